@@ -93,7 +93,7 @@ class Meter:
             output_tokens=before.output_tokens + output_tokens,
             cost=before.cost if cost is None else round((before.cost or 0) + cost, 8),
         )
-        tokens = input_tokens + output_tokens
+        tokens = (input_tokens, output_tokens)
         self._lifeline.insist(
             lambda: spend.charge(self._lease, self._account, self._day(), tokens, cost or 0, total),
             self._cancel,

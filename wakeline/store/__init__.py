@@ -22,6 +22,7 @@ from wakeline.store.retention import Retention
 from wakeline.store.runs import Runs
 from wakeline.store.services import Services
 from wakeline.store.spend import Spend
+from wakeline.store.tallies import Tallies
 from wakeline.store.watchers import Watchers
 
 
@@ -45,6 +46,7 @@ class Store:
         self.outbox = Outbox(self.connection)
         self.retention = Retention(self.connection)
         self.spend = Spend(self.connection)
+        self.tallies = Tallies(self.connection)
         self.watchers = Watchers(self.connection)
         self.chats = Chats(self.connection)
         self.services = Services(self.connection)

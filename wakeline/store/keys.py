@@ -50,6 +50,7 @@ _PER_PROFILE = {
     "transcript": "transcript:{talk}",  # list, expires
     "heard": "heard:{message}",  # string, expires: an incoming message was taken
     "spend": "spend:{day}",  # hash, expires: tokens and cost of the profile and of each job
+    "tallies": "tallies",  # hash: the counters behind /metrics
     "reserved": "reserved",  # hash: run -> tokens/job of its model request under way
     "mark": "mark:{name}",  # string, expires: what a target was told
     "message": "message:{message}",  # hash

@@ -16,6 +16,7 @@ _MOST_REMINDERS_A_DAY = 6
 def policy_of(job: Job) -> str:
     policy: dict[str, object] = {
         "queue": broker_queue(job.queue, job.slots),
+        "kind": job.kind,
         "overlap": job.overlap,
         "most_late": job.catch_up == "all" and MOST_LATE_RUNS,
         "retries": job.retries,

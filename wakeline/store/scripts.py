@@ -8,6 +8,8 @@ from wakeline.store.keys import lua_keys
 
 # A killed worker's run must be lost within 15 s: one lease, and the beat's next look.
 LEASE_SECONDS = 10
+# The upper bounds of the histograms' buckets, in milliseconds. Counts are stored under them, so only add.
+BUCKETS = (5, 10, 25, 50, 100, 250, 500, *(1000 * s for s in (1, 2, 5, 10, 30, 60, 300, 900, 3600, 21600)))
 _USES = re.compile(r"^-- uses: (.+)$", re.MULTILINE)
 
 
@@ -32,4 +34,6 @@ def script_source(name: str) -> str:
     source = "\n".join(
         [*shared, "local function main()", body, "end", "return cjson.encode(main() or false)"]
     )
+    if "BUCKETS" in source:
+        source = f"local BUCKETS = {{ {', '.join(map(str, BUCKETS))} }}\n{source}"
     return f"local LEASE = {LEASE_SECONDS * 1000}\n{lua_keys(source)}\n{source}"

@@ -52,14 +52,20 @@ class Spend:
         )
         return answer
 
-    def charge(self, lease: Lease, account: str, day: date, tokens: int, cost: float, total: Usage) -> None:
-        """Add one request, and note the run's total, which so outlives its worker. Safe to repeat."""
+    def charge(
+        self, lease: Lease, account: str, day: date, tokens: tuple[int, int], cost: float, total: Usage
+    ) -> None:
+        """Add one request's tokens, in and out, and note the run's total, which so outlives its worker.
+
+        Safe to repeat.
+        """
         self._redis.call(
             "charge_spend",
             **vars(lease),
             account=account,
             day=day.isoformat(),
-            tokens=tokens,
+            tokens=sum(tokens),
+            input=tokens[0],
             cost=round(cost * _MICRO),
             request=total.requests,
             usage=total.model_dump_json(),

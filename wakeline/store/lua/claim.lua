@@ -5,7 +5,7 @@
 -- uses: turn
 local profile, id = args.profile, args.run_id
 local name, reference = key.run(profile, id), profile .. '/' .. id
-local run = read(name, 'status', 'job_id', 'policy', 'number', 'token')
+local run = read(name, 'status', 'job_id', 'policy', 'number', 'token', 'scheduled_at')
 
 if run.status == 'running' and run.token == args.token then
   call('ZADD', key.leases(), now + LEASE, reference)
@@ -24,7 +24,7 @@ local policy = cjson.decode(fields.policy or run.policy)
 if policy.talk and not take_turn(profile, id, policy, args.gate) then return false end
 fields.status, fields.worker, fields.token, fields.started_at = 'running', args.worker, args.token, now
 write(name, fields)
-call('HINCRBY', name, 'attempt', 1)
+if call('HINCRBY', name, 'attempt', 1) == 1 then observe(profile, 'lateness', policy, now - run.scheduled_at) end
 call('HDEL', name, 'reason', 'exit_code', 'stdout', 'stderr', 'output', 'notes', 'tool_calls', 'response', 'ended', 'number')
 call('ZREM', key.pending(), reference)
 call('ZADD', key.leases(), now + LEASE, reference)

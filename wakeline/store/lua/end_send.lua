@@ -19,6 +19,7 @@ if #recent > RECENT_SENDS then table.remove(recent, 1) end
 write(chat, { not_before = now + args.pause, recent = cjson.encode(recent) })
 
 if outcome == 'delayed' then
+  tally_message(profile, id, 'delayed')
   call('HSETNX', chat, 'failing_since', now)
   write(name, { reason = args.reason, unsure = args.unsure and 1 or nil })
   return set_deliveries(profile, id, 'pending', args.reason)
@@ -38,5 +39,6 @@ if outcome == 'part' then
 end
 if args.line then transcribe(profile, args.line.talk, args.line.role, args.line.text, args.line.name) end
 set_deliveries(profile, id, 'sent', nil, doubled)
+tally_message(profile, id, 'sent')
 leave_outbox(profile, id)
 call('DEL', name)

@@ -33,7 +33,8 @@ for _, profile in ipairs(call('SMEMBERS', key.profiles())) do
       if tonumber(call('HGET', name, 'next_run_at') or now) < now then call('HDEL', name, 'next_run_at') end
     end
   end
-  call('DEL', key.reserved(profile))
+  -- Prometheus takes a counter that fell for one that began anew, and would count all of its old value again.
+  call('DEL', key.reserved(profile), key.tallies(profile))
 end
 call('DEL', key.pending(), key.leases(), key.ghosts(), key.events(), key.chats(), key.services())
 -- Without its cursors a receiver answers no old message.

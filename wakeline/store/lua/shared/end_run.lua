@@ -1,5 +1,5 @@
 -- The end of an attempt: a retry, or the run's last status.
--- uses: overlap, job_state, transcript
+-- uses: overlap, job_state, transcript, tally
 
 local FAILURES = { failed = true, timed_out = true, lost = true }
 local LONGEST_BACKOFF = 3600000
@@ -67,6 +67,7 @@ local function drop_scheduled_runs(profile, job)
       end_run(profile, id, run, { status = 'cancelled', reason = 'its job was paused before the retry' })
     elseif run.trigger ~= 'manual' then
       write(key.run(profile, id), { status = 'skipped', reason = 'off', finished_at = now, decided = 1 })
+      tally_run(profile, cjson.decode(run.policy), 'skipped', 'off')
       call('HINCRBY', key.job(profile, job), 'fires', -1)
       leave_queue(profile, id, run)
     end
@@ -113,6 +114,7 @@ end
 function end_run(profile, id, run, result)
   local policy = cjson.decode(run.policy)
   store_result(profile, id, run, result)
+  tally_run(profile, policy, result.status, result.reason)
   call('PEXPIRE', key.log(profile, id), LOG_AFTERLIFE)
   leave_queue(profile, id, run)
   if result.status == 'skipped' then uncount(profile, id, run) end
@@ -136,11 +138,16 @@ local function end_attempt(profile, id, run, result, interrupted)
   local policy = cjson.decode(run.policy)
   local state = call('HGET', key.job(profile, run.job_id), 'state')
   local wanted = not run.cancel and state and (state ~= 'paused' or run.trigger == 'manual')
+  -- Nobody knows how long a lost attempt took, and a skipped one did no work.
+  if result.status ~= 'lost' and result.status ~= 'skipped' then
+    observe(profile, 'duration', policy, now - run.started_at)
+  end
   if policy.transcript then wanted = interrupted and not run.cancel end
   if not (FAILURES[result.status] and wanted and run.attempt <= policy.retries) then
     return end_run(profile, id, run, result)
   end
   local name = key.run(profile, id)
+  tally(profile, 1, 'retries', kind_of(policy))
   local attempts = cjson.decode(call('HGET', name, 'earlier_attempts') or '[]')
   attempts[#attempts + 1] = {
     attempt = run.attempt, status = result.status, reason = result.reason, exit_code = result.exit_code,

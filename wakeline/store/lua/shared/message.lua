@@ -1,4 +1,5 @@
 -- Moving a message, and keeping the deliveries of its runs in step with it.
+-- uses: tally
 
 local function decoded(name, field)
   return cjson.decode(call('HGET', name, field) or '[]')
@@ -54,6 +55,7 @@ local function declare_dead(profile, id, reason)
   leave_outbox(profile, id)
   write(key.message(profile, id), { state = 'dead', reason = reason })
   call('ZADD', key.dead(profile), now, id)
+  tally_message(profile, id, 'dead')
   void_marks(profile, id)
   set_deliveries(profile, id, 'dead', reason)
 end

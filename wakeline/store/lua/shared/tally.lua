@@ -1,0 +1,38 @@
+-- The counters behind /metrics. A field is a series: its name and its labels' values, joined by `|`.
+-- No label is a job, a chat or free text, so the hash stays small.
+local function tally(profile, amount, ...)
+  call('HINCRBY', key.tallies(profile), table.concat({ ... }, '|'), amount)
+end
+
+-- A job that was saved by an earlier version has no kind in its policy.
+local function kind_of(policy)
+  return policy.kind or 'unknown'
+end
+
+local function as_word(reason)
+  return string.match(reason or '', '^[%l_]+$') or 'other'
+end
+
+-- Only the one bucket is counted, and the reader adds them up.
+local function observe(profile, name, policy, milliseconds)
+  local bucket = 'inf'
+  for _, bound in ipairs(BUCKETS) do
+    if milliseconds <= bound then
+      bucket = bound
+      break
+    end
+  end
+  tally(profile, 1, name, kind_of(policy), bucket)
+  tally(profile, math.max(math.floor(milliseconds), 0), name, kind_of(policy), 'sum')
+end
+
+local function tally_run(profile, policy, status, reason, slots)
+  tally(profile, 1, 'runs', kind_of(policy), status)
+  if status == 'skipped' then tally(profile, slots or 1, 'skipped', as_word(reason)) end
+end
+
+-- Quotes inside a text are escaped, so only the target's own field can match.
+local function tally_message(profile, id, status)
+  local platform = string.match(call('HGET', key.message(profile, id), 'content') or '', '"platform":"([^"]+)"')
+  tally(profile, 1, 'deliveries', platform or 'other', status)
+end
