@@ -7,7 +7,7 @@ import signal
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from threading import Event
@@ -18,6 +18,7 @@ from console.processes import SUPERVISED
 from console.up.child import Child
 from console.up.first_start import prepare_sandbox
 from console.up.private_redis import PrivateRedis
+from console.web.server import WebServer
 from wakeline.errors import StoreUnavailable, WakelineError
 from wakeline.home import DEFAULT_PROFILE, Home, machine_name
 from wakeline.store import Store
@@ -65,16 +66,17 @@ class Supervisor:
         )
         self._unheard: dict[int, float] = {}
 
-    def run(self) -> None:
+    def run(self, host: str | None = None, port: int | None = None) -> None:
         home = self._home
         profile = home.profile(DEFAULT_PROFILE)
         home.make_folders()
-        with only_one(home):
+        with only_one(home), closing(WebServer(home, host, port)) as web:
             prepare_sandbox(profile)
             grace = profile.settings.worker.grace
             signal.signal(signal.SIGINT, self._on_interrupt)
             try:
                 if store := self._start_redis():
+                    web.start()
                     self._supervise(store)
             finally:
                 for child in self._services:

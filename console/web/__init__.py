@@ -1,0 +1,1 @@
+"""The HTTP server: the dashboard, the API, and the guards in front of both."""

@@ -1,0 +1,41 @@
+"""The web application: every route, behind the guards."""
+
+from collections.abc import Collection
+
+from fastapi import FastAPI, Request, Response
+
+from console.web.access import Access
+from console.web.address import allowed_hosts
+from console.web.guards import Guards
+from console.web.pages import add_pages
+from console.web.refusals import refusal
+from console.web.scope import Site
+from wakeline import __version__
+from wakeline.errors import WakelineError
+from wakeline.home import Home
+from wakeline.store import Store
+
+
+def _on_error(_request: Request, error: Exception) -> Response:
+    assert isinstance(error, WakelineError)
+    return refusal(error)
+
+
+def make_app(
+    home: Home, store: Store | None = None, access: Access | None = None, hosts: Collection[str] | None = None
+) -> FastAPI:
+    """`hosts` are the names that it answers to besides loopback's."""
+    # FastAPI's own documentation pages load scripts from other hosts.
+    app = FastAPI(
+        title="Wakeline",
+        version=__version__,
+        openapi_url="/api/v1/openapi.json",
+        docs_url=None,
+        redoc_url=None,
+    )
+    app.state.site = Site(home, store)
+    app.state.access = access or Access(home)
+    app.add_middleware(Guards, access=app.state.access, hosts=allowed_hosts() if hosts is None else hosts)
+    app.add_exception_handler(WakelineError, _on_error)
+    add_pages(app)  # last: it turns the others' errors into pages when a browser asks
+    return app

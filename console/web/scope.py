@@ -1,0 +1,62 @@
+"""The profile that a request acts on."""
+
+from functools import cached_property
+from threading import Lock
+from typing import Annotated
+
+from fastapi import Depends, Query, Request
+
+from gateway_bridge.public import Catalog
+from wakeline.home import Home, Profile
+from wakeline.operations.context import Context
+from wakeline.store import Store
+from wakeline.store.format import open_format
+
+
+class Site:
+    """What all requests share. It is `app.state.site`."""
+
+    def __init__(self, home: Home, store: Store | None = None) -> None:
+        self.home = home
+        self._store = store
+        self._opening = Lock()
+
+    def store(self) -> Store:
+        """Raises StoreUnavailable while Redis is away, and works again when it is back."""
+        with self._opening:
+            known = self._store
+        if known is None:
+            opened = Store.of(self.home)
+            with self._opening:
+                self._store = self._store or opened
+                return self._store
+        open_format(known.connection)  # an upgrade or a restore may have happened since the last request
+        return known
+
+    def context(self, profile: str | None = None) -> Context:
+        return _SiteContext(self, self.home.chosen_profile(profile))
+
+
+class _SiteContext(Context):
+    def __init__(self, site: Site, profile: Profile) -> None:
+        super().__init__(profile, Catalog())
+        self._site = site
+
+    @cached_property
+    def store(self) -> Store:
+        return self._site.store()
+
+
+def site_of(request: Request) -> Site:
+    site: Site = request.app.state.site
+    return site
+
+
+def request_context(
+    request: Request,
+    profile: Annotated[str | None, Query(description="Default: the home's chosen profile.")] = None,
+) -> Context:
+    return site_of(request).context(profile)
+
+
+Scope = Annotated[Context, Depends(request_context)]
