@@ -81,12 +81,15 @@ class ScriptedModel:
                 key = self.headers.get("x-api-key") or self.headers.get("Authorization", "").removeprefix(
                     "Bearer "
                 )
-                self.answer(*outer._answer(Request(body, key, self.path.startswith("/v1/messages"))))
+                if "messages" not in body:  # Hermes asks whether this is an Ollama
+                    return self.answer(404, {})
+                status, reply = outer._answer(Request(body, key, self.path.startswith("/v1/messages")))
+                return self.answer(status, reply, stream=status == 200 and body.get("stream"))
 
-            def answer(self, status, body):
-                data = json.dumps(body).encode()
+            def answer(self, status, body, stream=False):
+                data = (_as_stream(body) if stream else json.dumps(body)).encode()
                 self.send_response(status)
-                self.send_header("Content-Type", "application/json")
+                self.send_header("Content-Type", "text/event-stream" if stream else "application/json")
                 self.send_header("Content-Length", str(len(data)))
                 self.end_headers()
                 self.wfile.write(data)
@@ -150,6 +153,19 @@ def _openai(step, call_id):
     }
     choice = {"index": 0, "message": message, "finish_reason": reason}
     return {"object": "chat.completion", "created": 1_800_000_000, "choices": [choice], "usage": usage}
+
+
+def _as_stream(body):
+    """An OpenAI reply as server-sent events."""
+    (choice,) = body["choices"]
+    calls = [{"index": n, **call} for n, call in enumerate(choice["message"].get("tool_calls", ()))]
+    delta = choice["message"] | ({"tool_calls": calls} if calls else {})
+    chunks = (
+        {"choices": [{"index": 0, "delta": delta, "finish_reason": None}], "usage": None},
+        {"choices": [{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}]},
+    )
+    events = (json.dumps(body | {"object": "chat.completion.chunk"} | chunk) for chunk in chunks)
+    return "".join(f"data: {event}\n\n" for event in (*events, "[DONE]"))
 
 
 def _anthropic(step, call_id):

@@ -29,15 +29,21 @@ def free_port():
             return probe.getsockname()[1]
 
 
+def installed(program):
+    """The path of a program under .tools. Without it the test is skipped."""
+    if not (TOOLS / program).exists():
+        notice = f"{program.partition('/')[0]} is not installed. Run tests/install-servers."
+        if os.environ.get("CI", "").lower() == "true":  # a skip would hide that nothing was tested
+            pytest.fail(notice, pytrace=False)
+        pytest.skip(notice)
+    return TOOLS / program
+
+
 class InstalledServer:
     """A subclass names its `program` under .tools and its `health` path, and gives its `arguments()`."""
 
     def __enter__(self):
-        if not (TOOLS / self.program).exists():
-            notice = f"{self.program.partition('/')[0]} is not installed. Run tests/install-servers."
-            if os.environ.get("CI", "").lower() == "true":  # a skip would hide that nothing was tested
-                pytest.fail(notice, pytrace=False)
-            pytest.skip(notice)
+        installed(self.program)
         self.folder, self.port = Path(tempfile.mkdtemp(prefix="wl-server-")), free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.client = httpx.Client(base_url=self.url, trust_env=False, timeout=60)
@@ -57,11 +63,18 @@ class InstalledServer:
     def prepare(self):
         """Runs once, when the server first answers."""
 
+    def environment(self):
+        """Empty: these servers read settings from it, such as a relay or a proxy."""
+        return {}
+
     def start(self):
         with (self.folder / "log").open("a") as log:
-            # An empty environment: these servers read settings from it, such as a relay or a proxy.
             self.process = subprocess.Popen(
-                [TOOLS / self.program, *self.arguments()], cwd=self.folder, env={}, stdout=log, stderr=log
+                [TOOLS / self.program, *self.arguments()],
+                cwd=self.folder,
+                env=self.environment(),
+                stdout=log,
+                stderr=log,
             )
         until(self._answers, 180)
 
