@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from console.cli import (
+    autostart,
     backups,
     chats,
     cron,
@@ -85,3 +86,4 @@ _group("runs", "See and cancel runs.", runs.commands)
 _group("outbox", "See the messages that wait or are dead.", outbox.commands)
 _group("profile", "Create, choose and delete profiles.", profiles.commands)
 _group("plugins", "See the profile's plugins and the commands that they add.", plugins.commands)
+_group("service", "Keep Wakeline running, with systemd or launchd.", autostart.commands)

@@ -49,11 +49,14 @@ def setup(
         str | None, typer.Option(metavar="NAME", help="Set up only a chat, on this platform.")
     ] = None,
 ) -> None:
-    """Set up a model and a chat: check the keys, find the chat's id, and send a test message."""
+    """Set up a model and a chat, send a test message, and offer to install the service."""
     from console.setup.chat import set_up_chat
     from console.setup.model import set_up_model
+    from console.setup.service import offer_service
 
     context = current()
     if platform is None:
         set_up_model(context.profile)
     set_up_chat(context, platform)
+    if platform is None:
+        offer_service(context.profile.home)

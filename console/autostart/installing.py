@@ -1,0 +1,142 @@
+"""Installing, showing and removing the service of a home."""
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Literal
+
+import psutil
+
+from console.autostart import systemd
+from console.autostart.init_system import InitSystem
+from console.autostart.launch import RESTART_SECONDS, Launch, as_script
+from console.autostart.launchd import Launchd
+from console.up.supervisor import only_one
+from gateway_bridge.public import Catalog
+from wakeline.errors import WakelineError
+from wakeline.home import DEFAULT_PROFILE, Home, write_private
+from wakeline.runs import Record
+
+# A first start may build the job image, which takes longer than anyone should wait here.
+_START_SECONDS = 30
+
+
+class ServiceReport(Record):
+    name: str
+    manager: str
+    file: str
+    # `waiting`: another `wakeline up` has the home. `failing`: it ends, and is started again.
+    state: Literal["absent", "stopped", "waiting", "failing", "starting", "running"]
+    pid: int | None = None
+    enabled: bool = False
+    variables: list[str] = []
+    log_command: str
+    warnings: list[str] = []
+
+
+def init_system(home: Home) -> InitSystem:
+    if sys.platform == "darwin":
+        return Launchd(Launch(home))
+    if systemd.is_running():
+        return systemd.Systemd(Launch(home))
+    fix = "Use docker compose, or have this machine's own init system run `wakeline up`."
+    raise WakelineError("neither systemd nor launchd runs on this machine", fix)
+
+
+def install(init: InitSystem) -> ServiceReport:
+    """Also restarts it, which is how an upgrade takes effect."""
+    launch, home = init.launch, init.launch.home
+    profile = home.profile(DEFAULT_PROFILE)
+    home.make_folders()
+    if home.root.stat().st_uid != os.geteuid():
+        raise WakelineError(f"{home.root} belongs to another user", "Run this as that user, without sudo.")
+    _ = profile.settings, profile.env  # `up` would refuse a broken file, where nobody sees it
+    init.prepare()
+    # A shell that lacks WAKELINE_REDIS_URL must not move the service to an empty Redis.
+    write_private(launch.variables_file, as_script(launch.saved_variables() | launch.variables()))
+    init.file.parent.mkdir(parents=True, exist_ok=True)
+    write_private(init.file, init.definition())
+    init.file.chmod(0o644)
+    init.start()
+    deadline = time.monotonic() + _START_SECONDS
+    while time.monotonic() < deadline and not ((state := init.state()).exited or _has_worker(state.pid)):
+        time.sleep(0.2)
+    return show(init)
+
+
+def remove(init: InitSystem) -> bool:
+    """Returns whether there was a service. The home stays as it is."""
+    found = init.file.exists()
+    if found:
+        init.remove()
+    init.launch.variables_file.unlink(missing_ok=True)
+    return found
+
+
+def show(init: InitSystem) -> ServiceReport:
+    report = ServiceReport(
+        name=init.launch.name,
+        manager=init.name,
+        file=str(init.file),
+        state="absent",
+        log_command=init.log_command,
+    )
+    if not init.file.exists():
+        return report
+    now = init.state()
+    if now.pid:
+        state = "running" if _has_worker(now.pid) else "starting"
+    elif now.exited:
+        state = "waiting" if _is_taken(init.launch.home) else "failing"
+    else:
+        state = "stopped"
+    variables = sorted(init.launch.saved_variables())
+    warnings = [*_warnings(init, state)]
+    return report.model_copy(
+        update={
+            "state": state,
+            "pid": now.pid,
+            "enabled": now.enabled,
+            "variables": variables,
+            "warnings": warnings,
+        }
+    )
+
+
+def _has_worker(pid: int | None) -> bool:
+    """Every `up` starts a worker, once it has the home and its Redis."""
+    with suppress(psutil.Error):
+        return pid is not None and any(c.cmdline()[-1:] == ["worker"] for c in psutil.Process(pid).children())
+    return False
+
+
+def _is_taken(home: Home) -> bool:
+    try:
+        with only_one(home):
+            return False
+    except WakelineError:
+        return True
+
+
+def _warnings(init: InitSystem, state: str) -> Iterator[str]:
+    if state == "waiting":
+        yield (
+            "Another `wakeline up` runs in this home. Stop it with Ctrl-C, "
+            f"and the service takes over within {RESTART_SECONDS} s."
+        )
+    if state == "failing":
+        yield f"It ends, and is started again every {RESTART_SECONDS} s. `{init.log_command}` has the cause."
+    if warning := init.boot_warning():
+        yield warning
+    if init.file.read_text(encoding="utf-8") != init.definition():
+        yield "Wakeline or `worker.grace` has changed since it was installed. Run `wakeline service install`."
+    profile = init.launch.home.profile(DEFAULT_PROFILE)
+    if lacking := _shell_credentials() - {*profile.env, *init.launch.saved_variables()}:
+        yield f"The service does not get this shell's {', '.join(sorted(lacking))}. Use {profile.env_file}."
+
+
+def _shell_credentials() -> set[str]:
+    platforms = tuple(f"{name.upper()}_" for name in Catalog().names())
+    return {name for name in os.environ if name.startswith(platforms) or name.endswith("_API_KEY")}

@@ -1,0 +1,28 @@
+"""The offer to keep Wakeline running."""
+
+import sys
+
+import typer
+
+from console.autostart.installing import init_system
+from console.cli.autostart import install
+from console.cli.printing import say
+from wakeline.errors import WakelineError
+from wakeline.home import Home
+
+
+def offer_service(home: Home) -> None:
+    try:
+        init = init_system(home)
+    except WakelineError:  # as in a container
+        return
+    if init.file.exists():
+        return
+    say()
+    # A script's answers were written for the earlier questions, and one left over must not install anything.
+    if sys.stdin.isatty() and typer.confirm(
+        f"Keep Wakeline running, as a {init.name} service?", default=True
+    ):
+        install()
+    else:
+        say("`wakeline service install` keeps Wakeline running, also after a restart of this machine.")
