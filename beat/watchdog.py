@@ -44,7 +44,8 @@ class Watchdog:
             self._counts, self._snapshot_at = counts, time.monotonic() + _SNAPSHOT_SECONDS
 
     def check_queues(self) -> None:
-        served = {queue for service in self._store.services.alive() for queue in service.queues}
+        services = self._store.services.alive()
+        served = {queue for service in services if not service.drained for queue in service.queues}
         waiting = {
             queue: count for queue, count in self._store.queues.backlog().items() if queue not in served
         }
@@ -53,7 +54,8 @@ class Watchdog:
         for queue, since in self._unserved_since.items():
             if now - since >= UNSERVED_SECONDS:
                 self._tell(
-                    f"Runs that cannot start: {waiting[queue]}. {unserved(queue)}", f"unserved:{queue}"
+                    f"Runs that cannot start: {waiting[queue]}. {unserved(queue, services)}",
+                    f"unserved:{queue}",
                 )
 
     def ping(self) -> None:

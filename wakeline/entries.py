@@ -70,7 +70,7 @@ def build_job(entry: Entry, zone: ZoneInfo, now: datetime, default_id: str | Non
 
 
 def merged(job: Job, changes: Entry) -> Entry:
-    """The entry for a job with some fields changed. None puts a field back to its default."""
+    """The entry for a job with some fields changed. None puts a field back to its default, or removes a variable."""
     entry = job.model_dump(mode="json", exclude_defaults=True)
     actions = {names[0] for names in ACTION_FIELDS.values()} - set(ACTION_FIELDS[job.kind])
     given = read_entry(changes)
@@ -85,7 +85,8 @@ def merged(job: Job, changes: Entry) -> Entry:
         }
     for name in ("env", "until", "budget"):
         if isinstance(changes.get(name), Mapping):
-            changes = changes | {name: entry.get(name, {}) | changes[name]}
+            group = entry.get(name, {}) | changes[name]
+            changes = changes | {name: {part: value for part, value in group.items() if value is not None}}
     return read_entry(entry | changes)
 
 

@@ -9,6 +9,7 @@ from celery import bootsteps
 from celery.worker import state
 from celery.worker.consumer import Consumer
 from kombu.common import ignore_errors
+from kombu.transport.redis import MultiChannelPoller
 from kombu.transport.virtual import QoS
 
 from wakeline.broker import TASK, celery_app
@@ -22,6 +23,21 @@ from wakeline.store.queues import Ticket
 _SILENCE_SECONDS = 5
 # kombu would put unacknowledged messages back, or dump them to a file if Redis is away. Rescue is ours.
 QoS.restore_at_shutdown = False
+
+
+class _Intake:
+    """Pauses all reading of queues. A cancelled consumer would drop a message, and resume at a reconnection."""
+
+    paused = False
+    _ask = MultiChannelPoller._register_BRPOP
+
+    @staticmethod
+    def ask_for_message(poller: Any, channel: Any) -> None:
+        if not _Intake.paused:
+            _Intake._ask(poller, channel)
+
+
+MultiChannelPoller._register_BRPOP = _Intake.ask_for_message
 
 
 class RunFailed(Exception):
@@ -126,6 +142,9 @@ class CeleryWorker:
     def run(self) -> None:
         """Returns after `stop`, once the running tasks have ended."""
         self._controller.start()
+
+    def pause(self, paused: bool) -> None:
+        _Intake.paused = paused
 
     def stop(self) -> None:
         state.should_stop = 0  # the exit code that Celery's loop stops with

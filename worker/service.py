@@ -16,6 +16,7 @@ from worker.leases import Leases
 from worker.neighbours import Neighbours
 from worker.runner import Runner
 from worker.sandbox.runtimes import Sandbox
+from worker.seat import Seat
 from worker.watchers.loop import WatcherLoop
 
 log = logging.getLogger(__name__)
@@ -54,6 +55,9 @@ class Worker:
         self._celery = CeleryWorker(lifeline.id, url, self._queues, self._slots, runner.handle)
         self._watchers = WatcherLoop(home, lifeline, self._sandbox, self._queues)
         self._booted = False
+        self._seat = Seat(home, self._queues)
+        self._drained = False
+        lifeline.insist(self._follow_drain)
 
     def run(self) -> None:
         lifeline = self._lifeline
@@ -78,6 +82,7 @@ class Worker:
             self._runner.prompts.close()
             self._sandbox.close()
             self._neighbours.leave(clean=asked and not self._give_up.is_set())
+            self._seat.leave()
             lifeline.close()
         if not asked:
             raise RuntimeError("Celery stopped by itself")
@@ -92,10 +97,25 @@ class Worker:
             else "starting"
         )
         self._lifeline.heartbeat(
-            state=state, queues=self._queues, slots=sum(self._slots.values()), running=len(self._leases)
+            state=state,
+            queues=self._queues,
+            slots=sum(self._slots.values()),
+            running=len(self._leases),
+            seat=self._seat.name,
         )
 
+    def _follow_drain(self) -> None:
+        drained = self._lifeline.store.services.hold_seat(self._seat.name, self._lifeline.id)
+        if drained != self._drained:
+            self._drained = drained
+            self._celery.pause(drained)
+            if drained:
+                log.warning("Drained: no new runs until `wakeline worker resume %s`.", machine_name())
+            else:
+                log.info("Taking runs again.")
+
     def _look_after_machine(self) -> None:
+        self._follow_drain()
         self._neighbours.bury_dead()
         self._sandbox.tidy()
         if not self._booted:

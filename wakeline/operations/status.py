@@ -49,7 +49,7 @@ def read_status(context: Context) -> Status:
             )
             for name in sorted({*backlog, *(name for service in services for name in service.queues)})
         ]
-        problems = [*_missing(working, _KINDS), *filter(None, [lost_store(context.profile.home, store)])]
+        problems = [*_missing(services, _KINDS), *filter(None, [lost_store(context.profile.home, store)])]
         outbox = store.outbox.counts(profile)
         return Status(
             ok=not problems,
@@ -72,17 +72,28 @@ def read_status(context: Context) -> Status:
 
 def idle_services(context: Context, queue: str, kinds: Sequence[str] = _KINDS) -> list[str]:
     """Why a job of this queue would not run or speak just now."""
-    working = [service for service in context.store.services.alive() if service.state == "working"]
-    absent = [] if any(queue in service.queues for service in working) else [unserved(queue)]
-    return _missing(working, kinds) or absent
+    services = context.store.services.alive()
+    served = any(queue in service.queues for service in services if service.state == "working")
+    return _missing(services, kinds) or ([] if served else [unserved(queue, services)])
 
 
-def _missing(working: list[Service], kinds: Sequence[str]) -> list[str]:
-    absent = [kind for kind in kinds if all(service.kind != kind for service in working)]
-    return [f"No {kind} is working. Run `wakeline up`, or `wakeline {kind}`." for kind in absent]
+def _missing(services: list[Service], kinds: Sequence[str]) -> list[str]:
+    working = {service.kind for service in services if service.state == "working"}
+    fixes: dict[str, str] = {service.kind: _drained(service) for service in services if service.drained}
+    return [
+        f"No {kind} is working. {fixes.get(kind) or f'Run `wakeline up`, or `wakeline {kind}`.'}"
+        for kind in kinds
+        if kind not in working
+    ]
 
 
-def unserved(queue: str) -> str:
+def _drained(worker: Service) -> str:
+    return f"Worker {worker.id} is drained; `wakeline worker resume {worker.machine}` ends that."
+
+
+def unserved(queue: str, services: Sequence[Service] = ()) -> str:
+    if drained := [service for service in services if service.drained and queue in service.queues]:
+        return f"No worker serves queue {queue}. {_drained(drained[0])}"
     return f"No worker serves queue {queue}. Start `wakeline worker --queues {queue}`, or change the job's `queue`."
 
 
@@ -103,7 +114,7 @@ def _store_warnings(
     store, profile = context.store, context.profile.name
     for queue in queues:
         if queue.backlog and not queue.workers:
-            yield f"Runs that cannot start: {queue.backlog}. {unserved(queue.name)}"
+            yield f"Runs that cannot start: {queue.backlog}. {unserved(queue.name, services)}"
     see = f"See `{command_for(profile)} outbox list`."
     if outbox.dead:
         yield f"Dead messages: {outbox.dead}. {see}"

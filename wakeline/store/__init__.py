@@ -22,6 +22,7 @@ from wakeline.store.retention import Retention
 from wakeline.store.runs import Runs
 from wakeline.store.services import Services
 from wakeline.store.spend import Spend
+from wakeline.store.surveys import Surveys
 from wakeline.store.tallies import Tallies
 from wakeline.store.watchers import Watchers
 
@@ -50,6 +51,7 @@ class Store:
         self.watchers = Watchers(self.connection)
         self.chats = Chats(self.connection)
         self.services = Services(self.connection)
+        self.surveys = Surveys(self.connection)
         self.profiles = Profiles(self.connection)
 
     @classmethod

@@ -17,6 +17,7 @@ _SHARED = {
     "ghosts": "ghosts",  # zset: profile/job/run#attempt/worker of lost attempts, by their timeout
     "uptime": "uptime",  # hash: when Redis was last seen working, and until when leases are spared
     "services": "services",  # hash: service id -> its last heartbeat
+    "drained": "drained",  # hash: seat -> the worker in it, which may claim nothing
     "profiles": "profiles",  # set: profiles that have had a job or a chat
     "order": "order",  # counter that orders runs and messages
     "events": "events",  # stream: what the bridge has yet to decide
@@ -40,6 +41,8 @@ _PER_PROFILE = {
     "run": "run:{run}",  # hash
     "runs": "runs",  # zset: run ids in order
     "job_runs": "job-runs:{job}",  # zset: run ids in order
+    "failed_runs": "failed-runs",  # zset: ids of the runs that failed, timed out or were lost, in order
+    "activity": "activity:{day}",  # hash, expires: quarter of an hour|status -> runs that ended so
     "grown": "grown",  # set: jobs that got runs since retention last looked
     "output_bytes": "output-bytes",  # counter: output held by all runs
     "log": "log:{run}",  # stream: live output

@@ -99,13 +99,14 @@ class Outbox:
     def get(self, profile: str, message_id: str) -> Message | None:
         return next(iter(self._get_many(profile, [message_id])), None)
 
-    def waiting(self, profile: str, limit: int) -> list[Message]:
+    def waiting(self, profile: str, limit: int, start: int = 0) -> list[Message]:
         with self._redis.client() as client:
-            return self._get_many(profile, client.zrange(key("outbox", profile), 0, limit - 1))
+            return self._get_many(profile, client.zrange(key("outbox", profile), start, start + limit - 1))
 
-    def dead(self, profile: str, limit: int) -> list[Message]:
+    def dead(self, profile: str, limit: int, start: int = 0) -> list[Message]:
         with self._redis.client() as client:
-            return self._get_many(profile, client.zrange(key("dead", profile), 0, limit - 1, desc=True))
+            ids = client.zrange(key("dead", profile), start, start + limit - 1, desc=True)
+        return self._get_many(profile, ids)
 
     def counts(self, profile: str) -> OutboxCounts:
         with self._redis.client() as client:

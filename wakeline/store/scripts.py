@@ -10,6 +10,7 @@ from wakeline.store.keys import lua_keys
 LEASE_SECONDS = 10
 # The upper bounds of the histograms' buckets, in milliseconds. Counts are stored under them, so only add.
 BUCKETS = (5, 10, 25, 50, 100, 250, 500, *(1000 * s for s in (1, 2, 5, 10, 30, 60, 300, 900, 3600, 21600)))
+QUARTER_MS = 900_000
 _USES = re.compile(r"^-- uses: (.+)$", re.MULTILINE)
 
 
@@ -36,4 +37,6 @@ def script_source(name: str) -> str:
     )
     if "BUCKETS" in source:
         source = f"local BUCKETS = {{ {', '.join(map(str, BUCKETS))} }}\n{source}"
+    if "QUARTER" in source:
+        source = f"local QUARTER = {QUARTER_MS}\n{source}"
     return f"local LEASE = {LEASE_SECONDS * 1000}\n{lua_keys(source)}\n{source}"

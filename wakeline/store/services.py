@@ -1,5 +1,6 @@
 """Heartbeats of the services, and facts about Redis itself."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import redis
@@ -11,6 +12,7 @@ from wakeline.store.keys import key
 
 HEARTBEAT_SECONDS = 2
 _ALIVE_MS = 3 * HEARTBEAT_SECONDS * 1000
+_MISSING_MS = 86_400_000
 ServiceKind = Literal["beat", "worker", "bridge"]
 
 
@@ -24,6 +26,8 @@ class Service(Record):
     queues: tuple[str, ...] = ()
     slots: int | None = None
     running: int | None = None
+    seat: str | None = None  # a worker's; the one that replaces it has the same
+    drained: bool = False  # by hand. A worker that is being stopped is `draining` too.
     troubles: tuple[str, ...] = ()
     seen_at: Time | None = None
 
@@ -49,13 +53,37 @@ class Services:
             client.hdel(key("services"), service_id)
 
     def alive(self) -> list[Service]:
-        return sorted(
-            (
-                Service.model_validate_json(info).model_copy(update={"seen_at": from_ms(seen_at)})
-                for seen_at, info in self._redis.call("read_services", within=_ALIVE_MS)
-            ),
-            key=lambda service: (service.kind, service.id),
-        )
+        return self._heard(_ALIVE_MS)
+
+    def missing_workers(self) -> list[Service]:
+        """Those that fell silent within the last day without leaving, and whose seat no other has taken."""
+        heard, alive = self._heard(_MISSING_MS), self.alive()
+        here = {name for service in alive for name in (service.id, service.seat) if name}
+        return [s for s in heard if s.kind == "worker" and not here & {s.id, s.seat}]
+
+    def _heard(self, within: int) -> list[Service]:
+        answer = self._redis.call("read_services", within=within)
+        services = []
+        for seen_at, info in answer["heard"]:
+            service = Service.model_validate_json(info)
+            drained = service.seat in answer["drained"]
+            state = "draining" if drained and service.state == "working" else service.state
+            services.append(
+                service.model_copy(update={"seen_at": from_ms(seen_at), "drained": drained, "state": state})
+            )
+        return sorted(services, key=lambda service: (service.kind, service.id))
+
+    def set_drained(self, workers: Sequence[Service], drained: bool) -> None:
+        seats = {worker.seat: worker.id for worker in workers}
+        with self._redis.client() as client:
+            if drained:
+                client.hset(key("drained"), mapping=seats)
+            else:
+                client.hdel(key("drained"), *seats)
+
+    def hold_seat(self, seat: str, worker: str) -> bool:
+        """Returns whether it is drained."""
+        return bool(self._redis.call("hold_seat", seat=seat, worker=worker))
 
     def redis_version(self) -> str:
         with self._redis.client() as client:

@@ -1,5 +1,5 @@
 -- queued -> running, for one worker. The attempt runs the job as it is defined now.
--- keys: run, job, pending, leases, claimed; talk, for a wake or a chat's turn
+-- keys: run, job, pending, leases, claimed, drained; talk, for a wake or a chat's turn
 -- args: profile, run_id, queue, number, worker, token, gate: {idle_gap, quota, day}
 -- returns: the run's fields, or false
 -- uses: turn
@@ -15,6 +15,13 @@ end
 if run.status ~= 'queued' or not run.number then return false end
 local queue = cjson.decode(run.policy).queue
 if queue ~= args.queue then return false end
+-- A drained worker takes a second to stop reading its queues. The pause keeps it from spinning meanwhile.
+for _, worker in ipairs(call('HVALS', key.drained())) do
+  if worker == args.worker then
+    publish_at(profile, id, now + 250)
+    return false
+  end
+end
 
 if args.number > tonumber(call('HGET', key.claimed(), queue) or 0) then
   call('HSET', key.claimed(), queue, args.number)

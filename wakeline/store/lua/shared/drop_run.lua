@@ -11,6 +11,7 @@ local function drop_run(profile, id)
   if run.bytes then call('DECRBY', key.output_bytes(profile), run.bytes) end
   call('DEL', key.run(profile, id), key.log(profile, id))
   call('ZREM', key.runs(profile), id)
+  call('ZREM', key.failed_runs(profile), id)
   call('ZREM', key.ledger(profile), id)
   call('ZREM', key.job_runs(profile, run.job_id), id)
   return true

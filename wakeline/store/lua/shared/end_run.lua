@@ -115,6 +115,11 @@ function end_run(profile, id, run, result)
   local policy = cjson.decode(run.policy)
   store_result(profile, id, run, result)
   tally_run(profile, policy, result.status, result.reason)
+  if FAILURES[result.status] then
+    call('ZADD', key.failed_runs(profile), call('ZSCORE', key.runs(profile), id) or 0, id)
+  elseif run.status == 'lost' then
+    call('ZREM', key.failed_runs(profile), id)
+  end
   call('PEXPIRE', key.log(profile, id), LOG_AFTERLIFE)
   leave_queue(profile, id, run)
   if result.status == 'skipped' then uncount(profile, id, run) end

@@ -28,6 +28,9 @@ end
 
 local function tally_run(profile, policy, status, reason, slots)
   tally(profile, 1, 'runs', kind_of(policy), status)
+  -- The dashboard's last 24 hours, of which retention may have taken most runs.
+  local day = key.activity(profile, math.floor(now / 86400000))
+  if call('HINCRBY', day, math.floor(now / QUARTER) .. '|' .. status, 1) == 1 then call('EXPIRE', day, 2 * 86400) end
   if status == 'skipped' then tally(profile, slots or 1, 'skipped', as_word(reason)) end
 end
 

@@ -1,0 +1,69 @@
+import pytest
+
+from wakeline.errors import NotFound
+from wakeline.operations import workers
+from wakeline.operations.status import read_status
+from wakeline.store.services import Service
+from worker.seat import Seat
+
+
+def join(rig, worker, seat, machine="nas"):
+    service = Service(
+        id=worker, kind="worker", machine=machine, pid=1, version="1", seat=seat, queues=["default"]
+    )
+    rig.store.services.heartbeat(service)
+    return rig.store.services.hold_seat(seat, worker)
+
+
+def test_a_drained_worker_finishes_its_run_and_leaves_the_next_to_another(rig):
+    rig.create(overlap="allow")
+    join(rig, "w1", "one"), join(rig, "w2", "two")
+    rig.by_hand()
+    running = rig.claim(worker="w1")
+    (drained,) = workers.set_drained(rig.context, "w1", True)
+    assert (drained.state, drained.drained) == ("draining", True)
+
+    second = rig.by_hand()
+    assert rig.claim(worker="w1") is None
+    assert rig.finish(running)
+    rig.tick(0.25)
+    assert rig.claim(worker="w2").id == second
+    assert rig.statuses() == ["succeeded", "running"]
+
+
+def test_a_drain_outlasts_a_restart_and_status_says_how_to_end_it(rig):
+    rig.create()
+    join(rig, "w1", "one")
+    workers.set_drained(rig.context, "nas", True)
+    rig.wait(60)
+    assert join(rig, "w2", "one")
+    rig.by_hand()
+    assert rig.claim(worker="w2") is None
+    assert any("`wakeline worker resume nas`" in problem for problem in read_status(rig.context).problems)
+
+    assert [worker.state for worker in workers.set_drained(rig.context, "nas", False)] == ["working"]
+    rig.tick(0.25)
+    assert rig.claim(worker="w2").status == "running"
+
+
+def test_an_unknown_worker_is_named(rig):
+    join(rig, "w1", "one")
+    with pytest.raises(NotFound, match=r"no worker or machine 'nass'\. Did you mean 'nas'"):
+        workers.set_drained(rig.context, "nass", True)
+
+
+def test_a_silent_worker_is_missing_until_another_takes_its_seat(rig):
+    join(rig, "w1", "one")
+    assert rig.store.services.missing_workers() == []
+    rig.wait(60)
+    assert [worker.id for worker in rig.store.services.missing_workers()] == ["w1"]
+    join(rig, "w2", "one")
+    assert rig.store.services.missing_workers() == []
+
+
+def test_workers_of_one_home_have_seats_of_their_own(rig):
+    first, second = Seat(rig.home, ["a", "b"]), Seat(rig.home, ["a", "b"])
+    assert first.name != second.name
+    first.leave()
+    assert Seat(rig.home, ["c"]).name != first.name
+    assert Seat(rig.home, ["b", "a"]).name == first.name

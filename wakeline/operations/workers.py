@@ -1,0 +1,23 @@
+"""Draining workers. A drained worker finishes its running runs and takes no new ones, also after a restart."""
+
+from wakeline.errors import NotFound, WakelineError, quoted, suggestion
+from wakeline.operations.context import Context
+from wakeline.store.services import Service
+
+
+def list_workers(context: Context) -> list[Service]:
+    return [service for service in context.store.services.alive() if service.kind == "worker"]
+
+
+def set_drained(context: Context, reference: str, drained: bool) -> list[Service]:
+    """`reference` is a worker's id, or a machine's name for all of its workers. Returns them as they are then."""
+    workers = list_workers(context)
+    found = [worker for worker in workers if reference in (worker.id, worker.machine)]
+    if not found:
+        known = {word for worker in workers for word in (worker.id, worker.machine)}
+        fix = suggestion(reference, known) or "`wakeline status` shows the workers."
+        raise NotFound(f"there is no worker or machine {quoted(reference)}", fix)
+    if old := [worker for worker in found if worker.seat is None]:
+        raise WakelineError(f"worker {old[0].id} is too old to be drained", "Upgrade Wakeline there.")
+    context.store.services.set_drained(found, drained)
+    return [worker for worker in list_workers(context) if reference in (worker.id, worker.machine)]
