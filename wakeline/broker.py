@@ -104,8 +104,8 @@ class Publisher:
         task = self._app.amqp.as_task_v2(
             ticket.run_id,
             TASK,
-            kwargs=vars(ticket),
-            shadow=f"{ticket.profile}/{ticket.job_id}",
+            kwargs={name: value for name, value in vars(ticket).items() if name != "job_name"},
+            shadow=f"{ticket.profile}/{ticket.job_name or ticket.job_id}",
             argsrepr="()",
             kwargsrepr=f"run {ticket.run_id}",
             ignore_result=True,

@@ -55,6 +55,9 @@ class Grant:
 
     def inherit(self, entry: Entry, kind: str) -> Entry:
         """The entry of a new job, filled in from its maker."""
+        # A chat's turn and an MCP client have ids that no job holds, and `check` is lenient with the maker's own.
+        if str(entry.get("id")).strip() == self.maker.id:
+            raise BadInput("it is taken", "Choose another, or leave it out.", field="id")
         own = self.maker.model_dump(mode="json", include={*_INHERITED, *_DEFAULTS}, exclude_defaults=True)
         if kind not in ("prompt", "wake"):
             own = {name: value for name, value in own.items() if name not in _AGENT_ONLY}

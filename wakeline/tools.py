@@ -10,6 +10,7 @@ from wakeline.fields import validated
 
 M = TypeVar("M", bound=BaseModel)
 Answer = str | Awaitable[str]
+LONGEST_ANSWER = 30_000
 
 # Toolset -> its tools. A plugin's tool takes one of these names only with `override=True`.
 BUILT_IN = {
@@ -38,6 +39,12 @@ class Tool:
     call: Callable[[dict[str, Any]], Answer]
     # It heeds the run's deadline and cancel itself, so the run waits for it to end.
     bounded: bool = False
+
+
+def shortened(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    return f"{text[: limit // 2]}\n[... {len(text) - limit:,} characters cut ...]\n{text[-limit // 2 :]}"
 
 
 def typed_tool(

@@ -13,6 +13,7 @@ from console.cli import (
     cron_files,
     health,
     outbox,
+    outsiders,
     plugins,
     profiles,
     pulse,
@@ -80,6 +81,7 @@ app.add_typer(health.commands)
 app.add_typer(chats.commands)
 app.add_typer(talk.commands)
 app.add_typer(backups.commands)
+app.add_typer(outsiders.commands)
 _group("cron", "Create, change and run jobs.", cron_edit.commands, cron.commands, cron_files.commands)
 _group("pulse", "Add and steer wakes.", pulse.commands)
 _group("runs", "See and cancel runs.", runs.commands)

@@ -6,6 +6,7 @@ from fastapi import FastAPI, Request, Response
 
 from console.web.access import Access
 from console.web.address import allowed_hosts
+from console.web.api import add_api
 from console.web.guards import Guards
 from console.web.pages import add_pages
 from console.web.refusals import refusal
@@ -37,5 +38,6 @@ def make_app(
     app.state.access = access or Access(home)
     app.add_middleware(Guards, access=app.state.access, hosts=allowed_hosts() if hosts is None else hosts)
     app.add_exception_handler(WakelineError, _on_error)
+    add_api(app)
     add_pages(app)  # last: it turns the others' errors into pages when a browser asks
     return app

@@ -1,6 +1,7 @@
 """The `cronjob` tool: the job operations, within a grant."""
 
 import json
+from collections.abc import Callable
 from itertools import count
 from typing import Any, Literal
 
@@ -78,13 +79,14 @@ class Arguments(Fields):
     env_allowlist: list[str] | None = None
 
 
-def cronjob_tool(grant: Grant) -> Tool:
+def cronjob_tool(grant: Grant, before_start: Callable[[], None] = lambda: None) -> Tool:
+    """`before_start` raises if no more runs may be started just now."""
     starts = count(1)
 
     def call(given: Arguments) -> str:
         if given.action == "run" and next(starts) > MOST_STARTS:
             raise WakelineError(f"a run can start {MOST_STARTS} others at most")
-        return json.dumps(_act(grant, given), ensure_ascii=False)
+        return json.dumps(_act(grant, given, before_start), ensure_ascii=False)
 
     return typed_tool("cronjob", "cronjob", Arguments, call)
 
@@ -95,7 +97,7 @@ def refuse_too_many(context: Context) -> None:
         raise WakelineError(f"the agent has {made} jobs of its own making", "Remove some first.")
 
 
-def _act(grant: Grant, given: Arguments) -> object:
+def _act(grant: Grant, given: Arguments, before_start: Callable[[], None]) -> object:
     context = grant.context
     fields = given.model_dump(exclude={"action", "job_id"}, exclude_none=True)
     if "deliver" in fields:
@@ -120,6 +122,7 @@ def _act(grant: Grant, given: Arguments) -> object:
     if given.action == "run":
         if job.id == grant.maker.id:
             raise WakelineError("a job cannot run itself")
+        before_start()
         return {"run_id": runs.run_now(context, job.id).run.id, "status": "queued"}
     if given.action == "remove":
         return {"removed": jobs.remove_job(context, job.id).job.id}

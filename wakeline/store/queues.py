@@ -16,6 +16,7 @@ class Ticket:
     job_id: str
     queue: str
     number: int
+    job_name: str = ""  # for whoever watches Celery; a chat's turn has none
 
 
 @dataclass(frozen=True)

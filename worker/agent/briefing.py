@@ -6,6 +6,7 @@ from wakeline.documents import decode
 from wakeline.operations.runs import last_output
 from wakeline.schedules import describe
 from wakeline.skills import find_skill, list_skills
+from wakeline.tools import shortened
 from worker.agent.turn import Turn
 
 FAILURE_MARKER = "[CRON_FAILURE]"
@@ -31,12 +32,6 @@ You are an assistant in a chat. Reply briefly, in Markdown.
 You cannot act later by yourself. To come back to something, make a wake with the `pulse` tool.""",
 }
 _EARLIER_WAKES = 3
-
-
-def shortened(text: str, limit: int) -> str:
-    if len(text) <= limit:
-        return text
-    return f"{text[: limit // 2]}\n[... {len(text) - limit:,} characters cut ...]\n{text[-limit // 2 :]}"
 
 
 def as_data(title: str, text: str) -> str:

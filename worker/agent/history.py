@@ -6,7 +6,8 @@ from zoneinfo import ZoneInfo
 from pydantic_ai.messages import ModelMessage, ModelRequest, ModelResponse, TextPart, UserPromptPart
 
 from wakeline.chats import Line
-from worker.agent.briefing import as_data, shortened
+from wakeline.tools import shortened
+from worker.agent.briefing import as_data
 
 
 def newest_within(lines: Sequence[Line], characters: int) -> list[Line]:

@@ -10,7 +10,7 @@ from wakeline.durations import format_duration
 from wakeline.errors import WakelineError
 from wakeline.runs import Result
 from wakeline.service import Stopped
-from worker.agent.briefing import shortened
+from wakeline.tools import shortened
 from worker.agent.conversation import Conversation
 from worker.agent.deadline import Deadline, Interrupted
 from worker.agent.turn import Turn

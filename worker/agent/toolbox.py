@@ -13,8 +13,7 @@ from wakeline.operations.cronjob import cronjob_tool
 from wakeline.operations.pulse import pulse_tool
 from wakeline.plugins import Plugins
 from wakeline.runs import ToolCall
-from wakeline.tools import BUILT_IN, Tool
-from worker.agent.briefing import shortened
+from wakeline.tools import BUILT_IN, LONGEST_ANSWER, Tool, shortened
 from worker.agent.deadline import Deadline
 from worker.agent.endings import Report
 from worker.agent.toolsets.file import file_tools
@@ -27,7 +26,6 @@ from worker.agent.turn import Turn
 if TYPE_CHECKING:
     from worker.agent.mcp.servers import McpServers
 
-_LONGEST_ANSWER = 30_000
 _LONGEST_KEPT = 400
 _MOST_KEPT_CALLS = 200
 
@@ -115,7 +113,7 @@ class Toolbox:
                     name=name, arguments=arguments, ok=ok, result=answer[:_LONGEST_KEPT], seconds=seconds
                 )
                 turn.tool_calls.append(kept)
-        return shortened(answer, _LONGEST_ANSWER) or "(no output)"
+        return shortened(answer, LONGEST_ANSWER) or "(no output)"
 
     def _answer(self, part: ToolCallPart) -> str:
         tool, deadline = self._tools.get(part.tool_name), self._deadline

@@ -2,7 +2,7 @@
 -- published again only if its message must be gone: its queue is empty, or a later one was claimed.
 -- keys: pending, run, published, claimed; reads the length of Celery's lists
 -- args: limit
--- returns: {tickets: [profile, run, job, queue, number], more, next_at}
+-- returns: {tickets: [profile, run, job, queue, number, name], more, next_at}
 local tickets = {}
 local references = due_members(key.pending(), args.limit)
 for _, reference in ipairs(references) do
@@ -10,13 +10,14 @@ for _, reference in ipairs(references) do
   local name = key.run(profile, id)
   local run = read(name, 'job_id', 'policy', 'number')
   -- A run follows its job to another queue, so that correcting a wrong queue frees it.
-  local policy = call('HGET', key.job(profile, run.job_id), 'policy') or run.policy
+  local job = read(key.job(profile, run.job_id), 'policy', 'name')
+  local policy = job.policy or run.policy
   local queue = cjson.decode(policy).queue
   if not run.number or queue ~= cjson.decode(run.policy).queue or call('LLEN', queue) == 0
     or tonumber(call('HGET', key.claimed(), queue) or 0) > tonumber(run.number) then
     local number = call('HINCRBY', key.published(), queue, 1)
     write(name, { number = number, policy = policy })
-    tickets[#tickets + 1] = { profile, id, run.job_id, queue, number }
+    tickets[#tickets + 1] = { profile, id, run.job_id, queue, number, job.name }
   end
   call('ZADD', key.pending(), now + LEASE, reference)
 end

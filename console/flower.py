@@ -1,0 +1,57 @@
+"""Stock Flower, started in this process so that no password is in a command line."""
+
+import logging
+from threading import Event
+
+from wakeline.broker import celery_app
+from wakeline.errors import BadInput, WakelineError, quoted
+
+log = logging.getLogger(__name__)
+
+USER = "wakeline"
+_LOOK_MS = 200
+# A worker has a new name after each start, so the old names would pile up.
+_FORGET_WORKER_SECONDS = 3600
+
+
+def run_flower(redis_url: str, token: str, host: str, port: int, stop: Event) -> None:
+    try:
+        from flower import command
+        from flower.app import Flower
+        from flower.urls import settings
+        from tornado.ioloop import PeriodicCallback
+        from tornado.options import options
+    except ImportError:
+        raise WakelineError("Flower is not installed", "Run `pip install 'wakeline[flower]'`.") from None
+
+    # A task that Flower revokes is still a queued run, and would be published again and again.
+    options.read_only, options.purge_offline_workers = True, _FORGET_WORKER_SECONDS
+    try:
+        command.apply_env_options()
+    except (ValueError, TypeError) as error:
+        raise BadInput(f"a FLOWER_ variable cannot be used ({error})", "Correct it, or unset it.") from None
+    options.address, options.port, options.basic_auth = host, port, [f"{USER}:{token}"]
+    command.extract_settings()
+    command.setup_logging()
+
+    app = celery_app(redis_url)
+    # Flower reads the queues' lengths with a client of its own, which takes its TLS options only from here.
+    app.conf.broker_use_ssl = app.connection().ssl or False
+    # Its threads try again by themselves, and one that waited for Redis without end would block its exit.
+    app.conf.broker_transport_options |= {"max_retries": 0}
+    flower = Flower(capp=app, options=options, **settings)
+    try:
+        port = flower.start_http_server()
+    except (OSError, UnicodeError) as error:
+        why = getattr(error, "strerror", None) or "there is no such host"
+        cause = f"Flower cannot listen on {quoted(host)}, port {port}: {why}"
+        raise WakelineError(cause, "Give another --host or --port.") from None
+    shown = f"[{host}]" if ":" in host else host
+    log.info(
+        "Flower: http://%s:%s as user %s. `wakeline dashboard --token` prints the password.",
+        shown,
+        port,
+        USER,
+    )
+    PeriodicCallback(lambda: flower.stop() if stop.is_set() else None, _LOOK_MS).start()
+    flower.start()

@@ -1,0 +1,28 @@
+"""/mcp: the MCP server over streamable HTTP."""
+
+from importlib import import_module
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.types import Receive, Scope, Send
+
+from console.web.scope import site_of
+from wakeline.operations.guest import Guest, Starts
+
+
+class McpEndpoint:
+    def __init__(self) -> None:
+        self._starts = Starts()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope)
+
+        def admit() -> Guest:
+            import_module("console.mcp_server")  # here, where its second holds up no other request
+            context = site_of(request).context(request.query_params.get("profile"))
+            return Guest(context, request.query_params.get("chat") or "origin", self._starts)
+
+        guest = await run_in_threadpool(admit)
+        from console.mcp_server import answer_http
+
+        await answer_http(guest, scope, receive, send)

@@ -1,0 +1,109 @@
+"""An agent outside Wakeline, as an MCP client is. It has what a new prompt job with `manage_jobs` would have."""
+
+import time
+from collections import deque
+from dataclasses import replace
+from datetime import UTC, datetime
+from threading import Lock
+from typing import Any
+
+from wakeline.entries import build_job
+from wakeline.errors import BadInput, WakelineError, quoted, suggestion
+from wakeline.grants import Grant
+from wakeline.operations import wakes
+from wakeline.operations.context import Context
+from wakeline.operations.cronjob import MOST_STARTS, cronjob_tool
+from wakeline.operations.history import runs_tool
+from wakeline.operations.pulse import pulse_tool
+from wakeline.programs import mask_for
+from wakeline.targets import parse_targets
+from wakeline.tools import LONGEST_ANSWER, Tool, shortened
+
+# The `made_by` of its jobs, and the account that their tokens are charged to.
+GUEST = "mcp-client"
+_START_WINDOW_SECONDS = 60
+_OF_RESPOND = ("outcome", "notify", "summary")
+_CRONJOB = """\
+Manage scheduled jobs. A new job runs in Wakeline's workspace and speaks in the owner's chat.
+
+Give it a `schedule` and one of `prompt` (Wakeline's agent does it, with no memory of this conversation), `command`, \
+`script` or `text`."""
+_PULSE = """\
+Manage the wakes of the owner's chat. A wake gives Wakeline's agent one more turn there, at a time or when something \
+changes. It sees that chat and the `note`, and not this conversation."""
+
+
+class Starts:
+    """A job's agent may start a few runs in each of its own. A guest has no runs, so it has as many a minute."""
+
+    def __init__(self) -> None:
+        self._times: deque[float] = deque(maxlen=MOST_STARTS)
+        self._lock = Lock()
+
+    def take(self) -> None:
+        with self._lock:
+            now = time.monotonic()
+            if len(self._times) == MOST_STARTS and now - self._times[0] < _START_WINDOW_SECONDS:
+                raise WakelineError(f"you can start {MOST_STARTS} runs a minute at most", "Wait a minute.")
+            self._times.append(now)
+
+
+class Guest:
+    def __init__(self, context: Context, chat: str = "origin", starts: Starts | None = None) -> None:
+        self._context = context
+        self._chat = chat
+        self._starts = starts or Starts()
+        try:
+            context.routes.resolve_all(parse_targets(chat))
+        except BadInput as error:
+            raise BadInput(error.cause, error.fix, field="chat") from None
+
+    def tools(self) -> list[Tool]:
+        """Made anew for each call, so that an edit of the settings applies at once."""
+        context = self._context
+        entry = {
+            "id": GUEST,
+            "schedule": "@reboot",
+            "prompt": "-",
+            "manage_jobs": True,
+            "deliver": self._chat,
+        }
+        grant = Grant(context, build_job(entry, context.profile.settings.zone, datetime.now(UTC)))
+
+        def pulse(given: dict[str, Any]) -> Any:
+            # Only wakes need the chat to be a single one.
+            return pulse_tool(grant, str(wakes.one_chat(context, self._chat)), None).call(given)
+
+        return [
+            replace(cronjob_tool(grant, self._starts.take), description=_CRONJOB),
+            replace(_without_respond(pulse_tool(grant, "", None)), description=_PULSE, call=pulse),
+            runs_tool(grant),
+        ]
+
+    def call(self, name: str, arguments: dict[str, Any]) -> tuple[str, bool]:
+        """The answer as the model may see it, and whether the call worked."""
+        profile = self._context.profile
+        try:
+            mask = mask_for(profile, profile.home.redis_url() or "")
+        except BadInput:  # its words may quote the broken line, and nothing could mask that
+            return (
+                "Error: Wakeline's settings are broken. Its owner can see why with `wakeline status`.",
+                False,
+            )
+        try:
+            tools = {tool.name: tool for tool in self.tools()}
+            if name not in tools:
+                raise BadInput(f"there is no tool {quoted(name)}", suggestion(name, tools))
+            answer, ok = str(tools[name].call(arguments)), True
+        except WakelineError as error:
+            answer, ok = f"Error: {error}", False
+        return shortened(mask.text(answer), LONGEST_ANSWER), ok
+
+
+def _without_respond(tool: Tool) -> Tool:
+    """Only a wake responds."""
+    fields = {name: part for name, part in tool.schema["properties"].items() if name not in _OF_RESPOND}
+    actions = [action for action in fields["action"]["enum"] if action != "respond"]
+    return replace(
+        tool, schema={**tool.schema, "properties": fields | {"action": {"type": "string", "enum": actions}}}
+    )
