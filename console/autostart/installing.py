@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Literal
 
 import psutil
@@ -18,6 +18,8 @@ from gateway_bridge.public import Catalog
 from wakeline.errors import WakelineError
 from wakeline.home import DEFAULT_PROFILE, Home, write_private
 from wakeline.runs import Record
+from wakeline.store.connection import Connection
+from wakeline.store.services import Services
 
 # A first start may build the job image, which takes longer than anyone should wait here.
 _START_SECONDS = 30
@@ -53,15 +55,18 @@ def install(init: InitSystem) -> ServiceReport:
     if home.root.stat().st_uid != os.geteuid():
         raise WakelineError(f"{home.root} belongs to another user", "Run this as that user, without sudo.")
     _ = profile.settings, profile.env  # `up` would refuse a broken file, where nobody sees it
-    init.prepare()
     # A shell that lacks WAKELINE_REDIS_URL must not move the service to an empty Redis.
-    write_private(launch.variables_file, as_script(launch.saved_variables() | launch.variables()))
+    variables = launch.saved_variables() | launch.variables()
+    if url := variables.get("WAKELINE_REDIS_URL", "").strip():
+        Connection(url).close()  # refuses what is no URL, before a working service is stopped for it
+    init.prepare()
+    write_private(launch.variables_file, as_script(variables))
     init.file.parent.mkdir(parents=True, exist_ok=True)
     write_private(init.file, init.definition())
     init.file.chmod(0o644)
     init.start()
     deadline = time.monotonic() + _START_SECONDS
-    while time.monotonic() < deadline and not ((state := init.state()).exited or _has_worker(state.pid)):
+    while time.monotonic() < deadline and not ((state := init.state()).exited or _works(launch, state.pid)):
         time.sleep(0.2)
     return show(init)
 
@@ -87,7 +92,7 @@ def show(init: InitSystem) -> ServiceReport:
         return report
     now = init.state()
     if now.pid:
-        state = "running" if _has_worker(now.pid) else "starting"
+        state = "running" if _works(init.launch, now.pid) else "starting"
     elif now.exited:
         state = "waiting" if _is_taken(init.launch.home) else "failing"
     else:
@@ -105,10 +110,17 @@ def show(init: InitSystem) -> ServiceReport:
     )
 
 
-def _has_worker(pid: int | None) -> bool:
-    """Every `up` starts a worker, once it has the home and its Redis."""
-    with suppress(psutil.Error):
-        return pid is not None and any(c.cmdline()[-1:] == ["worker"] for c in psutil.Process(pid).children())
+def _works(launch: Launch, pid: int | None) -> bool:
+    """Whether the worker of this `up` is ready. It is the slowest to start, and every `up` has one."""
+    url = launch.saved_variables().get("WAKELINE_REDIS_URL", "").strip() or launch.home.redis_url()
+    if pid is None or url is None:
+        return False
+    with suppress(psutil.Error, WakelineError), closing(Connection(url)) as connection:
+        children = {child.pid for child in psutil.Process(pid).children()}
+        return any(
+            service.kind == "worker" and service.pid in children and service.state != "starting"
+            for service in Services(connection).alive()
+        )
     return False
 
 
@@ -126,6 +138,8 @@ def _warnings(init: InitSystem, state: str) -> Iterator[str]:
             "Another `wakeline up` runs in this home. Stop it with Ctrl-C, "
             f"and the service takes over within {RESTART_SECONDS} s."
         )
+    if state == "starting":
+        yield f"It does not work yet. `{init.log_command}` tells what it waits for."
     if state == "failing":
         yield f"It ends, and is started again every {RESTART_SECONDS} s. `{init.log_command}` has the cause."
     if warning := init.boot_warning():

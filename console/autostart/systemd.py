@@ -21,7 +21,8 @@ def is_running() -> bool:
 
 def _quoted(word: str) -> str:
     """One argument of ExecStart, where % starts a specifier and $ a variable."""
-    escaped = re.sub(r'[\x00-\x1f\x7f"\\]', lambda match: f"\\x{ord(match[0]):02x}", word)
+    escaped = re.sub(r'["\\]', r"\\\g<0>", word)
+    escaped = re.sub(r"[\x00-\x1f\x7f]", lambda match: f"\\x{ord(match[0]):02x}", escaped)
     return '"' + escaped.replace("%", "%%").replace("$", "$$") + '"'
 
 
