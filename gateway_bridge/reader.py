@@ -4,6 +4,7 @@ import logging
 
 from gateway_bridge.decisions import Decider, Overlay
 from gateway_bridge.records import prune_records, write_record
+from wakeline.disk import full_disk
 from wakeline.errors import BadInput
 from wakeline.home import Home, Profile
 from wakeline.masking import Mask
@@ -22,6 +23,7 @@ class Reader:
         self._home = home
         self._platforms = platforms
         self._store = store
+        self._crowded: set[str] = set()  # profiles whose full disk has refused a record
 
     def read(self) -> bool:
         """Decide one batch. Returns whether more may wait."""
@@ -47,11 +49,20 @@ class Reader:
                 prune_records(profile.records, profile.settings.retention, self._store.jobs.ids(name))
             except (BadInput, OSError) as error:
                 log.warning("Old records of profile %s were not removed: %s", name, error)
+        self._write_late_records()
+
+    def catch_up_on_records(self) -> None:
+        """Cheap to call often. It acts once the disk that refused a record has room again."""
+        folders = [self._home.profile(name).root for name in self._crowded.copy()]
+        if folders and not full_disk(*folders):
+            self._crowded.clear()
+            self._write_late_records()
+
+    def _write_late_records(self) -> None:
         for name, run_id in self._store.events.unrecorded():
             profile, run = self._home.profile(name), self._store.runs.get(name, run_id)
-            if run is not None and not self._record(profile, run, self._mask(profile, run)):
-                continue
-            self._store.events.set_recorded(name, run_id, True)
+            if run is None or self._record(profile, run, self._mask(profile, run)):
+                self._store.events.set_recorded(name, run_id, True)
 
     def _record(self, profile: Profile, run: Run, mask: Mask) -> bool:
         """A record that cannot be written must not hold back the message, which may be the disk alert."""
@@ -59,7 +70,12 @@ class Reader:
             if profile.root.is_dir():
                 write_record(profile.records, run, mask)
         except OSError as error:
-            log.error("The record of run %s cannot be written yet: %s", run.id, error)
+            # The log may be on the same disk, so a line for each run would make it worse.
+            if profile.name not in self._crowded:
+                disk = full_disk(profile.root)
+                log.error("The record of run %s cannot be written yet: %s", run.id, disk or error)
+                if disk:
+                    self._crowded.add(profile.name)
             return False
         return True
 

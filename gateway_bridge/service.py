@@ -3,6 +3,7 @@
 import time
 from threading import Event, Thread
 
+from gateway_bridge.alarm import Alarm
 from gateway_bridge.catalog import Catalog
 from gateway_bridge.courier import Courier
 from gateway_bridge.http import TIMEOUT_SECONDS
@@ -16,12 +17,16 @@ from wakeline.store.outbox import ChatLease
 _MOST_COURIERS = 256
 _RENEW_SECONDS = 2
 _RECORDS_SECONDS = 60
+_LATE_RECORDS_SECONDS = 2
 
 
 class Bridge:
     def __init__(self, home: Home, stop: Event) -> None:
         self._home = home
         self._catalog = Catalog()
+        self._alarm = Alarm(home)
+        # Before the lifeline, which waits for Redis.
+        Thread(target=self._alarm.watch, args=(stop,), name="Alarm", daemon=True).start()
         self._lifeline = Lifeline("bridge", home, stop)
         self._store = self._lifeline.store
         self._reader = Reader(home, self._catalog, self._store)
@@ -32,6 +37,7 @@ class Bridge:
         lifeline, bell = self._lifeline, self._store.bell("bridge")
         lifeline.every(_RENEW_SECONDS, "Renewing chat leases", self._renew, until=self._ended)
         lifeline.every(_RECORDS_SECONDS, "Tending records", self._reader.tend_records)
+        lifeline.every(_LATE_RECORDS_SECONDS, "Writing late records", self._reader.catch_up_on_records)
         listeners = Listeners(self._home, self._catalog, lifeline)
         hearing = lifeline.every(_RENEW_SECONDS, "Hearing chats", listeners.look)
         while not lifeline.stop.is_set():
@@ -41,6 +47,7 @@ class Bridge:
                 finally:
                     wait = self._dispatch()
                 lifeline.heartbeat(troubles=listeners.troubles)
+                self._alarm.note_working()
                 bell.wait(0 if more else wait)
         hearing.join(TIMEOUT_SECONDS)
         listeners.close()

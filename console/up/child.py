@@ -10,6 +10,7 @@ from pathlib import Path
 
 import psutil
 
+from wakeline.disk import full_disk
 from wakeline.errors import WakelineError
 
 log = logging.getLogger(__name__)
@@ -66,7 +67,8 @@ class Child:
                 if code >= 0
                 else f"got signal {-code}"
             )
-            log.warning("The %s %s. Starting it again.", self.name, how)
+            disk = full_disk(self._pid_file.parent, self._cwd)
+            log.warning("The %s %s. Starting it again.%s", self.name, how, f" {disk}" if disk else "")
             self.process = self._popen = None
         if now >= self._start_at:
             try:

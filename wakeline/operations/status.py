@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from wakeline import __version__
 from wakeline.backup.snapshots import lost_store
+from wakeline.disk import full_disk
 from wakeline.documents import read_env
 from wakeline.errors import BadInput, WakelineError
 from wakeline.home import command_for
@@ -38,6 +39,7 @@ class Status(Record):
 
 def read_status(context: Context) -> Status:
     profile = context.profile.name
+    disk = [*filter(None, [full_disk(context.profile.home.state, context.profile.root)])]
     try:
         store = context.store
         store.services.probe()
@@ -62,12 +64,21 @@ def read_status(context: Context) -> Status:
             jobs=store.jobs.count(profile),
             outbox=outbox,
             problems=problems,
-            warnings=[*_setting_warnings(context), *_store_warnings(context, services, queues, outbox)],
+            warnings=[
+                *disk,
+                *_setting_warnings(context),
+                *_store_warnings(context, services, queues, outbox),
+            ],
         )
     except BadInput:
         raise
     except WakelineError as error:
-        return Status(ok=False, profile=profile, problems=[str(error)])
+        return Status(
+            ok=False,
+            profile=profile,
+            problems=[str(error)],
+            warnings=[text for text in disk if text != error.fix],
+        )
 
 
 def idle_services(context: Context, queue: str, kinds: Sequence[str] = _KINDS) -> list[str]:

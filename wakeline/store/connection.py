@@ -5,15 +5,18 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
+from wakeline.disk import full_disk
 from wakeline.errors import BadInput, StoreUnavailable
 from wakeline.store.keys import key
 from wakeline.store.scripts import script_source
+from wakeline.store.when_full import first_line
 
 TIMEOUT_SECONDS = 5
 _EPOCH = datetime.fromtimestamp(0, UTC)
@@ -73,7 +76,7 @@ class Connection:
     def call(self, script: str, /, **args: Any) -> Any:
         """Run a script of lua/. An empty Lua table comes back as {}, whether it was a list or a hash."""
         if script not in self._scripts:
-            self._scripts[script] = self._client.register_script(script_source(script))
+            self._scripts[script] = self._client.register_script(first_line(script) + script_source(script))
         with self.client():
             return json.loads(self._scripts[script](args=[json.dumps(_plain(args), ensure_ascii=False)]))
 
@@ -95,15 +98,19 @@ class Connection:
     def _explained(self, error: redis.RedisError) -> Exception:
         where = f"Redis at {self.address}"
         if isinstance(error, redis.AuthenticationError | redis.exceptions.NoPermissionError):
-            return StoreUnavailable(f"{where} refused the password", "Correct it in WAKELINE_REDIS_URL.")
+            fix = "Correct it in WAKELINE_REDIS_URL, and start the services again."
+            return StoreUnavailable(f"{where} refused the password", fix)
         if isinstance(error, redis.BusyLoadingError):
             return StoreUnavailable(f"{where} is still loading its data", "Try again in a moment.")
         if isinstance(error, redis.ConnectionError | redis.TimeoutError | redis.exceptions.InvalidResponse):
-            return StoreUnavailable(
-                f"{where} does not answer", "Run `wakeline up`, or check WAKELINE_REDIS_URL."
-            )
+            # With `appendfsync always`, Redis exits when its disk is full.
+            disk = self.socket and full_disk(Path(self.socket).parent)
+            fix = disk or "Run `wakeline up`, or check WAKELINE_REDIS_URL and Redis's own log and disk."
+            return StoreUnavailable(f"{where} does not answer", fix)
         if isinstance(error, redis.exceptions.OutOfMemoryError) or "maxmemory" in str(error):
-            return StoreUnavailable(f"{where} is full", "Raise its maxmemory, or lower `retention`.")
+            return StoreUnavailable(
+                f"{where} is full", "Raise its maxmemory, or lower `retention` in config.yaml."
+            )
         if "MISCONF" in str(error):
             return StoreUnavailable(f"{where} cannot write to its disk", "Free some space there.")
         if isinstance(error, redis.ReadOnlyError) or str(error).startswith(("BUSY", "DB index")):

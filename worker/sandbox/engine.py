@@ -1,8 +1,9 @@
 """The connection to the Docker engine. The SDK is imported at the first call, not before."""
 
 import os
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Lock
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 _DEFAULT_ADDRESS = "unix:///var/run/docker.sock"
 _GREETING_SECONDS = 5
+_RECHECK_SECONDS = 3
 _CALL_SECONDS = 60  # a busy engine can take this long to start a container
 
 
@@ -46,6 +48,8 @@ class Engine:
     def __init__(self) -> None:
         self._lock = Lock()
         self._connection: tuple[APIClient, Traits] | None = None
+        self.outage: str | None = None  # from a call that met it, until the engine answers again
+        self._recheck_at = 0.0
 
     def traits(self) -> Traits:
         return self._connect()[1]
@@ -65,12 +69,19 @@ class Engine:
             raise EngineRefused(str(error.explanation or error).strip(), error.status_code) from None
         except (OSError, HTTPError, HTTPException, StreamParseError) as error:
             self._connection = None
-            raise EngineDown(
-                f"The Docker engine stopped answering: {_root_of(error)}",
-                "Start Docker, and see its log if it did not stop on purpose.",
-            ) from None
+            cause = f"The Docker engine stopped answering: {_root_of(error)}"
+            fix = "Start Docker, and see its log if it did not stop on purpose."
+            self.outage = f"{cause}. {fix}"
+            raise EngineDown(cause, fix) from None
         except DockerException as error:
             raise EngineRefused(str(error), None) from None
+
+    def recheck(self) -> None:
+        """Cheap to call often. Ends the outage if the engine is back."""
+        if self.outage and time.monotonic() >= self._recheck_at:
+            with suppress(EngineDown):
+                self._connect()
+            self._recheck_at = time.monotonic() + _RECHECK_SECONDS
 
     def close(self) -> None:
         connection, self._connection = self._connection, None
@@ -79,7 +90,12 @@ class Engine:
 
     def _connect(self) -> tuple["APIClient", Traits]:
         with self._lock:
-            connection = self._connection = self._connection or _greet()
+            try:
+                connection = self._connection = self._connection or _greet()
+            except EngineDown as error:
+                self.outage = str(error)
+                raise
+            self.outage = None
             return connection
 
 

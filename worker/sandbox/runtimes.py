@@ -20,9 +20,10 @@ class Sandbox:
     def __init__(self, worker: str, state_dir: Path) -> None:
         self._worker = worker
         self._state_dir = state_dir.absolute()
+        self._containers = ContainerRuntime(worker, self._state_dir)
         self._runtimes: dict[str, Runtime] = {
             "host": HostRuntime(worker, self._state_dir),
-            "container": ContainerRuntime(worker, self._state_dir),
+            "container": self._containers,
         }
 
     def run(
@@ -36,6 +37,11 @@ class Sandbox:
             return self._runtimes[runtime].run(command, sink, cancel)
         except WakelineError as error:
             return Outcome("failed", cause=str(error))
+
+    @property
+    def troubles(self) -> tuple[str, ...]:
+        outage = self._containers.outage
+        return (f"Container jobs fail on worker {self._worker}. {outage}",) if outage else ()
 
     def tidy(self) -> None:
         """Drop what has been idle for long. Call it every few seconds."""

@@ -48,7 +48,12 @@ class ContainerRuntime:
                 self._without_shell.add(image.id)
         return run_directly(self._engine, self._fleet, plan, command, sink, cancel)
 
+    @property
+    def outage(self) -> str | None:
+        return self._engine.outage
+
     def tidy(self) -> None:
+        self._engine.recheck()
         self._pool.drop_idle()
         self._catalogue.tidy()
         self._fleet.tidy()
