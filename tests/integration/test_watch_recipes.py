@@ -1,14 +1,13 @@
 import getpass
 import os
 import shutil
-import socket
 import subprocess
 from pathlib import Path
 
 import pytest
 import yaml
 
-from tests.support.waiting import until
+from tests.support.sshd import sshd
 from tests.support.watching import Watching
 
 RECIPES = Path(__file__).parents[2] / "examples" / "recipes"
@@ -54,25 +53,8 @@ def test_log_errors(watching):
 @pytest.fixture
 def ssh(tmp_path):
     """The options with which ssh reaches an sshd on loopback."""
-    if not (sshd := shutil.which("sshd", path=f"{os.environ['PATH']}:/usr/sbin")):
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("It needs openssh-server.")
-    if os.geteuid() == 0:
-        Path("/run/sshd").mkdir(exist_ok=True)
-    key = tmp_path / "key"
-    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    (tmp_path / "hosts").write_text(f"[127.0.0.1]:{port} {key.with_suffix('.pub').read_text()}")
-    (tmp_path / "sshd").write_text(
-        f"ListenAddress 127.0.0.1:{port}\nHostKey {key}\nAuthorizedKeysFile {key}.pub\nStrictModes no\n"
-        f"PasswordAuthentication no\nPidFile {tmp_path}/pid\nSetEnv PATH={Path(shutil.which('git')).parent}:/bin\n"
-    )
-    with subprocess.Popen([sshd, "-D", "-f", tmp_path / "sshd"]) as server:
-        try:
-            until((tmp_path / "pid").exists, what="sshd listens")
-            yield f" -F /dev/null -p {port} -i {key} -o UserKnownHostsFile={tmp_path}/hosts"
-        finally:
-            server.terminate()
+    with sshd(tmp_path) as port:
+        yield f" -F /dev/null -p {port} -i {tmp_path}/key -o UserKnownHostsFile={tmp_path}/hosts"
 
 
 def test_update_check(watching, ssh, tmp_path):

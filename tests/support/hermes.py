@@ -39,6 +39,7 @@ class HermesHome:
                 "api_key": "model-key",
                 "context_length": 128_000,
             },
+            "gateway": {"api_server": {"max_concurrent_runs": 1}},
             "agent": {"api_max_retries": 1},
             # Each of these would ask the model or the internet of its own accord.
             "auxiliary": {"title_generation": {"enabled": False}},
