@@ -38,13 +38,14 @@ Kind = Literal["prompt", "wake", "shell", "script", "message", "chat"]
 # A worker has separate slots for each, so that none starves another.
 Slots = Literal["commands", "agent", "chat"]
 State = Literal["scheduled", "paused", "completed"]
-_AGENT_FIELDS = ("script", "args", "skills", "model", "toolsets", "context_from", "budget", "manage_jobs")
+_SCRIPT_FIELDS = ("script", "args", "interpreter")
+_AGENT_FIELDS = (*_SCRIPT_FIELDS, "skills", "model", "toolsets", "context_from", "budget", "manage_jobs")
 # What each kind runs. The first field is required.
 ACTION_FIELDS: dict[str, tuple[str, ...]] = {
     "prompt": ("prompt", *_AGENT_FIELDS),
     "wake": ("note", *_AGENT_FIELDS),
     "shell": ("command", "shell"),
-    "script": ("script", "args"),
+    "script": _SCRIPT_FIELDS,
     "message": ("text",),
 }
 
@@ -81,6 +82,7 @@ class Job(Fields):
     shell: Short | None = None
     script: Short | None = None
     args: Annotated[tuple[Long, ...], Listed, Field(max_length=MAX_ITEMS)] = ()
+    interpreter: Short | None = None
     text: Long | None = None
 
     prompt: Long | None = None
@@ -179,6 +181,11 @@ class Job(Fields):
     def stored(self) -> str:
         return self.model_dump_json(exclude_defaults=True)
 
+    def as_entry(self) -> dict[str, Any]:
+        """The fields that read back as this job. Beside an origin, `deliver` has another default."""
+        entry = self.model_dump(mode="json", exclude_defaults=True)
+        return entry | {"deliver": self.deliver} if self.origin else entry
+
 
 @lru_cache(maxsize=4096)
 def load_job(stored: str) -> Job:
@@ -214,8 +221,13 @@ class StoredJob:
 
     def exported(self) -> dict[str, Any]:
         """The entry that imports as this job."""
-        state = {"enabled": self.state != "paused", "fires": self.fires}
-        return self.job.model_dump(mode="json", exclude_defaults=True) | state
+        state: dict[str, Any] = {"enabled": self.state != "paused", "fires": self.fires}
+        if self.paused_reason:
+            state["paused_reason"] = self.paused_reason
+        # The other ends follow from the schedule and the counts.
+        if self.state == "completed" and self.job.until.done:
+            state["state"] = self.state
+        return self.job.as_entry() | state
 
     def public(self) -> dict[str, Any]:
         """The job as `--json` shows it."""

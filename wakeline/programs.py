@@ -14,6 +14,13 @@ from wakeline.jobs import Job
 from wakeline.masking import Mask, secret_values
 from wakeline.runs import Run
 
+# What a login session or a network may or may not have. A job that lists one takes it if it is there.
+SESSION_VARIABLES = (
+    *("SSH_AUTH_SOCK", "LOGNAME", "SHELL", "TMPDIR", "LC_ALL", "DISPLAY"),
+    *("XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS", "SSL_CERT_FILE"),
+    *("http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"),
+)
+
 
 def argv_for(job: Job, placement: Placement, profile: Profile) -> tuple[str, ...]:
     if placement.script is not None:
@@ -28,6 +35,8 @@ def argv_for(job: Job, placement: Placement, profile: Profile) -> tuple[str, ...
 
 
 def _interpreter(job: Job, script: Path, runtime: str, profile: Profile) -> tuple[str, ...]:
+    if job.interpreter:
+        return (os.path.expanduser(job.interpreter),)
     python = os.path.expanduser(profile.sandbox.python or sys.executable) if runtime == "host" else "python3"
     by_ending = {".py": python, ".sh": "/bin/bash", ".bash": "/bin/bash"}
     interpreter = by_ending.get(Path(job.script or "").suffix.lower()) or by_ending.get(script.suffix.lower())
@@ -52,7 +61,7 @@ def _listed(job: Job, profile: Profile) -> dict[str, str]:
 
 
 def missing_variables(job: Job, profile: Profile) -> list[str]:
-    given = {"PATH", "HOME", "USER", "LANG", "TZ", *job.env, *_listed(job, profile)}
+    given = {"PATH", "HOME", "USER", "LANG", "TZ", *SESSION_VARIABLES, *job.env, *_listed(job, profile)}
     return [name for name in job.env_allowlist if name not in given]
 
 
@@ -61,7 +70,7 @@ def environment_for(run: Run, runtime: str, profile: Profile) -> dict[str, str]:
     listed = _listed(job, profile)
     base = {"LANG": "C.UTF-8", "TZ": job.tz}
     if runtime == "host":
-        base |= {"PATH": os.environ.get("PATH", os.defpath), "HOME": str(Path.home()), "USER": _user()}
+        base |= {"PATH": os.environ.get("PATH", os.defpath), "HOME": str(Path.home()), "USER": user_name()}
         base["LANG"] = os.environ.get("LANG") or base["LANG"]
     else:
         listed = {name: value for name, value in listed.items() if name not in ("PATH", "HOME")}
@@ -79,7 +88,7 @@ def environment_for(run: Run, runtime: str, profile: Profile) -> dict[str, str]:
     return {**base, **listed, **job.env, **own}
 
 
-def _user() -> str:
+def user_name() -> str:
     try:
         return getpass.getuser()
     except (KeyError, OSError):  # a uid with no passwd entry

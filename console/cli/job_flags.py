@@ -20,6 +20,7 @@ _VALUES = {
     "command": ("CMD", "A command for bash."),
     "shell": ("PATH", "Run --command with this shell instead."),
     "script": ("PATH", "A script: a name in scripts/, or a path."),
+    "interpreter": ("PATH", "Run --script with this program, whatever its #! line says."),
     "text": ("TEXT", "A message to send as it is."),
     "note": ("TEXT", "A wake's instruction; --deliver is its chat."),
     "model": ("NAME", "A prompt job's model. Default: the profile's."),

@@ -18,39 +18,40 @@ from wakeline.watch_access import check_watch
 _SANDBOX_FIELDS = ("cwd", "env", "env_allowlist", "runtime", "image", "mounts", "memory", "cpus", "fresh")
 
 
-def unmet_needs(context: Context, job: Job) -> list[NotSetUp]:
-    """What the job needs and is not here yet. What can never work is raised."""
-    unmet = []
-    for text in split_targets(job.deliver):
-        try:
-            context.routes.resolve(text, job.origin)
-        except NotSetUp as error:
-            unmet.append(NotSetUp(error.cause, error.fix, field="deliver"))
-        except BadInput as error:
-            raise BadInput(error.cause, error.fix, field="deliver") from None
+def unmet_needs(context: Context, job: Job, *, lenient: bool = False) -> list[BadInput]:
+    """What the job needs and is not here yet. What cannot work here is raised, or listed too if `lenient`.
+
+    A worker makes the same checks before each run, so a job that is let in leniently gains nothing by it.
+    """
+    profile = context.profile
+    needs: list[Callable[[], object]] = [
+        partial(_check_target, context, job, text) for text in split_targets(job.deliver)
+    ]
     # Another queue's folders are on another machine, whose worker checks them.
     if job.kind != "message" and job.queue == "default":
-        try:
-            argv_for(job, place(job, context.profile), context.profile)
-        except NotSetUp as error:
-            unmet.append(error)
+        needs.append(lambda: argv_for(job, place(job, profile), profile))
     if isinstance(job.schedule, Watch):
-        try:
-            _check_watcher(context, job)
-        except NotSetUp as error:
-            unmet.append(error)
+        needs.append(partial(_check_watcher, context, job))
     if job.asks_model:
-        needs: list[Callable[[], object]] = [
-            partial(find_skill, context.profile, name) for name in job.skills
-        ]
-        needs.insert(0, partial(endpoints, context.profile, job.model))
-        for need in needs:
-            try:
-                need()
-            except NotSetUp as error:
-                unmet.append(error)
-        _check_toolsets(context, job)
+        needs.append(partial(endpoints, profile, job.model))
+        needs += [partial(find_skill, profile, name) for name in job.skills]
+        needs.append(partial(_check_toolsets, context, job))
+    unmet: list[BadInput] = []
+    for need in needs:
+        try:
+            need()
+        except BadInput as error:
+            if not (lenient or isinstance(error, NotSetUp)):
+                raise
+            unmet.append(error)
     return unmet
+
+
+def _check_target(context: Context, job: Job, text: str) -> None:
+    try:
+        context.routes.resolve(text, job.origin)
+    except BadInput as error:
+        raise type(error)(error.cause, error.fix, field="deliver") from None
 
 
 def _check_watcher(context: Context, job: Job) -> None:

@@ -4,12 +4,14 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
+
+from pydantic import Field
 
 from wakeline.entries import Entry, build_job, read_entry
 from wakeline.errors import BadInput, quoted, suggestion
-from wakeline.fields import Fields, Flag, field_name, validated
+from wakeline.fields import Fields, Flag, Text, field_name, validated
 from wakeline.jobs import Job, StoredJob
 from wakeline.messages import digest
 from wakeline.operations.checks import cautions, unmet_needs
@@ -56,7 +58,9 @@ class Report:
 
 class _State(Fields):
     enabled: Flag = True
-    fires: int = 0
+    fires: Annotated[int, Field(ge=0, le=10**15)] = 0
+    completed: bool = False
+    paused_reason: Text | None = None
 
 
 def entries_of(document: object, where: str) -> list[object]:
@@ -91,23 +95,45 @@ def import_jobs(
     report = report or Report()
     zone = zone or context.profile.settings.zone
     for index, value in enumerate(entries_of(document, where)):
-        place, job_id = f"{where}: jobs[{index}]", None
-        try:
-            entry = read_entry(value)
-            label = entry.get("id") or entry.get("name")
-            place += f" ({quoted(label)})" if label else ""
-            job_id = _id_of(entry)
-            if job_id in report.ids:
-                raise BadInput("an earlier entry is the same job", "Give each an id of its own.", field="id")
-            report.ids.add(job_id)
-            _Import(context, job_id, entry, zone, source).apply(report, place, dry_run)
-        except BadInput as error:
-            report.problems.append(Problem(place, str(error)))
-            report.broken.append((job_id, json.dumps(value, sort_keys=True)))
+        place = f"{where}: jobs[{index}]"
+        import_entry(context, value, place, report, zone=zone, dry_run=dry_run, source=source)
     return report
 
 
-def _id_of(entry: Entry) -> str:
+def import_entry(
+    context: Context,
+    value: object,
+    place: str,
+    report: Report,
+    *,
+    zone: ZoneInfo,
+    dry_run: bool = False,
+    source: str | None = None,
+    lenient: bool = False,
+) -> None:
+    """`lenient` is for a job that ran elsewhere, as an exported one did: what this machine lacks is a warning."""
+    job_id = None
+    try:
+        entry = read_entry(value)
+        place = labelled(place, entry)
+        job_id = id_of(entry)
+        if job_id in report.ids:
+            raise BadInput("an earlier entry is the same job", "Give each an id of its own.", field="id")
+        report.ids.add(job_id)
+        _Import(context, job_id, entry, zone, source, lenient or "fires" in entry).apply(
+            report, place, dry_run
+        )
+    except BadInput as error:
+        report.problems.append(Problem(place, str(error)))
+        report.broken.append((job_id, json.dumps(value, sort_keys=True)))
+
+
+def labelled(place: str, entry: Entry) -> str:
+    label = entry.get("id") or entry.get("name")
+    return f"{place} ({quoted(label)})" if label else place
+
+
+def id_of(entry: Entry) -> str:
     """An entry without an id gets the same one each time that it is read."""
     if entry.get("id") not in (None, ""):
         return str(entry["id"]).strip()
@@ -124,6 +150,7 @@ class _Import:
     entry: Entry
     zone: ZoneInfo
     source: str | None
+    lenient: bool
 
     def apply(self, report: Report, place: str, dry_run: bool) -> None:
         before: StoredJob | None = None
@@ -133,8 +160,13 @@ class _Import:
             nonlocal before, warnings
             new = self._changed(old, now)
             before = old
-            warnings = [*map(str, unmet_needs(self.context, new.job)), *cautions(self.context, new.job)]
-            if old is None and new.state == "completed" and not new.fires:
+            unmet = unmet_needs(self.context, new.job, lenient=self.lenient)
+            warnings = [*map(str, unmet), *cautions(self.context, new.job)]
+            if (
+                old is None
+                and new.state == "completed"
+                and not (new.fires or _state_of(self.entry).completed)
+            ):
                 warnings.append(
                     "schedule: its time has passed, so it is listed as completed and will not run."
                 )
@@ -153,6 +185,10 @@ class _Import:
         if old is None:
             job = self._job({}, self.zone, now)
             new = unsaved(self.context.profile.name, job, now, paused=not state.enabled, fires=state.fires)
+            if state.completed:
+                new = replace(new, state="completed", next_run_at=None, warn_at=None)
+            elif new.state == "paused" and state.paused_reason:
+                new = replace(new, paused_reason=state.paused_reason[:500])
             return replace(new, source=self.source, entry=text)
         if old.source and not self.source:
             raise BadInput(f"this job comes from {old.source}", "Change it there.", field="id")
@@ -185,5 +221,15 @@ class _Import:
 def _state_of(entry: Entry) -> _State:
     repeat = entry.get("repeat")
     fires = entry.get("fires") or (repeat.get("completed") if isinstance(repeat, Mapping) else None)
-    enabled = entry.get("enabled", True) if entry.get("state") != "paused" else False
-    return validated(_State, {"enabled": enabled, "fires": fires})
+    state = str(entry.get("state")).strip().lower()
+    enabled = entry.get("enabled", True) if state != "paused" else False
+    reason = entry.get("paused_reason")
+    return validated(
+        _State,
+        {
+            "enabled": enabled,
+            "fires": fires,
+            "completed": state == "completed",
+            "paused_reason": reason if isinstance(reason, str) else None,
+        },
+    )

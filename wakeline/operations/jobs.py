@@ -140,11 +140,8 @@ def _still_there(stored: StoredJob | None, reference: str) -> StoredJob:
 
 def _refuse_unmet(context: Context, job: Job, known: Job | None = None) -> None:
     """An imported job may lack several things, and each must be mendable on its own."""
-    unmet = unmet_needs(context, job)
-    try:
-        before = {str(error) for error in unmet_needs(context, known)} if known and unmet else set()
-    except BadInput:
-        before = set()
+    unmet = unmet_needs(context, job, lenient=known is not None)
+    before = {str(error) for error in unmet_needs(context, known, lenient=True)} if known and unmet else set()
     for error in unmet:
         if str(error) not in before:
             raise error

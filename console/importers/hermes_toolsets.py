@@ -1,0 +1,42 @@
+"""The toolsets that a Hermes job names, as ours."""
+
+from console.importers.drafts import Draft
+from wakeline.home import Profile
+from wakeline.tools import BUILT_IN
+
+_PARTS = {"search": ("web",), "safe": ("web",), "debugging": ("terminal", "file", "web")}
+# Built into Hermes. Any other name may be a plugin's.
+_MISSING = frozenset(
+    "x_search vision video image_gen video_gen computer_use browser tts todo context_engine session_search "  # noqa: SIM905
+    "project clarify code_execution delegation homeassistant kanban discord discord_admin spotify moa "
+    "messaging feishu_doc feishu_drive".split()
+)
+
+
+def our_toolsets(named: list[str], profile: Profile, draft: Draft) -> list[str] | None:
+    """None for all that there are."""
+    if any(name.lower().startswith("hermes-") or name.lower() in ("all", "*", "coding") for name in named):
+        return None
+    settings = profile.settings
+    servers = [name for name, server in settings.mcp_servers.items() if server.enabled]
+    ours: list[str] = []
+    left = []
+    for name in named:
+        word = name.lower()
+        if name in settings.mcp_servers:
+            ours.append(f"mcp-{name}")
+        elif word in BUILT_IN or word in _PARTS:
+            ours += _PARTS.get(word, (word,))
+        elif word.startswith("mcp-") or (settings.plugins.active and word not in {*_MISSING, "no_mcp"}):
+            ours.append(name)
+        elif word != "no_mcp":
+            left.append(name[:60])
+    # A job that names no MCP server has them all.
+    if "no_mcp" not in named and not any(name.startswith("mcp-") for name in ours):
+        ours += [f"mcp-{name}" for name in servers]
+    if left:
+        draft.warnings.append(
+            f"enabled_toolsets: Wakeline's agent has no {', '.join(left[:20])}. "
+            "With `model.provider: hermes` the job runs in Hermes, with its tools."
+        )
+    return list(dict.fromkeys(ours))
