@@ -7,10 +7,13 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from wakeline.addresses import parse_allowed
 from wakeline.errors import BadInput
-from wakeline.fields import Fields, Flag, Listed, NotBool, Seconds, Text, Word, Words
+from wakeline.fields import Fields, Flag, Listed, NotBool, Seconds, Text, Word, Words, field_name
+from wakeline.remote.agents import AGENTS
 from wakeline.targets import TargetList
 
-Provider = Annotated[Literal["openai", "openrouter", "ollama", "custom", "anthropic"], Word]
+Provider = Annotated[
+    Literal["openai", "openrouter", "ollama", "custom", "anthropic", "hermes", "openclaw"], Word
+]
 
 
 def _amount(value: object) -> object:
@@ -36,7 +39,11 @@ def _addresses(entries: tuple[str, ...]) -> tuple[str, ...]:
 def _named(value: object) -> object:
     """A model's name alone stands for its section, and `model` is another word for `default`."""
     if isinstance(value, Mapping):
-        return {"default" if name in ("model", "name") else name: item for name, item in value.items()}
+        fields = {"default" if name in ("model", "name") else name: item for name, item in value.items()}
+        plain = {field_name(name): item for name, item in fields.items()}
+        agent = AGENTS.get(str(plain.get("provider")).strip().lower())
+        # A remote agent has its model already.
+        return plain | {"default": agent.model} if agent and not plain.get("default") else fields
     return {"default": value} if isinstance(value, str) else value
 
 
@@ -50,6 +57,9 @@ class Price(Fields):
 
     input: Dollars
     output: Dollars
+
+    def of(self, tokens_in: int, tokens_out: int) -> float:
+        return (tokens_in * self.input + tokens_out * self.output) / 1e6
 
 
 class ModelChoice(Fields):

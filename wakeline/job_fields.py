@@ -93,6 +93,12 @@ Long = Annotated[Text, AfterValidator(_bounded)]
 Short = Annotated[Text, Field(min_length=1, max_length=4096)]
 Count = Annotated[int, NotBool, Field(ge=1, le=10**9)]
 Value = Annotated[Long, BeforeValidator(_flag_as_text)]
+# It goes in an HTTP header.
+Session = Annotated[
+    str,
+    BeforeValidator(lambda value: value.strip() if isinstance(value, str) else value),
+    _matching(r"[!-~]{1,256}", "a conversation's id", "Use Hermes's session id, or OpenClaw's session key."),
+]
 Image = Annotated[str, _matching(r"\w[\w.:/@-]{0,254}", "an image", "Write it like debian:12.")]
 Network = Annotated[
     str,

@@ -20,6 +20,7 @@ from wakeline.job_fields import (
     Name,
     Network,
     QueueName,
+    Session,
     Short,
     Value,
     Variable,
@@ -43,7 +44,7 @@ _AGENT_FIELDS = (*_SCRIPT_FIELDS, "skills", "model", "toolsets", "context_from",
 # What each kind runs. The first field is required.
 ACTION_FIELDS: dict[str, tuple[str, ...]] = {
     "prompt": ("prompt", *_AGENT_FIELDS),
-    "wake": ("note", *_AGENT_FIELDS),
+    "wake": ("note", "session", *_AGENT_FIELDS),
     "shell": ("command", "shell"),
     "script": _SCRIPT_FIELDS,
     "message": ("text",),
@@ -87,6 +88,7 @@ class Job(Fields):
 
     prompt: Long | None = None
     note: Long | None = None
+    session: Session | None = None  # the conversation in Hermes or OpenClaw that a wake continues
     skills: Annotated[tuple[Short, ...], Listed, Field(max_length=32)] = ()
     model: Short | None = None
     toolsets: Words | None = None

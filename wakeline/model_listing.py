@@ -5,12 +5,15 @@ import httpx
 from wakeline.errors import WakelineError
 from wakeline.masking import shown_url
 from wakeline.models import Endpoint
+from wakeline.remote.api import try_agent
 
 _TIMEOUT_SECONDS = 15
 
 
 def list_models(endpoint: Endpoint) -> list[str]:
     """Empty if the server answers but keeps no list."""
+    if endpoint.is_agent:
+        return try_agent(endpoint)
     where, key = shown_url(endpoint.base_url), endpoint.api_key or "none"
     if endpoint.protocol == "anthropic":
         url, headers = (

@@ -7,6 +7,7 @@ from typing import Literal
 from wakeline.agent_settings import ModelChoice, Price
 from wakeline.errors import NotSetUp
 from wakeline.home import Profile, command_for
+from wakeline.remote.agents import AGENTS
 from wakeline.variables import expanded
 
 # Provider -> its usual address, and the variable that holds its key.
@@ -16,17 +17,22 @@ PROVIDERS = {
     "openrouter": ("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
     "ollama": ("http://127.0.0.1:11434/v1", None),
     "custom": (None, None),
+    **{provider: (agent.url, agent.key_variable) for provider, agent in AGENTS.items()},
 }
 
 
 @dataclass(frozen=True)
 class Endpoint:
-    protocol: Literal["openai", "anthropic"]
+    protocol: Literal["openai", "anthropic", "hermes", "openclaw"]
     base_url: str
     api_key: str = field(repr=False)
     model: str = ""
     max_tokens: int | None = None
     price: Price | None = None
+
+    @property
+    def is_agent(self) -> bool:
+        return self.protocol in AGENTS
 
 
 def endpoint_of(choice: ModelChoice, credentials: Mapping[str, str], *, main: bool = True) -> Endpoint:
@@ -39,7 +45,9 @@ def endpoint_of(choice: ModelChoice, credentials: Mapping[str, str], *, main: bo
     )
     if url is None:
         raise NotSetUp("a `custom` provider has no address", "Set `model.base_url`.", field="model")
-    owner = next((variable for usual, variable in PROVIDERS.values() if usual == url), None)
+    if provider in ("hermes", "openclaw"):
+        return _agent_at(url, provider, choice, credentials, main=main)
+    owner = next((v for name, (usual, v) in PROVIDERS.items() if usual == url and name not in AGENTS), None)
     # A provider's key goes to no other server, except the main one that the owner pointed it at.
     key_variable = owner or (key_variable if main else None)
     key = expanded(choice.api_key, credentials, "the model's api_key") if choice.api_key else None
@@ -53,6 +61,24 @@ def endpoint_of(choice: ModelChoice, credentials: Mapping[str, str], *, main: bo
             "anthropic", url.removesuffix("/v1"), key, choice.default or "", choice.max_tokens, choice.price
         )
     return Endpoint("openai", url, key, choice.default or "", choice.max_tokens, choice.price)
+
+
+def _agent_at(
+    url: str,
+    provider: Literal["hermes", "openclaw"],
+    choice: ModelChoice,
+    credentials: Mapping[str, str],
+    *,
+    main: bool,
+) -> Endpoint:
+    agent, url = AGENTS[provider], url.removesuffix("/chat/completions").removesuffix("/v1") + "/v1"
+    key = expanded(choice.api_key, credentials, "the model's api_key") if choice.api_key else ""
+    key = key or (credentials.get(agent.key_variable, "") if main or url == agent.url else "")
+    # OpenClaw can be run without one.
+    if provider == "hermes" and not key:
+        fix = f"Copy {agent.key_place} to the profile's .env, or name it in `api_key`."
+        raise NotSetUp(f"Hermes needs its {agent.key_variable}, which is not set", fix, field="model")
+    return Endpoint(provider, url, key, choice.default or agent.model, price=choice.price)
 
 
 def endpoints(
@@ -80,4 +106,6 @@ def endpoints(
     first = next(
         (e for e in (main, *fallbacks) if e.model == wanted), replace(main, model=wanted, price=None)
     )
-    return [first, *(replace(e, model=e.model or wanted) for e in fallbacks if e != first)]
+    # A remote agent has tools that the job was not given, so only the job's `model` leads to one.
+    others = (e for e in fallbacks if e != first and not e.is_agent and (e.model or not first.is_agent))
+    return [first, *(replace(e, model=e.model or wanted) for e in others)]

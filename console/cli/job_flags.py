@@ -23,6 +23,7 @@ _VALUES = {
     "interpreter": ("PATH", "Run --script with this program, whatever its #! line says."),
     "text": ("TEXT", "A message to send as it is."),
     "note": ("TEXT", "A wake's instruction; --deliver is its chat."),
+    "session": ("ID", "The conversation in Hermes or OpenClaw that a wake continues."),
     "model": ("NAME", "A prompt job's model. Default: the profile's."),
     "tz": ("ZONE", "An IANA zone. Default: the profile's."),
     "cwd": ("DIR", "The folder to run in. Default: workspace/."),

@@ -34,12 +34,16 @@ def add(
     dedup: Annotated[
         str | None, typer.Option(metavar="RULE", help="A window (24h by default), or off.")
     ] = None,
+    session: Annotated[
+        str | None, typer.Option(metavar="ID", help="The conversation in Hermes or OpenClaw to continue.")
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Add a wake: one more turn in a chat. `cron create --note` has all of a job's flags."""
     context = current()
     entry = wakes.wake_entry(str(wakes.one_chat(context, chat)), when, note, until, max_fires)
-    print_saved(context, wakes.add_wake(context, entry | {"name": name, "dedup": dedup}), as_json)
+    entry |= {"name": name, "dedup": dedup, "session": session}
+    print_saved(context, wakes.add_wake(context, entry), as_json)
 
 
 @commands.command("list")

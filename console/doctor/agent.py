@@ -10,6 +10,7 @@ from wakeline.masking import shown_url
 from wakeline.model_listing import list_models
 from wakeline.models import Endpoint, endpoints
 from wakeline.plugins import load_plugins
+from wakeline.remote.agents import AGENTS
 from worker.public import try_mcp_servers
 
 
@@ -29,7 +30,9 @@ def _models(profile: Profile) -> Iterator[Finding]:
 
 def _model(endpoint: Endpoint) -> Iterator[Finding]:
     names, where = list_models(endpoint), shown_url(endpoint.base_url)
-    if {endpoint.model, f"{endpoint.model}:latest"} & set(names):
+    if (agent := AGENTS.get(endpoint.protocol)) and endpoint.model in (agent.model, *names):
+        yield Finding("model", "ok", f"{agent.name} at {where}")
+    elif {endpoint.model, f"{endpoint.model}:latest"} & set(names):
         yield Finding("model", "ok", f"{endpoint.model} at {where}")
     else:
         # An alias works without being listed.

@@ -13,6 +13,7 @@ from wakeline.fields import validated
 from wakeline.home import DEFAULT_PROFILE, Profile
 from wakeline.model_listing import list_models
 from wakeline.models import PROVIDERS, endpoint_of
+from wakeline.remote.agents import AGENTS
 
 _MOST_SHOWN = 30
 
@@ -26,16 +27,18 @@ def set_up_model(profile: Profile) -> None:
     if not provider:
         return
     usual_url, variable = PROVIDERS[provider]
+    if agent := AGENTS.get(provider):
+        say(f"Its HTTP API must be on. {agent.switch_on}\nIts key is {agent.key_place}.")
     while True:
         url = (
             None
-            if variable
+            if variable and not agent
             else ask_text(f"Its address{f' (Enter for {usual_url})' * bool(usual_url)}", optional=True)
         )
         name = variable or "MODEL_API_KEY"
         # A key that was given for one server is not sent to another.
         kept = name in profile.credentials and bool(
-            variable or (url or None) == profile.settings.model.base_url
+            (variable and not url) or (url or None) == profile.settings.model.base_url
         )
         key = ask_text(f"{name} (Enter {'keeps yours' if kept else 'for none'})", secret=True, optional=True)
         credentials = {**profile.credentials, **({name: key} if key else {})}
@@ -47,7 +50,7 @@ def set_up_model(profile: Profile) -> None:
         except WakelineError as error:
             go_on_after(error)
 
-    model = _ask_model(names)
+    model = agent.model if agent and len(names) < 2 else _ask_model(names)
     profile.make_folders()
     if profile.name == DEFAULT_PROFILE and not profile.config_file.exists():
         # `up` chooses the runtime only while there is no file.
@@ -58,7 +61,9 @@ def set_up_model(profile: Profile) -> None:
     set_section(
         profile.config_file, "model", {"default": model, **fields} | ({} if model == now else {"price": None})
     )
-    say(f"Prompt jobs use {model}. That is saved in {profile.config_file}.\n")
+    say(
+        f"Prompt jobs {f'run in {agent.name}' if agent else f'use {model}'}. That is saved in {profile.config_file}.\n"
+    )
 
 
 def _ask_model(names: list[str]) -> str:

@@ -9,6 +9,7 @@ from wakeline.jobs import Job
 from wakeline.models import endpoints
 from wakeline.operations.context import Context
 from wakeline.programs import argv_for, missing_variables
+from wakeline.remote.fit import check_agent_fit, session_cautions, session_surprises
 from wakeline.schedules import Watch
 from wakeline.skills import find_skill
 from wakeline.targets import split_targets
@@ -33,7 +34,7 @@ def unmet_needs(context: Context, job: Job, *, lenient: bool = False) -> list[Ba
     if isinstance(job.schedule, Watch):
         needs.append(partial(_check_watcher, context, job))
     if job.asks_model:
-        needs.append(partial(endpoints, profile, job.model))
+        needs.append(partial(_check_model, context, job))
         needs += [partial(find_skill, profile, name) for name in job.skills]
         needs.append(partial(_check_toolsets, context, job))
     unmet: list[BadInput] = []
@@ -52,6 +53,11 @@ def _check_target(context: Context, job: Job, text: str) -> None:
         context.routes.resolve(text, job.origin)
     except BadInput as error:
         raise type(error)(error.cause, error.fix, field="deliver") from None
+
+
+def _check_model(context: Context, job: Job) -> None:
+    if (endpoint := endpoints(context.profile, job.model)[0]).is_agent:
+        check_agent_fit(job, context.profile, endpoint)
 
 
 def _check_watcher(context: Context, job: Job) -> None:
@@ -81,12 +87,13 @@ def _check_toolsets(context: Context, job: Job) -> None:
 def cautions(context: Context, job: Job) -> list[str]:
     """What the job can run with, but probably should not."""
     missing = missing_variables(job, context.profile) if job.queue == "default" else []
-    return [f"env_allowlist: {name} is not set. Add it to {context.profile.env_file}." for name in missing]
+    unset = [f"env_allowlist: {name} is not set. Add it to {context.profile.env_file}." for name in missing]
+    return [*unset, *session_cautions(job, context.profile)]
 
 
 def surprises(context: Context, job: Job) -> list[str]:
     """What is allowed, but may not be what its maker meant."""
-    found = []
+    found = session_surprises(job, context.profile)
     if job.kind == "message" and job.deliver == "local":
         found.append("This message reaches nobody. Add --deliver.")
     if (

@@ -19,7 +19,7 @@ from wakeline.plugins import load_plugins
 from wakeline.tools import Tool
 from worker.agent import briefing
 from worker.agent.deadline import Deadline
-from worker.agent.endings import Ending, Reply, Report
+from worker.agent.endings import LONGEST_SUMMARY, Ending, Reply, Report, raise_reported_failure, visible
 from worker.agent.history import as_messages, newest_within
 from worker.agent.requests import Requests, TooLong
 from worker.agent.toolbox import Toolbox
@@ -27,9 +27,6 @@ from worker.agent.turn import Turn
 
 if TYPE_CHECKING:
     from worker.agent.mcp.servers import McpServers
-
-_LONGEST_SUMMARY = 1000
-_INVISIBLE = "\u200b\u200c\u200d\u2060\ufeff"
 
 
 class Conversation:
@@ -69,14 +66,11 @@ class Conversation:
         mask = turn.workplace.mask
         text = self._converse(mask.text(system), mask.text("\n\n".join([task, *added])))
 
-        first, _, rest = text.partition("\n")
-        if first.strip("*_`# ").upper().startswith(briefing.FAILURE_MARKER):
-            why = f"{first.partition(']')[2].strip('*_` ')} {rest}".strip(": \n")
-            raise WakelineError(f"the agent reported a failure: {why[:1000] or 'it gave no reason'}")
+        raise_reported_failure(text)
         facts["model"] = self._requests.model
         if response := self._ending.response:
             turn.response = response.model_copy(
-                update={"summary": mask.text(response.summary)[:_LONGEST_SUMMARY]}
+                update={"summary": mask.text(response.summary)[:LONGEST_SUMMARY]}
             )
         # A plugin's footer must not turn a silence into a message, nor its marker spoil an approved one.
         final = text
@@ -127,7 +121,7 @@ class Conversation:
         raise WakelineError(f"the agent was not done after {most} requests", fix)
 
     def _text_of(self, response: ModelResponse) -> str:
-        text = (response.text or "").strip().strip(_INVISIBLE).strip()
+        text = visible(response.text or "")
         if response.finish_reason in ("content_filter", "error"):
             words = str((response.provider_details or {}).get("refusal") or "")[:300]
             raise WakelineError(f"the model refused, or its reply was filtered{': ' * bool(words)}{words}")

@@ -2,8 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future, wait
+from contextlib import contextmanager
 from contextvars import copy_context
 from threading import Event, Thread
 from typing import Literal, TypeVar
@@ -32,6 +33,13 @@ class Deadline:
         if (left := self._end - time.monotonic()) <= 0:
             raise Interrupted("timed_out")
         return left
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """For the worker's own work, which is not the job's time."""
+        started = time.monotonic()
+        yield
+        self._end += time.monotonic() - started
 
     def sleep(self, seconds: float) -> None:
         self._cancel.wait(min(seconds, self.left()))

@@ -9,6 +9,21 @@ from wakeline.fields import Fields
 from wakeline.markers import is_wake_marker, without_last_marker, without_markers
 from wakeline.runs import Outcome, Response
 from wakeline.tools import Tool, typed_tool
+from worker.agent.briefing import FAILURE_MARKER
+
+LONGEST_SUMMARY = 1000
+_INVISIBLE = "\u200b\u200c\u200d\u2060\ufeff"
+
+
+def visible(reply: str) -> str:
+    return reply.strip().strip(_INVISIBLE).strip()
+
+
+def raise_reported_failure(reply: str) -> None:
+    first, _, rest = reply.partition("\n")
+    if first.strip("*_`# ").upper().startswith(FAILURE_MARKER):
+        why = f"{first.partition(']')[2].strip('*_` ')} {rest}".strip(": \n")
+        raise WakelineError(f"the agent reported a failure: {why[:1000] or 'it gave no reason'}")
 
 
 class Ending(Protocol):

@@ -135,7 +135,7 @@ class Requests:
             tokens_in, tokens_out = size // _BYTES_PER_TOKEN, len(repr(response.parts)) // _BYTES_PER_TOKEN
         cost = None if response.usage.cost is None else float(response.usage.cost)
         if price:
-            cost = (tokens_in * price.input + tokens_out * price.output) / 1e6
+            cost = price.of(tokens_in, tokens_out)
         elif cost is None and response.usage.total_tokens:
             with suppress(LookupError, ValueError):
                 cost = float(response.cost().total_price)

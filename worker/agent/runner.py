@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING
 
 from wakeline.durations import format_duration
 from wakeline.errors import WakelineError
+from wakeline.models import endpoints
+from wakeline.remote.api import Unreachable
 from wakeline.runs import Result
 from wakeline.service import Stopped
 from wakeline.tools import shortened
-from worker.agent.conversation import Conversation
 from worker.agent.deadline import Deadline, Interrupted
+from worker.agent.remote.visit import Visit
 from worker.agent.turn import Turn
 from worker.meter import BudgetSpent
 
@@ -37,7 +39,7 @@ class AgentRunner:
     def run(self, turn: Turn, seconds: float, cancel: Event) -> Result:
         mask = turn.workplace.mask
         try:
-            reply = Conversation(turn, Deadline(seconds, cancel, self._loop), self._mcp).reply()
+            reply = self._reply(turn, Deadline(seconds, cancel, self._loop))
             result = Result(
                 status="succeeded", output=shortened(mask.text(reply), _LONGEST_REPLY), response=turn.response
             )
@@ -53,6 +55,24 @@ class AgentRunner:
             result = Result(status="failed", reason=mask.text(str(error)))
         facts = {"notes": (*turn.notes, *result.notes), "tool_calls": tuple(turn.tool_calls)}
         return result.model_copy(update={"output": result.output or "", **facts})
+
+    def _reply(self, turn: Turn, deadline: Deadline) -> str:
+        job = turn.run.job
+        first, *fallbacks = endpoints(turn.context.profile, job.model, turn.note)
+        if first.is_agent:
+            try:
+                return Visit(turn, deadline, first).reply()
+            except Unreachable as error:
+                # No other model knows the conversation that a wake has named.
+                if not fallbacks or job.session:
+                    raise
+                turn.note(f"{error} Went on with {fallbacks[0].model}, in Wakeline's own agent.")
+            job = job.model_copy(update={"model": fallbacks[0].model})
+            turn.run = turn.run.model_copy(update={"job": job})
+        with deadline.paused(), self._lock:
+            from worker.agent.conversation import Conversation  # 80 MB that a remote agent does without
+
+        return Conversation(turn, deadline, self._mcp).reply()
 
     def _mcp(self) -> "McpServers":
         with self._lock:

@@ -1,0 +1,46 @@
+"""Whether a job can run in a remote agent as it is written."""
+
+from wakeline.errors import NotSetUp
+from wakeline.home import Profile, command_for
+from wakeline.jobs import Job
+from wakeline.models import Endpoint, endpoints
+from wakeline.remote.agents import AGENTS
+
+
+def check_agent_fit(job: Job, profile: Profile, endpoint: Endpoint) -> None:
+    """Neither API can hold a turn to some tools, and a job must not get more than it was given."""
+    if job.toolsets is None and profile.settings.agent.toolsets is None:
+        return
+    agent = AGENTS[endpoint.protocol]
+    remove = (
+        f"Remove `agent.toolsets` from {profile.config_file}"
+        if job.toolsets is None
+        else f"Leave them out (`{command_for(profile.name)} cron update {job.id} --unset toolsets`)"
+    )
+    raise NotSetUp(
+        f"{agent.name} cannot be held to toolsets, and would give this job all of its tools",
+        f"{remove}, and limit the tools in {agent.name}'s own {agent.tool_setting}.",
+        field="toolsets",
+    )
+
+
+def session_cautions(job: Job, profile: Profile) -> list[str]:
+    endpoint = _endpoint(job, profile)
+    if not (job.session and endpoint and endpoint.protocol == "hermes"):
+        return []
+    from wakeline.remote.api import lacks_session, no_session  # httpx would slow every command's start
+
+    return [f"session: {no_session(job.session)}"] if lacks_session(endpoint, job.session) else []
+
+
+def session_surprises(job: Job, profile: Profile) -> list[str]:
+    if (endpoint := _endpoint(job, profile)) and not endpoint.is_agent:
+        return ["session: only `provider: hermes` or `openclaw` has one, so this wake continues its chat."]
+    return []
+
+
+def _endpoint(job: Job, profile: Profile) -> Endpoint | None:
+    try:
+        return endpoints(profile, job.model)[0] if job.session else None
+    except NotSetUp:  # told as an unmet need
+        return None

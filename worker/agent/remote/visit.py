@@ -1,0 +1,135 @@
+"""One run in a remote agent. The agent acts on a request, so one that may have reached it is never repeated."""
+
+import re
+from contextlib import suppress
+
+import httpx
+
+from wakeline.errors import WakelineError
+from wakeline.markers import is_wake_marker, without_last_marker
+from wakeline.messages import digest
+from wakeline.models import Endpoint
+from wakeline.operations.talking import raise_event
+from wakeline.remote.agents import AGENTS
+from wakeline.remote.api import Unreachable, client_settings, unreachable
+from wakeline.remote.fit import check_agent_fit
+from wakeline.runs import Outcome, Response
+from worker.agent.deadline import Deadline, Interrupted
+from worker.agent.endings import LONGEST_SUMMARY, raise_reported_failure, visible
+from worker.agent.remote.exchange import Answer, Busy, Question
+from worker.agent.remote.hermes import Hermes
+from worker.agent.remote.openclaw import OpenClaw
+from worker.agent.remote.question import DONE_MARKER, question_for
+from worker.agent.turn import Turn
+
+_BYTES_PER_TOKEN = 4
+# Hermes's own prompt and tools alone are about 14,000.
+_USUAL_TURN_TOKENS = 20_000
+_BUDGET_WAIT = 0.25
+_LONGEST_PAUSE = 10
+# A turn may think for long in silence, so after the connection only the job's timeout counts.
+_TIMEOUT = httpx.Timeout(None, connect=10)
+_DONE = re.compile(rf"(^|\s)[*_`]{{0,3}}{re.escape(DONE_MARKER)}[*_`.]{{0,4}}$", re.MULTILINE)
+
+
+class Visit:
+    def __init__(self, turn: Turn, deadline: Deadline, endpoint: Endpoint) -> None:
+        self._turn = turn
+        self._deadline = deadline
+        self._endpoint = endpoint
+        self._name = AGENTS[endpoint.protocol].name
+
+    def reply(self) -> str:
+        """Raises WakelineError, BudgetSpent or Interrupted; Unreachable if the agent has seen nothing."""
+        turn, job = self._turn, self._turn.run.job
+        check_agent_fit(job, turn.context.profile, self._endpoint)
+        if job.kind == "chat" and turn.run.attempt > 1:
+            fix = "It may have acted on your message, so it was not asked again."
+            raise WakelineError(f"the worker stopped while {self._name} was answering", fix)
+        question = self._deadline.in_thread(lambda: question_for(turn))
+        while not turn.meter.reserve(len(question.task) // _BYTES_PER_TOKEN + _USUAL_TURN_TOKENS):
+            self._deadline.sleep(_BUDGET_WAIT)
+        try:
+            answer = self._once_it_listens(question)
+            self._charge(question, answer)
+            if answer.failure:
+                raise WakelineError(
+                    f"{self._name} could not finish: {answer.failure}", "Its log may say more."
+                )
+        except WakelineError as error:
+            with suppress(WakelineError):
+                raise_event(turn.context, "model.error", turn.workplace.mask.text(str(error)), turn.run.id)
+            raise
+        text = visible(answer.text)
+        raise_reported_failure(text)
+        if not text and (job.kind != "wake" or answer.cut_off):
+            raise WakelineError(f"the reply of {self._name} was empty", "Its log may say why.")
+        if answer.cut_off:
+            turn.note("The reply was cut off at the limit of tokens.")
+            text += "\n\n[cut off]"
+        return self._report(text) if job.kind == "wake" else text
+
+    def _once_it_listens(self, question: Question) -> Answer:
+        settings, tries, waits = self._turn.context.profile.settings.model, 0, 0
+        while True:
+            try:
+                return self._deadline.on_loop(self._ask(question))
+            except Interrupted:
+                self._turn.note(
+                    f"Wakeline hung up on {self._name}. What it did and used until then is not known."
+                )
+                raise
+            except Busy:
+                self._turn.note(f"{self._name} was busy, so the run had to wait.")
+                self._deadline.sleep(min(max(settings.retry_delay, 0.1) * 2**waits, _LONGEST_PAUSE))
+                waits = min(waits + 1, 10)
+            except Unreachable as error:
+                pause, tries = settings.retry_delay * 2**tries, tries + 1
+                if tries > settings.retries or pause >= self._deadline.left():
+                    raise
+                self._turn.trace(f"{error.cause}. Trying again.")
+                self._deadline.sleep(pause)
+
+    async def _ask(self, question: Question) -> Answer:
+        endpoint = self._endpoint
+        agent = Hermes if endpoint.protocol == "hermes" else OpenClaw
+        try:
+            async with httpx.AsyncClient(**client_settings(endpoint), timeout=_TIMEOUT) as client:
+                return await agent(client, endpoint, self._turn).ask(question)
+        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            raise unreachable(endpoint, error) from None
+        except httpx.HTTPError as error:
+            raise WakelineError(
+                f"the connection to {self._name} broke during the turn ({type(error).__name__})",
+                "It may have done part of the work, so it was not asked again.",
+            ) from None
+
+    def _charge(self, question: Question, answer: Answer) -> None:
+        turn, price = self._turn, self._endpoint.price
+        tokens_in, tokens_out = answer.tokens_in, answer.tokens_out
+        if not tokens_in + tokens_out:
+            if answer.failure:
+                return
+            turn.note(f"{self._name} reports no tokens, so only the prompt and the reply are counted.")
+            tokens_in = len(question.rules + question.task) // _BYTES_PER_TOKEN
+            tokens_out = len(answer.text) // _BYTES_PER_TOKEN
+        if price is None and turn.meter.limits_cost:
+            turn.note(f"{self._name} reports no cost, so no cost budget holds it. Set `model.price`.")
+        cost = price.of(tokens_in, tokens_out) if price else None
+        turn.meter.charge(self._endpoint.model, tokens_in, tokens_out, cost)
+        if (turn.meter.tokens_left or 0) < 0:
+            turn.note(f"The run passed its budget of tokens: {self._name} tells its use only at the end.")
+
+    def _report(self, text: str) -> str:
+        """A wake there has no `respond`, so its reply says whether to speak, and stands in for the summary."""
+        done = self._turn.run.job.until.done and bool(_DONE.search(text))
+        text = _DONE.sub("", text).strip() if done else text
+        quiet = not text or is_wake_marker(text)
+        text = text if quiet else without_last_marker(text)
+        summary = "" if quiet else " ".join(self._turn.workplace.mask.text(text).split())
+        if len(summary) > LONGEST_SUMMARY:  # two long reports may differ only at their ends
+            summary = f"{summary[: LONGEST_SUMMARY - 20]}… ({digest(summary)[:12]})"
+        if done or not quiet:
+            outcome: Outcome = "done" if done else "progress"
+            self._turn.response = Response(outcome=outcome, notify=not quiet, summary=summary)
+        return text
