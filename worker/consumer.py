@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import kombu
@@ -11,6 +12,7 @@ from celery.worker.consumer import Consumer
 from kombu.common import ignore_errors
 from kombu.transport.redis import MultiChannelPoller
 from kombu.transport.virtual import QoS
+from kombu.utils.url import maybe_sanitize_url
 
 from wakeline.broker import TASK, celery_app
 from wakeline.errors import StoreUnavailable
@@ -84,6 +86,14 @@ def _own_slots(shares: list[tuple[list[Any], int]]) -> Any:
     return OwnSlots
 
 
+def _without_password(read_stats: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """Celery gives a socket's whole URL as the broker's host, and Flower would show it."""
+    stats = read_stats()
+    if isinstance(broker := stats.get("broker"), dict):
+        broker["hostname"] = maybe_sanitize_url(broker["hostname"])
+    return stats
+
+
 class CeleryWorker:
     def __init__(
         self,
@@ -126,6 +136,7 @@ class CeleryWorker:
             ready_callback=self._ready,
         )
         self._controller.consumer.initial_prefetch_count = slots["commands"]
+        self._controller.stats = partial(_without_password, self._controller.stats)
 
     def _ready(self, consumer: Any) -> None:
         self._turned()

@@ -7,13 +7,10 @@ import typer
 
 from console.cli.printing import JsonFlag, print_json, printable, say
 from console.cli.scope import current
-from gateway_bridge.public import send_now
+from console.sending import MOST_BYTES, send_text
 from wakeline.documents import decode
-from wakeline.errors import BadInput
-from wakeline.targets import parse_targets
 
 commands = typer.Typer()
-_MOST_BYTES = 2**20
 
 
 @commands.command()
@@ -27,12 +24,9 @@ def send(
 ) -> None:
     """Try a target: send a message now, from this process. Needs no Redis. Exits 0 only if it was sent."""
     context = current()
-    targets = context.routes.resolve_all(parse_targets(target))
     if text == "-":
-        text = decode(sys.stdin.buffer.read(_MOST_BYTES + 1), "standard input")
-    if not text.strip() or len(text.encode(errors="replace")) > _MOST_BYTES:
-        raise BadInput("it is empty or over 1 MiB", "Give a few words.", field="TEXT")
-    deliveries = [send_now(context, place, text, "text" if literal else "markdown") for place in targets]
+        text = decode(sys.stdin.buffer.read(MOST_BYTES + 1), "standard input")
+    deliveries = send_text(context, target, text, literal=literal)
     if as_json:
         print_json([delivery.model_dump(mode="json") for delivery in deliveries])
     for delivery in deliveries:

@@ -1,6 +1,5 @@
 """Commands that show or run jobs."""
 
-from datetime import UTC, datetime
 from typing import Annotated
 
 import typer
@@ -9,11 +8,10 @@ from console.cli.job_view import print_job, print_jobs
 from console.cli.printing import JsonFlag, print_json, say, warn
 from console.cli.run_view import print_run
 from console.cli.scope import JobArgument, current
-from wakeline.errors import BadInput
 from wakeline.home import command_for
 from wakeline.operations import jobs, runs
 from wakeline.operations.status import idle_services
-from wakeline.schedules import next_slot, parse_moment, parse_schedule, parse_zone
+from wakeline.operations.times import MOST_TIMES, times_of
 
 commands = typer.Typer()
 
@@ -76,22 +74,11 @@ def next_(
     schedule: str,
     tz: Annotated[str | None, typer.Option(metavar="ZONE", help="Default: the profile's zone.")] = None,
     after: Annotated[str | None, typer.Option(metavar="TIME", help="Default: now.")] = None,
-    count: Annotated[int, typer.Option(min=1, max=10_000)] = 5,
+    count: Annotated[int, typer.Option(min=1, max=MOST_TIMES)] = 5,
     as_json: JsonFlag = False,
 ) -> None:
     """Show when a schedule would fire. Needs no Redis."""
-    zone = parse_zone(tz) if tz is not None else current().profile.settings.zone
-    moment = datetime.now(UTC).replace(microsecond=0)
-    try:
-        moment = parse_moment(after, zone, moment) if after is not None else moment
-    except BadInput as error:
-        raise BadInput(error.cause, error.fix, field="--after") from None
-    parsed, times = parse_schedule(schedule, zone, moment), list[str]()
-    while len(times) < count and (slot := next_slot(parsed, zone, moment)):
-        times.append(slot.isoformat())
-        moment = slot
-    if not times and parsed.kind == "once":
-        raise BadInput(f"{parsed.run_at.isoformat()} is in the past", "Give a later time.", field="schedule")
+    times = times_of(current(), schedule, tz, after, count)
     if as_json:
         print_json(times)
     else:

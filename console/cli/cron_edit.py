@@ -11,25 +11,19 @@ from console.cli.scope import JobArgument, current
 from wakeline.errors import BadInput
 from wakeline.jobs import StoredJob
 from wakeline.operations import jobs
-from wakeline.operations.checks import cautions, surprises
 from wakeline.operations.context import Context
-from wakeline.operations.status import idle_services
+from wakeline.operations.receipts import receipt
 
 commands = typer.Typer()
 
 
 def print_saved(context: Context, stored: StoredJob, as_json: bool) -> None:
+    facts = receipt(context, stored)
     if as_json:
-        print_json(
-            stored.public() | {"next_times": [slot.isoformat() for slot in jobs.next_times(stored, 3)]}
-        )
+        print_json(facts)
     else:
         print_job(context, stored)
-    for warning in (
-        *cautions(context, stored.job),
-        *surprises(context, stored.job),
-        *idle_services(context, stored.job.queue),
-    ):
+    for warning in facts["warnings"]:
         warn(warning)
 
 

@@ -1,5 +1,8 @@
 """`status` and `doctor`."""
 
+import sys
+from contextlib import redirect_stdout
+
 import typer
 
 from console.cli.printing import JsonFlag, print_json, print_table, say
@@ -49,7 +52,9 @@ def doctor(as_json: JsonFlag = False) -> None:
     """Check settings, Redis, Docker, chats, the agent and each job, and say how to mend what is wrong."""
     from console.doctor.checks import examine
 
-    findings = examine(current())
+    # What a plugin prints as it loads must not spoil the output.
+    with redirect_stdout(sys.stderr):
+        findings = examine(current())
     ok = all(finding.status != "failed" for finding in findings)
     if as_json:
         print_json({"ok": ok, "checks": [vars(finding) for finding in findings]})

@@ -47,8 +47,7 @@ def create(
     )
     profile = made.profile
     if as_json:
-        facts = {"name": profile.name, "path": str(profile.root), "cloned_from": source and source.name}
-        print_json(facts | {"jobs": [stored.public() for stored in made.jobs], "warnings": made.warnings})
+        print_json(made.public())
         return
     say(f"Made profile {profile.name} in {profile.root}.")
     if paused := sum(stored.state == "paused" for stored in made.jobs):
@@ -64,12 +63,7 @@ def list_(as_json: JsonFlag = False) -> None:
     home = Home()
     found = profiles.list_profiles(home, profile_option.get())
     if as_json:
-        print_json(
-            [
-                {"name": p.profile.name, "path": str(p.profile.root), "active": p.active, "jobs": p.jobs}
-                for p in found
-            ]
-        )
+        print_json([listed.public() for listed in found])
     else:
         rows = [
             ["*" if p.active else "", p.profile.name, "?" if p.jobs is None else p.jobs, p.profile.root]
@@ -117,8 +111,7 @@ def delete(
             raise WakelineError("nothing was deleted")
     done = profiles.delete_profile(home, name)
     if as_json:
-        facts = {"name": profile.name, "was_active": done.was_active, "warnings": done.warnings}
-        print_json(facts | {"removed": vars(done.removed)})
+        print_json(done.public())
         return
     counts = ", ".join(f"{what}: {count}" for what, count in vars(done.removed).items())
     say(f"Deleted profile {profile.name} ({counts}).")

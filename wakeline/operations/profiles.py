@@ -6,7 +6,8 @@ import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
 
 from wakeline.documents import read_document
 from wakeline.documents.files import read_text
@@ -36,19 +37,36 @@ class Listed:
     active: bool
     jobs: int | None  # None: Redis did not answer
 
+    def public(self) -> dict[str, Any]:
+        return {
+            "name": self.profile.name,
+            "path": str(self.profile.root),
+            "active": self.active,
+            "jobs": self.jobs,
+        }
+
 
 @dataclass(frozen=True)
 class Created:
     profile: Profile
     jobs: list[StoredJob] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    cloned_from: str | None = None
+
+    def public(self) -> dict[str, Any]:
+        facts = {"name": self.profile.name, "path": str(self.profile.root), "cloned_from": self.cloned_from}
+        return facts | {"jobs": [stored.public() for stored in self.jobs], "warnings": self.warnings}
 
 
 @dataclass(frozen=True)
 class Deleted:
+    name: str
     removed: Removed
     was_active: bool
     warnings: list[str]
+
+    def public(self) -> dict[str, Any]:
+        return asdict(self)
 
 
 def active_name(home: Home, option: str | None = None) -> str:
@@ -108,7 +126,7 @@ def clone_profile(source: Context, name: str) -> Created:
     warnings += paths_into(source.profile, profile, [stored.job for stored in jobs])
     if source.profile.env_file.exists():
         warnings.append(f".env is not copied. Put the keys that {profile.name} needs in {profile.env_file}.")
-    return Created(profile, jobs, warnings)
+    return Created(profile, jobs, warnings, source.profile.name)
 
 
 def deletable(home: Home, name: str) -> Profile:
@@ -142,7 +160,7 @@ def delete_profile(home: Home, name: str) -> Deleted:
                 store.profiles.remove(profile.name)
         except WakelineError as error:
             warnings.append(f"{error} Then run `wakeline profile delete {profile.name}` again.")
-    return Deleted(removed, was_active, warnings)
+    return Deleted(profile.name, removed, was_active, warnings)
 
 
 def _checked(name: str) -> str:

@@ -114,10 +114,10 @@ def ledger(context: Context, chat: str | None, limit: int, job_id: str | None = 
     """Every firing of a wake and what became of it, newest first."""
     runs, profile = context.store.runs, context.profile.name
     found = runs.newest(profile, job_id, limit) if job_id else runs.of_wakes(profile, chat, limit)
-    return [_entry(run) for run in found]
+    return [ledger_entry(run) for run in found]
 
 
-def _entry(run: Run) -> dict[str, Any]:
+def ledger_entry(run: Run) -> dict[str, Any]:
     delivery = run.deliveries[-1] if run.deliveries else None
     waits = "waiting for a gap in the chat" if run.status == "queued" else None
     return {

@@ -3,10 +3,11 @@
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
+from console.web.api.routing import BEARER
 from console.web.scope import site_of
 from wakeline.errors import WakelineError
 
-router = APIRouter(tags=["monitoring"])
+router = APIRouter(tags=["monitoring"], generate_unique_id_function=lambda route: route.name)
 
 
 class Health(BaseModel):
@@ -16,7 +17,7 @@ class Health(BaseModel):
 
 
 @router.head("/healthz", include_in_schema=False)
-@router.get("/healthz", responses={503: {"model": Health}}, openapi_extra={"security": []})
+@router.get("/healthz", responses={503: {"model": Health}})
 def health(request: Request, response: Response) -> Health:
     """Whether Redis answers and a beat has ticked in the last 6 seconds. It needs no token, and so tells no more."""
     try:
@@ -28,7 +29,12 @@ def health(request: Request, response: Response) -> Health:
     return Health(ok=beat, redis=services is not None, beat=beat)
 
 
-@router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+@router.get(
+    "/metrics",
+    dependencies=[BEARER],
+    response_class=Response,
+    responses={200: {"content": {"text/plain": {}}}},
+)
 def metrics(request: Request) -> Response:
     """Prometheus metrics of all profiles and machines."""
     from prometheus_client.exposition import choose_encoder

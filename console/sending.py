@@ -1,0 +1,16 @@
+"""Trying a target. It is here because the core may not import the bridge."""
+
+from gateway_bridge.public import send_now
+from wakeline.errors import BadInput
+from wakeline.operations.context import Context
+from wakeline.runs import Delivery
+from wakeline.targets import parse_targets
+
+MOST_BYTES = 2**20
+
+
+def send_text(context: Context, target: str, text: str, *, literal: bool) -> list[Delivery]:
+    targets = context.routes.resolve_all(parse_targets(target))
+    if not text.strip() or len(text.encode(errors="replace")) > MOST_BYTES:
+        raise BadInput("it is empty or over 1 MiB", "Give a few words.", field="TEXT")
+    return [send_now(context, place, text, "text" if literal else "markdown") for place in targets]

@@ -1,0 +1,60 @@
+"""/profiles."""
+
+from typing import Annotated
+
+from fastapi import Query, Request, Response
+from fastapi.responses import JSONResponse
+from pydantic import Field
+
+from console.web.api import shapes
+from console.web.api.routing import api_router, like
+from console.web.scope import site_of
+from wakeline.errors import BadInput
+from wakeline.fields import Fields
+from wakeline.operations import profiles
+
+router = api_router("profiles")
+
+
+class NewProfile(Fields):
+    name: str = Field(description="Letters, digits, - and _.", examples=["work"])
+    clone_all: str | None = Field(None, description="A profile to copy. Its jobs are copied paused.")
+
+
+@router.get("/profiles", response_model=list[shapes.ListedProfile], openapi_extra=like("profile list"))
+def list_profiles(request: Request) -> Response:
+    return JSONResponse([listed.public() for listed in profiles.list_profiles(site_of(request).home)])
+
+
+@router.post(
+    "/profiles", status_code=201, response_model=shapes.CreatedProfile, openapi_extra=like("profile create")
+)
+def create_profile(request: Request, new: NewProfile) -> Response:
+    site = site_of(request)
+    if new.clone_all is None:
+        return JSONResponse(profiles.create_profile(site.home, new.name).public(), 201)
+    source = site.context(profiles.find_profile(site.home, new.clone_all).name)
+    return JSONResponse(profiles.clone_profile(source, new.name).public(), 201)
+
+
+@router.post("/profiles/{name}/use", response_model=shapes.Profile, openapi_extra=like("profile use"))
+def use_profile(request: Request, name: str) -> Response:
+    """Makes it the profile of commands and requests that name none."""
+    profile = profiles.use_profile(site_of(request).home, name)
+    return JSONResponse({"name": profile.name, "path": str(profile.root)})
+
+
+@router.delete("/profiles/{name}", response_model=shapes.DeletedProfile, openapi_extra=like("profile delete"))
+def delete_profile(
+    request: Request,
+    name: str,
+    yes: Annotated[bool, Query(description="Nothing is deleted without it.")] = False,
+) -> Response:
+    """Deletes its folder, with its workspace and .env, and its jobs, runs and messages."""
+    home = site_of(request).home
+    profile = profiles.deletable(home, name)
+    if not yes:
+        raise BadInput(
+            f"this deletes {profile.root} and all its jobs", "Add ?yes=true if you mean it.", field="yes"
+        )
+    return JSONResponse(profiles.delete_profile(home, name).public())

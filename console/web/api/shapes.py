@@ -1,0 +1,155 @@
+"""What the API answers, for the OpenAPI document. The tests hold the answers to these."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from console.doctor.finding import Finding
+from console.importers.formats import Format
+from wakeline import jobs
+from wakeline.operations.imports import Problem
+from wakeline.runs import Delivery, Outcome, Status
+from wakeline.schedules.watch import WatchKind
+from wakeline.store.profiles import Removed
+
+
+class Error(BaseModel):
+    message: str = Field(description="The field, the cause and the fix in one text.")
+    cause: str
+    fix: str
+    field: str | None
+
+
+class Refusal(BaseModel):
+    error: Error
+
+
+class Schedule(BaseModel):
+    """It has the fields of its kind."""
+
+    kind: Literal["cron", "interval", "once", "reboot"] | WatchKind
+    display: str
+    expr: str | None = Field(None, description="Of a cron schedule.")
+    run_at: datetime | None = Field(None, description="Of a one-shot.")
+    anchor: datetime | None = Field(None, description="From when an interval counts.")
+    minutes: int | None = Field(None, description="Of an interval of whole minutes.")
+    seconds: int | None = Field(None, description="Of any other interval, or of a silence.")
+    subject: str | None = Field(None, description="What a watcher watches. The rest are a watcher's too.")
+    matching: str | None = None
+    ignoring: str | None = None
+    selector: str | None = None
+    json_path: str | None = None
+    every: float | None = None
+
+
+class StoredJob(jobs.Job):
+    """A job's fields, and its state."""
+
+    schedule: Schedule  # type: ignore[assignment]
+    enabled: bool
+    profile: str
+    state: jobs.State
+    paused_reason: str | None
+    source: str | None = Field(description="The job file that owns it.")
+    fires: int
+    failures: int = Field(description="In a row.")
+    trouble: str | None = Field(description="Why a watcher's checks fail.")
+    created_at: datetime
+    next_run_at: datetime | None
+    last_run_at: datetime | None
+    last_run_id: str | None
+    last_status: Status | None
+
+
+class SavedJob(StoredJob):
+    next_times: list[datetime]
+    warnings: list[str]
+
+
+class ImportedJob(StoredJob):
+    change: Literal["created", "updated", "unchanged"]
+
+
+class Import(BaseModel):
+    jobs: list[ImportedJob]
+    problems: list[Problem]
+    format: Format
+    zone: str = Field(description="Of the new jobs that name none.")
+
+
+class Export(BaseModel):
+    jobs: list[dict[str, Any]]
+
+
+class Logs(BaseModel):
+    stdout: str
+    stderr: str
+
+
+class Message(BaseModel):
+    id: str
+    target: str
+    status: Literal["pending", "dead"]
+    reason: str | None
+    job_id: str | None
+    run_id: str | None
+    text: str
+    runs: int = Field(description="How many runs it speaks of.")
+    tries: int
+    parts_sent: int
+    created_at: datetime
+    held_until: datetime | None
+
+
+class MessageState(BaseModel):
+    id: str
+    status: Literal["pending", "dead"]
+
+
+class Firing(BaseModel):
+    run_id: str
+    job_id: str
+    job_name: str
+    chat: str
+    scheduled_at: datetime
+    status: Status
+    outcome: Outcome | None
+    notify: bool | None
+    summary: str | None
+    delivery: str | None
+    deliveries: list[Delivery]
+    reason: str | None
+
+
+class Heard(BaseModel):
+    event: str
+    watchers: int
+
+
+class Examination(BaseModel):
+    ok: bool
+    checks: list[Finding]
+
+
+class Profile(BaseModel):
+    name: str
+    path: str
+
+
+class ListedProfile(Profile):
+    active: bool
+    jobs: int | None = Field(description="Null while Redis is away.")
+
+
+class CreatedProfile(Profile):
+    cloned_from: str | None
+    jobs: list[StoredJob]
+    warnings: list[str]
+
+
+class DeletedProfile(BaseModel):
+    name: str
+    was_active: bool
+    removed: Removed
+    warnings: list[str]

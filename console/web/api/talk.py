@@ -1,0 +1,79 @@
+"""/events, /chat and /send."""
+
+import json
+from functools import partial
+from typing import Annotated, Any
+
+from fastapi import Depends, Request, Response
+from fastapi.responses import JSONResponse
+from pydantic import Field
+
+from console.sending import send_text
+from console.web.api import shapes
+from console.web.api.routing import api_router, body_text, like, text_body
+from console.web.api.waiting import STARTED, Wait, started
+from console.web.scope import Scope
+from wakeline.fields import Fields
+from wakeline.operations import talking, wakes
+from wakeline.operations.context import Context
+from wakeline.runs import Delivery, Run
+
+router = api_router("talk")
+
+
+class NewEvent(Fields):
+    name: str = Field(description="What `event NAME` watchers wait for.", examples=["deploy"])
+    payload: Any = Field("", description="Text, or any JSON.")
+    run_id: str | None = Field(
+        None, description="A job's WAKELINE_RUN_ID, so that a loop of events is stopped."
+    )
+
+
+class Turn(Fields):
+    message: str = Field(examples=["/pulse list"])
+    chat: str = Field("local", description="The chat whose conversation this is.")
+
+
+class Letter(Fields):
+    target: str = Field(description="Such as telegram, slack:C0123, all or webhook:URL.")
+    text: str = Field(description="Markdown.")
+    literal: bool = Field(False, description="Send it as it is, as a command's output is.")
+
+
+def _raised(context: Context, name: str, payload: str, run_id: str | None = None) -> Response:
+    return JSONResponse({"event": name, "watchers": talking.raise_event(context, name, payload, run_id)})
+
+
+@router.post("/events", response_model=shapes.Heard, openapi_extra=like("event"))
+def raise_event(context: Scope, event: NewEvent) -> Response:
+    payload = (
+        event.payload if isinstance(event.payload, str) else json.dumps(event.payload, ensure_ascii=False)
+    )
+    return _raised(context, event.name, payload, event.run_id)
+
+
+@router.post(
+    "/events/{name}",
+    response_model=shapes.Heard,
+    openapi_extra=like("event", requestBody=text_body("The payload.")),
+)
+def raise_named_event(context: Scope, name: str, payload: Annotated[str, Depends(body_text)]) -> Response:
+    """For another program's webhook: the whole body, of any type, is the payload."""
+    return _raised(context, name, payload)
+
+
+def _say(context: Context, turn: Turn) -> str:
+    return talking.say(context, wakes.one_chat(context, turn.chat), turn.message)
+
+
+@router.post("/chat", response_model=Run, responses=STARTED, openapi_extra=like("chat"))
+async def take_turn(request: Request, context: Scope, turn: Turn, wait: Wait = 0) -> Response:
+    """Takes a turn in a chat as its user. The reply is the run's `output`, and is not sent to the chat."""
+    return await started(request, context, partial(_say, context, turn), wait)
+
+
+@router.post("/send", response_model=list[Delivery], openapi_extra=like("send"))
+def send(context: Scope, letter: Letter) -> Response:
+    """Sends a message now, with no outbox and no retry. Each delivery's `status` says whether it was sent."""
+    deliveries = send_text(context, letter.target, letter.text, literal=letter.literal)
+    return JSONResponse([delivery.model_dump(mode="json") for delivery in deliveries])

@@ -1,0 +1,52 @@
+"""Waiting for a run. It holds no thread meanwhile, so many who wait cannot starve /healthz."""
+
+import time
+from collections.abc import AsyncIterator, Callable
+from typing import Annotated, Any
+
+import anyio
+from fastapi import Query, Request, Response
+from fastapi.responses import JSONResponse
+from starlette.concurrency import run_in_threadpool
+
+from wakeline.errors import StoreUnavailable
+from wakeline.operations import runs
+from wakeline.operations.context import Context
+from wakeline.operations.following import OUTAGE_SECONDS, POLL_SECONDS, Ending
+from wakeline.runs import Run
+
+Wait = Annotated[float, Query(ge=0, le=3600, description="Seconds to wait for the run's end.")]
+STARTED: dict[int | str, dict[str, Any]] = {
+    200: {"description": "The run has ended."},
+    202: {"model": Run, "description": "The run is queued or running."},
+}
+
+
+async def watch(context: Context, run: Run, seconds: float = float("inf")) -> AsyncIterator[Run]:
+    """The run, again and again for so long. A restart of Redis does not end the watch."""
+    heard = began = time.monotonic()
+    yield run
+    while time.monotonic() - began < seconds:
+        await anyio.sleep(POLL_SECONDS)
+        try:
+            run = await run_in_threadpool(runs.get_run, context, run.id)
+        except StoreUnavailable:
+            if time.monotonic() - heard > OUTAGE_SECONDS:
+                raise
+        else:
+            heard = time.monotonic()
+            yield run
+
+
+async def awaited(request: Request, context: Context, run_id: str, seconds: float) -> Run:
+    run, ending = await run_in_threadpool(runs.get_run, context, run_id), Ending(context)
+    if seconds:
+        async for run in watch(context, run, seconds):  # noqa: B020
+            if await run_in_threadpool(ending.has_come, run) or await request.is_disconnected():
+                break
+    return run
+
+
+async def started(request: Request, context: Context, start: Callable[[], str], seconds: float) -> Response:
+    run = await awaited(request, context, await run_in_threadpool(start), seconds)
+    return JSONResponse(run.public(), 200 if run.finished else 202)

@@ -1,0 +1,114 @@
+"""/wakes and /ledger: the routes of `wakeline pulse`."""
+
+from typing import Annotated, Any
+
+from fastapi import Path, Query, Request, Response
+from fastapi.responses import JSONResponse
+from pydantic import Field
+
+from console.web.api import shapes
+from console.web.api.routing import PAGE, Paged, api_router, like, page_of
+from console.web.scope import Scope
+from wakeline.fields import Fields
+from wakeline.jobs import StoredJob
+from wakeline.operations import jobs, wakes
+from wakeline.operations.context import Context
+from wakeline.operations.paging import firing_page, job_page
+from wakeline.operations.receipts import receipt
+
+router = api_router("wakes")
+WakePath = Annotated[str, Path(description="A wake's id or name.")]
+ChatQuery = Annotated[str | None, Query(description="Only this chat.")]
+_UNTIL = "'in 30d', a date, never, or done."
+
+
+class NewWake(Fields):
+    when: str = Field(description="A schedule or a watcher.", examples=["in 2h"])
+    note: str = Field(description="What the agent is to do then.")
+    chat: str = Field("origin", description="Default: the home channel.")
+    until: str | dict[str, Any] | None = Field(None, description=_UNTIL)
+    max_fires: int | None = None
+    name: str | None = None
+    dedup: str | None = Field(None, description="A window (24h by default), or off.")
+
+
+class Renewal(Fields):
+    until: str | None = Field(None, description=_UNTIL)
+
+
+class Chat(Fields):
+    chat: str = Field(examples=["local"])
+
+
+def _chat(context: Context, text: str | None) -> str | None:
+    return None if text is None else str(wakes.one_chat(context, text))
+
+
+def _id(context: Context, wake: str) -> str:
+    return wakes.find_wake(context, wake, None).job.id
+
+
+@router.get("/wakes", response_model=list[shapes.StoredJob], responses=PAGE, openapi_extra=like("pulse list"))
+def list_wakes(request: Request, context: Scope, window: Paged, chat: ChatQuery = None) -> Response:
+    chat = _chat(context, chat)
+    page = job_page(
+        context, window, lambda stored: stored.job.kind == "wake" and chat in (None, stored.job.chat)
+    )
+    return page_of(request, page, StoredJob.public)
+
+
+@router.post("/wakes", status_code=201, response_model=shapes.SavedJob, openapi_extra=like("pulse add"))
+def add_wake(context: Scope, wake: NewWake) -> Response:
+    """One more turn in a chat. POST /jobs with a `note` takes all of a job's fields."""
+    chat = str(wakes.one_chat(context, wake.chat))
+    entry = wakes.wake_entry(chat, wake.when, wake.note, wake.until, wake.max_fires)
+    stored = wakes.add_wake(context, entry | {"name": wake.name, "dedup": wake.dedup})
+    return JSONResponse(receipt(context, stored), 201)
+
+
+@router.delete("/wakes/{wake}", response_model=shapes.StoredJob, openapi_extra=like("pulse cancel"))
+def cancel_wake(context: Scope, wake: WakePath) -> Response:
+    return JSONResponse(jobs.remove_job(context, _id(context, wake)).public())
+
+
+@router.post("/wakes/{wake}/pause", response_model=shapes.StoredJob, openapi_extra=like("pulse pause"))
+def pause_wake(context: Scope, wake: WakePath) -> Response:
+    return JSONResponse(jobs.set_paused(context, _id(context, wake), True).public())
+
+
+@router.post("/wakes/{wake}/resume", response_model=shapes.StoredJob, openapi_extra=like("pulse resume"))
+def resume_wake(context: Scope, wake: WakePath) -> Response:
+    return JSONResponse(jobs.set_paused(context, _id(context, wake), False).public())
+
+
+@router.post("/wakes/{wake}/renew", response_model=shapes.SavedJob, openapi_extra=like("pulse renew"))
+def renew_wake(context: Scope, wake: WakePath, renewal: Renewal | None = None) -> Response:
+    """Gives a wake a new lifetime."""
+    stored = wakes.renew_wake(
+        context, wakes.find_wake(context, wake, None), renewal.until if renewal else None
+    )
+    return JSONResponse(receipt(context, stored))
+
+
+@router.post("/chat/wakes-off", response_model=wakes.ChatState, openapi_extra=like("pulse off"))
+def turn_wakes_off(context: Scope, body: Chat) -> Response:
+    """The firings of this chat's wakes are recorded as skipped."""
+    return JSONResponse(vars(wakes.set_off(context, str(wakes.one_chat(context, body.chat)), True)))
+
+
+@router.post("/chat/wakes-on", response_model=wakes.ChatState, openapi_extra=like("pulse on"))
+def turn_wakes_on(context: Scope, body: Chat) -> Response:
+    return JSONResponse(vars(wakes.set_off(context, str(wakes.one_chat(context, body.chat)), False)))
+
+
+@router.get("/ledger", response_model=list[shapes.Firing], responses=PAGE, openapi_extra=like("pulse ledger"))
+def ledger(
+    request: Request,
+    context: Scope,
+    window: Paged,
+    wake: Annotated[str | None, Query(description="Only this wake.")] = None,
+    chat: ChatQuery = None,
+) -> Response:
+    """Each firing of a wake, newest first: what it found, and why it spoke or did not."""
+    page = firing_page(context, window, _chat(context, chat), wake and _id(context, wake))
+    return page_of(request, page, wakes.ledger_entry)

@@ -1,0 +1,17 @@
+"""What whoever has saved a job is told."""
+
+from typing import Any
+
+from wakeline.jobs import StoredJob
+from wakeline.operations.checks import cautions, surprises
+from wakeline.operations.context import Context
+from wakeline.operations.jobs import next_times
+from wakeline.operations.status import idle_services
+
+
+def receipt(context: Context, stored: StoredJob) -> dict[str, Any]:
+    job = stored.job
+    return stored.public() | {
+        "next_times": [slot.isoformat() for slot in next_times(stored, 3)],
+        "warnings": [*cautions(context, job), *surprises(context, job), *idle_services(context, job.queue)],
+    }

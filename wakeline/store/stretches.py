@@ -1,0 +1,30 @@
+"""Reading an index from a place in it, so that what is added or pruned meanwhile shifts nothing."""
+
+from typing import Literal, NamedTuple
+
+from wakeline.store.connection import Connection
+from wakeline.store.keys import key
+
+Index = Literal["jobs", "runs", "job_runs", "failed_runs", "ledger", "dead", "outbox"]
+_OLDEST_FIRST = ("jobs", "outbox")
+
+
+class Place(NamedTuple):
+    member: str
+    score: str
+
+
+def read_stretch(
+    connection: Connection, index: Index, owners: tuple[str, ...], after: Place | None, limit: int
+) -> list[Place]:
+    """`owners` are the profile and, for `job_runs`, the job."""
+    flat = list(
+        connection.call(
+            "read_stretch",
+            index=key(index, *owners),
+            newest_first=index not in _OLDEST_FIRST,
+            after=after and after._asdict(),
+            limit=limit,
+        )
+    )
+    return [Place(*pair) for pair in zip(flat[::2], flat[1::2], strict=True)]
