@@ -1,5 +1,6 @@
 """Hermes Agent's jobs as ours."""
 
+import filecmp
 import os
 import re
 from collections.abc import Mapping
@@ -174,8 +175,11 @@ class HermesJobs:
         name = inside[-1].replace("\\", "/") if len(inside) > 1 else given.removeprefix(f"{theirs}/")
         ours = (self.scripts or self.profile.scripts) / name
         with suppress(OSError, ValueError):
-            if not self.scripts and theirs and not ours.exists() and (theirs / name).is_file():
-                return str(theirs / name), theirs / name
+            if theirs and (original := theirs / name).is_file():
+                # A migration replaces no file, and the job must not run another script of the same name.
+                taken = ours.exists() and not filecmp.cmp(original, ours, shallow=False)
+                if taken if self.scripts else not ours.exists():
+                    return str(original), original
         return name, ours
 
 

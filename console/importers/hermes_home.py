@@ -16,6 +16,7 @@ from wakeline.documents.files import read_text
 from wakeline.errors import BadInput
 
 _TIMEOUT = 3600
+_REFERENCE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
 # Hermes keeps the keys of its models, tools and chats from scripts.
 _WITHHELD = re.compile(
     r"(OPENAI|OPENROUTER|ANTHROPIC|TELEGRAM|DISCORD|SLACK|MATRIX|MATTERMOST|WHATSAPP|SIGNAL|FEISHU|WECOM|WEIXIN"
@@ -44,7 +45,13 @@ class HermesHome:
 
     @cached_property
     def env(self) -> dict[str, str]:
-        return read_env(self.root / ".env")
+        """With ${NAME} filled in, as Hermes reads it."""
+        found: dict[str, str] = {}
+        for name, value in read_env(self.root / ".env").items():
+            found[name] = _REFERENCE.sub(
+                lambda m: found.get(m[1]) or os.environ.get(m[1]) or m[2] or "", value
+            )
+        return found
 
     @property
     def zone(self) -> str:

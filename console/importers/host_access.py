@@ -7,8 +7,9 @@ from pathlib import Path
 
 from console.importers.drafts import Draft
 from console.setup.config_file import set_section
+from wakeline.errors import WakelineError
 from wakeline.folders import resolved
-from wakeline.home import DEFAULT_PROFILE, Profile
+from wakeline.home import DEFAULT_PROFILE, Home, Profile
 from wakeline.settings import SandboxSettings
 
 
@@ -57,9 +58,25 @@ class HostAccess:
         return self.profile.sandbox.model_copy(update=self.changes)
 
     def grant(self) -> None:
-        self.config_file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        settle_runtime(self.profile.home)
         changes = {name: list(v) if isinstance(v, tuple) else v for name, v in self.changes.items()}
         set_section(self.config_file, "sandbox", changes)
+
+
+def settle_runtime(home: Home) -> None:
+    """`up` chooses the runtime only while there is no config.yaml, so call this before writing one.
+
+    With an engine the default is right, and the minutes that the job image takes are left to `up`.
+    """
+    from console.up.first_start import prepare_sandbox
+    from worker.public import engine_version
+
+    home.make_folders()
+    if not (profile := home.profile(DEFAULT_PROFILE)).config_file.exists():
+        try:
+            engine_version()
+        except WakelineError:
+            prepare_sandbox(profile)
 
 
 def needed_access(profile: Profile, drafts: Iterable[Draft]) -> HostAccess:

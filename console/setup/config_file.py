@@ -10,16 +10,17 @@ from wakeline.fields import field_name
 from wakeline.home import write_private
 
 
-def set_section(path: Path, name: str, values: dict[str, object]) -> None:
+def set_section(path: Path, name: str, values: dict[str, object] | str) -> None:
     """Its other fields stay. A value of None removes one."""
     path = path.resolve()
     text = decode(path.read_bytes(), str(path)) if path.exists() else ""
     document = parse_document(text, str(path))
     before = {field_name(key): value for key, value in document.items()} if isinstance(document, dict) else {}
     old = before.get(name)
-    merged = {
-        key: value for key, value in ({**old, **values} if isinstance(old, dict) else values).items() if value
-    }
+    merged = values
+    if isinstance(values, dict):
+        both = {**old, **values} if isinstance(old, dict) else values
+        merged = {key: value for key, value in both.items() if value}
     section = yaml.safe_dump({name: merged}, sort_keys=False, allow_unicode=True)
 
     lines = text.splitlines(keepends=True)
@@ -39,9 +40,10 @@ def set_section(path: Path, name: str, values: dict[str, object]) -> None:
         after = parse_document(new, str(path))
     except BadInput:
         after = None
-    if not isinstance(after, dict) or {field_name(key): value for key, value in after.items()} != before | {
-        name: merged
-    }:
+    # Read back, as our YAML gives numbers and booleans as text.
+    written = parse_document(section, str(path))
+    wanted = before | written if isinstance(written, dict) else None
+    if not isinstance(after, dict) or {field_name(key): value for key, value in after.items()} != wanted:
         raise WakelineError(
             f"{path} is laid out in a way that cannot be edited safely", f"Add this to it:\n{section}"
         )
