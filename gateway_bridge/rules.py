@@ -8,7 +8,7 @@ from typing import Literal
 from gateway_bridge import wording
 from gateway_bridge.text.characters import printable
 from wakeline.durations import parse_duration
-from wakeline.markers import is_marker, is_wake_marker
+from wakeline.markers import is_gated, is_marker, is_wake_marker
 from wakeline.messages import Mark, digest
 from wakeline.runs import FAILURES, Run
 
@@ -117,6 +117,8 @@ def _nothing_to_say(run: Run) -> str | None:
         return "silent"
     if run.response:
         return None if run.response.notify and seen else "not_notified"
+    if run.job.kind == "script" and is_gated(seen):
+        return "marker"
     marker = is_wake_marker if run.job.kind == "wake" else is_marker
     return "empty" if not seen else "marker" if marker(seen) else None
 

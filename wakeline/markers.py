@@ -1,5 +1,6 @@
 """Silence markers: how a job says that there is nothing to say."""
 
+import json
 import re
 import unicodedata
 
@@ -30,6 +31,14 @@ def is_marker(text: str) -> bool:
 def is_wake_marker(text: str) -> bool:
     """A wake is asked whether anything happened, so its plain "no" counts too."""
     return is_marker(text) or bool(_NOTHING_NEW.fullmatch(_plain(text)))
+
+
+def is_gated(script_output: str) -> bool:
+    """A script says that there is nothing to do with a last line {"wakeAgent": false}."""
+    try:
+        return json.loads(script_output.strip().rpartition("\n")[2]).get("wakeAgent") is False
+    except (ValueError, AttributeError, RecursionError):
+        return False
 
 
 def without_markers(text: str) -> str:

@@ -1,10 +1,10 @@
 """A prompt job up to the point where it needs the agent, which is imported only then."""
 
-import json
 import time
 from threading import Event, Lock
 from typing import TYPE_CHECKING
 
+from wakeline.markers import is_gated
 from wakeline.operations.context import Context
 from wakeline.runs import Result, Run
 from wakeline.service import Lifeline
@@ -15,15 +15,6 @@ from worker.workplace import Workplace
 
 if TYPE_CHECKING:
     from worker.agent.runner import AgentRunner
-
-
-def wants_agent(script_output: str) -> bool:
-    """A script says that there is nothing to do by printing nothing, or a last line {"wakeAgent": false}."""
-    last = script_output.strip().rpartition("\n")[2]
-    try:
-        return json.loads(last).get("wakeAgent") is not False
-    except (ValueError, AttributeError, RecursionError):
-        return bool(last)
 
 
 class Prompts:
@@ -45,7 +36,7 @@ class Prompts:
             return script.model_copy(
                 update={"output": "", "reason": f"its script{':' * failed} {script.reason}"}
             )
-        if run.job.script and not wants_agent(script.stdout):
+        if run.job.script and (not script.stdout.strip() or is_gated(script.stdout)):
             return script.model_copy(update={"output": "", "reason": "its script found nothing to do"})
 
         from worker.agent.turn import Turn

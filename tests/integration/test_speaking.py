@@ -27,6 +27,13 @@ def test_a_quiet_success_says_why(rig, webhook, silent, stdout, reason):
     assert webhook.tries == []
 
 
+@pytest.mark.parametrize(("flag", "status"), [("false", "suppressed"), ("true", "sent"), ("0", "sent")])
+def test_a_script_can_close_its_gate(rig, webhook, flag, status):
+    (rig.profile.scripts / "poll.sh").write_text("true")
+    rig.create(script="poll.sh", deliver=webhook.target, silent=False)
+    assert rig.result(f'Nothing new.\n{{"wakeAgent": {flag}}}\n\n').deliveries[0].status == status
+
+
 def test_a_webhook_gets_the_output_under_its_idempotency_key(rig, webhook):
     rig.create(deliver=f"local, {webhook.target}", silent=False)
     run = rig.result("  indented\n第二行\n", stderr="noise")
