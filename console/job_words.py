@@ -7,6 +7,7 @@ from wakeline.durations import format_duration
 from wakeline.errors import BadInput
 from wakeline.jobs import Job
 from wakeline.operations.context import Context
+from wakeline.remote.fit import agent_of
 from wakeline.targets import LOCAL, shown_target, split_targets
 
 
@@ -24,7 +25,10 @@ def where_it_runs(context: Context, job: Job) -> str | None:
     image = job.image or sandbox.image or "the job image"
     place = "on the host" if (job.runtime or sandbox.runtime) == "host" else f"in a container of {image}"
     queue = "" if job.queue == "default" else f", by a worker of queue {job.queue}"
-    return f"{place}, in {job.cwd or context.profile.workspace}{queue}, for at most {format_duration(job.timeout)}"
+    place += f", in {job.cwd or context.profile.workspace}"
+    if agent := agent_of(job, context.profile):
+        place = f"in {agent.name}, with its own tools" + f"; its script {place}" * bool(job.script)
+    return f"{place}{queue}, for at most {format_duration(job.timeout)}"
 
 
 def when_it_speaks(context: Context, job: Job) -> str:

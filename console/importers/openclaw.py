@@ -109,6 +109,10 @@ class OpenClawJobs:
     def _fill_turn(self, fields: Entry, payload: Entry, draft: Draft, wake: bool) -> None:
         entry, said = draft.entry, payload.get("message") or payload.get("text")
         entry |= {"kind": "wake", "note": said} if wake else {"kind": "prompt", "prompt": said}
+        if wake:  # it counts only with `provider: openclaw`
+            key, agent = text(fields.get("sessionkey")), agent_of(fields)
+            key = key or (f"agent:{agent}:main" if agent else "main")
+            entry["session"] = key if re.fullmatch(r"[!-~]{1,256}", key) else None
         if wake and group(entry["schedule"]).get("kind") != "once":
             entry["until"] = "never"
         if model := text(payload.get("model")):

@@ -1,11 +1,18 @@
 """Runs in the user's own agent, with OpenClaw's stand-in. test_hermes_api.py has the real Hermes."""
 
+import io
+import json
 import socket
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from console.doctor.agent import examine_agent
+from console.importers.importing import import_text
+from console.job_words import where_it_runs
+from console.setup.model import set_up_model
 from tests.support.openclaw import CRASH, DROP, HANG, TOKEN, OpenClaw
 from tests.support.rig import outcomes
 from tests.support.waiting import until
@@ -80,6 +87,21 @@ def test_a_wake_continues_the_conversation_that_it_names(agent, claw, wake, sess
     assert outcomes(agent.run()) == SENT
     assert claw.turns[0].earlier == ["I am deploying v42."]
     assert claw.turns[0].message.endswith("Check the deploy.")
+
+
+@pytest.mark.parametrize(
+    ("fields", "key"),
+    [
+        ({}, "agent:main:main"),
+        ({"agentId": "ops"}, "agent:ops:main"),
+        ({"sessionKey": "agent:main:x"}, "agent:main:x"),
+    ],
+)
+def test_an_imported_system_event_goes_into_its_old_conversation(rig, agent, claw, fields, key):
+    schedule, payload = {"kind": "every", "everyMs": 3600_000}, {"kind": "systemEvent", "text": "Look."}
+    entry = {"id": "job", "schedule": schedule, "sessionTarget": "main", "payload": payload, **fields}
+    import_text(rig.context, json.dumps({"version": 1, "jobs": [entry]}), "jobs.json")
+    assert (agent.run().status, claw.turns[0].session) == ("succeeded", key)
 
 
 def test_a_chats_turns_and_wakes_share_a_conversation_and_learn_of_its_posts(rig, agent, claw, wake, webhook):
@@ -260,6 +282,24 @@ def test_a_proxy_is_not_shown_the_key_of_an_agent_on_this_machine(agent, claw, w
     monkeypatch.setenv("http_proxy", webhook.base)
     agent.create()
     assert (agent.run().status, webhook.tries) == ("succeeded", [])
+
+
+def test_setup_finds_the_agent_and_a_job_says_that_it_runs_there(rig, agent, claw, monkeypatch, capsys):
+    rig.configure()
+    rig.profile.env_file.unlink()
+    answers = ["openclaw", claw.url, "mistyped", "y", claw.url, TOKEN, "openclaw/ops"]
+    monkeypatch.setattr(sys, "stdin", io.StringIO("\n".join(answers) + "\n"))
+    set_up_model(rig.profile)
+    assert "OpenClaw refused the key" in capsys.readouterr().out
+    assert TOKEN not in rig.profile.config_file.read_text()
+    assert where_it_runs(rig.context, agent.create().job).startswith("in OpenClaw, with its own tools")
+    assert (agent.run().status, claw.turns[0].agent) == ("succeeded", "ops")
+
+
+def test_such_a_run_needs_no_model_library():
+    code = "import sys, worker.agent.runner; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "worker.agent.remote.hermes" in loaded and not {"pydantic_ai", "openai", "mcp"} & set(loaded)
 
 
 def test_hermes_needs_only_its_key(rig):

@@ -1,10 +1,10 @@
 """Whether a job can run in a remote agent as it is written."""
 
-from wakeline.errors import NotSetUp
+from wakeline.errors import BadInput, NotSetUp
 from wakeline.home import Profile, command_for
 from wakeline.jobs import Job
 from wakeline.models import Endpoint, endpoints
-from wakeline.remote.agents import AGENTS
+from wakeline.remote.agents import AGENTS, RemoteAgent
 
 
 def check_agent_fit(job: Job, profile: Profile, endpoint: Endpoint) -> None:
@@ -24,9 +24,13 @@ def check_agent_fit(job: Job, profile: Profile, endpoint: Endpoint) -> None:
     )
 
 
+def agent_of(job: Job, profile: Profile) -> RemoteAgent | None:
+    endpoint = _endpoint(job, profile) if job.asks_model else None
+    return AGENTS.get(endpoint.protocol) if endpoint else None
+
+
 def session_cautions(job: Job, profile: Profile) -> list[str]:
-    endpoint = _endpoint(job, profile)
-    if not (job.session and endpoint and endpoint.protocol == "hermes"):
+    if not (job.session and (endpoint := _endpoint(job, profile)) and endpoint.protocol == "hermes"):
         return []
     from wakeline.remote.api import lacks_session, no_session  # httpx would slow every command's start
 
@@ -34,13 +38,13 @@ def session_cautions(job: Job, profile: Profile) -> list[str]:
 
 
 def session_surprises(job: Job, profile: Profile) -> list[str]:
-    if (endpoint := _endpoint(job, profile)) and not endpoint.is_agent:
+    if job.session and not agent_of(job, profile):
         return ["session: only `provider: hermes` or `openclaw` has one, so this wake continues its chat."]
     return []
 
 
 def _endpoint(job: Job, profile: Profile) -> Endpoint | None:
     try:
-        return endpoints(profile, job.model)[0] if job.session else None
-    except NotSetUp:  # told as an unmet need
+        return endpoints(profile, job.model)[0]
+    except BadInput:  # told as an unmet need
         return None

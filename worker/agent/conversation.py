@@ -15,6 +15,7 @@ from pydantic_ai.messages import (
 from wakeline.chats import turns_id
 from wakeline.errors import WakelineError
 from wakeline.markers import is_marker, is_wake_marker, without_markers
+from wakeline.models import Endpoint
 from wakeline.plugins import load_plugins
 from wakeline.tools import Tool
 from worker.agent import briefing
@@ -30,10 +31,12 @@ if TYPE_CHECKING:
 
 
 class Conversation:
-    def __init__(self, turn: Turn, deadline: Deadline, mcp: Callable[[], "McpServers"]) -> None:
+    def __init__(
+        self, turn: Turn, deadline: Deadline, models: list[Endpoint], mcp: Callable[[], "McpServers"]
+    ) -> None:
         self._turn = turn
         self._deadline = deadline
-        self._requests = Requests(turn, deadline)
+        self._requests = Requests(turn, deadline, models)
         self._plugins = deadline.in_thread(lambda: load_plugins(turn.context.profile))
         for problem in self._plugins.problems:
             turn.note(problem)

@@ -13,7 +13,7 @@ from pydantic_ai.tools import ToolDefinition
 
 from wakeline.errors import WakelineError
 from wakeline.masking import shown_url
-from wakeline.models import Endpoint, endpoints
+from wakeline.models import Endpoint
 from wakeline.operations.talking import raise_event
 from wakeline.tools import Tool
 from worker.agent.deadline import Deadline
@@ -61,12 +61,12 @@ def _explained(endpoint: Endpoint, error: Exception) -> str:
 
 
 class Requests:
-    def __init__(self, turn: Turn, deadline: Deadline) -> None:
+    def __init__(self, turn: Turn, deadline: Deadline, endpoints: Sequence[Endpoint]) -> None:
         self._turn = turn
         self._deadline = deadline
         self._settings = turn.context.profile.settings.model
         # A model that has failed is not asked again in this run.
-        self._endpoints = endpoints(turn.context.profile, turn.run.job.model, turn.note)
+        self._endpoints = list(endpoints)
 
     @property
     def model(self) -> str:

@@ -67,12 +67,12 @@ class AgentRunner:
                 if not fallbacks or job.session:
                     raise
                 turn.note(f"{error} Went on with {fallbacks[0].model}, in Wakeline's own agent.")
-            job = job.model_copy(update={"model": fallbacks[0].model})
-            turn.run = turn.run.model_copy(update={"job": job})
         with deadline.paused(), self._lock:
             from worker.agent.conversation import Conversation  # 80 MB that a remote agent does without
 
-        return Conversation(turn, deadline, self._mcp).reply()
+        return Conversation(
+            turn, deadline, fallbacks if first.is_agent else [first, *fallbacks], self._mcp
+        ).reply()
 
     def _mcp(self) -> "McpServers":
         with self._lock:
