@@ -4,6 +4,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
 from console.web.api.routing import BEARER
+from console.web.api.shapes import Refusal
 from console.web.scope import site_of
 from wakeline.errors import WakelineError
 
@@ -33,7 +34,7 @@ def health(request: Request, response: Response) -> Health:
     "/metrics",
     dependencies=[BEARER],
     response_class=Response,
-    responses={200: {"content": {"text/plain": {}}}},
+    responses={200: {"content": {"text/plain": {}}}, 401: {"model": Refusal}},
 )
 def metrics(request: Request) -> Response:
     """Prometheus metrics of all profiles and machines."""
