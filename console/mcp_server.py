@@ -1,5 +1,6 @@
 """Wakeline as an MCP server. The SDK takes a second to import, so only a process that serves a client loads this."""
 
+import logging
 from typing import Any
 
 import anyio
@@ -11,6 +12,9 @@ from starlette.types import Receive, Scope, Send
 
 from wakeline import __version__
 from wakeline.operations.guest import Guest
+
+# It would log two lines for each request.
+logging.getLogger("mcp").setLevel(logging.WARNING)
 
 _INSTRUCTIONS = (
     "Wakeline runs jobs on a schedule or when something changes, also while you are away, and tells its owner in a "

@@ -164,6 +164,10 @@ def test_bad_input_is_named_and_stores_nothing(api, rig, request_line, body, sta
     assert jobs.list_jobs(rig.context) == []
 
 
+def test_a_wrong_method_is_told_the_right_ones(api):
+    assert api.put("/jobs/job").headers["Allow"] == "DELETE, GET, PATCH"
+
+
 def test_a_redis_that_is_away_and_a_fault_of_ours_are_json_too(api, monkeypatch):
     for raised, status in ((StoreUnavailable("Redis does not answer"), 503), (KeyError("secret"), 500)):
 

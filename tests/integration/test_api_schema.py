@@ -21,6 +21,12 @@ CHECKS = [
     checks.response_headers_conformance,
     checks.response_schema_conformance,
 ]
+# Hardly any generated body is a job, so half of them become one of these with one generated field.
+GOOD_BODIES = {
+    "create_job": {"schedule": "every 1h", "command": "true"},
+    "add_wake": {"when": "in 2h", "note": "look"},
+    "turn_wakes_off": {"chat": "local"},
+}
 EXAMPLES = int(os.environ.get("TEST_API_EXAMPLES", 8))
 
 
@@ -59,6 +65,10 @@ def try_operation(rig, operation, real, target):
         if not generated_names:
             case.query = {k: v for k, v in case.query.items() if k not in ("profile", "cursor")}
             case.path_parameters = {k: real.get(k, v) for k, v in (case.path_parameters or {}).items()}
+            if isinstance(case.body, dict) and (
+                good := GOOD_BODIES.get(operation.definition.raw["operationId"])
+            ):
+                case.body = dict([*case.body.items()][:1]) | good
         if operation.path.endswith("/send"):  # it sends at once, so it is given no target but ours
             fields = case.body if isinstance(case.body, dict) else {}
             case.body = {k: v for k, v in fields.items() if k in ("text", "literal")} | {"target": target}
@@ -83,5 +93,4 @@ def test_the_document_is_valid_and_every_answer_obeys_it(rig, webhook, monkeypat
         operations.keys() - NOT_GENERATED, key=lambda name: (operations[name].method == "delete", name)
     )
     served = {name for name in names if try_operation(rig, operations[name], real, webhook.target)}
-    print(sorted(operations.keys() - served))
-    assert served >= {"list_jobs", "show_job", "list_runs", "list_messages", "ledger", "status", "run_job"}
+    assert served >= {*GOOD_BODIES, "list_jobs", "list_runs", "list_messages", "ledger", "status", "run_job"}

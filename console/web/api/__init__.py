@@ -12,6 +12,8 @@ from console.web.api.routing import PREFIX
 from console.web.refusals import refusal
 from wakeline.errors import WakelineError
 
+_PARTS = (jobs, runs, wakes, talk, profiles, upkeep, monitoring)
+
 
 def _no_route(request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
@@ -19,6 +21,11 @@ def _no_route(request: Request, error: Exception) -> Response:
     cause = causes.get(error.status_code, error.detail)
     response = refusal(WakelineError(cause, f"{PREFIX}/openapi.json lists the routes."), error.status_code)
     response.headers.update(error.headers or {})
+    # Starlette names only the methods of the first route that fits the path.
+    routes = (route for part in _PARTS for route in part.router.routes if isinstance(route, Route))
+    methods = {m for r in routes if r.path_regex.match(request.scope["path"]) for m in r.methods or ()}
+    if error.status_code == 405 and methods:
+        response.headers["Allow"] = ", ".join(sorted(methods))
     return response
 
 
@@ -35,7 +42,7 @@ def _standard(part: Any) -> Any:
 
 
 def add_api(app: FastAPI) -> None:
-    for part in (jobs, runs, wakes, talk, profiles, upkeep, monitoring):
+    for part in _PARTS:
         app.include_router(part.router)
     app.router.routes.append(Route("/mcp", McpEndpoint()))
     app.add_exception_handler(HTTPException, _no_route)
