@@ -2,11 +2,13 @@
 
 from collections import Counter, defaultdict
 
+from tests.faults.changes import changes_in, changes_seen
 from wakeline.runs import FAILURES
 
 
 def slots_of(run, evidence):
-    return [run.scheduled_at + n * evidence.owed[run.job_id].period for n in range(run.slots)]
+    period = evidence.owed[run.job_id].period
+    return [run.scheduled_at + n * period for n in range(run.slots)] if period else []
 
 
 def _slots(evidence):
@@ -22,19 +24,35 @@ def _slots(evidence):
 
 def _commands(evidence):
     runs = {run.id: run for run in evidence.runs}
-    starts = [effect for effect in evidence.effects if effect.step == "start"]
-    for (job_id, slot), count in Counter((start.job_id, start.slot) for start in starts).items():
+    starts = [effect for effect in evidence.effects if effect.step != "end"]
+    for (step, job_id, slot), count in Counter((s.step, s.job_id, s.slot) for s in starts).items():
         if count > 1 + evidence.owed[job_id].retries:
-            yield f"command repeated: {job_id} at {slot} started {count} times"
-    for (run_id, attempt), count in Counter((start.run_id, start.attempt) for start in starts).items():
+            what = "command" if step == "start" else "model call"
+            yield f"{what} repeated: {job_id} at {slot}, {count} times"
+    for (step, run_id, attempt), count in Counter((s.step, s.run_id, s.attempt) for s in starts).items():
         if count > 1:
-            yield f"attempt repeated: {attempt} of {run_id} started {count} times"
+            yield f"attempt repeated: {attempt} of {run_id} got to {step} {count} times"
         if run_id not in runs or attempt > runs[run_id].attempt:
             yield f"start unrecorded: attempt {attempt} of {run_id}"
     ends = {(effect.run_id, effect.attempt) for effect in evidence.effects if effect.step == "end"}
     for run in evidence.runs:
         if run.status == "succeeded" and (run.id, run.attempt) not in ends:
             yield f"success without work: {run.id}"
+
+
+def _changes(evidence):
+    for job_id in (job_id for job_id, owed in evidence.owed.items() if owed.period is None):
+        seen = Counter(changes_seen(evidence.runs, job_id))
+        yield from (f"change lost: {n} of {job_id}" for n in range(1, evidence.changes + 1) if not seen[n])
+        yield from (
+            f"change doubled: {n} of {job_id}"
+            for n, count in seen.items()
+            if count > 1 or n > evidence.changes
+        )
+
+
+def _is_whole(text, run):
+    return text.endswith(run.id) and changes_in(text) == changes_in(run.change or "")
 
 
 def _messages(evidence):
@@ -46,16 +64,19 @@ def _messages(evidence):
         # A late result may have corrected a `lost` that the chat was told of.
         if run is None or message["status"] not in (run.status, "lost"):
             yield f"message unfounded: {message}"
-        elif message["status"] == "succeeded" and not message["text"].endswith(run.id):
+        elif message["status"] == "succeeded" and not _is_whole(message["text"], run):
             yield f"message garbled: {message}"
     yield from (f"message under several ids: {about}" for about, keys in ids.items() if len(keys) > 1)
     for run in evidence.runs:
         if run.status != "succeeded" and run.status not in FAILURES:
             continue
         told = [(delivery.status, delivery.reason) for delivery in run.deliveries]
-        if run.status in FAILURES and told == [("suppressed", "duplicate")]:
+        # The alert of a late result comes after that of the `lost` which it corrected.
+        if run.status in FAILURES and told[-1:] == [("suppressed", "duplicate")]:
             if not any(m["job_id"] == run.job_id and m["status"] == run.status for m in evidence.messages):
                 yield f"message lost: the alert that {run.id} repeats"
+            if any(status != "suppressed" for status, _ in told) and (run.id, "lost") not in ids:
+                yield f"message lost: {run.id} lost, recorded as {told}"
             continue
         sent = [delivery for delivery in run.deliveries if delivery.status == "sent"]
         # After a late result, the record also keeps the delivery of the `lost` that it corrected.
@@ -69,4 +90,4 @@ def _messages(evidence):
 
 
 def breaches(evidence):
-    return [*_slots(evidence), *_commands(evidence), *_messages(evidence)]
+    return [*_slots(evidence), *_commands(evidence), *_changes(evidence), *_messages(evidence)]

@@ -8,8 +8,10 @@ from pathlib import Path
 
 from gateway_bridge.catalog import Catalog
 from tests.faults.clock import Clock
+from tests.faults.model import Model
 from tests.faults.network import HUB_ADDRESS, Network
 from tests.faults.servers import Chat, DurableRedis
+from tests.faults.workload import SCRIPT, SCRIPT_NAME
 from tests.support.deployment import PROGRAM
 from tests.support.waiting import until
 from wakeline.errors import StoreUnavailable
@@ -23,18 +25,22 @@ BRIDGES = ("bridge-1", "bridge-2")
 SKEWED = "worker-3"
 _ROOT = Path(__file__).parents[2]
 # Nothing is pruned, and each alert is a message of its own, so that the checker sees everything.
+# No watcher slows down, and no wake meets its quota.
 _SETTINGS = """
 timezone: UTC
 sandbox: {runtime: host}
-worker: {concurrency: 32}
+worker: {concurrency: 32, agent_concurrency: 16, grace: 80}
+pulse: {tick: 0.5, min_gap: 0, max_wakes_per_day: 100000}
 retention: {runs_per_job: 1000000}
 delivery: {group_alerts: 0}
 """
 
 
 class Cluster:
-    def __init__(self, folder, network, redis, chat, claim):
+    def __init__(self, folder, network, redis, chat, model, claim):
         self.folder, self.network, self.redis, self.chat = folder, network, redis, chat
+        # The model's own retries are off, so that any second request is a breach.
+        self._settings = _SETTINGS + model.settings("retries: 0")
         self.clock = Clock(folder / "clock")
         self.store = Store(redis.socket_url)
         self.context = Context(self._home("console").profile("default"), Catalog(), self.store)
@@ -44,7 +50,8 @@ class Cluster:
     def _home(self, host):
         home = Home(self.folder / host)
         home.make_folders()
-        home.profile("default").config_file.write_text(_SETTINGS)
+        home.profile("default").config_file.write_text(self._settings)
+        (home.profile("default").scripts / SCRIPT_NAME).write_text(SCRIPT)
         return home
 
     def start(self, host):
@@ -87,7 +94,7 @@ class Cluster:
         for host in hosts:
             self.processes[host].terminate()
         for host in hosts:
-            self.processes[host].wait(90)
+            assert self.processes[host].wait(90) == 0, f"{host} did not stop cleanly"
 
     def close(self):
         for host in self.processes:
@@ -102,7 +109,8 @@ def running_cluster(folder, hosts=BEATS + WORKERS + BRIDGES, claim=True):
         network.build(hosts)
         redis = stack.enter_context(DurableRedis(network))
         redis.start()
-        cluster = Cluster(folder, network, redis, stack.enter_context(Chat(network)), claim)
+        chat, model = map(stack.enter_context, (Chat(network), Model(network, folder / "effects")))
+        cluster = Cluster(folder, network, redis, chat, model, claim)
         stack.callback(cluster.close)
         for host in hosts:
             cluster.start(host)

@@ -55,6 +55,16 @@ def kill(cluster, host, seconds):
     return fault
 
 
+def replace(cluster, host, _):
+    """A rolling restart's step, which should do no harm."""
+    service = _at_work(cluster, host)
+    fault = Fault("replace", host, service=service)
+    cluster.drain([host])
+    cluster.start(host)
+    cluster.wait_for(host)
+    return fault
+
+
 def kill_both_beats(cluster, _, seconds):
     fault = Fault("kill", "beats")
     for host in BEATS:

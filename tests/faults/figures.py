@@ -24,10 +24,19 @@ def report(evidence):
     slots, rescues = outcomes(evidence), rescue_times(evidence)
     faults = Counter(f"{fault.kind} {fault.target.split('-')[0]}" for fault in evidence.faults)
     keys = [message["key"] for message in evidence.messages]
+    kinds = Counter(
+        "watcher" if evidence.owed[run.job_id].period is None else run.job.kind
+        for run in evidence.runs
+        if run.attempt
+    )
+    watchers = sum(owed.period is None for owed in evidence.owed.values())
     return "\n".join(
         [
             f"slots: {slots.total()} ({_listed(slots)})",
             f"succeeded: {slots['succeeded'] / slots.total():.2%}",
+            f"runs that started: {kinds.total()} ({_listed(kinds)})",
+            f"model calls: {sum(effect.step.startswith('ask') for effect in evidence.effects)}",
+            f"changes: {evidence.changes * watchers} ({evidence.changes} for each of {watchers} watchers)",
             f"faults: {faults.total()} ({_listed(faults)})",
             f"retried attempts: {sum(len(run.earlier_attempts) for run in evidence.runs)}",
             f"messages: {len(set(keys))}, and {len(keys) - len(set(keys))} repeats under the same id",

@@ -57,11 +57,15 @@ class _Server(ThreadingHTTPServer):
         """Senders are killed in the middle of requests."""
 
 
+def move_to_hub(server, network, port):
+    """Returns a server like the given one, and its address."""
+    server.server_close()
+    moved = network.call_on(HUB, lambda: _Server((HUB_ADDRESS, port), server.RequestHandlerClass))
+    return moved, f"http://{HUB_ADDRESS}:{port}"
+
+
 class Chat(Webhook):
     def __init__(self, network):
         super().__init__()
-        self._server.server_close()
-        handler = self._server.RequestHandlerClass
-        self._server = network.call_on(HUB, lambda: _Server((HUB_ADDRESS, 8080), handler))
-        self.base = f"http://{HUB_ADDRESS}:8080"
+        self._server, self.base = move_to_hub(self._server, network, 8080)
         self.target = f"webhook:{self.base}/hook"

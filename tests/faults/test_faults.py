@@ -2,12 +2,13 @@
 
 import os
 import shutil
+from dataclasses import replace
 
 import pytest
 
 from tests.faults import faults
 from tests.faults.checker import breaches
-from tests.faults.cluster import running_cluster
+from tests.faults.cluster import BEATS, BRIDGES, WORKERS, running_cluster
 from tests.faults.driver import LONG, SHORT, plan
 from tests.faults.figures import outcomes, report
 from tests.faults.network import Network
@@ -42,16 +43,45 @@ def _equipped():
 @pytest.mark.timeout(600)
 def test_the_promises_hold_through_each_kind_of_fault(tmp_path):
     with running_cluster(tmp_path) as cluster:
-        evidence = run_trial(cluster, plan(SHORT, 20, SEED))
+        evidence = run_trial(cluster, plan(SHORT, 20, SEED), WORKERS[1])
     print(report(evidence))
     assert breaches(evidence) == []
-    assert outcomes(evidence)["succeeded"]
+    done = [run for run in evidence.runs if run.status == "succeeded"]
+    assert {run.job.kind for run in done} == {"shell", "prompt", "wake"}
+
+    # The checks of model calls and changes can fail too.
+    asks = [effect for effect in evidence.effects if effect.step == "ask-1" and effect.job_id == "prompt-0"]
+    changed = next(run for run in done if run.change)
+    for breach, spoilt in {
+        "model call repeated": replace(evidence, effects=evidence.effects + asks),
+        "change lost": replace(evidence, runs=[run for run in evidence.runs if run is not changed]),
+        "change doubled": replace(evidence, runs=[*evidence.runs, changed]),
+    }.items():
+        assert any(found.startswith(breach) for found in breaches(spoilt))
+
+
+def test_a_rolling_restart_loses_repeats_and_fails_nothing(tmp_path):
+    kinds = (BEATS, WORKERS[:2], BRIDGES)
+    with running_cluster(tmp_path, [host for hosts in kinds for host in hosts]) as cluster:
+        lanes = [[(1, faults.replace, host, None) for host in hosts] for hosts in kinds]
+        evidence = run_trial(cluster, lanes, WORKERS[1])
+    print(report(evidence))
+    assert breaches(evidence) == []
+    # On a slow machine a run may meet its job's next slot.
+    assert outcomes(evidence).keys() - {"skipped (overlap)"} == {"succeeded"}
+    assert [run.id for run in evidence.runs if run.earlier_attempts] == []
+    assert len({message["key"] for message in evidence.messages}) == len(evidence.messages)
+    assert any(
+        run.worker == fault.service and run.started_at.timestamp() < fault.start < run.finished_at.timestamp()
+        for fault in evidence.faults
+        for run in evidence.runs
+    ), "no run was under way when its worker was stopped"
 
 
 def test_the_checker_fails_without_the_claim(tmp_path):
     with running_cluster(tmp_path, ["beat-1", "worker-1", "bridge-1"], claim=False) as cluster:
         # More copies than any job has attempts.
-        evidence = run_trial(cluster, [[(0, faults.duplicate, None, 5)] * 3])
+        evidence = run_trial(cluster, [[(0, faults.duplicate, None, 5)] * 3], None)
     assert any(breach.startswith("command repeated") for breach in breaches(evidence))
 
 
@@ -59,7 +89,9 @@ def test_the_checker_fails_without_the_claim(tmp_path):
 @pytest.mark.timeout(1200)
 def test_the_long_form(tmp_path, capsys):
     with running_cluster(tmp_path) as cluster:
-        evidence = run_trial(cluster, plan(LONG, _LONG_SECONDS, SEED), scale=7, seconds=_LONG_SECONDS)
+        evidence = run_trial(
+            cluster, plan(LONG, _LONG_SECONDS, SEED), "default", scale=7, seconds=_LONG_SECONDS
+        )
     with capsys.disabled():
         # Under pytest-xdist only stderr reaches the terminal.
         os.write(2, f"\nseed: {SEED}\n{report(evidence)}\n".encode())
