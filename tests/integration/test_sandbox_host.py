@@ -9,6 +9,7 @@ from threading import Event
 
 import psutil
 import pytest
+from celery.utils.threads import default_socket_timeout
 
 from tests.support.sandbox import Rig, wait_until
 
@@ -24,6 +25,11 @@ def gone(process):
         return process.status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+def test_a_command_starts_while_celery_has_set_a_timeout_for_all_sockets(rig):
+    with default_socket_timeout(0.001):
+        assert rig.run("echo hi").text == "hi"
 
 
 def test_a_command_leads_its_own_session(rig):

@@ -6,9 +6,17 @@ import subprocess
 import sys
 
 
+def blocking_pair() -> tuple[socket.socket, socket.socket]:
+    """While Celery stops or reconnects, it gives every new socket of the process a timeout."""
+    pair = socket.socketpair()
+    for end in pair:
+        end.setblocking(True)
+    return pair
+
+
 def start_module(module: str, *args: str) -> tuple[subprocess.Popen[bytes], socket.socket]:
     """The socket is the other end of the child's stdin, which therefore ends when the worker does."""
-    ours, theirs = socket.socketpair()
+    ours, theirs = blocking_pair()
     with theirs:
         try:
             child = subprocess.Popen(

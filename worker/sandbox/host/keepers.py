@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Lock
 
-from worker.sandbox.child import start_module
+from worker.sandbox.child import blocking_pair, start_module
 
 _IDLE_SECONDS = 60
 
@@ -59,7 +59,7 @@ class Keepers:
     def _fork(self) -> socket.socket:
         self._nursery = self._nursery or start_module("worker.sandbox.host.nursery", str(self._folder))
         nursery = self._nursery[1]
-        ours, theirs = socket.socketpair()
+        ours, theirs = blocking_pair()
         with theirs:  # open until the answer: macOS can lose a descriptor that is closed on its way
             try:
                 socket.send_fds(nursery, [b"+"], [theirs.fileno()])
