@@ -1,5 +1,6 @@
 """Jobs that log their own side effects, and the slots that each is owed."""
 
+import math
 import shlex
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -23,11 +24,11 @@ _KINDS = {
     "slow": (1, "every 4s", 4, 3, {"overlap": "allow"}),
     "slow-retried": (1, "every 5s", 5, 3, {"overlap": "allow", "retries": 2}),
     "cron": (1, "* * * * *", 60, 0.1, {}),
-    "prompt": (1, "every 3s", 3, None, {**_ASKING, "prompt": "Report.", "catch_up": "all"}),
-    "prompt-retried": (1, "every 4s", 4, None, {**_ASKING, "prompt": "Report.", "retries": 2}),
-    "wake": (1, "every 6s", 6, None, {**_ASKING, "kind": "wake", "note": "Report."}),
-    "watcher": (1, _WATCH, None, 0.1, {}),
-    "watcher-retried": (1, _WATCH, None, 0.1, {"retries": 2}),
+    "prompt": (0.25, "every 3s", 3, None, {**_ASKING, "prompt": "Report.", "catch_up": "all"}),
+    "prompt-retried": (0.25, "every 4s", 4, None, {**_ASKING, "prompt": "Report.", "retries": 2}),
+    "wake": (0.25, "every 6s", 6, None, {**_ASKING, "kind": "wake", "note": "Report."}),
+    "watcher": (0.25, _WATCH, None, 0.1, {}),
+    "watcher-retried": (0.25, _WATCH, None, 0.1, {"retries": 2}),
 }
 
 
@@ -69,7 +70,7 @@ def create_jobs(cluster, scale, watched, agent_queue):
     for kind, (copies, schedule, period, seconds, fields) in _KINDS.items():
         if "script" in fields and agent_queue is None:
             continue
-        for number in range(copies * scale):
+        for number in range(math.ceil(copies * scale)):
             job_id = f"{kind}-{number}"
             entry = {
                 "id": job_id,
