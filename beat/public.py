@@ -2,6 +2,7 @@
 
 from threading import Event
 
+from beat.bundling import Bundling
 from beat.housekeeping import JobFiles, prune
 from beat.ticker import Ticker
 from beat.watchdog import Watchdog
@@ -13,6 +14,7 @@ _JOB_FILE_SECONDS = 0.5
 _PRUNE_SECONDS = 10
 _SNAPSHOT_SECONDS = 5
 _QUEUE_SECONDS = 60
+_DOOR_SECONDS = 15
 
 
 def run_beat(home: Home, platforms: Platforms, stop: Event) -> None:
@@ -27,6 +29,8 @@ def run_beat(home: Home, platforms: Platforms, stop: Event) -> None:
     lifeline.every(_SNAPSHOT_SECONDS, "Keeping snapshots", watchdog.keep_snapshots)
     lifeline.every(_QUEUE_SECONDS, "Checking queues", watchdog.check_queues)
     lifeline.every(1, "Pinging the monitor", watchdog.ping)
+    lifeline.every(1, "Publishing profiles", Bundling(home, lifeline.store).look)
+    lifeline.every(_DOOR_SECONDS, "Keeping the port open", watchdog.keep_door_open)
     ticker, bell = Ticker(home, lifeline.store), lifeline.store.bell("beat")
     while not stop.is_set():
         with lifeline.surviving("A tick"):

@@ -4,11 +4,12 @@ import logging
 import time
 
 from wakeline.backup.snapshots import lost_store, write_snapshot
-from wakeline.errors import WakelineError
+from wakeline.errors import StoreUnavailable, WakelineError
 from wakeline.home import DEFAULT_PROFILE, Home
 from wakeline.masking import shown_url
 from wakeline.messages import Notice
 from wakeline.operations.context import Context
+from wakeline.operations.invitations import keep_door
 from wakeline.operations.status import read_status, unserved
 from wakeline.routes import Platforms
 from wakeline.store import Store
@@ -57,6 +58,14 @@ class Watchdog:
                     f"Runs that cannot start: {waiting[queue]}. {unserved(queue, services)}",
                     f"unserved:{queue}",
                 )
+
+    def keep_door_open(self) -> None:
+        try:
+            keep_door(self._home, self._store)
+        except StoreUnavailable:
+            raise
+        except WakelineError as error:
+            self._tell(str(error), "door")
 
     def ping(self) -> None:
         """Only while all is well, so that the monitor's alarm covers whatever `status` fails for."""

@@ -1,14 +1,18 @@
-"""What each service process sets up for itself: its log, and stopping on a signal."""
+"""What each service process sets up for itself: its home, its log, and stopping on a signal."""
 
 import logging
 import os
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from threading import Event
 from types import FrameType
 
-# Set for the services that `up` starts.
-SUPERVISED = "WAKELINE_SUPERVISED"
+from wakeline.errors import BadInput
+from wakeline.home import DEFAULT_PROFILE, Home
+
+INVITATION = "WAKELINE_INVITATION"
 # Their lines repeat ours, or hold URLs, which may hold tokens.
 _QUIET = {
     "celery": logging.ERROR,
@@ -23,6 +27,42 @@ _QUIET = {
 
 def _without_lost_connection(record: logging.LogRecord) -> bool:
     return record.name != "celery.worker.consumer.consumer" or record.levelno >= logging.CRITICAL
+
+
+def own_command(name: str) -> list[str]:
+    # -P keeps the current folder off the import path.
+    return [sys.executable, "-P", "-m", "console", name]
+
+
+@contextmanager
+def service_process(name: str) -> Iterator[tuple[Home, Event]]:
+    from wakeline.service import SUPERVISED, Stopped
+
+    home = _joined(Home()) if name in ("up", "worker") else Home()
+    if home.joined and name in ("beat", "bridge", "redis"):
+        fix = f"Run the {name} where the profiles are held, or set another WAKELINE_HOME."
+        raise BadInput(f"{home.root} has joined another machine, and runs only workers", fix)
+    home.make_folders()
+    # A broken file is refused while a person is there to see it. A service that is started again goes on,
+    # so that the runs which the file breaks are reported.
+    if not os.environ.get(SUPERVISED):
+        profile = home.profile(DEFAULT_PROFILE)
+        _ = profile.settings, profile.env
+    with suppress(Stopped):
+        yield home, start_process(name)
+
+
+def _joined(home: Home) -> Home:
+    # Taken out, so that no job or plugin is handed it.
+    if word := os.environ.pop(INVITATION, "").strip():
+        from wakeline.machines.invitation import Invitation
+        from wakeline.machines.joining import join
+
+        join(home, Invitation.read(word))
+        home = Home(home.root)
+    if home.joined and not os.environ.get("WAKELINE_MACHINE"):
+        os.environ["WAKELINE_MACHINE"] = home.joined_file.read_text().strip()
+    return home
 
 
 def start_process(name: str) -> Event:

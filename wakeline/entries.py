@@ -71,7 +71,7 @@ def build_job(entry: Entry, zone: ZoneInfo, now: datetime, default_id: str | Non
 
 def merged(job: Job, changes: Entry) -> Entry:
     """The entry for a job with some fields changed. None puts a field back to its default, or removes a variable."""
-    entry = job.model_dump(mode="json", exclude_defaults=True)
+    entry = job.as_entry()
     actions = {names[0] for names in ACTION_FIELDS.values()} - set(ACTION_FIELDS[job.kind])
     given = read_entry(changes)
     kind = kind_of(given) if given.keys() & {"kind", *actions} else job.kind

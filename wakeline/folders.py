@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from wakeline.containment import check_shared
 from wakeline.errors import BadInput, NotSetUp, quoted
 from wakeline.home import Profile
 from wakeline.jobs import Job
@@ -107,6 +108,7 @@ def _allowed(path: Path, profile: Profile, runtime: str, field: str) -> Path:
     if not any(path.is_relative_to(root.resolve()) for root in roots):
         fix = f"Add it to `sandbox.allowed_dirs` in {profile.config_file}, or choose another."
         raise BadInput(f"{path} is outside the allowed folders", fix, field=field)
+    check_shared(path, field)
     if runtime == "container" and path.is_relative_to(home) and not path.is_relative_to(profile.records):
         inside = path.relative_to(profile.root if path.is_relative_to(profile.root) else home)
         if inside.parts[:1] and inside.parts[0] in PRIVATE:

@@ -65,7 +65,7 @@ class Grant:
             own["toolsets"] = sorted(toolsets - {"cronjob"})
         if entry.get("runtime") == "host":
             own = {name: value for name, value in own.items() if name not in _SANDBOX_ONLY or value == "none"}
-        return own | entry | {"made_by": self.maker.id}
+        return {"queue": self.maker.queue} | own | entry | {"made_by": self.maker.id}
 
     def check(self, job: Job) -> None:
         """Raises BadInput if the job has anything that neither its maker has nor the owner has allowed."""

@@ -9,6 +9,7 @@ from contextvars import ContextVar
 from functools import cached_property
 from pathlib import Path
 
+from wakeline.bundles.settings import read_joined_settings
 from wakeline.documents import decode, read_env
 from wakeline.errors import BadInput, quoted, suggestion
 from wakeline.settings import SandboxSettings, Settings, read_settings
@@ -22,6 +23,10 @@ _FOLDERS = ("scripts", "skills", "plugins", "memories", "workspace", "cron")
 def machine_name() -> str:
     name = os.environ.get("WAKELINE_MACHINE") or socket.gethostname().split(".")[0]
     return re.sub(r"[^a-z0-9_-]+", "-", name.lower())[:48].strip("-_") or "machine"
+
+
+def is_profile_name(name: str) -> bool:
+    return bool(_PROFILE_NAME.fullmatch(name))
 
 
 def command_for(profile: str) -> str:
@@ -59,7 +64,12 @@ class Profile:
         self.workspace = self.root / "workspace"
         self.records = self.root / "cron" / "output"
         self.job_files = tuple(self.root / "cron" / f"jobs.{ending}" for ending in ("json", "yaml", "yml"))
-        self._settings = WatchedFile(self.config_file, read_settings)
+        self.manifest_file = home.state / "bundles" / f"{name}.json"
+        self._settings: WatchedFile[Settings] = (
+            WatchedFile(self.config_file, read_joined_settings, self.manifest_file, self.env_file)
+            if home.joined
+            else WatchedFile(self.config_file, read_settings)
+        )
         self._env = WatchedFile(self.env_file, read_env)
 
     @property
@@ -104,11 +114,14 @@ current_profile: ContextVar[Profile] = ContextVar("current_profile")
 
 
 class Home:
-    def __init__(self, root: Path | None = None) -> None:
+    def __init__(self, root: Path | None = None, *, joined: bool = False) -> None:
         self.root = (root or Path(os.environ.get("WAKELINE_HOME") or "~/.wakeline")).expanduser().resolve()
         self.state = self.root / "state"
         self.backups = self.state / "backups"
         self.redis_url_file = self.state / "redis.url"
+        self.joined_file = self.state / "joined"  # holds the name that the invitation gave this machine
+        # Its profiles are held on another machine, and come as bundles.
+        self.joined = joined or os.path.exists(self.joined_file)
         self._profiles: dict[str, Profile] = {}
 
     def profile(self, name: str) -> Profile:
@@ -117,7 +130,7 @@ class Home:
     def profiles(self) -> list[Profile]:
         folder = self.root / "profiles"
         names = {p.name for p in folder.iterdir() if p.is_dir()} if folder.is_dir() else set()
-        named = sorted(name for name in names - {DEFAULT_PROFILE} if _PROFILE_NAME.fullmatch(name))
+        named = sorted(name for name in names - {DEFAULT_PROFILE} if is_profile_name(name))
         return [self.profile(name) for name in (DEFAULT_PROFILE, *named)]
 
     def chosen_profile(self, name: str | None = None) -> Profile:
@@ -155,8 +168,12 @@ class Home:
             draft.unlink(missing_ok=True)
         return path.read_text().strip()
 
+    @property
+    def has_private_redis(self) -> bool:
+        return not self.joined and not os.environ.get("WAKELINE_REDIS_URL", "").strip()
+
     def redis_url(self) -> str | None:
-        """WAKELINE_REDIS_URL, else the private Redis, once `wakeline up` has made one."""
+        """WAKELINE_REDIS_URL, else the Redis that `wakeline up` has made or `worker join` has noted."""
         if url := os.environ.get("WAKELINE_REDIS_URL", "").strip():
             return url
         return self.redis_url_file.read_text().strip() if self.redis_url_file.exists() else None

@@ -184,8 +184,8 @@ class Job(Fields):
         return self.model_dump_json(exclude_defaults=True)
 
     def as_entry(self) -> dict[str, Any]:
-        """The fields that read back as this job. Beside an origin, `deliver` has another default."""
-        entry = self.model_dump(mode="json", exclude_defaults=True)
+        """The fields that read back as this job. A profile may set `queue`, and an origin `deliver`."""
+        entry = self.model_dump(mode="json", exclude_defaults=True) | {"queue": self.queue}
         return entry | {"deliver": self.deliver} if self.origin else entry
 
 

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from wakeline import __version__
 from wakeline.errors import StoreUnavailable
+from wakeline.health_file import note_health
 from wakeline.home import Home, machine_name
 from wakeline.store import Store
 from wakeline.store.format import WrongFormat
@@ -19,6 +20,8 @@ from wakeline.store.services import HEARTBEAT_SECONDS, Service, ServiceKind
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 RETRY_SECONDS = 0.5
+# Set for the services that `up` starts.
+SUPERVISED = "WAKELINE_SUPERVISED"
 _REPEAT_ERROR_SECONDS = 60
 
 
@@ -52,6 +55,8 @@ class Lifeline:
         ):
             self.store.services.heartbeat(service)
             self._service, self._beat_at = service, time.monotonic()
+            if service.state != "starting":
+                note_health("working")
             if self._outage:
                 self._outage = None
                 log.info("Redis is back.")
@@ -108,6 +113,7 @@ class Lifeline:
             raise self._fatal
 
     def _note_outage(self, error: StoreUnavailable) -> None:
+        note_health(error.cause)
         if self._outage != error.cause:
             self._outage = error.cause
             log.warning("%s. Waiting for it.", error.cause)

@@ -11,6 +11,7 @@ from wakeline.agent_settings import NO_MODEL, AgentSettings, Budget, ModelSettin
 from wakeline.documents import read_document
 from wakeline.errors import BadInput, suggestion
 from wakeline.fields import Fields, Flag, Listed, NotBool, Seconds, Size, Text, Word, named_fields, validated
+from wakeline.job_fields import QueueName
 from wakeline.masking import secret_values
 from wakeline.mcp_settings import McpServer
 from wakeline.plugin_settings import PluginSettings
@@ -77,6 +78,7 @@ def _zone_name(value: object) -> str:
 
 class Settings(Fields):
     timezone: Annotated[str, BeforeValidator(_zone_name)] | None = None
+    default_queue: QueueName = "default"
     sandbox: SandboxSettings = SandboxSettings()
     worker: WorkerSettings = WorkerSettings()
     retention: RetentionSettings = RetentionSettings()

@@ -6,6 +6,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from wakeline.addresses import AddressRefused, AddressRule, literal_address
+from wakeline.containment import check_shared, check_shared_processes
 from wakeline.errors import BadInput, NotSetUp
 from wakeline.folders import PRIVATE, place, resolved, runtime_for
 from wakeline.home import Profile
@@ -67,6 +68,7 @@ def allowed_path(written: Path, job: Job, profile: Profile) -> Path:
     if _is_private(path, profile):
         fix = f"Watch another file, such as one in {profile.workspace}."
         raise BadInput(f"{written} is Wakeline's own data, which no watcher reads", fix, field=_FIELD)
+    check_shared(path, _FIELD)
     return path
 
 
@@ -106,6 +108,7 @@ def check_sees_processes(job: Job, profile: Profile) -> None:
     if job.made_by and runtime_for(job, profile) != "host":
         cause = "the agent runs in a container, so it may not watch this machine's processes"
         raise BadInput(cause, "The owner can make this watcher.", field=_FIELD)
+    check_shared_processes(_FIELD)
 
 
 def _check_pid(pid: int) -> None:

@@ -26,19 +26,20 @@ def stamp(path: Path) -> Stamp:
 class WatchedFile(Generic[T]):
     """A broken edit leaves the last good value in force. With none, reading raises the file's error."""
 
-    def __init__(self, path: Path, read: Callable[[Path], T]) -> None:
-        self._path = path
+    def __init__(self, path: Path, read: Callable[..., T], *others: Path) -> None:
+        """`read` gets the path, and the `others` that the value depends on."""
+        self._paths = (path, *others)
         self._read = read
         self._lock = Lock()
-        self._stamp: Stamp | None = None
+        self._stamp: tuple[Stamp, ...] | None = None
         self._value: T | None = None
 
     def value(self) -> T:
         with self._lock:
-            current = stamp(self._path)
+            current = tuple(map(stamp, self._paths))
             if current != self._stamp or self._value is None:
                 try:
-                    self._value = self._read(self._path)
+                    self._value = self._read(*self._paths)
                 except BadInput as error:
                     if self._value is None:
                         raise

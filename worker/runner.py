@@ -18,6 +18,7 @@ from wakeline.store.attempts import Gate, Lease
 from wakeline.store.queues import Ticket
 from worker.commands import run_command
 from worker.leases import Attempt, Leases
+from worker.mirror import Mirror
 from worker.output import Output
 from worker.prompts import Prompts
 from worker.sandbox.runtimes import Sandbox
@@ -41,6 +42,7 @@ class Runner:
         leases: Leases,
         sandbox: Sandbox,
         give_up: Event,
+        mirror: Mirror | None = None,
     ) -> None:
         self._home = home
         self._platforms = platforms
@@ -48,6 +50,7 @@ class Runner:
         self._leases = leases
         self._sandbox = sandbox
         self._give_up = give_up
+        self._mirror = mirror
         self._clock = partial(datetime.now, UTC)
         self.prompts = Prompts(lifeline)
 
@@ -83,6 +86,8 @@ class Runner:
         profile, redis = self._home.profile(run.profile), self._lifeline.store.connection
         current_profile.set(profile)
         try:
+            if mirror := self._mirror:
+                self._lifeline.insist(lambda: mirror.prepare(profile, run.job), attempt.cancel)
             if not profile.root.is_dir():
                 raise WakelineError(
                     f"profile {run.profile} is not on this worker's machine", "Check its `queue`."

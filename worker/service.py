@@ -1,6 +1,7 @@
 """A worker process: Celery, and the threads that keep its leases and its machine in order."""
 
 import logging
+import os
 from collections.abc import Sequence
 from threading import Event, Thread
 
@@ -8,11 +9,12 @@ from wakeline.errors import BadInput
 from wakeline.home import DEFAULT_PROFILE, Home, machine_name
 from wakeline.jobs import Slots
 from wakeline.routes import Platforms
-from wakeline.service import Lifeline
+from wakeline.service import SUPERVISED, Lifeline
 from wakeline.settings import WorkerSettings
 from worker.boot import boot_id, uptime
 from worker.consumer import CeleryWorker
 from worker.leases import Leases
+from worker.mirror import Mirror
 from worker.neighbours import Neighbours
 from worker.runner import Runner
 from worker.sandbox.runtimes import Sandbox
@@ -22,6 +24,7 @@ from worker.watchers.loop import WatcherLoop
 log = logging.getLogger(__name__)
 
 _LIVE_OUTPUT_SECONDS = 0.25
+_MIRROR_SECONDS = 2
 # After the grace period: time to stop the commands and store their results.
 _LAST_WORDS_SECONDS = 10
 
@@ -34,23 +37,37 @@ def _settings_of(home: Home) -> WorkerSettings:
         return WorkerSettings()
 
 
+def _is_elsewhere(home: Home, lifeline: Lifeline) -> bool:
+    """A worker that was given a Redis's URL, and no invitation."""
+    if home.joined or home.has_private_redis or os.environ.get(SUPERVISED):
+        return False
+    return lifeline.insist(lambda: lifeline.store.bundles.held_elsewhere(home.id))
+
+
 class Worker:
     def __init__(
         self, home: Home, platforms: Platforms, queues: Sequence[str] | None, slots: int | None, stop: Event
     ) -> None:
+        self._lifeline = lifeline = Lifeline("worker", home, stop)
+        if _is_elsewhere(home, lifeline):
+            log.info("The profiles are held in another home, so they come here as bundles.")
+            home = Home(home.root, joined=True)
+        self._mirror = Mirror(home, lifeline.store) if home.joined else None
         self._settings = _settings_of(home)
-        self._queues = tuple(dict.fromkeys(queues or ("default", "any", machine_name())))
+        usual = ("any", machine_name()) if home.joined else ("default", "any", machine_name())
+        self._queues = tuple(dict.fromkeys(queues or usual))
         self._slots: dict[Slots, int] = {
             "commands": slots or self._settings.concurrency,
             "agent": self._settings.agent_concurrency,
             "chat": self._settings.chat_concurrency,
         }
-        self._lifeline = lifeline = Lifeline("worker", home, stop)
         self._ended, self._give_up = Event(), Event()
         self._leases = Leases(lifeline.store)
         self._sandbox = Sandbox(lifeline.id, home.state / "sandbox")
         self._neighbours = Neighbours(home.state / "workers", lifeline.id, lifeline.store, self._sandbox)
-        runner = self._runner = Runner(home, platforms, lifeline, self._leases, self._sandbox, self._give_up)
+        runner = self._runner = Runner(
+            home, platforms, lifeline, self._leases, self._sandbox, self._give_up, self._mirror
+        )
         url = lifeline.store.connection.url
         self._celery = CeleryWorker(lifeline.id, url, self._queues, self._slots, runner.handle)
         self._watchers = WatcherLoop(home, lifeline, self._sandbox, self._queues)
@@ -61,6 +78,13 @@ class Worker:
 
     def run(self) -> None:
         lifeline = self._lifeline
+        if mirror := self._mirror:
+            # Before any watcher is checked, since the settings say what it may reach.
+            if not lifeline.insist(mirror.follow):
+                log.info("Waiting for the home's beat to publish its profiles.")
+            while not lifeline.insist(mirror.follow) and not lifeline.stop.wait(0.2):
+                pass
+            lifeline.every(_MIRROR_SECONDS, "Following the profiles", mirror.follow)
         keeper = lifeline.every(_LIVE_OUTPUT_SECONDS, "Renewing leases", self._keep, until=self._ended)
         lifeline.every(1, "Looking after this machine", self._look_after_machine)
         watching = lifeline.every(1, "Checking watchers", lambda: self._watchers.run(lifeline.stop))
@@ -102,6 +126,7 @@ class Worker:
             slots=sum(self._slots.values()),
             running=len(self._leases),
             seat=self._seat.name,
+            troubles=self._mirror.troubles if self._mirror else (),
         )
 
     def _follow_drain(self) -> None:

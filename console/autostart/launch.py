@@ -9,8 +9,8 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from console.processes import SUPERVISED
 from wakeline.home import DEFAULT_PROFILE, Home
+from wakeline.service import SUPERVISED
 
 RESTART_SECONDS = 10
 # More than `up` gives its children, all told, beyond the grace of running jobs.

@@ -20,6 +20,7 @@ from console.cli import (
     runs,
     services,
     talk,
+    workers,
 )
 from console.cli.scope import profile_option
 from wakeline import __version__
@@ -77,6 +78,7 @@ def _group(name: str, about: str, *parts: typer.Typer) -> None:
 
 
 app.add_typer(services.commands)
+app.add_typer(workers.commands, name="worker")
 app.add_typer(health.commands)
 app.add_typer(chats.commands)
 app.add_typer(talk.commands)

@@ -6,20 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from console.up.child import Child
-from console.up.private_redis import PrivateRedis
+from console.up.private_redis import PrivateRedis, answers
 from console.up.supervisor import only_one
-from wakeline.errors import StoreUnavailable, WakelineError
+from wakeline.errors import WakelineError
 from wakeline.home import Home
-from wakeline.store.connection import Connection
 
 _STOP_SECONDS = 60
-
-
-def _answers(url: str | None) -> bool:
-    try:
-        return url is not None and bool(Connection(url).now())
-    except StoreUnavailable:
-        return False
 
 
 @contextmanager
@@ -27,15 +19,15 @@ def borrowed_redis(home: Home) -> Iterator[str]:
     """Yields its URL."""
     home.make_folders()
     url = home.redis_url()
-    if url and (os.environ.get("WAKELINE_REDIS_URL", "").strip() or _answers(url)):
+    if url and (not home.has_private_redis or answers(url)):
         yield url
         return
     private = PrivateRedis(home)
-    with only_one(home):
+    with only_one(home), private.claimed():
         redis = Child("redis", private.prepare, private.folder, os.environ, home.state)
         redis.start()
         try:
-            while not _answers(url := home.redis_url()) or url is None:
+            while not answers(url := home.redis_url()) or url is None:
                 if not redis.alive:
                     raise WakelineError("Redis did not start", private.last_words())
                 time.sleep(0.05)

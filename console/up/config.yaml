@@ -4,6 +4,9 @@
 # The zone of new jobs. Each job keeps the zone that it was made in.
 # timezone: $zone
 
+# The queue of new jobs that name none. With `any`, machines that have joined run them too.
+# default_queue: default
+
 sandbox:
   runtime: $runtime  # where jobs run unless they ask: container or host
   # allow_host: false  # may a job ask for the host, when the default is container?

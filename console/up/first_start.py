@@ -1,10 +1,12 @@
 """The choice of runtime. It is made once, and written down: a missing engine later is an error."""
 
+import fcntl
 import logging
 from importlib.resources import files
 from string import Template
 
-from wakeline.errors import WakelineError
+from wakeline.containment import contained
+from wakeline.errors import BadInput, WakelineError
 from wakeline.home import Profile, write_private
 from wakeline.schedules import machine_zone
 from worker.public import build_job_image, engine_version, has_image
@@ -20,6 +22,25 @@ def _prepare_containers(image: str | None) -> None:
 
 
 def prepare_sandbox(profile: Profile) -> None:
+    # Workers that start together build the image once.
+    profile.home.make_folders()
+    with (profile.home.state / "first-start.lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        try:
+            _prepare(profile)
+        except BadInput as error:
+            log.error("Jobs will fail until this is mended: %s", error)
+
+
+def _write_config(profile: Profile, runtime: str) -> None:
+    name = "joined.yaml" if profile.home.joined else "config.yaml"
+    template = Template(files("console.up").joinpath(name).read_text(encoding="utf-8"))
+    write_private(profile.config_file, template.substitute(runtime=runtime, zone=machine_zone().key))
+
+
+def _prepare(profile: Profile) -> None:
+    if contained() and not profile.config_file.exists():
+        _write_config(profile, "container")  # there is no host to fall back on
     if not profile.config_file.exists():
         try:
             _prepare_containers(None)
@@ -29,8 +50,7 @@ def prepare_sandbox(profile: Profile) -> None:
                 "host",
                 f"on the host, with your rights, because containers are not to be had: {error}",
             )
-        template = Template(files("console.up").joinpath("config.yaml").read_text(encoding="utf-8"))
-        write_private(profile.config_file, template.substitute(runtime=runtime, zone=machine_zone().key))
+        _write_config(profile, runtime)
         log.info(
             "Wrote %s with `runtime: %s`. Jobs run %s", profile.config_file, runtime, why.rstrip(".") + "."
         )

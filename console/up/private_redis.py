@@ -1,23 +1,31 @@
 """The Redis inside a home: durable, on a socket that only its owner can open, and behind a password."""
 
+import errno
+import fcntl
 import hashlib
 import os
 import re
 import secrets
 import shutil
+import socket as sockets
 import stat
 import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NoReturn
 from urllib.parse import urlsplit
 
-from wakeline.errors import WakelineError
+from wakeline.errors import StoreUnavailable, WakelineError
 from wakeline.home import Home, write_private
+from wakeline.machines.door import Door
+from wakeline.store.connection import Connection
 
 # A socket's path may have 104 bytes on macOS, and it goes into URLs as it is.
 _USABLE_PATH = re.compile(r"[\w/.+=-]{1,100}", re.ASCII)
 _INSTALL = "Install it with `apt install redis-server` or `brew install redis`, or set WAKELINE_REDIS_URL."
 _SETTINGS = """\
-# Written by `wakeline up` at each start.
+# Written by Wakeline at each start.
 port 0
 unixsocket {socket}
 unixsocketperm 700
@@ -43,12 +51,57 @@ def find_server() -> str:
     return program
 
 
+def answers(url: str | None) -> bool:
+    try:
+        return url is not None and bool(Connection(url).now())
+    except StoreUnavailable:
+        return False
+
+
+def _refuses_sockets(folder: Path) -> bool:
+    """As a folder does that Docker Desktop shares with its virtual machine."""
+    path = folder / "try.sock"
+    try:
+        with sockets.socket(sockets.AF_UNIX) as trial:
+            trial.bind(str(path))
+    except OSError as error:
+        return error.errno in (errno.EOPNOTSUPP, errno.EPERM, errno.EINVAL)
+    finally:
+        with suppress(OSError):
+            path.unlink()
+    return False
+
+
 class PrivateRedis:
     def __init__(self, home: Home) -> None:
         self._home = home
         self._program = find_server()
         self.folder = home.state / "redis"
         self.log = self.folder / "redis.log"
+
+    @contextmanager
+    def claimed(self) -> Iterator[int]:
+        """Two servers on one folder would ruin its data. The lock also holds between containers."""
+        with (self._home.state / "redis.lock").open("a") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise WakelineError(
+                    f"the Redis of {self._home.root} is already running, under `wakeline up` or docker compose",
+                    "Stop that first, or set WAKELINE_WORKER_ONLY=1 to add just a worker.",
+                ) from None
+            yield lock.fileno()
+
+    def become(self) -> NoReturn:
+        """This process turns into the server, which logs to standard output."""
+        with self.claimed() as lock:
+            if answers(self._home.redis_url()):
+                fix = "A killed `wakeline up` has left it. Run `wakeline up` and stop it with Ctrl-C."
+                raise WakelineError(f"the Redis of {self._home.root} is already running", fix)
+            command = [*self.prepare(), "--logfile", ""]
+            os.set_inheritable(lock, True)
+            os.chdir(self.folder)
+            os.execv(command[0], command)
 
     def prepare(self) -> list[str]:
         """Write its settings and its URL. Returns the command that starts it in `folder`."""
@@ -58,7 +111,7 @@ class PrivateRedis:
         password = urlsplit(old_url).password or secrets.token_hex(24)
         # Nothing is written that stands already, so that a full disk does not stop a restart.
         for path, text in (
-            (settings, _SETTINGS.format(socket=socket, password=password)),
+            (settings, _SETTINGS.format(socket=socket, password=password) + self._door()),
             (url_file, f"unix://:{password}@{socket}\n"),
         ):
             if not path.exists() or path.read_text() != text:
@@ -71,10 +124,19 @@ class PrivateRedis:
         lines = self.log.read_text(errors="replace").splitlines() if self.log.exists() else []
         return f"{lines[-1] if lines else 'It logged nothing.'} (see {self.log})"
 
+    def _door(self) -> str:
+        try:
+            return "".join(f"{line}\n" for line in Door.of(self._home).settings())
+        except WakelineError:  # the beat tells of it
+            return ""
+
     def _socket(self) -> Path:
         socket = self.folder / "redis.sock"
-        if _USABLE_PATH.fullmatch(str(socket)):
+        spare = os.environ.get("WAKELINE_SPARE_SOCKET")
+        if _USABLE_PATH.fullmatch(str(socket)) and not (spare and _refuses_sockets(self.folder)):
             return socket
+        if spare:
+            return Path(spare)
         name = hashlib.sha256(os.fsencode(self._home.root)).hexdigest()[:16]
         folder = Path("/tmp") / f"wakeline-{os.getuid()}-{name}"
         folder.mkdir(mode=0o700, exist_ok=True)

@@ -4,23 +4,23 @@ import fcntl
 import logging
 import os
 import signal
-import sys
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from threading import Event
 
 import psutil
 
-from console.processes import SUPERVISED
+from console.processes import own_command
 from console.up.child import Child
 from console.up.first_start import prepare_sandbox
 from console.up.private_redis import PrivateRedis
 from console.web.server import WebServer
 from wakeline.errors import StoreUnavailable, WakelineError
 from wakeline.home import DEFAULT_PROFILE, Home, machine_name
+from wakeline.service import SUPERVISED
 from wakeline.store import Store
 
 log = logging.getLogger(__name__)
@@ -46,21 +46,16 @@ def only_one(home: Home) -> Iterator[None]:
         yield
 
 
-def _service_command(name: str) -> list[str]:
-    # -P keeps the current folder off the import path.
-    return [sys.executable, "-P", "-m", "console", name]
-
-
 class Supervisor:
     def __init__(self, home: Home, stop: Event) -> None:
         self._home = home
         self._stop = stop
         self._hurry = False
         env = {**os.environ, "WAKELINE_HOME": str(home.root), SUPERVISED: "1"}
-        self._services = [
-            Child(n, partial(_service_command, n), Path("/"), env, home.state) for n in _SERVICES
-        ]
-        self._private = None if os.environ.get("WAKELINE_REDIS_URL", "").strip() else PrivateRedis(home)
+        self._worker_only = home.joined or bool(os.environ.get("WAKELINE_WORKER_ONLY"))
+        names = ("worker",) if self._worker_only else _SERVICES
+        self._services = [Child(n, partial(own_command, n), Path("/"), env, home.state) for n in names]
+        self._private = PrivateRedis(home) if home.has_private_redis and not self._worker_only else None
         self._redis = self._private and Child(
             "redis", self._private.prepare, self._private.folder, env, home.state
         )
@@ -70,13 +65,17 @@ class Supervisor:
         home = self._home
         profile = home.profile(DEFAULT_PROFILE)
         home.make_folders()
-        with only_one(home), closing(WebServer(home, host, port)) as web:
+        with only_one(home), ExitStack() as held:
+            if self._private:
+                held.enter_context(self._private.claimed())
+            web = None if self._worker_only else held.enter_context(closing(WebServer(home, host, port)))
             prepare_sandbox(profile)
             grace = profile.settings.worker.grace
             signal.signal(signal.SIGINT, self._on_interrupt)
             try:
                 if store := self._start_redis():
-                    web.start()
+                    if web:
+                        web.start()
                     self._supervise(store)
             finally:
                 for child in self._services:
@@ -101,8 +100,10 @@ class Supervisor:
             except StoreUnavailable as error:
                 if self._redis and self._private and not self._redis.alive:
                     raise WakelineError("Redis did not start", self._private.last_words()) from None
+                if self._home.redis_url() is None:
+                    raise
                 if not self._redis and not told:
-                    log.warning("%s. Waiting for it; check WAKELINE_REDIS_URL.", error.cause)
+                    log.warning("%s. Waiting for it. %s", error.cause, error.fix)
                     told = True
                 self._stop.wait(0.05)
         return None

@@ -68,7 +68,9 @@ class Cluster:
             **(self.clock.variables if host == SKEWED else {}),
         }
         settings = [f"{name}={value}" for name, value in env.items()]
-        command = self.network.command(host, "env", "-i", *settings, *self._program, host.split("-")[0])
+        kind = host.split("-")[0]
+        flags = ["--queues", f"default,{host}"] if kind == "worker" else []
+        command = self.network.command(host, "env", "-i", *settings, *self._program, kind, *flags)
         with (self.folder / f"{host}.log").open("a") as log:
             self.processes[host] = subprocess.Popen(command, cwd=home, stdout=log, stderr=log)
 

@@ -10,7 +10,7 @@ from wakeline.documents.encoding import plain_lines
 from wakeline.documents.files import read_text
 from wakeline.errors import BadInput, WakelineError, quoted
 from wakeline.home import write_private
-from wakeline.memory.provider import MemoryTarget
+from wakeline.memory.provider import MemoryEdit, MemoryTarget
 
 _SEPARATOR = "\n§\n"
 _SEPARATOR_LINE = re.compile(r"^[^\S\n]*§[^\S\n]*$", re.MULTILINE)
@@ -29,14 +29,24 @@ _FILES: dict[MemoryTarget, _File] = {
 }
 
 
+# From the entries as they are, the one to take out and the one to put in.
+Change = Callable[[list[str]], tuple[str | None, str | None]]
+
+
+def edited(entries: list[str], edit: MemoryEdit) -> list[str]:
+    """If another edit has taken the old entry meanwhile, the new one is added."""
+    changed = [edit.new if entry == edit.old else entry for entry in entries]
+    return list(dict.fromkeys(filter(None, [*changed, edit.new])))
+
+
 class FileMemory:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
     def recall(self, prompt: str) -> str:
         parts = []
-        for file in _FILES.values():
-            text = _SEPARATOR.join(self._entries(file))
+        for target, file in _FILES.items():
+            text = _SEPARATOR.join(self._entries(target))
             if len(text) > file.limit:  # it was edited by hand
                 text = (
                     f"{text[: file.limit]}\n[{file.name} is over {file.limit:,} characters, and is cut here.]"
@@ -47,31 +57,47 @@ class FileMemory:
 
     def add(self, target: MemoryTarget, content: str) -> str:
         new = _entry(content)
-        return self._change(target, lambda entries: [*entries, new])
+        return self._change(target, lambda entries: (None, new))
 
     def replace(self, target: MemoryTarget, old_text: str, content: str) -> str:
         new = _entry(content)
-
-        def change(entries: list[str]) -> list[str]:
-            old = _matching(entries, old_text)
-            return [new if entry == old else entry for entry in entries]
-
-        return self._change(target, change)
+        return self._change(target, lambda entries: (_matching(entries, old_text), new))
 
     def remove(self, target: MemoryTarget, old_text: str) -> str:
-        def change(entries: list[str]) -> list[str]:
-            old = _matching(entries, old_text)
-            return [entry for entry in entries if entry != old]
+        return self._change(target, lambda entries: (_matching(entries, old_text), None))
 
-        return self._change(target, change)
+    def apply(self, edit: MemoryEdit) -> None:
+        """One that another machine has accepted, and that no limit may lose now."""
+        self._change(edit.target, lambda entries: (edit.old, edit.new), limited=False)
 
-    def _entries(self, file: _File) -> list[str]:
-        parts = _SEPARATOR_LINE.split(read_text(self._folder / file.name) or "")
+    def everything(self) -> dict[MemoryTarget, list[str]]:
+        return {target: self._entries(target) for target in _FILES}
+
+    def _entries(self, target: MemoryTarget) -> list[str]:
+        parts = _SEPARATOR_LINE.split(read_text(self._folder / _FILES[target].name) or "")
         return list(dict.fromkeys(filter(None, map(str.strip, parts))))
 
-    def _change(self, target: MemoryTarget, change: Callable[[list[str]], list[str]]) -> str:
-        file = _FILES[target]
-        path = self._folder / file.name
+    def _plan(
+        self, target: MemoryTarget, change: Change, limited: bool
+    ) -> tuple[MemoryEdit, str | None, str]:
+        """The edit, the file's new text if it differs, and the answer for the model."""
+        file, entries = _FILES[target], self._entries(target)
+        edit = MemoryEdit(target, *change(entries))
+        before, after = _SEPARATOR.join(entries), _SEPARATOR.join(edited(entries, edit))
+        if limited and len(after) > max(file.limit, len(before)):
+            raise WakelineError(
+                f"{file.name} would hold {len(after):,} characters, and its limit is {file.limit:,}",
+                "Shorten this entry, or first replace or remove others.",
+            )
+        size = f"{file.name} holds {len(after):,} of {file.limit:,} characters."
+        return (
+            (edit, None, f"It was there already. {size}")
+            if after == before
+            else (edit, after, f"Done. {size}")
+        )
+
+    def _change(self, target: MemoryTarget, change: Change, *, limited: bool = True) -> str:
+        path = self._folder / _FILES[target].name
         try:
             self._folder.mkdir(exist_ok=True)
             # Profiles may share a file through a link, and must then share its lock.
@@ -79,19 +105,12 @@ class FileMemory:
             # A flock belongs to one opening of the file, so it parts threads as well as processes.
             with path.with_name(f"{path.name}.lock").open("a") as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
-                entries = self._entries(file)
-                before, after = _SEPARATOR.join(entries), _SEPARATOR.join(dict.fromkeys(change(entries)))
-                if len(after) > max(file.limit, len(before)):
-                    raise WakelineError(
-                        f"{file.name} would hold {len(after):,} characters, and its limit is {file.limit:,}",
-                        "Shorten this entry, or first replace or remove others.",
-                    )
-                if after != before:
-                    write_private(path, after and f"{after}\n")
+                _, text, answer = self._plan(target, change, limited)
+                if text is not None:
+                    write_private(path, text and f"{text}\n")
         except OSError as error:
             raise WakelineError(f"{path} cannot be written: {error.strerror}", "Check the disk.") from None
-        done = "Done" if after != before else "It was there already"
-        return f"{done}. {file.name} holds {len(after):,} of {file.limit:,} characters."
+        return answer
 
 
 def _entry(content: str) -> str:

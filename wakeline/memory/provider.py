@@ -1,9 +1,19 @@
 """The interface of a memory provider. Plugins implement it, so it must stay stable."""
 
+from dataclasses import dataclass
 from typing import Literal, Protocol
 
 # `memory` holds the agent's own notes, and `user` what it knows of its owner.
 MemoryTarget = Literal["memory", "user"]
+
+
+@dataclass(frozen=True)
+class MemoryEdit:
+    """In whole entries, so that it means the same wherever and however often it is applied."""
+
+    target: MemoryTarget
+    old: str | None
+    new: str | None
 
 
 class MemoryProvider(Protocol):

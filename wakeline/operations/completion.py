@@ -1,4 +1,4 @@
-"""Filling in what a job's fields leave to its profile: its chat, and a wake's lifetime."""
+"""Filling in what a job's fields leave to its profile: its queue, its chat, and a wake's lifetime."""
 
 from datetime import datetime, timedelta
 
@@ -10,6 +10,8 @@ from wakeline.targets import split_targets
 
 def completed(context: Context, job: Job, now: datetime, earlier: Job | None = None) -> Job:
     changes: dict[str, object] = {"chat": None}
+    if "queue" not in job.model_fields_set and not _names_this_machine(job):
+        changes["queue"] = context.profile.settings.default_queue
     if job.kind == "wake" or job.schedule.kind == "silence":
         changes["chat"] = _chat(context, job)
     if job.kind == "wake" and job.schedule.kind != "once" and job.until.expires is None:
@@ -17,6 +19,17 @@ def completed(context: Context, job: Job, now: datetime, earlier: Job | None = N
         kept = earlier.expires if earlier and earlier.expires and earlier.schedule == job.schedule else None
         changes["until"] = job.until.model_copy(update={"expires": kept or lifetime_end(context, now)})
     return job.model_copy(update=changes)
+
+
+def _names_this_machine(job: Job) -> bool:
+    script = job.script or ""
+    return bool(
+        job.cwd
+        or job.mounts
+        or job.runtime == "host"
+        or script.startswith(("/", "~"))
+        or job.schedule.kind in ("file", "process", "reboot")
+    )
 
 
 def lifetime_end(context: Context, now: datetime) -> datetime:

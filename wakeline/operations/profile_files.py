@@ -11,7 +11,7 @@ from pathlib import Path
 from wakeline.home import DEFAULT_PROFILE, Profile
 from wakeline.jobs import Job
 
-_LEFT_OUT = re.compile(
+NOT_COPIED = re.compile(
     r"\.env(\.(?!example$|sample$|template$).+)?|\.git|__pycache__|node_modules"
     r"|state\.db(-wal|-shm|-journal)?|.*\.log(\.\d+)?(\.gz)?"
 )
@@ -28,7 +28,7 @@ def copy_profile(source: Profile, target: Path) -> list[str]:
     def copy(inside: Path) -> None:
         for entry in list(os.scandir(root / inside)):
             path = inside / entry.name
-            if _LEFT_OUT.fullmatch(entry.name) or path.as_posix() in skipped:
+            if NOT_COPIED.fullmatch(entry.name) or path.as_posix() in skipped:
                 continue
             # The source is in use, so a file may go while it is copied.
             with suppress(FileNotFoundError):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
+from wakeline.bundles.publishing import BundlePublisher
 from wakeline.errors import NotFound, StoreUnavailable, WakelineError, quoted
 from wakeline.home import command_for
 from wakeline.markers import is_marker
@@ -31,6 +32,10 @@ def run_now(context: Context, reference: str, run_id: str | None = None) -> Star
     from wakeline.broker import Publisher  # Celery takes longer to import than most commands take to run
 
     stored, run_id = find_job(context, reference), run_id or new_run_id()
+    if stored.job.queue != "default":
+        # Who edits a script and runs it at once must not get the one that the beat last saw.
+        with suppress(WakelineError, OSError):
+            BundlePublisher(context.profile.home, context.store).publish(context.profile)
     answer = context.store.runs.start_by_hand(stored.profile, stored.job.id, run_id)
     if answer == "gone":
         raise NotFound(f"job {quoted(reference)} has just been removed")

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from wakeline.errors import WakelineError, quoted, suggestion
 from wakeline.home import Profile
 from wakeline.memory import FileMemory, MemoryProvider
+from wakeline.memory.relayed import RelayedMemory
 from wakeline.plugin_settings import FILE_MEMORY
 from wakeline.plugins.adapters import PluginMemory, accepted, as_tool
 from wakeline.plugins.plugin import Plugin
@@ -36,7 +37,9 @@ class Plugins:
         self.memory_providers = self._first("memory provider", lambda registered: registered.memory_providers)
 
         problems = [problem for own in self.problems_of.values() for problem in own]
-        self.memory: MemoryProvider = FileMemory(profile.memories)
+        self.memory: MemoryProvider = (
+            RelayedMemory(profile) if profile.home.joined else FileMemory(profile.memories)
+        )
         self.memory_name = FILE_MEMORY
         if memory_provider in self.memory_providers.keys() - {FILE_MEMORY}:
             plugin, provider = self.memory_providers[memory_provider]

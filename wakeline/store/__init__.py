@@ -7,7 +7,9 @@ from functools import partial
 
 from wakeline.errors import StoreUnavailable
 from wakeline.home import Home
+from wakeline.store.access import Access
 from wakeline.store.attempts import Attempts
+from wakeline.store.bundles import Bundles
 from wakeline.store.chats import Chats
 from wakeline.store.connection import Bell, Connection
 from wakeline.store.dump import PATIENCE_SECONDS, read_dump
@@ -53,6 +55,8 @@ class Store:
         self.services = Services(self.connection)
         self.surveys = Surveys(self.connection)
         self.profiles = Profiles(self.connection)
+        self.bundles = Bundles(self.connection)
+        self.access = Access(self.connection)
 
     @classmethod
     def of(cls, home: Home) -> "Store":

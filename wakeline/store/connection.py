@@ -19,6 +19,8 @@ from wakeline.store.scripts import script_source
 from wakeline.store.when_full import first_line
 
 TIMEOUT_SECONDS = 5
+# How the Redis user of an invited machine begins.
+INVITED = "invited-"
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 
@@ -64,6 +66,7 @@ class Connection:
         self.socket: str | None = options.get("path")
         self.address: str = self.socket or f"{options.get('host', 'localhost')}:{options.get('port', 6379)}"
         self.database: int = options.get("db", 0)
+        self._invited = str(options.get("username")).startswith(INVITED)
         self._scripts: dict[str, Any] = {}
 
     @contextmanager
@@ -99,9 +102,17 @@ class Connection:
         where = f"Redis at {self.address}"
         if isinstance(error, redis.AuthenticationError | redis.exceptions.NoPermissionError):
             fix = "Correct it in WAKELINE_REDIS_URL, and start the services again."
+            if self._invited:
+                fix = "The invitation was revoked or replaced. Join with a new one from `wakeline worker invite`."
             return StoreUnavailable(f"{where} refused the password", fix)
         if isinstance(error, redis.BusyLoadingError):
             return StoreUnavailable(f"{where} is still loading its data", "Try again in a moment.")
+        if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            fix = "Check the address. If the home was set up anew, join with a new invitation."
+            return StoreUnavailable(f"{where} does not have the certificate that this machine trusts", fix)
+        if self._invited and isinstance(error, redis.ConnectionError | redis.TimeoutError):
+            fix = "Check that the home is up, its firewall lets the port through, and this machine is still invited."
+            return StoreUnavailable(f"{where} does not answer", fix)
         if isinstance(error, redis.ConnectionError | redis.TimeoutError | redis.exceptions.InvalidResponse):
             # With `appendfsync always`, Redis exits when its disk is full.
             disk = self.socket and full_disk(Path(self.socket).parent)

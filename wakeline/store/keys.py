@@ -28,6 +28,9 @@ _SHARED = {
     "watch_version": "watch-version",  # changes with them
     "watch_lease": "watch-lease:{queue}",  # hash, expires: which worker checks them
     "bot": "bot:{bot}",  # hash, expires: which bridge hears a bot, and how far it has come
+    "beat_homes": "beat-homes",  # set: ids of the homes in which a beat has run
+    "bundling": "bundling",  # hash: whether a machine wants bundles, and which home publishes them
+    "bundles": "bundles",  # hash: profile -> the hash of its manifest
     "bell": "bell:{name}",  # channel that wakes the beats or the bridges
 }
 _PER_PROFILE = {
@@ -55,6 +58,9 @@ _PER_PROFILE = {
     "spend": "spend:{day}",  # hash, expires: tokens and cost of the profile and of each job
     "tallies": "tallies",  # hash: the counters behind /metrics
     "reserved": "reserved",  # hash: run -> tokens/job of its model request under way
+    "bundle": "bundle",  # hash: its manifest and its memories
+    "bundle_files": "bundle-files",  # hash: a file's hash -> its content in base64
+    "memory_edits": "memory-edits",  # list: made on other machines, and yet to be written at home
     "mark": "mark:{name}",  # string, expires: what a target was told
     "message": "message:{message}",  # hash
     "outbox": "outbox",  # zset: waiting messages in order

@@ -1,7 +1,7 @@
 -- Removes all that a profile has, unless one of its runs is running. It is one step, however long,
 -- because the other scripts take for granted that an index's member exists.
 -- keys: every key of the profile; due, boot_jobs, pending, leases, ghosts, chats, held, unrecorded, events, profiles,
---       watchers
+--       bundles, watchers
 -- args: profile, pattern (matches the profile's keys)
 -- returns: {running: run ids}, or {jobs, runs, messages}: how many were removed
 local STEP = 1000
@@ -37,6 +37,7 @@ for _, member in ipairs(members(call('HKEYS', key.watchers()))) do
   call('INCR', key.watch_version())
 end
 call('SREM', key.profiles(), profile)
+call('HDEL', key.bundles(), profile)
 
 local from = '-'
 repeat

@@ -37,6 +37,8 @@ for _, profile in ipairs(call('SMEMBERS', key.profiles())) do
   call('DEL', key.reserved(profile), key.tallies(profile))
 end
 call('DEL', key.pending(), key.leases(), key.ghosts(), key.events(), key.chats(), key.services())
+-- The home may be another now.
+call('DEL', key.bundling(), key.beat_homes())
 -- Without its cursors a receiver answers no old message.
 for _, name in ipairs(call('KEYS', key.bot('*'))) do call('DEL', name) end
 return given_up

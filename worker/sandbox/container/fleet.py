@@ -22,6 +22,7 @@ from worker.sandbox.background import in_background
 from worker.sandbox.container import idmap
 from worker.sandbox.container.attachment import Attachment
 from worker.sandbox.container.layout import Inode
+from worker.sandbox.container.outside import machine_path
 from worker.sandbox.container.plan import Plan
 from worker.sandbox.container.removal import remove
 from worker.sandbox.container.spec import WORKER_LABEL, Program, furnish, specify
@@ -127,6 +128,8 @@ class Fleet:
         with ExitStack() as undo:
             undo.callback(self._remove_soon, name)
             spec = specify(plan, program, self._worker, furnish(plan, program, folder), mapped)
+            for mount in spec["HostConfig"]["Mounts"]:
+                mount["Source"] = machine_path(self._engine, mount["Source"])
             if announce:
                 announce(name)
             streams = {"stream": 1, "stdin": int(program.reads_stdin), "stdout": 1, "stderr": 1}

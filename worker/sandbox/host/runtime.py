@@ -11,6 +11,8 @@ from io import FileIO
 from pathlib import Path
 from threading import Event
 
+from wakeline.containment import contained
+from wakeline.errors import WakelineError
 from worker.sandbox import causes
 from worker.sandbox.command import CANCEL_POLL, Command, Outcome, Sink, Stream
 from worker.sandbox.host import wire
@@ -32,6 +34,11 @@ class HostRuntime:
         self._keepers = Keepers(self._folder(worker))
 
     def run(self, command: Command, sink: Sink, cancel: Event) -> Outcome:
+        if contained():
+            raise WakelineError(
+                "This worker is in a container, so it cannot run a job on the host",
+                "Start a native worker for the job's `queue`, as docs/deploy.md shows.",
+            )
         order = wire.Order(
             command.argv, str(command.cwd), dict(command.env), command.timeout, command.keep_children
         )

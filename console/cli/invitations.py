@@ -1,0 +1,93 @@
+"""`worker invite`, `invited`, `revoke` and `join`."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from console.cli.printing import JsonFlag, print_json, print_table, say, shown_time
+from console.processes import INVITATION, own_command
+from wakeline.fields import validated
+from wakeline.home import Home
+
+commands = typer.Typer()
+
+
+@commands.command()
+def invite(
+    name: Annotated[
+        str | None, typer.Argument(help="The machine's name, and so its queue. Default: its host name.")
+    ] = None,
+    host: Annotated[
+        str | None, typer.Option("--host", metavar="HOST", help="How it reaches this machine.")
+    ] = None,
+    port: Annotated[int | None, typer.Option(metavar="N", help="Default: 6380.")] = None,
+    listen: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Open the port on this address alone.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Open Redis to another machine, over TLS, and print the command with which it joins."""
+    from wakeline.operations import invitations
+
+    given = {"name": name, "host": host, "port": port, "listen": listen}
+    invited = invitations.invite(Home(), validated(invitations.InviteOptions, given))
+    word = invited.invitation.word()
+    command = f"wakeline worker join {word}"
+    if as_json:
+        print_json({"name": invited.name, "address": invited.address, "invitation": word, "command": command})
+        return
+    say(f"Run this on the other machine, which must reach {invited.address}:\n\n{command}\n")
+    say("Where Wakeline is not installed, use the same word in a checkout, with one of:\n")
+    say(f"{INVITATION}=WORD docker compose -f deploy/worker.yml up -d\n{INVITATION}=WORD deploy/up\n")
+    undo = f" `wakeline worker revoke {invited.name}` takes it back." if invited.name else ""
+    say(f"Keep the word secret: whoever has it can run commands on all your workers.{undo}")
+
+
+@commands.command()
+def invited(as_json: JsonFlag = False) -> None:
+    """List the machines that may join."""
+    from wakeline.machines.door import Door
+
+    door = Door.of(Home())
+    if as_json:
+        print_json(
+            [{"name": name, "invited_at": shown_time(g.invited_at)} for name, g in door.machines.items()]
+        )
+    elif door.machines:
+        print_table(
+            ["NAME", "INVITED"], ([name, shown_time(g.invited_at)] for name, g in door.machines.items())
+        )
+        say(f"\nRedis is open to them on port {door.port}, at {door.listen or 'every address'}.")
+    else:
+        say("No machine is invited. `wakeline worker invite` prints the command for one.")
+
+
+@commands.command()
+def revoke(name: Annotated[str, typer.Argument(help="As `worker invited` lists it.")]) -> None:
+    """Shut a machine out at once. Its running jobs are reported as lost."""
+    from wakeline.operations import invitations
+
+    door = invitations.revoke(Home(), name)
+    say(f"{name} is shut out." + ("" if door.machines else f" Port {door.port} is closed."))
+
+
+@commands.command()
+def join(
+    invitation: Annotated[
+        str, typer.Argument(help="The word from `worker invite`, or - for standard input.")
+    ],
+    start: Annotated[bool, typer.Option(help="Go on as `wakeline up`, which here runs a worker.")] = True,
+) -> None:
+    """Make this machine a worker of another's Wakeline."""
+    from wakeline.machines import joining
+    from wakeline.machines.invitation import Invitation
+
+    home = Home()
+    joining.join(home, Invitation.read(sys.stdin.read(2**20) if invitation == "-" else invitation))
+    say("Joined. `wakeline up` runs this machine's worker, and `wakeline service install` keeps it running.")
+    if start:
+        # A new program, so that the invitation does not stay in the list of processes.
+        sys.stdout.flush()
+        os.execv(sys.executable, own_command("up"))

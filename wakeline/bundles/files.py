@@ -1,0 +1,96 @@
+"""Which of a profile's files travel."""
+
+import os
+import re
+import stat
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from wakeline.bundles.manifest import FOLDERS, SOUL, BundledFile, content_hash
+from wakeline.home import Profile
+from wakeline.operations.profile_files import NOT_COPIED
+
+# All of it lies in Redis's memory.
+_LARGEST_FILE = 8 * 2**20
+_LARGEST_BUNDLE = 64 * 2**20
+_MOST_FILES = 10_000
+_PRIVATE_KEY = re.compile(rb"\s*-----BEGIN [A-Z ]*PRIVATE KEY")
+
+
+@dataclass
+class Listing:
+    files: dict[str, BundledFile] = field(default_factory=dict)
+    left_out: list[str] = field(default_factory=list)
+
+
+class FileLister:
+    """Reads a file only when it has changed since the last listing."""
+
+    def __init__(self, profile: Profile) -> None:
+        self._profile = profile
+        self._known: dict[str, tuple[tuple[int, ...], BundledFile | str]] = {}
+
+    def listing(self) -> Listing:
+        listing, known, room = Listing(), {}, _LARGEST_BUNDLE
+        for name, found in self._walk():
+            if found.st_size > _LARGEST_FILE:
+                listing.left_out.append(f"{name} is over {_LARGEST_FILE >> 20} MB")
+            elif found.st_size > room or len(listing.files) == _MOST_FILES:
+                limits = f"{_LARGEST_BUNDLE >> 20} MB or {_MOST_FILES:,} files"
+                listing.left_out.append(f"{name} and all after it are beyond {limits}")
+                break
+            else:
+                stamp = (found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
+                old = self._known.get(name)
+                known[name] = _, file = old if old and old[0] == stamp else (stamp, self._read(name, found))
+                if isinstance(file, str):
+                    listing.left_out.append(f"{name} {file}")
+                else:
+                    listing.files[name] = file
+                    room -= found.st_size
+        self._known = known
+        return listing
+
+    def _read(self, name: str, found: os.stat_result) -> BundledFile | str:
+        """The file, or why it stays."""
+        path, home = self._profile.root / name, self._profile.home
+        real = path.resolve()
+        secrets = [file.resolve() for each in home.profiles() for file in (each.env_file, each.config_file)]
+        if real in secrets or real.is_relative_to(home.state):
+            return "is a link to Wakeline's own secrets"
+        try:
+            data = path.read_bytes()
+        except OSError as error:
+            return f"cannot be read ({error.strerror})"
+        if _PRIVATE_KEY.match(data):
+            return "is a private key"
+        return BundledFile(hash=content_hash(data), runnable=bool(found.st_mode & 0o111))
+
+    def _walk(self) -> Iterator[tuple[str, os.stat_result]]:
+        for name in (SOUL, *FOLDERS):
+            yield from _files_at(f"{self._profile.root}/{name}", name, frozenset())
+
+
+def _files_at(
+    path: str, name: str, above: frozenset[tuple[int, int]]
+) -> Iterator[tuple[str, os.stat_result]]:
+    """Links are followed, since what they lead to is not on the other machine."""
+    try:
+        found = os.stat(path)
+        inner = sorted(os.listdir(path)) if stat.S_ISDIR(found.st_mode) else []
+    except OSError:
+        return
+    place = (found.st_dev, found.st_ino)
+    if stat.S_ISREG(found.st_mode):
+        yield name, found
+    # A virtual environment works only where it was made.
+    elif place not in above and "pyvenv.cfg" not in inner:
+        for entry in inner:
+            if entry.isprintable() and not NOT_COPIED.fullmatch(entry):
+                yield from _files_at(f"{path}/{entry}", f"{name}/{entry}", above | {place})
+
+
+def is_bundled_path(name: str) -> bool:
+    parts = Path(name).parts
+    return name == SOUL or (len(parts) > 1 and parts[0] in FOLDERS and ".." not in parts)

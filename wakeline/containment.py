@@ -1,0 +1,31 @@
+"""What differs when Wakeline itself runs in a container, where it sees only the folders that are mounted."""
+
+import os
+from pathlib import Path
+
+from wakeline.errors import NotSetUp
+
+
+def contained() -> bool:
+    return bool(os.environ.get("WAKELINE_CONTAINED"))
+
+
+def check_shared(path: Path, field: str) -> None:
+    """Else a job would look at the container's own /var/log, say, and never see a change."""
+    if contained():
+        folder = next(place for place in (path, *path.parents) if os.path.isdir(place))
+        if not os.path.ismount(path) and os.stat(folder).st_dev == os.stat("/").st_dev:
+            raise NotSetUp(
+                f"{path} is not shared with Wakeline's containers",
+                "Mount its folder in docker-compose.override.yml, as docs/deploy.md shows.",
+                field=field,
+            )
+
+
+def check_shared_processes(field: str) -> None:
+    if contained() and Path("/proc/1/comm").read_text().strip() == "tini":
+        raise NotSetUp(
+            "Wakeline's container does not see the machine's processes",
+            "Give it `pid: host` in docker-compose.override.yml, as docs/deploy.md shows.",
+            field=field,
+        )

@@ -1,0 +1,1 @@
+"""Other machines: how they are let in, and how they join."""

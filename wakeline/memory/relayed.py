@@ -1,0 +1,34 @@
+"""The memory files as a machine that has joined sees them: read from the store, and changed through it."""
+
+import json
+from functools import cache
+
+from wakeline.home import Home, Profile
+from wakeline.memory.files import Change, FileMemory, edited
+from wakeline.memory.provider import MemoryTarget
+from wakeline.store import Store
+
+_store_of = cache(Store.of)
+
+
+class RelayedMemory(FileMemory):
+    """It sees its own edits at once, although the home's beat writes them a moment later."""
+
+    def __init__(self, profile: Profile) -> None:
+        super().__init__(profile.memories)
+        self._home: Home = profile.home
+        self._profile = profile.name
+
+    def _entries(self, target: MemoryTarget) -> list[str]:
+        published = _store_of(self._home).bundles.published(self._profile)
+        entries: list[str] = json.loads(published.memories or "{}").get(target, [])
+        for edit in published.edits:
+            if edit.target == target:
+                entries = edited(entries, edit)
+        return entries
+
+    def _change(self, target: MemoryTarget, change: Change, *, limited: bool = True) -> str:
+        edit, text, answer = self._plan(target, change, limited)
+        if text is not None:
+            _store_of(self._home).bundles.edit_memory(self._profile, edit)
+        return answer

@@ -1,0 +1,15 @@
+-- Makes an uploaded bundle the current one, and drops the files that it does not use and the edits that it holds.
+-- keys: bundles, bundle, bundle_files, memory_edits
+-- args: profile, digest, manifest, hashes (a set), memories, written (how many edits `memories` holds)
+-- returns: false, with nothing changed, if a file is missing
+local files = key.bundle_files(args.profile)
+for hash in pairs(args.hashes) do
+  if call('HEXISTS', files, hash) == 0 then return false end
+end
+write(key.bundle(args.profile), { manifest = args.manifest, memories = args.memories })
+call('HSET', key.bundles(), args.profile, args.digest)
+call('LTRIM', key.memory_edits(args.profile), args.written, -1)
+for _, hash in ipairs(call('HKEYS', files)) do
+  if not args.hashes[hash] then call('HDEL', files, hash) end
+end
+return true

@@ -1,0 +1,41 @@
+"""The engine takes a mount's source for a path of the machine, also from a worker that is in a container."""
+
+import re
+import socket
+from functools import cache
+from pathlib import Path
+
+from wakeline.containment import contained
+from wakeline.errors import WakelineError
+from worker.sandbox.container.layout import nearest
+from worker.sandbox.engine import Engine, EngineRefused
+
+# Docker and Podman both mount the container's /etc/hostname from a folder that has its id.
+_OWN_ID = re.compile(r"/([0-9a-f]{64})/(?:userdata/)?hostname /etc/hostname ")
+
+
+def machine_path(engine: Engine, path: str) -> str:
+    if not contained():
+        return path
+    sources = _own_mounts(engine)
+    target = nearest(Path(path), sources)
+    if target is None:
+        raise WakelineError(
+            f"{path} is inside the worker's container, and not on the machine",
+            "Mount its folder in docker-compose.override.yml, as docs/deploy.md shows.",
+        )
+    return str(sources[target] / Path(path).relative_to(target))
+
+
+@cache
+def _own_mounts(engine: Engine) -> dict[Path, Path]:
+    found = _OWN_ID.search(Path("/proc/self/mountinfo").read_text(errors="replace"))
+    try:
+        with engine.api() as api:
+            mounts = api.inspect_container(found[1] if found else socket.gethostname())["Mounts"]
+    except EngineRefused as error:
+        raise WakelineError(
+            f"The engine does not know the worker's own container: {error.cause}",
+            "Give the worker the socket of the engine that runs it.",
+        ) from None
+    return {Path(mount["Destination"]): Path(mount["Source"]) for mount in mounts if mount.get("Source")}
