@@ -6,6 +6,7 @@ import shlex
 from collections import Counter
 from contextlib import suppress
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -32,10 +33,11 @@ _FORM = "Write five time fields and a command, or NAME=value, or start the line 
 def read_crontab(text: str, where: str, zone: ZoneInfo, *, system: bool) -> Drafts:
     drafts, seen = Drafts(), Counter[str]()
     variables = {"SHELL": "/bin/sh", "PATH": _usual_path(), "LOGNAME": user_name()}
-    for line in read_lines(text):
+    lines = list(islice(read_lines(text), MAX_ENTRIES + 1))
+    if len(lines) > MAX_ENTRIES:
+        raise BadInput(f"{where} has over {MAX_ENTRIES:,} entries", "Split it.")
+    for line in lines:
         place = f"{where}, line {line.number}"
-        if len(drafts.jobs) + len(drafts.problems) >= MAX_ENTRIES:
-            raise BadInput(f"{where} has over {MAX_ENTRIES:,} entries", "Split it.")
         if isinstance(line, Variable):
             if warning := _take(line, variables, zone):
                 drafts.problems.append(Problem(place, warning, "warning"))

@@ -5,6 +5,9 @@ import re
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
+
+from console.importers.values import without_colours
 
 _VARIABLE = re.compile(r"""(?P<quote>["']?)(?P<name>[A-Za-z_][\w.-]*)(?P=quote)\s*=\s*(?P<value>.*)""")
 # What comes along when a terminal's text is copied: the prompt with its command, the next prompt, a code fence.
@@ -13,6 +16,8 @@ _PASTED = re.compile(
     r"|\[?[\w.-]+@[\w.-]+[: ].{0,200}[$#%]|[$%>]|```\w*"
 )
 _START = re.compile(r"-?[0-9*@０-９＊＠]")
+_AT_THE_MARGIN = re.compile(r"^(?:@[a-z]{5,8}|[0-9*][0-9*/,-]*[ \t]+[0-9*][0-9*/,-]*)[ \t]+\S", re.MULTILINE)
+_ENOUGH_LINES = 1000
 _ACCOUNT = re.compile(r"[a-z_][a-z0-9_.-]{0,31}\$?", re.IGNORECASE)
 # Not all of them are on this machine, and none is a user's name.
 _PROGRAMS = re.compile(
@@ -41,6 +46,8 @@ class Line:
 def read_lines(text: str) -> Iterator[Variable | Line]:
     for number, raw in enumerate(text.split("\n"), 1):
         line = raw.strip().strip("\ufeff\u200b")
+        # Further on in a line, a colour's code is the command's own.
+        line = without_colours(line) if line.startswith("\x1b") else line
         if not line or line[0] in "#＃":
             continue
         if variable := _VARIABLE.fullmatch(line):
@@ -61,18 +68,18 @@ def is_crontab(text: str) -> bool:
     for index, line in enumerate(read_lines(text)):
         if isinstance(line, Variable) or line.schedule:
             return True
-        if index == 0 and re.match(r"[\[{\"']|/[/*]|-(?:--|\s|$)|%YAML|[\w$ -]{1,80}:(?:\s|$)", line.rest):
+        if index == 0 and re.match(r"[\[{\"']|/[/*]|-(?:--|\s|$)|%YAML", line.rest):
             return False
+        # A title such as "My crontab:" looks like YAML, where a quoted line would be indented.
+        if index == 0 and re.match(r"[\w$ -]{1,80}:(?:\s|$)", line.rest):
+            return bool(_AT_THE_MARGIN.search(text))
     return False
 
 
 def has_user_column(text: str) -> bool:
     """A system crontab says so in its header, names a user of this machine, or has a name before each program."""
-    pairs = [
-        [*line.rest.split(None, 2), "", ""][:2]
-        for line in read_lines(text)
-        if isinstance(line, Line) and line.schedule and line.rest
-    ]
+    lines = (line for line in read_lines(text) if isinstance(line, Line) and line.schedule and line.rest)
+    pairs = [[*line.rest.split(None, 2), "", ""][:2] for line in islice(lines, _ENOUGH_LINES)]
     named = {
         (first, second) for first, second in pairs if second and second[0] != "-" and _may_be_user(first)
     }

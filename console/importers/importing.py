@@ -84,6 +84,8 @@ def import_text(
         fix_zone(drafts, zone)
 
     store = None if dry_run else context.store
+    if store and form == "hermes":
+        _keep_anchors(context, drafts)
     if access := needed_access(profile, drafts.jobs):
         if store:
             store.now()  # nothing is asked or written while Redis is away
@@ -122,6 +124,16 @@ def apply_drafts(context: Context, drafts: Drafts, report: Report, zone: ZoneInf
                 *(Problem(labelled(draft.where, entry), warning, "warning") for warning in draft.warnings),
                 *(problem for problem in report.problems[start:] if not problem.message.startswith(told)),
             ]
+
+
+def _keep_anchors(context: Context, drafts: Drafts) -> None:
+    """Hermes counts an interval from its last run, so its file gives another anchor after each."""
+    for draft in drafts.jobs:
+        schedule, job_id = draft.entry.get("schedule"), draft.entry.get("id")
+        if draft.lenient and job_id and isinstance(schedule, dict) and "anchor" in schedule:
+            old = context.store.jobs.get(context.profile.name, job_id)
+            if old and old.job.schedule.kind == "interval":
+                schedule["anchor"] = old.job.schedule.anchor.isoformat()
 
 
 def _as_it_is(fields: Entry, draft: Draft) -> None:

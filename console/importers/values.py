@@ -64,6 +64,11 @@ def job_id(value: object) -> str | None:
         return digest(given)[:12]
 
 
+def without_colours(copied: str) -> str:
+    """Text as a terminal showed it."""
+    return re.sub(r"\x1b\[[0-9;]*[mK]", "", copied)
+
+
 def job_name(value: object) -> str | None:
     """Hermes names a job after the start of its prompt, line breaks and all."""
-    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text(value)).split())[:200] or None
+    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", without_colours(text(value))).split())[:200] or None
