@@ -12,6 +12,7 @@ from console.cli import (
     cron_edit,
     cron_files,
     health,
+    migrate,
     outbox,
     outsiders,
     plugins,
@@ -90,4 +91,5 @@ _group("runs", "See and cancel runs.", runs.commands)
 _group("outbox", "See the messages that wait or are dead.", outbox.commands)
 _group("profile", "Create, choose and delete profiles.", profiles.commands)
 _group("plugins", "See the profile's plugins and the commands that they add.", plugins.commands)
+_group("migrate", "Move in from Hermes or OpenClaw.", migrate.commands)
 _group("service", "Keep Wakeline running, with systemd or launchd.", autostart.commands)
