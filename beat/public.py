@@ -19,12 +19,13 @@ _DOOR_SECONDS = 15
 
 def run_beat(home: Home, platforms: Platforms, stop: Event) -> None:
     lifeline = Lifeline("beat", home, stop)
+    # First, because in a full Redis all else waits for the room that this makes.
+    lifeline.every(_PRUNE_SECONDS, "Pruning history", lambda: prune(home, lifeline.store, stop))
     job_files = JobFiles(home, platforms, lifeline.store)
     # Before the first tick, or a job that was disabled while Wakeline was down would catch up.
     with lifeline.surviving("Applying job files"):
         lifeline.insist(lambda: job_files.look(at_once=True))
     lifeline.every(_JOB_FILE_SECONDS, "Applying job files", job_files.look)
-    lifeline.every(_PRUNE_SECONDS, "Pruning history", lambda: prune(home, lifeline.store, stop))
     watchdog = Watchdog(home, platforms, lifeline.store)
     lifeline.every(_SNAPSHOT_SECONDS, "Keeping snapshots", watchdog.keep_snapshots)
     lifeline.every(_QUEUE_SECONDS, "Checking queues", watchdog.check_queues)

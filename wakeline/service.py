@@ -1,5 +1,6 @@
 """What every service does alike: its id, its heartbeat, and riding out an outage."""
 
+import errno
 import logging
 import os
 import secrets
@@ -84,10 +85,13 @@ class Lifeline:
             time.sleep(RETRY_SECONDS)
         except Stopped:
             pass
-        except Exception:
+        except Exception as error:
             if time.monotonic() >= self._errors.get(what, 0):
                 self._errors[what] = time.monotonic() + _REPEAT_ERROR_SECONDS
-                log.exception("%s failed, and will be tried again.", what)
+                if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+                    log.error("%s failed, and will be tried again: %s. Free some space.", what, error)
+                else:
+                    log.exception("%s failed, and will be tried again.", what)
             time.sleep(RETRY_SECONDS)
 
     def every(
@@ -116,4 +120,4 @@ class Lifeline:
         note_health(error.cause)
         if self._outage != error.cause:
             self._outage = error.cause
-            log.warning("%s. Waiting for it.", error.cause)
+            log.warning("%s", f"{error.cause}. Waiting for it. {error.fix}".rstrip())

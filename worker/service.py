@@ -126,7 +126,7 @@ class Worker:
             slots=sum(self._slots.values()),
             running=len(self._leases),
             seat=self._seat.name,
-            troubles=self._mirror.troubles if self._mirror else (),
+            troubles=(*self._sandbox.troubles, *(self._mirror.troubles if self._mirror else ())),
         )
 
     def _follow_drain(self) -> None:

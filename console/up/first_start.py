@@ -2,8 +2,11 @@
 
 import fcntl
 import logging
+import time
 from importlib.resources import files
 from string import Template
+
+import psutil
 
 from wakeline.containment import contained
 from wakeline.errors import BadInput, WakelineError
@@ -12,6 +15,23 @@ from wakeline.schedules import machine_zone
 from worker.public import build_job_image, engine_version, has_image
 
 log = logging.getLogger(__name__)
+_BOOT_SECONDS = 120
+
+
+def _wait_for_engine() -> None:
+    """A user's service cannot be ordered after Docker's, and the runs that catch up at boot would fail."""
+    told = False
+    while True:
+        try:
+            engine_version()
+            return
+        except WakelineError:
+            if time.time() - psutil.boot_time() > _BOOT_SECONDS:
+                raise
+        if not told:
+            log.info("This machine has just booted. Waiting for its Docker engine.")
+            told = True
+        time.sleep(1)
 
 
 def _prepare_containers(image: str | None) -> None:
@@ -59,6 +79,7 @@ def _prepare(profile: Profile) -> None:
     log.info("Jobs run with `runtime: %s`, as %s says.", profile.sandbox.runtime, profile.config_file)
     if profile.sandbox.runtime == "container":
         try:
+            _wait_for_engine()
             _prepare_containers(profile.sandbox.image)
         except WakelineError as error:
             log.error("Container jobs will fail until this is mended: %s", error)

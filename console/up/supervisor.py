@@ -20,7 +20,7 @@ from console.up.private_redis import PrivateRedis
 from console.web.server import WebServer
 from wakeline.errors import StoreUnavailable, WakelineError
 from wakeline.home import DEFAULT_PROFILE, Home, machine_name
-from wakeline.service import SUPERVISED
+from wakeline.service import RETRY_SECONDS, SUPERVISED
 from wakeline.store import Store
 
 log = logging.getLogger(__name__)
@@ -105,7 +105,7 @@ class Supervisor:
                 if not self._redis and not told:
                     log.warning("%s. Waiting for it. %s", error.cause, error.fix)
                     told = True
-                self._stop.wait(0.05)
+                self._stop.wait(0.05 if self._redis else RETRY_SECONDS)
         return None
 
     def _supervise(self, store: Store) -> None:

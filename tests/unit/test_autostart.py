@@ -5,13 +5,16 @@ import plistlib
 import shutil
 import subprocess
 import sys
+import time
 
+import psutil
 import pytest
 
 from console.autostart import installing, systemd
 from console.autostart.launch import Launch, as_script
 from console.autostart.launchd import Launchd
 from console.setup.service import offer_service
+from console.up import first_start
 from wakeline.errors import WakelineError
 from wakeline.home import Home
 
@@ -99,3 +102,13 @@ def test_without_an_init_system_it_is_refused_and_not_offered(launch, monkeypatc
         installing.init_system(launch.home)
     offer_service(launch.home)
     assert capsys.readouterr().out == ""
+
+
+@pytest.mark.parametrize(("uptime", "pauses"), [(117.5, 3), (500, 0)])
+def test_up_waits_for_the_engine_only_just_after_a_boot(launch, monkeypatch, caplog, uptime, pauses):
+    monkeypatch.setenv("DOCKER_HOST", "unix:///no/such/engine")
+    paused = []
+    monkeypatch.setattr(time, "sleep", paused.append)
+    monkeypatch.setattr(psutil, "boot_time", lambda: time.time() - uptime - sum(paused))
+    first_start.prepare_sandbox(launch.home.profile("default"))
+    assert len(paused) == pauses and "Container jobs will fail" in caplog.text

@@ -68,7 +68,8 @@ class Store:
 
     def identity(self) -> str:
         with self.connection.client() as client:
-            client.set(key("identity"), secrets.token_hex(8), nx=True)
+            if not client.exists(key("identity")):  # a full Redis refuses even a write that changes nothing
+                client.set(key("identity"), secrets.token_hex(8), nx=True)
             return str(client.get(key("identity")))
 
     def now(self) -> datetime:
