@@ -43,6 +43,8 @@ def build_job(entry: Entry, zone: ZoneInfo, now: datetime, default_id: str | Non
     fields = {name: item for name, item in entry.items() if name not in STATE_FIELDS}
     for name in sorted(fields.keys() - Job.model_fields.keys()):
         fix = suggestion(name, [*Job.model_fields, "enabled"]) or "docs/jobs.md lists the fields."
+        if fields.keys() & {"no_agent", "payload"}:
+            fix = "This is a job of Hermes or OpenClaw. Keep its file elsewhere, and use `wakeline cron import`."
         raise BadInput("there is no such field", fix, field=name[:80])
     if "schedule" not in fields:
         raise BadInput("it is missing", "Add one, such as `every 1h` or `0 9 * * *`.", field="schedule")

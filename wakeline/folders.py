@@ -101,11 +101,15 @@ def resolved(text: str, base: Path, field: str) -> Path:
         ) from None
 
 
+def allowed_roots(profile: Profile) -> list[Path]:
+    extra = (resolved(text, profile.root, "sandbox.allowed_dirs") for text in profile.sandbox.allowed_dirs)
+    roots = [Path.home(), Path("/tmp"), profile.home.root, profile.workspace, profile.scripts, *extra]
+    return [root.resolve() for root in roots]
+
+
 def _allowed(path: Path, profile: Profile, runtime: str, field: str) -> Path:
     home = profile.home.root
-    extra = (resolved(text, profile.root, "sandbox.allowed_dirs") for text in profile.sandbox.allowed_dirs)
-    roots = [Path.home(), Path("/tmp"), home, profile.workspace, profile.scripts, *extra]
-    if not any(path.is_relative_to(root.resolve()) for root in roots):
+    if not any(path.is_relative_to(root) for root in allowed_roots(profile)):
         fix = f"Add it to `sandbox.allowed_dirs` in {profile.config_file}, or choose another."
         raise BadInput(f"{path} is outside the allowed folders", fix, field=field)
     check_shared(path, field)

@@ -139,7 +139,7 @@ def _next_steps(migration: "Migration", plans: list["Plan"], name: str) -> str:
         filter(None, ("wakeline", migration.into and f"-p {migration.into}", "migrate", migration.program))
     )
     lines = [
-        f"Done. New jobs: {changes.count('created')}{kept}. None runs yet. Next:",
+        f"Done. New jobs: {changes.count('created')}{kept}. No new job runs yet. Next:",
         "  1. With `wakeline up` running, try one: `wakeline cron run JOB --wait`.",
         f"  2. Pause the jobs in {name}, or stop it.",
         f"  3. Run `{start}{f' {migration.root}' * bool(migration.folder)} --activate`.",

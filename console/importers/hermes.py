@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -215,7 +215,7 @@ def _schedule(fields: Entry, draft: Draft) -> object:
     if kind == "interval" and "minutes" in schedule and (due := _moment(fields.get("next_run_at"))):
         with suppress(OverflowError):
             step = timedelta(minutes=number(schedule["minutes"], "schedule.minutes"))
-            schedule["anchor"] = (due - step).isoformat()
+            schedule["anchor"] = (due - step).astimezone(UTC).isoformat(timespec="milliseconds")
     return schedule
 
 

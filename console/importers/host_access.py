@@ -8,7 +8,7 @@ from pathlib import Path
 from console.importers.drafts import Draft
 from console.setup.config_file import set_section
 from wakeline.errors import WakelineError
-from wakeline.folders import resolved
+from wakeline.folders import allowed_roots
 from wakeline.home import DEFAULT_PROFILE, Home, Profile
 from wakeline.settings import SandboxSettings
 
@@ -81,9 +81,7 @@ def settle_runtime(home: Home) -> None:
 
 def needed_access(profile: Profile, drafts: Iterable[Draft]) -> HostAccess:
     asking = [d for d in drafts if not d.error and str(d.entry.get("runtime")).strip().lower() == "host"]
-    sandbox = profile.sandbox
-    usual = ("~", "/tmp", str(profile.home.root))
-    roots = [resolved(text, profile.root, "sandbox.allowed_dirs") for text in (*usual, *sandbox.allowed_dirs)]
+    sandbox, roots = profile.sandbox, allowed_roots(profile)
     # Only folders that jobs did run in: one that an entry of our own names is for its writer to allow.
     paths = {
         os.path.dirname(path) if name == "script" else path

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import UTC
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -133,7 +134,9 @@ def _keep_anchors(context: Context, drafts: Drafts) -> None:
         if draft.lenient and job_id and isinstance(schedule, dict) and "anchor" in schedule:
             old = context.store.jobs.get(context.profile.name, job_id)
             if old and old.job.schedule.kind == "interval":
-                schedule["anchor"] = old.job.schedule.anchor.isoformat()
+                schedule["anchor"] = old.job.schedule.anchor.astimezone(UTC).isoformat(
+                    timespec="milliseconds"
+                )
 
 
 def _as_it_is(fields: Entry, draft: Draft) -> None:

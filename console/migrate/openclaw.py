@@ -103,9 +103,9 @@ def _pack(
     parcel.leave_settings(f"agent {agent[:60]}", settings, _OF_AN_AGENT)
 
     # Once one agent has a heartbeat of its own, only such agents have one.
-    beats = "heartbeat" in own or (first and not any("heartbeat" in each for each in agents.values()))
+    has_beat = "heartbeat" in own or (first and not any("heartbeat" in each for each in agents.values()))
     beat = group(defaults.get("heartbeat")) | group(own.get("heartbeat"))
-    heartbeat = _heartbeat(parcel, beat, workspace) if beats else []
+    heartbeat = _heartbeat(parcel, beat, workspace) if has_beat else []
     sandboxed = text(group(settings.get("sandbox")).get("mode")) in ("all", "non-main")
 
     def read(context: Context) -> Drafts:
@@ -113,7 +113,13 @@ def _pack(
         folder = workspace if workspace.is_dir() else None
         reader = OpenClawJobs(context, folder, True, sandboxed, variables, models.name_for_job)
         found = [draft for index, draft in enumerate(reader.read(values, where).jobs) if index in mine]
-        return Drafts([*found, *reader.read(heartbeat, "heartbeat").jobs])
+        if group(config.get("cron")).get("enabled") is False:
+            for draft in found:
+                draft.entry |= {"enabled": False, "paused_reason": "OpenClaw's scheduler was switched off"}
+        beats = reader.read(heartbeat, "heartbeat").jobs
+        if beats and beat.get("target") == "none":
+            beats[0].entry["deliver"], beats[0].warnings = "local", []
+        return Drafts([*found, *beats])
 
     parcel.read_jobs = read
 

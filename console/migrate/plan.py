@@ -1,5 +1,6 @@
 """What a migration would do to one profile, and doing it."""
 
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -17,9 +18,11 @@ from console.migrate.variables import new_variables
 from console.setup.config_file import set_section
 from console.setup.env_file import set_variables
 from wakeline.entries import read_entry
-from wakeline.errors import BadInput
+from wakeline.errors import BadInput, StoreUnavailable
+from wakeline.memory.files import LIMITS
 from wakeline.operations.context import Context
 from wakeline.operations.imports import Applied, Problem, id_of
+from wakeline.operations.jobs import list_jobs
 
 
 def waiting_reason(program: str) -> str:
@@ -57,12 +60,11 @@ class Plan:
         profile, store = self.context.profile, None if dry_run else self.context.store
         seen = Preview(self.preview if dry_run else profile, sandbox=self.access.sandbox)
         self.report = Imported(problems=[*self.parcel.problems], zone=self.parcel.zone.key)
-        new = Drafts(problems=self.drafts.problems)
+        new, here = Drafts(problems=self.drafts.problems), {}
+        with suppress(StoreUnavailable) if dry_run else nullcontext():
+            here = {stored.job.id: stored for stored in list_jobs(self.context)}
         for draft in self.drafts.jobs:
-            there = None
-            if store and not draft.error:
-                there = store.jobs.get(profile.name, id_of(read_entry(draft.entry)))
-            if there:
+            if not draft.error and (there := here.get(id_of(read_entry(draft.entry)))):
                 self.report.applied.append(Applied(there, "unchanged"))
             else:
                 new.jobs.append(draft)
@@ -92,11 +94,17 @@ class Plan:
 
 
 def make_plan(parcel: Parcel, context: Context, program: str) -> Plan:
-    """Needs no Redis, and writes nothing."""
+    """Writes nothing, and does without Redis if that is away."""
     profile, copies = context.profile, Copies(context.profile.root)
-    for place, source in parcel.files:
+    for place, content in parcel.files:
         _refuse_overlap(profile.root / place, parcel.source)
-        copies.add(place, source)
+        copies.add(place, content)
+    for name, limit in LIMITS.items():
+        source = copies.new.get(Path("memories", name))
+        if isinstance(source, Path) and source.is_file() and len(source.read_text(errors="replace")) > limit:
+            parcel.warn(
+                source, f"it is copied whole, and the agent sees its first {limit:,} characters. Shorten it."
+            )
     variables = new_variables(parcel, context)
     sections, settings = new_sections(parcel, profile)
     preview = Preview(profile, settings=settings, env={**profile.env, **variables})

@@ -27,6 +27,7 @@ _FILES: dict[MemoryTarget, _File] = {
     "memory": _File("MEMORY.md", "Your notes from earlier runs", 8000),
     "user": _File("USER.md", "What you know of the user", 4000),
 }
+LIMITS = {file.name: file.limit for file in _FILES.values()}
 
 
 # From the entries as they are, the one to take out and the one to put in.
