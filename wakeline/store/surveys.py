@@ -31,9 +31,11 @@ class JobRow(NamedTuple):
     trigger: str  # its schedule's kind
     queue: str
     last_status: str
+    last_ms: int
     next_ms: int  # 0: no next run
     expires: str  # ISO 8601, or empty
     troubled: bool
+    paused_itself: bool
     holds_text: bool
 
 
@@ -80,18 +82,22 @@ class Surveys:
             for job_id, outcomes in zip(job_ids, found, strict=True)
         }
 
+    def count_runs(self, profile: str, index: RunIndex, job_id: str | None = None) -> int:
+        with self._redis.client() as client:
+            return int(client.zcard(key(index, profile, job_id or "")))
+
     def runs(
         self, profile: str, index: RunIndex, start: int, limit: int, job_id: str | None = None
-    ) -> tuple[list[Run], int]:
-        """A page of an index, newest first and without output, and the index's length."""
-        name = key(index, profile, *filter(None, [job_id]))
+    ) -> list[Run]:
+        """A page of an index, newest first and without output."""
+        name = key(index, profile, job_id or "")
         with self._redis.client() as client, client.pipeline(transaction=False) as pipe:
             ids = client.zrange(name, start, start + limit - 1, desc=True)
             for run_id in ids:
                 pipe.hmget(key("run", profile, run_id), _BRIEF)
-            *found, total = pipe.zcard(name).execute()
+            found = pipe.execute()
         fields = [{n: v for n, v in zip(_BRIEF, values, strict=True) if v is not None} for values in found]
-        return [run_from(profile, run_id, f) for run_id, f in zip(ids, fields, strict=True) if f], total
+        return [run_from(profile, run_id, f) for run_id, f in zip(ids, fields, strict=True) if f]
 
     def activity(self, profile: str, since: datetime, until: datetime) -> dict[datetime, Counter[str]]:
         """How many runs ended in each quarter of an hour, by status. Retention does not touch these counts."""

@@ -2,7 +2,7 @@
 -- A job's JSON is matched and not decoded, which is ten times quicker. Quotes inside its texts are escaped.
 -- keys: jobs, job
 -- args: profile, start, count, text (in lower case), escaped (the same, as it stands in JSON)
--- returns: [id, name, state, kind, schedule's kind, queue, last status, next run, expires, troubled, holds the text]
+-- returns: the fields of JobRow, for each job
 local TEXTS = { 'description', 'command', 'script', 'prompt', 'note', 'text' }
 
 local function holds_text(json)
@@ -22,12 +22,13 @@ end
 
 local rows = {}
 for i, id in ipairs(call('ZRANGE', key.jobs(args.profile), args.start, args.start + args.count - 1)) do
-  local json, policy, name, state, last_status, next_run_at, trouble = unpack(
-    call('HMGET', key.job(args.profile, id), 'job', 'policy', 'name', 'state', 'last_status', 'next_run_at', 'trouble'))
+  local json, policy, name, state, last_status, last_run_at, next_run_at, trouble, paused_reason = unpack(
+    call('HMGET', key.job(args.profile, id), 'job', 'policy', 'name', 'state', 'last_status', 'last_run_at',
+      'next_run_at', 'trouble', 'paused_reason'))
   rows[i] = {
     id, name, state, after(json, ',"kind":"', '^%l+'), after(json, '"schedule":{"kind":"', '^%l+'),
-    after(policy, '"wakeline.', '^[^.]+'), last_status or '', tonumber(next_run_at) or 0,
-    after(json, '"until":{"expires":"', '^%d[^"]+'), trouble ~= false, holds_text(json),
+    after(policy, '"wakeline.', '^[^.]+'), last_status or '', tonumber(last_run_at) or 0, tonumber(next_run_at) or 0,
+    after(json, '"until":{"expires":"', '^%d[^"]+'), trouble ~= false, paused_reason ~= false, holds_text(json),
   }
 end
 return rows

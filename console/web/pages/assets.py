@@ -1,0 +1,29 @@
+"""Styles, scripts and the icon. A URL holds its file's digest, so a browser may keep it for good."""
+
+from functools import cache
+from importlib.resources import files
+
+from fastapi import APIRouter, HTTPException, Response
+
+from wakeline.messages import digest
+
+router = APIRouter()
+_TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
+
+
+@cache
+def _files() -> dict[str, bytes]:
+    return {file.name: file.read_bytes() for file in files(__package__).joinpath("static").iterdir()}
+
+
+@cache
+def asset_url(name: str) -> str:
+    return f"/static/{name}?v={digest(_files()[name])[:8]}"
+
+
+@router.get("/static/{name}")
+async def asset(name: str) -> Response:
+    if name not in _files():
+        raise HTTPException(404)
+    headers = {"Cache-Control": "max-age=31536000, immutable"}
+    return Response(_files()[name], headers=headers, media_type=_TYPES.get(name.rpartition(".")[2]))

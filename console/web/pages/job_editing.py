@@ -1,0 +1,113 @@
+"""Creating and changing a job, with a preview of its next times."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from fastapi import APIRouter, Response
+from fastapi.responses import HTMLResponse
+
+from console.web.pages import job_fields
+from console.web.pages.job_form import entry_from, fingerprints, is_changed, values_of
+from console.web.pages.jobs import job_at
+from console.web.pages.templating import templates
+from console.web.pages.visit import Form, Visit, Visiting
+from console.web.refusals import status_of
+from wakeline.errors import BadInput, WakelineError
+from wakeline.jobs import StoredJob
+from wakeline.operations import jobs
+from wakeline.operations.checks import cautions, surprises
+from wakeline.operations.status import idle_services
+from wakeline.schedules import describe, next_slot, parse_schedule, parse_zone
+
+router = APIRouter()
+_TIMES = 5
+
+
+@dataclass(frozen=True)
+class Preview:
+    words: str = ""
+    times: list[datetime] = field(default_factory=list)
+    error: str = ""
+
+
+def _preview(visit: Visit, form: Mapping[str, str], job_id: str | None) -> Preview:
+    try:
+        if job_id and not is_changed(form, "schedule") and not is_changed(form, "tz"):
+            # An interval counts from its anchor, which stays.
+            stored = job_at(visit, job_id)
+            return Preview(describe(stored.job.schedule), jobs.next_times(stored, _TIMES))
+        if not form.get("schedule", "").strip():
+            return Preview()
+        zone = parse_zone(name) if (name := form.get("tz", "").strip()) else visit.zone
+        schedule = parse_schedule(form["schedule"], zone, visit.now)
+    except WakelineError as error:
+        return Preview(error=str(WakelineError(error.cause, error.fix)))
+    times: list[datetime] = []
+    while len(times) < _TIMES and (slot := next_slot(schedule, zone, times[-1] if times else visit.now)):
+        times.append(slot)
+    return Preview(
+        describe(schedule), times, "That is in the past." * (schedule.kind == "once" and not times)
+    )
+
+
+def _form_page(
+    visit: Visit, form: Mapping[str, str], job_id: str | None = None, error: WakelineError | None = None
+) -> Response:
+    path = error.field.split(".") if isinstance(error, BadInput) else [""]
+    return visit.page(
+        "job_form.html",
+        status_of(error) if error else 200,
+        form=form,
+        job_id=job_id,
+        fields=job_fields,
+        preview=_preview(visit, form, job_id),
+        error=error,
+        wrong="max_fires" if path == ["until", "max_fires"] else path[0],
+    )
+
+
+def _saved(visit: Visit, stored: StoredJob) -> Response:
+    context, job = visit.context, stored.job
+    warnings = [*cautions(context, job), *surprises(context, job), *idle_services(context, job.queue)]
+    text = " ".join([f"{job.name} is saved.", *warnings]).replace("Add --deliver", "Set “Deliver to”")
+    return visit.done(text, visit.url("jobs", job.id), "warn" if warnings else "good")
+
+
+@router.get("/new")
+def new_job(visit: Visiting) -> Response:
+    kind = visit.query("kind")
+    return _form_page(visit, {"kind": kind if kind in job_fields.KINDS else "shell"})
+
+
+@router.post("/new")
+def create_job(visit: Visiting, form: Form) -> Response:
+    try:
+        stored = jobs.create_job(visit.context, entry_from(form))
+    except WakelineError as error:
+        return _form_page(visit, form, error=error)
+    return _saved(visit, stored)
+
+
+@router.get("/jobs/{job_id}/edit")
+def edit_job(visit: Visiting, job_id: str) -> Response:
+    stored = job_at(visit, job_id)
+    if stored.source:
+        raise WakelineError(f"this job comes from {stored.source}", "It can be changed only there.")
+    values = values_of(stored.job)
+    return _form_page(visit, values | fingerprints(values), job_id)
+
+
+@router.post("/jobs/{job_id}/edit")
+def update_job(visit: Visiting, job_id: str, form: Form) -> Response:
+    try:
+        stored = jobs.update_job(visit.context, job_id, entry_from(form, job_at(visit, job_id).job))
+    except WakelineError as error:
+        return _form_page(visit, form, job_id, error)
+    return _saved(visit, stored)
+
+
+@router.post("/preview")
+def preview(visit: Visiting, form: Form) -> Response:
+    found = _preview(visit, form, visit.query("job"))
+    return HTMLResponse(templates.get_template("preview.html").render(visit=visit, preview=found))

@@ -1,0 +1,56 @@
+"""The first page: did the night go well?"""
+
+from fastapi import APIRouter, Response
+
+from console.web.pages.paging import Page
+from console.web.pages.problems import find_problems
+from console.web.pages.timeline import REACH, Timeline
+from console.web.pages.visit import Visit, Visiting
+from wakeline.operations import browsing
+from wakeline.operations.status import read_status
+from wakeline.runs import Run
+from wakeline.store.connection import from_ms, to_ms
+from wakeline.store.surveys import JobRow
+
+router = APIRouter()
+_LANES = 12
+_LOOKED_AT, _MOST_PASSED = 200, 5
+
+
+def _passed_failures(visit: Visit, rows: list[JobRow]) -> list[Run]:
+    """The newest failure of each job that failed within the day, and is not among the problems."""
+    told = {row.id for row in filter(browsing.failing_at(visit.now), rows)}
+    newest: dict[str, Run] = {}
+    for run in visit.context.store.surveys.runs(visit.profile, "failed_runs", 0, _LOOKED_AT):
+        if run.job_id not in told and run.finished_at and run.finished_at > visit.now - REACH:
+            newest.setdefault(run.job_id, run)
+    return list(newest.values())[:_MOST_PASSED]
+
+
+@router.get("/")
+def overview(visit: Visiting) -> Response:
+    store, now = visit.context.store, visit.now
+    rows = browsing.search_jobs(visit.context)
+    since, until = to_ms(now - REACH), to_ms(now + REACH)
+    # A job with nothing in these two days would be an empty lane.
+    active = [
+        row
+        for row in rows
+        if row.last_ms >= since
+        or 0 < row.next_ms <= until
+        or (row.state == "scheduled" and not row.next_ms and browsing.is_wake_or_watcher(row))
+    ]
+    page = Page.of(visit, len(active), _LANES)
+    shown = [row.id for row in page.cut(browsing.by_urgency(active, now))]
+    soonest = min((row for row in rows if row.next_ms), key=lambda row: row.next_ms, default=None)
+    return visit.page(
+        "overview.html",
+        problems=find_problems(visit, read_status(visit.context), rows),
+        passed=_passed_failures(visit, rows),
+        timeline=Timeline(visit, store.jobs.get_many(visit.profile, shown)),
+        page=page,
+        jobs=len(rows),
+        due=sum(0 < row.next_ms <= until for row in rows),
+        soonest=soonest and (soonest, from_ms(soonest.next_ms)),
+        today=store.surveys.spend_by_day(visit.profile, visit.days(1))[0],
+    )

@@ -1,0 +1,129 @@
+"""What needs the owner, worst first."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from console.web.pages.reasons import last_words, why_status, why_unsent
+from console.web.pages.visit import Tone, Visit
+from console.web.pages.words import counted, distance
+from wakeline.jobs import StoredJob
+from wakeline.operations.browsing import ends_soon, failing_at
+from wakeline.operations.status import Status, unserved
+from wakeline.store.surveys import JobRow
+
+_MOST_OF_A_KIND = 5
+# The warnings of `status` that get a card of their own here.
+_SHOWN_OTHERWISE = ("Dead messages:", "Watcher ", "Runs that cannot start:")
+
+
+@dataclass(frozen=True)
+class Problem:
+    tone: Tone
+    title: str
+    detail: str = ""
+    url: str | None = None
+    quote: str = ""  # a job's own words
+    aside: str = ""
+    renew: str | None = None  # a job's id
+    count: int = 1
+
+
+def find_problems(visit: Visit, status: Status, rows: Sequence[JobRow]) -> list[Problem]:
+    problems = [
+        *(_from_text("bad", text, visit.url("workers")) for text in status.problems),
+        *_workers(visit, status, rows),
+        *_failing_jobs(visit, rows),
+        *_dead_messages(visit, status),
+        *_watchers(visit, rows),
+        *(
+            _from_text("warn", text, visit.url("outbox") if "outbox list" in text else None)
+            for text in status.warnings
+            if not text.startswith(_SHOWN_OTHERWISE)
+        ),
+    ]
+    return sorted(problems, key=lambda problem: problem.tone != "bad")
+
+
+def _from_text(tone: Tone, text: str, url: str | None) -> Problem:
+    title, _, detail = text.partition(". ")
+    return Problem(tone, title.rstrip("."), detail, url)
+
+
+def _first(visit: Visit, rows: Sequence[JobRow]) -> list[StoredJob]:
+    return visit.context.store.jobs.get_many(visit.profile, [row.id for row in rows[:_MOST_OF_A_KIND]])
+
+
+def _rest(rows: Sequence[JobRow], tone: Tone, what: str, url: str) -> list[Problem]:
+    more = len(rows) - _MOST_OF_A_KIND
+    return [Problem(tone, f"{more:,} more {what}", url=url, count=more)] if more > 0 else []
+
+
+def _workers(visit: Visit, status: Status, rows: Sequence[JobRow]) -> Iterator[Problem]:
+    url = visit.url("workers")
+    for worker in visit.context.store.services.missing_workers()[:_MOST_OF_A_KIND]:
+        detail = f"It stopped answering, on machine {worker.machine}. Its queues: {', '.join(worker.queues)}."
+        heard = distance(worker.seen_at, visit.now) if worker.seen_at else ""
+        yield Problem("warn", f"Worker {worker.id} is missing", detail, url, aside=heard)
+    queues = {queue.name: queue for queue in status.queues}
+    if any(queue.workers for queue in queues.values()):  # with none at all, `status` has said it
+        wanted = {row.queue for row in rows if row.state == "scheduled"} | {
+            n for n, q in queues.items() if q.backlog
+        }
+        for name in sorted(n for n in wanted if n not in queues or not queues[n].workers)[:_MOST_OF_A_KIND]:
+            backlog = queues[name].backlog if name in queues else 0
+            title, _, fix = unserved(name, status.services).partition(". ")
+            yield Problem(
+                "bad" if backlog else "warn", title, fix, url, aside=f"{backlog:,} waiting" * bool(backlog)
+            )
+
+
+def _failing_jobs(visit: Visit, rows: Sequence[JobRow]) -> Iterator[Problem]:
+    # By name, since an order by time would move the cards under the pointer.
+    failing = sorted(filter(failing_at(visit.now), rows), key=lambda row: row.name.casefold())
+    for stored in _first(visit, failing):
+        job = stored.job
+        run = visit.context.store.runs.get(visit.profile, stored.last_run_id or "")
+        verb = {"timed_out": "timed out", "lost": "was lost"}.get(stored.last_status or "", "failed")
+        streak = f" {stored.failures:,} times in a row" * (stored.failures > 1)
+        yield Problem(
+            "bad",
+            f"{job.name} is paused: {stored.paused_reason}"
+            if stored.paused_reason
+            else f"{job.name} {verb}{streak}",
+            why_status(run) if run else "",
+            visit.url("runs", run.id) if run else visit.url("jobs", job.id),
+            last_words(run) if run else "",
+            distance(stored.last_run_at, visit.now) if stored.last_run_at else "",
+        )
+    yield from _rest(failing, "bad", "failing", visit.url("jobs", show="failing"))
+
+
+def _dead_messages(visit: Visit, status: Status) -> Iterator[Problem]:
+    for message in visit.context.store.outbox.dead(visit.profile, 1):
+        yield Problem(
+            "bad",
+            f"{counted(status.outbox.dead, 'message')} could not be delivered",
+            f"To {message.public()['target']}: {why_unsent(message.reason)}",
+            visit.url("outbox"),
+            aside=distance(message.created_at, visit.now),
+        )
+
+
+def _watchers(visit: Visit, rows: Sequence[JobRow]) -> Iterator[Problem]:
+    troubled = [row for row in rows if row.troubled]
+    for stored in _first(visit, troubled):
+        yield Problem(
+            "bad", f"{stored.job.name} cannot check", stored.trouble or "", visit.url("jobs", stored.job.id)
+        )
+    yield from _rest(troubled, "bad", "cannot check", visit.url("wakes"))
+    ending = [row for row in rows if ends_soon(row, visit.now)]
+    for stored in _first(visit, ending):
+        job = stored.job
+        yield Problem(
+            "warn",
+            f"{job.name} expires {distance(job.expires or visit.now, visit.now)}",
+            "After that it no longer fires.",
+            visit.url("jobs", job.id),
+            renew=None if stored.source else job.id,
+        )
+    yield from _rest(ending, "warn", "about to expire", visit.url("jobs", show="expiring"))

@@ -1,0 +1,45 @@
+// Search as you type, the preview of a schedule, and the keys.
+
+const TYPING_MS = 200;
+let timer;
+let latest = 0;
+
+function search(form) {
+  history.replaceState(null, "", `?${new URLSearchParams(new FormData(form))}`);
+  dispatchEvent(new Event("search-changed"));
+}
+
+async function preview(form) {
+  const turn = ++latest;
+  const names = ["schedule", "tz", "was.schedule", "was.tz"];
+  const body = new URLSearchParams([...new FormData(form)].filter(([name]) => names.includes(name)));
+  const box = document.getElementById("preview");
+  const answer = await fetch(form.dataset.preview, { method: "POST", body }).catch(() => null);
+  const html = answer?.ok ? await answer.text() : "<p class=muted>Wakeline does not answer, so there is no preview.</p>";
+  if (turn === latest) box.innerHTML = html;
+}
+
+addEventListener("input", ({ target }) => {
+  const act = { q: search, schedule: preview, tz: preview }[target.id];
+  if (!act) return;
+  clearTimeout(timer);
+  timer = setTimeout(act, TYPING_MS, target.form);
+});
+
+// A double click must not make two jobs, or two runs.
+const sentAt = new WeakMap();
+addEventListener("submit", (event) => {
+  if (event.timeStamp - (sentAt.get(event.target) ?? -Infinity) < 3000) event.preventDefault();
+  else if (event.target.method === "post") sentAt.set(event.target, event.timeStamp);
+});
+
+const profiles = document.querySelector(".profiles");
+addEventListener("click", ({ target }) => profiles?.contains(target) || profiles?.removeAttribute("open"));
+addEventListener("keydown", (event) => {
+  const field = document.getElementById("q");
+  if (event.key === "Escape") profiles?.removeAttribute("open");
+  if (event.key === "/" && field && !event.target.matches("input, textarea, select")) {
+    event.preventDefault();
+    field.focus();
+  }
+});
