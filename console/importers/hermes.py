@@ -109,7 +109,8 @@ class HermesJobs:
         draft.not_honoured(fields, _READ)
 
     def _fill_prompt(self, fields: Entry, draft: Draft) -> None:
-        named = words(fields.get("enabled_toolsets"))
+        usual = group(self.home.config.get("platform_toolsets")).get("cron") if self.home else None
+        named = words(fields.get("enabled_toolsets")) or words(usual)
         draft.entry |= {
             "kind": "prompt",
             "prompt": fields.get("prompt") or None,

@@ -100,8 +100,8 @@ class Migration:
         return needed_access(profile, [Draft("", stored.job.as_entry()) for stored in jobs])
 
     def _jobs_in_source(self) -> dict[str, dict[str, Entry]]:
-        """By profile and id, as they are now. The source may be gone, and then all profiles are looked at."""
-        if not self.folder or not self.root.exists():
+        """By profile and id, as they are now. Without a DIR the source may be gone, and all profiles count."""
+        if not self.folder:
             with suppress(BadInput):
                 return self._read_jobs()
             return {

@@ -178,9 +178,9 @@ def test_another_dialect_of_cron_fires_at_the_same_times(rig, program, expr, our
 def test_a_hermes_file_in_its_home_keeps_its_scripts_zone_python_and_variables(rig, tmp_path):
     entry = {"id": "job", "no_agent": True, "script": "a.py", "schedule": "0 9 * * *"}
     files = {
-        "cron/jobs.json": [entry],
+        "cron/jobs.json": [entry, {"id": "ask", "prompt": "a", "schedule": "1h"}],
         "scripts/a.py": "#!/bin/false\nos.environ['SHOP_KEY'], os.environ['OPENAI_API_KEY']",
-        "config.yaml": "timezone: Asia/Tokyo\ncron: {script_timeout_seconds: 90}",
+        "config.yaml": "timezone: Asia/Tokyo\ncron: {script_timeout_seconds: 90}\nplatform_toolsets: {cron: [web]}",
         ".env": "SHOP_KEY=hunter2\nOPENAI_API_KEY=hunter3\nUNUSED=1",
         "hermes-agent/venv/bin/python": "",
     }
@@ -198,6 +198,7 @@ def test_a_hermes_file_in_its_home_keeps_its_scripts_zone_python_and_variables(r
     )
     assert job.env == {"HERMES_HOME": str(home), "PATH": "/opt/bin:/bin"}
     assert {"SHOP_KEY", "OPENAI_API_KEY", "UNUSED"} & set(job.env_allowlist) == {"SHOP_KEY"}
+    assert (rig.job("ask").job.toolsets, rig.job("ask").job.runtime) == (("web",), None)
     assert "Asia/Tokyo, as Hermes" in said and "SHOP_KEY is not set" in said and "hunter" not in said
 
 
@@ -281,6 +282,43 @@ def test_a_line_whose_times_were_edited_is_not_doubled_in_silence(rig):
     old = import_text(rig.context, "0 1 * * * a\n0 1 * * * b", "f").applied[0].stored.job.id
     (problem,) = import_text(rig.context, "0 2 * * * a", "f").problems
     assert f"cron remove {old}" in problem.message
+
+
+def test_every_kind_of_job_round_trips_and_an_export_changes_nothing_at_home(rig):
+    entries = [
+        {
+            "prompt": "a",
+            "toolsets": [],
+            "budget": "$2",
+            "skills": ["s"],
+            "pause_after": 0,
+            "quiet_hours": "off",
+        },
+        {"note": "a", "schedule": "silence 3d", "until": {"max_fires": 2}, "dedup": "off"},
+        {"text": "no", "schedule": "file ~/a.log matching 'E\\d+'", "origin": "ntfy:a", "deliver": "local"},
+        {"script": "a.py", "args": ["08:30", ""], "interpreter": "python3", "schedule": "@reboot"},
+        {
+            "command": ["a"],
+            "runtime": "container",
+            "memory": "1g",
+            "cpus": 0.5,
+            "network": "none",
+            "mounts": "/tmp",
+        },
+        {
+            "command": "a",
+            "schedule": "url http://127.0.0.1:9/ matching a",
+            "env": {"A": ""},
+            "enabled": False,
+        },
+    ]
+    assert not import_jobs(rig.context, [{"schedule": "every 7s", **entry} for entry in entries], "f").failed
+    rig.profile.job_files[0].write_text('{"command": "from a file", "schedule": "1h"}')
+    apply_job_files(rig.context)
+    kept, exported = facts(rig), json.loads(command("cron", "export"))
+    assert [applied.change for applied in load(rig, exported).applied] == ["unchanged"] * 7
+    rig.reset()
+    assert (load(rig, exported).failed, facts(rig)) == (False, kept)
 
 
 def test_a_finished_wake_stays_finished_through_an_export(rig):

@@ -222,6 +222,8 @@ def test_a_job_is_not_activated_only_to_fail_for_want_of_the_host(rig, hermes):
     assert "--allow-host" in command("migrate", "hermes", "--activate", code=1)
     assert rig.job("on").state == "paused"
     hermes.rename(hermes.with_name("gone"))
+    with pytest.raises(BadInput, match="not a folder"):
+        command("migrate", "hermes", hermes, "--activate", "--allow-host")
     command("migrate", "hermes", "--activate", "--allow-host")
     assert (rig.job("on").state, states(rig, "work")) == ("scheduled", {"report": "scheduled"})
 

@@ -191,6 +191,8 @@ class _Import:
                 new = replace(new, paused_reason=state.paused_reason[:500])
             return replace(new, source=self.source, entry=text)
         if old.source and not self.source:
+            if self.entry | {"fires": old.fires} == old.exported():
+                return old
             raise BadInput(f"this job comes from {old.source}", "Change it there.", field="id")
         if old.entry == text:
             return replace(old, source=self.source)
