@@ -76,7 +76,8 @@ def test_it_reads_a_redis_with_tls_and_stops_when_that_is_gone(wakeline, tmp_pat
     )
     with RedisServer(*options.split()) as redis:
         redis.client.lpush("celery", "a", "b")  # the queue that Flower counts while it knows no worker
-        wakeline.env["WAKELINE_REDIS_URL"] = f"rediss://127.0.0.1:{port}/0?ssl_ca_certs={ca}"
+        redis.client.config_set("requirepass", "p@ss/word")
+        wakeline.env["WAKELINE_REDIS_URL"] = f"rediss://:p%40ss%2Fword@127.0.0.1:{port}/0?ssl_ca_certs={ca}"
         process, flower = start_flower(wakeline)
         assert flower.get("/api/queues/length").json()["active_queues"] == [{"name": "celery", "messages": 2}]
         until(lambda: redis.client.pubsub_numpat())

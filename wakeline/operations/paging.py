@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
 from wakeline.errors import BadInput
-from wakeline.jobs import StoredJob
+from wakeline.jobs import Kind, State, StoredJob
 from wakeline.messages import Message
 from wakeline.operations.context import Context
 from wakeline.operations.runs import list_runs
@@ -30,11 +30,24 @@ class Page(Generic[T]):
     next: str | None  # the cursor of the next page, if there is one
 
 
-def job_page(context: Context, window: Window, keep: Callable[[StoredJob], bool]) -> Page[StoredJob]:
+def job_page(
+    context: Context, window: Window, state: State | None, kind: Kind | None, chat: str | None = None
+) -> Page[StoredJob]:
     """Oldest first."""
+    store, profile = context.store, context.profile.name
+    # Rows are read many times faster than jobs.
+    rows = store.surveys.job_rows(profile) if state or kind else []
+    unwanted = {row.id for row in rows if state not in (None, row.state) or kind not in (None, row.kind)}
 
     def load(ids: list[str]) -> dict[str, StoredJob]:
-        return {s.job.id: s for s in context.store.jobs.get_many(context.profile.name, ids) if keep(s)}
+        found = store.jobs.get_many(profile, [name for name in ids if name not in unwanted])
+        return {
+            stored.job.id: stored
+            for stored in found
+            if state in (None, stored.state)
+            and kind in (None, stored.job.kind)
+            and chat in (None, stored.job.chat)
+        }
 
     return _walk(context, window, ["jobs"], load)
 

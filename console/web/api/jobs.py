@@ -44,10 +44,7 @@ def list_jobs(
     request: Request, context: Scope, window: Paged, state: State | None = None, kind: Kind | None = None
 ) -> Response:
     """Oldest first, paused and completed ones too."""
-    page = job_page(
-        context, window, lambda stored: state in (None, stored.state) and kind in (None, stored.job.kind)
-    )
-    return page_of(request, page, StoredJob.public)
+    return page_of(request, job_page(context, window, state, kind), StoredJob.public)
 
 
 @router.post("/jobs", status_code=201, response_model=shapes.SavedJob, openapi_extra=like("cron create"))

@@ -50,10 +50,7 @@ def _id(context: Context, wake: str) -> str:
 
 @router.get("/wakes", response_model=list[shapes.StoredJob], responses=PAGE, openapi_extra=like("pulse list"))
 def list_wakes(request: Request, context: Scope, window: Paged, chat: ChatQuery = None) -> Response:
-    chat = _chat(context, chat)
-    page = job_page(
-        context, window, lambda stored: stored.job.kind == "wake" and chat in (None, stored.job.chat)
-    )
+    page = job_page(context, window, None, "wake", _chat(context, chat))
     return page_of(request, page, StoredJob.public)
 
 
