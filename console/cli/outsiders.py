@@ -1,5 +1,6 @@
 """Commands that serve other programs: `mcp` and `flower`."""
 
+import signal
 from typing import Annotated
 
 import typer
@@ -23,8 +24,9 @@ def mcp(
     from console.mcp_server import serve_stdio
     from wakeline.operations.guest import Guest
 
-    context = current()
-    serve_stdio(Guest(context, chat))
+    # The thread that reads standard input would hold up a KeyboardInterrupt until the next line.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    serve_stdio(Guest(current(), chat))
 
 
 @commands.command()

@@ -9,6 +9,7 @@ from console.cli.printing import JsonFlag, print_json, printable, say
 from console.cli.run_view import print_run, print_runs
 from console.cli.scope import OptionalJob, current
 from wakeline.operations import runs
+from wakeline.operations.following import by_stream
 
 commands = typer.Typer()
 RunArgument = Annotated[str, typer.Argument(metavar="ID", help="A run's id.")]
@@ -51,10 +52,7 @@ def logs(
     """Print a run's stdout and stderr."""
     chunks = (chunk for chunk in runs.run_output(current(), run_id, follow=follow) if chunk.text)
     if as_json and not follow:
-        whole = list(chunks)
-        print_json(
-            {name: "".join(c.text for c in whole if c.stream == name) for name in ("stdout", "stderr")}
-        )
+        print_json(by_stream(list(chunks)))
         return
     for chunk in chunks:
         if as_json:

@@ -1,7 +1,7 @@
 """The profile that a request acts on."""
 
 from functools import cached_property
-from threading import Lock
+from threading import Event, Lock
 from typing import Annotated
 
 from fastapi import Depends, Query, Request
@@ -20,6 +20,7 @@ class Site:
         self.home = home
         self._store = store
         self._opening = Lock()
+        self.stopping = Event()  # a request that waits then ends, or the server would cut it off
 
     def store(self) -> Store:
         """Raises StoreUnavailable while Redis is away, and works again when it is back."""

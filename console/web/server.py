@@ -70,8 +70,10 @@ class WebServer:
 
         from console.web.app import make_app
 
+        app = make_app(self._home, access=self._access, hosts=self._address.hosts)
+        app.state.site.stopping = self._stop
         config = uvicorn.Config(
-            make_app(self._home, access=self._access, hosts=self._address.hosts),
+            app,
             log_config=None,
             log_level=logging.ERROR,
             access_log=False,

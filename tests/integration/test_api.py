@@ -59,7 +59,7 @@ def test_each_command_has_a_route_or_the_manual_says_why_not(api):
         name for row in re.findall(r"^\| (`.+?) \|", section, re.M) for name in re.findall(r"`(.+?)`", row)
     }
     commands = set(commands_of(typer.main.get_command(cli)))
-    assert commands - excused == served
+    assert commands - excused == served and excused <= commands
 
 
 def test_the_manual_lists_the_routes_that_there_are(api):
@@ -199,6 +199,13 @@ def test_a_run_is_started_once_followed_and_cancelled(api, rig):
     answer(api.delete("/jobs/job"))
     for query in ("failed=true", "failed=true&job=job"):
         assert [run["id"] for run in answer(api.get(f"/runs?{query}"))] == [first["id"]]
+
+
+def test_a_server_that_stops_ends_waits_with_the_run_and_logs_with_an_error(api, rig):
+    rig.create()
+    api.app.state.site.stopping.set()
+    run = answer(api.post("/jobs/job/run?wait=3600"), 202)
+    assert "stopping" in api.get(f"/runs/{run['id']}/logs?follow=true").json()["error"]["cause"]
 
 
 def test_a_walk_meets_each_item_once_while_the_list_changes(api, rig):

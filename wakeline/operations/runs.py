@@ -10,14 +10,11 @@ from wakeline.errors import NotFound, StoreUnavailable, WakelineError, quoted
 from wakeline.home import command_for
 from wakeline.markers import is_marker
 from wakeline.operations.context import Context
+from wakeline.operations.following import OUTAGE_SECONDS, POLL_SECONDS, Ending, OutputReader
 from wakeline.operations.jobs import find_job
 from wakeline.runs import Chunk, Run
 from wakeline.store.jobs import new_run_id
 
-_POLL_SECONDS = 0.1
-# How long a caller waits for the bridge to say what became of a finished run's message.
-_DELIVERY_SECONDS = 3
-_OUTAGE_SECONDS = 60
 _LOOK_BACK = (5, 1000)
 
 
@@ -90,42 +87,23 @@ def watch_run(context: Context, run_id: str) -> Iterator[Run]:
         try:
             run = get_run(context, run_id)
         except StoreUnavailable:
-            if time.monotonic() - heard > _OUTAGE_SECONDS:
+            if time.monotonic() - heard > OUTAGE_SECONDS:
                 raise
         else:
             heard = time.monotonic()
             yield run
-        time.sleep(_POLL_SECONDS)
+        time.sleep(POLL_SECONDS)
 
 
 def wait_for_run(context: Context, run_id: str) -> Run:
     """Until it ends, and then a moment for its deliveries."""
-    watch = watch_run(context, run_id)
-    run = next(run for run in watch if run.finished)
-    if any(service.kind == "bridge" for service in context.store.services.alive()):
-        deadline = time.monotonic() + _DELIVERY_SECONDS
-        while time.monotonic() < deadline and not _settled(run):
-            run = next(watch)
-    return run
-
-
-def _settled(run: Run) -> bool:
-    return run.decided and all(d.status != "pending" or d.reason for d in run.deliveries)
+    return next(filter(Ending(context).has_come, watch_run(context, run_id)))
 
 
 def run_output(context: Context, run_id: str, *, follow: bool) -> Iterator[Chunk]:
     """What the run has printed. With `follow`, as it comes, until the run ends."""
-    position, heard_attempt = "0", 0
+    reader = OutputReader(context)
     for run in watch_run(context, run_id):
-        if heard_attempt or not run.finished:
-            for position, attempt, chunk in context.store.runs.chunks(run.profile, run_id, position):  # noqa: B007, B020
-                heard_attempt = attempt
-                yield chunk
-        # An attempt that ended before its worker passed anything on has only its result.
-        if (run.finished or not follow) and heard_attempt != run.attempt:
-            yield Chunk(stream="stdout", text=run.stdout)
-            yield Chunk(stream="stderr", text=run.stderr)
-        if run.finished and run.output not in ("", run.stdout):
-            yield Chunk(stream="stdout", text=f"{run.output}\n")
+        yield from reader.read(run, last=run.finished or not follow)
         if run.finished or not follow:
             return

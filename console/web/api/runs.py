@@ -48,20 +48,23 @@ async def show_run(request: Request, context: Scope, run_id: str, wait: Wait = 0
     openapi_extra=like("runs logs"),
 )
 def run_logs(
+    request: Request,
     context: Scope,
     run_id: str,
     follow: Annotated[bool, Query(description="Lines of {stream, text}, until the run ends.")] = False,
 ) -> Response:
     run = runs.get_run(context, run_id)
     if follow:
-        return StreamingResponse(_lines(context, run), media_type=_LINES, headers={"X-Accel-Buffering": "no"})
+        return StreamingResponse(
+            _lines(request, context, run), media_type=_LINES, headers={"X-Accel-Buffering": "no"}
+        )
     return JSONResponse(by_stream(OutputReader(context).read(run, last=True)))
 
 
-async def _lines(context: Context, first: Run) -> AsyncIterator[bytes]:
+async def _lines(request: Request, context: Context, first: Run) -> AsyncIterator[bytes]:
     reader = OutputReader(context)
     try:
-        async for run in watch(context, first):
+        async for run in watch(request, context, first):
             for chunk in await run_in_threadpool(reader.read, run, last=run.finished):
                 if chunk.text:
                     yield chunk.model_dump_json().encode() + b"\n"

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
 from typing import Annotated, Any
 
 import anyio
@@ -9,6 +10,7 @@ from fastapi import Query, Request, Response
 from fastapi.responses import JSONResponse
 from starlette.concurrency import run_in_threadpool
 
+from console.web.scope import site_of
 from wakeline.errors import StoreUnavailable
 from wakeline.operations import runs
 from wakeline.operations.context import Context
@@ -22,12 +24,16 @@ STARTED: dict[int | str, dict[str, Any]] = {
 }
 
 
-async def watch(context: Context, run: Run, seconds: float = float("inf")) -> AsyncIterator[Run]:
+async def watch(
+    request: Request, context: Context, run: Run, seconds: float = float("inf")
+) -> AsyncIterator[Run]:
     """The run, again and again for so long. A restart of Redis does not end the watch."""
     heard = began = time.monotonic()
     yield run
     while time.monotonic() - began < seconds:
         await anyio.sleep(POLL_SECONDS)
+        if site_of(request).stopping.is_set():
+            raise StoreUnavailable("the server is stopping", "Ask again when it is back.")
         try:
             run = await run_in_threadpool(runs.get_run, context, run.id)
         except StoreUnavailable:
@@ -40,9 +46,14 @@ async def watch(context: Context, run: Run, seconds: float = float("inf")) -> As
 
 async def awaited(request: Request, context: Context, run_id: str, seconds: float) -> Run:
     run, ending = await run_in_threadpool(runs.get_run, context, run_id), Ending(context)
-    if seconds:
-        async for run in watch(context, run, seconds):  # noqa: B020
-            if await run_in_threadpool(ending.has_come, run) or await request.is_disconnected():
+    # The run exists, and an error would invite the caller to start another.
+    with suppress(StoreUnavailable):
+        async for run in watch(request, context, run, seconds):  # noqa: B020
+            if (
+                not seconds
+                or await run_in_threadpool(ending.has_come, run)
+                or await request.is_disconnected()
+            ):
                 break
     return run
 
