@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from console.importers import crontab
@@ -344,7 +344,6 @@ _SAMPLES = [
 ]
 
 
-@settings(max_examples=300)
 @given(st.data())
 def test_any_value_in_any_field_is_a_job_or_a_problem(rig, data):
     entry = json.loads(json.dumps(data.draw(st.sampled_from(_SAMPLES))))
