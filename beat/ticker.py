@@ -4,6 +4,7 @@ import logging
 import time
 from datetime import timedelta
 
+from beat.forecast import Forecast
 from wakeline.broker import Publisher
 from wakeline.catch_up import plan_firing
 from wakeline.home import Home
@@ -26,6 +27,7 @@ class Ticker:
         self._home = home
         self._store = store
         self._publisher = Publisher(store)
+        self._forecast = Forecast(store.jobs, _BATCH)
         self._rescue_at = 0.0
 
     def tick(self) -> float:
@@ -35,8 +37,14 @@ class Ticker:
                 log.warning("Run %s has lost its worker.", run)
             self._rescue_at = time.monotonic() + _RESCUE_SECONDS
 
+        if firings := self._forecast.take(self._store.now):
+            self._store.jobs.fire(firings)
+            self._publisher.publish_due()
+            return 0
         due = self._store.jobs.due(_BATCH)
         if due.wake_at is None or due.wake_at > due.now:
+            if due.crowd_at and self._forecast.extend(due.crowd_at, due.now):
+                return 0
             wait = (due.wake_at - due.now).total_seconds() if due.wake_at else _RESCUE_SECONDS
             return min(wait, self._rescue_at - time.monotonic())
         self._fire(due)

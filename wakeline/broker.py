@@ -1,5 +1,6 @@
 """The Celery app, and handing runs to it. A message only points at a run; the store decides who runs it."""
 
+import json
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -101,18 +102,21 @@ class Publisher:
             raise StoreUnavailable(f"Redis did not take a batch of runs ({type(error).__name__})") from error
 
     def _send(self, ticket: Ticket) -> None:
-        task = self._app.amqp.as_task_v2(
-            ticket.run_id,
-            TASK,
-            kwargs={name: value for name, value in vars(ticket).items() if name != "job_name"},
-            shadow=f"{ticket.profile}/{ticket.job_name or ticket.job_id}",
-            argsrepr="()",
-            kwargsrepr=f"run {ticket.run_id}",
-            ignore_result=True,
-            origin="wakeline",
-        )
+        """Celery's protocol 2 with only the headers that we use, which halves a message and its cost."""
+        kwargs = {name: value for name, value in vars(ticket).items() if name != "job_name"}
+        headers = {
+            "task": TASK,
+            "id": ticket.run_id,
+            "shadow": f"{ticket.profile}/{ticket.job_name or ticket.job_id}",
+            "argsrepr": "()",
+            "kwargsrepr": f"run {ticket.run_id}",
+        }
         self._producer.publish(
-            task.body, exchange="", routing_key=ticket.queue, serializer="json", headers=task.headers
+            json.dumps([(), kwargs, {}]),
+            content_type="application/json",
+            content_encoding="utf-8",
+            routing_key=ticket.queue,
+            headers=headers,
         )
 
     def close(self) -> None:

@@ -27,6 +27,7 @@ class DueJobs:
     jobs: list[StoredJob]
     unreadable: dict[str, str]  # profile/job -> why
     wake_at: datetime | None  # when the next job is due, or the next run is to be published
+    crowd_at: datetime | None  # when the next job is due, if it is one of a crowd
 
 
 @dataclass(frozen=True)
@@ -118,16 +119,17 @@ class Jobs:
     def remove(self, profile: str, job_id: str) -> bool:
         return bool(self._redis.call("remove_job", profile=profile, id=job_id))
 
-    def due(self, limit: int) -> DueJobs:
-        answer = self._redis.call("read_due", limit=limit)
+    def due(self, limit: int, at: datetime | None = None, offset: int = 0) -> DueJobs:
+        """Those that are due now, or will be `at` a later moment."""
+        answer = self._redis.call("read_due", limit=limit, at=at, offset=offset)
         jobs, unreadable = [], {}
         for reference, fields in answer["jobs"]:
             try:
                 jobs.append(stored_from(reference.partition("/")[0], fields))
             except (ValueError, KeyError) as error:
                 unreadable[reference] = repr(error)
-        wake_at = from_ms(answer["wake_at"]) if "wake_at" in answer else None
-        return DueJobs(from_ms(answer["now"]), jobs, unreadable, wake_at)
+        wake_at, crowd_at = (from_ms(answer[n]) if n in answer else None for n in ("wake_at", "crowd_at"))
+        return DueJobs(from_ms(answer["now"]), jobs, unreadable, wake_at, crowd_at)
 
     def postpone(self, reference: str, until: datetime) -> None:
         """Let the beat pass over a job that it cannot read. The job keeps its slot."""

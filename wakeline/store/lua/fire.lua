@@ -8,7 +8,7 @@ local function fire(firing, job)
   local profile, name, missed = firing.profile, key.job(firing.profile, firing.id), firing.missed
   local watcher = firing.streak and #firing.slots > 0
   -- A watcher's changes are not skipped: they are merged until the earlier run has ended.
-  if watcher and overlaps(profile, job.id, cjson.decode(job.policy)) then
+  if watcher and overlaps(profile, job.id, policy_in(job.policy)) then
     return call('ZADD', key.due(), now + 500, profile .. '/' .. job.id)
   end
   call('HSET', name, 'revision', call('INCR', key.order()))
@@ -34,8 +34,7 @@ local function fire(firing, job)
   if firing.notice then announce(profile, firing.notice) end
   if firing.cancels then drop_scheduled_runs(profile, job.id) end
   if firing.ends then return stop_job(profile, job.id, 'completed') end
-  call('HDEL', name, 'next_run_at')
-  if firing.next_run_at then call('HSET', name, 'next_run_at', firing.next_run_at) end
+  if firing.next_run_at then call('HSET', name, 'next_run_at', firing.next_run_at) else call('HDEL', name, 'next_run_at') end
   local reference = profile .. '/' .. job.id
   if firing.due_at then call('ZADD', key.due(), firing.due_at, reference) else call('ZREM', key.due(), reference) end
 end

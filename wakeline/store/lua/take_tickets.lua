@@ -12,11 +12,11 @@ for _, reference in ipairs(references) do
   -- A run follows its job to another queue, so that correcting a wrong queue frees it.
   local job = read(key.job(profile, run.job_id), 'policy', 'name')
   local policy = job.policy or run.policy
-  local queue = cjson.decode(policy).queue
-  if not run.number or queue ~= cjson.decode(run.policy).queue or call('LLEN', queue) == 0
+  local queue = policy_in(policy).queue
+  if not run.number or queue ~= policy_in(run.policy).queue or call('LLEN', queue) == 0
     or tonumber(call('HGET', key.claimed(), queue) or 0) > tonumber(run.number) then
     local number = call('HINCRBY', key.published(), queue, 1)
-    write(name, { number = number, policy = policy })
+    write(name, { number = number, policy = policy ~= run.policy and policy or nil })
     tickets[#tickets + 1] = { profile, id, run.job_id, queue, number, job.name }
   end
   call('ZADD', key.pending(), now + LEASE, reference)

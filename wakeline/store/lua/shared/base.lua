@@ -26,6 +26,13 @@ local function write(name, fields)
   call('HSET', name, unpack(flat))
 end
 
+-- Most jobs share their policy with others, and a step reads it several times. Nobody may change the result.
+local policies = {}
+local function policy_in(text)
+  policies[text] = policies[text] or cjson.decode(text)
+  return policies[text]
+end
+
 local function split(reference)
   return string.match(reference, '^([^/]+)/(.+)$')
 end

@@ -8,18 +8,18 @@ local function add_run(profile, job, id, fields)
   call('ZADD', key.runs(profile), order, id)
   call('ZADD', key.job_runs(profile, job.id), order, id)
   call('SADD', key.grown(profile), job.id)
-  if cjson.decode(job.policy).wake then call('ZADD', key.ledger(profile), order, id) end
+  if policy_in(job.policy).wake then call('ZADD', key.ledger(profile), order, id) end
 end
 
 local function add_skip(profile, job, id, fields)
   fields.status, fields.finished_at, fields.decided = 'skipped', now, 1
-  tally_run(profile, cjson.decode(job.policy), 'skipped', fields.reason, fields.slots)
+  tally_run(profile, policy_in(job.policy), 'skipped', fields.reason, fields.slots)
   add_run(profile, job, id, fields)
 end
 
 -- Turns one slot into a run or an overlap skip. Returns whether the job has reached its limit of runs.
 local function fire_slot(profile, job, id, at, trigger, catching_up)
-  local policy = cjson.decode(job.policy)
+  local policy = policy_in(job.policy)
   if not catching_up and overlaps(profile, job.id, policy) then
     add_skip(profile, job, id, { trigger = trigger, scheduled_at = at, reason = 'overlap' })
     return false

@@ -24,6 +24,7 @@ end
 
 -- Whether a slot must be skipped. A run by hand is an extra one, so it only ever delays a slot.
 local function overlaps(profile, job, policy)
+  if call('EXISTS', key.places(profile, job), key.line(profile, job)) == 0 then return false end
   local overlap = policy.overlap
   if overlap == 'allow' then return call('HLEN', key.places(profile, job)) >= MOST_UNFINISHED end
   -- A run that no worker has taken means downtime, and not a slow job.
