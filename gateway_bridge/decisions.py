@@ -1,9 +1,10 @@
 """Turns the events of the stream into deliveries, messages and marks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import Literal
 
 from gateway_bridge import rules, wording
@@ -16,9 +17,6 @@ from wakeline.operations.context import Context
 from wakeline.quiet_hours import quiet_until
 from wakeline.runs import FAILURES, Delivery, Run
 from wakeline.targets import LOCAL, Target, shown_target, split_targets
-
-# What earlier events of one batch changed, which the store does not hold yet.
-Overlay = dict[tuple[str, str], Mark | None]
 
 
 def _mark_name(scope: tuple[str, Target], topic: str) -> str:
@@ -33,18 +31,62 @@ def _role(run: Run | None) -> Literal["assistant", "job"] | None:
 
 
 @dataclass
+class Batch:
+    """What the events of one profile share while they are decided together."""
+
+    context: Context
+    now: datetime
+    # With what earlier events changed, which the store does not hold yet.
+    marks: dict[str, Mark | None] = field(default_factory=dict)
+
+    def load_marks(self, names: Iterable[str]) -> None:
+        unknown = [name for name in names if name not in self.marks]
+        found = self.context.store.events.marks(self.context.profile.name, unknown)
+        self.marks.update({name: found.get(name) for name in unknown})
+
+    @cached_property
+    def home(self) -> list[Target]:
+        with suppress(BadInput):  # `status` tells of it
+            return self._resolved(self.context.routes.home_texts())
+        return []
+
+    def targets(self, job: Job) -> list[Target]:
+        return self._resolved(split_targets(job.deliver), job.origin)
+
+    def _resolved(self, texts: list[str], origin: Origin | None = None) -> list[Target]:
+        targets: list[Target] = []
+        for text in texts:
+            try:
+                targets += self.context.routes.resolve(text, origin)
+            except BadInput:
+                # Its message dies in the outbox with the cause, and can be retried once that is mended.
+                text = origin.target if text == "origin" and origin else text
+                targets.append(Target(*text.partition(":")[::2]))
+        return list(dict.fromkeys(targets))
+
+
+@dataclass
 class Decider:
     """Decides one event."""
 
-    context: Context
+    batch: Batch
     event: Event
-    now: datetime
     mask: Mask
-    overlay: Overlay
     _deliveries: list[Delivery] = field(default_factory=list)
     _messages: list[Outgoing] = field(default_factory=list)
     _local: list[Content] = field(default_factory=list)
     _marks: list[MarkChange] = field(default_factory=list)
+
+    def likely_marks(self) -> list[str]:
+        """So that a whole batch's can be read in one call. Any other is read when it is needed."""
+        if (run := self.event.run) is None:
+            return []
+        targets = [*self._own_targets, *(self.batch.home if self._own_targets == [LOCAL] else ())]
+        return [_mark_name((run.job_id, target), topic) for target in targets for topic in rules.topics(run)]
+
+    @cached_property
+    def _own_targets(self) -> list[Target]:
+        return self.batch.targets(self.event.run.job) if self.event.run else []
 
     def decide(self) -> Decision:
         if run := self.event.run:
@@ -62,11 +104,11 @@ class Decider:
         )
 
     def _run(self, run: Run) -> None:
-        targets = self._targets(run.job)
+        targets = self._own_targets
         if run.job.kind == "chat":  # its reply, or its failure, is for the one who asked
             self._deliver(run, targets[0])
             return
-        home = self._home() if targets == [LOCAL] else []
+        home = self.batch.home if targets == [LOCAL] else []
         for target in targets:
             if target != LOCAL or run.status not in FAILURES:
                 self._deliver(run, target)
@@ -93,12 +135,12 @@ class Decider:
             self._post(message_id, target, verdict, run.job, run)
 
     def _notice(self, notice: Notice) -> None:
-        chats = [target for target in self._targets(notice.job) if target != LOCAL] if notice.job else []
-        for target in chats or self._home():
+        chats = [target for target in self.batch.targets(notice.job) if target != LOCAL] if notice.job else []
+        for target in chats or self.batch.home:
             message_id, topic = digest(self.event.id, notice.text, target), notice.topic
             earlier = self._recall(("", target), [topic]).get(topic) if topic else None
-            if str(target) != notice.avoid and not rules.is_repeat(earlier, self.now):
-                mark = Remember(Mark(at=self.now, message=message_id), rules.ALERT_WINDOW)
+            if str(target) != notice.avoid and not rules.is_repeat(earlier, self.batch.now):
+                mark = Remember(Mark(at=self.batch.now, message=message_id), rules.ALERT_WINDOW)
                 verdict = Verdict(notice.text, marks={topic: mark} if topic else {})
                 self._remember(("", target), verdict)
                 self._post(message_id, target, verdict, notice.job, None)
@@ -106,7 +148,7 @@ class Decider:
     def _post(
         self, message_id: str, target: Target, verdict: Verdict, job: Job | None, run: Run | None
     ) -> None:
-        settings = self.context.profile.usable_settings
+        settings = self.batch.context.profile.usable_settings
         content = Content(
             id=message_id,
             target=target,
@@ -129,41 +171,22 @@ class Decider:
         own_hours = job and job.quiet_hours
         wake_hours = settings.pulse.quiet_hours if job and job.kind == "wake" else None
         zone = job.zone if job and own_hours else settings.zone
-        hold_until = quiet_until(own_hours or wake_hours or settings.delivery.quiet_hours, zone, self.now)
+        hold_until = quiet_until(
+            own_hours or wake_hours or settings.delivery.quiet_hours, zone, self.batch.now
+        )
         self._messages.append(
             Outgoing(content=content, hold_until=hold_until, group_window=settings.delivery.group_alerts)
         )
 
-    def _targets(self, job: Job) -> list[Target]:
-        return self._resolved(split_targets(job.deliver), job.origin)
-
-    def _resolved(self, texts: list[str], origin: Origin | None = None) -> list[Target]:
-        targets: list[Target] = []
-        for text in texts:
-            try:
-                targets += self.context.routes.resolve(text, origin)
-            except BadInput:
-                # Its message dies in the outbox with the cause, and can be retried once that is mended.
-                text = origin.target if text == "origin" and origin else text
-                targets.append(Target(*text.partition(":")[::2]))
-        return list(dict.fromkeys(targets))
-
-    def _home(self) -> list[Target]:
-        with suppress(BadInput):  # `status` tells of it
-            return self._resolved(self.context.routes.home_texts())
-        return []
-
     def _recall(self, scope: tuple[str, Target], topics: Sequence[str]) -> dict[str, Mark]:
-        profile, names = self.event.profile, {topic: _mark_name(scope, topic) for topic in topics}
-        unknown = [name for name in names.values() if (profile, name) not in self.overlay]
-        found = self.context.store.events.marks(profile, unknown)
-        self.overlay.update({(profile, name): found.get(name) for name in unknown})
-        return {topic: mark for topic, name in names.items() if (mark := self.overlay[profile, name])}
+        names = {topic: _mark_name(scope, topic) for topic in topics}
+        self.batch.load_marks(names.values())
+        return {topic: mark for topic, name in names.items() if (mark := self.batch.marks[name])}
 
     def _remember(self, scope: tuple[str, Target], verdict: Verdict) -> None:
         for topic, change in verdict.marks.items():
             name = _mark_name(scope, topic)
-            self.overlay[self.event.profile, name] = change.mark
+            self.batch.marks[name] = change.mark
             self._marks.append(
                 MarkChange(name=name, mark=change.mark, keep_for=change.keep_for.total_seconds())
             )

@@ -1,13 +1,17 @@
 """Reads the stream of finished runs: writes their records, and commits what they lead to."""
 
 import logging
+from collections import defaultdict
+from functools import partial
 
-from gateway_bridge.decisions import Decider, Overlay
-from gateway_bridge.records import prune_records, write_record
+from gateway_bridge.decisions import Batch, Decider
+from gateway_bridge.pruner import Pruner
+from gateway_bridge.records import write_record
 from wakeline.disk import full_disk
 from wakeline.errors import BadInput
 from wakeline.home import Home, Profile
 from wakeline.masking import Mask
+from wakeline.messages import Decision, Event
 from wakeline.operations.context import Context
 from wakeline.programs import mask_for
 from wakeline.routes import Platforms
@@ -23,6 +27,7 @@ class Reader:
         self._home = home
         self._platforms = platforms
         self._store = store
+        self._pruners: dict[str, Pruner] = defaultdict(Pruner)
         self._crowded: set[str] = set()  # profiles whose full disk has refused a record
 
     def read(self) -> bool:
@@ -30,23 +35,32 @@ class Reader:
         events = self._store.events.head(_BATCH)
         if not events:
             return False
-        now, decisions = self._store.now(), []
-        overlay: Overlay = {}
+        now, decisions = self._store.now(), dict[str, Decision]()
+        # Profiles share no marks, so each one's events are decided apart, in their order.
+        for name in {event.profile for event in events}:
+            batch = Batch(Context(self._home.profile(name), self._platforms, self._store), now)
+            decisions |= self._decide(batch, [event for event in events if event.profile == name])
+        committed = self._store.events.commit([decisions[event.id] for event in events])
+        return not committed or len(events) == _BATCH
+
+    def _decide(self, batch: Batch, events: list[Event]) -> dict[str, Decision]:
+        profile, deciders = batch.context.profile, []
+        plain = self._mask(profile, None)
         for event in events:
-            profile = self._home.profile(event.profile)
-            mask = self._mask(profile, event.run)
+            mask = self._mask(profile, event.run) if event.run and event.run.job.env else plain
             if event.run and not self._record(profile, event.run, mask):
                 self._store.events.set_recorded(profile.name, event.run.id, False)
-            context = Context(profile, self._platforms, self._store)
-            decisions.append(Decider(context, event, now, mask, overlay).decide())
-        return not self._store.events.commit(decisions) or len(events) == _BATCH
+            deciders.append(Decider(batch, event, mask))
+        batch.load_marks(name for decider in deciders for name in decider.likely_marks())
+        return {decider.event.id: decider.decide() for decider in deciders}
 
     def tend_records(self) -> None:
         """Write the records that a full disk refused, and remove old ones."""
         for name in self._store.jobs.profiles():
             profile = self._home.profile(name)
             try:
-                prune_records(profile.records, profile.settings.retention, self._store.jobs.ids(name))
+                exists = partial(self._store.jobs.existing, name)
+                self._pruners[name].prune(profile.records, profile.settings.retention, exists)
             except (BadInput, OSError) as error:
                 log.warning("Old records of profile %s were not removed: %s", name, error)
         self._write_late_records()

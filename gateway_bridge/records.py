@@ -1,21 +1,14 @@
 """The Markdown record of each finished run, in cron/output/<job id>/."""
 
-import os
 import re
 import secrets
 import shlex
-import time
-from contextlib import suppress
 from datetime import UTC
 from pathlib import Path
 
 from gateway_bridge.wording import as_markdown
 from wakeline.masking import Mask
 from wakeline.runs import Run
-from wakeline.settings import RetentionSettings
-
-# Retention removes only files that are named like ours.
-_NAME = re.compile(r"\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d_[0-9a-f]{16}\.md")
 
 
 def _block(title: str, text: str) -> str:
@@ -71,28 +64,3 @@ def write_record(records: Path, run: Run, mask: Mask) -> None:
     except OSError:
         draft.unlink(missing_ok=True)
         raise
-
-
-def prune_records(records: Path, limits: RetentionSettings, job_ids: set[str]) -> None:
-    """The store's limits, applied to files. The newest record of a job that still exists stays."""
-    oldest = time.time() - limits.days * 86400
-    prunable: list[tuple[float, int, Path]] = []
-    for folder in filter(Path.is_dir, records.iterdir() if records.is_dir() else ()):
-        names = sorted(os.listdir(folder), reverse=True)
-        for index, name in enumerate(filter(_NAME.fullmatch, names)):
-            with suppress(FileNotFoundError):
-                stat = (folder / name).stat()
-                if index == 0 and folder.name in job_ids:
-                    continue
-                if index >= limits.runs_per_job or stat.st_mtime < oldest:
-                    (folder / name).unlink()
-                else:
-                    prunable.append((stat.st_mtime, stat.st_size, folder / name))
-        if folder.name not in job_ids:
-            with suppress(OSError):
-                folder.rmdir()
-    total = 0
-    for _, size, path in sorted(prunable, reverse=True):
-        total += size
-        if total > limits.output:
-            path.unlink(missing_ok=True)

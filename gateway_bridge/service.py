@@ -15,6 +15,8 @@ from wakeline.service import Lifeline
 from wakeline.store.outbox import ChatLease
 
 _MOST_COURIERS = 256
+# Between two turns. Under load, runs are then decided in batches, each of which costs about as much as one run.
+_GATHER_SECONDS = 0.02
 _RENEW_SECONDS = 2
 _RECORDS_SECONDS = 60
 _LATE_RECORDS_SECONDS = 2
@@ -48,7 +50,9 @@ class Bridge:
                     wait = self._dispatch()
                 lifeline.heartbeat(troubles=listeners.troubles)
                 self._alarm.note_working()
-                bell.wait(0 if more else wait)
+                if not more:
+                    time.sleep(min(wait, _GATHER_SECONDS))
+                bell.wait(0 if more else wait - _GATHER_SECONDS)
         hearing.join(TIMEOUT_SECONDS)
         listeners.close()
         # A send under way may finish, so that it need not be repeated.

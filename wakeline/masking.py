@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from urllib.parse import quote, unquote
 
 MASK = "***"
@@ -24,20 +25,23 @@ _PLAIN_SEGMENT = re.compile(r"[a-z_.-]{0,12}\d{0,3}")
 
 def secret_values(variables: Mapping[str, str], *, presume: bool) -> set[str]:
     """The values to mask. With `presume`, as for a .env file, any value that is not known to be plain."""
-    found: set[str] = set()
-    for name, value in variables.items():
-        found.update(unquote(password) for password in _URL_PASSWORD.findall(value))
-        if presume or _SECRET_NAME.search(name):
-            found.update(url_secrets(value))
-        if (_PLAIN_NAME.search(name) and not re.fullmatch(r"APPRISE_.*URL", name)) or value.lower() in (
-            "true",
-            "false",
-        ):
-            continue
-        if _SECRET_NAME.search(name) or (presume and len(value) >= _SHORTEST_UNKNOWN):
-            found.add(value.strip())
-            found.update(line.strip() for line in value.splitlines() if len(line) >= 2 * _SHORTEST_UNKNOWN)
-    return {value for value in found if len(value) >= _SHORTEST_SECRET}
+    return set().union(*(_secrets_in(name, value, presume) for name, value in variables.items()))
+
+
+@lru_cache(maxsize=1024)  # each run asks about the same variables
+def _secrets_in(name: str, value: str, presume: bool) -> frozenset[str]:
+    found = {unquote(password) for password in _URL_PASSWORD.findall(value)}
+    named = _SECRET_NAME.search(name)
+    if presume or named:
+        found.update(url_secrets(value))
+    plain = (_PLAIN_NAME.search(name) and not re.fullmatch(r"APPRISE_.*URL", name)) or value.lower() in (
+        "true",
+        "false",
+    )
+    if not plain and (named or (presume and len(value) >= _SHORTEST_UNKNOWN)):
+        found.add(value.strip())
+        found.update(line.strip() for line in value.splitlines() if len(line) >= 2 * _SHORTEST_UNKNOWN)
+    return frozenset(secret for secret in found if len(secret) >= _SHORTEST_SECRET)
 
 
 def shown_url(url: str) -> str:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gateway_bridge.decisions import Decider
+from gateway_bridge.decisions import Batch, Decider
 from tests.support.rig import outcomes
 from wakeline.masking import Mask
 from wakeline.operations import outbox
@@ -127,7 +127,7 @@ def test_of_two_bridges_that_decide_one_event_one_commits(rig, webhook):
     rig.by_hand()
     rig.finish(rig.claim(), "a")
     (event,) = rig.store.events.head(10)
-    decision = Decider(rig.context, event, rig.now, Mask(()), {}).decide()
+    decision = Decider(Batch(rig.context, rig.now), event, Mask(())).decide()
     assert [rig.store.events.commit([decision]) for _ in range(2)] == [True, False]
     rig.bridge()
     assert webhook.texts() == ["a"]

@@ -2,7 +2,7 @@
 
 import json
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, get_args
@@ -15,6 +15,8 @@ from wakeline.messages import Notice
 from wakeline.store.connection import Connection, from_ms, to_ms
 from wakeline.store.keys import broker_queue, key
 from wakeline.store.policy import policy_of
+
+_PAGE = 500
 
 
 def new_run_id() -> str:
@@ -69,6 +71,19 @@ class Jobs:
     def ids(self, profile: str) -> set[str]:
         with self._redis.client() as client:
             return set(client.zrange(key("jobs", profile), 0, -1))
+
+    def existing(self, profile: str, ids: Sequence[str]) -> set[str]:
+        with self._redis.client() as client:
+            places = client.zmscore(key("jobs", profile), ids) if ids else []
+        return {job_id for job_id, place in zip(ids, places, strict=True) if place is not None}
+
+    def exported(self, profile: str) -> Iterator[str]:
+        """`StoredJob.exported` in JSON, of each job that no job file owns. It holds Redis only for moments."""
+        after: str | None = "0"
+        while after:
+            page = self._redis.call("read_exported", profile=profile, after=after, limit=_PAGE)
+            yield from page["entries"]
+            after = page.get("after")
 
     def count(self, profile: str) -> int:
         with self._redis.client() as client:
