@@ -42,16 +42,17 @@ def adopt_store(home: Home, store_id: str) -> None:
 
 def write_snapshot(home: Home, store: Store) -> None:
     """Today's, replaced as the day goes on. Never call it while the store is lost."""
-    store_id, profiles = store.identity(), {}
+    store_id, profiles = store.identity(), []
     for name in store.jobs.profiles():
         # A job file's own jobs come back with it.
-        profiles[name] = [stored.exported() for stored in store.jobs.all(name) if not stored.source]
+        entries = ",\n".join(store.jobs.exported(name))
+        profiles.append(f"{json.dumps(name)}: [\n{entries}\n]")
     if store.identity() != store_id:  # it was lost just now
         return
     adopt_store(home, store_id)
     path = _folder(home) / f"jobs-{store.now():%Y-%m-%d}.json"
-    text = json.dumps({"snapshot": 1, "profiles": profiles}, ensure_ascii=False, indent=1)
-    if not path.exists() or path.read_text() != text:
+    text = '{"snapshot": 1, "profiles": {\n' + ",\n".join(profiles) + "\n}}\n"
+    if not path.exists() or path.read_bytes() != text.encode():
         write_private(path, text)
     for old in _snapshots(home)[:-KEPT_DAYS]:
         old.unlink(missing_ok=True)
