@@ -1,5 +1,6 @@
 """The `wakeline` command. Errors become text and exit codes here, and nowhere else."""
 
+import gc
 import io
 import os
 import sys
@@ -8,8 +9,13 @@ from wakeline.errors import BadInput, WakelineError
 
 
 def main() -> None:
+    # What is imported lives until the end. Searching it for garbage took a fifth of a short command's time.
+    gc.disable()
     from console.cli.app import app, hoist_profile
     from console.cli.printing import printable
+
+    gc.freeze()
+    gc.enable()
 
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
