@@ -86,8 +86,10 @@ class WatcherLoop:
             watch, profile = sentry.setting.watch, sentry.setting.profile.name
             if profile not in ticks:
                 ticks[profile] = self._tick(profile)
-            every = watch.every or sentry.pace.every or ticks[profile]
-            heapq.heapreplace(self._due, (now + every, next(self._order), sentry))
+            every, tick = watch.every or sentry.pace.every, ticks[profile]
+            # Those that go by the tick fall in step, whenever they were made, and so share one waking.
+            due = now + every if every else (now // tick + 1) * tick
+            heapq.heapreplace(self._due, (max(due, now + _SHORTEST_WAIT), next(self._order), sentry))
             if sentry.busy_since is not None:
                 sentry.notice_hang(now)
             elif not sentry.refused:
