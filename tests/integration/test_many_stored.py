@@ -1,11 +1,10 @@
 """The chores that must stay cheap when much is stored."""
 
-import json
 import os
 import time
 
 from gateway_bridge import pruner
-from wakeline.backup.snapshots import write_snapshot
+from wakeline.backup.snapshots import read_snapshot, write_snapshot
 from wakeline.operations import jobs
 from wakeline.operations.imports import import_jobs
 
@@ -20,7 +19,7 @@ def test_a_snapshot_read_in_pages_is_the_export(rig, monkeypatch):
     import_jobs(rig.context, [{"id": "filed", "schedule": "1h", "text": "x"}], "file", source="jobs.json")
     write_snapshot(rig.home, rig.store)
     (path,) = rig.home.state.glob("snapshots/jobs-*.json")
-    assert json.loads(path.read_text()) == {"snapshot": 1, "profiles": {"default": expected}}
+    assert read_snapshot(path) == {"default": expected}
 
 
 def test_records_are_read_again_only_when_some_came_or_grew_old(rig, monkeypatch):

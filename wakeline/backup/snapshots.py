@@ -1,9 +1,12 @@
 """Daily snapshots of the jobs, outside Redis, and noticing that Redis has lost them."""
 
 import json
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from wakeline.home import Home, write_private
+from wakeline.jobs import Job, StoredJob
 from wakeline.store import Store
 
 KEPT_DAYS = 30
@@ -40,18 +43,33 @@ def adopt_store(home: Home, store_id: str) -> None:
     write_private(_store_file(home), store_id)
 
 
+def read_snapshot(path: Path) -> dict[str, list[Any]]:
+    """Each profile's jobs, as entries to import."""
+    snapshot, now = json.loads(path.read_bytes()), datetime.now(UTC)
+    profiles = dict(snapshot["profiles"])
+    if snapshot.get("snapshot") == 1:
+        return profiles
+    return {
+        name: [
+            StoredJob(name, created_at=now, **(kept | {"job": Job.model_validate(kept["job"])})).exported()
+            for kept in jobs
+        ]
+        for name, jobs in profiles.items()
+    }
+
+
 def write_snapshot(home: Home, store: Store) -> None:
     """Today's, replaced as the day goes on. Never call it while the store is lost."""
     store_id, profiles = store.identity(), []
     for name in store.jobs.profiles():
         # A job file's own jobs come back with it.
-        entries = ",\n".join(store.jobs.exported(name))
+        entries = ",\n".join(store.jobs.definitions(name))
         profiles.append(f"{json.dumps(name)}: [\n{entries}\n]")
     if store.identity() != store_id:  # it was lost just now
         return
     adopt_store(home, store_id)
     path = _folder(home) / f"jobs-{store.now():%Y-%m-%d}.json"
-    text = '{"snapshot": 1, "profiles": {\n' + ",\n".join(profiles) + "\n}}\n"
+    text = '{"snapshot": 2, "profiles": {\n' + ",\n".join(profiles) + "\n}}\n"
     if not path.exists() or path.read_bytes() != text.encode():
         write_private(path, text)
     for old in _snapshots(home)[:-KEPT_DAYS]:

@@ -1,12 +1,11 @@
 """`backup` and `restore`."""
 
-import json
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 from wakeline.backup.archive import read_archive, unpack_files, write_archive
-from wakeline.backup.snapshots import adopt_store
+from wakeline.backup.snapshots import adopt_store, read_snapshot
 from wakeline.errors import BadInput, WakelineError
 from wakeline.home import Home
 from wakeline.operations.context import Context
@@ -75,7 +74,7 @@ def _make_room(home: Home, force: bool) -> Path | None:
 def restore_snapshot(home: Home, platforms: Platforms, path: Path) -> Report:
     """Adds the jobs that are missing. Each goes on from its next slot."""
     try:
-        profiles = dict(json.loads(path.read_bytes())["profiles"])
+        profiles = read_snapshot(path)
     except (ValueError, KeyError, TypeError):
         raise BadInput(f"{path} is not a snapshot", "For a job file, use `wakeline cron import`.") from None
     store, report = Store.of(home), Report()

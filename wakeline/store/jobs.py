@@ -77,11 +77,11 @@ class Jobs:
             places = client.zmscore(key("jobs", profile), ids) if ids else []
         return {job_id for job_id, place in zip(ids, places, strict=True) if place is not None}
 
-    def exported(self, profile: str) -> Iterator[str]:
-        """`StoredJob.exported` in JSON, of each job that no job file owns. It holds Redis only for moments."""
+    def definitions(self, profile: str) -> Iterator[str]:
+        """Each job that no job file owns, with its state, in JSON. It is read in pages, and not parsed."""
         after: str | None = "0"
         while after:
-            page = self._redis.call("read_exported", profile=profile, after=after, limit=_PAGE)
+            page = self._redis.call("read_definitions", profile=profile, after=after, limit=_PAGE)
             yield from page["entries"]
             after = page.get("after")
 
