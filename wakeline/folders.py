@@ -109,11 +109,12 @@ def allowed_roots(profile: Profile) -> list[Path]:
 
 def _allowed(path: Path, profile: Profile, runtime: str, field: str) -> Path:
     home = profile.home.root
-    if not any(path.is_relative_to(root) for root in allowed_roots(profile)):
+    in_home = path.is_relative_to(home)  # as most are, which saves resolving the other roots at each run
+    if not in_home and not any(path.is_relative_to(root) for root in allowed_roots(profile)):
         fix = f"Add it to `sandbox.allowed_dirs` in {profile.config_file}, or choose another."
         raise BadInput(f"{path} is outside the allowed folders", fix, field=field)
     check_shared(path, field)
-    if runtime == "container" and path.is_relative_to(home) and not path.is_relative_to(profile.records):
+    if runtime == "container" and in_home and not path.is_relative_to(profile.records):
         inside = path.relative_to(profile.root if path.is_relative_to(profile.root) else home)
         if inside.parts[:1] and inside.parts[0] in PRIVATE:
             fix = f"Use {profile.workspace}, or pass a secret through `env_allowlist`."

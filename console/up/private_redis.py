@@ -33,6 +33,8 @@ requirepass {password}
 appendonly yes
 appendfsync always
 maxmemory-policy noeviction
+# A job or a run then fits the compact encoding, which saves a third of its memory.
+hash-max-listpack-value 1024
 save ""
 loglevel warning
 logfile redis.log

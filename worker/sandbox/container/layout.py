@@ -4,6 +4,7 @@ import os
 import stat
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from wakeline.errors import WakelineError
@@ -83,6 +84,12 @@ def lay_out(cwd: Path, mounts: Iterable[Mount], hidden: Iterable[Path]) -> Layou
     for bind in sorted(binds.values(), key=lambda bind: bind.target):
         for secret in secrets:
             _hide(secret, bind, binds, covers)
+    return _with_scratch(tuple(binds.values()), tuple(covers.values()))
+
+
+@lru_cache(maxsize=256)  # it looks at no file, and most runs ask what the one before did
+def _with_scratch(shown: tuple[Bind, ...], covered: tuple[Cover, ...]) -> Layout:
+    binds, covers = {bind.target: bind for bind in shown}, {cover.target: cover for cover in covered}
 
     def is_free(path: Path) -> bool:
         return nearest(path, [*binds, *covers]) is None

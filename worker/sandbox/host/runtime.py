@@ -44,7 +44,9 @@ class HostRuntime:
         )
         with ExitStack() as hang_up, ExitStack() as stack:
             try:
-                selector = stack.enter_context(selectors.DefaultSelector())
+                selector = stack.enter_context(
+                    selectors.PollSelector()
+                )  # unlike epoll, it takes no calls to set up
                 readers, writers = zip(_pipe(stack), _pipe(stack), strict=True)
                 keeper = hang_up.enter_context(self._keepers.take())
                 ends = (*writers, *readers) if command.keep_children else writers
