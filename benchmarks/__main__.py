@@ -1,0 +1,63 @@
+"""Measures the rows that are asked for, and rewrites the report from all that have been measured."""
+
+import argparse
+import os
+import signal
+import sys
+import time
+import traceback
+from datetime import date
+from importlib import import_module
+
+from benchmarks import environment, report
+from benchmarks.figures import Results, Row
+from benchmarks.rows import ROWS
+from benchmarks.stage import Stage
+
+
+def measure(name: str, quick: bool) -> Row:
+    load, started = os.getloadavg()[0], time.monotonic()
+    with Stage(quick) as stage:
+        row: Row = import_module(f"benchmarks.rows.{name}").measure(stage)
+    row.day, row.load, row.seconds = date.today(), load, time.monotonic() - started  # noqa: DTZ011
+    return row
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser("benchmarks/run", description=__doc__)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"of {', '.join(ROWS)}; default: all")
+    parser.add_argument("--quick", action="store_true", help="small sizes, to try it out; nothing is saved")
+    parser.add_argument("--report", action="store_true", help="only rewrite the report from results.json")
+    options = parser.parse_args()
+    if unknown := set(options.rows) - set(ROWS):
+        parser.error(f"there is no row {', '.join(sorted(unknown))}. The rows are {', '.join(ROWS)}.")
+    if options.report:
+        report.write(Results.load())
+        return 0
+    if sys.platform != "linux":
+        parser.error("the benchmarks read Linux's accounts of CPU time and memory.")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that what was started is stopped
+    environment.prepare()
+
+    failed = []
+    for name in options.rows or ROWS:
+        print(f"== {name}", flush=True)
+        try:
+            row = measure(name, options.quick)
+        except Exception:
+            traceback.print_exc()
+            failed.append(name)
+            continue
+        print(report.summary(row), flush=True)
+        if not options.quick:
+            results = Results.load()
+            results.setup, results.rows[name] = environment.describe(), row
+            results.save()
+            report.write(results)
+    if failed:
+        print(f"Not measured, so their earlier figures stand: {' '.join(failed)}", file=sys.stderr)
+    return int(bool(failed))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

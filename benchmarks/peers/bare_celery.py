@@ -1,0 +1,36 @@
+"""A Celery app that runs a command, with the settings that make it fastest on Redis."""
+
+import os
+import subprocess
+import time
+
+from celery import Celery
+
+app = Celery("bare", broker=os.environ["BROKER_URL"])
+app.conf.update(
+    broker_transport_options={"ack_emulation": False, "priority_steps": [0]},
+    task_ignore_result=True,
+    worker_disable_rate_limits=True,
+    redbeat_redis_url=os.environ["REDIS_URL"],
+    redbeat_lock_timeout=1500,  # its default, which it would derive from --max-interval
+)
+_notes = os.open(os.environ["NOTES"], os.O_WRONLY | os.O_APPEND)
+
+
+@app.task(name="run")
+def run(argv: list[str], sent_at: float = 0) -> None:
+    """Notes when it was sent, when it ended, and what the command printed."""
+    printed = subprocess.run(argv, capture_output=True, text=True, check=True).stdout
+    os.write(_notes, f"{sent_at} {time.time()} {printed.strip()}\n".encode())
+
+
+def send(argv: list[str]) -> None:
+    run.delay(argv, time.time())
+
+
+def send_backlog(argv: list[str], count: int) -> None:
+    """The worker sees none of it until all is there, so it has the machine to itself."""
+    for _ in range(count):
+        run.apply_async((argv,), queue="backlog")
+    with app.connection_for_write() as connection:
+        connection.default_channel.client.rename("backlog", "celery")

@@ -1,0 +1,15 @@
+"""One file for each row of the table, with a function `measure(stage) -> Row`."""
+
+ROWS = (
+    "burst",
+    "scripts",
+    "warm",
+    "rate",
+    "latency",
+    "stored",
+    "memory",
+    "watchers",
+    "cli",
+    "workers",
+    "soak",
+)

@@ -1,0 +1,54 @@
+"""Idle memory. Each side runs alone, so that the two share no pages, and has served its dashboard once."""
+
+import time
+from functools import partial
+
+import httpx
+
+from benchmarks.deployment import Deployment
+from benchmarks.figures import OURS, Comparison, Row
+from benchmarks.peer import Celery
+from benchmarks.stage import Stage, free_port, interleaved, until
+from benchmarks.usage import family, pss
+
+_SETTLING_SECONDS = 3
+
+
+def _serves(port: int) -> bool:
+    try:
+        return httpx.get(f"http://127.0.0.1:{port}/", trust_env=False).status_code < 500
+    except httpx.TransportError:
+        return False
+
+
+def _ours(quick: bool) -> float:
+    with Stage(quick) as stage:
+        wakeline = Deployment(stage).up()
+        wakeline.add("idle", 20, {"command": "true"})
+        until(lambda: _serves(wakeline.port), "the dashboard", pause=0.2)
+        time.sleep(_SETTLING_SECONDS)
+        return pss(family(wakeline.processes))
+
+
+def _theirs(quick: bool) -> float:
+    with Stage(quick) as stage:
+        celery, port = Celery(stage), free_port()
+        celery.start_worker()
+        celery.start("beat")
+        celery.start("flower", "--address=127.0.0.1", f"--port={port}")
+        until(lambda: _serves(port), "Flower", pause=0.2)
+        celery.run("call", "run", "--args", '[["/bin/true"]]')
+        until(celery.notes.read_text, "the worker")
+        time.sleep(_SETTLING_SECONDS)
+        return pss(family(celery.processes))
+
+
+def measure(stage: Stage) -> Row:
+    trials = {OURS: partial(_ours, stage.quick), "Redis, beat, worker, Flower": partial(_theirs, stage.quick)}
+    sizes = interleaved(stage.size(3, 1), trials)
+    work, ours = "Idle memory (PSS) of all that `wakeline up` starts", sizes.pop(OURS)
+    return Row(
+        comparisons=[
+            Comparison(work=work, unit="MB", ours=ours, peers=sizes, goal="times as much at most", target=1.5)
+        ]
+    )

@@ -1,0 +1,73 @@
+"""A backlog of trivial host jobs: runs a second, and what each costs."""
+
+from collections import defaultdict
+from statistics import median
+
+import psutil
+
+from benchmarks.deployment import Deployment
+from benchmarks.figures import OURS, Comparison, Row
+from benchmarks.peer import Celery
+from benchmarks.stage import Stage, interleaved, sleep_until, soon, until
+from benchmarks.usage import cpu_seconds, family
+
+_ARGV = ["/bin/true"]
+_KEEPERS = "Its keepers, which start the commands"
+
+
+def _costs(wakeline: Deployment) -> dict[str, float]:
+    """What has been used so far."""
+    costs: dict[str, float] = defaultdict(float)
+    for member in family(wakeline.processes):
+        words = member.cmdline()
+        if words[-1] in ("beat", "worker", "bridge"):
+            costs[f"CPU per run, ms: The {words[-1]}"] += cpu_seconds(member.pid) * 1000
+        elif "worker.sandbox.host.nursery" in words:
+            costs[f"CPU per run, ms: {_KEEPERS}"] += cpu_seconds(member.pid) * 1000
+            costs["CPU per run, ms: The command itself"] += sum(member.cpu_times()[2:4]) * 1000
+    info = wakeline.redis.info()
+    server = psutil.Process(info["process_id"])
+    costs["CPU per run, ms: Redis"] = costs["Redis CPU per run, ms"] = cpu_seconds(server.pid) * 1000
+    costs["Redis memory per run, bytes"] = info["used_memory"] - info["mem_clients_normal"]
+    costs["Redis disk writes per run, bytes"] = info["aof_current_size"]
+    return costs
+
+
+def measure(stage: Stage) -> Row:
+    count = stage.size(3000, 400)
+    wakeline, celery = Deployment(stage).up(), Celery(stage)
+    celery.start_worker()
+    sender = celery.program("bare_celery")
+    costs: dict[str, list[float]] = defaultdict(list)
+
+    def ours(count: int = count) -> float:
+        """From the slot until the last run has its record and its delivery decision."""
+        due, runs = soon(1 + count / 1500), wakeline.run_count()
+        wakeline.add(f"after-{runs}", count, {"command": _ARGV}, due)
+        before = _costs(wakeline)
+        sleep_until(due)
+        seconds = wakeline.await_runs(runs + count) - due
+        for name, cost in _costs(wakeline).items():
+            costs[name].append((cost - before[name]) / count)
+        wakeline.succeeded(count)
+        return count / seconds
+
+    def theirs(count: int = count) -> float:
+        """From the end of the first task to that of the last."""
+        celery.notes.write_text("")
+        sender.call("send_backlog", _ARGV, count)
+        until(lambda: celery.notes.read_bytes().count(b"\n") == count, "Celery's tasks", pause=0.2)
+        ends = [float(line.split()[1]) for line in celery.notes.read_text().splitlines()]
+        return (count - 1) / (max(ends) - min(ends))
+
+    ours(100)
+    theirs(100)
+    costs.clear()
+    rates = interleaved(stage.size(3, 1), {OURS: ours, "A bare Celery worker": theirs})
+    work, own = "Trivial host jobs, with claim, record and delivery decision", rates.pop(OURS)
+    return Row(
+        comparisons=[
+            Comparison(work=work, unit="/s", ours=own, peers=rates, goal="times the rate", target=1 / 3)
+        ],
+        facts={name: median(samples) for name, samples in costs.items()},
+    )

@@ -1,0 +1,123 @@
+"""Many runs under one `wakeline up`: whether anything keeps growing once retention applies."""
+
+import os
+import time
+from collections import defaultdict
+from contextlib import suppress
+from functools import partial
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+from threading import Thread
+
+import psutil
+
+from benchmarks.deployment import Deployment
+from benchmarks.environment import job_image
+from benchmarks.figures import Row, Series
+from benchmarks.stage import Stage, check, soon, until
+from benchmarks.usage import MB, family, pss
+from wakeline.entries import Entry
+from worker.sandbox.container.spec import WORKER_LABEL
+
+# Jobs that run each second. On a machine that cannot keep up, some slots are skipped and it takes longer.
+_JOBS = {"host": 360, "container": 30, "message": 10}
+_SAMPLES = 60
+# How much the last third's peak may exceed the earlier ones. A leak of 60 bytes a run exceeds the first.
+_PROCESS_SLACK = 2
+# These hold what came since retention's last stroke, which varies with the rate.
+_STROKE_SLACK = 0.15
+
+
+def _webhook(stage: Stage, tally: Path) -> int:
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self) -> None:
+            self.rfile.read(int(self.headers["Content-Length"]))
+            with tally.open("a") as file:
+                file.write("\n")
+            self.send_response(204)
+            self.end_headers()
+
+        def log_message(self, *_: object) -> None:
+            pass
+
+    server = stage.enter_context(HTTPServer(("127.0.0.1", 0), Handler))
+    Thread(target=server.serve_forever, daemon=True).start()
+    stage.callback(server.shutdown)
+    return server.server_port
+
+
+def _has_reached(tally: Path, count: int) -> bool:
+    return tally.stat().st_size >= count
+
+
+def _megabytes(folder: Path) -> float:
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(FileNotFoundError):
+                total += os.lstat(os.path.join(parent, name)).st_size
+    return total / MB
+
+
+def _sample(stage: Stage, wakeline: Deployment, worker: str) -> dict[tuple[str, str], float]:
+    found: dict[tuple[str, str], float] = defaultdict(float)
+    (up, *members) = family(wakeline.processes)
+    found["Memory of `up`", "MB"] = pss([up])
+    for member in members:
+        with suppress(psutil.Error, IndexError):  # a command comes and goes
+            words = member.cmdline()
+            if words[-1] in ("beat", "worker", "bridge"):
+                found[f"Memory of the {words[-1]}", "MB"] = pss([member])
+            elif any(word.startswith("worker.sandbox.") for word in words):
+                found["Memory of the worker's keepers", "MB"] += pss([member])
+    found["Redis's data", "MB"] = wakeline.redis.info("memory")["used_memory"] / MB
+    found["Redis's files", "MB"] = files = _megabytes(wakeline.home.state / "redis")
+    found["The rest of the home", "MB"] = _megabytes(wakeline.home.root) - files
+    _, ids = stage.run(["docker", "ps", "--all", "--quiet", "--filter", f"label={WORKER_LABEL}={worker}"])
+    found["Containers", ""] = len(ids.split())
+    return found
+
+
+def measure(stage: Stage) -> Row:
+    repeat = stage.size(250, 10)
+    total, samples = repeat * sum(_JOBS.values()), stage.size(_SAMPLES, 6)
+    sandbox = {"runtime": "container", "image": job_image(), "allow_host": True}
+    wakeline = Deployment(stage, sandbox=sandbox, retention={"runs_per_job": 5}).up()
+    (worker,) = (service.id for service in wakeline.store.services.alive() if service.kind == "worker")
+    # Every run leaves one byte here, by itself or through its message.
+    tally = wakeline.profile.workspace / "tally"
+    tally.touch()
+    command = ["/bin/sh", "-c", "echo >> tally; echo done"]
+    entries: dict[str, Entry] = {
+        "host": {"command": command, "runtime": "host"},
+        "container": {"command": command},
+        "message": {"text": "Hello.", "deliver": f"webhook:http://127.0.0.1:{_webhook(stage, tally)}/"},
+    }
+    started = soon(2)
+    for kind, count in _JOBS.items():
+        for number in range(count):
+            # Each message job has a chat of its own, since one chat takes only so many a second.
+            entry = entries[kind] | {"repeat": repeat}
+            if kind == "message":
+                entry["deliver"] += str(number)
+            wakeline.add(f"{kind}-{number}", 1, entry, started + number / count, every=1)
+
+    series: dict[tuple[str, str], list[float]] = defaultdict(list)
+    for step in range(1, samples + 1):
+        goal = total * step // samples
+        until(partial(_has_reached, tally, goal), f"run {goal}", pause=0.1)
+        for name, value in _sample(stage, wakeline, worker).items():
+            series[name].append(round(value, 2))
+    seconds = time.time() - started
+    wakeline.await_runs(0)
+    jobs = wakeline.store.jobs.all(wakeline.profile.name)
+    check(all(job.state == "completed" and job.fires == repeat for job in jobs), "A job has runs left.")
+    check(tally.stat().st_size == total, f"{total} runs left {tally.stat().st_size} marks.")
+
+    def slack(name: str, values: list[float]) -> float:
+        return _PROCESS_SLACK if name.startswith(("Memory", "Containers")) else _STROKE_SLACK * max(values)
+
+    return Row(
+        series=[Series(name=n, unit=unit, samples=v, slack=slack(n, v)) for (n, unit), v in series.items()],
+        facts={"Runs in the soak": total, "Runs a second in the soak": total / seconds},
+    )

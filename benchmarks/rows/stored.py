@@ -1,0 +1,67 @@
+"""Whether stored jobs that are not due cost anything."""
+
+import json
+from functools import partial
+
+from benchmarks.deployment import Deployment
+from benchmarks.figures import Comparison, Row
+from benchmarks.lateness import lateness
+from benchmarks.stage import Stage, check, interleaved, until
+from benchmarks.usage import cpu_shares, family
+
+_FEW = 100
+
+
+def _create(wakeline: Deployment) -> float:
+    seconds, printed = wakeline.command("cron", "create", "every 1d", "--command", "true", "--json")
+    check(wakeline.store.jobs.get(wakeline.profile.name, json.loads(printed)["id"]), "The job is not stored.")
+    return seconds * 1000
+
+
+def _started_with(stage: Stage, count: int) -> tuple[Deployment, float]:
+    """With the bytes that a job takes in Redis."""
+    wakeline = Deployment(stage)
+    with Stage(stage.quick) as loading:
+        loading.redis(wakeline.home)
+        empty = wakeline.redis.info()["used_memory"]
+        wakeline.add("idle", count, {"command": "true"})
+        size = (wakeline.redis.info()["used_memory"] - empty) / count
+    wakeline.up()
+    check(wakeline.store.jobs.count(wakeline.profile.name) == count, "Jobs were lost in the restart.")
+    until(lambda: any(wakeline.home.state.glob("snapshots/jobs-*")), "the first snapshot")
+    return wakeline, size
+
+
+def measure(stage: Stage) -> Row:
+    count = stage.size(100_000, 3000)
+    (many, size), (few, _) = _started_with(stage, count), _started_with(stage, _FEW)
+
+    # One span for both, and long enough to hold the chores that come once a minute.
+    shares = cpu_shares([family(many.processes), family(few.processes)], stage.size(60, 5))
+    both = {"many": many, "few": few}
+    for wakeline in both.values():
+        lateness(wakeline, 1)
+    late = interleaved(stage.size(5, 1), {name: partial(lateness, w, 7) for name, w in both.items()})
+    created = interleaved(stage.size(7, 1), {name: partial(_create, w) for name, w in both.items()})
+
+    def compared(
+        what: str, unit: str, samples: dict[str, list[float]], enough: float | None = None
+    ) -> Comparison:
+        return Comparison(
+            work=f"{what} with {count:,} jobs stored",
+            unit=unit,
+            ours=samples["many"],
+            peers={f"With {_FEW} stored": samples["few"]},
+            goal="times as much at most",
+            target=1.5,
+            enough=enough,
+        )
+
+    return Row(
+        comparisons=[
+            compared("Idle CPU", "% of a core", {"many": shares[:1], "few": shares[1:]}, enough=0.5),
+            compared("Lateness", "ms", late),
+            compared("`cron create`", "ms", created),
+        ],
+        facts={"Redis memory per job, bytes": size},
+    )

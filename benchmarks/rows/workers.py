@@ -1,0 +1,34 @@
+"""Whether four workers do four times the work of one, where the work is waiting."""
+
+from functools import partial
+
+from benchmarks.deployment import Deployment, span
+from benchmarks.figures import Comparison, Row
+from benchmarks.stage import Stage, check, interleaved, sleep_until, soon
+
+
+def _rate(wakeline: Deployment, workers: int, slots: int, turns: int) -> float:
+    """Each slot gets so many runs in turn."""
+    count, due, before = workers * slots * turns, soon(1), wakeline.run_count()
+    wakeline.add(f"after-{before}", count, {"command": ["/bin/sleep", "1"]}, due)
+    sleep_until(due)
+    wakeline.await_runs(before + count)
+    runs = wakeline.succeeded(count)
+    check(len({run.worker for run in runs}) == workers, "A worker took no run.")
+    return count / span(runs)
+
+
+def measure(stage: Stage) -> Row:
+    slots, turns = stage.size((25, 7), (5, 2))
+    trials = {}
+    for name, workers in (("four", 4), ("One worker", 1)):
+        wakeline = Deployment(stage).start("beat", "bridge", *[f"worker --concurrency {slots}"] * workers)
+        _rate(wakeline, workers, slots, 1)
+        trials[name] = partial(_rate, wakeline, workers, slots, turns)
+    rates = interleaved(stage.size(3, 1), trials)
+    work, ours = f"Jobs that sleep 1 s, on four workers of {slots} slots", rates.pop("four")
+    return Row(
+        comparisons=[
+            Comparison(work=work, unit="/s", ours=ours, peers=rates, goal="times the rate", target=3.6)
+        ]
+    )
