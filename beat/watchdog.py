@@ -10,7 +10,7 @@ from wakeline.masking import shown_url
 from wakeline.messages import Notice
 from wakeline.operations.context import Context
 from wakeline.operations.invitations import keep_door
-from wakeline.operations.status import read_status, unserved
+from wakeline.operations.status import read_status, stranded
 from wakeline.routes import Platforms
 from wakeline.store import Store
 from wakeline.variables import expanded
@@ -45,19 +45,12 @@ class Watchdog:
             self._counts, self._snapshot_at = counts, time.monotonic() + _SNAPSHOT_SECONDS
 
     def check_queues(self) -> None:
-        services = self._store.services.alive()
-        served = {queue for service in services if not service.drained for queue in service.queues}
-        waiting = {
-            queue: count for queue, count in self._store.queues.backlog().items() if queue not in served
-        }
+        waiting = stranded(self._store, self._store.services.alive())
         now = time.monotonic()
         self._unserved_since = {queue: self._unserved_since.get(queue, now) for queue in waiting}
         for queue, since in self._unserved_since.items():
             if now - since >= UNSERVED_SECONDS:
-                self._tell(
-                    f"Runs that cannot start: {waiting[queue]}. {unserved(queue, services)}",
-                    f"unserved:{queue}",
-                )
+                self._tell(waiting[queue], f"unserved:{queue}")
 
     def keep_door_open(self) -> None:
         try:

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from wakeline import __version__
 from wakeline.bundles import files
 from wakeline.bundles.publishing import BundlePublisher
 from wakeline.errors import NotSetUp, WakelineError
@@ -11,10 +12,12 @@ from wakeline.home import Home
 from wakeline.memory.files import FileMemory
 from wakeline.memory.relayed import RelayedMemory
 from wakeline.models import endpoints
-from wakeline.operations import jobs
+from wakeline.operations import jobs, runs
 from wakeline.operations.imports import import_jobs
+from wakeline.operations.status import read_status
 from wakeline.store.dump import read_dump
 from wakeline.store.keys import key
+from wakeline.store.services import Service
 from worker.mirror import Mirror
 
 
@@ -247,3 +250,20 @@ def test_a_profile_can_make_any_its_default(rig, fields, queue):
     rig.reset()
     import_jobs(rig.context, exported, "export")
     assert rig.job().job.queue == queue
+
+
+def test_work_for_a_machine_that_is_away_is_flagged(rig):
+    rig.create(queue="attic")
+    rig.create("file log.txt", id="watcher", queue="shed")
+    run_id = rig.by_hand()
+    assert runs.get_run(rig.context, run_id).reason == "no worker serves queue attic"
+    assert [run.reason for run in runs.list_runs(rig.context, "job", 5)] == ["no worker serves queue attic"]
+    told = [text.partition(". Start")[0] for text in read_status(rig.context).warnings if "No worker" in text]
+    assert told == [
+        "Runs that cannot start: 1. No worker serves queue attic",
+        "Watchers that nobody checks: 1. No worker serves queue shed",
+    ]
+    worker = Service(id="w", kind="worker", machine="m", pid=1, version=__version__, queues=("attic", "shed"))
+    rig.store.services.heartbeat(worker)
+    assert runs.get_run(rig.context, run_id).reason is None
+    assert not any("No worker" in text for text in read_status(rig.context).warnings)

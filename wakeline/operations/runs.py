@@ -12,6 +12,7 @@ from wakeline.markers import is_marker
 from wakeline.operations.context import Context
 from wakeline.operations.following import OUTAGE_SECONDS, POLL_SECONDS, Ending, OutputReader
 from wakeline.operations.jobs import find_job
+from wakeline.operations.status import flagged
 from wakeline.runs import Chunk, Run
 from wakeline.store.jobs import new_run_id
 
@@ -51,17 +52,16 @@ def get_run(context: Context, run_id: str) -> Run:
     if run is None:
         fix = f"`{command_for(context.profile.name)} runs list` shows the runs that are kept."
         raise NotFound(f"there is no run {quoted(run_id)}", fix)
-    return run
+    return flagged(context, [run])[0]
 
 
 def list_runs(context: Context, reference: str | None, limit: int) -> list[Run]:
     runs, profile = context.store.runs, context.profile.name
-    if reference is None:
-        return runs.newest(profile, None, limit)
     # By id first, since a removed job's history outlives it.
-    return runs.newest(profile, reference, limit) or runs.newest(
-        profile, find_job(context, reference).job.id, limit
-    )
+    found = runs.newest(profile, reference, limit)
+    if reference is not None and not found:
+        found = runs.newest(profile, find_job(context, reference).job.id, limit)
+    return flagged(context, found)
 
 
 def last_output(context: Context, reference: str) -> Run | None:

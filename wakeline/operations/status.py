@@ -9,8 +9,9 @@ from wakeline.documents import read_env
 from wakeline.errors import BadInput, WakelineError
 from wakeline.home import command_for
 from wakeline.operations.context import Context
-from wakeline.runs import Record
+from wakeline.runs import Record, Run
 from wakeline.settings import read_settings
+from wakeline.store import Store
 from wakeline.store.outbox import OutboxCounts
 from wakeline.store.services import Service
 
@@ -108,6 +109,33 @@ def unserved(queue: str, services: Sequence[Service] = ()) -> str:
     return f"No worker serves queue {queue}. Start `wakeline worker --queues {queue}`, or change the job's `queue`."
 
 
+def stranded(store: Store, services: Sequence[Service]) -> dict[str, str]:
+    """By queue, the work that no worker will take. A watcher makes no run, so its backlog would tell nothing."""
+    served = {queue for service in services if not service.drained for queue in service.queues}
+    counts = {
+        "Runs that cannot start": store.queues.backlog(),
+        "Watchers that nobody checks": store.watchers.count_by_queue(),
+    }
+    found: dict[str, str] = {}
+    for what, by_queue in counts.items():
+        for queue in by_queue.keys() - served:
+            found[queue] = f"{found.get(queue, '')}{what}: {by_queue[queue]}. "
+    return {queue: text + unserved(queue, services) for queue, text in sorted(found.items())}
+
+
+def flagged(context: Context, runs: list[Run]) -> list[Run]:
+    """The runs, with a reason on each queued one that no worker can take just now."""
+    if all(run.status != "queued" for run in runs):
+        return runs
+    served = {queue for s in context.store.services.alive() if not s.drained for queue in s.queues}
+    return [
+        run.model_copy(update={"reason": f"no worker serves queue {run.job.queue}"})
+        if run.status == "queued" and run.job.queue not in served
+        else run
+        for run in runs
+    ]
+
+
 def _setting_warnings(context: Context) -> Iterator[str]:
     profile = context.profile
     try:
@@ -123,9 +151,7 @@ def _store_warnings(
     context: Context, services: list[Service], queues: list[QueueStatus], outbox: OutboxCounts
 ) -> Iterator[str]:
     store, profile = context.store, context.profile.name
-    for queue in queues:
-        if queue.backlog and not queue.workers:
-            yield f"Runs that cannot start: {queue.backlog}. {unserved(queue.name, services)}"
+    yield from stranded(store, services).values()
     see = f"See `{command_for(profile)} outbox list`."
     if outbox.dead:
         yield f"Dead messages: {outbox.dead}. {see}"

@@ -1,5 +1,6 @@
 """Watchers' leases, baselines and changes, and events."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -43,6 +44,10 @@ class Watchers:
 
     def release(self, worker: str, queues: Sequence[str]) -> None:
         self._redis.call("hold_watchers", worker=worker, queues=queues, release=True)
+
+    def count_by_queue(self) -> Counter[str]:
+        with self._redis.client() as client:
+            return Counter(client.hvals(key("watchers")))
 
     def of_queues(self, queues: Sequence[str]) -> list[Watched]:
         """The scheduled file, process, url and command watchers. Events and silences need no checks."""
