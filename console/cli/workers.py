@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from console.cli import invitations
+from console.cli import draining, invitations
 from console.processes import service_process
 from gateway_bridge.public import Catalog
 from wakeline.containment import contained
@@ -15,6 +15,7 @@ from wakeline.job_fields import QueueName
 
 commands = typer.Typer()
 commands.add_typer(invitations.commands)
+commands.add_typer(draining.commands)
 
 
 class _WorkerOptions(Fields):

@@ -44,7 +44,7 @@ def duration_chart(visit: Visit, outcomes: Sequence[Outcome]) -> Chart | None:
         for o in outcomes
         if o.seconds is not None
     ]
-    return Chart(bars, max(len(bars), 30), span, "older", "newest") if bars else None
+    return Chart(bars, max(len(bars), 15), span, "older", "newest") if bars else None
 
 
 def spend_chart(visit: Visit, by_day: Sequence[Spent], *, cost: bool = False) -> Chart:

@@ -45,7 +45,7 @@ WHEN = (
         "Such as `every 2h`, `weekdays at 08:30`, `0 9 * * 1`, `in 30m` or `file PATH`.",
         code=True,
     ),
-    Field("tz", "Time zone", "Empty: the profile's.", "Europe/Berlin"),
+    Field("tz", "Time zone", "Such as `Europe/Berlin`.", "the profile's"),
 )
 SPEAKING = (
     Field(

@@ -15,6 +15,15 @@ _UNSENT = {
     "quiet_hours": "It is held until quiet hours end.",
     "grouped": "It is held for a moment, to go out with other alerts in one message.",
 }
+_SHORT = {
+    "silent": "a silent job",
+    "empty": "no output",
+    "marker": "nothing to report",
+    "not_notified": "nothing to report",
+    "duplicate": "a repeat",
+    "no_home_channel": "no home channel",
+    "quiet_hours": "quiet hours",
+}
 _REPEATED_ALERT = "The same failure was reported within the last 6 hours, so it is not reported again."
 _SKIPPED = {
     "overlap": "The job's previous run had not finished, and its `overlap` rule skips a slot then.",
@@ -28,6 +37,10 @@ def delivery_word(delivery: Delivery) -> str:
     if delivery.status == "sent":
         return "kept here" if delivery.target == "local" else "sent"
     return {"suppressed": "not sent", "pending": "waiting", "dead": "dead"}[delivery.status]
+
+
+def in_short(reason: str) -> str:
+    return _SHORT.get(reason, reason)
 
 
 def why_unsent(reason: str | None) -> str:

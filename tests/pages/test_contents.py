@@ -1,0 +1,123 @@
+"""What the pages say and do, without a browser."""
+
+import pytest
+from bs4 import BeautifulSoup
+
+from console.web.pages import words
+from tests.pages.scene import MODEL, charge, start_services
+from wakeline.operations import jobs
+
+
+def get(site, path):
+    answer = site.owner.get(path)
+    assert answer.status_code == 200, answer.text
+    return BeautifulSoup(answer.text, "html.parser")
+
+
+def texts(site, path, selector):
+    return [" ".join(found.text.split()) for found in get(site, path).select(selector)]
+
+
+def test_the_overview_names_each_problem_once(rig, site, webhook):
+    rig.configure(MODEL + f"delivery: {{home: '{webhook.target}', group_alerts: 0}}")
+    webhook.answer = lambda post: 404 if post.path == "/hook-gone" else 200
+    rig.create(id="bad"), rig.create(id="seen"), rig.create(id="mended"), rig.create(id="far", queue="attic")
+    rig.create(id="note", text="hello", deliver=f"{webhook.target}-gone")
+    rig.create("event deploy", id="ending", until="in 20h")
+    for job_id in ("bad", "seen", "mended"):
+        rig.result(code=3, job_id=job_id, stderr="first\nthe cause\n")
+    jobs.set_paused(rig.context, "seen", True)
+    rig.result(job_id="mended"), rig.result("hello", job_id="note")
+    start_services(rig, id="gone", seat="two")
+    rig.wait(60)
+    start_services(rig)
+
+    found = [text for text in texts(site, "/", "#problems li") if not text.startswith("Redis can lose")]
+    starts = [
+        "bad failed Exit code 3 the cause",
+        "1 message could not be delivered",
+        "Worker gone is missing",
+    ]
+    starts += ["No worker serves queue attic", "ending expires in 20h"]
+    assert len(found) == len(starts) and all(map(str.startswith, found, starts)), found
+    assert texts(site, "/", "#passed .lead") == ["mended", "seen"]
+    assert texts(site, "/", "#tiles b")[:2] == ["5", "3"]
+    assert texts(site, "/runs?show=failed", ".lead") == ["mended", "seen", "bad"]
+
+    site.owner.post("/jobs/ending/renew")
+    webhook.answer = lambda post: 200
+    site.owner.post(get(site, "/outbox").select_one("#dead form")["action"])
+    rig.bridge()
+    assert webhook.texts("/hook-gone") == ["hello"]
+    assert not [text for text in texts(site, "/", "#problems li") if "expires" in text or "delivered" in text]
+
+
+def test_the_timeline_shows_a_day_each_way(rig, site):
+    rig.create("every 6h", repeat=7)
+    for code in (0, 0, 1, 0, 0):
+        rig.tick(6 * 3600)
+        rig.finish(rig.claim(), code=code)
+    rig.wait(3600)
+    marks = get(site, "/").select("#lane-job .mark")
+    assert [mark["class"][1] for mark in marks] == [
+        "succeeded",
+        "failed",
+        *["succeeded"] * 2,
+        *["coming"] * 2,
+    ]
+    assert [round(float(mark["x1"][:-1])) for mark in marks] == [11, 23, 36, 48, 61, 73]
+
+
+def test_jobs_are_searched_and_paged(rig, site):
+    for number in range(52):
+        rig.create(id=f"j{number:02}")
+    rig.create(id="odd", name="Größe", command='echo "Needle"', env={"KEY": "hidden"})
+    assert texts(site, "/jobs?page=2", ".lead a") == ["j49", "j50", "j51"]
+    assert texts(site, "/jobs?page=99", ".pager > span")[0] == "51–53 of 53"
+    assert len(texts(site, "/jobs?page=-x", ".lead a")) == 50
+    for text, found in {"GRÖSSE": 1, '"needle"': 1, "j5": 2, "hidden": 0, "schedule": 0, "%25[": 0}.items():
+        assert len(texts(site, f"/jobs?q={text}", ".lead a")) == found, text
+    assert "hidden" not in get(site, "/jobs/odd").main.text
+
+
+def test_spend_adds_up_by_day_and_job(rig, site):
+    rig.configure(MODEL)
+    rig.create("every 99d", id="a", prompt="Hi"), rig.create("every 99d", id="b", prompt="Hi")
+    for job_id, tokens, cost, days in (("a", 1000, 0.5, 0), ("a", 2000, 1, 8), ("b", 400, 2, 0)):
+        rig.wait(days * 86400)
+        rig.by_hand(job_id)
+        charge(rig, run := rig.claim(), tokens, cost)
+        rig.finish(run, "Hello")
+    jobs.remove_job(rig.context, "b")
+    assert texts(site, "/spend", "#by-job td") == ["b", "400", "$2.00", "a", "3,000", "$1.50"]
+    assert texts(site, "/spend?days=7", "#by-day td") == ["Tue 09 Jan", "2,400", "$3.00"]
+    assert texts(site, "/jobs", "td.figure") == ["$1.50 3k tokens"]
+    assert texts(site, "/jobs/b", "h1") == ["b removed"]
+
+
+def test_a_chat_is_turned_off_and_the_ledger_says_so(rig, site, webhook):
+    rig.configure(MODEL)
+    rig.create(note="Look", deliver=webhook.target)
+    site.owner.post(get(site, "/wakes").select_one("#chats form")["action"])
+    rig.tick(3600)
+    assert rig.claim() is None
+    assert "wakes were off in its chat" in texts(site, "/wakes", "#ledger tbody tr")[0]
+
+
+def test_a_page_keeps_its_profile_when_another_tab_switches(rig, site):
+    rig.home.profile("work").make_folders()
+    rig.create()
+    pause = get(site, "/jobs").select_one("#job-job form")["action"]
+    assert "No jobs yet" in get(site, "/jobs?profile=work").text
+    assert "No jobs yet" in get(site, "/jobs").text
+    site.owner.post(pause)
+    assert rig.job().state == "paused"
+    assert "Did you mean" in site.owner.get("/jobs?profile=wrok").text
+
+
+@pytest.mark.parametrize(
+    ("seconds", "text"),
+    [(0.0123, "12ms"), (0.9999, "1s"), (2.55, "2.5s"), (59.7, "1m"), (3601, "1h"), (90000, "1d 1h")],
+)
+def test_spans(seconds, text):
+    assert words.span(seconds) == text
