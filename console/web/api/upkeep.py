@@ -70,13 +70,13 @@ def list_workers(context: Scope) -> Response:
     return _services(workers.list_workers(context))
 
 
-@router.post("/workers/{worker}/drain", response_model=list[Service])
+@router.post("/workers/{worker}/drain", response_model=list[Service], openapi_extra=like("worker drain"))
 def drain_worker(context: Scope, worker: str) -> Response:
     """It finishes its runs and takes no new ones. A machine's name stands for all its workers."""
     return _services(workers.set_drained(context, worker, True))
 
 
-@router.post("/workers/{worker}/resume", response_model=list[Service])
+@router.post("/workers/{worker}/resume", response_model=list[Service], openapi_extra=like("worker resume"))
 def resume_worker(context: Scope, worker: str) -> Response:
     return _services(workers.set_drained(context, worker, False))
 
