@@ -56,7 +56,7 @@ def dashboard(
     from console.web.address import last_url
 
     home = Home()
-    access = Access(home)
+    access = Access(home, as_client=True)
     if token:
         print_json({"token": access.token}) if as_json else say(access.token)
         return

@@ -6,6 +6,7 @@ import os
 import re
 import secrets
 import time
+from contextlib import suppress
 from typing import Literal
 
 from wakeline.errors import BadInput
@@ -42,13 +43,24 @@ def _kept_token(home: Home) -> str:
 
 
 class Access:
-    def __init__(self, home: Home) -> None:
-        self.token = os.environ.get("WAKELINE_TOKEN", "").strip() or _kept_token(home)
+    def __init__(self, home: Home, *, as_client: bool = False) -> None:
+        """A client's shell may lack the WAKELINE_TOKEN that its server was started with."""
+        self._given = os.environ.get("WAKELINE_TOKEN", "").strip()
+        self._served = home.state / "token.given"
+        served = self._served.read_text().strip() if as_client and self._served.exists() else ""
+        self.token = self._given or served or _kept_token(home)
         if not re.fullmatch(r"[!-~]+", self.token):
             fix = "Use ASCII letters, digits and punctuation, as `openssl rand -hex 24` prints."
             raise BadInput("it cannot be sent in an HTTP header", fix, field="WAKELINE_TOKEN")
         # Browsers share a host's cookies between its ports, and so between homes.
         self.cookie = f"wakeline-{home.id[:8]}"
+
+    def tell_clients(self) -> None:
+        with suppress(OSError):  # a full disk must not stop a restart
+            if self._given:
+                write_private(self._served, self._given + "\n")
+            else:
+                self._served.unlink(missing_ok=True)
 
     def is_token(self, given: str) -> bool:
         return _same(given, self.token)

@@ -18,6 +18,7 @@ LARGEST_BODY = 2**20
 LARGER_BODIES: dict[str, int] = {}
 _OPEN_PATHS = ("/healthz", "/login")
 _FOR_PROGRAMS = ("/api/", "/metrics", "/mcp", "/healthz")
+_OWNER = "wakeline.owner"
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -30,6 +31,10 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
+
+
+def is_let_in(request: Request) -> bool:
+    return bool(request.scope.get(_OWNER))
 
 
 def wants_page(request: Request) -> bool:
@@ -97,7 +102,8 @@ class Guards:
             return _refused(
                 request, 403, "the request comes from another site", "Use the dashboard's own pages."
             )
-        if path in _OPEN_PATHS or path.startswith("/static/") or self._is_owner(request):
+        request.scope[_OWNER] = self._is_owner(request)
+        if path in _OPEN_PATHS or path.startswith("/static/") or is_let_in(request):
             return None
         if wants_page(request):
             query = request.scope["query_string"].decode("latin-1")

@@ -30,6 +30,7 @@ class WebServer:
         self._thread = Thread(target=self._keep_serving, name="web", daemon=True)
 
     def start(self) -> None:
+        self._access.tell_clients()
         self._thread.start()
         log.info("Dashboard: %s", self._access.login_link(self.url))
 

@@ -15,7 +15,7 @@ def get(site, path):
 
 
 def texts(site, path, selector):
-    return [" ".join(found.text.split()) for found in get(site, path).select(selector)]
+    return [" ".join(found.get_text(" ").split()) for found in get(site, path).select(selector)]
 
 
 def test_the_overview_names_each_problem_once(rig, site, webhook):

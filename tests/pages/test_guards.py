@@ -39,6 +39,9 @@ def test_all_but_the_health_route_needs_the_token(rig, site):
             assert site.stranger.get(path, headers=headers).status_code == 401, (path, headers)
         assert site.stranger.post("/jobs/job/remove", headers=headers).status_code == 401
     assert rig.job()
+    rig.home.profile("private").make_folders()
+    for path in ("/static/nothing", "/login", "/login?profile=privat"):
+        assert "private" not in site.stranger.get(path, headers={"Accept": "text/html"}).text
     assert site.stranger.get("/healthz").status_code == 503  # no beat, but no refusal either
     assert site.stranger.get("/metrics", headers=bearer(site)).status_code == 200
 
@@ -112,7 +115,9 @@ def test_a_failed_server_says_so_and_starts_again(tmp_path, monkeypatch, caplog)
     web = WebServer(Home(tmp_path), port=0)
     headers = {"Authorization": "Bearer chosen-by-hand", "Host": "NAS.lan:443", "Accept": "text/html"}
     web.start()
+    monkeypatch.delenv("WAKELINE_TOKEN")
     try:
+        assert Access(Home(tmp_path), as_client=True).token == "chosen-by-hand"
         with monkeypatch.context() as broken:
             broken.setattr("console.web.app.make_app", None)
             with pytest.raises(httpx.TransportError):

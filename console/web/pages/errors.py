@@ -7,7 +7,7 @@ from fastapi import FastAPI, Request, Response
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
-from console.web.guards import wants_page
+from console.web.guards import is_let_in, wants_page
 from console.web.pages.visit import Visit
 from console.web.refusals import refusal, status_of
 from wakeline.errors import WakelineError
@@ -34,7 +34,8 @@ def _page(request: Request, error: Exception) -> Response:
 
 def _handler(other: Any) -> Any:
     async def handle(request: Request, error: Exception) -> Any:
-        if wants_page(request):
+        # A page names the profiles, and a stranger can cause an error on an open path.
+        if wants_page(request) and is_let_in(request):
             return await run_in_threadpool(_page, request, error)
         answer = other(request, error) if other else refusal(_BUG, 500)
         return await answer if inspect.isawaitable(answer) else answer
