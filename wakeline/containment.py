@@ -10,6 +10,10 @@ def contained() -> bool:
     return bool(os.environ.get("WAKELINE_CONTAINED"))
 
 
+def start_command() -> str:
+    return "docker compose up -d" if contained() else "wakeline up"
+
+
 def check_shared(path: Path, field: str) -> None:
     """Else a job would look at the container's own /var/log, say, and never see a change."""
     if contained():

@@ -8,7 +8,7 @@ from functools import partial
 
 from console.doctor.agent import examine_agent
 from console.doctor.finding import Finding, failed, guarded
-from console.up.private_redis import find_server
+from console.up.private_redis import answers, find_server
 from gateway_bridge.public import ask
 from wakeline.documents import read_env
 from wakeline.errors import BadInput
@@ -59,7 +59,7 @@ def _settings(context: Context) -> Iterator[Finding]:
 
 
 def _redis(context: Context) -> Iterator[Finding]:
-    if not os.environ.get("WAKELINE_REDIS_URL"):
+    if context.profile.home.has_private_redis and not answers(context.profile.home.redis_url()):
         find_server()
     store = context.store
     store.services.probe()

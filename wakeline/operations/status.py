@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from wakeline import __version__
 from wakeline.backup.snapshots import lost_store
+from wakeline.containment import contained
 from wakeline.disk import full_disk
 from wakeline.documents import read_env
 from wakeline.errors import BadInput, WakelineError
@@ -93,10 +94,16 @@ def _missing(services: list[Service], kinds: Sequence[str]) -> list[str]:
     working = {service.kind for service in services if service.state == "working"}
     fixes: dict[str, str] = {service.kind: _drained(service) for service in services if service.drained}
     return [
-        f"No {kind} is working. {fixes.get(kind) or f'Run `wakeline up`, or `wakeline {kind}`.'}"
+        f"No {kind} is working. {fixes.get(kind) or _how_to_start(kind)}"
         for kind in kinds
         if kind not in working
     ]
+
+
+def _how_to_start(kind: str) -> str:
+    if contained():
+        return f"See `docker compose logs {kind}`, or run `docker compose up -d`."
+    return f"Run `wakeline up`, or `wakeline {kind}`."
 
 
 def _drained(worker: Service) -> str:

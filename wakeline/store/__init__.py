@@ -5,6 +5,7 @@ from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 
+from wakeline.containment import start_command
 from wakeline.errors import StoreUnavailable
 from wakeline.home import Home
 from wakeline.store.access import Access
@@ -62,7 +63,7 @@ class Store:
     def of(cls, home: Home) -> "Store":
         url = home.redis_url()
         if url is None:
-            fix = "Run `wakeline up`, or set WAKELINE_REDIS_URL."
+            fix = f"Run `{start_command()}`, or set WAKELINE_REDIS_URL."
             raise StoreUnavailable(f"Wakeline has not been started in {home.root}, so it has no Redis", fix)
         return cls(url, partial(_back_up_store, home, url))
 

@@ -12,6 +12,7 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
+from wakeline.containment import start_command
 from wakeline.disk import full_disk
 from wakeline.errors import BadInput, StoreUnavailable
 from wakeline.store.keys import key
@@ -116,7 +117,9 @@ class Connection:
         if isinstance(error, redis.ConnectionError | redis.TimeoutError | redis.exceptions.InvalidResponse):
             # With `appendfsync always`, Redis exits when its disk is full.
             disk = self.socket and full_disk(Path(self.socket).parent)
-            fix = disk or "Run `wakeline up`, or check WAKELINE_REDIS_URL and Redis's own log and disk."
+            fix = (
+                disk or f"Run `{start_command()}`, or check WAKELINE_REDIS_URL and Redis's own log and disk."
+            )
             return StoreUnavailable(f"{where} does not answer", fix)
         if isinstance(error, redis.exceptions.OutOfMemoryError) or "maxmemory" in str(error):
             return StoreUnavailable(
