@@ -14,6 +14,7 @@ from zoneinfo import ZoneInfo
 from console.importers.cron_dialects import in_debians_terms
 from console.importers.drafts import Draft, Drafts, drafts_of
 from console.importers.hermes_home import HermesHome, python_of_command
+from console.importers.hermes_scripts import clock_of, files_left_beside, masked_variables
 from console.importers.hermes_toolsets import our_toolsets
 from console.importers.values import flag, group, job_id, job_name, number, text, words
 from wakeline.documents.files import read_text
@@ -63,6 +64,11 @@ class HermesJobs:
                 "Name it in `sandbox.python` and import again, or use `cron update --interpreter`."
             )
             drafts.problems.append(Problem(where, message, "warning"))
+        if self.home:
+            sources = map(
+                self._source, {str(d.entry["script"]) for d in drafts.jobs if d.entry.get("script")}
+            )
+            drafts.problems += [Problem(where, m, "warning") for m in masked_variables(self.home, sources)]
         return drafts
 
     @cached_property
@@ -152,13 +158,13 @@ class HermesJobs:
                 draft.covered.add("script")
             if not entry["cwd"] and not os.path.isdir(path.parent):
                 draft.covered.add("cwd")
-            entry["cwd"] = entry["cwd"] or str(path.parent)
+            workdir, entry["cwd"] = entry["cwd"], entry["cwd"] or str(path.parent)
             # Hermes goes by the file's ending, and never by its #! line.
             fallback = None if path.suffix.lower() == ".py" else "python3"
             entry.setdefault("interpreter", (self._python or fallback) if _is_python(script) else "bash")
-            with suppress(OSError, ValueError, BadInput):
-                now_at = self.profile.scripts / entry["script"]
-                source = (read_text(now_at) or "") if now_at.is_file() else ""
+            source = self._source(entry["script"])
+            if workdir:
+                draft.warnings += files_left_beside(self.profile.scripts / entry["script"], source, workdir)
         entry.setdefault("keep_children", True)
         # A name that is not in our .env is listed only if the script uses it, so that the warning means something.
         used = set(re.findall(r"\w+", source))
@@ -166,7 +172,14 @@ class HermesJobs:
         entry.setdefault("env_allowlist", [*dict.fromkeys([*SESSION_VARIABLES, *names])][:256])
         if home:
             search = {"PATH": home.service["PATH"]} if "PATH" in home.service else {}
-            entry.setdefault("env", {"HERMES_HOME": str(home.root), **search})
+            clock = clock_of(home) if script else {}
+            entry.setdefault("env", {"HERMES_HOME": str(home.root), **search, **clock})
+
+    def _source(self, script: str) -> str:
+        with suppress(OSError, ValueError, BadInput):
+            now_at = self.profile.scripts / script
+            return (read_text(now_at) or "") if now_at.is_file() else ""
+        return ""
 
     def _script(self, given: str) -> tuple[str, Path]:
         """What the job calls its script, and where that is."""

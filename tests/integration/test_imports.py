@@ -175,7 +175,8 @@ def test_another_dialect_of_cron_fires_at_the_same_times(rig, program, expr, our
     assert (found, report.failed) == (([ours], False) if ours else ([], True))
 
 
-def test_a_hermes_file_in_its_home_keeps_its_scripts_zone_python_and_variables(rig, tmp_path):
+def test_a_hermes_file_in_its_home_keeps_its_scripts_zone_python_and_variables(rig, tmp_path, monkeypatch):
+    monkeypatch.setenv("TZ", "America/Lima")
     entry = {"id": "job", "no_agent": True, "script": "a.py", "schedule": "0 9 * * *"}
     files = {
         "cron/jobs.json": [entry, {"id": "ask", "prompt": "a", "schedule": "1h"}],
@@ -196,7 +197,7 @@ def test_a_hermes_file_in_its_home_keeps_its_scripts_zone_python_and_variables(r
         "Asia/Tokyo",
         90,
     )
-    assert job.env == {"HERMES_HOME": str(home), "PATH": "/opt/bin:/bin"}
+    assert job.env == {"HERMES_HOME": str(home), "PATH": "/opt/bin:/bin", "TZ": "America/Lima"}
     assert {"SHOP_KEY", "OPENAI_API_KEY", "UNUSED"} & set(job.env_allowlist) == {"SHOP_KEY"}
     assert (rig.job("ask").job.toolsets, rig.job("ask").job.runtime) == (("web",), None)
     assert "Asia/Tokyo, as Hermes" in said and "SHOP_KEY is not set" in said and "hunter" not in said

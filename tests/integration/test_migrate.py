@@ -106,7 +106,8 @@ def test_a_plan_names_all_changes_nothing_and_shows_no_secret(rig, hermes, monke
         "memories": 1,
         "SOUL.md": 1,
     }
-    assert [p["message"][:20] for p in plan["problems"]] == ["6 jobs run their com", "schedule: its time h"]
+    warned = sorted(p["message"][:20] for p in plan["problems"])
+    assert warned == ["6 jobs run their com", "Where a script print", "schedule: its time h"]
     left = " ".join(each["what"] for each in plan["left_behind"])
     named = "sessions/ tts context_length keepalive old theirs inner bundled whatsapp pipe"
     assert [word for word in named.split() if word not in left or word not in said] == []

@@ -28,6 +28,9 @@ print("the model's key:", os.environ.get("OPENROUTER_API_KEY"))""",
     "stats/units.py": "NAME = 'GB'",
     "stats/limit.txt": "500",
     "no-suffix": "print('Python, though nothing says so')",
+    "clock.sh": 'date +%Z; echo "${#CITY} letters"',
+    "beside.sh": "cat beside.txt > /dev/null",
+    "beside.txt": "",
     "quiet.sh": "true",
     "gate.py": "print('Nothing new.')\nprint('{\"wakeAgent\": false}')",
     "disk.sh": "echo 91% full",
@@ -38,10 +41,11 @@ JOBS = {
     "ledger": ["0 7 1 * *", "--no-agent", "--script", "ledger.sh", "--repeat", "5"],
     "stats": ["every 1d", "--no-agent", "--script", "stats/report.py"],
     "bare": ["every 1d", "--no-agent", "--script", "no-suffix"],
+    "clock": ["every 1d", "--no-agent", "--script", "clock.sh"],
     "quiet": ["every 1d", "--no-agent", "--script", "quiet.sh"],
     "gate": ["every 1d", "--no-agent", "--script", "gate.py"],
     "disk": ["30 8 * * *", "Say how the disk is.", "--script", "disk.sh", "--skill", "terse"],
-    "asleep": ["every 2h", "Never mind."],
+    "asleep": ["every 2h", "Never mind.", "--script", "beside.sh", "--workdir", "~/project"],
 }
 # Its own command line, many times in one process.
 _HERMES = """
@@ -112,7 +116,7 @@ def hermes(wakeline, machine, model, ntfy):
     write(
         made.root / ".env",
         f"NTFY_SERVER_URL={ntfy.url}\nNTFY_TOPIC={TOPIC}\nNTFY_HOME_CHANNEL={TOPIC}\nNTFY_TOKEN={ntfy.token}\n"
-        "NAS_HOST=nas\nOPENROUTER_API_KEY=sk-or-not-for-scripts",
+        "NAS_HOST=nas\nCITY=Sankt Gallen\nOPENROUTER_API_KEY=sk-or-not-for-scripts",
     )
     commands = [
         ["config", "set", "timezone", "Europe/Berlin"],
@@ -141,6 +145,7 @@ def test_a_home_of_hermes_moves_in_and_its_jobs_run_unedited(wakeline, hermes, m
         "12.50 EUR",
         "Python, though nothing says so",
         "The disk is nearly full.",
+        "UTC\n12 letters",
         "new: Second",
         "ssh from 127.0.0.1",
     ]
@@ -156,7 +161,10 @@ def test_a_home_of_hermes_moves_in_and_its_jobs_run_unedited(wakeline, hermes, m
     wakeline.env.pop("HERMES_HOME", None)
     wakeline.up()
 
-    wakeline("migrate", "hermes", "--yes", "--allow-host")
+    problems = wakeline.json("migrate", "hermes", "--yes", "--allow-host")["problems"]
+    kept, masked, moved = sorted(problems, key=lambda problem: problem["message"])
+    assert "keep that folder" in kept["message"]
+    assert "prints CITY, the message has ***" in masked["message"] and "names beside.txt" in moved["message"]
     assert [job["state"] for job in wakeline.json("cron", "list")] == ["paused"] * len(JOBS)
     assert wakeline.runs() == []
     wakeline("migrate", "hermes", "--activate")
