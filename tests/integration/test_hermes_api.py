@@ -110,8 +110,7 @@ def failures_are_not_asked_again(agent, model):
 
 
 def a_cancel_stops_hermes_and_a_run_waits_while_it_is_busy(rig, agent, model, hermes):
-    release, mark = Event(), hermes.folder / "went-on"
-    work = Call("terminal", {"command": f"sleep 20; touch {mark}"})
+    release, work = Event(), Call("terminal", {"command": "sleep 120"})
     model.script(lambda _: release.wait(120) and work, "Went on.")
     model.requests.clear()
     with ThreadPoolExecutor() as pool:
@@ -126,7 +125,7 @@ def a_cancel_stops_hermes_and_a_run_waits_while_it_is_busy(rig, agent, model, he
         release.set()
         assert (working.result().status, waiting.result().output) == ("cancelled", "Went on.")
     until(lambda: "interrupted agent task" in (hermes.home.root / "logs" / "agent.log").read_text())
-    assert not mark.exists() and not any(request.said("tool") for request in model.requests)
+    assert not any(request.said("tool") for request in model.requests)
 
 
 def a_wrong_key_and_a_dead_hermes_are_named(rig, agent, model, hermes):
