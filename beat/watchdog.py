@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 
 # A snapshot is also written when the number of jobs has changed.
 _SNAPSHOT_SECONDS = 3600
+# But no sooner than this after the last, so that a large store is not written out for each new job.
+_REST_SECONDS_PER_JOB = 0.001
 # Longer than a worker takes to restart.
 UNSERVED_SECONDS = 120
 _REPEAT_SECONDS = 3600
@@ -30,7 +32,7 @@ class Watchdog:
         self._home = home
         self._store = store
         self._context = Context(home.profile(DEFAULT_PROFILE), platforms, store)
-        self._snapshot_at = self._ping_at = 0.0
+        self._snapshot_at = self._rested_at = self._ping_at = 0.0
         self._counts: list[int] = []
         self._unserved_since: dict[str, float] = {}
         self._told_at: dict[str, float] = {}
@@ -40,9 +42,10 @@ class Watchdog:
             self._tell(problem, "lost-store")
             return
         counts = [self._store.jobs.count(name) for name in self._store.jobs.profiles()]
-        if counts != self._counts or time.monotonic() >= self._snapshot_at:
+        if time.monotonic() >= (self._snapshot_at if counts == self._counts else self._rested_at):
             write_snapshot(self._home, self._store)
             self._counts, self._snapshot_at = counts, time.monotonic() + _SNAPSHOT_SECONDS
+            self._rested_at = time.monotonic() + sum(counts) * _REST_SECONDS_PER_JOB
 
     def check_queues(self) -> None:
         waiting = stranded(self._store, self._store.services.alive())

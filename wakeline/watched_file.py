@@ -35,6 +35,9 @@ class WatchedFile(Generic[T]):
         self._value: T | None = None
 
     def value(self) -> T:
+        # Without the lock where nothing has changed, or a worker's threads would queue here for each run.
+        if tuple(map(stamp, self._paths)) == self._stamp and self._value is not None:
+            return self._value
         with self._lock:
             current = tuple(map(stamp, self._paths))
             if current != self._stamp or self._value is None:

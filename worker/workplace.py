@@ -50,9 +50,9 @@ class Workplace:
         return self._sandbox.run(self.placement.runtime, command, sink, self._cancel)
 
     def _enclosure(self, tenant: Tenant) -> Enclosure:
-        job, profile, settings = self.job, self.profile, self.profile.sandbox
         if self.placement.runtime == "host":
-            return Enclosure(profile.name)
+            return Enclosure(self.profile.name)
+        job, profile, settings = self.job, self.profile, self.profile.sandbox
         return Enclosure(
             profile=profile.name,
             image=job.image or settings.image,

@@ -25,12 +25,10 @@ class Keepers:
         self._nursery: tuple[subprocess.Popen[bytes], socket.socket] | None = None
 
     def take(self) -> socket.socket:
-        with self._lock:
-            while self._idle:
-                keeper, _ = self._idle.pop()
-                if _is_waiting(keeper):
-                    return keeper
-                keeper.close()
+        while keeper := self._take_idle():
+            if _is_waiting(keeper):
+                return keeper
+            keeper.close()
         with self._nursery_lock:
             try:
                 return self._fork()
@@ -55,6 +53,10 @@ class Keepers:
         self.drop_idle(0)
         with self._nursery_lock:
             self._end_nursery()
+
+    def _take_idle(self) -> socket.socket | None:
+        with self._lock:
+            return self._idle.pop()[0] if self._idle else None
 
     def _fork(self) -> socket.socket:
         self._nursery = self._nursery or start_module("worker.sandbox.host.nursery", str(self._folder))
