@@ -12,7 +12,8 @@ from benchmarks.stage import Stage, interleaved, sleep_until, soon, until
 from benchmarks.usage import cpu_seconds, family
 
 _ARGV = ["/bin/true"]
-_KEEPERS = "Its keepers, which start the commands"
+_KEEPERS = "The worker's keepers, which start the commands"
+_BARE = "CPU per run, ms: For comparison, the bare Celery worker"
 
 
 def _costs(wakeline: Deployment) -> dict[str, float]:
@@ -55,8 +56,10 @@ def measure(stage: Stage) -> Row:
     def theirs(count: int = count) -> float:
         """From the end of the first task to that of the last."""
         celery.notes.write_text("")
+        before = cpu_seconds(celery.processes[-1].pid)
         sender.call("send_backlog", _ARGV, count)
         until(lambda: celery.notes.read_bytes().count(b"\n") == count, "Celery's tasks", pause=0.2)
+        costs[_BARE].append((cpu_seconds(celery.processes[-1].pid) - before) * 1000 / count)
         ends = [float(line.split()[1]) for line in celery.notes.read_text().splitlines()]
         return (count - 1) / (max(ends) - min(ends))
 

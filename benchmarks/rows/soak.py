@@ -69,7 +69,8 @@ def _sample(stage: Stage, wakeline: Deployment, worker: str) -> dict[tuple[str, 
             if words[-1] in ("beat", "worker", "bridge"):
                 found[f"Memory of the {words[-1]}", "MB"] = pss([member])
             elif any(word.startswith("worker.sandbox.") for word in words):
-                found["Memory of the worker's keepers", "MB"] += pss([member])
+                name = ("Memory of the largest keeper (RSS)", "MB")
+                found[name] = max(found[name], member.memory_info().rss / MB)
     found["Redis's data", "MB"] = wakeline.redis.info("memory")["used_memory"] / MB
     found["Redis's files", "MB"] = files = _megabytes(wakeline.home.state / "redis")
     found["The rest of the home", "MB"] = _megabytes(wakeline.home.root) - files
@@ -79,8 +80,8 @@ def _sample(stage: Stage, wakeline: Deployment, worker: str) -> dict[tuple[str, 
 
 
 def measure(stage: Stage) -> Row:
-    repeat = stage.size(250, 10)
-    total, samples = repeat * sum(_JOBS.values()), stage.size(_SAMPLES, 6)
+    repeat, counts = stage.size((250, _JOBS), (15, {kind: count // 10 for kind, count in _JOBS.items()}))
+    total, samples = repeat * sum(counts.values()), stage.size(_SAMPLES, 6)
     sandbox = {"runtime": "container", "image": job_image(), "allow_host": True}
     wakeline = Deployment(stage, sandbox=sandbox, retention={"runs_per_job": 5}).up()
     (worker,) = (service.id for service in wakeline.store.services.alive() if service.kind == "worker")
@@ -94,7 +95,7 @@ def measure(stage: Stage) -> Row:
         "message": {"text": "Hello.", "deliver": f"webhook:http://127.0.0.1:{_webhook(stage, tally)}/"},
     }
     started = soon(2)
-    for kind, count in _JOBS.items():
+    for kind, count in counts.items():
         for number in range(count):
             # Each message job has a chat of its own, since one chat takes only so many a second.
             entry = entries[kind] | {"repeat": repeat}
