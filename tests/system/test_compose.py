@@ -1,0 +1,86 @@
+"""Builds the image and brings the stack up, as its user would."""
+
+import json
+
+import httpx
+import psutil
+import pytest
+
+from tests.support.ntfy_server import free_port
+from tests.support.stack import Stack, require_compose
+from tests.support.waiting import until
+
+ANN = 1234
+
+
+def service_of(container):
+    return container["Config"]["Labels"]["com.docker.compose.service"]
+
+
+def check_walls(stack):
+    containers = stack.containers()
+    names = ["beat", "bridge", "dashboard", "flower", "redis", "worker", "worker"]
+    assert sorted(map(service_of, containers)) == names
+    for container in containers:
+        service, settings = service_of(container), container["HostConfig"]
+        first = psutil.Process(container["State"]["Pid"])
+        assert {tuple(process.uids()) for process in (first, *first.children())} == {(stack.uid,) * 3}
+        assert settings["RestartPolicy"]["Name"] == "unless-stopped"
+        assert settings["LogConfig"]["Config"]["max-size"]
+        assert any("docker.sock" in mount["Source"] for mount in container["Mounts"]) == (service == "worker")
+        published = {port["HostIp"] for ports in (settings["PortBindings"] or {}).values() for port in ports}
+        assert published == ({"127.0.0.1"} if service in ("dashboard", "flower") else set())
+        if service == "redis":
+            assert first.children()[0].net_connections("tcp") == []
+
+
+@pytest.mark.timeout(800)
+def test_the_stack_comes_up_with_no_edit_and_runs_jobs_in_the_right_folders(webhook):
+    require_compose()
+    with Stack(uid=ANN) as stack:
+        stack.compose("--profile", "flower", "up", "-d", "--build", "--wait", "--scale", "worker=2")
+        check_walls(stack)
+        assert (stack.home.stat().st_uid, stack.home.stat().st_mode & 0o777) == (stack.uid, 0o700)
+
+        token = stack.wakeline("dashboard", "--token").stdout.strip()
+        url, flower = f"http://127.0.0.1:{stack.port}/api/v1", f"http://127.0.0.1:{stack.flower_port}/"
+        assert httpx.get(f"{url}/jobs").status_code == httpx.get(flower, timeout=60).status_code == 401
+        assert httpx.get(flower, auth=("wakeline", token), timeout=60).status_code == 200
+        api = httpx.Client(base_url=url, headers={"Authorization": f"Bearer {token}"}, timeout=60)
+
+        reports = stack.user_home / "reports"
+        reports.mkdir(), stack.give(reports)
+        (stack.user_home / "key").write_text("from the host\n")
+        script = (
+            f"cat /keys/id | tee out; id -u; ls {stack.home} /var/run/docker.sock 2>&1 | grep -c 'No such'"
+        )
+        (stack.home / "scripts" / "report.sh").write_text(script)
+        flags = ("--script", "report.sh", "--cwd", "reports", "--mount", "key:/keys/id")
+        stack.wakeline("cron", "create", "every 1d", "--id", "job", *flags, "--deliver", webhook.target)
+        stack.wakeline("cron", "run", "job", "--wait")
+        assert until(webhook.texts) == [f"from the host\n{stack.uid}\n1"]
+        assert ((reports / "out").read_text(), (reports / "out").stat().st_uid) == (
+            "from the host\n",
+            stack.uid,
+        )
+
+        for schedule, cause in {"file /var/log/x": "not shared", "process sshd": "does not see"}.items():
+            refusal = api.post("/jobs", json={"schedule": schedule, "text": "changed"})
+            assert refusal.is_client_error and cause in refusal.text
+
+        join = ("--listen", "127.0.0.1", "--port", free_port(), "--json")
+        word = json.loads(stack.wakeline("worker", "invite", "attic", *join).stdout)["invitation"]
+        with Stack("deploy/worker.yml", uid=0) as other:
+            other.env["WAKELINE_INVITATION"] = word
+            other.compose("up", "-d")
+            (stack.home / "scripts" / "where.sh").write_text("pwd; touch made")
+            api.post("/jobs", json={"id": "far", "schedule": "in 1s", "script": "where.sh", "queue": "attic"})
+            run = until(lambda: [r for r in api.get("/runs?job=far").json() if r["finished_at"]], 180)[0]
+            assert (run["status"], run["stdout"]) == ("succeeded", f"{other.home}/workspace\n")
+
+        stack.compose("--profile", "flower", "down", "--volumes")
+        stack.compose("up", "-d", "redis")
+        assert [job["id"] for job in json.loads(stack.wakeline("cron", "list", "--json").stdout)] == [
+            "job",
+            "far",
+        ]
