@@ -40,7 +40,7 @@ x-service: &service
   healthcheck: *health
   stop_grace_period: 25s
   read_only: true
-  tmpfs: ["/run/own:mode=1777"]
+  tmpfs: [/run/own]
   # Enough to become you, which is the first thing that each does.
   cap_drop: [ALL]
   cap_add: [SETUID, SETGID, DAC_OVERRIDE]

@@ -40,6 +40,7 @@ def test_the_stack_comes_up_with_no_edit_and_runs_jobs_in_the_right_folders(webh
     with Stack(uid=ANN) as stack:
         stack.compose("--profile", "flower", "up", "-d", "--build", "--wait", "--scale", "worker=2")
         check_walls(stack)
+        stack.compose("restart", "--no-deps", "bridge")
         assert (stack.home.stat().st_uid, stack.home.stat().st_mode & 0o777) == (stack.uid, 0o700)
 
         token = stack.wakeline("dashboard", "--token").stdout.strip()
@@ -78,6 +79,7 @@ def test_the_stack_comes_up_with_no_edit_and_runs_jobs_in_the_right_folders(webh
             run = until(lambda: [r for r in api.get("/runs?job=far").json() if r["finished_at"]], 180)[0]
             assert (run["status"], run["stdout"]) == ("succeeded", f"{other.home}/workspace\n")
 
+        until(lambda: {c["State"]["Health"]["Status"] for c in stack.containers()} == {"healthy"})
         stack.compose("--profile", "flower", "down", "--volumes")
         stack.compose("up", "-d", "redis")
         assert [job["id"] for job in json.loads(stack.wakeline("cron", "list", "--json").stdout)] == [
