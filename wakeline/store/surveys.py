@@ -39,6 +39,13 @@ class JobRow(NamedTuple):
     holds_text: bool
 
 
+def _job_row(line: str) -> JobRow:
+    job_id, name, state, kind, trigger, queue, status, last, coming, expires, flags = line.split("\t")
+    times = int(float(last)), int(float(coming))
+    troubled, paused, holds = "t" in flags, "p" in flags, "h" in flags
+    return JobRow(job_id, name, state, kind, trigger, queue, status, *times, expires, troubled, paused, holds)
+
+
 class Outcome(NamedTuple):
     run_id: str
     status: str
@@ -64,7 +71,7 @@ class Surveys:
             stretch = self._redis.call(
                 "read_job_rows", profile=profile, start=start, count=_STRETCH, **search
             )
-            rows += map(JobRow._make, stretch)
+            rows += map(_job_row, stretch)
             if len(stretch) < _STRETCH:
                 break
         return rows

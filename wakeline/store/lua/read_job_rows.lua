@@ -2,7 +2,7 @@
 -- A job's JSON is matched and not decoded, which is ten times quicker. Quotes inside its texts are escaped.
 -- keys: jobs, job
 -- args: profile, start, count, text (in lower case), escaped (the same, as it stands in JSON)
--- returns: the fields of JobRow, for each job
+-- returns: for each job, the fields of JobRow with tabs between, which no name holds. A table each costs twice the time.
 local TEXTS = { 'description', 'command', 'script', 'prompt', 'note', 'text' }
 
 local function holds_text(json)
@@ -15,9 +15,11 @@ local function holds_text(json)
   return false
 end
 
-local function after(json, start, pattern)
-  local _, last = string.find(json, start, 1, true)
-  return last and string.match(json, pattern, last + 1) or ''
+local KINDS = ',"kind":"(%l+)","schedule":{"kind":"(%l+)"'
+local queues = {}
+local function queue_in(policy)
+  queues[policy] = queues[policy] or string.match(policy, '"wakeline%.([^.]+)')
+  return queues[policy]
 end
 
 local rows = {}
@@ -25,10 +27,11 @@ for i, id in ipairs(call('ZRANGE', key.jobs(args.profile), args.start, args.star
   local json, policy, name, state, last_status, last_run_at, next_run_at, trouble, paused_reason = unpack(
     call('HMGET', key.job(args.profile, id), 'job', 'policy', 'name', 'state', 'last_status', 'last_run_at',
       'next_run_at', 'trouble', 'paused_reason'))
-  rows[i] = {
-    id, name, state, after(json, ',"kind":"', '^%l+'), after(json, '"schedule":{"kind":"', '^%l+'),
-    after(policy, '"wakeline.', '^[^.]+'), last_status or '', tonumber(last_run_at) or 0, tonumber(next_run_at) or 0,
-    after(json, '"until":{"expires":"', '^%d[^"]+'), trouble ~= false, paused_reason ~= false, holds_text(json),
-  }
+  local kind, trigger = string.match(json, KINDS)
+  local ends = string.find(json, '"until":{"expires":"', 1, true)
+  rows[i] = id .. '\t' .. name .. '\t' .. state .. '\t' .. (kind or '') .. '\t' .. (trigger or '') .. '\t'
+    .. queue_in(policy) .. '\t' .. (last_status or '') .. '\t' .. (last_run_at or '0') .. '\t'
+    .. (next_run_at or '0') .. '\t' .. (ends and string.match(json, '^[^:]+:[^:]+:"(%d[^"]+)', ends) or '') .. '\t'
+    .. (trouble and 't' or '') .. (paused_reason and 'p' or '') .. (holds_text(json) and 'h' or '')
 end
 return rows
