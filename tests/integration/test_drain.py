@@ -1,5 +1,7 @@
 import pytest
 
+from beat import watchdog
+from gateway_bridge.catalog import Catalog
 from wakeline.errors import NotFound
 from wakeline.operations import workers
 from wakeline.operations.status import read_status
@@ -44,6 +46,18 @@ def test_a_drain_outlasts_a_restart_and_status_says_how_to_end_it(rig):
     assert [worker.state for worker in workers.set_drained(rig.context, "nas", False)] == ["working"]
     rig.tick(0.25)
     assert rig.claim(worker="w2").status == "running"
+
+
+def test_a_forgotten_drain_is_told_once_runs_wait(rig, webhook, monkeypatch):
+    monkeypatch.setattr(watchdog, "UNSERVED_SECONDS", 0)
+    rig.configure(f"delivery: {{home: '{webhook.target}'}}")
+    rig.create()
+    join(rig, "w1", "one")
+    workers.set_drained(rig.context, "w1", True)
+    rig.by_hand()
+    watchdog.Watchdog(rig.home, Catalog(), rig.store).check_queues()
+    rig.bridge()
+    assert "Worker w1 is drained" in webhook.texts()[0]
 
 
 def test_an_unknown_worker_is_named(rig):

@@ -52,6 +52,30 @@ def test_the_overview_names_each_problem_once(rig, site, webhook):
     assert not [text for text in texts(site, "/", "#problems li") if "expires" in text or "delivered" in text]
 
 
+def test_dead_messages_are_dropped_or_all_retried_in_order(rig, site, webhook):
+    webhook.answer = lambda post: 404
+    rig.create(deliver=webhook.target, silent=False)
+    for text in ("one", "two", "three"):
+        rig.result(text, after=60)
+    assert texts(site, "/outbox", "#dead pre") == ["three", "two", "one"]
+    site.owner.post(get(site, "/outbox").select_one(".confirm form")["action"])
+    webhook.answer = lambda post: 200
+    site.owner.post("/outbox/retry")
+    rig.bridge(60)
+    assert webhook.texts() == ["one", "two"]
+
+
+def test_a_job_that_paused_itself_and_a_blind_watcher_are_problems(rig, site):
+    rig.create(id="tired", pause_after=1)
+    rig.result(code=1, job_id="tired")
+    rig.create(f"file {rig.profile.workspace}/app.log", id="blind")
+    rig.store.watchers.set_trouble(*rig.store.watchers.of_queues(["default"]), "no such folder")
+    start_services(rig)
+    found = [text for text in texts(site, "/", "#problems li") if "tired" in text or "blind" in text]
+    assert len(found) == 2 and found[0].startswith("tired is paused")
+    assert found[1] == "blind cannot check no such folder"
+
+
 def test_the_timeline_shows_a_day_each_way(rig, site):
     rig.create("every 6h", repeat=7)
     for code in (0, 0, 1, 0, 0):
