@@ -38,8 +38,7 @@ find_python() {
     fail "Wakeline needs Python 3.11 or later. Install it, or name it in PYTHON."
 }
 
-# Usage: need_environment [EXTRA]
-need_environment() {
+need_venv() {
     venv="$root/.venv"
     # An environment holds absolute paths, so it breaks when the checkout moves or its Python goes.
     if ! "$venv/bin/pip" --version >/dev/null 2>&1; then
@@ -48,11 +47,18 @@ need_environment() {
             install_package "$("$python" -I -c 'import sys; print("python%d.%d-venv" % sys.version_info[:2])')"
         "$python" -I -m venv --clear "$venv"
     fi
+}
+
+# Usage: need_environment [EXTRA]
+need_environment() {
+    need_venv
     wanted="$root $(cat "$root/pyproject.toml" "$root/constraints.txt" | cksum)"
     stamp="$venv/installed-${1:-base}"
     if [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ]; then
         echo "Installing Wakeline into $venv." >&2
-        (cd "$root" && "$venv/bin/pip" install --quiet --constraint constraints.txt --editable ".${1:+[$1]}") >&2
+        # Python compiles what it imports, which is a small part of it all.
+        (cd "$root" && "$venv/bin/pip" install --quiet --no-compile --constraint constraints.txt \
+            --editable ".${1:+[$1]}") >&2 || fail "pip could not install Wakeline. The cause is above."
         echo "$wanted" >"$stamp"
     fi
 }
