@@ -12,7 +12,7 @@ from tests.support.sandbox import wait_until
 from worker.sandbox.background import in_background
 from worker.sandbox.container.layout import lay_out
 from worker.sandbox.container.marks import Unmarker, new_mark
-from worker.sandbox.container.pool import MOST_IDLE, Pool
+from worker.sandbox.container.pool import MOST_IDLE, Pool, _Shelf, _Waiter
 from worker.sandbox.container.user import STAND_IN, User, choose_user
 
 MARK = b"\x1e0123456789abcdef01234567"
@@ -129,3 +129,20 @@ def test_a_failed_start_reaches_every_waiter():
     numbers = Numbers()
     takes = [in_background(lambda: numbers.take("broken")) for _ in range(5)]
     assert all(isinstance(take.exception(30), LookupError) for take in takes)
+
+
+@pytest.mark.parametrize(
+    ("start", "stalled", "waited", "grows"),
+    [
+        (0.1, 0.06, 0.5, True),
+        (2, 0.3, 3, False),  # on a busy machine, another start would only slow the runs further
+        (2, 0.5, 3, True),
+        (2, 0, 9, True),
+        (60, 1.1, 3, True),
+    ],
+)
+def test_the_pool_is_as_patient_as_a_start_is_slow(start, stalled, waited, grows):
+    shelf = _Shelf(busy=dict.fromkeys(range(4), 0))
+    shelf.waiters.append(_Waiter(100 - waited))
+    shelf.note_start(100 - stalled - start, 100 - stalled)
+    assert shelf.should_grow(100) == grows

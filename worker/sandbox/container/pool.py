@@ -1,7 +1,8 @@
 """Keeps warm containers, and decides when another is worth starting.
 
 A start costs as much as a hundred short runs and slows the others down meanwhile. So runs queue for as
-long as the queue moves, and a container is added when it stalls.
+long as the queue moves, and a container is added when it stalls. Both are judged by how long the last
+start took, or on a busy machine each start would slow the runs enough to call for the next.
 """
 
 import time
@@ -20,8 +21,9 @@ T = TypeVar("T")
 
 MOST_IDLE = 16  # at about 18 MB each. The busy ones are bounded by the worker's slots.
 IDLE_SECONDS = 150  # keeps one warm for a job that runs every minute or two
-_SHORT = 0.05  # a run that takes less is worth waiting for
-_LONGEST_WAIT = 1
+_START_SECONDS = (0.25, 5)  # the least and the most that a start is taken to cost
+_SHORT = 0.2  # of a start: a run that takes less is worth waiting for
+_LONGEST_WAIT = 4  # starts
 _FEW = 4  # up to here, a long queue is reason enough to grow
 _MOST_STARTS = 8
 _CLOSING_SECONDS = 15
@@ -43,6 +45,11 @@ class _Shelf(Generic[T]):
     waiters: deque[_Waiter] = field(default_factory=deque)
     starting: int = 0
     moved: float = 0  # when a short run last ended, or a new container came
+    start_seconds: float = _START_SECONDS[0]
+
+    def note_start(self, began: float, now: float) -> None:
+        least, most = _START_SECONDS
+        self.moved, self.start_seconds = now, min(max(now - began, least), most)
 
     def should_grow(self, now: float) -> bool:
         if self.starting >= min(len(self.waiters), max(len(self.busy), 1), _MOST_STARTS):
@@ -50,7 +57,8 @@ class _Shelf(Generic[T]):
         if not self.busy or len(self.busy) + self.starting < min(len(self.waiters), _FEW):
             return True
         since = self.waiters[0].since
-        return now - max(since, self.moved) > _SHORT or now - since > _LONGEST_WAIT
+        stalled = now - max(since, self.moved) > _SHORT * self.start_seconds
+        return stalled or now - since > _LONGEST_WAIT * self.start_seconds
 
     def wake_first(self) -> None:
         if self.waiters:
@@ -99,7 +107,7 @@ class Pool(Generic[K, T]):
             shelf = self._shelves[key]
             taken = shelf.busy.pop(container)
             if reusable:
-                if now - taken < _SHORT:
+                if now - taken < _SHORT * shelf.start_seconds:
                     shelf.moved = now
                 self._shelve(shelf, container, now)
             shelf.wake_first()
@@ -121,6 +129,7 @@ class Pool(Generic[K, T]):
 
     def _grow(self, key: K, shelf: _Shelf[T]) -> None:
         def start() -> None:
+            began = time.monotonic()
             try:
                 container = self._start(key)
             except Exception as error:
@@ -133,7 +142,7 @@ class Pool(Generic[K, T]):
             else:
                 with self._lock:
                     shelf.starting -= 1
-                    shelf.moved = time.monotonic()
+                    shelf.note_start(began, time.monotonic())
                     self._shelve(shelf, container, shelf.moved)
                     shelf.wake_first()
 
