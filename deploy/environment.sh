@@ -56,8 +56,8 @@ need_environment() {
     stamp="$venv/installed-${1:-base}"
     if [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ]; then
         echo "Installing Wakeline into $venv." >&2
-        # Python compiles what it imports, which is a small part of it all.
-        (cd "$root" && "$venv/bin/pip" install --quiet --no-compile --constraint constraints.txt \
+        # The tests import a small part of their tools, and Python compiles that as it goes.
+        (cd "$root" && "$venv/bin/pip" install --quiet ${1:+--no-compile} --constraint constraints.txt \
             --editable ".${1:+[$1]}") >&2 || fail "pip could not install Wakeline. The cause is above."
         echo "$wanted" >"$stamp"
     fi
