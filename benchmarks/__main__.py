@@ -1,25 +1,27 @@
 """Measures the rows that are asked for, and rewrites the report from all that have been measured."""
 
 import argparse
-import os
 import signal
 import sys
 import time
 import traceback
-from datetime import date
+from datetime import UTC, datetime
 from importlib import import_module
 
 from benchmarks import environment, report
 from benchmarks.figures import Results, Row
 from benchmarks.rows import ROWS
-from benchmarks.stage import Stage
+from benchmarks.stage import Stage, slowness
+
+_BUSY = 1.3
 
 
 def measure(name: str, quick: bool) -> Row:
-    load, started = os.getloadavg()[0], time.monotonic()
+    before, started = slowness(), time.monotonic()
     with Stage(quick) as stage:
         row: Row = import_module(f"benchmarks.rows.{name}").measure(stage)
-    row.day, row.load, row.seconds = date.today(), load, time.monotonic() - started  # noqa: DTZ011
+    row.day, row.seconds = datetime.now(UTC).date(), time.monotonic() - started
+    row.busy = max(before, slowness()) > _BUSY
     return row
 
 

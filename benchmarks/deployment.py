@@ -2,8 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any, Self
@@ -12,7 +11,7 @@ import redis
 import yaml
 
 from benchmarks.environment import ROOT
-from benchmarks.stage import Process, Stage, check, free_port, until
+from benchmarks.stage import Process, Stage, check, free_port, loading, until
 from wakeline.entries import Entry, build_job
 from wakeline.home import DEFAULT_PROFILE, Home
 from wakeline.jobs import StoredJob
@@ -76,7 +75,7 @@ class Deployment:
         if slot:
             schedule = Interval(anchor=slot - timedelta(seconds=every), seconds=every)
             job = job.model_copy(update={"schedule": schedule})
-        with self._loading():
+        with loading(self.redis):
             for job_id in ids:
                 own = job.model_copy(update={"id": job_id, "name": job_id})
                 stored = (
@@ -88,7 +87,7 @@ class Deployment:
         return ids
 
     def remove(self, ids: list[str]) -> None:
-        with self._loading():
+        with loading(self.redis):
             for job_id in ids:
                 self.store.jobs.remove(DEFAULT_PROFILE, job_id)
 
@@ -116,15 +115,6 @@ class Deployment:
             recorded = any((self.profile.records / run.job_id).glob(f"*_{run.id}.md"))
             check(recorded and run.deliveries, f"A run of {run.job_id} has no record or no decision.")
         return runs
-
-    @contextmanager
-    def _loading(self) -> Iterator[None]:
-        """Setting up is not measured, so it need not wait for the disk."""
-        self.redis.config_set("appendfsync", "no")
-        try:
-            yield
-        finally:
-            self.redis.config_set("appendfsync", "always")
 
     def _died(self) -> bool:
         check(all(process.poll() is None for process in self.processes), "One of Wakeline's processes ended.")

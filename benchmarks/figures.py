@@ -76,7 +76,7 @@ class Row(BaseModel):
     series: list[Series] = []
     facts: dict[str, float] = {}
     day: date | None = None
-    load: float = 0  # the machine's load average when it began
+    busy: bool = False  # something else used the machine when it began or ended
     seconds: float = 0
 
 

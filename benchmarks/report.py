@@ -55,7 +55,9 @@ def _capacity(facts: dict[str, float]) -> Iterable[list[str]]:
 def summary(row: Row) -> str:
     lines = [" | ".join(cells) for cells in (*map(_compared, row.comparisons), *map(_soaked, row.series))]
     lines += [f"{name}: {shown(value)}" for name, value in row.facts.items()]
-    return "\n".join([*lines, f"It took {row.seconds:.0f} s."]).replace("<br>", "; ")
+    return "\n".join([*lines, f"It took {row.seconds:.0f} s{', on a busy machine' * row.busy}."]).replace(
+        "<br>", "; "
+    )
 
 
 def sections(results: Results) -> dict[str, str]:
@@ -66,7 +68,6 @@ def sections(results: Results) -> dict[str, str]:
     setup = results.setup | {
         "Measured": " to ".join(dict.fromkeys(days[:1] + days[-1:])),
         "Time taken": taken,
-        "Not measured": ", ".join(f"`{name}`" for name in ROWS if name not in rows),
     }
     compared = [[f"`{name}`", *_compared(c)] for name, row in rows.items() for c in row.comparisons]
     soaked = [_soaked(series) for row in rows.values() for series in row.series]
@@ -75,12 +76,17 @@ def sections(results: Results) -> dict[str, str]:
         for name, value in facts.items()
         if name.startswith("CPU per run")
     ]
+    caveats = {
+        "Measured on a busy machine, so not to be trusted": [name for name, row in rows.items() if row.busy],
+        "Not measured yet": [name for name in ROWS if name not in rows],
+    }
+    notes = "".join(f"\n\n{what}: {', '.join(names)}." for what, names in caveats.items() if names)
     return {
-        "figures": _table(["Row", "Work", "Wakeline", "Beside", "Ratio", "Target"], compared),
+        "figures": _table(["Row", "Work", "Wakeline", "Beside", "Ratio", "Target"], compared) + notes,
         "soak": _table(["Peak of", "First third", "Second third", "Last third", "Level"], soaked),
         "profile": _table(["Process", "CPU for a run"], spent),
         "capacity": _table(["Redis", "Measured", "On paper"], _capacity(facts)),
-        "setup": "\n".join(f"- {name}: {text}" for name, text in setup.items() if text),
+        "setup": "\n".join(f"- {name}: {text}" for name, text in setup.items()),
     }
 
 

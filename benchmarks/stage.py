@@ -7,8 +7,8 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -38,18 +38,33 @@ def until(condition: Callable[[], T], what: str, *, seconds: float = 120, pause:
     return answer
 
 
-def soon(seconds: float) -> float:
-    """A time by which so many seconds of preparation will be done, also on a busy machine."""
+def slowness() -> float:
+    """How much longer than its CPU time a piece of work takes just now: 1 on a quiet machine."""
     started, used = time.monotonic(), time.thread_time()
     while time.thread_time() - used < _PROBE_SECONDS:
         pass
-    slowness = (time.monotonic() - started) / _PROBE_SECONDS
-    return round(time.time() + seconds * slowness, 3)
+    return (time.monotonic() - started) / _PROBE_SECONDS
+
+
+def soon(seconds: float) -> float:
+    """A time by which so many seconds of preparation will be done, also on a busy machine."""
+    lead = seconds * slowness()
+    return round(time.time() + lead, 3)
 
 
 def sleep_until(due: float) -> None:
     check(time.time() < due, "The jobs were due before all were stored. Is the machine busy?")
     time.sleep(max(due - time.time(), 0))
+
+
+@contextmanager
+def loading(client: Any) -> Iterator[None]:
+    """Setting up is not measured, so it need not wait for the disk."""
+    client.config_set("appendfsync", "no")
+    try:
+        yield
+    finally:
+        client.config_set("appendfsync", "always")
 
 
 def free_port() -> int:

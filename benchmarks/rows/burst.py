@@ -11,11 +11,11 @@ import redis
 from benchmarks.deployment import DAY, Deployment
 from benchmarks.figures import OURS, Comparison, Row, percentile
 from benchmarks.peer import Celery, Program
-from benchmarks.stage import Stage, check, interleaved, sleep_until, soon, until
+from benchmarks.stage import Stage, check, interleaved, loading, sleep_until, soon, until
 from wakeline.store.keys import broker_queue
 
 _ENTRY = {"command": ["/bin/true"]}
-_LEAD_SECONDS = 3
+_LEAD_SECONDS = 4
 
 
 def _p99(client: Any, queue: str, count: int, due: float) -> float:
@@ -46,9 +46,11 @@ def _ours(wakeline: Deployment, count: int) -> float:
 
 def _theirs(celery: Celery, jobs: Program, count: int) -> float:
     due, client = soon(_LEAD_SECONDS), redis.Redis.from_url(celery.url)
-    jobs.call("add", "due", count, due)
+    with loading(client):
+        jobs.call("add", "due", count, due)
     delay = _p99(client, "celery", count, due)
-    jobs.call("remove", "due", count)
+    with loading(client):
+        jobs.call("remove", "due", count)
     client.delete("celery")
     return delay
 
@@ -63,7 +65,8 @@ def measure(stage: Stage) -> Row:
         if name == "RedBeat":  # it finds a new job only when it wakes, and then sleeps until that is due
             celery.start("beat", "--scheduler", "redbeat.RedBeatScheduler", "--max-interval", "1")
         jobs = celery.program(program)
-        jobs.call("add", "idle", stored - count, time.time() + DAY / 2)
+        with loading(redis.Redis.from_url(celery.url)):
+            jobs.call("add", "idle", stored - count, time.time() + DAY / 2)
         trials[name] = partial(_theirs, celery, jobs)
     for trial in trials.values():
         trial(10)  # each opens its connections

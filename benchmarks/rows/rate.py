@@ -43,7 +43,7 @@ def measure(stage: Stage) -> Row:
 
     def ours(count: int = count) -> float:
         """From the slot until the last run has its record and its delivery decision."""
-        due, runs = soon(1 + count / 1500), wakeline.run_count()
+        due, runs = soon(1 + count / 1000), wakeline.run_count()
         wakeline.add(f"after-{runs}", count, {"command": _ARGV}, due)
         before = _costs(wakeline)
         sleep_until(due)

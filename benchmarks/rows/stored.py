@@ -21,8 +21,8 @@ def _create(wakeline: Deployment) -> float:
 def _started_with(stage: Stage, count: int) -> tuple[Deployment, float]:
     """With the bytes that a job takes in Redis."""
     wakeline = Deployment(stage)
-    with Stage(stage.quick) as loading:
-        loading.redis(wakeline.home)
+    with Stage(stage.quick) as first:
+        first.redis(wakeline.home)
         empty = wakeline.redis.info()["used_memory"]
         wakeline.add("idle", count, {"command": "true"})
         size = (wakeline.redis.info()["used_memory"] - empty) / count

@@ -9,7 +9,7 @@ from benchmarks.stage import Stage, check, interleaved, sleep_until, soon
 
 def _rate(wakeline: Deployment, workers: int, slots: int, turns: int) -> float:
     """Each slot gets so many runs in turn."""
-    count, due, before = workers * slots * turns, soon(1), wakeline.run_count()
+    count, due, before = workers * slots * turns, soon(1.5), wakeline.run_count()
     wakeline.add(f"after-{before}", count, {"command": ["/bin/sleep", "1"]}, due)
     sleep_until(due)
     wakeline.await_runs(before + count)
