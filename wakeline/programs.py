@@ -4,6 +4,7 @@ import getpass
 import os
 import sys
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -70,7 +71,11 @@ def environment_for(run: Run, runtime: str, profile: Profile) -> dict[str, str]:
     listed = _listed(job, profile)
     base = {"LANG": "C.UTF-8", "TZ": job.tz}
     if runtime == "host":
-        base |= {"PATH": os.environ.get("PATH", os.defpath), "HOME": str(Path.home()), "USER": user_name()}
+        base |= {
+            "PATH": os.environ.get("PATH", os.defpath),
+            "HOME": os.path.expanduser("~"),
+            "USER": user_name(),
+        }
         base["LANG"] = os.environ.get("LANG") or base["LANG"]
     else:
         listed = {name: value for name, value in listed.items() if name not in ("PATH", "HOME")}
@@ -88,6 +93,7 @@ def environment_for(run: Run, runtime: str, profile: Profile) -> dict[str, str]:
     return {**base, **listed, **job.env, **own}
 
 
+@cache  # each host run asks, and the answer may come from a directory server
 def user_name() -> str:
     try:
         return getpass.getuser()

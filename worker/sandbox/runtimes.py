@@ -72,16 +72,16 @@ def _check(command: Command) -> None:
     for name in command.env:
         if not name or "=" in name:
             raise WakelineError(f"{quoted(name)} cannot be a variable's name", "Change the job's `env`.")
-    for text in (*command.argv, *command.env, *command.env.values(), str(command.cwd)):
-        try:
-            usable = b"\0" not in os.fsencode(text)
-        except UnicodeEncodeError:
-            usable = False
-        if not usable:
-            raise WakelineError(
-                "The command or one of its variables holds a NUL or a character that cannot be encoded",
-                "Remove it, or pass the data in a file.",
-            )
+    text = " ".join((*command.argv, *command.env, *command.env.values(), str(command.cwd)))
+    try:
+        usable = b"\0" not in os.fsencode(text)
+    except UnicodeEncodeError:
+        usable = False
+    if not usable:
+        raise WakelineError(
+            "The command or one of its variables holds a NUL or a character that cannot be encoded",
+            "Remove it, or pass the data in a file.",
+        )
     try:
         is_folder = stat.S_ISDIR(command.cwd.stat().st_mode)
     except PermissionError:
