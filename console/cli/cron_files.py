@@ -41,12 +41,15 @@ def import_(
     as_json: JsonFlag = False,
 ) -> None:
     """Create or update the jobs of a file. Exits 1 if an entry was refused; the others are imported."""
+    from console.importers.compose import check_visible
     from console.importers.formats import NAMES, parse_format
     from console.importers.importing import import_text
 
     context, path = current(), None if file == "-" else Path(file)
     zone, told = parse_zone(tz) if tz is not None else None, parse_format(form) if form is not None else None
     where = file if path else "standard input"
+    if path:
+        check_visible(Path(os.path.abspath(path)))
     text = read_text(path) if path else decode(sys.stdin.buffer.read(MAX_BYTES + 1), where)
     if text is None:
         raise BadInput(f"{path} does not exist", "Check the path, or create the file.")

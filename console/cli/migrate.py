@@ -74,6 +74,7 @@ for _program, _name in _NAMES.items():
 
 
 def _move(migration: "Migration", dry_run: bool, yes: bool, allow_host: bool, as_json: bool) -> bool:
+    from console.importers.compose import host_warnings
     from console.importers.host_access import settle_runtime
     from console.migrate.moving import public, total_access
     from console.up.borrowed_redis import borrowed_redis
@@ -101,6 +102,7 @@ def _move(migration: "Migration", dry_run: bool, yes: bool, allow_host: bool, as
                 plan.carry_out()
         access = total_access([plan.access for plan in plans])
     refusal = [Problem(str(migration.root), access.refusal, "warning")] if access and not allow_host else []
+    refusal += host_warnings(str(migration.root), [each for plan in plans for each in plan.report.applied])
     if as_json:
         found = public(plans)
         print_json(found | {"problems": [*map(vars, refusal), *found["problems"]]})
@@ -152,6 +154,7 @@ def _next_steps(migration: "Migration", plans: list["Plan"], name: str) -> str:
 
 
 def _activate(migration: "Migration", job: str, dry_run: bool, allow_host: bool, as_json: bool) -> bool:
+    from console.importers.compose import host_warnings
     from console.importers.importing import Imported
     from console.up.borrowed_redis import borrowed_redis
     from wakeline.operations.imports import Applied
@@ -165,7 +168,9 @@ def _activate(migration: "Migration", job: str, dry_run: bool, allow_host: bool,
         for each in found
         if each.note
     ]
-    report = Imported([Applied(each.stored, "unchanged") for each in found], problems).public()
+    applied = [Applied(each.stored, "unchanged") for each in found]
+    problems += host_warnings(str(migration.root), applied, reading=False)
+    report = Imported(applied, problems).public()
     if as_json:
         jobs = [shown | {"change": each.change} for shown, each in zip(report["jobs"], found, strict=True)]
         print_json({"jobs": jobs, "problems": report["problems"]})

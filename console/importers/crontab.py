@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 
 from console.importers.crontab_lines import Line, Variable, is_account_name, read_lines, split_input
 from console.importers.drafts import Draft, Drafts
+from wakeline.containment import contained
 from wakeline.documents import read_env
 from wakeline.errors import BadInput, quoted
 from wakeline.masking import secret_values
@@ -32,7 +33,9 @@ _FORM = "Write five time fields and a command, or NAME=value, or start the line 
 
 def read_crontab(text: str, where: str, zone: ZoneInfo, *, system: bool) -> Drafts:
     drafts, seen = Drafts(), Counter[str]()
-    variables = {"SHELL": "/bin/sh", "PATH": _usual_path(), "LOGNAME": user_name()}
+    variables = {"SHELL": "/bin/sh", "PATH": _usual_path()}
+    if not contained():
+        variables["LOGNAME"] = user_name()
     lines = list(islice(read_lines(text), MAX_ENTRIES + 1))
     if len(lines) > MAX_ENTRIES:
         raise BadInput(f"{where} has over {MAX_ENTRIES:,} entries", "Split it.")
@@ -59,9 +62,14 @@ def read_crontab(text: str, where: str, zone: ZoneInfo, *, system: bool) -> Draf
 def _usual_path() -> str:
     """Cron's own, unless PAM gives it the one in /etc/environment, as on Ubuntu."""
     with suppress(BadInput):
-        if path := read_env(Path("/etc/environment")).get("PATH"):
+        if not contained() and (path := read_env(Path("/etc/environment")).get("PATH")):
             return path
     return "/usr/bin:/bin"
+
+
+def _owner() -> str:
+    """A container has the user's number and home folder, but not the name."""
+    return Path.home().name if contained() else user_name()
 
 
 def _take(line: Variable, variables: dict[str, str], zone: ZoneInfo) -> str | None:
@@ -108,7 +116,7 @@ def _fill(draft: Draft, line: Line, variables: dict[str, str], zone: ZoneInfo, s
         raise BadInput("this is neither a job nor a variable", _FORM)
     schedule, rest = tidy(line.schedule), line.rest
     _check_schedule(schedule, zone)
-    user = user_name()
+    user = owner = _owner()
     if system and rest:
         user, rest = [*rest.split(None, 1), ""][:2]
         if not is_account_name(user):
@@ -141,6 +149,8 @@ def _fill(draft: Draft, line: Line, variables: dict[str, str], zone: ZoneInfo, s
         "deliver": mail or "local",
         "silent": not mail,
     }
+    if "LOGNAME" not in variables:
+        draft.entry["env_allowlist"] = ["LOGNAME"]
     if given is not None:
         piped = f"printf %s {shlex.quote(given)} | {shlex.join([shell, '-c', command])}"
         draft.entry |= {"command": piped, "shell": "/bin/sh"}
@@ -148,14 +158,18 @@ def _fill(draft: Draft, line: Line, variables: dict[str, str], zone: ZoneInfo, s
             "As under cron, the command ends at its first %, and the rest is its standard input. "
             "For a % itself, write \\%."
         )
-    if (program := re.match(r"/[\w./+-]+(?=\s|$)", command)) and not os.path.exists(program[0]):
+    program = re.match(r"/[\w./+-]+(?=\s|$)", command)
+    if program and not contained() and not os.path.exists(program[0]):
         draft.warnings.append(
             f"command: {program[0][:200]} is not on this machine. Put it there, or change the job."
         )
-    if user != user_name():
-        reason = f"under cron it ran as {user}, and here it would run as {user_name()}"
+    if user != owner:
+        reason = f"under cron it ran as {user}, and here it would run as {owner}"
         draft.entry |= {"enabled": False, "paused_reason": reason}
-        draft.warnings.append(f"It is paused: {reason}. Resume it if that is right, or import it as {user}.")
+        draft.warnings.append(
+            f"It is paused: {reason}. Resume it if that is right, or import it as {user}. "
+            f"If {user} is no user but the command's first word, import with --format crontab."
+        )
 
 
 def _check_schedule(schedule: str, zone: ZoneInfo) -> None:
@@ -170,7 +184,8 @@ def _name(command: str) -> str:
     start = command[:1000]
     if script := re.search(r"(?<![^\s/])[\w.+-]{1,60}\.(?:py|sh|bash|rb|pl|php|js|ts)(?![^\s;&|])", start):
         return script[0]
-    found = [word.rpartition("/")[2] for word in re.split(r"&&|;", start)[-1].split() if "=" not in word]
-    programs = [word for word in found if re.fullmatch(r"[A-Za-z][\w.+-]{0,39}", word)]
-    wrappers = ("nice", "ionice", "flock", "timeout", "env", "sudo", "nohup", "exec")
-    return next((word for word in programs if word not in wrappers and ".lock" not in word), "command")
+    plain = re.split(r"""["'`]|\$\(""", start)[0]
+    found = [word.rpartition("/")[2] for word in re.split(r"&&|;", plain)[-1].split() if "=" not in word]
+    wrappers = r"nice|ionice|flock|timeout|env|sudo|nohup|exec|-.*|[0-9.]+[smhd]?|.*\.lock.*"
+    program = next((word for word in found if not re.fullmatch(wrappers, word)), "")
+    return program if re.fullmatch(r"\w[\w.+-]{0,39}", program, re.ASCII) else "command"

@@ -1,14 +1,30 @@
 """What a reader makes of a foreign file: entries of ours, each with what was lost on the way."""
 
+import json
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
+from console.importers.values import job_name
 from wakeline.entries import Entry, read_entry
 from wakeline.errors import BadInput
+from wakeline.messages import digest
 from wakeline.operations.imports import Problem, labelled
 
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\|%[A-Za-z_]+%[\\/]")
+_IDENTITY = (
+    "schedule",
+    "cron",
+    "tz",
+    "prompt",
+    "script",
+    "skill",
+    "skills",
+    "payload",
+    "exec",
+    "deliver",
+    "delivery",
+)
 
 
 @dataclass
@@ -47,6 +63,16 @@ def says(value: object) -> bool:
     return bool(value)
 
 
+def _identify(fields: Entry, draft: Draft) -> None:
+    """By what the file says, since the entry also has what --tz, this machine and the job's last run have added."""
+    entry = draft.entry
+    if draft.lenient and not (entry.get("id") or entry.get("name")):
+        entry["id"] = digest(json.dumps([fields.get(name) for name in _IDENTITY], sort_keys=True))[:12]
+        script = str(entry.get("script") or "").rpartition("/")[2]
+        action = job_name(entry.get("prompt") or entry.get("note") or script)
+        entry["name"] = action and action[:40].strip()
+
+
 def drafts_of(values: Iterable[object], where: str, fill: Callable[[Entry, Draft], None]) -> Drafts:
     """One draft for each entry of a list. A broken entry stops no other."""
     drafts = Drafts()
@@ -56,6 +82,7 @@ def drafts_of(values: Iterable[object], where: str, fill: Callable[[Entry, Draft
             fields = read_entry(value)
             try:
                 fill(fields, draft)
+                _identify(fields, draft)
             except BadInput:
                 draft.where = labelled(draft.where, fields)
                 raise

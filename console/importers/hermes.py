@@ -15,7 +15,8 @@ from console.importers.cron_dialects import in_debians_terms
 from console.importers.drafts import Draft, Drafts, drafts_of
 from console.importers.hermes_home import HermesHome, python_of_command
 from console.importers.hermes_scripts import clock_of, files_left_beside, masked_variables
-from console.importers.hermes_toolsets import our_toolsets
+from console.importers.hermes_targets import origin_of, targets_of
+from console.importers.hermes_toolsets import our_toolsets, without
 from console.importers.values import flag, group, job_id, job_name, number, text, words
 from wakeline.documents.files import read_text
 from wakeline.entries import STATE_FIELDS, Entry
@@ -23,7 +24,6 @@ from wakeline.errors import BadInput
 from wakeline.fields import field_name
 from wakeline.home import Profile
 from wakeline.jobs import Job
-from wakeline.markers import is_marker
 from wakeline.operations.imports import Problem
 from wakeline.programs import SESSION_VARIABLES
 
@@ -98,10 +98,10 @@ class HermesJobs:
             "tz": text(fields.get("tz") or fields.get("timezone")) or None,
             "script": text(fields.get("script")) or None,
             "cwd": text(fields.get("workdir") or fields.get("cwd")) or None,
-            "origin": _origin(fields.get("origin")),
+            "origin": origin_of(fields.get("origin")),
             **_state(fields),
         }
-        entry["deliver"] = _deliver(fields.get("deliver"), entry["origin"])
+        entry["deliver"] = targets_of(fields.get("deliver"), draft, self.home)
         entry.setdefault("timeout", self.home.timeout if self.home else 3600)
         if flag(fields.get("no_agent", False), "no_agent"):
             for name in _FOR_THE_AGENT:
@@ -125,6 +125,8 @@ class HermesJobs:
             "context_from": [job_id(source) for source in words(fields.get("context_from"))],
             "toolsets": our_toolsets(named, self.profile, draft) if named else fields.get("toolsets"),
         }
+        if self.home and (denied := words(group(self.home.config.get("agent")).get("disabled_toolsets"))):
+            draft.entry["toolsets"] = without(denied, draft.entry["toolsets"], self.profile)
         main = group(self.home.config.get("model")) if self.home and self.scripts else {}
         own = [
             name for name in ("provider", "base_url") if text(fields.get(name)) not in ("", main.get(name))
@@ -245,22 +247,3 @@ def _state(fields: Entry) -> Entry:
         "state": "completed" if state == "completed" else None,
         "paused_reason": text(fields.get("paused_reason") or fields.get("disabled_reason")) or None,
     }
-
-
-def _origin(value: object) -> Entry | None:
-    origin = {name: text(item) for name, item in group(value).items()}
-    if not origin.get("chat_id") or origin.get("platform", "").lower() in ("", "local", "cli", "tui"):
-        return None
-    # In Discord a thread is a chat of its own.
-    thread = origin.get("thread_id") if origin.get("thread_id") != origin["chat_id"] else None
-    return {"platform": origin["platform"].lower(), "chat_id": origin["chat_id"], "thread_id": thread or None}
-
-
-def _deliver(value: object, origin: Entry | None) -> object:
-    """In Hermes the bare name of the platform that a job came from means that chat, and not the home channel."""
-    if not isinstance(value, str | list):
-        return value or "local"
-    if isinstance(value, str) and "://" in value:
-        return value
-    targets = [target for target in words(value) if not is_marker(target)]
-    return ["origin" if origin and t.lower() == origin["platform"] else t for t in targets] or "local"

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from console.importers.values import group, number, text, words
+from wakeline.containment import contained
 from wakeline.documents import read_document, read_env
 from wakeline.documents.files import read_text
 from wakeline.errors import BadInput
@@ -46,12 +47,33 @@ class HermesHome:
     @cached_property
     def env(self) -> dict[str, str]:
         """With ${NAME} filled in, as Hermes reads it."""
+        return self._variables[0]
+
+    @property
+    def unresolved(self) -> list[str]:
+        """Left out of `env`, as they build on a variable of the machine and this is a container."""
+        return self._variables[1]
+
+    @cached_property
+    def _variables(self) -> tuple[dict[str, str], list[str]]:
         found: dict[str, str] = {}
+        unresolved = []
+        outer = {"HOME": str(Path.home())} if contained() else os.environ
         for name, value in read_env(self.root / ".env").items():
-            found[name] = _REFERENCE.sub(
-                lambda m: found.get(m[1]) or os.environ.get(m[1]) or m[2] or "", value
-            )
-        return found
+            if contained() and any(m[1] not in {*found, *outer} for m in _REFERENCE.finditer(value)):
+                unresolved.append(name)
+            else:
+                found[name] = _REFERENCE.sub(
+                    lambda m: found.get(m[1]) or outer.get(m[1]) or m[2] or "", value
+                )
+        return found, unresolved
+
+    @cached_property
+    def chats(self) -> dict[str, Any]:
+        """By platform. Hermes rebuilds this file at each start, so it may be missing."""
+        with suppress(BadInput):
+            return group(group(read_document(self.root / "channel_directory.json")).get("platforms"))
+        return {}
 
     @property
     def zone(self) -> str:
@@ -84,7 +106,8 @@ class HermesHome:
         top = self.root.parent.parent if self.root.parent.name == "profiles" else self.root
         inside = [top / "hermes-agent" / name / "bin" / "python" for name in ("venv", ".venv")]
         found = (str(path) for path in (self.service.get("python"), *inside) if path)
-        return next((path for path in found if os.access(path, os.X_OK)), None)
+        # In a container, a venv's link to the machine's Python leads nowhere.
+        return next((p for p in found if os.access(p, os.X_OK) or (contained() and os.path.islink(p))), None)
 
     @cached_property
     def service(self) -> dict[str, str]:
@@ -113,7 +136,8 @@ def _services() -> list[tuple[dict[str, str], str]]:
 
 def python_of_command() -> str | None:
     """The Python of the `hermes` on the PATH: beside it in its venv, as pip, pipx and uv install it."""
-    if command := shutil.which("hermes"):
+    # Of the machine's PATH, a container sees only where those tools put their commands.
+    if command := shutil.which("hermes", path=Path.home() / ".local/bin" if contained() else None):
         folder = Path(command).resolve().parent
         if (folder.parent / "pyvenv.cfg").exists():
             return str(folder / "python")

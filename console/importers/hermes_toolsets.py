@@ -40,3 +40,15 @@ def our_toolsets(named: list[str], profile: Profile, draft: Draft) -> list[str] 
             "With `model.provider: hermes` the job runs in Hermes, with its tools."
         )
     return list(dict.fromkeys(ours))
+
+
+def without(denied: list[str], toolsets: object, profile: Profile) -> object:
+    """What `agent.disabled_toolsets` names, no job of Hermes has, whatever it asks for."""
+    usual = profile.settings.agent.toolsets
+    everything = [*BUILT_IN, *(f"mcp-{name}" for name in profile.settings.mcp_servers)]
+    had = toolsets if isinstance(toolsets, list) else everything if usual is None else list(usual)
+    barred = {
+        part for name in denied for part in (*_PARTS.get(name.lower(), (name.lower(),)), name, f"mcp-{name}")
+    }
+    kept = [name for name in had if str(name) not in barred]
+    return toolsets if kept == had else kept

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from console.importers.again import keep_states
+from console.importers.compose import host_warnings
 from console.importers.crontab import ID_PREFIX, read_crontab
 from console.importers.drafts import Draft, Drafts, drafts_of
 from console.importers.formats import Format, read_format
@@ -22,7 +23,7 @@ from wakeline.errors import BadInput
 from wakeline.masking import MASK, secret_values
 from wakeline.operations.context import Context
 from wakeline.operations.imports import Problem, Report, import_entry, labelled
-from wakeline.schedules import parse_zone
+from wakeline.schedules import machine_zone, parse_zone
 
 
 @dataclass
@@ -68,9 +69,7 @@ def import_text(
         zone, report.zone_source = _hermes_zone(home), f"as Hermes in {home.root} has it"
     assumed = zone or profile.settings.zone
     report.zone = assumed.key
-    report.zone_source = report.zone_source or (
-        "the profile's" if profile.settings.timezone else "this machine's"
-    )
+    report.zone_source = report.zone_source or _whose(assumed, form, bool(profile.settings.timezone))
 
     if form == "wakeline":
         drafts = drafts_of(values, where, _as_it_is)
@@ -85,8 +84,8 @@ def import_text(
         fix_zone(drafts, zone)
 
     store = None if dry_run else context.store
-    if store and form == "hermes":
-        _keep_anchors(context, drafts)
+    if store and form in ("hermes", "openclaw"):
+        keep_states(context, drafts)
     if access := needed_access(profile, drafts.jobs):
         if store:
             store.now()  # nothing is asked or written while Redis is away
@@ -97,9 +96,17 @@ def import_text(
         # That is said once. Each job is checked for what else it lacks.
         context = Context(Preview(profile, sandbox=access.sandbox), context.platforms, store)
     apply_drafts(context, drafts, report, assumed, dry_run=dry_run)
+    report.problems += host_warnings(where, report.applied, reading=form != "wakeline")
     if form.endswith("crontab") and not dry_run:
         report.problems += _earlier_versions(context, report, where)
     return report
+
+
+def _whose(zone: ZoneInfo, form: Format, configured: bool) -> str:
+    machine = machine_zone().key
+    if form != "wakeline" and machine.removeprefix("Etc/") != zone.key.removeprefix("Etc/"):
+        return f"the profile's. If they ran by this machine's clock, import again with --tz {machine}"
+    return "the profile's" if configured else "this machine's"
 
 
 def fix_zone(drafts: Drafts, zone: ZoneInfo) -> None:
@@ -125,18 +132,6 @@ def apply_drafts(context: Context, drafts: Drafts, report: Report, zone: ZoneInf
                 *(Problem(labelled(draft.where, entry), warning, "warning") for warning in draft.warnings),
                 *(problem for problem in report.problems[start:] if not problem.message.startswith(told)),
             ]
-
-
-def _keep_anchors(context: Context, drafts: Drafts) -> None:
-    """Hermes counts an interval from its last run, so its file gives another anchor after each."""
-    for draft in drafts.jobs:
-        schedule, job_id = draft.entry.get("schedule"), draft.entry.get("id")
-        if draft.lenient and job_id and isinstance(schedule, dict) and "anchor" in schedule:
-            old = context.store.jobs.get(context.profile.name, job_id)
-            if old and old.job.schedule.kind == "interval":
-                schedule["anchor"] = old.job.schedule.anchor.astimezone(UTC).isoformat(
-                    timespec="milliseconds"
-                )
 
 
 def _as_it_is(fields: Entry, draft: Draft) -> None:

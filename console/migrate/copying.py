@@ -81,7 +81,9 @@ class Copies:
         if path.is_symlink() and path != top:
             link = os.readlink(path)
             end = Path(os.path.normpath(path.parent / link))
-            yield place, Link(os.path.relpath(end, path.parent) if end.is_relative_to(top) else str(end))
+            # The folder may itself be a link, as into dotfiles, and `..` then starts from where that leads.
+            outside = os.path.normpath(path.parent.resolve() / link)
+            yield place, Link(os.path.relpath(end, path.parent) if end.is_relative_to(top) else outside)
         elif not os.access(path, os.R_OK):
             self.left.append(Left(str(path), "It cannot be read. Check its rights."))
         elif path.is_dir():

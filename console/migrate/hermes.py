@@ -55,6 +55,9 @@ def _pack(home: HermesHome, name: str) -> Parcel:
     parcel = Parcel(name, root, env=dict(home.env))
     for place in _FILES:
         parcel.take(place, root / place)
+    if home.unresolved:
+        why = "They build on variables of the machine, which this container does not see. Add them to .env."
+        parcel.leave(", ".join(home.unresolved), why)
     parcel.take_zone(home.zone)
     take_model(parcel, home)
     take_servers(parcel, config.get("mcp_servers"))

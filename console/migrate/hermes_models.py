@@ -17,6 +17,8 @@ def take_model(parcel: Parcel, home: HermesHome) -> None:
     given = home.config.get("model")
     main = group(given) or {"default": text(given) or home.env.get("LLM_MODEL")}
     if not _name(main):
+        main["default"] = home.env.get("HERMES_MODEL")
+    if not _name(main):
         return
     parcel.leave_settings("config.yaml, model", main, _READ)
     if not text(main.get("base_url")) and text(main.get("provider")).lower() in (

@@ -11,12 +11,12 @@ from console.importers import hermes_home
 from console.importers.drafts import Draft
 from console.importers.host_access import HostAccess, needed_access
 from console.migrate import openclaw_home
-from console.migrate.activation import Activated, activate
+from console.migrate.activation import Activated, Source, activate
 from console.migrate.hermes import pack_hermes
 from console.migrate.openclaw import pack_openclaw
 from console.migrate.parcel import Parcel
 from console.migrate.plan import Plan, make_plan, waiting_reason
-from wakeline.entries import Entry, read_entry
+from wakeline.entries import read_entry
 from wakeline.errors import BadInput, NotFound, quoted
 from wakeline.home import Home
 from wakeline.jobs import StoredJob
@@ -74,8 +74,9 @@ class Migration:
         if reference:
             jobs = [_one(jobs, reference)]
         else:
-            jobs = [s for s in jobs if s.paused_reason == reason or s.job.id in sources[s.profile]]
-            if not jobs and any(sources.values()):
+            there = {(name, job) for name, source in sources.items() if source for job in source.entries}
+            jobs = [s for s in jobs if s.paused_reason == reason or (s.profile, s.job.id) in there]
+            if not jobs and there:
                 raise NotFound(
                     "no job has been migrated yet", f"Run `wakeline migrate {self.program}` first."
                 )
@@ -99,23 +100,23 @@ class Migration:
         profile = self.home.profile(jobs[0].profile if jobs else "default")
         return needed_access(profile, [Draft("", stored.job.as_entry()) for stored in jobs])
 
-    def _jobs_in_source(self) -> dict[str, dict[str, Entry]]:
-        """By profile and id, as they are now. Without a DIR the source may be gone, and all profiles count."""
+    def _jobs_in_source(self) -> dict[str, Source | None]:
+        """By profile; None if they cannot be read. Without a DIR the source may be gone, and all profiles count."""
         if not self.folder:
             with suppress(BadInput):
                 return self._read_jobs()
-            return {
-                name: {} for name in ([self.into] if self.into else [p.name for p in self.home.profiles()])
-            }
+            return dict.fromkeys([self.into] if self.into else [p.name for p in self.home.profiles()])
         return self._read_jobs()
 
-    def _read_jobs(self) -> dict[str, dict[str, Entry]]:
-        found: dict[str, dict[str, Entry]] = {}
+    def _read_jobs(self) -> dict[str, Source | None]:
+        found: dict[str, Source | None] = {}
         for parcel in self._parcels():
-            drafts = parcel.read_jobs(self._context(parcel.profile)).jobs
-            found[parcel.profile] = {id_of(read_entry(d.entry)): d.entry for d in drafts if not d.error}
+            drafts = parcel.read_jobs(self._context(parcel.profile))
+            entries = {id_of(read_entry(d.entry)): d.entry for d in drafts.jobs if not d.error}
+            broken = any(problem.severity == "error" for problem in (*parcel.problems, *drafts.problems))
+            found[parcel.profile] = None if broken else Source(parcel.source, entries)
         if not self.folder and not self.into:
-            return {profile.name: {} for profile in self.home.profiles()} | found
+            return {profile.name: None for profile in self.home.profiles()} | found
         return found
 
 

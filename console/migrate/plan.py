@@ -11,6 +11,7 @@ from console.importers.host_access import HostAccess, needed_access
 from console.importers.importing import Imported, apply_drafts, fix_zone
 from console.importers.preview import Preview
 from console.migrate.copying import Copies
+from console.migrate.drift import changed_fields
 from console.migrate.parcel import Left, Parcel
 from console.migrate.polls import watcher_hint
 from console.migrate.settings import Sections, new_sections
@@ -21,7 +22,7 @@ from wakeline.entries import read_entry
 from wakeline.errors import BadInput, StoreUnavailable
 from wakeline.memory.files import LIMITS
 from wakeline.operations.context import Context
-from wakeline.operations.imports import Applied, Problem, id_of
+from wakeline.operations.imports import Applied, Problem, id_of, labelled
 from wakeline.operations.jobs import list_jobs
 
 
@@ -66,6 +67,10 @@ class Plan:
         for draft in self.drafts.jobs:
             if not draft.error and (there := here.get(id_of(read_entry(draft.entry)))):
                 self.report.applied.append(Applied(there, "unchanged"))
+                if differs := changed_fields(there, draft.entry):
+                    self.report.problems.append(
+                        Problem(labelled(draft.where, draft.entry), differs, "warning")
+                    )
             else:
                 new.jobs.append(draft)
         context = Context(seen, self.context.platforms, store)
@@ -96,6 +101,8 @@ class Plan:
 def make_plan(parcel: Parcel, context: Context, program: str) -> Plan:
     """Writes nothing, and does without Redis if that is away."""
     profile, copies = context.profile, Copies(context.profile.root)
+    for file in (profile.env_file, profile.config_file):
+        _refuse_overlap(file, parcel.source)
     for place, content in parcel.files:
         _refuse_overlap(profile.root / place, parcel.source)
         copies.add(place, content)

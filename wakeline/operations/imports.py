@@ -20,6 +20,8 @@ from wakeline.operations.context import Context
 from wakeline.operations.revisions import revise, revised, unsaved
 
 MAX_ENTRIES = 100_000
+# Marks a stored entry that was made from another program's.
+_FOREIGN = "foreign"
 
 
 @dataclass(frozen=True)
@@ -120,7 +122,7 @@ def import_entry(
         if job_id in report.ids:
             raise BadInput("an earlier entry is the same job", "Give each an id of its own.", field="id")
         report.ids.add(job_id)
-        _Import(context, job_id, entry, zone, source, lenient or "fires" in entry).apply(
+        _Import(context, job_id, entry, zone, source, lenient or "fires" in entry, lenient).apply(
             report, place, dry_run
         )
     except BadInput as error:
@@ -131,6 +133,11 @@ def import_entry(
 def labelled(place: str, entry: Entry) -> str:
     label = entry.get("id") or entry.get("name")
     return f"{place} ({quoted(label)})" if label else place
+
+
+def entry_after_edit(stored: StoredJob) -> str | None:
+    """Importing a file of ours again undoes an edit. Another program's cannot say what the edit says."""
+    return stored.entry if _FOREIGN in json.loads(stored.entry or "{}") else None
 
 
 def id_of(entry: Entry) -> str:
@@ -151,6 +158,7 @@ class _Import:
     zone: ZoneInfo
     source: str | None
     lenient: bool
+    foreign: bool
 
     def apply(self, report: Report, place: str, dry_run: bool) -> None:
         before: StoredJob | None = None
@@ -180,7 +188,7 @@ class _Import:
         report.problems.extend(Problem(place, warning, "warning") for warning in warnings)
 
     def _changed(self, old: StoredJob | None, now: datetime) -> StoredJob:
-        text = json.dumps(self.entry, sort_keys=True)
+        text = json.dumps(self.entry | ({_FOREIGN: True} if self.foreign else {}), sort_keys=True)
         state = _state_of(self.entry)
         if old is None:
             job = self._job({}, self.zone, now)

@@ -13,6 +13,7 @@ from wakeline.jobs import Job, StoredJob
 from wakeline.operations.checks import unmet_needs
 from wakeline.operations.completion import completed
 from wakeline.operations.context import Context
+from wakeline.operations.imports import entry_after_edit
 from wakeline.operations.revisions import revise, revised, unsaved
 
 # A further condition on a job, which raises BadInput.
@@ -82,7 +83,7 @@ def update_job(context: Context, reference: str, changes: Entry, check: Check | 
         if check:
             check(job)
         _refuse_unmet(context, job, known=old.job)
-        return replace(revised(old, job, now), entry=None)
+        return replace(revised(old, job, now), entry=entry_after_edit(old))
 
     return revise(context, found.job.id, update)
 
