@@ -4,6 +4,7 @@ from wakeline.schedules.description import describe
 from wakeline.schedules.models import Cron, Interval, Once, Reboot, Schedule
 from wakeline.schedules.moments import parse_moment
 from wakeline.schedules.parsing import parse_schedule
+from wakeline.schedules.retyping import as_text
 from wakeline.schedules.slots import Due, next_slot, slots_due
 from wakeline.schedules.watch import Watch
 from wakeline.schedules.watch_parts import EVENT_NAME
@@ -18,6 +19,7 @@ __all__ = [
     "Reboot",
     "Schedule",
     "Watch",
+    "as_text",
     "describe",
     "machine_zone",
     "next_slot",

@@ -2,6 +2,7 @@
 
 import re
 
+from wakeline.durations import format_duration
 from wakeline.errors import BadInput, quoted, suggestion
 from wakeline.schedules.watch import Watch, WatchKind
 from wakeline.schedules.watch_parts import OPTIONS, USAGE, make_watch, watch_kind
@@ -25,6 +26,25 @@ def watch_from_text(value: str) -> Watch | None:
     if kind == "silence":
         return make_watch(kind, _with_unit(parts), {})
     return make_watch(kind, parts[0] if parts else None, _options(kind, parts[1:]))
+
+
+def watch_as_text(watch: Watch) -> str:
+    """What `watch_from_text` reads back. Unlike `display`, it holds any secret of a URL."""
+    if watch.kind == "silence":
+        return f"silence {format_duration(watch.seconds or 0)}"
+    given = watch.model_dump() | {
+        "json": watch.json_path,
+        "every": watch.every and format_duration(watch.every),
+    }
+    options = (f"{name} {_as_part(str(given[name]))}" for name in OPTIONS[watch.kind] if given[name])
+    return " ".join([watch.kind, _as_part(watch.subject), *options])
+
+
+def _as_part(text: str) -> str:
+    if _WORD.fullmatch(text) and text[0] not in _QUOTES:
+        return text
+    opening = min(_QUOTES, key=lambda quote: bool(re.search(rf"{_QUOTES[quote]}\s", text)))
+    return f"{opening}{text}{_QUOTES[opening]}"
 
 
 def _parts(text: str) -> list[str]:

@@ -1,6 +1,7 @@
 """Creating and changing a job, with a preview of its next times."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -51,6 +52,13 @@ def _preview(visit: Visit, form: Mapping[str, str], job_id: str | None) -> Previ
     )
 
 
+def _hints(visit: Visit, job_id: str | None) -> dict[str, str]:
+    with suppress(WakelineError):  # the form must show even so, or what was typed is lost
+        if job_id and isinstance(job_at(visit, job_id).job.command, tuple):
+            return {"command": "It runs with no shell. For pipes or variables, write `bash -c '...'`."}
+    return {}
+
+
 def _form_page(
     visit: Visit, form: Mapping[str, str], job_id: str | None = None, error: WakelineError | None = None
 ) -> Response:
@@ -61,9 +69,10 @@ def _form_page(
         form=form,
         job_id=job_id,
         fields=job_fields,
+        hints=_hints(visit, job_id),
         preview=_preview(visit, form, job_id),
         error=error,
-        wrong="max_fires" if path == ["until", "max_fires"] else path[0],
+        wrong=path[-1] if path in (["until", "max_fires"], ["until", "done"]) else path[0],
     )
 
 

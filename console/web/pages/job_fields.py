@@ -14,11 +14,12 @@ class Field:
     lines: int = 1
     choices: tuple[tuple[str, str], ...] = ()
     code: bool = False
+    only: tuple[str, ...] = ()  # kinds, for a field that ACTION_FIELDS does not name
 
     @property
     def kinds(self) -> list[str]:
         """Empty if it is for all."""
-        return [kind for kind, names in ACTION_FIELDS.items() if self.name in names]
+        return list(self.only) or [kind for kind, names in ACTION_FIELDS.items() if self.name in names]
 
 
 def _one_of(default: str, *others: str) -> tuple[tuple[str, str], ...]:
@@ -74,13 +75,17 @@ MORE = {
         Field("catch_up", "Catch up after downtime", choices=_one_of("once", "skip", "all")),
         Field("until", "Expires", example="in 30d, a date, or never"),
         Field("max_fires", "End after this many runs, and say so"),
+        Field("done", "End when it says that it is done", choices=_YES, only=("wake",)),
         Field("repeat", "End quietly after this many runs"),
     ),
     "Where it runs": (
         Field("cwd", "Folder", example="workspace/", code=True),
-        Field("queue", "Queue", example="default"),
+        Field("queue", "Queue", example="the profile's"),
         Field("runtime", "Runtime", choices=_one_of("as in config.yaml", "container", "host")),
         Field("shell", "Shell", example="/bin/bash", code=True),
+        Field(
+            "interpreter", "The script's interpreter", example="by its first line or its ending", code=True
+        ),
         Field("image", "Image", example="the job image", code=True),
         Field("memory", "Memory", example="512m"),
         Field("cpus", "Cores"),
@@ -93,6 +98,7 @@ MORE = {
     ),
     "The agent": (
         Field("model", "Model", example="the profile's"),
+        Field("session", "Conversation in Hermes or OpenClaw", example="the chat's", code=True),
         Field("skills", "Skills", example="with commas"),
         Field("toolsets", "Toolsets", example="with commas, or none"),
         Field("context_from", "Last output of", example="jobs, or self"),

@@ -14,31 +14,34 @@ from wakeline.entries import Entry
 from wakeline.errors import BadInput
 from wakeline.jobs import Job
 from wakeline.messages import digest
-from wakeline.schedules import describe
+from wakeline.schedules import as_text
 
 _WITH_COMMAS = ("skills", "toolsets", "context_from", "env_allowlist")
+_OF_UNTIL = {"until": "expires", "max_fires": "max_fires", "done": "done"}
 _VERBATIM = ("command", "prompt", "note", "text")
 
 
 def values_of(job: Job) -> dict[str, str]:
     entry = job.model_dump(mode="json", exclude_defaults=True)
-    schedule, until = job.schedule, entry.get("until", {})
+    until = entry.get("until", {})
     entry |= {
-        # `in 2h` would mean another time by now.
-        "schedule": schedule.run_at.astimezone(job.zone).isoformat(timespec="seconds")
-        if schedule.kind == "once"
-        else schedule.display or describe(schedule),
+        "schedule": as_text(job.schedule, job.zone),
+        "queue": job.queue,  # an empty field means the profile's, which may be another
         "until": job.expires.astimezone(job.zone).isoformat(timespec="seconds")
         if job.expires
-        else until.get("expires") or ("done" if job.until.done else None),
+        else until.get("expires"),
         "max_fires": job.until.max_fires,
+        "done": until.get("done"),
     }
+    if job.deliver == "local" and job.silent and job.kind in ("shell", "script"):
+        del entry["silent"]  # as it was created, so that giving it a target makes it speak
     return {"kind": job.kind} | {field.name: _text(field.name, entry.get(field.name)) for field in FIELDS}
 
 
 def other_settings(job: Job) -> dict[str, str]:
     """For the job's page. The values of variables may be secrets, so only the form shows them."""
     values = values_of(job) | {"env": ", ".join(job.env), "dedup": job.dedup * (job.dedup != "off")}
+    values["queue"] *= job.queue != "default"
     told = ("timeout", "cwd", "runtime", "image", "format", "description", "until")
     fields = (field for group in MORE.values() for field in group if field.name not in told)
     return {f.label: dict(f.choices).get(values[f.name], values[f.name]) for f in fields if values[f.name]}
@@ -60,12 +63,12 @@ def entry_from(form: Mapping[str, str], old: Job | None = None) -> Entry:
     for field in FIELDS:
         if is_changed(form, field.name) and kind in (field.kinds or [kind]):
             entry[field.name] = _value(field, form[field.name], old)
-    if "until" in entry:
-        entry["until"] = {"expires": entry["until"]} | ({} if entry["until"] else {"done": None})
-    if "max_fires" in entry:
-        entry["until"] = entry.get("until", {}) | {"max_fires": entry.pop("max_fires")}
+    if old and old.until.done and kind != "wake":
+        entry["done"] = None
+    if until := {part: entry.pop(name) for name, part in _OF_UNTIL.items() if name in entry}:
+        entry["until"] = until
     if (
-        (old is None or "silent" in entry)
+        (old is None or entry.keys() & {"silent", "deliver"})
         and not form.get("silent")
         and form.get("deliver", "").strip() not in ("", "local")
     ):
