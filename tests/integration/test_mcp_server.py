@@ -129,6 +129,20 @@ def test_what_is_the_owners_alone_stays_unseen_and_untouched(rig):
     assert "curl -u ***" in guest.call("cronjob", {"action": "list"})[0]
 
 
+def test_no_answer_gives_away_the_name_of_an_owners_job(rig):
+    rig.configure(MODEL)
+    rig.create(name="login --pin 1234", env={"A": "b"})
+    rig.create(id="wake", name="the door is 1234", note="look", env={"A": "b"})
+    for name, given in (
+        ("cronjob", {"action": "pause", "job_id": "job"}),
+        ("cronjob", {"action": "pause", "job_id": "login --pin"}),
+        ("runs", {"job_id": "login --pin"}),
+        ("pulse", {"action": "list"}),
+    ):
+        text, _ = Guest(rig.context).call(name, given)
+        assert "1234" not in text and ("owner" in text or "there is no job" in text), text
+
+
 def test_a_client_starts_five_runs_a_minute(rig, monkeypatch):
     rig.create()
     monkeypatch.setattr(guests, "time", type("Clock", (), {"monotonic": lambda: rig.now.timestamp()}))

@@ -1,14 +1,15 @@
 """The `cronjob` tool: the job operations, within a grant."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import count
 from typing import Any, Literal
 
 from pydantic import Field
 
 from wakeline.entries import kind_of
-from wakeline.errors import BadInput, WakelineError, quoted
+from wakeline.errors import BadInput, NotFound, WakelineError, quoted
 from wakeline.fields import Fields
 from wakeline.grants import Grant
 from wakeline.jobs import Job, StoredJob
@@ -97,6 +98,15 @@ def refuse_too_many(context: Context) -> None:
         raise WakelineError(f"the agent has {made} jobs of its own making", "Remove some first.")
 
 
+@contextmanager
+def no_suggestion() -> Iterator[None]:
+    """The nearest name may be that of a job which is the owner's alone."""
+    try:
+        yield
+    except NotFound as error:
+        raise NotFound(error.cause, "The cronjob tool's `list` shows the ids.") from None
+
+
 def _act(grant: Grant, given: Arguments, before_start: Callable[[], None]) -> object:
     context = grant.context
     fields = given.model_dump(exclude={"action", "job_id"}, exclude_none=True)
@@ -113,9 +123,12 @@ def _act(grant: Grant, given: Arguments, before_start: Callable[[], None]) -> ob
     reference = given.job_id or fields.pop("id", None) or fields.pop("name", None)
     if reference is None:
         raise BadInput("it is missing", "`list` shows the ids.", field="job_id")
-    job = jobs.find_job(context, reference).job
+    with no_suggestion():
+        job = jobs.find_job(context, reference).job
     if not grant.covers(job):
-        raise WakelineError(f"job {quoted(job.name)} has more than this run", "Only its owner can manage it.")
+        raise WakelineError(
+            f"job {quoted(reference)} has more than this run", "Only its owner can manage it."
+        )
     if given.action == "update":
         changes = fields | {"made_by": grant.editor_of(job)}
         return _shown(grant, jobs.update_job(context, job.id, changes, check=grant.check))

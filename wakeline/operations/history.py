@@ -9,6 +9,7 @@ from wakeline.errors import BadInput
 from wakeline.fields import Fields
 from wakeline.grants import Grant
 from wakeline.operations import runs
+from wakeline.operations.cronjob import no_suggestion
 from wakeline.runs import Run
 from wakeline.tools import Tool, shortened, typed_tool
 
@@ -34,7 +35,8 @@ class Arguments(Fields):
 def runs_tool(grant: Grant) -> Tool:
     def call(given: Arguments) -> str:
         if given.action == "list" and given.run_id is None:
-            found = runs.list_runs(grant.context, given.job_id, given.limit)
+            with no_suggestion():
+                found = runs.list_runs(grant.context, given.job_id, given.limit)
             return json.dumps([_shown(grant, run, whole=False) for run in found], ensure_ascii=False)
         if given.run_id is None:
             raise BadInput("it is missing", "`list` shows the ids.", field="run_id")

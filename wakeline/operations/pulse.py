@@ -86,5 +86,6 @@ def _shown(grant: Grant, stored: StoredJob) -> dict[str, Any]:
     facts = stored.public()
     shown = {name: facts[name] for name in ("id", "name", "state", "next_run_at", "until")}
     if not grant.covers(stored.job):
-        return shown | {"owner_only": True}
+        # Its name is the start of its note. In a turn the user is there, and may ask for it by that.
+        return shown | {"name": shown["name"] if grant.maker.kind == "chat" else None, "owner_only": True}
     return shown | {"note": stored.job.note, "when": describe(stored.job.schedule)}
