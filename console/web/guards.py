@@ -53,7 +53,9 @@ def _is_cross_site(request: Request) -> bool:
     headers = request.headers
     if site := headers.get("sec-fetch-site"):
         followed_link = request.method == "GET" and headers.get("sec-fetch-dest") == "document"
-        return site not in ("same-origin", "none") and not followed_link
+        # A link brings the cookie, and some of the API's GETs act: the doctor asks the models.
+        harmless = followed_link and not request.scope["path"].startswith("/api/")
+        return site not in ("same-origin", "none") and not harmless
     origin, host = headers.get("origin"), headers["host"].lower()
     return origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}")
 

@@ -76,6 +76,7 @@ def test_other_sites_and_hosts_are_refused(rig, site):
         assert site.owner.get("/jobs", headers={"Host": host} | bearer(site)).status_code == 200
     followed_link = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}
     assert site.owner.get("/jobs", headers=followed_link).status_code == 200
+    assert site.owner.get("/api/v1/jobs", headers=followed_link).status_code == 403
     assert site.owner.post("/jobs/job/remove", headers={"Origin": site.url}).status_code == 303
     assert rig.job() is None
 
