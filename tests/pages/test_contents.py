@@ -76,6 +76,57 @@ def test_a_job_that_paused_itself_and_a_blind_watcher_are_problems(rig, site):
     assert found[1] == "blind cannot check no such folder"
 
 
+def problems(site):
+    found = [
+        (item["class"][0], " ".join(item.get_text(" ").split()))
+        for item in get(site, "/").select("#problems li")
+    ]
+    return [
+        (tone, text) for tone, text in found if not text.startswith(("Redis can lose", "There is no home"))
+    ]
+
+
+def test_all_is_not_well_while_a_run_waits_long_for_a_working_worker(rig, site):
+    rig.create("every 9d")
+    rig.by_hand()
+    rig.wait(14 * 60)
+    start_services(rig)
+    assert problems(site) == []
+    rig.wait(2 * 60)
+    start_services(rig)
+    ((_, text),) = problems(site)
+    assert text.startswith("job was due 16m ago and has not started")
+    rig.finish(rig.claim(), status="skipped", reason="budget")
+    ((_, text),) = problems(site)
+    assert text.startswith("job was skipped A daily budget was spent")
+
+
+def test_an_unchecked_watcher_and_a_full_disk_are_grave_and_told_once(rig, site, monkeypatch):
+    rig.create("command date", queue="attic")
+    start_services(rig)
+    monkeypatch.setattr("wakeline.disk._LEAST_FREE", 2**70)
+    (one, watcher), (other, disk) = problems(site)
+    assert one == other == "bad" and watcher.endswith("1 watcher unchecked") and "is full" in disk
+    assert 'wakeline_queue_workers{queue="attic"} 0.0' in site.owner.get("/metrics").text
+
+
+def test_the_overview_tells_of_other_profiles(rig, site):
+    rig.home.profile("work").make_folders()
+    rig.create()
+    rig.result(code=1)
+    assert "Profile default has 1 failing job" in texts(site, "/?profile=work&self=", "#problems a")
+    assert (
+        get(site, "/?profile=work").find("a", string="Profile default has 1 failing job")["href"]
+        == "/?profile=default"
+    )
+
+
+def test_a_job_of_an_mcp_client_names_its_maker_with_no_dead_link(rig, site):
+    rig.create(made_by="mcp-client")
+    page = get(site, "/jobs/job?self=")
+    assert "an MCP client" in page.text and not page.select("a[href*=mcp-client]")
+
+
 def test_the_timeline_shows_a_day_each_way(rig, site):
     rig.create("every 6h", repeat=7)
     for code in (0, 0, 1, 0, 0):

@@ -119,7 +119,9 @@ def _work(store: Store) -> Iterator[Metric]:
     yield _gauge(
         "running_runs", "Runs that workers have now.", [], {(): sum(s.running or 0 for s in services)}
     )
-    backlog = {"default": 0} | {queue: 0 for s in services for queue in s.queues} | store.queues.backlog()
+    # A watcher that nobody checks makes no backlog, so only its queue's lack of workers can tell of it.
+    known = ["default", *(queue for s in services for queue in s.queues), *store.watchers.count_by_queue()]
+    backlog = dict.fromkeys(known, 0) | store.queues.backlog()
     yield _gauge(
         "queue_backlog", "Runs that wait for a worker.", ["queue"], {(q,): n for q, n in backlog.items()}
     )

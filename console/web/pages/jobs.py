@@ -13,6 +13,7 @@ from console.web.pages.visit import Visit, Visiting
 from wakeline.errors import BadInput, NotFound
 from wakeline.jobs import Job, StoredJob
 from wakeline.operations import browsing, jobs, runs
+from wakeline.operations.guest import GUEST
 from wakeline.store.surveys import JobRow, total
 
 router = APIRouter()
@@ -84,6 +85,7 @@ def show_job(visit: Visiting, job_id: str) -> Response:
         "job.html",
         stored=stored,
         job=stored.job,
+        by_guest=stored.job.made_by == GUEST,
         last=visit.context.store.runs.get(visit.profile, stored.last_run_id or ""),
         next_times=jobs.next_times(stored, 3),
         where=_where(visit, stored.job),

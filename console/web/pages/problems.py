@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 
 from console.web.pages.reasons import last_words, why_status, why_unsent
 from console.web.pages.visit import Tone, Visit
@@ -13,7 +14,10 @@ from wakeline.store.surveys import JobRow
 
 _MOST_OF_A_KIND = 5
 # The warnings of `status` that get a card of their own here.
-_SHOWN_OTHERWISE = ("Dead messages:", "Watcher ", "Runs that cannot start:")
+_SHOWN_OTHERWISE = ("Dead messages:", "Watcher ", "Runs that cannot start:", "Watchers that nobody checks:")
+_GRAVE = ("The disk that holds ",)
+# Longer than a run may take by default, so by then its worker's slots have all been free once.
+_LONG_WAIT = timedelta(minutes=15)
 
 
 @dataclass(frozen=True)
@@ -32,11 +36,18 @@ def find_problems(visit: Visit, status: Status, rows: Sequence[JobRow]) -> list[
     problems = [
         *(_from_text("bad", text, visit.url("workers")) for text in status.problems),
         *_workers(visit, status, rows),
+        *_long_waits(visit, status),
         *_failing_jobs(visit, rows),
+        *_starved_jobs(visit, rows),
         *_dead_messages(visit, status),
         *_watchers(visit, rows),
+        *_other_profiles(visit),
         *(
-            _from_text("warn", text, visit.url("outbox") if "outbox list" in text else None)
+            _from_text(
+                "bad" if text.startswith(_GRAVE) else "warn",
+                text,
+                visit.url("outbox") if "outbox list" in text else None,
+            )
             for text in status.warnings
             if not text.startswith(_SHOWN_OTHERWISE)
         ),
@@ -66,15 +77,33 @@ def _workers(visit: Visit, status: Status, rows: Sequence[JobRow]) -> Iterator[P
         yield Problem("warn", f"Worker {worker.id} is missing", detail, url, aside=heard)
     queues = {queue.name: queue for queue in status.queues}
     if any(queue.workers for queue in queues.values()):  # with none at all, `status` has said it
-        wanted = {row.queue for row in rows if row.state == "scheduled"} | {
-            n for n, q in queues.items() if q.backlog
-        }
+        watchers = visit.context.store.watchers.count_by_queue()
+        wanted = {row.queue for row in rows if row.state == "scheduled"}
+        wanted |= {*watchers, *(name for name, queue in queues.items() if queue.backlog)}
         for name in sorted(n for n in wanted if n not in queues or not queues[n].workers)[:_MOST_OF_A_KIND]:
             backlog = queues[name].backlog if name in queues else 0
             title, _, fix = unserved(name, status.services).partition(". ")
-            yield Problem(
-                "bad" if backlog else "warn", title, fix, url, aside=f"{backlog:,} waiting" * bool(backlog)
-            )
+            unchecked = f"{counted(watchers[name], 'watcher')} unchecked" * bool(watchers[name])
+            harm = ", ".join(filter(None, (f"{backlog:,} waiting" * bool(backlog), unchecked)))
+            yield Problem("bad" if harm else "warn", title, fix, url, aside=harm)
+
+
+def _long_waits(visit: Visit, status: Status) -> Iterator[Problem]:
+    """A worker whose slots are all taken, or that takes no runs, still counts as working."""
+    store, served = (
+        visit.context.store,
+        {queue.name for queue in status.queues if queue.workers and queue.backlog},
+    )
+    ids = store.surveys.overdue(visit.profile, visit.now - _LONG_WAIT) if served else []
+    runs = (store.runs.get(visit.profile, run_id) for run_id in ids)
+    if run := next((run for run in runs if run and run.job.queue in served), None):
+        yield Problem(
+            "warn",
+            f"{run.job_name} was due {distance(run.scheduled_at, visit.now)} and has not started",
+            f"It waits for a free slot in queue {run.job.queue}. See what is running, or add a worker.",
+            visit.url("workers"),
+            aside=f"{status.backlog:,} waiting",
+        )
 
 
 def _failing_jobs(visit: Visit, rows: Sequence[JobRow]) -> Iterator[Problem]:
@@ -96,6 +125,32 @@ def _failing_jobs(visit: Visit, rows: Sequence[JobRow]) -> Iterator[Problem]:
             distance(stored.last_run_at, visit.now) if stored.last_run_at else "",
         )
     yield from _rest(failing, "bad", "failing", visit.url("jobs", show="failing"))
+
+
+def _starved_jobs(visit: Visit, rows: Sequence[JobRow]) -> Iterator[Problem]:
+    """Only a spent budget makes a skip a job's last status."""
+    starved = [row for row in rows if row.state == "scheduled" and row.last_status == "skipped"]
+    for stored in _first(visit, starved):
+        yield Problem(
+            "warn",
+            f"{stored.job.name} was skipped",
+            "A daily budget was spent.",
+            visit.url("jobs", stored.job.id),
+            aside=distance(stored.last_run_at, visit.now) if stored.last_run_at else "",
+        )
+    yield from _rest(starved, "warn", "skipped for a budget", visit.url("spend"))
+
+
+def _other_profiles(visit: Visit) -> Iterator[Problem]:
+    """One look must tell of the whole home."""
+    store, is_failing = visit.context.store, failing_at(visit.now)
+    for name in visit.profiles:
+        if name == visit.profile:
+            continue
+        failing = sum(row.troubled or is_failing(row) for row in store.surveys.job_rows(name))
+        counts = {"failing job": failing, "dead message": store.outbox.counts(name).dead}
+        if found := [counted(count, what) for what, count in counts.items() if count]:
+            yield Problem("bad", f"Profile {name} has {' and '.join(found)}", url=visit.url(profile=name))
 
 
 def _dead_messages(visit: Visit, status: Status) -> Iterator[Problem]:

@@ -64,13 +64,13 @@ class Visit:
     def query(self, name: str) -> str:
         return self.request.query_params.get(name, "").strip()
 
-    def url(self, *path: str, **query: object) -> str:
+    def url(self, /, *path: str, **query: object) -> str:
         """A link names its profile, so that a switch in another tab cannot turn a button on the wrong one."""
         query = {"profile": self.profile if len(self.profiles) > 1 else None, **query}
         text = urlencode({name: value for name, value in query.items() if value})
         return "/" + "/".join(quote(part, safe="") for part in path) + (text and f"?{text}")
 
-    def here(self, **changes: object) -> str:
+    def here(self, /, **changes: object) -> str:
         return self.url(
             *self.request.scope["path"].split("/")[1:], **{**self.request.query_params, **changes}
         )
