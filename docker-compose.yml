@@ -8,6 +8,10 @@ x-folders:
   - &yours-to-read ${HOME}:${HOME}:ro
   - &tmp-to-read /tmp:/tmp:ro
 
+# With `restart`, an upgrade stops a service before it replaces Redis, and not after.
+x-after-redis: &after-redis
+  redis: {condition: service_started, restart: true}
+
 x-health: &health
   test: [CMD, wakeline-health, service]
   interval: ${WAKELINE_HEALTH_INTERVAL:-30s}
@@ -73,6 +77,7 @@ services:
     healthcheck:
       <<: *health
       test: [CMD, wakeline-health, redis]
+    stop_grace_period: ${WAKELINE_STOP_GRACE:-55s}
     depends_on:
       prepare: {condition: service_completed_successfully}
 
@@ -82,7 +87,7 @@ services:
     <<: *service
     command: [bridge]
     network_mode: host
-    depends_on: [redis]
+    depends_on: *after-redis
 
   worker:
     <<: *service
@@ -99,14 +104,18 @@ services:
       start_period: 15m  # its first start builds the job image
     # Keep it 25 s above `worker.grace`.
     stop_grace_period: ${WAKELINE_STOP_GRACE:-55s}
-    depends_on: [bridge]
+    depends_on:
+      <<: *after-redis
+      bridge: {condition: service_started}
 
   beat:
     <<: *service
     command: [beat]
     network_mode: host
     volumes: [*state, *home, *yours-to-read, *tmp-to-read]
-    depends_on: [worker]
+    depends_on:
+      <<: *after-redis
+      worker: {condition: service_started}
 
   dashboard:
     <<: *service
@@ -116,7 +125,7 @@ services:
     healthcheck:
       <<: *health
       test: [CMD, wakeline-health, http, "${WAKELINE_PORT:-8750}", /healthz]
-    depends_on: [redis]
+    depends_on: *after-redis
 
   flower:
     <<: *service
@@ -126,7 +135,7 @@ services:
     healthcheck:
       <<: *health
       test: [CMD, wakeline-health, http, "5555", /healthcheck]
-    depends_on: [redis]
+    depends_on: *after-redis
 
 volumes:
   # Nothing in it needs a backup: all data is in the home.

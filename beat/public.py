@@ -18,6 +18,7 @@ _DOOR_SECONDS = 15
 
 
 def run_beat(home: Home, platforms: Platforms, stop: Event) -> None:
+    home.note_beat()
     lifeline = Lifeline("beat", home, stop)
     # First, because in a full Redis all else waits for the room that this makes.
     lifeline.every(_PRUNE_SECONDS, "Pruning history", lambda: prune(home, lifeline.store, stop))

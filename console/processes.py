@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from threading import Event
 from types import FrameType
 
-from wakeline.errors import BadInput
+from wakeline.errors import WakelineError
 from wakeline.home import DEFAULT_PROFILE, Home
 
 INVITATION = "WAKELINE_INVITATION"
@@ -39,9 +39,8 @@ def service_process(name: str) -> Iterator[tuple[Home, Event]]:
     from wakeline.service import SUPERVISED, Stopped
 
     home = _joined(Home()) if name in ("up", "worker") else Home()
-    if home.joined and name in ("beat", "bridge", "redis"):
-        fix = f"Run the {name} where the profiles are held, or set another WAKELINE_HOME."
-        raise BadInput(f"{home.root} has joined another machine, and runs only workers", fix)
+    if name in ("beat", "bridge", "redis"):
+        home.check_holds_profiles()
     home.make_folders()
     # A broken file is refused while a person is there to see it. A service that is started again goes on,
     # so that the runs which the file breaks are reported.
@@ -58,11 +57,14 @@ def _joined(home: Home) -> Home:
         from wakeline.machines.invitation import Invitation
         from wakeline.machines.joining import join
 
-        join(home, Invitation.read(word))
-        home = Home(home.root)
-    if home.joined and not os.environ.get("WAKELINE_MACHINE"):
-        os.environ["WAKELINE_MACHINE"] = home.joined_file.read_text().strip()
-    return home
+        try:
+            join(home, Invitation.read(word))
+        except WakelineError as error:
+            if not home.joined:
+                raise
+            # A service's variable may be older than the last `worker join`.
+            print(f"Warning: {INVITATION} is not used: {error}", file=sys.stderr)
+    return Home(home.root)
 
 
 def start_process(name: str) -> Event:

@@ -5,6 +5,11 @@ from pathlib import Path
 
 from wakeline.errors import NotSetUp
 
+NATIVE_WORKER = (
+    "Start a native worker, and either give such jobs a `queue` of its own or scale the stack's worker to 0, "
+    "as docs/deploy.md shows."
+)
+
 
 def contained() -> bool:
     return bool(os.environ.get("WAKELINE_CONTAINED"))

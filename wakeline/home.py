@@ -5,6 +5,7 @@ import re
 import secrets
 import socket
 from collections.abc import Mapping
+from contextlib import suppress
 from contextvars import ContextVar
 from functools import cached_property
 from pathlib import Path
@@ -21,7 +22,9 @@ _FOLDERS = ("scripts", "skills", "plugins", "memories", "workspace", "cron")
 
 
 def machine_name() -> str:
-    name = os.environ.get("WAKELINE_MACHINE") or socket.gethostname().split(".")[0]
+    home = Home()
+    given = home.joined_file.read_text().strip() if home.joined else None
+    name = os.environ.get("WAKELINE_MACHINE") or given or socket.gethostname().split(".")[0]
     return re.sub(r"[^a-z0-9_-]+", "-", name.lower())[:48].strip("-_") or "machine"
 
 
@@ -120,6 +123,7 @@ class Home:
         self.backups = self.state / "backups"
         self.redis_url_file = self.state / "redis.url"
         self.joined_file = self.state / "joined"  # holds the name that the invitation gave this machine
+        self.beat_file = self.state / "has-beat"  # a beat has run here
         # Its profiles are held on another machine, and come as bundles.
         self.joined = joined or os.path.exists(self.joined_file)
         self._profiles: dict[str, Profile] = {}
@@ -171,6 +175,15 @@ class Home:
     @property
     def has_private_redis(self) -> bool:
         return not self.joined and not os.environ.get("WAKELINE_REDIS_URL", "").strip()
+
+    def check_holds_profiles(self) -> None:
+        if self.joined:
+            fix = "Run this on the machine that invited it."
+            raise BadInput(f"{self.root} has joined another machine, and runs only workers", fix)
+
+    def note_beat(self) -> None:
+        with suppress(OSError):  # a full disk must not stop a restart
+            self.beat_file.touch()
 
     def redis_url(self) -> str | None:
         """WAKELINE_REDIS_URL, else the Redis that `wakeline up` has made or `worker join` has noted."""

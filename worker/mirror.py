@@ -134,8 +134,10 @@ def _placed(profile: Profile) -> Manifest:
 
 def _troubles(profile: Profile, manifest: Manifest, kept: list[str]) -> Iterator[str]:
     machine = machine_name()
-    # A run names the other secrets when it needs them, but a plugin would be handed `${NAME}` as it stands.
     with suppress(BadInput):
+        if (manifest.runtime, profile.sandbox.runtime) == ("container", "host"):
+            yield f"{machine} runs the jobs of profile {profile.name} on its host, and the home in containers."
+        # A run names the other secrets when it needs them, but a plugin is handed `${NAME}` as it stands.
         plugins = profile.settings.plugins.model_dump_json()
         if missing := [name for name in manifest.withheld if f"${{{name}}}" in plugins]:
             yield f"Not set on {machine}: {', '.join(missing)}. Add them to {profile.env_file} there."

@@ -2,6 +2,8 @@
 
 import fcntl
 import logging
+import os
+from contextlib import suppress
 from pathlib import Path
 
 from wakeline.store import Store
@@ -29,6 +31,13 @@ class Neighbours:
                 for run in self._store.attempts.bury(path.stem):
                     log.warning("Run %s was lost with worker %s.", run, path.stem)
                 path.unlink(missing_ok=True)
+
+    def keep_redis(self) -> None:
+        """Until this process ends. Under compose, a Redis that is stopped along with it waits for this lock."""
+        with suppress(OSError):
+            fcntl.flock(
+                os.open(self._path.with_name("stopping"), os.O_RDONLY | os.O_CREAT, 0o600), fcntl.LOCK_SH
+            )
 
     def leave(self, *, clean: bool) -> None:
         """After an unclean end the file stays, for the next worker to find."""

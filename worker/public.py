@@ -12,10 +12,13 @@ __all__ = ["build_job_image", "engine_version", "has_image", "run_worker", "try_
 
 def run_worker(
     home: Home, platforms: Platforms, queues: Sequence[str] | None, slots: int | None, stop: Event
-) -> None:
+) -> bool:
+    """Returns whether the process must start anew."""
     from worker.service import Worker  # `up` and `doctor` use this module too, and need no Celery
 
-    Worker(home, platforms, queues, slots, stop).run()
+    worker = Worker(home, platforms, queues, slots, stop)
+    worker.run()
+    return worker.misplaced
 
 
 def try_mcp_servers(profile: Profile) -> tuple[int, Sequence[str]]:

@@ -1,16 +1,17 @@
 """A worker process: Celery, and the threads that keep its leases and its machine in order."""
 
 import logging
-import os
 from collections.abc import Sequence
 from threading import Event, Thread
 
+from wakeline.containment import contained
 from wakeline.errors import BadInput
 from wakeline.home import DEFAULT_PROFILE, Home, machine_name
 from wakeline.jobs import Slots
 from wakeline.routes import Platforms
-from wakeline.service import SUPERVISED, Lifeline
+from wakeline.service import Lifeline
 from wakeline.settings import WorkerSettings
+from worker.belonging import is_elsewhere
 from worker.boot import boot_id, uptime
 from worker.consumer import CeleryWorker
 from worker.leases import Leases
@@ -37,21 +38,16 @@ def _settings_of(home: Home) -> WorkerSettings:
         return WorkerSettings()
 
 
-def _is_elsewhere(home: Home, lifeline: Lifeline) -> bool:
-    """A worker that was given a Redis's URL, and no invitation."""
-    if home.joined or home.has_private_redis or os.environ.get(SUPERVISED):
-        return False
-    return lifeline.insist(lambda: lifeline.store.bundles.held_elsewhere(home.id))
-
-
 class Worker:
     def __init__(
         self, home: Home, platforms: Platforms, queues: Sequence[str] | None, slots: int | None, stop: Event
     ) -> None:
         self._lifeline = lifeline = Lifeline("worker", home, stop)
-        if _is_elsewhere(home, lifeline):
+        if not home.joined and lifeline.insist(lambda: is_elsewhere(home, lifeline.store)):
             log.info("The profiles are held in another home, so they come here as bundles.")
             home = Home(home.root, joined=True)
+        self._home = home
+        self.misplaced = False  # it took itself for the home's, until a beat started in another
         self._mirror = Mirror(home, lifeline.store) if home.joined else None
         self._settings = _settings_of(home)
         usual = ("any", machine_name()) if home.joined else ("default", "any", machine_name())
@@ -126,6 +122,7 @@ class Worker:
             slots=sum(self._slots.values()),
             running=len(self._leases),
             seat=self._seat.name,
+            contained=contained(),
             troubles=(*self._sandbox.troubles, *(self._mirror.troubles if self._mirror else ())),
         )
 
@@ -140,6 +137,12 @@ class Worker:
                 log.info("Taking runs again.")
 
     def _look_after_machine(self) -> None:
+        if not self._home.joined and is_elsewhere(self._home, self._lifeline.store):
+            log.info(
+                "A beat has started in another home, so this worker starts again as one that has joined it."
+            )
+            self.misplaced = True
+            self._lifeline.stop.set()
         self._follow_drain()
         self._neighbours.bury_dead()
         self._sandbox.tidy()
@@ -150,6 +153,7 @@ class Worker:
     def _drain(self) -> None:
         self._lifeline.stop.wait()
         self._celery.stop()
+        self._neighbours.keep_redis()
         if running := len(self._leases):
             log.info("Stopping. %d running jobs get %g s to finish.", running, self._settings.grace)
         # Celery may start one more run before its loop sees the stop.

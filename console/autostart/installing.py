@@ -25,6 +25,10 @@ from wakeline.store.services import Services
 _START_SECONDS = 30
 
 
+# Who owns a home that root made with docker compose.
+_COMPOSE_FOR_ROOT = 65532
+
+
 class ServiceReport(Record):
     name: str
     manager: str
@@ -52,7 +56,8 @@ def install(init: InitSystem) -> ServiceReport:
     launch, home = init.launch, init.launch.home
     profile = home.profile(DEFAULT_PROFILE)
     home.make_folders()
-    if home.root.stat().st_uid != os.geteuid():
+    owner = home.root.stat().st_uid
+    if (0 if owner == _COMPOSE_FOR_ROOT else owner) != os.geteuid():
         raise WakelineError(f"{home.root} belongs to another user", "Run this as that user, without sudo.")
     _ = profile.settings, profile.env  # `up` would refuse a broken file, where nobody sees it
     # A shell that lacks WAKELINE_REDIS_URL must not move the service to an empty Redis.

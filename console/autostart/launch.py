@@ -9,6 +9,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
+from console.processes import INVITATION
 from wakeline.home import DEFAULT_PROFILE, Home
 from wakeline.service import SUPERVISED
 
@@ -20,8 +21,8 @@ _CARRIED = re.compile(
     r"|(?i:(https?|all|no)_proxy)",
     re.ASCII,
 )
-# The service works for all profiles.
-_NOT_CARRIED = (SUPERVISED, "WAKELINE_PROFILE")
+# The service works for all profiles, and the home remembers an invitation.
+_NOT_CARRIED = (SUPERVISED, INVITATION, "WAKELINE_PROFILE")
 # Any user can ask an init system for a service's variables, so they are in a private file that a shell reads.
 _LOADER = '. "$0" && exec "$@"'
 

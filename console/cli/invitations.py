@@ -9,7 +9,7 @@ import typer
 from console.cli.printing import JsonFlag, print_json, print_table, say, shown_time
 from console.processes import INVITATION, own_command
 from wakeline.fields import validated
-from wakeline.home import Home
+from wakeline.home import Home, machine_name
 
 commands = typer.Typer()
 
@@ -17,7 +17,7 @@ commands = typer.Typer()
 @commands.command()
 def invite(
     name: Annotated[
-        str | None, typer.Argument(help="The machine's name, and so its queue. Default: its host name.")
+        str | None, typer.Argument(help="The machine's name, and so its queue. Default: machine-2.")
     ] = None,
     host: Annotated[
         str | None, typer.Option("--host", metavar="HOST", help="How it reaches this machine.")
@@ -86,7 +86,11 @@ def join(
 
     home = Home()
     joining.join(home, Invitation.read(sys.stdin.read(2**20) if invitation == "-" else invitation))
-    say("Joined. `wakeline up` runs this machine's worker, and `wakeline service install` keeps it running.")
+    say(
+        f"Joined as {machine_name()}. `wakeline up` runs its worker, and `wakeline service install` keeps it running."
+    )
+    if home.joined:
+        say("A worker that runs already uses this invitation from its next start.")
     if start:
         # A new program, so that the invitation does not stay in the list of processes.
         sys.stdout.flush()

@@ -1,12 +1,13 @@
 """`worker`, which runs one unless a subcommand follows."""
 
 import os
+import sys
 from typing import Annotated
 
 import typer
 
 from console.cli import draining, invitations
-from console.processes import service_process
+from console.processes import own_command, service_process
 from gateway_bridge.public import Catalog
 from wakeline.containment import contained
 from wakeline.fields import Fields, validated
@@ -44,9 +45,11 @@ def worker(
     if queues is None:
         queues = os.environ.get("WAKELINE_QUEUES", "").strip() or None
     names = None if queues is None else validated(_WorkerOptions, {"queues": queues.split(",")}).queues
+    flags = [f"--{name}={v}" for name, v in {"queues": queues, "concurrency": concurrency}.items() if v]
     with service_process("worker") as (home, stop):
         if contained():
             from console.up.first_start import prepare_sandbox
 
             prepare_sandbox(home.profile(DEFAULT_PROFILE))
-        run_worker(home, Catalog(), names, concurrency, stop)
+        if run_worker(home, Catalog(), names, concurrency, stop):
+            os.execv(sys.executable, [*own_command("worker"), *flags])

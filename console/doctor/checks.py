@@ -14,10 +14,11 @@ from wakeline.documents import read_env
 from wakeline.errors import BadInput
 from wakeline.folders import place
 from wakeline.jobs import Job
-from wakeline.operations.checks import cautions, unmet_needs
+from wakeline.operations.checks import cautions, misplacements, unmet_needs
 from wakeline.operations.context import Context
 from wakeline.operations.jobs import list_jobs
 from wakeline.operations.status import read_status
+from wakeline.placement import runs_here
 from wakeline.programs import argv_for
 from wakeline.settings import read_settings
 from wakeline.targets import shown_target
@@ -35,8 +36,10 @@ def examine(context: Context) -> list[Finding]:
         else []
     )
     findings += redis + guarded("docker", partial(_containers, context, jobs))
+    if context.profile.home.joined:  # it sends nothing, and the home checks its own jobs
+        jobs = [job for job in jobs if job.queue == "any" or runs_here(job, context.profile)]
     findings += guarded("chats", partial(_home_channel, context))
-    for name in _platforms_in_use(context, jobs):
+    for name in [] if context.profile.home.joined else _platforms_in_use(context, jobs):
         findings += guarded(name, partial(_platform, context, name))
     findings += examine_agent(context.profile)
     troubles = [f for job in jobs for f in guarded(f"job {job.name}", partial(_job, context, job))]
@@ -73,7 +76,7 @@ def _redis(context: Context) -> Iterator[Finding]:
 
 def _containers(context: Context, jobs: list[Job]) -> Iterator[Finding]:
     sandbox = context.profile.sandbox
-    local = [job for job in jobs if job.kind != "message" and job.queue == "default"]
+    local = [job for job in jobs if job.kind != "message" and runs_here(job, context.profile)]
     images = {job.image or sandbox.image for job in local if (job.runtime or sandbox.runtime) == "container"}
     if sandbox.runtime == "container":
         images.add(sandbox.image)
@@ -114,7 +117,8 @@ def _job(context: Context, job: Job) -> Iterator[Finding]:
     name, unmet = f"job {job.name}", unmet_needs(context, job)
     yield from (failed(name, error) for error in unmet)
     yield from (Finding(name, "failed", caution) for caution in cautions(context, job))
-    if unmet or not (job.command or job.script) or job.queue != "default":
+    yield from (Finding(name, "warning", text) for text in misplacements(context, job))
+    if unmet or not (job.command or job.script) or not runs_here(job, context.profile):
         return
     placement = place(job, context.profile)
     program = argv_for(job, placement, context.profile)[0]

@@ -69,6 +69,8 @@ class Supervisor:
             if self._private:
                 held.enter_context(self._private.claimed())
             web = None if self._worker_only else held.enter_context(closing(WebServer(home, host, port)))
+            if not self._worker_only:
+                home.note_beat()  # before the worker asks
             prepare_sandbox(profile)
             grace = profile.settings.worker.grace
             signal.signal(signal.SIGINT, self._on_interrupt)

@@ -13,6 +13,7 @@ from wakeline.memory.files import FileMemory
 from wakeline.memory.relayed import RelayedMemory
 from wakeline.models import endpoints
 from wakeline.operations import jobs, runs
+from wakeline.operations.checks import misplacements
 from wakeline.operations.imports import import_jobs
 from wakeline.operations.status import read_status
 from wakeline.store.dump import read_dump
@@ -92,7 +93,8 @@ def test_what_stays_behind_is_named(pair, monkeypatch):
     monkeypatch.setattr(files, "_LARGEST_FILE", 100)
     pair.write(".env", "A_TOKEN=abcdefgh1\n")
     pair.write("scripts/big", "x" * 101)
-    pair.write("scripts/id", "-----BEGIN OPENSSH PRIVATE KEY-----\n")
+    pair.write("scripts/id", "a\n-----BEGIN OPENSSH PRIVATE KEY-----\n" + "A" * 40)
+    pair.write("scripts/prod.env")
     for name in ("scripts/.env", "scripts/.git/HEAD", "scripts/venv/pyvenv.cfg", "workspace/real.sh"):
         pair.write(name)
     for name, end in {
@@ -105,7 +107,13 @@ def test_what_stays_behind_is_named(pair, monkeypatch):
     assert pair.sync() == ["scripts/ok.sh"]
     told = "\n".join(pair.mirror.troubles)
     assert all(
-        part in told for part in ("scripts/big is over", "scripts/id is a private", "scripts/vars is a link")
+        part in told
+        for part in (
+            "scripts/big is over",
+            "scripts/id holds a private",
+            "prod.env holds secrets",
+            "scripts/vars is a link",
+        )
     )
 
 
@@ -142,11 +150,15 @@ model:
   price: {input: 1, output: 2}
   fallbacks: [{default: other, base_url: 'https://u:SECRET3pass@b.example/v1', api_key: '${OTHER_KEY}'}]
 mcp_servers:
-  git-hub: {command: npx, args: [server, --token, SECRET4token], env: {TOKEN: SECRET5token, MODE: quick}}
+  git-hub:
+    command: npx
+    args: [server, --token, SECRET4token, -e, GITHUB_PAT=SECRETpair]
+    env: {TOKEN: SECRET5token, MODE: quick}
   web: {url: 'https://mcp.example/mcp?key=SECRET6query', headers: {Authorization: Bearer SECRET7bearer}}
 plugins:
   enabled: [notes]
-  entries: {notes: {settings: {api_key: SECRET8plugin, size: 5, deep: [{password: SECRET9deep}]}}}
+  entries: {notes: {settings: {api_key: SECRET8plugin, size: 5, deep: [{password: SECRET9deep}]}},
+    more: {settings: {api_keys: [SECRETa], credentials: {value: SECRETb}, headers: {Cookie: SECRETc}, author: Ann}}}
 agent: {toolsets: [web], allow: {dirs: [/srv]}}
 budget: {daily_tokens: 2m}
 pulse: {tick: 2s, quiet_hours: "22:00-08:00"}
@@ -163,6 +175,7 @@ def test_settings_travel_without_their_secrets_and_without_the_sandbox(pair):
         assert getattr(there, name) == getattr(home, name)
     assert (there.sandbox.runtime, there.worker.concurrency) == ("container", 16)
     assert there.mcp_servers["git-hub"].env == {"TOKEN": "${MCP_SERVERS_GIT_HUB_ENV_TOKEN}", "MODE": "quick"}
+    assert there.plugins.settings_of("more")["author"] == "Ann"
     with pytest.raises(NotSetUp, match="needs MODEL_API_KEY"):
         endpoints(pair.there)
     assert "PLUGINS_ENTRIES_NOTES_SETTINGS_API_KEY" in pair.mirror.troubles[0]
@@ -238,11 +251,13 @@ def test_a_spare_beat_publishes_only_with_a_furnished_home_after_the_holder_fall
         ({"runtime": "host"}, "default"),
         ({"schedule": "@reboot"}, "default"),
         ({"schedule": "file notes.txt"}, "default"),
+        ({"schedule": "url http://127.0.0.1:1/"}, "default"),
+        ({"prompt": "Report."}, "default"),
         ({"schedule": "event built"}, "any"),
     ],
 )
 def test_a_profile_can_make_any_its_default(rig, fields, queue):
-    rig.configure("default_queue: any")
+    rig.configure("default_queue: any\nmodel: {default: m, provider: ollama}")
     rig.create(**fields)
     jobs.update_job(rig.context, "job", {"timeout": 5})
     assert rig.job().job.queue == queue
@@ -267,3 +282,17 @@ def test_work_for_a_machine_that_is_away_is_flagged(rig):
     rig.store.services.heartbeat(worker)
     assert runs.get_run(rig.context, run_id).reason is None
     assert not any("No worker" in text for text in read_status(rig.context).warnings)
+
+
+def test_a_job_that_its_queue_may_fail_is_warned_of(rig):
+    def told(**fields):
+        return " ".join(misplacements(rig.context, rig.create(id=f"j{len(fields)}", **fields).job))
+
+    assert told() == ""
+    assert "its `cwd` may not work" in told(queue="any", cwd="/tmp")
+    assert "is not in" in told(queue="any", script="nosuch.sh", timeout=5)
+    worker = Service(
+        id="w", kind="worker", machine="m", pid=1, version="1", queues=("default",), contained=True
+    )
+    rig.store.services.heartbeat(worker)
+    assert "fails host jobs" in told(runtime="host")

@@ -31,7 +31,7 @@ def check_walls(stack):
         published = {port["HostIp"] for ports in (settings["PortBindings"] or {}).values() for port in ports}
         assert published == ({"127.0.0.1"} if service in ("dashboard", "flower") else set())
         if service == "redis":
-            assert first.children()[0].net_connections("tcp") == []
+            assert first.children()[0].children()[0].net_connections("tcp") == []
 
 
 @pytest.mark.timeout(800)
@@ -80,9 +80,14 @@ def test_the_stack_comes_up_with_no_edit_and_runs_jobs_in_the_right_folders(webh
             assert (run["status"], run["stdout"]) == ("succeeded", f"{other.home}/workspace\n")
 
         until(lambda: {c["State"]["Health"]["Status"] for c in stack.containers()} == {"healthy"})
+        # As at a reboot, where no order holds.
+        ids = [container["Id"] for container in stack.containers()]
+        api.post("/jobs", json={"id": "slow", "schedule": "in 1s", "command": "touch begun; sleep 5"})
+        until((stack.home / "workspace" / "begun").exists)
+        stack.run("docker", "stop", "-t", "55", *ids)
         stack.compose("--profile", "flower", "down", "--volumes")
         stack.compose("up", "-d", "redis")
-        assert [job["id"] for job in json.loads(stack.wakeline("cron", "list", "--json").stdout)] == [
-            "job",
-            "far",
-        ]
+        runs = until(lambda: stack.wakeline("runs", "list", "--json", code=None).stdout)
+        assert {run["job_id"]: run["status"] for run in json.loads(runs)} == dict.fromkeys(
+            ("job", "far", "slow"), "succeeded"
+        )

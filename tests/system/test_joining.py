@@ -10,6 +10,7 @@ import redis
 from tests.support.deployment import Deployment
 from tests.support.model import Call
 from tests.support.ntfy_server import free_port
+from tests.support.redis_server import RedisServer
 from tests.support.waiting import until
 from wakeline.machines.certificate import write_certificate
 from wakeline.machines.invitation import Invitation
@@ -100,6 +101,9 @@ def test_only_an_invited_machine_gets_in_and_only_to_the_right_server(wakeline, 
             inside.execute_command(*command.split())
 
     wakeline("worker", "revoke", "a")
+    again = wakeline.json("worker", "invite", "b")
+    assert again["address"] == f"127.0.0.1:{port}"
+    kept = Invitation.read(again["invitation"])
     with pytest.raises(redis.ConnectionError):
         inside.ping()
     join = ("worker", "join", "--no-start")
@@ -113,13 +117,20 @@ def test_only_an_invited_machine_gets_in_and_only_to_the_right_server(wakeline, 
     assert "a home of its own" in wakeline(*join, kept.word(), code=2).stderr
     other(*join, "-", input=kept.word()[:50] + "\n  " + kept.word()[50:])
     assert other.json("cron", "list") == []
-    assert "runs only workers" in other("beat", code=2).stderr
+    assert "runs only workers" in other("backup", "b.tar.gz", code=2).stderr
 
 
 def test_a_worker_that_is_only_given_the_url_knows_that_it_is_elsewhere(wakeline, other):
-    wakeline.up()
-    (wakeline.home / "scripts" / "hello.sh").write_text("echo hello")
-    other.env |= {"WAKELINE_REDIS_URL": wakeline.store.connection.url, "WAKELINE_MACHINE": "shed"}
-    other.start("worker")
-    assert until(lambda: workers(wakeline).get("shed")).queues == ("any", "shed")
-    assert wakeline.run_once("--script", "hello.sh", "--queue", "shed")["stdout"] == "hello\n"
+    with RedisServer() as server:
+        wakeline.env["WAKELINE_REDIS_URL"] = server.url
+        other.env |= {
+            "WAKELINE_REDIS_URL": server.url,
+            "WAKELINE_MACHINE": "shed",
+            "WAKELINE_WORKER_ONLY": "1",
+        }
+        early = other.up()  # before any beat
+        home = wakeline.up()
+        (wakeline.home / "scripts" / "hello.sh").write_text("echo hello")
+        until(lambda: (shed := workers(wakeline).get("shed")) and shed.queues == ("any", "shed"))
+        assert wakeline.run_once("--script", "hello.sh", "--queue", "shed")["stdout"] == "hello\n"
+        other.stop(early), wakeline.stop(home)

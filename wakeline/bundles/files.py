@@ -15,7 +15,9 @@ from wakeline.operations.profile_files import NOT_COPIED
 _LARGEST_FILE = 8 * 2**20
 _LARGEST_BUNDLE = 64 * 2**20
 _MOST_FILES = 10_000
-_PRIVATE_KEY = re.compile(rb"\s*-----BEGIN [A-Z ]*PRIVATE KEY")
+# With its body, so that code which only looks for such a line travels.
+_PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(\s|\\n)+([A-Za-z0-9+/]{40}|Proc-Type)")
+_SECRET_FILE = re.compile(r".*\.env|\.(envrc|netrc|pgpass|npmrc|pypirc|git-credentials)")
 
 
 @dataclass
@@ -59,12 +61,14 @@ class FileLister:
         secrets = [file.resolve() for each in home.profiles() for file in (each.env_file, each.config_file)]
         if real in secrets or real.is_relative_to(home.state):
             return "is a link to Wakeline's own secrets"
+        if _SECRET_FILE.fullmatch(path.name):
+            return "holds secrets"
         try:
             data = path.read_bytes()
         except OSError as error:
             return f"cannot be read ({error.strerror})"
-        if _PRIVATE_KEY.match(data):
-            return "is a private key"
+        if _PRIVATE_KEY.search(data):
+            return "holds a private key"
         return BundledFile(hash=content_hash(data), runnable=bool(found.st_mode & 0o111))
 
     def _walk(self) -> Iterator[tuple[str, os.stat_result]]:

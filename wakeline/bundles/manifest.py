@@ -23,6 +23,7 @@ class Manifest(Record):
     settings: dict[str, Any] = {}
     withheld: tuple[str, ...] = ()  # the variables that stand for secrets in `settings`
     variables: tuple[str, ...] = ()  # the names in the home's .env
+    runtime: str | None = None  # the home's, only to compare with
     left_out: tuple[str, ...] = ()  # files that the owner would expect to travel, with the reason
 
     @property

@@ -50,6 +50,7 @@ class BundlePublisher:
             settings=settings,
             withheld=tuple(withheld),
             variables=tuple(name for name, value in profile.env.items() if value),
+            runtime=profile.sandbox.runtime,
             left_out=tuple(listing.left_out),
         )
         new = Published(manifest.digest, json.dumps(memory.everything()))

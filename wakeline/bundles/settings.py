@@ -15,6 +15,12 @@ from wakeline.variables import VARIABLE
 # The others belong to a machine, or only to the beat and the bridge.
 _TRAVELLING = {"model", "mcp_servers", "plugins", "agent", "budget", "pulse", "default_queue"}
 _WITH_SECRETS = ("model", "mcp_servers", "plugins")
+_SECRET_WORDS = (
+    r"token|secret|passw|passphrase|credential|cookie|auth(?!or\b|ors)|keys?(?![a-z])|(?<![a-z])pat(?![a-z])"
+)
+_SECRET_NAME = re.compile(_SECRET_WORDS, re.IGNORECASE)
+_SECRET_PAIR = re.compile(rf"(?:{_SECRET_WORDS})\w*=[^\s&]", re.IGNORECASE)
+_URL_LOGIN = re.compile(r"://[^/\s:@]*:[^/\s@]+@")
 _Where = tuple[str, ...]
 
 
@@ -33,13 +39,14 @@ def travelling(settings: Settings, env: Mapping[str, str]) -> tuple[dict[str, An
 
     def is_secret(text: str, where: _Where) -> bool:
         literal = VARIABLE.sub("", text)
-        if where[0] == "plugins" and "settings" not in where[3:]:
-            return False
-        if where[0] != "mcp_servers" and (
-            (where[-1] == "api_key" and literal)
-            or url_secrets(literal)
-            or secret_values({where[-1].upper(): literal}, presume=False)
-        ):
+        if where[0] == "model" and where[-1] == "api_key":
+            return bool(literal)
+        if where[0] == "plugins":
+            if "settings" not in where[3:]:
+                return False
+            if literal.strip(" :") not in ("", "Bearer") and any(map(_SECRET_NAME.search, where[4:])):
+                return True
+        if url_secrets(literal) or _URL_LOGIN.search(literal) or _SECRET_PAIR.search(literal):
             return True
         return any(secret in literal for secret in secrets)
 

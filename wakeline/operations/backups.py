@@ -26,6 +26,7 @@ class Restoration:
 
 
 def back_up(home: Home, path: Path, *, workspaces: bool = True) -> datetime:
+    home.check_holds_profiles()
     if path.is_dir() or not path.absolute().parent.is_dir():
         raise BadInput(f"{path} cannot be a file", "Name a file in a folder that exists.", field="FILE")
     dump = read_dump(Connection(Store.of(home).connection.url, PATIENCE_SECONDS))
@@ -41,6 +42,7 @@ def is_snapshot(path: Path) -> bool:
 
 
 def restore_backup(home: Home, url: str, path: Path, *, force: bool) -> Restoration:
+    home.check_holds_profiles()
     dump = read_archive(path)
     if dump.format > FORMAT:
         raise WakelineError(
@@ -58,7 +60,7 @@ def _make_room(home: Home, force: bool) -> Path | None:
         store = Store.of(home)
     except UnfinishedRestore:
         return None
-    if running := sorted({service.kind for service in store.services.alive()}):
+    if running := sorted({f"{service.kind} on {service.machine}" for service in store.services.alive()}):
         raise WakelineError(f"services are running ({', '.join(running)})", "Stop them, and restore then.")
     jobs = sum(map(store.jobs.count, store.jobs.profiles()))
     if jobs and not force:

@@ -1,13 +1,16 @@
 """Whether a job can work here, beyond what its fields alone tell."""
 
+import os
 from collections.abc import Callable
 from functools import partial
 
+from wakeline.containment import NATIVE_WORKER
 from wakeline.errors import BadInput, NotSetUp, quoted, suggestion
 from wakeline.folders import place
 from wakeline.jobs import Job
 from wakeline.models import endpoints
 from wakeline.operations.context import Context
+from wakeline.placement import runs_here, tie_to_home
 from wakeline.programs import argv_for, missing_variables
 from wakeline.remote.fit import check_agent_fit, session_cautions, session_surprises
 from wakeline.schedules import Watch
@@ -29,7 +32,7 @@ def unmet_needs(context: Context, job: Job, *, lenient: bool = False) -> list[Ba
         partial(_check_target, context, job, text) for text in split_targets(job.deliver)
     ]
     # Another queue's folders are on another machine, whose worker checks them.
-    if job.kind != "message" and job.queue == "default":
+    if job.kind != "message" and runs_here(job, profile):
         needs.append(lambda: argv_for(job, place(job, profile), profile))
     if isinstance(job.schedule, Watch):
         needs.append(partial(_check_watcher, context, job))
@@ -52,6 +55,8 @@ def _check_target(context: Context, job: Job, text: str) -> None:
     try:
         context.routes.resolve(text, job.origin)
     except BadInput as error:
+        if context.profile.home.joined and isinstance(error, NotSetUp):
+            return  # the home's bridge sends it, with the home's credentials
         raise type(error)(error.cause, error.fix, field="deliver") from None
 
 
@@ -63,7 +68,7 @@ def _check_model(context: Context, job: Job) -> None:
 def _check_watcher(context: Context, job: Job) -> None:
     platform = (job.chat or "").partition(":")[0]
     if job.schedule.kind != "silence":
-        if job.queue in ("default", "any"):
+        if job.queue == "any" or (job.queue == "default" and not context.profile.home.joined):
             check_watch(job, context.profile)
     elif platform != "local" and (
         why := context.platforms.why_unheard(platform, context.profile.credentials)
@@ -86,14 +91,32 @@ def _check_toolsets(context: Context, job: Job) -> None:
 
 def cautions(context: Context, job: Job) -> list[str]:
     """What the job can run with, but probably should not."""
-    missing = missing_variables(job, context.profile) if job.queue == "default" else []
+    missing = missing_variables(job, context.profile) if runs_here(job, context.profile) else []
     unset = [f"env_allowlist: {name} is not set. Add it to {context.profile.env_file}." for name in missing]
     return [*unset, *session_cautions(job, context.profile)]
 
 
+def misplacements(context: Context, job: Job) -> list[str]:
+    """Why a worker of the job's queue may not be able to run it."""
+    profile, found = context.profile, []
+    if job.queue == "any" and (tie := tie_to_home(job, profile)):
+        found.append(
+            f"Any machine may run this job, and {tie} may not work there. `--queue default` keeps it here."
+        )
+    if job.queue == "any" and job.script and not (profile.scripts / os.path.expanduser(job.script)).is_file():
+        found.append(f"script: {quoted(job.script)} is not in {profile.scripts}.")
+    if job.kind != "message" and (job.runtime or profile.sandbox.runtime) == "host":
+        workers = context.store.services.alive()
+        if any(worker.contained and job.queue in worker.queues for worker in workers):
+            found.append(
+                f"The worker of queue {job.queue} is in a container, and fails host jobs. {NATIVE_WORKER}"
+            )
+    return found
+
+
 def surprises(context: Context, job: Job) -> list[str]:
     """What is allowed, but may not be what its maker meant."""
-    found = session_surprises(job, context.profile)
+    found = [*session_surprises(job, context.profile), *misplacements(context, job)]
     if job.kind == "message" and job.deliver == "local":
         found.append("This message reaches nobody. Add --deliver.")
     if (

@@ -5,13 +5,15 @@ from datetime import datetime, timedelta
 from wakeline.errors import BadInput, NotSetUp
 from wakeline.jobs import Job
 from wakeline.operations.context import Context
+from wakeline.placement import tie_to_home
 from wakeline.targets import split_targets
 
 
 def completed(context: Context, job: Job, now: datetime, earlier: Job | None = None) -> Job:
     changes: dict[str, object] = {"chat": None}
-    if "queue" not in job.model_fields_set and not _names_this_machine(job):
-        changes["queue"] = context.profile.settings.default_queue
+    queue = context.profile.settings.default_queue
+    if queue != "default" and "queue" not in job.model_fields_set and not tie_to_home(job, context.profile):
+        changes["queue"] = queue
     if job.kind == "wake" or job.schedule.kind == "silence":
         changes["chat"] = _chat(context, job)
     if job.kind == "wake" and job.schedule.kind != "once" and job.until.expires is None:
@@ -19,17 +21,6 @@ def completed(context: Context, job: Job, now: datetime, earlier: Job | None = N
         kept = earlier.expires if earlier and earlier.expires and earlier.schedule == job.schedule else None
         changes["until"] = job.until.model_copy(update={"expires": kept or lifetime_end(context, now)})
     return job.model_copy(update=changes)
-
-
-def _names_this_machine(job: Job) -> bool:
-    script = job.script or ""
-    return bool(
-        job.cwd
-        or job.mounts
-        or job.runtime == "host"
-        or script.startswith(("/", "~"))
-        or job.schedule.kind in ("file", "process", "reboot")
-    )
 
 
 def lifetime_end(context: Context, now: datetime) -> datetime:

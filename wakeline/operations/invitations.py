@@ -9,6 +9,7 @@ import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import parse_qsl, urlencode, urlsplit
@@ -17,7 +18,7 @@ from pydantic import AfterValidator, Field
 
 from wakeline.errors import BadInput, NotFound, WakelineError, quoted, suggestion
 from wakeline.fields import Fields
-from wakeline.home import Home
+from wakeline.home import Home, machine_name
 from wakeline.job_fields import QueueName
 from wakeline.machines.door import CERTIFICATE, KEY, Admission, Door, user_of
 from wakeline.machines.invitation import Invitation
@@ -67,15 +68,17 @@ class Invited:
 def invite(home: Home, options: InviteOptions) -> Invited:
     """A second invitation under one name replaces the first."""
     store = Store.of(home)
-    if home.joined:
-        raise WakelineError("this machine has joined another", "Run this on the machine that holds the home.")
+    home.check_holds_profiles()
+    if options.name == machine_name():
+        raise BadInput(f"{options.name} is this machine's own name", "Choose another.", field="name")
     if not home.has_private_redis:
         return _to_given_redis(store.connection.url, options)
-    name, password = options.name or f"machine-{secrets.token_hex(3)}", secrets.token_hex(24)
+    password = secrets.token_hex(24)
     admission = Admission(password_hash=hashlib.sha256(password.encode()).hexdigest(), invited_at=store.now())
     with _door(home) as old:
+        name = options.name or next(n for i in count(2) if (n := f"machine-{i}") not in old.machines)
         others = old.machines.keys() - {name}
-        kept = old if others else Door()
+        kept = old if old.machines else Door()
         new = Door(
             port=options.port or kept.port,
             listen=options.listen or kept.listen,
@@ -102,7 +105,7 @@ def invite(home: Home, options: InviteOptions) -> Invited:
     host = options.host or (_own_address() if everywhere else str(new.listen))
     address = f"[{host}]:{new.port}" if ":" in host else f"{host}:{new.port}"
     url = f"rediss://{user_of(name)}:{password}@{address}/0"
-    return Invited(name, address, Invitation(url, certificate.read_text(), pinned=True, machine=options.name))
+    return Invited(name, address, Invitation(url, certificate.read_text(), pinned=True, machine=name))
 
 
 def revoke(home: Home, name: str) -> Door:

@@ -99,6 +99,7 @@ def use_profile(home: Home, name: str) -> Profile:
 
 
 def create_profile(home: Home, name: str) -> Created:
+    home.check_holds_profiles()
     profile = home.profile(_checked(name))
     with _drafted(profile) as draft:
         draft.make_folders()
@@ -111,6 +112,7 @@ def create_profile(home: Home, name: str) -> Created:
 def clone_profile(source: Context, name: str) -> Created:
     """Its jobs are stored, paused, before its folder appears. So a beat finds no job in it that is new."""
     home = source.profile.home
+    home.check_holds_profiles()
     profile = home.profile(_checked(name))
     with _drafted(profile) as draft:
         warnings = copy_profile(source.profile, draft.root)
@@ -131,6 +133,7 @@ def clone_profile(source: Context, name: str) -> Created:
 
 def deletable(home: Home, name: str) -> Profile:
     """A profile whose folder was removed by hand still has its jobs, so it can be deleted too."""
+    home.check_holds_profiles()
     if _checked(name) == DEFAULT_PROFILE:
         raise BadInput("the default profile is the home itself, and cannot be deleted")
     profile = home.profile(_checked(name))

@@ -148,7 +148,7 @@ def _setting_warnings(context: Context) -> Iterator[str]:
     try:
         read_settings(profile.config_file)
         read_env(profile.env_file)
-        if not context.routes.home():
+        if not profile.home.joined and not context.routes.home():
             yield f"There is no home channel, so a failing `local` job alerts nobody. {context.routes.home_fix}"
     except BadInput as error:
         yield str(error)

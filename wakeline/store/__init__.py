@@ -15,7 +15,7 @@ from wakeline.store.chats import Chats
 from wakeline.store.connection import Bell, Connection
 from wakeline.store.dump import PATIENCE_SECONDS, read_dump
 from wakeline.store.events import Events
-from wakeline.store.format import open_format
+from wakeline.store.format import WrongFormat, open_format
 from wakeline.store.jobs import Jobs
 from wakeline.store.keys import key
 from wakeline.store.outbox import Outbox
@@ -33,6 +33,8 @@ from wakeline.store.watchers import Watchers
 def _back_up_store(home: Home, url: str) -> None:
     from wakeline.backup.archive import write_archive  # only an upgrade needs tarfile
 
+    if home.joined:
+        raise WrongFormat("this machine's Wakeline is newer than its home's", "Upgrade the home first.")
     dump = read_dump(Connection(url, PATIENCE_SECONDS))
     home.backups.mkdir(parents=True, exist_ok=True)
     write_archive(home.backups / f"format-{dump.format}-{dump.at:%Y-%m-%d_%H-%M-%S}.tar.gz", dump, None)

@@ -104,7 +104,9 @@ class Connection:
         if isinstance(error, redis.AuthenticationError | redis.exceptions.NoPermissionError):
             fix = "Correct it in WAKELINE_REDIS_URL, and start the services again."
             if self._invited:
-                fix = "The invitation was revoked or replaced. Join with a new one from `wakeline worker invite`."
+                fix = (
+                    "The invitation was revoked or replaced. Join with a new one, and start the worker again."
+                )
             return StoreUnavailable(f"{where} refused the password", fix)
         if isinstance(error, redis.BusyLoadingError):
             return StoreUnavailable(f"{where} is still loading its data", "Try again in a moment.")

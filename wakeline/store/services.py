@@ -28,6 +28,7 @@ class Service(Record):
     running: int | None = None
     seat: str | None = None  # a worker's; the one that replaces it has the same
     drained: bool = False  # by hand. A worker that is being stopped is `draining` too.
+    contained: bool = False  # in a container, so it runs no host jobs
     troubles: tuple[str, ...] = ()
     seen_at: Time | None = None
 

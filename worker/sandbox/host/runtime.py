@@ -11,7 +11,7 @@ from io import FileIO
 from pathlib import Path
 from threading import Event
 
-from wakeline.containment import contained
+from wakeline.containment import NATIVE_WORKER, contained
 from wakeline.errors import WakelineError
 from worker.sandbox import causes
 from worker.sandbox.command import CANCEL_POLL, Command, Outcome, Sink, Stream
@@ -36,8 +36,7 @@ class HostRuntime:
     def run(self, command: Command, sink: Sink, cancel: Event) -> Outcome:
         if contained():
             raise WakelineError(
-                "This worker is in a container, so it cannot run a job on the host",
-                "Start a native worker for the job's `queue`, as docs/deploy.md shows.",
+                "This worker is in a container, so it cannot run a job on the host", NATIVE_WORKER
             )
         order = wire.Order(
             command.argv, str(command.cwd), dict(command.env), command.timeout, command.keep_children
