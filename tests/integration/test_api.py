@@ -274,6 +274,8 @@ def test_wakes(api, rig, webhook):
     assert (
         answer(api.post(f"/wakes/{wake['id']}/renew", json={"until": "never"}))["until"]["expires"] == "never"
     )
+    assert answer(api.post(f"/wakes/{wake['id']}/renew"))["until"]["expires"] == "never"
+    answer(api.post(f"/wakes/{wake['id']}/renew", json={"until": "in 3d"}))
     assert answer(api.post(f"/wakes/{wake['id']}/renew"))["until"]["expires"].startswith("2091-01-15")
     assert answer(api.post("/chat/wakes-off", json={"chat": webhook.target}))["off"]
     rig.tick(7200)

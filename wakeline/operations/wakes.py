@@ -1,11 +1,12 @@
 """Wakes: a view of the jobs whose kind is `wake`. With a chat, only that chat's are seen."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from wakeline.entries import Entry
 from wakeline.errors import BadInput, NotFound, quoted
-from wakeline.jobs import StoredJob
+from wakeline.jobs import Job, StoredJob
 from wakeline.operations import jobs
 from wakeline.operations.completion import lifetime_end
 from wakeline.operations.context import Context
@@ -87,13 +88,18 @@ def renew_wake(context: Context, stored: StoredJob, until: str | None = None) ->
     """Gives it a new lifetime from now, also if it has expired, and as many firings again if they are spent."""
     if stored.job.schedule.kind == "once":
         raise BadInput("a one-time wake has no lifetime", "Add a new wake.")
-    expires = until or lifetime_end(context, context.store.now()).isoformat()
+    expires = until or _no_sooner(stored.job, lifetime_end(context, context.store.now()))
     limit = stored.job.until.max_fires
     more = {"max_fires": stored.fires + limit} if limit and stored.fires >= limit else {}
     renewed = jobs.update_job(context, stored.job.id, {"until": {"expires": expires, **more}})
     if renewed.state == "completed":
         raise BadInput("this wake has nothing left to wait for", "Add a new wake.")
     return renewed
+
+
+def _no_sooner(job: Job, end: datetime) -> str:
+    """A renewal that names no time must not cut a longer life short."""
+    return "never" if job.until.expires == "never" else max(end, job.expires or end).isoformat()
 
 
 def set_off(context: Context, chat: str, off: bool) -> ChatState:
