@@ -104,10 +104,25 @@ def test_all_is_not_well_while_a_run_waits_long_for_a_working_worker(rig, site):
 def test_an_unchecked_watcher_and_a_full_disk_are_grave_and_told_once(rig, site, monkeypatch):
     rig.create("command date", queue="attic")
     start_services(rig)
+    assert "no worker" in texts(site, "/wakes", "#job-job")[0]
+    assert texts(site, "/workers", "#queues tr")[1] == "attic 0 none"
+    assert texts(site, "/jobs/job", "main .note")[0].startswith("No worker serves queue attic")
     monkeypatch.setattr("wakeline.disk._LEAST_FREE", 2**70)
     (one, watcher), (other, disk) = problems(site)
     assert one == other == "bad" and watcher.endswith("1 watcher unchecked") and "is full" in disk
     assert 'wakeline_queue_workers{queue="attic"} 0.0' in site.owner.get("/metrics").text
+
+
+def test_a_worker_shows_its_troubles(rig, site):
+    start_services(rig, troubles=["Docker does not answer."])
+    assert texts(site, "/workers", "#workers .wrong") == ["Docker does not answer."]
+
+
+@pytest.mark.parametrize("until", ["in 340d", "never"])
+def test_renewing_does_not_shorten_a_life(rig, site, until):
+    before = rig.create("event deploy", until=until).job
+    assert site.owner.post("/jobs/job/renew").status_code == 303
+    assert rig.job().job == before
 
 
 def test_the_overview_tells_of_other_profiles(rig, site):

@@ -47,11 +47,12 @@ def read_status(context: Context) -> Status:
         store.services.probe()
         services, backlog = store.services.alive(), store.queues.backlog()
         working = [service for service in services if service.state == "working"]
+        names = {*backlog, *store.watchers.count_by_queue(), *(name for s in services for name in s.queues)}
         queues = [
             QueueStatus(
                 name=name, backlog=backlog.get(name, 0), workers=sum(name in s.queues for s in working)
             )
-            for name in sorted({*backlog, *(name for service in services for name in service.queues)})
+            for name in sorted(names)
         ]
         problems = [*_missing(services, _KINDS), *filter(None, [lost_store(context.profile.home, store)])]
         outbox = store.outbox.counts(profile)

@@ -14,6 +14,7 @@ from wakeline.errors import BadInput, NotFound
 from wakeline.jobs import Job, StoredJob
 from wakeline.operations import browsing, jobs, runs
 from wakeline.operations.guest import GUEST
+from wakeline.operations.status import idle_services
 from wakeline.store.surveys import JobRow, total
 
 router = APIRouter()
@@ -85,6 +86,7 @@ def show_job(visit: Visiting, job_id: str) -> Response:
         "job.html",
         stored=stored,
         job=stored.job,
+        obstacles=idle_services(visit.context, stored.job.queue) if stored.state == "scheduled" else [],
         by_guest=stored.job.made_by == GUEST,
         last=visit.context.store.runs.get(visit.profile, stored.last_run_id or ""),
         next_times=jobs.next_times(stored, 3),

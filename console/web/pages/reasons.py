@@ -56,6 +56,8 @@ def why_delivery(run: Run, delivery: Delivery) -> str:
         )
     if delivery.status == "sent":
         return "An answer was lost on the way, so it may have arrived twice." * delivery.possible_duplicate
+    if delivery.reason == "silent" and delivery.target == "local":
+        return _UNSENT["silent"].replace("“Speaks”", "“Deliver to”")
     if delivery.reason == "duplicate" and run.status in FAILURES:
         return _REPEATED_ALERT
     return why_unsent(delivery.reason) or "It is in the outbox."

@@ -23,12 +23,14 @@ def list_wakes(visit: Visiting) -> Response:
     shown = store.jobs.get_many(visit.profile, ids)
     # A chat's address may hold a secret, so a button names one of its wakes instead.
     chats = {s.job.chat: s.job.id for s in shown if s.job.kind == "wake" and s.job.chat}
+    served = {queue for service in store.services.alive() for queue in service.queues}
     ledger, ledger_page = page_of_runs(visit, "ledger", _ROWS, parameter="ledger")
     return visit.page(
         "wakes.html",
         jobs=shown,
         outcomes=store.surveys.outcomes(visit.profile, ids, STRIP),
         ending={row.id for row in listed if browsing.ends_soon(row, visit.now)},
+        unserved={row.id for row in listed if row.state == "scheduled" and row.queue not in served},
         page=page,
         chats=[
             (chat, wake, store.chats.talk(visit.profile, chat, *visit.days(1)))
