@@ -8,20 +8,22 @@ import traceback
 from datetime import UTC, datetime
 from importlib import import_module
 
+import psutil
+
 from benchmarks import environment, report
 from benchmarks.figures import Results, Row
 from benchmarks.rows import ROWS
-from benchmarks.stage import Stage, slowness
+from benchmarks.stage import Stage
 
-_BUSY = 1.3
+_BUSY_PERCENT = 25
 
 
 def measure(name: str, quick: bool) -> Row:
-    before, started = slowness(), time.monotonic()
+    before, started = psutil.cpu_percent(0.5), time.monotonic()
     with Stage(quick) as stage:
         row: Row = import_module(f"benchmarks.rows.{name}").measure(stage)
     row.day, row.seconds = datetime.now(UTC).date(), time.monotonic() - started
-    row.busy = max(before, slowness()) > _BUSY
+    row.busy = max(before, psutil.cpu_percent(0.5)) > _BUSY_PERCENT
     return row
 
 

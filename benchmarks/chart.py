@@ -7,7 +7,7 @@ from statistics import median
 from benchmarks.figures import OURS, Comparison, shown
 
 _WIDTH, _LEFT, _BARS = 820, 210, 480
-_TOP, _STEP, _BAR = 48, 68, 14
+_TOP, _STEP, _BAR, _LABEL = 48, 68, 14, 110
 # It paints its own ground, since a page's theme need not be the one that the browser reports.
 _STYLE = """
 text { font: 13px system-ui, sans-serif; fill: #1f2328 } .ground { fill: #fff }
@@ -40,7 +40,8 @@ def _pair(c: Comparison, top: int) -> Iterator[str]:
         y, length = top + 21 + line * (_BAR + 4), max(value * scale, 1)
         yield _text(_LEFT - 8, y + 12, name.replace("`", ""), "note", "end")
         yield f'<rect class="{kind}" x="{_LEFT}" y="{y}" width="{length:.0f}" height="{_BAR}"/>'
-        end = length if line else max(length, c.limit * scale)
+        # The figure stands by its bar, unless the target's mark would cross it.
+        end = c.limit * scale if not line and 0 < c.limit * scale - length < _LABEL else length
         yield _text(_LEFT + end + 8, y + 12, f"{shown(value)}{' ' * (c.unit[0] not in '%/')}{c.unit}")
     yield _target(_LEFT + c.limit * scale, top + 21)
 

@@ -38,7 +38,7 @@ def until(condition: Callable[[], T], what: str, *, seconds: float = 120, pause:
     return answer
 
 
-def slowness() -> float:
+def _slowness() -> float:
     """How much longer than its CPU time a piece of work takes just now: 1 on a quiet machine."""
     started, used = time.monotonic(), time.thread_time()
     while time.thread_time() - used < _PROBE_SECONDS:
@@ -48,7 +48,7 @@ def slowness() -> float:
 
 def soon(seconds: float) -> float:
     """A time by which so many seconds of preparation will be done, also on a busy machine."""
-    lead = seconds * slowness()
+    lead = seconds * _slowness()
     return round(time.time() + lead, 3)
 
 

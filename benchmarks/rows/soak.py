@@ -98,7 +98,7 @@ def measure(stage: Stage) -> Row:
     for kind, count in counts.items():
         for number in range(count):
             # Each message job has a chat of its own, since one chat takes only so many a second.
-            entry = entries[kind] | {"repeat": repeat}
+            entry: Entry = {**entries[kind], "repeat": repeat}
             if kind == "message":
                 entry["deliver"] += str(number)
             wakeline.add(f"{kind}-{number}", 1, entry, started + number / count, every=1)
