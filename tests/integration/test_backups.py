@@ -97,7 +97,7 @@ def test_a_restore_replaces_nothing_unasked_and_saves_what_it_replaces(rig, file
     backups.back_up(rig.home, file)
     rig.create()
     rig.lifeline.heartbeat()
-    with pytest.raises(WakelineError, match=r"services are running \(bridge\)"):
+    with pytest.raises(WakelineError, match=r"services are running \(bridge on .+\)"):
         restore(rig, file)
     rig.wait(60)
     with pytest.raises(WakelineError, match="--force"):
