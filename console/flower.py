@@ -1,7 +1,9 @@
 """Stock Flower, started in this process so that no password is in a command line."""
 
 import logging
-from threading import Event
+import os
+import time
+from threading import Event, Thread
 
 from wakeline.broker import celery_app
 from wakeline.errors import BadInput, WakelineError, quoted
@@ -10,6 +12,7 @@ log = logging.getLogger(__name__)
 
 USER = "wakeline"
 _LOOK_MS = 200
+_STOP_SECONDS = 5
 # A worker has a new name after each start, so the old names would pile up.
 _FORGET_WORKER_SECONDS = 3600
 
@@ -54,4 +57,12 @@ def run_flower(redis_url: str, token: str, host: str, port: int, stop: Event) ->
         USER,
     )
     PeriodicCallback(lambda: flower.stop() if stop.is_set() else None, _LOOK_MS).start()
+    Thread(target=_end_soon_after, args=(stop,), daemon=True).start()
     flower.start()
+
+
+def _end_soon_after(stop: Event) -> None:
+    """Flower waits for its threads, and one that lost Redis in mid-question may never return."""
+    stop.wait()
+    time.sleep(_STOP_SECONDS)
+    os._exit(0)

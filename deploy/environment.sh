@@ -54,7 +54,8 @@ need_environment() {
     need_venv
     wanted="$root $(cat "$root/pyproject.toml" "$root/constraints.txt" | cksum)"
     stamp="$venv/installed-${1:-base}"
-    if [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ]; then
+    # The tests' environment holds all that Wakeline needs.
+    if ! cat "$stamp" "$venv/installed-dev" 2>/dev/null | grep -qxF "$wanted"; then
         echo "Installing Wakeline into $venv." >&2
         # The tests import a small part of their tools, and Python compiles that as it goes.
         (cd "$root" && "$venv/bin/pip" install --quiet ${1:+--no-compile} --constraint constraints.txt \

@@ -35,6 +35,11 @@ for variable in [name for name in os.environ if name.startswith(_OWN)]:
 os.environ["no_proxy"] = os.environ["NO_PROXY"] = "127.0.0.1,localhost"
 
 
+def pytest_collection_modifyitems(items):
+    """The longest test goes first, or all would wait for it at the end."""
+    items.sort(key=lambda item: item.path.name != "test_compose.py")
+
+
 @pytest.fixture(scope="session")
 def shared_redis():
     with RedisServer() as server:

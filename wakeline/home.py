@@ -13,6 +13,7 @@ from pathlib import Path
 from wakeline.bundles.settings import read_joined_settings
 from wakeline.documents import decode, read_env
 from wakeline.errors import BadInput, quoted, suggestion
+from wakeline.masking import secret_values
 from wakeline.settings import SandboxSettings, Settings, read_settings
 from wakeline.watched_file import WatchedFile
 
@@ -105,6 +106,12 @@ class Profile:
         """Where chat settings come from. The process's own variables count for the default profile alone."""
         merged = {**os.environ, **self.env} if self.name == DEFAULT_PROFILE else self.env
         return {name: value.strip() for name, value in merged.items() if value.strip()}
+
+    @cached_property
+    def process_secrets(self) -> set[str]:
+        """Of the process's own variables, which never change. A short value there is seldom a key."""
+        variables = os.environ if self.name == DEFAULT_PROFILE else {}
+        return {value for value in secret_values(variables, presume=False) if len(value) >= 8}
 
     def make_folders(self) -> None:
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -105,7 +105,5 @@ def mask_for(profile: Profile, redis_url: str, variables: Mapping[str, str] | No
     """Masks .env, the keys in the settings, the Redis password, and the `variables` whose names say secret."""
     password = unquote(urlsplit(redis_url).password or "")
     named = {**(variables or {}), "REDIS_PASSWORD": password}
-    secrets = secret_values(profile.env, presume=True) | profile.settings.secrets
-    # The default profile also takes keys from the process, where a short value is seldom one.
-    secrets |= {value for value in secret_values(profile.credentials, presume=False) if len(value) >= 8}
+    secrets = secret_values(profile.env, presume=True) | profile.settings.secrets | profile.process_secrets
     return Mask(secrets | secret_values(named, presume=False))

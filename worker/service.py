@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from importlib import import_module
 from threading import Event, Thread
 
 from wakeline.containment import contained
@@ -81,6 +82,8 @@ class Worker:
             while not lifeline.insist(mirror.follow) and not lifeline.stop.wait(0.2):
                 pass
             lifeline.every(_MIRROR_SECONDS, "Following the profiles", mirror.follow)
+        if self._home.profile(DEFAULT_PROFILE).usable_settings.sandbox.runtime == "container":
+            import_module("docker")  # now, so that the first runs do not wait for it
         keeper = lifeline.every(_LIVE_OUTPUT_SECONDS, "Renewing leases", self._keep, until=self._ended)
         lifeline.every(1, "Looking after this machine", self._look_after_machine)
         watching = lifeline.every(1, "Checking watchers", lambda: self._watchers.run(lifeline.stop))

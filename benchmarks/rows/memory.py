@@ -6,6 +6,7 @@ from functools import partial
 import httpx
 
 from benchmarks.deployment import Deployment
+from benchmarks.environment import job_image
 from benchmarks.figures import OURS, Comparison, Row
 from benchmarks.peer import Celery
 from benchmarks.stage import Stage, free_port, interleaved, until
@@ -23,7 +24,7 @@ def _serves(port: int) -> bool:
 
 def _ours(quick: bool) -> float:
     with Stage(quick) as stage:
-        wakeline = Deployment(stage).up()
+        wakeline = Deployment(stage, sandbox={"runtime": "container", "image": job_image()}).up()
         wakeline.add("idle", 20, {"command": "true"})
         until(lambda: _serves(wakeline.port), "the dashboard", pause=0.2)
         time.sleep(_SETTLING_SECONDS)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import psutil
 
+from tests.support import forked
 from tests.support.waiting import until
 from wakeline.errors import StoreUnavailable
 from wakeline.home import Home
@@ -49,15 +50,12 @@ class Deployment:
         return self._log.read_text() if self._log.exists() else ""
 
     def __call__(self, *args, code=0, input=None):
-        done = subprocess.run(
-            [self.program, *map(str, args)],
-            env=self.env,
-            cwd=self.user_home,
-            capture_output=True,
-            text=True,
-            input=input or "",
-            timeout=120,
-        )
+        argv = [str(self.program), *map(str, args)]
+        if self.program == PROGRAM and forked.can_fork(self.env):
+            done = forked.run(argv, self.env, self.user_home, input or "")
+        else:
+            options = {"capture_output": True, "text": True, "input": input or "", "timeout": 120}
+            done = subprocess.run(argv, env=self.env, cwd=self.user_home, **options)
         assert "Traceback" not in done.stderr, done.stderr
         assert code is None or done.returncode == code, done.stdout + done.stderr
         return done

@@ -81,7 +81,7 @@ def test_it_reads_a_redis_with_tls_and_stops_when_that_is_gone(wakeline, tmp_pat
         process, flower = start_flower(wakeline)
         assert flower.get("/api/queues/length").json()["active_queues"] == [{"name": "celery", "messages": 2}]
         until(lambda: redis.client.pubsub_numpat())
-    assert flower.get("/api/workers?refresh=1").json() == {}
+    assert flower.get("/api/workers").json() == {}
     assert wakeline.stop(process) == 0
 
 

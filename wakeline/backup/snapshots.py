@@ -46,15 +46,12 @@ def adopt_store(home: Home, store_id: str) -> None:
 def read_snapshot(path: Path) -> dict[str, list[Any]]:
     """Each profile's jobs, as entries to import."""
     snapshot, now = json.loads(path.read_bytes()), datetime.now(UTC)
-    profiles = dict(snapshot["profiles"])
-    if snapshot.get("snapshot") == 1:
-        return profiles
     return {
         name: [
             StoredJob(name, created_at=now, **(kept | {"job": Job.model_validate(kept["job"])})).exported()
             for kept in jobs
         ]
-        for name, jobs in profiles.items()
+        for name, jobs in dict(snapshot["profiles"]).items()
     }
 
 
@@ -69,7 +66,7 @@ def write_snapshot(home: Home, store: Store) -> None:
         return
     adopt_store(home, store_id)
     path = _folder(home) / f"jobs-{store.now():%Y-%m-%d}.json"
-    text = '{"snapshot": 2, "profiles": {\n' + ",\n".join(profiles) + "\n}}\n"
+    text = '{"snapshot": 1, "profiles": {\n' + ",\n".join(profiles) + "\n}}\n"
     if not path.exists() or path.read_bytes() != text.encode():
         write_private(path, text)
     for old in _snapshots(home)[:-KEPT_DAYS]:
