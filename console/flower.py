@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 import time
 from threading import Event, Thread
 
@@ -25,7 +26,8 @@ def run_flower(redis_url: str, token: str, host: str, port: int, stop: Event) ->
         from tornado.ioloop import PeriodicCallback
         from tornado.options import options
     except ImportError:
-        raise WakelineError("Flower is not installed", "Run `pip install 'wakeline[flower]'`.") from None
+        fix = f"Run `{sys.executable} -m pip install flower`."
+        raise WakelineError("Flower is not installed", fix) from None
 
     # A task that Flower revokes is still a queued run, and would be published again and again.
     options.read_only, options.purge_offline_workers = True, _FORGET_WORKER_SECONDS

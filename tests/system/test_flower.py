@@ -85,7 +85,7 @@ def test_it_reads_a_redis_with_tls_and_stops_when_that_is_gone(wakeline, tmp_pat
     assert wakeline.stop(process) == 0
 
 
-def test_without_the_extra_it_says_how_to_install_it(monkeypatch):
+def test_without_flower_it_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "flower", None)
-    with pytest.raises(WakelineError, match=r"pip install 'wakeline\[flower\]'"):
+    with pytest.raises(WakelineError, match="-m pip install flower"):
         run_flower("unix:///none", "token", "127.0.0.1", 0, Event())
