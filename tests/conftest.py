@@ -38,6 +38,9 @@ os.environ["no_proxy"] = os.environ["NO_PROXY"] = "127.0.0.1,localhost"
 def pytest_collection_modifyitems(items):
     """The longest test goes first, or all would wait for it at the end."""
     items.sort(key=lambda item: item.path.name != "test_compose.py")
+    for item in items:
+        if item.get_closest_marker("slow") and os.environ.get("TEST_SLOW") != "1":
+            item.add_marker(pytest.mark.skip(reason="slow: `tests/run --slow` runs it"))
 
 
 @pytest.fixture(scope="session")

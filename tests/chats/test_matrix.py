@@ -133,6 +133,7 @@ def test_a_message_notifies_and_only_a_real_mention_highlights(synapse):
     assert [entry["room_id"] for entry in notified].count(room) == 2
 
 
+@pytest.mark.slow
 def test_with_no_pace_set_a_strict_servers_limit_is_met_once(rig):
     with Room(lambda: rig.now.timestamp()) as room:
         del room.credentials["MATRIX_MESSAGES_PER_MINUTE"]

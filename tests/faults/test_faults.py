@@ -61,6 +61,7 @@ def test_the_promises_hold_through_each_kind_of_fault(tmp_path):
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.slow
 def test_a_rolling_restart_loses_repeats_and_fails_nothing(tmp_path):
     kinds = (BEATS, WORKERS[:2], BRIDGES)
     with running_cluster(tmp_path, [host for hosts in kinds for host in hosts]) as cluster:

@@ -25,6 +25,7 @@ def hermes(rig, agent, model):
         yield gateway
 
 
+@pytest.mark.slow
 def test_jobs_and_wakes_run_in_hermes(rig, agent, model, webhook, hermes):
     model.script("Good luck.")
     assert hermes.say("deploy-talk", "I am deploying v42.") == "Good luck."

@@ -237,6 +237,7 @@ def test_a_dead_server_is_restarted_and_no_call_is_repeated(worker, listing, tmp
 
 
 @pytest.mark.parametrize("flags", [[], ["--legacy"]])
+@pytest.mark.slow
 def test_an_http_server_that_restarts_or_dies(worker, listing, flags):
     with http_server(listing, *flags) as url:
         worker.configure(shop={"url": url})

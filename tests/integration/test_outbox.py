@@ -138,6 +138,7 @@ def test_a_redirect_is_not_followed(rig, webhook):
     assert outcomes(rig.result("a")) == [("dead", "HTTP 301, a redirect. Use the address that it leads to.")]
 
 
+@pytest.mark.slow
 def test_what_waits_for_one_chat_is_bounded(rig):
     for _ in range(70):
         queued_message(rig, "x" * 2**20)

@@ -105,6 +105,7 @@ def test_a_failed_build_gives_its_last_words(monkeypatch):
             build_job_image()
 
 
+@pytest.mark.slow
 def test_the_first_run_builds_the_job_image_with_its_tools(tmp_path, monkeypatch):
     require_engine()
     # A tag of its own gives a job image of its own, which other tests neither find nor lose.

@@ -254,6 +254,7 @@ def test_catch_up_all_also_covers_a_time_without_workers(rig):
     assert rig.statuses() == ["queued"] * MOST_LATE_RUNS + ["skipped:overlap"] * 2
 
 
+@pytest.mark.slow
 def test_the_backlog_of_a_job_that_allows_overlap_is_bounded(rig):
     rig.create("every 1s", overlap="allow")
     for _ in range(1002):

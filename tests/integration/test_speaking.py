@@ -102,6 +102,7 @@ def test_a_silent_job_alerts_with_the_cause_the_end_of_stderr_and_the_worker(rig
     ]
 
 
+@pytest.mark.slow
 def test_an_every_minute_job_that_fails_all_day_sends_four_alerts_and_one_recovery(rig, webhook):
     rig.create("every 1m", deliver=webhook.target)
     for minute in range(1440):

@@ -113,7 +113,9 @@ class Walk:
         assert rig.redis.exists(*left, key("places", "default", "job"), key("line", "default", "job")) == 0
 
 
-@pytest.mark.parametrize("overlap", ["skip", "queue", "allow"])
+@pytest.mark.parametrize(
+    "overlap", ["skip", *(pytest.param(o, marks=pytest.mark.slow) for o in ("queue", "allow"))]
+)
 def test_promises_hold_in_any_order(rig, overlap):
     steps = set()
     for seed, (catch_up, retries) in enumerate([*product(["once", "skip", "all"], [0, 1, 2])] * 2):

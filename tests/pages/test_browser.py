@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.pages.scene import MODEL, charge, start_services
@@ -111,6 +112,7 @@ def test_hostile_text_stays_text_and_fits_a_phone(rig, site, page, webhook):
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
 
 
+@pytest.mark.slow
 def test_empty_pages_say_what_to_do_after_a_login_by_token(site, page):
     page.goto(f"{site.url}/outbox")
     for token in ("wrong", site.access.token):
@@ -137,6 +139,7 @@ def test_empty_pages_say_what_to_do_after_a_login_by_token(site, page):
     expect(page.get_by_label("Link or token")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_an_edit_changes_only_what_was_changed(rig, site, page):
     env = {"KEY": "two\nlines", "QUOTED": '"a"', "OLD": "1"}
     before = rig.create("every 2h", command=["echo", "a b"], env=env, until="in 9d", retries=2).job
@@ -166,6 +169,7 @@ def test_an_edit_changes_only_what_was_changed(rig, site, page):
     assert (rig.job().job.kind, rig.job().job.command) == ("message", None)
 
 
+@pytest.mark.slow
 def test_keys_alone_search_and_steer_while_the_page_updates(rig, site, page):
     rig.create(id="alpha"), rig.create(id="beta")
     page.goto(site.link)

@@ -5,6 +5,8 @@ import shutil
 from pathlib import Path
 from threading import Barrier
 
+import pytest
+
 from tests.support.engine import TEST_IMAGE, require_engine
 from tests.support.mcp_server import stdio_settings
 from tests.support.model import Call, ScriptedModel
@@ -76,6 +78,7 @@ def test_two_profiles_jobs_run_side_by_side_each_with_only_its_own(wakeline, mod
     assert "Traceback" not in wakeline.log
 
 
+@pytest.mark.slow
 def test_commands_and_the_agent_have_separate_slots_and_commands_do_not_load_it(wakeline, model):
     wakeline.configure(
         model.settings() + "sandbox: {runtime: host}\nworker: {concurrency: 1, agent_concurrency: 1}"

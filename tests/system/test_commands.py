@@ -78,6 +78,7 @@ def test_what_a_job_is_given(running, webhook):
         assert run["stdout"].strip().isdigit() and run["stdout"] != "0\n"
 
 
+@pytest.mark.slow
 def test_how_commands_end(running, webhook):
     def run(name, command, *flags, code=1):
         return running.run_once("--command", command, *flags, job_id=name, code=code)
@@ -102,6 +103,7 @@ def test_how_commands_end(running, webhook):
         assert MISSING_IMAGE in run("absent", "true", "--image", MISSING_IMAGE)["reason"]
 
 
+@pytest.mark.slow
 def test_a_long_run_is_followed_live_holds_up_no_other_and_is_cancelled(running):
     running.create(
         "every 1d", "--command", "echo one; until [ -e go ]; do sleep 0.1; done; echo two; sleep 600"

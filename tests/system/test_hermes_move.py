@@ -135,6 +135,7 @@ def files_of(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc"}
 
 
+@pytest.mark.slow
 def test_a_home_of_hermes_moves_in_and_its_jobs_run_unedited(wakeline, hermes, model, ntfy):
     def said():
         return [message["message"].strip() for message in ntfy.messages(TOPIC)]

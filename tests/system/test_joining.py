@@ -120,6 +120,7 @@ def test_only_an_invited_machine_gets_in_and_only_to_the_right_server(wakeline, 
     assert "runs only workers" in other("backup", "b.tar.gz", code=2).stderr
 
 
+@pytest.mark.slow
 def test_a_worker_that_is_only_given_the_url_knows_that_it_is_elsewhere(wakeline, other):
     with RedisServer() as server:
         wakeline.env["WAKELINE_REDIS_URL"] = server.url

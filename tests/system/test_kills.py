@@ -43,6 +43,7 @@ def installed(tmp_path):
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.slow
 def test_each_process_is_killed_in_turn(installed, tmp_path, webhook):
     require_engine()
     with Deployment(tmp_path, installed) as wakeline:
@@ -70,6 +71,7 @@ def test_each_process_is_killed_in_turn(installed, tmp_path, webhook):
         assert "Traceback" not in wakeline.log
 
 
+@pytest.mark.slow
 def test_two_of_each_service_through_a_stalled_redis(wakeline, webhook):
     with RedisServer() as redis:
         wakeline.env["WAKELINE_REDIS_URL"] = redis.url

@@ -3,6 +3,7 @@
 from threading import Event
 
 import httpx
+import pytest
 
 from tests.chats.standin import Reply, StandIn
 from tests.support.redis_server import RedisServer
@@ -62,6 +63,7 @@ class Wire(StandIn):
         return Reply(answer.content, answer.status_code)
 
 
+@pytest.mark.slow
 def test_200_results_arrive_once_and_in_order_through_five_kills_and_a_restart(wakeline):
     # Slower than the bridge, which is told not to pace itself, so that the server's own 429s are met.
     limit = {"per_second": 5, "burst_count": 10}

@@ -71,6 +71,7 @@ def test_a_wake_waits_for_its_user_to_stop_typing_and_remembers_the_chat(wakelin
     assert "Traceback" not in wakeline.log
 
 
+@pytest.mark.slow
 def test_no_message_is_lost_or_answered_twice_when_services_are_killed(wakeline, model, room):
     model.script(lambda request: f"re {request.said('user')[-1]}")
     room.say("m0")
@@ -83,6 +84,7 @@ def test_no_message_is_lost_or_answered_twice_when_services_are_killed(wakeline,
     assert room.replies() == ["re m0", *(f"re m{number}{half}" for number in (1, 2, 3) for half in "ab")]
 
 
+@pytest.mark.slow
 def test_200_unchanged_watchers_do_nothing_and_one_line_makes_one_wake(wakeline, model, webhook):
     wakeline.configure(model.settings() + "sandbox: {runtime: host}\npulse: {tick: 0.2s, min_gap: 0}")
     wakeline.up()

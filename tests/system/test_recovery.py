@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 from tests.support.deployment import Deployment
 from tests.support.waiting import until
 
@@ -28,6 +30,7 @@ def test_a_redis_that_comes_back_empty_is_a_loud_error_that_names_the_snapshot(w
     until(lambda: webhook.gets)
 
 
+@pytest.mark.slow
 def test_a_running_home_is_backed_up_and_restored_elsewhere(wakeline, tmp_path):
     up, file = wakeline.up(), tmp_path / "wakeline.tar.gz"
     (wakeline.home / "scripts" / "a.sh").write_text("echo ran")

@@ -60,6 +60,7 @@ def all_say(wakeline, words):
     until(lambda: said() >= {"beat", "worker", "bridge"})
 
 
+@pytest.mark.slow
 def test_a_full_redis_and_then_a_wrong_password(wakeline, webhook, tmp_path):
     with RedisServer("--requirepass", "right") as server:
         wakeline.env["WAKELINE_REDIS_URL"] = url = server.url.replace("//", "//:right@")
@@ -128,6 +129,7 @@ def test_a_full_disk_under_the_private_redis(wakeline, disk, webhook, tmp_path):
     assert wakeline.stop(up) == 0
 
 
+@pytest.mark.slow
 def test_a_stopped_engine_and_then_a_full_disk_under_the_records(wakeline, disk, webhook):
     with RedisServer() as redis, engine_relay() as relay:
         wakeline.env |= {"WAKELINE_REDIS_URL": redis.url, "DOCKER_HOST": relay.address}

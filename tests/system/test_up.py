@@ -45,6 +45,7 @@ def test_the_first_start_without_an_engine_chooses_the_host_and_says_so(wakeline
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.slow
 def test_the_first_start_with_an_engine_builds_the_image_and_chooses_containers(wakeline):
     require_engine()
     (wakeline.home / "config.yaml").unlink()
@@ -67,6 +68,7 @@ def test_a_container_home_never_falls_back_to_the_host(wakeline):
     assert failed == ["docker"]
 
 
+@pytest.mark.slow
 def test_homes_run_side_by_side_also_with_a_long_odd_path(wakeline, tmp_path):
     folder = tmp_path / ("a long näme with #, % and spaces " * 4).strip()
     folder.mkdir()
@@ -148,6 +150,7 @@ def test_a_broken_config_stops_the_start_with_its_cause(wakeline):
     assert not os.listdir(wakeline.home / "state")
 
 
+@pytest.mark.slow
 def test_a_job_disabled_while_wakeline_was_down_does_not_catch_up(wakeline):
     path = wakeline.home / "cron" / "jobs.yaml"
     up = wakeline.up()
