@@ -16,7 +16,8 @@ from tests.faults.tracing import RESCUE_SECONDS, rescue_times, untraced
 from tests.faults.trial import run_trial
 
 SEED = int(os.environ.get("TEST_FAULT_SEED", "1"))
-_LONG_SECONDS = 360
+# More jobs for a shorter time overload two cores while a killed worker starts again, and slots are skipped for that.
+_LONG_SECONDS, _LONG_SCALE = 540, 4
 
 
 def _lack():
@@ -92,7 +93,7 @@ def test_the_checker_fails_without_the_claim(tmp_path):
 def test_the_long_form(tmp_path, capsys):
     with running_cluster(tmp_path) as cluster:
         evidence = run_trial(
-            cluster, plan(LONG, _LONG_SECONDS, SEED), "default", scale=7, seconds=_LONG_SECONDS
+            cluster, plan(LONG, _LONG_SECONDS, SEED), "default", scale=_LONG_SCALE, seconds=_LONG_SECONDS
         )
     with capsys.disabled():
         # Under pytest-xdist only stderr reaches the terminal.
