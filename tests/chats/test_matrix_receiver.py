@@ -39,6 +39,7 @@ def scene():
     return Scene()
 
 
+@pytest.mark.slow
 def test_history_is_skipped_at_first_and_nothing_is_lost_later(scene):
     server, room = scene.server, scene.room()
     server.say(room, "old")
@@ -69,6 +70,7 @@ def test_a_batch_of_over_a_megabyte_is_read(scene):
         until(lambda: len(scene.inbox.messages) == 20, 20)
 
 
+@pytest.mark.slow
 def test_only_an_allowed_invitation_is_accepted_and_heard_from_then_on(scene, caplog):
     server, stranger = scene.server, scene.server.register()
     theirs = server.call("POST", "createRoom", account=stranger, json={"invite": [scene.bot.id]})["room_id"]

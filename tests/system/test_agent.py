@@ -15,6 +15,7 @@ from tests.support.waiting import until
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
+@pytest.mark.slow
 def test_two_profiles_jobs_run_side_by_side_each_with_only_its_own(wakeline, model, webhook):
     require_engine()
     home, tools = wakeline.home, wakeline.folder / "tools"

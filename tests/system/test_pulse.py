@@ -124,6 +124,7 @@ def test_200_unchanged_watchers_do_nothing_and_one_line_makes_one_wake(wakeline,
     assert "<data>\nERROR disk on fire\n</data>" in model.requests[0].said("user")[0]
 
 
+@pytest.mark.slow
 def test_wakes_chats_and_events_from_the_terminal(wakeline, model, webhook):
     wakeline.configure(model.settings() + "sandbox: {runtime: host}\npulse: {idle_gap: 0, min_gap: 0}")
     wakeline.up()

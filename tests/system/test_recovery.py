@@ -8,6 +8,7 @@ from tests.support.deployment import Deployment
 from tests.support.waiting import until
 
 
+@pytest.mark.slow
 def test_a_redis_that_comes_back_empty_is_a_loud_error_that_names_the_snapshot(wakeline, webhook):
     settings = f"delivery: {{home: '{webhook.target}'}}\nmonitor: {{url: '{webhook.base}/ping', every: 1s}}"
     wakeline.configure(f"sandbox: {{runtime: host}}\n{settings}")

@@ -55,6 +55,7 @@ def test_the_first_start_with_an_engine_builds_the_image_and_chooses_containers(
     assert wakeline.run_once("--command", "jq -n 1+1")["stdout"] == "2\n"
 
 
+@pytest.mark.slow
 def test_a_container_home_never_falls_back_to_the_host(wakeline):
     without_engine(wakeline)
     wakeline.configure("sandbox: {runtime: container}")
@@ -110,6 +111,7 @@ def test_stopping_lets_a_run_finish_within_the_grace_and_reports_one_that_does_n
     assert "Job slow failed: its worker was stopped" in webhook.texts()[1]
 
 
+@pytest.mark.slow
 def test_the_job_file_is_applied_when_it_changes_and_never_written(wakeline):
     wakeline.up()
     path = wakeline.home / "cron" / "jobs.yaml"
