@@ -66,7 +66,6 @@ def test_a_direct_message_in_pieces_is_acknowledged_and_can_be_answered(app, inb
     assert [seen.text for seen in app.places[DIRECT]] == ["done"]
 
 
-@pytest.mark.slow
 def test_history_is_skipped_at_first_and_nothing_is_lost_later(app, inbox):
     old = {"create_time": str(int(time.time() - 60) * 1000)}
     root = app.say("old", CHAT, thread_id="omt_1", **old)

@@ -28,7 +28,6 @@ def inbox():
     return FakeInbox()
 
 
-@pytest.mark.slow
 def test_history_is_skipped_at_first_and_nothing_is_lost_later(chat, inbox):
     chat.say("old"), chat.say("older than the start")
     with receiving(Receiver(chat.credentials), inbox):
