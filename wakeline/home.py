@@ -1,11 +1,12 @@
 """The Wakeline home and its profiles: where each file is."""
 
+import fcntl
 import os
 import re
 import secrets
 import socket
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cached_property
 from pathlib import Path
@@ -51,6 +52,27 @@ def write_private(path: Path, text: str) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_first(path: Path, text: str) -> None:
+    """Like `write_private`, but the file of a quicker process stays."""
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
+    write_private(draft, text)
+    try:
+        path.hardlink_to(draft)  # unlike a rename, it cannot replace a file
+    except FileExistsError:
+        pass
+    except OSError:
+        draft.replace(path)
+    draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Waits for its turn. A flock belongs to one opening of the file, so it parts threads as well as processes."""
+    with path.open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 class Profile:
@@ -168,15 +190,7 @@ class Home:
         self.make_folders()
         path = self.state / "home-id"
         if not path.exists():
-            draft = self.state / f".home-id.{secrets.token_hex(4)}"
-            write_private(draft, secrets.token_hex(8))
-            try:
-                path.hardlink_to(draft)  # unlike a rename, it cannot replace the id of a quicker process
-            except FileExistsError:
-                pass
-            except OSError:
-                draft.replace(path)
-            draft.unlink(missing_ok=True)
+            write_first(path, secrets.token_hex(8))
         return path.read_text().strip()
 
     @property

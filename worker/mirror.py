@@ -1,6 +1,5 @@
 """Keeps the profiles of a machine that has joined in step with their bundles."""
 
-import fcntl
 import logging
 import os
 import secrets
@@ -13,7 +12,7 @@ from pathlib import Path
 from wakeline.bundles.files import is_bundled_path
 from wakeline.bundles.manifest import BundledFile, Manifest, content_hash
 from wakeline.errors import BadInput, NotSetUp, WakelineError
-from wakeline.home import DEFAULT_PROFILE, Home, Profile, is_profile_name, machine_name, write_private
+from wakeline.home import DEFAULT_PROFILE, Home, Profile, is_profile_name, locked, machine_name, write_private
 from wakeline.jobs import Job
 from wakeline.programs import missing_variables
 from wakeline.store import Store
@@ -83,8 +82,7 @@ class Mirror:
             return True
         self._folder.mkdir(exist_ok=True)
         # Threads and the other workers of this home take turns.
-        with (self._folder / "lock").open("a") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with locked(self._folder / "lock"):
             manifest = self._bundles.manifest(profile.name)
             kept = None if manifest is None else self._place(profile, manifest)
             if manifest is None or kept is None:

@@ -1,6 +1,5 @@
 """The choice of runtime. It is made once, and written down: a missing engine later is an error."""
 
-import fcntl
 import logging
 import time
 from importlib.resources import files
@@ -10,7 +9,7 @@ import psutil
 
 from wakeline.containment import contained
 from wakeline.errors import BadInput, WakelineError
-from wakeline.home import Profile, write_private
+from wakeline.home import Profile, locked, write_private
 from wakeline.schedules import machine_zone
 from worker.public import build_job_image, engine_version, has_image
 
@@ -44,8 +43,7 @@ def _prepare_containers(image: str | None) -> None:
 def prepare_sandbox(profile: Profile) -> None:
     # Workers that start together build the image once.
     profile.home.make_folders()
-    with (profile.home.state / "first-start.lock").open("a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(profile.home.state / "first-start.lock"):
         try:
             _prepare(profile)
         except BadInput as error:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Literal
 
 from wakeline.errors import BadInput
-from wakeline.home import Home, write_private
+from wakeline.home import Home, write_first, write_private
 
 Purpose = Literal["link", "session"]
 # A link lands in logs and in the browser's history, so it lapses soon. A session is renewed by use.
@@ -28,15 +28,7 @@ def _kept_token(home: Home) -> str:
     path = home.state / "token"
     if not path.exists():
         home.make_folders()
-        draft = home.state / f".token.{secrets.token_hex(4)}"
-        write_private(draft, secrets.token_hex(24) + "\n")
-        try:
-            path.hardlink_to(draft)  # unlike a rename, it cannot replace the token of a quicker process
-        except FileExistsError:
-            pass
-        except OSError:
-            draft.replace(path)
-        draft.unlink(missing_ok=True)
+        write_first(path, secrets.token_hex(24) + "\n")
     if token := path.read_text(errors="replace").strip():
         return token
     raise BadInput(f"{path} is empty", "Remove it, and a new token is made.")

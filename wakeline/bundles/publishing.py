@@ -1,6 +1,5 @@
 """The home's side: publishes each profile when it changes, and writes the memories that come back."""
 
-import fcntl
 import json
 import logging
 from contextlib import suppress
@@ -9,7 +8,7 @@ from wakeline.bundles.files import FileLister
 from wakeline.bundles.manifest import Manifest, content_hash
 from wakeline.bundles.settings import travelling
 from wakeline.errors import BadInput
-from wakeline.home import DEFAULT_PROFILE, Home, Profile
+from wakeline.home import DEFAULT_PROFILE, Home, Profile, locked
 from wakeline.memory.files import FileMemory
 from wakeline.store import Store
 from wakeline.store.bundles import Published
@@ -30,8 +29,7 @@ class BundlePublisher:
         if home.joined or not self._bundles.hold(home.id, furnished, as_beat=only is None):
             return False
         # Or a slower beat of this home could publish an older state over a newer one.
-        with (home.state / "bundles.lock").open("a") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with locked(home.state / "bundles.lock"):
             for profile in [only] if only else home.profiles():
                 # `status` tells of a broken file, and the last bundle stays.
                 with suppress(BadInput):

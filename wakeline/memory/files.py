@@ -1,6 +1,5 @@
 """The memory provider that ships: MEMORY.md and USER.md, with a line of `§` between entries."""
 
-import fcntl
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from pathlib import Path
 from wakeline.documents.encoding import plain_lines
 from wakeline.documents.files import read_text
 from wakeline.errors import BadInput, WakelineError, quoted
-from wakeline.home import write_private
+from wakeline.home import locked, write_private
 from wakeline.memory.provider import MemoryEdit, MemoryTarget
 
 _SEPARATOR = "\n§\n"
@@ -103,9 +102,7 @@ class FileMemory:
             self._folder.mkdir(exist_ok=True)
             # Profiles may share a file through a link, and must then share its lock.
             path = path.resolve()
-            # A flock belongs to one opening of the file, so it parts threads as well as processes.
-            with path.with_name(f"{path.name}.lock").open("a") as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)
+            with locked(path.with_name(f"{path.name}.lock")):
                 _, text, answer = self._plan(target, change, limited)
                 if text is not None:
                     write_private(path, text and f"{text}\n")

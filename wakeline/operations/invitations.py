@@ -1,6 +1,5 @@
 """Letting other machines in, and shutting them out."""
 
-import fcntl
 import hashlib
 import ipaddress
 import re
@@ -18,7 +17,7 @@ from pydantic import AfterValidator, Field
 
 from wakeline.errors import BadInput, NotFound, WakelineError, quoted, suggestion
 from wakeline.fields import Fields
-from wakeline.home import Home, machine_name
+from wakeline.home import Home, locked, machine_name
 from wakeline.job_fields import QueueName
 from wakeline.machines.door import CERTIFICATE, KEY, Admission, Door, user_of
 from wakeline.machines.invitation import Invitation
@@ -132,8 +131,7 @@ def keep_door(home: Home, store: Store) -> None:
 @contextmanager
 def _door(home: Home) -> Iterator[Door]:
     home.make_folders()
-    with (home.state / "invited.lock").open("a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(home.state / "invited.lock"):
         yield Door.of(home)
 
 

@@ -1,6 +1,5 @@
 """Creating, cloning, listing, choosing and deleting profiles."""
 
-import fcntl
 import os
 import re
 import secrets
@@ -12,7 +11,7 @@ from typing import Any
 from wakeline.documents import read_document
 from wakeline.documents.files import read_text
 from wakeline.errors import BadInput, StoreUnavailable, WakelineError, quoted, suggestion
-from wakeline.home import DEFAULT_PROFILE, Home, Profile, write_private
+from wakeline.home import DEFAULT_PROFILE, Home, Profile, locked, write_private
 from wakeline.jobs import StoredJob
 from wakeline.operations.context import Context
 from wakeline.operations.imports import Report, import_jobs
@@ -189,8 +188,7 @@ def _alone(home: Home) -> Iterator[None]:
     folder = home.root / "profiles"
     home.root.mkdir(mode=0o700, parents=True, exist_ok=True)
     folder.mkdir(exist_ok=True)
-    with (folder / ".lock").open("a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(folder / ".lock"):
         for leftover in folder.glob(f"{_HIDDEN}*"):
             remove_tree(leftover)
         yield
