@@ -224,16 +224,18 @@ def test_tidy_ends_an_idle_server_but_not_one_in_a_call(worker, listing, tmp_pat
 
 
 def test_a_dead_server_is_restarted_and_no_call_is_repeated(worker, listing, tmp_path):
-    worker.configure(shop=stdio_settings(listing, timeout=2))
+    worker.configure(shop=stdio_settings(listing))
     tools = worker.tools()
     with pytest.raises(WakelineError, match=r"'shop'.* exited.*out of cheese.*was not repeated"):
         worker.call(tools["crash"])
     psutil.Process(json.loads(worker.call(tools["about"]))["pid"]).kill()
     assert tuple(worker.tools()) == TOOLS
-    with pytest.raises(WakelineError, match=r"within 2 s.*not repeated.*mcp_servers\.shop\.timeout"):
-        worker.call(tools["wait"], **{"for": str(tmp_path / "never")})
-    assert noted(listing, "call") == ["crash", "about", "wait"]
     assert len(noted(listing, "start")) == 3
+    worker.configure(shop=stdio_settings(listing, timeout=1))
+    with pytest.raises(WakelineError, match=r"within 1 s.*not repeated.*mcp_servers\.shop\.timeout"):
+        worker.call(tools["wait"], **{"for": str(tmp_path / "never")})
+    until(lambda: "wait" in noted(listing, "call"))
+    assert noted(listing, "call") == ["crash", "about", "wait"]
 
 
 @pytest.mark.parametrize("flags", [[], ["--legacy"]])
@@ -292,15 +294,23 @@ def test_only_the_toolsets_asked_for_are_started(worker):
 
 
 def test_a_server_that_hung_is_tried_again_without_a_wait(worker, listing):
-    hang = Path(f"{listing}.hang")
-    hang.touch()
-    worker.configure(shop=stdio_settings(listing, connect_timeout=4))
-    [line] = worker.offer().lacks
-    assert re.search(r"'shop'.*did not answer within 4 s.*connect_timeout", line)
-    hang.unlink()
-    # An offer that waited for the new start would have its tools.
-    assert worker.offer().lacks == (line,)
-    until(lambda: worker.offer().tools)
+    # The server runs already, so that the short limit need not cover a Python's start on a busy machine.
+    with http_server(listing) as url:
+        worker.configure(shop={"url": url})
+        server = psutil.Process(worker.about()["pid"])
+        server.suspend()
+        worker.configure(shop={"url": url, "connect_timeout": 2})
+        [line] = worker.offer().lacks
+        assert re.search(r"'shop'.*did not answer within 2 s.*connect_timeout", line)
+        server.resume()
+        # An offer that waited for the new start would have its tools.
+        assert worker.offer().lacks == (line,)
+        until(lambda: worker.offer().tools)
+
+
+def test_a_program_that_hangs_at_its_start_is_given_up(worker):
+    worker.configure(shop=shell("exec sleep 600", connect_timeout=0.5))
+    assert "did not answer within 0.5 s" in worker.offer().lacks[0]
 
 
 def test_a_server_that_was_repaired_serves_the_next_offer_and_a_cancel_leaves_its_start_alone(
