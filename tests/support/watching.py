@@ -84,7 +84,7 @@ class Watching(ExitStack):
         rig.store.watchers.hold(rig.lifeline.id, ["default"])
         job = watched.stored.job.model_copy(update={"made_by": made_by})
         setting = Setting(job, job.schedule, rig.profile, self.sandbox, rig.store.connection, Event())
-        self.sentry = Sentry(watched, setting, rig.lifeline)
+        self.sentry = Sentry(watched, setting, rig.lifeline, Event())
 
     def check(self):
         """The lines of the change that one check found."""

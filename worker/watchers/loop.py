@@ -1,18 +1,18 @@
 """Holds the leases on watchers, and starts each check when it is due."""
 
-import heapq
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import count
+from functools import cache, partial
 from threading import Event
 
 from wakeline.errors import StoreUnavailable
-from wakeline.home import Home
+from wakeline.home import Home, Profile
 from wakeline.schedules import Watch
 from wakeline.service import Lifeline
 from wakeline.store.watchers import Holding
 from worker.sandbox.runtimes import Sandbox
+from worker.watchers.agenda import Agenda
 from worker.watchers.check import Setting
 from worker.watchers.crew import Crew
 from worker.watchers.kinds import PACES
@@ -31,8 +31,8 @@ class WatcherLoop:
         self._queues = tuple(queues)
         self._crews = {kind: Crew(pace) for kind, pace in PACES.items()}
         self._sentries: dict[tuple[str, str, str], Sentry] = {}
-        self._due: list[tuple[float, int, Sentry]] = []
-        self._order = count()
+        self._agenda: Agenda[Sentry] = Agenda()
+        self._refusal = Event()
         self._holding: Holding | None = None
         self._hold_at = 0.0
 
@@ -51,12 +51,14 @@ class WatcherLoop:
         """Returns when the next turn is needed."""
         if now >= self._hold_at:
             holding = self._lifeline.store.watchers.hold(self._lifeline.id, self._queues)
-            if holding != self._holding or any(sentry.refused for sentry in self._sentries.values()):
+            if holding != self._holding or self._refusal.is_set():
+                self._holding = None  # so that a load which fails is tried again
+                self._refusal.clear()
                 self._load(holding, now)
             self._holding, self._hold_at = holding, now + _HOLD_SECONDS
         self._start_due(now)
         hiring = [at for crew in self._crews.values() if (at := crew.hire(now))]
-        return min([self._hold_at, *hiring, *(due for due, _, _ in self._due[:1])])
+        return min([self._hold_at, *hiring, self._agenda.next_at])
 
     def _load(self, holding: Holding, now: float) -> None:
         at_rest = {key for key, sentry in self._sentries.items() if sentry.busy_since is None}
@@ -72,29 +74,30 @@ class WatcherLoop:
             else:
                 redis = self._lifeline.store.connection
                 setting = Setting(job, job.schedule, profile, self._sandbox, redis, Event())
-                sentry = Sentry(watched, setting, self._lifeline)
-                self._due.append((now, next(self._order), sentry))
+                sentry = Sentry(watched, setting, self._lifeline, self._refusal)
+                self._agenda.add(now, sentry)
             self._sentries[key] = sentry
         for sentry in gone.values():
             sentry.setting.cancel.set()
-        self._due = sorted(entry for entry in self._due if not entry[2].setting.cancel.is_set())
+        self._agenda.remove(set(gone.values()))
+        if any(sentry.refused for sentry in self._sentries.values()):  # its check was still under way
+            self._refusal.set()
 
     def _start_due(self, now: float) -> None:
-        ticks: dict[str, float] = {}
-        while self._due and self._due[0][0] <= now:
-            sentry = self._due[0][2]
-            watch, profile = sentry.setting.watch, sentry.setting.profile.name
-            if profile not in ticks:
-                ticks[profile] = self._tick(profile)
-            every, tick = watch.every or sentry.pace.every, ticks[profile]
-            # Those that go by the tick fall in step, whenever they were made, and so share one waking.
-            due = now + every if every else (now // tick + 1) * tick
-            heapq.heapreplace(self._due, (max(due, now + _SHORTEST_WAIT), next(self._order), sentry))
+        next_tick = cache(partial(self._next_tick, now))
+
+        def again_at(sentry: Sentry) -> float:
+            every = sentry.setting.watch.every or sentry.pace.every
+            return now + every if every else next_tick(sentry.setting.profile)
+
+        for sentry in self._agenda.advance(now, again_at):
             if sentry.busy_since is not None:
                 sentry.notice_hang(now)
             elif not sentry.refused:
                 sentry.busy_since = now
-                self._crews[watch.kind].add(sentry.check)
+                self._crews[sentry.setting.watch.kind].add(sentry.check)
 
-    def _tick(self, profile: str) -> float:
-        return self._home.profile(profile).usable_settings.pulse.tick
+    def _next_tick(self, now: float, profile: Profile) -> float:
+        """Those that go by the tick fall in step, whenever they were made, and so share one waking."""
+        tick = profile.usable_settings.pulse.tick
+        return max((now // tick + 1) * tick, now + _SHORTEST_WAIT)

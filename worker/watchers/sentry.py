@@ -4,6 +4,7 @@ import logging
 import re
 from dataclasses import replace
 from functools import partial
+from threading import Event
 
 from wakeline.errors import BadInput, WakelineError
 from wakeline.masking import shown_url
@@ -21,7 +22,8 @@ _HUNG_SECONDS = 300
 
 
 class Sentry:
-    def __init__(self, watched: Watched, setting: Setting, lifeline: Lifeline) -> None:
+    def __init__(self, watched: Watched, setting: Setting, lifeline: Lifeline, refusal: Event) -> None:
+        """`refusal` is set whenever `refused` becomes true."""
         self.watched = watched
         self.setting = setting
         self.pace = PACES[setting.watch.kind]
@@ -29,6 +31,7 @@ class Sentry:
         self.refused = False  # the store knows another baseline, or another holder of the lease
         self._baseline, self._trouble = watched.baseline, watched.trouble
         self._lifeline = lifeline
+        self._refusal = refusal
         self._check: Check | None = None
         self._failures = 0
 
@@ -45,8 +48,11 @@ class Sentry:
     def check(self) -> None:
         try:
             if not self.setting.cancel.is_set():
-                with self._lifeline.surviving("Checking a watcher"):
-                    self._look()
+                self._look()
+        except Exception:
+            # Only here, for entering it costs as much as the check of an unchanged file.
+            with self._lifeline.surviving("Checking a watcher"):
+                raise
         finally:
             self.busy_since = None
 
@@ -78,6 +84,7 @@ class Sentry:
             report = partial(store.report, worker, self.watched, self._baseline, finding.baseline, change)
             if not self._lifeline.insist(report, give_up=setting.cancel):
                 self.refused = True
+                self._refusal.set()
                 return
             self._baseline = finding.baseline
         self._check = check if setting is self.setting else None
