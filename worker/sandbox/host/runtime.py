@@ -2,12 +2,11 @@
 
 import fcntl
 import os
-import selectors
+import select
 import socket
 import struct
 import termios
 from contextlib import ExitStack, suppress
-from io import FileIO
 from pathlib import Path
 from threading import Event
 
@@ -43,21 +42,12 @@ class HostRuntime:
         )
         with ExitStack() as hang_up, ExitStack() as stack:
             try:
-                selector = stack.enter_context(
-                    selectors.PollSelector()
-                )  # unlike epoll, it takes no calls to set up
                 readers, writers = zip(_pipe(stack), _pipe(stack), strict=True)
                 keeper = hang_up.enter_context(self._keepers.take())
-                ends = (*writers, *readers) if command.keep_children else writers
-                wire.send(keeper, order, [end.fileno() for end in ends])
+                wire.send(keeper, order, (*writers, *readers) if command.keep_children else writers)
             except OSError as error:
                 raise causes.system_refused(error) from None
-            selector.register(keeper, selectors.EVENT_READ)
-            for reader, stream in zip(readers, _STREAMS, strict=True):
-                selector.register(reader, selectors.EVENT_READ, stream)
-            finished = _follow(keeper, selector, writers, sink, cancel)
-            for reader, stream in zip(readers, _STREAMS, strict=True):
-                _drain(reader, stream, sink)
+            finished = _follow(keeper, dict(zip(readers, _STREAMS, strict=True)), sink, cancel)
             if finished.reusable and not cancel.is_set():
                 hang_up.pop_all()
                 self._keepers.give_back(keeper)
@@ -77,45 +67,42 @@ class HostRuntime:
         return self._state_dir / worker / "host"
 
 
-def _pipe(stack: ExitStack) -> tuple[FileIO, FileIO]:
-    reader, writer = os.pipe()
-    return stack.enter_context(FileIO(reader, "r")), stack.enter_context(FileIO(writer, "w"))
+def _pipe(stack: ExitStack) -> tuple[int, int]:
+    """Both ends stay open to the last: macOS can lose a descriptor that is closed on its way."""
+    ends = os.pipe()
+    for end in ends:
+        stack.callback(os.close, end)
+    return ends
 
 
-def _follow(
-    keeper: socket.socket,
-    selector: selectors.BaseSelector,
-    writers: tuple[FileIO, ...],
-    sink: Sink,
-    cancel: Event,
-) -> wire.Finished:
+def _follow(keeper: socket.socket, streams: dict[int, Stream], sink: Sink, cancel: Event) -> wire.Finished:
     """Pass output on until the keeper reports the end. The pipes cannot tell: a daemon may hold them."""
-    leader = None
-    while True:
+    poll = select.poll()  # unlike epoll, it takes no calls to set up
+    for source in (keeper, *streams):
+        poll.register(source, select.POLLIN)
+    leader, finished = None, None
+    while finished is None:
         if cancel.is_set():
             with suppress(OSError):
                 keeper.shutdown(socket.SHUT_WR)
-        for key, _ in selector.select(CANCEL_POLL):
-            if key.fileobj is not keeper:
-                if data := os.read(key.fd, 2**16):
-                    sink(key.data, data)
-                else:
-                    selector.unregister(key.fileobj)
-                continue
-            message, _fds = wire.receive(keeper)
-            if isinstance(message, wire.Finished):
-                return message
-            if not isinstance(message, wire.Started):
+        for ready, _ in poll.poll(CANCEL_POLL * 1000):
+            if ready in streams:
+                sink(streams[ready], os.read(ready, 2**16))
+            elif isinstance(message := wire.receive(keeper)[0], wire.Started):
+                leader = message.pid
+            elif isinstance(message, wire.Finished):
+                finished = message
+            else:
                 if leader:
                     kill_unkept(leader)
-                return wire.Finished(Outcome("failed", cause=_KEEPER_KILLED), reusable=False)
-            leader = message.pid
-            for writer in writers:  # only now: macOS can lose a descriptor that is closed on its way
-                writer.close()
+                finished = wire.Finished(Outcome("failed", cause=_KEEPER_KILLED), reusable=False)
+    for ready, _ in poll.poll(0):
+        if ready in streams:
+            sink(streams[ready], _read_waiting(ready))
+    return finished
 
 
-def _drain(reader: FileIO, stream: Stream, sink: Sink) -> None:
-    """Pass on what is in the pipe now, and no more, for a daemon may never stop writing."""
-    (waiting,) = struct.unpack("i", fcntl.ioctl(reader, termios.FIONREAD, bytes(4)))
-    if waiting:
-        sink(stream, os.read(reader.fileno(), waiting))
+def _read_waiting(pipe: int) -> bytes:
+    """What is in the pipe now, and no more, for a daemon may never stop writing."""
+    (waiting,) = struct.unpack("i", fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)))
+    return os.read(pipe, waiting)

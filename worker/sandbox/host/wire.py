@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from worker.sandbox.command import Outcome
 
 _LENGTH = struct.Struct("!I")
+# Shorter messages are padded to this, so that a keeper's answer takes one read.
+_LEAST_BYTES = 256
 
 
 @dataclass(frozen=True)
@@ -38,24 +40,24 @@ Message = Order | Started | Finished
 
 def send(peer: socket.socket, message: Message, fds: Sequence[int] = ()) -> None:
     body = pickle.dumps(message)
-    data = _LENGTH.pack(len(body)) + body
-    if fds:
-        socket.send_fds(peer, [data[: _LENGTH.size]], fds)
-        data = body
-    peer.sendall(data)
+    data = (_LENGTH.pack(_LENGTH.size + len(body)) + body).ljust(_LEAST_BYTES)
+    sent = socket.send_fds(peer, [data], fds) if fds else 0
+    if sent < len(data):
+        peer.sendall(data[sent:])
 
 
 def receive(peer: socket.socket) -> tuple[Message | None, list[int]]:
     """The next message and its descriptors, or None once the other end has gone."""
     try:
-        head, fds, _, _ = socket.recv_fds(peer, _LENGTH.size, 4)
-        (length,) = _LENGTH.unpack(_fill(peer, head, _LENGTH.size))
-        return pickle.loads(_fill(peer, b"", length)), fds
+        start, fds, _, _ = socket.recv_fds(peer, _LEAST_BYTES, 4)
+        head = _fill(peer, start, _LEAST_BYTES)
+        (length,) = _LENGTH.unpack_from(head)
+        return pickle.loads(_fill(peer, head, length)[_LENGTH.size :]), fds
     except (EOFError, ConnectionError):
         return None, []
 
 
-def _fill(peer: socket.socket, start: bytes, length: int) -> bytearray:
+def _fill(peer: socket.socket, start: bytes | bytearray, length: int) -> bytearray:
     data = bytearray(start)
     while len(data) < length:
         if not (more := peer.recv(length - len(data))):
