@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from functools import partial
+from typing import Literal
 
 from gateway_bridge.decisions import Batch, Decider
 from gateway_bridge.pruner import Pruner
@@ -30,18 +31,18 @@ class Reader:
         self._pruners: dict[str, Pruner] = defaultdict(Pruner)
         self._crowded: set[str] = set()  # profiles whose full disk has refused a record
 
-    def read(self) -> bool:
-        """Decide one batch. Returns whether more may wait."""
+    def read(self) -> Literal["none", "some", "more"]:
+        """Decide one batch. Returns what it found: `more` if it has left some."""
         events = self._store.events.head(_BATCH)
         if not events:
-            return False
+            return "none"
         now, decisions = self._store.now(), dict[str, Decision]()
         # Profiles share no marks, so each one's events are decided apart, in their order.
         for name in {event.profile for event in events}:
             batch = Batch(Context(self._home.profile(name), self._platforms, self._store), now)
             decisions |= self._decide(batch, [event for event in events if event.profile == name])
         committed = self._store.events.commit([decisions[event.id] for event in events])
-        return not committed or len(events) == _BATCH
+        return "some" if committed and len(events) < _BATCH else "more"
 
     def _decide(self, batch: Batch, events: list[Event]) -> dict[str, Decision]:
         profile, deciders = batch.context.profile, []

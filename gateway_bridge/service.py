@@ -15,8 +15,8 @@ from wakeline.service import Lifeline
 from wakeline.store.outbox import ChatLease
 
 _MOST_COURIERS = 256
-# Between two turns. Under load, runs are then decided in batches, each of which costs about as much as one run.
-_GATHER_SECONDS = 0.02
+# After a turn that found runs. Under load they are then decided in batches, and a turn costs as much as five runs.
+_GATHER_SECONDS = 0.1
 _RENEW_SECONDS = 2
 _RECORDS_SECONDS = 60
 _LATE_RECORDS_SECONDS = 2
@@ -45,14 +45,15 @@ class Bridge:
         while not lifeline.stop.is_set():
             with lifeline.surviving("Deciding"):
                 try:
-                    more = self._reader.read()
+                    found = self._reader.read()
                 finally:
                     wait = self._dispatch()
                 lifeline.heartbeat(troubles=listeners.troubles)
                 self._alarm.note_working()
-                if not more:
+                if found == "some":
                     time.sleep(min(wait, _GATHER_SECONDS))
-                bell.wait(0 if more else wait - _GATHER_SECONDS)
+                # Only an event that finds the stream empty rings.
+                bell.wait(wait if found == "none" else 0)
         hearing.join(TIMEOUT_SECONDS)
         listeners.close()
         # A send under way may finish, so that it need not be repeated.

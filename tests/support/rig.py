@@ -115,7 +115,7 @@ class Rig:
         """Decide and send all that can be, at this moment."""
         self.wait(after)
         while True:
-            while self.reader.read():
+            while self.reader.read() == "more":
                 pass
             leases, _ = self.store.outbox.take_chats(100)
             for lease in leases:

@@ -13,7 +13,7 @@ if run.status == 'running' and run.token == args.token then
 end
 -- A run has no number while it waits in line or for a retry, so a stray copy cannot start it early.
 if run.status ~= 'queued' or not run.number then return false end
-local queue = cjson.decode(run.policy).queue
+local queue = policy_in(run.policy).queue
 if queue ~= args.queue then return false end
 -- A drained worker takes a second to stop reading its queues. The pause keeps it from spinning meanwhile.
 for _, worker in ipairs(call('HVALS', key.drained())) do
@@ -27,7 +27,7 @@ if args.number > tonumber(call('HGET', key.claimed(), queue) or 0) then
   call('HSET', key.claimed(), queue, args.number)
 end
 local fields = read(key.job(profile, run.job_id), 'job', 'policy')
-local policy = cjson.decode(fields.policy or run.policy)
+local policy = policy_in(fields.policy or run.policy)
 if policy.talk and not take_turn(profile, id, policy, args.gate) then return false end
 fields.status, fields.worker, fields.token, fields.started_at = 'running', args.worker, args.token, now
 write(name, fields)

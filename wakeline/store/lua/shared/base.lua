@@ -55,9 +55,14 @@ local function ring(name)
   rung[name] = true
 end
 
+-- A bridge sleeps only once it has found the stream empty.
+local function add_event(profile, ...)
+  call('XADD', key.events(), '*', 'profile', profile, ...)
+  if call('XLEN', key.events()) == 1 then ring('bridge') end
+end
+
 local function announce(profile, notice)
-  call('XADD', key.events(), '*', 'profile', profile, 'notice', notice)
-  ring('bridge')
+  add_event(profile, 'notice', notice)
 end
 
 -- To a job's own chat. `job` is its JSON.

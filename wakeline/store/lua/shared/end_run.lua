@@ -67,7 +67,7 @@ local function drop_scheduled_runs(profile, job)
       end_run(profile, id, run, { status = 'cancelled', reason = 'its job was paused before the retry' })
     elseif run.trigger ~= 'manual' then
       write(key.run(profile, id), { status = 'skipped', reason = 'off', finished_at = now, decided = 1 })
-      tally_run(profile, cjson.decode(run.policy), 'skipped', 'off')
+      tally_run(profile, policy_in(run.policy), 'skipped', 'off')
       call('HINCRBY', key.job(profile, job), 'fires', -1)
       leave_queue(profile, id, run)
     end
@@ -82,10 +82,10 @@ local function note_on_job(profile, id, run, status)
   write(name, { last_run_id = id, last_status = status, last_run_at = run.started_at or now })
   if status == 'succeeded' then
     -- A run that its script kept from the model says nothing of whether the model works again.
-    local gated = cjson.decode(run.policy).asks_model and call('HEXISTS', key.run(profile, id), 'usage') == 0
+    local gated = policy_in(run.policy).asks_model and call('HEXISTS', key.run(profile, id), 'usage') == 0
     if not gated then call('HDEL', name, 'failures') end
   elseif FAILURES[status] and run.status ~= 'lost' then
-    local failures, most = call('HINCRBY', name, 'failures', 1), cjson.decode(job.policy).pause_after
+    local failures, most = call('HINCRBY', name, 'failures', 1), policy_in(job.policy).pause_after
     if most > 0 and failures >= most and job.state == 'scheduled' then
       stop_job(profile, run.job_id, 'paused')
       call('HSET', name, 'paused_reason', 'it failed ' .. failures .. ' times in a row')
@@ -112,7 +112,7 @@ local function transcribe_turn(profile, id, run, result, talk)
 end
 
 function end_run(profile, id, run, result)
-  local policy = cjson.decode(run.policy)
+  local policy = policy_in(run.policy)
   store_result(profile, id, run, result)
   tally_run(profile, policy, result.status, result.reason)
   if FAILURES[result.status] then
@@ -134,13 +134,12 @@ function end_run(profile, id, run, result)
   elseif run.status ~= 'lost' then
     transcribe_turn(profile, id, run, result, policy.transcript)
   end
-  call('XADD', key.events(), '*', 'profile', profile, 'run', id, 'status', result.status)
-  ring('bridge')
+  add_event(profile, 'run', id, 'status', result.status)
 end
 
 -- `interrupted`: its worker died or was stopped, which alone makes a chat's turn run again.
 local function end_attempt(profile, id, run, result, interrupted)
-  local policy = cjson.decode(run.policy)
+  local policy = policy_in(run.policy)
   local state = call('HGET', key.job(profile, run.job_id), 'state')
   local wanted = not run.cancel and state and (state ~= 'paused' or run.trigger == 'manual')
   -- Nobody knows how long a lost attempt took, and a skipped one did no work.
