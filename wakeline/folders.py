@@ -61,7 +61,7 @@ def place(job: Job, profile: Profile) -> Placement:
             )
         return _allowed(path, profile, runtime, field)
 
-    workspace = profile.workspace.resolve()
+    workspace = profile.home.resolved(profile.workspace)
     cwd = allowed(job.cwd, workspace, "cwd") if job.cwd else workspace
     script = allowed(job.script, profile.scripts, "script") if job.script else None
     mounts = []

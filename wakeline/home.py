@@ -160,6 +160,13 @@ class Home:
     def profile(self, name: str) -> Profile:
         return self._profiles.get(name) or self._profiles.setdefault(name, Profile(self, name))
 
+    def resolved(self, path: Path) -> Path:
+        """`path.resolve()` for one of our own places. Each run asks, and the root is resolved already."""
+        root, place = str(self.root), str(path)
+        while place.startswith(root + os.sep) and ".." not in path.parts and not os.path.islink(place):
+            place = os.path.dirname(place)
+        return path if place == root else path.resolve()
+
     def profiles(self) -> list[Profile]:
         folder = self.root / "profiles"
         names = {p.name for p in folder.iterdir() if p.is_dir()} if folder.is_dir() else set()

@@ -11,6 +11,7 @@ from wakeline.programs import environment_for, mask_for
 from wakeline.runs import Run
 from wakeline.store.connection import Connection
 from worker.sandbox.command import Command, Enclosure, Mount, Outcome, Sink
+from worker.sandbox.container.layout import nearest
 from worker.sandbox.runtimes import Sandbox
 
 Tenant = Literal["owner", "agent"]
@@ -71,7 +72,7 @@ class Workplace:
         placement, script = self.placement, self.placement.script
         mounts = [Mount(mount.source, mount.target, mount.read_only) for mount in placement.mounts]
         # Every job sees scripts/, so shell and script jobs can share a warm container.
-        own = [self.profile.scripts.resolve()]
+        own = [self.profile.home.resolved(self.profile.scripts)]
         if tenant == "agent" and self.profile.skills.is_dir():
             own.append(self.profile.skills.resolve())
         if script and not any(script.is_relative_to(seen) for seen in (*own, placement.cwd)):
@@ -80,7 +81,8 @@ class Workplace:
         return (*mounts, *(Mount(path, path) for path in own if path not in taken))
 
     def _hidden(self) -> tuple[Path, ...]:
-        home, socket = self.profile.home.root, self._redis.socket
+        home, socket = self.profile.home, self._redis.socket
         # Each may be a link to a place outside the home.
         private = [self.profile.env_file, self.profile.config_file, *([Path(socket)] if socket else [])]
-        return (home, *(path for path in map(Path.resolve, private) if not path.is_relative_to(home)))
+        outside = (path for path in map(home.resolved, private) if nearest(path, [home.root]) is None)
+        return (home.root, *outside)
