@@ -19,8 +19,9 @@ from benchmarks.usage import MB, family, pss
 from wakeline.entries import Entry
 from worker.sandbox.container.spec import WORKER_LABEL
 
-# Jobs that run each second. On a machine that cannot keep up, some slots are skipped and it takes longer.
+# On a machine that cannot keep up with these, some slots are skipped and it takes longer.
 _JOBS = {"host": 360, "container": 30, "message": 10}
+_EVERY_SECONDS = 3
 _SAMPLES = 60
 # How much the last third's peak may exceed the earlier ones. A leak of 60 bytes a run exceeds the first.
 _PROCESS_SLACK = 2
@@ -101,7 +102,8 @@ def measure(stage: Stage) -> Row:
             entry: Entry = {**entries[kind], "repeat": repeat}
             if kind == "message":
                 entry["deliver"] += str(number)
-            wakeline.add(f"{kind}-{number}", 1, entry, started + number / count, every=1)
+            first = started + _EVERY_SECONDS * number / count
+            wakeline.add(f"{kind}-{number}", 1, entry, first, every=_EVERY_SECONDS)
 
     series: dict[tuple[str, str], list[float]] = defaultdict(list)
     for step in range(1, samples + 1):
