@@ -5,9 +5,11 @@ import shutil
 import subprocess
 from contextlib import ExitStack
 
+import psutil
 import pytest
 
 from tests.support.engine import TEST_IMAGE, require_engine
+from tests.support.waiting import until
 from tests.support.watching import Watching
 from wakeline.errors import BadInput
 from wakeline.schedules import parse_schedule
@@ -31,6 +33,7 @@ def spawn(tmp_path):
         def start():
             process = stack.enter_context(subprocess.Popen([program, "600"]))
             stack.callback(process.kill)
+            until(psutil.Process(process.pid).cmdline)  # Popen returns before Linux has filled it in
             return process
 
         start.name = program.name

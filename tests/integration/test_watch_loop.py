@@ -26,12 +26,11 @@ def test_unchanged_files_cost_a_stat_each_and_one_line_makes_one_change(watching
         watching.append("", f"log{n}")
         watching.create(f"file log{n} matching ERROR", id=f"job{n}")
     used, stamp, opened = Counter(), file._stamp, file.opened
+    until(lambda: stamp(watching.folder / "log199"))  # a file that has just changed is read twice
     with watching.loop():
         until(lambda: have_baselines(watching))
         monkeypatch.setattr(file, "_stamp", lambda path: used.update(["stat"]) or stamp(path))
         monkeypatch.setattr(file, "opened", lambda path: used.update(["open"]) or opened(path))
-        until(lambda: used["stat"] > 400)
-        used.clear()
         until(lambda: used["stat"] > 600)
         assert used["open"] == 0
         watching.append("ERROR\n", "log7")

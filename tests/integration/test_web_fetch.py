@@ -7,7 +7,7 @@ import socket
 import ssl
 import tracemalloc
 import zlib
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Event, Thread
 
@@ -169,10 +169,9 @@ def test_time_is_bounded_for_a_trickle_and_for_a_page_that_is_slow_to_parse(site
     for url in (trickle, site.page(b"<p><b>" * 800_000, "text/html")):
         with pytest.raises(WakelineError, match=r"could not be read within 0\.5 s"):
             fetch(url, site.place)
-    converters = [
-        p for p in psutil.Process().children() if readable.__file__ in p.as_dict(["cmdline"])["cmdline"]
-    ]
-    assert not converters
+    for child in psutil.Process().children():
+        with suppress(psutil.NoSuchProcess):  # an earlier test's, which has ended
+            assert readable.__file__ not in child.cmdline()
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,12 @@
 import os
 import shutil
 
-import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from console.web.access import Access
 from console.web.server import WebServer
+from tests.support.clients import patient_client
 
 PATIENCE_MS = 60_000
 expect.set_options(timeout=PATIENCE_MS)
@@ -54,10 +54,8 @@ class Site:
         self.server.start()
         self.url, self.access = self.server.url, Access(home)
         self.link = self.access.login_link(self.url)
-        self.stranger = httpx.Client(base_url=self.url, timeout=60, verify=False)
-        self.owner = httpx.Client(
-            base_url=self.url, timeout=60, verify=False, headers={"Accept": "text/html"}
-        )
+        self.stranger = patient_client(self.url)
+        self.owner = patient_client(self.url, {"Accept": "text/html"})
         self.owner.get(self.link)
 
     def close(self):

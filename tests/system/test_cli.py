@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from datetime import UTC, datetime
 
 import pytest
 
@@ -29,10 +30,11 @@ def test_next_and_a_dry_run_need_no_redis(wakeline):
 
 
 def test_a_jobs_life(cli):
+    hour = (datetime.now(UTC).hour + 12) % 24  # so that no slot falls within the test
     told = cli(
         "cron",
         "create",
-        "every day at 9am",
+        f"every day at {hour:02}:00",
         "--name",
         "n",
         "--command",
@@ -40,7 +42,7 @@ def test_a_jobs_life(cli):
         "--deliver",
         "webhook:http://h/x",
     )
-    assert told.stdout.count("T09:00:00+00:00") == 3
+    assert told.stdout.count(f"T{hour:02}:00:00+00:00") == 3
     assert "on the host" in told.stdout and "to webhook:http://h/x, when it prints something" in told.stdout
     assert "No worker is working" in told.stderr
 

@@ -1,6 +1,7 @@
 """Jobs through the real command and services, in both runtimes."""
 
 import json
+import os
 import subprocess
 from contextlib import suppress
 from pathlib import Path
@@ -26,6 +27,15 @@ def running(request, tmp_path):
         deployment.env |= {"WORKER_ONLY": "from the worker", "LISTED": "listed"}
         deployment.up()
         yield deployment
+
+
+def files_holding(text, folder):
+    """The services make and remove files and folders meanwhile."""
+    found = []
+    for path in (Path(inner, name) for inner, _, names in os.walk(folder) for name in names):
+        with suppress(FileNotFoundError):
+            found += [path] if path.is_file() and text in path.read_bytes() else []
+    return found
 
 
 def test_what_a_job_is_given(running, webhook):
@@ -62,8 +72,7 @@ def test_what_a_job_is_given(running, webhook):
     )
     assert not {"WORKER_ONLY", "UNLISTED", "WAKELINE_HOME", "WAKELINE_REDIS_URL"} & env.keys()
     assert until(webhook.texts) == [run["stdout"].strip()]
-    stored = [path for path in home.rglob("*") if path.is_file() and path.name != ".env"]
-    assert not [path for path in stored if b"tok-12345678" in path.read_bytes()]
+    assert files_holding(b"tok-12345678", home) == [home / ".env"]
 
     tool = running.user_home / "tool"
     tool.write_text('#!/bin/sh\necho "in $PWD"')
@@ -89,7 +98,8 @@ def test_how_commands_end(running, webhook):
     assert (slow["status"], slow["reason"]) == ("timed_out", "timed out after 1s")
     assert until(webhook.texts)[0].startswith("Job slow timed out after 1s.")
 
-    flood = run("flood", r"printf 'first\xff\n'; yes", "--timeout", "1")
+    assert run("endless", "yes", "--timeout", "1")["status"] == "timed_out"
+    flood = run("flood", r"printf 'first\xff\n'; yes | head -c 20000000", code=0)
     assert flood["stdout"].startswith("first\ufffd\ny\n") and "bytes cut" in flood["stdout"]
     assert len(flood["stdout"]) < 300_000
 

@@ -6,6 +6,7 @@ import httpx
 import psutil
 import pytest
 
+from tests.support.clients import patient_client
 from tests.support.ntfy_server import free_port
 from tests.support.stack import Stack, require_compose
 from tests.support.waiting import until
@@ -45,9 +46,9 @@ def test_the_stack_comes_up_with_no_edit_and_runs_jobs_in_the_right_folders(webh
 
         token = stack.wakeline("dashboard", "--token").stdout.strip()
         url, flower = f"http://127.0.0.1:{stack.port}/api/v1", f"http://127.0.0.1:{stack.flower_port}/"
-        assert httpx.get(f"{url}/jobs").status_code == httpx.get(flower, timeout=60).status_code == 401
+        assert [httpx.get(place, timeout=60).status_code for place in (f"{url}/jobs", flower)] == [401, 401]
         assert httpx.get(flower, auth=("wakeline", token), timeout=60).status_code == 200
-        api = httpx.Client(base_url=url, headers={"Authorization": f"Bearer {token}"}, timeout=60)
+        api = patient_client(url, {"Authorization": f"Bearer {token}"})
 
         reports = stack.user_home / "reports"
         reports.mkdir(), stack.give(reports)

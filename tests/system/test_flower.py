@@ -1,7 +1,6 @@
 """Real Flower, asked through its own HTTP API."""
 
 import re
-import socket
 import sys
 from threading import Event
 
@@ -11,6 +10,7 @@ import pytest
 import trustme
 
 from console.flower import run_flower
+from tests.support.ntfy_server import free_port
 from tests.support.redis_server import RedisServer
 from tests.support.waiting import until
 from wakeline.errors import WakelineError
@@ -48,7 +48,12 @@ def test_it_shows_workers_and_runs_by_name_and_a_failed_run_as_failed(wakeline):
     assert "exit code 3" in bad["exception"]
     assert wakeline.store.runs.get("default", bad["uuid"]).status == "failed"
 
-    (worker,) = until(lambda: flower.get("/api/workers?refresh=1").json())
+    def inspected():
+        """Flower asks for each part on its own, and waits a second for the answer."""
+        found = flower.get("/api/workers?refresh=1").json()
+        return [name for name, parts in found.items() if parts.keys() >= {"stats", "active_queues", "conf"}]
+
+    (worker,) = until(inspected)
     assert re.fullmatch(r"wakeline@attic-worker-\w{6}", worker) and bad["worker"] == worker
     queues = flower.get("/api/queues/length").json()["active_queues"]
     assert "wakeline.default.commands" in [queue["name"] for queue in queues]
@@ -69,8 +74,7 @@ def test_it_reads_a_redis_with_tls_and_stops_when_that_is_gone(wakeline, tmp_pat
     authority, pem, ca = trustme.CA(), tmp_path / "redis.pem", tmp_path / "ca.pem"
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem)
     authority.cert_pem.write_to_path(ca)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     options = (
         f"--bind 127.0.0.1 --tls-port {port} --tls-cert-file {pem} --tls-key-file {pem} --tls-auth-clients no"
     )

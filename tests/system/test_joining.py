@@ -70,7 +70,8 @@ def test_a_machine_joins_with_one_command_and_shares_no_disk(wakeline, other, mo
     until(lambda: memory.exists() and memory.read_text() == "The attic is cold.\n")
 
     # The door is in Redis's own settings, so it is open again after a crash.
-    wakeline.child("redis").kill()
+    (crashed := wakeline.child("redis")).kill()
+    until(lambda: not crashed.is_running())
     until(lambda: (child := wakeline.child("redis")) and listening(child) == [port] and wakeline.services())
     assert wakeline.json("cron", "run", "job", "--wait")["stdout"] == "two\n"
 

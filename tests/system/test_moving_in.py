@@ -11,7 +11,7 @@ from tests.support.waiting import until
 
 CRONTAB = r"""
 GREETING = "hello there"
-0 0 1 1 * sleep 600 >/dev/null 2>&1 & echo $! >daemon.pid; echo "$0 $PWD $GREETING 5\%"; cat%its input
+0 0 29 2 * sleep 600 >/dev/null 2>&1 & echo $! >daemon.pid; echo "$0 $PWD $GREETING 5\%"; cat%its input
 """
 # The first terminal that a session's leader opens becomes its /dev/tty.
 AT_A_TERMINAL = "import os, sys; os.open(sys.argv[1], os.O_RDWR); os.execv(sys.argv[2], sys.argv[2:])"

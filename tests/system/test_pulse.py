@@ -13,7 +13,8 @@ from wakeline.home import Home
 from wakeline.operations import wakes
 from wakeline.operations.context import Context
 
-GAP = timedelta(seconds=4)
+# The bridge reports typing each second, and must not pass for silent when the machine is busy.
+GAP = timedelta(seconds=6)
 
 
 @pytest.fixture
@@ -52,15 +53,15 @@ def test_a_wake_waits_for_its_user_to_stop_typing_and_remembers_the_chat(wakelin
     model.script("Good luck.", report, "")
     room.say("I am deploying v42 now.")
     until(room.replies, 120)
-    room.say("/pulse add in 3s check the deploy")
     room.type(True)
+    room.say("/pulse add in 1s check the deploy")
     (stored,) = until(lambda: wakeline.store.jobs.all("default"))
     due = stored.job.schedule.run_at
-    until(lambda: wakeline.store.now() > due + 2 * GAP)
+    until(lambda: wakeline.runs(stored.job.id) and wakeline.store.now() > due + GAP + timedelta(seconds=2))
     assert ([run.status for run in wakeline.runs(stored.job.id)], len(model.requests)) == (["queued"], 1)
 
-    room.type(False)
     stopped = wakeline.store.now()
+    room.type(False)
     until(lambda: len(room.replies()) == 3)
     assert room.replies()[2] == "The deploy of v42 is up."
     assert wakeline.runs(stored.job.id)[0].started_at > stopped
