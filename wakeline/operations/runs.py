@@ -80,17 +80,30 @@ def cancel_run(context: Context, run_id: str) -> Run:
     return get_run(context, run_id)
 
 
-def watch_run(context: Context, run_id: str) -> Iterator[Run]:
-    """The run, again and again. A restart of Redis does not end the watch."""
-    heard = time.monotonic()
-    while True:
+class RunWatch:
+    """Looks at a run again and again. A restart of Redis does not end the watch."""
+
+    def __init__(self, context: Context, run_id: str) -> None:
+        self._context = context
+        self._run_id = run_id
+        self._heard = time.monotonic()
+
+    def look(self) -> Run | None:
+        """None while Redis is away. Raises StoreUnavailable once that has lasted too long."""
         try:
-            run = get_run(context, run_id)
+            run = get_run(self._context, self._run_id)
         except StoreUnavailable:
-            if time.monotonic() - heard > OUTAGE_SECONDS:
+            if time.monotonic() - self._heard > OUTAGE_SECONDS:
                 raise
-        else:
-            heard = time.monotonic()
+            return None
+        self._heard = time.monotonic()
+        return run
+
+
+def watch_run(context: Context, run_id: str) -> Iterator[Run]:
+    watch = RunWatch(context, run_id)
+    while True:
+        if run := watch.look():
             yield run
         time.sleep(POLL_SECONDS)
 

@@ -14,7 +14,7 @@ from console.web.scope import site_of
 from wakeline.errors import StoreUnavailable
 from wakeline.operations import runs
 from wakeline.operations.context import Context
-from wakeline.operations.following import OUTAGE_SECONDS, POLL_SECONDS, Ending
+from wakeline.operations.following import POLL_SECONDS, Ending
 from wakeline.runs import Run
 
 Wait = Annotated[float, Query(ge=0, le=3600, description="Seconds to wait for the run's end.")]
@@ -27,21 +27,15 @@ STARTED: dict[int | str, dict[str, Any]] = {
 async def watch(
     request: Request, context: Context, run: Run, seconds: float = float("inf")
 ) -> AsyncIterator[Run]:
-    """The run, again and again for so long. A restart of Redis does not end the watch."""
-    heard = began = time.monotonic()
+    """The run, again and again for so long."""
+    watching, began = runs.RunWatch(context, run.id), time.monotonic()
     yield run
     while time.monotonic() - began < seconds:
         await anyio.sleep(POLL_SECONDS)
         if site_of(request).stopping.is_set():
             raise StoreUnavailable("the server is stopping", "Ask again when it is back.")
-        try:
-            run = await run_in_threadpool(runs.get_run, context, run.id)
-        except StoreUnavailable:
-            if time.monotonic() - heard > OUTAGE_SECONDS:
-                raise
-        else:
-            heard = time.monotonic()
-            yield run
+        if found := await run_in_threadpool(watching.look):
+            yield found
 
 
 async def awaited(request: Request, context: Context, run_id: str, seconds: float) -> Run:

@@ -1,0 +1,53 @@
+"""Following a run through an outage of Redis."""
+
+import pytest
+
+from tests.support.api import answer, api_client
+from wakeline.errors import StoreUnavailable
+from wakeline.operations import runs
+from wakeline.store.runs import Runs
+
+
+@pytest.fixture
+def run(rig):
+    rig.create()
+    rig.by_hand()
+    return rig.claim()
+
+
+@pytest.fixture
+def outage(rig, run, monkeypatch):
+    """Makes a method of the store fail at some of its calls, counted from 1. The run ends meanwhile."""
+
+    def stage(name, failing):
+        real, calls = getattr(Runs, name), []
+
+        def call(*arguments):
+            calls.append(arguments)
+            if len(calls) in failing:
+                rig.finish(run, "done")
+                raise StoreUnavailable("Redis does not answer")
+            return real(*arguments)
+
+        monkeypatch.setattr(Runs, name, call)
+        return calls
+
+    return stage
+
+
+def test_the_command_waits_out_a_short_outage(rig, run, outage):
+    outage("get", (2, 3))
+    assert runs.wait_for_run(rig.context, run.id).stdout == "done"
+
+
+def test_the_api_waits_out_a_short_outage(rig, run, outage):
+    outage("get", (2, 3))
+    with api_client(rig) as api:
+        assert answer(api.get(f"/runs/{run.id}?wait=200"))["stdout"] == "done"
+
+
+def test_a_long_outage_ends_the_wait(rig, run, outage, monkeypatch):
+    monkeypatch.setattr(runs, "OUTAGE_SECONDS", 0)
+    outage("get", (2,))
+    with pytest.raises(StoreUnavailable):
+        runs.wait_for_run(rig.context, run.id)
