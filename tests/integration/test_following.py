@@ -30,7 +30,6 @@ def outage(rig, run, monkeypatch):
             return real(*arguments)
 
         monkeypatch.setattr(Runs, name, call)
-        return calls
 
     return stage
 
@@ -51,3 +50,21 @@ def test_a_long_outage_ends_the_wait(rig, run, outage, monkeypatch):
     outage("get", (2,))
     with pytest.raises(StoreUnavailable):
         runs.wait_for_run(rig.context, run.id)
+
+
+@pytest.mark.parametrize("follow", [False, True])
+def test_logs_say_at_once_that_redis_was_away_from_the_start(rig, run, outage, follow):
+    outage("get", (1,))
+    with pytest.raises(StoreUnavailable):
+        list(runs.run_output(rig.context, run.id, follow=follow))
+
+
+def test_the_commands_logs_outlast_an_outage_that_begins_within_a_look(rig, run, outage):
+    outage("chunks", (1,))
+    assert [chunk.text for chunk in runs.run_output(rig.context, run.id, follow=True)] == ["done", ""]
+
+
+def test_the_apis_logs_outlast_an_outage_that_begins_within_a_look(rig, run, outage):
+    outage("chunks", (1,))
+    with api_client(rig) as api:
+        assert answer(api.get(f"/runs/{run.id}/logs?follow=true")) == {"stream": "stdout", "text": "done"}

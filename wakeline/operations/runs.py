@@ -115,8 +115,13 @@ def wait_for_run(context: Context, run_id: str) -> Run:
 
 def run_output(context: Context, run_id: str, *, follow: bool) -> Iterator[Chunk]:
     """What the run has printed. With `follow`, as it comes, until the run ends."""
-    reader = OutputReader(context)
+    # Before the watch, which would take a Redis that is not running for one that restarts.
+    run, reader = get_run(context, run_id), OutputReader(context)
+    if not follow:
+        yield from reader.read(run, last=True)
+        return
     for run in watch_run(context, run_id):
-        yield from reader.read(run, last=run.finished or not follow)
-        if run.finished or not follow:
-            return
+        with suppress(StoreUnavailable):  # the next look waits it out
+            yield from reader.read(run, last=run.finished)
+            if run.finished:
+                return

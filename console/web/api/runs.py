@@ -1,6 +1,7 @@
 """/runs and /outbox."""
 
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from typing import Annotated, Literal
 
 from fastapi import Query, Request, Response
@@ -12,7 +13,7 @@ from console.web.api.routing import PAGE, Paged, api_router, like, page_of
 from console.web.api.waiting import Wait, awaited, watch
 from console.web.refusals import refusal
 from console.web.scope import Scope
-from wakeline.errors import WakelineError
+from wakeline.errors import StoreUnavailable, WakelineError
 from wakeline.messages import Message
 from wakeline.operations import outbox, runs
 from wakeline.operations.context import Context
@@ -65,11 +66,12 @@ async def _lines(request: Request, context: Context, first: Run) -> AsyncIterato
     reader = OutputReader(context)
     try:
         async for run in watch(request, context, first):
-            for chunk in await run_in_threadpool(reader.read, run, last=run.finished):
-                if chunk.text:
-                    yield chunk.model_dump_json().encode() + b"\n"
-            if run.finished:
-                return
+            with suppress(StoreUnavailable):  # the next look waits it out
+                for chunk in await run_in_threadpool(reader.read, run, last=run.finished):
+                    if chunk.text:
+                        yield chunk.model_dump_json().encode() + b"\n"
+                if run.finished:
+                    return
     except WakelineError as error:  # the status has gone out already
         yield bytes(refusal(error).body) + b"\n"
 
