@@ -357,3 +357,13 @@ def test_a_backup_is_downloaded_and_leaves_nothing_behind(api, rig):
         assert "home/config.yaml" in tar.getnames() and "home/workspace/big" not in tar.getnames()
         assert b"wakeline:p:default:job:job" in tar.extractfile("store.json").read()
     assert not list(rig.home.state.glob("download-*"))
+
+
+def test_a_wake_takes_all_that_its_command_does(api, rig):
+    rig.configure(MODEL)
+    flags = {p.name for p in typer.main.get_command(cli).commands["pulse"].commands["add"].params}
+    assert answer(api.get("/openapi.json"))["components"]["schemas"]["NewWake"][
+        "properties"
+    ].keys() == flags - {"as_json"}
+    wake = {"when": "in 2h", "note": "look", "chat": "local", "session": "main"}
+    assert answer(api.post("/wakes", json=wake), 201)["session"] == "main"

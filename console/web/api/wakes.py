@@ -30,6 +30,7 @@ class NewWake(Fields):
     max_fires: int | None = None
     name: str | None = None
     dedup: str | None = Field(None, description="A window (24h by default), or off.")
+    session: str | None = Field(None, description="The conversation in Hermes or OpenClaw to continue.")
 
 
 class Renewal(Fields):
@@ -59,8 +60,8 @@ def add_wake(context: Scope, wake: NewWake) -> Response:
     """One more turn in a chat. POST /jobs with a `note` takes all of a job's fields."""
     chat = str(wakes.one_chat(context, wake.chat))
     entry = wakes.wake_entry(chat, wake.when, wake.note, wake.until, wake.max_fires)
-    stored = wakes.add_wake(context, entry | {"name": wake.name, "dedup": wake.dedup})
-    return JSONResponse(receipt(context, stored), 201)
+    entry |= {"name": wake.name, "dedup": wake.dedup, "session": wake.session}
+    return JSONResponse(receipt(context, wakes.add_wake(context, entry)), 201)
 
 
 @router.delete("/wakes/{wake}", response_model=shapes.StoredJob, openapi_extra=like("pulse cancel"))
