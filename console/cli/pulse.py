@@ -1,12 +1,13 @@
 """`pulse ...`"""
 
+from datetime import datetime
 from typing import Annotated
 
 import typer
 
 from console.cli.cron_edit import print_changed, print_saved
 from console.cli.job_view import print_jobs
-from console.cli.printing import JsonFlag, clipped, print_json, print_table, say
+from console.cli.printing import JsonFlag, clipped, print_json, print_table, say, shown_time
 from console.cli.scope import current
 from wakeline.errors import BadInput
 from wakeline.operations import jobs, wakes
@@ -128,7 +129,11 @@ def ledger(
         return
     columns = ("status", "outcome", "delivery", "reason", "summary")
     rows = [
-        [e["scheduled_at"][:19], clipped(e["job_name"], 30), *(clipped(e[c], 80) for c in columns)]
+        [
+            shown_time(datetime.fromisoformat(e["scheduled_at"])),
+            clipped(e["job_name"], 30),
+            *(clipped(e[c], 80) for c in columns),
+        ]
         for e in entries
     ]
     print_table(["TIME", "WAKE", *map(str.upper, columns)], rows, wrap=["WAKE", "REASON", "SUMMARY"])

@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 
 from tests.support.model import Call, Fail
+from tests.support.moving import command
 from tests.support.rig import START, outcomes
 from wakeline.errors import BadInput
 from wakeline.operations import jobs, wakes
@@ -293,3 +294,10 @@ def test_a_wake_can_stop_itself_and_no_other(rig, agent, model, wake):
     agent.run(*(Call("pulse", action) for action in actions), "[SILENT]")
     assert [result.startswith("Error") for result in model.results] == [True, True, False]
     assert (rig.job().state, rig.job("other").state) == ("paused", "scheduled")
+
+
+def test_the_ledgers_times_have_their_offset(rig, agent, wake, monkeypatch):
+    monkeypatch.setenv("WAKELINE_HOME", str(rig.home.root))
+    wake(tz="Asia/Tokyo")
+    agent.run("Down.")
+    assert "2091-01-01T16:00:00+09:00" in command("pulse", "ledger")
