@@ -11,7 +11,7 @@ from wakeline.home import write_private
 
 
 def set_section(path: Path, name: str, values: dict[str, object] | str) -> None:
-    """Its other fields stay. A value of None removes one."""
+    """Its other fields stay. An empty value removes one."""
     path = path.resolve()
     text = decode(path.read_bytes(), str(path)) if path.exists() else ""
     document = parse_document(text, str(path))
@@ -20,7 +20,7 @@ def set_section(path: Path, name: str, values: dict[str, object] | str) -> None:
     merged = values
     if isinstance(values, dict):
         both = {**old, **values} if isinstance(old, dict) else values
-        merged = {key: value for key, value in both.items() if value}
+        merged = {key: value for key, value in both.items() if value or key not in values}
     section = yaml.safe_dump({name: merged}, sort_keys=False, allow_unicode=True)
 
     lines = text.splitlines(keepends=True)

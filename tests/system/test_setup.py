@@ -9,6 +9,7 @@ from console.setup.env_file import set_variables
 from tests.chats.telegram import PERSON, TOKEN, Telegram
 from wakeline.documents import read_env
 from wakeline.errors import WakelineError
+from wakeline.settings import read_settings
 
 
 @pytest.fixture
@@ -80,3 +81,10 @@ def test_setting_a_section_keeps_the_rest_of_the_file_or_changes_nothing(tmp_pat
     with pytest.raises(WakelineError, match="Add this to it"):
         set_section(path, "model", {"default": "new"})
     assert path.read_text() == "{timezone: UTC}"
+
+
+def test_setting_a_section_does_not_give_tools_to_an_agent_that_had_none(tmp_path):
+    path = tmp_path / "config.yaml"
+    path.write_text("agent:\n  toolsets: []\n")
+    set_section(path, "agent", {"max_requests": 90})
+    assert read_settings(path).agent.toolsets == ()
