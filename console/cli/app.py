@@ -26,6 +26,8 @@ from console.cli import (
 from console.cli.scope import profile_option
 from wakeline import __version__
 
+_TAKE_ANY_TEXT = ("--arg", "--args", "--command", "--text", "--name", "--message", "-m")
+
 app = typer.Typer(
     cls=plugins.WithPluginCommands,
     help="Runs your unattended jobs, and speaks only when there is something to say.",
@@ -56,17 +58,14 @@ def options(
 
 def hoist_profile(args: list[str]) -> list[str]:
     """Lets -p stand anywhere, except where it may be another option's value."""
-    for index, word in enumerate(args[:-1]):
-        before = args[index - 1] if index else ""
+    for index, word in enumerate(args):
         if word == "--":
             break
-        if word in ("-p", "--profile") and before not in (
-            "--arg",
-            "--command",
-            "--text",
-            "--name",
-            "--message",
-        ):
+        if index and args[index - 1] in _TAKE_ANY_TEXT:
+            continue
+        if word.startswith("--profile="):
+            return [word, *args[:index], *args[index + 1 :]]
+        if word in ("-p", "--profile") and args[index + 1 :]:
             return [word, args[index + 1], *args[:index], *args[index + 2 :]]
     return args
 

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from console.cli.app import hoist_profile
 from tests.support.redis_server import RedisServer
 
 
@@ -109,6 +110,7 @@ def test_the_profile_comes_from_the_flag_then_the_variable_then_the_file(cli):
     assert profile() == "file"
     cli.env["WAKELINE_PROFILE"] = "variable"
     assert (profile(), profile("-p", "flag")) == ("variable", "flag")
+    assert cli.json("status", "--profile=flag", code=1)["profile"] == "flag"
 
 
 def test_users_text_stays_text(cli):
@@ -135,3 +137,9 @@ def test_the_command_line_starts_without_the_heavy_libraries():
         "import sys, console.cli.app; print(*{'celery', 'docker', 'httpx', 'croniter'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+
+
+@pytest.mark.parametrize("flag", ["--arg", "--args"])
+def test_a_scripts_argument_is_not_taken_for_the_profile(flag):
+    words = ["cron", "create", "1h", flag, "-p", flag, "--profile=theirs"]
+    assert hoist_profile([*words, "-p", "ours"]) == ["-p", "ours", *words]
