@@ -14,11 +14,10 @@ from zoneinfo import ZoneInfo
 from console.importers.cron_dialects import in_debians_terms
 from console.importers.drafts import Draft, Drafts, drafts_of
 from console.importers.hermes_home import HermesHome, python_of_command
-from console.importers.hermes_scripts import clock_of, files_left_beside, masked_variables
+from console.importers.hermes_scripts import clock_of, files_left_beside, masked_variables, source_of
 from console.importers.hermes_targets import origin_of, targets_of
 from console.importers.hermes_toolsets import our_toolsets, without
 from console.importers.values import flag, group, job_id, job_name, number, text, words
-from wakeline.documents.files import read_text
 from wakeline.entries import STATE_FIELDS, Entry
 from wakeline.errors import BadInput
 from wakeline.fields import field_name
@@ -178,10 +177,7 @@ class HermesJobs:
             entry.setdefault("env", {"HERMES_HOME": str(home.root), **search, **clock})
 
     def _source(self, script: str) -> str:
-        with suppress(OSError, ValueError, BadInput):
-            now_at = self.profile.scripts / script
-            return (read_text(now_at) or "") if now_at.is_file() else ""
-        return ""
+        return source_of(self.profile.scripts / script)
 
     def _script(self, given: str) -> tuple[str, Path]:
         """What the job calls its script, and where that is."""

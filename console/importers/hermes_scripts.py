@@ -7,8 +7,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from console.importers.hermes_home import HermesHome
+from wakeline.documents.files import read_text
 from wakeline.masking import MASK, secret_values
 from wakeline.schedules.zones import machine_zone
+
+
+def source_of(path: Path) -> str:
+    """Empty if it is not a text file that can be read."""
+    with suppress(OSError, ValueError):
+        return (read_text(path) or "") if path.is_file() else ""
+    return ""
 
 
 def clock_of(home: HermesHome) -> dict[str, str]:

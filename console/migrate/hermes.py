@@ -8,12 +8,12 @@ from pathlib import Path
 from console.importers.drafts import Drafts
 from console.importers.hermes import HermesJobs
 from console.importers.hermes_home import HermesHome
+from console.importers.hermes_scripts import source_of
 from console.importers.values import group, number, text, words
 from console.migrate.hermes_models import take_model
 from console.migrate.mcp_servers import take_servers
 from console.migrate.parcel import Parcel, profile_name
 from wakeline.documents import read_document
-from wakeline.documents.files import read_text
 from wakeline.errors import BadInput
 from wakeline.operations.context import Context
 from wakeline.operations.imports import Problem, entries_of
@@ -93,7 +93,7 @@ def _jobs(context: Context, home: HermesHome, parcel: Parcel) -> Drafts:
     drafts = HermesJobs(context.profile, parcel.zone, home, scripts).read(values, str(path))
     for draft in drafts.jobs:
         if isinstance(script := draft.entry.get("script"), str):
-            source = _source(home.root / "scripts" / script)
+            source = source_of(home.root / "scripts" / script)
             if re.search(rf"HERMES_HOME|/\.hermes\b|{re.escape(str(home.root))}", source):
                 draft.warnings.append(f"Its script uses files in {home.root}, so keep that folder.")
             elif _ABOVE_ITSELF.search(source):
@@ -102,12 +102,6 @@ def _jobs(context: Context, home: HermesHome, parcel: Parcel) -> Drafts:
                     f"To run it in its old place, use `cron update --script {home.root / 'scripts' / script}`."
                 )
     return drafts
-
-
-def _source(path: Path) -> str:
-    with suppress(OSError, ValueError):
-        return (read_text(path) or "") if path.is_file() else ""
-    return ""
 
 
 def _take_plugins(parcel: Parcel, home: HermesHome) -> None:
@@ -122,7 +116,7 @@ def _take_plugins(parcel: Parcel, home: HermesHome) -> None:
             continue
         if not re.fullmatch(r"\w[\w.-]{0,127}", name) or not (folder / name).is_dir():
             parcel.leave(f"plugin {name[:60]}", "It is not in plugins/, so it is Hermes's own or a package.")
-        elif any(_HERMES_IMPORT.search(_source(path)) for path in (folder / name).glob("*.py")):
+        elif any(_HERMES_IMPORT.search(source_of(path)) for path in (folder / name).glob("*.py")):
             parcel.leave(
                 f"plugin {name}", "It imports Hermes's own modules, so it is copied but not enabled."
             )
