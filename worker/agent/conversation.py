@@ -1,7 +1,7 @@
 """One run's exchange with the model, from the briefing to the reply."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic_ai.messages import (
     ModelMessage,
@@ -22,17 +22,15 @@ from worker.agent import briefing
 from worker.agent.deadline import Deadline
 from worker.agent.endings import LONGEST_SUMMARY, Ending, Reply, Report, raise_reported_failure, visible
 from worker.agent.history import as_messages, newest_within
+from worker.agent.mcp.servers import McpServers
 from worker.agent.requests import Requests, TooLong
 from worker.agent.toolbox import Toolbox
 from worker.agent.turn import Turn
 
-if TYPE_CHECKING:
-    from worker.agent.mcp.servers import McpServers
-
 
 class Conversation:
     def __init__(
-        self, turn: Turn, deadline: Deadline, models: list[Endpoint], mcp: Callable[[], "McpServers"]
+        self, turn: Turn, deadline: Deadline, models: list[Endpoint], mcp: Callable[[], McpServers]
     ) -> None:
         self._turn = turn
         self._deadline = deadline
@@ -132,8 +130,7 @@ class Conversation:
             return text
         if not text:
             raise WakelineError("the model used up its tokens before it replied", "Raise `model.max_tokens`.")
-        self._turn.note("The reply was cut off at the limit of tokens.")
-        return f"{text}\n\n[cut off]"
+        return self._turn.cut_off(text)
 
     def _ask(self, system: str, messages: list[ModelMessage], tools: list[Tool]) -> ModelResponse:
         """A model tells its context's size only by refusing, so the history is halved until it fits."""

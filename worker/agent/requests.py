@@ -14,17 +14,14 @@ from pydantic_ai.tools import ToolDefinition
 from wakeline.errors import WakelineError
 from wakeline.masking import shown_url
 from wakeline.models import Endpoint
-from wakeline.operations.talking import raise_event
 from wakeline.tools import Tool
 from worker.agent.deadline import Deadline
 from worker.agent.providers import model_for
-from worker.agent.turn import Turn
+from worker.agent.turn import BYTES_PER_TOKEN, Turn
 
-_BYTES_PER_TOKEN = 4
 # What a reply is taken to need before it has come. A run with less left tells the model how much.
 _USUAL_REPLY_TOKENS = 4096
 _LONGEST_PAUSE = 60
-_BUDGET_WAIT = 0.25
 _LASTING = (
     exceptions.ModelRequestRejectedError,
     exceptions.ModelQuotaExceededError,
@@ -80,8 +77,7 @@ class Requests:
             for t in tools
         ]
         size = len(ModelMessagesTypeAdapter.dump_json(messages)) + len(json.dumps([t.schema for t in tools]))
-        while not self._turn.meter.reserve(size // _BYTES_PER_TOKEN + _USUAL_REPLY_TOKENS):
-            self._deadline.sleep(_BUDGET_WAIT)
+        self._turn.reserve(size // BYTES_PER_TOKEN + _USUAL_REPLY_TOKENS, self._deadline)
         while True:
             endpoint = self._endpoints[0]
             try:
@@ -92,10 +88,7 @@ class Requests:
                 if may_shorten and isinstance(error, exceptions.ModelContextWindowExceededError):
                     raise TooLong from None
                 if len(self._endpoints) == 1:
-                    with suppress(WakelineError):
-                        raise_event(
-                            self._turn.context, "model.error", _explained(endpoint, error), self._turn.run.id
-                        )
+                    self._turn.raise_model_error(_explained(endpoint, error))
                     raise WakelineError(_explained(endpoint, error)) from None
                 del self._endpoints[0]
                 self._turn.note(f"{_explained(endpoint, error)} Went on with {self.model}.")
@@ -132,7 +125,7 @@ class Requests:
         tokens_in, tokens_out = response.usage.input_tokens, response.usage.output_tokens
         if not tokens_in + tokens_out:
             turn.note(f"Model {endpoint.model} reports no tokens, so they are estimated.")
-            tokens_in, tokens_out = size // _BYTES_PER_TOKEN, len(repr(response.parts)) // _BYTES_PER_TOKEN
+            tokens_in, tokens_out = size // BYTES_PER_TOKEN, len(repr(response.parts)) // BYTES_PER_TOKEN
         cost = None if response.usage.cost is None else float(response.usage.cost)
         if price:
             cost = price.of(tokens_in, tokens_out)

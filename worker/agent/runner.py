@@ -4,7 +4,6 @@ import asyncio
 import logging
 from contextlib import suppress
 from threading import Event, Lock, Thread
-from typing import TYPE_CHECKING
 
 from wakeline.durations import format_duration
 from wakeline.errors import WakelineError
@@ -14,12 +13,10 @@ from wakeline.runs import Result
 from wakeline.service import Stopped
 from wakeline.tools import shortened
 from worker.agent.deadline import Deadline, Interrupted
+from worker.agent.mcp.servers import McpServers
 from worker.agent.remote.visit import Visit
 from worker.agent.turn import Turn
 from worker.meter import BudgetSpent
-
-if TYPE_CHECKING:
-    from worker.agent.mcp.servers import McpServers
 
 log = logging.getLogger(__name__)
 _LONGEST_REPLY = 100_000
@@ -74,16 +71,14 @@ class AgentRunner:
             turn, deadline, fallbacks if first.is_agent else [first, *fallbacks], self._mcp
         ).reply()
 
-    def _mcp(self) -> "McpServers":
+    def _mcp(self) -> McpServers:
         with self._lock:
             if self._servers is None:
-                from worker.agent.mcp.servers import McpServers  # 50 MB that most profiles never need
-
                 self._servers = McpServers()
                 self._tidying = asyncio.run_coroutine_threadsafe(self._tidy(self._servers), self._loop)
             return self._servers
 
-    async def _tidy(self, servers: "McpServers") -> None:
+    async def _tidy(self, servers: McpServers) -> None:
         while True:
             await asyncio.sleep(_TIDY_SECONDS)
             try:

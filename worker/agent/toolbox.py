@@ -3,7 +3,7 @@
 import inspect
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic_ai.messages import ToolCallPart
 
@@ -16,18 +16,15 @@ from wakeline.runs import ToolCall
 from wakeline.tools import BUILT_IN, LONGEST_ANSWER, Tool, shortened
 from worker.agent.deadline import Deadline
 from worker.agent.endings import Report
+from worker.agent.mcp.servers import McpServers
 from worker.agent.toolsets.file import file_tools
 from worker.agent.toolsets.memory import memory_tools
 from worker.agent.toolsets.skills import skill_tools
 from worker.agent.toolsets.terminal import terminal_tools
 from worker.agent.toolsets.web import web_tools
-from worker.agent.turn import Turn
-
-if TYPE_CHECKING:
-    from worker.agent.mcp.servers import McpServers
+from worker.agent.turn import MOST_KEPT_CALLS, Turn
 
 _LONGEST_KEPT = 400
-_MOST_KEPT_CALLS = 200
 
 
 class Toolbox:
@@ -36,7 +33,7 @@ class Toolbox:
         turn: Turn,
         deadline: Deadline,
         plugins: Plugins,
-        mcp: Callable[[], "McpServers"],
+        mcp: Callable[[], McpServers],
         report: Report | None,
     ) -> None:
         job, profile = turn.run.job, turn.context.profile
@@ -108,7 +105,7 @@ class Toolbox:
             answer = f"Error: {type(error).__name__}: {error}"
         finally:
             answer, seconds = mask.text(answer), round(time.monotonic() - started, 3)
-            if len(turn.tool_calls) < _MOST_KEPT_CALLS:
+            if len(turn.tool_calls) < MOST_KEPT_CALLS:
                 kept = ToolCall(
                     name=name, arguments=arguments, ok=ok, result=answer[:_LONGEST_KEPT], seconds=seconds
                 )

@@ -11,11 +11,10 @@ from wakeline.models import Endpoint
 from wakeline.remote import api
 from wakeline.runs import ToolCall
 from worker.agent.remote.exchange import Answer, Busy, Question, choice_of, text_of, whole_answer
-from worker.agent.turn import Turn
+from worker.agent.turn import MOST_KEPT_CALLS, Turn
 
 # Hermes silently drops what is over 65,536 characters of a part, and joins parts with a newline.
 _LONGEST_PART = 60_000
-_MOST_KEPT_CALLS = 200
 _LONGEST_LABEL = 400
 _LOOK_SECONDS = 30
 # What it writes down for a model that said nothing, also when asked again.
@@ -127,7 +126,7 @@ class Hermes:
         name, label = (turn.workplace.mask.text(str(event.get(key, ""))) for key in ("tool", "label"))
         name, label = name[:100], " ".join(label.split())[:_LONGEST_LABEL]
         turn.trace(f"tool: {name} {label}")
-        if len(calls) < _MOST_KEPT_CALLS:
+        if len(calls) < MOST_KEPT_CALLS:
             self._running[call_id] = len(calls), time.monotonic()
             unfinished = "The run ended before the tool did."
             calls.append(ToolCall(name=name, arguments=label, ok=False, result=unfinished, seconds=0))

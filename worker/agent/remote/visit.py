@@ -1,7 +1,6 @@
 """One run in a remote agent. The agent acts on a request, so one that may have reached it is never repeated."""
 
 import re
-from contextlib import suppress
 
 import httpx
 
@@ -9,7 +8,6 @@ from wakeline.errors import WakelineError
 from wakeline.markers import is_wake_marker, without_last_marker
 from wakeline.messages import digest
 from wakeline.models import Endpoint
-from wakeline.operations.talking import raise_event
 from wakeline.remote.agents import AGENTS
 from wakeline.remote.api import Unreachable, client_settings, unreachable
 from wakeline.remote.fit import check_agent_fit
@@ -20,12 +18,10 @@ from worker.agent.remote.exchange import Answer, Busy, Question
 from worker.agent.remote.hermes import Hermes
 from worker.agent.remote.openclaw import OpenClaw
 from worker.agent.remote.question import DONE_MARKER, question_for
-from worker.agent.turn import Turn
+from worker.agent.turn import BYTES_PER_TOKEN, Turn
 
-_BYTES_PER_TOKEN = 4
 # Hermes's own prompt and tools alone are about 14,000.
 _USUAL_TURN_TOKENS = 20_000
-_BUDGET_WAIT = 0.25
 _LONGEST_PAUSE = 10
 # A turn may think for long in silence, so after the connection only the job's timeout counts.
 _TIMEOUT = httpx.Timeout(None, connect=10)
@@ -47,8 +43,7 @@ class Visit:
             fix = "It may have acted on your message, so it was not asked again."
             raise WakelineError(f"the worker stopped while {self._name} was answering", fix)
         question = self._deadline.in_thread(lambda: question_for(turn))
-        while not turn.meter.reserve(len(question.task) // _BYTES_PER_TOKEN + _USUAL_TURN_TOKENS):
-            self._deadline.sleep(_BUDGET_WAIT)
+        turn.reserve(len(question.task) // BYTES_PER_TOKEN + _USUAL_TURN_TOKENS, self._deadline)
         try:
             answer = self._once_it_listens(question)
             self._charge(question, answer)
@@ -57,16 +52,14 @@ class Visit:
                     f"{self._name} could not finish: {answer.failure}", "Its log may say more."
                 )
         except WakelineError as error:
-            with suppress(WakelineError):
-                raise_event(turn.context, "model.error", turn.workplace.mask.text(str(error)), turn.run.id)
+            turn.raise_model_error(str(error))
             raise
         text = visible(answer.text)
         raise_reported_failure(text)
         if not text and (job.kind != "wake" or answer.cut_off):
             raise WakelineError(f"the reply of {self._name} was empty", "Its log may say why.")
         if answer.cut_off:
-            turn.note("The reply was cut off at the limit of tokens.")
-            text += "\n\n[cut off]"
+            text = turn.cut_off(text)
         return self._report(text) if job.kind == "wake" else text
 
     def _once_it_listens(self, question: Question) -> Answer:
@@ -111,8 +104,8 @@ class Visit:
             if answer.failure:
                 return
             turn.note(f"{self._name} reports no tokens, so only the prompt and the reply are counted.")
-            tokens_in = len(question.rules + question.task) // _BYTES_PER_TOKEN
-            tokens_out = len(answer.text) // _BYTES_PER_TOKEN
+            tokens_in = len(question.rules + question.task) // BYTES_PER_TOKEN
+            tokens_out = len(answer.text) // BYTES_PER_TOKEN
         if price is None and turn.meter.limits_cost:
             turn.note(f"{self._name} reports no cost, so no cost budget holds it. Set `model.price`.")
         cost = price.of(tokens_in, tokens_out) if price else None
