@@ -52,6 +52,18 @@ def test_the_overview_names_each_problem_once(rig, site, webhook):
     assert not [text for text in texts(site, "/", "#problems li") if "expires" in text or "delivered" in text]
 
 
+def test_a_cancelled_rerun_leaves_a_job_failing(rig, site):
+    rig.create("every 9d")
+    failed = rig.result(code=3, stderr="the cause")
+    rig.by_hand()
+    rig.finish(rig.claim(), status="cancelled")
+    start_services(rig)
+    ((_, text),) = problems(site)
+    assert text.startswith("job failed Exit code 3 the cause") and rig.job().last_run_id == failed.id
+    rig.result()
+    assert problems(site) == []
+
+
 def test_dead_messages_are_dropped_or_all_retried_in_order(rig, site, webhook):
     webhook.answer = lambda post: 404
     rig.create(deliver=webhook.target, silent=False)

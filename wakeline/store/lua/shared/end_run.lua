@@ -76,9 +76,11 @@ end
 
 local function note_on_job(profile, id, run, status)
   local name = key.job(profile, run.job_id)
-  local job = read(name, 'state', 'policy', 'last_run_id')
+  local job = read(name, 'state', 'policy', 'last_run_id', 'last_status')
   -- A late result must not pass for the job's latest.
   if not job.state or (run.status == 'lost' and job.last_run_id ~= id) then return end
+  -- A cancelled run says nothing of whether a failing job works again.
+  if status == 'cancelled' and FAILURES[job.last_status] and job.last_run_id ~= id then return end
   write(name, { last_run_id = id, last_status = status, last_run_at = run.started_at or now })
   if status == 'succeeded' then
     -- A run that its script kept from the model says nothing of whether the model works again.
