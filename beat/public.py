@@ -38,5 +38,7 @@ def run_beat(home: Home, platforms: Platforms, stop: Event) -> None:
         with lifeline.surviving("A tick"):
             pause = ticker.tick()
             lifeline.heartbeat()
-            bell.wait(pause)
+            # Most rings are for a run that waits to be published.
+            if bell.wait(pause) and pause > 0:
+                ticker.publish()
     lifeline.close()

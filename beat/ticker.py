@@ -39,7 +39,7 @@ class Ticker:
 
         if firings := self._forecast.take(self._store.now):
             self._store.jobs.fire(firings)
-            self._publisher.publish_due()
+            self.publish()
             return 0
         due = self._store.jobs.due(_BATCH)
         if due.wake_at is None or due.wake_at > due.now:
@@ -48,8 +48,11 @@ class Ticker:
             wait = (due.wake_at - due.now).total_seconds() if due.wake_at else _RESCUE_SECONDS
             return min(wait, self._rescue_at - time.monotonic())
         self._fire(due)
-        self._publisher.publish_due()
+        self.publish()
         return 0
+
+    def publish(self) -> None:
+        self._publisher.publish_due()
 
     def _min_gap(self, stored: StoredJob) -> float:
         if not isinstance(stored.job.schedule, Watch):

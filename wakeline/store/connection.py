@@ -81,8 +81,22 @@ class Connection:
         """Run a script of lua/. An empty Lua table comes back as {}, whether it was a list or a hash."""
         if script not in self._scripts:
             self._scripts[script] = self._client.register_script(first_line(script) + script_source(script))
+        registered, given = self._scripts[script], json.dumps(_plain(args), ensure_ascii=False)
         with self.client():
-            return json.loads(self._scripts[script](args=[json.dumps(_plain(args), ensure_ascii=False)]))
+            try:
+                return json.loads(self._ask("EVALSHA", registered.sha, 0, given))
+            except redis.exceptions.NoScriptError:
+                return json.loads(registered(args=[given]))
+
+    def _ask(self, *command: object) -> Any:
+        """Past the client's retries and statistics, which we do not use, and which cost as much as the call."""
+        pool = self._client.connection_pool
+        connection = pool.get_connection()
+        try:
+            connection.send_command(*command)
+            return connection.read_response()
+        finally:
+            pool.release(connection)
 
     def hashes(self, keys: list[str]) -> list[dict[str, str]]:
         with self.client() as client, client.pipeline(transaction=False) as pipe:
@@ -142,19 +156,22 @@ class Bell:
         self._channel = key("bell", name)
         self._subscription: Any = None
 
-    def wait(self, seconds: float) -> None:
+    def wait(self, seconds: float) -> bool:
+        """Whether it rang."""
         try:
             if self._subscription is None:
                 with self._connection.client() as client:
                     self._subscription = client.pubsub()
                     self._subscription.subscribe(self._channel)
             # The answer to a new subscription counts as a ring, for those missed before it.
-            rung = self._subscription.get_message(timeout=max(seconds, 0))
-            while rung:
-                rung = self._subscription.get_message(timeout=0)
+            rung = bool(self._subscription.get_message(timeout=max(seconds, 0)))
+            while rung and self._subscription.get_message(timeout=0):
+                pass
+            return rung
         except (redis.RedisError, StoreUnavailable):
             self.close()
             time.sleep(min(max(seconds, 0), 0.5))
+            return False
 
     def close(self) -> None:
         if self._subscription is not None:
