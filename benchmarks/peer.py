@@ -17,7 +17,7 @@ class Program:
     """Calls the functions of one file in peers/, in a process of its own."""
 
     def __init__(self, stage: Stage, name: str, env: Mapping[str, str]) -> None:
-        command = [PEERS / "bin" / "python", _PROGRAMS / "serve.py", name]
+        command = (PEERS / "bin" / "python", _PROGRAMS / "serve.py", name)
         self._process = stage.start(command, env, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
     def call(self, function: str, *args: object) -> Any:

@@ -113,7 +113,7 @@ class Stage(ExitStack):
         return folder
 
     def start(self, command: Words, env: Mapping[str, str] | None = None, **options: Any) -> Process:
-        options = {"cwd": self._root, "stdin": subprocess.DEVNULL, "stdout": self._log} | options
+        options = {"cwd": self._root, "stdin": subprocess.DEVNULL, "stdout": self._log, **options}
         process = subprocess.Popen(
             command, env={**self._env, **(env or {})}, stderr=self._log, text=True, process_group=0, **options
         )
@@ -155,7 +155,8 @@ def _stop(process: Process) -> None:
     try:
         process.wait(90)
     except subprocess.TimeoutExpired:
-        for member in (*psutil.Process(process.pid).children(recursive=True), process):
+        root = psutil.Process(process.pid)
+        for member in (*root.children(recursive=True), root):
             with suppress(psutil.Error):
                 member.kill()
         process.wait()

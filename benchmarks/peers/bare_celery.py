@@ -17,7 +17,7 @@ app.conf.update(
 _notes = os.open(os.environ["NOTES"], os.O_WRONLY | os.O_APPEND)
 
 
-@app.task(name="run")
+@app.task(name="run")  # type: ignore[untyped-decorator]
 def run(argv: list[str], sent_at: float = 0) -> None:
     """Notes when it was sent, when it ended, and what the command printed."""
     printed = subprocess.run(argv, capture_output=True, text=True, check=True).stdout

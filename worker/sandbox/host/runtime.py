@@ -78,7 +78,7 @@ def _pipe(stack: ExitStack) -> tuple[int, int]:
 def _follow(keeper: socket.socket, streams: dict[int, Stream], sink: Sink, cancel: Event) -> wire.Finished:
     """Pass output on until the keeper reports the end. The pipes cannot tell: a daemon may hold them."""
     poll = select.poll()  # unlike epoll, it takes no calls to set up
-    for source in (keeper, *streams):
+    for source in (keeper.fileno(), *streams):
         poll.register(source, select.POLLIN)
     leader, finished = None, None
     while finished is None:
