@@ -10,6 +10,7 @@ from console.cli.run_view import print_run, print_runs
 from console.cli.scope import OptionalJob, current
 from wakeline.operations import runs
 from wakeline.operations.following import by_stream
+from wakeline.operations.paging import Window, run_page
 
 commands = typer.Typer()
 RunArgument = Annotated[str, typer.Argument(metavar="ID", help="A run's id.")]
@@ -19,14 +20,22 @@ RunArgument = Annotated[str, typer.Argument(metavar="ID", help="A run's id.")]
 def list_(
     job: OptionalJob = None,
     limit: Annotated[int, typer.Option(min=1, max=1_000_000)] = 20,
+    failed: Annotated[
+        bool, typer.Option("--failed", help="Only those that failed, timed out or were lost.")
+    ] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """List runs and skips, newest first."""
-    found = runs.list_runs(current(), job, limit)
+    context = current()
+    found = (
+        run_page(context, Window(limit), job, True).items if failed else runs.list_runs(context, job, limit)
+    )
     if as_json:
         print_json([run.public() for run in found])
     elif found:
         print_runs(found)
+    elif failed:
+        say("No run has failed.")
     else:
         say("There are no runs yet. `wakeline cron run JOB` starts one now.")
 

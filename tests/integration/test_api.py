@@ -83,6 +83,7 @@ def test_answers_are_what_the_commands_print(api, rig, webhook):
     rig.configure(MODEL)
     webhook.answer = lambda post: 404
     rig.create(deliver=webhook.target, silent=False)
+    rig.result(code=1)
     run = rig.result("hello")
     rig.create("every 1h", id="wake", note="look")
     rig.result("fine", job_id="wake")
@@ -93,6 +94,7 @@ def test_answers_are_what_the_commands_print(api, rig, webhook):
         "/next-times?schedule=@daily&after=2090-01-01&tz=Japan": "cron next @daily --after 2090-01-01 --tz Japan",
         "/runs": "runs list",
         "/runs?job=job": "runs list job",
+        "/runs?failed=true": "runs list --failed",
         f"/runs/{run.id}": f"runs show {run.id}",
         f"/runs/{run.id}/logs": f"runs logs {run.id}",
         "/outbox": "outbox list",
