@@ -28,6 +28,8 @@ _TOLD = (
 def print_job(context: Context, stored: StoredJob) -> None:
     job = stored.job
     others = {n: v for n, v in job.model_dump(mode="json", exclude_defaults=True).items() if n not in _TOLD}
+    if job.expires:
+        others["until"]["expires"] = shown_time(job.expires.astimezone(job.zone))
     last = stored.last_run_at and shown_time(stored.last_run_at.astimezone(job.zone))
     print_facts(
         {

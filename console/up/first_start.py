@@ -62,11 +62,11 @@ def _prepare(profile: Profile) -> None:
     if not profile.config_file.exists():
         try:
             _prepare_containers(None)
-            runtime, why = "container", "each in a container"
+            runtime, why = "container", "in containers"
         except WakelineError as error:
             runtime, why = (
                 "host",
-                f"on the host, with your rights, because containers are not to be had: {error}",
+                f"on the host, with your rights, because containers cannot be used: {error}",
             )
         _write_config(profile, runtime)
         log.info(

@@ -265,6 +265,12 @@ def test_an_imported_job_can_be_mended_one_fault_at_a_time(rig):
     assert (job.cwd, job.deliver) == (None, "local")
 
 
+def test_a_folder_that_a_watcher_and_its_action_both_lack_is_named_once(rig):
+    schedule = {"kind": "command", "command": "true"}
+    report = load(rig, {"jobs": [{"id": "job", "schedule": schedule, "command": "true", "cwd": "absent"}]})
+    assert told(report, "job").count("absent is not a folder") == 1
+
+
 def test_the_host_is_approved_once_and_never_by_a_dry_run(rig, tmp_path):
     config = "# mine\ntimezone: UTC\nsandbox:\n  memory: 1g\n"
     rig.profile.config_file.write_text(config)

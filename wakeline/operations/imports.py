@@ -169,7 +169,8 @@ class _Import:
             new = self._changed(old, now)
             before = old
             unmet = unmet_needs(self.context, new.job, lenient=self.lenient)
-            warnings = [*map(str, unmet), *cautions(self.context, new.job)]
+            # A watcher and its action can lack the same thing.
+            warnings = [*dict.fromkeys(map(str, unmet)), *cautions(self.context, new.job)]
             if (
                 old is None
                 and new.state == "completed"
