@@ -11,6 +11,7 @@ from wakeline.jobs import Job
 from wakeline.operations.context import Context
 from wakeline.targets import LOCAL, Target, shown_target
 from wakeline.tools import BUILT_IN
+from wakeline.watch_access import check_watch
 
 # The agent sets none of these: a job that it makes has its maker's.
 _INHERITED = ("image", "memory", "cpus", "network", "fresh", "queue", "model", "budget", "origin")
@@ -65,30 +66,62 @@ class Grant:
             own["toolsets"] = sorted(toolsets - {"cronjob"})
         if entry.get("runtime") == "host":
             own = {name: value for name, value in own.items() if name not in _SANDBOX_ONLY or value == "none"}
-        return {"queue": self.maker.queue} | own | entry | {"made_by": self.maker.id}
+        return {"queue": self.maker.queue} | own | entry | self._signature(entry.get("env", {}))
+
+    def edit(self, job: Job, changes: Entry) -> Entry:
+        """The changes to a job that `covers` has passed. After them it is no longer the owner's word."""
+        if job.id == self.maker.id:
+            raise BadInput("a job cannot change itself", "Ask its owner to.")
+        return changes | self._signature(
+            dict(self._written(job).items() & job.env.items()) | changes.get("env", {})
+        )
 
     def check(self, job: Job) -> None:
         """Raises BadInput if the job has anything that neither its maker has nor the owner has allowed."""
+        self._check_rights(job)
+        self._check_sources(job, {"self", job.id, self.maker.id, *self.maker.context_from})
+
+    def covers(self, job: Job) -> bool:
+        """Whether the agent may see and manage a job, whoever made it or has changed it since."""
+        try:
+            self.check(job)
+            if job.made_by is None:  # the owner's watcher looks with the owner's rights
+                check_watch(job.model_copy(update={"made_by": self.maker.id}), self.context.profile)
+        except BadInput:
+            return False
+        return True
+
+    def _signature(self, env: dict[str, str]) -> Entry:
+        return {"made_by": self.maker.id, "made_env": env}
+
+    def _written(self, job: Job) -> dict[str, str]:
+        return job.made_env if job.made_by == self.maker.id else {}
+
+    def _check_rights(self, job: Job) -> None:
         self._check_targets(job)
         if job.queue != self.maker.queue:
             raise _beyond("queue", job.queue, None)
-        if job.kind != "message" or job.schedule.kind in ("file", "process", "url", "command"):
+        # They may be secrets that the owner gave to this job alone.
+        if given := job.env.items() - self.maker.env.items() - self._written(job).items():
+            raise _beyond("env", min(given)[0], None)
+        if job.kind != "message" or job.schedule.kind in _WATCHER_TOOLSETS:
             self._check_sandbox(job)
             self._check_tools(job)
 
-    def covers(self, job: Job) -> bool:
-        try:
-            self.check(job)
-        except BadInput:
-            return False
-        # Its variables may be secrets that the owner gave to it alone.
-        return job.made_by == self.maker.id or job.env.items() <= self.maker.env.items()
-
-    def editor_of(self, job: Job) -> str:
-        """The `made_by` of a job after an edit: it is then no longer the owner's word."""
-        if job.id == self.maker.id:
-            raise BadInput("a job cannot change itself", "Ask its owner to.")
-        return self.maker.id
+    def _check_sources(self, job: Job, seen: set[str]) -> None:
+        """What a job prints with more rights than its maker has is the owner's, also at second hand."""
+        for source in job.context_from:
+            if source in seen:
+                continue
+            seen.add(source)
+            found = self.context.store.jobs.get(self.context.profile.name, source)
+            if found is None or found.job.made_by != self.maker.id:
+                raise _beyond("context_from", source, None)
+            try:
+                self._check_rights(found.job)
+                self._check_sources(found.job, seen)
+            except BadInput:
+                raise _beyond("context_from", source, None) from None
 
     def _check_targets(self, job: Job) -> None:
         routes, allowed = self.context.routes, self.context.profile.settings.agent.allow.targets
@@ -162,10 +195,8 @@ class Grant:
                 raise _beyond(name, getattr(job, name), None)
         if job.overlap == "allow" and maker.overlap != "allow":
             raise _beyond("overlap", job.overlap, None)
-        for source in set(job.context_from) - {"self", job.id, maker.id, *maker.context_from}:
-            found = self.context.store.jobs.get(profile.name, source)
-            if found is None or found.job.made_by != maker.id:
-                raise _beyond("context_from", source, None)
+        if job.session not in (None, maker.session):
+            raise _beyond("session", job.session, None)
 
 
 def _in_scripts(script: str) -> bool:

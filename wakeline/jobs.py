@@ -39,6 +39,7 @@ Kind = Literal["prompt", "wake", "shell", "script", "message", "chat"]
 # A worker has separate slots for each, so that none starves another.
 Slots = Literal["commands", "agent", "chat"]
 State = Literal["scheduled", "paused", "completed"]
+Variables = Annotated[dict[Variable, Value], Field(max_length=MAX_ITEMS)]
 _SCRIPT_FIELDS = ("script", "args", "interpreter")
 _AGENT_FIELDS = (*_SCRIPT_FIELDS, "skills", "model", "toolsets", "context_from", "budget", "manage_jobs")
 # What each kind runs. The first field is required.
@@ -96,9 +97,10 @@ class Job(Fields):
     budget: JobBudget | None = None
     manage_jobs: Flag | None = None
     made_by: JobId | None = None  # the job whose agent made or last changed this one
+    made_env: Variables = {}  # those of `env` that this agent wrote; any other may be a secret of the owner's
 
     cwd: Short | None = None
-    env: Annotated[dict[Variable, Value], Field(max_length=MAX_ITEMS)] = {}
+    env: Variables = {}
     env_allowlist: Annotated[tuple[Variable, ...], Split, Field(max_length=MAX_ITEMS)] = ()
     timeout: Annotated[Seconds, Field(ge=0.1, le=30 * 86400)]
     keep_children: Flag = False

@@ -7,8 +7,9 @@ import pytest
 from tests.support.model import Call
 from wakeline.errors import WakelineError
 from wakeline.grants import Grant
-from wakeline.operations import jobs
-from wakeline.operations.cronjob import cronjob_tool
+from wakeline.jobs import Job
+from wakeline.operations import imports, jobs
+from wakeline.operations.cronjob import Arguments, cronjob_tool
 
 CONTAINERS = {"runtime": "container, allow_host: true"}
 SHELL = {"action": "create", "id": "made", "schedule": "1h", "command": "date"}
@@ -75,7 +76,7 @@ def test_a_made_job_inherits_from_its_maker(rig, agent, webhook, tmp_path):
         ({}, {**SHELL, "command": None, "script": "/tmp/x.sh"}, "script"),
         *(
             ({}, {**SHELL, name: "host"}, name)
-            for name in ("network", "image", "queue", "made_by", "manage_jobs")
+            for name in ("network", "image", "queue", "made_by", "made_env", "manage_jobs")
         ),
         ({"toolsets": "cronjob"}, SHELL, "kind"),
         ({"toolsets": "cronjob,web"}, {**PROMPT, "toolsets": ["terminal"]}, "toolsets"),
@@ -148,3 +149,96 @@ def test_a_makers_new_budget_binds_the_jobs_that_it_has_made(rig, agent):
     agent.run(Call("cronjob", PROMPT), "made it")
     jobs.update_job(rig.context, "job", {"budget": {"daily_tokens": 100}})
     assert agent.run(job_id="made").reason == "budget"
+
+
+WAKE = {"action": "create", "id": "made", "schedule": "1h", "note": "Look."}
+# All that the owner can add to a job and the agent cannot: the job, and the owner's edit.
+GRANTS = [
+    (SHELL, {"env": {"TOKEN": "the owner's"}}),
+    ({**SHELL, "env": {"TOKEN": "fill me in"}}, {"env": {"TOKEN": "the owner's"}}),
+    ({**SHELL, "command": None, "text": "hi"}, {"env": {"TOKEN": "the owner's"}}),
+    (SHELL, {"env_allowlist": "TOKEN"}),
+    (SHELL, {"mounts": "/tmp:/data"}),
+    (SHELL, {"cwd": "/tmp"}),
+    (SHELL, {"runtime": "host"}),
+    (SHELL, {"runtime": "host", "keep_children": True}),
+    (SHELL, {"image": "other"}),
+    (SHELL, {"network": "host"}),
+    (SHELL, {"memory": "4g"}),
+    (SHELL, {"cpus": 8}),
+    (SHELL, {"queue": "other"}),
+    (SHELL, {"deliver": "origin", "origin": "webhook:http://127.0.0.1:1/x"}),
+    (PROMPT, {"toolsets": "web"}),
+    (PROMPT, {"model": "big"}),
+    (PROMPT, {"budget": "9m"}),
+    (PROMPT, {"context_from": "owners"}),
+    (WAKE, {"session": "the-owners"}),
+]
+# A made job manages none whatever it says, and the others open nothing that a command could not.
+NO_GRANTS = {"manage_jobs", "shell", "interpreter", "fresh", "retry_delay", "pause_after", "format"}
+
+
+def test_each_field_is_known_as_a_grant_or_as_none():
+    granted = {name for _, edit in GRANTS for name in edit}
+    derived = {"chat", "made_by", "made_env"}
+    assert Job.model_fields.keys() - Arguments.model_fields.keys() - granted - derived == NO_GRANTS
+
+
+@pytest.mark.parametrize(("made", "edit"), GRANTS)
+def test_what_the_owner_adds_to_a_made_job_takes_it_out_of_its_makers_reach(rig, agent, made, edit):
+    cronjob = tool_of(agent, toolsets="cronjob,terminal")
+    rig.create(id="owners")
+    cronjob(made)
+    cronjob(PROMPT, id="reader", context_from="made")
+    jobs.update_job(rig.context, "made", edit)
+    before = rig.job("made")
+    for action in ("update", "run", "resume", "remove"):
+        with pytest.raises(WakelineError, match="Only its owner"):
+            cronjob(action=action, job_id="made", command="env")
+    for source in ("made", "reader"):
+        with pytest.raises(WakelineError, match=r"^context_from: "):
+            cronjob(PROMPT, id="another", context_from=source)
+    assert rig.job("made") == before
+
+
+def test_the_agent_keeps_a_job_whose_variables_are_its_own(rig, agent):
+    cronjob = tool_of(agent, env={"SHARED": "1"})
+    cronjob(SHELL)
+    cronjob(action="update", job_id="made", env={"A": "1"})
+    cronjob(action="update", job_id="made", env={"B": " 2 "})
+    jobs.update_job(rig.context, "made", {"schedule": "2h", "env": {"TOKEN": "the owner's"}})
+    jobs.update_job(rig.context, "made", {"env": {"TOKEN": None, "A": None}})
+    exported = rig.job("made").exported()
+    jobs.remove_job(rig.context, "made")
+    imports.import_jobs(rig.context, exported, "export")
+    cronjob(action="update", job_id="made", command="env")
+    assert rig.job("made").job.env.keys() == {"SHARED", "B"}
+
+
+def test_a_variable_that_the_owner_adds_during_the_agents_edit_stops_it(rig, agent, monkeypatch):
+    cronjob, update = tool_of(agent), jobs.update_job
+    cronjob(SHELL)
+
+    def after_the_owner(*given, **more):
+        update(rig.context, "made", {"env": {"TOKEN": "the owner's"}})
+        return update(*given, **more)
+
+    monkeypatch.setattr(jobs, "update_job", after_the_owner)
+    with pytest.raises(WakelineError, match=r"^env: 'TOKEN' is more"):
+        cronjob(action="update", job_id="made", command="env")
+    assert rig.job("made").job.command == "date"
+
+
+@pytest.mark.parametrize(
+    ("schedule", "hidden"),
+    [
+        ("file a.log", False),
+        ("file ../SOUL.md", True),
+        ("process init", True),
+        ("url http://127.0.0.1:9/", True),
+    ],
+)
+def test_an_owners_watcher_is_hidden_if_the_agent_could_not_look_there(rig, agent, schedule, hidden):
+    cronjob = tool_of(agent)
+    rig.create(schedule, text="It changed.")
+    assert cronjob(action="list")[-1].get("owner_only", False) == hidden

@@ -21,6 +21,7 @@ def test_the_form_has_every_field_that_an_owner_sets():
         "id",
         "kind",
         "made_by",
+        "made_env",
         "origin",
         "chat",
     }

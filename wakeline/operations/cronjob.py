@@ -130,8 +130,7 @@ def _act(grant: Grant, given: Arguments, before_start: Callable[[], None]) -> ob
             f"job {quoted(reference)} has more than this run", "Only its owner can manage it."
         )
     if given.action == "update":
-        changes = fields | {"made_by": grant.editor_of(job)}
-        return _shown(grant, jobs.update_job(context, job.id, changes, check=grant.check))
+        return _shown(grant, jobs.update_job(context, job.id, grant.edit(job, fields), check=grant.check))
     if given.action == "run":
         if job.id == grant.maker.id:
             raise WakelineError("a job cannot run itself")

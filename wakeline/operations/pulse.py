@@ -78,8 +78,7 @@ def _act(grant: Grant, chat: str, given: Arguments) -> object:
         return _shown(grant, jobs.set_paused(context, job.id, given.action == "pause"))
     asked = {"schedule": when, "note": given.note, "until": wakes.until_entry(given.until, given.max_fires)}
     changes: dict[str, Any] = {name: value for name, value in asked.items() if value is not None}
-    changes["made_by"] = grant.editor_of(job)
-    return _shown(grant, jobs.update_job(context, job.id, changes, check=grant.check))
+    return _shown(grant, jobs.update_job(context, job.id, grant.edit(job, changes), check=grant.check))
 
 
 def _shown(grant: Grant, stored: StoredJob) -> dict[str, Any]:
