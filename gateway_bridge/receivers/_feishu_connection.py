@@ -1,30 +1,26 @@
 """An app's long connection: a WebSocket that pushes events, and pushes again what is not acknowledged."""
 
 import json
-import logging
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
 from gateway_bridge.platform import Refused, TryLater
 from gateway_bridge.platforms.feishu import TOO_MANY_CONNECTIONS, TOO_MANY_FIX, App
+from gateway_bridge.receivers import _socket
 from gateway_bridge.receivers._feishu_frame import Frame
 
-if TYPE_CHECKING:
-    from websockets.sync.client import ClientConnection
-
-_TICK_SECONDS = 0.25
 _PING_SECONDS = 120  # unless the server names another interval
 _MOST_UNANSWERED = 2
 _MOST_INCOMPLETE = 100
-_LARGEST_FRAME = 2**24
+_SOCKET_PING_SECONDS = 20  # the WebSocket's own, which find a dead link sooner
 
 
 class Connection:
-    def __init__(self, socket: "ClientConnection", service: int, settings: Mapping[str, Any]) -> None:
+    def __init__(self, socket: _socket.Socket, service: int, settings: Mapping[str, Any]) -> None:
         self._socket, self._ping = socket, Frame.ping(service).encode()
         self._interval = settings.get("PingInterval") or _PING_SECONDS
         self._pinged, self._unanswered = float("-inf"), 0
@@ -37,10 +33,9 @@ class Connection:
                 raise TryLater("the long connection has stopped answering pings")
             self._socket.send(self._ping)
             self._pinged, self._unanswered = time.monotonic(), self._unanswered + 1
-        try:
-            frame = Frame.decode(self._socket.recv(_TICK_SECONDS, decode=False))
-        except TimeoutError:
+        if (data := self._socket.receive_bytes()) is None:
             return None
+        frame = Frame.decode(data)
         self._unanswered = 0
         if frame.is_data:
             return self._whole(frame) if frame.headers.get("type") == "event" else None
@@ -68,30 +63,13 @@ class Connection:
 
 @contextmanager
 def connect(app: App) -> Iterator[Connection]:
-    from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
-    from websockets.sync import client
-
-    quiet = logging.getLogger(f"{__name__}.frames")
-    quiet.setLevel(logging.CRITICAL)  # it would log the URL, which holds a ticket
     endpoint = app.endpoint()
-    with ExitStack() as stack:
-        try:
-            service = int(parse_qs(urlsplit(endpoint["URL"]).query).get("service_id", [""])[0])
-            # Without a limit on the queue, the server's own pings are answered while the inbox blocks.
-            socket = stack.enter_context(
-                client.connect(
-                    endpoint["URL"], close_timeout=2, max_size=_LARGEST_FRAME, max_queue=None, logger=quiet
-                )
-            )
-        except InvalidStatus as error:
-            raise _refusal(error.response.status_code, dict(error.response.headers.raw_items())) from None
-        except (OSError, WebSocketException, ValueError, ImportError) as error:  # SOCKS needs a module
-            reason = getattr(error, "strerror", None) or type(error).__name__  # its text may hold the URL
-            raise TryLater(f"no long connection ({reason}); a firewall must let WebSockets through") from None
-        try:
-            yield Connection(socket, service, endpoint.get("ClientConfig") or {})
-        except ConnectionClosed:
-            raise TryLater("the long connection was closed") from None
+    try:
+        service = int(parse_qs(urlsplit(endpoint["URL"]).query).get("service_id", [""])[0])
+    except ValueError:
+        raise TryLater("the address of the long connection names no service") from None
+    with _socket.connect(endpoint["URL"], ping_seconds=_SOCKET_PING_SECONDS, refusal=_refusal) as socket:
+        yield Connection(socket, service, endpoint.get("ClientConfig") or {})
 
 
 def _refusal(status: int, headers: Mapping[str, str]) -> Refused | TryLater:

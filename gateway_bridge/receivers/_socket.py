@@ -3,12 +3,12 @@
 import json
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from threading import Event
 from typing import TYPE_CHECKING, Any
 
-from gateway_bridge.platform import TryLater
+from gateway_bridge.platform import Refused, TryLater
 
 if TYPE_CHECKING:
     from websockets.sync.client import ClientConnection
@@ -27,21 +27,27 @@ class Closed(TryLater):
 
 
 class Socket:
-    """Carries JSON objects."""
+    """Carries JSON objects, or bytes."""
 
     def __init__(self, connection: "ClientConnection") -> None:
         self._connection = connection
 
-    def receive(self, *, wait: bool = True) -> dict[str, Any] | None:
+    def receive_bytes(self, *, wait: bool = True) -> bytes | None:
         """None if nothing is there just now. Raises Closed once all that came has been read."""
         from websockets.exceptions import ConnectionClosed
 
         try:
-            frame = json.loads(self._connection.recv(_TICK_SECONDS if wait else 0))
+            return self._connection.recv(_TICK_SECONDS if wait else 0, decode=False)
         except TimeoutError:
             return None
         except ConnectionClosed as error:
             raise Closed(error.rcvd.code if error.rcvd else None) from None
+
+    def receive(self, *, wait: bool = True) -> dict[str, Any] | None:
+        if (data := self.receive_bytes(wait=wait)) is None:
+            return None
+        try:
+            frame = json.loads(data)
         except ValueError:
             frame = None
         if not isinstance(frame, dict):
@@ -58,16 +64,27 @@ class Socket:
                 raise TryLater("the socket opened, and then stayed silent")
         return None
 
-    def send(self, frame: dict[str, Any]) -> None:
+    def send(self, frame: dict[str, Any] | bytes) -> None:
         """A closed socket is left for `receive` to report, since it may still hold messages."""
         from websockets.exceptions import ConnectionClosed
 
         with suppress(ConnectionClosed):
-            self._connection.send(json.dumps(frame))
+            self._connection.send(frame if isinstance(frame, bytes) else json.dumps(frame))
+
+
+def _no_connection(status: int, _: Mapping[str, str]) -> TryLater:
+    return TryLater(f"no WebSocket connection (HTTP {status})")
 
 
 @contextmanager
-def connect(url: str, *, ping_seconds: float | None = None, close_code: int = 1000) -> Iterator[Socket]:
+def connect(
+    url: str,
+    *,
+    ping_seconds: float | None = None,
+    close_code: int = 1000,
+    refusal: Callable[[int, Mapping[str, str]], Refused | TryLater] = _no_connection,
+) -> Iterator[Socket]:
+    """`refusal` makes the error for a refused handshake, from its status and headers."""
     from websockets.exceptions import InvalidStatus, WebSocketException
     from websockets.sync import client
 
@@ -86,7 +103,7 @@ def connect(url: str, *, ping_seconds: float | None = None, close_code: int = 10
                 )
             )
         except InvalidStatus as error:
-            raise TryLater(f"no WebSocket connection (HTTP {error.response.status_code})") from None
+            raise refusal(error.response.status_code, dict(error.response.headers.raw_items())) from None
         except (OSError, WebSocketException, ValueError, ImportError) as error:  # SOCKS needs a module
             reason = getattr(error, "strerror", None) or type(error).__name__  # its text may hold the URL
             raise TryLater(
