@@ -15,6 +15,7 @@ from wakeline.messages import Notice, digest
 from wakeline.operations.context import Context
 from wakeline.operations.talking import hear
 from wakeline.service import Lifeline, Stopped
+from wakeline.slash_names import OUR_OWN, command_name
 from wakeline.targets import Target
 
 log = logging.getLogger(__name__)
@@ -89,8 +90,7 @@ class Listener:
             self._tell_of_stranger(incoming)
             return
         chat = incoming.chat
-        command = incoming.text.lstrip("/!").partition(" ")[0].lower() in ("pulse", "remind", "cron")
-        asked = incoming.addressed or (command and incoming.text[0] in "/!") or self._is_home(chat)
+        asked = incoming.addressed or command_name(incoming.text) in OUR_OWN or self._is_home(chat)
         self._lifeline.insist(
             lambda: hear(
                 self._context,

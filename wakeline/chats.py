@@ -1,6 +1,5 @@
 """A chat as a conversation: its ids, its transcript's lines, and the job that stands for a turn in it."""
 
-import re
 from datetime import datetime
 from typing import Literal
 from zoneinfo import ZoneInfo
@@ -11,8 +10,6 @@ from wakeline.runs import Record, Time
 from wakeline.schedules import Once
 from wakeline.targets import shown_target
 
-# Matrix and Slack clients keep `/` for themselves, so ours can start with `!` too.
-_SLASH = re.compile(r"/[A-Za-z][\w-]*(\s|$)|!(pulse|remind|cron|help)(\s|$)", re.IGNORECASE)
 LONGEST_MESSAGE = 20_000
 
 
@@ -33,9 +30,10 @@ def turns_id(chat: str) -> str:
     return f"chat-{talk_id(chat)[:12]}"
 
 
-def turn_job(chat: str, text: str, deliver: str, zone: ZoneInfo, now: datetime) -> Job:
+def turn_job(
+    chat: str, text: str, deliver: str, zone: ZoneInfo, now: datetime, *, command: bool = False
+) -> Job:
     """It is kept with its run only. It is tried again only if its worker dies or is stopped."""
-    command = bool(_SLASH.match(text))
     return Job(
         id=turns_id(chat) + "-command" * command,
         name=f"chat {shown_target(chat)}"[:200],

@@ -142,6 +142,9 @@ def test_pulse_add(rig, model, say, webhook, text, when, note, until):
         ("/pulse lst", "Did you mean 'list'?"),
         ("/pulse cancel", "no wake is named"),
         ("/plse", "Did you mean 'pulse'?"),
+        ("/pluse list", "Did you mean 'pulse'?"),
+        ("/start", "/remind WHEN TEXT"),
+        ("!help", "/remind WHEN TEXT"),
         ("/help", "/remind WHEN TEXT"),
     ],
 )
@@ -253,13 +256,40 @@ def test_one_bridge_at_a_time_hears_a_bot(rig):
     assert chats.cursors("bot") == {"offset": "5"}
 
 
-def test_a_plugin_adds_a_slash_command(rig, agent, say):
+def enable_shout(rig, agent):
     folder = rig.profile.plugins / "shout"
     folder.mkdir()
     (folder / "plugin.yaml").write_text("name: shout")
     (folder / "__init__.py").write_text("def register(ctx): ctx.register_command('shout', str.upper)")
     agent.configure("plugins: [shout]")
+
+
+def test_a_plugin_adds_a_slash_command(rig, agent, say):
+    enable_shout(rig, agent)
     assert say("/shout it works") == "IT WORKS"
+    assert "Did you mean 'shout'?" in say("/shuot it works")
+
+
+@pytest.mark.parametrize("plugins", [False, True])
+def test_a_message_that_starts_with_a_path_reaches_the_agent(rig, agent, model, say, plugins):
+    if plugins:
+        enable_shout(rig, agent)
+    model.script(lambda request: f"re {request.said('user')[-1].splitlines()[-1]}")
+    texts = ["/tmp is full", "/etc/hosts looks odd", "/home", "/static is gone", "!important"]
+    assert [say(text) for text in texts] == [f"re {text}" for text in texts]
+    assert len(model.requests) == len(texts)
+
+
+@pytest.mark.parametrize(
+    ("text", "answered"),
+    [("/pulse", True), ("!Cron\nlist", True), ("/help", False), ("/tmp is full", False), ("//cron", False)],
+)
+def test_in_a_group_only_our_own_commands_need_no_mention(rig, text, answered):
+    rig.profile.env_file.write_text("TELEGRAM_BOT_TOKEN=1:abcdefgh\nTELEGRAM_ALLOWED_USERS=7")
+    receiver = Catalog().receiver("telegram", rig.profile.credentials)
+    inbox = Listener(rig.context, "telegram", receiver, rig.lifeline)
+    inbox.message(Incoming("1", Target("telegram", "-1"), "7", "Name", text, False))
+    assert [run.job.command for run in rig.store.runs.newest("default")] == [text] * answered
 
 
 def test_the_agent_cannot_resume_a_wake_that_has_more_than_it(rig, model, webhook, say):

@@ -6,8 +6,10 @@ from contextlib import suppress
 from wakeline.chats import LONGEST_MESSAGE, turn_job
 from wakeline.errors import BadInput, StoreUnavailable, quoted
 from wakeline.operations.context import Context
+from wakeline.operations.wakes import one_chat
 from wakeline.programs import mask_for
 from wakeline.schedules import EVENT_NAME
+from wakeline.slash_names import is_command
 from wakeline.targets import Target
 
 _LONGEST_PAYLOAD = 64_000
@@ -22,13 +24,25 @@ def hear(
     context: Context, chat: Target, message_id: str, sender: str, text: str, reply_to: str | None
 ) -> str | None:
     """Returns the id of its turn. With no `reply_to` it was not meant for us, and is only transcribed."""
-    text, zone = _clean(context, text, LONGEST_MESSAGE), context.profile.settings.zone
+    text, settings = _clean(context, text, LONGEST_MESSAGE), context.profile.settings
     if not text:
         return None
-    turn = turn_job(str(chat), text, reply_to, zone, context.store.now()) if reply_to else None
+    turn = None
+    if reply_to:
+        command = is_command(text, plugins=bool(settings.plugins.enabled))
+        turn = turn_job(str(chat), text, reply_to, settings.zone, context.store.now(), command=command)
     return context.store.chats.hear(
         context.profile.name, chat, message_id, _clean(context, sender, 100), text, turn
     )
+
+
+def pass_to_agent(context: Context, run_id: str) -> None:
+    """Gives the agent a turn for a message that was taken for a command. Repeating the call is safe."""
+    store, profile = context.store, context.profile.name
+    if run := store.runs.get(profile, run_id):
+        job, text = run.job, str(run.job.command)
+        turn = turn_job(job.chat or "", text, job.deliver, job.zone, store.now())
+        store.chats.hear(profile, one_chat(context, job.chat or ""), run_id, run.sender or "", text, turn)
 
 
 def say(context: Context, chat: Target, text: str) -> str:

@@ -1,23 +1,29 @@
 """Slash commands. They call no model, and a chat manages only its own wakes."""
 
+from collections.abc import Callable
+
 from wakeline.errors import WakelineError, suggestion
 from wakeline.operations.context import Context
+from wakeline.operations.talking import pass_to_agent
 from wakeline.slash import cron, pulse
 from wakeline.slash.request import Request
+from wakeline.slash_names import TYPED, Command
 
-_COMMANDS = {"pulse": pulse.pulse, "remind": pulse.remind, "cron": cron.cron}
 _HELP = "\n\n".join([pulse.HELP, cron.HELP, "Anything else goes to the agent."])
+_COMMANDS: dict[str, Callable[[Request], str]] = {
+    Command.PULSE: pulse.pulse,
+    Command.REMIND: pulse.remind,
+    Command.CRON: cron.cron,
+    Command.HELP: lambda _: _HELP,
+    Command.START: lambda _: _HELP,
+}
 
 
 def answer(context: Context, chat: str, text: str, run_id: str) -> str:
-    """The reply, also to a command that fails."""
+    """The reply, also to a command that fails. It is empty if the message is the agent's to answer."""
     name, rest = Request(context, chat, text[1:], run_id).next_word()
     try:
-        if name in _COMMANDS:
-            return _COMMANDS[name](rest)
-        if name in ("help", "start"):
-            return _HELP
-        return _of_plugin(name, rest)
+        return _COMMANDS[name](rest) if name in _COMMANDS else _of_plugin(name, rest)
     except WakelineError as error:
         return f"That did not work: {error}"
 
@@ -27,6 +33,9 @@ def _of_plugin(name: str, request: Request) -> str:
 
     commands = load_plugins(request.context.profile).chat_commands
     if name not in commands:
-        return f"There is no command /{name}. {suggestion(name, [*_COMMANDS, *commands]) or 'Try /help.'}"
+        if hint := suggestion(name, [*TYPED, *commands]):
+            return f"There is no command /{name}. {hint}"
+        pass_to_agent(request.context, request.run_id)
+        return ""
     plugin, command = commands[name]
     return str(plugin.host.call(f"command /{name}", command.handler, request.text) or "Done.")

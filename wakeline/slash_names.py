@@ -1,0 +1,36 @@
+"""Which messages are slash commands. `wakeline.slash` answers them."""
+
+import re
+from enum import StrEnum, auto
+
+from wakeline.errors import suggestion
+
+
+class Command(StrEnum):
+    PULSE = auto()
+    REMIND = auto()
+    CRON = auto()
+    HELP = auto()
+    START = auto()  # Telegram sends it when a chat is opened
+
+
+# Any bot in a group may be meant by the others.
+OUR_OWN = (Command.PULSE, Command.REMIND, Command.CRON)
+# What people type, and so may mistype.
+TYPED = tuple(command.value for command in (*OUR_OWN, Command.HELP))
+_FIRST_WORD = re.compile(r"([/!])([A-Za-z][\w-]*)(?:\s|$)")
+
+
+def command_name(text: str) -> str | None:
+    """The command that a message would be, if there is one of that name."""
+    if not (match := _FIRST_WORD.match(text)):
+        return None
+    name = match[2].lower()
+    # Matrix and Slack clients keep `/` for themselves, so ours can start with `!` too.
+    return name if match[1] == "/" or name in TYPED else None
+
+
+def is_command(text: str, *, plugins: bool) -> bool:
+    """A path, as in "/tmp is full", is none. Only a worker knows the plugins' commands, so with `plugins` it may be."""
+    name = command_name(text)
+    return name is not None and (plugins or name in tuple(Command) or bool(suggestion(name, TYPED)))
