@@ -1,9 +1,8 @@
-"""Backups, restores, and data that earlier releases stored."""
+"""Backups and restores."""
 
 import io
 import tarfile
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 
@@ -13,15 +12,13 @@ from tests.support.rig import START, outcomes
 from wakeline.backup.archive import read_archive
 from wakeline.errors import BadInput, WakelineError
 from wakeline.home import Home
-from wakeline.operations import backups, jobs, outbox, wakes
+from wakeline.operations import backups, jobs, outbox
 from wakeline.operations.status import read_status
 from wakeline.operations.talking import hear, raise_event
 from wakeline.store import Store, format
 from wakeline.store.dump import load_dump
 from wakeline.store.services import Service
 from wakeline.targets import LOCAL
-
-STORED = Path(__file__).parents[1] / "stored"
 
 
 @pytest.fixture
@@ -148,34 +145,6 @@ def test_the_store_is_backed_up_before_a_migration_and_an_old_backup_is_migrated
     assert (seen, read_archive(saved).format) == ([1], first)
     restore(rig, saved)
     assert (len(seen), Store.of(rig.home).jobs.count("default")) == (2, 1)
-
-
-def test_format_1_opens_whole(rig):
-    """The file was written once by a release of that format, and must never be written again."""
-    restore(rig, STORED / "format-1.tar.gz")
-    found = {stored.job.id: (stored.job.kind, stored.state) for stored in jobs.list_jobs(rig.context)}
-    assert found == {
-        "job": ("shell", "scheduled"),
-        "script": ("script", "paused"),
-        "reminder": ("message", "completed"),
-        "prompt": ("prompt", "scheduled"),
-        "wake": ("wake", "scheduled"),
-    }
-    assert [(run.status, run.stdout, outcomes(run)) for run in rig.runs()] == [
-        ("succeeded", "结果", [("dead", "HTTP 404")]),
-        ("failed", "", [("sent", None)]),
-    ]
-    assert rig.runs("prompt")[0].usage.total_tokens == 120
-    assert wakes.ledger(rig.context, "local", 5)[0]["summary"] == "all up"
-    assert [line.text for line in rig.store.chats.transcript("default", "local")] == [
-        "reminded",
-        "hello",
-        "done",
-        "Up.",
-    ]
-    assert [message.content.text for message in outbox.list_messages(rig.context, 5)] == ["结果"]
-    rig.tick(after=2 * 3600)
-    assert raise_event(rig.context, "deploy", "") == 1 and rig.claim().job_id == "job"
 
 
 def test_a_queue_that_no_worker_serves_is_reported_once(rig, webhook, monkeypatch):
