@@ -5,11 +5,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from wakeline.errors import WakelineError
 from wakeline.home import Home, write_private
 from wakeline.jobs import Job, StoredJob
 from wakeline.store import Store
 
 KEPT_DAYS = 30
+_FORMAT = 1
 
 
 def _folder(home: Home) -> Path:
@@ -46,6 +48,8 @@ def adopt_store(home: Home, store_id: str) -> None:
 def read_snapshot(path: Path) -> dict[str, list[Any]]:
     """Each profile's jobs, as entries to import."""
     snapshot, now = json.loads(path.read_bytes()), datetime.now(UTC)
+    if (found := snapshot["snapshot"]) > _FORMAT:
+        raise WakelineError(f"{path} is of format {found}, and this Wakeline reads {_FORMAT}", "Upgrade it.")
     return {
         name: [
             StoredJob(name, created_at=now, **(kept | {"job": Job.model_validate(kept["job"])})).exported()
@@ -66,7 +70,7 @@ def write_snapshot(home: Home, store: Store) -> None:
         return
     adopt_store(home, store_id)
     path = _folder(home) / f"jobs-{store.now():%Y-%m-%d}.json"
-    text = '{"snapshot": 1, "profiles": {\n' + ",\n".join(profiles) + "\n}}\n"
+    text = f'{{"snapshot": {_FORMAT}, "profiles": {{\n' + ",\n".join(profiles) + "\n}}\n"
     if not path.exists() or path.read_bytes() != text.encode():
         write_private(path, text)
     for old in _snapshots(home)[:-KEPT_DAYS]:

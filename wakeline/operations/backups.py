@@ -9,7 +9,7 @@ from wakeline.backup.snapshots import adopt_store, read_snapshot
 from wakeline.errors import BadInput, WakelineError
 from wakeline.home import Home
 from wakeline.operations.context import Context
-from wakeline.operations.imports import Report, import_jobs
+from wakeline.operations.imports import Problem, Report, import_jobs
 from wakeline.routes import Platforms
 from wakeline.store import Store
 from wakeline.store.connection import Connection
@@ -80,15 +80,15 @@ def restore_snapshot(home: Home, platforms: Platforms, path: Path) -> Report:
     except (ValueError, KeyError, TypeError):
         raise BadInput(f"{path} is not a snapshot", "For a job file, use `wakeline cron import`.") from None
     store, report = Store.of(home), Report()
+    known = {profile.name: profile for profile in home.profiles()}
     for name, entries in profiles.items():
-        there = store.jobs.ids(name)
-        if missing := [entry for entry in entries if entry.get("id") not in there]:
+        there, where = store.jobs.ids(name), f"profile {name}"
+        missing = [entry for entry in entries if entry.get("id") not in there]
+        if missing and name not in known:
+            fix = f"For its jobs, run `wakeline profile create {name}` and restore again."
+            report.problems.append(Problem(where, f"this home does not have it. {fix}"))
+        elif missing:
             report.ids.clear()
-            import_jobs(
-                Context(home.chosen_profile(name), platforms, store),
-                missing,
-                f"profile {name}",
-                report=report,
-            )
+            import_jobs(Context(known[name], platforms, store), missing, where, report=report)
     adopt_store(home, store.identity())
     return report
