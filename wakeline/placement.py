@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 
 from wakeline.errors import BadInput
+from wakeline.grants import manages_jobs
 from wakeline.home import Profile, machine_name
 from wakeline.jobs import Job
 from wakeline.models import endpoints
@@ -32,7 +33,7 @@ def tie_to_home(job: Job, profile: Profile) -> str | None:
         and (watch.kind in ("file", "process", "command") or _LOOPBACK.match(watch.subject)),
         # Naming a chat takes its credentials, which do not travel.
         "the agent's tools for jobs and wakes": job.kind == "wake"
-        or (job.asks_model and profile.settings.agent.manage_jobs),
+        or (job.asks_model and manages_jobs(job, profile)),
         "its model's address": job.asks_model and _has_local_model(job, profile),
     }
     return next((tie for tie, holds in ties.items() if holds), None)

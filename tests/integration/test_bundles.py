@@ -267,6 +267,16 @@ def test_a_profile_can_make_any_its_default(rig, fields, queue):
     assert rig.job().job.queue == queue
 
 
+@pytest.mark.parametrize(
+    ("usual", "own", "queue"),
+    [(False, None, "any"), (False, True, "default"), (True, None, "default"), (True, False, "any")],
+)
+def test_a_job_that_manages_jobs_stays_at_home(rig, usual, own, queue):
+    model = "model: {default: m, base_url: 'http://model.invalid/v1'}"
+    rig.configure(f"default_queue: any\n{model}\nagent: {{manage_jobs: {usual}}}")
+    assert rig.create(prompt="Report.", manage_jobs=own).job.queue == queue
+
+
 def test_work_for_a_machine_that_is_away_is_flagged(rig):
     rig.create(queue="attic")
     rig.create("file log.txt", id="watcher", queue="shed")
