@@ -18,7 +18,7 @@ class Command(StrEnum):
 OUR_OWN = (Command.PULSE, Command.REMIND, Command.CRON)
 # What people type, and so may mistype.
 TYPED = tuple(command.value for command in (*OUR_OWN, Command.HELP))
-_FIRST_WORD = re.compile(r"([/!])([A-Za-z][\w-]*)(?:\s|$)")
+_FIRST_WORD = re.compile(r"([/!])(\w[\w-]*)(?:\s|$)")
 
 
 def command_name(text: str) -> str | None:

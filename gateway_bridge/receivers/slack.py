@@ -14,13 +14,13 @@ from gateway_bridge.receivers._cursors import Cursors
 from gateway_bridge.receivers._socket import connect
 from gateway_bridge.receiving import BaseReceiver, Inbox, Incoming
 from wakeline.errors import BadInput
+from wakeline.slash_names import OUR_OWN, command_name
 from wakeline.targets import Target
 
 log = logging.getLogger(__name__)
 
 _PING_SECONDS = 20
 _MOST_NAMES = 1000
-_COMMANDS = ("/pulse", "/remind", "/cron")
 _WRITTEN = (None, "file_share", "thread_broadcast", "me_message")  # the other subtypes are edits and notices
 _MARKUP = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 
@@ -92,7 +92,7 @@ class _Chats:
             self.cursors.heard(channel, position)
 
     def command(self, command: dict[str, Any]) -> None:
-        if command["command"] in _COMMANDS:
+        if command_name(command["command"]) in OUR_OWN:
             user = command["user_id"]
             self._inbox.message(
                 Incoming(

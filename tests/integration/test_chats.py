@@ -11,6 +11,7 @@ from gateway_bridge.receiving import Incoming
 from tests.support.model import Call, Fail
 from wakeline.operations import jobs, wakes
 from wakeline.operations.talking import hear
+from wakeline.plugins import load_plugins
 from wakeline.store.scripts import LEASE_SECONDS
 from wakeline.targets import Target
 
@@ -260,13 +261,19 @@ def enable_shout(rig, agent):
     folder = rig.profile.plugins / "shout"
     folder.mkdir()
     (folder / "plugin.yaml").write_text("name: shout")
-    (folder / "__init__.py").write_text("def register(ctx): ctx.register_command('shout', str.upper)")
+    (folder / "__init__.py").write_text(
+        "def register(ctx):\n    for name in ('shout', '2x', 'cron'): ctx.register_command(name, str.upper)"
+    )
     agent.configure("plugins: [shout]")
 
 
 def test_a_plugin_adds_a_slash_command(rig, agent, say):
     enable_shout(rig, agent)
     assert say("/shout it works") == "IT WORKS"
+    assert (say("/2x up"), say("/cron")) == ("UP", "There are no jobs.")
+    assert load_plugins(rig.profile).problems == (
+        "Plugin shout: chat command cron is rejected: Wakeline has it.",
+    )
     assert "Did you mean 'shout'?" in say("/shuot it works")
 
 

@@ -29,7 +29,7 @@ def hear(
         return None
     turn = None
     if reply_to:
-        command = is_command(text, plugins=bool(settings.plugins.enabled))
+        command = is_command(text, plugins=bool(settings.plugins.active))
         turn = turn_job(str(chat), text, reply_to, settings.zone, context.store.now(), command=command)
     return context.store.chats.hear(
         context.profile.name, chat, message_id, _clean(context, sender, 100), text, turn

@@ -21,6 +21,7 @@ from wakeline.plugins.registrations import (
     ToolRegistration,
 )
 from wakeline.plugins.sources import variable_names
+from wakeline.slash_names import Command
 
 log = logging.getLogger(__name__)
 # What model providers take as a tool's name.
@@ -99,7 +100,10 @@ class PluginContext:
         self, name: str, handler: Callback, description: str = "", args_hint: str = "", **_: object
     ) -> None:
         name = _name("-".join(name.lower().split()).removeprefix("/"))
-        self._open().chat_commands[name] = ChatCommand(name, description, args_hint, _function(handler))
+        if name in tuple(Command):
+            self._note(f"chat command {name} is rejected: Wakeline has it.")
+        else:
+            self._open().chat_commands[name] = ChatCommand(name, description, args_hint, _function(handler))
 
     def register_memory_provider(
         self, provider: MemoryProvider, name: str | None = None, **_: object
