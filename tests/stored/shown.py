@@ -20,7 +20,7 @@ def _profile(store, name, day):
             for chat in CHATS
         },
         "off": [chat for chat in CHATS if store.chats.talk(name, chat, day).off],
-        "spend": list(store.spend.of_day(name, day)),
+        "spend": list(store.surveys.spend_by_day(name, [day])[0]),
         "bundle": {
             path: store.bundles.download(name, file.hash).decode() for path, file in manifest.files.items()
         },

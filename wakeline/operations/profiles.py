@@ -1,7 +1,6 @@
 """Creating, cloning, listing, choosing and deleting profiles."""
 
 import os
-import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,7 +10,7 @@ from typing import Any
 from wakeline.documents import read_document
 from wakeline.documents.files import read_text
 from wakeline.errors import BadInput, StoreUnavailable, WakelineError, quoted, suggestion
-from wakeline.home import DEFAULT_PROFILE, Home, Profile, locked, write_private
+from wakeline.home import DEFAULT_PROFILE, Home, Profile, is_profile_name, locked, write_private
 from wakeline.jobs import StoredJob
 from wakeline.operations.context import Context
 from wakeline.operations.imports import Report, import_jobs
@@ -166,7 +165,7 @@ def delete_profile(home: Home, name: str) -> Deleted:
 
 
 def _checked(name: str) -> str:
-    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,63}", name.strip().lower()):
+    if not is_profile_name(name.strip().lower()):
         fix = "Use up to 64 letters, digits, - and _, starting with a letter or a digit."
         raise BadInput(f"{quoted(name)} is not a profile's name", fix)
     return name.strip().lower()

@@ -40,10 +40,9 @@ class Plugins:
         self.memory: MemoryProvider = (
             RelayedMemory(profile) if profile.home.joined else FileMemory(profile.memories)
         )
-        self.memory_name = FILE_MEMORY
         if memory_provider in self.memory_providers.keys() - {FILE_MEMORY}:
             plugin, provider = self.memory_providers[memory_provider]
-            self.memory, self.memory_name = PluginMemory(plugin.host, provider), memory_provider
+            self.memory = PluginMemory(plugin.host, provider)
         elif memory_provider != FILE_MEMORY:
             fix = suggestion(memory_provider, [FILE_MEMORY, *self.memory_providers])
             problems.append(

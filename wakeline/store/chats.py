@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date
 
 from wakeline.chats import Line, talk_id
 from wakeline.jobs import Job
@@ -17,7 +17,6 @@ from wakeline.targets import Target
 class Talk:
     off: bool
     wakes_today: int
-    active_at: datetime | None
 
 
 def transcript_line(content: Content) -> dict[str, str | None] | None:
@@ -62,7 +61,7 @@ class Chats:
     def talk(self, profile: str, chat: str, day: date) -> Talk:
         (fields,) = self._redis.hashes([key("talk", profile, talk_id(chat))])
         used = int(fields.get("used:all", 0)) if fields.get("day") == day.isoformat() else 0
-        return Talk("off" in fields, used, from_ms(fields["active_at"]) if "active_at" in fields else None)
+        return Talk("off" in fields, used)
 
     def transcript(self, profile: str, chat: str, last: int = 0) -> list[Line]:
         """Oldest first; with `last`, only so many."""

@@ -9,10 +9,9 @@ from wakeline.messages import Notice
 from wakeline.runs import Usage
 from wakeline.store.attempts import Lease
 from wakeline.store.connection import Connection
-from wakeline.store.keys import key
 
 Scope = Literal["job", "profile"]
-_MICRO = 1_000_000
+MICRO = 1_000_000  # cost is stored in millionths of a dollar
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ class Spend:
                     "tokens": limit.budget.daily_tokens,
                     "cost": None
                     if limit.budget.daily_cost is None
-                    else round(limit.budget.daily_cost * _MICRO),
+                    else round(limit.budget.daily_cost * MICRO),
                     "told": limit.told,
                     "notice": limit.notice and limit.notice.model_dump_json(exclude_defaults=True),
                 }
@@ -66,13 +65,7 @@ class Spend:
             day=day.isoformat(),
             tokens=sum(tokens),
             input=tokens[0],
-            cost=round(cost * _MICRO),
+            cost=round(cost * MICRO),
             request=total.requests,
             usage=total.model_dump_json(),
         )
-
-    def of_day(self, profile: str, day: date) -> tuple[int, float]:
-        """Tokens and US dollars."""
-        with self._redis.client() as client:
-            tokens, cost = client.hmget(key("spend", profile, day.isoformat()), "tokens", "cost")
-        return int(tokens or 0), int(cost or 0) / _MICRO

@@ -12,11 +12,11 @@ from wakeline.store.connection import Connection, from_ms, to_ms
 from wakeline.store.keys import key
 from wakeline.store.runs import run_from
 from wakeline.store.scripts import QUARTER_MS
+from wakeline.store.spend import MICRO
 
 RunIndex = Literal["runs", "failed_runs", "ledger", "job_runs"]
 _STRETCH = 500
 _DAY_MS = 86_400_000
-_MICRO = 1_000_000
 _BRIEF = (
     *("job", "job_id", "trigger", "status", "reason", "attempt", "worker", "slots", "exit_code", "usage"),
     *("scheduled_at", "started_at", "finished_at", "last_slot_at", "response", "deliveries", "decided"),
@@ -146,7 +146,7 @@ class Surveys:
                     if field.endswith((":tokens", ":cost")):
                         sums[field] += int(value)
         ids = (f[4:-7] for f in sums if f.startswith("job:") and f.endswith(":tokens"))
-        return {i: Spent(sums[f"job:{i}:tokens"], sums[f"job:{i}:cost"] / _MICRO) for i in ids}
+        return {i: Spent(sums[f"job:{i}:tokens"], sums[f"job:{i}:cost"] / MICRO) for i in ids}
 
     def _spend(self, profile: str, days: Sequence[date], prefixes: Sequence[str]) -> list[list[Spent]]:
         fields = [f"{prefix}{unit}" for prefix in prefixes for unit in ("tokens", "cost")]
@@ -155,7 +155,7 @@ class Surveys:
                 pipe.hmget(key("spend", profile, day.isoformat()), fields)
             found = pipe.execute()
         return [
-            [Spent(int(t or 0), int(c or 0) / _MICRO) for t, c in zip(values[::2], values[1::2], strict=True)]
+            [Spent(int(t or 0), int(c or 0) / MICRO) for t, c in zip(values[::2], values[1::2], strict=True)]
             for values in found
         ]
 
