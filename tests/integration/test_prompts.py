@@ -99,6 +99,18 @@ def test_each_run_starts_fresh_with_persona_memory_skill_context_and_script_befo
 
 
 @pytest.mark.parametrize(
+    ("source", "of_maker", "read"), [("backup", [], False), ("backup", ["backup"], True), ("b1", [], True)]
+)
+def test_a_made_job_finds_a_source_by_name_only_as_its_maker_does(rig, agent, model, source, of_maker, read):
+    rig.create("every 1000d", id="b1", name="backup")
+    rig.result("OWNER-SAID", job_id="b1")
+    rig.create("every 1000d", id="maker", prompt="make", context_from=of_maker)
+    agent.create(context_from=[source], made_by="maker")
+    agent.run("done")
+    assert ("OWNER-SAID" in model.requests[-1].said("user")[0]) == read
+
+
+@pytest.mark.parametrize(
     ("script", "status", "asked"),
     [
         ("true", "succeeded", False),

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from wakeline.documents import decode
 from wakeline.operations.runs import last_output
+from wakeline.runs import Run
 from wakeline.schedules import describe
 from wakeline.skills import find_skill, list_skills
 from wakeline.tools import shortened
@@ -70,6 +71,15 @@ def task(turn: Turn) -> str:
     return "\n\n".join([*inputs(turn), *wake, turn.run.job.prompt or ""]).strip()
 
 
+def _may_read(turn: Turn, source: str, earlier: Run) -> bool:
+    """The agent could remove a source of its own, whose id would then find the owner's job of that name."""
+    context, maker_id = turn.context, turn.run.job.made_by
+    if maker_id is None or source in ("self", earlier.job_id):
+        return True
+    maker = context.store.jobs.get(context.profile.name, maker_id)
+    return maker is not None and source in maker.job.context_from
+
+
 def inputs(turn: Turn) -> list[str]:
     """What comes before the prompt: skills, then earlier output, then the script's, then the watcher's."""
     job, parts = turn.run.job, []
@@ -80,7 +90,7 @@ def inputs(turn: Turn) -> list[str]:
         )
     for source in job.context_from:
         earlier = last_output(turn.context, job.id if source == "self" else source)
-        if earlier is not None:
+        if earlier is not None and _may_read(turn, source, earlier):
             when = earlier.scheduled_at.astimezone(job.zone).strftime("%Y-%m-%d %H:%M")
             parts.append(
                 as_data(f"The last output of job {earlier.job_name!r}, from {when}:", earlier.output)
