@@ -285,6 +285,7 @@ def test_a_message_that_starts_with_a_path_reaches_the_agent(rig, agent, model, 
     texts = ["/tmp is full", "/etc/hosts looks odd", "/home", "/static is gone", "!important"]
     assert [say(text) for text in texts] == [f"re {text}" for text in texts]
     assert len(model.requests) == len(texts)
+    assert "\n".join(model.requests[-1].said("user")).count("/tmp is full") == 1
 
 
 @pytest.mark.parametrize(

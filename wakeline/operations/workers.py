@@ -1,6 +1,6 @@
 """Draining workers. A drained worker finishes its running runs and takes no new ones, also after a restart."""
 
-from wakeline.errors import NotFound, WakelineError, quoted, suggestion
+from wakeline.errors import NotFound, quoted, suggestion
 from wakeline.operations.context import Context
 from wakeline.store.services import Service
 
@@ -17,7 +17,5 @@ def set_drained(context: Context, reference: str, drained: bool) -> list[Service
         known = {word for worker in workers for word in (worker.id, worker.machine)}
         fix = suggestion(reference, known) or "`wakeline status` shows the workers."
         raise NotFound(f"there is no worker or machine {quoted(reference)}", fix)
-    if old := [worker for worker in found if worker.seat is None]:
-        raise WakelineError(f"worker {old[0].id} is too old to be drained", "Upgrade Wakeline there.")
     context.store.services.set_drained(found, drained)
     return [worker for worker in list_workers(context) if reference in (worker.id, worker.machine)]

@@ -109,6 +109,8 @@ end
 -- Both lines go in at the turn's end, so that the next turn sees them in order, and once.
 local function transcribe_turn(profile, id, run, result, talk)
   local job = cjson.decode(call('HGET', key.run(profile, id), 'job'))
+  -- It was no command after all, and the agent's turn has the line.
+  if job.command and result.status == 'succeeded' and (result.output or '') == '' then return end
   transcribe(profile, talk, 'user', job.prompt or job.command, run.sender)
   if (result.output or '') ~= '' then transcribe(profile, talk, 'assistant', result.output) end
 end
@@ -153,7 +155,7 @@ local function end_attempt(profile, id, run, result, interrupted)
     return end_run(profile, id, run, result)
   end
   local name = key.run(profile, id)
-  tally(profile, 1, 'retries', kind_of(policy))
+  tally(profile, 1, 'retries', policy.kind)
   local attempts = cjson.decode(call('HGET', name, 'earlier_attempts') or '[]')
   attempts[#attempts + 1] = {
     attempt = run.attempt, status = result.status, reason = result.reason, exit_code = result.exit_code,

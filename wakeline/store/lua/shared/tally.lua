@@ -4,11 +4,6 @@ local function tally(profile, amount, ...)
   call('HINCRBY', key.tallies(profile), table.concat({ ... }, '|'), amount)
 end
 
--- A job that was saved by an earlier version has no kind in its policy.
-local function kind_of(policy)
-  return policy.kind or 'unknown'
-end
-
 local function as_word(reason)
   return string.match(reason or '', '^[%l_]+$') or 'other'
 end
@@ -22,12 +17,12 @@ local function observe(profile, name, policy, milliseconds)
       break
     end
   end
-  tally(profile, 1, name, kind_of(policy), bucket)
-  tally(profile, math.max(math.floor(milliseconds), 0), name, kind_of(policy), 'sum')
+  tally(profile, 1, name, policy.kind, bucket)
+  tally(profile, math.max(math.floor(milliseconds), 0), name, policy.kind, 'sum')
 end
 
 local function tally_run(profile, policy, status, reason, slots)
-  tally(profile, 1, 'runs', kind_of(policy), status)
+  tally(profile, 1, 'runs', policy.kind, status)
   -- The dashboard's last 24 hours, of which retention may have taken most runs.
   local day = key.activity(profile, math.floor(now / 86400000))
   if call('HINCRBY', day, math.floor(now / QUARTER) .. '|' .. status, 1) == 1 then call('EXPIRE', day, 2 * 86400) end
