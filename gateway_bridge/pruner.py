@@ -79,4 +79,5 @@ def _fit(files: list[_File], most: int) -> None:
     for _, size, path in sorted(files, reverse=True):
         total += size
         if total > most:
-            Path(path).unlink(missing_ok=True)
+            with suppress(FileNotFoundError):
+                os.unlink(path)

@@ -1,8 +1,10 @@
 """The Markdown record of each finished run, in cron/output/<job id>/."""
 
+import os
 import re
 import secrets
 import shlex
+from contextlib import suppress
 from datetime import UTC
 from pathlib import Path
 
@@ -56,11 +58,15 @@ def write_record(records: Path, run: Run, mask: Mask) -> None:
     """Writing it again, as after a crash or a late result, replaces it."""
     folder = records / run.job_id
     folder.mkdir(parents=True, exist_ok=True)
-    draft = folder / f".{secrets.token_hex(8)}.tmp"
+    # No Path for these: it interns each name, and some releases of Python 3.12 never free those.
+    draft = os.path.join(folder, f".{secrets.token_hex(8)}.tmp")
+    # In UTC, so that the names sort by time.
+    final = os.path.join(folder, f"{run.scheduled_at.astimezone(UTC):%Y-%m-%d_%H-%M-%S}_{run.id}.md")
     try:
-        draft.write_text(mask.text(render(run)), encoding="utf-8")
-        # In UTC, so that the names sort by time.
-        draft.replace(folder / f"{run.scheduled_at.astimezone(UTC):%Y-%m-%d_%H-%M-%S}_{run.id}.md")
+        with open(draft, "w", encoding="utf-8") as file:
+            file.write(mask.text(render(run)))
+        os.replace(draft, final)
     except OSError:
-        draft.unlink(missing_ok=True)
+        with suppress(FileNotFoundError):
+            os.unlink(draft)
         raise
