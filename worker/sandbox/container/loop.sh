@@ -65,25 +65,17 @@ wl_job_has_processes() {
     return 1
 }
 
-# `command eval` keeps a failed fork from ending the shell.
-wl_kill_all() {
-    while kill -KILL -1; do
-        command eval '(:)' # waiting for any child reaps the orphans too
-    done
-}
-
-# Where only the guards are left, nobody need wait until they are reaped.
+# All are reaped before the end is reported: a guard that is killed in its `read` can still take a byte
+# of the next run's line. `command eval` keeps a failed fork from ending the shell.
 wl_end_processes() {
-    if ! wl_job_has_processes; then
-        kill -KILL -1
-        return
-    fi
     wl_ticks=@LINGER_TICKS@
     [ "$wl_code" = 143 ] && wl_ticks=@GRACE_TICKS@
     while [ $wl_ticks -gt 0 ] && wl_job_has_processes && command eval 'sleep @TICK@'; do
         wl_ticks=$((wl_ticks - 1))
     done
-    wl_kill_all
+    while kill -KILL -1; do
+        command eval '(:)' # waiting for any child reaps the orphans too
+    done
 }
 
 # Sets wl_count to the counter named $1, from the file of cgroup v2 ($2) or v1 ($3).
@@ -147,7 +139,6 @@ while read -r wl_mark wl_seconds wl_reuse; do
     echo "$wl_mark exit $wl_code $wl_oom_kills $wl_count"
 
     [ "$wl_reuse" = again ] || exit 0
-    wl_kill_all
     wl_wiped=0
     for wl_folder; do
         [ -r "$wl_folder" ] && [ -w "$wl_folder" ] && [ -x "$wl_folder" ] || exit
