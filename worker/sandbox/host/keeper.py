@@ -95,5 +95,6 @@ class Keeper:
         os.close(2)  # whoever reads the worker's log waits for its last writer
         while pipes:
             for pipe in select.select(pipes, [], [])[0]:
-                if not os.read(pipe, 2**16):
-                    pipes.remove(pipe)
+                with suppress(BlockingIOError):
+                    if not os.read(pipe, 2**16):
+                        pipes.remove(pipe)

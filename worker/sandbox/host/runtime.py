@@ -43,6 +43,9 @@ class HostRuntime:
         with ExitStack() as hang_up, ExitStack() as stack:
             try:
                 readers, writers = zip(_pipe(stack), _pipe(stack), strict=True)
+                # After a cancel, a keeper that is to read a daemon's output starts before we are done.
+                for reader in readers if command.keep_children else ():
+                    os.set_blocking(reader, False)
                 keeper = hang_up.enter_context(self._keepers.take())
                 wire.send(keeper, order, (*writers, *readers) if command.keep_children else writers)
             except OSError as error:
@@ -87,7 +90,7 @@ def _follow(keeper: socket.socket, streams: dict[int, Stream], sink: Sink, cance
                 keeper.shutdown(socket.SHUT_WR)
         for ready, _ in poll.poll(CANCEL_POLL * 1000):
             if ready in streams:
-                sink(streams[ready], os.read(ready, 2**16))
+                sink(streams[ready], _read(ready, 2**16))
             elif isinstance(message := wire.receive(keeper)[0], wire.Started):
                 leader = message.pid
             elif isinstance(message, wire.Finished):
@@ -105,4 +108,11 @@ def _follow(keeper: socket.socket, streams: dict[int, Stream], sink: Sink, cance
 def _read_waiting(pipe: int) -> bytes:
     """What is in the pipe now, and no more, for a daemon may never stop writing."""
     (waiting,) = struct.unpack("i", fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)))
-    return os.read(pipe, waiting)
+    return _read(pipe, waiting)
+
+
+def _read(pipe: int, most: int) -> bytes:
+    try:
+        return os.read(pipe, most)
+    except BlockingIOError:
+        return b""
