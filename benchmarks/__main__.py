@@ -43,7 +43,7 @@ def main() -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that what was started is stopped
     environment.prepare()
 
-    failed = []
+    failed, missed = [], []
     for name in options.rows or ROWS:
         print(f"== {name}", flush=True)
         try:
@@ -54,13 +54,17 @@ def main() -> int:
             continue
         print(report.summary(row), flush=True)
         if not options.quick:
+            if not all(c.holds for c in row.comparisons) or not all(s.level for s in row.series):
+                missed.append(name)
             results = Results.load()
             results.setup, results.rows[name] = environment.describe(), row
             results.save()
             report.write(results)
     if failed:
         print(f"Not measured, so their earlier figures stand: {' '.join(failed)}", file=sys.stderr)
-    return int(bool(failed))
+    if missed:
+        print(f"Measured, and short of their targets: {' '.join(missed)}", file=sys.stderr)
+    return int(bool(failed or missed))
 
 
 if __name__ == "__main__":

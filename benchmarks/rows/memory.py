@@ -1,4 +1,4 @@
-"""Idle memory. Each side runs alone, so that the two share no pages, and has served its dashboard once."""
+"""Idle memory. Each side runs alone, so that the two share no pages, and has run a job and served a page."""
 
 import time
 from functools import partial
@@ -9,15 +9,17 @@ from benchmarks.deployment import Deployment
 from benchmarks.environment import job_image
 from benchmarks.figures import OURS, Comparison, Row
 from benchmarks.peer import Celery
-from benchmarks.stage import Stage, free_port, interleaved, until
+from benchmarks.stage import Stage, free_port, interleaved, soon, until
 from benchmarks.usage import family, pss
 
 _SETTLING_SECONDS = 3
 
 
-def _serves(port: int) -> bool:
+def _serves(port: int, word: str, token: str | None = None) -> bool:
+    headers = {"Authorization": f"Bearer {token}"} if token else {}
     try:
-        return httpx.get(f"http://127.0.0.1:{port}/", trust_env=False).status_code < 500
+        page = httpx.get(f"http://127.0.0.1:{port}/", headers=headers, trust_env=False)
+        return page.status_code == 200 and word in page.text
     except httpx.TransportError:
         return False
 
@@ -25,8 +27,12 @@ def _serves(port: int) -> bool:
 def _ours(quick: bool) -> float:
     with Stage(quick) as stage:
         wakeline = Deployment(stage, sandbox={"runtime": "container", "image": job_image()}).up()
-        wakeline.add("idle", 20, {"command": "true"})
-        until(lambda: _serves(wakeline.port), "the dashboard", pause=0.2)
+        wakeline.add("idle", 19, {"command": "true"})
+        wakeline.add("has-run", 1, {"command": "true"}, soon(0.5))
+        wakeline.await_runs(1)
+        wakeline.succeeded(1)
+        token = wakeline.command("dashboard", "--token")[1].strip()
+        until(lambda: _serves(wakeline.port, "has-run-0", token), "the dashboard", pause=0.2)
         time.sleep(_SETTLING_SECONDS)
         return pss(family(wakeline.processes))
 
@@ -37,7 +43,7 @@ def _theirs(quick: bool) -> float:
         celery.start_worker()
         celery.start("beat")
         celery.start("flower", "--address=127.0.0.1", f"--port={port}")
-        until(lambda: _serves(port), "Flower", pause=0.2)
+        until(lambda: _serves(port, "Flower"), "Flower", pause=0.2)
         celery.run("call", "run", "--args", '[["/bin/true"]]')
         until(celery.notes.read_text, "the worker")
         time.sleep(_SETTLING_SECONDS)

@@ -117,6 +117,8 @@ def measure(stage: Stage) -> Row:
     check(all(job.state == "completed" and job.fires == repeat for job in jobs), "A job has runs left.")
     check(tally.stat().st_size == total, f"{total} runs left {tally.stat().st_size} marks.")
 
+    check(max(series["Containers", ""]), "No container was seen.")
+
     def slack(name: str, values: list[float]) -> float:
         return _PROCESS_SLACK if name.startswith(("Memory", "Containers")) else _STROKE_SLACK * max(values)
 

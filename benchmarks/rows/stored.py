@@ -1,6 +1,6 @@
 """Whether stored jobs that are not due cost anything."""
 
-import json
+import time
 from functools import partial
 
 from benchmarks.deployment import Deployment
@@ -8,14 +8,21 @@ from benchmarks.figures import Comparison, Row
 from benchmarks.lateness import lateness
 from benchmarks.stage import Stage, check, interleaved, until
 from benchmarks.usage import cpu_shares, family
+from gateway_bridge.public import Catalog
+from wakeline.operations.context import Context
+from wakeline.operations.jobs import create_job
 
 _FEW = 100
 
 
-def _create(wakeline: Deployment) -> float:
-    seconds, printed = wakeline.command("cron", "create", "every 1d", "--command", "true", "--json")
-    check(wakeline.store.jobs.get(wakeline.profile.name, json.loads(printed)["id"]), "The job is not stored.")
-    return seconds * 1000
+def _create(wakeline: Deployment, count: int = 50) -> float:
+    """The operation behind every way in. A command's own start would hide it."""
+    context, started = Context(wakeline.profile, Catalog(), wakeline.store), time.perf_counter()
+    ids = [create_job(context, {"schedule": "every 1d", "command": "true"}).job.id for _ in range(count)]
+    seconds = time.perf_counter() - started
+    check(len(wakeline.store.jobs.get_many(wakeline.profile.name, ids)) == count, "A job is not stored.")
+    wakeline.remove(ids)
+    return seconds / count * 1000
 
 
 def _started_with(stage: Stage, count: int) -> tuple[Deployment, float]:
@@ -61,7 +68,7 @@ def measure(stage: Stage) -> Row:
         comparisons=[
             compared("Idle CPU", "% of a core", {"many": shares[:1], "few": shares[1:]}, enough=0.5),
             compared("Lateness", "ms", late),
-            compared("`cron create`", "ms", created),
+            compared("Creating a job", "ms", created),
         ],
         facts={"Redis memory per job, bytes": size},
     )

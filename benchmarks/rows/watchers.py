@@ -37,9 +37,10 @@ def measure(stage: Stage) -> Row:
     time.sleep(tick)  # for the snapshot of the new jobs
 
     def ours() -> float:
-        """What the watchers add to an idle Wakeline."""
-        busy, bare = cpu_shares([family(watching.processes), family(idle.processes)], tick * stage.size(3, 1))
-        return max(busy - bare, 0.01)  # less cannot be told from the noise
+        """What the watchers add to an idle Wakeline. Over a short span, one chore on either side would outweigh it."""
+        busy, bare = cpu_shares([family(watching.processes), family(idle.processes)], tick * stage.size(6, 2))
+        check(busy > bare, "The watchers' cost was lost in the noise.")
+        return busy - bare
 
     def theirs() -> float:
         before = _children_seconds()
@@ -47,7 +48,7 @@ def measure(stage: Stage) -> Row:
         check(len(printed.splitlines()) == count, "Not every file was polled.")
         return 100 * (_children_seconds() - before) / tick
 
-    shares = interleaved(stage.size(3, 1), {OURS: ours, "A `stat` command for each": theirs})
+    shares = interleaved(stage.size(5, 1), {OURS: ours, "A `stat` command for each": theirs})
     check(not watching.run_count(), "A watcher fired with no change.")
     for file in files:
         file.write_text("no longer\n")
