@@ -40,9 +40,9 @@ class HostRuntime:
         order = wire.Order(
             command.argv, str(command.cwd), dict(command.env), command.timeout, command.keep_children
         )
-        with ExitStack() as hang_up, ExitStack() as stack:
+        with ExitStack() as hang_up, ExitStack() as reading, ExitStack() as sending:
             try:
-                readers, writers = zip(_pipe(stack), _pipe(stack), strict=True)
+                readers, writers = zip(_pipe(reading, sending), _pipe(reading, sending), strict=True)
                 # After a cancel, a keeper that is to read a daemon's output starts before we are done.
                 for reader in readers if command.keep_children else ():
                     os.set_blocking(reader, False)
@@ -50,7 +50,7 @@ class HostRuntime:
                 wire.send(keeper, order, (*writers, *readers) if command.keep_children else writers)
             except OSError as error:
                 raise causes.system_refused(error) from None
-            finished = _follow(keeper, dict(zip(readers, _STREAMS, strict=True)), sink, cancel)
+            finished = _follow(keeper, dict(zip(readers, _STREAMS, strict=True)), sending, sink, cancel)
             if finished.reusable and not cancel.is_set():
                 hang_up.pop_all()
                 self._keepers.give_back(keeper)
@@ -70,15 +70,16 @@ class HostRuntime:
         return self._state_dir / worker / "host"
 
 
-def _pipe(stack: ExitStack) -> tuple[int, int]:
-    """Both ends stay open to the last: macOS can lose a descriptor that is closed on its way."""
-    ends = os.pipe()
-    for end in ends:
-        stack.callback(os.close, end)
-    return ends
+def _pipe(reading: ExitStack, sending: ExitStack) -> tuple[int, int]:
+    reader, writer = os.pipe()
+    reading.callback(os.close, reader)
+    sending.callback(os.close, writer)
+    return reader, writer
 
 
-def _follow(keeper: socket.socket, streams: dict[int, Stream], sink: Sink, cancel: Event) -> wire.Finished:
+def _follow(
+    keeper: socket.socket, streams: dict[int, Stream], sending: ExitStack, sink: Sink, cancel: Event
+) -> wire.Finished:
     """Pass output on until the keeper reports the end. The pipes cannot tell: a daemon may hold them."""
     poll = select.poll()  # unlike epoll, it takes no calls to set up
     for source in (keeper.fileno(), *streams):
@@ -90,29 +91,28 @@ def _follow(keeper: socket.socket, streams: dict[int, Stream], sink: Sink, cance
                 keeper.shutdown(socket.SHUT_WR)
         for ready, _ in poll.poll(CANCEL_POLL * 1000):
             if ready in streams:
-                sink(streams[ready], _read(ready, 2**16))
+                with suppress(BlockingIOError):
+                    if data := os.read(ready, 2**16):
+                        sink(streams[ready], data)
+                    else:
+                        poll.unregister(ready)
             elif isinstance(message := wire.receive(keeper)[0], wire.Started):
                 leader = message.pid
+                sending.close()  # only now: macOS can lose a descriptor that is closed on its way
             elif isinstance(message, wire.Finished):
                 finished = message
             else:
                 if leader:
                     kill_unkept(leader)
                 finished = wire.Finished(Outcome("failed", cause=_KEEPER_KILLED), reusable=False)
-    for ready, _ in poll.poll(0):
-        if ready in streams:
-            sink(streams[ready], _read_waiting(ready))
+    for ready, events in poll.poll(0):
+        if ready in streams and events & select.POLLIN:
+            _drain(ready, streams[ready], sink)
     return finished
 
 
-def _read_waiting(pipe: int) -> bytes:
-    """What is in the pipe now, and no more, for a daemon may never stop writing."""
+def _drain(pipe: int, stream: Stream, sink: Sink) -> None:
+    """Pass on what is in the pipe now, and no more, for a daemon may never stop writing."""
     (waiting,) = struct.unpack("i", fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)))
-    return _read(pipe, waiting)
-
-
-def _read(pipe: int, most: int) -> bytes:
-    try:
-        return os.read(pipe, most)
-    except BlockingIOError:
-        return b""
+    with suppress(BlockingIOError):
+        sink(stream, os.read(pipe, waiting))
