@@ -90,12 +90,14 @@ class WatcherLoop:
             every = sentry.setting.watch.every or sentry.pace.every
             return now + every if every else next_tick(sentry.setting.profile)
 
-        for sentry in self._agenda.advance(now, again_at):
-            if sentry.busy_since is not None:
-                sentry.notice_hang(now)
-            elif not sentry.refused:
+        due = self._agenda.advance(now, again_at)
+        busy = [sentry for sentry in due if sentry.busy_since is not None]
+        for sentry in due:
+            if sentry.busy_since is None and not sentry.refused:
                 sentry.busy_since = now
                 self._crews[sentry.setting.watch.kind].add(sentry.check)
+        for sentry in busy:  # last, since it may need Redis
+            sentry.notice_hang(now)
 
     def _next_tick(self, now: float, profile: Profile) -> float:
         """Those that go by the tick fall in step, whenever they were made, and so share one waking."""
