@@ -99,15 +99,33 @@ def test_each_run_starts_fresh_with_persona_memory_skill_context_and_script_befo
 
 
 @pytest.mark.parametrize(
-    ("source", "of_maker", "read"), [("backup", [], False), ("backup", ["backup"], True), ("b1", [], True)]
+    ("source", "of_maker", "made_by", "read"),
+    [
+        ("backup", [], None, False),
+        ("b1", [], None, False),
+        ("backup", ["backup"], None, True),
+        ("b1", [], "maker", True),
+    ],
 )
-def test_a_made_job_finds_a_source_by_name_only_as_its_maker_does(rig, agent, model, source, of_maker, read):
-    rig.create("every 1000d", id="b1", name="backup")
-    rig.result("OWNER-SAID", job_id="b1")
+def test_a_made_job_reads_only_what_its_maker_may(rig, agent, model, source, of_maker, made_by, read):
+    rig.create("every 1000d", id="b1", name="backup", made_by=made_by)
+    rig.result("B1-SAID", job_id="b1")
     rig.create("every 1000d", id="maker", prompt="make", context_from=of_maker)
     agent.create(context_from=[source], made_by="maker")
     agent.run("done")
-    assert ("OWNER-SAID" in model.requests[-1].said("user")[0]) == read
+    assert ("B1-SAID" in model.requests[-1].said("user")[0]) == read
+
+
+def test_a_made_job_does_not_inherit_the_history_of_a_removed_job_with_its_id(rig, agent, model):
+    rig.create("every 1000d")
+    rig.result("OWNER-SAID")
+    jobs.remove_job(rig.context, "job")
+    rig.create("every 1000d", id="maker", prompt="make", context_from="self")
+    agent.create(context_from="self", made_by="maker")
+    agent.run("OWN-REPLY")
+    agent.run("done")
+    first, second = (request.said("user")[0] for request in model.requests)
+    assert "OWNER-SAID" not in first and "OWN-REPLY" in second
 
 
 @pytest.mark.parametrize(

@@ -72,12 +72,12 @@ def task(turn: Turn) -> str:
 
 
 def _may_read(turn: Turn, source: str, earlier: Run) -> bool:
-    """The agent could remove a source of its own, whose id would then find the owner's job of that name."""
+    """By whose run it was: the agent can choose an id that finds the history, or the name, of an owner's job."""
     context, maker_id = turn.context, turn.run.job.made_by
-    if maker_id is None or source in ("self", earlier.job_id):
+    if maker_id is None or maker_id in (earlier.job.made_by, earlier.job_id):
         return True
     maker = context.store.jobs.get(context.profile.name, maker_id)
-    return maker is not None and source in maker.job.context_from
+    return maker is not None and source != "self" and source in maker.job.context_from
 
 
 def inputs(turn: Turn) -> list[str]:
