@@ -1,6 +1,7 @@
 """Which messages are slash commands. `wakeline.slash` answers them."""
 
 import re
+from collections.abc import Collection
 from enum import StrEnum, auto
 
 from wakeline.errors import suggestion
@@ -30,7 +31,10 @@ def command_name(text: str) -> str | None:
     return name if match[1] == "/" or name in TYPED else None
 
 
-def is_command(text: str, *, plugins: bool) -> bool:
-    """A path, as in "/tmp is full", is none. Only a worker knows the plugins' commands, so with `plugins` it may be."""
-    name = command_name(text)
-    return name is not None and (plugins or name in tuple(Command) or bool(suggestion(name, TYPED)))
+def is_command(text: str, of_plugins: Collection[str] | None) -> bool:
+    """A path, as in "/tmp is full", is none. Where the plugins' commands are not known, any may be one."""
+    if (name := command_name(text)) is None:
+        return False
+    if of_plugins is None:
+        return True
+    return name in (*Command, *of_plugins) or bool(suggestion(name, [*TYPED, *of_plugins]))

@@ -9,7 +9,7 @@ from gateway_bridge.catalog import Catalog
 from gateway_bridge.listener import Listener
 from gateway_bridge.receiving import Incoming
 from tests.support.model import Call, Fail
-from wakeline.operations import jobs, wakes
+from wakeline.operations import jobs, talking, wakes
 from wakeline.operations.talking import hear
 from wakeline.plugins import load_plugins
 from wakeline.store.scripts import LEASE_SECONDS
@@ -286,6 +286,20 @@ def test_a_message_that_starts_with_a_path_reaches_the_agent(rig, agent, model, 
     assert [say(text) for text in texts] == [f"re {text}" for text in texts]
     assert len(model.requests) == len(texts)
     assert "\n".join(model.requests[-1].said("user")).count("/tmp is full") == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "reply"),
+    [("/tmp is full", "So it is."), ("/shout hi", "HI"), ("/shuot hi", "Did you mean 'shout'?")],
+)
+def test_a_turn_from_the_terminal_has_its_reply_in_its_own_run(rig, agent, model, text, reply):
+    enable_shout(rig, agent)
+    model.script("So it is.")
+    run_id = talking.say(rig.context, wakes.one_chat(rig.context, "local"), text)
+    rig.tick(after=LEASE_SECONDS + 1)  # its first message went to Celery itself
+    work(rig, agent)
+    (run,) = rig.store.runs.newest("default")
+    assert run.id == run_id and reply in run.output
 
 
 @pytest.mark.parametrize(

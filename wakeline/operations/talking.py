@@ -1,6 +1,7 @@
 """Things that come in from outside: a person's message, and an event."""
 
 import secrets
+from collections.abc import Collection
 from contextlib import suppress
 
 from wakeline.chats import LONGEST_MESSAGE, turn_job
@@ -9,7 +10,7 @@ from wakeline.operations.context import Context
 from wakeline.operations.wakes import one_chat
 from wakeline.programs import mask_for
 from wakeline.schedules import EVENT_NAME
-from wakeline.slash_names import is_command
+from wakeline.slash_names import Command, command_name, is_command
 from wakeline.targets import Target
 
 _LONGEST_PAYLOAD = 64_000
@@ -21,7 +22,14 @@ def _clean(context: Context, text: str, limit: int) -> str:
 
 
 def hear(
-    context: Context, chat: Target, message_id: str, sender: str, text: str, reply_to: str | None
+    context: Context,
+    chat: Target,
+    message_id: str,
+    sender: str,
+    text: str,
+    reply_to: str | None,
+    *,
+    watched: bool = False,
 ) -> str | None:
     """Returns the id of its turn. With no `reply_to` it was not meant for us, and is only transcribed."""
     text, settings = _clean(context, text, LONGEST_MESSAGE), context.profile.settings
@@ -29,11 +37,22 @@ def hear(
         return None
     turn = None
     if reply_to:
-        command = is_command(text, plugins=bool(settings.plugins.active))
+        command = is_command(text, _plugin_commands(context, text, watched))
         turn = turn_job(str(chat), text, reply_to, settings.zone, context.store.now(), command=command)
     return context.store.chats.hear(
         context.profile.name, chat, message_id, _clean(context, sender, 100), text, turn
     )
+
+
+def _plugin_commands(context: Context, text: str, watched: bool) -> Collection[str] | None:
+    """A bridge loads no plugins, and leaves it to a worker. Whoever watches the turn needs the reply in that run."""
+    if not context.profile.settings.plugins.active or command_name(text) in (None, *Command):
+        return ()
+    if not watched:
+        return None
+    from wakeline.plugins import load_plugins
+
+    return load_plugins(context.profile).chat_commands
 
 
 def pass_to_agent(context: Context, run_id: str) -> None:
@@ -49,7 +68,7 @@ def say(context: Context, chat: Target, text: str) -> str:
     """Take a turn in a chat as its user. The reply stays in the run and the transcript, and is sent nowhere."""
     from wakeline.broker import Publisher  # Celery takes longer to import than most commands take to run
 
-    run_id = hear(context, chat, secrets.token_hex(8), "", text, "local")
+    run_id = hear(context, chat, secrets.token_hex(8), "", text, "local", watched=True)
     if run_id is None:
         raise BadInput("it is empty", "Say something.", field="message")
     with suppress(StoreUnavailable):
