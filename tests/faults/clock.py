@@ -12,7 +12,7 @@ class Clock:
         self._path, library = path, path.with_suffix(".so")
         path.write_bytes(struct.pack("q", 0))
         source = Path(__file__).with_suffix(".c")
-        subprocess.run(["cc", "-shared", "-fPIC", "-o", library, source], check=True, timeout=120)
+        subprocess.run(["cc", "-shared", "-fPIC", "-o", library, source, "-ldl"], check=True, timeout=120)
         self.variables = {"LD_PRELOAD": str(library), "TEST_CLOCK_FILE": str(path)}
 
     def skew(self, seconds):

@@ -141,7 +141,7 @@ def test_a_job_from_creation_to_removal(api, rig):
         ("POST /jobs", '{"schedule": "1h" "command": "x"}', 422, None, "line 1, column 19"),
         ("POST /jobs", '{"schedule": "1h", "command": "\\ud800"}', 422, None, "half of a character"),
         ("POST /jobs", '{"schedule": "1h", "command": "x", "cpus": NaN}', 422, None, "NaN"),
-        ("POST /jobs", "[" * 5000, 422, None, "nested"),
+        ("POST /jobs", "[" * 5000 + "]" * 5000, 422, None, "nested"),
         ("POST /jobs", "[]", 422, None, "not a JSON object"),
         ("POST /jobs", "", 422, None, "not a JSON object"),
         ("POST /jobs?profil=work", json.dumps(DISK), 422, "profil", "Did you mean 'profile'?"),

@@ -74,7 +74,8 @@ def _packaged() -> dict[str, str]:
 
 @cache
 def _installed() -> dict[str, str]:
-    return {key.lower(): key for key in sorted(available_timezones() - _NOT_PLACES)}
+    keys = (key for key in sorted(available_timezones()) if key.rpartition("/")[2] not in _NOT_PLACES)
+    return {key.lower(): key for key in keys}
 
 
 def _advice(wanted: str) -> str:
