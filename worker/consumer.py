@@ -21,6 +21,7 @@ from wakeline.runs import FAILURES, Result
 from wakeline.service import RETRY_SECONDS
 from wakeline.store.keys import broker_queue
 from wakeline.store.queues import Ticket
+from worker.batching import batched
 
 _SILENCE_SECONDS = 5
 # kombu would put unacknowledged messages back, or dump them to a file if Redis is away. Rescue is ours.
@@ -152,7 +153,8 @@ class CeleryWorker:
 
     def run(self) -> None:
         """Returns after `stop`, once the running tasks have ended."""
-        self._controller.start()
+        with batched():
+            self._controller.start()
 
     def pause(self, paused: bool) -> None:
         _Intake.paused = paused

@@ -16,6 +16,7 @@ from worker.agent.deadline import Deadline, Interrupted
 from worker.agent.mcp.servers import McpServers
 from worker.agent.remote.visit import Visit
 from worker.agent.turn import Turn
+from worker.batching import unbatch
 from worker.meter import BudgetSpent
 
 log = logging.getLogger(__name__)
@@ -31,6 +32,7 @@ class AgentRunner:
         self._loop = asyncio.new_event_loop()
         self._lock = Lock()
         self._servers: McpServers | None = None
+        self._loop.call_soon(unbatch, 0)  # MCP servers start from its thread
         Thread(target=self._loop.run_forever, name="Agent loop", daemon=True).start()
 
     def run(self, turn: Turn, seconds: float, cancel: Event) -> Result:

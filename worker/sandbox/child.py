@@ -5,6 +5,8 @@ import socket
 import subprocess
 import sys
 
+from worker.batching import unbatch
+
 
 def blocking_pair() -> tuple[socket.socket, socket.socket]:
     """While Celery stops or reconnects, it gives every new socket of the process a timeout."""
@@ -30,4 +32,5 @@ def start_module(module: str, *args: str) -> tuple[subprocess.Popen[bytes], sock
         except OSError:
             ours.close()
             raise
+    unbatch(child.pid)
     return child, ours
