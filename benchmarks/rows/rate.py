@@ -66,7 +66,7 @@ def measure(stage: Stage) -> Row:
     ours(100)
     theirs(100)
     costs.clear()
-    rates = interleaved(stage.size(3, 1), {OURS: ours, "A bare Celery worker": theirs})
+    rates = interleaved(stage.size(5, 1), {OURS: ours, "A bare Celery worker": theirs})
     work, own = "Trivial host jobs, with claim, record and delivery decision", rates.pop(OURS)
     return Row(
         comparisons=[
