@@ -24,7 +24,7 @@ def measure(stage: Stage) -> Row:
     hermes.cron.call("store", "job.sh", _JOBS, 0)
     trials = {OURS: partial(_listing, wakeline), "`hermes cron list`": partial(_listing, hermes)}
     interleaved(1, trials)  # both are read from the disk once
-    times = interleaved(stage.size(11, 3), trials)
+    times = interleaved(stage.size(61, 3), trials)
     work, ours = f"`wakeline cron list` with {_JOBS} jobs, whole process", times.pop(OURS)
     return Row(
         comparisons=[
