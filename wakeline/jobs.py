@@ -11,6 +11,7 @@ from pydantic import AwareDatetime, Field, model_validator
 from wakeline.errors import BadInput
 from wakeline.fields import Fields, Flag, Listed, NotBool, Seconds, Split, Word, Words
 from wakeline.job_fields import (
+    YEAR,
     Count,
     Dedup,
     Image,
@@ -121,6 +122,12 @@ class Job(Fields):
     pause_after: Annotated[int, NotBool, Field(ge=0, le=10**6)] | None = None
     repeat: Count | None = None
     until: Until = Until()
+    wait_for_outage: Annotated[Seconds, Field(le=30 * 86400)] = 3600
+
+    expect_every: Annotated[Seconds, Field(ge=1, le=10 * YEAR)] | None = None
+    verify: Long | None = None
+    pipefail: Flag = False
+    always_send: Flag = False
 
     deliver: TargetList = "local"
     origin: Origin | None = None
@@ -132,6 +139,8 @@ class Job(Fields):
     dedup: Dedup
     quiet_hours: QuietHours | None = None
     urgent: Flag = False
+    alert_to: TargetList | None = None
+    alert_after: Count | None = None
 
     @model_validator(mode="after")
     def _one_action(self) -> Self:
@@ -212,6 +221,8 @@ class StoredJob:
     last_run_id: str | None = None
     last_run_at: datetime | None = None
     last_status: str | None = None
+    last_success_at: datetime | None = None  # when its newest successful run ended
+    last_duration: float | None = None  # seconds that its last run took
     warn_at: datetime | None = None  # when the chat is to be told that it ends soon
     fired_at: datetime | None = None  # a watcher's last firing
     streak: int = 0  # its firings in a row that had to wait

@@ -11,7 +11,7 @@ from wakeline.agent_settings import NO_MODEL, AgentSettings, Budget, ModelSettin
 from wakeline.documents import read_document
 from wakeline.errors import BadInput, suggestion
 from wakeline.fields import Fields, Flag, Listed, NotBool, Seconds, Size, Text, Word, named_fields, validated
-from wakeline.job_fields import QueueName
+from wakeline.job_fields import Count, QueueName
 from wakeline.masking import secret_values
 from wakeline.mcp_settings import McpServer
 from wakeline.plugin_settings import PluginSettings
@@ -62,6 +62,13 @@ class DeliverySettings(Fields):
     quiet_hours: QuietHours | None = None
     group_alerts: Annotated[Seconds, Field(le=3600)] = 30
     retry_for: Annotated[Seconds, Field(ge=1, le=30 * 86400)] = 2 * 86400
+    # The defaults of the job fields with these names.
+    alert_to: TargetList | None = None
+    alert_after: Count = 1
+
+
+class AuditSettings(Fields):
+    grace: Annotated[Seconds, Field(ge=1, le=7 * 86400)] = 600
 
 
 class MonitorSettings(Fields):
@@ -84,6 +91,7 @@ class Settings(Fields):
     retention: RetentionSettings = RetentionSettings()
     delivery: DeliverySettings = DeliverySettings()
     monitor: MonitorSettings = MonitorSettings()
+    audit: AuditSettings = AuditSettings()
     model: ModelSettings = NO_MODEL
     agent: AgentSettings = AgentSettings()
     budget: Budget = Budget()

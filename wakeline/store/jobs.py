@@ -41,7 +41,7 @@ class JobFileState:
 def stored_from(profile: str, fields: dict[str, Any]) -> StoredJob:
     times: dict[str, Any] = {
         name: from_ms(fields[name])
-        for name in ("next_run_at", "last_run_at", "warn_at", "fired_at")
+        for name in ("next_run_at", "last_run_at", "last_success_at", "warn_at", "fired_at")
         if name in fields
     }
     texts = {
@@ -50,6 +50,8 @@ def stored_from(profile: str, fields: dict[str, Any]) -> StoredJob:
     }
     counts = {name: int(fields.get(name, 0)) for name in ("revision", "fires", "failures", "streak")}
     rest: dict[str, Any] = {**times, **texts, **counts}
+    if "last_took" in fields:
+        rest["last_duration"] = int(fields["last_took"]) / 1000
     return StoredJob(profile, load_job(fields["job"]), fields["state"], from_ms(fields["created_at"]), **rest)
 
 

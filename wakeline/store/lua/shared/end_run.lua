@@ -81,7 +81,11 @@ local function note_on_job(profile, id, run, status)
   if not job.state or (run.status == 'lost' and job.last_run_id ~= id) then return end
   -- A cancelled run says nothing of whether a failing job works again.
   if status == 'cancelled' and FAILURES[job.last_status] and job.last_run_id ~= id then return end
-  write(name, { last_run_id = id, last_status = status, last_run_at = run.started_at or now })
+  write(name, {
+    last_run_id = id, last_status = status, last_run_at = run.started_at or now,
+    last_took = math.max(now - (run.started_at or now), 0),
+    last_success_at = status == 'succeeded' and now or nil,
+  })
   if status == 'succeeded' then
     -- A run that its script kept from the model says nothing of whether the model works again.
     local gated = policy_in(run.policy).asks_model and call('HEXISTS', key.run(profile, id), 'usage') == 0
