@@ -3,6 +3,7 @@
 from threading import Event
 
 from beat.bundling import Bundling
+from beat.clock import follow_leap_back
 from beat.housekeeping import JobFiles, prune
 from beat.ticker import Ticker
 from beat.watchdog import Watchdog
@@ -13,7 +14,7 @@ from wakeline.service import Lifeline
 _JOB_FILE_SECONDS = 0.5
 _PRUNE_SECONDS = 10
 _SNAPSHOT_SECONDS = 5
-_QUEUE_SECONDS = 60
+_CLOCK_SECONDS = 2
 _DOOR_SECONDS = 15
 
 
@@ -29,7 +30,7 @@ def run_beat(home: Home, platforms: Platforms, stop: Event) -> None:
     lifeline.every(_JOB_FILE_SECONDS, "Applying job files", job_files.look)
     watchdog = Watchdog(home, platforms, lifeline.store)
     lifeline.every(_SNAPSHOT_SECONDS, "Keeping snapshots", watchdog.keep_snapshots)
-    lifeline.every(_QUEUE_SECONDS, "Checking queues", watchdog.check_queues)
+    lifeline.every(_CLOCK_SECONDS, "Following the clock", lambda: follow_leap_back(lifeline.store))
     lifeline.every(1, "Pinging the monitor", watchdog.ping)
     lifeline.every(1, "Publishing profiles", Bundling(home, lifeline.store).look)
     lifeline.every(_DOOR_SECONDS, "Keeping the port open", watchdog.keep_door_open)

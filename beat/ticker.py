@@ -2,14 +2,15 @@
 
 import logging
 import time
+from collections.abc import Callable
 from datetime import timedelta
 
+from beat.clock import LeapGuard, seconds_since_boot
 from beat.forecast import Forecast
 from wakeline.broker import Publisher
 from wakeline.catch_up import plan_firing
 from wakeline.home import Home
 from wakeline.jobs import StoredJob
-from wakeline.messages import Notice
 from wakeline.schedules import Watch
 from wakeline.store import Store
 from wakeline.store.jobs import DueJobs
@@ -23,11 +24,12 @@ _UNREADABLE_PAUSE = timedelta(minutes=1)
 
 
 class Ticker:
-    def __init__(self, home: Home, store: Store) -> None:
+    def __init__(self, home: Home, store: Store, elapsed: Callable[[], float] = seconds_since_boot) -> None:
         self._home = home
         self._store = store
         self._publisher = Publisher(store)
         self._forecast = Forecast(store.jobs, _BATCH)
+        self._leap_guard = LeapGuard(store, elapsed)
         self._rescue_at = 0.0
 
     def tick(self) -> float:
@@ -42,6 +44,9 @@ class Ticker:
             self.publish()
             return 0
         due = self._store.jobs.due(_BATCH)
+        if self._leap_guard.doubts(due.now):
+            self.publish()
+            return _RESCUE_SECONDS
         if due.wake_at is None or due.wake_at > due.now:
             if due.crowd_at and self._forecast.extend(due.crowd_at, due.now):
                 return 0
@@ -68,9 +73,7 @@ class Ticker:
                 unreadable[f"{stored.profile}/{stored.job.id}"] = repr(error)
         if firings:
             self._store.jobs.fire(firings)
+        # The auditor tells the owner of these.
         for reference, cause in unreadable.items():
-            profile, _, job_id = reference.partition("/")
             log.error("Job %s cannot be scheduled: %s", reference, cause)
             self._store.jobs.postpone(reference, due.now + _UNREADABLE_PAUSE)
-            text = f"Job {job_id} cannot be scheduled. The beat's log has the cause."
-            self._store.events.announce(profile, Notice(text=text, topic=reference))

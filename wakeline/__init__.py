@@ -1,3 +1,3 @@
 """The core: jobs, schedules, runs, targets, the store, and the operations that every way in shares."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -11,6 +11,8 @@ from wakeline.watch_pace import pace
 # A slot found later than this was missed. It is longer than a service takes to restart.
 ON_TIME = timedelta(seconds=10)
 MOST_LATE_RUNS = 100
+# If the clock goes back by no more than this, a job that runs less than hourly does not repeat its slot.
+SMALL_LEAP = timedelta(hours=3)
 _WARNING = timedelta(days=1)
 
 
@@ -48,6 +50,13 @@ def first_slot(job: Job, now: datetime) -> datetime | None:
     if isinstance(job.schedule, Watch) and job.schedule.seconds:
         return now + timedelta(seconds=job.schedule.seconds)
     return slot_after(job, now)
+
+
+def latest_next_slot(job: Job, now: datetime) -> datetime | None:
+    """How far off the next slot of a scheduled job can be. None if the job has no slot left, or none by the clock."""
+    if job.schedule.kind == "once":
+        return job.schedule.run_at
+    return first_slot(job, now)
 
 
 def warning_time(job: Job, now: datetime) -> datetime | None:
@@ -89,9 +98,20 @@ def _plan_watcher(stored: StoredJob, now: datetime, min_gap: float) -> Firing:
     )
 
 
+def _clock_has_returned(stored: StoredJob, now: datetime) -> bool:
+    """Whether the clock was set back and has returned, over slots that got their records the first time."""
+    first, spent_until = stored.next_run_at, stored.spent_until
+    if first is None or spent_until is None or first >= spent_until or now - first <= ON_TIME:
+        return False
+    following = slot_after(stored.job, now)
+    return following is None or following >= spent_until
+
+
 def _plan_slots(stored: StoredJob, now: datetime, expired: bool) -> Firing:
     job, first = stored.job, stored.next_run_at
     horizon = min(now, job.expires) if job.expires else now
+    if _clock_has_returned(stored, now):
+        first = stored.spent_until
     if first is None or first > horizon:
         return Firing(stored, (), None, None if expired else first, expired)
 

@@ -38,7 +38,7 @@ _PROMPT_FAILURES = 5
 # A `chat` job stands for one turn of a conversation. Only Wakeline makes those.
 Kind = Literal["prompt", "wake", "shell", "script", "message", "chat"]
 # A worker has separate slots for each, so that none starves another.
-Slots = Literal["commands", "agent", "chat"]
+Slots = Literal["commands", "agent", "chat", "messages"]
 State = Literal["scheduled", "paused", "completed"]
 Variables = Annotated[dict[Variable, Value], Field(max_length=MAX_ITEMS)]
 _SCRIPT_FIELDS = ("script", "args", "interpreter")
@@ -183,7 +183,12 @@ class Job(Fields):
 
     @property
     def slots(self) -> Slots:
-        return "commands" if not self.asks_model else "chat" if self.kind == "chat" else "agent"
+        if self.asks_model:
+            return "chat" if self.kind == "chat" else "agent"
+        # A reminder or a slash command starts no process, so it must not wait behind commands.
+        if self.kind in ("message", "chat") and not self.verify:
+            return "messages"
+        return "commands"
 
     @property
     def expires(self) -> datetime | None:
@@ -227,6 +232,8 @@ class StoredJob:
     fired_at: datetime | None = None  # a watcher's last firing
     streak: int = 0  # its firings in a row that had to wait
     trouble: str | None = None  # why its checks fail
+    # Its next slot before the clock was set back. All earlier slots have their records.
+    spent_until: datetime | None = None
 
     @property
     def over(self) -> bool:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, computed_fie
 from wakeline.jobs import Job
 
 Status = Literal["queued", "running", "succeeded", "failed", "timed_out", "cancelled", "lost", "skipped"]
+WaitingFor = Literal["model", "engine", "slot", "worker"]
 FAILURES = ("failed", "timed_out", "lost")
 Time = Annotated[datetime, PlainSerializer(datetime.isoformat, when_used="json")]
 
@@ -69,6 +70,9 @@ class Result(Record):
     notes: tuple[str, ...] = ()
     response: Response | None = None
     interrupted: bool = Field(default=False, exclude=True)  # by its worker's stop
+    outage: str | None = None  # the name of the outage that made it fail
+    # It has done nothing that another try would repeat, so it may wait for the outage to end.
+    unstarted: bool = Field(default=False, exclude=True)
     tool_calls: tuple[ToolCall, ...] = ()
 
 
@@ -103,6 +107,9 @@ class Run(Record):
     sender: str | None = None  # who wrote, for a chat's turn
     status: Status
     reason: str | None = None
+    waiting_for: WaitingFor | None = None  # what keeps a queued run from starting
+    wait_until: Time | None = None  # when it stops waiting for a model or an engine, and fails
+    blocked_by: str | None = None  # for a slot that was skipped for `overlap`: the run in its way
     attempt: int = 0
     worker: str | None = None
     scheduled_at: Time
@@ -120,6 +127,8 @@ class Run(Record):
     response: Response | None = None
     earlier_attempts: tuple[Attempt, ...] = ()
     deliveries: tuple[Delivery, ...] = ()
+    # What its script printed, if the model was down afterwards. The script does not run again.
+    script_output: str | None = Field(default=None, exclude=True)
     # The bridge has written the record and decided whether to speak.
     decided: bool = Field(default=False, exclude=True)
     # With this run the job reached its limit, or was paused for failing.

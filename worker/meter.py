@@ -6,6 +6,7 @@ from threading import Event
 from wakeline.agent_settings import Budget
 from wakeline.home import Profile, command_for
 from wakeline.messages import Notice, digest
+from wakeline.outages import model_outage
 from wakeline.runs import Result, Run, Usage
 from wakeline.service import Lifeline
 from wakeline.store.attempts import Lease
@@ -34,6 +35,7 @@ class Meter:
         job, settings = run.job, profile.settings
         self.usage = run.usage  # of earlier attempts too
         self._lease = Lease.of(run)
+        self._outage = model_outage(run)
         self._lifeline = lifeline
         self._cancel = cancel
         self._zone = settings.zone
@@ -95,7 +97,9 @@ class Meter:
         )
         tokens = (input_tokens, output_tokens)
         self._lifeline.insist(
-            lambda: spend.charge(self._lease, self._account, self._day(), tokens, cost or 0, total),
+            lambda: spend.charge(
+                self._lease, self._account, self._day(), tokens, cost or 0, total, self._outage
+            ),
             self._cancel,
         )
 

@@ -45,11 +45,11 @@ class Rig:
         self.url, self.store = url, self.lifeline.store
         self.context = Context(self.profile, Catalog(), self.store)
         self.reader = Reader(self.home, Catalog(), self.store)
-        self.ticker = Ticker(self.home, self.store)
+        self.ticker = Ticker(self.home, self.store, elapsed=lambda: self.now.timestamp() - self.leapt)
 
     def reset(self):
         self.redis.flushall()
-        self.now, self.broker = START, []
+        self.now, self.broker, self.leapt = START, [], 0
         self.wait(0)
 
     def configure(self, text="", runtime="host"):
@@ -60,6 +60,11 @@ class Rig:
         self.redis.set("test:now", to_ms(self.now))
         if not outage:
             self.redis.hset(key("uptime"), "seen_at", to_ms(self.now))
+
+    def leap(self, seconds):
+        """Set the clock, while no time passes."""
+        self.leapt += seconds
+        self.wait(seconds, outage=True)
 
     def create(self, schedule="every 1h", **fields):
         action = (

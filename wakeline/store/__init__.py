@@ -12,12 +12,14 @@ from wakeline.store.access import Access
 from wakeline.store.attempts import Attempts
 from wakeline.store.bundles import Bundles
 from wakeline.store.chats import Chats
+from wakeline.store.clock import Clock
 from wakeline.store.connection import Bell, Connection
 from wakeline.store.dump import PATIENCE_SECONDS, read_dump
 from wakeline.store.events import Events
 from wakeline.store.format import WrongFormat, open_format
 from wakeline.store.jobs import Jobs
 from wakeline.store.keys import key
+from wakeline.store.outages import Outages
 from wakeline.store.outbox import Outbox
 from wakeline.store.profiles import Profiles
 from wakeline.store.queues import Queues
@@ -48,6 +50,8 @@ class Store:
         self.runs = Runs(self.connection)
         self.queues = Queues(self.connection)
         self.attempts = Attempts(self.connection)
+        self.outages = Outages(self.connection)
+        self.clock = Clock(self.connection)
         self.events = Events(self.connection)
         self.outbox = Outbox(self.connection)
         self.retention = Retention(self.connection)

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from pydantic import ValidationError
+
+from wakeline.capabilities import own_capabilities
 from wakeline.runs import Chunk, Result, Run
 from wakeline.settings import Settings
 from wakeline.store.connection import Connection
@@ -53,12 +56,35 @@ class Attempts:
     def __init__(self, connection: Connection) -> None:
         self._redis = connection
 
-    def claim(self, ticket: Ticket, worker: str, token: str, gate: Gate | None = None) -> Run | None:
-        """None if the run is not there to take. Repeating a call whose answer was lost is safe."""
+    def claim(
+        self, ticket: Ticket, worker: str, token: str, gate: Gate | None = None, *, crowded: bool = False
+    ) -> Run | None:
+        """None if the run is not there to take. Repeating a call whose answer was lost is safe.
+
+        `crowded` says that the job has a run on this worker, which has only its reserved slots left.
+        """
         fields = self._redis.call(
-            "claim", **vars(ticket), worker=worker, token=token, gate=gate and vars(gate)
+            "claim",
+            **vars(ticket),
+            worker=worker,
+            token=token,
+            gate=gate and vars(gate),
+            can=f" {' '.join(own_capabilities())} ",
+            crowded=crowded,
         )
-        return run_from(ticket.profile, ticket.run_id, fields) if fields else None
+        if not fields:
+            return None
+        try:
+            return run_from(ticket.profile, ticket.run_id, fields)
+        except ValidationError as error:
+            # A newer release may allow a new value in an old field, which the capabilities do not show.
+            problem = error.errors()[0]
+            field = getattr(problem.get("ctx", {}).get("error"), "field", "") or ".".join(
+                map(str, problem["loc"])
+            )
+            reason = f"worker {worker} is too old for `{field}`"
+            self._redis.call("decline_run", **vars(ticket), token=token, reason=reason)
+            return None
 
     def renew(self, leases: Mapping[Lease, Sequence[Chunk]]) -> dict[Lease, Literal["cancelled", "replaced"]]:
         """Extend leases and add live output. Returns the attempts that must stop, and why."""

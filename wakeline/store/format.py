@@ -7,9 +7,21 @@ from wakeline.store.connection import Connection
 from wakeline.store.dump import RESTORING
 from wakeline.store.keys import key
 
-FORMAT = 1
+FORMAT = 2
+
+
+def _from_format_1(connection: Connection) -> None:
+    with connection.client() as client:
+        profiles = client.smembers(key("profiles"))
+    for profile in profiles:
+        after = "0"
+        while after:
+            after = connection.call("migrate_1_jobs", profile=profile, after=after)
+    connection.call("migrate_1_rest")
+
+
 # MIGRATIONS[n] turns format n into n + 1. It must be safe to run twice, also in two processes at once.
-MIGRATIONS: dict[int, Callable[[Connection], None]] = {}
+MIGRATIONS: dict[int, Callable[[Connection], None]] = {1: _from_format_1}
 
 
 class WrongFormat(WakelineError):

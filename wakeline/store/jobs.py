@@ -41,7 +41,7 @@ class JobFileState:
 def stored_from(profile: str, fields: dict[str, Any]) -> StoredJob:
     times: dict[str, Any] = {
         name: from_ms(fields[name])
-        for name in ("next_run_at", "last_run_at", "last_success_at", "warn_at", "fired_at")
+        for name in ("next_run_at", "last_run_at", "last_success_at", "warn_at", "fired_at", "spent_until")
         if name in fields
     }
     texts = {
@@ -69,6 +69,11 @@ class Jobs:
     def all(self, profile: str) -> list[StoredJob]:
         with self._redis.client() as client:
             return self.get_many(profile, client.zrange(key("jobs", profile), 0, -1))
+
+    def page(self, profile: str, after: float, limit: int) -> list[tuple[str, float]]:
+        """Ids in the order of creation, each with the position that `after` takes. The first is after 0."""
+        with self._redis.client() as client:
+            return list(client.zrangebyscore(key("jobs", profile), f"({after}", "+inf", 0, limit, True))
 
     def ids(self, profile: str) -> set[str]:
         with self._redis.client() as client:
@@ -116,6 +121,7 @@ class Jobs:
             "created_at": stored.created_at,
             "next_run_at": stored.next_run_at,
             "warn_at": stored.warn_at,
+            "spent_until": stored.spent_until,
             "fires": stored.fires,
             "source": stored.source,
             "entry": stored.entry,
@@ -135,6 +141,10 @@ class Jobs:
 
     def remove(self, profile: str, job_id: str) -> bool:
         return bool(self._redis.call("remove_job", profile=profile, id=job_id))
+
+    def repair_runs(self, profile: str, job_id: str) -> None:
+        """Free the job's overlap places that no run needs, and publish its queued runs again."""
+        self._redis.call("repair_runs", profile=profile, job=job_id)
 
     def due(self, limit: int, at: datetime | None = None, offset: int = 0) -> DueJobs:
         """Those that are due now, or will be `at` a later moment."""

@@ -31,6 +31,9 @@ _SHARED = {
     "beat_homes": "beat-homes",  # set: ids of the homes in which a beat has run
     "bundling": "bundling",  # hash: whether a machine wants bundles, and which home publishes them
     "bundles": "bundles",  # hash: profile -> the hash of its manifest
+    "outages": "outages",  # hash: a model or an engine that is down -> since when; `told:` and its name -> 1
+    "outdated": "outdated",  # hash: machine/kind of a service that a migration has stopped -> when
+    "audit": "audit",  # hash: which bridge audits now, when one last did, and how far the sweep has come
     "bell": "bell:{name}",  # channel that wakes the beats or the bridges
 }
 _PER_PROFILE = {
@@ -68,6 +71,8 @@ _PER_PROFILE = {
     "chat": "chat:{chat}",  # hash: lease, pace and trouble of one chat
     "chat_line": "chat-line:{chat}",  # list: its messages in order
     "burst": "burst:{target}",  # hash, expires: open groups of alerts
+    "turn_jobs": "turn-jobs",  # set: the job ids of chats' turns that have not ended
+    "findings": "findings",  # string: the auditor's open findings, and what each chat has been told, in JSON
 }
 EVERY_KEY = "wakeline:*"
 _TEMPLATES = {

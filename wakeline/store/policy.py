@@ -3,6 +3,7 @@
 import json
 import math
 
+from wakeline.capabilities import needs_of
 from wakeline.catch_up import MOST_LATE_RUNS
 from wakeline.chats import talk_id, turns_id
 from wakeline.jobs import Job
@@ -15,7 +16,8 @@ _MOST_REMINDERS_A_DAY = 6
 
 def policy_of(job: Job) -> str:
     policy: dict[str, object] = {
-        "queue": broker_queue(job.queue, job.slots),
+        # Format 1 called this `queue`. Without that name, a service of 0.1.0 can publish and claim nothing.
+        "broker_queue": broker_queue(job.queue, job.slots),
         "kind": job.kind,
         "overlap": job.overlap,
         "most_late": job.catch_up == "all" and MOST_LATE_RUNS,
@@ -26,6 +28,8 @@ def policy_of(job: Job) -> str:
         "asks_model": job.asks_model,
         "pause_after": job.failure_limit,
     }
+    if needs := needs_of(job):
+        policy["needs"] = needs
     chat = job.chat or ""
     if job.kind == "wake":
         policy |= {"wake": True, "talk": talk_id(chat), "turns": turns_id(chat)}

@@ -11,7 +11,7 @@ from wakeline.store.connection import Connection, from_ms
 from wakeline.store.keys import key
 
 _PAGE = 100
-_TIMES = ("scheduled_at", "started_at", "finished_at", "last_slot_at")
+_TIMES = ("scheduled_at", "started_at", "finished_at", "last_slot_at", "wait_until")
 
 
 def run_from(profile: str, run_id: str, fields: dict[str, Any]) -> Run:

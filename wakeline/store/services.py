@@ -1,7 +1,7 @@
 """Heartbeats of the services, and facts about Redis itself."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, get_args
 
 import redis
 
@@ -40,9 +40,9 @@ class Services:
     def heartbeat(self, service: Service) -> None:
         """Raises WrongFormat if a newer Wakeline has migrated the store meanwhile."""
         info = service.model_dump_json(exclude_defaults=True)
-        check_format(
-            self._redis.call("heartbeat", id=service.id, info=info, format=FORMAT), self._redis.address
-        )
+        role = f"{service.machine}/{service.kind}"
+        found = self._redis.call("heartbeat", id=service.id, info=info, format=FORMAT, role=role)
+        check_format(found, self._redis.address)
 
     def probe(self) -> None:
         """Raises StoreUnavailable unless Redis takes a write. A full one still answers reads."""
@@ -73,6 +73,12 @@ class Services:
                 service.model_copy(update={"seen_at": from_ms(seen_at), "drained": drained, "state": state})
             )
         return sorted(services, key=lambda service: (service.kind, service.id))
+
+    def forget_outdated(self, machine: str) -> bool:
+        """Stop expecting this machine to be upgraded. Returns whether it was expected to."""
+        roles = [f"{machine}/{kind}" for kind in get_args(ServiceKind)]
+        with self._redis.client() as client:
+            return bool(client.hdel(key("outdated"), *roles))
 
     def set_drained(self, workers: Sequence[Service], drained: bool) -> None:
         seats = {worker.seat: worker.id for worker in workers}

@@ -52,11 +52,18 @@ class Spend:
         return answer
 
     def charge(
-        self, lease: Lease, account: str, day: date, tokens: tuple[int, int], cost: float, total: Usage
+        self,
+        lease: Lease,
+        account: str,
+        day: date,
+        tokens: tuple[int, int],
+        cost: float,
+        total: Usage,
+        outage: str,
     ) -> None:
         """Add one request's tokens, in and out, and note the run's total, which so outlives its worker.
 
-        Safe to repeat.
+        The answer also ends the named outage of the model. Safe to repeat.
         """
         self._redis.call(
             "charge_spend",
@@ -67,5 +74,6 @@ class Spend:
             input=tokens[0],
             cost=round(cost * MICRO),
             request=total.requests,
+            outage=outage,
             usage=total.model_dump_json(),
         )

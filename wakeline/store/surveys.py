@@ -20,6 +20,7 @@ _DAY_MS = 86_400_000
 _BRIEF = (
     *("job", "job_id", "trigger", "status", "reason", "attempt", "worker", "slots", "exit_code", "usage"),
     *("scheduled_at", "started_at", "finished_at", "last_slot_at", "response", "deliveries", "decided"),
+    *("waiting_for", "wait_until", "blocked_by"),
 )
 
 
@@ -105,20 +106,6 @@ class Surveys:
             found = pipe.execute()
         fields = [{n: v for n, v in zip(_BRIEF, values, strict=True) if v is not None} for values in found]
         return [run_from(profile, run_id, f) for run_id, f in zip(ids, fields, strict=True) if f]
-
-    def overdue(self, profile: str, before: datetime) -> list[str]:
-        """Ids of runs that were due before then and wait for their first worker, oldest first. It is a sample."""
-        with self._redis.client() as client, client.pipeline(transaction=False) as pipe:
-            references = (
-                reference.split("/") for reference in client.zrange(key("pending"), 0, _STRETCH - 1)
-            )
-            ids = [run_id for owner, run_id in references if owner == profile]
-            for run_id in ids:
-                pipe.hmget(key("run", profile, run_id), "scheduled_at", "number", "started_at")
-            found = zip(ids, pipe.execute(), strict=True)
-        # A run has no number while it waits for a gap in its chat, or for a retry.
-        due = sorted((float(at), run_id) for run_id, (at, number, started) in found if number and not started)
-        return [run_id for at, run_id in due if at < to_ms(before)]
 
     def activity(self, profile: str, since: datetime, until: datetime) -> dict[datetime, Counter[str]]:
         """How many runs ended in each quarter of an hour, by status. Retention does not touch these counts."""

@@ -2,6 +2,7 @@
 
 # What these add is bounded by the work already begun.
 _ENDING_WORK = {"renew", "finish", "rescue", "bury_worker", "charge_spend", "cancel_run"}
+_PUTTING_BACK = {"wait_out_outage", "decline_run"}
 _TELLING_OF_IT = {"commit_decisions", "take_chats", "renew_chats", "begin_send", "end_send"}
 _MAKING_ROOM = {
     "mark_grown",
@@ -12,7 +13,9 @@ _MAKING_ROOM = {
     "remove_profile",
     "drop_message",
 }
-ALLOWED = _ENDING_WORK | _TELLING_OF_IT | _MAKING_ROOM
+# Retention cannot make room before the store has been opened.
+_OPENING = {"migrate_1_jobs", "migrate_1_rest", "set_format"}
+ALLOWED = _ENDING_WORK | _PUTTING_BACK | _TELLING_OF_IT | _MAKING_ROOM | _OPENING
 
 
 def first_line(script: str) -> str:

@@ -1,16 +1,16 @@
--- queued -> cancelled. A running attempt is flagged, and its worker stops it. A lost one gives up its place.
+-- queued -> cancelled. A running attempt is flagged, and its worker stops it. Lost ones give up their places.
 -- keys: run, ghosts, and all that finish writes
 -- args: profile, id
 -- returns: whether there was something to cancel
 -- uses: ghost
 local profile, id = args.profile, args.id
 local run = read_run(profile, id)
-if run.status == 'lost' then
-  if free_ghosts(function(holder) return string.match(holder, '^[^#]+') == id end) == 0 then return false end
-elseif run.status == 'queued' then
+-- An earlier attempt may hold a place although the run itself has ended since.
+local freed = free_ghosts(function(holder, _, owner) return owner == profile and run_of_holder(holder) == id end)
+if run.status == 'queued' then
   end_run(profile, id, run, { status = 'cancelled', reason = 'cancelled by hand' })
-elseif run.status ~= 'running' then
+elseif run.status ~= 'running' and freed == 0 then
   return false
 end
-call('HSET', key.run(profile, id), 'cancel', 1)
+if run.status then call('HSET', key.run(profile, id), 'cancel', 1) end
 return true

@@ -1,11 +1,12 @@
 -- Adds one model request to the day's spend, and frees what was reserved for it.
--- keys: spend, reserved, run, tallies
+-- keys: spend, reserved, run, tallies, outages
 -- args: profile, run_id, attempt, account, day, tokens, input (those of them that were sent), cost,
---       request (its number in the run), usage
+--       request (its number in the run), usage, outage (the name of the outage that this answer ends)
 -- uses: spend, tally
 local name, mark = key.run(args.profile, args.run_id), args.attempt .. '/' .. args.request
 local run = read(name, 'charged', 'attempt')
 if run.charged == mark then return end
+call('HDEL', key.outages(), args.outage, 'told:' .. args.outage)
 for _, prefix in pairs(prefixes) do
   call('HINCRBY', day, prefix .. 'tokens', args.tokens)
   call('HINCRBY', day, prefix .. 'cost', args.cost)

@@ -1,11 +1,21 @@
 -- queued -> running, for one worker. The attempt runs the job as it is defined now.
 -- keys: run, job, pending, leases, claimed, drained; talk, for a wake or a chat's turn
--- args: profile, run_id, queue, number, worker, token, gate: {idle_gap, quota, day}
+-- args: profile, run_id, queue, number, worker, token, gate: {idle_gap, quota, day},
+--       can (the worker's capabilities, with a space on either side of each),
+--       crowded (the job has a run on this worker, which has only its reserved slots left)
 -- returns: the run's fields, or false
 -- uses: turn
 local profile, id = args.profile, args.run_id
 local name, reference = key.run(profile, id), profile .. '/' .. id
-local run = read(name, 'status', 'job_id', 'policy', 'number', 'token', 'scheduled_at')
+local run = read(name, 'status', 'job_id', 'policy', 'number', 'token', 'scheduled_at', 'created_at', 'ready_at',
+  'outage_since')
+
+-- Leaves the run to another worker, or to this one later.
+local function decline(waiting_for, reason, shortest_pause)
+  write(name, { waiting_for = waiting_for, reason = reason })
+  publish_at(profile, id, next_offer(run.ready_at or run.created_at, shortest_pause))
+  return false
+end
 
 if run.status == 'running' and run.token == args.token then
   call('ZADD', key.leases(), now + LEASE, reference)
@@ -13,7 +23,7 @@ if run.status == 'running' and run.token == args.token then
 end
 -- A run has no number while it waits in line or for a retry, so a stray copy cannot start it early.
 if run.status ~= 'queued' or not run.number then return false end
-local queue = policy_in(run.policy).queue
+local queue = policy_in(run.policy).broker_queue
 if queue ~= args.queue then return false end
 -- A drained worker takes a second to stop reading its queues. The pause keeps it from spinning meanwhile.
 for _, worker in ipairs(call('HVALS', key.drained())) do
@@ -28,11 +38,23 @@ if args.number > tonumber(call('HGET', key.claimed(), queue) or 0) then
 end
 local fields = read(key.job(profile, run.job_id), 'job', 'policy')
 local policy = policy_in(fields.policy or run.policy)
+for _, need in ipairs(policy.needs or {}) do
+  if not string.find(args.can, ' ' .. need .. ' ', 1, true) then
+    return decline('worker', 'worker ' .. args.worker .. ' is too old for `' .. need .. '`', 1000)
+  end
+end
+if args.crowded and policy.overlap == 'allow' then
+  return decline('slot', 'the last free slots are kept for other jobs', 100)
+end
 if policy.talk and not take_turn(profile, id, policy, args.gate) then return false end
+
 fields.status, fields.worker, fields.token, fields.started_at = 'running', args.worker, args.token, now
 write(name, fields)
-if call('HINCRBY', name, 'attempt', 1) == 1 then observe(profile, 'lateness', policy, now - run.scheduled_at) end
-call('HDEL', name, 'reason', 'exit_code', 'stdout', 'stderr', 'output', 'notes', 'tool_calls', 'response', 'ended', 'number')
+if call('HINCRBY', name, 'attempt', 1) == 1 and not run.outage_since then
+  observe(profile, 'lateness', policy, now - run.scheduled_at)
+end
+call('HDEL', name, 'reason', 'exit_code', 'stdout', 'stderr', 'output', 'notes', 'tool_calls', 'response', 'ended',
+  'number', 'waiting_for', 'wait_until')
 call('ZREM', key.pending(), reference)
 call('ZADD', key.leases(), now + LEASE, reference)
 return as_table(call('HGETALL', name))

@@ -7,7 +7,7 @@ local counts, references = {}, call('ZRANGE', key.pending(), 0, MOST_COUNTED - 1
 for _, reference in ipairs(references) do
   local run = read(key.run(split(reference)), 'policy', 'number')
   if run.number then
-    local queue = cjson.decode(run.policy).queue
+    local queue = policy_in(run.policy).broker_queue
     counts[queue] = (counts[queue] or 0) + 1
   end
 end

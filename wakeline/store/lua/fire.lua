@@ -4,6 +4,16 @@
 --       next_run_at, due_at, ends, notice, warns, cancels; for a watcher: streak, change}]
 -- returns: how many firings applied
 -- uses: new_run, end_run
+-- A run that waits out an outage gives way to the job's next slot, unless part of its work is done.
+local function overtake_waiting_runs(profile, job)
+  for _, id in ipairs(call('HKEYS', key.places(profile, job))) do
+    local wait = read(key.run(profile, id), 'status', 'attempt', 'outage_since', 'script_output')
+    if wait.status == 'queued' and wait.outage_since and wait.attempt == '0' and not wait.script_output then
+      end_run(profile, id, read_run(profile, id), { status = 'skipped', reason = 'missed' })
+    end
+  end
+end
+
 local function fire(firing, job)
   local profile, name, missed = firing.profile, key.job(firing.profile, firing.id), firing.missed
   local watcher = firing.streak and #firing.slots > 0
@@ -19,6 +29,9 @@ local function fire(firing, job)
       trigger = 'schedule', reason = args.skip_reason,
       scheduled_at = missed.first, last_slot_at = missed.last, slots = missed.count,
     })
+  end
+  if job.outage and #firing.slots > 0 and not watcher and not policy_in(job.policy).most_late then
+    overtake_waiting_runs(profile, job.id)
   end
   -- Late runs of `catch_up: all` follow one another. If the first is skipped for overlap, all are,
   -- which bounds the line.
@@ -41,7 +54,7 @@ end
 
 local applied = 0
 for _, firing in ipairs(args.firings) do
-  local job = read(key.job(firing.profile, firing.id), 'revision', 'job', 'policy')
+  local job = read(key.job(firing.profile, firing.id), 'revision', 'job', 'policy', 'outage')
   if tonumber(job.revision) == firing.revision then
     job.id = firing.id
     fire(firing, job)

@@ -8,7 +8,7 @@ for _, reference in ipairs(call('SMEMBERS', key.boot_jobs())) do
   local profile, id = split(reference)
   local name = key.job(profile, id)
   local job = read(name, 'job', 'policy', 'state', 'scheduled_since', seen)
-  if job.state == 'scheduled' and job[seen] ~= args.boot and args.queues[cjson.decode(job.policy).queue] then
+  if job.state == 'scheduled' and job[seen] ~= args.boot and args.queues[policy_in(job.policy).broker_queue] then
     write(name, { [seen] = args.boot, revision = call('INCR', key.order()) })
     -- A job that was made or resumed since the boot waits for the next one.
     if tonumber(job.scheduled_since) < booted_at then

@@ -1,5 +1,5 @@
 -- Takes a person's message, once: notes the activity, and queues its turn or only transcribes it.
--- keys: heard, profiles, talk, transcript, listeners, job, due, run and its indexes, places, line, pending
+-- keys: heard, profiles, turn_jobs, talk, transcript, listeners, job, due, run and its indexes, places, line, pending
 -- args: profile, message, talk, room, name, text, run, job: {id, job, policy} (absent: nobody asked us)
 -- returns: whether it was new
 -- uses: new_run, transcript
@@ -14,6 +14,7 @@ for _, id in ipairs(call('SMEMBERS', key.listeners(profile, 'silence:' .. args.t
 end
 if args.job then
   add_run(profile, args.job, args.run, { status = 'queued', trigger = 'chat', scheduled_at = now, sender = args.name })
+  call('SADD', key.turn_jobs(profile), args.job.id)
   admit(profile, args.job.id, 'queue', args.run)
 else
   transcribe(profile, args.talk, 'user', args.text, args.name)

@@ -5,7 +5,7 @@
 local AFTERLIFE = 400 * 86400
 local name = key.bot(args.bot)
 local lease = read(name, 'holder', 'ends')
-if lease.holder ~= args.holder and (args.cursor or args.release or tonumber(lease.ends or 0) > now) then
+if lease.holder ~= args.holder and (args.cursor or args.release or lease_holds(lease.ends)) then
   return false
 end
 write(name, { holder = args.holder, ends = args.release and 0 or now + LEASE })

@@ -8,10 +8,11 @@ for _, queue in ipairs(args.queues) do
   local lease = read(name, 'worker', 'ends', 'term')
   local mine = lease.worker == args.worker
   if args.release then
-    if mine then call('DEL', name) end
-  elseif mine or tonumber(lease.ends or 0) <= now then
+    -- The auditor counts from `ends` for how long nobody has checked.
+    if mine then write(name, { worker = '', ends = now }) end
+  elseif mine or not lease_holds(lease.ends) then
     -- Each write costs an fsync, so a lease is renewed only when a third of it has gone.
-    if not mine or lease.ends - now < LEASE * 2 / 3 then
+    if not mine or not lease_holds(lease.ends) or lease.ends - now < LEASE * 2 / 3 then
       lease.term = mine and lease.term or call('INCR', key.order())
       write(name, { worker = args.worker, ends = now + LEASE, term = lease.term })
       call('EXPIRE', name, 86400)

@@ -1,8 +1,8 @@
 -- Removes a job and cancels its queued runs. A running attempt goes on, and the history stays.
--- keys: job and its indexes; run, places, line, pending, events
+-- keys: job and its indexes; run, places, line, pending, ghosts, events
 -- args: profile, id
 -- returns: whether there was such a job
--- uses: end_run
+-- uses: ghost
 local profile, id = args.profile, args.id
 local name = call('HGET', key.job(profile, id), 'name')
 if not name then return false end
@@ -20,4 +20,6 @@ call('ZREM', key.due(), profile .. '/' .. id)
 for _, run_id in ipairs(queued_runs(profile, id)) do
   end_run(profile, run_id, read_run(profile, run_id), { status = 'cancelled', reason = 'its job was removed' })
 end
+-- Otherwise a new job with this id would be held up by the lost attempts of the old one.
+free_ghosts(function(_, _, owner, job) return owner == profile and job == id end)
 return true

@@ -7,8 +7,13 @@ local lapsed = due_members(key.leases(), 500)
 for _, reference in ipairs(lapsed) do
   local profile, id = split(reference)
   local run = read_run(profile, id)
-  lose(profile, id, run, 'its worker stopped answering', true)
-  raise_event(profile, 'worker.lost', { 'Worker ' .. run.worker .. ' stopped answering.' }, id)
+  if run.status == 'running' then
+    lose(profile, id, run, 'its worker stopped answering', true)
+    raise_event(profile, 'worker.lost', { 'Worker ' .. run.worker .. ' stopped answering.' }, id)
+  else
+    -- The run has been changed from outside. The auditor reports its job, and the other rescues must go on.
+    call('ZREM', key.leases(), reference)
+  end
 end
 for _, ghost in ipairs(due_members(key.ghosts(), 500)) do free_ghost(ghost) end
 return lapsed

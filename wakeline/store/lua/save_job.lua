@@ -19,6 +19,10 @@ unwatch(profile, id)
 if was.wake then call('SREM', key.wakes(profile, was.talk), id) end
 call('HDEL', name, 'next_run_at', 'warn_at', 'source', 'entry', 'paused_reason')
 write(name, fields)
+-- After the clock has been set back, these would hold the job or its audit up until their time came again.
+for field, moment in pairs(read(name, 'last_success_at', 'fired_at', 'scheduled_since')) do
+  if tonumber(moment) > now then call('HSET', name, field, now) end
+end
 if is.wake then call('SADD', key.wakes(profile, is.talk), id) end
 if fields.state == 'scheduled' then watch(profile, id) end
 if is.trigger ~= was.trigger or (is.trigger and fields.state ~= old.state) then forget_baseline(name) end

@@ -12,6 +12,7 @@ for _, profile in ipairs(call('SMEMBERS', key.profiles())) do
     local run = read(name, 'status', 'job_id', 'decided')
     if run.status == 'queued' or run.status == 'running' then
       write(name, { status = 'cancelled', reason = UNSURE, finished_at = now })
+      call('HDEL', name, 'waiting_for', 'wait_until', 'script_output')
       given_up.runs = given_up.runs + 1
     elseif not run.decided then
       append(name, 'deliveries', { target = 'all', status = 'suppressed', reason = 'restored' })
@@ -35,8 +36,10 @@ for _, profile in ipairs(call('SMEMBERS', key.profiles())) do
   end
   -- Prometheus takes a counter that fell for one that began anew, and would count all of its old value again.
   call('DEL', key.reserved(profile), key.tallies(profile))
+  call('DEL', key.turn_jobs(profile), key.findings(profile))
 end
 call('DEL', key.pending(), key.leases(), key.ghosts(), key.events(), key.chats(), key.services())
+call('DEL', key.outages(), key.outdated(), key.audit(), key.uptime())
 -- The home may be another now.
 call('DEL', key.bundling(), key.beat_homes())
 -- Without its cursors a receiver answers no old message.

@@ -4,21 +4,30 @@
 -- args: limit
 -- returns: {tickets: [profile, run, job, queue, number, name], more, next_at}
 local tickets = {}
-local references = due_members(key.pending(), args.limit)
-for _, reference in ipairs(references) do
-  local profile, id = split(reference)
-  local name = key.run(profile, id)
-  local run = read(name, 'job_id', 'policy', 'number')
+
+local function publish(profile, id, run)
   -- A run follows its job to another queue, so that correcting a wrong queue frees it.
   local job = read(key.job(profile, run.job_id), 'policy', 'name')
   local policy = job.policy or run.policy
-  local queue = policy_in(policy).queue
-  if not run.number or queue ~= policy_in(run.policy).queue or call('LLEN', queue) == 0
+  local queue = policy_in(policy).broker_queue
+  if not run.number or queue ~= policy_in(run.policy).broker_queue or call('LLEN', queue) == 0
     or tonumber(call('HGET', key.claimed(), queue) or 0) > tonumber(run.number) then
     local number = call('HINCRBY', key.published(), queue, 1)
-    write(name, { number = number, policy = policy ~= run.policy and policy or nil })
+    write(key.run(profile, id), { number = number, policy = policy ~= run.policy and policy or nil })
     tickets[#tickets + 1] = { profile, id, run.job_id, queue, number, job.name }
   end
-  call('ZADD', key.pending(), now + LEASE, reference)
+end
+
+local references = due_members(key.pending(), args.limit)
+for _, reference in ipairs(references) do
+  local profile, id = split(reference)
+  local run = read(key.run(profile, id), 'job_id', 'policy', 'number')
+  if run.job_id then
+    publish(profile, id, run)
+    call('ZADD', key.pending(), now + LEASE, reference)
+  else
+    -- The run has been deleted from outside. The auditor reports its job, and the other runs must go on.
+    call('ZREM', key.pending(), reference)
+  end
 end
 return { tickets = tickets, more = #references == args.limit, next_at = first_score(key.pending()) }

@@ -29,7 +29,12 @@ end
 -- Most jobs share their policy with others, and a step reads it several times. Nobody may change the result.
 local policies = {}
 local function policy_in(text)
-  policies[text] = policies[text] or cjson.decode(text)
+  if not policies[text] then
+    local policy = cjson.decode(text)
+    -- Finished runs of format 1 keep the old name.
+    policy.broker_queue = policy.broker_queue or policy.queue
+    policies[text] = policy
+  end
   return policies[text]
 end
 
@@ -45,6 +50,12 @@ local function due_members(name, limit)
   return call('ZRANGE', name, '-inf', now, 'BYSCORE', 'LIMIT', 0, limit)
 end
 
+-- A lease that ends too far ahead is from before the clock was set back, and does not count.
+local function lease_holds(ends)
+  local left = (ends or 0) - now
+  return left > 0 and left <= 2 * LEASE
+end
+
 local function earlier(a, b)
   return a and b and math.min(a, b) or a or b
 end
@@ -57,7 +68,7 @@ end
 
 -- A bridge sleeps only once it has found the stream empty.
 local function add_event(profile, ...)
-  call('XADD', key.events(), '*', 'profile', profile, ...)
+  call('XADD', key.events(), '*', 'profile', profile, 'at', now, ...)
   if call('XLEN', key.events()) == 1 then ring('bridge') end
 end
 

@@ -13,14 +13,15 @@ local function read_run(profile, id)
   return run
 end
 
--- `result` has status, and may have reason, exit_code, stdout, stderr, output, notes, tool_calls and response.
+-- `result` has status, and may have reason, exit_code, stdout, stderr, output, notes, tool_calls, response
+-- and outage.
 local function store_result(profile, id, run, result)
   local name = key.run(profile, id)
   local bytes = #(result.stdout or '') + #(result.stderr or '') + #(result.output or '')
     + #(result.tool_calls or '')
   if bytes > 0 or run.bytes then call('INCRBY', key.output_bytes(profile), bytes - (run.bytes or 0)) end
   call('HDEL', name, 'reason', 'exit_code', 'output', 'stdout', 'stderr', 'notes', 'tool_calls', 'response',
-    'token', 'decided')
+    'token', 'decided', 'outage', 'waiting_for', 'wait_until', 'script_output')
   write(name, result)
   write(name, { bytes = bytes, finished_at = now })
   call('ZREM', key.leases(), profile .. '/' .. id)
@@ -30,6 +31,9 @@ local function leave_queue(profile, id, run)
   call('ZREM', key.pending(), profile .. '/' .. id)
   call('LREM', key.line(profile, run.job_id), 1, id)
   leave_place(profile, run.job_id, id)
+  if run.trigger == 'chat' and call('EXISTS', key.places(profile, run.job_id)) == 0 then
+    call('SREM', key.turn_jobs(profile), run.job_id)
+  end
 end
 
 -- The ids of a job's queued runs, those in line first, so that ending them starts no other.
@@ -67,6 +71,7 @@ local function drop_scheduled_runs(profile, job)
       end_run(profile, id, run, { status = 'cancelled', reason = 'its job was paused before the retry' })
     elseif run.trigger ~= 'manual' then
       write(key.run(profile, id), { status = 'skipped', reason = 'off', finished_at = now, decided = 1 })
+      call('HDEL', key.run(profile, id), 'waiting_for', 'wait_until', 'script_output')
       tally_run(profile, policy_in(run.policy), 'skipped', 'off')
       call('HINCRBY', key.job(profile, job), 'fires', -1)
       leave_queue(profile, id, run)
@@ -74,18 +79,30 @@ local function drop_scheduled_runs(profile, job)
   end
 end
 
-local function note_on_job(profile, id, run, status)
-  local name = key.job(profile, run.job_id)
-  local job = read(name, 'state', 'policy', 'last_run_id', 'last_status')
+-- How long the job's runs may take, as far as the past shows. A long run counts half as much after a month.
+local function longest_run(job, took)
+  local MONTH = 30 * 86400000
+  local age = math.max(now - (job.last_run_at or now), 0)
+  return math.floor(math.max(took, (job.longest or 0) * 0.5 ^ (age / MONTH)))
+end
+
+local function note_on_job(profile, id, run, result)
+  local name, status = key.job(profile, run.job_id), result.status
+  local job = read(name, 'state', 'policy', 'last_run_id', 'last_status', 'last_run_at', 'longest', 'outage')
   -- A late result must not pass for the job's latest.
   if not job.state or (run.status == 'lost' and job.last_run_id ~= id) then return end
   -- A cancelled run says nothing of whether a failing job works again.
   if status == 'cancelled' and FAILURES[job.last_status] and job.last_run_id ~= id then return end
+  local took = math.max(now - (run.started_at or now), 0)
+  local ended_by_itself = status == 'succeeded' or (status == 'failed' and result.exit_code)
   write(name, {
-    last_run_id = id, last_status = status, last_run_at = run.started_at or now,
-    last_took = math.max(now - (run.started_at or now), 0),
+    last_run_id = id, last_status = status, last_run_at = run.started_at or now, last_took = took,
     last_success_at = status == 'succeeded' and now or nil,
+    longest = ended_by_itself and longest_run(job, took) or nil,
   })
+  -- An outage is not the job's fault, so it does not count towards `pause_after`.
+  if result.outage then return end
+  if job.outage then call('HDEL', name, 'outage', 'outage_cause', 'outage_at') end
   if status == 'succeeded' then
     -- A run that its script kept from the model says nothing of whether the model works again.
     local gated = policy_in(run.policy).asks_model and call('HEXISTS', key.run(profile, id), 'usage') == 0
@@ -108,6 +125,11 @@ local function raise_run_events(profile, id, run, result)
   if result.reason then line = line .. ' (' .. result.reason .. ')' end
   raise_event(profile, event, { line }, id)
   raise_event(profile, event .. ':' .. run.job_id, { line }, id)
+  -- A trigger may give the job's name instead, unless that is a job's id.
+  local name = call('HGET', key.job(profile, run.job_id), 'name')
+  if name and call('EXISTS', key.job(profile, name)) == 0 then
+    raise_event(profile, event .. ':' .. name, { line }, id)
+  end
 end
 
 -- Both lines go in at the turn's end, so that the next turn sees them in order, and once.
@@ -131,7 +153,7 @@ function end_run(profile, id, run, result)
   call('PEXPIRE', key.log(profile, id), LOG_AFTERLIFE)
   leave_queue(profile, id, run)
   if result.status == 'skipped' then uncount(profile, id, run) end
-  if run.attempt > 0 then note_on_job(profile, id, run, result.status) end
+  if run.attempt > 0 then note_on_job(profile, id, run, result) end
   if policy.until_done and result.response and cjson.decode(result.response).outcome == 'done'
     and call('EXISTS', key.job(profile, run.job_id)) == 1 then
     stop_job(profile, run.job_id, 'completed')
@@ -168,5 +190,5 @@ local function end_attempt(profile, id, run, result, interrupted)
   store_result(profile, id, run, result)
   write(name, { status = 'queued', earlier_attempts = cjson.encode(attempts) })
   call('HDEL', name, 'finished_at')
-  publish_at(profile, id, now + math.min(policy.retry_delay * 2 ^ (run.attempt - 1), LONGEST_BACKOFF))
+  make_ready_at(profile, id, now + math.min(policy.retry_delay * 2 ^ (run.attempt - 1), LONGEST_BACKOFF))
 end

@@ -15,12 +15,12 @@ local function free_ghost(ghost)
   leave_place(profile, job, holder)
 end
 
--- Frees the ghosts for which `test(holder, worker)` holds, and returns how many there were.
+-- Frees the ghosts for which `test(holder, worker, profile, job)` holds, and returns how many there were.
 local function free_ghosts(test)
   local count = 0
   for _, ghost in ipairs(call('ZRANGE', key.ghosts(), 0, -1)) do
-    local _, _, holder, worker = ghost_parts(ghost)
-    if test(holder, worker) then
+    local profile, job, holder, worker = ghost_parts(ghost)
+    if test(holder, worker, profile, job) then
       free_ghost(ghost)
       count = count + 1
     end
@@ -41,7 +41,7 @@ local function lose(profile, id, run, reason, may_still_run)
   -- A chat must not wait out the timeout of a turn.
   if may_still_run and not cjson.decode(run.policy).transcript then
     local holder = id .. '#' .. run.attempt
-    local deadline = run.started_at + cjson.decode(run.policy).timeout + TIMEOUT_SLACK
+    local deadline = math.min(run.started_at, now) + cjson.decode(run.policy).timeout + TIMEOUT_SLACK
     call('HSET', key.places(profile, run.job_id), holder, 'lost')
     call('ZADD', key.ghosts(), deadline, table.concat({ profile, run.job_id, holder, run.worker }, '/'))
   end

@@ -21,7 +21,8 @@ end
 local function fire_slot(profile, job, id, at, trigger, catching_up)
   local policy = policy_in(job.policy)
   if not catching_up and overlaps(profile, job.id, policy) then
-    add_skip(profile, job, id, { trigger = trigger, scheduled_at = at, reason = 'overlap' })
+    local blocker = note_blocking(profile, job.id, policy)
+    add_skip(profile, job, id, { trigger = trigger, scheduled_at = at, reason = 'overlap', blocked_by = blocker })
     return false
   end
   local last = call('HINCRBY', key.job(profile, job.id), 'fires', 1) >= policy.limit and policy.limit > 0

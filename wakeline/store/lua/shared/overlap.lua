@@ -9,6 +9,23 @@ local function publish_at(profile, id, at)
   ring('beat')
 end
 
+-- For a run that could not start before `at`, by design. The auditor counts its lateness from then on.
+local function make_ready_at(profile, id, at)
+  call('HSET', key.run(profile, id), 'ready_at', at)
+  publish_at(profile, id, at)
+end
+
+-- The pause before a waiting run is offered again. It grows with the wait, so that many such runs cost little.
+local function next_offer(waiting_since, shortest)
+  local LONGEST = 60000
+  return now + math.min(math.max(math.floor((now - waiting_since) / 4), shortest), LONGEST)
+end
+
+-- A place is held by a run's id, or by `id#attempt` for a lost attempt.
+local function run_of_holder(holder)
+  return string.match(holder, '^[^#]+')
+end
+
 local function take_place(profile, job, id)
   call('HSET', key.places(profile, job), id, call('HGET', key.run(profile, id), 'trigger'))
   publish_at(profile, id, now)
@@ -18,7 +35,10 @@ local function leave_place(profile, job, holder)
   call('HDEL', key.places(profile, job), holder)
   if call('EXISTS', key.places(profile, job)) == 0 then
     local id = call('LPOP', key.line(profile, job))
-    if id then take_place(profile, job, id) end
+    if id then
+      call('HSET', key.run(profile, id), 'ready_at', now)
+      take_place(profile, job, id)
+    end
   end
 end
 
@@ -29,7 +49,8 @@ local function overlaps(profile, job, policy)
   if overlap == 'allow' then return call('HLEN', key.places(profile, job)) >= MOST_UNFINISHED end
   -- A run that no worker has taken means downtime, and not a slow job.
   local holder = policy.most_late and call('HKEYS', key.places(profile, job))[1]
-  if holder and call('HEXISTS', key.run(profile, holder), 'number') == 1 then
+  local held_by = holder and read(key.run(profile, holder), 'number', 'waiting_for') or {}
+  if held_by.number or held_by.waiting_for then
     return call('LLEN', key.line(profile, job)) + 1 >= policy.most_late
   end
   for _, id in ipairs(call('LRANGE', key.line(profile, job), 0, -1)) do
@@ -40,6 +61,20 @@ local function overlaps(profile, job, policy)
     if trigger ~= 'manual' then return true end
   end
   return false
+end
+
+-- Notes on the runs that hold the job's places that a slot was skipped for them. Returns the id of one of them.
+local function note_blocking(profile, job, policy)
+  local holders = call('HKEYS', key.places(profile, job))
+  local blocker = holders[1]
+  if policy.overlap ~= 'allow' then
+    for _, holder in ipairs(holders) do
+      local run = key.run(profile, run_of_holder(holder))
+      if call('EXISTS', run) == 1 then call('HSETNX', run, 'blocks_since', now) end
+      if holder ~= run_of_holder(holder) then blocker = holder end
+    end
+  end
+  return blocker and run_of_holder(blocker)
 end
 
 -- Returns whether the run got a place at once.

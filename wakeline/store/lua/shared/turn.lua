@@ -10,7 +10,8 @@ local function chat_is_busy(profile, policy, gate)
   -- Typing is told for a room, and counts for its threads too.
   local in_room = talk.room and call('HGET', key.talk(profile, talk.room), 'active_at') or 0
   local left = math.max(talk.active_at or 0, in_room) + gate.idle_gap - now
-  if left > 0 then return math.min(left, gate.idle_gap) end
+  -- Activity that is dated in the future is from before the clock was set back.
+  if left > 0 and left <= gate.idle_gap then return left end
 end
 
 -- Counts the wake unless the chat's quota is spent. One watcher may take half, so that it starves no other.
@@ -45,13 +46,14 @@ end
 local function take_turn(profile, id, policy, gate)
   local run = read_run(profile, id)
   local counts = policy.wake and run.attempt == 0 and run.trigger ~= 'manual'
+  local counted = call('HEXISTS', key.run(profile, id), 'outage_since') == 1
   if counts and call('HEXISTS', key.talk(profile, policy.talk), 'off') == 1 then
     write_talk(profile, policy.talk, { off = 1 })
     return end_run(profile, id, run, { status = 'skipped', reason = 'off' })
   end
   local wait = chat_is_busy(profile, policy, gate)
-  if wait then return publish_at(profile, id, now + wait) end
-  if counts and over_quota(profile, run, policy, gate) then
+  if wait then return make_ready_at(profile, id, now + wait) end
+  if counts and not counted and over_quota(profile, run, policy, gate) then
     return end_run(profile, id, run, { status = 'skipped', reason = 'budget' })
   end
   write_talk(profile, policy.talk, { turn = id })

@@ -2,6 +2,8 @@
 
 -- Every service writes at least each 2 s. A gap this long, and a renewal on either side, still fit in a lease.
 local OUTAGE = 4000
+-- A clock that goes back by more than this has been set, and the beat brings the store back to the present.
+local LEAP = 60000
 
 -- Returns whether a lapsed lease can be believed. After an outage, holders get one lease to come back.
 local function note_uptime()
@@ -9,6 +11,10 @@ local function note_uptime()
   local spare_until = math.min(tonumber(uptime.spare_until or 0), now + LEASE)
   local gap = now - tonumber(uptime.seen_at or now)
   if gap > OUTAGE then spare_until = now + LEASE end
+  if gap < -LEAP then
+    local leapt_from = math.max(uptime.seen_at, call('HGET', key.uptime(), 'leapt_from') or 0)
+    write(key.uptime(), { leapt_from = leapt_from, highest = leapt_from })
+  end
   -- Each write costs an fsync, so a busy second writes once.
   if not uptime.seen_at or math.abs(gap) > 500 then
     write(key.uptime(), { seen_at = now, spare_until = spare_until })

@@ -1,0 +1,25 @@
+-- Format 1 -> 2, for one page of a profile's jobs and their unfinished runs. Running it twice changes nothing.
+-- keys: jobs, job, job_runs, run, places, line
+-- args: profile, after (the position of the last job of the page before)
+-- returns: the position to go on after, or false after the last page
+-- uses: migrate_1
+local STEP, RUNS_LOOKED_AT = 200, 100
+local profile = args.profile
+
+-- Format 1 kept no time of the last success on the job, so it is taken from the history.
+local function note_last_success(job)
+  for _, id in ipairs(call('ZRANGE', key.job_runs(profile, job), 0, RUNS_LOOKED_AT - 1, 'REV')) do
+    local run = read(key.run(profile, id), 'status', 'finished_at')
+    if run.status == 'succeeded' then
+      return call('HSETNX', key.job(profile, job), 'last_success_at', run.finished_at)
+    end
+  end
+end
+
+local page = call('ZRANGE', key.jobs(profile), '(' .. args.after, '+inf', 'BYSCORE', 'LIMIT', 0, STEP, 'WITHSCORES')
+for i = 1, #page, 2 do
+  migrate_policy(key.job(profile, page[i]))
+  migrate_unfinished_runs(profile, page[i])
+  note_last_success(page[i])
+end
+return #page == 2 * STEP and page[#page]

@@ -1,0 +1,24 @@
+-- Format 1 -> 2, for the runs that have no stored job, such as chats' turns. It also notes the services of the
+-- old release, which are about to stop, so that the auditor can name the machines to upgrade.
+-- keys: pending, leases, run, job, places, line, turn_jobs, services, outdated
+-- uses: migrate_1
+local done = {}
+for _, index in ipairs({ key.pending(), key.leases() }) do
+  for _, reference in ipairs(call('ZRANGE', index, 0, -1)) do
+    local profile, id = split(reference)
+    local run = read(key.run(profile, id), 'job_id', 'trigger')
+    local job = run.job_id and key.job(profile, run.job_id)
+    if job and not done[job] and call('EXISTS', job) == 0 then
+      done[job] = true
+      migrate_unfinished_runs(profile, run.job_id)
+      if run.trigger == 'chat' then call('SADD', key.turn_jobs(profile), run.job_id) end
+    end
+  end
+end
+
+-- Another process may have finished the migration, and new services may be running by now.
+if call('GET', key.format()) ~= '1' then return end
+for _, value in ipairs(call('HVALS', key.services())) do
+  local service = cjson.decode(select(2, split(value)))
+  call('HSET', key.outdated(), service.machine .. '/' .. service.kind, now)
+end

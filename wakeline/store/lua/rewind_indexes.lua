@@ -1,0 +1,40 @@
+-- After the clock has been set back: whatever was to happen in a moment lies far ahead, and is brought back.
+-- keys: pending, leases, ghosts, chats, held, run, chat, message
+-- uses: message
+local DAY = 86400000
+
+local function later_than(index, moment)
+  return call('ZRANGE', index, '(' .. moment, '+inf', 'BYSCORE')
+end
+
+for _, reference in ipairs(later_than(key.pending(), now)) do
+  local run = key.run(split(reference))
+  if call('EXISTS', run) == 1 then call('HSET', run, 'ready_at', now) end
+  call('ZADD', key.pending(), now, reference)
+end
+
+for _, reference in ipairs(later_than(key.leases(), now + LEASE)) do
+  call('ZADD', key.leases(), now + LEASE, reference)
+end
+
+for _, ghost in ipairs(later_than(key.ghosts(), now)) do
+  local profile, id = string.match(ghost, '^([^/]+)/[^/]+/([^#]+)')
+  local policy = call('HGET', key.run(profile, id), 'policy')
+  call('ZADD', key.ghosts(), 'LT', now + (policy and policy_in(policy).timeout or 0), ghost)
+end
+
+for _, reference in ipairs(later_than(key.chats(), now)) do
+  local chat = key.chat(split(reference))
+  call('HDEL', chat, 'not_before', 'recent', 'failing_since')
+  local is_leased = call('HEXISTS', chat, 'token') == 1
+  call('ZADD', key.chats(), is_leased and now + LEASE or now, reference)
+end
+
+-- Quiet hours end within a day, so a message that is held for longer was held by the other clock.
+for _, member in ipairs(later_than(key.held(), now)) do
+  local profile, id = string.match(member, '^%d+/([^/]+)/(.+)$')
+  local message = read(key.message(profile, id), 'reason', 'held_until')
+  if message.reason == 'grouped' or message.held_until - now > DAY then hold(profile, id, now, message.reason) end
+end
+ring('beat')
+ring('bridge')

@@ -1,0 +1,16 @@
+-- The parts of the migration from format 1 to format 2.
+
+-- `name` is the key of a job or a run. See policy.py for why the field has a new name.
+local function migrate_policy(name)
+  local policy = call('HGET', name, 'policy')
+  if not policy then return end
+  policy = string.gsub(policy, '^{"queue":', '{"broker_queue":')
+  if cjson.decode(policy).kind == 'message' then policy = string.gsub(policy, '%.commands"', '.messages"', 1) end
+  call('HSET', name, 'policy', policy)
+end
+
+local function migrate_unfinished_runs(profile, job)
+  for _, ids in ipairs({ call('HKEYS', key.places(profile, job)), call('LRANGE', key.line(profile, job), 0, -1) }) do
+    for _, id in ipairs(ids) do migrate_policy(key.run(profile, id)) end
+  end
+end

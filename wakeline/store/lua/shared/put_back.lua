@@ -1,0 +1,10 @@
+-- running -> queued, for an attempt that has done nothing. The attempt does not count.
+local function put_back(profile, id, fields)
+  local name = key.run(profile, id)
+  fields.status = 'queued'
+  write(name, fields)
+  call('HINCRBY', name, 'attempt', -1)
+  call('HDEL', name, 'token', 'worker', 'started_at')
+  call('DEL', key.log(profile, id))
+  call('ZREM', key.leases(), profile .. '/' .. id)
+end

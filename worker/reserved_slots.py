@@ -1,0 +1,37 @@
+"""Keeps a job that overlaps itself from taking every slot of a worker."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from threading import Lock
+
+from wakeline.jobs import Slots
+from wakeline.store.queues import Ticket
+
+
+class ReservedSlots:
+    """The last quarter of each pool's slots is for jobs that have no run on this worker yet."""
+
+    def __init__(self, sizes: Mapping[Slots, int]) -> None:
+        self._unreserved: dict[str, int] = {pool: size - math.ceil(size / 4) for pool, size in sizes.items()}
+        self._lock = Lock()
+        self._of_pool = Counter[str]()
+        self._of_job = Counter[tuple[str, str]]()
+
+    @contextmanager
+    def taking(self, ticket: Ticket) -> Iterator[bool]:
+        """Counts a slot as taken. Yields whether it is a reserved one that this job may not have."""
+        pool, job = ticket.queue.rpartition(".")[2], (ticket.profile, ticket.job_id)
+        with self._lock:
+            crowded = self._of_job[job] > 0 and self._of_pool[pool] >= self._unreserved.get(pool, math.inf)
+            self._of_pool[pool] += 1
+            self._of_job[job] += 1
+        try:
+            yield crowded
+        finally:
+            with self._lock:
+                self._of_pool[pool] -= 1
+                self._of_job[job] -= 1
+                if not self._of_job[job]:
+                    del self._of_job[job]
