@@ -1,4 +1,4 @@
-"""The beat's chores against a silent death: snapshots, queues that nobody serves, and the outside monitor."""
+"""The beat's chores against a silent death: snapshots, and the outside monitor."""
 
 import logging
 import time
@@ -10,7 +10,7 @@ from wakeline.masking import shown_url
 from wakeline.messages import Notice
 from wakeline.operations.context import Context
 from wakeline.operations.invitations import keep_door
-from wakeline.operations.status import read_status, stranded
+from wakeline.operations.status import can_raise_alarm
 from wakeline.routes import Platforms
 from wakeline.store import Store
 from wakeline.variables import expanded
@@ -21,8 +21,6 @@ log = logging.getLogger(__name__)
 _SNAPSHOT_SECONDS = 3600
 # But no sooner than this after the last, so that a large store is not written out for each new job.
 _REST_SECONDS_PER_JOB = 0.001
-# Longer than a worker takes to restart.
-UNSERVED_SECONDS = 120
 _REPEAT_SECONDS = 3600
 _PING_TIMEOUT = 10
 
@@ -34,7 +32,6 @@ class Watchdog:
         self._context = Context(home.profile(DEFAULT_PROFILE), platforms, store)
         self._snapshot_at = self._rested_at = self._ping_at = 0.0
         self._counts: list[int] = []
-        self._unserved_since: dict[str, float] = {}
         self._told_at: dict[str, float] = {}
 
     def keep_snapshots(self) -> None:
@@ -47,14 +44,6 @@ class Watchdog:
             self._counts, self._snapshot_at = counts, time.monotonic() + _SNAPSHOT_SECONDS
             self._rested_at = time.monotonic() + sum(counts) * _REST_SECONDS_PER_JOB
 
-    def check_queues(self) -> None:
-        waiting = stranded(self._store, self._store.services.alive())
-        now = time.monotonic()
-        self._unserved_since = {queue: self._unserved_since.get(queue, now) for queue in waiting}
-        for queue, since in self._unserved_since.items():
-            if now - since >= UNSERVED_SECONDS:
-                self._tell(waiting[queue], f"unserved:{queue}")
-
     def keep_door_open(self) -> None:
         try:
             keep_door(self._home, self._store)
@@ -64,10 +53,10 @@ class Watchdog:
             self._tell(str(error), "door")
 
     def ping(self) -> None:
-        """Only while all is well, so that the monitor's alarm covers whatever `status` fails for."""
+        """Only while Wakeline can speak for itself, so that the monitor's alarm covers the times when it cannot."""
         profile = self._context.profile
         monitor = profile.usable_settings.monitor
-        if monitor.url is None or time.monotonic() < self._ping_at or not read_status(self._context).ok:
+        if monitor.url is None or time.monotonic() < self._ping_at or not can_raise_alarm(self._context):
             return
         import httpx
 

@@ -23,12 +23,20 @@ _LONGEST_WAIT = 60
 _MOST_WAITS = 3
 
 
-def send_now(context: Context, target: Target, text: str, format: Literal["text", "markdown"]) -> Delivery:
+def send_now(
+    context: Context,
+    target: Target,
+    text: str,
+    format: Literal["text", "markdown"],
+    message_id: str | None = None,
+) -> Delivery:
     shown = shown_target(str(target))
     if target == LOCAL:
         return Delivery(target=shown, status="suppressed", reason="`local` is no chat")
     text = mask_for(context.profile, "").text(text)
-    content = Content(id=secrets.token_hex(12), target=target, text=text, format=format, status="notice")
+    content = Content(
+        id=message_id or secrets.token_hex(12), target=target, text=text, format=format, status="notice"
+    )
     sends: list[datetime] = []
     try:
         letter, pause = Letter(context, Catalog(), content, ()), 0.0

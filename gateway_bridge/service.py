@@ -4,6 +4,7 @@ import time
 from threading import Event, Thread
 
 from gateway_bridge.alarm import Alarm
+from gateway_bridge.auditing import SHORTEST_INTERVAL, Auditing
 from gateway_bridge.catalog import Catalog
 from gateway_bridge.courier import Courier
 from gateway_bridge.http import TIMEOUT_SECONDS
@@ -40,6 +41,8 @@ class Bridge:
         lifeline.every(_RENEW_SECONDS, "Renewing chat leases", self._renew, until=self._ended)
         lifeline.every(_RECORDS_SECONDS, "Tending records", self._reader.tend_records)
         lifeline.every(_LATE_RECORDS_SECONDS, "Writing late records", self._reader.catch_up_on_records)
+        auditing = Auditing(self._home, self._catalog, self._store, lifeline.id)
+        lifeline.every(SHORTEST_INTERVAL.total_seconds(), "Auditing", auditing.look)
         listeners = Listeners(self._home, self._catalog, lifeline)
         hearing = lifeline.every(_RENEW_SECONDS, "Hearing chats", listeners.look)
         while not lifeline.stop.is_set():

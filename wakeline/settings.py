@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -10,7 +10,19 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from wakeline.agent_settings import NO_MODEL, AgentSettings, Budget, ModelSettings, WebAddress
 from wakeline.documents import read_document
 from wakeline.errors import BadInput, suggestion
-from wakeline.fields import Fields, Flag, Listed, NotBool, Seconds, Size, Text, Word, named_fields, validated
+from wakeline.fields import (
+    Fields,
+    Flag,
+    Listed,
+    NotBool,
+    Seconds,
+    Size,
+    Text,
+    Word,
+    field_name,
+    named_fields,
+    validated,
+)
 from wakeline.job_fields import Count, QueueName
 from wakeline.masking import secret_values
 from wakeline.mcp_settings import McpServer
@@ -99,6 +111,9 @@ class Settings(Fields):
     plugins: PluginSettings = PluginSettings()
     pulse: PulseSettings = PulseSettings()
     unused: tuple[str, ...] = ()  # sections of the file that this version does not read
+    cautions: tuple[
+        str, ...
+    ] = ()  # what was passed over in or near a section that an older release did not read
 
     @property
     def zone(self) -> ZoneInfo:
@@ -121,6 +136,35 @@ def _hermes_lifetime(value: object) -> object:
     return value
 
 
+# The first release passed these sections over, so a file may hold another agent's settings under their names.
+_NEWER_SECTIONS: dict[str, type[Fields]] = {"audit": AuditSettings}
+_MISPLACED = {"alert_to": "delivery.alert_to", "alert_after": "delivery.alert_after"}
+
+
+def _drop_foreign_settings(sections: dict[str, Any]) -> list[str]:
+    """Takes out of the newer sections what is not ours, and returns a warning for each such thing."""
+    cautions = []
+    for name in sections.keys() - Settings.model_fields.keys():
+        hint = f"Did you mean {_MISPLACED[name]!r}?" if name in _MISPLACED else ""
+        if hint := hint or suggestion(name, _NEWER_SECTIONS, cutoff=0.85):
+            cautions.append(f"{name} is not a setting, and is passed over. {hint}")
+    for section, model in _NEWER_SECTIONS.items():
+        given = sections.get(section)
+        if given is None:
+            continue
+        sections[section] = {}
+        if not isinstance(given, Mapping):
+            cautions.append(f"{section} is passed over. It should be a group of `name: value` settings.")
+            continue
+        for name, value in given.items():
+            try:
+                validated(model, {name: value})
+                sections[section][field_name(name)] = value
+            except BadInput as error:
+                cautions.append(f"{section}.{field_name(name)} is passed over: {error.cause}. {error.fix}")
+    return sorted(cautions)
+
+
 def read_settings(path: Path) -> Settings:
     document = read_document(path) if path.exists() else None
     if document is None:
@@ -137,14 +181,14 @@ def read_settings(path: Path) -> Settings:
             sections.get("pulse") or {}, Mapping
         ):
             sections["pulse"] = {"max_lifetime_days": days, **named_fields(sections.get("pulse") or {})}
-        known = Settings.model_fields.keys() - {"unused"}
+        known = Settings.model_fields.keys() - {"unused", "cautions"}
         # A file shared with an agent has sections of its own, so only a near miss is an error.
         unused = sorted(sections.keys() - known)
         for name in unused:
-            if hint := suggestion(name, known, cutoff=0.85):
+            if hint := suggestion(name, known - _NEWER_SECTIONS.keys(), cutoff=0.85):
                 raise BadInput("there is no such setting", hint, field=name)
-        return validated(
-            Settings, {name: sections[name] for name in sections.keys() & known} | {"unused": unused}
-        )
+        cautions = [f"{path}: {caution}" for caution in _drop_foreign_settings(sections)]
+        own = {name: sections[name] for name in sections.keys() & known}
+        return validated(Settings, own | {"unused": unused, "cautions": cautions})
     except BadInput as error:
         raise BadInput(error.cause, error.fix, field=f"{path}: {error.field}") from None

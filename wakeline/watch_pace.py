@@ -18,9 +18,13 @@ class Pace:
     slows_down: bool  # with this firing, for the first time
 
 
+def longest_gap(min_gap: timedelta) -> timedelta:
+    return max(_SLOWEST, min_gap)
+
+
 def gap_after(streak: int, min_gap: timedelta) -> timedelta:
     grown: timedelta = min_gap * _SLOWER ** min(max(streak - _NOISY + 1, 0), 12)
-    return min(grown, max(_SLOWEST, min_gap))
+    return min(grown, longest_gap(min_gap))
 
 
 def pace(stored: StoredJob, changed_at: datetime, min_gap: timedelta) -> Pace:

@@ -7,6 +7,7 @@ import typer
 
 from console.cli.printing import JsonFlag, print_json, print_table, say
 from console.cli.scope import current
+from wakeline.audit.findings import as_paragraph, by_cause
 from wakeline.operations.status import Status, read_status
 
 commands = typer.Typer()
@@ -14,7 +15,7 @@ commands = typer.Typer()
 
 @commands.command()
 def status(as_json: JsonFlag = False) -> None:
-    """Show services, queues and backlog. Exits 0 only when a beat, a worker and a bridge are working."""
+    """Show services, queues and the auditor's findings. Exits 0 only when a beat, a worker and a bridge are working."""
     found = read_status(current())
     if as_json:
         print_json(found.model_dump(mode="json"))
@@ -43,6 +44,8 @@ def _print_status(found: Status) -> None:
         say(f"Outbox: {found.outbox.waiting} waiting, {found.outbox.dead} dead.")
     for warning in found.warnings:
         say(f"Warning: {warning}")
+    for group in by_cause(found.audited):
+        say(f"Finding: {as_paragraph(group)}")
     for problem in found.problems:
         say(f"Problem: {problem}")
 

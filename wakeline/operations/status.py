@@ -1,16 +1,22 @@
 """Whether Wakeline works, and what needs its owner."""
 
 from collections.abc import Iterator, Sequence
+from zoneinfo import ZoneInfo
+
+from pydantic import Field, SkipValidation
+from pydantic.json_schema import SkipJsonSchema
 
 from wakeline import __version__
+from wakeline.audit.findings import Finding, FindingKind
 from wakeline.backup.snapshots import lost_store
-from wakeline.containment import contained
 from wakeline.disk import full_disk
 from wakeline.documents import read_env
 from wakeline.errors import BadInput, WakelineError
+from wakeline.heartbeats import is_served, missing_services, unserved
 from wakeline.home import command_for
+from wakeline.operations.audit import current_findings, why_findings_go_untold
 from wakeline.operations.context import Context
-from wakeline.runs import Record, Run
+from wakeline.runs import Record, Run, Time
 from wakeline.settings import read_settings
 from wakeline.store import Store
 from wakeline.store.outbox import OutboxCounts
@@ -25,6 +31,18 @@ class QueueStatus(Record):
     workers: int
 
 
+class ShownFinding(Record):
+    kind: FindingKind
+    job_id: str | None
+    text: str
+    since: Time
+
+    @classmethod
+    def of(cls, finding: Finding, zone: ZoneInfo) -> "ShownFinding":
+        since = finding.since and finding.since.astimezone(zone)
+        return cls(kind=finding.kind, job_id=finding.job_id, text=finding.text, since=since)
+
+
 class Status(Record):
     ok: bool
     profile: str
@@ -37,6 +55,9 @@ class Status(Record):
     outbox: OutboxCounts = OutboxCounts(0, 0)
     problems: list[str] = []  # why it is not ok
     warnings: list[str] = []
+    findings: list[ShownFinding] = []
+    # The same findings with their causes, for those who group them.
+    audited: SkipJsonSchema[SkipValidation[list[Finding]]] = Field(default=[], exclude=True)
 
 
 def read_status(context: Context) -> Status:
@@ -54,7 +75,7 @@ def read_status(context: Context) -> Status:
             )
             for name in sorted(names)
         ]
-        problems = [*_missing(services, _KINDS), *filter(None, [lost_store(context.profile.home, store)])]
+        problems, findings = _problems(context, services), current_findings(store, context.profile)
         outbox = store.outbox.counts(profile)
         return Status(
             ok=not problems,
@@ -67,10 +88,13 @@ def read_status(context: Context) -> Status:
             jobs=store.jobs.count(profile),
             outbox=outbox,
             problems=problems,
+            findings=[ShownFinding.of(finding, context.profile.usable_settings.zone) for finding in findings],
+            audited=findings,
             warnings=[
                 *disk,
+                *_stranded(store, services, findings),
                 *_setting_warnings(context),
-                *_store_warnings(context, services, queues, outbox),
+                *_store_warnings(context, services, outbox),
             ],
         )
     except BadInput:
@@ -84,51 +108,41 @@ def read_status(context: Context) -> Status:
         )
 
 
+def _problems(context: Context, services: Sequence[Service]) -> list[str]:
+    lost = lost_store(context.profile.home, context.store)
+    return missing_services(services, _KINDS) + ([lost] if lost else [])
+
+
+def can_raise_alarm(context: Context) -> bool:
+    """Whether the services work, and the owner would hear of a finding. The outside monitor is pinged only then."""
+    store = context.store
+    store.services.probe()
+    if _problems(context, store.services.alive()) or store.audits.ended_at() is None:
+        return False
+    return why_findings_go_untold(store, context.profile.home) is None
+
+
 def idle_services(context: Context, queue: str, kinds: Sequence[str] = _KINDS) -> list[str]:
     """Why a job of this queue would not run or speak just now."""
     services = context.store.services.alive()
-    served = any(queue in service.queues for service in services if service.state == "working")
-    return _missing(services, kinds) or ([] if served else [unserved(queue, services)])
+    if missing := missing_services(services, kinds):
+        return missing
+    return [] if is_served(queue, services) else [unserved(queue, services)]
 
 
-def _missing(services: list[Service], kinds: Sequence[str]) -> list[str]:
-    working = {service.kind for service in services if service.state == "working"}
-    fixes: dict[str, str] = {service.kind: _drained(service) for service in services if service.drained}
-    return [
-        f"No {kind} is working. {fixes.get(kind) or _how_to_start(kind)}"
-        for kind in kinds
-        if kind not in working
-    ]
-
-
-def _how_to_start(kind: str) -> str:
-    if contained():
-        return f"See `docker compose logs {kind}`, or run `docker compose up -d`."
-    return f"Run `wakeline up`, or `wakeline {kind}`."
-
-
-def _drained(worker: Service) -> str:
-    return f"Worker {worker.id} is drained; `wakeline worker resume {worker.machine}` ends that."
-
-
-def unserved(queue: str, services: Sequence[Service] = ()) -> str:
-    if drained := [service for service in services if service.drained and queue in service.queues]:
-        return f"No worker serves queue {queue}. {_drained(drained[0])}"
-    return f"No worker serves queue {queue}. Start `wakeline worker --queues {queue}`, or change the job's `queue`."
-
-
-def stranded(store: Store, services: Sequence[Service]) -> dict[str, str]:
-    """By queue, the work that no worker will take. A watcher makes no run, so its backlog would tell nothing."""
+def _stranded(store: Store, services: Sequence[Service], findings: Sequence[Finding]) -> Iterator[str]:
+    """The work that no worker will take. It is plain at once, while the auditor waits for the grace."""
     served = {queue for service in services if not service.drained for queue in service.queues}
-    counts = {
-        "Runs that cannot start": store.queues.backlog(),
-        "Watchers that nobody checks": store.watchers.count_by_queue(),
-    }
-    found: dict[str, str] = {}
-    for what, by_queue in counts.items():
-        for queue in by_queue.keys() - served:
-            found[queue] = f"{found.get(queue, '')}{what}: {by_queue[queue]}. "
-    return {queue: text + unserved(queue, services) for queue, text in sorted(found.items())}
+    backlog, watchers = store.queues.backlog(), store.watchers.count_by_queue()
+    for queue in sorted({*backlog, *watchers} - served):
+        cause = unserved(queue, services)
+        if any(finding.cause.text == cause for finding in findings):
+            continue
+        counts = {
+            "Runs that cannot start": backlog.get(queue),
+            "Watchers that nobody checks": watchers[queue],
+        }
+        yield "".join(f"{what}: {count}. " for what, count in counts.items() if count) + cause
 
 
 def flagged(context: Context, runs: list[Run]) -> list[Run]:
@@ -147,7 +161,7 @@ def flagged(context: Context, runs: list[Run]) -> list[Run]:
 def _setting_warnings(context: Context) -> Iterator[str]:
     profile = context.profile
     try:
-        read_settings(profile.config_file)
+        yield from read_settings(profile.config_file).cautions
         read_env(profile.env_file)
         if not profile.home.joined and not context.routes.home():
             yield f"There is no home channel, so a failing `local` job alerts nobody. {context.routes.home_fix}"
@@ -155,27 +169,19 @@ def _setting_warnings(context: Context) -> Iterator[str]:
         yield str(error)
 
 
-def _store_warnings(
-    context: Context, services: list[Service], queues: list[QueueStatus], outbox: OutboxCounts
-) -> Iterator[str]:
+def _store_warnings(context: Context, services: list[Service], outbox: OutboxCounts) -> Iterator[str]:
     store, profile = context.store, context.profile.name
-    yield from stranded(store, services).values()
+    has_bridge = any(service.kind == "bridge" for service in services)
+    if has_bridge and (untold := why_findings_go_untold(store, context.profile.home)):
+        yield untold
     see = f"See `{command_for(profile)} outbox list`."
     if outbox.dead:
         yield f"Dead messages: {outbox.dead}. {see}"
-    stuck = [
-        message for message in store.outbox.waiting(profile, 100) if message.reason and not message.held_until
-    ]
-    if stuck:
-        yield f"A message to {stuck[0].public()['target']} is stuck: {stuck[0].reason}. {see}"
     if unrecorded := store.events.unrecorded():
         yield f"The records of {len(unrecorded)} runs could not be written. Check the disk, and the bridge's log."
     if len(versions := {__version__, *(service.version for service in services)}) > 1:
         yield f"Versions differ ({', '.join(sorted(versions))}; this command is {__version__}). Upgrade them all."
     yield from (trouble for service in services for trouble in service.troubles)
-    for watched in store.watchers.of_queues([queue.name for queue in queues]):
-        if watched.trouble and watched.stored.profile == profile:
-            yield f"Watcher {watched.stored.job.name} cannot check: {watched.trouble}"
     yield from store.jobs.file_state(profile).problems
     for name, value in store.services.unsafe_settings().items():
         yield f"Redis can lose runs. Set `{name} {value}` in its configuration."

@@ -10,6 +10,7 @@ from wakeline.errors import StoreUnavailable
 from wakeline.home import Home
 from wakeline.store.access import Access
 from wakeline.store.attempts import Attempts
+from wakeline.store.audit import Audits
 from wakeline.store.bundles import Bundles
 from wakeline.store.chats import Chats
 from wakeline.store.clock import Clock
@@ -52,6 +53,7 @@ class Store:
         self.attempts = Attempts(self.connection)
         self.outages = Outages(self.connection)
         self.clock = Clock(self.connection)
+        self.audits = Audits(self.connection)
         self.events = Events(self.connection)
         self.outbox = Outbox(self.connection)
         self.retention = Retention(self.connection)

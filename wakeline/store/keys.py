@@ -33,7 +33,7 @@ _SHARED = {
     "bundles": "bundles",  # hash: profile -> the hash of its manifest
     "outages": "outages",  # hash: a model or an engine that is down -> since when; `told:` and its name -> 1
     "outdated": "outdated",  # hash: machine/kind of a service that a migration has stopped -> when
-    "audit": "audit",  # hash: which bridge audits now, when one last did, and how far the sweep has come
+    "audit": "audit",  # hash: which bridge audits now, and when the last audit began and ended
     "bell": "bell:{name}",  # channel that wakes the beats or the bridges
 }
 _PER_PROFILE = {

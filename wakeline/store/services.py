@@ -1,11 +1,12 @@
 """Heartbeats of the services, and facts about Redis itself."""
 
 from collections.abc import Sequence
-from typing import Literal, get_args
+from typing import get_args
 
 import redis
 
-from wakeline.runs import Record, Time
+from wakeline.heartbeats import Service as Service
+from wakeline.heartbeats import ServiceKind as ServiceKind
 from wakeline.store.connection import Connection, from_ms
 from wakeline.store.format import FORMAT, check_format
 from wakeline.store.keys import key
@@ -13,24 +14,6 @@ from wakeline.store.keys import key
 HEARTBEAT_SECONDS = 2
 _ALIVE_MS = 3 * HEARTBEAT_SECONDS * 1000
 _MISSING_MS = 86_400_000
-ServiceKind = Literal["beat", "worker", "bridge"]
-
-
-class Service(Record):
-    id: str
-    kind: ServiceKind
-    machine: str
-    pid: int
-    version: str
-    state: Literal["working", "starting", "draining"] = "working"
-    queues: tuple[str, ...] = ()
-    slots: int | None = None
-    running: int | None = None
-    seat: str | None = None  # a worker's; the one that replaces it has the same
-    drained: bool = False  # by hand. A worker that is being stopped is `draining` too.
-    contained: bool = False  # in a container, so it runs no host jobs
-    troubles: tuple[str, ...] = ()
-    seen_at: Time | None = None
 
 
 class Services:

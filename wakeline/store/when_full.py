@@ -13,9 +13,10 @@ _MAKING_ROOM = {
     "remove_profile",
     "drop_message",
 }
+_AUDITING = {"begin_audit", "end_audit", "save_findings"}
 # Retention cannot make room before the store has been opened.
 _OPENING = {"migrate_1_jobs", "migrate_1_rest", "set_format"}
-ALLOWED = _ENDING_WORK | _PUTTING_BACK | _TELLING_OF_IT | _MAKING_ROOM | _OPENING
+ALLOWED = _ENDING_WORK | _PUTTING_BACK | _TELLING_OF_IT | _MAKING_ROOM | _AUDITING | _OPENING
 
 
 def first_line(script: str) -> str:

@@ -2,22 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 
 from console.web.pages.reasons import last_words, why_status, why_unsent
 from console.web.pages.visit import Tone, Visit
 from console.web.pages.words import counted, distance
+from wakeline.audit.findings import Finding, by_cause
 from wakeline.jobs import StoredJob
+from wakeline.operations.audit import current_findings
 from wakeline.operations.browsing import ends_soon, failing_at
-from wakeline.operations.status import Status, unserved
+from wakeline.operations.status import Status
 from wakeline.store.surveys import JobRow
 
 _MOST_OF_A_KIND = 5
 # The warnings of `status` that get a card of their own here.
-_SHOWN_OTHERWISE = ("Dead messages:", "Watcher ", "Runs that cannot start:", "Watchers that nobody checks:")
-_GRAVE = ("The disk that holds ",)
-# Longer than a run may take by default, so by then its worker's slots have all been free once.
-_LONG_WAIT = timedelta(minutes=15)
+_SHOWN_OTHERWISE = "Dead messages:"
+_GRAVE = ("The disk that holds ", "Runs that cannot start:", "Watchers that nobody checks:")
+_MOST_CAUSES = 10
 
 
 @dataclass(frozen=True)
@@ -29,18 +29,19 @@ class Problem:
     quote: str = ""  # a job's own words
     aside: str = ""
     renew: str | None = None  # a job's id
+    repair: str | None = None  # a job's id
     count: int = 1
 
 
 def find_problems(visit: Visit, status: Status, rows: Sequence[JobRow]) -> list[Problem]:
     problems = [
         *(_from_text("bad", text, visit.url("workers")) for text in status.problems),
-        *_workers(visit, status, rows),
-        *_long_waits(visit, status),
+        *_findings(visit, status),
+        *_missing_workers(visit),
         *_failing_jobs(visit, rows),
         *_starved_jobs(visit, rows),
         *_dead_messages(visit, status),
-        *_watchers(visit, rows),
+        *_expiring_jobs(visit, rows),
         *_other_profiles(visit),
         *(
             _from_text(
@@ -69,41 +70,34 @@ def _rest(rows: Sequence[JobRow], tone: Tone, what: str, url: str) -> list[Probl
     return [Problem(tone, f"{more:,} more {what}", url=url, count=more)] if more > 0 else []
 
 
-def _workers(visit: Visit, status: Status, rows: Sequence[JobRow]) -> Iterator[Problem]:
+def _missing_workers(visit: Visit) -> Iterator[Problem]:
     url = visit.url("workers")
     for worker in visit.context.store.services.missing_workers()[:_MOST_OF_A_KIND]:
         detail = f"It stopped answering, on machine {worker.machine}. Its queues: {', '.join(worker.queues)}."
         heard = distance(worker.seen_at, visit.now) if worker.seen_at else ""
         yield Problem("warn", f"Worker {worker.id} is missing", detail, url, aside=heard)
-    queues = {queue.name: queue for queue in status.queues}
-    if any(queue.workers for queue in queues.values()):  # with none at all, `status` has said it
-        watchers = visit.context.store.watchers.count_by_queue()
-        wanted = {row.queue for row in rows if row.state == "scheduled"}
-        wanted |= {*watchers, *(name for name, queue in queues.items() if queue.backlog)}
-        for name in sorted(n for n in wanted if n not in queues or not queues[n].workers)[:_MOST_OF_A_KIND]:
-            backlog = queues[name].backlog if name in queues else 0
-            title, _, fix = unserved(name, status.services).partition(". ")
-            unchecked = f"{counted(watchers[name], 'watcher')} unchecked" * bool(watchers[name])
-            harm = ", ".join(filter(None, (f"{backlog:,} waiting" * bool(backlog), unchecked)))
-            yield Problem("bad" if harm else "warn", title, fix, url, aside=harm)
 
 
-def _long_waits(visit: Visit, status: Status) -> Iterator[Problem]:
-    """A worker whose slots are all taken, or that takes no runs, still counts as working."""
-    store, served = (
-        visit.context.store,
-        {queue.name for queue in status.queues if queue.workers and queue.backlog},
-    )
-    ids = store.surveys.overdue(visit.profile, visit.now - _LONG_WAIT) if served else []
-    runs = (store.runs.get(visit.profile, run_id) for run_id in ids)
-    if run := next((run for run in runs if run and run.job.queue in served), None):
+def _findings(visit: Visit, status: Status) -> Iterator[Problem]:
+    groups = by_cause(status.audited)
+    for first, *others in groups[:_MOST_CAUSES]:
         yield Problem(
-            "warn",
-            f"{run.job_name} was due {distance(run.scheduled_at, visit.now)} and has not started",
-            f"It waits for a free slot in queue {run.job.queue}. See what is running, or add a worker.",
-            visit.url("workers"),
-            aside=f"{status.backlog:,} waiting",
+            "bad",
+            f"{first.what} So it is for {counted(len(others), 'more job')}." if others else first.what,
+            first.cause.text,
+            _page_of(visit, first),
+            aside=distance(first.since, visit.now) if first.since else "",
+            repair=first.job_id if "cron repair" in first.cause.text else None,
+            count=1 + len(others),
         )
+    if more := sum(len(group) for group in groups[_MOST_CAUSES:]):
+        yield Problem("bad", f"{more:,} more findings", "`wakeline status` lists them.", count=more)
+
+
+def _page_of(visit: Visit, finding: Finding) -> str:
+    if finding.job and finding.job.kind != "chat":
+        return visit.url("jobs", finding.job.id)
+    return visit.url("outbox" if finding.kind == "messages" else "workers")
 
 
 def _failing_jobs(visit: Visit, rows: Sequence[JobRow]) -> Iterator[Problem]:
@@ -147,8 +141,12 @@ def _other_profiles(visit: Visit) -> Iterator[Problem]:
     for name in visit.profiles:
         if name == visit.profile:
             continue
-        failing = sum(row.troubled or is_failing(row) for row in store.surveys.job_rows(name))
-        counts = {"failing job": failing, "dead message": store.outbox.counts(name).dead}
+        findings = current_findings(store, visit.context.profile.home.profile(name), whole_home=False)
+        counts = {
+            "finding": len(findings),
+            "failing job": sum(is_failing(row) for row in store.surveys.job_rows(name)),
+            "dead message": store.outbox.counts(name).dead,
+        }
         if found := [counted(count, what) for what, count in counts.items() if count]:
             yield Problem("bad", f"Profile {name} has {' and '.join(found)}", url=visit.url(profile=name))
 
@@ -164,13 +162,7 @@ def _dead_messages(visit: Visit, status: Status) -> Iterator[Problem]:
         )
 
 
-def _watchers(visit: Visit, rows: Sequence[JobRow]) -> Iterator[Problem]:
-    troubled = [row for row in rows if row.troubled]
-    for stored in _first(visit, troubled):
-        yield Problem(
-            "bad", f"{stored.job.name} cannot check", stored.trouble or "", visit.url("jobs", stored.job.id)
-        )
-    yield from _rest(troubled, "bad", "cannot check", visit.url("wakes"))
+def _expiring_jobs(visit: Visit, rows: Sequence[JobRow]) -> Iterator[Problem]:
     ending = [row for row in rows if ends_soon(row, visit.now)]
     for stored in _first(visit, ending):
         job = stored.job

@@ -1,0 +1,168 @@
+"""Which findings to tell now, to whom, and in what words. These functions change only the memory that they get.
+
+A chat hears of a cause once, then once a day while it lasts, and then of its end.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from wakeline.audit.findings import Finding, as_paragraph, by_cause
+from wakeline.audit.memory import AuditMemory, OpenFinding, Told, key_of
+from wakeline.messages import digest
+from wakeline.quiet_hours import quiet_until
+from wakeline.targets import Target
+
+_REMINDER = timedelta(days=1)
+# Each open finding is looked at again in every audit, so their number is bounded. The rest follow as these end.
+MAX_OPEN_OF_A_KIND = 200
+_MAX_CAUSES_IN_A_MESSAGE = 10
+_MAX_AFTERWORDS = 10
+
+
+@dataclass(frozen=True)
+class Audience:
+    """Who hears of a finding, and when they do not want to."""
+
+    targets: Sequence[Target]
+    quiet_hours: str | None
+    zone: ZoneInfo
+
+
+@dataclass
+class Report:
+    """One message to one chat, and what the chat knows once it has arrived."""
+
+    target: Target
+    paragraphs: list[str] = field(default_factory=list)
+    tells: list[Told] = field(default_factory=list)
+    clears: list[Told] = field(default_factory=list)
+    id_parts: list[object] = field(default_factory=list)
+
+    @property
+    def id(self) -> str:
+        """The same at each try, so that a platform can drop a repeat."""
+        return digest(self.target, *self.id_parts)
+
+    def text(self, status_command: str) -> str:
+        shown = self.paragraphs[:_MAX_CAUSES_IN_A_MESSAGE]
+        if more := len(self.paragraphs) - len(shown):
+            shown.append(f"There are {more} more of these. `{status_command}` lists all that are open.")
+        return "\n\n".join(shown)
+
+
+def note_findings(memory: AuditMemory, findings: Sequence[Finding], now: datetime, settle: timedelta) -> None:
+    """Makes these the open findings. A new one is told no sooner than after `settle`."""
+    earlier, memory.open = memory.open, {}
+    counts = Counter[str]()
+    shared = Counter(finding.cause.name for finding in findings)
+    for finding in sorted(findings, key=lambda each: key_of(each) not in earlier):
+        # A cause that many jobs share has a bound of its own, so that it hides no other.
+        bucket = finding.cause.name if shared[finding.cause.name] > 1 else finding.kind
+        counts[bucket] += 1
+        if counts[bucket] > MAX_OPEN_OF_A_KIND:
+            continue
+        known = earlier.get(key_of(finding))
+        # A time in the future is from before the clock was set back.
+        if known is None or known.first_seen > now:
+            known = OpenFinding(
+                job_id=finding.job_id, first_seen=now, tell_at=now + max(finding.confirm, settle)
+            )
+        memory.open[key_of(finding)] = known
+
+
+def plan_reports(
+    memory: AuditMemory,
+    findings: Sequence[Finding],
+    audience_of: Callable[[Finding], Audience],
+    now: datetime,
+    grace: timedelta,
+) -> list[Report]:
+    heard: dict[Target, list[Finding]] = {}
+    for finding in findings:
+        if key_of(finding) in memory.open:
+            for target in audience_of(finding).targets:
+                heard.setdefault(target, []).append(finding)
+
+    reports = {target: Report(target) for target in [*heard, *(told.target for told in memory.told)]}
+    for target, report in reports.items():
+        groups = {group[0].cause.name: group for group in by_cause(heard.get(target, []))}
+        told = {each.cause: each for each in memory.told if each.target == target}
+        for cause, group in groups.items():
+            _add_alert(report, group, told.get(cause), memory, audience_of, now)
+        for cause in sorted(told.keys() - groups.keys()):
+            _add_all_clear(report, told[cause], memory, now, grace)
+    return [report for report in reports.values() if report.paragraphs]
+
+
+def _add_alert(
+    report: Report,
+    group: list[Finding],
+    told: Told | None,
+    memory: AuditMemory,
+    audience_of: Callable[[Finding], Audience],
+    now: datetime,
+) -> None:
+    cause = group[0].cause
+    job_ids = [finding.job_id for finding in group if finding.job_id]
+    afterwords = {finding.job_id or "": finding.afterword for finding in group if finding.afterword}
+    if told:
+        told.absent_since, told.told_at = None, min(told.told_at, now)
+        told.job_ids, told.afterwords = job_ids, told.afterwords | afterwords
+        if now - told.told_at < _REMINDER:
+            return
+    ripe = (audience_of(finding) for finding in group if memory.open[key_of(finding)].tell_at <= now)
+    awake = next((each for each in ripe if not quiet_until(each.quiet_hours, each.zone, now)), None)
+    if awake is None:
+        return
+    report.paragraphs.append(f"Still not mended: {as_paragraph(group)}" if told else as_paragraph(group))
+    first_seen = min(memory.open[key_of(finding)].first_seen for finding in group)
+    report.id_parts += [cause.name, told.told_at if told else first_seen, bool(told)]
+    report.tells.append(
+        Told(
+            target=report.target,
+            cause=cause.name,
+            told_at=now,
+            job_ids=job_ids,
+            cleared=cause.cleared,
+            afterwords=told.afterwords if told else afterwords,
+            quiet_hours=awake.quiet_hours,
+            zone=awake.zone.key,
+        )
+    )
+
+
+def _add_all_clear(report: Report, told: Told, memory: AuditMemory, now: datetime, grace: timedelta) -> None:
+    # A job whose cause has only changed, say from no worker to no free slot, is not clear yet.
+    if any(finding.job_id in told.job_ids and _is_new(finding, told) for finding in memory.open.values()):
+        told.absent_since = None
+        return
+    told.absent_since = min(told.absent_since or now, now)
+    # A finding that comes and goes is one finding.
+    if now - told.absent_since < grace / 10 or quiet_until(told.quiet_hours, ZoneInfo(told.zone), now):
+        return
+    afterwords = list(told.afterwords.values())
+    lines = [f"All clear: {told.cleared}", *afterwords[:_MAX_AFTERWORDS]]
+    if len(afterwords) > _MAX_AFTERWORDS:
+        lines.append(f"So did {len(afterwords) - _MAX_AFTERWORDS} more jobs.")
+    report.paragraphs.append("\n".join(lines))
+    report.id_parts += [told.cause, told.told_at, "clear"]
+    report.clears.append(told)
+
+
+def _is_new(finding: OpenFinding, told: Told) -> bool:
+    return finding.first_seen > told.told_at
+
+
+def note_sent(memory: AuditMemory, report: Report) -> None:
+    replaced = {told.cause for told in (*report.tells, *report.clears)}
+    kept = [told for told in memory.told if told.target != report.target or told.cause not in replaced]
+    memory.told = [*kept, *report.tells]
+
+
+def note_unsent(memory: AuditMemory, report: Report, now: datetime) -> None:
+    """A finding is tried again at each audit for as long as it lasts, and an all-clear for a day."""
+    expired = [told for told in report.clears if told.absent_since and now - told.absent_since > _REMINDER]
+    memory.told = [told for told in memory.told if told not in expired]

@@ -1,0 +1,53 @@
+"""Puts all checks to a profile's facts."""
+
+import logging
+from collections.abc import Iterable, Iterator
+
+from wakeline.audit import home, runs, triggers
+from wakeline.audit.facts import JobFacts, Situation
+from wakeline.audit.findings import Cause, Finding
+from wakeline.audit.words import command
+
+log = logging.getLogger(__name__)
+
+_OF_ANY_JOB = (runs.check_starts, runs.check_places, runs.check_outage)
+_OF_A_SCHEDULED_JOB = (
+    triggers.check_schedule,
+    triggers.check_event,
+    triggers.check_watcher,
+    triggers.check_success,
+)
+
+
+def audit(jobs: Iterable[JobFacts], situation: Situation, *, whole_home: bool) -> list[Finding]:
+    """`whole_home` adds the findings that concern all profiles alike."""
+    findings = list(home.check_messages(situation))
+    if whole_home:
+        findings += [*home.check_results(situation), *home.check_versions(situation)]
+    for facts in jobs:
+        try:
+            findings += _audit_job(facts, situation)
+        except Exception:  # one job must not keep the others from being audited
+            log.exception("Job %s cannot be audited.", facts.id)
+            findings.append(_unreadable(facts, situation))
+    return findings
+
+
+def _audit_job(facts: JobFacts, situation: Situation) -> Iterator[Finding]:
+    if facts.is_unreadable:
+        yield _unreadable(facts, situation)
+        return
+    for check in _OF_ANY_JOB:
+        yield from check(facts, situation)
+    if facts.stored and facts.stored.state == "scheduled":
+        for scheduled_check in _OF_A_SCHEDULED_JOB:
+            yield from scheduled_check(facts, facts.stored, situation)
+
+
+def _unreadable(facts: JobFacts, situation: Situation) -> Finding:
+    fix = (
+        "If a newer Wakeline has saved it, upgrade every machine. "
+        f"Otherwise run {command(situation, f'cron repair {facts.id}')}."
+    )
+    cause = Cause(f"unreadable:{facts.id}", fix, f"job {facts.id} is no longer unreadable.")
+    return Finding("unreadable", f"Job {facts.id} cannot be read, so it may not run.", cause, facts.id)

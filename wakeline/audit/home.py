@@ -1,0 +1,58 @@
+"""Checks of what belongs to no job: are messages leaving, and has an upgrade left a machine behind?"""
+
+from collections.abc import Iterator
+
+from wakeline.audit.facts import Situation
+from wakeline.audit.findings import Cause, Finding
+from wakeline.audit.words import command, length, sentence
+from wakeline.heartbeats import missing_services
+from wakeline.messages import digest
+from wakeline.targets import shown_target
+
+
+def check_messages(situation: Situation) -> Iterator[Finding]:
+    for message in situation.home.messages:
+        # A long line is no finding while its chat keeps taking messages.
+        since = message.free_since
+        if message.is_in_line:
+            since = max(since, message.failing_since or message.last_try or since)
+        if not situation.is_past_grace(since):
+            continue
+        target = shown_target(str(message.target))
+        what = f"messages to {target} have not left for {length(situation.now - since)}"
+        if message.failing_since and message.reason:
+            what += f": {message.reason}"
+        see, retry = command(situation, "outbox list"), command(situation, f"outbox retry {message.id}")
+        cause = _no_bridge(situation) or Cause(
+            f"chat:{digest(message.target.platform, message.target.chat)}",
+            f"See {see}. To try now, run {retry}.",
+            f"no message to {target} is stuck any more.",
+        )
+        yield Finding("messages", sentence(what), cause, since=since, chat=message.target)
+
+
+def check_results(situation: Situation) -> Iterator[Finding]:
+    since = situation.home.undecided_since
+    if since and situation.is_past_grace(since):
+        what = f"No result or alert has become a message for {length(situation.now - since)}."
+        fix = "The bridge does not get on with them. See its log, and restart it."
+        cause = _no_bridge(situation) or Cause("idle-bridge", fix, "results and alerts are sent again.")
+        yield Finding("messages", what, cause, since=since)
+
+
+def _no_bridge(situation: Situation) -> Cause | None:
+    missing = missing_services(situation.home.services, ["bridge"])
+    return Cause("no-bridge", missing[0], "no message waits for a bridge any more.") if missing else None
+
+
+def check_versions(situation: Situation) -> Iterator[Finding]:
+    for role, since in sorted(situation.home.outdated.items()):
+        machine, _, kind = role.partition("/")
+        fix = (
+            f"Upgrade Wakeline on {machine}, and start it again. "
+            f"If that machine is gone for good, run `wakeline worker revoke {machine}`."
+        )
+        cause = Cause(f"outdated:{machine}", fix, f"{machine} no longer waits for an upgrade.")
+        what = f"The {kind} on {machine} has stopped, because it is too old for the upgraded store."
+        # An owner who upgrades one machine after another needs no message.
+        yield Finding("outdated", what, cause, since=since, confirm=situation.grace / 4)

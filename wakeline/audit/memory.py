@@ -1,0 +1,40 @@
+"""What the auditor remembers of a profile from one audit to the next."""
+
+from datetime import datetime
+
+from pydantic import BaseModel
+
+from wakeline.audit.findings import Finding
+from wakeline.targets import Target
+
+
+class OpenFinding(BaseModel):
+    job_id: str | None
+    first_seen: datetime
+    tell_at: datetime
+
+
+class Told(BaseModel):
+    """A cause that one chat has been told of, and not yet of its end."""
+
+    target: Target
+    cause: str
+    told_at: datetime
+    job_ids: list[str] = []
+    cleared: str
+    afterwords: dict[str, str] = {}  # by job id
+    # Those of the job for which it was told. The all-clear keeps to them too.
+    quiet_hours: str | None = None
+    zone: str
+    absent_since: datetime | None = None
+
+
+class AuditMemory(BaseModel):
+    open: dict[str, OpenFinding] = {}  # by `key_of`
+    told: list[Told] = []
+    unsent_since: datetime | None = None  # since when sending a finding has failed
+    sweep_after: float = 0  # the position of the last job that the sweep has looked at
+
+
+def key_of(finding: Finding) -> str:
+    return f"{finding.kind}/{finding.cause.name}/{finding.job_id or ''}"

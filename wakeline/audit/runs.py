@@ -1,0 +1,189 @@
+"""Checks of a job's unfinished runs: does each start in time, and does what holds up the job really run?"""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from wakeline.audit.facts import Holder, JobFacts, Situation
+from wakeline.audit.findings import Cause, Finding
+from wakeline.audit.words import command, length, repair, sentence, subject, when
+from wakeline.heartbeats import is_served, missing_services, unserved
+from wakeline.jobs import Job
+from wakeline.schedules import Watch
+
+# A run has lasted far longer than its job's runs do once it has taken this many times the longest of them.
+_FAR_LONGER = 5
+# Pulling an image may take this long before a command's timeout starts to count.
+_PREPARATION = timedelta(minutes=5)
+_MAX_NAMED = 3
+
+
+def check_starts(facts: JobFacts, situation: Situation) -> Iterator[Finding]:
+    """A run is due, and has not started within the grace."""
+    late = [
+        (ready, holder)
+        for holder in facts.holders
+        if (ready := _ready_since(holder)) and situation.is_past_grace(ready)
+    ]
+    if not late or facts.job is None:
+        return
+    since, holder = min(late, key=lambda pair: pair[0])
+    what = f"{subject(facts)} was due at {when(facts, holder.scheduled_at or since)} and has not started"
+    if len(late) > 1:
+        what += f", nor have {len(late) - 1} more of its runs"
+    cause = _why_not_started(facts, facts.job, holder, situation)
+    yield Finding("overdue", sentence(what), cause, facts.id, facts.job, since)
+
+
+def _ready_since(holder: Holder) -> datetime | None:
+    """A wait by design, such as for a retry or for a gap in a chat, keeps moving this time on."""
+    if holder.status != "queued" or holder.is_lost_attempt:
+        return None
+    return holder.ready_at or holder.created_at
+
+
+def no_beat(situation: Situation) -> Cause | None:
+    missing = missing_services(situation.home.services, ["beat"])
+    return Cause("no-beat", missing[0], "no job waits for a beat any more.") if missing else None
+
+
+def no_worker(queue: str, situation: Situation) -> Cause | None:
+    services = situation.home.services
+    if is_served(queue, services):
+        return None
+    return Cause(
+        f"no-worker:{queue}", unserved(queue, services), f"nothing waits for a worker of queue {queue}."
+    )
+
+
+def _why_not_started(facts: JobFacts, job: Job, holder: Holder, situation: Situation) -> Cause:
+    cleared = f"{subject(facts)} is no longer late."
+    if not holder.is_pending:
+        return Cause(
+            f"unlisted:{facts.id}", f"The beat does not know of the run. {repair(facts, situation)}", cleared
+        )
+    if cause := no_worker(job.queue, situation) or no_beat(situation):
+        return cause
+    if holder.waiting_for == "worker":
+        text = f"{sentence(holder.reason or '')} Upgrade Wakeline on that machine."
+        return Cause(f"too-old:{job.queue}", text, f"no run of queue {job.queue} waits for a newer worker.")
+    pool = f".{job.queue}.{job.slots}"
+    names = Counter(run.job_name for run in situation.home.running if run.broker_queue.endswith(pool))
+    if not names:
+        text = f"A worker serves queue {job.queue}, but does not take its runs. See the worker's log, and restart it."
+        return Cause(f"idle-worker:{job.queue}", text, f"no run of queue {job.queue} is late any more.")
+    users = ", ".join(f"{name or 'other work'} ({count})" for name, count in names.most_common(_MAX_NAMED))
+    text = (
+        f"No slot is free in queue {job.queue}. Running now: {users}. "
+        f"See {command(situation, 'runs list')}, and stop a run with {command(situation, 'runs cancel RUN')}; "
+        "or give the worker more slots."
+    )
+    return Cause(f"no-slot{pool}", text, f"no run of queue {job.queue} is late any more.")
+
+
+def check_places(facts: JobFacts, situation: Situation) -> Iterator[Finding]:
+    """The job is held up by a run that is not really running, or that has lasted far too long."""
+    for holder in facts.holders:
+        finding = (
+            _held_for_nobody(facts, holder, situation)
+            or _held_for_lost_attempt(facts, holder, situation)
+            or _held_for_too_long(facts, holder, situation)
+        )
+        if finding:
+            yield finding
+            return
+    if facts.line_since and not facts.holders:
+        what = f"{subject(facts)} has runs that wait in line, but no run is ahead of them"
+        yield _blocked(facts, what, repair(facts, situation), facts.line_since)
+
+
+def _blocked(
+    facts: JobFacts, what: str, fix: str, since: datetime | None, confirm: timedelta = timedelta()
+) -> Finding:
+    cause = Cause(f"blocked:{facts.id}", fix, f"{subject(facts)} is no longer held up.")
+    return Finding("blocked", sentence(what), cause, facts.id, facts.job, since, confirm)
+
+
+def _held_for_nobody(facts: JobFacts, holder: Holder, situation: Situation) -> Finding | None:
+    """Each kind of holder has a deadline, at which the beat frees its place."""
+    if holder.is_lost_attempt:
+        deadline = holder.lost_until
+    elif holder.status == "running":
+        deadline = holder.lease_ends
+    elif holder.status == "queued":
+        return None
+    else:
+        deadline = None
+    if deadline and not situation.is_past_grace(deadline):
+        return None
+    what = f"{subject(facts)} is held up by run {holder.run_id}, which is not running"
+    if deadline and (cause := no_beat(situation)):
+        return Finding("blocked", sentence(what), cause, facts.id, facts.job, deadline)
+    return _blocked(facts, what, repair(facts, situation), deadline)
+
+
+def _held_up_since(facts: JobFacts, holder: Holder, situation: Situation) -> datetime | None:
+    """Since when slots have been skipped or have waited behind the holder, if that is longer than the grace."""
+    moments = [holder.blocks_since, facts.line_since]
+    # A watcher's changes are not skipped. They stay due until the job is free.
+    if facts.stored and facts.job and facts.job.overlap != "allow" and isinstance(facts.job.schedule, Watch):
+        moments.append(facts.stored.next_run_at)
+    since = min(filter(None, moments), default=None)
+    return since if since and situation.is_past_grace(since) else None
+
+
+def _held_for_lost_attempt(facts: JobFacts, holder: Holder, situation: Situation) -> Finding | None:
+    since = _held_up_since(facts, holder, situation)
+    if not (holder.is_lost_attempt and holder.lost_until and since):
+        return None
+    what = (
+        f"{subject(facts)} is held up until {when(facts, holder.lost_until)} by run {holder.run_id}, "
+        "whose worker stopped answering"
+    )
+    fix = f"If it no longer runs on that machine, run {command(situation, f'runs cancel {holder.run_id}')}."
+    # Its worker may only have been away for a moment.
+    return _blocked(facts, what, fix, since, situation.grace / 4)
+
+
+def _held_for_too_long(facts: JobFacts, holder: Holder, situation: Situation) -> Finding | None:
+    if holder.is_lost_attempt or holder.status != "running" or not (holder.started_at and facts.job):
+        return None
+    lasted = situation.now - holder.started_at
+    what = f"{subject(facts)} is held up by run {holder.run_id}, which has lasted {length(lasted)}"
+    fix = f"To stop it, run {command(situation, f'runs cancel {holder.run_id}')}."
+    timeout = timedelta(seconds=facts.job.timeout)
+    overrun_at = holder.started_at + timeout + max(timeout, _PREPARATION)
+    if situation.is_past_grace(overrun_at):
+        fix += f" If it goes on, restart worker {holder.worker}."
+        return _blocked(facts, f"{what}, in spite of its timeout of {length(timeout)}", fix, overrun_at)
+    # With no earlier run to compare it with, the job may merely be slower than its interval.
+    since = _held_up_since(facts, holder, situation)
+    if since and facts.longest is not None and lasted > max(_FAR_LONGER * facts.longest, situation.grace):
+        return _blocked(
+            facts, f"{what}, while its longest recent run took {length(facts.longest)}", fix, since
+        )
+    return None
+
+
+def check_outage(facts: JobFacts, situation: Situation) -> Iterator[Finding]:
+    """A run waits for a model or an engine, or has given up on one that has not answered since."""
+    job, stored = facts.job, facts.stored
+    if not (facts.outage and facts.outage_at and job and stored) or stored.state == "paused":
+        return
+    waiting = [holder for holder in facts.holders if holder.outage_since and not holder.is_lost_attempt]
+    goes_on = facts.outage_since is not None and facts.outage_since <= facts.outage_at
+    if not (waiting or goes_on):
+        return
+    kind, _, machine = facts.outage.partition(":")
+    down = "the model" if kind == "model" else f"the Docker engine on {machine}"
+    text = f"{sentence(f'{down} is down')} {sentence(facts.outage_cause or '')} Runs go on when it is back."
+    cause = Cause(facts.outage, text, f"no run waits for {down} any more.")
+    since = facts.outage_since or waiting[0].outage_since
+    afterword = None
+    if facts.holders:
+        what = f"{subject(facts)} waits, for {length(timedelta(seconds=job.wait_for_outage))} at most"
+    else:
+        what = f"{subject(facts)} stopped waiting at {when(facts, facts.outage_at)}, and failed"
+        afterword = f"{sentence(what)} To run it now: {command(situation, f'cron run {facts.id}')}"
+    # A restart of the engine, or a model's bad moment, is not worth a message.
+    yield Finding("outage", sentence(what), cause, facts.id, job, since, situation.grace / 20, afterword)

@@ -1,0 +1,164 @@
+"""Checks of a scheduled job: can its trigger fire, has it fired when it should, and has the job succeeded?"""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from wakeline.audit.facts import JobFacts, Situation, Source
+from wakeline.audit.findings import Cause, Finding, FindingKind
+from wakeline.audit.runs import no_beat, no_worker
+from wakeline.audit.words import command, length, repair, sentence, subject, when
+from wakeline.catch_up import SMALL_LEAP, latest_next_slot
+from wakeline.errors import quoted, suggestion
+from wakeline.jobs import StoredJob
+from wakeline.schedules import Watch
+from wakeline.watch_pace import longest_gap
+
+_RUN_EVENTS = ("run.succeeded", "run.failed")
+_OWN_EVENTS = (*_RUN_EVENTS, "worker.lost", "model.error")
+_CHECKED_KINDS = ("file", "process", "url", "command")
+
+
+def check_schedule(facts: JobFacts, stored: StoredJob, situation: Situation) -> Iterator[Finding]:
+    """One finding at most, since each of these would also make the later ones true in time."""
+    for check in (_far_off, _unlisted, _overdue):
+        if finding := check(facts, stored, situation):
+            yield finding
+            return
+
+
+def _of_job(kind: FindingKind, facts: JobFacts, what: str, fix: str, situation: Situation) -> Finding:
+    """A finding with no known beginning. It is told once it has lasted a while, so that an edit can be finished."""
+    cause = Cause(f"{kind}:{facts.id}", fix, f"nothing keeps {subject(facts)} from starting any more.")
+    return Finding(kind, sentence(what), cause, facts.id, facts.job, confirm=situation.grace / 4)
+
+
+def _far_off(facts: JobFacts, stored: StoredJob, situation: Situation) -> Finding | None:
+    job, now, was_at = stored.job, situation.now, situation.home.clock_was_at
+    # After a small leap back, a job keeps the slot that it had by the earlier time.
+    if was_at and now < was_at <= now + SMALL_LEAP:
+        now = was_at
+    latest = latest_next_slot(job, now)
+    if isinstance(job.schedule, Watch):
+        # A watcher has a next run only once it has seen a change.
+        if stored.next_run_at is None:
+            return None
+        planned = max(stored.next_run_at, facts.due_at or stored.next_run_at)
+        latest = (latest or now) + longest_gap(situation.min_gap)
+    elif latest is None:
+        return None
+    elif stored.next_run_at is None:
+        what = f"{subject(facts)} has no next run, although its schedule gives {when(facts, latest)}"
+        return _of_job("far_off", facts, what, repair(facts, situation), situation)
+    else:
+        planned = stored.next_run_at
+    if planned - latest <= situation.grace:
+        return None
+    what = f"{subject(facts)} is to run next at {when(facts, planned)}, but should by {when(facts, latest)}"
+    return _of_job("far_off", facts, what, repair(facts, situation), situation)
+
+
+def _unlisted(facts: JobFacts, stored: StoredJob, situation: Situation) -> Finding | None:
+    """The job is missing from an index through which it would be started."""
+    schedule, slot = stored.job.schedule, stored.next_run_at
+    is_missing = not facts.is_listed and (isinstance(schedule, Watch) or schedule.kind == "reboot")
+    if slot and facts.due_at is None:
+        is_missing = True
+    elif slot and facts.due_at and not isinstance(schedule, Watch):
+        is_missing = facts.due_at - max(slot, situation.now) > max(situation.grace, timedelta(minutes=1))
+    if not is_missing:
+        return None
+    what = f"{subject(facts)} cannot start, because it is missing from one of Wakeline's indexes"
+    return _of_job("trigger", facts, what, repair(facts, situation), situation)
+
+
+def _overdue(facts: JobFacts, stored: StoredJob, situation: Situation) -> Finding | None:
+    """A slot is due, and the beat has not made a run of it."""
+    due = stored.next_run_at
+    # A watcher may be held back, by `min_gap` or by its earlier run. The index has the beat's word on that.
+    if due and isinstance(stored.job.schedule, Watch):
+        due = facts.due_at
+    if due is None or not situation.is_past_grace(due):
+        return None
+    cause = no_beat(situation) or Cause(
+        "idle-beat",
+        "A beat is working, but does not start what is due. See the beat's log, and restart it.",
+        "no job waits for a beat any more.",
+    )
+    what = f"{subject(facts)} was due at {when(facts, due)} and has not started"
+    return Finding("overdue", sentence(what), cause, facts.id, facts.job, due)
+
+
+def check_event(facts: JobFacts, stored: StoredJob, situation: Situation) -> Iterator[Finding]:
+    """The job waits for an event that cannot come."""
+    watch = stored.job.schedule
+    if not isinstance(watch, Watch) or watch.kind != "event":
+        return
+    event, _, source = watch.subject.partition(":")
+    waits = f"{subject(facts)} waits for the event {quoted(watch.subject)}"
+    edit = f"Correct it with {command(situation, f'cron update {facts.id} --schedule SCHEDULE')}."
+    if stored.source:
+        edit = f"Correct its schedule in {stored.source}."
+    others = [each for each in facts.sources if each.id != facts.id]
+
+    if event not in _OWN_EVENTS:
+        # Anybody may raise an event of any name, so only a near miss that has never come is suspect.
+        hint = suggestion(event, _OWN_EVENTS, cutoff=0.85)
+        if hint and not stored.fires:
+            yield _of_job("trigger", facts, f"{waits}, which has never come", f"{hint} {edit}", situation)
+    elif event not in _RUN_EVENTS or not source:
+        return
+    elif not others:
+        yield _of_job("trigger", facts, f"{waits}, but no other job has that id or name", edit, situation)
+    elif all(_had_ended(each, stored.created_at) for each in others):
+        yield _of_job("trigger", facts, f"{waits}, but that job is completed", edit, situation)
+    # A job that handles the failures of a paused one has nothing to do, which is as it should be.
+    elif event == "run.succeeded" and all(each.state == "paused" for each in others):
+        resume, pause = (
+            command(situation, f"cron resume {others[0].id}"),
+            command(situation, f"cron pause {facts.id}"),
+        )
+        yield _of_job(
+            "trigger", facts, f"{waits}, but that job is paused", f"Run {resume}, or {pause}.", situation
+        )
+
+
+def _had_ended(source: Source, by: datetime) -> bool:
+    if source.state != "completed" or source.is_busy:
+        return False
+    return source.last_run_at is None or source.last_run_at < by
+
+
+def check_watcher(facts: JobFacts, stored: StoredJob, situation: Situation) -> Iterator[Finding]:
+    """Nobody checks the watcher, or its checks cannot see their subject."""
+    job = stored.job
+    if job.schedule.kind not in _CHECKED_KINDS:
+        return
+    checked_until = max(filter(None, (facts.checked_until, facts.scheduled_since, stored.created_at)))
+    if situation.is_past_grace(checked_until):
+        cause = no_worker(job.queue, situation) or Cause(
+            f"idle-watchers:{job.queue}",
+            f"A worker serves queue {job.queue}, but does not check its watchers. See its log, and restart it.",
+            f"no watcher of queue {job.queue} is unchecked any more.",
+        )
+        what = f"Watcher {job.name} has not been checked since {when(facts, checked_until)}."
+        yield Finding("trigger", what, cause, job.id, job, checked_until)
+    elif stored.trouble:
+        fix = f"See {command(situation, f'cron show {job.id}')}."
+        cause = Cause(f"blind:{job.id}", fix, f"watcher {job.name} no longer fails to check.")
+        what = sentence(f"watcher {job.name} cannot check: {stored.trouble}")
+        yield Finding("blind", what, cause, job.id, job, facts.trouble_since)
+
+
+def check_success(facts: JobFacts, stored: StoredJob, situation: Situation) -> Iterator[Finding]:
+    """The job has `expect_every`, and has not succeeded for that long. A pause starts the count anew."""
+    if stored.job.expect_every is None:
+        return
+    expected = timedelta(seconds=stored.job.expect_every)
+    counted_from = max(filter(None, (stored.last_success_at, facts.scheduled_since, stored.created_at)))
+    if situation.now - counted_from <= expected:
+        return
+    what = f"{subject(facts)} should succeed every {length(expected)}, but has not since {when(facts, counted_from)}"
+    see, run = command(situation, f"runs list {facts.id}"), command(situation, f"cron run {facts.id}")
+    cleared = f"{subject(facts)} is no longer behind its `expect_every`."
+    cause = Cause(f"no-success:{facts.id}", f"See {see}, or try it with {run}.", cleared)
+    yield Finding("no_success", sentence(what), cause, facts.id, facts.job, counted_from + expected)

@@ -1,0 +1,41 @@
+"""How findings name jobs, times and commands."""
+
+from datetime import datetime, timedelta
+
+from wakeline.audit.facts import JobFacts, Situation
+from wakeline.durations import format_duration
+from wakeline.home import command_for
+
+
+def subject(facts: JobFacts) -> str:
+    """The job, as it stands inside a sentence."""
+    if facts.job is None:
+        return f"job {facts.id}"
+    if facts.job.kind == "chat":
+        return f"the reply in {facts.job.name}"
+    return f"job {facts.job.name}"
+
+
+def sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:].rstrip('.')}."
+
+
+def when(facts: JobFacts, moment: datetime) -> str:
+    if facts.job is None:
+        return f"{moment:%Y-%m-%d %H:%M} UTC"
+    return f"{moment.astimezone(facts.job.zone):%Y-%m-%d %H:%M}"
+
+
+def length(span: timedelta) -> str:
+    seconds = span.total_seconds()
+    if seconds >= 120:
+        return format_duration(round(seconds / 60) * 60)
+    return format_duration(max(round(seconds), 1))
+
+
+def command(situation: Situation, words: str) -> str:
+    return f"`{command_for(situation.profile)} {words}`"
+
+
+def repair(facts: JobFacts, situation: Situation) -> str:
+    return f"Run {command(situation, f'cron repair {facts.id}')}."

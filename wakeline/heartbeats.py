@@ -1,0 +1,57 @@
+"""A service as its heartbeat describes it, and the words for one that is missing."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from wakeline.containment import contained
+from wakeline.runs import Record, Time
+
+ServiceKind = Literal["beat", "worker", "bridge"]
+
+
+class Service(Record):
+    id: str
+    kind: ServiceKind
+    machine: str
+    pid: int
+    version: str
+    state: Literal["working", "starting", "draining"] = "working"
+    queues: tuple[str, ...] = ()
+    slots: int | None = None
+    running: int | None = None
+    seat: str | None = None  # a worker's; the one that replaces it has the same
+    drained: bool = False  # by hand. A worker that is being stopped is `draining` too.
+    contained: bool = False  # in a container, so it runs no host jobs
+    troubles: tuple[str, ...] = ()
+    seen_at: Time | None = None
+
+
+def missing_services(services: Sequence[Service], kinds: Sequence[str]) -> list[str]:
+    """A sentence and its fix for each of these kinds of service that is not working."""
+    working = {service.kind for service in services if service.state == "working"}
+    fixes: dict[str, str] = {service.kind: _drained(service) for service in services if service.drained}
+    return [
+        f"No {kind} is working. {fixes.get(kind) or _how_to_start(kind)}"
+        for kind in kinds
+        if kind not in working
+    ]
+
+
+def is_served(queue: str, services: Sequence[Service]) -> bool:
+    return any(queue in service.queues for service in services if service.state == "working")
+
+
+def unserved(queue: str, services: Sequence[Service] = ()) -> str:
+    if drained := [service for service in services if service.drained and queue in service.queues]:
+        return f"No worker serves queue {queue}. {_drained(drained[0])}"
+    return f"No worker serves queue {queue}. Start `wakeline worker --queues {queue}`, or change the job's `queue`."
+
+
+def _how_to_start(kind: str) -> str:
+    if contained():
+        return f"See `docker compose logs {kind}`, or run `docker compose up -d`."
+    return f"Run `wakeline up`, or `wakeline {kind}`."
+
+
+def _drained(worker: Service) -> str:
+    return f"Worker {worker.id} is drained; `wakeline worker resume {worker.machine}` ends that."

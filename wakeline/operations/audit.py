@@ -1,0 +1,62 @@
+"""Asks the auditor about a profile. `status`, the dashboard, the metrics and the bridge all ask here."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
+
+from wakeline.audit.auditor import audit
+from wakeline.audit.facts import Situation
+from wakeline.audit.findings import Finding
+from wakeline.audit.memory import key_of
+from wakeline.audit.words import length
+from wakeline.home import Home, Profile
+from wakeline.store import Store
+
+# A profile with no more jobs than this is audited whole each time. A larger one is swept by the bridge.
+SMALL_PROFILE = 200
+# An audit that has to send to slow chats can take this long.
+_LONGEST_AUDIT = timedelta(minutes=2)
+
+
+def grace_of(profile: Profile) -> timedelta:
+    return timedelta(seconds=profile.usable_settings.audit.grace)
+
+
+def audit_profile(
+    store: Store, profile: Profile, job_ids: Sequence[str], *, whole_home: bool
+) -> list[Finding]:
+    """Audits these jobs, and those that the indexes show to be late or waiting."""
+    grace, min_gap = grace_of(profile), timedelta(seconds=profile.usable_settings.pulse.min_gap)
+    # The time is read before the jobs, so that nothing looks late because reading them took long.
+    home = store.audits.home_facts(profile.name, store.services.alive())
+    ids = list(dict.fromkeys([*job_ids, *store.audits.suspects(profile.name, grace)]))
+    situation = Situation(profile.name, home, grace, min_gap)
+    return audit(store.audits.job_facts(profile.name, ids), situation, whole_home=whole_home)
+
+
+def current_findings(store: Store, profile: Profile, *, whole_home: bool = True) -> list[Finding]:
+    """What the auditor finds now, also while no bridge runs. Each has its `since`."""
+    memory, now = store.audits.memory(profile.name), store.now()
+    ids = [finding.job_id for finding in memory.open.values() if finding.job_id]
+    if store.jobs.count(profile.name) <= SMALL_PROFILE:
+        ids += [job_id for job_id, _ in store.jobs.page(profile.name, 0, SMALL_PROFILE)]
+    findings = []
+    for finding in audit_profile(store, profile, ids, whole_home=whole_home):
+        known = memory.open.get(key_of(finding))
+        findings.append(replace(finding, since=finding.since or (known.first_seen if known else now)))
+    return findings
+
+
+def why_findings_go_untold(store: Store, home: Home) -> str | None:
+    """Why the owner would not hear of a finding now, although a bridge is working."""
+    now, ended_at = store.now(), store.audits.ended_at()
+    for profile in home.profiles():
+        grace, unsent_since = grace_of(profile), store.audits.memory(profile.name).unsent_since
+        if ended_at and now - ended_at > max(grace, _LONGEST_AUDIT):
+            return f"No audit has been completed for {length(now - ended_at)}. See the bridge's log, and restart it."
+        if unsent_since and now - unsent_since > grace:
+            return (
+                f"Sending a finding of profile {profile.name} to its chat has failed for "
+                f"{length(now - unsent_since)}. The bridge's log has the cause."
+            )
+    return None

@@ -1,0 +1,73 @@
+-- What the auditor needs to know of some jobs. It judges nothing. audit_facts.py describes the answer.
+-- keys: job, jobs, named, due, boot_jobs, listeners, watchers, watch_lease, places, line, run, pending, leases,
+--       ghosts, outages
+-- args: profile, ids
+local profile = args.profile
+
+local lost_until = {}
+for ghost, deadline in pairs(as_table(call('ZRANGE', key.ghosts(), 0, -1, 'WITHSCORES'))) do
+  lost_until[string.match(ghost, '^[^/]+/[^/]+/([^/]+)') or ''] = deadline
+end
+
+local function holder_facts(holder)
+  local id = string.match(holder, '^[^#]+')
+  local run = read(key.run(profile, id), 'status', 'created_at', 'ready_at', 'scheduled_at', 'started_at', 'worker',
+    'waiting_for', 'wait_until', 'reason', 'outage_since', 'blocks_since')
+  run.run_id, run.is_lost_attempt, run.lost_until = id, holder ~= id, lost_until[holder]
+  run.lease_ends = call('ZSCORE', key.leases(), profile .. '/' .. id) or nil
+  run.is_pending = call('ZSCORE', key.pending(), profile .. '/' .. id) ~= false
+  return run
+end
+
+-- The jobs that an event such as run.succeeded:backup stands for: the one with that id, else those of that name.
+local function sources_of(reference)
+  local ids = { reference }
+  if call('EXISTS', key.job(profile, reference)) == 0 then ids = call('SMEMBERS', key.named(profile, reference)) end
+  local sources = {}
+  for i, id in ipairs(ids) do
+    sources[i] = read(key.job(profile, id), 'name', 'state', 'last_run_at')
+    sources[i].id, sources[i].is_busy = id, call('EXISTS', key.places(profile, id)) == 1
+  end
+  return sources
+end
+
+local function add_trigger_facts(facts, policy)
+  local reference = profile .. '/' .. facts.id
+  if policy.listens then
+    facts.is_listed = call('SISMEMBER', key.listeners(profile, policy.listens), facts.id) == 1
+    local source = string.match(policy.listens, '^event:run%.%l+:(.+)$')
+    facts.sources = source and sources_of(source)
+  elseif policy.checked_by then
+    facts.is_listed = call('HGET', key.watchers(), reference) == policy.checked_by
+    facts.checked_until = call('HGET', key.watch_lease(policy.checked_by), 'ends') or nil
+  else
+    facts.is_listed = call('SISMEMBER', key.boot_jobs(), reference) == 1
+  end
+end
+
+local function job_facts(id)
+  local job = read(key.job(profile, id), 'job', 'policy', 'state', 'created_at', 'next_run_at', 'fires', 'source',
+    'last_success_at', 'last_status', 'scheduled_since', 'longest', 'trouble', 'trouble_since', 'outage',
+    'outage_cause', 'outage_at')
+  local facts = { id = id, job = job, holders = {}, due_at = call('ZSCORE', key.due(), profile .. '/' .. id) or nil }
+  for i, holder in ipairs(call('HKEYS', key.places(profile, id))) do facts.holders[i] = holder_facts(holder) end
+  local next_in_line = call('LINDEX', key.line(profile, id), 0)
+  if next_in_line then facts.line_since = call('HGET', key.run(profile, next_in_line), 'created_at') or now end
+  if job.outage then facts.outage_since = call('HGET', key.outages(), job.outage) or nil end
+
+  if job.job then
+    local is_readable, policy = pcall(policy_in, job.policy)
+    if is_readable then add_trigger_facts(facts, policy) end
+  else
+    -- A chat's turn, or a run of a job that has been removed, has its job with it.
+    local run_id = facts.holders[1] and facts.holders[1].run_id or next_in_line
+    facts.job_of_run = run_id and call('HGET', key.run(profile, run_id), 'job') or nil
+    facts.is_listed = call('ZSCORE', key.jobs(profile), id) ~= false
+  end
+  job.policy = nil
+  return facts
+end
+
+local all = {}
+for i, id in ipairs(args.ids) do all[i] = job_facts(id) end
+return all

@@ -1,0 +1,9 @@
+-- Stores the auditor's memory of a profile, with what it has just told a chat.
+-- keys: findings, outages, transcript
+-- args: profile, memory, outages (those that were told of), line: {talk, text}
+-- uses: transcript
+call('SET', key.findings(args.profile), args.memory)
+for _, outage in ipairs(args.outages) do
+  if call('HEXISTS', key.outages(), outage) == 1 then call('HSET', key.outages(), 'told:' .. outage, 1) end
+end
+if args.line then transcribe(args.profile, args.line.talk, 'job', args.line.text) end
