@@ -37,6 +37,8 @@ def render(run: Run) -> str:
     lines = "".join(f"- {name}: {value}\n" for name, value in facts.items() if value is not None)
     if job.kind == "message":
         blocks = [_block("Message", run.output)]
+        if job.verify:
+            blocks.append(_block("stderr", run.stderr))
     elif job.kind in ("prompt", "wake", "chat"):
         texts = {
             "Prompt": job.prompt or job.note or str(job.command or ""),

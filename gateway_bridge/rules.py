@@ -6,9 +6,8 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from gateway_bridge import wording
-from gateway_bridge.text.characters import printable
 from wakeline.durations import parse_duration
-from wakeline.markers import is_gated, is_marker, is_wake_marker
+from wakeline.markers import why_silent
 from wakeline.messages import Mark, digest
 from wakeline.runs import FAILURES, Run
 
@@ -112,15 +111,9 @@ def _counted(mark: Mark) -> Mark:
 
 
 def _nothing_to_say(run: Run) -> str | None:
-    seen = printable(_text(run)).strip()
     if run.job.silent:
         return "silent"
-    if run.response:
-        return None if run.response.notify and seen else "not_notified"
-    if run.job.kind == "script" and is_gated(seen):
-        return "marker"
-    marker = is_wake_marker if run.job.kind == "wake" else is_marker
-    return "empty" if not seen else "marker" if marker(seen) else None
+    return why_silent(run.job.kind, run.output, run.response)
 
 
 def _result(run: Run, marks: Mapping[str, Mark], message_id: str) -> Verdict:

@@ -7,7 +7,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from wakeline.errors import BadInput, quoted, suggestion
-from wakeline.fields import named_fields, validated
+from wakeline.fields import Fields, Flag, named_fields, validated
 from wakeline.jobs import ACTION_FIELDS, MAX_JOB_BYTES, Job
 from wakeline.schedules import parse_moment, parse_schedule, parse_zone
 
@@ -65,7 +65,10 @@ def build_job(entry: Entry, zone: ZoneInfo, now: datetime, default_id: str | Non
         "origin": origin,
         "deliver": fields.get("deliver") or ("origin" if origin else "local"),
     }
-    job = validated(Job, _defaults(kind) | fields)
+    defaults = _defaults(kind)
+    if _always_sends(fields):
+        defaults |= {"silent": False, "dedup": "off"}
+    job = validated(Job, defaults | fields)
     if len(job.stored().encode()) > MAX_JOB_BYTES:
         raise BadInput(f"the job is over {MAX_JOB_BYTES // 1024} KiB", "Move its long parts into a script.")
     return job
@@ -85,6 +88,11 @@ def merged(job: Job, changes: Entry) -> Entry:
         entry = {n: v for n, v in entry.items() if n not in stale or n in ACTION_FIELDS[kind]} | {
             "kind": kind
         }
+    if _always_sends(given):
+        # Where these two are only the kind's defaults, they give way as they do in a new job.
+        for name in ("silent", "dedup"):
+            if entry.get(name) == _defaults(kind)[name]:
+                del entry[name]
     for name in ("env", "until", "budget"):
         if isinstance(changes.get(name), Mapping):
             group = entry.get(name, {}) | changes[name]
@@ -107,6 +115,14 @@ def kind_of(fields: Entry) -> str:
         if ACTION_FIELDS[kind][0] in fields:
             return kind
     raise BadInput("the job has nothing to run", _ACTIONS, field="command")
+
+
+class _AlwaysSend(Fields):
+    always_send: Flag = False
+
+
+def _always_sends(fields: Entry) -> bool:
+    return validated(_AlwaysSend, {"always_send": fields.get("always_send")}).always_send
 
 
 def _name(fields: Entry, kind: str) -> object:

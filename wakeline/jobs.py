@@ -26,6 +26,7 @@ from wakeline.job_fields import (
     Value,
     Variable,
 )
+from wakeline.pipelines import with_pipefail
 from wakeline.quiet_hours import QuietHours
 from wakeline.schedules import Schedule, Watch
 from wakeline.settings import Cpus, Memory, RuntimeName
@@ -158,6 +159,42 @@ class Job(Fields):
                     fix = f"Remove it, or make this a {kind} job."
                     raise BadInput(f"a {self.kind} job does not use it", fix, field=name)
         return self
+
+    @model_validator(mode="after")
+    def _verify_is_a_command(self) -> Self:
+        if self.verify is not None and not self.verify.strip():
+            fix = "Give a command that fails when the work was not done, or remove the field."
+            raise BadInput("it is empty, so it would always pass", fix, field="verify")
+        return self
+
+    @model_validator(mode="after")
+    def _pipefail_applies(self) -> Self:
+        """A script's #! line is checked where the script is, in `programs.py`."""
+        if not self.pipefail:
+            return self
+        if isinstance(self.command, tuple):
+            fix = "Write `command` as one string, or remove `pipefail`."
+            raise BadInput("a command that is a list runs without a shell", fix, field="pipefail")
+        if not self.uses_sandbox and self.schedule.kind != "command":
+            raise BadInput("a message job without `verify` runs no command", "Remove it.", field="pipefail")
+        if program := self.shell or self.interpreter:
+            with_pipefail([program])
+        return self
+
+    @model_validator(mode="after")
+    def _always_send_hides_nothing(self) -> Self:
+        if self.always_send and self.silent:
+            fix = "Set `silent: false` (--no-silent), or remove `always_send`."
+            raise BadInput("the job is also `silent`, which sends no result", fix, field="always_send")
+        if self.always_send and self.dedup != "off":
+            fix = "Set `dedup: off`, or remove `always_send`."
+            raise BadInput("the job also has `dedup`, which holds results back", fix, field="always_send")
+        return self
+
+    @property
+    def uses_sandbox(self) -> bool:
+        """Whether its runs may start a command. A message job starts none but its `verify`."""
+        return self.kind != "message" or self.verify is not None
 
     @property
     def zone(self) -> ZoneInfo:

@@ -3,6 +3,12 @@
 import json
 import re
 import unicodedata
+from typing import Literal
+
+from wakeline.printable import printable
+from wakeline.runs import Response
+
+Silence = Literal["empty", "marker", "not_notified"]
 
 _WORDS = r"silent|no[_ ]reply|heartbeat_ok|静默"
 _EMPHASIS = r"[\s*_`\"'.!。]*"
@@ -39,6 +45,20 @@ def is_gated(script_output: str) -> bool:
         return json.loads(script_output.strip().rpartition("\n")[2]).get("wakeAgent") is False
     except (ValueError, AttributeError, RecursionError):
         return False
+
+
+def why_silent(kind: str, output: str, response: Response | None) -> Silence | None:
+    """Why a successful run of this kind has nothing to say, or None if it has something."""
+    seen = printable(output).strip()
+    if response:
+        return None if response.notify and seen else "not_notified"
+    if not seen:
+        return "empty"
+    if kind == "script" and is_gated(seen):
+        return "marker"
+    if is_marker(seen) or (kind == "wake" and is_wake_marker(seen)):
+        return "marker"
+    return None
 
 
 def without_markers(text: str) -> str:

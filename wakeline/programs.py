@@ -13,6 +13,7 @@ from wakeline.folders import Placement
 from wakeline.home import Profile
 from wakeline.jobs import Job
 from wakeline.masking import Mask, secret_values
+from wakeline.pipelines import with_pipefail
 from wakeline.runs import Run
 
 # What a login session or a network may or may not have. A job that lists one takes it if it is there.
@@ -25,14 +26,27 @@ SESSION_VARIABLES = (
 
 def argv_for(job: Job, placement: Placement, profile: Profile) -> tuple[str, ...]:
     if placement.script is not None:
-        return (
-            *_interpreter(job, placement.script, placement.runtime, profile),
-            str(placement.script),
-            *job.args,
-        )
+        interpreter = _interpreter(job, placement.script, placement.runtime, profile)
+        if job.pipefail:
+            # The kernel takes no option for a #! line, so the shell that the line names is started here.
+            interpreter = with_pipefail(interpreter or _shebang(placement.script))
+        return (*interpreter, str(placement.script), *job.args)
     if isinstance(job.command, tuple):
         return job.command
-    return (job.shell or "/bin/bash", "-c", job.command or "")
+    return shell_argv(job, job.command or "")
+
+
+def shell_argv(job: Job, command: str) -> tuple[str, ...]:
+    """How a line of shell is run for this job: its command, its `verify`, its watcher's or its agent's."""
+    shell = (job.shell or "/bin/bash",)
+    return (*(with_pipefail(shell) if job.pipefail else shell), "-c", command)
+
+
+def _shebang(script: Path) -> tuple[str, ...]:
+    """The words of the script's #! line. A file without one is its own program."""
+    with script.open("rb") as file:
+        line = os.fsdecode(file.readline(256))
+    return tuple(line[2:].split()) if line.startswith("#!") else (str(script),)
 
 
 def _interpreter(job: Job, script: Path, runtime: str, profile: Profile) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """A tool, as every source of tools describes it: built in, a plugin, or an MCP server."""
 
+import json
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -24,6 +25,10 @@ BUILT_IN = {
 }
 
 
+class ToolFailed(Exception):
+    """A tool ran, and its answer says that it did not work. The model is told that answer as it is."""
+
+
 @dataclass(frozen=True)
 class Tool:
     """`call` runs in a thread of its own, and an awaitable that it returns on the worker's event loop.
@@ -39,6 +44,17 @@ class Tool:
     call: Callable[[dict[str, Any]], Answer]
     # It heeds the run's deadline and cancel itself, so the run waits for it to end.
     bounded: bool = False
+
+
+def reports_failure(answer: str) -> bool:
+    """Plugins follow Hermes's habit of answering a failure with JSON such as {"error": "..."}."""
+    try:
+        parsed = json.loads(answer)
+    except (ValueError, RecursionError):
+        return False
+    if not isinstance(parsed, dict):
+        return False
+    return bool(parsed.get("error")) or parsed.get("success") is False or parsed.get("ok") is False
 
 
 def shortened(text: str, limit: int) -> str:

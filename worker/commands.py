@@ -11,16 +11,20 @@ from worker.workplace import Workplace
 def run_command(workplace: Workplace, output: Output) -> Result:
     job = workplace.job
     argv = argv_for(job, workplace.placement, workplace.profile)
-    outcome = workplace.run(argv, job.timeout, output.write, "agent" if job.made_by else "owner")
+    outcome = workplace.run(argv, job.timeout, output.write, workplace.author)
     stdout, stderr = output.end()
-    reason = _reason(outcome, workplace)
     return Result(
         status=outcome.status,
-        reason=reason and workplace.mask.text(reason),
+        reason=reason_for(outcome, workplace),
         exit_code=outcome.exit_code,
         stdout=stdout,
         stderr=stderr,
     )
+
+
+def reason_for(outcome: Outcome, workplace: Workplace) -> str | None:
+    reason = _reason(outcome, workplace)
+    return reason and workplace.mask.text(reason)
 
 
 def _reason(outcome: Outcome, workplace: Workplace) -> str | None:

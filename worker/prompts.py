@@ -37,6 +37,7 @@ class Prompts:
                 update={"output": "", "reason": f"its script{':' * failed} {script.reason}"}
             )
         if run.job.script and (not script.stdout.strip() or is_gated(script.stdout)):
+            # No work was done, so there is nothing for `verify` to check.
             return script.model_copy(update={"output": "", "reason": "its script found nothing to do"})
 
         from worker.agent.turn import Turn

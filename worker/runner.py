@@ -16,12 +16,14 @@ from wakeline.runs import Result, Run
 from wakeline.service import Lifeline, Stopped
 from wakeline.store.attempts import Gate, Lease
 from wakeline.store.queues import Ticket
+from worker.always_send import require_report
 from worker.commands import run_command
 from worker.leases import Attempt, Leases
 from worker.mirror import Mirror
 from worker.output import Output
 from worker.prompts import Prompts
 from worker.sandbox.runtimes import Sandbox
+from worker.verifier import Verifier
 from worker.workplace import Workplace
 
 log = logging.getLogger(__name__)
@@ -31,6 +33,10 @@ def _said(text: str, context: Context) -> Result:
     return Result(
         status="succeeded", output=mask_for(context.profile, context.store.connection.url).text(text)
     )
+
+
+def _message(run: Run, context: Context) -> Result:
+    return _said(f"{run.job.text}\n{run.change or ''}".rstrip(), context)
 
 
 class Runner:
@@ -83,7 +89,7 @@ class Runner:
         return Gate.of(self._home.profile(ticket.profile).usable_settings, self._clock())
 
     def _result(self, run: Run, attempt: Attempt) -> Result:
-        profile, redis = self._home.profile(run.profile), self._lifeline.store.connection
+        profile = self._home.profile(run.profile)
         current_profile.set(profile)
         try:
             if mirror := self._mirror:
@@ -92,17 +98,8 @@ class Runner:
                 raise WakelineError(
                     f"profile {run.profile} is not on this worker's machine", "Check its `queue`."
                 )
-            job, context = run.job, Context(profile, self._platforms, self._lifeline.store)
-            if job.kind == "message":
-                return _said(f"{job.text}\n{run.change or ''}".rstrip(), context)
-            if job.kind == "chat" and not job.asks_model:
-                return _said(slash.answer(context, job.chat or "", str(job.command), run.id), context)
-            workplace = Workplace(run, profile, self._sandbox, redis, attempt.cancel)
-            output = attempt.output = Output(workplace.mask)
-            if job.asks_model:
-                result = self.prompts.run(run, context, workplace, output, attempt.cancel)
-            else:
-                result = run_command(workplace, output)
+            context = Context(profile, self._platforms, self._lifeline.store)
+            result = require_report(run.job, self._act(run, context, attempt))
         except Stopped:
             result = Result(status="cancelled")
         except (WakelineError, OSError) as error:
@@ -119,3 +116,20 @@ class Runner:
             reason = "its worker was stopped, and the run outlasted `worker.grace`"
             return result.model_copy(update={"status": "failed", "reason": reason, "interrupted": True})
         return result.model_copy(update={"reason": "cancelled by hand"})
+
+    def _act(self, run: Run, context: Context, attempt: Attempt) -> Result:
+        """The job's action, followed by its `verify`."""
+        job = run.job
+        if not job.uses_sandbox:
+            return _message(run, context)
+        if job.kind == "chat" and not job.asks_model:
+            return _said(slash.answer(context, job.chat or "", str(job.command), run.id), context)
+        workplace = Workplace(run, context.profile, self._sandbox, context.store.connection, attempt.cancel)
+        output = attempt.output = Output(workplace.mask)
+        if job.asks_model:
+            # The agent runs `verify` itself, since it gets a chance to put a failure right.
+            return self.prompts.run(run, context, workplace, output, attempt.cancel)
+        verifier = Verifier(workplace, output)
+        if job.kind == "message":
+            return verifier.checked(_message(run, context))
+        return verifier.checked(run_command(workplace, output))

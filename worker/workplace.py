@@ -1,6 +1,7 @@
 """Where one run's commands go: its folder, its variables and its walls."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from threading import Event
 from typing import Literal
@@ -26,6 +27,8 @@ class Workplace:
         self.job = run.job
         self.profile = profile
         self.placement = place(run.job, profile)
+        # Who wrote the job's own commands.
+        self.author: Tenant = "agent" if run.job.made_by else "owner"
         self.env = environment_for(run, self.placement.runtime, profile)
         self.mask = mask_for(profile, redis.url, self.env)
         self._sandbox = sandbox
@@ -39,13 +42,17 @@ class Workplace:
         sink: Sink,
         tenant: Tenant,
         env: dict[str, str] | None = None,
+        *,
+        fresh: bool = False,
     ) -> Outcome:
+        """`fresh` asks for a container of its own, even if the job does not."""
+        enclosure = self._enclosure(tenant)
         command = Command(
             argv=tuple(argv),
             cwd=self.placement.cwd,
             env=self.env if env is None else env,
             timeout=timeout,
-            enclosure=self._enclosure(tenant),
+            enclosure=replace(enclosure, fresh=True) if fresh else enclosure,
             keep_children=self.job.keep_children,
         )
         return self._sandbox.run(self.placement.runtime, command, sink, self._cancel)

@@ -3,29 +3,17 @@
 import re
 import unicodedata
 
+from wakeline.printable import printable as printable
+
 # Invisible, and no place for a line break. Inside a mention it keeps a platform from seeing one.
 JOINER = "\u2060"
 
-_TERMINAL_CODE = re.compile(
-    r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]"  # colours and cursor moves
-    r"|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)"  # window titles and links
-    r"|\x1b[ -/]*[0-~]"
-)
-_LINE_END = re.compile(r"\r+\n?|[\x0b\x0c\x85\u2028\u2029]")
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ufeff]")
-_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _FLAG_LETTER = re.compile(r"[\U0001f1e6-\U0001f1ff]")
 # Joiners, the later letters of a Korean syllable, Thai and Lao AM, kana voicing, skin tones, and flag tags.
 _EXTENDER = re.compile(
     r"[\u200c\u200d\u1160-\u11ff\ud7b0-\ud7ff\u0e33\u0eb3\uff9e\uff9f\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]"
 )
 _VIRAMA = 9  # the combining class of the sign that fuses two Indic consonants
-
-
-def printable(text: str) -> str:
-    """Without terminal codes and control characters, and with one kind of line end."""
-    text = _LINE_END.sub("\n", _TERMINAL_CODE.sub("", text))
-    return _SURROGATE.sub("\ufffd", _CONTROL.sub("", text))
 
 
 def utf16_length(text: str) -> int:

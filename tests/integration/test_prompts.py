@@ -162,7 +162,7 @@ def test_a_marker_is_not_sent(agent, webhook):
         ([Fail(503)], 4, "model small: HTTP 503: overloaded."),
         ([Fail(401, "bad key")], 1, "model small: HTTP 401: bad key. Check its API key."),
         (
-            [Call("skills_list")],
+            [Call("skills_list", {"category": name}) for name in "abcde"],
             5,
             "the agent was not done after 5 requests. Narrow the job, or raise `agent.max_requests`.",
         ),

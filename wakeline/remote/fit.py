@@ -9,9 +9,15 @@ from wakeline.remote.agents import AGENTS, RemoteAgent
 
 def check_agent_fit(job: Job, profile: Profile, endpoint: Endpoint) -> None:
     """Neither API can hold a turn to some tools, and a job must not get more than it was given."""
+    agent = AGENTS[endpoint.protocol]
+    if job.pipefail:
+        raise NotSetUp(
+            f"{agent.name} runs commands in its own terminal, which Wakeline cannot give that option",
+            "Remove it, and check the outcome with `verify`. Start that with `set -o pipefail;` if it has a pipe.",
+            field="pipefail",
+        )
     if job.toolsets is None and profile.settings.agent.toolsets is None:
         return
-    agent = AGENTS[endpoint.protocol]
     remove = (
         f"Remove `agent.toolsets` from {profile.config_file}"
         if job.toolsets is None

@@ -8,6 +8,7 @@ from pydantic_ai.messages import (
     ModelRequest,
     ModelResponse,
     SystemPromptPart,
+    ToolCallPart,
     ToolReturnPart,
     UserPromptPart,
 )
@@ -23,6 +24,7 @@ from worker.agent.deadline import Deadline
 from worker.agent.endings import LONGEST_SUMMARY, Ending, Reply, Report, raise_reported_failure, visible
 from worker.agent.history import as_messages, newest_within
 from worker.agent.mcp.servers import McpServers
+from worker.agent.repetition import STOP_AT, WARN_AT, WARNING, Repetition
 from worker.agent.requests import Requests, TooLong
 from worker.agent.toolbox import Toolbox
 from worker.agent.turn import Turn
@@ -39,18 +41,27 @@ class Conversation:
         for problem in self._plugins.problems:
             turn.note(problem)
         job, profile = turn.run.job, turn.context.profile
-        report = Report(job.name) if job.kind == "wake" else None
-        self._ending: Ending = report or Reply()
+        report = Report(job.name, job.always_send) if job.kind == "wake" else None
+        self._ending: Ending = report or Reply(job.always_send)
         self._toolbox = Toolbox(turn, deadline, self._plugins, mcp, report)
         lines = (
             turn.context.store.chats.transcript(profile.name, job.chat or "") if job.kind != "prompt" else []
         )
         self._history = newest_within(lines, profile.settings.pulse.history)
+        self._system = ""
+        self._messages: list[ModelMessage] = []
+        self._requests_made = 0
 
     def reply(self) -> str:
         """Raises WakelineError, BudgetSpent or Interrupted."""
+        return self._reply_to(self._deadline.in_thread(lambda: briefing.task(self._turn)))
+
+    def follow_up(self, text: str) -> str:
+        self._ending.restart()
+        return self._reply_to(text)
+
+    def _reply_to(self, task: str) -> str:
         turn, plugins, in_thread = self._turn, self._plugins, self._deadline.in_thread
-        task = in_thread(lambda: briefing.task(turn))
         chat = turn.run.job.chat if turn.run.job.kind != "prompt" else None
         facts: dict[str, Any] = {
             "session_id": turns_id(chat) if chat else turn.run.id,
@@ -63,9 +74,12 @@ class Conversation:
             "platform": chat.partition(":")[0] if chat else "cron",
         }
         added = in_thread(lambda: plugins.pre_llm_call(turn.note, **facts))
-        system = in_thread(lambda: briefing.system_prompt(turn, self._toolbox.built_in, self._memory(task)))
         mask = turn.workplace.mask
-        text = self._converse(mask.text(system), mask.text("\n\n".join([task, *added])))
+        if not self._system:
+            self._system = mask.text(
+                in_thread(lambda: briefing.system_prompt(turn, self._toolbox.built_in, self._memory(task)))
+            )
+        text = self._converse(mask.text("\n\n".join([task, *added])))
 
         raise_reported_failure(text)
         facts["model"] = self._requests.model
@@ -93,23 +107,24 @@ class Conversation:
             self._turn.note(f"The run has no memory: {error}")
             return ""
 
-    def _converse(self, system: str, task: str) -> str:
+    def _converse(self, task: str) -> str:
         most, ending = self._turn.context.profile.settings.agent.max_requests, self._ending
-        messages: list[ModelMessage] = [ModelRequest([UserPromptPart(task)])]
-        for number in range(most):
+        messages, repetition = self._messages, Repetition()
+        messages.append(ModelRequest([UserPromptPart(task)]))
+        while self._requests_made < most:
             tools = self._toolbox.offer()
-            if number == 0:
-                system += "".join(f"\nNot available in this run: {lack}" for lack in self._toolbox.lacks)
-            response = self._ask(system, messages, tools)
+            if self._requests_made == 0:
+                self._system += "".join(
+                    f"\nNot available in this run: {lack}" for lack in self._toolbox.lacks
+                )
+            self._requests_made += 1
+            response = self._ask(self._system, messages, tools)
             text = self._text_of(response)
             ending.heard(text)
             messages += [response] if text or response.tool_calls else []
             if calls := response.tool_calls:
-                messages.append(
-                    ModelRequest(
-                        [ToolReturnPart(c.tool_name, self._toolbox.call(c), c.tool_call_id) for c in calls]
-                    )
-                )
+                if self._call_tools(calls, repetition) >= STOP_AT:
+                    return self._stop_repeating(calls)
             elif nudge := ending.nudge():
                 messages.append(ModelRequest([UserPromptPart(nudge)]))
             else:
@@ -120,6 +135,25 @@ class Conversation:
             return ending.output()
         fix = "Narrow the job, or raise `agent.max_requests`."
         raise WakelineError(f"the agent was not done after {most} requests", fix)
+
+    def _call_tools(self, calls: list[ToolCallPart], repetition: Repetition) -> int:
+        """Adds their results to the messages. Returns how often the model has now made this same step."""
+        answered = [(call, self._toolbox.call(call)) for call in calls]
+        results = [ToolReturnPart(call.tool_name, answer, call.tool_call_id) for call, answer in answered]
+        self._messages.append(ModelRequest(results))
+        times = repetition.count([(call.tool_name, str(call.args), answer) for call, answer in answered])
+        if times == WARN_AT:
+            self._messages.append(ModelRequest([UserPromptPart(WARNING)]))
+        return times
+
+    def _stop_repeating(self, calls: list[ToolCallPart]) -> str:
+        names = ", ".join(dict.fromkeys(call.tool_name[:100] for call in calls))
+        cause = f"the agent was stopped for repeating itself: it called {names} {STOP_AT} times with the same result"
+        if not self._ending.response:
+            raise WakelineError(cause, "See its tool calls in the run, and make the job's task clearer.")
+        # A wake that has responded has done its work, so its report still counts.
+        self._turn.note(f"After it had responded, {cause}.")
+        return self._ending.output()
 
     def _text_of(self, response: ModelResponse) -> str:
         text = visible(response.text or "")

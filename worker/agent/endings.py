@@ -38,6 +38,9 @@ class Ending(Protocol):
 
     def output(self) -> str: ...
 
+    def restart(self) -> None:
+        """Forgets the reply so far, because the model is asked for a new one."""
+
 
 class Reply:
     """The last reply is the output. An empty one is asked for once more."""
@@ -45,7 +48,11 @@ class Reply:
     over = False
     response: Response | None = None
 
-    def __init__(self) -> None:
+    def __init__(self, always_send: bool) -> None:
+        self._always_send = always_send
+        self.restart()
+
+    def restart(self) -> None:
         self._text = ""
         self._nudged = False
 
@@ -58,6 +65,8 @@ class Reply:
         if self._nudged:
             raise WakelineError("the model's reply was empty, also when it was asked again")
         self._nudged = True
+        if self._always_send:
+            return "Your reply was empty. Write it now."
         return "Your reply was empty. Write it now, or exactly [SILENT] if there is nothing to tell."
 
     def output(self) -> str:
@@ -75,10 +84,14 @@ class _Respond(Fields):
 class Report:
     """A wake's. If it says `notify`, the chat gets words, and never a marker."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, always_send: bool) -> None:
+        self._name = name
+        self._always_send = always_send
+        self.restart()
+
+    def restart(self) -> None:
         self.over = False
         self.response: Response | None = None
-        self._name = name
         self._texts: list[str] = []
         self._responded_at = 0
         self._nudged = False
@@ -112,7 +125,10 @@ class Report:
             return last if is_wake_marker(last) else without_last_marker(last)
         if not self.response.notify:
             return ""
-        return self._report() or f"Wake {self._name} wanted your attention, but wrote no report."
+        report = self._report()
+        if not report and self._always_send:
+            raise WakelineError("it wrote no report, but `always_send` asks for one from every run")
+        return report or f"Wake {self._name} wanted your attention, but wrote no report."
 
     def _since_call(self) -> list[str]:
         texts = list(dict.fromkeys(filter(None, map(without_markers, self._texts[self._responded_at :]))))

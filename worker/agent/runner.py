@@ -16,6 +16,7 @@ from worker.agent.deadline import Deadline, Interrupted
 from worker.agent.mcp.servers import McpServers
 from worker.agent.remote.visit import Visit
 from worker.agent.turn import Turn
+from worker.agent.verifying import Agent, verified
 from worker.batching import unbatch
 from worker.meter import BudgetSpent
 
@@ -38,10 +39,11 @@ class AgentRunner:
     def run(self, turn: Turn, seconds: float, cancel: Event) -> Result:
         mask = turn.workplace.mask
         try:
-            reply = self._reply(turn, Deadline(seconds, cancel, self._loop))
-            result = Result(
-                status="succeeded", output=shortened(mask.text(reply), _LONGEST_REPLY), response=turn.response
-            )
+            deadline = Deadline(seconds, cancel, self._loop)
+            agent, reply = self._first_reply(turn, deadline)
+            reply, failure = verified(turn, deadline, agent, reply)
+            result = failure or Result(status="succeeded", response=turn.response)
+            result = result.model_copy(update={"output": shortened(mask.text(reply), _LONGEST_REPLY)})
         except Interrupted as stop:
             result = Result(
                 status=stop.status, reason=f"timed out after {format_duration(turn.run.job.timeout)}"
@@ -55,12 +57,13 @@ class AgentRunner:
         facts = {"notes": (*turn.notes, *result.notes), "tool_calls": tuple(turn.tool_calls)}
         return result.model_copy(update={"output": result.output or "", **facts})
 
-    def _reply(self, turn: Turn, deadline: Deadline) -> str:
+    def _first_reply(self, turn: Turn, deadline: Deadline) -> tuple[Agent, str]:
         job = turn.run.job
         first, *fallbacks = endpoints(turn.context.profile, job.model, turn.note)
         if first.is_agent:
             try:
-                return Visit(turn, deadline, first).reply()
+                visit = Visit(turn, deadline, first)
+                return visit, visit.reply()
             except Unreachable as error:
                 # No other model knows the conversation that a wake has named.
                 if not fallbacks or job.session:
@@ -69,9 +72,9 @@ class AgentRunner:
         with deadline.paused(), self._lock:
             from worker.agent.conversation import Conversation  # 80 MB that a remote agent does without
 
-        return Conversation(
-            turn, deadline, fallbacks if first.is_agent else [first, *fallbacks], self._mcp
-        ).reply()
+        models = fallbacks if first.is_agent else [first, *fallbacks]
+        conversation = Conversation(turn, deadline, models, self._mcp)
+        return conversation, conversation.reply()
 
     def _mcp(self) -> McpServers:
         with self._lock:

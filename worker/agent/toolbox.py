@@ -13,7 +13,7 @@ from wakeline.operations.cronjob import cronjob_tool
 from wakeline.operations.pulse import pulse_tool
 from wakeline.plugins import Plugins
 from wakeline.runs import ToolCall
-from wakeline.tools import BUILT_IN, LONGEST_ANSWER, Tool, shortened
+from wakeline.tools import BUILT_IN, LONGEST_ANSWER, Tool, ToolFailed, reports_failure, shortened
 from worker.agent.deadline import Deadline
 from worker.agent.endings import Report
 from worker.agent.mcp.servers import McpServers
@@ -99,6 +99,8 @@ class Toolbox:
         answer, ok = "The run ended before the tool did.", False
         try:
             answer, ok = self._answer(part), True
+        except ToolFailed as failure:
+            answer = str(failure)
         except WakelineError as error:
             answer = f"Error: {error}"
         except Exception as error:
@@ -122,4 +124,8 @@ class Toolbox:
         except (ValueError, AssertionError, TypeError):
             raise BadInput("the arguments are not a JSON object", "Call it again.") from None
         answer = tool.call(arguments) if tool.bounded else deadline.in_thread(lambda: tool.call(arguments))
-        return str(deadline.on_loop(answer) if inspect.isawaitable(answer) else answer)
+        text = str(deadline.on_loop(answer) if inspect.isawaitable(answer) else answer)
+        # A plugin may also stand behind the memory tool. Other tools' JSON is data, such as a file's content.
+        if (tool in self._of_plugins or tool.toolset == "memory") and reports_failure(text):
+            raise ToolFailed(text)
+        return text

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from wakeline.durations import format_duration
 from wakeline.errors import WakelineError
+from wakeline.programs import shell_argv
 from wakeline.runs import Run
 from worker.sandbox.command import Enclosure, Outcome, Stream
 from worker.watchers.check import Finding, Setting
@@ -34,7 +35,7 @@ class CommandCheck:
             if len(output[stream]) <= _MOST_BYTES:
                 output[stream] += data
 
-        argv = (job.shell or "/bin/bash", "-c", setting.watch.subject)
+        argv = shell_argv(job, setting.watch.subject)
         outcome = place.run(argv, job.timeout, keep, "agent" if job.made_by else "owner", env)
         if outcome.status != "succeeded":
             said = place.mask.text(output["stderr"].decode(errors="replace")).strip().splitlines()[-1:]

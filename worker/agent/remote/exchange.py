@@ -20,6 +20,7 @@ class Question:
     task: str
     session: str
     named: bool  # the session is one of the user's, and not one that Wakeline keeps
+    follows_up: bool = False  # this run has had a turn in the session already
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """What a remote agent is told, and in which of its conversations. Persona, memory and tools are its own."""
 
+from wakeline.jobs import Job
 from wakeline.messages import digest
 from wakeline.schedules import describe
 from wakeline.tools import shortened
@@ -11,16 +12,21 @@ DONE_MARKER = "[DONE]"
 _MOST_POSTS, _LONGEST_POST = 5, 4000
 
 _DELIVERY = "Wakeline delivers your reply, so do not send it yourself, and do not schedule this again."
-_RULES = {
-    "prompt": f"{briefing.RULES['prompt']}\n{_DELIVERY}",
-    "wake": f"""\
+_WAKE_SILENCE = """\
+Write one only if they would want to be interrupted for it.
+Otherwise, and if you have told them already, reply with exactly [SILENT]."""
+
+
+def _rules(job: Job) -> str:
+    if job.kind == "prompt":
+        return f"{briefing.rules(job)}\n{_DELIVERY}"
+    if job.kind == "wake":
+        return f"""\
 Nobody has written: a wake gives you this turn, and its note says why. Do what the note asks.
-Your last reply is sent to the user as it is. Write one only if they would want to be interrupted for it.
-Otherwise, and if you have told them already, reply with exactly [SILENT].
+Your last reply is sent to the user as it is. {briefing.ALWAYS_REPORT if job.always_send else _WAKE_SILENCE}
 If you could not do it, make {briefing.FAILURE_MARKER} the first line, and say why below it.
-{_DELIVERY}""",
-    "chat": "You are in a chat. Reply briefly, in Markdown.",
-}
+{_DELIVERY}"""
+    return "You are in a chat. Reply briefly, in Markdown."
 
 
 def question_for(turn: Turn) -> Question:
@@ -36,7 +42,7 @@ def question_for(turn: Turn) -> Question:
     # Not among the rules: if those changed with each turn, no model could cache a long conversation.
     when = "" if job.kind == "chat" else f"({briefing.situation(turn)}{folder})"
     task = "\n\n".join(filter(None, [*posts, *briefing.inputs(turn), when, ask]))
-    rules = f"{_RULES[job.kind]}\n{briefing.DATA_RULE}"
+    rules = f"{_rules(job)}\n{briefing.DATA_RULE}"
     return Question(rules, mask.text(task), session, named=job.session is not None)
 
 

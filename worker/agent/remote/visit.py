@@ -1,6 +1,7 @@
 """One run in a remote agent. The agent acts on a request, so one that may have reached it is never repeated."""
 
 import re
+from dataclasses import replace
 
 import httpx
 
@@ -42,7 +43,15 @@ class Visit:
         if job.kind == "chat" and turn.run.attempt > 1:
             fix = "It may have acted on your message, so it was not asked again."
             raise WakelineError(f"the worker stopped while {self._name} was answering", fix)
-        question = self._deadline.in_thread(lambda: question_for(turn))
+        self._first_question = self._deadline.in_thread(lambda: question_for(turn))
+        return self._reply_to(self._first_question)
+
+    def follow_up(self, text: str) -> str:
+        """A new turn in the same session. The first has ended, so the agent is asked nothing twice."""
+        return self._reply_to(replace(self._first_question, task=text, follows_up=True))
+
+    def _reply_to(self, question: Question) -> str:
+        turn, job = self._turn, self._turn.run.job
         turn.reserve(len(question.task) // BYTES_PER_TOKEN + _USUAL_TURN_TOKENS, self._deadline)
         try:
             answer = self._once_it_listens(question)

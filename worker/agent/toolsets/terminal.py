@@ -3,7 +3,8 @@
 from pydantic import Field
 
 from wakeline.fields import Fields
-from wakeline.tools import Tool, typed_tool
+from wakeline.programs import shell_argv
+from wakeline.tools import Tool, ToolFailed, typed_tool
 from worker.agent.deadline import Deadline
 from worker.output import Output
 from worker.workplace import Workplace
@@ -19,7 +20,7 @@ class Terminal(Fields):
 def terminal_tools(workplace: Workplace, deadline: Deadline) -> list[Tool]:
     def terminal(given: Terminal) -> str:
         output, timeout = Output(workplace.mask), min(given.timeout, deadline.left())
-        outcome = workplace.run(("/bin/bash", "-c", given.command), timeout, output.write, "agent")
+        outcome = workplace.run(shell_argv(workplace.job, given.command), timeout, output.write, "agent")
         deadline.left()
         stdout, stderr = output.end()
         ended = (
@@ -32,6 +33,9 @@ def terminal_tools(workplace: Workplace, deadline: Deadline) -> list[Tool]:
             stderr.strip() and f"stderr:\n{stderr.rstrip()}",
             f"[{outcome.cause or ended}]",
         )
-        return "\n".join(part for part in parts if part)
+        answer = "\n".join(part for part in parts if part)
+        if outcome.status != "succeeded":
+            raise ToolFailed(answer)
+        return answer
 
     return [typed_tool("terminal", "terminal", Terminal, terminal, bounded=True)]

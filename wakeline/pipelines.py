@@ -1,0 +1,45 @@
+"""Shell pipelines: whether a command has one, and how a shell is told that a failing stage fails it."""
+
+import re
+from collections.abc import Sequence
+from pathlib import PurePath
+
+from wakeline.errors import BadInput, quoted
+
+# `sh` is left out because it is often dash, whose older releases lack the option. fish gives `-o` another meaning.
+_SHELLS_WITH_PIPEFAIL = ("bash", "zsh", "ksh", "ksh93", "mksh", "ash")
+# Everything in which a `|` is no pipe comes first, so that only a real one reaches the last group.
+_TOKEN = re.compile(
+    r"""
+    \\.
+    | '[^']*'
+    | "(?:\\.|[^"\\])*"
+    | (?<!\S)\#[^\n]*
+    | \|\|
+    | >\|
+    | (?P<pipe>\|)
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+
+
+def has_pipe(command: str) -> bool:
+    return any(token["pipe"] for token in _TOKEN.finditer(command))
+
+
+def with_pipefail(program: Sequence[str]) -> tuple[str, ...]:
+    """Adds the option to the words that start a shell, such as `/usr/bin/env bash -e`.
+
+    Raises BadInput if they start anything but a shell that has it.
+    """
+    names = [PurePath(word).name for word in program]
+    position = 0
+    if names[:1] == ["env"]:
+        position = 2 if names[1:2] == ["-S"] else 1
+    if position >= len(names) or names[position] not in _SHELLS_WITH_PIPEFAIL:
+        raise BadInput(
+            f"this job runs in {quoted(' '.join(program))}, which cannot be given that option",
+            "Run it in bash (see `shell`, `interpreter` or the script's #! line), or remove `pipefail`.",
+            field="pipefail",
+        )
+    return (*program[: position + 1], "-o", "pipefail", *program[position + 1 :])

@@ -1,0 +1,18 @@
+"""What a reader sees of a command's output."""
+
+import re
+
+_TERMINAL_CODE = re.compile(
+    r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]"  # colours and cursor moves
+    r"|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)"  # window titles and links
+    r"|\x1b[ -/]*[0-~]"
+)
+_LINE_END = re.compile(r"\r+\n?|[\x0b\x0c\x85\u2028\u2029]")
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ufeff]")
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Without terminal codes and control characters, and with one kind of line end."""
+    text = _LINE_END.sub("\n", _TERMINAL_CODE.sub("", text))
+    return _SURROGATE.sub("\ufffd", _CONTROL.sub("", text))

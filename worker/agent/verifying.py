@@ -1,0 +1,37 @@
+"""`verify` after an agent's reply. The agent is shown a failure once, and may put it right."""
+
+from typing import Protocol
+
+from wakeline.errors import WakelineError
+from wakeline.runs import Result
+from worker.agent import briefing
+from worker.agent.deadline import Deadline
+from worker.agent.turn import Turn
+from worker.meter import BudgetSpent
+from worker.verifier import Verifier
+
+
+class Agent(Protocol):
+    def follow_up(self, text: str) -> str:
+        """Goes on with the conversation of its first reply, and returns the reply that replaces that one."""
+
+
+def verified(turn: Turn, deadline: Deadline, agent: Agent, reply: str) -> tuple[str, Result | None]:
+    """Returns the agent's final reply, and the run's failure if `verify` does not pass."""
+    if not turn.run.job.verify:
+        return reply, None
+    verifier = Verifier(turn.workplace, turn.output)
+    failure = verifier.failure(deadline.left())
+    # A command without an exit code never started or never ended, which is not the agent's to mend.
+    if failure is None or failure.status != "failed" or failure.exit_code is None:
+        return reply, failure
+
+    turn.note(f"The agent was asked to put this right: {failure.reason}.")
+    turn.response = None
+    try:
+        reply = agent.follow_up(turn.workplace.mask.text(briefing.failed_verify(turn.run.job, failure)))
+    except (WakelineError, BudgetSpent) as error:
+        # The work has been done and has failed its check, so this is neither a skip nor a run that cannot start.
+        reason = turn.workplace.mask.text(f"{failure.reason}, and then {error}")
+        return reply, failure.model_copy(update={"reason": reason})
+    return reply, verifier.failure(deadline.left())
