@@ -8,7 +8,7 @@ from wakeline.errors import BadInput
 from wakeline.jobs import Job
 from wakeline.operations.context import Context
 from wakeline.remote.fit import agent_of
-from wakeline.targets import LOCAL, shown_target, split_targets
+from wakeline.targets import LOCAL, shown_target, shown_targets
 
 
 def action_of(job: Job) -> str:
@@ -19,7 +19,7 @@ def action_of(job: Job) -> str:
 
 
 def where_it_runs(context: Context, job: Job) -> str | None:
-    if job.kind == "message":
+    if not job.uses_sandbox:
         return None
     sandbox = context.profile.sandbox
     image = job.image or sandbox.image or "the job image"
@@ -27,23 +27,48 @@ def where_it_runs(context: Context, job: Job) -> str | None:
     queue = "" if job.queue == "default" else f", by a worker of queue {job.queue}"
     place += f", in {job.cwd or context.profile.workspace}"
     if agent := agent_of(job, context.profile):
-        place = f"in {agent.name}, with its own tools" + f"; its script {place}" * bool(job.script)
+        sandboxed = " and ".join(name for name in ("script", "verify") if getattr(job, name))
+        place = f"in {agent.name}, with its own tools" + (f"; its {sandboxed} {place}" if sandboxed else "")
+    elif job.kind == "message":
+        place = f"its verify {place}"
     return f"{place}{queue}, for at most {format_duration(job.timeout)}"
 
 
 def when_it_speaks(context: Context, job: Job) -> str:
-    chats, home = [shown_target(text) for text in split_targets(job.deliver)], []
+    chats, home = _chats(context, job, job.deliver), ""
+    alert_to = job.alert_to or context.profile.usable_settings.delivery.alert_to
     with suppress(BadInput):
-        chats = [
-            shown_target(str(t)) for t in context.routes.resolve_all(job.deliver, job.origin) if t != LOCAL
-        ]
-        home = [shown_target(str(target)) for target in context.routes.home()]
+        home = ", ".join(shown_target(str(target)) for target in context.routes.home())
+    if chats and not alert_to:
+        if job.silent:
+            return f"to {chats}, only when it fails"
+        also = ", and when it fails" if job.uses_sandbox else ""
+        return f"to {chats}, {_when_it_has_news(job)}{also}"
+
+    alerts = _chats(context, job, alert_to or "local")
+    if not alerts and home:
+        alerts = f"the home channel ({home})"
+    if chats and not job.silent:
+        return f"to {chats}, {_when_it_has_news(job)}; its failures go to {alerts or 'nobody'}"
+    if job.kind == "wake" and not chats:
+        return "in `wakeline chat`" + (f"; its failures go to {alerts}" if alert_to and alerts else "")
+    if alerts:
+        return f"only when it fails, to {alerts}"
     if chats:
-        news = "has something to say" if job.asks_model else "prints something"
-        when = "each time" if job.kind == "message" else f"when it {news}, and when it fails"
-        return f"to {', '.join(chats)}, {'only when it fails' if job.silent else when}"
-    if job.kind == "wake":
-        return "in `wakeline chat`"
-    if home:
-        return f"only when it fails, to the home channel ({', '.join(home)})"
+        return "never: it is silent, and there is no home channel for alerts"
     return "never: it has no --deliver, and there is no home channel for alerts"
+
+
+def _when_it_has_news(job: Job) -> str:
+    if job.kind == "message" or job.always_send:
+        return "each time"
+    return "when it has something to say" if job.asks_model else "when it prints something"
+
+
+def _chats(context: Context, job: Job, targets: str) -> str:
+    """Where the targets lead. Those that cannot be resolved just now are shown as they are written."""
+    try:
+        resolved = context.routes.resolve_all(targets, job.origin)
+    except BadInput:
+        return shown_targets(targets)
+    return ", ".join(shown_target(str(target)) for target in resolved if target != LOCAL)

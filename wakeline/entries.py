@@ -16,7 +16,8 @@ Entry = dict[str, Any]
 # Printed with a job, here or by Hermes, but not part of its definition.
 STATE_FIELDS = frozenset(
     "enabled state fires failures profile source created_at updated_at next_run_at last_run_id last_run_at "  # noqa: SIM905
-    "last_status last_error last_delivery_error paused_at paused_reason schedule_display trouble chat".split()
+    "last_success_at last_status last_error last_delivery_error paused_at paused_reason schedule_display "
+    "trouble chat".split()
 )
 _ACTIONS = "Give `prompt`, `command`, `script` or `text`."
 

@@ -9,25 +9,15 @@ from wakeline.folders import resolved
 from wakeline.home import Profile
 from wakeline.jobs import Job
 from wakeline.operations.context import Context
+from wakeline.reach import FIELDS, TRIGGERS, Barred, FieldReach, Inherits, Scope, Sets, Trigger
 from wakeline.targets import LOCAL, Target, shown_target
 from wakeline.tools import BUILT_IN
 from wakeline.watch_access import check_watch
 
-# The agent sets none of these: a job that it makes has its maker's.
-_INHERITED = ("image", "memory", "cpus", "network", "fresh", "queue", "model", "budget", "origin")
-_DEFAULTS = ("runtime", "cwd", "mounts", "env", "env_allowlist", "deliver", "tz")
-_AGENT_ONLY = ("model", "budget")
 _SANDBOX_ONLY = ("image", "memory", "cpus", "network", "fresh", "mounts")
 # A job that calls a model more often than this is a loop, and not a schedule.
 _SHORTEST_PERIOD = 60
 _MOST_RETRIES, _LONGEST_TIMEOUT = 3, 3600
-# A watcher reads for its maker, so the maker must have one of these.
-_WATCHER_TOOLSETS = {
-    "file": {"file", "terminal"},
-    "process": {"terminal"},
-    "url": {"web"},
-    "command": {"terminal"},
-}
 
 
 def toolsets_of(job: Job, profile: Profile) -> frozenset[str] | None:
@@ -59,10 +49,11 @@ class Grant:
         # A chat's turn and an MCP client have ids that no job holds, and `check` is lenient with the maker's own.
         if str(entry.get("id")).strip() == self.maker.id:
             raise BadInput("it is taken", "Choose another, or leave it out.", field="id")
-        own = self.maker.model_dump(mode="json", include={*_INHERITED, *_DEFAULTS}, exclude_defaults=True)
-        if kind not in ("prompt", "wake"):
-            own = {name: value for name, value in own.items() if name not in _AGENT_ONLY}
-        elif (toolsets := toolsets_of(self.maker, self.context.profile)) is not None:
+        asks_model = kind in ("prompt", "wake")
+        names = {name for name, reach in FIELDS.items() if _is_passed_on(reach, asks_model)}
+        own = self.maker.model_dump(mode="json", include=names, exclude_defaults=True)
+        toolsets = toolsets_of(self.maker, self.context.profile)
+        if asks_model and toolsets is not None:
             own["toolsets"] = sorted(toolsets - {"cronjob"})
         if entry.get("runtime") == "host":
             own = {name: value for name, value in own.items() if name not in _SANDBOX_ONLY or value == "none"}
@@ -99,14 +90,37 @@ class Grant:
 
     def _check_rights(self, job: Job) -> None:
         self._check_targets(job)
-        if job.queue != self.maker.queue:
-            raise _beyond("queue", job.queue, None)
         # They may be secrets that the owner gave to this job alone.
         if given := job.env.items() - self.maker.env.items() - self._written(job).items():
             raise _beyond("env", min(given)[0], None)
-        if job.kind != "message" or job.schedule.kind in _WATCHER_TOOLSETS:
+        trigger = TRIGGERS.get(job.schedule.kind)
+        if not isinstance(trigger, Trigger):
+            raise _beyond("schedule", job.schedule.kind, None)
+        scopes: set[Scope] = {"all"}
+        if job.uses_sandbox or trigger.toolsets:
             self._check_sandbox(job)
-            self._check_tools(job)
+            self._check_tools(job, trigger)
+            scopes.add("sandbox")
+            if (job.runtime or self.context.profile.sandbox.runtime) == "container":
+                scopes.add("container")
+        if job.asks_model:
+            scopes.add("model")
+        self._check_fields(job, scopes)
+
+    def _check_fields(self, job: Job, scopes: set[Scope]) -> None:
+        """Those that the agent inherits or is barred from."""
+        for name, field in type(job).model_fields.items():
+            reach, makers = FIELDS.get(name, Barred()), getattr(self.maker, name, field.default)
+            if not isinstance(reach, Inherits | Barred) or reach.scope not in scopes:
+                continue
+            if isinstance(reach, Inherits):
+                allowed = [makers]
+            elif reach.unless_makers:
+                allowed = [field.default, makers]
+            else:
+                allowed = [field.default]
+            if getattr(job, name) not in allowed:
+                raise _beyond(name, getattr(job, name), None)
 
     def _check_sources(self, job: Job, seen: set[str]) -> None:
         """What a job prints with more rights than its maker has is the owner's, also at second hand."""
@@ -130,6 +144,13 @@ class Grant:
         for target in routes.resolve_all(job.deliver, job.origin):
             if target not in may:
                 raise _beyond("deliver", shown_target(str(target)), "targets")
+        if job.alert_to is None:
+            return
+        # The chat that hears of its maker's failures may hear of this job's, but gets none of its results.
+        may.update(routes.resolve_all(self.maker.alert_to or "local", self.maker.origin))
+        for target in routes.resolve_all(job.alert_to, job.origin):
+            if target not in may:
+                raise _beyond("alert_to", shown_target(str(target)), "targets")
 
     def _check_sandbox(self, job: Job) -> None:
         profile, maker = self.context.profile, self.maker
@@ -137,11 +158,6 @@ class Grant:
         runtime = job.runtime or usual
         if runtime == "host" and (maker.runtime or usual) != "host" and not allow.host:
             raise _beyond("runtime", "host", "host")
-        for name in ("image", "memory", "cpus", "network") if runtime == "container" else ():
-            if getattr(job, name) != getattr(maker, name):
-                raise _beyond(name, getattr(job, name), None)
-        if job.keep_children and not maker.keep_children:
-            raise _beyond("keep_children", True, None)
 
         # Whole folders only: the agent could swap a subfolder of its own for a link to anywhere.
         def named(text: str | None) -> bool:
@@ -166,16 +182,17 @@ class Grant:
             if name not in (*maker.env_allowlist, *allow.env):
                 raise _beyond("env_allowlist", name, "env")
 
-    def _check_tools(self, job: Job) -> None:
+    def _check_tools(self, job: Job, trigger: Trigger) -> None:
         profile, maker = self.context.profile, self.maker
         has = toolsets_of(maker, profile)
-        needed = _WATCHER_TOOLSETS.get(job.schedule.kind)
+        needed = trigger.toolsets
         if needed and has is not None and not has & needed:
             raise BadInput(
                 f"a run without the toolset {min(needed)} cannot make this watcher", field="schedule"
             )
-        if (job.command or job.script) and has is not None and "terminal" not in has:
-            raise BadInput("a run without the terminal cannot make a job that runs commands", field="kind")
+        if (job.command or job.script or job.verify) and has is not None and "terminal" not in has:
+            field = "kind" if job.command or job.script else "verify"
+            raise BadInput("a run without the terminal cannot make a job that runs commands", field=field)
         if not job.asks_model:
             return
         wants = toolsets_of(job, profile)
@@ -183,9 +200,6 @@ class Grant:
             raise _beyond("toolsets", "all" if wants is None else min(wants - has), None)
         if manages_jobs(job, profile) and job.id != maker.id:
             raise _beyond("manage_jobs", True, None)
-        for name in _AGENT_ONLY:
-            if getattr(job, name) != getattr(maker, name):
-                raise _beyond(name, getattr(job, name), None)
         if job.schedule.kind == "interval" and job.schedule.seconds < _SHORTEST_PERIOD and job.id != maker.id:
             raise BadInput(
                 "the agent's prompt jobs run once a minute at most", "Choose `every 1m`.", field="schedule"
@@ -195,8 +209,13 @@ class Grant:
                 raise _beyond(name, getattr(job, name), None)
         if job.overlap == "allow" and maker.overlap != "allow":
             raise _beyond("overlap", job.overlap, None)
-        if job.session not in (None, maker.session):
-            raise _beyond("session", job.session, None)
+
+
+def _is_passed_on(reach: FieldReach, asks_model: bool) -> bool:
+    """Whether a new job starts with its maker's value of this field."""
+    if isinstance(reach, Inherits):
+        return asks_model or reach.scope != "model"
+    return isinstance(reach, Sets) and reach.defaults_to_makers
 
 
 def _in_scripts(script: str) -> bool:

@@ -284,7 +284,8 @@ class StoredJob:
     def public(self) -> dict[str, Any]:
         """The job as `--json` shows it."""
         zone = self.job.zone
-        times = {name: getattr(self, name) for name in ("created_at", "next_run_at", "last_run_at")}
+        moments = ("created_at", "next_run_at", "last_run_at", "last_success_at")
+        times = {name: getattr(self, name) for name in moments}
         facts = (
             "profile",
             "state",

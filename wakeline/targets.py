@@ -50,6 +50,10 @@ def split_targets(text: str) -> list[str]:
     return [part.strip() for part in parts if part.strip()]
 
 
+def shown_targets(text: str) -> str:
+    return ", ".join(map(shown_target, split_targets(text)))
+
+
 def _spelt(text: str) -> str:
     name, colon, address = text.partition(":")
     name, address = name.strip().lower(), address.strip()

@@ -39,6 +39,10 @@ _VALUES = {
     "retries": ("N", "Further attempts after a failure. Default: 0."),
     "retry_delay": ("TIME", "Before the first retry; it doubles. Default: 5s."),
     "pause_after": ("N", "Pause after this many failed runs in a row. Default: 5 for a prompt job."),
+    "wait_for_outage": ("TIME", "How long a run waits for a model or an engine that is down. Default: 1h."),
+    "expect_every": ("TIME", "Alert if no run succeeds for this long, such as 26h."),
+    "verify": ("CMD", "A command that runs after the action. If it fails, the run fails."),
+    "alert_after": ("N", "Failed runs in a row that make an alert. Default: the profile's, or 1."),
     "repeat": ("N", "Complete after this many runs."),
     "until": ("WHEN", "Expire then, and say so: 'in 30d', a date, never, or (a wake) done."),
     "max_fires": ("N", "End after this many runs, and say so."),
@@ -48,6 +52,7 @@ _VALUES = {
 }
 _LISTS = {
     "deliver": (["--deliver"], "TARGETS", "Where it speaks. Implies --no-silent."),
+    "alert_to": (["--alert-to"], "TARGETS", "Where failures go, if not where results go."),
     "args": (["--arg", "--args"], "TEXT", "An argument of --script. Repeatable."),
     "skills": (["--skill", "--skills"], "A,B", "Skills to load before the prompt."),
     "toolsets": (["--toolsets"], "A,B", "The only toolsets that the agent gets; '' for none."),
@@ -59,6 +64,8 @@ _LISTS = {
 }
 _SWITCHES = {
     "silent": "Whether the output of a successful run stays unsent.",
+    "always_send": "Fail a run that has nothing to say. Implies --no-silent.",
+    "pipefail": "A failing stage fails a pipeline.",
     "urgent": "Speak at once, in quiet hours too.",
     "manage_jobs": "Give the agent the cronjob tool.",
     "fresh": "A new container for each run.",

@@ -2,6 +2,7 @@
 
 from console.cli.printing import clipped, print_facts, print_table, shown_time
 from console.job_words import action_of, when_it_speaks, where_it_runs
+from wakeline.durations import format_duration
 from wakeline.jobs import StoredJob
 from wakeline.operations.context import Context
 from wakeline.operations.jobs import next_times
@@ -15,6 +16,7 @@ _TOLD = (
     "queue",
     "timeout",
     "deliver",
+    "alert_to",
     "origin",
     "silent",
     "env",
@@ -30,6 +32,9 @@ def print_job(context: Context, stored: StoredJob) -> None:
     others = {n: v for n, v in job.model_dump(mode="json", exclude_defaults=True).items() if n not in _TOLD}
     if job.expires:
         others["until"]["expires"] = shown_time(job.expires.astimezone(job.zone))
+    for name in others.keys() & {"expect_every", "wait_for_outage"}:
+        others[name] = format_duration(others[name])
+    success = stored.last_success_at and shown_time(stored.last_success_at.astimezone(job.zone))
     last = stored.last_run_at and shown_time(stored.last_run_at.astimezone(job.zone))
     print_facts(
         {
@@ -41,6 +46,7 @@ def print_job(context: Context, stored: StoredJob) -> None:
             "Schedule": f"{describe(job.schedule)} ({job.tz})",
             "Next": "\n".join(map(shown_time, next_times(stored, 3))),
             "Last": last and f"{stored.last_status} at {last} (run {stored.last_run_id})",
+            "Last success": success if stored.last_status != "succeeded" else None,
             job.kind.capitalize(): action_of(job),
             "Script first": job.script if job.asks_model else None,
             "Runs": where_it_runs(context, job),

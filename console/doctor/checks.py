@@ -14,14 +14,14 @@ from wakeline.documents import read_env
 from wakeline.errors import BadInput
 from wakeline.folders import place
 from wakeline.jobs import Job
-from wakeline.operations.checks import cautions, misplacements, unmet_needs
+from wakeline.operations.checks import cautions, impatience, misplacements, unmet_needs
 from wakeline.operations.context import Context
 from wakeline.operations.jobs import list_jobs
 from wakeline.operations.status import read_status
 from wakeline.placement import runs_here
 from wakeline.programs import argv_for
 from wakeline.settings import read_settings
-from wakeline.targets import shown_target
+from wakeline.targets import shown_target, shown_targets
 from worker.public import engine_version, has_image
 
 
@@ -39,6 +39,7 @@ def examine(context: Context) -> list[Finding]:
     if context.profile.home.joined:  # it sends nothing, and the home checks its own jobs
         jobs = [job for job in jobs if job.queue == "any" or runs_here(job, context.profile)]
     findings += guarded("chats", partial(_home_channel, context))
+    findings += guarded("chats", partial(_default_alert_targets, context))
     for name in [] if context.profile.home.joined else _platforms_in_use(context, jobs):
         findings += guarded(name, partial(_platform, context, name))
     findings += examine_agent(context.profile)
@@ -76,7 +77,7 @@ def _redis(context: Context) -> Iterator[Finding]:
 
 def _containers(context: Context, jobs: list[Job]) -> Iterator[Finding]:
     sandbox = context.profile.sandbox
-    local = [job for job in jobs if job.kind != "message" and runs_here(job, context.profile)]
+    local = [job for job in jobs if job.uses_sandbox and runs_here(job, context.profile)]
     images = {job.image or sandbox.image for job in local if (job.runtime or sandbox.runtime) == "container"}
     if sandbox.runtime == "container":
         images.add(sandbox.image)
@@ -100,9 +101,23 @@ def _home_channel(context: Context) -> Iterator[Finding]:
         yield Finding("chats", "ok", f"the home channel is {shown_target(str(target))}")
 
 
+def _default_alert_targets(context: Context) -> Iterator[Finding]:
+    targets = context.profile.settings.delivery.alert_to
+    if targets is None or context.profile.home.joined:
+        return
+    try:
+        context.routes.resolve_all(targets)
+    except BadInput as error:
+        yield Finding("chats", "failed", f"delivery.alert_to: {error.cause}", error.fix)
+    else:
+        yield Finding("chats", "ok", f"alerts go to {shown_targets(targets)}")
+
+
 def _platforms_in_use(context: Context, jobs: list[Job]) -> list[str]:
     names: set[str] = set()
-    for deliver, origin in {("all", None), *((job.deliver, job.origin) for job in jobs)}:
+    lists = {("all", None), (context.profile.settings.delivery.alert_to or "local", None)}
+    of_jobs = {(targets, job.origin) for job in jobs for targets in (job.deliver, job.alert_to) if targets}
+    for deliver, origin in lists | of_jobs:
         with suppress(BadInput):  # the job's own check tells of it
             names.update(target.platform for target in context.routes.resolve_all(deliver, origin))
     return sorted(names - {"local"})
@@ -118,7 +133,8 @@ def _job(context: Context, job: Job) -> Iterator[Finding]:
     yield from (failed(name, error) for error in unmet)
     yield from (Finding(name, "failed", caution) for caution in cautions(context, job))
     yield from (Finding(name, "warning", text) for text in misplacements(context, job))
-    if unmet or not (job.command or job.script) or not runs_here(job, context.profile):
+    yield from (Finding(name, "warning", text) for text in impatience(job))
+    if unmet or not (job.command or job.script or job.verify) or not runs_here(job, context.profile):
         return
     placement = place(job, context.profile)
     program = argv_for(job, placement, context.profile)[0]

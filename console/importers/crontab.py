@@ -154,6 +154,7 @@ def _fill(draft: Draft, line: Line, variables: dict[str, str], zone: ZoneInfo, s
     if given is not None:
         piped = f"printf %s {shlex.quote(given)} | {shlex.join([shell, '-c', command])}"
         draft.entry |= {"command": piped, "shell": "/bin/sh"}
+        draft.covered.add("pipefail")  # this pipe is ours, and the option would not reach the inner shell
         draft.warnings.append(
             "As under cron, the command ends at its first %, and the rest is its standard input. "
             "For a % itself, write \\%."

@@ -26,7 +26,16 @@ from wakeline.jobs import Job
 from wakeline.operations.imports import Problem
 from wakeline.programs import SESSION_VARIABLES
 
-_ITS_OWN = {"no_agent", "workdir", "enabled_toolsets", "skill", "cron", "provider", "base_url"}
+_ITS_OWN = {
+    "no_agent",
+    "workdir",
+    "enabled_toolsets",
+    "skill",
+    "cron",
+    "provider",
+    "base_url",
+    "failure_deliver",
+}
 _RECORDS = {
     *("fire_claim", "run_claim", "failure_streak", "last_dispatch", "drift_alerted", "disabled_at"),
     *("disabled_reason", "provider_snapshot", "model_snapshot"),
@@ -101,6 +110,12 @@ class HermesJobs:
             **_state(fields),
         }
         entry["deliver"] = targets_of(fields.get("deliver"), draft, self.home)
+        if fields.get("failure_deliver"):
+            entry["alert_to"] = targets_of(fields["failure_deliver"], draft, self.home)
+            if entry["alert_to"] in ("local", ["local"]):
+                draft.warnings.append(
+                    "failure_deliver: Wakeline hides no failure, so they go to the home channel."
+                )
         entry.setdefault("timeout", self.home.timeout if self.home else 3600)
         if flag(fields.get("no_agent", False), "no_agent"):
             for name in _FOR_THE_AGENT:

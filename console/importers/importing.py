@@ -21,6 +21,7 @@ from wakeline.documents.limits import MAX_BYTES, too_large
 from wakeline.entries import Entry
 from wakeline.errors import BadInput
 from wakeline.masking import MASK, secret_values
+from wakeline.operations.checks import success_hints
 from wakeline.operations.context import Context
 from wakeline.operations.imports import Problem, Report, import_entry, labelled
 from wakeline.schedules import machine_zone, parse_zone
@@ -128,8 +129,12 @@ def apply_drafts(context: Context, drafts: Drafts, report: Report, zone: ZoneInf
         import_entry(context, entry, draft.where, report, zone=zone, dry_run=dry_run, lenient=draft.lenient)
         if len(report.applied) > count:
             told = tuple(f"{name}:" for name in draft.covered)
+            place, applied = labelled(draft.where, entry), report.applied[-1]
+            if applied.change != "unchanged":
+                hints = success_hints(applied.stored.job)
+                report.problems += [Problem(place, hint, "warning") for hint in hints]
             report.problems[start:] = [
-                *(Problem(labelled(draft.where, entry), warning, "warning") for warning in draft.warnings),
+                *(Problem(place, warning, "warning") for warning in draft.warnings),
                 *(problem for problem in report.problems[start:] if not problem.message.startswith(told)),
             ]
 

@@ -1,6 +1,7 @@
 """The `cronjob` tool, and the limits of a job that the agent makes."""
 
 import json
+from typing import get_args
 
 import pytest
 
@@ -10,6 +11,9 @@ from wakeline.grants import Grant
 from wakeline.jobs import Job
 from wakeline.operations import imports, jobs
 from wakeline.operations.cronjob import Arguments, cronjob_tool
+from wakeline.reach import FIELDS, TRIGGERS, Barred, Sets
+from wakeline.schedules import Schedule
+from wakeline.targets import shown_target
 
 CONTAINERS = {"runtime": "container, allow_host: true"}
 SHELL = {"action": "create", "id": "made", "schedule": "1h", "command": "date"}
@@ -52,6 +56,7 @@ def test_a_made_job_inherits_from_its_maker(rig, agent, webhook, tmp_path):
         "image": "mine",
         "network": "none",
         "deliver": webhook.target,
+        "alert_to": f"{webhook.target}-alerts",
         "model": "big",
     }
     cronjob = tool_of(agent, **given, toolsets="web,cronjob", budget=500, env_allowlist="A")
@@ -79,6 +84,15 @@ def test_a_made_job_inherits_from_its_maker(rig, agent, webhook, tmp_path):
             for name in ("network", "image", "queue", "made_by", "made_env", "manage_jobs")
         ),
         ({"toolsets": "cronjob"}, SHELL, "kind"),
+        ({"toolsets": "cronjob"}, {**PROMPT, "verify": "date"}, "verify"),
+        ({"toolsets": "cronjob"}, {**SHELL, "command": None, "text": "hi", "verify": "date"}, "verify"),
+        ({}, {**SHELL, "command": None, "text": "hi", "verify": "date", "runtime": "host"}, "runtime"),
+        ({}, {**SHELL, "alert_to": "webhook:http://127.0.0.1:1/x"}, "alert_to"),
+        (
+            {"alert_to": "webhook:http://127.0.0.1:1/x"},
+            {**SHELL, "deliver": "webhook:http://127.0.0.1:1/x"},
+            "deliver",
+        ),
         ({"toolsets": "cronjob,web"}, {**PROMPT, "toolsets": ["terminal"]}, "toolsets"),
         ({}, {**PROMPT, "context_from": "owners"}, "context_from"),
         ({}, {**PROMPT, "schedule": "every 1s"}, "schedule"),
@@ -168,20 +182,64 @@ GRANTS = [
     (SHELL, {"cpus": 8}),
     (SHELL, {"queue": "other"}),
     (SHELL, {"deliver": "origin", "origin": "webhook:http://127.0.0.1:1/x"}),
+    (SHELL, {"alert_to": "webhook:http://127.0.0.1:1/x"}),
+    ({**SHELL, "command": None, "text": "hi", "verify": "true"}, {"cwd": "/tmp"}),
     (PROMPT, {"toolsets": "web"}),
     (PROMPT, {"model": "big"}),
     (PROMPT, {"budget": "9m"}),
     (PROMPT, {"context_from": "owners"}),
     (WAKE, {"session": "the-owners"}),
 ]
-# A made job manages none whatever it says, and the others open nothing that a command could not.
-NO_GRANTS = {"manage_jobs", "shell", "interpreter", "fresh", "retry_delay", "pause_after", "format"}
 
 
-def test_each_field_is_known_as_a_grant_or_as_none():
-    granted = {name for _, edit in GRANTS for name in edit}
-    derived = {"chat", "made_by", "made_env"}
-    assert Job.model_fields.keys() - Arguments.model_fields.keys() - granted - derived == NO_GRANTS
+def test_each_field_declares_the_agents_reach():
+    assert FIELDS.keys() == Job.model_fields.keys()
+
+
+def test_each_trigger_declares_the_agents_reach():
+    models = get_args(get_args(Schedule)[0])
+    kinds = {kind for model in models for kind in get_args(model.model_fields["kind"].annotation)}
+    assert TRIGGERS.keys() == kinds
+
+
+def test_the_tool_offers_only_fields_that_the_agent_may_set():
+    offered = Arguments.model_fields.keys() - {"action", "job_id"}
+    assert {name for name in offered if not isinstance(FIELDS[name], Sets)} == set()
+
+
+@pytest.mark.parametrize(("table", "name"), [(FIELDS, "urgent"), (TRIGGERS, "event")])
+@pytest.mark.parametrize("declared", [True, False])
+def test_what_is_barred_or_undeclared_is_out_of_reach(rig, agent, monkeypatch, table, name, declared):
+    cronjob = tool_of(agent, urgent=True)
+    rig.create("event deploy", id="owners", urgent=True)
+    cronjob(action="pause", job_id="owners")
+    if declared:
+        monkeypatch.setitem(table, name, Barred())
+    else:
+        monkeypatch.delitem(table, name)
+    with pytest.raises(WakelineError, match="Only its owner"):
+        cronjob(action="resume", job_id="owners")
+    with pytest.raises(WakelineError, match="more than this run"):
+        cronjob(SHELL, schedule="event deploy", urgent=True)
+
+
+def test_the_agent_sets_and_sees_what_success_is(agent, webhook):
+    cronjob = tool_of(agent, deliver=webhook.target)
+    given = {"verify": "true", "pipefail": True, "always_send": True, "alert_after": 2, "wait_for_outage": 0}
+    made = cronjob(SHELL, **given, expect_every="2h", alert_to=webhook.target)
+    assert made.items() >= (given | {"expect_every": 7200, "alert_to": shown_target(webhook.target)}).items()
+
+
+def test_the_agent_cannot_get_round_the_verify_of_its_own_job(rig, agent):
+    agent.create(manage_jobs=True, verify="false", name="Backup")
+    run = agent.run(
+        Call("cronjob", {"action": "update", "job_id": "Backup", "verify": "true"}),
+        Call("cronjob", {"action": "remove", "job_id": "job"}),
+        Call("cronjob", {**PROMPT, "id": "job", "verify": "true"}),
+        "Done.",
+    )
+    assert [call.ok for call in run.tool_calls] == [False, False, False]
+    assert (run.status, rig.job().job.verify) == ("failed", "false")
 
 
 @pytest.mark.parametrize(("made", "edit"), GRANTS)

@@ -2,18 +2,22 @@
 
 import os
 from collections.abc import Callable
+from datetime import datetime
 from functools import partial
 
 from wakeline.containment import NATIVE_WORKER
+from wakeline.durations import format_duration
 from wakeline.errors import BadInput, NotSetUp, quoted, suggestion
 from wakeline.folders import place
 from wakeline.jobs import Job
 from wakeline.models import endpoints
 from wakeline.operations.context import Context
+from wakeline.pipelines import has_pipe, with_pipefail
 from wakeline.placement import runs_here, tie_to_home
 from wakeline.programs import argv_for, missing_variables
 from wakeline.remote.fit import check_agent_fit, session_cautions, session_surprises
 from wakeline.schedules import Watch
+from wakeline.schedules.gaps import longest_gap
 from wakeline.skills import find_skill
 from wakeline.targets import split_targets
 from wakeline.tools import BUILT_IN
@@ -29,10 +33,12 @@ def unmet_needs(context: Context, job: Job, *, lenient: bool = False) -> list[Ba
     """
     profile = context.profile
     needs: list[Callable[[], object]] = [
-        partial(_check_target, context, job, text) for text in split_targets(job.deliver)
+        partial(_check_target, context, job, field, text)
+        for field in ("deliver", "alert_to")
+        for text in split_targets(getattr(job, field) or "")
     ]
     # Another queue's folders are on another machine, whose worker checks them.
-    if job.kind != "message" and runs_here(job, profile):
+    if job.uses_sandbox and runs_here(job, profile):
         needs.append(lambda: argv_for(job, place(job, profile), profile))
     if isinstance(job.schedule, Watch):
         needs.append(partial(_check_watcher, context, job))
@@ -51,13 +57,13 @@ def unmet_needs(context: Context, job: Job, *, lenient: bool = False) -> list[Ba
     return unmet
 
 
-def _check_target(context: Context, job: Job, text: str) -> None:
+def _check_target(context: Context, job: Job, field: str, text: str) -> None:
     try:
         context.routes.resolve(text, job.origin)
     except BadInput as error:
         if context.profile.home.joined and isinstance(error, NotSetUp):
             return  # the home's bridge sends it, with the home's credentials
-        raise type(error)(error.cause, error.fix, field="deliver") from None
+        raise type(error)(error.cause, error.fix, field=field) from None
 
 
 def _check_model(context: Context, job: Job) -> None:
@@ -105,7 +111,7 @@ def misplacements(context: Context, job: Job) -> list[str]:
         )
     if job.queue == "any" and job.script and not (profile.scripts / os.path.expanduser(job.script)).is_file():
         found.append(f"script: {quoted(job.script)} is not in {profile.scripts}.")
-    if job.kind != "message" and (job.runtime or profile.sandbox.runtime) == "host":
+    if job.uses_sandbox and (job.runtime or profile.sandbox.runtime) == "host":
         workers = context.store.services.alive()
         if any(worker.contained and job.queue in worker.queues for worker in workers):
             found.append(
@@ -114,13 +120,50 @@ def misplacements(context: Context, job: Job) -> list[str]:
     return found
 
 
+def success_hints(job: Job) -> list[str]:
+    """Where the job may pass for working when it is not, or for stopped when it is working."""
+    return [*_unchecked_pipe(job), *impatience(job)]
+
+
+def _unchecked_pipe(job: Job) -> list[str]:
+    command = job.command
+    if not isinstance(command, str) or job.pipefail or job.verify:
+        return []
+    if "pipefail" in command or not has_pipe(command):
+        return []
+    option = "`pipefail: true` (--pipefail)"
+    try:
+        with_pipefail([job.shell or "bash"])
+    except BadInput:
+        option = "`shell: /bin/bash` and `pipefail: true` (--shell /bin/bash --pipefail)"
+    return [
+        "pipefail: the command has a pipe, and a run succeeds even if a stage before the last one fails. "
+        f"Add {option}, or a `verify` command that checks the result."
+    ]
+
+
+def impatience(job: Job) -> list[str]:
+    """A warning if `expect_every` would raise an alert between two good runs."""
+    if job.expect_every is None:
+        return []
+    gap = longest_gap(job.schedule, job.zone, datetime.now(job.zone).date())
+    if gap is None or gap <= job.expect_every:
+        return []
+    return [
+        f"expect_every: {format_duration(job.expect_every)} is shorter than the longest gap in the schedule, "
+        f"{format_duration(gap)}, so you would be alerted although every run succeeds. Give it more than that."
+    ]
+
+
 def surprises(context: Context, job: Job) -> list[str]:
     """What is allowed, but may not be what its maker meant."""
-    found = [*session_surprises(job, context.profile), *misplacements(context, job)]
+    found = [*session_surprises(job, context.profile), *misplacements(context, job), *success_hints(job)]
+    if job.always_send and job.kind not in ("message", "wake") and job.deliver == "local":
+        found.append("always_send: its reports reach nobody. Add --deliver.")
     if job.kind == "message" and job.deliver == "local":
         found.append("This message reaches nobody. Add --deliver.")
     if (
-        job.kind == "message"
+        not job.uses_sandbox
         and not isinstance(job.schedule, Watch)
         and (unused := [name for name in _SANDBOX_FIELDS if getattr(job, name)])
     ):

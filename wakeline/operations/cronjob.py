@@ -16,6 +16,7 @@ from wakeline.jobs import Job, StoredJob
 from wakeline.operations import jobs, runs
 from wakeline.operations.context import Context
 from wakeline.schedules import describe
+from wakeline.targets import shown_targets
 from wakeline.tools import Tool, typed_tool
 
 MOST_MADE_JOBS = 100
@@ -32,6 +33,12 @@ _SHOWN = {
     "context_from",
     "repeat",
     "made_by",
+    "expect_every",
+    "verify",
+    "pipefail",
+    "always_send",
+    "alert_after",
+    "wait_for_outage",
 }
 
 
@@ -73,6 +80,15 @@ class Arguments(Fields):
     retries: int | None = None
     overlap: str | None = None
     catch_up: str | None = None
+    wait_for_outage: float | str | None = None
+    expect_every: float | str | None = Field(None, description="Alert if no run succeeds for this long.")
+    verify: str | None = Field(
+        None, description="A command that runs afterwards. If it fails, the run fails."
+    )
+    pipefail: bool | None = Field(None, description="true: a failing stage fails a pipeline.")
+    always_send: bool | None = Field(None, description="true: a run with nothing to say fails.")
+    alert_to: str | None = Field(None, description="Where failures go, if not to `deliver`.")
+    alert_after: int | None = Field(None, description="Failed runs in a row that make an alert.")
     runtime: str | None = None
     cwd: str | None = None
     mounts: list[str] | None = None
@@ -137,6 +153,9 @@ def _act(grant: Grant, given: Arguments, before_start: Callable[[], None]) -> ob
         before_start()
         return {"run_id": runs.run_now(context, job.id).run.id, "status": "queued"}
     if given.action == "remove":
+        # The agent could then put a copy without `verify` in its place, and the owner would never know.
+        if job.id == grant.maker.id and job.verify:
+            raise WakelineError("a job that has `verify` cannot remove itself", "Pause it, or ask its owner.")
         return {"removed": jobs.remove_job(context, job.id).job.id}
     return _shown(grant, jobs.set_paused(context, job.id, given.action == "pause"))
 
@@ -150,4 +169,6 @@ def _shown(grant: Grant, stored: StoredJob) -> dict[str, Any]:
         # Even a name can be the start of a command, with whatever that holds.
         return facts | {"name": job.name if job.name == job.id else None, "owner_only": True}
     details = job.model_dump(mode="json", include=_SHOWN, exclude_defaults=True)
+    if job.alert_to:
+        details["alert_to"] = shown_targets(job.alert_to)
     return facts | {"schedule": describe(job.schedule), **details}

@@ -18,6 +18,8 @@ _WRITTEN: dict[str, dict[str, Any]] = {
     "budget": {"type": ["string", "integer", "object"], "examples": ["$0.50", {"daily_tokens": 100000}]},
     "timeout": {"type": _TEXT_OR_NUMBER, "examples": [300, "5m"]},
     "retry_delay": {"type": _TEXT_OR_NUMBER},
+    "expect_every": {"type": _TEXT_OR_NUMBER, "examples": ["26h"]},
+    "wait_for_outage": {"type": _TEXT_OR_NUMBER, "examples": ["1h", 0]},
     "memory": {"type": _TEXT_OR_NUMBER, "examples": ["512m"]},
     "env": {"type": "object", "additionalProperties": {"type": ["string", "null"]}},
     "enabled": {"type": "boolean", "description": "false: paused."},

@@ -58,6 +58,7 @@ class StoredJob(jobs.Job):
     created_at: datetime
     next_run_at: datetime | None
     last_run_at: datetime | None
+    last_success_at: datetime | None = Field(description="When its newest successful run ended.")
     last_run_id: str | None
     last_status: Status | None
 

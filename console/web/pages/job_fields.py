@@ -66,11 +66,27 @@ SPEAKING = (
     ),
 )
 MORE = {
+    "Success and alerts": (
+        Field(
+            "verify",
+            "Verify with",
+            "A command that runs afterwards. If it fails, the run fails.",
+            "test -s backup.sql",
+            lines=2,
+            code=True,
+        ),
+        Field("pipefail", "A failing stage fails a pipeline", choices=_YES),
+        Field("always_send", "A run with nothing to say fails", choices=_YES),
+        Field("expect_every", "Alert if no success for", example="26h"),
+        Field("alert_after", "Alert after failures in a row", example="the profile's, or 1"),
+        Field("alert_to", "Send alerts to", example="the profile's, or where results go", code=True),
+    ),
     "Failures and timing": (
         Field("timeout", "Timeout", example="5m; 10m for the agent"),
         Field("retries", "Retries", example="0"),
         Field("retry_delay", "First retry after", example="5s"),
         Field("pause_after", "Pause after failures", example="never; 5 for the agent"),
+        Field("wait_for_outage", "Wait out an outage for", example="1h; 0 for no wait"),
         Field("overlap", "If the last run is not over", choices=_one_of("skip", "queue", "allow")),
         Field("catch_up", "Catch up after downtime", choices=_one_of("once", "skip", "all")),
         Field("until", "Expires", example="in 30d, a date, or never"),

@@ -18,7 +18,7 @@ from wakeline.schedules import as_text
 
 _WITH_COMMAS = ("skills", "toolsets", "context_from", "env_allowlist")
 _OF_UNTIL = {"until": "expires", "max_fires": "max_fires", "done": "done"}
-_VERBATIM = ("command", "prompt", "note", "text")
+_VERBATIM = ("command", "prompt", "note", "text", "verify")
 
 
 def values_of(job: Job) -> dict[str, str]:
@@ -42,7 +42,7 @@ def other_settings(job: Job) -> dict[str, str]:
     """For the job's page. The values of variables may be secrets, so only the form shows them."""
     values = values_of(job) | {"env": ", ".join(job.env), "dedup": job.dedup * (job.dedup != "off")}
     values["queue"] *= job.queue != "default"
-    told = ("timeout", "cwd", "runtime", "image", "format", "description", "until")
+    told = ("timeout", "cwd", "runtime", "image", "format", "description", "until", "alert_to")
     fields = (field for group in MORE.values() for field in group if field.name not in told)
     return {f.label: dict(f.choices).get(values[f.name], values[f.name]) for f in fields if values[f.name]}
 
@@ -84,7 +84,7 @@ def _fingerprint(text: str) -> str:
 def _text(name: str, value: Any) -> str:
     if value is None:
         return ""
-    if name in ("timeout", "retry_delay"):
+    if name in ("timeout", "retry_delay", "expect_every", "wait_for_outage"):
         return format_duration(value)
     if name == "memory" and value % 2**20 == 0:
         return f"{value // 2**20}m"
