@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 
 from wakeline.catch_up import SMALL_LEAP, latest_next_slot, slot_after
 from wakeline.durations import format_duration
+from wakeline.errors import UnreadableJob
 from wakeline.home import DEFAULT_PROFILE, command_for
 from wakeline.jobs import StoredJob
 from wakeline.messages import Notice
@@ -97,7 +98,7 @@ def _readable_jobs(store: Store, profile: str) -> Iterator[StoredJob]:
     after = 0.0
     while page := store.jobs.page(profile, after, _PAGE):
         for job_id, _ in page:
-            with suppress(ValueError, KeyError):  # the auditor reports a job that cannot be read
+            with suppress(UnreadableJob):  # the auditor reports it
                 yield from store.jobs.get_many(profile, [job_id])
         after = page[-1][1]
 

@@ -38,6 +38,10 @@ class NotFound(WakelineError):
     """No job, run, message or profile goes by that name."""
 
 
+class UnreadableJob(WakelineError, ValueError):
+    """What the store holds for a job is damaged, or comes from a newer release."""
+
+
 class StoreUnavailable(WakelineError):
     """Redis cannot be reached, or cannot take a write just now. The same call may work later."""
 

@@ -223,7 +223,7 @@ class Job(Fields):
         if self.asks_model:
             return "chat" if self.kind == "chat" else "agent"
         # A reminder or a slash command starts no process, so it must not wait behind commands.
-        if self.kind in ("message", "chat") and not self.verify:
+        if self.kind == "chat" or not self.uses_sandbox:
             return "messages"
         return "commands"
 

@@ -1,6 +1,7 @@
 """Runs a job's own command or script."""
 
 from wakeline.durations import format_duration
+from wakeline.outages import engine_outage
 from wakeline.programs import argv_for, missing_variables
 from wakeline.runs import Result
 from worker.output import Output
@@ -19,6 +20,8 @@ def run_command(workplace: Workplace, output: Output) -> Result:
         exit_code=outcome.exit_code,
         stdout=stdout,
         stderr=stderr,
+        outage=engine_outage() if outcome.engine_is_down else None,
+        unstarted=outcome.engine_is_down,
     )
 
 

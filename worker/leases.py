@@ -46,7 +46,9 @@ class Leases:
         try:
             yield attempt
         finally:
-            del self._attempts[lease]
+            # A run that was put back to wait keeps its attempt's number, and may be back here already.
+            if self._attempts.get(lease) is attempt:
+                del self._attempts[lease]
 
     def last_chunks(self, attempt: Attempt) -> list[Chunk]:
         """What followers have yet to see. If they have seen nothing, they read the result instead."""

@@ -17,6 +17,16 @@ if TYPE_CHECKING:
     from worker.agent.runner import AgentRunner
 
 
+def _run_script(run: Run, workplace: Workplace, output: Output) -> Result:
+    if not run.job.script:
+        return Result(status="succeeded")
+    if run.script_output is None:
+        return run_command(workplace, output)
+    # The script ran before the run had to wait for the model.
+    output.write("stdout", run.script_output.encode())
+    return Result(status="succeeded", stdout=run.script_output)
+
+
 class Prompts:
     def __init__(self, lifeline: Lifeline) -> None:
         self._lifeline = lifeline
@@ -30,7 +40,7 @@ class Prompts:
             meter.check()
         except BudgetSpent as spent:
             return spent.result()
-        script = run_command(workplace, output) if run.job.script else Result(status="succeeded")
+        script = _run_script(run, workplace, output)
         if script.status != "succeeded":
             failed = script.status == "failed"
             return script.model_copy(

@@ -10,6 +10,7 @@ from wakeline import slash
 from wakeline.errors import WakelineError
 from wakeline.home import Home, current_profile
 from wakeline.operations.context import Context
+from wakeline.outages import may_wait
 from wakeline.programs import mask_for
 from wakeline.routes import Platforms
 from wakeline.runs import Result, Run
@@ -60,15 +61,19 @@ class Runner:
         self._clock = partial(datetime.now, UTC)
         self.prompts = Prompts(lifeline)
 
-    def handle(self, ticket: Ticket) -> Result | None:
-        """None if this message did nothing."""
+    def handle(self, ticket: Ticket, crowded: bool = False) -> Result | None:
+        """None if this message ended no run. `crowded` is the word of `ReservedSlots`."""
         lifeline, attempts, token = self._lifeline, self._lifeline.store.attempts, secrets.token_hex(8)
         try:
-            run = lifeline.insist(lambda: attempts.claim(ticket, lifeline.id, token, self._gate(ticket)))
+            run = lifeline.insist(
+                lambda: attempts.claim(ticket, lifeline.id, token, self._gate(ticket), crowded=crowded)
+            )
             if run is None:
                 return None
             with self._leases.holding(Lease.of(run)) as attempt:
                 result = self._result(run, attempt)
+                if self._waits_for_outage(run, token, result):
+                    return None
                 chunks = self._leases.last_chunks(attempt)
                 counts = lifeline.insist(
                     lambda: attempts.finish(attempt.lease, result, chunks), self._give_up
@@ -83,6 +88,13 @@ class Runner:
         elif result.status != "succeeded":
             log.info("Run %s of job %s: %s (%s)", run.id, run.job_id, result.status, result.reason)
         return result
+
+    def _waits_for_outage(self, run: Run, token: str, result: Result) -> bool:
+        """Puts the run back into the queue, if an outage has kept it from starting and it may still wait."""
+        if not (result.outage and result.unstarted and may_wait(run)):
+            return False
+        outages = self._lifeline.store.outages
+        return self._lifeline.insist(lambda: outages.wait_out(run, token, result), self._give_up)
 
     def _gate(self, ticket: Ticket) -> Gate:
         # Only the day is read off this clock, so it is not worth a call to Redis.

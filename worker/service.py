@@ -9,6 +9,10 @@ from wakeline.containment import contained
 from wakeline.errors import BadInput
 from wakeline.home import DEFAULT_PROFILE, Home, machine_name
 from wakeline.jobs import Slots
+from wakeline.outages import engine_outage
+from wakeline.runs import Result
+from wakeline.store.queues import Ticket
+from worker.reserved_slots import ReservedSlots
 from wakeline.routes import Platforms
 from wakeline.service import Lifeline
 from wakeline.settings import WorkerSettings
@@ -27,6 +31,9 @@ log = logging.getLogger(__name__)
 
 _LIVE_OUTPUT_SECONDS = 0.25
 _MIRROR_SECONDS = 2
+_ENGINE_SECONDS = 5
+# Reminders and slash commands take no slot. They end at once, so a few threads of their own are enough.
+_MESSAGE_THREADS = 4
 # After the grace period: time to stop the commands and store their results.
 _LAST_WORDS_SECONDS = 10
 
@@ -62,11 +69,13 @@ class Worker:
         self._leases = Leases(lifeline.store)
         self._sandbox = Sandbox(lifeline.id, home.state / "sandbox")
         self._neighbours = Neighbours(home.state / "workers", lifeline.id, lifeline.store, self._sandbox)
-        runner = self._runner = Runner(
+        self._reserved = ReservedSlots(self._slots)
+        self._runner = Runner(
             home, platforms, lifeline, self._leases, self._sandbox, self._give_up, self._mirror
         )
         url = lifeline.store.connection.url
-        self._celery = CeleryWorker(lifeline.id, url, self._queues, self._slots, runner.handle)
+        threads: dict[Slots, int] = {**self._slots, "messages": _MESSAGE_THREADS}
+        self._celery = CeleryWorker(lifeline.id, url, self._queues, threads, self._handle)
         self._watchers = WatcherLoop(home, lifeline, self._sandbox, self._queues)
         self._booted = False
         self._seat = Seat(home, self._queues)
@@ -86,6 +95,7 @@ class Worker:
             import_module("docker")  # now, so that the first runs do not wait for it
         keeper = lifeline.every(_LIVE_OUTPUT_SECONDS, "Renewing leases", self._keep, until=self._ended)
         lifeline.every(1, "Looking after this machine", self._look_after_machine)
+        lifeline.every(_ENGINE_SECONDS, "Looking for the engine", self._end_engine_outage)
         watching = lifeline.every(1, "Checking watchers", lambda: self._watchers.run(lifeline.stop))
         Thread(target=self._drain, name="Draining", daemon=True).start()
         slots, queues = self._slots.values(), ", ".join(self._queues)
@@ -109,6 +119,16 @@ class Worker:
             lifeline.close()
         if not asked:
             raise RuntimeError("Celery stopped by itself")
+
+    def _handle(self, ticket: Ticket) -> Result | None:
+        with self._reserved.taking(ticket) as crowded:
+            return self._runner.handle(ticket, crowded)
+
+    def _end_engine_outage(self) -> None:
+        """The runs that waited may all have given up, and then none would find out that the engine is back."""
+        outages, name = self._lifeline.store.outages, engine_outage()
+        if outages.is_known(name) and self._sandbox.engine_answers():
+            outages.end(name)
 
     def _keep(self) -> None:
         self._leases.renew()

@@ -2,6 +2,7 @@
 
 import time
 
+from wakeline.outages import engine_outage
 from wakeline.programs import shell_argv
 from wakeline.runs import Result
 from worker.commands import reason_for
@@ -28,6 +29,8 @@ class Verifier:
         changes: dict[str, object] = {"stderr": stderr}
         if failure:
             changes |= {"status": failure.status, "reason": failure.reason, "exit_code": failure.exit_code}
+            # A message job has done nothing until it is verified, so it can wait for the engine.
+            changes |= {"outage": failure.outage, "unstarted": self._workplace.job.kind == "message"}
         return result.model_copy(update=changes)
 
     def failure(self, seconds: float) -> Result | None:
@@ -52,7 +55,8 @@ class Verifier:
         else:
             reason = f"its verify command: {reason}"
         return Result(
-            status=outcome.status, reason=reason, exit_code=outcome.exit_code, stdout=stdout, stderr=stderr
+            status=outcome.status, reason=reason, exit_code=outcome.exit_code, stdout=stdout, stderr=stderr,
+            outage=engine_outage() if outcome.engine_is_down else None,
         )
 
     def _keep(self, command: str, stdout: str, stderr: str) -> None:

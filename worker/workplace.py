@@ -8,6 +8,7 @@ from typing import Literal
 
 from wakeline.folders import place
 from wakeline.home import Profile
+from wakeline.outages import may_wait
 from wakeline.programs import environment_for, mask_for
 from wakeline.runs import Run
 from wakeline.store.connection import Connection
@@ -31,6 +32,7 @@ class Workplace:
         self.author: Tenant = "agent" if run.job.made_by else "owner"
         self.env = environment_for(run, self.placement.runtime, profile)
         self.mask = mask_for(profile, redis.url, self.env)
+        self._may_wait = may_wait(run)
         self._sandbox = sandbox
         self._redis = redis
         self._cancel = cancel
@@ -46,6 +48,9 @@ class Workplace:
         fresh: bool = False,
     ) -> Outcome:
         """`fresh` asks for a container of its own, even if the job does not."""
+        # Finding out that the engine still hangs takes seconds, in which the run would hold its slot.
+        if self._may_wait and self.placement.runtime == "container" and (failure := self._sandbox.known_outage()):
+            return failure
         enclosure = self._enclosure(tenant)
         command = Command(
             argv=tuple(argv),

@@ -88,4 +88,22 @@ def resume(job: JobArgument, as_json: JsonFlag = False) -> None:
 @commands.command()
 def remove(job: JobArgument, as_json: JsonFlag = False) -> None:
     """Remove a job and cancel its queued runs. Its history stays until retention takes it."""
-    print_changed(jobs.remove_job(current(), job), as_json, "removed")
+    context = current()
+    if not jobs.remove_unreadable_job(context, job):
+        print_changed(jobs.remove_job(context, job), as_json, "removed")
+    elif as_json:
+        print_json({"id": job})
+    else:
+        say(f"Job {job}, which could not be read, is removed.")
+
+
+@commands.command()
+def repair(job: JobArgument, as_json: JsonFlag = False) -> None:
+    """Put a job back into Wakeline's indexes, and free a lock that no run holds. It harms no healthy job."""
+    stored = jobs.repair_job(current(), job)
+    if as_json:
+        print_json(stored and stored.public())
+    elif stored:
+        print_changed(stored, as_json=False)
+    else:
+        say(f"The runs of {job} can go on.")

@@ -70,6 +70,9 @@ def revoke(name: Annotated[str, typer.Argument(help="As `worker invited` lists i
     from wakeline.operations import invitations
 
     door = invitations.revoke(Home(), name)
+    if door is None:
+        say(f"{name} is no longer expected to be upgraded.")
+        return
     say(f"{name} is shut out." + ("" if door.machines else f" Port {door.port} is closed."))
 
 

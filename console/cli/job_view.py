@@ -40,7 +40,7 @@ def print_job(context: Context, stored: StoredJob) -> None:
         {
             "Job": job.id if job.name == job.id else f"{job.name} ({job.id})",
             "About": job.description,
-            "State": stored.state + (f": {stored.paused_reason}" if stored.paused_reason else ""),
+            "State": _state(context, stored) + (f": {stored.paused_reason}" if stored.paused_reason else ""),
             "Trouble": stored.trouble,
             "From": stored.source,
             "Schedule": f"{describe(job.schedule)} ({job.tz})",
@@ -57,6 +57,13 @@ def print_job(context: Context, stored: StoredJob) -> None:
     )
 
 
+def _state(context: Context, stored: StoredJob) -> str:
+    """A job is completed once its last slot has become a run, and that run may still be waiting."""
+    if stored.state == "completed" and stored.fires and context.store.jobs.has_unfinished_runs(stored.profile, stored.job.id):
+        return "last run pending"
+    return stored.state
+
+
 def _plain(value: object) -> object:
     if isinstance(value, dict):
         value = [f"{name} {item}" for name, item in value.items()]
@@ -69,13 +76,13 @@ def _plain(value: object) -> object:
     )
 
 
-def print_jobs(jobs: list[StoredJob], changes: list[str] | None = None) -> None:
+def print_jobs(context: Context, jobs: list[StoredJob], changes: list[str] | None = None) -> None:
     rows = (
         [
             stored.job.id,
             clipped(stored.job.name, 40),
             describe(stored.job.schedule),
-            stored.state,
+            _state(context, stored),
             shown_time(stored.next_run_at and stored.next_run_at.astimezone(stored.job.zone)),
             changes[index] if changes else stored.last_status,
         ]

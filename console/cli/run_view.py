@@ -20,6 +20,10 @@ def _outcome(delivery: Delivery) -> str:
 def _reason(run: Run) -> str | None:
     if run.slots > 1:
         return f"{run.reason}: {run.slots} slots, the last at {shown_time(run.last_slot_at)}"
+    if run.blocked_by:
+        return f"{run.reason}: behind run {run.blocked_by}"
+    if run.wait_until:
+        return f"waits for the {run.waiting_for} until {shown_time(run.wait_until)}: {run.reason}"
     return run.reason
 
 

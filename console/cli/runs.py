@@ -73,11 +73,11 @@ def logs(
 
 @commands.command()
 def cancel(run_id: RunArgument, as_json: JsonFlag = False) -> None:
-    """Cancel a queued or running run. A lost one stops holding up its job."""
+    """Cancel a queued or running run. A lost attempt stops holding up its job."""
     run = runs.cancel_run(current(), run_id)
     if as_json:
         print_json(run.public())
-    elif run.status == "lost":
-        say(f"Run {run.id} stays lost, and no longer holds up its job.")
+    elif run.finished and run.status != "cancelled":
+        say(f"Run {run.id} stays {run.status}, and no longer holds up its job.")
     else:
         say(f"Run {run.id} is {'being stopped' if run.status == 'running' else run.status}.")

@@ -10,8 +10,9 @@ from console.doctor.agent import examine_agent
 from console.doctor.finding import Finding, failed, guarded
 from console.up.private_redis import answers, find_server
 from gateway_bridge.public import ask
+from wakeline.audit.findings import as_paragraph, by_cause
 from wakeline.documents import read_env
-from wakeline.errors import BadInput
+from wakeline.errors import BadInput, UnreadableJob
 from wakeline.folders import place
 from wakeline.jobs import Job
 from wakeline.operations.checks import cautions, impatience, misplacements, unmet_needs
@@ -30,11 +31,10 @@ def examine(context: Context) -> list[Finding]:
     if findings[-1].status == "failed":
         return findings
     redis = guarded("redis", partial(_redis, context))
-    jobs = (
-        [stored.job for stored in list_jobs(context) if stored.state != "completed"]
-        if redis[0].status == "ok"
-        else []
-    )
+    jobs: list[Job] = []
+    if redis[0].status == "ok":
+        with suppress(UnreadableJob):  # the audit has named it
+            jobs = [stored.job for stored in list_jobs(context) if stored.state != "completed"]
     findings += redis + guarded("docker", partial(_containers, context, jobs))
     if context.profile.home.joined:  # it sends nothing, and the home checks its own jobs
         jobs = [job for job in jobs if job.queue == "any" or runs_here(job, context.profile)]
@@ -73,6 +73,7 @@ def _redis(context: Context) -> Iterator[Finding]:
         yield Finding("services", "ok", "a beat, a worker and a bridge are working")
     yield from (Finding("services", "failed", problem) for problem in status.problems)
     yield from (Finding("status", "warning", warning) for warning in status.warnings)
+    yield from (Finding("audit", "failed", as_paragraph(group)) for group in by_cause(status.audited))
 
 
 def _containers(context: Context, jobs: list[Job]) -> Iterator[Finding]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from wakeline.audit import home, runs, triggers
 from wakeline.audit.facts import JobFacts, Situation
 from wakeline.audit.findings import Cause, Finding
-from wakeline.audit.words import command
+from wakeline.job_notices import unreadable_fix
 
 log = logging.getLogger(__name__)
 
@@ -45,9 +45,6 @@ def _audit_job(facts: JobFacts, situation: Situation) -> Iterator[Finding]:
 
 
 def _unreadable(facts: JobFacts, situation: Situation) -> Finding:
-    fix = (
-        "If a newer Wakeline has saved it, upgrade every machine. "
-        f"Otherwise run {command(situation, f'cron repair {facts.id}')}."
-    )
+    fix = unreadable_fix(situation.profile, facts.id)
     cause = Cause(f"unreadable:{facts.id}", fix, f"job {facts.id} is no longer unreadable.")
     return Finding("unreadable", f"Job {facts.id} cannot be read, so it may not run.", cause, facts.id)

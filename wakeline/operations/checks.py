@@ -11,6 +11,7 @@ from wakeline.errors import BadInput, NotSetUp, quoted, suggestion
 from wakeline.folders import place
 from wakeline.jobs import Job
 from wakeline.models import endpoints
+from wakeline.operations.audit import audit_profile
 from wakeline.operations.context import Context
 from wakeline.pipelines import has_pipe, with_pipefail
 from wakeline.placement import runs_here, tie_to_home
@@ -173,6 +174,10 @@ def surprises(context: Context, job: Job) -> list[str]:
             context.profile.name, source
         ):
             found.append(f"context_from: there is no job {quoted(source)} yet.")
+    # The auditor would tell of these a little later, but now is when the mistake is easiest to mend.
+    if job.schedule.kind == "event":
+        findings = audit_profile(context.store, context.profile, [job.id], whole_home=False)
+        found += [finding.text for finding in findings if finding.job_id == job.id and finding.kind == "trigger"]
     servers = {f"mcp-{name}" for name in context.profile.settings.mcp_servers}
     found += [
         f"toolsets: {name} is not in `mcp_servers` yet."

@@ -107,8 +107,12 @@ def invite(home: Home, options: InviteOptions) -> Invited:
     return Invited(name, address, Invitation(url, certificate.read_text(), pinned=True, machine=name))
 
 
-def revoke(home: Home, name: str) -> Door:
+def revoke(home: Home, name: str) -> Door | None:
+    """None if the machine had no invitation, but had been left behind by an upgrade, and is now forgotten."""
+    was_outdated = home.redis_url() is not None and Store.of(home).services.forget_outdated(name)
     with _door(home) as old:
+        if name not in old.machines and was_outdated:
+            return None
         if name not in old.machines:
             fix = suggestion(name, old.machines) or "See `wakeline worker invited`."
             raise NotFound(f"no machine is invited as {quoted(name)}", fix)

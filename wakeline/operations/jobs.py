@@ -1,13 +1,14 @@
 """Creating, finding and changing jobs."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from wakeline.catch_up import slot_after
+from wakeline.catch_up import latest_next_slot, slot_after
 from wakeline.entries import Entry, build_job, merged, read_entry
-from wakeline.errors import BadInput, NotFound, WakelineError, quoted, suggestion
+from wakeline.errors import BadInput, NotFound, UnreadableJob, WakelineError, quoted, suggestion
 from wakeline.home import command_for
 from wakeline.jobs import Job, StoredJob
 from wakeline.operations.checks import unmet_needs
@@ -15,6 +16,7 @@ from wakeline.operations.completion import completed
 from wakeline.operations.context import Context
 from wakeline.operations.imports import entry_after_edit
 from wakeline.operations.revisions import revise, revised, unsaved
+from wakeline.schedules import Watch
 
 # A further condition on a job, which raises BadInput.
 Check = Callable[[Job], None]
@@ -107,6 +109,42 @@ def remove_job(context: Context, reference: str) -> StoredJob:
     found = _editable(find_job(context, reference), "removed")
     context.store.jobs.remove(found.profile, found.job.id)
     return found
+
+
+def remove_unreadable_job(context: Context, job_id: str) -> bool:
+    """Removes the job of this id if it cannot be read, and so cannot be found. Returns whether it did."""
+    jobs, profile = context.store.jobs, context.profile.name
+    with suppress(UnreadableJob):
+        if jobs.get(profile, job_id):
+            return False
+    return jobs.remove(profile, job_id)
+
+
+def repair_job(context: Context, reference: str) -> StoredJob | None:
+    """Puts a job and its unfinished runs back into every index, and frees what holds it up for no run.
+
+    It harms no job that is in order. None is returned for runs without a stored job, such as a chat's turns.
+    """
+    jobs, profile = context.store.jobs, context.profile.name
+    if jobs.get(profile, reference) is None and jobs.has_unfinished_runs(profile, reference):
+        jobs.repair_runs(profile, reference)
+        return None
+    job_id = find_job(context, reference).job.id
+    jobs.repair_runs(profile, job_id)
+    while True:
+        stored = _with_slot_in_reach(_still_there(jobs.get(profile, job_id), reference), context.store.now())
+        if jobs.save(stored):
+            return stored
+
+
+def _with_slot_in_reach(stored: StoredJob, now: datetime) -> StoredJob:
+    if stored.state != "scheduled":
+        return stored
+    slot, latest = stored.next_run_at, latest_next_slot(stored.job, now)
+    if isinstance(stored.job.schedule, Watch):
+        # A watcher has a next run only once it has seen a change.
+        return replace(stored, next_run_at=slot and min(slot, latest or now))
+    return replace(stored, next_run_at=min(filter(None, (slot, latest)), default=None))
 
 
 def export_jobs(context: Context) -> dict[str, Any]:

@@ -9,8 +9,8 @@ from wakeline.slash.request import Request
 HELP = """\
 /cron - the jobs
 /cron add WHEN PROMPT - a prompt job that reports here
-/cron show JOB | run JOB | pause JOB | resume JOB | remove JOB"""
-_ON_A_JOB = ("show", "run", "pause", "resume", "remove")
+/cron show JOB | run JOB | pause JOB | resume JOB | repair JOB | remove JOB"""
+_ON_A_JOB = ("show", "run", "pause", "resume", "repair", "remove")
 
 
 def cron(request: Request) -> str:
@@ -34,6 +34,8 @@ def cron(request: Request) -> str:
     if word == "run":
         runs.run_now(context, job.id, run_id=request.run_id[::-1])
         return f"Started {job.name}."
+    if word == "repair":
+        return line_of(jobs.repair_job(context, job.id) or stored)
     if word == "remove":
         return f"Removed {jobs.remove_job(context, job.id).job.name}."
     return line_of(jobs.set_paused(context, job.id, word == "pause"))

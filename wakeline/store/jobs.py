@@ -9,7 +9,8 @@ from typing import Any, get_args
 
 from wakeline.catch_up import Firing, due_at, goes_on
 from wakeline.chats import talk_id
-from wakeline.job_notices import notice_of
+from wakeline.errors import UnreadableJob
+from wakeline.job_notices import notice_of, unreadable_fix
 from wakeline.jobs import Slots, StoredJob, load_job
 from wakeline.messages import Notice
 from wakeline.store.connection import Connection, from_ms, to_ms
@@ -55,6 +56,13 @@ def stored_from(profile: str, fields: dict[str, Any]) -> StoredJob:
     return StoredJob(profile, load_job(fields["job"]), fields["state"], from_ms(fields["created_at"]), **rest)
 
 
+def _readable(profile: str, job_id: str, fields: dict[str, Any]) -> StoredJob:
+    try:
+        return stored_from(profile, fields)
+    except (ValueError, KeyError) as error:
+        raise UnreadableJob(f"job {job_id} cannot be read", unreadable_fix(profile, job_id)) from error
+
+
 class Jobs:
     def __init__(self, connection: Connection) -> None:
         self._redis = connection
@@ -64,7 +72,7 @@ class Jobs:
 
     def get_many(self, profile: str, ids: Sequence[str]) -> list[StoredJob]:
         found = self._redis.hashes([key("job", profile, job_id) for job_id in ids])
-        return [stored_from(profile, fields) for fields in found if fields]
+        return [_readable(profile, job_id, fields) for job_id, fields in zip(ids, found, strict=True) if fields]
 
     def all(self, profile: str) -> list[StoredJob]:
         with self._redis.client() as client:
@@ -141,6 +149,10 @@ class Jobs:
 
     def remove(self, profile: str, job_id: str) -> bool:
         return bool(self._redis.call("remove_job", profile=profile, id=job_id))
+
+    def has_unfinished_runs(self, profile: str, job_id: str) -> bool:
+        with self._redis.client() as client:
+            return bool(client.exists(key("places", profile, job_id), key("line", profile, job_id)))
 
     def repair_runs(self, profile: str, job_id: str) -> None:
         """Free the job's overlap places that no run needs, and publish its queued runs again."""

@@ -111,8 +111,13 @@ class Requests:
                 request = model_request(
                     model, messages, model_settings=settings, model_request_parameters=parameters
                 )
-                return self._deadline.on_loop(request)
+                response = self._deadline.on_loop(request)
+                self._turn.model_is_down = None
+                return response
             except exceptions.AgentRunError as error:
+                self._turn.model_is_down = _explained(endpoint, error) if _may_pass(error) else None
+                if self._turn.waits_for_known_outage():
+                    raise
                 pause = max(self._settings.retry_delay * 2**tries, getattr(error, "retry_after", None) or 0)
                 tries += 1
                 if tries > self._settings.retries or not _may_pass(error) or pause >= self._deadline.left():

@@ -8,6 +8,7 @@ from threading import Event, Lock, Thread
 from wakeline.durations import format_duration
 from wakeline.errors import WakelineError
 from wakeline.models import endpoints
+from wakeline.outages import model_outage
 from wakeline.remote.api import Unreachable
 from wakeline.runs import Result
 from wakeline.service import Stopped
@@ -54,6 +55,10 @@ class AgentRunner:
             result = spent.result()
         except WakelineError as error:
             result = Result(status="failed", reason=mask.text(str(error)))
+        if turn.model_is_down and result.status in ("failed", "timed_out"):
+            outage = {"outage": model_outage(turn.run), "unstarted": not turn.has_started}
+            reason = result.reason if result.status == "failed" else f"{result.reason}: {turn.model_is_down}"
+            result = result.model_copy(update={**outage, "reason": mask.text(reason or "")})
         facts = {"notes": (*turn.notes, *result.notes), "tool_calls": tuple(turn.tool_calls)}
         return result.model_copy(update={"output": result.output or "", **facts})
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from wakeline.errors import WakelineError
 from wakeline.operations.context import Context
 from wakeline.operations.talking import raise_event
+from wakeline.outages import may_wait, model_outage
 from wakeline.runs import Response, Run, ToolCall
 from worker.agent.deadline import Deadline
 from worker.meter import Meter
@@ -30,6 +31,20 @@ class Turn:
     notes: list[str] = field(default_factory=list)
     response: Response | None = None
     tool_calls: list[ToolCall] = field(default_factory=list)
+    model_is_down: str | None = None  # why its last request failed, if that may pass by itself
+
+    @property
+    def has_started(self) -> bool:
+        """Whether the model has answered in this attempt."""
+        return self.meter.usage != self.run.usage
+
+    def waits_for_known_outage(self) -> bool:
+        """Whether the run is only trying if the model is back. It then neither insists, nor raises an event."""
+        if not self.model_is_down or self.has_started or not may_wait(self.run):
+            return False
+        with suppress(WakelineError):
+            return self.context.store.outages.is_known(model_outage(self.run))
+        return False
 
     def trace(self, line: str) -> None:
         """For whoever follows the run."""
@@ -49,6 +64,8 @@ class Turn:
 
     def raise_model_error(self, text: str) -> None:
         """The event for watchers. The run's own error matters more than a failure to raise it."""
+        if self.waits_for_known_outage():
+            return
         with suppress(WakelineError):
             raise_event(self.context, "model.error", self.workplace.mask.text(text), self.run.id)
 

@@ -54,6 +54,7 @@ class Outcome:
     status: Literal["succeeded", "failed", "timed_out", "cancelled"]
     exit_code: int | None = None  # 128 + N after signal N; None if the command never ended by itself
     cause: str | None = None  # what the exit code does not tell: out of memory, no image, no such program
+    engine_is_down: bool = False  # and so the command has not started
 
 
 class Runtime(Protocol):

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Lock
@@ -22,6 +22,10 @@ _CALL_SECONDS = 60  # a busy engine can take this long to start a container
 
 class EngineDown(WakelineError):
     """No engine answers."""
+
+
+class EngineForbidden(EngineDown):
+    """This user may not use the engine. Unlike an outage, that does not pass by itself."""
 
 
 class EngineRefused(WakelineError):
@@ -48,7 +52,7 @@ class Engine:
     def __init__(self) -> None:
         self._lock = Lock()
         self._connection: tuple[APIClient, Traits] | None = None
-        self.outage: str | None = None  # from a call that met it, until the engine answers again
+        self.outage: EngineDown | None = None  # from a call that met it, until the engine answers again
         self._recheck_at = 0.0
 
     def traits(self) -> Traits:
@@ -68,13 +72,27 @@ class Engine:
         except APIError as error:
             raise EngineRefused(str(error.explanation or error).strip(), error.status_code) from None
         except (OSError, HTTPError, HTTPException, StreamParseError) as error:
-            self._connection = None
-            cause = f"The Docker engine stopped answering: {_root_of(error)}"
-            fix = "Start Docker, and see its log if it did not stop on purpose."
-            self.outage = f"{cause}. {fix}"
-            raise EngineDown(cause, fix) from None
+            raise self._note_stopped(error) from None
         except DockerException as error:
             raise EngineRefused(str(error), None) from None
+
+    def probe(self) -> None:
+        """Raises EngineDown within seconds if the engine hangs, which any other call takes a minute to show."""
+        from docker import APIClient
+        from docker.errors import DockerException
+
+        try:
+            # Without a version, the client would ask the engine for one. The ping itself needs none.
+            with closing(APIClient(**_settings(), version="1.41", timeout=_GREETING_SECONDS)) as client:
+                client.get(f"{client.base_url}/_ping", timeout=_GREETING_SECONDS)
+        except (DockerException, OSError, ValueError) as error:
+            raise self._note_stopped(error) from None
+
+    def _note_stopped(self, error: Exception) -> EngineDown:
+        self._connection = None
+        cause = f"The Docker engine stopped answering: {_root_of(error)}"
+        self.outage = EngineDown(cause, "Start Docker, and see its log if it did not stop on purpose.")
+        return self.outage
 
     def recheck(self) -> None:
         """Cheap to call often. Ends the outage if the engine is back."""
@@ -93,7 +111,7 @@ class Engine:
             try:
                 connection = self._connection = self._connection or _greet()
             except EngineDown as error:
-                self.outage = str(error)
+                self.outage = error
                 raise
             self.outage = None
             return connection
@@ -111,12 +129,10 @@ def _greet() -> tuple["APIClient", Traits]:
         info = client.info()
     except (DockerException, OSError, ValueError) as error:
         root = _root_of(error)
-        fix = (
-            "Add this user to the `docker` group and log in again."
-            if isinstance(root, PermissionError)
-            else "Start Docker, or point DOCKER_HOST or `docker context use` at an engine."
-        )
-        raise EngineDown(f"No Docker engine answers at {address}: {root}", fix) from None
+        cause = f"No Docker engine answers at {address}: {root}"
+        if isinstance(root, PermissionError):
+            raise EngineForbidden(cause, "Add this user to the `docker` group and log in again.") from None
+        raise EngineDown(cause, "Start Docker, or point DOCKER_HOST or `docker context use` at an engine.") from None
     client.timeout = _CALL_SECONDS
     security = " ".join(info.get("SecurityOptions") or ())
     return client, Traits(

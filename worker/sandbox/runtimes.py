@@ -11,6 +11,7 @@ from wakeline.errors import WakelineError, quoted
 from worker.sandbox import causes
 from worker.sandbox.command import Command, Outcome, Runtime, Sink
 from worker.sandbox.container.runtime import ContainerRuntime
+from worker.sandbox.engine import EngineDown, EngineForbidden
 from worker.sandbox.host.runtime import HostRuntime
 
 
@@ -36,12 +37,20 @@ class Sandbox:
             _check(command)
             return self._runtimes[runtime].run(command, sink, cancel)
         except WakelineError as error:
-            return Outcome("failed", cause=str(error))
+            return _failure(error)
+
+    def known_outage(self) -> Outcome | None:
+        """How a command in a container would fail, if the engine was down when it was last asked."""
+        outage = self._containers.outage
+        return _failure(outage) if outage else None
+
+    def engine_answers(self) -> bool:
+        return self._containers.engine_answers()
 
     @property
     def troubles(self) -> tuple[str, ...]:
         outage = self._containers.outage
-        return (f"Container jobs fail on worker {self._worker}. {outage}",) if outage else ()
+        return (f"Container jobs cannot start on worker {self._worker}. {outage}",) if outage else ()
 
     def tidy(self) -> None:
         """Drop what has been idle for long. Call it every few seconds."""
@@ -63,6 +72,11 @@ class Sandbox:
     def _forget(self, worker: str) -> None:
         with suppress(OSError):  # not empty while a runtime has something left to sweep
             (self._state_dir / worker).rmdir()
+
+
+def _failure(error: WakelineError) -> Outcome:
+    is_outage = isinstance(error, EngineDown) and not isinstance(error, EngineForbidden)
+    return Outcome("failed", cause=str(error), engine_is_down=is_outage)
 
 
 def _check(command: Command) -> None:

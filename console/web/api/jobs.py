@@ -89,6 +89,13 @@ def resume_job(context: Scope, job: JobPath) -> Response:
     return JSONResponse(jobs.set_paused(context, job, False).public())
 
 
+@router.post("/jobs/{job}/repair", response_model=shapes.StoredJob | None, openapi_extra=like("cron repair"))
+def repair_job(context: Scope, job: JobPath) -> Response:
+    """Puts it back into the indexes, and frees a lock that no run holds. For a chat's turns the answer is null."""
+    stored = jobs.repair_job(context, job)
+    return JSONResponse(stored and stored.public())
+
+
 @router.post("/jobs/{job}/run", response_model=Run, responses=STARTED, openapi_extra=like("cron run"))
 async def run_job(
     request: Request,

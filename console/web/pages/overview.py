@@ -7,6 +7,7 @@ from console.web.pages.problems import find_problems
 from console.web.pages.timeline import REACH, Timeline
 from console.web.pages.visit import Visit, Visiting
 from wakeline.operations import browsing
+from wakeline.operations.jobs import repair_job
 from wakeline.operations.status import read_status
 from wakeline.runs import Run
 from wakeline.store.connection import from_ms, to_ms
@@ -25,6 +26,12 @@ def _passed_failures(visit: Visit, rows: list[JobRow]) -> list[Run]:
         if run.job_id not in told and run.finished_at and run.finished_at > visit.now - REACH:
             newest.setdefault(run.job_id, run)
     return list(newest.values())[:_MOST_PASSED]
+
+
+@router.post("/jobs/{job_id}/repair")
+def repair(visit: Visiting, job_id: str) -> Response:
+    stored = repair_job(visit.context, job_id)
+    return visit.done(f"{stored.job.name if stored else job_id} is repaired.")
 
 
 @router.get("/")

@@ -5,13 +5,14 @@
 -- uses: ghost
 local profile, id = args.profile, args.id
 local name = call('HGET', key.job(profile, id), 'name')
-if not name then return false end
+-- A damaged job may have nothing left but its entry in the index.
+if not name and not call('ZSCORE', key.jobs(profile), id) then return false end
 
 local policy = policy_of(key.job(profile, id))
 if policy.wake then call('SREM', key.wakes(profile, policy.talk), id) end
 unwatch(profile, id)
 call('DEL', key.job(profile, id))
-call('SREM', key.named(profile, name), id)
+if name then call('SREM', key.named(profile, name), id) end
 call('ZREM', key.jobs(profile), id)
 call('SREM', key.file_jobs(profile), id)
 call('SREM', key.boot_jobs(), profile .. '/' .. id)

@@ -74,6 +74,7 @@ class Visit:
     def _once_it_listens(self, question: Question) -> Answer:
         settings, tries, waits = self._turn.context.profile.settings.model, 0, 0
         while True:
+            self._turn.model_is_down = None
             try:
                 return self._deadline.on_loop(self._ask(question))
             except Interrupted:
@@ -87,7 +88,10 @@ class Visit:
                 waits = min(waits + 1, 10)
             except Unreachable as error:
                 pause, tries = settings.retry_delay * 2**tries, tries + 1
+                self._turn.model_is_down = str(error)
                 if tries > settings.retries or pause >= self._deadline.left():
+                    raise
+                if self._turn.waits_for_known_outage():
                     raise
                 self._turn.trace(f"{error.cause}. Trying again.")
                 self._deadline.sleep(pause)

@@ -11,6 +11,7 @@ from worker.sandbox.engine import Engine
 from worker.sandbox.image import Image, obtain
 
 _FRESH_SECONDS = 1  # a burst of runs asks the engine once, and a rebuilt image is still used almost at once
+_PROBE_SECONDS = 1
 _LEAST_PATIENCE = 300  # a short timeout is meant for the command, not for the first pull
 
 
@@ -27,6 +28,7 @@ class Catalogue:
             if name not in self._lookups or _is_stale(*self._lookups[name], now):
                 self._lookups[name] = in_background(lambda: obtain(self._engine, name)), now
             lookup, _ = self._lookups[name]
+        probe_at = now + _PROBE_SECONDS
         while not lookup.done():
             if cancel.is_set():
                 return None
@@ -35,6 +37,10 @@ class Catalogue:
                     f"The image {name or 'for jobs'} is still being pulled or built",
                     "Run the job again once that has finished.",
                 )
+            # A slow answer may be a pull, or an engine that hangs. In that case the run must give up its slot.
+            if time.monotonic() >= probe_at:
+                self._engine.probe()
+                probe_at = time.monotonic() + _PROBE_SECONDS
             wait([lookup], CANCEL_POLL)
         return lookup.result()
 

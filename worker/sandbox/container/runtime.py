@@ -1,6 +1,7 @@
 """Runs a command in a container: a warm one where the image allows it."""
 
 from concurrent.futures import wait
+from contextlib import suppress
 from pathlib import Path
 from threading import Event
 
@@ -15,7 +16,7 @@ from worker.sandbox.container.plan import Plan, make_plan
 from worker.sandbox.container.pool import MOST_IDLE, Pool
 from worker.sandbox.container.script import check_length
 from worker.sandbox.container.warm import NoShell, NotReady, Warm
-from worker.sandbox.engine import Engine
+from worker.sandbox.engine import Engine, EngineDown
 
 _TRIES = MOST_IDLE + 3  # after a restart of the engine, every idle container is dead
 _REMOVAL_SECONDS = 20
@@ -46,11 +47,21 @@ class ContainerRuntime:
                 return self._run_warm(plan, command, sink, cancel)
             except NoShell:
                 self._without_shell.add(image.id)
-        return run_directly(self._engine, self._fleet, plan, command, sink, cancel)
+        try:
+            return run_directly(self._engine, self._fleet, plan, command, sink, cancel)
+        except EngineDown as error:
+            # Here the command starts with its container, so it may have started, and must not be tried again.
+            raise WakelineError(error.cause, error.fix) from None
 
     @property
-    def outage(self) -> str | None:
+    def outage(self) -> EngineDown | None:
         return self._engine.outage
+
+    def engine_answers(self) -> bool:
+        with suppress(EngineDown):
+            self._engine.probe()
+            return self._engine.outage is None
+        return False
 
     def tidy(self) -> None:
         self._engine.recheck()
