@@ -24,7 +24,7 @@ def list_(as_json: JsonFlag = False) -> None:
     if as_json:
         print_json([stored.public() for stored in found])
     elif found:
-        print_jobs(found)
+        print_jobs(found, context=context)
     else:
         say("There are no jobs yet. Try: wakeline cron create 'every 1h' --command 'df -h'")
     for problem in context.store.jobs.file_state(context.profile.name).problems:

@@ -76,13 +76,14 @@ def _plain(value: object) -> object:
     )
 
 
-def print_jobs(context: Context, jobs: list[StoredJob], changes: list[str] | None = None) -> None:
+def print_jobs(jobs: list[StoredJob], changes: list[str] | None = None, context: Context | None = None) -> None:
+    """With a context, it also looks whether the last run of a completed job has ended."""
     rows = (
         [
             stored.job.id,
             clipped(stored.job.name, 40),
             describe(stored.job.schedule),
-            _state(context, stored),
+            _state(context, stored) if context else stored.state,
             shown_time(stored.next_run_at and stored.next_run_at.astimezone(stored.job.zone)),
             changes[index] if changes else stored.last_status,
         ]
