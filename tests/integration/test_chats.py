@@ -137,6 +137,7 @@ def test_pulse_add(rig, model, say, webhook, text, when, note, until):
         ("/pulse add in 2h", "nothing follows the time"),
         ("/pulse add file a.log matching ( tell me", "schedule: "),
         ("/pulse add url http://127.0.0.1:1/ selector ### tell me", "schedule: "),
+        ("/pulse add url http://127.0.0.1:1/ attribute href tell me", "needs a selector"),
         ("/pulse add file a.log every 0s tell me", "schedule: "),
         ("/pulse add command df -h tell me", "Put it in quotes"),
         ("/pulse add every 30d monthly", "A wake ends after `pulse.max_lifetime_days`"),

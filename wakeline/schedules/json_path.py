@@ -35,6 +35,16 @@ def values_at(path: str, document: object) -> list[object]:
     return values
 
 
+def meets_empty_list(path: str, document: object) -> bool:
+    """Whether a `*` stands for a list without items. The path is then right, as far as can be told."""
+    values = [document]
+    for step in read_json_path(path):
+        if step is None and values and all(value == [] for value in values):
+            return True
+        values = [child for value in values for child in _children(value, step)]
+    return False
+
+
 def _children(value: object, step: Step) -> list[object]:
     if isinstance(value, dict):
         if step is None:

@@ -17,7 +17,7 @@ from wakeline.variables import VARIABLE
 OPTIONS: dict[WatchKind, tuple[str, ...]] = {
     "file": ("matching", "every"),
     "process": ("every",),
-    "url": ("matching", "selector", "json", "ignoring", "every"),
+    "url": ("matching", "selector", "attribute", "json", "ignoring", "every"),
     "command": ("matching", "ignoring", "every"),
     "event": (),
     "silence": (),
@@ -27,10 +27,14 @@ USAGE: dict[WatchKind, str] = {
     "process": "Write it like: process 4242, or: process rsync",
     "url": "Write it like: url https://example.com/news selector 'main h2' every 1h",
     "command": "Write it like: command 'df -h /' every 5m",
-    "event": "Write it like: event deploy.done",
+    "event": "Write it like: event deploy.done, or: event 'run.failed:Nightly backup'",
     "silence": "Write it like: silence 3d",
 }
 EVENT_NAME = re.compile(r"[A-Za-z0-9._:-]{1,128}")
+JOB_EVENT_PREFIX = r"run\.(?:succeeded|failed):"
+# After its prefix, the event of a job has the job's id or its name, which is free text.
+_JOB_EVENT = re.compile(JOB_EVENT_PREFIX + r"[^\x00-\x1f\x7f-\x9f]{1,200}")
+_ATTRIBUTE_NAME = re.compile(r"""[^\s"'<>/=\[\],]+""")
 _LONGEST_PART = 4096
 _SHORTEST_EVERY = 0.05
 _HIGHEST_PID = 2**31 - 1
@@ -50,6 +54,8 @@ def make_watch(kind: WatchKind, subject: object, options: Mapping[str, object]) 
         raise BadInput("A selector is for HTML, and a JSON path is for JSON", "Keep one of them.")
     if "selector" in texts:
         _check_selector(texts["selector"])
+    if "attribute" in texts:
+        _check_attribute(texts["attribute"], texts.get("selector"))
     if "json" in texts:
         read_json_path(texts["json"])
     watch = Watch(
@@ -59,6 +65,7 @@ def make_watch(kind: WatchKind, subject: object, options: Mapping[str, object]) 
         matching=texts.get("matching"),
         ignoring=texts.get("ignoring"),
         selector=texts.get("selector"),
+        attribute=texts.get("attribute"),
         json_path=texts.get("json"),
         every=_every(options["every"]) if "every" in options else None,
     )
@@ -81,8 +88,9 @@ def _text(name: str, value: object) -> str:
 
 def _subject(kind: WatchKind, value: object) -> str:
     text = _text(kind, value)
-    if kind == "event" and not EVENT_NAME.fullmatch(text):
-        raise BadInput(f"{quoted(text)} is not an event's name", "Use up to 128 letters, digits and . _ : -")
+    if kind == "event" and not (EVENT_NAME.fullmatch(text) or _JOB_EVENT.fullmatch(text)):
+        fix = "Use up to 128 letters, digits and . _ : -, or a job's name after run.succeeded: or run.failed:"
+        raise BadInput(f"{quoted(text)} is not an event's name", fix)
     if kind == "process" and re.fullmatch(r"[+-]?\d+", text):
         if not 0 < int(text) <= _HIGHEST_PID:
             raise BadInput(f"{quoted(text)} is not a pid", USAGE[kind])
@@ -111,8 +119,16 @@ def _check_selector(text: str) -> None:
     try:
         soupsieve.compile(text)
     except (soupsieve.SelectorSyntaxError, NotImplementedError, ValueError, RecursionError):
-        fix = "Write it like '#price', '.news li' or 'main h2'."
+        fix = "Write it like '#price', 'main h2' or, for the XML element dc:creator, 'dc|creator'."
         raise BadInput(f"{quoted(text)} is not a CSS selector", fix) from None
+
+
+def _check_attribute(name: str, selector: str | None) -> None:
+    fix = "Write it like: selector a.download attribute href"
+    if not selector:
+        raise BadInput("An attribute needs a selector, which says whose attribute it is", fix)
+    if not _ATTRIBUTE_NAME.fullmatch(name):
+        raise BadInput(f"{quoted(name)} is not the name of an attribute", fix)
 
 
 def _silence(value: object) -> int:

@@ -5,10 +5,11 @@ import re
 from wakeline.durations import format_duration
 from wakeline.errors import BadInput, quoted, suggestion
 from wakeline.schedules.watch import Watch, WatchKind
-from wakeline.schedules.watch_parts import OPTIONS, USAGE, make_watch, watch_kind
+from wakeline.schedules.watch_parts import JOB_EVENT_PREFIX, OPTIONS, USAGE, make_watch, watch_kind
 
 _QUOTES = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’"}
 _WORD = re.compile(r"\S+")
+_QUOTED_JOB_NAME = re.compile(rf"^({JOB_EVENT_PREFIX})([{''.join(_QUOTES)}])")
 _LONGEST_TEXT = 20_000
 
 
@@ -22,7 +23,11 @@ def watch_from_text(value: str) -> Watch | None:
         return None
     if len(text) > _LONGEST_TEXT:
         raise BadInput(f"The watcher is over {_LONGEST_TEXT:,} characters long", "Shorten it.")
-    parts = _parts("".join(rest))
+    words = "".join(rest)
+    if kind == "event":
+        # run.failed:'my job' means the same as 'run.failed:my job', as it does in a shell.
+        words = _QUOTED_JOB_NAME.sub(r"\2\1", words)
+    parts = _parts(words)
     if kind == "silence":
         return make_watch(kind, _with_unit(parts), {})
     return make_watch(kind, parts[0] if parts else None, _options(kind, parts[1:]))
@@ -41,7 +46,7 @@ def watch_as_text(watch: Watch) -> str:
 
 
 def _as_part(text: str) -> str:
-    if _WORD.fullmatch(text) and text[0] not in _QUOTES:
+    if _WORD.fullmatch(text) and text[0] not in _QUOTES and not _QUOTED_JOB_NAME.match(text):
         return text
     opening = min(_QUOTES, key=lambda quote: bool(re.search(rf"{_QUOTES[quote]}\s", text)))
     return f"{opening}{text}{_QUOTES[opening]}"

@@ -24,7 +24,11 @@ def watch_in_words(watch: Watch) -> str:
             if watch.kind == "command"
             else f"when {subject} changes"
         )
-        filters = {"at": watch.selector or watch.json_path, "in lines matching": watch.matching}
+        filters = {
+            "at": watch.selector or watch.json_path,
+            "in the attribute": watch.attribute,
+            "in lines matching": watch.matching,
+        }
         words += "".join(f" {word} '{_short(part)}'" for word, part in filters.items() if part)
         words += f", ignoring '{_short(watch.ignoring)}'" if watch.ignoring else ""
     return words + (f", checked every {format_duration(watch.every)}" if watch.every else "")

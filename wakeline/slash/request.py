@@ -9,7 +9,7 @@ from wakeline.operations.context import Context
 from wakeline.schedules import Schedule, Watch, parse_schedule
 
 _LONGEST_WHEN = 24  # words
-_OPTION = re.compile(r"(matching|ignoring|selector|json) |every \d", re.IGNORECASE)
+_OPTION = re.compile(r"(matching|ignoring|selector|attribute|json) |every \d", re.IGNORECASE)
 _CURLY = str.maketrans("“”‘’", "\"\"''")
 
 

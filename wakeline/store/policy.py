@@ -35,7 +35,7 @@ def policy_of(job: Job) -> str:
         policy |= {"transcript": talk_id(chat)} | ({"talk": talk_id(chat)} if job.asks_model else {})
 
     if isinstance(watch := job.schedule, Watch):
-        policy["trigger"] = digest(watch.model_dump_json(exclude={"display", "every"}), job.cwd, job.queue)
+        policy["trigger"] = _trigger_digest(job, watch)
         if watch.kind == "event":
             policy["listens"] = f"event:{watch.subject}"
         elif watch.kind == "silence":
@@ -43,6 +43,15 @@ def policy_of(job: Job) -> str:
         else:
             policy["checked_by"] = job.queue
     return json.dumps(policy)
+
+
+def _trigger_digest(job: Job, watch: Watch) -> str:
+    """When this changes, the watcher's baseline is dropped."""
+    left_out = {"display", "every"}
+    # An option that came after 0.1.0 counts only when it is set, so that older watchers keep their digest.
+    if watch.attribute is None:
+        left_out.add("attribute")
+    return digest(watch.model_dump_json(exclude=left_out), job.cwd, job.queue)
 
 
 def _is_reminder(job: Job) -> bool:

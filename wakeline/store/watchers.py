@@ -1,14 +1,16 @@
 """Watchers' leases, baselines and changes, and events."""
 
+import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from wakeline.jobs import StoredJob
-from wakeline.messages import Notice
 from wakeline.store.connection import Connection
 from wakeline.store.jobs import stored_from
 from wakeline.store.keys import key
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -50,19 +52,28 @@ class Watchers:
             return Counter(client.hvals(key("watchers")))
 
     def of_queues(self, queues: Sequence[str]) -> list[Watched]:
-        """The scheduled file, process, url and command watchers. Events and silences need no checks."""
+        """The scheduled file, process, url and command watchers. Events and silences need no checks.
+
+        A job that this version cannot read is left out, so that the others are still checked.
+        """
         with self._redis.client() as client:
             references = [
                 r.split("/") for r, queue in client.hgetall(key("watchers")).items() if queue in queues
             ]
         found = self._redis.hashes([key("job", *reference) for reference in references])
-        return [
-            Watched(
-                stored_from(profile, fields), fields["epoch"], fields.get("baseline"), fields.get("trouble")
-            )
-            for (profile, _), fields in zip(references, found, strict=True)
-            if "epoch" in fields
-        ]
+        watchers = []
+        for (profile, job_id), fields in zip(references, found, strict=True):
+            if "epoch" not in fields:
+                continue
+            try:
+                stored = stored_from(profile, fields)
+            except (ValueError, KeyError) as error:
+                log.warning(
+                    "Watcher %s/%s is skipped, because its job cannot be read: %r", profile, job_id, error
+                )
+                continue
+            watchers.append(Watched(stored, fields["epoch"], fields.get("baseline"), fields.get("trouble")))
+        return watchers
 
     def report(
         self, worker: str, watched: Watched, was: str | None, baseline: str, change: Change | None
@@ -86,18 +97,10 @@ class Watchers:
         )
 
     def set_trouble(self, watched: Watched, trouble: str | None) -> None:
-        """The chat is told when trouble begins, and not again until it has been cleared with None."""
-        stored, job = watched.stored, watched.stored.job
-        notice = Notice(
-            text=f"Watcher {job.name} cannot check: {trouble}", job=job, topic=f"trouble:{job.id}"
-        )
+        """Store why the watcher cannot see its subject, or clear that with None. The auditor tells the chat."""
+        stored = watched.stored
         self._redis.call(
-            "set_trouble",
-            profile=stored.profile,
-            id=job.id,
-            epoch=watched.epoch,
-            trouble=trouble,
-            notice=notice.model_dump_json(exclude_defaults=True),
+            "set_trouble", profile=stored.profile, id=stored.job.id, epoch=watched.epoch, trouble=trouble
         )
 
     def raise_event(self, profile: str, name: str, lines: Sequence[str], run_id: str | None = None) -> int:

@@ -31,6 +31,9 @@ class Setting:
 class Finding:
     baseline: str
     change: Change | None = None
+    is_miss: bool = False  # whether `matching`, the selector or the JSON path left no line
+    blind: str | None = None  # why the selector or the JSON path found nothing, and the fix
+    stays_blind: bool = False  # whether that has lasted long enough to be reported
 
 
 class Check(Protocol):

@@ -8,7 +8,7 @@ from wakeline.errors import WakelineError
 from wakeline.runs import Run
 from worker.sandbox.command import Enclosure, Outcome, Stream
 from worker.watchers.check import Finding, Setting
-from worker.watchers.snapshot import compare
+from worker.watchers.comparison import Reading, compare
 from worker.workplace import Tenant, Workplace
 
 _MOST_BYTES = 2**20
@@ -42,7 +42,7 @@ class CommandCheck:
         if len(output["stdout"]) > _MOST_BYTES:
             raise WakelineError("the command printed over 1 MiB", "Pipe it through grep, tail or sha256sum.")
         lines = output["stdout"].decode(errors="replace").rstrip().splitlines()
-        return compare(baseline, lines, setting.watch, place.mask)
+        return compare(baseline, Reading(lines), setting.watch, place.mask)
 
     def _as_run(self) -> Run:
         job = self._setting.job

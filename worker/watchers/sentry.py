@@ -89,24 +89,34 @@ class Sentry:
             self._baseline = finding.baseline
         self._check = check if setting is self.setting else None
         self._failures = 0
-        if self._trouble:
+        if finding and finding.blind:
+            # A watcher that was in trouble for another cause has not recovered while it finds nothing.
+            if finding.stays_blind or self._trouble:
+                self._set_trouble(self._shown(finding.blind))
+        else:
             self._set_trouble(None)
 
     def _fail(self, error: Exception) -> None:
         self._failures += 1
-        if self._trouble or (self._failures < self.pace.failures and not isinstance(error, BadInput)):
+        if self._failures < self.pace.failures and not isinstance(error, BadInput):
+            return
+        # An error's text may differ at each check, so it is stored only once for a series of failures.
+        if self._trouble and self._failures > self.pace.failures:
             return
         if isinstance(error, WakelineError):
             text = WakelineError.__str__(error)
         else:
             text = f"{type(error).__name__}: {error}"
             log.error("The check of %s failed.", self.setting.job.id, exc_info=error)
+        self._set_trouble(self._shown(text))
+
+    def _shown(self, trouble: str) -> str:
         try:
-            text = shown_line(_URL.sub(lambda url: shown_url(url[0]), text), self.setting.mask())
+            return shown_line(_URL.sub(lambda url: shown_url(url[0]), trouble), self.setting.mask())
         except BadInput:
-            text = "the profile's config.yaml or .env cannot be read. Run `wakeline doctor`."
-        self._set_trouble(text)
+            return "the profile's config.yaml or .env cannot be read. Run `wakeline doctor`."
 
     def _set_trouble(self, trouble: str | None) -> None:
-        self._lifeline.store.watchers.set_trouble(self.watched, trouble)
-        self._trouble = trouble
+        if trouble != self._trouble:
+            self._lifeline.store.watchers.set_trouble(self.watched, trouble)
+            self._trouble = trouble

@@ -7,10 +7,7 @@ from hashlib import sha256
 from pydantic import BaseModel
 
 from wakeline.masking import Mask
-from wakeline.patterns import pattern
-from wakeline.schedules import Watch
-from worker.watchers.check import Finding
-from worker.watchers.excerpt import MOST_LINES, excerpt
+from worker.watchers.excerpt import MOST_LINES
 
 # A baseline goes to Redis at each change, so a long text is kept as a short hash of each line.
 _MOST_CHARACTERS = 32_000
@@ -64,23 +61,3 @@ def _beyond(lines: Sequence[str], keys: Sequence[str], others: Iterable[str]) ->
         left[key] -= 1
         if left[key] < 0:
             yield line
-
-
-def compare(baseline: str | None, lines: Sequence[str], watch: Watch, mask: Mask) -> Finding | None:
-    """What a page's text or a command's output means for its watcher."""
-    if watch.matching:
-        lines = list(filter(pattern(watch.matching).finds, lines))
-    if watch.ignoring:
-        lines = [
-            rest for rest in map(pattern(watch.ignoring).removed_from, masked(lines, mask)) if rest.strip()
-        ]
-    # Markup decides where a page's lines break.
-    digest = digest_of(" ".join(" ".join(lines).split()) if watch.kind == "url" else "\n".join(lines))
-    old = None if baseline is None else Snapshot.model_validate_json(baseline)
-    # A page that is half loaded or under maintenance matches nothing, and then what it did before.
-    missed = not lines and (watch.matching or watch.selector or watch.json_path)
-    if old and (missed or old.digest == digest):
-        return None
-    lines = masked(lines, mask)
-    change = excerpt(difference(old, lines), mask) if old else None
-    return Finding(snapshot(lines, digest).model_dump_json(exclude_none=True), change)

@@ -1,18 +1,16 @@
 """Whether what a URL answers has changed."""
 
 import asyncio
-import json
+from functools import partial
 from hashlib import sha256
 
 import httpx
 
-from wakeline.errors import WakelineError
-from wakeline.schedules.json_path import values_at
 from wakeline.watch_access import address_rule, watched_url
 from worker.watchers.check import Finding, Setting
-from worker.watchers.snapshot import compare
-from worker.web.fetch import Body, read_body, request
-from worker.web.visible import visible
+from worker.watchers.comparison import Reading, compare, is_version_1
+from worker.watchers.page import read_page
+from worker.web.fetch import read_body, request
 
 _CONDITIONS = {b"etag": b"If-None-Match", b"last-modified": b"If-Modified-Since"}
 
@@ -25,50 +23,31 @@ class UrlCheck:
         self._address = ""
         self._conditions: dict[bytes, bytes] = {}
         self._body_digest = b""
+        # If the last answer had nothing for the watcher, the same answer again counts as one more miss.
+        self._miss: Reading | None = None
 
     def look(self, baseline: str | None) -> Finding | None:
         job, watch, profile = self._setting.job, self._setting.watch, self._setting.profile
         address = watched_url(job, watch, profile)
         if address != self._address:
             self._address, self._conditions = address, {}
-        lines = asyncio.run(request(address, address_rule(job, profile), self._read, self._conditions))
-        return None if lines is None else compare(baseline, lines, watch, self._setting.mask())
-
-    async def _read(self, response: httpx.Response, url: str) -> list[str] | None:
-        if response.status_code == httpx.codes.NOT_MODIFIED and self._conditions:
+        read = partial(self._read, baseline)
+        reading = asyncio.run(request(address, address_rule(job, profile), read, self._conditions))
+        if reading is None:
             return None
+        finding = compare(baseline, reading, watch, self._setting.mask())
+        self._miss = Reading([], reading.blind) if finding.is_miss else None
+        return finding
+
+    async def _read(self, baseline: str | None, response: httpx.Response, url: str) -> Reading | None:
+        """None if the answer is the same as the last one, and that was no miss."""
+        if response.status_code == httpx.codes.NOT_MODIFIED and self._conditions:
+            return self._miss
         body = await read_body(response, url, binary=True)
         headers = {name.lower(): value for name, value in response.headers.raw}
         self._conditions = {ask: headers[name] for name, ask in _CONDITIONS.items() if name in headers}
         digest, last = sha256(body.data).digest(), self._body_digest
         self._body_digest = digest
-        return None if digest == last else await self._lines(body, url)
-
-    async def _lines(self, body: Body, url: str) -> list[str]:
-        watch, text = self._setting.watch, body.text
-        if watch.json_path:
-            try:
-                values = values_at(watch.json_path, json.loads(text or ""))
-            except (ValueError, RecursionError):
-                raise WakelineError(f"{url} did not answer with JSON") from None
-            text = "\n".join(map(_json_text, values))
-        elif text is None:
-            text = f"{len(body.data):,} bytes of binary data, SHA-256 {sha256(body.data).hexdigest()[:16]}"
-        elif watch.selector or body.is_html or body.media.endswith("xml"):
-            text = await visible(text, watch.selector, url)
-        elif body.media.endswith("json"):
-            text = _reformatted(text)
-        return [line.strip() for line in text.splitlines() if line.strip()]
-
-
-def _json_text(value: object) -> str:
-    if isinstance(value, str) and value.strip():
-        return value
-    return json.dumps(value, indent=0, sort_keys=True, ensure_ascii=False)
-
-
-def _reformatted(text: str) -> str:
-    try:
-        return _json_text(json.loads(text))
-    except (ValueError, RecursionError):
-        return text
+        if digest == last:
+            return self._miss
+        return await read_page(body, url, self._setting.watch, also_version_1=is_version_1(baseline))

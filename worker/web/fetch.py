@@ -31,6 +31,8 @@ _HEADERS = {
     "Accept-Encoding": "gzip, deflate",
 }
 _BINARY_TYPE = re.compile(r"(image|audio|video|font)/(?!.*\+xml).*|application/(pdf|zip|gzip)")
+_FIRST_ELEMENT = re.compile(r"<([A-Za-z][\w:.-]*)")
+_FEED_ELEMENTS = ("rss", "feed", "rdf:rdf")
 _HTML_START = re.compile(r"\s*<(!doctype html|html|head|body)\b", re.I)
 
 
@@ -52,6 +54,18 @@ class Body:
     def is_html(self) -> bool:
         unnamed = not self.media and _HTML_START.match(self.text or "")
         return self.media in ("text/html", "application/xhtml+xml") or bool(unnamed)
+
+    @property
+    def is_xml(self) -> bool:
+        """Feeds are often served as HTML or as plain text, so the first element counts before the type."""
+        text = self.text or ""
+        first = _FIRST_ELEMENT.search(text)
+        root = first[1].lower() if first else ""
+        if root in _FEED_ELEMENTS:
+            return True
+        if root == "html" or self.is_html:
+            return False
+        return self.media.endswith("xml") or text.startswith("<?xml")
 
 
 async def fetch(address: str, rule: AddressRule) -> Page:

@@ -39,6 +39,7 @@ class Schedule(BaseModel):
     matching: str | None = None
     ignoring: str | None = None
     selector: str | None = None
+    attribute: str | None = None
     json_path: str | None = None
     every: float | None = None
 

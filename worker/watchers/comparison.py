@@ -1,0 +1,81 @@
+"""What a page's text or a command's output means for its watcher."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from wakeline.masking import Mask
+from wakeline.patterns import pattern
+from wakeline.schedules import Watch
+from worker.watchers.check import Finding
+from worker.watchers.excerpt import excerpt
+from worker.watchers.snapshot import Snapshot, difference, digest_of, masked, snapshot
+
+# A page that is half loaded or under maintenance has nothing for a moment, and then what it had before.
+# So finding nothing is believed only after this many checks in a row.
+_CHECKS_TO_BELIEVE = 3
+_VERSION = 2
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What one check saw, before `matching` and `ignoring`."""
+
+    lines: Sequence[str]
+    blind: str | None = None  # why the selector or the JSON path found nothing, and the fix
+    lines_in_version_1: Sequence[str] | None = None  # given while the baseline is still of that version
+
+
+class Baseline(Snapshot):
+    """The counts are stored with the text, so that they survive a restart and a move to another worker."""
+
+    version: int = 1  # in version 1, selectors read XML as HTML and saw nothing in a script
+    misses: int = 0  # checks in a row that found no line, although this text has some
+    blind_checks: int = 0  # checks in a row at which the selector or the JSON path found nothing
+
+
+def is_version_1(baseline: str | None) -> bool:
+    return baseline is not None and Baseline.model_validate_json(baseline).version == 1
+
+
+def compare(baseline: str | None, reading: Reading, watch: Watch, mask: Mask) -> Finding:
+    old = None if baseline is None else Baseline.model_validate_json(baseline)
+    lines = _filtered(reading.lines, watch, mask)
+    is_miss = not lines and bool(watch.matching or watch.selector or watch.json_path)
+    text = snapshot(masked(lines, mask), _digest(lines, watch))
+    new = Baseline(**text.model_dump(), version=_VERSION)
+    change = None
+    if old and old.digest != new.digest:
+        if not is_miss:
+            if not _is_only_read_better(old, reading, watch, mask):
+                change = excerpt(difference(old, masked(lines, mask)), mask)
+        elif old.misses + 1 < _CHECKS_TO_BELIEVE:
+            new = old.model_copy(update={"misses": old.misses + 1})
+        # Otherwise the miss has lasted. It becomes the baseline without firing, and the next find fires.
+
+    blind_before = old.blind_checks if old else 0
+    new.blind_checks = min(blind_before + 1, _CHECKS_TO_BELIEVE) if reading.blind else 0
+    stays_blind = new.blind_checks == _CHECKS_TO_BELIEVE
+    return Finding(new.model_dump_json(exclude_defaults=True), change, is_miss, reading.blind, stays_blind)
+
+
+def _is_only_read_better(old: Baseline, reading: Reading, watch: Watch, mask: Mask) -> bool:
+    """After an upgrade, a selector may find other text in a page that has not changed."""
+    if reading.lines_in_version_1 is None:
+        return False
+    return _digest(_filtered(reading.lines_in_version_1, watch, mask), watch) == old.digest
+
+
+def _filtered(lines: Sequence[str], watch: Watch, mask: Mask) -> Sequence[str]:
+    if watch.matching:
+        lines = list(filter(pattern(watch.matching).finds, lines))
+    if watch.ignoring:
+        rests = map(pattern(watch.ignoring).removed_from, masked(lines, mask))
+        lines = [rest for rest in rests if rest.strip()]
+    return lines
+
+
+def _digest(lines: Sequence[str], watch: Watch) -> str:
+    if watch.kind == "url":
+        # Markup decides where a page's lines break, so only the words count.
+        return digest_of(" ".join(" ".join(lines).split()))
+    return digest_of("\n".join(lines))

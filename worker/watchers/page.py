@@ -1,0 +1,77 @@
+"""The lines of a URL's answer that its watcher compares, or why it finds none."""
+
+import json
+from hashlib import sha256
+
+from wakeline.errors import WakelineError, quoted
+from wakeline.schedules import Watch
+from wakeline.schedules.json_path import meets_empty_list, values_at
+from worker.watchers.comparison import Reading
+from worker.web.fetch import MOST_BYTES, Body
+from worker.web.json_text import json_text, reformatted
+from worker.web.visible import Query, visible
+
+
+async def read_page(body: Body, url: str, watch: Watch, *, also_version_1: bool) -> Reading:
+    if watch.json_path:
+        return _at_json_path(body, url, watch.json_path)
+    if watch.selector:
+        return await _at_selector(body, url, watch, also_version_1)
+    text = body.text
+    if text is None:
+        text = f"{len(body.data):,} bytes of binary data, SHA-256 {sha256(body.data).hexdigest()[:16]}"
+    elif body.is_html or body.media.endswith("xml"):
+        text = (await visible(text, Query(), url)).text
+    elif body.media.endswith("json"):
+        text = reformatted(text)
+    return Reading(_lines(text))
+
+
+def _at_json_path(body: Body, url: str, path: str) -> Reading:
+    try:
+        document = json.loads(body.text or "")
+    except (ValueError, RecursionError):
+        fix = "Check the address, and whether a login or a key has expired."
+        raise WakelineError(f"{url} did not answer with JSON", fix) from None
+    values = values_at(path, document)
+    if values or meets_empty_list(path, document):
+        return Reading(_lines("\n".join(map(json_text, values))))
+    cause = f"the JSON path {quoted(path)} finds nothing in what {url} answers."
+    return Reading([], f"{cause} Compare the path with that answer, and check whether a key has expired.")
+
+
+async def _at_selector(body: Body, url: str, watch: Watch, also_version_1: bool) -> Reading:
+    markup = body.text or ""
+    found = await visible(markup, Query(watch.selector, watch.attribute, is_xml=body.is_xml), url)
+    if not found.text:
+        return Reading([], _why_blind(body, url, watch, found.elements))
+    if not also_version_1:
+        return Reading(_lines(found.text))
+    before = await visible(markup, Query(watch.selector, reads_scripts=False), url)
+    return Reading(_lines(found.text), lines_in_version_1=_lines(before.text))
+
+
+def _why_blind(body: Body, url: str, watch: Watch, elements: int) -> str | None:
+    """For a selector that gave no text. None if that is an answer, and no fault."""
+    selector = f"the selector {quoted(watch.selector)}"
+    if not elements and body.cut:
+        cause = f"{selector} finds nothing in the first {MOST_BYTES // 2**20} MiB of {url} (no more is read)."
+        return f"{cause} Watch a smaller page, or use a command watcher."
+    if not elements:
+        return (
+            f"{selector} finds nothing in what {url} answers. Compare it with the page's source: it may be "
+            "misspelt, the page may have been redesigned, or a login may have expired."
+        )
+    if watch.attribute:
+        cause = f"nothing that {selector} finds at {url} has the attribute {quoted(watch.attribute)}."
+        return f"{cause} Compare the attribute's name with the page's source."
+    if watch.matching:
+        return None
+    return (
+        f"what {selector} finds at {url} has no text. If the value is in an attribute, add `attribute NAME`. "
+        "If a script fills it in, watch the address that the script asks. If it may be empty, add `matching .`"
+    )
+
+
+def _lines(text: str) -> list[str]:
+    return [line.strip() for line in text.splitlines() if line.strip()]
