@@ -331,3 +331,9 @@ def test_a_one_time_wake_that_waits_for_a_gap_is_listed(rig, say):
         and "due now" in say("/pulse list")
         and "Scheduled: 1" in say("/pulse")
     )
+
+
+def test_a_chat_can_watch_an_attribute(rig, say):
+    say("/pulse add url http://127.0.0.1:1/ selector a.download attribute href tell me")
+    (stored,) = jobs.list_jobs(rig.context)
+    assert (stored.job.schedule.attribute, stored.job.note) == ("href", "tell me")
