@@ -1,6 +1,7 @@
 """Keeps known secret values out of what is stored, sent or logged."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from urllib.parse import quote, unquote
@@ -21,6 +22,24 @@ _URL = re.compile(
     r"(?P<scheme>[a-z][a-z0-9+.-]*://)(?P<user>[^/?#]*@)?(?P<host>[^/?#]*)(?P<path>[^?#]*)", re.I
 )
 _PLAIN_SEGMENT = re.compile(r"[a-z_.-]{0,12}\d{0,3}")
+# What a terminal or a chat does not show. With these inside it, a secret still reads as the secret.
+_UNSEEN = re.compile(
+    rb"\x1b\[[0-?]*[ -/]*[@-~]|\xc2\x9b[0-?]*[ -/]*[@-~]"  # colours and cursor moves
+    rb"|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)"  # window titles and links
+    rb"|\x1b[ -/]*[0-~]|\x1b"  # other terminal codes
+    rb"|[\x00-\x08\x0e-\x1a\x1c-\x1f\x7f]+|\xc2[\x80-\x9f]"  # control characters
+    rb"|\xc2\xad|\xe2\x80[\x8b-\x8f]|\xe2\x81\xa0|\xef\xbb\xbf"  # characters without width
+)
+# The start of one of those, at the end of a stream's data.
+_UNFINISHED = re.compile(
+    rb"(?:(?:\x1b\[|\xc2\x9b)[0-?]*[ -/]*|\x1b[\]PX^_][^\x07\x1b\n]*\x1b?|\x1b[ -/]*"
+    rb"|\xc2|\xe2[\x80\x81]?|\xef\xbb?)\Z"
+)
+# Each of them starts with one of these bytes. Looking for these first is many times quicker.
+_UNSEEN_STARTS = bytes([*range(0x09), *range(0x0E, 0x20), 0x7F, 0xC2, 0xE2, 0xEF])
+# A stream holds back no more than this, so that endless codes after the start of a secret cannot fill the memory.
+_MOST_HELD = 64 * 1024
+_LONGEST_CODE = 4096
 
 
 def secret_values(variables: Mapping[str, str], *, presume: bool) -> set[str]:
@@ -71,12 +90,32 @@ class Mask:
         return self.data(text.encode(errors="replace")).decode(errors="replace")
 
     def data(self, data: bytes) -> bytes:
+        if not self._values:
+            return data
+        seen = _seen(data)
+        has_unseen = len(seen) < len(data)
         for value in self._values:
+            if has_unseen and value in seen:
+                data = _mask_parted(data, value)
+                seen = _seen(data)
             data = data.replace(value, MASK.encode())
         return data
 
     def split(self, data: bytes) -> tuple[bytes, bytes]:
         """The masked start of a stream's data, and the raw rest, which may be the start of a secret."""
+        cut = self._safe_cut(data)
+        if self._values and _may_hold_unseen(data):
+            unfinished = _UNFINISHED.search(data, max(0, len(data) - _LONGEST_CODE))
+            finished = data[: unfinished.start()] if unfinished else data
+            seen = _seen(finished)
+            seen_cut = self._safe_cut(seen)
+            held_from = len(finished) if seen_cut == len(seen) else _Places(finished).of(seen_cut)
+            if len(data) - held_from <= _MOST_HELD:
+                cut = min(cut, held_from)
+        return self.data(data[:cut]), data[cut:]
+
+    def _safe_cut(self, data: bytes) -> int:
+        """Where the end of the data begins that may be the start of a secret."""
         cut = len(data)
         for value in self._values:
             at = data.find(value[:1], max(0, len(data) - len(value) + 1))
@@ -91,4 +130,37 @@ class Mask:
             )
             earlier = min((at for at in starts if at >= 0), default=cut)
             moved, cut = earlier < cut, earlier
-        return self.data(data[:cut]), data[cut:]
+        return cut
+
+
+def _may_hold_unseen(data: bytes) -> bool:
+    return len(data.translate(None, _UNSEEN_STARTS)) < len(data)
+
+
+def _seen(data: bytes) -> bytes:
+    """The data without terminal codes, control characters and characters that have no width."""
+    return _UNSEEN.sub(b"", data) if _may_hold_unseen(data) else data
+
+
+class _Places:
+    """Tells where a byte of `_seen(data)` stands in the data itself."""
+
+    def __init__(self, data: bytes) -> None:
+        self._starts = [0]  # where each unbroken stretch starts in what is seen
+        self._shifts = [0]  # how many bytes have been left out before it
+        for match in _UNSEEN.finditer(data):
+            self._starts.append(match.start() - self._shifts[-1])
+            self._shifts.append(self._shifts[-1] + len(match[0]))
+
+    def of(self, index: int) -> int:
+        return index + self._shifts[bisect_right(self._starts, index) - 1]
+
+
+def _mask_parted(data: bytes, value: bytes) -> bytes:
+    """Masks a value that has codes inside it. The codes stay, so that a colour which they end does end."""
+    places, pieces, done = _Places(data), list[bytes](), 0
+    for match in re.finditer(re.escape(value), _seen(data)):
+        start, end = places.of(match.start()), places.of(match.end() - 1) + 1
+        pieces += [data[done:start], MASK.encode(), *_UNSEEN.findall(data, start, end)]
+        done = end
+    return b"".join([*pieces, data[done:]])

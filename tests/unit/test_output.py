@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gateway_bridge.text.characters import printable
 from wakeline.masking import Mask, secret_values, shown_url
 from worker.output import KEPT_BYTES, Output
 
@@ -20,6 +21,44 @@ def test_a_secret_is_masked_wherever_the_pipe_cuts_it(pieces, size):
     stdout, _ = output.end()
     assert stdout == mask.text("".join(pieces))
     assert "".join(chunk.text for chunk in live + output.take_chunks()) == stdout
+
+
+UNSEEN = [
+    "\x1b[01;31m\x1b[K",
+    "\x1b[m",
+    "\x1b]8;;http://x\x1b\\",
+    "\x1b(B",
+    "\x9b0m",
+    "\x00",
+    "\u200b",
+    "\ufeff",
+]
+
+
+@given(
+    st.sampled_from(SECRETS),
+    st.lists(st.tuples(st.integers(0, 20), st.sampled_from(UNSEEN))),
+    st.integers(1, 30),
+)
+def test_a_secret_with_codes_inside_it_is_masked_wherever_the_pipe_cuts_it(secret, codes, size):
+    characters = list(secret)
+    for place, code in codes:
+        characters.insert(place, code)
+    data, output = f"<{''.join(characters)}>".encode(), Output(Mask(SECRETS))
+    for start in range(0, len(data), size):
+        output.write("stdout", data[start : start + size])
+    stdout, _ = output.end()
+    assert printable(stdout).replace("\u200b", "") == "<***>"
+
+
+def test_the_colours_around_a_masked_secret_stay():
+    assert Mask(SECRETS).text("\x1b[31mkey s3c\x1b[mr3t-token.") == "\x1b[31mkey ***\x1b[m."
+
+
+def test_endless_codes_after_the_start_of_a_secret_are_not_held_back():
+    output = Output(Mask(SECRETS))
+    output.write("stdout", b"s3c" + b"\0" * 100_000)
+    assert output.take_chunks()
 
 
 def test_output_that_cannot_start_a_secret_is_passed_on_at_once():
