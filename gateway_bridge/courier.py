@@ -7,7 +7,7 @@ from threading import Event
 from gateway_bridge import wording
 from gateway_bridge.catalog import Catalog
 from gateway_bridge.letter import Letter
-from gateway_bridge.pace import backoff, rate_pause
+from gateway_bridge.pace import aside_pause, backoff, rate_pause
 from gateway_bridge.platform import Refused, TryLater
 from wakeline.durations import format_duration
 from wakeline.messages import Content, Message, Notice, digest
@@ -17,6 +17,8 @@ from wakeline.store.outbox import ChatLease, Turn
 from wakeline.targets import shown_target
 
 log = logging.getLogger(__name__)
+# When a message has failed this often, a later one gets a turn, which shows whether the chat takes any.
+_TRIES_ALONE = 3
 
 
 def _content(message: Message) -> Content:
@@ -72,6 +74,10 @@ class Courier:
 
     def _delayed(self, turn: Turn, error: TryLater, pause: float) -> Callable[[], None]:
         message = turn.message
+        # A wait that the platform names, or a failure to connect, holds for every message of the chat.
+        may_be_the_message = error.after is None and not error.unreached
+        if message.overtaken_at and may_be_the_message:
+            return self._set_aside(message, error, (turn.now - message.overtaken_at).total_seconds(), pause)
         failing_for = (turn.now - (turn.failing_since or turn.now)).total_seconds()
         waited = (turn.now - (message.waiting_since or turn.now)).total_seconds()
         # Both count, so that a message which only waited for a bridge still gets its full time.
@@ -80,16 +86,55 @@ class Courier:
         if turn.failing_since is None:
             log.warning("%s: %s. Trying again.", shown_target(str(message.content.target)), error.cause)
         wait = max(pause, backoff(failing_for, error.after))
+        failures = message.tries - message.parts_sent + 1
+        turn_pause = pause if may_be_the_message and failures >= _TRIES_ALONE else None
         return lambda: self._outbox.delay(
-            self._lease, message.content.id, error.cause, unsure=error.unsure, pause=wait
+            self._lease,
+            message.content.id,
+            error.cause,
+            unsure=error.unsure,
+            pause=wait,
+            turn_pause=turn_pause,
         )
 
-    def _dead(self, message: Message, reason: str, pause: float) -> Callable[[], None]:
+    def _set_aside(
+        self, message: Message, error: TryLater, aside_for: float, pause: float
+    ) -> Callable[[], None]:
+        content, shown = message.content, shown_target(str(message.content.target))
+        patience = self._context.profile.usable_settings.delivery.retry_for
+        if aside_for >= patience:
+            reason = f"{error.cause}, still after {format_duration(patience)}, while later messages arrived"
+            return self._dead(message, reason, pause, chat_works=True)
+        notice = None
+        if not message.was_set_aside:
+            log.warning("Message %s to %s is set aside: %s", content.id, shown, error.cause)
+            text = wording.set_aside(
+                shown, content.job_id, error.cause, format_duration(patience), content.id, message.profile
+            )
+            topic = f"aside:{digest(content.target, content.job_id)}"
+            notice = Notice(text=text, topic=topic, fallback=content.target)
+        return lambda: self._outbox.set_aside(
+            self._lease,
+            content.id,
+            f"{error.cause}; set aside, since later messages arrive",
+            notice,
+            unsure=error.unsure,
+            pause=pause,
+            seconds=min(aside_pause(aside_for), patience - aside_for),
+        )
+
+    def _dead(
+        self, message: Message, reason: str, pause: float, chat_works: bool = False
+    ) -> Callable[[], None]:
         content, shown = message.content, shown_target(str(message.content.target))
         log.error("Message %s to %s is dead: %s", content.id, shown, reason)
         text = wording.undeliverable(shown, content.job_id, reason, content.id, message.profile)
         # A report of a dead message, which has no job, is not itself reported.
-        notice = Notice(text=text, topic=f"dead:{digest(content.target)}", avoid=str(content.target))
+        topic = f"dead:{digest(content.target)}"
+        if chat_works:
+            notice = Notice(text=text, topic=topic, fallback=content.target)
+        else:
+            notice = Notice(text=text, topic=topic, avoid=str(content.target))
         return lambda: self._outbox.give_up(
             self._lease, content.id, reason, notice if content.job_id else None, pause
         )

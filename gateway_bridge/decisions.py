@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime
-from functools import cached_property
+from datetime import datetime, timedelta
+from functools import cached_property, partial
 from typing import Literal
 
 from gateway_bridge import rules, wording
-from gateway_bridge.rules import Remember, Verdict
+from gateway_bridge.redaction import masked_message, masked_run
+from gateway_bridge.rules import Outlook, Remember, Verdict
 from wakeline.errors import BadInput
 from wakeline.jobs import Job, Origin
 from wakeline.masking import Mask
@@ -53,6 +54,25 @@ class Batch:
     def targets(self, job: Job) -> list[Target]:
         return self._resolved(split_targets(job.deliver), job.origin)
 
+    def alert_targets(self, job: Job) -> list[Target]:
+        """Who hears that a job fails or has recovered. Where no chat is named, that is the home channel."""
+        named = job.alert_to or self.context.profile.usable_settings.delivery.alert_to or job.deliver
+        chats = [target for target in self._resolved(split_targets(named), job.origin) if target != LOCAL]
+        return chats or self.home
+
+    def outlook(self, run: Run) -> Outlook:
+        settings = self.context.profile.usable_settings
+        alert_after = run.job.alert_after or settings.delivery.alert_after
+        grace = timedelta(seconds=settings.audit.grace)
+        stored = self.context.store.jobs.get(run.profile, run.job_id)
+        if run.ended_job or stored is None or stored.state != "scheduled":
+            return Outlook(alert_after, grace, ended=True)
+        expires = stored.job.expires
+        # A job on a timetable has no next run when it expires before its next slot.
+        out_of_slots = stored.job.schedule.kind in ("cron", "interval") and stored.next_run_at is None
+        expired = expires is not None and expires <= self.now
+        return Outlook(alert_after, grace, out_of_slots or expired, stored.next_run_at, expires)
+
     def _resolved(self, texts: list[str], origin: Origin | None = None) -> list[Target]:
         targets: list[Target] = []
         for text in texts:
@@ -72,27 +92,37 @@ class Decider:
     batch: Batch
     event: Event
     mask: Mask
+    notices: list[Notice] = field(default_factory=list)  # to announce along with the decision
     _deliveries: list[Delivery] = field(default_factory=list)
     _messages: list[Outgoing] = field(default_factory=list)
     _local: list[Content] = field(default_factory=list)
     _marks: list[MarkChange] = field(default_factory=list)
+    _second_looks: list[datetime] = field(default_factory=list)
 
     def likely_marks(self) -> list[str]:
         """So that a whole batch's can be read in one call. Any other is read when it is needed."""
         if (run := self.event.run) is None:
             return []
-        targets = [*self._own_targets, *(self.batch.home if self._own_targets == [LOCAL] else ())]
+        targets = [*self._own_targets, *self._alert_targets]
         return [_mark_name((run.job_id, target), topic) for target in targets for topic in rules.topics(run)]
 
     @cached_property
     def _own_targets(self) -> list[Target]:
         return self.batch.targets(self.event.run.job) if self.event.run else []
 
+    @cached_property
+    def _alert_targets(self) -> list[Target]:
+        return self.batch.alert_targets(self.event.run.job) if self.event.run else []
+
     def decide(self) -> Decision:
-        if run := self.event.run:
+        run = self.event.run and masked_run(self.event.run, self.mask)
+        if run and self.event.second_look:
+            self._look_again(run)
+        elif run:
             self._run(run)
             if text := wording.job_ended(run):
-                self._notice(Notice(text=text, job=run.job, topic=f"ended:{run.id}"))
+                paused = run.ended_job == "paused"
+                self._notice(Notice(text=text, job=run.job, topic=f"ended:{run.id}", alert=paused))
         elif self.event.notice:
             self._notice(self.event.notice)
         return Decision(
@@ -101,42 +131,66 @@ class Decider:
             messages=self._messages,
             marks=self._marks,
             local=self._local,
+            notices=self.notices,
+            look_again_at=min(self._second_looks, default=None),
         )
 
     def _run(self, run: Run) -> None:
-        targets = self._own_targets
         if run.job.kind == "chat":  # its reply, or its failure, is for the one who asked
-            self._deliver(run, targets[0])
-            return
-        home = self.batch.home if targets == [LOCAL] else []
-        for target in targets:
-            if target != LOCAL or run.status not in FAILURES:
+            self._deliver(run, self._own_targets[0])
+        elif run.status in FAILURES:
+            for target in self._alert_targets:
                 self._deliver(run, target)
-            elif targets == [LOCAL] and not home:
+            if not self._alert_targets:
                 self._deliveries.append(
                     Delivery(target="local", status="suppressed", reason="no_home_channel")
                 )
-        for target in home:
-            self._deliver(run, target, results=False)
+        else:
+            for target in self._own_targets:
+                self._deliver(run, target)
+            for target in self._alert_targets:
+                if target not in self._own_targets:
+                    self._deliver(run, target, results=False)
 
     def _deliver(self, run: Run, target: Target, results: bool = True) -> None:
         message_id = digest(run.id, run.attempt, run.status, target)
-        scope, shown = (run.job_id, target), shown_target(str(target))
-        verdict = rules.decide(run, self._recall(scope, rules.topics(run)), message_id, results=results)
-        self._remember(scope, verdict)
+        marks = self._recall((run.job_id, target), rules.topics(run))
+        outlook = partial(self.batch.outlook, run)
+        verdict = rules.decide(run, marks, message_id, now=self.batch.now, outlook=outlook, results=results)
+        self._follow(verdict, run, target, message_id)
+        if verdict.text is None and results:
+            shown = shown_target(str(target))
+            self._deliveries.append(Delivery(target=shown, status="suppressed", reason=verdict.reason))
+
+    def _look_again(self, run: Run) -> None:
+        for target in self._alert_targets:
+            message_id = digest(self.event.id, run.id, target)
+            marks = self._recall((run.job_id, target), rules.topics(run))
+            verdict = rules.look_again(run, marks, message_id, self.batch.now, self.batch.outlook(run))
+            self._follow(verdict, run, target, message_id)
+
+    def _follow(self, verdict: Verdict, run: Run, target: Target, message_id: str) -> None:
+        self._remember((run.job_id, target), verdict)
+        if verdict.look_again_at:
+            self._second_looks.append(verdict.look_again_at)
         if verdict.text is None:
-            if results or run.status in FAILURES:
-                self._deliveries.append(Delivery(target=shown, status="suppressed", reason=verdict.reason))
-        elif target == LOCAL:
+            return
+        shown = shown_target(str(target))
+        if target == LOCAL:
             self._deliveries.append(Delivery(target=shown, status="sent"))
-            self._post(message_id, target, verdict, run.job, run)
         else:
             self._deliveries.append(Delivery(target=shown, status="pending", message_id=message_id))
-            self._post(message_id, target, verdict, run.job, run)
+        self._post(message_id, target, verdict, run.job, run)
+
+    def _notice_targets(self, notice: Notice) -> list[Target]:
+        if notice.job and notice.alert:
+            return self.batch.alert_targets(notice.job)
+        chats = [target for target in self.batch.targets(notice.job) if target != LOCAL] if notice.job else []
+        fallback = [notice.fallback] if notice.fallback else []
+        return chats or self.batch.home or fallback
 
     def _notice(self, notice: Notice) -> None:
-        chats = [target for target in self.batch.targets(notice.job) if target != LOCAL] if notice.job else []
-        for target in chats or self.batch.home:
+        for target in self._notice_targets(notice):
             message_id, topic = digest(self.event.id, notice.text, target), notice.topic
             earlier = self._recall(("", target), [topic]).get(topic) if topic else None
             if str(target) != notice.avoid and not rules.is_repeat(earlier, self.batch.now):
@@ -149,16 +203,17 @@ class Decider:
         self, message_id: str, target: Target, verdict: Verdict, job: Job | None, run: Run | None
     ) -> None:
         settings = self.batch.context.profile.usable_settings
+        text, format = masked_message(verdict.text or "", verdict.format, self.mask)
         content = Content(
             id=message_id,
             target=target,
-            text=self.mask.text(verdict.text or ""),
-            format=verdict.format,
+            text=text,
+            format=format,
             status=run.status if run else "notice",
             job_id=job and job.id,
             run_id=run and run.id,
             role=_role(run),
-            job_name=job and job.name,
+            job_name=job and self.mask.text(job.name),
             group=verdict.group,
             summary=verdict.summary and self.mask.text(verdict.summary),
         )

@@ -10,6 +10,7 @@ from gateway_bridge.catalog import Catalog
 from gateway_bridge.letter import Letter, masked_errors
 from gateway_bridge.pace import rate_pause
 from gateway_bridge.platform import Platform, Refused, TryLater
+from gateway_bridge.redaction import masked_message
 from wakeline.masking import Mask, secret_values
 from wakeline.messages import Content
 from wakeline.operations.context import Context
@@ -27,7 +28,7 @@ def send_now(context: Context, target: Target, text: str, format: Literal["text"
     shown = shown_target(str(target))
     if target == LOCAL:
         return Delivery(target=shown, status="suppressed", reason="`local` is no chat")
-    text = mask_for(context.profile, "").text(text)
+    text, format = masked_message(text, format, mask_for(context.profile, ""))
     content = Content(id=secrets.token_hex(12), target=target, text=text, format=format, status="notice")
     sends: list[datetime] = []
     try:

@@ -92,6 +92,6 @@ def request(method: str, url: str, *, most_bytes: int = _MOST_BYTES, **options: 
             "its address or token holds characters that HTTP does not take", "Correct it."
         ) from None
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
-        raise TryLater(f"no connection ({error or 'timed out'})") from None
+        raise TryLater(f"no connection ({error or 'timed out'})", unreached=True) from None
     except httpx.HTTPError as error:
         raise TryLater(f"no answer ({type(error).__name__})", unsure=True) from None

@@ -25,7 +25,9 @@ def masked_errors(platform: str, mask: Mask) -> Iterator[None]:
     try:
         yield
     except TryLater as error:
-        raise TryLater(safe(error.cause), after=error.after, unsure=error.unsure) from None
+        raise TryLater(
+            safe(error.cause), after=error.after, unsure=error.unsure, unreached=error.unreached
+        ) from None
     except (Refused, BadInput) as error:
         raise Refused(safe(error.cause), safe(error.fix)) from None
     except Exception as error:

@@ -10,13 +10,20 @@ _LONGEST_BACKOFF = 120
 _LONGEST_RETRY_AFTER = 6 * 3600
 # Requests take unequal times to arrive, so two can arrive closer together than they were sent.
 _MARGIN = 0.05
+_SHORTEST_ASIDE, _LONGEST_ASIDE = 60, 3600
 
 
 def rate_pause(rates: Sequence[Rate], earlier: Sequence[datetime], now: datetime) -> float:
     """After a send at `now`, the wait that keeps the next one within every rate."""
-    ages = [*((now - moment).total_seconds() for moment in earlier), 0]
+    # A send that is dated in the future was made while the clock was wrong.
+    ages = [*((now - moment).total_seconds() for moment in earlier if moment <= now), 0]
     waits = (rate.seconds + _MARGIN - ages[-rate.count] for rate in rates if len(ages) >= rate.count)
     return max([0, *waits])
+
+
+def aside_pause(aside_for: float) -> float:
+    """How long a message stays out of its line: as long again as it has been set aside."""
+    return min(max(aside_for, _SHORTEST_ASIDE), _LONGEST_ASIDE)
 
 
 def backoff(failing_for: float, retry_after: float | None) -> float:

@@ -17,10 +17,13 @@ class Refused(WakelineError):
 class TryLater(WakelineError):
     """The platform may take it later."""
 
-    def __init__(self, cause: str, *, after: float | None = None, unsure: bool = False) -> None:
+    def __init__(
+        self, cause: str, *, after: float | None = None, unsure: bool = False, unreached: bool = False
+    ) -> None:
         super().__init__(cause)
         self.after = after  # seconds, if the platform named them
         self.unsure = unsure  # the answer was lost, so it may have been taken
+        self.unreached = unreached  # there was no connection, so the message itself cannot be the cause
 
 
 @dataclass(frozen=True)

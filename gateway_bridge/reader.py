@@ -6,6 +6,7 @@ from functools import partial
 from typing import Literal
 
 from gateway_bridge.decisions import Batch, Decider
+from gateway_bridge.mishaps import given_up, is_passing, unrecorded
 from gateway_bridge.pruner import Pruner
 from gateway_bridge.records import write_record
 from wakeline.disk import full_disk
@@ -36,32 +37,62 @@ class Reader:
         events = self._store.events.head(_BATCH)
         if not events:
             return "none"
+        try:
+            committed = self._settle(events)
+        except Exception as error:
+            if is_passing(error):
+                raise
+            self._settle_one_by_one(len(events))
+            return "more"
+        return "some" if committed and len(events) < _BATCH else "more"
+
+    def _settle_one_by_one(self, count: int) -> None:
+        """Finds the event that made a batch fail, and reports it, so that the others can go on."""
+        for _ in range(count):
+            # The head is read anew each time, since the failed commit may have taken some events.
+            for event in self._store.events.head(1):
+                try:
+                    self._settle([event])
+                except Exception as error:
+                    if is_passing(error):
+                        raise
+                    # If this fails too, the fault is not the event's, and the event stays in the stream.
+                    self._store.events.commit([given_up(event, error)])
+                    log.exception("Event %s of profile %s cannot be decided.", event.id, event.profile)
+
+    def _settle(self, events: list[Event]) -> bool:
+        """False if another bridge came first."""
         now, decisions = self._store.now(), dict[str, Decision]()
         # Profiles share no marks, so each one's events are decided apart, in their order.
         for name in {event.profile for event in events}:
             batch = Batch(Context(self._home.profile(name), self._platforms, self._store), now)
             decisions |= self._decide(batch, [event for event in events if event.profile == name])
-        committed = self._store.events.commit([decisions[event.id] for event in events])
-        return "some" if committed and len(events) < _BATCH else "more"
+        return self._store.events.commit([decisions[event.id] for event in events])
 
     def _decide(self, batch: Batch, events: list[Event]) -> dict[str, Decision]:
         profile, deciders = batch.context.profile, []
         plain = self._mask(profile, None)
         for event in events:
             mask = self._mask(profile, event.run) if event.run and event.run.job.env else plain
-            if event.run and not self._record(profile, event.run, mask):
-                self._store.events.set_recorded(profile.name, event.run.id, False)
-            deciders.append(Decider(batch, event, mask))
+            decider = Decider(batch, event, mask)
+            if event.run and not event.second_look:
+                error = self._record(profile, event.run, mask)
+                if error:
+                    self._store.events.set_recorded(profile.name, event.run.id, False)
+                if error and not isinstance(error, OSError):
+                    decider.notices.append(unrecorded(event.run, error))
+            deciders.append(decider)
         batch.load_marks(name for decider in deciders for name in decider.likely_marks())
         return {decider.event.id: decider.decide() for decider in deciders}
 
     def tend_records(self) -> None:
         """Write the records that a full disk refused, and remove old ones."""
+        clock = self._store.retention.clock()
         for name in self._store.jobs.profiles():
             profile = self._home.profile(name)
             try:
                 exists = partial(self._store.jobs.existing, name)
-                self._pruners[name].prune(profile.records, profile.settings.retention, exists)
+                self._pruners[name].prune(profile.records, profile.settings.retention, exists, clock)
             except (BadInput, OSError) as error:
                 log.warning("Old records of profile %s were not removed: %s", name, error)
         self._write_late_records()
@@ -76,11 +107,11 @@ class Reader:
     def _write_late_records(self) -> None:
         for name, run_id in self._store.events.unrecorded():
             profile, run = self._home.profile(name), self._store.runs.get(name, run_id)
-            if run is None or self._record(profile, run, self._mask(profile, run)):
+            if run is None or self._record(profile, run, self._mask(profile, run)) is None:
                 self._store.events.set_recorded(name, run_id, True)
 
-    def _record(self, profile: Profile, run: Run, mask: Mask) -> bool:
-        """A record that cannot be written must not hold back the message, which may be the disk alert."""
+    def _record(self, profile: Profile, run: Run, mask: Mask) -> Exception | None:
+        """Returns why it failed. That must not hold back the message, which may be the disk alert."""
         try:
             if profile.root.is_dir():
                 write_record(profile.records, run, mask)
@@ -91,8 +122,11 @@ class Reader:
                 log.error("The record of run %s cannot be written yet: %s", run.id, disk or error)
                 if disk:
                     self._crowded.add(profile.name)
-            return False
-        return True
+            return error
+        except Exception as error:
+            log.exception("The record of run %s cannot be written.", run.id)
+            return error
+        return None
 
     def _mask(self, profile: Profile, run: Run | None) -> Mask:
         try:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from datetime import UTC
 from pathlib import Path
 
+from gateway_bridge.redaction import masked_run
 from gateway_bridge.wording import as_markdown
 from wakeline.masking import Mask
 from wakeline.runs import Run
@@ -19,19 +20,23 @@ def _block(title: str, text: str) -> str:
     return f"## {title}\n\n{fence}\n{body}\n{fence}\n" if text else f"## {title}\n\n(empty)\n"
 
 
-def render(run: Run) -> str:
+def render(run: Run, mask: Mask) -> str:
+    def one_line(text: str) -> str:
+        # Masked before it is escaped, since an escaped secret no longer matches.
+        return as_markdown(mask.text(" ".join(text.split())))
+
     job = run.job
     times = {"Scheduled": run.scheduled_at, "Started": run.started_at, "Finished": run.finished_at}
     facts = {
         "Job": job.id,
         "Run": run.id,
         "Status": run.status,
-        "Reason": run.reason and as_markdown(" ".join(run.reason.split())),
+        "Reason": run.reason and one_line(run.reason),
         "Exit code": run.exit_code,
         "Attempt": run.attempt,
         "Worker": run.worker,
-        "Model": run.usage and as_markdown(run.usage.summary),
-        "Notes": as_markdown(" ".join(" ".join(run.notes).split())) or None,
+        "Model": run.usage and one_line(run.usage.summary),
+        "Notes": one_line(" ".join(run.notes)) or None,
         **{name: moment and moment.isoformat() for name, moment in times.items()},
     }
     lines = "".join(f"- {name}: {value}\n" for name, value in facts.items() if value is not None)
@@ -47,11 +52,11 @@ def render(run: Run) -> str:
         blocks = [_block(title, text) for title, text in texts.items()]
     else:
         words = job.command if job.command else (job.script or "", *job.args)
-        command = words if isinstance(words, str) else shlex.join(words)
+        command = words if isinstance(words, str) else shlex.join(map(mask.text, words))
         blocks = [_block("Command", command), _block("stdout", run.stdout), _block("stderr", run.stderr)]
     if run.change:
         blocks.insert(0, _block("Change", run.change))
-    return "\n".join([f"# {as_markdown(job.name)}\n", lines, *blocks])
+    return mask.text("\n".join([f"# {one_line(job.name)}\n", lines, *blocks]))
 
 
 def write_record(records: Path, run: Run, mask: Mask) -> None:
@@ -64,9 +69,9 @@ def write_record(records: Path, run: Run, mask: Mask) -> None:
     final = os.path.join(folder, f"{run.scheduled_at.astimezone(UTC):%Y-%m-%d_%H-%M-%S}_{run.id}.md")
     try:
         with open(draft, "w", encoding="utf-8") as file:
-            file.write(mask.text(render(run)))
+            file.write(render(masked_run(run, mask), mask))
         os.replace(draft, final)
-    except OSError:
+    except Exception:
         with suppress(FileNotFoundError):
             os.unlink(draft)
         raise

@@ -71,14 +71,21 @@ class Bridge:
             thread = self._couriers[lease] = Thread(
                 target=self._carry, args=(lease,), name="Courier", daemon=True
             )
-            thread.start()
+            try:
+                thread.start()
+            except BaseException:
+                # Nothing renews this lease or the later ones now, so they lapse and are taken again.
+                del self._couriers[lease]
+                raise
         return 1 if wait is None else min(1, max(wait, 0 if room else 0.1))
 
     def _carry(self, lease: ChatLease) -> None:
-        context = Context(self._home.profile(lease.profile), self._catalog, self._store)
-        with self._lifeline.surviving("Sending"):
-            Courier(context, self._catalog, self._lifeline, lease, self._ended).work()
-        del self._couriers[lease]
+        try:
+            with self._lifeline.surviving("Sending"):
+                context = Context(self._home.profile(lease.profile), self._catalog, self._store)
+                Courier(context, self._catalog, self._lifeline, lease, self._ended).work()
+        finally:
+            del self._couriers[lease]
 
     def _renew(self) -> None:
         if leases := list(self._couriers.copy()):

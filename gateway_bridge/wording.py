@@ -17,11 +17,14 @@ def _counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"
 
 
-def _headline(run: Run) -> str:
+def _headline(run: Run, again: bool) -> str:
+    cause = (run.reason or "no cause is known").rstrip(".")
+    if again:
+        return f"Job {run.job_name} is failing again: {cause}"
     if run.status == "timed_out":
         return f"Job {run.job_name} {run.reason or 'timed out'}"
     verb = "was lost" if run.status == "lost" else "failed"
-    return f"Job {run.job_name} {verb}: {run.reason or 'no cause is known'}".rstrip(".")
+    return f"Job {run.job_name} {verb}: {cause}"
 
 
 def _tail(run: Run) -> str:
@@ -29,15 +32,17 @@ def _tail(run: Run) -> str:
     return "\n".join(text[-_TAIL_CHARACTERS:].splitlines()[-_TAIL_LINES:])
 
 
-def alert(run: Run, earlier: Mark | None) -> str:
+def alert(run: Run, earlier: Mark | None, *, again: bool, in_a_row: int) -> str:
     attempts = f", attempt {run.attempt}" if run.attempt > 1 else ""
     facts = [f"Its note: {run.job.note[:_TAIL_CHARACTERS]}"] if run.job.note else []
     facts.append(f"Worker: {run.worker}{attempts}")
-    if earlier and earlier.count:
+    if in_a_row > 1:
+        facts.append(f"Failed runs in a row: {in_a_row}")
+    if earlier and earlier.count and not again:
         since = earlier.at.astimezone(run.job.zone).strftime("%Y-%m-%d %H:%M")
         facts.append(f"Held back since {since}: {_counted(earlier.count, 'alert')} like this one")
     facts.append(f"Details: {command_for(run.profile)} runs show {run.id}")
-    return "\n\n".join(part for part in (f"{_headline(run)}.", _tail(run), "\n".join(facts)) if part)
+    return "\n\n".join(part for part in (f"{_headline(run, again)}.", _tail(run), "\n".join(facts)) if part)
 
 
 def no_reply(run: Run) -> str:
@@ -45,9 +50,9 @@ def no_reply(run: Run) -> str:
     return f"I could not answer that: {cause.rstrip('.')}."
 
 
-def alert_summary(run: Run) -> str:
+def alert_summary(run: Run, *, again: bool) -> str:
     last_line = "" if run.job.asks_model else _tail(run).rpartition("\n")[2].strip()
-    return f"{_headline(run)}{f' ({last_line})' if last_line else ''}"[:_SUMMARY_CHARACTERS]
+    return f"{_headline(run, again)}{f' ({last_line})' if last_line else ''}"[:_SUMMARY_CHARACTERS]
 
 
 def recovery(run: Run, failures: int) -> str:
@@ -79,6 +84,18 @@ def undeliverable(target: str, job_id: str | None, reason: str, message_id: str,
     whose = f" of job {job_id}" if job_id else ""
     retry = f"{command_for(profile)} outbox retry {message_id}"
     return f"A message{whose} could not be sent to {target}: {reason.rstrip('.')}.\nTo try again: {retry}"
+
+
+def set_aside(
+    target: str, job_id: str | None, cause: str, patience: str, message_id: str, profile: str
+) -> str:
+    whose = f" of job {job_id}" if job_id else ""
+    return (
+        f"A message{whose} keeps failing at {target} ({cause.rstrip('.')}), while later ones arrive. "
+        f"It is set aside, and tried again for {patience}.\n"
+        f"To read it: {command_for(profile)} outbox list\n"
+        f"To give it up: {command_for(profile)} outbox drop {message_id}"
+    )
 
 
 def as_markdown(text: str) -> str:

@@ -21,6 +21,8 @@ class Notice(Record):
     job: Job | None = None  # whose targets get it; without one, the home channel
     topic: str | None = None  # notices of one topic are held back like repeated alerts
     avoid: str | None = None  # a target that must not get it
+    alert: bool = False  # it is bad news about its job, so it goes where the job's alerts go
+    fallback: Target | None = None  # gets it if there is no home channel
 
 
 class Event(Record):
@@ -30,6 +32,8 @@ class Event(Record):
     profile: str
     run: Run | None = None
     notice: Notice | None = None
+    # The run was decided before, and its alert was held back. Now the bridge asks whether it still should be.
+    second_look: bool = False
 
 
 class Mark(Record):
@@ -79,6 +83,8 @@ class Decision(Record):
     messages: tuple[Outgoing, ...] = ()
     marks: tuple[MarkChange, ...] = ()
     local: tuple[Content, ...] = ()  # said in the terminal's chat, which has no outbox
+    look_again_at: datetime | None = None  # when the run's job gets a second look
+    notices: tuple[Notice, ...] = ()  # they join the stream as new events
 
 
 class Member(Record):
@@ -103,6 +109,8 @@ class Message(Record):
     created_at: Time
     waiting_since: Time | None = None  # since it entered the outbox, or was retried by hand
     held_until: Time | None = None
+    overtaken_at: Time | None = None  # when a later message arrived in its chat, while this one kept failing
+    was_set_aside: bool = False
 
     def public(self) -> dict[str, Any]:
         content = self.content

@@ -124,6 +124,8 @@ class Run(Record):
     decided: bool = Field(default=False, exclude=True)
     # With this run the job reached its limit, or was paused for failing.
     ended_job: Literal["limit", "paused"] | None = Field(default=None, exclude=True)
+    # It failed after waiting out an outage, of which the owner has been told already.
+    outage_told: bool = Field(default=False, exclude=True)
 
     @property
     def finished(self) -> bool:

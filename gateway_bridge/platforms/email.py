@@ -174,7 +174,9 @@ def _smtp_errors(*, unsure: bool = False) -> Iterator[None]:
     except OSError as error:
         if type(error) is smtplib.SMTPException:  # the server offers no login method that smtplib knows
             raise Refused(str(error), "Use an account that takes a password or an app password.") from None
-        raise TryLater(f"no {'answer' if unsure else 'connection'} ({error})", unsure=unsure) from None
+        raise TryLater(
+            f"no {'answer' if unsure else 'connection'} ({error})", unsure=unsure, unreached=not unsure
+        ) from None
 
 
 def _reply(code: int, words: bytes | str) -> Refused | TryLater:

@@ -318,3 +318,10 @@ assert not sys.modules.keys() & {{"httpx", "markdown_it", "apprise", "requests"}
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_no_secret_is_put_together_by_cleaning_or_rendering(chat, sender):
+    chat.credentials = {**chat.credentials, "API_TOKEN": "zq81abc_73kw"}
+    sender.send("one zq81\x1b[01;31m\x1b[Kabc\x1b[m\x1b[K_73kw")
+    sender.send("two zq81**abc**\\_73kw", "markdown")
+    assert read(chat) == "one***two***"

@@ -1,12 +1,19 @@
 """The durable outbox, under a chat that fails and bridges that die."""
 
+from datetime import timedelta
+from threading import Event
+
 import pytest
 
+from gateway_bridge import service
 from gateway_bridge.decisions import Batch, Decider
+from gateway_bridge.pace import rate_pause
+from gateway_bridge.platform import Rate
 from tests.support.rig import outcomes
 from wakeline.masking import Mask
 from wakeline.operations import outbox
 from wakeline.operations.status import read_status
+from wakeline.store.keys import key
 from wakeline.store.scripts import LEASE_SECONDS
 
 
@@ -29,12 +36,12 @@ def test_a_chat_that_answers_502_for_hours_gets_everything_in_order_when_it_is_b
     runs = [rig.result(text) for text in "abc"]
     for _ in range(5 * 60):
         rig.bridge(after=60)
-    assert [outcomes(run) for run in rig.runs()] == [[("pending", "HTTP 502")], *[[("pending", None)]] * 2]
+    assert [outcomes(run) for run in rig.runs()] == [[("pending", "HTTP 502")]] * 3
     assert [message.content.run_id for message in outbox.list_messages(rig.context, 10)] == [
         r.id for r in runs
     ]
     assert any("is stuck: HTTP 502" in warning for warning in read_status(rig.context).warnings)
-    assert 100 < len(webhook.tries) < 170
+    assert 200 < len(webhook.tries) < 340
 
     webhook.answer = lambda post: 200
     rig.bridge(after=120)
@@ -143,6 +150,141 @@ def test_what_waits_for_one_chat_is_bounded(rig):
     for _ in range(70):
         queued_message(rig, "x" * 2**20)
     assert [run.deliveries[0].status for run in rig.runs()] == ["pending", *["dead"] * 7, *["pending"] * 62]
+
+
+def set_home(rig, webhook):
+    rig.profile.env_file.write_text(f"WEBHOOK_HOME_CHANNEL={webhook.base}/home")
+
+
+@pytest.mark.parametrize("path", ["/home", "/hook"])
+def test_the_owner_is_told_once_when_too_much_waits_for_a_chat(rig, webhook, path):
+    if path == "/home":
+        set_home(rig, webhook)
+    queued_message(rig, "first")
+    (chat,) = rig.redis.keys(key("chat", "default", "*"))
+    rig.redis.hincrby(chat, "bytes", 64 * 2**20 - 3500)
+    for text in "abcde":
+        queued_message(rig, text * 1000)
+    rig.bridge()
+    assert outcomes(rig.runs()[1]) == [("dead", "too many messages were waiting for this chat")]
+    told = [text for text in webhook.texts(path) if text.startswith("Too many")]
+    assert told == [
+        f"Too many messages wait for {webhook.target}, so the oldest are being given up.\n"
+        "To see them: wakeline outbox list"
+    ]
+
+
+def refuse_poison(webhook):
+    webhook.answer = lambda post: 500 if post.body["text"].startswith("poison") else 200
+
+
+def keep_sending(rig, seconds, step=1):
+    for _ in range(seconds // step):
+        rig.bridge(after=step)
+
+
+@pytest.mark.parametrize("path", ["/home", "/hook"])
+def test_a_message_that_alone_is_refused_is_set_aside_and_its_owner_told(rig, webhook, path):
+    if path == "/home":
+        set_home(rig, webhook)
+    refuse_poison(webhook)
+    first = rig.result("poison")
+    rig.result("b"), rig.result("c")
+    keep_sending(rig, 3)
+    assert webhook.texts()[:2] == ["b", "c"]
+    assert outcomes(rig.runs()[0]) == [("pending", "HTTP 500; set aside, since later messages arrive")]
+    told = webhook.texts(path)[-1]
+    assert told.startswith(f"A message of job job keeps failing at {webhook.target} (HTTP 500)")
+    assert told.endswith(f"outbox drop {first.deliveries[0].message_id}")
+
+
+def test_a_message_that_was_set_aside_is_sent_once_the_chat_takes_it(rig, webhook):
+    refuse_poison(webhook)
+    rig.result("poison"), rig.result("b")
+    keep_sending(rig, 3)
+    webhook.answer = lambda post: 200
+    rig.bridge(after=60)
+    assert outcomes(rig.runs()[0]) == [("sent", None)]
+    assert outbox.list_messages(rig.context, 10) == []
+
+
+def test_a_message_that_was_set_aside_blocks_nothing_until_it_is_dead(rig, webhook):
+    refuse_poison(webhook)
+    rig.result("poison"), rig.result("b")
+    keep_sending(rig, 3)
+    for _ in range(47):
+        assert outcomes(rig.result("more", after=3600)) == [("sent", None)]
+    assert outcomes(rig.runs()[0])[0][0] == "pending"
+    rig.bridge(after=3600)
+    assert outcomes(rig.runs()[0]) == [("dead", "HTTP 500, still after 2d, while later messages arrived")]
+    told = [text for text in webhook.texts() if text.startswith("A message of job job")]
+    assert len(told) == 2 and "could not be sent" in told[1]
+
+
+def test_an_alert_gets_past_many_refused_messages_of_another_job(rig, webhook):
+    refuse_poison(webhook)
+    rig.create(id="backup", deliver=webhook.target)
+    for number in range(30):
+        rig.result(f"poison {number}")
+    rig.result(code=1, job_id="backup")
+    keep_sending(rig, 5)
+    assert webhook.texts()[0].startswith("Job backup failed")
+
+
+@pytest.mark.parametrize("seconds_down", range(1, 8))
+def test_a_chat_that_was_down_keeps_its_order_whenever_it_comes_back(rig, webhook, seconds_down):
+    webhook.answer = lambda post: 500
+    for text in "abc":
+        rig.result(text)
+    keep_sending(rig, seconds_down)
+    webhook.answer = lambda post: 200
+    keep_sending(rig, 10, step=2)
+    assert webhook.texts() == ["a", "b", "c"]
+
+
+def test_a_chat_that_comes_back_just_in_a_later_messages_turn_sets_nothing_aside(rig, webhook):
+    webhook.answer = lambda post: 500 if len(webhook.tries) <= 3 else 200
+    for text in "abc":
+        rig.result(text)
+    keep_sending(rig, 3)
+    assert webhook.texts() == ["b", "a", "c"]
+
+
+def test_a_chat_that_names_its_wait_gives_no_later_message_a_turn(rig, webhook):
+    webhook.answer = lambda post: (429, {"Retry-After": "1"})
+    rig.result("a"), rig.result("b")
+    keep_sending(rig, 6)
+    assert {post.body["text"] for post in webhook.tries} == {"a"}
+
+
+def test_a_chat_whose_thread_did_not_start_is_taken_again(rig, webhook, monkeypatch):
+    stop = Event()
+    bridge = service.Bridge(rig.home, stop)
+    stop.set()
+    queued_message(rig)
+
+    def fail(_):
+        raise RuntimeError("can't start new thread")
+
+    with monkeypatch.context() as patch, pytest.raises(RuntimeError):
+        patch.setattr(service.Thread, "start", fail)
+        bridge._dispatch()
+    for _ in range(LEASE_SECONDS):
+        bridge._renew()
+        rig.bridge(after=1)
+    assert webhook.texts() == ["a"]
+
+
+def test_a_pause_that_began_while_the_clock_was_ahead_ends_when_it_is_back(rig, webhook):
+    webhook.answer = lambda post: 503
+    rig.result("a", after=365 * 86400)
+    webhook.answer = lambda post: 200
+    rig.bridge(after=-365 * 86400)
+    assert webhook.texts() == ["a"]
+
+
+def test_sends_that_are_dated_in_the_future_do_not_count_towards_a_rate(rig):
+    assert rate_pause([Rate(2, 60)], [rig.now + timedelta(days=365)], rig.now) == 0
 
 
 def test_an_alert_for_a_home_channel_that_leads_nowhere_can_be_retried(rig):

@@ -121,7 +121,7 @@ class Rig:
             for lease in leases:
                 context = Context(self.home.profile(lease.profile), Catalog(), self.store)
                 Courier(context, Catalog(), self.lifeline, lease, Event()).work()
-            if not leases:
+            if not leases and not self.store.events.count():
                 return
 
     def result(self, stdout="", code=0, job_id="job", after=0, **result):

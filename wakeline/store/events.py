@@ -1,14 +1,17 @@
 """The stream that the bridge reads, and the marks by which it remembers what it said."""
 
+import json
 import logging
 from collections.abc import Sequence
 from typing import Any
 
+from wakeline.home import command_for
 from wakeline.messages import Decision, Event, Mark, Notice, Outgoing, digest
 from wakeline.store.chats import transcript_line
 from wakeline.store.connection import Connection
 from wakeline.store.keys import key
 from wakeline.store.runs import run_from
+from wakeline.targets import Target, shown_target
 
 log = logging.getLogger(__name__)
 
@@ -58,10 +61,13 @@ def _event(event_id: str, entry: dict[str, str], run: dict[str, str]) -> Event:
     try:
         if "notice" in entry:
             return Event(id=event_id, profile=profile, notice=Notice.model_validate_json(entry["notice"]))
+        if "overflow" in entry:
+            return Event(id=event_id, profile=profile, notice=_overflow_notice(profile, entry["overflow"]))
         # A lost run that was corrected before the bridge came to it has a later event.
         if run.get("status") == entry["status"]:
-            return Event(id=event_id, profile=profile, run=run_from(profile, entry["run"], run))
-    except (ValueError, KeyError):
+            found = run_from(profile, entry["run"], run)
+            return Event(id=event_id, profile=profile, run=found, second_look="second_look" in entry)
+    except Exception:  # one event must not stop all delivery
         log.exception("Event %s cannot be read.", event_id)
         what = f"run {entry['run']}" if "run" in entry else "a notice"
         text = (
@@ -71,6 +77,15 @@ def _event(event_id: str, entry: dict[str, str], run: dict[str, str]) -> Event:
     return Event(id=event_id, profile=profile)
 
 
+def _overflow_notice(profile: str, target_json: str) -> Notice:
+    target = Target(**json.loads(target_json))
+    text = (
+        f"Too many messages wait for {shown_target(str(target))}, so the oldest are being given up.\n"
+        f"To see them: {command_for(profile)} outbox list"
+    )
+    return Notice(text=text, topic=f"overflow:{digest(target)}", fallback=target)
+
+
 def _decision(decision: Decision) -> dict[str, Any]:
     event = decision.event
     return {
@@ -78,6 +93,9 @@ def _decision(decision: Decision) -> dict[str, Any]:
         "profile": event.profile,
         "run": event.run and event.run.id,
         "status": event.run and event.run.status,
+        "job": event.run and event.run.job_id,
+        "look_again_at": decision.look_again_at,
+        "notices": [notice.model_dump_json(exclude_defaults=True) for notice in decision.notices],
         "deliveries": [vars(delivery) for delivery in decision.deliveries],
         "messages": [_outgoing(message) for message in decision.messages],
         "lines": [line for content in decision.local if (line := transcript_line(content))],

@@ -23,6 +23,7 @@ _SHARED = {
     "events": "events",  # stream: what the bridge has yet to decide
     "chats": "chats",  # zset: profile/chat by the time to send, or the end of a bridge's lease
     "held": "held",  # zset: order/profile/message by the time that it enters the outbox
+    "second_looks": "second-looks",  # zset: profile/job by the time to judge a held-back failure again
     "unrecorded": "unrecorded",  # set: profile/run whose Markdown record could not be written
     "watchers": "watchers",  # hash: profile/job -> queue, of the watchers that a worker checks
     "watch_version": "watch-version",  # changes with them

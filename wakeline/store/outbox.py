@@ -12,6 +12,8 @@ from wakeline.store.chats import transcript_line
 from wakeline.store.connection import Connection, from_ms
 from wakeline.store.keys import key
 
+_TIMES = ("created_at", "waiting_since", "held_until", "overtaken_at")
+
 
 @dataclass(frozen=True)
 class ChatLease:
@@ -22,7 +24,7 @@ class ChatLease:
 
 @dataclass(frozen=True)
 class Turn:
-    """The message at the head of a chat's line, and how the chat has fared."""
+    """The message that a chat is to get next, and how the chat has fared."""
 
     message: Message
     now: datetime
@@ -38,7 +40,7 @@ class OutboxCounts:
 
 
 def _message(profile: str, fields: dict[str, Any]) -> Message:
-    times = {n: from_ms(fields[n]) for n in ("created_at", "waiting_since", "held_until") if n in fields}
+    times = {name: from_ms(fields[name]) for name in _TIMES if name in fields}
     content = Content.model_validate_json(fields["content"])
     parsed = {"profile": profile, "content": content, "members": json.loads(fields["members"])}
     return Message.model_validate(fields | times | parsed)
@@ -81,9 +83,47 @@ class Outbox:
             lease, content.id, "sent" if last else "part", parts=parts, once=once, pause=pause, line=line
         )
 
-    def delay(self, lease: ChatLease, message_id: str, reason: str, *, unsure: bool, pause: float) -> None:
-        """`unsure`: the platform may have taken the part all the same."""
-        self._end(lease, message_id, "delayed", reason=reason, unsure=unsure, pause=pause)
+    def delay(
+        self,
+        lease: ChatLease,
+        message_id: str,
+        reason: str,
+        *,
+        unsure: bool,
+        pause: float,
+        turn_pause: float | None = None,
+    ) -> None:
+        """`unsure`: the platform may have taken the part all the same.
+
+        With `turn_pause`, a later message is tried after that pause, if this one is the first in its line.
+        """
+        turn_ms = None if turn_pause is None else round(turn_pause * 1000)
+        self._end(lease, message_id, "delayed", reason=reason, unsure=unsure, pause=pause, turn_pause=turn_ms)
+
+    def set_aside(
+        self,
+        lease: ChatLease,
+        message_id: str,
+        reason: str,
+        notice: Notice | None,
+        *,
+        unsure: bool,
+        pause: float,
+        seconds: float,
+    ) -> None:
+        """Take the message out of its line. It joins the end of the line after `seconds`."""
+        report = notice and notice.model_dump_json(exclude_defaults=True)
+        aside_for = round(seconds * 1000)
+        self._end(
+            lease,
+            message_id,
+            "aside",
+            pause,
+            reason=reason,
+            notice=report,
+            unsure=unsure,
+            aside_for=aside_for,
+        )
 
     def give_up(
         self, lease: ChatLease, message_id: str, reason: str, notice: Notice | None, pause: float

@@ -1,18 +1,45 @@
 """Removes old runs and dead messages, in steps short enough not to hold Redis up."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from datetime import datetime
 
 from wakeline.settings import RetentionSettings
-from wakeline.store.connection import Connection
+from wakeline.store.connection import Connection, from_ms
+from wakeline.store.keys import key
 
 _STEP = 200
 MOST_DEAD_MESSAGES = 1000
+# Finding who holds the output reads every run. Freeing a little more than is needed makes that rare.
+_REFILL_TO = 0.97
+
+
+@dataclass(frozen=True)
+class RetentionClock:
+    now: datetime  # on Redis's clock
+    trusted: datetime  # without the gaps, such as a leap, after which the clock has not yet held for a day
+
+
+def fair_share(sizes: Collection[int], space: int) -> int:
+    """The most that one job may keep, so that all fit into the space. Jobs that hold less give up nothing."""
+    sharing = len(sizes)
+    for size in sorted(sizes):
+        if size * sharing > space:
+            return space // sharing
+        space -= size
+        sharing -= 1
+    return max(sizes, default=0)
 
 
 class Retention:
     def __init__(self, connection: Connection) -> None:
         self._redis = connection
         self._runs_per_job: dict[str, int] = {}
+
+    def clock(self) -> RetentionClock:
+        answer = self._redis.call("read_retention_clock")
+        return RetentionClock(from_ms(answer["now"]), from_ms(answer["trusted"]))
 
     def prune(self, profile: str, limits: RetentionSettings) -> Iterator[None]:
         """Yields after each step, so that the caller can do its other work between them."""
@@ -25,18 +52,43 @@ class Retention:
             self._runs_per_job[profile] = limits.runs_per_job
         while self._redis.call("prune_job_runs", profile=profile, keep=limits.runs_per_job, step=_STEP):
             yield
-        offset: int | bool = 0
-        while offset is not False:
-            offset = self._redis.call(
-                "prune_old_runs",
-                profile=profile,
-                max_age=max_age,
-                output=limits.output,
-                offset=offset,
-                step=_STEP,
-            )
-            yield
+        yield from self._prune_old_runs(profile, max_age)
+        yield from self._prune_output(profile, limits.output)
         while self._redis.call(
             "prune_dead", profile=profile, max_age=max_age, keep=MOST_DEAD_MESSAGES, step=_STEP
         ):
             yield
+
+    def _prune_old_runs(self, profile: str, max_age: int) -> Iterator[None]:
+        old_until = 0
+        # The first round finds the newest run that is too old. The second removes the misdated runs before it.
+        for _ in range(2):
+            place = {"offset": 0, "old_until": old_until}
+            while "offset" in place:
+                place = self._redis.call(
+                    "prune_old_runs", profile=profile, max_age=max_age, step=_STEP, **place
+                )
+                yield
+            old_until = place["old_until"]
+            if not old_until:
+                return
+
+    def _prune_output(self, profile: str, limit: int) -> Iterator[None]:
+        """When a profile holds too much output, the jobs that hold the most lose their oldest runs."""
+        with self._redis.client() as client:
+            if int(client.get(key("output_bytes", profile)) or 0) <= limit:
+                return
+        sizes, after = Counter[str](), "0"
+        while after:
+            answer = self._redis.call("measure_output", profile=profile, after=after, step=_STEP)
+            sizes.update(answer["sizes"])
+            after = answer.get("after")
+            yield
+        share = fair_share(sizes.values(), int(limit * _REFILL_TO))
+        for job, size in sizes.items():
+            if size <= share:
+                continue
+            place = {"excess": size - share, "offset": 0}
+            while place:
+                place = self._redis.call("prune_output", profile=profile, job=job, step=_STEP, **place)
+                yield

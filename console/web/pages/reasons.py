@@ -8,6 +8,9 @@ _UNSENT = {
     "marker": "The output was a silence marker, such as [SILENT]: the job had nothing to report.",
     "not_notified": "The agent decided that this was not worth a message.",
     "duplicate": "The same was sent before, and the job's `dedup` rule holds repeats back.",
+    "alert_after": "The job has not yet failed as many times in a row as its `alert_after` asks for.",
+    "flapping": "The job failed again soon after it had recovered. That is reported if it stays failed.",
+    "outage": "It failed because of an outage, and that outage has been reported already.",
     "no_home_channel": "The job has no target and there is no home channel, so nobody was alerted. "
     "Run `wakeline setup`.",
     "cancelled": "The run was cancelled.",
@@ -21,6 +24,9 @@ _SHORT = {
     "marker": "nothing to report",
     "not_notified": "nothing to report",
     "duplicate": "a repeat",
+    "alert_after": "too few failures in a row",
+    "flapping": "failed again soon",
+    "outage": "a reported outage",
     "no_home_channel": "no home channel",
     "quiet_hours": "quiet hours",
 }

@@ -1,15 +1,26 @@
--- Hands the holder of a chat its first message, or ends the lease if there is nothing to send now.
+-- Hands the holder of a chat its next message, or ends the lease if there is nothing to send now.
 -- keys: chat, chat_line, chats, message
 -- args: profile, chat, token, leave (end the lease in any case)
 -- returns: {now, message, failing_since, recent}, or false
 -- Longer than any platform's rate window.
 local CHAT_AFTERLIFE = 900000
+-- A later message keeps its turn only this long. After that the chat may be back, and the first goes first.
+local TURN_LIFE = 5000
 local profile = args.profile
 local name, reference = key.chat(profile, args.chat), profile .. '/' .. args.chat
-local chat = read(name, 'token', 'not_before', 'failing_since', 'recent')
+local chat = read(name, 'token', 'not_before', 'failing_since', 'recent', 'turn')
 if chat.token ~= args.token then return false end
 
 local id, not_before = call('LINDEX', key.chat_line(profile, args.chat), 0), tonumber(chat.not_before or 0)
+local recent = cjson.decode(chat.recent or '[]')
+-- If the last send is dated in the future, the clock has gone back, and the pause after that send is void.
+if #recent > 0 and recent[#recent] > now then not_before = 0 end
+if chat.turn and now - not_before <= TURN_LIFE then
+  id = chat.turn
+elseif chat.turn then
+  call('HDEL', name, 'turn')
+end
+
 if not id or not_before > now or args.leave then
   call('HDEL', name, 'token')
   if id then
@@ -31,5 +42,5 @@ call('HSETNX', message, 'first_try', now)
 call('ZADD', key.chats(), now + LEASE, reference)
 return {
   now = now, message = as_table(call('HGETALL', message)),
-  failing_since = chat.failing_since, recent = cjson.decode(chat.recent or '[]'),
+  failing_since = chat.failing_since, recent = recent,
 }

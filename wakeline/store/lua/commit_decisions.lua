@@ -1,7 +1,8 @@
 -- Stores what the oldest events lead to, and takes them off the stream, in one step. Only the head of
 -- the stream can be committed, so events are decided once and in order, by any number of bridges.
--- keys: events, run, mark, message, outbox, held, burst, chat, chat_line, chats
--- args: decisions: [{event, profile, run, status, deliveries, marks: [{name, value, message, keep_for}],
+-- keys: events, run, mark, message, outbox, held, burst, chat, chat_line, chats, second_looks
+-- args: decisions: [{event, profile, run, job, status, deliveries, look_again_at, notices,
+--       marks: [{name, value, message, keep_for}],
 --       messages: [{id, content, chat, target, member, group, group_window, hold_until}], lines: [{talk, role, text, name}]}]
 -- returns: false if another bridge came first
 -- uses: burst, transcript
@@ -15,6 +16,8 @@ release_held()
 
 -- Returns the id of the message that will carry the text, and why it is held, if it is.
 local function post(profile, message)
+  -- Redis does not undo a script that fails halfway, so an earlier try may have posted this message.
+  if call('HEXISTS', key.message(profile, message.id), 'content') == 1 then return { id = message.id } end
   local joined, group_until = join_burst(profile, message)
   local id = joined or message.id
   local name = key.message(profile, id)
@@ -53,6 +56,10 @@ for _, decision in ipairs(args.decisions) do
     -- A late result may have come meanwhile, with an event of its own.
     if status == decision.status then call('HSET', run, 'decided', 1) end
   end
+  if decision.look_again_at then
+    call('ZADD', key.second_looks(), decision.look_again_at, profile .. '/' .. decision.job)
+  end
+  for _, notice in ipairs(decision.notices) do announce(profile, notice) end
   call('XDEL', key.events(), decision.event)
 end
 return true

@@ -1,6 +1,7 @@
--- pending -> sent | dead, or one more part is sent, or the chat waits and tries again.
--- keys: message, chat, chat_line, outbox, dead, run, mark, events
--- args: profile, chat, token, id, outcome (sent, part, delayed, dead), pause (before the chat's next send),
+-- pending -> sent | dead, or one more part is sent, or the chat waits and tries again, or the message is set aside.
+-- keys: message, chat, chat_line, outbox, held, dead, run, mark, events
+-- args: profile, chat, token, id, outcome (sent, part, delayed, aside, dead), pause (before the chat's next send),
+--       turn_pause (the pause instead, if a later message may have a turn), aside_for,
 --       parts, once, reason, unsure, notice, line: {talk, role, text, name} (for the transcript, once it is sent)
 -- uses: message, transcript
 -- Enough for the longest rate window of any platform.
@@ -10,6 +11,25 @@ local name, chat = key.message(profile, id), key.chat(profile, args.chat)
 local message = read(name, 'state', 'sender', 'unsure', 'doubled')
 -- The call is a repeat, or a later lease has taken the message over and will report on it.
 if message.state ~= 'pending' or message.sender ~= args.token then return end
+
+local line = key.chat_line(profile, args.chat)
+local first = call('LINDEX', line, 0)
+
+-- The waiting message that gets a turn while the first keeps failing: the oldest of those with the fewest tries.
+-- A job whose message has failed in such a turn probably has more of that kind, so other jobs come before it.
+local MOST_COMPARED = 1000
+local function next_in_turn()
+  local best, best_rank, suspect_jobs = nil, math.huge, {}
+  for _, other in ipairs(call('LRANGE', line, 1, MOST_COMPARED)) do
+    local fields = read(key.message(profile, other), 'tries', 'members')
+    local job, rank = cjson.decode(fields.members)[1].job_id or '', tonumber(fields.tries or 0)
+    if rank > 0 then suspect_jobs[job] = true end
+    if suspect_jobs[job] then rank = rank + 1 end
+    if rank == 0 then return other end
+    if rank < best_rank then best, best_rank = other, rank end
+  end
+  return best
+end
 
 call('HDEL', name, 'sender')
 call('HINCRBY', name, 'tries', 1)
@@ -22,6 +42,20 @@ if outcome == 'delayed' then
   tally_message(profile, id, 'delayed')
   call('HSETNX', chat, 'failing_since', now)
   write(name, { reason = args.reason, unsure = args.unsure and 1 or nil })
+  call('HDEL', chat, 'turn')
+  -- The turn follows the first message's failure at once. So a chat that was down, and is back, gets the first first.
+  local turn = args.turn_pause and id == first and next_in_turn()
+  if turn then write(chat, { turn = turn, not_before = now + args.turn_pause }) end
+  return set_deliveries(profile, id, 'pending', args.reason)
+end
+
+if outcome == 'aside' then
+  tally_message(profile, id, 'delayed')
+  leave_line(profile, id)
+  -- It is closed so that, if it is a group of alerts, no new alert joins it while it is held.
+  write(name, { was_set_aside = 1, closed = 1, unsure = args.unsure and 1 or nil })
+  hold(profile, id, now + args.aside_for, args.reason)
+  if args.notice then announce(profile, args.notice) end
   return set_deliveries(profile, id, 'pending', args.reason)
 end
 
@@ -33,6 +67,10 @@ end
 
 local doubled = message.doubled ~= nil or (message.unsure ~= nil and not args.once)
 call('HDEL', chat, 'failing_since')
+-- The chat takes other messages. The first gets one more try, and is set aside if that fails too.
+if id ~= first and call('HEXISTS', key.message(profile, first), 'reason') == 1 then
+  call('HSETNX', key.message(profile, first), 'overtaken_at', now)
+end
 if outcome == 'part' then
   call('HDEL', name, 'unsure', 'reason', 'first_try')
   return write(name, { parts_sent = args.parts, doubled = doubled and 1 or nil })

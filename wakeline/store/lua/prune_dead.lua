@@ -1,11 +1,12 @@
 -- Removes the oldest dead messages. Their runs still show them as dead.
--- keys: dead, message
+-- keys: dead, message, uptime
 -- args: profile, max_age, keep, step
 -- returns: whether there is more to do
-local dead = key.dead(args.profile)
+-- uses: trusted_time
+local dead, oldest_kept = key.dead(args.profile), trusted_time() - args.max_age
 for _ = 1, args.step do
   local died_at = first_score(dead)
-  if not died_at or (now - died_at <= args.max_age and call('ZCARD', dead) <= args.keep) then return false end
+  if not died_at or (died_at >= oldest_kept and call('ZCARD', dead) <= args.keep) then return false end
   call('DEL', key.message(args.profile, call('ZPOPMIN', dead)[1]))
 end
 return true

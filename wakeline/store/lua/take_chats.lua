@@ -1,10 +1,26 @@
--- Releases held messages, and leases the chats that are due.
--- keys: held, chats, chat, chat_line, message, uptime
+-- Releases held messages, starts the second looks that are due, and leases the chats that are due.
+-- keys: held, chats, chat, chat_line, message, uptime, second_looks, job, events
 -- args: limit, token
 -- returns: {chats: [profile, chat], wait: time until there is more}
 -- uses: uptime, message
 local leases_count = note_uptime()
+
+-- No chat pauses this long, and no message is held this long. A later time was set while the clock was ahead.
+local LONGEST_WAIT = 26 * 3600000
+for _, index in ipairs({ key.chats(), key.held() }) do
+  for _, member in ipairs(call('ZRANGE', index, now + LONGEST_WAIT, '+inf', 'BYSCORE')) do
+    call('ZADD', index, now, member)
+  end
+end
 release_held()
+
+for _, reference in ipairs(due_members(key.second_looks(), 500)) do
+  local profile, id = split(reference)
+  local job = read(key.job(profile, id), 'last_run_id', 'last_status')
+  if job.last_run_id then add_event(profile, 'run', job.last_run_id, 'status', job.last_status, 'second_look', 1) end
+  call('ZREM', key.second_looks(), reference)
+end
+
 local chats = {}
 for _, reference in ipairs(due_members(key.chats(), args.limit)) do
   local profile, chat = split(reference)

@@ -30,7 +30,9 @@ local function join_burst(profile, message)
 
   local closes, opener, open = message.group .. ':closes', message.group .. ':opener', message.group .. ':message'
   local state = read(burst, closes, opener, open)
-  if tonumber(state[closes] or 0) <= at then
+  -- A window that closes later than a new one would was opened while the clock was ahead.
+  local closes_at = tonumber(state[closes] or 0)
+  if closes_at <= at or closes_at > at + message.group_window then
     write(burst, { [closes] = at + message.group_window, [opener] = job })
     call('PEXPIREAT', burst, at + message.group_window + LEASE)
     return
@@ -42,5 +44,5 @@ local function join_burst(profile, message)
     and #decoded(key.message(profile, id), 'members') < MOST_MEMBERS
   id = joins and id or message.id
   write(burst, { [open] = id, ['job:' .. job] = id })
-  return joins and id or nil, tonumber(state[closes])
+  return joins and id or nil, closes_at
 end

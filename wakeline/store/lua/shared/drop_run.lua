@@ -2,9 +2,11 @@
 
 local function drop_run(profile, id)
   local run = read(key.run(profile, id), 'job_id', 'decided', 'bytes', 'attempt')
-  -- Not before the bridge has seen it, nor while its late result may come.
-  if not run.decided or call('HEXISTS', key.places(profile, run.job_id), id .. '#' .. (run.attempt or 0)) == 1 then
-    return false
+  -- Not before the bridge has seen it.
+  if not run.decided then return false end
+  -- A lost attempt that still holds a place may be running, and its late result may come.
+  for attempt = 1, tonumber(run.attempt or 0) do
+    if call('HEXISTS', key.places(profile, run.job_id), id .. '#' .. attempt) == 1 then return false end
   end
   -- A job's last run stays as long as the job, so that a yearly job still shows how it went.
   if call('HGET', key.job(profile, run.job_id), 'last_run_id') == id then return false end

@@ -33,11 +33,16 @@ local function hold(profile, id, at, reason)
   call('ZADD', key.held(), at, held_member(profile, id))
 end
 
-local function leave_outbox(profile, id)
+local function leave_line(profile, id)
   local chat = call('HGET', key.message(profile, id), 'chat')
+  if call('HGET', key.chat(profile, chat), 'turn') == id then call('HDEL', key.chat(profile, chat), 'turn') end
   if call('LREM', key.chat_line(profile, chat), 1, id) == 1 then
     call('HINCRBY', key.chat(profile, chat), 'bytes', -call('HSTRLEN', key.message(profile, id), 'content'))
   end
+end
+
+local function leave_outbox(profile, id)
+  leave_line(profile, id)
   call('ZREM', key.held(), held_member(profile, id))
   call('ZREM', key.outbox(profile), id)
   call('ZREM', key.dead(profile), id)
@@ -54,19 +59,24 @@ end
 local function declare_dead(profile, id, reason)
   leave_outbox(profile, id)
   write(key.message(profile, id), { state = 'dead', reason = reason })
+  call('HDEL', key.message(profile, id), 'overtaken_at', 'was_set_aside')
   call('ZADD', key.dead(profile), now, id)
   tally_message(profile, id, 'dead')
   void_marks(profile, id)
   set_deliveries(profile, id, 'dead', reason)
 end
 
--- A chat that is slower than its jobs loses its oldest messages, but not the first, which may be on its way.
+-- A chat that is slower than its jobs loses its oldest messages, and the owner is told. The first message is
+-- spared, and so is one that has been given a turn ahead of it, since those may be on their way.
 local MOST_WAITING, MOST_WAITING_BYTES = 10000, 64 * 2 ^ 20
 local function trim_line(profile, chat)
   local line = key.chat_line(profile, chat)
   while call('LLEN', line) > MOST_WAITING
     or (call('LLEN', line) > 2 and tonumber(call('HGET', key.chat(profile, chat), 'bytes')) > MOST_WAITING_BYTES) do
-    declare_dead(profile, call('LINDEX', line, 1), 'too many messages were waiting for this chat')
+    local id = call('LINDEX', line, 1)
+    if id == call('HGET', key.chat(profile, chat), 'turn') then id = call('LINDEX', line, 2) end
+    declare_dead(profile, id, 'too many messages were waiting for this chat')
+    add_event(profile, 'overflow', cjson.encode(decoded(key.message(profile, id), 'content').target))
   end
 end
 
