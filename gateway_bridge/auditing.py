@@ -22,7 +22,7 @@ from wakeline.operations.audit import SMALL_PROFILE, audit_profile, grace_of
 from wakeline.operations.context import Context
 from wakeline.routes import Platforms
 from wakeline.store import Store
-from wakeline.targets import LOCAL, Target, shown_target
+from wakeline.targets import Target, shown_target
 
 log = logging.getLogger(__name__)
 
@@ -133,9 +133,11 @@ def _audience(batch: Batch, finding: Finding) -> Audience:
     settings, job = batch.context.profile.usable_settings, finding.job
     # A stuck turn is no business of the people in that chat.
     if job is None or job.kind == "chat":
-        targets = batch.home or [finding.chat] if finding.chat else batch.home
+        targets = batch.home
+        if not targets and finding.chat:
+            targets = [finding.chat]
         return Audience(targets, settings.delivery.quiet_hours, settings.zone)
-    targets = [target for target in batch.targets(job) if target != LOCAL] or batch.home
+    targets = batch.alert_targets(job)
     if job.urgent:
         return Audience(targets, None, job.zone)
     if job.quiet_hours:

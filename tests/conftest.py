@@ -6,6 +6,7 @@ from hypothesis.internal.conjecture import providers
 
 from gateway_bridge.catalog import Catalog
 from tests.support.agent import AgentRig
+from tests.support.audited import Audited
 from tests.support.deployment import Deployment
 from tests.support.model import ScriptedModel
 from tests.support.redis_server import RedisServer
@@ -61,6 +62,11 @@ def rig(shared_redis, tmp_path, monkeypatch):
 def webhook():
     with Webhook() as server:
         yield server
+
+
+@pytest.fixture
+def audited(rig, webhook):
+    return Audited(rig, webhook)
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """A prompt job up to the point where it needs the agent, which is imported only then."""
 
 import time
+from functools import partial
 from threading import Event, Lock
 from typing import TYPE_CHECKING
 
@@ -53,7 +54,9 @@ class Prompts:
         from worker.agent.turn import Turn
 
         left = run.job.timeout - (time.monotonic() - started)
-        result = self._runner().run(Turn(run, context, workplace, meter, output, script.stdout), left, cancel)
+        insist = partial(self._lifeline.insist, give_up=cancel)
+        turn = Turn(run, context, workplace, meter, output, script.stdout, insist)
+        result = self._runner().run(turn, left, cancel)
         stdout, stderr = output.end()
         return result.model_copy(update={"stdout": stdout, "stderr": stderr})
 

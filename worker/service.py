@@ -10,18 +10,18 @@ from wakeline.errors import BadInput
 from wakeline.home import DEFAULT_PROFILE, Home, machine_name
 from wakeline.jobs import Slots
 from wakeline.outages import engine_outage
-from wakeline.runs import Result
-from wakeline.store.queues import Ticket
-from worker.reserved_slots import ReservedSlots
 from wakeline.routes import Platforms
+from wakeline.runs import Result
 from wakeline.service import Lifeline
 from wakeline.settings import WorkerSettings
+from wakeline.store.queues import Ticket
 from worker.belonging import is_elsewhere
 from worker.boot import boot_id, uptime
 from worker.consumer import CeleryWorker
 from worker.leases import Leases
 from worker.mirror import Mirror
 from worker.neighbours import Neighbours
+from worker.reserved_slots import ReservedSlots
 from worker.runner import Runner
 from worker.sandbox.runtimes import Sandbox
 from worker.seat import Seat

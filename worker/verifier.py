@@ -55,7 +55,11 @@ class Verifier:
         else:
             reason = f"its verify command: {reason}"
         return Result(
-            status=outcome.status, reason=reason, exit_code=outcome.exit_code, stdout=stdout, stderr=stderr,
+            status=outcome.status,
+            reason=reason,
+            exit_code=outcome.exit_code,
+            stdout=stdout,
+            stderr=stderr,
             outage=engine_outage() if outcome.engine_is_down else None,
         )
 

@@ -49,7 +49,11 @@ class Workplace:
     ) -> Outcome:
         """`fresh` asks for a container of its own, even if the job does not."""
         # Finding out that the engine still hangs takes seconds, in which the run would hold its slot.
-        if self._may_wait and self.placement.runtime == "container" and (failure := self._sandbox.known_outage()):
+        if (
+            self._may_wait
+            and self.placement.runtime == "container"
+            and (failure := self._sandbox.known_outage())
+        ):
             return failure
         enclosure = self._enclosure(tenant)
         command = Command(

@@ -59,7 +59,11 @@ def print_job(context: Context, stored: StoredJob) -> None:
 
 def _state(context: Context, stored: StoredJob) -> str:
     """A job is completed once its last slot has become a run, and that run may still be waiting."""
-    if stored.state == "completed" and stored.fires and context.store.jobs.has_unfinished_runs(stored.profile, stored.job.id):
+    if (
+        stored.state == "completed"
+        and stored.fires
+        and context.store.jobs.has_unfinished_runs(stored.profile, stored.job.id)
+    ):
         return "last run pending"
     return stored.state
 
@@ -76,7 +80,9 @@ def _plain(value: object) -> object:
     )
 
 
-def print_jobs(jobs: list[StoredJob], changes: list[str] | None = None, context: Context | None = None) -> None:
+def print_jobs(
+    jobs: list[StoredJob], changes: list[str] | None = None, context: Context | None = None
+) -> None:
     """With a context, it also looks whether the last run of a completed job has ended."""
     rows = (
         [

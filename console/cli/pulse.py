@@ -55,7 +55,7 @@ def list_(chat: ChatOption = None, as_json: JsonFlag = False) -> None:
     if as_json:
         print_json([stored.public() for stored in found])
     elif found:
-        print_jobs(found)
+        print_jobs(found, context=context)
     else:
         say("There are no wakes yet. Try: wakeline pulse add 'in 2h' 'check the deploy' --chat TARGET")
 

@@ -6,8 +6,6 @@ from datetime import timedelta
 
 import pytest
 
-from beat import watchdog
-from gateway_bridge.catalog import Catalog
 from tests.support.rig import START, outcomes
 from wakeline.backup.archive import read_archive
 from wakeline.errors import BadInput, WakelineError
@@ -145,18 +143,6 @@ def test_the_store_is_backed_up_before_a_migration_and_an_old_backup_is_migrated
     assert (seen, read_archive(saved).format) == ([1], first)
     restore(rig, saved)
     assert (len(seen), Store.of(rig.home).jobs.count("default")) == (2, 1)
-
-
-def test_a_queue_that_no_worker_serves_is_reported_once(rig, webhook, monkeypatch):
-    rig.configure(f"delivery: {{home: '{webhook.target}'}}")
-    rig.create(queue="gpu")
-    rig.by_hand()
-    dog = watchdog.Watchdog(rig.home, Catalog(), rig.store)
-    dog.check_queues(), rig.bridge()
-    assert webhook.texts() == []
-    monkeypatch.setattr(watchdog, "UNSERVED_SECONDS", 0)
-    dog.check_queues(), dog.check_queues(), rig.bridge()
-    assert [text.split(". ")[1] for text in webhook.texts()] == ["No worker serves queue gpu"]
 
 
 def test_status_flags_a_service_of_another_version(rig):

@@ -1,7 +1,5 @@
 import pytest
 
-from beat import watchdog
-from gateway_bridge.catalog import Catalog
 from wakeline.errors import NotFound
 from wakeline.operations import workers
 from wakeline.operations.status import read_status
@@ -48,15 +46,13 @@ def test_a_drain_outlasts_a_restart_and_status_says_how_to_end_it(rig):
     assert rig.claim(worker="w2").status == "running"
 
 
-def test_a_forgotten_drain_is_told_once_runs_wait(rig, webhook, monkeypatch):
-    monkeypatch.setattr(watchdog, "UNSERVED_SECONDS", 0)
+def test_a_forgotten_drain_is_told_once_runs_wait(rig, webhook):
     rig.configure(f"delivery: {{home: '{webhook.target}'}}")
     rig.create()
     join(rig, "w1", "one")
     workers.set_drained(rig.context, "w1", True)
     rig.by_hand()
-    watchdog.Watchdog(rig.home, Catalog(), rig.store).check_queues()
-    rig.bridge()
+    rig.audit(620, each=lambda: join(rig, "w1", "one"))
     assert "Worker w1 is drained" in webhook.texts()[0]
 
 

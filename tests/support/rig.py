@@ -3,12 +3,16 @@ from datetime import UTC, datetime, timedelta
 from threading import Event
 
 from beat.ticker import Ticker
+from gateway_bridge.auditing import Auditing
 from gateway_bridge.catalog import Catalog
 from gateway_bridge.courier import Courier
 from gateway_bridge.reader import Reader
+from wakeline import __version__
 from wakeline.broker import Publisher
+from wakeline.heartbeats import Service
 from wakeline.home import Home
 from wakeline.operations import jobs
+from wakeline.operations.audit import current_findings
 from wakeline.operations.context import Context
 from wakeline.runs import Result
 from wakeline.service import Lifeline
@@ -45,6 +49,7 @@ class Rig:
         self.url, self.store = url, self.lifeline.store
         self.context = Context(self.profile, Catalog(), self.store)
         self.reader = Reader(self.home, Catalog(), self.store)
+        self.auditing = Auditing(self.home, Catalog(), self.store, "bridge")
         self.ticker = Ticker(self.home, self.store, elapsed=lambda: self.now.timestamp() - self.leapt)
 
     def reset(self):
@@ -128,6 +133,25 @@ class Rig:
                 Courier(context, Catalog(), self.lifeline, lease, Event()).work()
             if not leases and not self.store.events.count():
                 return
+
+    def heartbeats(self, kinds=("beat", "worker", "bridge"), queues=("default",)):
+        for kind in kinds:
+            served = queues if kind == "worker" else ()
+            service = Service(id=kind, kind=kind, machine="home", pid=1, version=__version__, queues=served)
+            self.store.services.heartbeat(service)
+
+    def findings(self):
+        return current_findings(self.store, self.profile)
+
+    def audit(self, seconds=0, each=None):
+        """Audits now, and as often as a bridge would while so many seconds pass. `each` runs before every audit."""
+        interval, end = self.auditing.interval().total_seconds(), self.now + timedelta(seconds=seconds)
+        while True:
+            (each or self.heartbeats)()
+            self.auditing.audit()
+            if self.now >= end:
+                return
+            self.wait(interval)
 
     def result(self, stdout="", code=0, job_id="job", after=0, **result):
         """One run by hand, through the bridge. Returns the run as it is then."""

@@ -177,7 +177,9 @@ def surprises(context: Context, job: Job) -> list[str]:
     # The auditor would tell of these a little later, but now is when the mistake is easiest to mend.
     if job.schedule.kind == "event":
         findings = audit_profile(context.store, context.profile, [job.id], whole_home=False)
-        found += [finding.text for finding in findings if finding.job_id == job.id and finding.kind == "trigger"]
+        found += [
+            finding.text for finding in findings if finding.job_id == job.id and finding.kind == "trigger"
+        ]
     servers = {f"mcp-{name}" for name in context.profile.settings.mcp_servers}
     found += [
         f"toolsets: {name} is not in `mcp_servers` yet."

@@ -72,7 +72,9 @@ class Jobs:
 
     def get_many(self, profile: str, ids: Sequence[str]) -> list[StoredJob]:
         found = self._redis.hashes([key("job", profile, job_id) for job_id in ids])
-        return [_readable(profile, job_id, fields) for job_id, fields in zip(ids, found, strict=True) if fields]
+        return [
+            _readable(profile, job_id, fields) for job_id, fields in zip(ids, found, strict=True) if fields
+        ]
 
     def all(self, profile: str) -> list[StoredJob]:
         with self._redis.client() as client:

@@ -44,9 +44,9 @@ class Conversation:
         report = Report(job.name, job.always_send) if job.kind == "wake" else None
         self._ending: Ending = report or Reply(job.always_send)
         self._toolbox = Toolbox(turn, deadline, self._plugins, mcp, report)
-        lines = (
-            turn.context.store.chats.transcript(profile.name, job.chat or "") if job.kind != "prompt" else []
-        )
+        lines = []
+        if job.kind != "prompt":
+            lines = turn.insist(lambda: turn.context.store.chats.transcript(profile.name, job.chat or ""))
         self._history = newest_within(lines, profile.settings.pulse.history)
         self._system = ""
         self._messages: list[ModelMessage] = []
@@ -54,7 +54,8 @@ class Conversation:
 
     def reply(self) -> str:
         """Raises WakelineError, BudgetSpent or Interrupted."""
-        return self._reply_to(self._deadline.in_thread(lambda: briefing.task(self._turn)))
+        turn = self._turn
+        return self._reply_to(self._deadline.in_thread(lambda: turn.insist(lambda: briefing.task(turn))))
 
     def follow_up(self, text: str) -> str:
         self._ending.restart()

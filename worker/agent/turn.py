@@ -1,7 +1,9 @@
 """All that the agent is given for one run."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 from wakeline.errors import WakelineError
 from wakeline.operations.context import Context
@@ -28,6 +30,8 @@ class Turn:
     meter: Meter
     output: Output
     script_output: str
+    # Repeats a read of the store while Redis is away, until the run is cancelled.
+    insist: Callable[[Callable[[], Any]], Any]
     notes: list[str] = field(default_factory=list)
     response: Response | None = None
     tool_calls: list[ToolCall] = field(default_factory=list)

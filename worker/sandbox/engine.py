@@ -132,7 +132,9 @@ def _greet() -> tuple["APIClient", Traits]:
         cause = f"No Docker engine answers at {address}: {root}"
         if isinstance(root, PermissionError):
             raise EngineForbidden(cause, "Add this user to the `docker` group and log in again.") from None
-        raise EngineDown(cause, "Start Docker, or point DOCKER_HOST or `docker context use` at an engine.") from None
+        raise EngineDown(
+            cause, "Start Docker, or point DOCKER_HOST or `docker context use` at an engine."
+        ) from None
     client.timeout = _CALL_SECONDS
     security = " ".join(info.get("SecurityOptions") or ())
     return client, Traits(

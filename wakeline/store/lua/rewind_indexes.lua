@@ -1,5 +1,5 @@
 -- After the clock has been set back: whatever was to happen in a moment lies far ahead, and is brought back.
--- keys: pending, leases, ghosts, chats, held, run, chat, message
+-- keys: pending, leases, ghosts, chats, held, second_looks, run, chat, message
 -- uses: message
 local DAY = 86400000
 
@@ -36,5 +36,6 @@ for _, member in ipairs(later_than(key.held(), now)) do
   local message = read(key.message(profile, id), 'reason', 'held_until')
   if message.reason == 'grouped' or message.held_until - now > DAY then hold(profile, id, now, message.reason) end
 end
+for _, reference in ipairs(later_than(key.second_looks(), now)) do call('ZADD', key.second_looks(), now, reference) end
 ring('beat')
 ring('bridge')
