@@ -35,6 +35,7 @@ def test_jobs_and_wakes_run_in_hermes(rig, agent, model, webhook, hermes):
     a_job_has_hermess_tools_and_a_fresh_context(agent, model, webhook)
     a_wake_continues_its_conversation(rig, agent, model, webhook, hermes)
     a_wake_that_names_none_or_a_wrong_one(rig, agent, model, webhook)
+    a_failed_verify_is_a_second_turn(rig, agent, model)
     a_long_task_arrives_whole(rig, agent, model)
     a_reply_that_only_its_record_holds(agent, model)
     failures_are_not_asked_again(agent, model)
@@ -55,6 +56,14 @@ def a_job_has_hermess_tools_and_a_fresh_context(agent, model, webhook):
     assert "Hermes" in system and "You are running a scheduled job." in system
     assert task.endswith("Count the files.") and request.said("assistant") == []
     assert "v42" not in request.text
+
+
+def a_failed_verify_is_a_second_turn(rig, agent, model):
+    agent.create("Back up.", id="backup", verify="test -f asked || { touch asked; echo NOT-YET; false; }")
+    run = agent.run("First.", "Second.", job_id="backup")
+    assert (run.status, run.output) == ("succeeded", "Second.")
+    request = model.requests[-1]
+    assert request.said("assistant") == ["First."] and "\nNOT-YET\n" in request.said("user")[-1]
 
 
 def a_wake_continues_its_conversation(rig, agent, model, webhook, hermes):
