@@ -143,7 +143,9 @@ def test_verify_shares_the_folder_of_the_agent_but_not_its_container(agent, crea
     create("prompt", verify="test -f backup && hostname", made_by=made_by)
     run = agent.run(Call("terminal", {"command": "touch backup; hostname"}), "Done.")
     assert run.status == "succeeded"
-    assert run.stderr.splitlines()[-1] != run.tool_calls[0].result.splitlines()[0]
+    *_, heading, verified_in = run.stderr.splitlines()
+    assert heading == "verify: test -f backup && hostname"
+    assert verified_in != run.tool_calls[0].result.splitlines()[0]
 
 
 @pytest.mark.parametrize("kind", ["prompt", "wake"])

@@ -193,6 +193,13 @@ def test_a_command_ignores_noise_and_its_failure_is_no_change(watching):
     assert watching.check() == ["- up"]
 
 
+def test_with_pipefail_a_failing_stage_of_a_command_is_no_change(watching):
+    watching.append("up\n")
+    watching.start("command 'cat log | sort'", pipefail=True)
+    (watching.folder / "log").unlink()
+    assert watching.check() == []
+
+
 def test_a_command_runs_in_a_warm_container_that_can_write_nothing(watching, tmp_path):
     require_engine()
     watching.rig.configure(runtime=f"container, image: '{TEST_IMAGE}'")
