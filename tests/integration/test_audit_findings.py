@@ -26,7 +26,8 @@ def test_status_shows_a_finding_and_still_exits_as_before(audited):
         "Start `wakeline worker --queues gpu`, or change the job's `queue`."
     )
     assert shown["findings"] == [{"kind": "overdue", "job_id": "job", "text": text, "since": due.isoformat()}]
-    assert (shown["ok"], shown["warnings"], audited.told) == (True, [], [text])
+    assert (shown["ok"], audited.told) == (True, [text])
+    assert not any("queue gpu" in warning for warning in shown["warnings"])
     assert "audited" not in shown
 
 

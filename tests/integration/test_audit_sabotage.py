@@ -25,7 +25,7 @@ def queued(audited):
 
 
 def running(audited):
-    audited.rig.create("every 10s")
+    audited.rig.create("every 10s", timeout=5)
     run = audited.start()
     audited.running.clear()
     return run.id
