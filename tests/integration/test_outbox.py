@@ -204,6 +204,7 @@ def test_a_message_that_was_set_aside_is_sent_once_the_chat_takes_it(rig, webhoo
     keep_sending(rig, 3)
     webhook.answer = lambda post: 200
     rig.bridge(after=60)
+    assert (webhook.texts()[0], webhook.texts()[-1]) == ("b", "poison")
     assert outcomes(rig.runs()[0]) == [("sent", None)]
     assert outbox.list_messages(rig.context, 10) == []
 

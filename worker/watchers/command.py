@@ -5,10 +5,11 @@ from datetime import UTC, datetime
 
 from wakeline.durations import format_duration
 from wakeline.errors import WakelineError
+from wakeline.programs import shell_argv
 from wakeline.runs import Run
 from worker.sandbox.command import Enclosure, Outcome, Stream
 from worker.watchers.check import Finding, Setting
-from worker.watchers.snapshot import compare
+from worker.watchers.comparison import Reading, compare
 from worker.workplace import Tenant, Workplace
 
 _MOST_BYTES = 2**20
@@ -34,7 +35,7 @@ class CommandCheck:
             if len(output[stream]) <= _MOST_BYTES:
                 output[stream] += data
 
-        argv = (job.shell or "/bin/bash", "-c", setting.watch.subject)
+        argv = shell_argv(job, setting.watch.subject)
         outcome = place.run(argv, job.timeout, keep, "agent" if job.made_by else "owner", env)
         if outcome.status != "succeeded":
             said = place.mask.text(output["stderr"].decode(errors="replace")).strip().splitlines()[-1:]
@@ -42,7 +43,7 @@ class CommandCheck:
         if len(output["stdout"]) > _MOST_BYTES:
             raise WakelineError("the command printed over 1 MiB", "Pipe it through grep, tail or sha256sum.")
         lines = output["stdout"].decode(errors="replace").rstrip().splitlines()
-        return compare(baseline, lines, setting.watch, place.mask)
+        return compare(baseline, Reading(lines), setting.watch, place.mask)
 
     def _as_run(self) -> Run:
         job = self._setting.job

@@ -39,6 +39,7 @@ class Schedule(BaseModel):
     matching: str | None = None
     ignoring: str | None = None
     selector: str | None = None
+    attribute: str | None = None
     json_path: str | None = None
     every: float | None = None
 
@@ -58,6 +59,7 @@ class StoredJob(jobs.Job):
     created_at: datetime
     next_run_at: datetime | None
     last_run_at: datetime | None
+    last_success_at: datetime | None = Field(description="When its newest successful run ended.")
     last_run_id: str | None
     last_status: Status | None
 
