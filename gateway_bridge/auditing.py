@@ -22,7 +22,7 @@ from wakeline.operations.audit import SMALL_PROFILE, audit_profile, grace_of
 from wakeline.operations.context import Context
 from wakeline.routes import Platforms
 from wakeline.store import Store
-from wakeline.targets import LOCAL, Target, shown_target
+from wakeline.targets import Target, shown_target
 
 log = logging.getLogger(__name__)
 
@@ -135,7 +135,7 @@ def _audience(batch: Batch, finding: Finding) -> Audience:
     if job is None or job.kind == "chat":
         targets = batch.home or [finding.chat] if finding.chat else batch.home
         return Audience(targets, settings.delivery.quiet_hours, settings.zone)
-    targets = [target for target in batch.targets(job) if target != LOCAL] or batch.home
+    targets = batch.alert_targets(job)
     if job.urgent:
         return Audience(targets, None, job.zone)
     if job.quiet_hours:

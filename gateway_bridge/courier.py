@@ -116,7 +116,7 @@ class Courier:
         return lambda: self._outbox.set_aside(
             self._lease,
             content.id,
-            f"{error.cause}; set aside, since later messages arrive",
+            f"{error.cause} while later messages arrive; set aside",
             notice,
             unsure=error.unsure,
             pause=pause,

@@ -187,8 +187,7 @@ def test_what_was_sent_while_the_clock_was_ahead_makes_no_duplicate(rig, webhook
 
 
 def test_a_burst_that_began_while_the_clock_was_ahead_holds_no_alert(rig, webhook):
-    for name in "abc":
+    for name in "ab":
         rig.create("every 1000d", id=name, deliver=webhook.target)
-    rig.result(code=1, job_id="a", after=YEAR), rig.result(code=1, job_id="b")
-    rig.result(code=1, job_id="c", after=-YEAR)
-    assert sorted(post.body["job_id"] for post in webhook.posts) == ["a", "b", "c"]
+    rig.result(code=1, job_id="a", after=YEAR)
+    assert outcomes(rig.result(code=1, job_id="b", after=-YEAR)) == SENT

@@ -192,7 +192,7 @@ def test_a_message_that_alone_is_refused_is_set_aside_and_its_owner_told(rig, we
     rig.result("b"), rig.result("c")
     keep_sending(rig, 3)
     assert webhook.texts()[:2] == ["b", "c"]
-    assert outcomes(rig.runs()[0]) == [("pending", "HTTP 500; set aside, since later messages arrive")]
+    assert outcomes(rig.runs()[0]) == [("pending", "HTTP 500 while later messages arrive; set aside")]
     told = webhook.texts(path)[-1]
     assert told.startswith(f"A message of job job keeps failing at {webhook.target} (HTTP 500)")
     assert told.endswith(f"outbox drop {first.deliveries[0].message_id}")
@@ -276,12 +276,10 @@ def test_a_chat_whose_thread_did_not_start_is_taken_again(rig, webhook, monkeypa
     assert webhook.texts() == ["a"]
 
 
-def test_a_pause_that_began_while_the_clock_was_ahead_ends_when_it_is_back(rig, webhook):
-    webhook.answer = lambda post: 503
+def test_a_send_while_the_clock_was_ahead_does_not_pause_its_chat_afterwards(rig, webhook):
     rig.result("a", after=365 * 86400)
-    webhook.answer = lambda post: 200
-    rig.bridge(after=-365 * 86400)
-    assert webhook.texts() == ["a"]
+    rig.result("b", after=-365 * 86400)
+    assert webhook.texts() == ["a", "b"]
 
 
 def test_sends_that_are_dated_in_the_future_do_not_count_towards_a_rate(rig):

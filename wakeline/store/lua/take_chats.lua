@@ -4,14 +4,6 @@
 -- returns: {chats: [profile, chat], wait: time until there is more}
 -- uses: uptime, message
 local leases_count = note_uptime()
-
--- No chat pauses this long, and no message is held this long. A later time was set while the clock was ahead.
-local LONGEST_WAIT = 26 * 3600000
-for _, index in ipairs({ key.chats(), key.held() }) do
-  for _, member in ipairs(call('ZRANGE', index, now + LONGEST_WAIT, '+inf', 'BYSCORE')) do
-    call('ZADD', index, now, member)
-  end
-end
 release_held()
 
 for _, reference in ipairs(due_members(key.second_looks(), 500)) do
