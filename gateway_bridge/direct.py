@@ -35,9 +35,8 @@ def send_now(
     if target == LOCAL:
         return Delivery(target=shown, status="suppressed", reason="`local` is no chat")
     text, format = masked_message(text, format, mask_for(context.profile, ""))
-    content = Content(
-        id=message_id or secrets.token_hex(12), target=target, text=text, format=format, status="notice"
-    )
+    message_id = message_id or secrets.token_hex(12)
+    content = Content(id=message_id, target=target, text=text, format=format, status="notice")
     sends: list[datetime] = []
     try:
         letter, pause = Letter(context, Catalog(), content, ()), 0.0
