@@ -40,7 +40,8 @@ def test_a_chat_that_answers_502_for_hours_gets_everything_in_order_when_it_is_b
     assert [message.content.run_id for message in outbox.list_messages(rig.context, 10)] == [
         r.id for r in runs
     ]
-    assert any("is stuck: HTTP 502" in warning for warning in read_status(rig.context).warnings)
+    (stuck,) = [finding for finding in read_status(rig.context).findings if finding.kind == "messages"]
+    assert "HTTP 502" in stuck.text
     assert 200 < len(webhook.tries) < 340
 
     webhook.answer = lambda post: 200
