@@ -2,11 +2,12 @@
 
 from threading import Event
 
+from gateway_bridge.alarm import Alarm
 from gateway_bridge.catalog import Catalog, adapter_class
 from gateway_bridge.direct import ask, send_now
 from wakeline.home import Home
 
-__all__ = ["Catalog", "adapter_class", "ask", "run_bridge", "send_now"]
+__all__ = ["Alarm", "Catalog", "adapter_class", "ask", "run_bridge", "send_now"]
 
 
 def run_bridge(home: Home, stop: Event) -> None:

@@ -90,7 +90,7 @@ def bridge() -> None:
 @commands.command()
 def redis() -> None:
     """Run the home's private Redis alone, as docker compose does."""
-    from console.up.private_redis import PrivateRedis
+    from console.up.redis_child import run_redis_alone
 
-    with service_process("redis") as (home, _):
-        PrivateRedis(home).become()
+    with service_process("redis") as (home, stop):
+        run_redis_alone(home, stop)

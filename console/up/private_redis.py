@@ -13,12 +13,13 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NoReturn
 from urllib.parse import urlsplit
 
+from console.up.redis_repair import repair_append_only_file
 from wakeline.errors import StoreUnavailable, WakelineError
 from wakeline.home import Home, write_private
 from wakeline.machines.door import Door
+from wakeline.redis_reports import redis_folder
 from wakeline.store.connection import Connection
 
 # A socket's path may have 104 bytes on macOS, and it goes into URLs as it is.
@@ -32,6 +33,8 @@ unixsocketperm 700
 requirepass {password}
 appendonly yes
 appendfsync always
+# Wakeline repairs a torn file before the start. Redis's own repair can leave half of a script in it.
+aof-load-truncated no
 maxmemory-policy noeviction
 # A job or a run then fits the compact encoding, which saves a third of its memory.
 hash-max-listpack-value 1024
@@ -40,6 +43,10 @@ loglevel warning
 logfile redis.log
 """
 _LONGEST_LOG = 2**20
+# As in `812:M 30 Dec 2026 04:07:58.938 # `.
+_LOG_PREFIX = re.compile(r"^\d+:\w .*? [#*] ")
+# What Redis logs at a good start too.
+_ROUTINE_LINE = re.compile(r"oO0Oo|(Redis|Valkey) version=|Configuration loaded|Server initialized|WARNING")
 
 
 def find_server() -> str:
@@ -77,12 +84,12 @@ def _refuses_sockets(folder: Path) -> bool:
 class PrivateRedis:
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._program = find_server()
-        self.folder = home.state / "redis"
+        self.folder = redis_folder(home)
         self.log = self.folder / "redis.log"
+        self._log_size_at_start = 0
 
     @contextmanager
-    def claimed(self) -> Iterator[int]:
+    def claimed(self) -> Iterator[None]:
         """Two servers on one folder would ruin its data. The lock also holds between containers."""
         with (self._home.state / "redis.lock").open("a") as lock:
             try:
@@ -92,23 +99,13 @@ class PrivateRedis:
                     f"the Redis of {self._home.root} is already running, under `wakeline up` or docker compose",
                     "Stop that first, or set WAKELINE_WORKER_ONLY=1 to add just a worker.",
                 ) from None
-            yield lock.fileno()
-
-    def become(self) -> NoReturn:
-        """This process turns into the server, which logs to standard output."""
-        with self.claimed() as lock:
-            if answers(self._home.redis_url()):
-                fix = "A killed `wakeline up` has left it. Run `wakeline up` and stop it with Ctrl-C."
-                raise WakelineError(f"the Redis of {self._home.root} is already running", fix)
-            command = [*self.prepare(), "--logfile", ""]
-            os.set_inheritable(lock, True)
-            os.chdir(self.folder)
-            os.execv(command[0], command)
+            yield
 
     def prepare(self) -> list[str]:
-        """Write its settings and its URL. Returns the command that starts it in `folder`."""
+        """Write its settings and its URL, and repair its file. Returns the command that starts it in `folder`."""
         self.folder.mkdir(mode=0o700, exist_ok=True)
-        url_file, socket, settings = self._home.redis_url_file, self._socket(), self.folder / "redis.conf"
+        program = find_server()
+        url_file, socket, settings = self._home.redis_url_file, self.socket(), self.folder / "redis.conf"
         old_url = url_file.read_text().strip() if url_file.exists() else ""
         password = urlsplit(old_url).password or secrets.token_hex(24)
         # Nothing is written that stands already, so that a full disk does not stop a restart.
@@ -120,11 +117,27 @@ class PrivateRedis:
                 write_private(path, text)
         if self.log.exists() and self.log.stat().st_size > _LONGEST_LOG:
             self.log.replace(self.log.with_suffix(".old"))
-        return [self._program, str(settings)]
+        self._log_size_at_start = self.log.stat().st_size if self.log.exists() else 0
+        repair_append_only_file(self.folder, program)
+        return [program, str(settings)]
 
-    def last_words(self) -> str:
-        lines = self.log.read_text(errors="replace").splitlines() if self.log.exists() else []
-        return f"{lines[-1] if lines else 'It logged nothing.'} (see {self.log})"
+    def why_it_ended(self) -> WakelineError:
+        """Damage in its data file, or else the last lines that Redis has logged since `prepare`."""
+        try:
+            repair_append_only_file(self.folder, find_server(), thorough=True)
+        except WakelineError as damage:
+            return damage
+        logged = self.log.read_bytes()[self._log_size_at_start :] if self.log.exists() else b""
+        lines = [_LOG_PREFIX.sub("", line) for line in logged.decode(errors="replace").splitlines()]
+        lines = [line for line in lines if line.strip() and not _ROUTINE_LINE.match(line)]
+        if not lines:
+            fix = f"To see why, run `{find_server()} redis.conf` in {self.folder}."
+            return WakelineError("it ended and logged nothing", fix)
+        fix = (
+            f"See {self.log}. If its data cannot be read, move {self.folder / 'appendonlydir'} away, "
+            "and run `wakeline restore` with a backup or a snapshot."
+        )
+        return WakelineError(f'it logged "{" / ".join(lines[-3:])}"', fix)
 
     def _door(self) -> str:
         try:
@@ -132,7 +145,7 @@ class PrivateRedis:
         except WakelineError:  # the beat tells of it
             return ""
 
-    def _socket(self) -> Path:
+    def socket(self) -> Path:
         socket = self.folder / "redis.sock"
         spare = os.environ.get("WAKELINE_SPARE_SOCKET")
         if _USABLE_PATH.fullmatch(str(socket)) and not (spare and _refuses_sockets(self.folder)):

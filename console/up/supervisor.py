@@ -16,8 +16,11 @@ import psutil
 from console.processes import own_command
 from console.up.child import Child
 from console.up.first_start import prepare_sandbox
-from console.up.private_redis import PrivateRedis
+from console.up.private_redis import find_server
+from console.up.redis_child import RedisChild
 from console.web.server import WebServer
+from gateway_bridge.public import Alarm
+from wakeline.disk import full_disk
 from wakeline.errors import StoreUnavailable, WakelineError
 from wakeline.home import DEFAULT_PROFILE, Home, machine_name
 from wakeline.service import RETRY_SECONDS, SUPERVISED
@@ -55,10 +58,9 @@ class Supervisor:
         self._worker_only = home.joined or bool(os.environ.get("WAKELINE_WORKER_ONLY"))
         names = ("worker",) if self._worker_only else _SERVICES
         self._services = [Child(n, partial(own_command, n), Path("/"), env, home.state) for n in names]
-        self._private = PrivateRedis(home) if home.has_private_redis and not self._worker_only else None
-        self._redis = self._private and Child(
-            "redis", self._private.prepare, self._private.folder, env, home.state
-        )
+        self._redis = RedisChild(home, stop) if home.has_private_redis and not self._worker_only else None
+        if self._redis and home.redis_url() is None:
+            find_server()  # a first start must not build the job image before it says that Redis is missing
         self._unheard: dict[int, float] = {}
 
     def run(self, host: str | None = None, port: int | None = None) -> None:
@@ -66,8 +68,8 @@ class Supervisor:
         profile = home.profile(DEFAULT_PROFILE)
         home.make_folders()
         with only_one(home), ExitStack() as held:
-            if self._private:
-                held.enter_context(self._private.claimed())
+            if self._redis:
+                held.enter_context(self._redis.private.claimed())
             web = None if self._worker_only else held.enter_context(closing(WebServer(home, host, port)))
             if not self._worker_only:
                 home.note_beat()  # before the worker asks
@@ -92,22 +94,23 @@ class Supervisor:
 
     def _start_redis(self) -> Store | None:
         if self._redis:
-            self._redis.process = self._redis.leftover()
-            if self._redis.process is None:
-                self._redis.start()
+            # No bridge runs yet, so `up` itself tells the owner of a start that fails.
+            alarm = Alarm(self._home)
+            self._redis.start_when_there_is_room(on_failure=alarm.report_failed_start)
+            alarm.save()
         told = False
         while not self._stop.is_set():
             try:
                 return Store.of(self._home)
             except StoreUnavailable as error:
-                if self._redis and self._private and not self._redis.alive:
-                    raise WakelineError("Redis did not start", self._private.last_words()) from None
                 if self._home.redis_url() is None:
                     raise
-                if not self._redis and not told:
+                if not told:
                     log.warning("%s. Waiting for it. %s", error.cause, error.fix)
                     told = True
-                self._stop.wait(0.05 if self._redis else RETRY_SECONDS)
+                if self._redis:
+                    self._redis.keep_alive()
+                self._stop.wait(RETRY_SECONDS)
         return None
 
     def _supervise(self, store: Store) -> None:
@@ -118,10 +121,13 @@ class Supervisor:
                     leftover.terminate()
             child.start()
         ready, check_at = False, 0.0
+        disk_was_full = False  # then the services are not to blame for their false starts
         while not self._stop.wait(_LOOK_SECONDS):
+            if not ready and full_disk(self._home.state):
+                disk_was_full = True
             for child in (*([self._redis] if self._redis else []), *self._services):
                 child.keep_alive()
-                if child.quick_deaths >= _MOST_FALSE_STARTS and not ready:
+                if child.quick_deaths >= _MOST_FALSE_STARTS and not ready and not disk_was_full:
                     raise WakelineError(
                         f"the {child.name} does not start", "Its last lines above have the cause."
                     )

@@ -32,7 +32,7 @@ def check_walls(stack):
         published = {port["HostIp"] for ports in (settings["PortBindings"] or {}).values() for port in ports}
         assert published == ({"127.0.0.1"} if service in ("dashboard", "flower") else set())
         if service == "redis":
-            assert first.children()[0].children()[0].net_connections("tcp") == []
+            assert not any(process.net_connections("tcp") for process in first.children(recursive=True))
 
 
 @pytest.mark.timeout(800)

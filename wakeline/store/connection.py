@@ -15,6 +15,7 @@ from redis.retry import Retry
 from wakeline.containment import start_command
 from wakeline.disk import full_disk
 from wakeline.errors import BadInput, StoreUnavailable
+from wakeline.redis_reports import RedisCannotStart, last_start_failure
 from wakeline.store.keys import key
 from wakeline.store.scripts import script_source
 from wakeline.store.when_full import first_line
@@ -131,11 +132,13 @@ class Connection:
             fix = "Check that the home is up, its firewall lets the port through, and this machine is still invited."
             return StoreUnavailable(f"{where} does not answer", fix)
         if isinstance(error, redis.ConnectionError | redis.TimeoutError | redis.exceptions.InvalidResponse):
-            # With `appendfsync always`, Redis exits when its disk is full.
-            disk = self.socket and full_disk(Path(self.socket).parent)
-            fix = (
-                disk or f"Run `{start_command()}`, or check WAKELINE_REDIS_URL and Redis's own log and disk."
-            )
+            if self.socket:
+                # With `appendfsync always`, Redis exits when its disk is full.
+                if disk := full_disk(Path(self.socket).parent):
+                    return RedisCannotStart(f"{where} does not answer", disk)
+                if failure := last_start_failure(Path(self.socket)):
+                    return failure
+            fix = f"Run `{start_command()}`, or check WAKELINE_REDIS_URL and Redis's own log and disk."
             return StoreUnavailable(f"{where} does not answer", fix)
         if isinstance(error, redis.exceptions.OutOfMemoryError) or "maxmemory" in str(error):
             return StoreUnavailable(

@@ -1,0 +1,88 @@
+"""The process of the private Redis. Every way to start it goes through here."""
+
+import logging
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from threading import Event
+
+from console.up.child import Child
+from console.up.private_redis import PrivateRedis, answers
+from wakeline.disk import full_disk
+from wakeline.errors import WakelineError
+from wakeline.home import Home
+from wakeline.redis_reports import RedisCannotStart, clear_start_failure, record_start_failure
+
+log = logging.getLogger(__name__)
+_LOOK_SECONDS = 0.05
+_FULL_DISK_RETRY_SECONDS = 2
+_STOP_SECONDS = 60
+
+
+class RedisChild(Child):
+    def __init__(self, home: Home, stop: Event) -> None:
+        self.private = PrivateRedis(home)
+        self._home = home
+        self._stop = stop
+        super().__init__("redis", self.private.prepare, self.private.folder, os.environ, home.state)
+
+    def start(self) -> None:
+        """Returns when Redis answers. If it cannot start, the cause is raised, and recorded for `status`."""
+        try:
+            self._start_and_wait()
+        except (OSError, WakelineError) as error:
+            failure = self._explain(error)
+            with suppress(OSError, WakelineError):  # the socket's folder may be the cause
+                record_start_failure(self.private.socket(), failure)
+            raise failure from None
+        clear_start_failure(self.private.socket())
+
+    def start_when_there_is_room(self, on_failure: Callable[[RedisCannotStart], None] | None = None) -> None:
+        """Like `start`, but on a full disk it keeps trying."""
+        logged = False
+        while not self._stop.is_set():
+            try:
+                self.start()
+                return
+            except RedisCannotStart as error:
+                if on_failure:
+                    on_failure(error)
+                if not full_disk(self._home.state, self.private.folder):
+                    raise
+                if not logged:
+                    log.error("%s Wakeline keeps trying.", error)
+                    logged = True
+            self._stop.wait(_FULL_DISK_RETRY_SECONDS)
+
+    def _start_and_wait(self) -> None:
+        # A Redis that a killed `up` has left is taken over. Its file must not be repaired while it writes.
+        self.process, self._popen = self.leftover(), None
+        if self.process is None:
+            super().start()
+        while not answers(self._home.redis_url()) and not self._stop.wait(_LOOK_SECONDS):
+            if not self.alive:
+                raise self.private.why_it_ended()
+
+    def _explain(self, error: OSError | WakelineError) -> RedisCannotStart:
+        if disk := full_disk(self._home.state, self.private.folder):
+            return RedisCannotStart("Redis cannot start", disk)
+        if isinstance(error, WakelineError):
+            return RedisCannotStart(f"Redis cannot start: {error.cause}", error.fix)
+        fix = f"Check the owner and the permissions of {self.private.folder} and its files."
+        return RedisCannotStart(f"Redis cannot start: {error}", fix)
+
+
+def run_redis_alone(home: Home, stop: Event) -> None:
+    """For docker compose, where the bridge's container tells the owner of a start that failed."""
+    redis = RedisChild(home, stop)
+    with redis.private.claimed():
+        if answers(home.redis_url()):
+            fix = "A killed `wakeline up` has left it. Run `wakeline up` and stop it with Ctrl-C."
+            raise WakelineError(f"the Redis of {home.root} is already running", fix)
+        try:
+            redis.start_when_there_is_room()
+            log.info("Redis's own log is %s.", redis.private.log)
+            while not stop.wait(0.25):
+                redis.keep_alive()
+        finally:
+            redis.stop(_STOP_SECONDS)

@@ -1,0 +1,44 @@
+"""What a start of the private Redis has to report. It is kept in files, because Redis may not be running."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from wakeline.errors import StoreUnavailable
+from wakeline.home import Home, write_private
+
+# In Redis's folder. It holds the bytes that each repair cut off, and a note until the owner has been told.
+REPAIRS_FOLDER = "repairs"
+UNTOLD_SUFFIX = ".untold"
+# Beside Redis's socket, which is the one place that every client knows.
+_FAILURE_FILE = "start-failure.json"
+
+
+class RedisCannotStart(StoreUnavailable):
+    """Redis is down for a known cause, and stays down until its owner mends that."""
+
+
+def redis_folder(home: Home) -> Path:
+    return home.state / "redis"
+
+
+def untold_repairs(home: Home) -> list[Path]:
+    return sorted((redis_folder(home) / REPAIRS_FOLDER).glob(f"*{UNTOLD_SUFFIX}"))
+
+
+def record_start_failure(socket: Path, failure: RedisCannotStart) -> None:
+    # This fails on a full disk, but clients can see a full disk for themselves.
+    with suppress(OSError):
+        write_private(socket.with_name(_FAILURE_FILE), json.dumps([failure.cause, failure.fix]))
+
+
+def clear_start_failure(socket: Path) -> None:
+    socket.with_name(_FAILURE_FILE).unlink(missing_ok=True)
+
+
+def last_start_failure(socket: Path) -> RedisCannotStart | None:
+    try:
+        cause, fix = json.loads(socket.with_name(_FAILURE_FILE).read_bytes())
+    except (OSError, ValueError):
+        return None
+    return RedisCannotStart(cause, fix)
