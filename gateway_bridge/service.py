@@ -4,6 +4,7 @@ import time
 from threading import Event, Thread
 
 from gateway_bridge.alarm import Alarm
+from gateway_bridge.auditing import SHORTEST_INTERVAL, Auditing
 from gateway_bridge.catalog import Catalog
 from gateway_bridge.courier import Courier
 from gateway_bridge.http import TIMEOUT_SECONDS
@@ -40,6 +41,8 @@ class Bridge:
         lifeline.every(_RENEW_SECONDS, "Renewing chat leases", self._renew, until=self._ended)
         lifeline.every(_RECORDS_SECONDS, "Tending records", self._reader.tend_records)
         lifeline.every(_LATE_RECORDS_SECONDS, "Writing late records", self._reader.catch_up_on_records)
+        auditing = Auditing(self._home, self._catalog, self._store, lifeline.id)
+        lifeline.every(SHORTEST_INTERVAL.total_seconds(), "Auditing", auditing.look)
         listeners = Listeners(self._home, self._catalog, lifeline)
         hearing = lifeline.every(_RENEW_SECONDS, "Hearing chats", listeners.look)
         while not lifeline.stop.is_set():
@@ -71,14 +74,21 @@ class Bridge:
             thread = self._couriers[lease] = Thread(
                 target=self._carry, args=(lease,), name="Courier", daemon=True
             )
-            thread.start()
+            try:
+                thread.start()
+            except BaseException:
+                # Nothing renews this lease or the later ones now, so they lapse and are taken again.
+                del self._couriers[lease]
+                raise
         return 1 if wait is None else min(1, max(wait, 0 if room else 0.1))
 
     def _carry(self, lease: ChatLease) -> None:
-        context = Context(self._home.profile(lease.profile), self._catalog, self._store)
-        with self._lifeline.surviving("Sending"):
-            Courier(context, self._catalog, self._lifeline, lease, self._ended).work()
-        del self._couriers[lease]
+        try:
+            with self._lifeline.surviving("Sending"):
+                context = Context(self._home.profile(lease.profile), self._catalog, self._store)
+                Courier(context, self._catalog, self._lifeline, lease, self._ended).work()
+        finally:
+            del self._couriers[lease]
 
     def _renew(self) -> None:
         if leases := list(self._couriers.copy()):

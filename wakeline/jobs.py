@@ -26,6 +26,7 @@ from wakeline.job_fields import (
     Value,
     Variable,
 )
+from wakeline.pipelines import with_pipefail
 from wakeline.quiet_hours import QuietHours
 from wakeline.schedules import Schedule, Watch
 from wakeline.settings import Cpus, Memory, RuntimeName
@@ -38,7 +39,7 @@ _PROMPT_FAILURES = 5
 # A `chat` job stands for one turn of a conversation. Only Wakeline makes those.
 Kind = Literal["prompt", "wake", "shell", "script", "message", "chat"]
 # A worker has separate slots for each, so that none starves another.
-Slots = Literal["commands", "agent", "chat"]
+Slots = Literal["commands", "agent", "chat", "messages"]
 State = Literal["scheduled", "paused", "completed"]
 Variables = Annotated[dict[Variable, Value], Field(max_length=MAX_ITEMS)]
 _SCRIPT_FIELDS = ("script", "args", "interpreter")
@@ -159,6 +160,42 @@ class Job(Fields):
                     raise BadInput(f"a {self.kind} job does not use it", fix, field=name)
         return self
 
+    @model_validator(mode="after")
+    def _verify_is_a_command(self) -> Self:
+        if self.verify is not None and not self.verify.strip():
+            fix = "Give a command that fails when the work was not done, or remove the field."
+            raise BadInput("it is empty, so it would always pass", fix, field="verify")
+        return self
+
+    @model_validator(mode="after")
+    def _pipefail_applies(self) -> Self:
+        """A script's #! line is checked where the script is, in `programs.py`."""
+        if not self.pipefail:
+            return self
+        if isinstance(self.command, tuple):
+            fix = "Write `command` as one string, or remove `pipefail`."
+            raise BadInput("a command that is a list runs without a shell", fix, field="pipefail")
+        if not self.uses_sandbox and self.schedule.kind != "command":
+            raise BadInput("a message job without `verify` runs no command", "Remove it.", field="pipefail")
+        if program := self.shell or self.interpreter:
+            with_pipefail([program])
+        return self
+
+    @model_validator(mode="after")
+    def _always_send_hides_nothing(self) -> Self:
+        if self.always_send and self.silent:
+            fix = "Set `silent: false` (--no-silent), or remove `always_send`."
+            raise BadInput("the job is also `silent`, which sends no result", fix, field="always_send")
+        if self.always_send and self.dedup != "off":
+            fix = "Set `dedup: off`, or remove `always_send`."
+            raise BadInput("the job also has `dedup`, which holds results back", fix, field="always_send")
+        return self
+
+    @property
+    def uses_sandbox(self) -> bool:
+        """Whether its runs may start a command. A message job starts none but its `verify`."""
+        return self.kind != "message" or self.verify is not None
+
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.tz)
@@ -183,7 +220,12 @@ class Job(Fields):
 
     @property
     def slots(self) -> Slots:
-        return "commands" if not self.asks_model else "chat" if self.kind == "chat" else "agent"
+        if self.asks_model:
+            return "chat" if self.kind == "chat" else "agent"
+        # A reminder or a slash command starts no process, so it must not wait behind commands.
+        if self.kind == "chat" or not self.uses_sandbox:
+            return "messages"
+        return "commands"
 
     @property
     def expires(self) -> datetime | None:
@@ -227,6 +269,8 @@ class StoredJob:
     fired_at: datetime | None = None  # a watcher's last firing
     streak: int = 0  # its firings in a row that had to wait
     trouble: str | None = None  # why its checks fail
+    # Its next slot before the clock was set back. All earlier slots have their records.
+    spent_until: datetime | None = None
 
     @property
     def over(self) -> bool:
@@ -247,7 +291,8 @@ class StoredJob:
     def public(self) -> dict[str, Any]:
         """The job as `--json` shows it."""
         zone = self.job.zone
-        times = {name: getattr(self, name) for name in ("created_at", "next_run_at", "last_run_at")}
+        moments = ("created_at", "next_run_at", "last_run_at", "last_success_at")
+        times = {name: getattr(self, name) for name in moments}
         facts = (
             "profile",
             "state",

@@ -1,6 +1,7 @@
 """Runs a job's own command or script."""
 
 from wakeline.durations import format_duration
+from wakeline.outages import engine_outage
 from wakeline.programs import argv_for, missing_variables
 from wakeline.runs import Result
 from worker.output import Output
@@ -11,16 +12,22 @@ from worker.workplace import Workplace
 def run_command(workplace: Workplace, output: Output) -> Result:
     job = workplace.job
     argv = argv_for(job, workplace.placement, workplace.profile)
-    outcome = workplace.run(argv, job.timeout, output.write, "agent" if job.made_by else "owner")
+    outcome = workplace.run(argv, job.timeout, output.write, workplace.author)
     stdout, stderr = output.end()
-    reason = _reason(outcome, workplace)
     return Result(
         status=outcome.status,
-        reason=reason and workplace.mask.text(reason),
+        reason=reason_for(outcome, workplace),
         exit_code=outcome.exit_code,
         stdout=stdout,
         stderr=stderr,
+        outage=engine_outage() if outcome.engine_is_down else None,
+        unstarted=outcome.engine_is_down,
     )
+
+
+def reason_for(outcome: Outcome, workplace: Workplace) -> str | None:
+    reason = _reason(outcome, workplace)
+    return reason and workplace.mask.text(reason)
 
 
 def _reason(outcome: Outcome, workplace: Workplace) -> str | None:

@@ -10,18 +10,21 @@ from wakeline import slash
 from wakeline.errors import WakelineError
 from wakeline.home import Home, current_profile
 from wakeline.operations.context import Context
+from wakeline.outages import may_wait
 from wakeline.programs import mask_for
 from wakeline.routes import Platforms
 from wakeline.runs import Result, Run
 from wakeline.service import Lifeline, Stopped
 from wakeline.store.attempts import Gate, Lease
 from wakeline.store.queues import Ticket
+from worker.always_send import require_report
 from worker.commands import run_command
 from worker.leases import Attempt, Leases
 from worker.mirror import Mirror
 from worker.output import Output
 from worker.prompts import Prompts
 from worker.sandbox.runtimes import Sandbox
+from worker.verifier import Verifier
 from worker.workplace import Workplace
 
 log = logging.getLogger(__name__)
@@ -31,6 +34,10 @@ def _said(text: str, context: Context) -> Result:
     return Result(
         status="succeeded", output=mask_for(context.profile, context.store.connection.url).text(text)
     )
+
+
+def _message(run: Run, context: Context) -> Result:
+    return _said(f"{run.job.text}\n{run.change or ''}".rstrip(), context)
 
 
 class Runner:
@@ -54,15 +61,19 @@ class Runner:
         self._clock = partial(datetime.now, UTC)
         self.prompts = Prompts(lifeline)
 
-    def handle(self, ticket: Ticket) -> Result | None:
-        """None if this message did nothing."""
+    def handle(self, ticket: Ticket, crowded: bool = False) -> Result | None:
+        """None if this message ended no run. `crowded` is the word of `ReservedSlots`."""
         lifeline, attempts, token = self._lifeline, self._lifeline.store.attempts, secrets.token_hex(8)
         try:
-            run = lifeline.insist(lambda: attempts.claim(ticket, lifeline.id, token, self._gate(ticket)))
+            run = lifeline.insist(
+                lambda: attempts.claim(ticket, lifeline.id, token, self._gate(ticket), crowded=crowded)
+            )
             if run is None:
                 return None
             with self._leases.holding(Lease.of(run)) as attempt:
                 result = self._result(run, attempt)
+                if self._waits_for_outage(run, token, result):
+                    return None
                 chunks = self._leases.last_chunks(attempt)
                 counts = lifeline.insist(
                     lambda: attempts.finish(attempt.lease, result, chunks), self._give_up
@@ -78,12 +89,19 @@ class Runner:
             log.info("Run %s of job %s: %s (%s)", run.id, run.job_id, result.status, result.reason)
         return result
 
+    def _waits_for_outage(self, run: Run, token: str, result: Result) -> bool:
+        """Puts the run back into the queue, if an outage has kept it from starting and it may still wait."""
+        if not (result.outage and result.unstarted and may_wait(run)):
+            return False
+        outages = self._lifeline.store.outages
+        return self._lifeline.insist(lambda: outages.wait_out(run, token, result), self._give_up)
+
     def _gate(self, ticket: Ticket) -> Gate:
         # Only the day is read off this clock, so it is not worth a call to Redis.
         return Gate.of(self._home.profile(ticket.profile).usable_settings, self._clock())
 
     def _result(self, run: Run, attempt: Attempt) -> Result:
-        profile, redis = self._home.profile(run.profile), self._lifeline.store.connection
+        profile = self._home.profile(run.profile)
         current_profile.set(profile)
         try:
             if mirror := self._mirror:
@@ -92,17 +110,8 @@ class Runner:
                 raise WakelineError(
                     f"profile {run.profile} is not on this worker's machine", "Check its `queue`."
                 )
-            job, context = run.job, Context(profile, self._platforms, self._lifeline.store)
-            if job.kind == "message":
-                return _said(f"{job.text}\n{run.change or ''}".rstrip(), context)
-            if job.kind == "chat" and not job.asks_model:
-                return _said(slash.answer(context, job.chat or "", str(job.command), run.id), context)
-            workplace = Workplace(run, profile, self._sandbox, redis, attempt.cancel)
-            output = attempt.output = Output(workplace.mask)
-            if job.asks_model:
-                result = self.prompts.run(run, context, workplace, output, attempt.cancel)
-            else:
-                result = run_command(workplace, output)
+            context = Context(profile, self._platforms, self._lifeline.store)
+            result = require_report(run.job, self._act(run, context, attempt))
         except Stopped:
             result = Result(status="cancelled")
         except (WakelineError, OSError) as error:
@@ -119,3 +128,20 @@ class Runner:
             reason = "its worker was stopped, and the run outlasted `worker.grace`"
             return result.model_copy(update={"status": "failed", "reason": reason, "interrupted": True})
         return result.model_copy(update={"reason": "cancelled by hand"})
+
+    def _act(self, run: Run, context: Context, attempt: Attempt) -> Result:
+        """The job's action, followed by its `verify`."""
+        job = run.job
+        if not job.uses_sandbox:
+            return _message(run, context)
+        if job.kind == "chat" and not job.asks_model:
+            return _said(slash.answer(context, job.chat or "", str(job.command), run.id), context)
+        workplace = Workplace(run, context.profile, self._sandbox, context.store.connection, attempt.cancel)
+        output = attempt.output = Output(workplace.mask)
+        if job.asks_model:
+            # The agent runs `verify` itself, since it gets a chance to put a failure right.
+            return self.prompts.run(run, context, workplace, output, attempt.cancel)
+        verifier = Verifier(workplace, output)
+        if job.kind == "message":
+            return verifier.checked(_message(run, context))
+        return verifier.checked(run_command(workplace, output))

@@ -1,11 +1,12 @@
 """Heartbeats of the services, and facts about Redis itself."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import get_args
 
 import redis
 
-from wakeline.runs import Record, Time
+from wakeline.heartbeats import Service as Service
+from wakeline.heartbeats import ServiceKind as ServiceKind
 from wakeline.store.connection import Connection, from_ms
 from wakeline.store.format import FORMAT, check_format
 from wakeline.store.keys import key
@@ -13,24 +14,6 @@ from wakeline.store.keys import key
 HEARTBEAT_SECONDS = 2
 _ALIVE_MS = 3 * HEARTBEAT_SECONDS * 1000
 _MISSING_MS = 86_400_000
-ServiceKind = Literal["beat", "worker", "bridge"]
-
-
-class Service(Record):
-    id: str
-    kind: ServiceKind
-    machine: str
-    pid: int
-    version: str
-    state: Literal["working", "starting", "draining"] = "working"
-    queues: tuple[str, ...] = ()
-    slots: int | None = None
-    running: int | None = None
-    seat: str | None = None  # a worker's; the one that replaces it has the same
-    drained: bool = False  # by hand. A worker that is being stopped is `draining` too.
-    contained: bool = False  # in a container, so it runs no host jobs
-    troubles: tuple[str, ...] = ()
-    seen_at: Time | None = None
 
 
 class Services:
@@ -40,9 +23,9 @@ class Services:
     def heartbeat(self, service: Service) -> None:
         """Raises WrongFormat if a newer Wakeline has migrated the store meanwhile."""
         info = service.model_dump_json(exclude_defaults=True)
-        check_format(
-            self._redis.call("heartbeat", id=service.id, info=info, format=FORMAT), self._redis.address
-        )
+        role = f"{service.machine}/{service.kind}"
+        found = self._redis.call("heartbeat", id=service.id, info=info, format=FORMAT, role=role)
+        check_format(found, self._redis.address)
 
     def probe(self) -> None:
         """Raises StoreUnavailable unless Redis takes a write. A full one still answers reads."""
@@ -73,6 +56,12 @@ class Services:
                 service.model_copy(update={"seen_at": from_ms(seen_at), "drained": drained, "state": state})
             )
         return sorted(services, key=lambda service: (service.kind, service.id))
+
+    def forget_outdated(self, machine: str) -> bool:
+        """Stop expecting this machine to be upgraded. Returns whether it was expected to."""
+        roles = [f"{machine}/{kind}" for kind in get_args(ServiceKind)]
+        with self._redis.client() as client:
+            return bool(client.hdel(key("outdated"), *roles))
 
     def set_drained(self, workers: Sequence[Service], drained: bool) -> None:
         seats = {worker.seat: worker.id for worker in workers}
