@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass
 from threading import Event
 
+from wakeline.backup.file_jobs import save_file_jobs
 from wakeline.errors import BadInput
 from wakeline.home import Home, Profile
 from wakeline.operations.context import Context
@@ -15,10 +16,14 @@ from wakeline.watched_file import Stamp, stamp
 
 log = logging.getLogger(__name__)
 
-# A missing folder can appear, and Redis can come back empty, with no change to any file.
+# A missing folder can appear with no change to any file.
 _RECHECK_SECONDS = 60
 # Some editors delete a file before they write it again.
 _DELETION_SECONDS = 3
+# After saving the jobs' progress, the beat rests this many times as long as that took. So a large job file
+# is saved less often.
+_REST_FACTOR = 50
+_RETRY_SAVE_SECONDS = 10
 
 
 @dataclass
@@ -35,8 +40,33 @@ class JobFiles:
         self._platforms = platforms
         self._store = store
         self._seen: dict[str, _Seen] = {}
+        self._store_id: str | None = None
+        self._saved_change: int | None = None
+        self._save_at = 0.0
 
     def look(self, *, at_once: bool = False) -> None:
+        store_id = self._store.identity()
+        if store_id != self._store_id:  # Redis may have come back empty
+            self._store_id, self._saved_change = store_id, None
+            for known in self._seen.values():
+                if known.applied:
+                    known.applied, known.apply_at = False, 0
+        self._apply_changed_files(at_once)
+        self._save_progress()
+
+    def _save_progress(self) -> None:
+        if time.monotonic() < self._save_at:
+            return
+        last_change, began = self._store.jobs.last_change(), time.thread_time()
+        if last_change == self._saved_change:
+            return
+        self._save_at = time.monotonic() + _RETRY_SAVE_SECONDS  # this stands if the disk is full
+        for profile in self._home.profiles():
+            save_file_jobs(profile, self._store)
+        self._saved_change = last_change
+        self._save_at = time.monotonic() + (time.thread_time() - began) * _REST_FACTOR
+
+    def _apply_changed_files(self, at_once: bool) -> None:
         for profile in self._home.profiles():
             stamps = tuple(map(stamp, (*profile.job_files, profile.config_file, profile.env_file)))
             seen, now = self._seen.get(profile.name), time.monotonic()

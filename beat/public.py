@@ -5,6 +5,7 @@ from threading import Event
 from beat.bundling import Bundling
 from beat.clock import follow_leap_back
 from beat.housekeeping import JobFiles, prune
+from beat.snapshots import Snapshots
 from beat.ticker import Ticker
 from beat.watchdog import Watchdog
 from wakeline.home import Home
@@ -29,7 +30,7 @@ def run_beat(home: Home, platforms: Platforms, stop: Event) -> None:
         lifeline.insist(lambda: job_files.look(at_once=True))
     lifeline.every(_JOB_FILE_SECONDS, "Applying job files", job_files.look)
     watchdog = Watchdog(home, platforms, lifeline.store)
-    lifeline.every(_SNAPSHOT_SECONDS, "Keeping snapshots", watchdog.keep_snapshots)
+    lifeline.every(_SNAPSHOT_SECONDS, "Keeping snapshots", Snapshots(home, lifeline.store).keep)
     lifeline.every(_CLOCK_SECONDS, "Following the clock", lambda: follow_leap_back(lifeline.store))
     lifeline.every(1, "Pinging the monitor", watchdog.ping)
     lifeline.every(1, "Publishing profiles", Bundling(home, lifeline.store).look)

@@ -1,9 +1,8 @@
-"""The beat's chores against a silent death: snapshots, and the outside monitor."""
+"""The beat's chores against a silent death: the port for other machines, and the outside monitor."""
 
 import logging
 import time
 
-from wakeline.backup.snapshots import lost_store, write_snapshot
 from wakeline.errors import StoreUnavailable, WakelineError
 from wakeline.home import DEFAULT_PROFILE, Home
 from wakeline.masking import shown_url
@@ -17,10 +16,6 @@ from wakeline.variables import expanded
 
 log = logging.getLogger(__name__)
 
-# A snapshot is also written when the number of jobs has changed.
-_SNAPSHOT_SECONDS = 3600
-# But no sooner than this after the last, so that a large store is not written out for each new job.
-_REST_SECONDS_PER_JOB = 0.001
 _REPEAT_SECONDS = 3600
 _PING_TIMEOUT = 10
 
@@ -30,19 +25,8 @@ class Watchdog:
         self._home = home
         self._store = store
         self._context = Context(home.profile(DEFAULT_PROFILE), platforms, store)
-        self._snapshot_at = self._rested_at = self._ping_at = 0.0
-        self._counts: list[int] = []
+        self._ping_at = 0.0
         self._told_at: dict[str, float] = {}
-
-    def keep_snapshots(self) -> None:
-        if problem := lost_store(self._home, self._store):
-            self._tell(problem, "lost-store")
-            return
-        counts = [self._store.jobs.count(name) for name in self._store.jobs.profiles()]
-        if time.monotonic() >= (self._snapshot_at if counts == self._counts else self._rested_at):
-            write_snapshot(self._home, self._store)
-            self._counts, self._snapshot_at = counts, time.monotonic() + _SNAPSHOT_SECONDS
-            self._rested_at = time.monotonic() + sum(counts) * _REST_SECONDS_PER_JOB
 
     def keep_door_open(self) -> None:
         try:

@@ -72,7 +72,7 @@ def test_a_broken_entry_keeps_its_last_good_version_and_is_reported_once(rig, we
     for _ in range(2):
         apply(rig, entry("a", schedule="whenever"), entry("b", command="echo new"))
     assert (ids(rig), rig.job("a").job.schedule.seconds, rig.job("b").job.command) == (
-        ["a", "b"],
+        ["a", "b", "gone"],
         600,
         "echo new",
     )
@@ -171,7 +171,38 @@ def test_a_typo_in_an_id_removes_no_job_and_a_broken_entry_doubles_none(rig):
     def nameless(command, **fields):
         return {"command": command, "schedule": "1h", **fields}
 
+    def names():
+        return [stored.job.name for stored in jobs.list_jobs(rig.context)]
+
     apply(rig, entry("keep", name="Keep"), nameless("backup --all"), nameless("echo v2"), entry("gone"))
     typo = {"idd" if name == "id" else name: value for name, value in entry("keep", name="Keep").items()}
     apply(rig, typo, nameless("backup --all", timout=1), nameless("echo v3"))
-    assert [stored.job.name for stored in jobs.list_jobs(rig.context)] == ["Keep", "backup --all", "echo v3"]
+    assert names() == ["Keep", "backup --all", "echo v2", "gone"]
+    assert (
+        rig.store.jobs.file_state("default").problems[-1].endswith("not added until it is mended: echo v3.")
+    )
+    apply(rig, entry("keep", name="Keep"), nameless("backup --all"), nameless("echo v3"))
+    assert names() == ["Keep", "backup --all", "echo v3"]
+
+
+def test_a_file_replaced_by_one_broken_entry_removes_nothing_and_says_so(rig, webhook):
+    rig.configure(f"delivery: {{home: '{webhook.target}'}}")
+    apply(rig, *map(entry, "abcd"))
+    apply(rig, {"id": "x", "schedule": "whenever"})
+    rig.bridge()
+    (told,) = webhook.texts()
+    assert ids(rig) == list("abcd")
+    assert "No job was removed" in told and "kept until it is mended: a, b, c, d." in told
+
+
+def test_a_job_that_is_broken_on_its_way_to_another_file_is_kept(rig):
+    apply(rig, entry("a"), entry("b"))
+    rig.profile.job_files[1].write_text("jobs: [{id: b, command: 'true'")
+    apply(rig, entry("a"))
+    assert ids(rig) == ["a", "b"]
+
+
+def test_a_new_entry_beside_a_broken_one_is_added_when_no_job_is_missing(rig):
+    apply(rig, entry("a"))
+    apply(rig, entry("a", timout=1), entry("b"))
+    assert ids(rig) == ["a", "b"]

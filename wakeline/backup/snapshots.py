@@ -1,7 +1,7 @@
 """Daily snapshots of the jobs, outside Redis, and noticing that Redis has lost them."""
 
 import json
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +18,42 @@ def _folder(home: Home) -> Path:
     return home.state / "snapshots"
 
 
-def _snapshots(home: Home) -> list[Path]:
-    return sorted(_folder(home).glob("jobs-*.json"))
+def _snapshots_until(home: Home, day: date) -> list[Path]:
+    """By date. One that is dated later was written by a wrong clock, or else the clock is wrong now."""
+    paths = sorted(_folder(home).glob("jobs-*.json"))
+    return [path for path in paths if path.name.removeprefix("jobs-")[:10] <= day.isoformat()]
+
+
+def _newest_file(home: Home) -> Path:
+    """Holds the name of the snapshot that was written last. After a leap of the clock, dates cannot tell that."""
+    return _folder(home) / "newest"
+
+
+def _written_last(home: Home) -> Path | None:
+    if not _newest_file(home).exists():
+        return None
+    path = _folder(home) / _newest_file(home).read_text().strip()
+    return path if path.is_file() else None
+
+
+def _newest(home: Home, today: date) -> Path | None:
+    if path := _written_last(home):
+        return path
+    # Release 0.1.0 did not note which one it wrote last.
+    paths = _snapshots_until(home, today) or _snapshots_until(home, date.max)
+    return paths[-1] if paths else None
+
+
+def _path_for(home: Home, today: date) -> Path:
+    """Only the snapshot written last may be replaced, so a clock that goes back overwrites no earlier one."""
+    stem, last = f"jobs-{today}", _written_last(home)
+    if last and last.name.startswith(stem):
+        return last
+    path, number = _folder(home) / f"{stem}.json", 1
+    while path.exists():
+        number += 1
+        path = _folder(home) / f"{stem}_{number}.json"
+    return path
 
 
 def _store_file(home: Home) -> Path:
@@ -28,14 +62,15 @@ def _store_file(home: Home) -> Path:
 
 def lost_store(home: Home, store: Store) -> str | None:
     """What to tell the owner if the snapshots have jobs of a store that this one is not."""
-    known, snapshots = _store_file(home), _snapshots(home)
-    if not snapshots or not known.exists() or known.read_text().strip() == store.identity():
+    known = _store_file(home)
+    if not known.exists() or known.read_text().strip() == store.identity():
         return None
-    if not any(json.loads(snapshots[-1].read_text())["profiles"].values()):
+    newest = _newest(home, store.now().date())
+    if newest is None or not any(json.loads(newest.read_bytes())["profiles"].values()):
         return None
     return (
         "Redis has lost this home's jobs: it came back empty, or is another one. "
-        f"Run `wakeline restore {snapshots[-1]}`, or restore a backup. "
+        f"Run `wakeline restore {newest}`, or restore a backup. "
         f"To go on without those jobs, delete {known}."
     )
 
@@ -63,15 +98,18 @@ def write_snapshot(home: Home, store: Store) -> None:
     """Today's, replaced as the day goes on. Never call it while the store is lost."""
     store_id, profiles = store.identity(), []
     for name in store.jobs.profiles():
-        # A job file's own jobs come back with it.
+        # A job file's own jobs are kept by file_jobs.py.
         entries = ",\n".join(store.jobs.definitions(name))
         profiles.append(f"{json.dumps(name)}: [\n{entries}\n]")
     if store.identity() != store_id:  # it was lost just now
         return
     adopt_store(home, store_id)
-    path = _folder(home) / f"jobs-{store.now():%Y-%m-%d}.json"
+    today = store.now().date()
+    path = _path_for(home, today)
     text = f'{{"snapshot": {_FORMAT}, "profiles": {{\n' + ",\n".join(profiles) + "\n}}\n"
     if not path.exists() or path.read_bytes() != text.encode():
         write_private(path, text)
-    for old in _snapshots(home)[:-KEPT_DAYS]:
+    if path != _written_last(home):
+        write_private(_newest_file(home), path.name)
+    for old in _snapshots_until(home, today)[:-KEPT_DAYS]:
         old.unlink(missing_ok=True)

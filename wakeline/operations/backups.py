@@ -5,6 +5,7 @@ from datetime import datetime
 from pathlib import Path
 
 from wakeline.backup.archive import read_archive, unpack_files, write_archive
+from wakeline.backup.file_jobs import forget_file_jobs
 from wakeline.backup.snapshots import adopt_store, read_snapshot
 from wakeline.errors import BadInput, WakelineError
 from wakeline.home import Home
@@ -52,6 +53,7 @@ def restore_backup(home: Home, url: str, path: Path, *, force: bool) -> Restorat
     unpack_files(path, home)
     restored = restore_dump(Connection(url, PATIENCE_SECONDS), dump)
     adopt_store(home, Store(url).identity())
+    forget_file_jobs(home)  # the backup says how far they had come
     return Restoration(dump.at, restored, replaced)
 
 

@@ -1,7 +1,7 @@
 """Applying the entries of a job file, once by hand or whenever a watched file changes."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Annotated, Any, Literal
@@ -45,7 +45,6 @@ class Report:
     applied: list[Applied] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     ids: set[str] = field(default_factory=set)  # of all entries, broken ones too
-    broken: list[tuple[str | None, str]] = field(default_factory=list)  # each refused entry's id and JSON
 
     @property
     def failed(self) -> bool:
@@ -92,13 +91,17 @@ def import_jobs(
     dry_run: bool = False,
     source: str | None = None,
     report: Report | None = None,
+    only: Container[str] | None = None,
 ) -> Report:
-    """Apply each entry on its own: a broken one stops no other. `source` is the watched file, if it is one."""
+    """Apply each entry on its own: a broken one stops no other. `source` is the watched file, if it is one.
+
+    If `only` is given, entries with other ids are checked but not stored.
+    """
     report = report or Report()
     zone = zone or context.profile.settings.zone
     for index, value in enumerate(entries_of(document, where)):
         place = f"{where}: jobs[{index}]"
-        import_entry(context, value, place, report, zone=zone, dry_run=dry_run, source=source)
+        import_entry(context, value, place, report, zone=zone, dry_run=dry_run, source=source, only=only)
     return report
 
 
@@ -112,9 +115,9 @@ def import_entry(
     dry_run: bool = False,
     source: str | None = None,
     lenient: bool = False,
+    only: Container[str] | None = None,
 ) -> None:
     """`lenient` is for a job that ran elsewhere, as an exported one did: what this machine lacks is a warning."""
-    job_id = None
     try:
         entry = read_entry(value)
         place = labelled(place, entry)
@@ -122,12 +125,13 @@ def import_entry(
         if job_id in report.ids:
             raise BadInput("an earlier entry is the same job", "Give each an id of its own.", field="id")
         report.ids.add(job_id)
+        if only is not None and job_id not in only:
+            dry_run = True
         _Import(context, job_id, entry, zone, source, lenient or "fires" in entry, lenient).apply(
             report, place, dry_run
         )
     except BadInput as error:
         report.problems.append(Problem(place, str(error)))
-        report.broken.append((job_id, json.dumps(value, sort_keys=True)))
 
 
 def labelled(place: str, entry: Entry) -> str:

@@ -72,7 +72,9 @@ class Jobs:
 
     def get_many(self, profile: str, ids: Sequence[str]) -> list[StoredJob]:
         found = self._redis.hashes([key("job", profile, job_id) for job_id in ids])
-        return [_readable(profile, job_id, fields) for job_id, fields in zip(ids, found, strict=True) if fields]
+        return [
+            _readable(profile, job_id, fields) for job_id, fields in zip(ids, found, strict=True) if fields
+        ]
 
     def all(self, profile: str) -> list[StoredJob]:
         with self._redis.client() as client:
@@ -99,6 +101,11 @@ class Jobs:
             page = self._redis.call("read_definitions", profile=profile, after=after, limit=_PAGE)
             yield from page["entries"]
             after = page.get("after")
+
+    def last_change(self) -> int:
+        """A number that changes whenever a job of any profile is saved, fires or stops."""
+        with self._redis.client() as client:
+            return int(client.get(key("order")) or 0)
 
     def count(self, profile: str) -> int:
         with self._redis.client() as client:
