@@ -10,6 +10,7 @@ from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
 
+from console.web.api.job_metrics import job_metrics
 from wakeline import __version__
 from wakeline.errors import WakelineError
 from wakeline.home import Home
@@ -60,6 +61,7 @@ class Metrics(Collector):
             store = self._store()
             profiles = sorted({*store.jobs.profiles(), *(profile.name for profile in self._home.profiles())})
             found = [*_totals(_counts(store, profiles)), *_work(store), *_holdings(store, profiles)]
+            found += job_metrics(store, profiles)
         except WakelineError:
             found = []
         yield _gauge("build_info", "The version of this server.", ["version"], {(__version__,): 1})

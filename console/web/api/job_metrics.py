@@ -1,0 +1,66 @@
+"""The metrics that have a series for each job."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from prometheus_client import Metric
+from prometheus_client.core import GaugeMetricFamily
+
+from wakeline.store import Store
+from wakeline.store.job_figures import JobFigures, read_job_figures
+
+# For each profile. They bound both the series that Prometheus must keep and the time that a scrape takes.
+MAX_JOBS = 1000
+MAX_JOBS_SEARCHED = 5000
+
+# Prometheus gives every series a label `job` of its own.
+_LABELS = ["profile", "job_id", "job_name"]
+_GAUGES = {
+    "last_success_timestamp_seconds": "When the job's newest successful run ended.",
+    "last_duration_seconds": "How long the job's last run took.",
+    "next_run_timestamp_seconds": "When the job runs next.",
+    "enabled_timestamp_seconds": "When the job was created or last resumed.",
+    "expect_every_seconds": "The job's expect_every.",
+}
+
+
+def job_metrics(store: Store, profiles: list[str]) -> Iterator[Metric]:
+    gauges = {
+        name: GaugeMetricFamily(f"wakeline_job_{name}", about, labels=_LABELS)
+        for name, about in _GAUGES.items()
+    }
+    statuses = GaugeMetricFamily(
+        "wakeline_job_last_status", "1 for the status of the job's last run.", labels=[*_LABELS, "status"]
+    )
+    left_out = GaugeMetricFamily(
+        "wakeline_jobs_left_out", "Jobs that have no series, because of the cap.", labels=["profile"]
+    )
+    for profile in profiles:
+        jobs, missing = read_job_figures(store.connection, profile, limit=MAX_JOBS, search=MAX_JOBS_SEARCHED)
+        left_out.add_metric([profile], missing)
+        for figures in jobs:
+            stored = figures.stored
+            labels = [profile, stored.job.id, stored.job.name]
+            for name, value in _values(figures).items():
+                if value is not None:
+                    gauges[name].add_metric(labels, value)
+            if stored.last_status:
+                statuses.add_metric([*labels, stored.last_status], 1)
+    yield from (*gauges.values(), statuses, left_out)
+
+
+def _values(figures: JobFigures) -> dict[str, float | None]:
+    stored = figures.stored
+    values = {
+        "last_success_timestamp_seconds": _timestamp(stored.last_success_at),
+        "last_duration_seconds": stored.last_duration,
+        "next_run_timestamp_seconds": _timestamp(stored.next_run_at),
+    }
+    if stored.state == "scheduled":  # nothing is expected of a paused job
+        values["enabled_timestamp_seconds"] = _timestamp(figures.scheduled_since)
+        values["expect_every_seconds"] = stored.job.expect_every
+    return values
+
+
+def _timestamp(moment: datetime | None) -> float | None:
+    return moment.timestamp() if moment else None
