@@ -102,6 +102,11 @@ class Jobs:
             yield from page["entries"]
             after = page.get("after")
 
+    def last_change(self) -> int:
+        """A number that changes whenever a job of any profile is saved, fires or stops."""
+        with self._redis.client() as client:
+            return int(client.get(key("order")) or 0)
+
     def count(self, profile: str) -> int:
         with self._redis.client() as client:
             return int(client.zcard(key("jobs", profile)))
