@@ -85,8 +85,11 @@ class Household:
         rig = self.rig
         self.restarts += 1
         rig.store.watchers.release("worker", ["default"])
-        rig.wait(self.chance.choice([5, 90, 400, 5 * 3600]), outage=True)
+        downtime = self.chance.choice([5, 90, 400, 5 * 3600])
+        rig.wait(downtime, outage=True)
         rig.audit(30, each=lambda: rig.heartbeats(["bridge"]))
+        # After hours, jobs really are late until the beat is back. No chat hears of that.
+        assert downtime > 600 or rig.findings() == []
         self._be_alive()
         rig.store.jobs.fire_boot("home", str(self.restarts), 40, ["default"])
 
@@ -127,8 +130,7 @@ class Household:
     def _audit(self):
         self.audits += 1
         self.rig.auditing.audit()
-        assert self.rig.store.audits.ended_at() is not None
-        assert self.rig.store.audits.memory("default").open == {}
+        assert self.rig.findings() == []
 
 
 def live(audited, model, start, days):

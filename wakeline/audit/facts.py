@@ -69,7 +69,7 @@ class JobFacts(Record):
 
     outage: str | None = None  # the outage that its last try met
     outage_cause: str | None = None
-    outage_at: Moment | None = None  # the time of that try
+    gave_up_at: Moment | None = None  # when a run of it last stopped waiting for an outage, and failed
     outage_since: Moment | None = None  # when that outage began, unless it is known to be over
 
 

@@ -168,22 +168,24 @@ def _held_for_too_long(facts: JobFacts, holder: Holder, situation: Situation) ->
 def check_outage(facts: JobFacts, situation: Situation) -> Iterator[Finding]:
     """A run waits for a model or an engine, or has given up on one that has not answered since."""
     job, stored = facts.job, facts.stored
-    if not (facts.outage and facts.outage_at and job and stored) or stored.state == "paused":
+    if not (facts.outage and job and stored) or stored.state == "paused":
         return
-    waiting = [holder for holder in facts.holders if holder.outage_since and not holder.is_lost_attempt]
-    goes_on = facts.outage_since is not None and facts.outage_since <= facts.outage_at
-    if not (waiting or goes_on):
+    # Another run may have found the outage to be over, while this job's run has yet to try again.
+    waits_since = (holder.outage_since for holder in facts.holders if not holder.is_lost_attempt)
+    since = facts.outage_since or min(filter(None, waits_since), default=None)
+    if since is None:
+        return
+    afterword = None
+    if facts.holders:
+        what = f"{subject(facts)} waits, for {length(timedelta(seconds=job.wait_for_outage))} at most"
+    elif facts.gave_up_at and facts.gave_up_at >= since:
+        what = f"{subject(facts)} stopped waiting at {when(facts, facts.gave_up_at)}, and failed"
+        afterword = f"{sentence(what)} To run it now: {command(situation, f'cron run {facts.id}')}"
+    else:
         return
     kind, _, machine = facts.outage.partition(":")
     down = "the model" if kind == "model" else f"the Docker engine on {machine}"
     text = f"{sentence(f'{down} is down')} {sentence(facts.outage_cause or '')} Runs go on when it is back."
     cause = Cause(facts.outage, text, f"no run waits for {down} any more.")
-    since = facts.outage_since or waiting[0].outage_since
-    afterword = None
-    if facts.holders:
-        what = f"{subject(facts)} waits, for {length(timedelta(seconds=job.wait_for_outage))} at most"
-    else:
-        what = f"{subject(facts)} stopped waiting at {when(facts, facts.outage_at)}, and failed"
-        afterword = f"{sentence(what)} To run it now: {command(situation, f'cron run {facts.id}')}"
     # A restart of the engine, or a model's bad moment, is not worth a message.
     yield Finding("outage", sentence(what), cause, facts.id, job, since, situation.grace / 20, afterword)

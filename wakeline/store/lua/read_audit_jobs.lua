@@ -48,7 +48,7 @@ end
 local function job_facts(id)
   local job = read(key.job(profile, id), 'job', 'policy', 'state', 'created_at', 'next_run_at', 'fires', 'source',
     'last_success_at', 'last_status', 'scheduled_since', 'longest', 'trouble', 'trouble_since', 'outage',
-    'outage_cause', 'outage_at')
+    'outage_cause', 'gave_up_at')
   local facts = { id = id, job = job, holders = {}, due_at = call('ZSCORE', key.due(), profile .. '/' .. id) or nil }
   for i, holder in ipairs(call('HKEYS', key.places(profile, id))) do facts.holders[i] = holder_facts(holder) end
   local next_in_line = call('LINDEX', key.line(profile, id), 0)

@@ -13,10 +13,11 @@ local state = call('HGET', job, 'state')
 if not state or state == 'paused' then return false end
 
 call('HSETNX', key.outages(), args.outage, now)
-write(job, { outage = args.outage, outage_cause = args.reason, outage_at = now })
+write(job, { outage = args.outage, outage_cause = args.reason })
 local since = math.min(run.outage_since or now, now)
 local deadline = since + args.patience
 if now >= deadline then
+  call('HSET', job, 'gave_up_at', now)
   -- If the owner has heard of the outage, its all-clear names this job, and the run needs no alert of its own.
   if call('HEXISTS', key.outages(), 'told:' .. args.outage) == 1 then call('HSET', name, 'outage_told', 1) end
   return false

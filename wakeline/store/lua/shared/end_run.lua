@@ -102,7 +102,7 @@ local function note_on_job(profile, id, run, result)
   })
   -- An outage is not the job's fault, so it does not count towards `pause_after`.
   if result.outage then return end
-  if job.outage then call('HDEL', name, 'outage', 'outage_cause', 'outage_at') end
+  if job.outage then call('HDEL', name, 'outage', 'outage_cause', 'gave_up_at') end
   if status == 'succeeded' then
     -- A run that its script kept from the model says nothing of whether the model works again.
     local gated = policy_in(run.policy).asks_model and call('HEXISTS', key.run(profile, id), 'usage') == 0
