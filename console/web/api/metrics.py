@@ -12,9 +12,11 @@ from prometheus_client.registry import Collector
 
 from console.web.api.job_metrics import job_metrics
 from wakeline import __version__
+from wakeline.audit.findings import FindingKind
 from wakeline.errors import WakelineError
-from wakeline.home import Home
+from wakeline.home import DEFAULT_PROFILE, Home
 from wakeline.jobs import Kind
+from wakeline.operations.audit import current_findings
 from wakeline.runs import Status
 from wakeline.store import Store
 from wakeline.store.scripts import BUCKETS
@@ -61,7 +63,7 @@ class Metrics(Collector):
             store = self._store()
             profiles = sorted({*store.jobs.profiles(), *(profile.name for profile in self._home.profiles())})
             found = [*_totals(_counts(store, profiles)), *_work(store), *_holdings(store, profiles)]
-            found += job_metrics(store, profiles)
+            found += [*job_metrics(store, profiles), _findings(store, self._home, profiles)]
         except WakelineError:
             found = []
         yield _gauge("build_info", "The version of this server.", ["version"], {(__version__,): 1})
@@ -134,6 +136,14 @@ def _work(store: Store) -> Iterator[Metric]:
     )
     lag = max((store.now() - due).total_seconds(), 0) if due else 0
     yield _gauge("beat_lag_seconds", "How long the most overdue job has waited for a beat.", [], {(): lag})
+
+
+def _findings(store: Store, home: Home, profiles: list[str]) -> Metric:
+    counts: dict[tuple[str, ...], float] = dict.fromkeys(product(profiles, get_args(FindingKind)), 0)
+    for name in profiles:
+        for finding in current_findings(store, home.profile(name), whole_home=name == DEFAULT_PROFILE):
+            counts[name, finding.kind] += 1
+    return _gauge("findings", "The auditor's open findings.", ["profile", "kind"], counts)
 
 
 def _holdings(store: Store, profiles: list[str]) -> Iterator[Metric]:

@@ -30,10 +30,17 @@ _SHORT = {
     "no_home_channel": "no home channel",
     "quiet_hours": "quiet hours",
 }
+_AWAITED = {
+    "model": "the model",
+    "engine": "the Docker engine",
+    "slot": "a free slot",
+    "worker": "a newer worker",
+}
 _REPEATED_ALERT = "The same failure was reported within the last 6 hours, so it is not reported again."
 _SKIPPED = {
     "overlap": "The job's previous run had not finished, and its `overlap` rule skips a slot then.",
-    "missed": "Wakeline was not running at that time, and the job's `catch_up` rule does not make up for it.",
+    "missed": "Wakeline, the model or the Docker engine was down at that time, and the job's `catch_up` rule "
+    "does not make up for it.",
     "off": "The job was paused, or wakes were off in its chat.",
     "budget": "A daily budget, or the chat's daily number of wakes, was spent.",
 }
@@ -80,7 +87,11 @@ def why_no_delivery(run: Run) -> str:
 def why_status(run: Run) -> str:
     if run.status == "skipped":
         slots = f" This stands for {run.slots:,} slots." * (run.slots > 1)
-        return why_unsent(run.reason) + slots
+        blocker = f" That was run {run.blocked_by}." if run.blocked_by else ""
+        return why_unsent(run.reason) + blocker + slots
+    if run.waiting_for:
+        until = f", until {run.wait_until:%Y-%m-%d %H:%M} at most" if run.wait_until else ""
+        return f"It waits for {_AWAITED[run.waiting_for]}{until}: {run.reason}"
     if run.status == "queued" and run.attempt:
         return f"Attempt {run.attempt} ended ({run.reason}). It waits for its retry."
     if run.status == "queued":
