@@ -53,9 +53,13 @@ class Report:
         return "\n\n".join(shown)
 
 
-def note_findings(memory: AuditMemory, findings: Sequence[Finding], now: datetime, settle: timedelta) -> None:
-    """Makes these the open findings. A new one is told no sooner than after `settle`."""
+def note_findings(memory: AuditMemory, findings: Sequence[Finding], now: datetime, grace: timedelta) -> None:
+    """Makes these the open findings, and sets the time at which each new one is to be told."""
     earlier, memory.open = memory.open, {}
+    troubled_jobs = {finding.job_id for finding in earlier.values()} - {None}
+    # A time further ahead than this is from before the clock was set back.
+    if memory.settles_at and not now < memory.settles_at <= now + grace:
+        memory.settles_at = None
     counts = Counter[str]()
     shared = Counter(finding.cause.name for finding in findings)
     for finding in sorted(findings, key=lambda each: key_of(each) not in earlier):
@@ -67,9 +71,10 @@ def note_findings(memory: AuditMemory, findings: Sequence[Finding], now: datetim
         known = earlier.get(key_of(finding))
         # A time in the future is from before the clock was set back.
         if known is None or known.first_seen > now:
-            known = OpenFinding(
-                job_id=finding.job_id, first_seen=now, tell_at=now + max(finding.confirm, settle)
-            )
+            # While one cause is being mended, say by starting a worker, the job passes through others.
+            wait = max(finding.confirm, grace / 4) if finding.job_id in troubled_jobs else finding.confirm
+            tell_at = max(now + wait, memory.settles_at or now)
+            known = OpenFinding(job_id=finding.job_id, first_seen=now, tell_at=tell_at)
         memory.open[key_of(finding)] = known
 
 

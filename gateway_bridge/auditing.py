@@ -92,7 +92,9 @@ class Auditing:
                 log.warning("%s", finding.text)
 
         now = store.now()
-        note_findings(memory, findings, now, grace / 4 if after_break else timedelta())
+        if after_break:
+            memory.settles_at = now + grace / 4
+        note_findings(memory, findings, now, grace)
         batch = Batch(Context(profile, self._platforms, store), now)
         reports = plan_reports(memory, findings, partial(_audience, batch), now, grace)
         self._send_all(batch, reports, memory, now)

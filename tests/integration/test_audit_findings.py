@@ -228,7 +228,7 @@ def test_a_chain_is_a_finding_only_if_its_source_had_ended_before(audited):
 def test_a_blind_watcher_is_told_and_so_is_its_recovery(audited):
     rig = audited.rig
     rig.create("file log")
-    audited.pass_time(2)
+    audited.pass_time(GRACE / 4)
     (watched,) = rig.store.watchers.of_queues(["default"])
     rig.store.watchers.set_trouble(watched, "the selector finds nothing")
     audited.pass_time(2)

@@ -64,6 +64,16 @@ def serve_gpu(rig):
     rig.heartbeats(["worker"], queues=("default", "gpu"))
 
 
+def test_a_job_that_passes_through_another_cause_on_its_way_to_running_is_not_told_again(audited):
+    rig = audited.rig
+    stall(audited)
+    audited.pass_time(GRACE + 2)
+    rig.audit(3, each=lambda: (audited.work(), rig.wait(2), serve_gpu(rig)))
+    rig.finish(rig.claim())
+    audited.pass_time(GRACE)
+    assert openings(audited.told) == ["Job job", "All clear"]
+
+
 def test_a_finding_goes_where_its_jobs_failures_go(audited, webhook):
     stall(audited, "told", deliver=f"{webhook.target}/results", alert_to=f"{webhook.target}/alerts")
     stall(audited, "plain", deliver=f"{webhook.target}/plain")

@@ -88,6 +88,7 @@ class Household:
         downtime = self.chance.choice([5, 90, 400, 5 * 3600])
         rig.wait(downtime, outage=True)
         rig.audit(30, each=lambda: rig.heartbeats(["bridge"]))
+        rig.wait(15)
         # After hours, jobs really are late until the beat is back. No chat hears of that.
         assert downtime > 600 or rig.findings() == []
         self._be_alive()

@@ -105,7 +105,7 @@ def test_tokens_count_once_and_models_cannot_breed_series(api, rig):
     lease = Lease.of(rig.claim())
     for number in (1, 1, *range(2, 61)):
         usage = Usage(model=f'a|"{number}', requests=number)
-        rig.store.spend.charge(lease, "job", rig.now.date(), (100, 20), 0.25, usage)
+        rig.store.spend.charge(lease, "job", rig.now.date(), (100, 20), 0.25, usage, "model")
     total = scrape(api)
     assert [total("tokens_total", direction=way) for way in ("input", "output")] == [6000, 1200]
     assert (total("cost_dollars_total"), total("model_requests_total", model="a__1")) == (15, 1)

@@ -228,9 +228,9 @@ def test_an_unreadable_job_stops_no_other_and_is_reported(rig, webhook):
     rig.redis.hset(key("job", "default", "bad"), "job", "{}")
     for _ in range(3):
         rig.tick(after=60)
-    rig.bridge()
     assert len(rig.runs()) == 3
-    assert webhook.texts() == ["Job bad cannot be scheduled. The beat's log has the cause."]
+    rig.audit(180)
+    assert [text.split(",")[0] for text in webhook.texts()] == ["Job bad cannot be read"]
 
 
 @pytest.mark.parametrize("by_hand", [True, False])

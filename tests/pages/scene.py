@@ -21,4 +21,4 @@ def start_services(rig, **worker):
 
 def charge(rig, run, tokens, cost, model="small"):
     usage = Usage(model=model, requests=1, input_tokens=tokens - 10, output_tokens=10, cost=cost)
-    rig.store.spend.charge(Lease.of(run), run.job_id, rig.now.date(), (tokens - 10, 10), cost, usage)
+    rig.store.spend.charge(Lease.of(run), run.job_id, rig.now.date(), (tokens - 10, 10), cost, usage, "model")

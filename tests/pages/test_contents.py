@@ -6,6 +6,7 @@ from bs4 import BeautifulSoup
 from console.web.pages import words
 from tests.pages.scene import MODEL, charge, start_services
 from wakeline.operations import jobs
+from wakeline.store.keys import key
 
 
 def get(site, path):
@@ -28,6 +29,7 @@ def test_the_overview_names_each_problem_once(rig, site, webhook):
         rig.result(code=3, job_id=job_id, stderr="first\nthe cause\n")
     jobs.set_paused(rig.context, "seen", True)
     rig.result(job_id="mended"), rig.result("hello", job_id="note")
+    rig.by_hand("far")
     start_services(rig, id="gone", seat="two")
     rig.wait(60)
     start_services(rig)
@@ -38,7 +40,8 @@ def test_the_overview_names_each_problem_once(rig, site, webhook):
         "1 message could not be delivered",
         "Worker gone is missing",
     ]
-    starts += ["No worker serves queue attic", "ending expires in 20h"]
+    starts.insert(2, "Runs that cannot start: 1 No worker serves queue attic")
+    starts.append("ending expires in 20h")
     assert len(found) == len(starts) and all(map(str.startswith, found, starts)), found
     assert texts(site, "/", "#passed .lead") == ["mended", "seen"]
     assert texts(site, "/", "#tiles b")[:2] == ["5", "3"]
@@ -84,8 +87,8 @@ def test_a_job_that_paused_itself_and_a_blind_watcher_are_problems(rig, site):
     rig.store.watchers.set_trouble(*rig.store.watchers.of_queues(["default"]), "no such folder")
     start_services(rig)
     found = [text for text in texts(site, "/", "#problems li") if "tired" in text or "blind" in text]
-    assert len(found) == 2 and found[0].startswith("tired is paused")
-    assert found[1] == "blind cannot check no such folder"
+    assert len(found) == 2 and found[1].startswith("tired is paused")
+    assert found[0].startswith("Watcher blind cannot check: no such folder.")
 
 
 def problems(site):
@@ -101,16 +104,29 @@ def problems(site):
 def test_all_is_not_well_while_a_run_waits_long_for_a_working_worker(rig, site):
     rig.create("every 9d")
     rig.by_hand()
-    rig.wait(14 * 60)
+    rig.wait(9 * 60)
     start_services(rig)
     assert problems(site) == []
     rig.wait(2 * 60)
     start_services(rig)
     ((_, text),) = problems(site)
-    assert text.startswith("job was due 16m ago and has not started")
+    assert text.startswith("Job job was due at 2091-01-01 07:00 and has not started.") and text.endswith(
+        "11m ago"
+    )
     rig.finish(rig.claim(), status="skipped", reason="budget")
     ((_, text),) = problems(site)
     assert text.startswith("job was skipped A daily budget was spent")
+
+
+def test_a_finding_that_a_repair_mends_has_a_button_and_a_metric(rig, site):
+    rig.create()
+    rig.redis.zrem(key("due"), "default/job")
+    start_services(rig)
+    gauge = 'wakeline_findings{kind="trigger",profile="default"}'
+    assert f"{gauge} 1.0" in site.owner.get("/metrics").text
+    (form,) = get(site, "/").select("#problems form")
+    assert site.owner.post(form["action"]).status_code == 303
+    assert problems(site) == [] and f"{gauge} 0.0" in site.owner.get("/metrics").text
 
 
 def test_an_unchecked_watcher_and_a_full_disk_are_grave_and_told_once(rig, site, monkeypatch):
@@ -120,8 +136,10 @@ def test_an_unchecked_watcher_and_a_full_disk_are_grave_and_told_once(rig, site,
     assert texts(site, "/workers", "#queues tr")[1] == "attic 0 none"
     assert texts(site, "/jobs/job", "main .note")[0].startswith("No worker serves queue attic")
     monkeypatch.setattr("wakeline.disk._LEAST_FREE", 2**70)
-    (one, watcher), (other, disk) = problems(site)
-    assert one == other == "bad" and watcher.endswith("1 watcher unchecked") and "is full" in disk
+    (one, disk), (other, watcher) = problems(site)
+    assert (
+        one == other == "bad" and watcher.startswith("Watchers that nobody checks: 1") and "is full" in disk
+    )
     assert 'wakeline_queue_workers{queue="attic"} 0.0' in site.owner.get("/metrics").text
 
 

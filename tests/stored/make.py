@@ -145,7 +145,7 @@ def live(rig):
         start("prompt"),
         Usage(model="small", requests=1, input_tokens=100, output_tokens=20, cost=0.5),
     )
-    store.spend.charge(Lease.of(run), "prompt", day, (100, 20), 0.5, usage)
+    store.spend.charge(Lease.of(run), "prompt", day, (100, 20), 0.5, usage, "model")
     call = ToolCall(name="web_fetch", arguments="{}", ok=True, result="a page", seconds=0.5)
     rig.finish(run, output="No news.", tool_calls=[call], notes=["A note."])
     rig.finish(

@@ -146,9 +146,9 @@ def test_a_stopped_engine_and_then_a_full_disk_under_the_records(wakeline, disk,
         relay.close()
         assert "No Docker engine answers" in by_hand(wakeline, "boxed").reason
         assert "Start Docker" in until(webhook.texts)[0] and "No Docker engine answers" in wakeline.log
-        until(lambda: warned("Container jobs fail"))
+        until(lambda: warned("Container jobs cannot start"))
         relay.open()
-        until(lambda: not warned("Container jobs fail"))
+        until(lambda: not warned("Container jobs cannot start"))
 
         disk.fill()
         run = by_hand(wakeline, "plain")

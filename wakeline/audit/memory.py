@@ -33,6 +33,7 @@ class AuditMemory(BaseModel):
     open: dict[str, OpenFinding] = {}  # by `key_of`
     told: list[Told] = []
     unsent_since: datetime | None = None  # since when sending a finding has failed
+    settles_at: datetime | None = None  # after downtime, no new finding is told before this
     sweep_after: float = 0  # the position of the last job that the sweep has looked at
 
 
