@@ -1,31 +1,18 @@
 """What the workload's watchers see: a log that gains one numbered line at a time."""
 
 import re
-from threading import Event, Thread
-
-_SECONDS = 0.7
 
 
 class Changes:
     def __init__(self, path):
+        self.path = path
         self.written = 0
-        self._path = path
-        self._done = Event()
-        self._writer = Thread(target=self._write)
+        path.touch()
 
-    def __enter__(self):
-        self._writer.start()
-        return self
-
-    def __exit__(self, *_):
-        self._done.set()
-        self._writer.join()
-
-    def _write(self):
-        while not self._done.wait(_SECONDS):
-            self.written += 1
-            with self._path.open("a") as log:
-                log.write(f"change {self.written}\nnoise\n")
+    def write(self):
+        self.written += 1
+        with self.path.open("a") as log:
+            log.write(f"change {self.written}\nnoise\n")
 
 
 def changes_in(text):

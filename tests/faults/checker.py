@@ -3,6 +3,8 @@
 from collections import Counter, defaultdict
 
 from tests.faults.changes import changes_in, changes_seen
+from tests.faults.liveness import check_liveness
+from tests.faults.turns import check_turns
 from wakeline.runs import FAILURES
 
 
@@ -11,7 +13,7 @@ def slots_of(run, evidence):
     return [run.scheduled_at + n * period for n in range(run.slots)] if period else []
 
 
-def _slots(evidence):
+def check_slots(evidence):
     recorded = Counter((run.job_id, slot) for run in evidence.runs for slot in slots_of(run, evidence))
     for job_id, owed in evidence.owed.items():
         mine = {slot for job, slot in recorded if job == job_id}
@@ -19,16 +21,22 @@ def _slots(evidence):
         yield from (f"slot missing: {job_id} at {slot}" for slot in sorted(due - mine))
         yield from (f"slot never due: {job_id} at {slot}" for slot in sorted(mine - due))
     yield from (f"slot doubled: {job} at {slot}" for (job, slot), count in recorded.items() if count > 1)
+
+
+def check_runs(evidence):
     yield from (f"run unfinished: {run.id} is {run.status}" for run in evidence.runs if not run.finished)
 
 
-def _commands(evidence):
+def check_commands(evidence):
     runs = {run.id: run for run in evidence.runs}
     starts = [effect for effect in evidence.effects if effect.step != "end"]
-    for (step, job_id, slot), count in Counter((s.step, s.job_id, s.slot) for s in starts).items():
-        if count > 1 + evidence.owed[job_id].retries:
+    started_by = defaultdict(list)
+    for start in starts:
+        started_by[start.step, start.job_id, start.slot].append(start.run_id)
+    for (step, job_id, slot), run_ids in started_by.items():
+        if len(run_ids) > 1 + evidence.owed[job_id].retries:
             what = "command" if step == "start" else "model call"
-            yield f"{what} repeated: {job_id} at {slot}, {count} times"
+            yield f"{what} repeated: {job_id} at {slot}, by {', '.join(run_ids)}"
     for (step, run_id, attempt), count in Counter((s.step, s.run_id, s.attempt) for s in starts).items():
         if count > 1:
             yield f"attempt repeated: {attempt} of {run_id} got to {step} {count} times"
@@ -40,7 +48,7 @@ def _commands(evidence):
             yield f"success without work: {run.id}"
 
 
-def _changes(evidence):
+def check_changes(evidence):
     for job_id in (job_id for job_id, owed in evidence.owed.items() if owed.period is None):
         seen = Counter(changes_seen(evidence.runs, job_id))
         yield from (f"change lost: {n} of {job_id}" for n in range(1, evidence.changes + 1) if not seen[n])
@@ -55,7 +63,7 @@ def _is_whole(text, run):
     return text.endswith(run.id) and changes_in(text) == changes_in(run.change or "")
 
 
-def _messages(evidence):
+def check_messages(evidence):
     ids, copies = defaultdict(set), Counter(message["key"] for message in evidence.messages)
     runs = {run.id: run for run in evidence.runs}
     for message in evidence.messages:
@@ -86,8 +94,24 @@ def _messages(evidence):
         if waiting or not final or {delivery.message_id for delivery in sent} != received:
             yield f"message lost: {run.id} {run.status}, recorded as {told}"
         elif any(copies[delivery.message_id] > 1 and not delivery.possible_duplicate for delivery in sent):
-            yield f"repeat unmarked: the message of {run.id}"
+            yield f"repeat unmarked: the message of {run.id}, {', '.join(sorted(received))}"
 
 
-def breaches(evidence):
-    return [*_slots(evidence), *_commands(evidence), *_changes(evidence), *_messages(evidence)]
+def check_staging(evidence):
+    yield from (f"mishap: {mishap}" for mishap in evidence.mishaps)
+
+
+CHECKS = (
+    check_staging,
+    check_slots,
+    check_runs,
+    check_commands,
+    check_changes,
+    check_messages,
+    check_turns,
+    check_liveness,
+)
+
+
+def breaches(evidence, checks=CHECKS):
+    return [breach for check in checks for breach in check(evidence)]

@@ -3,11 +3,14 @@
 import os
 import subprocess
 import sys
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from string import Template
 
 from gateway_bridge.catalog import Catalog
+from tests.faults.bot import Bot
 from tests.faults.clock import Clock
+from tests.faults.effects import EffectLog
 from tests.faults.model import Model
 from tests.faults.network import HUB_ADDRESS, Network
 from tests.faults.servers import Chat, DurableRedis
@@ -15,32 +18,39 @@ from tests.faults.workload import SCRIPT, SCRIPT_NAME
 from tests.support.deployment import PROGRAM
 from tests.support.waiting import until
 from wakeline.errors import StoreUnavailable
-from wakeline.home import Home
+from wakeline.home import Home, write_private
 from wakeline.operations.context import Context
 from wakeline.store import Store
+from worker.sandbox.container.removal import remove
+from worker.sandbox.engine import Engine
 
 BEATS = ("beat-1", "beat-2")
 WORKERS = ("worker-1", "worker-2", "worker-3")
 BRIDGES = ("bridge-1", "bridge-2")
+ONE_OF_EACH = ("beat-1", "worker-1", "bridge-1")
 SKEWED = "worker-3"
 _ROOT = Path(__file__).parents[2]
 # Nothing is pruned, and each alert is a message of its own, so that the checker sees everything.
 # No watcher slows down, and no wake meets its quota.
+# The engine cannot see the mounts that a worker makes in its namespace, so containers keep root's id.
 _SETTINGS = """
 timezone: UTC
-sandbox: {runtime: host}
+sandbox: {runtime: host, user: "0:0", allowed_dirs: ["$folder"]}
 worker: {concurrency: 32, agent_concurrency: 16, grace: 80}
 pulse: {tick: 0.5, min_gap: 0, max_wakes_per_day: 100000}
 retention: {runs_per_job: 1000000}
-delivery: {group_alerts: 0}
+delivery: {group_alerts: 0, home: "$home"}
+audit: {grace: 20}
 """
 
 
 class Cluster:
-    def __init__(self, folder, network, redis, chat, model, claim):
-        self.folder, self.network, self.redis, self.chat = folder, network, redis, chat
+    def __init__(self, folder, network, redis, chat, bot, log, model, claim):
+        self.folder, self.network, self.redis = folder, network, redis
+        self.chat, self.bot, self.log, self.model = chat, bot, log, model
+        self._settings = Template(_SETTINGS).substitute(folder=folder, home=chat.home)
         # The model's own retries are off, so that any second request is a breach.
-        self._settings = _SETTINGS + model.settings("retries: 0")
+        self._settings += model.settings("retries: 0")
         self.clock = Clock(folder / "clock")
         self.store = Store(redis.socket_url)
         self.context = Context(self._home("console").profile("default"), Catalog(), self.store)
@@ -52,6 +62,8 @@ class Cluster:
         home.make_folders()
         home.profile("default").config_file.write_text(self._settings)
         (home.profile("default").scripts / SCRIPT_NAME).write_text(SCRIPT)
+        credentials = "".join(f"{name}={value}\n" for name, value in self.bot.credentials.items())
+        write_private(home.profile("default").env_file, credentials)
         return home
 
     def start(self, host):
@@ -62,6 +74,8 @@ class Cluster:
             "HOME": home,
             "TZ": "UTC",
             "no_proxy": HUB_ADDRESS,
+            "DOCKER_CONFIG": str(Path.home() / ".docker"),
+            **{name: value for name, value in os.environ.items() if name.startswith("DOCKER_")},
             "WAKELINE_HOME": home,
             "WAKELINE_MACHINE": host,
             "WAKELINE_REDIS_URL": self.redis.url,
@@ -102,17 +116,23 @@ class Cluster:
         for host in self.processes:
             self.kill(host)
         self.store.close()
+        # A worker keeps a folder for each of its containers, under the container's name.
+        with closing(Engine()) as engine:
+            for container in self.folder.glob("worker-*/state/**/containers/wakeline-*"):
+                remove(engine, container.name)
 
 
 @contextmanager
-def running_cluster(folder, hosts=BEATS + WORKERS + BRIDGES, claim=True):
+def running_cluster(folder, hosts=BEATS + WORKERS + BRIDGES, claim=True, movable_redis_clock=False):
     with ExitStack() as stack:
         network = stack.enter_context(Network())
         network.build(hosts)
-        redis = stack.enter_context(DurableRedis(network))
+        redis_clock = Clock(folder / "redis-clock") if movable_redis_clock else None
+        redis = stack.enter_context(DurableRedis(network, redis_clock))
         redis.start()
-        chat, model = map(stack.enter_context, (Chat(network), Model(network, folder / "effects")))
-        cluster = Cluster(folder, network, redis, chat, model, claim)
+        log = EffectLog(folder / "effects")
+        chat, bot, model = map(stack.enter_context, (Chat(network), Bot(network), Model(network, log.path)))
+        cluster = Cluster(folder, network, redis, chat, bot, log, model, claim)
         stack.callback(cluster.close)
         for host in hosts:
             cluster.start(host)

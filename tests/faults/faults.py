@@ -107,8 +107,7 @@ def skew(cluster, host, offset):
 
 def _stop_redis(cluster, kind, number, seconds):
     fault = Fault(kind, "redis")
-    cluster.redis.process.send_signal(number)
-    cluster.redis.process.wait(60)
+    cluster.redis.stop(number)
     time.sleep(seconds)
     cluster.redis.start()
     return fault
@@ -154,4 +153,12 @@ def fail_chat(cluster, _, answer):
     until(lambda: failed, 120, "a message is sent")
     time.sleep(2)
     chat.answer = lambda post: 200
+    return fault
+
+
+def fail_reply(cluster, _, failure):
+    """The bot's platform fails the next reply to the person."""
+    fault, bot = Fault(failure.name.lower().replace("_", " "), "bot"), cluster.bot
+    bot.inject(failure)
+    until(lambda: not bot.has_planned_failure, 240, "a reply is sent")
     return fault

@@ -2,10 +2,13 @@
 
 import secrets
 import shutil
+import signal
 import subprocess
 import tempfile
+import time
 from contextlib import suppress
 from http.server import ThreadingHTTPServer
+from pathlib import Path
 
 import redis
 
@@ -14,35 +17,55 @@ from tests.faults.network import HUB, HUB_ADDRESS
 from tests.support.waiting import until
 from tests.support.webhook import Webhook
 
+HOME_PATH = "/home"
+_REDIS_PORT = 6379
+
 
 class DurableRedis:
     """Services reach it over the network, and the test by its socket."""
 
-    def __init__(self, network):
+    def __init__(self, network, clock=None):
         # pytest's own folders can be too long for a socket.
-        self._folder = tempfile.mkdtemp(prefix="wl-", dir="/tmp")
-        password, socket = secrets.token_hex(16), f"{self._folder}/redis.sock"
-        self.url = f"redis://:{password}@{HUB_ADDRESS}:6379/0"
+        self.folder = Path(tempfile.mkdtemp(prefix="wl-", dir="/tmp"))
+        self.clock, self.program = clock, find_server()
+        password, socket = secrets.token_hex(16), self.folder / "redis.sock"
+        self.url = f"redis://:{password}@{HUB_ADDRESS}:{_REDIS_PORT}/0"
         self.socket_url = f"unix://:{password}@{socket}"
         self.client = redis.Redis.from_url(self.socket_url, decode_responses=True)
         options = f"--bind {HUB_ADDRESS} --unixsocket {socket} --requirepass {password}"
-        durable = "--appendonly yes --appendfsync always --maxmemory-policy noeviction"
-        self._command = network.command(HUB, find_server(), *options.split(), *durable.split(), "--save", "")
+        options += " --appendonly yes --appendfsync always --maxmemory-policy noeviction"
+        options += " --enable-debug-command local"
+        variables = []
+        if clock:
+            variables = [f"{name}={value}" for name, value in clock.variables.items()]
+            # That thread sleeps until a time on the kernel's clock, and would spin when its own is behind.
+            options += " --jemalloc-bg-thread no"
+        self._command = network.command(HUB, "env", *variables, self.program, *options.split(), "--save", "")
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
         with suppress(AttributeError):  # never started
-            self.process.kill()
-            self.process.wait()
-        shutil.rmtree(self._folder)
+            self.stop(signal.SIGKILL)
+        shutil.rmtree(self.folder)
 
-    def start(self):
-        self.process = subprocess.Popen(self._command, cwd=self._folder, stdout=subprocess.DEVNULL)
+    def start(self, port=_REDIS_PORT):
+        """With port 0, only the test reaches it. Raises ChildProcessError if it refuses to start."""
+        command = [*self._command, "--port", str(port)]
+        self.process = subprocess.Popen(command, cwd=self.folder, stdout=subprocess.DEVNULL)
         until(self._answers, what="Redis answers")
 
+    def open_port(self):
+        self.client.config_set("port", _REDIS_PORT)
+
+    def stop(self, signal_number):
+        self.process.send_signal(signal_number)
+        self.process.wait(60)
+
     def _answers(self):
+        if self.process.poll() is not None:
+            raise ChildProcessError(f"Redis ended with code {self.process.returncode}")
         with suppress(redis.ConnectionError, redis.TimeoutError):
             return self.client.ping()
 
@@ -64,8 +87,24 @@ def move_to_hub(server, network, port):
     return moved, f"http://{HUB_ADDRESS}:{port}"
 
 
+class _Received(list):
+    """Keeps each post as its body, with its id, its path and the time at which it came."""
+
+    def append(self, post):
+        facts = {"key": post.headers["Idempotency-Key"], "path": post.path, "at": time.time()}
+        super().append(post.body | facts)
+
+
 class Chat(Webhook):
     def __init__(self, network):
         super().__init__()
         self._server, self.base = move_to_hub(self._server, network, 8080)
         self.target = f"webhook:{self.base}/hook"
+        self.home = f"webhook:{self.base}{HOME_PATH}"
+        self.posts = _Received()
+
+    def messages(self):
+        return [post for post in self.posts if post["status"] != "notice"]
+
+    def notices(self):
+        return [post for post in self.posts if post["status"] == "notice"]

@@ -69,7 +69,7 @@ def _traces(run, spans, faults):
 def untraced(evidence):
     """A line for each outcome other than success that no fault accounts for, retried attempts included."""
     by_job, faults = defaultdict(list), evidence.faults
-    for run in evidence.runs:
+    for run in evidence.runs + evidence.conversation.turns:
         if run.scheduled_at <= evidence.end and run.finished:
             by_job[run.job_id].append(run)
     for runs in by_job.values():
@@ -93,7 +93,7 @@ def rescue_times(evidence):
     }
     return [
         attempt.finished_at.timestamp() - kills[attempt.worker]
-        for run in evidence.runs
+        for run in evidence.runs + evidence.conversation.turns
         for attempt in _attempts(run)
         if attempt.status == "lost"
         and attempt.worker in kills

@@ -1,0 +1,36 @@
+"""The log in which the jobs and the model note what they really did."""
+
+import time
+from dataclasses import dataclass
+from datetime import datetime
+
+
+@dataclass(frozen=True)
+class Effect:
+    step: str  # start, end, or ask-N for an attempt's Nth request to the model
+    job_id: str
+    run_id: str
+    attempt: int
+    slot: datetime
+    seen_at: float  # by the test's own clock, which no fault moves
+
+
+class EffectLog:
+    def __init__(self, path):
+        self.path = path
+        self.effects = []
+        self._position = 0
+        path.touch()
+
+    def read_new_lines(self):
+        with self.path.open() as log:
+            log.seek(self._position)
+            lines = log.readlines()
+        for line in lines:
+            if not line.endswith("\n"):  # It is still being written.
+                break
+            self._position += len(line)
+            step, job_id, run_id, attempt, slot = line.split()
+            self.effects.append(
+                Effect(step, job_id, run_id, int(attempt), datetime.fromisoformat(slot), time.time())
+            )
