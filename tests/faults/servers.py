@@ -56,9 +56,6 @@ class DurableRedis:
         self.process = subprocess.Popen(command, cwd=self.folder, stdout=subprocess.DEVNULL)
         until(self._answers, what="Redis answers")
 
-    def open_port(self):
-        self.client.config_set("port", _REDIS_PORT)
-
     def stop(self, signal_number):
         self.process.send_signal(signal_number)
         self.process.wait(60)

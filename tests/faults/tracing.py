@@ -27,6 +27,15 @@ def _worker_hit(attempt, faults):
     return any(fault.service == attempt.worker and fault.meets(start, end) for fault in faults)
 
 
+def _failure_has_fault(attempt, faults):
+    """An agent reads and writes Redis as it works, so it fails if Redis is away just then."""
+    if _worker_hit(attempt, faults):
+        return True
+    start, end = attempt.started_at.timestamp(), attempt.finished_at.timestamp()
+    redis_was_away = any(fault.target == "redis" and fault.meets(start, end) for fault in faults)
+    return redis_was_away and (attempt.reason or "").startswith("Redis at ")
+
+
 def _took_message(fault, run):
     """Whether the run waited for a worker at a moment when the fault could swallow its message."""
     if fault.kind == "drop":
@@ -60,7 +69,7 @@ def _held_up(runs, faults):
 def _traces(run, spans, faults):
     end = run.finished_at.timestamp()
     if run.status in FAILURES:
-        return _worker_hit(run, faults)
+        return _failure_has_fault(run, faults)
     if run.reason == "missed":
         return _outage(faults, run.scheduled_at.timestamp() - _SLACK, end)
     return run.reason == "overlap" and any(first <= end <= last for first, last in spans)
@@ -78,7 +87,7 @@ def untraced(evidence):
             if run.status != "succeeded" and not _traces(run, spans, faults):
                 yield f"{run.id} of {run.job_id} at {run.scheduled_at}: {run.status} ({run.reason})"
             for attempt in run.earlier_attempts:
-                if not _worker_hit(attempt, faults):
+                if not _failure_has_fault(attempt, faults):
                     yield f"attempt {attempt.attempt} of {run.id}: {attempt.status} ({attempt.reason})"
 
 

@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from tests.faults import driver, liveness
 from tests.faults.changes import Changes, changes_seen
 from tests.faults.evidence import Conversation, Evidence
+from tests.faults.faults import Fault
 from tests.faults.repeating import repeating
 from tests.faults.workload import create_jobs
 from tests.support.waiting import until
@@ -48,6 +49,7 @@ class Trial:
         self.cluster, self.faults = cluster, []
         self._workload, self._mishaps = workload, []
         self._changes = Changes(cluster.folder / "watched.log")
+        self._beginning = Fault("none", "nothing", end=time.time())
         self._records = _Records(cluster)
         self._reading, self._writing = ExitStack(), ExitStack()
 
@@ -81,10 +83,11 @@ class Trial:
             time.sleep(max(0, began + seconds - time.monotonic()))
 
     def wait_for_jobs(self):
-        """Waits until each frequent job has run or was reported since the last fault, or its time is up."""
-        if not self.faults:
-            return
-        last = max(self.faults, key=lambda fault: fault.end)
+        """Waits until each frequent job has run or was reported since the last fault, or its time is up.
+
+        Before any fault, it waits for the jobs' first runs.
+        """
+        last = max(self.faults, key=lambda fault: fault.end, default=self._beginning)
         frequent = {job_id: owed for job_id, owed in self.owed.items() if not owed.is_rare}
         deadline = max(liveness.deadline(last, owed) for owed in frequent.values())
         log, chat = self.cluster.log, self.cluster.chat
