@@ -1,12 +1,14 @@
 """Where one run's commands go: its folder, its variables and its walls."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from threading import Event
 from typing import Literal
 
 from wakeline.folders import place
 from wakeline.home import Profile
+from wakeline.outages import may_wait
 from wakeline.programs import environment_for, mask_for
 from wakeline.runs import Run
 from wakeline.store.connection import Connection
@@ -26,8 +28,11 @@ class Workplace:
         self.job = run.job
         self.profile = profile
         self.placement = place(run.job, profile)
+        # Who wrote the job's own commands.
+        self.author: Tenant = "agent" if run.job.made_by else "owner"
         self.env = environment_for(run, self.placement.runtime, profile)
         self.mask = mask_for(profile, redis.url, self.env)
+        self._may_wait = may_wait(run)
         self._sandbox = sandbox
         self._redis = redis
         self._cancel = cancel
@@ -39,13 +44,20 @@ class Workplace:
         sink: Sink,
         tenant: Tenant,
         env: dict[str, str] | None = None,
+        *,
+        fresh: bool = False,
     ) -> Outcome:
+        """`fresh` asks for a container of its own, even if the job does not."""
+        # Finding out that the engine still hangs takes seconds, in which the run would hold its slot.
+        if self._may_wait and self.placement.runtime == "container" and (failure := self._sandbox.known_outage()):
+            return failure
+        enclosure = self._enclosure(tenant)
         command = Command(
             argv=tuple(argv),
             cwd=self.placement.cwd,
             env=self.env if env is None else env,
             timeout=timeout,
-            enclosure=self._enclosure(tenant),
+            enclosure=replace(enclosure, fresh=True) if fresh else enclosure,
             keep_children=self.job.keep_children,
         )
         return self._sandbox.run(self.placement.runtime, command, sink, self._cancel)

@@ -3,6 +3,7 @@
 import json
 import math
 
+from wakeline.capabilities import needs_of
 from wakeline.catch_up import MOST_LATE_RUNS
 from wakeline.chats import talk_id, turns_id
 from wakeline.jobs import Job
@@ -15,7 +16,8 @@ _MOST_REMINDERS_A_DAY = 6
 
 def policy_of(job: Job) -> str:
     policy: dict[str, object] = {
-        "queue": broker_queue(job.queue, job.slots),
+        # Format 1 called this `queue`. Without that name, a service of 0.1.0 can publish and claim nothing.
+        "broker_queue": broker_queue(job.queue, job.slots),
         "kind": job.kind,
         "overlap": job.overlap,
         "most_late": job.catch_up == "all" and MOST_LATE_RUNS,
@@ -26,6 +28,8 @@ def policy_of(job: Job) -> str:
         "asks_model": job.asks_model,
         "pause_after": job.failure_limit,
     }
+    if needs := needs_of(job):
+        policy["needs"] = needs
     chat = job.chat or ""
     if job.kind == "wake":
         policy |= {"wake": True, "talk": talk_id(chat), "turns": turns_id(chat)}
@@ -35,7 +39,7 @@ def policy_of(job: Job) -> str:
         policy |= {"transcript": talk_id(chat)} | ({"talk": talk_id(chat)} if job.asks_model else {})
 
     if isinstance(watch := job.schedule, Watch):
-        policy["trigger"] = digest(watch.model_dump_json(exclude={"display", "every"}), job.cwd, job.queue)
+        policy["trigger"] = _trigger_digest(job, watch)
         if watch.kind == "event":
             policy["listens"] = f"event:{watch.subject}"
         elif watch.kind == "silence":
@@ -43,6 +47,15 @@ def policy_of(job: Job) -> str:
         else:
             policy["checked_by"] = job.queue
     return json.dumps(policy)
+
+
+def _trigger_digest(job: Job, watch: Watch) -> str:
+    """When this changes, the watcher's baseline is dropped."""
+    left_out = {"display", "every"}
+    # An option that came after 0.1.0 counts only when it is set, so that older watchers keep their digest.
+    if watch.attribute is None:
+        left_out.add("attribute")
+    return digest(watch.model_dump_json(exclude=left_out), job.cwd, job.queue)
 
 
 def _is_reminder(job: Job) -> bool:
