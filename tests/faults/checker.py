@@ -7,6 +7,9 @@ from tests.faults.liveness import check_liveness
 from tests.faults.turns import check_turns
 from wakeline.runs import FAILURES
 
+# An alert is held back if the chat has had the same one lately, whether or not the job has recovered since.
+_HELD_BACK = [("suppressed", "duplicate"), ("suppressed", "flapping")]
+
 
 def slots_of(run, evidence):
     period = evidence.owed[run.job_id].period
@@ -80,7 +83,7 @@ def check_messages(evidence):
             continue
         told = [(delivery.status, delivery.reason) for delivery in run.deliveries]
         # The alert of a late result comes after that of the `lost` which it corrected.
-        if run.status in FAILURES and told[-1:] == [("suppressed", "duplicate")]:
+        if run.status in FAILURES and told and told[-1] in _HELD_BACK:
             if not any(m["job_id"] == run.job_id and m["status"] == run.status for m in evidence.messages):
                 yield f"message lost: the alert that {run.id} repeats"
             if any(status != "suppressed" for status, _ in told) and (run.id, "lost") not in ids:

@@ -40,15 +40,15 @@ worker: {concurrency: 32, agent_concurrency: 16, grace: 80}
 pulse: {tick: 0.5, min_gap: 0, max_wakes_per_day: 100000}
 retention: {runs_per_job: 1000000}
 delivery: {group_alerts: 0, home: "$home"}
-audit: {grace: 20}
+audit: {grace: $grace}
 """
 
 
 class Cluster:
-    def __init__(self, folder, network, redis, chat, bot, log, model, claim):
+    def __init__(self, folder, network, redis, chat, bot, log, model, claim, grace):
         self.folder, self.network, self.redis = folder, network, redis
         self.chat, self.bot, self.log, self.model = chat, bot, log, model
-        self._settings = Template(_SETTINGS).substitute(folder=folder, home=chat.home)
+        self._settings = Template(_SETTINGS).substitute(folder=folder, home=chat.home, grace=grace)
         # The model's own retries are off, so that any second request is a breach.
         self._settings += model.settings("retries: 0")
         self.clock = Clock(folder / "clock")
@@ -123,7 +123,7 @@ class Cluster:
 
 
 @contextmanager
-def running_cluster(folder, hosts=BEATS + WORKERS + BRIDGES, claim=True, movable_redis_clock=False):
+def running_cluster(folder, hosts=BEATS + WORKERS + BRIDGES, claim=True, grace=20, movable_redis_clock=False):
     with ExitStack() as stack:
         network = stack.enter_context(Network())
         network.build(hosts)
@@ -132,7 +132,7 @@ def running_cluster(folder, hosts=BEATS + WORKERS + BRIDGES, claim=True, movable
         redis.start()
         log = EffectLog(folder / "effects")
         chat, bot, model = map(stack.enter_context, (Chat(network), Bot(network), Model(network, log.path)))
-        cluster = Cluster(folder, network, redis, chat, bot, log, model, claim)
+        cluster = Cluster(folder, network, redis, chat, bot, log, model, claim, grace)
         stack.callback(cluster.close)
         for host in hosts:
             cluster.start(host)

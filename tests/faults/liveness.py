@@ -17,9 +17,10 @@ def deadline(fault, owed):
     return fault.end + 2 * period + PATIENCE
 
 
-def _names(notice, job_id):
+def _reports(notice, job_id):
     """The workload's jobs have their ids as their names, and one id may be part of another."""
-    return re.search(rf"(?<![\w-]){re.escape(job_id)}(?![\w-])", notice["text"]) is not None
+    findings = [part for part in notice["text"].split("\n\n") if not part.startswith("All clear")]
+    return any(re.search(rf"(?<![\w-]){re.escape(job_id)}(?![\w-])", finding) for finding in findings)
 
 
 def silences(owed_by_job, faults, effects, notices):
@@ -30,7 +31,7 @@ def silences(owed_by_job, faults, effects, notices):
             starts[effect.job_id].append(effect.seen_at)
     for job_id, owed in owed_by_job.items():
         times = starts[job_id]
-        told_at = [notice["at"] for notice in notices if _names(notice, job_id)]
+        told_at = [notice["at"] for notice in notices if _reports(notice, job_id)]
         for fault in faults:
             following = bisect_right(times, fault.end)
             if following < len(times) and times[following] <= deadline(fault, owed):

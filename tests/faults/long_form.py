@@ -14,6 +14,8 @@ from tests.faults.tracing import RESCUE_SECONDS, rescue_times, untraced
 
 # More jobs for a shorter time overload two cores while a killed worker starts again, and slots are skipped for that.
 FULL_SECONDS, SCALE = 1560, 4
+# The auditor looks 40 times in each grace, so a shorter one would add to the load.
+GRACE = 60
 # A rehearsal is shorter. It has the same load and every kind of fault, and requires its share of the counts.
 SECONDS = int(os.environ.get("TEST_LONG_SECONDS", FULL_SECONDS))
 SHARE = SECONDS / FULL_SECONDS

@@ -74,6 +74,7 @@ def _assert_that_the_check_of_liveness_can_fail(evidence):
     too_long = 2 * PATIENCE
     assert is_silent(too_long)
     assert not is_silent(too_long, {"text": f"Job {job_id} has not started.", "at": stopped_at + 30})
+    assert is_silent(too_long, {"text": f"All clear: job {job_id} is no longer late.", "at": stopped_at + 30})
     assert is_silent(too_long, {"text": f"Job slow-{job_id} has not started.", "at": stopped_at + 30})
     assert is_silent(too_long, {"text": f"Job {job_id} has not started.", "at": stopped_at + too_long})
 
@@ -142,7 +143,7 @@ def test_the_long_form(capsys):
     show(f"The logs and the evidence are kept in {folder}")
     workload = Workload(long_form.SCALE, agent_queue="default", container_queue="default", chat=True)
     lanes = plan(long_lanes(long_form.SHARE), long_form.SECONDS, SEED)
-    with running_cluster(folder) as cluster:
+    with running_cluster(folder, grace=long_form.GRACE) as cluster:
         evidence = run_trial(cluster, workload, lanes, long_form.SECONDS)
     shortfalls = list(long_form.shortfalls(evidence))
     show(f"seed: {SEED}\nseconds: {time.monotonic() - began:.0f}\n{report(evidence)}")

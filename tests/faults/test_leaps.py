@@ -28,7 +28,13 @@ def _trial(folder, hosts):
     """Beside the workload there are jobs that are not due for days, and every frequent job has some history."""
     with running_cluster(folder, hosts, movable_redis_clock=True) as cluster:
         for job_id, schedule in _RARE_JOBS.items():
-            entry = {"id": job_id, "schedule": schedule, "kind": "message", "text": job_id, "deliver": cluster.chat.target}
+            entry = {
+                "id": job_id,
+                "schedule": schedule,
+                "kind": "message",
+                "text": job_id,
+                "deliver": cluster.chat.target,
+            }
             create_job(cluster.context, entry)
         with Trial(cluster, Workload()) as trial:
             trial.wait_for_jobs()

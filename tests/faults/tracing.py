@@ -71,7 +71,10 @@ def _traces(run, spans, faults):
     if run.status in FAILURES:
         return _failure_has_fault(run, faults)
     if run.reason == "missed":
-        return _outage(faults, run.scheduled_at.timestamp() - _SLACK, end)
+        start = run.scheduled_at.timestamp()
+        # A worker that is cut off takes the model to be down, and other runs then wait until they are overtaken.
+        model_seemed_down = any(f.kind == "cut off" and f.meets(start - LEASE_SECONDS, end) for f in faults)
+        return _outage(faults, start - _SLACK, end) or (run.job.asks_model and model_seemed_down)
     return run.reason == "overlap" and any(first <= end <= last for first, last in spans)
 
 
