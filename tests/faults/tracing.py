@@ -27,6 +27,15 @@ def _worker_hit(attempt, faults):
     return any(fault.service == attempt.worker and fault.meets(start, end) for fault in faults)
 
 
+def _failure_has_fault(attempt, faults):
+    """An agent reads and writes Redis as it works, so it fails if Redis is away just then."""
+    if _worker_hit(attempt, faults):
+        return True
+    start, end = attempt.started_at.timestamp(), attempt.finished_at.timestamp()
+    redis_was_away = any(fault.target == "redis" and fault.meets(start, end) for fault in faults)
+    return redis_was_away and (attempt.reason or "").startswith("Redis at ")
+
+
 def _took_message(fault, run):
     """Whether the run waited for a worker at a moment when the fault could swallow its message."""
     if fault.kind == "drop":
@@ -60,16 +69,19 @@ def _held_up(runs, faults):
 def _traces(run, spans, faults):
     end = run.finished_at.timestamp()
     if run.status in FAILURES:
-        return _worker_hit(run, faults)
+        return _failure_has_fault(run, faults)
     if run.reason == "missed":
-        return _outage(faults, run.scheduled_at.timestamp() - _SLACK, end)
+        start = run.scheduled_at.timestamp()
+        # A worker that is cut off takes the model to be down, and other runs then wait until they are overtaken.
+        model_seemed_down = any(f.kind == "cut off" and f.meets(start - LEASE_SECONDS, end) for f in faults)
+        return _outage(faults, start - _SLACK, end) or (run.job.asks_model and model_seemed_down)
     return run.reason == "overlap" and any(first <= end <= last for first, last in spans)
 
 
 def untraced(evidence):
     """A line for each outcome other than success that no fault accounts for, retried attempts included."""
     by_job, faults = defaultdict(list), evidence.faults
-    for run in evidence.runs:
+    for run in evidence.runs + evidence.conversation.turns:
         if run.scheduled_at <= evidence.end and run.finished:
             by_job[run.job_id].append(run)
     for runs in by_job.values():
@@ -78,7 +90,7 @@ def untraced(evidence):
             if run.status != "succeeded" and not _traces(run, spans, faults):
                 yield f"{run.id} of {run.job_id} at {run.scheduled_at}: {run.status} ({run.reason})"
             for attempt in run.earlier_attempts:
-                if not _worker_hit(attempt, faults):
+                if not _failure_has_fault(attempt, faults):
                     yield f"attempt {attempt.attempt} of {run.id}: {attempt.status} ({attempt.reason})"
 
 
@@ -93,7 +105,7 @@ def rescue_times(evidence):
     }
     return [
         attempt.finished_at.timestamp() - kills[attempt.worker]
-        for run in evidence.runs
+        for run in evidence.runs + evidence.conversation.turns
         for attempt in _attempts(run)
         if attempt.status == "lost"
         and attempt.worker in kills
