@@ -3,13 +3,11 @@
 import logging
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 
 from wakeline.catch_up import SMALL_LEAP, latest_next_slot, slot_after
 from wakeline.durations import format_duration
-from wakeline.errors import UnreadableJob
 from wakeline.home import DEFAULT_PROFILE, command_for
 from wakeline.jobs import StoredJob
 from wakeline.messages import Notice
@@ -42,6 +40,10 @@ class LeapGuard:
         self._offset: float | None = None
         self._offset_before: float | None = None  # before the last leap back
         self._doubted_at: float | None = None
+
+    @property
+    def is_doubting(self) -> bool:
+        return self._doubted_at is not None
 
     def doubts(self, now: datetime) -> bool:
         """Whether the clock has just leapt ahead. Nothing may fire then, since it could not be taken back."""
@@ -97,9 +99,7 @@ def follow_leap_back(store: Store) -> None:
 def _readable_jobs(store: Store, profile: str) -> Iterator[StoredJob]:
     after = 0.0
     while page := store.jobs.page(profile, after, _PAGE):
-        for job_id, _ in page:
-            with suppress(UnreadableJob):  # the auditor reports it
-                yield from store.jobs.get_many(profile, [job_id])
+        yield from store.jobs.get_many(profile, [job_id for job_id, _ in page])
         after = page[-1][1]
 
 

@@ -39,7 +39,7 @@ def run_beat(home: Home, platforms: Platforms, stop: Event) -> None:
     while not stop.is_set():
         with lifeline.surviving("A tick"):
             pause = ticker.tick()
-            lifeline.heartbeat()
+            lifeline.heartbeat(doubts_clock=ticker.leap_guard.is_doubting)
             # Most rings are for a run that waits to be published.
             if bell.wait(pause) and pause > 0:
                 ticker.publish()

@@ -29,7 +29,7 @@ class Ticker:
         self._store = store
         self._publisher = Publisher(store)
         self._forecast = Forecast(store.jobs, _BATCH)
-        self._leap_guard = LeapGuard(store, elapsed)
+        self.leap_guard = LeapGuard(store, elapsed)
         self._rescue_at = 0.0
 
     def tick(self) -> float:
@@ -44,7 +44,7 @@ class Ticker:
             self.publish()
             return 0
         due = self._store.jobs.due(_BATCH)
-        if self._leap_guard.doubts(due.now):
+        if self.leap_guard.doubts(due.now):
             self.publish()
             return _RESCUE_SECONDS
         if due.wake_at is None or due.wake_at > due.now:

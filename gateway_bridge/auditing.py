@@ -55,12 +55,12 @@ class Auditing:
     def audit(self) -> None:
         """One audit of all profiles, unless another bridge has just done it."""
         audits, interval = self._store.audits, self.interval()
-        last_ended = audits.ended_at()
+        last_audit, now = audits.audited_at(), self._store.now()
+        # While a beat waits to see whether a leap of the clock stays, every job looks late.
+        if any(service.doubts_clock for service in self._store.services.alive()):
+            return
         if not audits.begin(self._bridge_id, interval * 0.9):
             return
-        now = self._store.now()
-        # After downtime or a leap of the clock everything looks late, until the other services have caught up.
-        after_break = last_ended is None or abs(now - last_ended) > 3 * interval + timedelta(seconds=5)
         counts = {
             name: self._store.jobs.count(name) for name in {DEFAULT_PROFILE, *self._store.jobs.profiles()}
         }
@@ -70,17 +70,17 @@ class Auditing:
             sweep = grace_of(profile) / 2 if sum(counts.values()) <= _QUICKLY_SWEPT_JOBS else _SLOW_SWEEP
             try:
                 self._audit_profile(
-                    profile, max(SMALL_PROFILE, math.ceil(count * (interval / sweep))), after_break
+                    profile, max(SMALL_PROFILE, math.ceil(count * (interval / sweep))), last_audit
                 )
             except StoreUnavailable:
                 raise
             except Exception as error:  # the other profiles are audited all the same
                 errors.append(error)
-        audits.end(self._bridge_id, complete=not errors)
+        audits.end(self._bridge_id, None if errors else now)
         if errors:
             raise errors[0]
 
-    def _audit_profile(self, profile: Profile, page_size: int, after_break: bool) -> None:
+    def _audit_profile(self, profile: Profile, page_size: int, last_audit: datetime | None) -> None:
         store, grace = self._store, grace_of(profile)
         memory = store.audits.memory(profile.name)
         before = memory.model_copy(deep=True)
@@ -92,7 +92,8 @@ class Auditing:
                 log.warning("%s", finding.text)
 
         now = store.now()
-        if after_break:
+        # After downtime or a leap of the clock everything looks late, until the other services have caught up.
+        if last_audit is None or abs(now - last_audit) > 3 * self.interval() + timedelta(seconds=5):
             memory.settles_at = now + grace / 4
         note_findings(memory, findings, now, grace)
         batch = Batch(Context(profile, self._platforms, store), now)
@@ -109,7 +110,8 @@ class Auditing:
 
     def _send_all(self, batch: Batch, reports: Sequence[Report], memory: AuditMemory, now: datetime) -> None:
         profile, any_unsent = batch.context.profile, False
-        for report in reports:
+        # The home channel comes first, since a chat that hangs holds up those after it.
+        for report in sorted(reports, key=lambda each: each.target not in batch.home):
             text = report.text(f"{command_for(profile.name)} status")
             # If a job's own chat does not take it, the home channel will do.
             for target in dict.fromkeys([report.target, *batch.home]):

@@ -22,6 +22,7 @@ class Service(Record):
     seat: str | None = None  # a worker's; the one that replaces it has the same
     drained: bool = False  # by hand. A worker that is being stopped is `draining` too.
     contained: bool = False  # in a container, so it runs no host jobs
+    doubts_clock: bool = False  # a beat that fires nothing, because Redis's clock has just leapt ahead
     troubles: tuple[str, ...] = ()
     seen_at: Time | None = None
 

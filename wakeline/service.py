@@ -53,6 +53,7 @@ class Lifeline:
         if (
             time.monotonic() - self._beat_at >= HEARTBEAT_SECONDS * 0.75
             or service.state != self._service.state
+            or service.doubts_clock != self._service.doubts_clock
         ):
             self.store.services.heartbeat(service)
             self._service, self._beat_at = service, time.monotonic()

@@ -27,6 +27,8 @@ def list_(as_json: JsonFlag = False) -> None:
         print_jobs(found, context=context)
     else:
         say("There are no jobs yet. Try: wakeline cron create 'every 1h' --command 'df -h'")
+    for error in jobs.unreadable_jobs(context, found):
+        warn(str(error))
     for problem in context.store.jobs.file_state(context.profile.name).problems:
         warn(problem)
 

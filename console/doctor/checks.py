@@ -12,7 +12,7 @@ from console.up.private_redis import answers, find_server
 from gateway_bridge.public import ask
 from wakeline.audit.findings import as_paragraph, by_cause
 from wakeline.documents import read_env
-from wakeline.errors import BadInput, UnreadableJob
+from wakeline.errors import BadInput
 from wakeline.folders import place
 from wakeline.jobs import Job
 from wakeline.operations.checks import cautions, impatience, misplacements, unmet_needs
@@ -33,8 +33,7 @@ def examine(context: Context) -> list[Finding]:
     redis = guarded("redis", partial(_redis, context))
     jobs: list[Job] = []
     if redis[0].status == "ok":
-        with suppress(UnreadableJob):  # the audit has named it
-            jobs = [stored.job for stored in list_jobs(context) if stored.state != "completed"]
+        jobs = [stored.job for stored in list_jobs(context) if stored.state != "completed"]
     findings += redis + guarded("docker", partial(_containers, context, jobs))
     if context.profile.home.joined:  # it sends nothing, and the home checks its own jobs
         jobs = [job for job in jobs if job.queue == "any" or runs_here(job, context.profile)]

@@ -207,6 +207,13 @@ def test_a_misspelt_trigger_is_told_when_the_job_is_made(audited, event, words):
     assert words in warning
 
 
+def test_a_watched_path_that_does_not_exist_is_told_when_the_job_is_made(rig):
+    (rig.profile.workspace / "app.log").touch()
+    assert surprises(rig.context, rig.create("file app.log").job) == []
+    (warning,) = surprises(rig.context, rig.create("file ap.log", id="typo").job)
+    assert "ap.log does not exist yet" in warning
+
+
 def test_a_handler_of_a_paused_jobs_failures_and_an_event_of_ones_own_are_no_findings(audited):
     rig = audited.rig
     rig.create(id="backup")

@@ -10,6 +10,7 @@ from gateway_bridge.auditing import Auditing
 from gateway_bridge.catalog import Catalog
 from tests.support.audited import GRACE
 from wakeline.operations import audit, jobs
+from wakeline.operations.context import Context
 from wakeline.operations.status import read_status
 from wakeline.settings import read_settings
 from wakeline.store.keys import key
@@ -149,6 +150,40 @@ def test_the_monitor_is_not_pinged_once_sending_a_finding_has_failed_for_the_gra
     webhook.answer = lambda post: 200
     audited.pass_time(2)
     assert (monitor.is_pinged(), len(audited.told)) == (True, 1)
+
+
+def test_a_home_channel_that_refuses_alerts_for_good_stops_the_pings(audited, webhook):
+    rig, monitor = audited.rig, Monitor(audited)
+    audited.configure(more=monitor.setting)
+    audited.pass_time(GRACE)
+    webhook.answer = lambda post: 404
+    rig.create("every 1000d")
+    rig.result(code=3)
+    audited.pass_time(GRACE + 2)
+    assert (audited.found(), monitor.is_pinged()) == ([("messages", None)], False)
+
+    webhook.answer = lambda post: 200
+    audited.pass_time(GRACE)
+    assert (audited.found(), monitor.is_pinged()) == ([], True)
+    assert "could not be sent to webhook:" in audited.told[0] and "outbox retry" in audited.told[0]
+
+
+def test_a_dead_message_that_the_home_channel_has_heard_of_is_no_finding(audited, webhook):
+    webhook.answer = lambda post: 404 if post.path.endswith("gone") else 200
+    audited.rig.create("every 1000d", deliver=f"{webhook.target}/gone")
+    audited.rig.result(code=3)
+    audited.pass_time(GRACE)
+    assert (audited.found(), len(audited.told)) == ([], 1)
+
+
+def test_status_tells_of_the_findings_of_another_profile(audited):
+    rig = audited.rig
+    other = rig.home.profile("bare")
+    other.make_folders()
+    entry = {"schedule": "event run.succeeded:nope", "text": "Hello."}
+    jobs.create_job(Context(other, Catalog(), rig.store), entry)
+    audited.pass_time(1)
+    assert "Findings in profile bare: 1. See `wakeline -p bare status`." in read_status(rig.context).warnings
 
 
 def test_quiet_hours_hold_a_finding_and_do_not_stop_the_pings(audited):

@@ -126,6 +126,7 @@ def test_a_job_that_cannot_be_read_is_told_and_can_be_removed(audited, harm):
     (text,) = audited.told
     assert text.startswith("Job job cannot be read") and "`wakeline cron remove job`" in text
     assert rig.statuses("other") == ["succeeded"] * 4
+    assert [stored.job.id for stored in jobs.list_jobs(rig.context)] == ["other"]
     assert not jobs.remove_unreadable_job(rig.context, "other")
     assert jobs.remove_unreadable_job(rig.context, "job")
     assert audited.found() == []
@@ -167,5 +168,5 @@ def test_results_that_no_bridge_decides_are_told(audited):
     rig.audit(GRACE + 2)
     assert audited.told == [
         "No result or alert has become a message for 41s. "
-        "The bridge does not get on with them. See its log, and restart it."
+        "No bridge gets on with them. See the bridge's log, and restart it."
     ]

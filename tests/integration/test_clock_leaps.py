@@ -9,6 +9,7 @@ from beat.ticker import Ticker
 from tests.support.audited import GRACE
 from tests.support.rig import START
 from wakeline.operations import talking
+from wakeline.operations.status import read_status
 from wakeline.targets import Target
 
 HOUR, DAY, YEAR = 3600, 86_400, 365 * 86_400
@@ -151,3 +152,26 @@ def test_typing_that_is_dated_in_the_future_holds_no_wake_back(audited, model):
     rig.create("in 1s", note="Look.", deliver="local")
     audited.pass_time(2)
     assert rig.statuses() == ["succeeded"]
+
+
+def test_nobody_is_told_to_restart_a_beat_that_waits_to_see_if_a_leap_stays(audited):
+    rig = audited.rig
+    rig.create("every 10s")
+    audited.pass_time(GRACE)
+    leap(audited, YEAR)
+    audited.pass_time(HOLD_SECONDS - 5)
+    assert (audited.told, audited.found()) == ([], [])
+    assert any("clock has leapt ahead" in warning for warning in read_status(rig.context).warnings)
+
+
+def test_a_leap_in_the_middle_of_an_audit_is_no_finding_yet(audited, monkeypatch):
+    rig = audited.rig
+    rig.create("every 10s")
+    audited.pass_time(GRACE)
+    real_end = rig.store.audits.end
+    with monkeypatch.context() as once:
+        once.setattr(rig.store.audits, "end", lambda *args: (rig.leap(YEAR), real_end(*args)))
+        rig.wait(1)
+        rig.audit()
+    rig.audit(3)
+    assert (audited.told, audited.found()) == ([], [("overdue", "job")])

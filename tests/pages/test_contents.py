@@ -2,6 +2,7 @@
 
 import pytest
 from bs4 import BeautifulSoup
+from redis import Redis
 
 from console.web.pages import words
 from tests.pages.scene import MODEL, charge, start_services
@@ -127,6 +128,16 @@ def test_a_finding_that_a_repair_mends_has_a_button_and_a_metric(rig, site):
     (form,) = get(site, "/").select("#problems form")
     assert site.owner.post(form["action"]).status_code == 303
     assert problems(site) == [] and f"{gauge} 0.0" in site.owner.get("/metrics").text
+
+
+@pytest.mark.parametrize("harm", [lambda redis, name: redis.hset(name, "job", "{}"), Redis.delete])
+def test_a_job_that_cannot_be_read_spoils_no_page(rig, site, harm):
+    rig.create(id="good"), rig.create(id="bad")
+    harm(rig.redis, key("job", "default", "bad"))
+    start_services(rig)
+    assert [text.split(",")[0] for _, text in problems(site)] == ["Job bad cannot be read"]
+    assert texts(site, "/jobs", ".lead")[0].startswith("good")
+    assert [job["id"] for job in site.owner.get("/api/v1/jobs").json()["items"]] == ["good"]
 
 
 def test_an_unchecked_watcher_and_a_full_disk_are_grave_and_told_once(rig, site, monkeypatch):

@@ -138,7 +138,8 @@ class Rig:
         for kind in kinds:
             served = queues if kind == "worker" else ()
             service = Service(id=kind, kind=kind, machine="home", pid=1, version=__version__, queues=served)
-            self.store.services.heartbeat(service)
+            doubts = kind == "beat" and self.ticker.leap_guard.is_doubting
+            self.store.services.heartbeat(service.model_copy(update={"doubts_clock": doubts}))
 
     def findings(self):
         return current_findings(self.store, self.profile)

@@ -21,7 +21,7 @@ _OF_A_SCHEDULED_JOB = (
 
 def audit(jobs: Iterable[JobFacts], situation: Situation, *, whole_home: bool) -> list[Finding]:
     """`whole_home` adds the findings that concern all profiles alike."""
-    findings = list(home.check_messages(situation))
+    findings = [*home.check_messages(situation), *home.check_refusals(situation)]
     if whole_home:
         findings += [*home.check_results(situation), *home.check_versions(situation)]
     for facts in jobs:

@@ -92,11 +92,19 @@ class WaitingMessage(Record):
     last_try: Moment | None = None
 
 
+class DeadMessage(Record):
+    id: str
+    target: Target
+    reason: str
+    died_at: Moment
+
+
 class HomeFacts(Record):
     now: Moment
     services: tuple[Service, ...] = ()
     running: tuple[Running, ...] = ()
     messages: tuple[WaitingMessage, ...] = ()
+    unreported: tuple[DeadMessage, ...] = ()  # no chat was told of these, and theirs has taken nothing since
     undecided_since: Moment | None = None  # when the oldest result that waits for a bridge came
     outdated: dict[str, Moment] = {}  # machine/kind of each service that a migration has stopped
     clock_was_at: Moment | None = None  # the time that the clock showed before it was last set back

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from wakeline.audit.facts import Situation
 from wakeline.audit.findings import Cause, Finding
 from wakeline.audit.words import command, length, sentence
-from wakeline.heartbeats import missing_services
 from wakeline.messages import digest
 from wakeline.targets import shown_target
 
@@ -23,7 +22,7 @@ def check_messages(situation: Situation) -> Iterator[Finding]:
         if message.failing_since and message.reason:
             what += f": {message.reason}"
         see, retry = command(situation, "outbox list"), command(situation, f"outbox retry {message.id}")
-        cause = _no_bridge(situation) or Cause(
+        cause = Cause(
             f"chat:{digest(message.target.platform, message.target.chat)}",
             f"See {see}. To try now, run {retry}.",
             f"no message to {target} is stuck any more.",
@@ -35,14 +34,23 @@ def check_results(situation: Situation) -> Iterator[Finding]:
     since = situation.home.undecided_since
     if since and situation.is_past_grace(since):
         what = f"No result or alert has become a message for {length(situation.now - since)}."
-        fix = "The bridge does not get on with them. See its log, and restart it."
-        cause = _no_bridge(situation) or Cause("idle-bridge", fix, "results and alerts are sent again.")
+        fix = "No bridge gets on with them. See the bridge's log, and restart it."
+        cause = Cause("idle-bridge", fix, "results and alerts are sent again.")
         yield Finding("messages", what, cause, since=since)
 
 
-def _no_bridge(situation: Situation) -> Cause | None:
-    missing = missing_services(situation.home.services, ["bridge"])
-    return Cause("no-bridge", missing[0], "no message waits for a bridge any more.") if missing else None
+def check_refusals(situation: Situation) -> Iterator[Finding]:
+    """A message is dead, and there was no other chat to report that to. So it may be that no alert can arrive."""
+    for message in situation.home.unreported:
+        target = shown_target(str(message.target))
+        retry, drop = (command(situation, f"outbox {verb} {message.id}") for verb in ("retry", "drop"))
+        cause = Cause(
+            f"refused:{digest(message.target.platform, message.target.chat)}",
+            f"Mend that and run {retry}, or run {drop}.",
+            f"{target} no longer refuses messages.",
+        )
+        what = sentence(f"a message could not be sent to {target}: {message.reason}")
+        yield Finding("messages", what, cause, since=message.died_at, chat=message.target)
 
 
 def check_versions(situation: Situation) -> Iterator[Finding]:

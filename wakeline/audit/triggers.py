@@ -28,7 +28,7 @@ def check_schedule(facts: JobFacts, stored: StoredJob, situation: Situation) -> 
 
 def _of_job(kind: FindingKind, facts: JobFacts, what: str, fix: str, situation: Situation) -> Finding:
     """A finding with no known beginning. It is told once it has lasted a while, so that an edit can be finished."""
-    cause = Cause(f"{kind}:{facts.id}", fix, f"nothing keeps {subject(facts)} from starting any more.")
+    cause = Cause(f"{kind}:{facts.id}", fix, f"{subject(facts)} no longer waits in vain.")
     return Finding(kind, sentence(what), cause, facts.id, facts.job, confirm=situation.grace / 4)
 
 

@@ -36,6 +36,8 @@ def audit_profile(
 
 def current_findings(store: Store, profile: Profile, *, whole_home: bool = True) -> list[Finding]:
     """What the auditor finds now, also while no bridge runs. Each has its `since`."""
+    if any(service.doubts_clock for service in store.services.alive()):
+        return []
     memory, now = store.audits.memory(profile.name), store.now()
     ids = [finding.job_id for finding in memory.open.values() if finding.job_id]
     if store.jobs.count(profile.name) <= SMALL_PROFILE:
@@ -49,11 +51,11 @@ def current_findings(store: Store, profile: Profile, *, whole_home: bool = True)
 
 def why_findings_go_untold(store: Store, home: Home) -> str | None:
     """Why the owner would not hear of a finding now, although a bridge is working."""
-    now, ended_at = store.now(), store.audits.ended_at()
+    now, audited_at = store.now(), store.audits.audited_at()
     for profile in home.profiles():
         grace, unsent_since = grace_of(profile), store.audits.memory(profile.name).unsent_since
-        if ended_at and now - ended_at > max(grace, _LONGEST_AUDIT):
-            return f"No audit has been completed for {length(now - ended_at)}. See the bridge's log, and restart it."
+        if audited_at and now - audited_at > max(grace, _LONGEST_AUDIT):
+            return f"No audit has been completed for {length(now - audited_at)}. See the bridge's log, and restart it."
         if unsent_since and now - unsent_since > grace:
             return (
                 f"Sending a finding of profile {profile.name} to its chat has failed for "

@@ -22,7 +22,7 @@ from wakeline.schedules.gaps import longest_gap
 from wakeline.skills import find_skill
 from wakeline.targets import split_targets
 from wakeline.tools import BUILT_IN
-from wakeline.watch_access import check_watch
+from wakeline.watch_access import check_watch, written_path
 
 _SANDBOX_FIELDS = ("cwd", "env", "env_allowlist", "runtime", "image", "mounts", "memory", "cpus", "fresh")
 
@@ -174,6 +174,13 @@ def surprises(context: Context, job: Job) -> list[str]:
             context.profile.name, source
         ):
             found.append(f"context_from: there is no job {quoted(source)} yet.")
+    watch = job.schedule
+    if isinstance(watch, Watch) and watch.kind == "file" and runs_here(job, context.profile):
+        path = written_path(job, watch, context.profile)
+        if not os.path.lexists(path):
+            found.append(
+                f"schedule: {path} does not exist yet, so the watcher waits for it. Check the spelling."
+            )
     # The auditor would tell of these a little later, but now is when the mistake is easiest to mend.
     if job.schedule.kind == "event":
         findings = audit_profile(context.store, context.profile, [job.id], whole_home=False)

@@ -42,6 +42,17 @@ def list_jobs(context: Context) -> list[StoredJob]:
     return context.store.jobs.all(context.profile.name)
 
 
+def unreadable_jobs(context: Context, listed: list[StoredJob]) -> list[UnreadableJob]:
+    """An error for each job that `list_jobs` has left out."""
+    jobs, profile, errors = context.store.jobs, context.profile.name, []
+    for job_id in sorted(jobs.ids(profile) - {stored.job.id for stored in listed}):
+        try:
+            jobs.get(profile, job_id)
+        except UnreadableJob as error:
+            errors.append(error)
+    return errors
+
+
 def create_job(
     context: Context,
     entry: Entry,
@@ -149,7 +160,10 @@ def _with_slot_in_reach(stored: StoredJob, now: datetime) -> StoredJob:
 
 def export_jobs(context: Context) -> dict[str, Any]:
     """A job file that `import_jobs` reads back without loss."""
-    return {"jobs": [stored.exported() for stored in list_jobs(context)]}
+    listed = list_jobs(context)
+    if errors := unreadable_jobs(context, listed):
+        raise errors[0]
+    return {"jobs": [stored.exported() for stored in listed]}
 
 
 def next_times(stored: StoredJob, count: int) -> list[datetime]:

@@ -117,7 +117,7 @@ def can_raise_alarm(context: Context) -> bool:
     """Whether the services work, and the owner would hear of a finding. The outside monitor is pinged only then."""
     store = context.store
     store.services.probe()
-    if _problems(context, store.services.alive()) or store.audits.ended_at() is None:
+    if _problems(context, store.services.alive()) or store.audits.audited_at() is None:
         return False
     return why_findings_go_untold(store, context.profile.home) is None
 
@@ -171,6 +171,11 @@ def _setting_warnings(context: Context) -> Iterator[str]:
 
 def _store_warnings(context: Context, services: list[Service], outbox: OutboxCounts) -> Iterator[str]:
     store, profile = context.store, context.profile.name
+    if any(service.doubts_clock for service in services):
+        yield "Redis's clock has leapt ahead. No job fires for two minutes, in case the clock comes back."
+    for other in store.jobs.profiles():
+        if other != profile and (count := len(store.audits.memory(other).open)):
+            yield f"Findings in profile {other}: {count}. See `{command_for(other)} status`."
     has_bridge = any(service.kind == "bridge" for service in services)
     if has_bridge and (untold := why_findings_go_untold(store, context.profile.home)):
         yield untold

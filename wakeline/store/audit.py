@@ -9,6 +9,7 @@ from wakeline.audit.memory import AuditMemory
 from wakeline.chats import talk_id
 from wakeline.heartbeats import Service
 from wakeline.jobs import load_job
+from wakeline.messages import digest
 from wakeline.store.connection import Connection, from_ms
 from wakeline.store.jobs import stored_from
 from wakeline.store.keys import key
@@ -36,20 +37,21 @@ class Audits:
 
     def home_facts(self, profile: str, services: Sequence[Service]) -> HomeFacts:
         found = self._redis.call("read_audit_home", profile=profile)
-        lists = {name: list(found[name]) for name in ("running", "messages")}
+        lists = {name: list(found[name]) for name in ("running", "messages", "unreported")}
         return HomeFacts.model_validate(found | lists | {"services": services})
 
     def begin(self, bridge: str, interval: timedelta) -> bool:
         """False if another bridge is auditing, or has done so within the interval."""
         return bool(self._redis.call("begin_audit", bridge=bridge, interval=interval // _MILLISECOND))
 
-    def end(self, bridge: str, *, complete: bool) -> None:
-        self._redis.call("end_audit", bridge=bridge, complete=complete)
+    def end(self, bridge: str, audited_at: datetime | None) -> None:
+        """`audited_at` is when the audit began, or None if it has failed for a profile."""
+        self._redis.call("end_audit", bridge=bridge, audited_at=audited_at)
 
-    def ended_at(self) -> datetime | None:
-        """When the last complete audit ended. Until there is one, when the first began."""
+    def audited_at(self) -> datetime | None:
+        """When the last complete audit began. Until there is one, when the first did."""
         with self._redis.client() as client:
-            moment = client.hget(key("audit"), "ended_at")
+            moment = client.hget(key("audit"), "audited_at")
         return from_ms(moment) if moment else None
 
     def memory(self, profile: str) -> AuditMemory:
@@ -64,8 +66,12 @@ class Audits:
             profile=profile,
             memory=memory.model_dump_json(exclude_defaults=True),
             outages=[told.cause for told in memory.told if told.absent_since is None],
-            line=said and {"talk": talk_id(str(said[0])), "text": said[1]},
+            line=said and _line(*said),
         )
+
+
+def _line(target: Target, text: str) -> dict[str, str]:
+    return {"talk": talk_id(str(target)), "chat": digest(target.platform, target.chat), "text": text}
 
 
 def _job_facts(profile: str, found: dict[str, Any]) -> JobFacts:

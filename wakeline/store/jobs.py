@@ -3,6 +3,7 @@
 import json
 import secrets
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, get_args
@@ -68,13 +69,18 @@ class Jobs:
         self._redis = connection
 
     def get(self, profile: str, job_id: str) -> StoredJob | None:
-        return next(iter(self.get_many(profile, [job_id])), None)
+        (fields,) = self._redis.hashes([key("job", profile, job_id)])
+        return _readable(profile, job_id, fields) if fields else None
 
     def get_many(self, profile: str, ids: Sequence[str]) -> list[StoredJob]:
-        found = self._redis.hashes([key("job", profile, job_id) for job_id in ids])
-        return [
-            _readable(profile, job_id, fields) for job_id, fields in zip(ids, found, strict=True) if fields
-        ]
+        """Leaves out those that cannot be read, so that one of them spoils no list. The auditor reports them."""
+        found = []
+        for job_id, fields in zip(
+            ids, self._redis.hashes([key("job", profile, each) for each in ids]), strict=True
+        ):
+            with suppress(UnreadableJob):
+                found += [_readable(profile, job_id, fields)] if fields else []
+        return found
 
     def all(self, profile: str) -> list[StoredJob]:
         with self._redis.client() as client:

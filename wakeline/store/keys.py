@@ -34,7 +34,7 @@ _SHARED = {
     "bundles": "bundles",  # hash: profile -> the hash of its manifest
     "outages": "outages",  # hash: a model or an engine that is down -> since when; `told:` and its name -> 1
     "outdated": "outdated",  # hash: machine/kind of a service that a migration has stopped -> when
-    "audit": "audit",  # hash: which bridge audits now, and when the last audit began and ended
+    "audit": "audit",  # hash: which bridge audits now, and when the last audit, and the last complete one, began
     "bell": "bell:{name}",  # channel that wakes the beats or the bridges
 }
 _PER_PROFILE = {
@@ -72,6 +72,7 @@ _PER_PROFILE = {
     "chat": "chat:{chat}",  # hash: lease, pace and trouble of one chat
     "chat_line": "chat-line:{chat}",  # list: its messages in order
     "burst": "burst:{target}",  # hash, expires: open groups of alerts
+    "unreported": "unreported",  # hash: chat -> its last dead message, if no other chat could be told of that
     "turn_jobs": "turn-jobs",  # set: the job ids of chats' turns that have not ended
     "findings": "findings",  # string: the auditor's open findings, and what each chat has been told, in JSON
 }

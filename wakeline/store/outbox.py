@@ -126,10 +126,18 @@ class Outbox:
         )
 
     def give_up(
-        self, lease: ChatLease, message_id: str, reason: str, notice: Notice | None, pause: float
+        self,
+        lease: ChatLease,
+        message_id: str,
+        reason: str,
+        notice: Notice | None,
+        pause: float,
+        *,
+        unreported: bool = False,
     ) -> None:
+        """`unreported`: no chat will hear that the message is dead, so the auditor must take that up."""
         report = notice and notice.model_dump_json(exclude_defaults=True)
-        self._end(lease, message_id, "dead", reason=reason, notice=report, pause=pause)
+        self._end(lease, message_id, "dead", reason=reason, notice=report, pause=pause, unreported=unreported)
 
     def _end(self, lease: ChatLease, message_id: str, outcome: str, pause: float, **args: Any) -> None:
         self._redis.call(

@@ -15,7 +15,7 @@ from wakeline.store.surveys import JobRow
 
 _MOST_OF_A_KIND = 5
 # The warnings of `status` that get a card of their own here.
-_SHOWN_OTHERWISE = "Dead messages:"
+_SHOWN_OTHERWISE = ("Dead messages:", "Findings in profile ")
 _GRAVE = ("The disk that holds ", "Runs that cannot start:", "Watchers that nobody checks:")
 _MOST_CAUSES = 10
 

@@ -12,5 +12,5 @@ if audit.bridge and audit.bridge ~= args.bridge and age < LONGEST_AUDIT then
   if heartbeat and math.abs(now - split(heartbeat)) < LEASE then return false end
 end
 write(key.audit(), { bridge = args.bridge, began_at = now })
-call('HSETNX', key.audit(), 'ended_at', now)
+call('HSETNX', key.audit(), 'audited_at', now)
 return true

@@ -1,4 +1,4 @@
 -- keys: audit
--- args: bridge, complete (every profile has been audited)
+-- args: bridge, audited_at (absent: the audit has failed for a profile)
 if call('HGET', key.audit(), 'bridge') == args.bridge then call('HDEL', key.audit(), 'bridge') end
-if args.complete then call('HSET', key.audit(), 'ended_at', now) end
+if args.audited_at then call('HSET', key.audit(), 'audited_at', args.audited_at) end

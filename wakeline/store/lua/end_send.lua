@@ -1,8 +1,9 @@
 -- pending -> sent | dead, or one more part is sent, or the chat waits and tries again, or the message is set aside.
--- keys: message, chat, chat_line, outbox, held, dead, run, mark, events
+-- keys: message, chat, chat_line, outbox, held, dead, unreported, run, mark, events
 -- args: profile, chat, token, id, outcome (sent, part, delayed, aside, dead), pause (before the chat's next send),
 --       turn_pause (the pause instead, if a later message may have a turn), aside_for,
---       parts, once, reason, unsure, notice, line: {talk, role, text, name} (for the transcript, once it is sent)
+--       parts, once, reason, unsure, notice, unreported (no other chat will hear that it is dead),
+--       line: {talk, role, text, name} (for the transcript, once it is sent)
 -- uses: message, transcript
 -- Enough for the longest rate window of any platform.
 local RECENT_SENDS = 100
@@ -61,12 +62,14 @@ end
 
 if outcome == 'dead' then
   declare_dead(profile, id, args.reason)
+  if args.unreported then call('HSET', key.unreported(profile), args.chat, id) end
   if args.notice then announce(profile, args.notice) end
   return
 end
 
 local doubled = message.doubled ~= nil or (message.unsure ~= nil and not args.once)
 call('HDEL', chat, 'failing_since')
+call('HDEL', key.unreported(profile), args.chat)
 -- The chat takes other messages. The first gets one more try, and is set aside if that fails too.
 if id ~= first and call('HEXISTS', key.message(profile, first), 'reason') == 1 then
   call('HSETNX', key.message(profile, first), 'overtaken_at', now)

@@ -1,5 +1,5 @@
 -- What the auditor needs to know beside the jobs: who takes up the slots, and what waits to be decided or sent.
--- keys: leases, run, job, events, outdated, uptime, outbox, message, chats, chat, chat_line
+-- keys: leases, run, job, events, outdated, uptime, outbox, message, chats, chat, chat_line, unreported, dead
 -- args: profile
 local LOOKED_AT = 200
 local profile = args.profile
@@ -41,9 +41,18 @@ for chat, message in pairs(oldest) do
   end
 end
 
+local unreported = {}
+for _, id in ipairs(call('HVALS', key.unreported(profile))) do
+  local message, died_at = read(key.message(profile, id), 'content', 'reason'), call('ZSCORE', key.dead(profile), id)
+  if died_at then
+    local target = cjson.decode(message.content).target
+    unreported[#unreported + 1] = { id = id, target = target, reason = message.reason, died_at = died_at }
+  end
+end
+
 local event = call('XRANGE', key.events(), '-', '+', 'COUNT', 1)[1]
 return {
-  now = now, running = running, messages = messages,
+  now = now, running = running, messages = messages, unreported = unreported,
   -- An event of format 1 has its time only in its id.
   undecided_since = event and (as_table(event[2]).at or string.match(event[1], '^%d+')),
   outdated = as_table(call('HGETALL', key.outdated())),

@@ -18,7 +18,7 @@ end
 local KINDS = ',"kind":"(%l+)","schedule":{"kind":"(%l+)"'
 local queues = {}
 local function queue_in(policy)
-  queues[policy] = queues[policy] or string.match(policy, '"wakeline%.([^.]+)')
+  queues[policy] = queues[policy] or string.match(policy, '"wakeline%.([^.]+)') or ''
   return queues[policy]
 end
 
@@ -27,6 +27,8 @@ for i, id in ipairs(call('ZRANGE', key.jobs(args.profile), args.start, args.star
   local json, policy, name, state, last_status, last_run_at, next_run_at, trouble, paused_reason = unpack(
     call('HMGET', key.job(args.profile, id), 'job', 'policy', 'name', 'state', 'last_status', 'last_run_at',
       'next_run_at', 'trouble', 'paused_reason'))
+  -- A job that has been deleted from outside has a row all the same, and the auditor reports it.
+  json, policy, name, state = json or '{}', policy or '', name or id, state or 'scheduled'
   local kind, trigger = string.match(json, KINDS)
   local ends = string.find(json, '"until":{"expires":"', 1, true)
   rows[i] = id .. '\t' .. name .. '\t' .. state .. '\t' .. (kind or '') .. '\t' .. (trigger or '') .. '\t'
