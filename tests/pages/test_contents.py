@@ -137,7 +137,7 @@ def test_a_job_that_cannot_be_read_spoils_no_page(rig, site, harm):
     start_services(rig)
     assert [text.split(",")[0] for _, text in problems(site)] == ["Job bad cannot be read"]
     assert texts(site, "/jobs", ".lead")[0].startswith("good")
-    assert [job["id"] for job in site.owner.get("/api/v1/jobs").json()["items"]] == ["good"]
+    assert [job["id"] for job in site.owner.get("/api/v1/jobs").json()] == ["good"]
 
 
 def test_an_unchecked_watcher_and_a_full_disk_are_grave_and_told_once(rig, site, monkeypatch):
