@@ -6,22 +6,15 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from wakeline.addresses import parse_allowed
+from wakeline.budgets import Dollars, Tokens
 from wakeline.errors import BadInput
-from wakeline.fields import Fields, Flag, Listed, NotBool, Seconds, Text, Word, Words, field_name
+from wakeline.fields import Fields, Flag, Listed, Seconds, Text, Word, Words, field_name
 from wakeline.remote.agents import AGENTS
 from wakeline.targets import TargetList
 
 Provider = Annotated[
     Literal["openai", "openrouter", "ollama", "custom", "anthropic", "hermes", "openclaw"], Word
 ]
-
-
-def _amount(value: object) -> object:
-    if not isinstance(value, str):
-        return value
-    text = value.strip().lower().removeprefix("$")
-    scale = {"k": 10**3, "m": 10**6}.get(text[-1:])
-    return round(float(text[:-1]) * scale) if scale and text[:-1].replace(".", "", 1).isdigit() else text
 
 
 def _web_address(value: str) -> str:
@@ -48,8 +41,6 @@ def _named(value: object) -> object:
 
 
 WebAddress = Annotated[Text, AfterValidator(_web_address)]
-Tokens = Annotated[int, NotBool, BeforeValidator(_amount), Field(ge=1, le=10**12)]
-Dollars = Annotated[float, NotBool, BeforeValidator(_amount), Field(ge=0, le=10**6)]
 
 
 class Price(Fields):
@@ -82,13 +73,6 @@ class _ModelSettings(ModelChoice):
 
 ModelSettings = Annotated[_ModelSettings, BeforeValidator(_named)]
 NO_MODEL = _ModelSettings()
-
-
-class Budget(Fields):
-    run_tokens: Tokens | None = None
-    run_cost: Dollars | None = None
-    daily_tokens: Tokens | None = None
-    daily_cost: Dollars | None = None
 
 
 class Allowances(Fields):

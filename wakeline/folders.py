@@ -7,8 +7,8 @@ from pathlib import Path, PurePosixPath
 from wakeline.containment import check_shared
 from wakeline.errors import BadInput, NotSetUp, quoted
 from wakeline.home import Profile
+from wakeline.job_fields import RuntimeName
 from wakeline.jobs import Job
-from wakeline.settings import RuntimeName
 
 PRIVATE = ("state", "profiles", ".env", "config.yaml", "memories", "plugins", "cron")
 

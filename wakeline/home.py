@@ -20,6 +20,10 @@ from wakeline.watched_file import WatchedFile
 
 DEFAULT_PROFILE = "default"
 _PROFILE_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
+NOT_COPIED = re.compile(
+    r"\.env(\.(?!example$|sample$|template$).+)?|\.git|__pycache__|node_modules"
+    r"|state\.db(-wal|-shm|-journal)?|.*\.log(\.\d+)?(\.gz)?"
+)
 _FOLDERS = ("scripts", "skills", "plugins", "memories", "workspace", "cron")
 
 

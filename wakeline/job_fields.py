@@ -1,14 +1,14 @@
 """The types of a job's fields, each with the forms that users write it in."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from wakeline.agent_settings import Budget
+from wakeline.budgets import Budget
 from wakeline.durations import format_duration, parse_duration
 from wakeline.errors import BadInput, quoted
-from wakeline.fields import NotBool, Text, Word
+from wakeline.fields import NotBool, Size, Text, Word
 
 # Linux takes no single argument or variable over 128 KiB.
 MAX_TEXT_BYTES = 100_000
@@ -68,6 +68,17 @@ def _dedup(value: object) -> str:
     if not 1 <= seconds <= YEAR:
         raise BadInput(f"{quoted(value)} is not a rule", "Use off, change, or a window from 1s to 366d.")
     return word if word[-1].isalpha() else format_duration(seconds)
+
+
+def _enough_memory(size: int) -> int:
+    if size < 6 * 2**20:  # the least that the engine takes
+        raise BadInput(f"{size:,} bytes is too little", "Give 6m or more, with a unit, such as 512m.")
+    return size
+
+
+RuntimeName = Annotated[Literal["container", "host"], Word]
+Memory = Annotated[Size, Field(le=2**44), AfterValidator(_enough_memory)]
+Cpus = Annotated[float, NotBool, Field(ge=0.01, le=1024)]
 
 
 JobId = Annotated[

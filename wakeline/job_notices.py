@@ -20,13 +20,6 @@ def notice_of(firing: Firing) -> str | None:
     return None
 
 
-def unreadable_fix(profile: str, job_id: str) -> str:
-    return (
-        "If a newer Wakeline has saved it, upgrade every machine. "
-        f"Otherwise run `{command_for(profile)} cron remove {job_id}`, and create it again."
-    )
-
-
 def _renewal(stored: StoredJob) -> str:
     job, command = stored.job, command_for(stored.profile)
     if stored.source:

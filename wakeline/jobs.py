@@ -13,14 +13,17 @@ from wakeline.fields import Fields, Flag, Listed, NotBool, Seconds, Split, Word,
 from wakeline.job_fields import (
     YEAR,
     Count,
+    Cpus,
     Dedup,
     Image,
     JobBudget,
     JobId,
     Long,
+    Memory,
     Name,
     Network,
     QueueName,
+    RuntimeName,
     Session,
     Short,
     Value,
@@ -29,7 +32,6 @@ from wakeline.job_fields import (
 from wakeline.pipelines import with_pipefail
 from wakeline.quiet_hours import QuietHours
 from wakeline.schedules import Schedule, Watch
-from wakeline.settings import Cpus, Memory, RuntimeName
 from wakeline.targets import TargetList
 
 MAX_JOB_BYTES = 256 * 1024

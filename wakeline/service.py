@@ -13,10 +13,11 @@ from typing import Any, TypeVar
 from wakeline import __version__
 from wakeline.errors import StoreUnavailable
 from wakeline.health_file import note_health
+from wakeline.heartbeats import Service, ServiceKind
 from wakeline.home import Home, machine_name
 from wakeline.store import Store
 from wakeline.store.format import WrongFormat
-from wakeline.store.services import HEARTBEAT_SECONDS, Service, ServiceKind
+from wakeline.store.services import HEARTBEAT_SECONDS
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)

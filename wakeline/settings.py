@@ -2,28 +2,27 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import BeforeValidator, Field
 
-from wakeline.agent_settings import NO_MODEL, AgentSettings, Budget, ModelSettings, WebAddress
+from wakeline.agent_settings import NO_MODEL, AgentSettings, ModelSettings, WebAddress
+from wakeline.budgets import Budget
 from wakeline.documents import read_document
 from wakeline.errors import BadInput, suggestion
 from wakeline.fields import (
     Fields,
     Flag,
     Listed,
-    NotBool,
     Seconds,
     Size,
     Text,
-    Word,
     field_name,
     named_fields,
     validated,
 )
-from wakeline.job_fields import Count, QueueName
+from wakeline.job_fields import Count, Cpus, Memory, QueueName, RuntimeName
 from wakeline.masking import secret_values
 from wakeline.mcp_settings import McpServer
 from wakeline.plugin_settings import PluginSettings
@@ -31,17 +30,6 @@ from wakeline.pulse_settings import PulseSettings
 from wakeline.quiet_hours import QuietHours
 from wakeline.schedules import machine_zone, parse_zone
 from wakeline.targets import TargetList
-
-
-def _enough_memory(size: int) -> int:
-    if size < 6 * 2**20:  # the least that the engine takes
-        raise BadInput(f"{size:,} bytes is too little", "Give 6m or more, with a unit, such as 512m.")
-    return size
-
-
-RuntimeName = Annotated[Literal["container", "host"], Word]
-Memory = Annotated[Size, Field(le=2**44), AfterValidator(_enough_memory)]
-Cpus = Annotated[float, NotBool, Field(ge=0.01, le=1024)]
 
 
 class SandboxSettings(Fields):

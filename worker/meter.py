@@ -3,7 +3,7 @@
 from datetime import date
 from threading import Event
 
-from wakeline.agent_settings import Budget
+from wakeline.budgets import Budget
 from wakeline.home import Profile, command_for
 from wakeline.messages import Notice, digest
 from wakeline.outages import model_outage

@@ -13,9 +13,9 @@ from typer.testing import CliRunner
 from console.cli.app import app as cli
 from tests.support.api import answer, api_client, error_of
 from wakeline.errors import StoreUnavailable
+from wakeline.heartbeats import Service
 from wakeline.operations import jobs
 from wakeline.store.connection import Connection
-from wakeline.store.services import Service
 
 DISK = {"id": "disk", "schedule": "0 9 * * *", "command": "df -h"}
 MODEL = "model: {default: m, base_url: 'http://127.0.0.1:1/v1'}"

@@ -9,13 +9,13 @@ import pytest
 from tests.support.rig import START, outcomes
 from wakeline.backup.archive import read_archive
 from wakeline.errors import BadInput, WakelineError
+from wakeline.heartbeats import Service
 from wakeline.home import Home
 from wakeline.operations import backups, jobs, outbox
 from wakeline.operations.status import read_status
 from wakeline.operations.talking import hear, raise_event
 from wakeline.store import Store, format
 from wakeline.store.dump import load_dump
-from wakeline.store.services import Service
 from wakeline.targets import LOCAL
 
 

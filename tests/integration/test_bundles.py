@@ -8,6 +8,7 @@ from wakeline import __version__
 from wakeline.bundles import files
 from wakeline.bundles.publishing import BundlePublisher
 from wakeline.errors import NotSetUp, WakelineError
+from wakeline.heartbeats import Service
 from wakeline.home import Home
 from wakeline.memory.files import FileMemory
 from wakeline.memory.relayed import RelayedMemory
@@ -18,7 +19,6 @@ from wakeline.operations.imports import import_jobs
 from wakeline.operations.status import read_status
 from wakeline.store.dump import read_dump
 from wakeline.store.keys import key
-from wakeline.store.services import Service
 from worker.mirror import Mirror
 
 

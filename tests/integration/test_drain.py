@@ -1,9 +1,9 @@
 import pytest
 
 from wakeline.errors import NotFound
+from wakeline.heartbeats import Service
 from wakeline.operations import workers
 from wakeline.operations.status import read_status
-from wakeline.store.services import Service
 from worker.seat import Seat
 
 

@@ -20,6 +20,7 @@ from tests.support.rig import Rig
 from tests.support.watching import Watching
 from wakeline.backup.snapshots import write_snapshot
 from wakeline.bundles.publishing import BundlePublisher
+from wakeline.heartbeats import Service
 from wakeline.memory.provider import MemoryEdit
 from wakeline.operations import backups, jobs
 from wakeline.operations.context import Context
@@ -29,7 +30,6 @@ from wakeline.runs import Chunk, Response, ToolCall, Usage
 from wakeline.store.attempts import Lease
 from wakeline.store.format import FORMAT
 from wakeline.store.scripts import LEASE_SECONDS
-from wakeline.store.services import Service
 from wakeline.targets import Target
 
 NAMES = [f"format-{FORMAT}{end}" for end in (".tar.gz", "-shown.json", "-snapshot.json", "-export.json")]

@@ -326,10 +326,15 @@ def test_a_memory_provider_is_chosen_by_name(profile):
         def register(ctx):
             ctx.register_memory_provider(Deep())
     """
-    assert isinstance(load_plugins(install(profile, a=code)).memory, FileMemory)
-    memory = load_plugins(install(profile, "memory: {provider: deep}", a=code)).memory
+    assert isinstance(load_plugins(install(profile, a=code)).memory(FileMemory(profile.memories)), FileMemory)
+    memory = load_plugins(install(profile, "memory: {provider: deep}", a=code)).memory(
+        FileMemory(profile.memories)
+    )
     assert memory.recall("tea") == "about tea"
     with pytest.raises(WakelineError, match="line 4: OSError: down"):
         memory.add("user", "x")
     plugins = load_plugins(install(profile, "memory: {provider: deeep}", a=code))
-    assert isinstance(plugins.memory, FileMemory) and "Did you mean 'deep'?" in plugins.problems[0]
+    assert (
+        isinstance(plugins.memory(FileMemory(profile.memories)), FileMemory)
+        and "Did you mean 'deep'?" in plugins.problems[0]
+    )

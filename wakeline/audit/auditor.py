@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from wakeline.audit import home, runs, triggers
 from wakeline.audit.facts import JobFacts, Situation
 from wakeline.audit.findings import Cause, Finding
-from wakeline.job_notices import unreadable_fix
+from wakeline.audit.words import unreadable_fix
 
 log = logging.getLogger(__name__)
 

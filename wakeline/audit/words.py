@@ -39,3 +39,10 @@ def command(situation: Situation, words: str) -> str:
 
 def repair(facts: JobFacts, situation: Situation) -> str:
     return f"Run {command(situation, f'cron repair {facts.id}')}."
+
+
+def unreadable_fix(profile: str, job_id: str) -> str:
+    return (
+        "If a newer Wakeline has saved it, upgrade every machine. "
+        f"Otherwise run `{command_for(profile)} cron remove {job_id}`, and create it again."
+    )

@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from wakeline.bundles.manifest import FOLDERS, SOUL, BundledFile, content_hash
-from wakeline.home import Profile
-from wakeline.operations.profile_files import NOT_COPIED
+from wakeline.home import NOT_COPIED, Profile
 
 # All of it lies in Redis's memory.
 _LARGEST_FILE = 8 * 2**20

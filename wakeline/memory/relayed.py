@@ -32,3 +32,7 @@ class RelayedMemory(FileMemory):
         if text is not None:
             _store_of(self._home).bundles.edit_memory(self._profile, edit)
         return answer
+
+
+def built_in_memory(profile: Profile) -> FileMemory:
+    return RelayedMemory(profile) if profile.home.joined else FileMemory(profile.memories)

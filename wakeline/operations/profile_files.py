@@ -8,13 +8,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from wakeline.home import DEFAULT_PROFILE, Profile
+from wakeline.home import DEFAULT_PROFILE, NOT_COPIED, Profile
 from wakeline.jobs import Job
 
-NOT_COPIED = re.compile(
-    r"\.env(\.(?!example$|sample$|template$).+)?|\.git|__pycache__|node_modules"
-    r"|state\.db(-wal|-shm|-journal)?|.*\.log(\.\d+)?(\.gz)?"
-)
 _HISTORY = ("logs", "cron/output")
 _OF_THE_HOME = ("state", "profiles", "active_profile")
 _LONGEST_SCRIPT = 1024 * 1024

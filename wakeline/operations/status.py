@@ -12,7 +12,7 @@ from wakeline.backup.snapshots import lost_store
 from wakeline.disk import full_disk
 from wakeline.documents import read_env
 from wakeline.errors import BadInput, WakelineError
-from wakeline.heartbeats import is_served, missing_services, unserved
+from wakeline.heartbeats import Service, is_served, missing_services, unserved
 from wakeline.home import command_for
 from wakeline.operations.audit import current_findings, why_findings_go_untold
 from wakeline.operations.context import Context
@@ -20,7 +20,6 @@ from wakeline.runs import Record, Run, Time
 from wakeline.settings import read_settings
 from wakeline.store import Store
 from wakeline.store.outbox import OutboxCounts
-from wakeline.store.services import Service
 
 _KINDS = ("beat", "worker", "bridge")
 

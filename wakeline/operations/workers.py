@@ -1,8 +1,8 @@
 """Draining workers. A drained worker finishes its running runs and takes no new ones, also after a restart."""
 
 from wakeline.errors import NotFound, quoted, suggestion
+from wakeline.heartbeats import Service
 from wakeline.operations.context import Context
-from wakeline.store.services import Service
 
 
 def list_workers(context: Context) -> list[Service]:

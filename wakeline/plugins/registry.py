@@ -6,8 +6,7 @@ from typing import Any, TypeVar
 
 from wakeline.errors import WakelineError, quoted, suggestion
 from wakeline.home import Profile
-from wakeline.memory import FileMemory, MemoryProvider
-from wakeline.memory.relayed import RelayedMemory
+from wakeline.memory import MemoryProvider
 from wakeline.plugin_settings import FILE_MEMORY
 from wakeline.plugins.adapters import PluginMemory, accepted, as_tool
 from wakeline.plugins.plugin import Plugin
@@ -37,12 +36,10 @@ class Plugins:
         self.memory_providers = self._first("memory provider", lambda registered: registered.memory_providers)
 
         problems = [problem for own in self.problems_of.values() for problem in own]
-        self.memory: MemoryProvider = (
-            RelayedMemory(profile) if profile.home.joined else FileMemory(profile.memories)
-        )
+        self._memory: MemoryProvider | None = None
         if memory_provider in self.memory_providers.keys() - {FILE_MEMORY}:
             plugin, provider = self.memory_providers[memory_provider]
-            self.memory = PluginMemory(plugin.host, provider)
+            self._memory = PluginMemory(plugin.host, provider)
         elif memory_provider != FILE_MEMORY:
             fix = suggestion(memory_provider, [FILE_MEMORY, *self.memory_providers])
             problems.append(
@@ -50,6 +47,10 @@ class Plugins:
                 + (fix or f"Enable its plugin in {profile.config_file}.")
             )
         self.problems: tuple[str, ...] = tuple(dict.fromkeys(problems))
+
+    def memory(self, default: MemoryProvider) -> MemoryProvider:
+        """The plugin's provider that the settings choose, or else the default."""
+        return self._memory or default
 
     def pre_llm_call(self, report: Report, **kw: Any) -> list[str]:
         """The context that the plugins add to the prompt."""

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, get_args
 
+from wakeline.audit.words import unreadable_fix
 from wakeline.catch_up import Firing, due_at, goes_on
 from wakeline.chats import talk_id
 from wakeline.errors import UnreadableJob
-from wakeline.job_notices import notice_of, unreadable_fix
+from wakeline.job_notices import notice_of
 from wakeline.jobs import Slots, StoredJob, load_job
 from wakeline.messages import Notice
 from wakeline.store.connection import Connection, from_ms, to_ms

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
-from wakeline.agent_settings import Budget
+from wakeline.budgets import Budget
 from wakeline.messages import Notice
 from wakeline.runs import Usage
 from wakeline.store.attempts import Lease

@@ -16,6 +16,7 @@ from pydantic_ai.messages import (
 from wakeline.chats import turns_id
 from wakeline.errors import WakelineError
 from wakeline.markers import is_marker, is_wake_marker, without_markers
+from wakeline.memory.relayed import built_in_memory
 from wakeline.models import Endpoint
 from wakeline.plugins import load_plugins
 from wakeline.tools import Tool
@@ -103,7 +104,7 @@ class Conversation:
         if "memory" not in self._toolbox.built_in:
             return ""
         try:
-            return self._plugins.memory.recall(task)
+            return self._plugins.memory(built_in_memory(self._turn.context.profile)).recall(task)
         except Exception as error:
             self._turn.note(f"The run has no memory: {error}")
             return ""

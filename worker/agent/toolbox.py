@@ -9,6 +9,7 @@ from pydantic_ai.messages import ToolCallPart
 
 from wakeline.errors import BadInput, WakelineError, suggestion
 from wakeline.grants import Grant, built_in_toolsets, toolsets_of
+from wakeline.memory.relayed import built_in_memory
 from wakeline.operations.cronjob import cronjob_tool
 from wakeline.operations.pulse import pulse_tool
 from wakeline.plugins import Plugins
@@ -51,7 +52,7 @@ class Toolbox:
             "file": lambda: file_tools(turn.workplace, deadline),
             "web": lambda: web_tools(profile.settings.agent.private_addresses),
             "skills": lambda: skill_tools(profile),
-            "memory": lambda: memory_tools(plugins.memory),
+            "memory": lambda: memory_tools(plugins.memory(built_in_memory(profile))),
             "cronjob": lambda: [cronjob_tool(grant)],
             "pulse": lambda: [pulse_tool(grant, job.chat or "", report.respond if report else None)],
         }

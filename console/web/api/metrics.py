@@ -14,13 +14,13 @@ from console.web.api.job_metrics import job_metrics
 from wakeline import __version__
 from wakeline.audit.findings import FindingKind
 from wakeline.errors import WakelineError
+from wakeline.heartbeats import ServiceKind
 from wakeline.home import DEFAULT_PROFILE, Home
 from wakeline.jobs import Kind
 from wakeline.operations.audit import current_findings
 from wakeline.runs import Status
 from wakeline.store import Store
 from wakeline.store.scripts import BUCKETS
-from wakeline.store.services import ServiceKind
 
 # A tally's name -> its labels' values, the profile first -> its count.
 Counts = dict[str, dict[tuple[str, ...], int]]

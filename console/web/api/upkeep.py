@@ -16,11 +16,11 @@ from console.web.api import shapes
 from console.web.api.routing import api_router, like
 from console.web.scope import Scope, site_of
 from wakeline.errors import WakelineError
+from wakeline.heartbeats import Service
 from wakeline.home import DEFAULT_PROFILE, Profile
 from wakeline.operations import workers
 from wakeline.operations.status import Status, read_status
 from wakeline.plugins.listing import Listed
-from wakeline.store.services import Service
 
 router = api_router("upkeep")
 _LOOK_SECONDS, _BACKUP_SECONDS = 300, 3600

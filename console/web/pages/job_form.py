@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from console.web.pages.job_fields import FIELDS, MORE, Field
-from wakeline.agent_settings import Budget
+from wakeline.budgets import Budget
 from wakeline.durations import format_duration
 from wakeline.entries import Entry
 from wakeline.errors import BadInput
