@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from wakeline.catch_up import SMALL_LEAP, latest_next_slot, slot_after
-from wakeline.durations import format_duration
+from wakeline.common.durations import format_duration
 from wakeline.home import DEFAULT_PROFILE, command_for
 from wakeline.jobs import StoredJob
 from wakeline.messages import Notice

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from threading import Event
 
 from wakeline.backup.file_jobs import save_file_jobs
-from wakeline.errors import BadInput
+from wakeline.common.errors import BadInput
+from wakeline.common.watched_file import Stamp, stamp
 from wakeline.home import Home, Profile
 from wakeline.operations.context import Context
 from wakeline.operations.job_files import apply_job_files
 from wakeline.routes import Platforms
 from wakeline.store import Store
-from wakeline.watched_file import Stamp, stamp
 
 log = logging.getLogger(__name__)
 

@@ -3,16 +3,16 @@
 import logging
 import time
 
-from wakeline.errors import StoreUnavailable, WakelineError
+from wakeline.common.errors import StoreUnavailable, WakelineError
+from wakeline.common.masking import shown_url
+from wakeline.common.variables import expanded
 from wakeline.home import DEFAULT_PROFILE, Home
-from wakeline.masking import shown_url
 from wakeline.messages import Notice
 from wakeline.operations.context import Context
 from wakeline.operations.invitations import keep_door
 from wakeline.operations.status import can_raise_alarm
 from wakeline.routes import Platforms
 from wakeline.store import Store
-from wakeline.variables import expanded
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ import time
 from threading import Event, Thread
 
 from wakeline.broker import celery_app
-from wakeline.errors import BadInput, WakelineError, quoted
+from wakeline.common.errors import BadInput, WakelineError, quoted
 
 log = logging.getLogger(__name__)
 

@@ -3,8 +3,8 @@
 import shlex
 from contextlib import suppress
 
-from wakeline.durations import format_duration
-from wakeline.errors import BadInput
+from wakeline.common.durations import format_duration
+from wakeline.common.errors import BadInput
 from wakeline.jobs import Job
 from wakeline.operations.context import Context
 from wakeline.remote.fit import agent_of

@@ -5,7 +5,7 @@ import io
 import os
 import sys
 
-from wakeline.errors import BadInput, WakelineError
+from wakeline.common.errors import BadInput, WakelineError
 
 
 def main() -> None:

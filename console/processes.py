@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from threading import Event
 from types import FrameType
 
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from wakeline.home import DEFAULT_PROFILE, Home
 
 INVITATION = "WAKELINE_INVITATION"

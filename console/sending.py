@@ -1,7 +1,7 @@
 """Trying a target. It is here because the core may not import the bridge."""
 
 from gateway_bridge.public import send_now
-from wakeline.errors import BadInput
+from wakeline.common.errors import BadInput
 from wakeline.operations.context import Context
 from wakeline.runs import Delivery
 from wakeline.targets import parse_targets

@@ -9,8 +9,8 @@ from threading import Event
 
 from gateway_bridge.catalog import Catalog
 from gateway_bridge.direct import send_now
-from wakeline.disk import full_disk
-from wakeline.errors import StoreUnavailable, WakelineError
+from wakeline.common.disk import full_disk
+from wakeline.common.errors import StoreUnavailable, WakelineError
 from wakeline.home import DEFAULT_PROFILE, Home, machine_name
 from wakeline.operations.context import Context
 from wakeline.quiet_hours import quiet_until

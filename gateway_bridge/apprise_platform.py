@@ -22,7 +22,7 @@ from apprise.conversion import convert_between
 from gateway_bridge import http
 from gateway_bridge.platform import Refused, TryLater
 from gateway_bridge.text import JOINER, to_html, to_plain
-from wakeline.masking import MASK, Mask
+from wakeline.common.masking import MASK, Mask
 from wakeline.messages import Content
 from wakeline.runs import FAILURES
 

@@ -16,7 +16,7 @@ from gateway_bridge.decisions import Batch
 from gateway_bridge.direct import send_now
 from wakeline.audit.findings import Finding
 from wakeline.audit.memory import AuditMemory, key_of
-from wakeline.errors import StoreUnavailable
+from wakeline.common.errors import StoreUnavailable
 from wakeline.home import DEFAULT_PROFILE, Home, Profile, command_for
 from wakeline.operations.audit import SMALL_PROFILE, audit_profile, grace_of
 from wakeline.operations.context import Context

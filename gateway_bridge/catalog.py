@@ -8,7 +8,7 @@ from importlib import import_module
 from gateway_bridge import platforms, receivers
 from gateway_bridge.platform import Platform
 from gateway_bridge.receiving import BaseReceiver
-from wakeline.errors import NotSetUp
+from wakeline.common.errors import NotSetUp
 from wakeline.targets import Target
 
 _NAMES = tuple(module.name for module in pkgutil.iter_modules(platforms.__path__))

@@ -10,7 +10,7 @@ from gateway_bridge.decisions import Batch
 from gateway_bridge.letter import Letter
 from gateway_bridge.pace import aside_pause, backoff, rate_pause
 from gateway_bridge.platform import Refused, TryLater
-from wakeline.durations import format_duration
+from wakeline.common.durations import format_duration
 from wakeline.messages import Content, Message, Notice, digest
 from wakeline.operations.context import Context
 from wakeline.service import Lifeline

@@ -10,9 +10,9 @@ from typing import Literal
 from gateway_bridge import rules, wording
 from gateway_bridge.redaction import masked_message, masked_run
 from gateway_bridge.rules import Outlook, Remember, Verdict
-from wakeline.errors import BadInput
+from wakeline.common.errors import BadInput
+from wakeline.common.masking import Mask
 from wakeline.jobs import Job, Origin
-from wakeline.masking import Mask
 from wakeline.messages import Content, Decision, Event, Mark, MarkChange, Notice, Outgoing, digest
 from wakeline.operations.context import Context
 from wakeline.quiet_hours import quiet_until

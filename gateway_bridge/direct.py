@@ -11,7 +11,7 @@ from gateway_bridge.letter import Letter, masked_errors
 from gateway_bridge.pace import rate_pause
 from gateway_bridge.platform import Platform, Refused, TryLater
 from gateway_bridge.redaction import masked_message
-from wakeline.masking import Mask, secret_values
+from wakeline.common.masking import Mask, secret_values
 from wakeline.messages import Content
 from wakeline.operations.context import Context
 from wakeline.programs import mask_for

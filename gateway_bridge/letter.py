@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 from gateway_bridge.catalog import Catalog
 from gateway_bridge.platform import Parcel, Refused, TryLater
-from wakeline.errors import BadInput
-from wakeline.masking import Mask, secret_values, url_secrets
+from wakeline.common.errors import BadInput
+from wakeline.common.masking import Mask, secret_values, url_secrets
 from wakeline.messages import Content, Member, digest
 from wakeline.operations.context import Context
 

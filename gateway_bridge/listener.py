@@ -9,8 +9,8 @@ from gateway_bridge.letter import masked_errors
 from gateway_bridge.pace import backoff
 from gateway_bridge.platform import Refused, TryLater
 from gateway_bridge.receiving import BaseReceiver, Incoming
-from wakeline.errors import BadInput
-from wakeline.masking import Mask, secret_values
+from wakeline.common.errors import BadInput
+from wakeline.common.masking import Mask, secret_values
 from wakeline.messages import Notice, digest
 from wakeline.operations.context import Context
 from wakeline.operations.talking import hear

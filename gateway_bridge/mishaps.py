@@ -2,7 +2,7 @@
 
 import errno
 
-from wakeline.errors import StoreUnavailable
+from wakeline.common.errors import StoreUnavailable
 from wakeline.home import command_for
 from wakeline.messages import Decision, Event, Notice
 from wakeline.runs import Delivery, Run

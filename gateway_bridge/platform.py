@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from wakeline.messages import Content, Member
 from wakeline.targets import Target
 

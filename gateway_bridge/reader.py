@@ -9,10 +9,10 @@ from gateway_bridge.decisions import Batch, Decider
 from gateway_bridge.mishaps import given_up, is_passing, unrecorded
 from gateway_bridge.pruner import Pruner
 from gateway_bridge.records import write_record
-from wakeline.disk import full_disk
-from wakeline.errors import BadInput
+from wakeline.common.disk import full_disk
+from wakeline.common.errors import BadInput
+from wakeline.common.masking import Mask
 from wakeline.home import Home, Profile
-from wakeline.masking import Mask
 from wakeline.messages import Decision, Event
 from wakeline.operations.context import Context
 from wakeline.programs import mask_for

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from gateway_bridge.redaction import masked_run
 from gateway_bridge.wording import as_markdown
-from wakeline.masking import Mask
+from wakeline.common.masking import Mask
 from wakeline.runs import Run
 
 

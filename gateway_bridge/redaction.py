@@ -4,7 +4,7 @@ from typing import Literal
 
 from gateway_bridge.text.characters import printable
 from gateway_bridge.text.dialect import Dialect
-from wakeline.masking import Mask
+from wakeline.common.masking import Mask
 from wakeline.runs import Run
 
 Format = Literal["text", "markdown"]

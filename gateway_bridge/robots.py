@@ -16,8 +16,8 @@ from gateway_bridge.http import Answer
 from gateway_bridge.platform import Chat, Refused, TryLater
 from gateway_bridge.text import JOINER, CommonMark, escape_markdown
 from gateway_bridge.text.characters import is_boundary
-from wakeline.errors import BadInput, NotSetUp, quoted, suggestion
-from wakeline.masking import Mask
+from wakeline.common.errors import BadInput, NotSetUp, quoted, suggestion
+from wakeline.common.masking import Mask
 
 DEFAULT = "default"
 JSON = {"Content-Type": "application/json; charset=utf-8"}

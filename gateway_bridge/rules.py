@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from gateway_bridge import wording
-from wakeline.durations import parse_duration
+from wakeline.common.durations import parse_duration
 from wakeline.markers import why_silent
 from wakeline.messages import Mark, digest
 from wakeline.runs import FAILURES, Run

@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from wakeline.addresses import parse_allowed
 from wakeline.budgets import Dollars, Tokens
-from wakeline.errors import BadInput
-from wakeline.fields import Fields, Flag, Listed, Seconds, Text, Word, Words, field_name
+from wakeline.common.addresses import parse_allowed
+from wakeline.common.errors import BadInput
+from wakeline.common.fields import Fields, Flag, Listed, Seconds, Text, Word, Words, field_name
 from wakeline.remote.agents import AGENTS
 from wakeline.targets import TargetList
 

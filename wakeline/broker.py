@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 from celery import Celery
 from kombu.exceptions import KombuError
 
-from wakeline.errors import StoreUnavailable
+from wakeline.common.errors import StoreUnavailable
 from wakeline.store import Store
 from wakeline.store.connection import TIMEOUT_SECONDS
 from wakeline.store.queues import Ticket

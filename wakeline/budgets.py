@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from wakeline.fields import Fields, NotBool
+from wakeline.common.fields import Fields, NotBool
 
 
 def _amount(value: object) -> object:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
-from wakeline.durations import format_duration
+from wakeline.common.durations import format_duration
 from wakeline.jobs import Job, StoredJob
 from wakeline.schedules import Reboot, Watch, next_slot, slots_due
 from wakeline.watch_pace import pace

@@ -6,8 +6,8 @@ from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from wakeline.errors import BadInput, quoted, suggestion
-from wakeline.fields import Fields, Flag, named_fields, validated
+from wakeline.common.errors import BadInput, quoted, suggestion
+from wakeline.common.fields import Fields, Flag, named_fields, validated
 from wakeline.jobs import ACTION_FIELDS, MAX_JOB_BYTES, Job
 from wakeline.schedules import parse_moment, parse_schedule, parse_zone
 

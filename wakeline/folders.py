@@ -4,8 +4,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from wakeline.containment import check_shared
-from wakeline.errors import BadInput, NotSetUp, quoted
+from wakeline.common.containment import check_shared
+from wakeline.common.errors import BadInput, NotSetUp, quoted
 from wakeline.home import Profile
 from wakeline.job_fields import RuntimeName
 from wakeline.jobs import Job

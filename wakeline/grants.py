@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from wakeline.common.errors import BadInput, quoted
 from wakeline.entries import Entry
-from wakeline.errors import BadInput, quoted
 from wakeline.folders import resolved
 from wakeline.home import Profile
 from wakeline.jobs import Job

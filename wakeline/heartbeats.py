@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from wakeline.containment import contained
+from wakeline.common.containment import contained
 from wakeline.runs import Record, Time
 
 ServiceKind = Literal["beat", "worker", "bridge"]

@@ -12,11 +12,11 @@ from functools import cached_property
 from pathlib import Path
 
 from wakeline.bundles.settings import read_joined_settings
-from wakeline.documents import decode, read_env
-from wakeline.errors import BadInput, quoted, suggestion
-from wakeline.masking import secret_values
+from wakeline.common.documents import decode, read_env
+from wakeline.common.errors import BadInput, quoted, suggestion
+from wakeline.common.masking import secret_values
+from wakeline.common.watched_file import WatchedFile
 from wakeline.settings import SandboxSettings, Settings, read_settings
-from wakeline.watched_file import WatchedFile
 
 DEFAULT_PROFILE = "default"
 _PROFILE_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")

@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from wakeline.budgets import Budget
-from wakeline.durations import format_duration, parse_duration
-from wakeline.errors import BadInput, quoted
-from wakeline.fields import NotBool, Size, Text, Word
+from wakeline.common.durations import format_duration, parse_duration
+from wakeline.common.errors import BadInput, quoted
+from wakeline.common.fields import NotBool, Size, Text, Word
 
 # Linux takes no single argument or variable over 128 KiB.
 MAX_TEXT_BYTES = 100_000

@@ -8,8 +8,9 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AwareDatetime, Field, model_validator
 
-from wakeline.errors import BadInput
-from wakeline.fields import Fields, Flag, Listed, NotBool, Seconds, Split, Word, Words
+from wakeline.common.errors import BadInput
+from wakeline.common.fields import Fields, Flag, Listed, NotBool, Seconds, Split, Word, Words
+from wakeline.common.pipelines import with_pipefail
 from wakeline.job_fields import (
     YEAR,
     Count,
@@ -29,7 +30,6 @@ from wakeline.job_fields import (
     Value,
     Variable,
 )
-from wakeline.pipelines import with_pipefail
 from wakeline.quiet_hours import QuietHours
 from wakeline.schedules import Schedule, Watch
 from wakeline.targets import TargetList

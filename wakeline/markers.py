@@ -5,7 +5,7 @@ import re
 import unicodedata
 from typing import Literal
 
-from wakeline.printable import printable
+from wakeline.common.printable import printable
 from wakeline.runs import Response
 
 Silence = Literal["empty", "marker", "not_notified"]

@@ -9,10 +9,10 @@ from urllib.parse import unquote
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from wakeline.errors import BadInput, quoted
-from wakeline.fields import Fields, Flag, Listed, Seconds, Text, Words, field_name, named_fields
-from wakeline.masking import secret_values, url_secrets
-from wakeline.variables import VARIABLE
+from wakeline.common.errors import BadInput, quoted
+from wakeline.common.fields import Fields, Flag, Listed, Seconds, Text, Words, field_name, named_fields
+from wakeline.common.masking import secret_values, url_secrets
+from wakeline.common.variables import VARIABLE
 
 _TRANSPORTS = {"stdio": "stdio", "http": "http", "streamable_http": "http", "streamablehttp": "http"}
 _FIELDS_OF = {"stdio": ("command", "args", "env", "cwd"), "http": ("url", "headers")}

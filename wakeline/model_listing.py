@@ -2,8 +2,8 @@
 
 import httpx
 
-from wakeline.errors import WakelineError
-from wakeline.masking import shown_url
+from wakeline.common.errors import WakelineError
+from wakeline.common.masking import shown_url
 from wakeline.models import Endpoint
 from wakeline.remote.api import try_agent
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from wakeline.agent_settings import ModelChoice, Price
-from wakeline.errors import NotSetUp
+from wakeline.common.errors import NotSetUp
+from wakeline.common.variables import expanded
 from wakeline.home import Profile, command_for
 from wakeline.remote.agents import AGENTS
-from wakeline.variables import expanded
 
 # Provider -> its usual address, and the variable that holds its key.
 PROVIDERS = {

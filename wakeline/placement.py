@@ -3,7 +3,7 @@
 import re
 from contextlib import suppress
 
-from wakeline.errors import BadInput
+from wakeline.common.errors import BadInput
 from wakeline.grants import manages_jobs
 from wakeline.home import Profile, machine_name
 from wakeline.jobs import Job

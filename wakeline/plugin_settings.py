@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
-from wakeline.errors import BadInput, quoted, suggestion
-from wakeline.fields import Fields, Text, Words, named_fields
+from wakeline.common.errors import BadInput, quoted, suggestion
+from wakeline.common.fields import Fields, Text, Words, named_fields
 
 FILE_MEMORY = "file"
 

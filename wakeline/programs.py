@@ -8,12 +8,12 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from wakeline.errors import NotSetUp
+from wakeline.common.errors import NotSetUp
+from wakeline.common.masking import Mask, secret_values
+from wakeline.common.pipelines import with_pipefail
 from wakeline.folders import Placement
 from wakeline.home import Profile
 from wakeline.jobs import Job
-from wakeline.masking import Mask, secret_values
-from wakeline.pipelines import with_pipefail
 from wakeline.runs import Run
 
 # What a login session or a network may or may not have. A job that lists one takes it if it is there.

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from wakeline.fields import Fields, Seconds
+from wakeline.common.fields import Fields, Seconds
 from wakeline.quiet_hours import QuietHours
 
 

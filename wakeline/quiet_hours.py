@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BeforeValidator
 
-from wakeline.errors import BadInput, quoted
+from wakeline.common.errors import BadInput, quoted
 
 OFF = "off"
 _SPAN = re.compile(r"(\d{1,2})(?::([0-5]\d))?\s*(?:-|–|to)\s*(\d{1,2})(?::([0-5]\d))?", re.ASCII)

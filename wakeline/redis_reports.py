@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from wakeline.errors import StoreUnavailable
+from wakeline.common.errors import StoreUnavailable
 from wakeline.home import Home, write_private
 
 # In Redis's folder. It holds the bytes that each repair cut off, and a note until the owner has been told.

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 
-from wakeline.errors import BadInput, NotSetUp, quoted, suggestion
+from wakeline.common.errors import BadInput, NotSetUp, quoted, suggestion
 from wakeline.home import Profile, command_for
 from wakeline.jobs import Origin
 from wakeline.targets import LOCAL, Target, split_targets

@@ -11,8 +11,8 @@ from threading import Event, Thread
 from typing import Any, TypeVar
 
 from wakeline import __version__
-from wakeline.errors import StoreUnavailable
-from wakeline.health_file import note_health
+from wakeline.common.errors import StoreUnavailable
+from wakeline.common.health_file import note_health
 from wakeline.heartbeats import Service, ServiceKind
 from wakeline.home import Home, machine_name
 from wakeline.store import Store

@@ -9,9 +9,9 @@ from pydantic import BeforeValidator, Field
 
 from wakeline.agent_settings import NO_MODEL, AgentSettings, ModelSettings, WebAddress
 from wakeline.budgets import Budget
-from wakeline.documents import read_document
-from wakeline.errors import BadInput, suggestion
-from wakeline.fields import (
+from wakeline.common.documents import read_document
+from wakeline.common.errors import BadInput, suggestion
+from wakeline.common.fields import (
     Fields,
     Flag,
     Listed,
@@ -22,8 +22,8 @@ from wakeline.fields import (
     named_fields,
     validated,
 )
+from wakeline.common.masking import secret_values
 from wakeline.job_fields import Count, Cpus, Memory, QueueName, RuntimeName
-from wakeline.masking import secret_values
 from wakeline.mcp_settings import McpServer
 from wakeline.plugin_settings import PluginSettings
 from wakeline.pulse_settings import PulseSettings

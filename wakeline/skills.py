@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from wakeline.documents import decode, parse_document
-from wakeline.errors import BadInput, NotSetUp, quoted, suggestion
-from wakeline.fields import field_name
+from wakeline.common.documents import decode, parse_document
+from wakeline.common.errors import BadInput, NotSetUp, quoted, suggestion
+from wakeline.common.fields import field_name
 from wakeline.home import Profile
 
 # A skill goes into the prompt whole, and this is some 60,000 tokens.

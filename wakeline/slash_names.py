@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from enum import StrEnum, auto
 
-from wakeline.errors import suggestion
+from wakeline.common.errors import suggestion
 
 
 class Command(StrEnum):

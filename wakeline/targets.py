@@ -6,8 +6,8 @@ from typing import Annotated
 
 from pydantic import BeforeValidator
 
-from wakeline.errors import BadInput, quoted
-from wakeline.masking import shown_url
+from wakeline.common.errors import BadInput, quoted
+from wakeline.common.masking import shown_url
 
 MAX_TARGETS = 20
 MAX_LENGTH = 2000

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from wakeline.fields import validated
+from wakeline.common.fields import validated
 
 M = TypeVar("M", bound=BaseModel)
 Answer = str | Awaitable[str]

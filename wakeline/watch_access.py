@@ -5,14 +5,14 @@ import stat
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from wakeline.addresses import AddressRefused, AddressRule, literal_address
-from wakeline.containment import check_shared, check_shared_processes
-from wakeline.errors import BadInput, NotSetUp
+from wakeline.common.addresses import AddressRefused, AddressRule, literal_address
+from wakeline.common.containment import check_shared, check_shared_processes
+from wakeline.common.errors import BadInput, NotSetUp
+from wakeline.common.variables import VARIABLE, expanded
 from wakeline.folders import PRIVATE, place, resolved, runtime_for
 from wakeline.home import Profile
 from wakeline.jobs import Job
 from wakeline.schedules import Watch
-from wakeline.variables import VARIABLE, expanded
 
 _FIELD = "schedule"
 _EVERY_ADDRESS = ("0.0.0.0/0", "::/0")

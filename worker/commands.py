@@ -1,6 +1,6 @@
 """Runs a job's own command or script."""
 
-from wakeline.durations import format_duration
+from wakeline.common.durations import format_duration
 from wakeline.outages import engine_outage
 from wakeline.programs import argv_for, missing_variables
 from wakeline.runs import Result

@@ -15,7 +15,7 @@ from kombu.transport.virtual import QoS
 from kombu.utils.url import maybe_sanitize_url
 
 from wakeline.broker import TASK, celery_app
-from wakeline.errors import StoreUnavailable
+from wakeline.common.errors import StoreUnavailable
 from wakeline.jobs import Slots
 from wakeline.runs import FAILURES, Result
 from wakeline.service import RETRY_SECONDS

@@ -3,7 +3,7 @@
 import codecs
 from threading import Lock
 
-from wakeline.masking import Mask
+from wakeline.common.masking import Mask
 from wakeline.runs import Chunk
 from worker.sandbox.command import Stream
 

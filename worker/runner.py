@@ -7,7 +7,7 @@ from functools import partial
 from threading import Event
 
 from wakeline import slash
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from wakeline.home import Home, current_profile
 from wakeline.operations.context import Context
 from wakeline.outages import may_wait

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from importlib import import_module
 from threading import Event, Thread
 
-from wakeline.containment import contained
-from wakeline.errors import BadInput
+from wakeline.common.containment import contained
+from wakeline.common.errors import BadInput
 from wakeline.home import DEFAULT_PROFILE, Home, machine_name
 from wakeline.jobs import Slots
 from wakeline.outages import engine_outage

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from console.autostart.launch import Launch
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 
 
 @dataclass(frozen=True)

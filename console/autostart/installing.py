@@ -15,7 +15,7 @@ from console.autostart.launch import RESTART_SECONDS, Launch, as_script
 from console.autostart.launchd import Launchd
 from console.up.supervisor import only_one
 from gateway_bridge.public import Catalog
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from wakeline.home import DEFAULT_PROFILE, Home, write_private
 from wakeline.runs import Record
 from wakeline.store.connection import Connection

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from console.autostart.init_system import InitSystem, State, ask, require
 from console.autostart.launch import RESTART_SECONDS, Launch
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 
 # launchd refuses a label for some seconds after it has let go of it.
 _RELEASE_SECONDS = 20

@@ -8,7 +8,7 @@ import typer
 from console.cli.printing import JsonFlag, print_json, printable, say
 from console.cli.scope import current
 from console.sending import MOST_BYTES, send_text
-from wakeline.documents import decode
+from wakeline.common.documents import decode
 
 commands = typer.Typer()
 

@@ -8,7 +8,7 @@ from console.cli.job_flags import entry_from, with_job_flags
 from console.cli.job_view import print_job
 from console.cli.printing import JsonFlag, print_json, say, shown_time, warn
 from console.cli.scope import JobArgument, current
-from wakeline.errors import BadInput
+from wakeline.common.errors import BadInput
 from wakeline.jobs import StoredJob
 from wakeline.operations import jobs
 from wakeline.operations.context import Context

@@ -11,9 +11,9 @@ from console.cli.approval import AllowHost, approves_host
 from console.cli.job_view import print_jobs
 from console.cli.printing import JsonFlag, print_json, say
 from console.cli.scope import current
-from wakeline.documents import MAX_BYTES, decode
-from wakeline.documents.files import read_text
-from wakeline.errors import BadInput
+from wakeline.common.documents import MAX_BYTES, decode
+from wakeline.common.documents.files import read_text
+from wakeline.common.errors import BadInput
 from wakeline.operations.imports import Problem
 from wakeline.operations.jobs import export_jobs
 from wakeline.schedules import parse_zone

@@ -8,7 +8,7 @@ import typer
 
 from console.cli.printing import JsonFlag, print_json, print_table, say, shown_time
 from console.processes import INVITATION, own_command
-from wakeline.fields import validated
+from wakeline.common.fields import validated
 from wakeline.home import Home, machine_name
 
 commands = typer.Typer()

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
+from wakeline.common.errors import BadInput, suggestion
+from wakeline.common.fields import field_name
 from wakeline.entries import Entry
-from wakeline.errors import BadInput, suggestion
-from wakeline.fields import field_name
 from wakeline.jobs import Job
 
 # Values stay text here: the job's own model reads them, and names the field and the fix.

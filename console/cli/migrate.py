@@ -12,7 +12,7 @@ from console.cli.job_view import print_jobs
 from console.cli.printing import JsonFlag, print_json, say
 from console.cli.scope import profile_option
 from gateway_bridge.public import Catalog
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from wakeline.home import Home
 from wakeline.operations.imports import Problem
 

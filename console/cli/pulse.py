@@ -9,7 +9,7 @@ from console.cli.cron_edit import print_changed, print_saved
 from console.cli.job_view import print_jobs
 from console.cli.printing import JsonFlag, clipped, print_json, print_table, say, shown_time
 from console.cli.scope import current
-from wakeline.errors import BadInput
+from wakeline.common.errors import BadInput
 from wakeline.operations import jobs, wakes
 from wakeline.operations.context import Context
 

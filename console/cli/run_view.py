@@ -1,7 +1,7 @@
 """Runs, for people."""
 
 from console.cli.printing import clipped, print_facts, print_table, say, shown_time
-from wakeline.durations import format_duration
+from wakeline.common.durations import format_duration
 from wakeline.runs import Delivery, Run
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from gateway_bridge.public import Catalog
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from wakeline.home import Home
 from wakeline.operations.context import Context
 

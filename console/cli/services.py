@@ -9,7 +9,7 @@ import typer
 from console.cli.printing import JsonFlag, print_json, say
 from console.processes import service_process
 from gateway_bridge.public import Catalog, run_bridge
-from wakeline.errors import BadInput, WakelineError, quoted
+from wakeline.common.errors import BadInput, WakelineError, quoted
 from wakeline.home import Home
 
 commands = typer.Typer()

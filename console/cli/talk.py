@@ -10,8 +10,8 @@ import typer
 
 from console.cli.printing import JsonFlag, print_json, say, warn
 from console.cli.scope import current
-from wakeline.documents import decode
-from wakeline.errors import StoreUnavailable, WakelineError
+from wakeline.common.documents import decode
+from wakeline.common.errors import StoreUnavailable, WakelineError
 from wakeline.markers import is_marker
 from wakeline.operations import runs, talking, wakes
 from wakeline.operations.context import Context

@@ -9,8 +9,8 @@ import typer
 from console.cli import draining, invitations
 from console.processes import own_command, service_process
 from gateway_bridge.public import Catalog
-from wakeline.containment import contained
-from wakeline.fields import Fields, validated
+from wakeline.common.containment import contained
+from wakeline.common.fields import Fields, validated
 from wakeline.home import DEFAULT_PROFILE
 from wakeline.job_fields import QueueName
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from console.doctor.finding import Finding, guarded
-from wakeline.errors import suggestion
+from wakeline.common.errors import suggestion
+from wakeline.common.masking import shown_url
 from wakeline.home import Profile
-from wakeline.masking import shown_url
 from wakeline.model_listing import list_models
 from wakeline.models import Endpoint, endpoints
 from wakeline.plugins import load_plugins

@@ -11,8 +11,8 @@ from console.doctor.finding import Finding, failed, guarded
 from console.up.private_redis import answers, find_server
 from gateway_bridge.public import ask
 from wakeline.audit.findings import as_paragraph, by_cause
-from wakeline.documents import read_env
-from wakeline.errors import BadInput
+from wakeline.common.documents import read_env
+from wakeline.common.errors import BadInput
 from wakeline.folders import place
 from wakeline.jobs import Job
 from wakeline.operations.checks import cautions, impatience, misplacements, unmet_needs

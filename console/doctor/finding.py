@@ -2,7 +2,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 
 
 @dataclass(frozen=True)

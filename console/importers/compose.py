@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from wakeline.containment import check_shared, contained
-from wakeline.errors import BadInput, NotSetUp
+from wakeline.common.containment import check_shared, contained
+from wakeline.common.errors import BadInput, NotSetUp
 from wakeline.operations.imports import Applied, Problem
 
 _NO_HOST = (

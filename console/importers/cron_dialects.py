@@ -4,7 +4,7 @@ import re
 from typing import Literal
 
 from console.importers.drafts import Draft
-from wakeline.errors import BadInput, quoted
+from wakeline.common.errors import BadInput, quoted
 from wakeline.schedules.spelling import tidy
 
 _RANGES = ((0, 59), (0, 23), (1, 31), (1, 12), (0, 6))

@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from console.importers.values import job_name
+from wakeline.common.errors import BadInput
 from wakeline.entries import Entry, read_entry
-from wakeline.errors import BadInput
 from wakeline.messages import digest
 from wakeline.operations.imports import Problem, labelled
 

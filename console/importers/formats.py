@@ -8,8 +8,8 @@ from typing import Literal, cast, get_args
 from console.importers.crontab_lines import has_user_column, is_crontab, read_lines
 from console.importers.hermes import is_hermes_entry
 from console.importers.openclaw import is_openclaw_entry
-from wakeline.documents import parse_document
-from wakeline.errors import BadInput, quoted, suggestion
+from wakeline.common.documents import parse_document
+from wakeline.common.errors import BadInput, quoted, suggestion
 from wakeline.operations.imports import entries_of
 
 Format = Literal["wakeline", "hermes", "openclaw", "crontab", "system-crontab"]

@@ -18,9 +18,9 @@ from console.importers.hermes_scripts import clock_of, files_left_beside, masked
 from console.importers.hermes_targets import origin_of, targets_of
 from console.importers.hermes_toolsets import our_toolsets, without
 from console.importers.values import flag, group, job_id, job_name, number, text, words
+from wakeline.common.errors import BadInput
+from wakeline.common.fields import field_name
 from wakeline.entries import STATE_FIELDS, Entry
-from wakeline.errors import BadInput
-from wakeline.fields import field_name
 from wakeline.home import Profile
 from wakeline.jobs import Job
 from wakeline.operations.imports import Problem

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from console.importers.values import group, number, text, words
-from wakeline.containment import contained
-from wakeline.documents import read_document, read_env
-from wakeline.documents.files import read_text
-from wakeline.errors import BadInput
+from wakeline.common.containment import contained
+from wakeline.common.documents import read_document, read_env
+from wakeline.common.documents.files import read_text
+from wakeline.common.errors import BadInput
 
 _TIMEOUT = 3600
 _REFERENCE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")

@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from console.importers.hermes_home import HermesHome
-from wakeline.documents.files import read_text
-from wakeline.masking import MASK, secret_values
+from wakeline.common.documents.files import read_text
+from wakeline.common.masking import MASK, secret_values
 from wakeline.schedules.zones import machine_zone
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from console.importers.drafts import Draft
 from console.setup.config_file import set_section
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from wakeline.folders import allowed_roots
 from wakeline.home import DEFAULT_PROFILE, Home, Profile
 from wakeline.settings import SandboxSettings

@@ -16,11 +16,11 @@ from console.importers.hermes_home import HermesHome, usual_root
 from console.importers.host_access import HostAccess, needed_access
 from console.importers.openclaw import OpenClawJobs
 from console.importers.preview import Preview
-from wakeline.documents.encoding import plain_lines
-from wakeline.documents.limits import MAX_BYTES, too_large
+from wakeline.common.documents.encoding import plain_lines
+from wakeline.common.documents.limits import MAX_BYTES, too_large
+from wakeline.common.errors import BadInput
+from wakeline.common.masking import MASK, secret_values
 from wakeline.entries import Entry
-from wakeline.errors import BadInput
-from wakeline.masking import MASK, secret_values
 from wakeline.operations.checks import success_hints
 from wakeline.operations.context import Context
 from wakeline.operations.imports import Problem, Report, import_entry, labelled

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from console.importers.drafts import Draft
 from console.importers.values import flag, group, text
+from wakeline.common.errors import BadInput, quoted
 from wakeline.entries import Entry
-from wakeline.errors import BadInput, quoted
 
 # Our outbox retries a send, and a failed one never fails the run, which is what `besteffort` asks for.
 _READ = ("mode", "channel", "to", "chatid", "threadid", "besteffort")

@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from wakeline.errors import BadInput, quoted
-from wakeline.fields import Fields, Flag, named_fields, validated
+from wakeline.common.errors import BadInput, quoted
+from wakeline.common.fields import Fields, Flag, named_fields, validated
 from wakeline.job_fields import JobId
 from wakeline.messages import digest
 

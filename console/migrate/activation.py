@@ -6,8 +6,8 @@ from datetime import datetime
 from pathlib import Path
 
 from console.migrate.drift import changed_fields, newer_files
+from wakeline.common.errors import NotFound
 from wakeline.entries import Entry
-from wakeline.errors import NotFound
 from wakeline.jobs import StoredJob
 from wakeline.operations.context import Context
 from wakeline.operations.revisions import revise, revised

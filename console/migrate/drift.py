@@ -6,9 +6,9 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from wakeline.documents.files import read_text
+from wakeline.common.documents.files import read_text
+from wakeline.common.errors import BadInput
 from wakeline.entries import Entry
-from wakeline.errors import BadInput
 from wakeline.home import Profile
 from wakeline.jobs import StoredJob
 

@@ -13,8 +13,8 @@ from console.importers.values import group, number, text, words
 from console.migrate.hermes_models import take_model
 from console.migrate.mcp_servers import take_servers
 from console.migrate.parcel import Parcel, profile_name
-from wakeline.documents import read_document
-from wakeline.errors import BadInput
+from wakeline.common.documents import read_document
+from wakeline.common.errors import BadInput
 from wakeline.operations.context import Context
 from wakeline.operations.imports import Problem, entries_of
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from console.importers.values import group
 from console.migrate.parcel import Parcel
-from wakeline.errors import BadInput
-from wakeline.fields import validated
+from wakeline.common.errors import BadInput
+from wakeline.common.fields import validated
 from wakeline.mcp_settings import McpServer
 
 _READ = {*McpServer.model_fields, "type"}

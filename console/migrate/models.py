@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from console.migrate.parcel import Parcel
 from wakeline.agent_settings import ModelChoice
-from wakeline.errors import BadInput
-from wakeline.fields import validated
+from wakeline.common.errors import BadInput
+from wakeline.common.fields import validated
 
 _OURS = {"openai": "openai", "openai-api": "openai", "anthropic": "anthropic", "openrouter": "openrouter"}
 # Provider -> its OpenAI-compatible address, and the variables that may hold its key.

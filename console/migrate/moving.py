@@ -16,8 +16,8 @@ from console.migrate.hermes import pack_hermes
 from console.migrate.openclaw import pack_openclaw
 from console.migrate.parcel import Parcel
 from console.migrate.plan import Plan, make_plan, waiting_reason
+from wakeline.common.errors import BadInput, NotFound, quoted
 from wakeline.entries import read_entry
-from wakeline.errors import BadInput, NotFound, quoted
 from wakeline.home import Home
 from wakeline.jobs import StoredJob
 from wakeline.operations.context import Context

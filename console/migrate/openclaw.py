@@ -15,10 +15,10 @@ from console.migrate.openclaw_chats import take_chats
 from console.migrate.openclaw_home import CONFIG_NAMES, read_config, read_jobs
 from console.migrate.openclaw_models import Models
 from console.migrate.parcel import Parcel, profile_name
-from wakeline.documents import read_env
-from wakeline.documents.files import read_text
-from wakeline.durations import parse_duration
-from wakeline.errors import BadInput
+from wakeline.common.documents import read_env
+from wakeline.common.documents.files import read_text
+from wakeline.common.durations import parse_duration
+from wakeline.common.errors import BadInput
 from wakeline.operations.context import Context
 from wakeline.operations.imports import Problem
 

@@ -9,9 +9,9 @@ from console.importers.openclaw_targets import address_of
 from console.importers.values import group, text, words
 from console.migrate.openclaw_home import secret, side_file
 from console.migrate.parcel import Parcel
-from wakeline.documents.files import read_text
-from wakeline.errors import BadInput
-from wakeline.variables import expanded
+from wakeline.common.documents.files import read_text
+from wakeline.common.errors import BadInput
+from wakeline.common.variables import expanded
 
 _VARIABLES = {
     "telegram": {"bottoken": "TELEGRAM_BOT_TOKEN", "apiroot": "TELEGRAM_API_URL"},

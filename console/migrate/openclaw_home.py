@@ -10,10 +10,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from console.importers.values import group, text
-from wakeline.documents import parse_document, read_document
-from wakeline.documents.files import read_text
-from wakeline.documents.limits import MAX_DEPTH
-from wakeline.errors import BadInput
+from wakeline.common.documents import parse_document, read_document
+from wakeline.common.documents.files import read_text
+from wakeline.common.documents.limits import MAX_DEPTH
+from wakeline.common.errors import BadInput
 from wakeline.operations.imports import entries_of
 
 CONFIG_NAMES = ("openclaw.json", "clawdbot.json", "moltbot.json")

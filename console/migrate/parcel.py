@@ -6,7 +6,7 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from console.importers.drafts import Drafts, says
-from wakeline.errors import BadInput
+from wakeline.common.errors import BadInput
 from wakeline.messages import digest
 from wakeline.operations.context import Context
 from wakeline.operations.imports import Problem

@@ -8,7 +8,7 @@ from typing import Any
 
 from console.migrate.parcel import Parcel
 from console.setup.config_file import set_section
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from wakeline.home import Profile
 from wakeline.settings import Settings, read_settings
 

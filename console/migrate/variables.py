@@ -4,7 +4,7 @@ import re
 
 from console.importers.drafts import says
 from console.migrate.parcel import Parcel
-from wakeline.masking import secret_values
+from wakeline.common.masking import secret_values
 from wakeline.operations.context import Context
 
 _OTHER_CHATS = re.compile(r"(WHATSAPP|SIGNAL|MATTERMOST|WEIXIN|QQ|BLUEBUBBLES|SMS|TEAMS|LINE)_\w+")

@@ -7,7 +7,7 @@ from console.cli.printing import say
 from console.setup.env_file import set_variables
 from console.setup.questions import ask_text, choose, go_on_after
 from gateway_bridge.public import adapter_class, ask, send_now
-from wakeline.errors import BadInput, WakelineError, quoted, suggestion
+from wakeline.common.errors import BadInput, WakelineError, quoted, suggestion
 from wakeline.home import command_for
 from wakeline.operations.context import Context
 from wakeline.targets import Target, parse_targets, shown_target

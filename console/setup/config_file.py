@@ -4,9 +4,9 @@ from pathlib import Path
 
 import yaml
 
-from wakeline.documents import decode, parse_document
-from wakeline.errors import BadInput, WakelineError
-from wakeline.fields import field_name
+from wakeline.common.documents import decode, parse_document
+from wakeline.common.errors import BadInput, WakelineError
+from wakeline.common.fields import field_name
 from wakeline.home import write_private
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dotenv.parser import parse_stream
 
-from wakeline.documents import decode
+from wakeline.common.documents import decode
 from wakeline.home import write_private
 
 

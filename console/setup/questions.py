@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import typer
 
 from console.cli.printing import say
-from wakeline.errors import WakelineError, suggestion
+from wakeline.common.errors import WakelineError, suggestion
 
 
 def ask_text(question: str, *, secret: bool = False, optional: bool = False) -> str:

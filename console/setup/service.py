@@ -7,7 +7,7 @@ import typer
 from console.autostart.installing import init_system
 from console.cli.autostart import install
 from console.cli.printing import say
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from wakeline.home import Home
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import psutil
 
-from wakeline.disk import full_disk
-from wakeline.errors import WakelineError
+from wakeline.common.disk import full_disk
+from wakeline.common.errors import WakelineError
 
 log = logging.getLogger(__name__)
 _STEADY_SECONDS = 10

@@ -16,7 +16,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from console.up.redis_repair import repair_append_only_file
-from wakeline.errors import StoreUnavailable, WakelineError
+from wakeline.common.errors import StoreUnavailable, WakelineError
 from wakeline.home import Home, write_private
 from wakeline.machines.door import Door
 from wakeline.redis_reports import redis_folder

@@ -8,8 +8,8 @@ from threading import Event
 
 from console.up.child import Child
 from console.up.private_redis import PrivateRedis, answers
-from wakeline.disk import full_disk
-from wakeline.errors import WakelineError
+from wakeline.common.disk import full_disk
+from wakeline.common.errors import WakelineError
 from wakeline.home import Home
 from wakeline.redis_reports import RedisCannotStart, clear_start_failure, record_start_failure
 

@@ -15,7 +15,7 @@ import subprocess
 from datetime import UTC, datetime
 from pathlib import Path
 
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from wakeline.home import write_private
 from wakeline.redis_reports import REPAIRS_FOLDER, UNTOLD_SUFFIX
 

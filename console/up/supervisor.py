@@ -20,8 +20,8 @@ from console.up.private_redis import find_server
 from console.up.redis_child import RedisChild
 from console.web.server import WebServer
 from gateway_bridge.public import Alarm
-from wakeline.disk import full_disk
-from wakeline.errors import StoreUnavailable, WakelineError
+from wakeline.common.disk import full_disk
+from wakeline.common.errors import StoreUnavailable, WakelineError
 from wakeline.home import DEFAULT_PROFILE, Home, machine_name
 from wakeline.service import RETRY_SECONDS, SUPERVISED
 from wakeline.store import Store

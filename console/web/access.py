@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 from typing import Literal
 
-from wakeline.errors import BadInput
+from wakeline.common.errors import BadInput
 from wakeline.home import Home, write_first, write_private
 
 Purpose = Literal["link", "session"]

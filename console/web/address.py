@@ -9,7 +9,7 @@ import socket
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from wakeline.errors import BadInput, WakelineError, quoted
+from wakeline.common.errors import BadInput, WakelineError, quoted
 from wakeline.home import Home, write_private
 
 log = logging.getLogger(__name__)

@@ -12,7 +12,7 @@ from console.web.pages import add_pages
 from console.web.refusals import refusal
 from console.web.scope import Site
 from wakeline import __version__
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from wakeline.home import Home
 from wakeline.store import Store
 

@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from console.web.access import Access
 from console.web.address import host_name, is_loopback
 from console.web.refusals import refusal
-from wakeline.errors import WakelineError, quoted
+from wakeline.common.errors import WakelineError, quoted
 
 LARGEST_BODY = 2**20
 # Path -> bytes, for the routes that take a whole file.

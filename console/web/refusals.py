@@ -2,7 +2,7 @@
 
 from starlette.responses import JSONResponse
 
-from wakeline.errors import BadInput, NotFound, StoreUnavailable, WakelineError
+from wakeline.common.errors import BadInput, NotFound, StoreUnavailable, WakelineError
 from wakeline.store.format import WrongFormat
 
 

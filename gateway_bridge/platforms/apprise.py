@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from gateway_bridge.platform import Chat, Parcel, Part, Platform, Rate
 from gateway_bridge.text import parts_of
-from wakeline.errors import BadInput, NotSetUp
+from wakeline.common.errors import BadInput, NotSetUp
 from wakeline.messages import Content
 from wakeline.targets import Target
 

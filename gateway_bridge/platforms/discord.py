@@ -12,7 +12,7 @@ from gateway_bridge.text import JOINER, CommonMark, Dialect, parts_of, utf16_len
 from gateway_bridge.text.dialect import Rows, aligned
 from gateway_bridge.throttle import Throttle
 from wakeline import __version__
-from wakeline.errors import BadInput, NotSetUp, quoted
+from wakeline.common.errors import BadInput, NotSetUp, quoted
 from wakeline.messages import Content
 from wakeline.targets import Target, shown_target
 

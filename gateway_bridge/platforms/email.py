@@ -16,7 +16,7 @@ from email.message import EmailMessage
 from gateway_bridge.http import TIMEOUT_SECONDS
 from gateway_bridge.platform import Parcel, Part, Platform, Rate, Refused, TryLater
 from gateway_bridge.text import parts_of, to_html, to_plain
-from wakeline.errors import BadInput, NotSetUp, quoted
+from wakeline.common.errors import BadInput, NotSetUp, quoted
 from wakeline.messages import Content
 from wakeline.targets import Target
 

@@ -23,7 +23,7 @@ from gateway_bridge.robots import (
     headline,
 )
 from gateway_bridge.text import JOINER, parts_of, to_plain
-from wakeline.errors import BadInput, NotSetUp, quoted
+from wakeline.common.errors import BadInput, NotSetUp, quoted
 from wakeline.messages import Content
 from wakeline.targets import Target
 

@@ -10,7 +10,7 @@ from urllib.parse import quote
 from gateway_bridge import http
 from gateway_bridge.platform import Chat, Parcel, Part, Platform, Rate, Refused, TryLater
 from gateway_bridge.text import JOINER, parts_of, to_html, to_plain
-from wakeline.errors import BadInput, NotSetUp, quoted
+from wakeline.common.errors import BadInput, NotSetUp, quoted
 from wakeline.messages import Content
 from wakeline.targets import Target
 

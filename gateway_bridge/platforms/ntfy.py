@@ -12,7 +12,7 @@ from typing import Any
 from gateway_bridge import http
 from gateway_bridge.platform import Parcel, Part, Platform, Rate, Refused, TryLater
 from gateway_bridge.text import JOINER, parts_of, to_plain
-from wakeline.errors import BadInput, NotSetUp, quoted
+from wakeline.common.errors import BadInput, NotSetUp, quoted
 from wakeline.messages import Content
 from wakeline.runs import FAILURES
 from wakeline.targets import Target

@@ -21,7 +21,7 @@ from gateway_bridge.text import (
 )
 from gateway_bridge.text.dialect import Rows
 from gateway_bridge.throttle import Throttle
-from wakeline.errors import BadInput, NotSetUp, quoted
+from wakeline.common.errors import BadInput, NotSetUp, quoted
 from wakeline.messages import Content
 from wakeline.targets import Target, shown_target
 

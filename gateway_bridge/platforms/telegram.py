@@ -13,7 +13,7 @@ from gateway_bridge.platform import Chat, Parcel, Part, Platform, Rate, Refused,
 from gateway_bridge.text import JOINER, Dialect, parts_of, to_plain, utf16_length
 from gateway_bridge.text.dialect import Rows, aligned
 from gateway_bridge.throttle import Throttle
-from wakeline.errors import BadInput, NotSetUp, quoted
+from wakeline.common.errors import BadInput, NotSetUp, quoted
 from wakeline.messages import Content
 from wakeline.targets import Target
 

@@ -10,11 +10,11 @@ from urllib.parse import urlsplit
 
 from gateway_bridge import http
 from gateway_bridge.platform import Parcel, Part, Platform, Refused
-from wakeline.errors import BadInput, NotSetUp, quoted
-from wakeline.masking import shown_url
+from wakeline.common.errors import BadInput, NotSetUp, quoted
+from wakeline.common.masking import shown_url
+from wakeline.common.variables import VARIABLE, expanded
 from wakeline.messages import Content
 from wakeline.targets import Target
-from wakeline.variables import VARIABLE, expanded
 
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 

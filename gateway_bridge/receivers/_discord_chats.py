@@ -11,7 +11,7 @@ from gateway_bridge.platform import Refused
 from gateway_bridge.platforms.discord import Adapter
 from gateway_bridge.receivers._cursors import Cursors
 from gateway_bridge.receiving import Inbox, Incoming
-from wakeline.errors import BadInput
+from wakeline.common.errors import BadInput
 from wakeline.targets import Target
 
 log = logging.getLogger(__name__)

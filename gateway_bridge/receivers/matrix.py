@@ -17,7 +17,7 @@ from gateway_bridge.receivers._matrix_invitations import Invitations
 from gateway_bridge.receivers._matrix_message import Message
 from gateway_bridge.receivers._matrix_timeline import FILTER, RoomEvent, new_events
 from gateway_bridge.receiving import BaseReceiver, Inbox, Incoming
-from wakeline.errors import BadInput
+from wakeline.common.errors import BadInput
 from wakeline.targets import Target
 
 log = logging.getLogger(__name__)

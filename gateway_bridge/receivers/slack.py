@@ -13,7 +13,7 @@ from gateway_bridge.platforms.slack import Adapter
 from gateway_bridge.receivers._cursors import Cursors
 from gateway_bridge.receivers._socket import connect
 from gateway_bridge.receiving import BaseReceiver, Inbox, Incoming
-from wakeline.errors import BadInput
+from wakeline.common.errors import BadInput
 from wakeline.slash_names import OUR_OWN, command_name
 from wakeline.targets import Target
 

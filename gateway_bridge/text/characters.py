@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from wakeline.printable import printable as printable
+from wakeline.common.printable import printable as printable
 
 # Invisible, and no place for a line break. Inside a mention it keeps a platform from seeing one.
 JOINER = "\u2060"

@@ -15,7 +15,7 @@ from gateway_bridge.platforms.apprise import Adapter
 from gateway_bridge.text import JOINER
 from tests.support.ntfy_server import free_port
 from tests.support.webhook import Webhook
-from wakeline.errors import BadInput, NotSetUp
+from wakeline.common.errors import BadInput, NotSetUp
 from wakeline.messages import Content
 
 KEY = "s3cretKey99"

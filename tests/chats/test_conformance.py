@@ -12,7 +12,7 @@ from console import processes
 from gateway_bridge.catalog import Catalog
 from tests.chats.conformance import Fault
 from tests.chats.outbox import Sender
-from wakeline.errors import NotSetUp
+from wakeline.common.errors import NotSetUp
 from wakeline.operations import outbox
 
 NAMES = [name for name in Catalog().names() if name != "webhook"]

@@ -5,7 +5,7 @@ from tests.chats.conformance import Fault
 from tests.chats.dingtalk import SECRET, TOKEN, DingTalk
 from tests.chats.outbox import Sender
 from tests.chats.wecom import error
-from wakeline.errors import NotSetUp
+from wakeline.common.errors import NotSetUp
 
 
 @pytest.fixture

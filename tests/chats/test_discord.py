@@ -7,7 +7,7 @@ from gateway_bridge.platforms.discord import Adapter, _rendered
 from tests.chats.conformance import Fault
 from tests.chats.discord import CHANNEL, DIRECT, FORBIDDEN, PERSON, THREAD, Discord, shown
 from tests.chats.outbox import Sender
-from wakeline.errors import BadInput, NotSetUp
+from wakeline.common.errors import BadInput, NotSetUp
 
 
 @pytest.fixture

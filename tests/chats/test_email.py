@@ -9,7 +9,7 @@ from gateway_bridge.platforms.email import Adapter
 from tests.chats.conformance import once_per_process
 from tests.support.mailpit import Mailpit
 from tests.support.ntfy_server import free_port
-from wakeline.errors import BadInput, NotSetUp
+from wakeline.common.errors import BadInput, NotSetUp
 from wakeline.messages import Content
 
 OFFLINE = {"EMAIL_ADDRESS": "bot@example.org", "EMAIL_SMTP_HOST": "127.0.0.1"}

@@ -9,7 +9,7 @@ from tests.chats.conformance import Fault
 from tests.chats.feishu import CHAT, ROOT, THREAD, TOKEN, App, CustomBot, error
 from tests.chats.outbox import Sender
 from tests.chats.standin import Reply
-from wakeline.errors import BadInput, NotSetUp
+from wakeline.common.errors import BadInput, NotSetUp
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from tests.chats.feishu import APP_ID, CHAT, DIRECT, error
 from tests.chats.feishu_events import BOT, PERSON, SERVICE, ListeningApp
 from tests.chats.matrix_inbox import FakeInbox, Killed, receiving
 from tests.support.waiting import until
-from wakeline.errors import NotSetUp
+from wakeline.common.errors import NotSetUp
 from wakeline.messages import Content
 
 # As the protobuf classes of lark-oapi 1.7.5 write it.

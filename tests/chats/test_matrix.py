@@ -11,7 +11,7 @@ from tests.chats.matrix import Room
 from tests.chats.outbox import Sender
 from tests.support.synapse import Synapse
 from tests.support.waiting import until
-from wakeline.errors import BadInput, NotSetUp
+from wakeline.common.errors import BadInput, NotSetUp
 from wakeline.messages import Content, digest
 from wakeline.targets import Target
 

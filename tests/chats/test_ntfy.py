@@ -8,7 +8,7 @@ from gateway_bridge.platform import Parcel, Refused, TryLater
 from gateway_bridge.platforms.ntfy import Adapter
 from tests.chats.conformance import once_per_process
 from tests.support.ntfy_server import NtfyServer
-from wakeline.errors import BadInput, NotSetUp
+from wakeline.common.errors import BadInput, NotSetUp
 from wakeline.messages import Content, digest
 from wakeline.targets import Target
 

@@ -6,7 +6,7 @@ from gateway_bridge.platform import Chat, Parcel, Part, Refused
 from gateway_bridge.platforms.slack import Adapter
 from tests.chats.outbox import Sender
 from tests.chats.slack import CHANNEL, DIRECT, PERSON, THREAD, UNJOINED, Slack
-from wakeline.errors import BadInput, NotSetUp
+from wakeline.common.errors import BadInput, NotSetUp
 from wakeline.messages import Content
 from wakeline.operations import outbox
 

@@ -7,7 +7,7 @@ from gateway_bridge.platforms.telegram import Adapter, _forms
 from tests.chats.conformance import Fault
 from tests.chats.outbox import Sender
 from tests.chats.telegram import FORUM, OLD_GROUP, PERSON, TOPIC, Entities, Telegram, pings
-from wakeline.errors import BadInput, NotSetUp
+from wakeline.common.errors import BadInput, NotSetUp
 
 
 @pytest.fixture

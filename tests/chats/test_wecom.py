@@ -9,7 +9,7 @@ from tests.chats.conformance import Fault
 from tests.chats.outbox import Sender
 from tests.chats.standin import Reply
 from tests.chats.wecom import KEY, OPS_KEY, WeCom, error
-from wakeline.errors import BadInput, NotSetUp
+from wakeline.common.errors import BadInput, NotSetUp
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import redis
 
 from tests.faults.cluster import BEATS
 from tests.support.waiting import until
-from wakeline.errors import StoreUnavailable
+from wakeline.common.errors import StoreUnavailable
 from wakeline.store.keys import broker_queue, key
 from wakeline.store.scripts import LEASE_SECONDS
 

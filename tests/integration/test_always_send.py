@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.model import Call
 from tests.support.openclaw import TOKEN, OpenClaw
-from wakeline.errors import BadInput
+from wakeline.common.errors import BadInput
 from wakeline.operations import jobs
 
 

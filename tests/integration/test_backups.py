@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.rig import START, outcomes
 from wakeline.backup.archive import read_archive
-from wakeline.errors import BadInput, WakelineError
+from wakeline.common.errors import BadInput, WakelineError
 from wakeline.heartbeats import Service
 from wakeline.home import Home
 from wakeline.operations import backups, jobs, outbox

@@ -7,7 +7,7 @@ import pytest
 from wakeline import __version__
 from wakeline.bundles import files
 from wakeline.bundles.publishing import BundlePublisher
-from wakeline.errors import NotSetUp, WakelineError
+from wakeline.common.errors import NotSetUp, WakelineError
 from wakeline.heartbeats import Service
 from wakeline.home import Home
 from wakeline.memory.files import FileMemory

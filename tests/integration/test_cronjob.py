@@ -6,7 +6,7 @@ from typing import get_args
 import pytest
 
 from tests.support.model import Call
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from wakeline.grants import Grant
 from wakeline.jobs import Job
 from wakeline.operations import imports, jobs

@@ -1,6 +1,6 @@
 import pytest
 
-from wakeline.errors import NotFound
+from wakeline.common.errors import NotFound
 from wakeline.heartbeats import Service
 from wakeline.operations import workers
 from wakeline.operations.status import read_status

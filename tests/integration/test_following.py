@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.api import answer, api_client
-from wakeline.errors import StoreUnavailable
+from wakeline.common.errors import StoreUnavailable
 from wakeline.operations import runs
 from wakeline.store.runs import Runs
 

@@ -2,7 +2,7 @@
 
 from gateway_bridge.decisions import Batch, Decider
 from tests.support.rig import outcomes
-from wakeline.masking import Mask
+from wakeline.common.masking import Mask
 from wakeline.store.scripts import LEASE_SECONDS as LEASE
 
 

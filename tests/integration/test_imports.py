@@ -14,7 +14,7 @@ from console.importers import crontab
 from console.importers.importing import import_text
 from tests.support.moving import alone, command, write_tree
 from tests.support.rig import START
-from wakeline.errors import BadInput
+from wakeline.common.errors import BadInput
 from wakeline.operations import jobs
 from wakeline.operations.imports import import_jobs
 from wakeline.operations.job_files import apply_job_files

@@ -7,7 +7,7 @@ import pytest
 
 from gateway_bridge.catalog import Catalog
 from tests.support.rig import START
-from wakeline.errors import BadInput, WakelineError
+from wakeline.common.errors import BadInput, WakelineError
 from wakeline.home import Home
 from wakeline.operations import jobs
 from wakeline.operations.context import Context

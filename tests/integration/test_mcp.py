@@ -18,8 +18,8 @@ import pytest
 
 from tests.support.mcp_server import http_server, noted, stdio_settings
 from tests.support.waiting import until
-from wakeline.errors import BadInput, WakelineError
-from wakeline.fields import validated
+from wakeline.common.errors import BadInput, WakelineError
+from wakeline.common.fields import validated
 from wakeline.home import Home
 from wakeline.mcp_settings import McpServer
 from worker.agent.mcp.names import tool_names

@@ -7,7 +7,7 @@ import pytest
 from gateway_bridge import reader
 from gateway_bridge.decisions import Batch, Decider
 from tests.support.rig import outcomes
-from wakeline.errors import StoreUnavailable
+from wakeline.common.errors import StoreUnavailable
 from wakeline.messages import Mark, MarkChange, Notice
 from wakeline.store.events import Events
 from wakeline.store.keys import key

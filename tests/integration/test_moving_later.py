@@ -6,8 +6,8 @@ import os
 import pytest
 
 from tests.support.moving import alone, command, snapshot, write_tree
-from wakeline import containment
-from wakeline.errors import BadInput
+from wakeline.common import containment
+from wakeline.common.errors import BadInput
 from wakeline.operations import jobs
 
 SCRIPT = {"id": "a", "no_agent": True, "script": "a.sh", "schedule": "0 9 * * *"}

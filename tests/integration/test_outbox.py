@@ -10,7 +10,7 @@ from gateway_bridge.decisions import Batch, Decider
 from gateway_bridge.pace import rate_pause
 from gateway_bridge.platform import Rate
 from tests.support.rig import outcomes
-from wakeline.masking import Mask
+from wakeline.common.masking import Mask
 from wakeline.operations import outbox
 from wakeline.operations.status import read_status
 from wakeline.store.keys import key

@@ -3,8 +3,8 @@
 import pytest
 
 from tests.support.model import Call
-from wakeline.errors import BadInput
-from wakeline.pipelines import has_pipe
+from wakeline.common.errors import BadInput
+from wakeline.common.pipelines import has_pipe
 
 BROKEN_PIPELINE = "(exit 4) | cat"
 

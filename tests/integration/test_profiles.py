@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from gateway_bridge.catalog import Catalog
-from wakeline.errors import BadInput, WakelineError
+from wakeline.common.errors import BadInput, WakelineError
 from wakeline.messages import Notice
 from wakeline.operations import jobs, profiles
 from wakeline.operations.context import Context

@@ -12,7 +12,7 @@ from console.up.borrowed_redis import borrowed_redis
 from console.up.private_redis import find_server
 from console.up.redis_repair import repair_append_only_file
 from gateway_bridge.alarm import Alarm
-from wakeline.errors import StoreUnavailable, WakelineError
+from wakeline.common.errors import StoreUnavailable, WakelineError
 from wakeline.home import Home
 from wakeline.redis_reports import redis_folder, untold_repairs
 from wakeline.store import Store

@@ -16,7 +16,7 @@ from console.setup.model import set_up_model
 from tests.support.openclaw import CRASH, DROP, HANG, TOKEN, OpenClaw
 from tests.support.rig import outcomes
 from tests.support.waiting import until
-from wakeline.errors import BadInput, NotSetUp
+from wakeline.common.errors import BadInput, NotSetUp
 from wakeline.models import endpoints
 from wakeline.operations import jobs, wakes
 from wakeline.operations.checks import surprises

@@ -11,7 +11,7 @@ from tests.support import images
 from tests.support.engine import TEST_IMAGE, require_engine
 from tests.support.relay import engine_relay
 from tests.support.sandbox import Rig, wait_until
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from worker.sandbox.image import build_job_image, engine_version, has_image, job_image_tag
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.rig import START
 from wakeline.catch_up import MOST_LATE_RUNS, plan_firing
-from wakeline.errors import BadInput, WakelineError
+from wakeline.common.errors import BadInput, WakelineError
 from wakeline.operations import jobs
 from wakeline.store.keys import key
 

@@ -7,7 +7,7 @@ import pytest
 
 from gateway_bridge.catalog import Catalog
 from tests.support.redis_server import RedisServer
-from wakeline.errors import StoreUnavailable
+from wakeline.common.errors import StoreUnavailable
 from wakeline.messages import Notice
 from wakeline.operations import jobs
 from wakeline.operations.context import Context

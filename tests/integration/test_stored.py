@@ -11,8 +11,8 @@ from gateway_bridge.catalog import Catalog
 from tests.stored.shown import shown
 from tests.support.rig import outcomes
 from wakeline.backup.archive import read_archive
-from wakeline.documents import read_document
-from wakeline.errors import WakelineError
+from wakeline.common.documents import read_document
+from wakeline.common.errors import WakelineError
 from wakeline.jobs import ACTION_FIELDS, Job
 from wakeline.operations import backups, jobs
 from wakeline.operations.imports import import_jobs

@@ -11,8 +11,8 @@ from console.importers.importing import import_text
 from console.job_words import when_it_speaks, where_it_runs
 from console.web.pages.job_form import entry_from, other_settings, values_of
 from tests.support.moving import alone, command
-from wakeline.durations import format_duration
-from wakeline.errors import BadInput, NotSetUp
+from wakeline.common.durations import format_duration
+from wakeline.common.errors import BadInput, NotSetUp
 from wakeline.operations import jobs
 from wakeline.operations.checks import surprises
 from wakeline.schedules import parse_schedule

@@ -8,7 +8,7 @@ from standardwebhooks import Webhook as Verifier
 from standardwebhooks import WebhookVerificationError
 
 from tests.support.rig import outcomes
-from wakeline.errors import NotSetUp
+from wakeline.common.errors import NotSetUp
 from wakeline.operations import outbox
 from wakeline.operations.status import read_status
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.engine import TEST_IMAGE, require_engine
 from tests.support.model import Call
-from wakeline.errors import BadInput
+from wakeline.common.errors import BadInput
 
 DEFAULT = ["terminal", "read_file", "write_file", "web_fetch", "skills_list", "skill_view", "memory"]
 

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from tests.support.model import Fail
-from wakeline.errors import BadInput
+from wakeline.common.errors import BadInput
 from wakeline.operations import jobs
 from wakeline.operations.imports import import_jobs
 from wakeline.operations.talking import hear, raise_event

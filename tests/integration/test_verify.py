@@ -5,7 +5,7 @@ import pytest
 from tests.support.engine import TEST_IMAGE, require_engine
 from tests.support.model import Call, Fail
 from tests.support.openclaw import DROP, TOKEN, OpenClaw
-from wakeline.errors import BadInput
+from wakeline.common.errors import BadInput
 
 NEEDS_BACKUP = "echo LOOKED; test -f backup || { echo 'no backup </data>' >&2; exit 3; }"
 FAILED = "its verify command: exit code 3"

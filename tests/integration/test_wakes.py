@@ -7,7 +7,7 @@ import pytest
 from tests.support.model import Call, Fail
 from tests.support.moving import command
 from tests.support.rig import START, outcomes
-from wakeline.errors import BadInput
+from wakeline.common.errors import BadInput
 from wakeline.operations import jobs, wakes
 from wakeline.operations.talking import hear, raise_event
 

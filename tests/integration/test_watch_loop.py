@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.waiting import until
 from tests.support.watching import Watching
-from wakeline.errors import StoreUnavailable
+from wakeline.common.errors import StoreUnavailable
 from wakeline.store.connection import Connection
 from worker.watchers import file
 

@@ -15,8 +15,8 @@ import psutil
 import pytest
 import trustme
 
-from wakeline.addresses import AddressRefused
-from wakeline.errors import BadInput, WakelineError
+from wakeline.common.addresses import AddressRefused
+from wakeline.common.errors import BadInput, WakelineError
 from worker.agent.toolsets import web
 from worker.web import fetch as fetching
 from worker.web import readable

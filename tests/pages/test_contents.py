@@ -146,7 +146,7 @@ def test_an_unchecked_watcher_and_a_full_disk_are_grave_and_told_once(rig, site,
     assert "no worker" in texts(site, "/wakes", "#job-job")[0]
     assert texts(site, "/workers", "#queues tr")[1] == "attic 0 none"
     assert texts(site, "/jobs/job", "main .note")[0].startswith("No worker serves queue attic")
-    monkeypatch.setattr("wakeline.disk._LEAST_FREE", 2**70)
+    monkeypatch.setattr("wakeline.common.disk._LEAST_FREE", 2**70)
     (one, disk), (other, watcher) = problems(site)
     assert (
         one == other == "bad" and watcher.startswith("Watchers that nobody checks: 1") and "is full" in disk

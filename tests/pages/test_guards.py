@@ -11,7 +11,7 @@ from console.web.address import Address
 from console.web.guards import LARGEST_BODY
 from console.web.server import WebServer
 from tests.support.waiting import until
-from wakeline.errors import BadInput, WakelineError
+from wakeline.common.errors import BadInput, WakelineError
 from wakeline.home import Home
 
 

@@ -10,7 +10,7 @@ import psutil
 
 from tests.support import forked
 from tests.support.waiting import until
-from wakeline.errors import StoreUnavailable
+from wakeline.common.errors import StoreUnavailable
 from wakeline.home import Home
 from wakeline.store import Store
 

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from worker.sandbox.image import engine_version, has_image
 
 TEST_IMAGE = "wakeline-test-base:1"  # made by tests/build-image; has bash and python3

@@ -13,7 +13,7 @@ from console.flower import run_flower
 from tests.support.ntfy_server import free_port
 from tests.support.redis_server import RedisServer
 from tests.support.waiting import until
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from wakeline.home import Home
 
 # Flower splits its own setting at commas.

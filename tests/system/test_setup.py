@@ -7,8 +7,8 @@ import pytest
 from console.setup.config_file import set_section
 from console.setup.env_file import set_variables
 from tests.chats.telegram import PERSON, TOKEN, Telegram
-from wakeline.documents import read_env
-from wakeline.errors import WakelineError
+from wakeline.common.documents import read_env
+from wakeline.common.errors import WakelineError
 from wakeline.settings import read_settings
 
 

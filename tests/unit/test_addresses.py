@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wakeline.addresses import AddressRefused, AddressRule, kind_of, literal_address, parse_allowed
-from wakeline.errors import BadInput
+from wakeline.common.addresses import AddressRefused, AddressRule, kind_of, literal_address, parse_allowed
+from wakeline.common.errors import BadInput
 
 KINDS = {
     "unspecified": "0.0.0.0 0.1.2.3 :: ::ffff:0.0.0.0 64:ff9b::",

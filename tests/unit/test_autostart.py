@@ -15,7 +15,7 @@ from console.autostart.launch import Launch, as_script
 from console.autostart.launchd import Launchd
 from console.setup.service import offer_service
 from console.up import first_start
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from wakeline.home import Home
 
 ODD = 'a b 100%h $HOME ${X} "q" it\'s `id` \\n <&> ä\nz'

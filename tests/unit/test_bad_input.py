@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from gateway_bridge.catalog import Catalog
 from wakeline.broker import broker_url
+from wakeline.common.errors import BadInput
 from wakeline.entries import build_job, read_entry
-from wakeline.errors import BadInput
 from wakeline.home import Home
 from wakeline.jobs import Job, load_job
 from wakeline.operations.checks import unmet_needs

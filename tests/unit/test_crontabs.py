@@ -11,7 +11,7 @@ from console.importers import crontab
 from console.importers.crontab_lines import split_input
 from console.importers.importing import import_text
 from gateway_bridge.catalog import Catalog
-from wakeline.errors import BadInput
+from wakeline.common.errors import BadInput
 from wakeline.home import Home
 from wakeline.operations.context import Context
 from wakeline.schedules import parse_zone

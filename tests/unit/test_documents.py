@@ -7,8 +7,8 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wakeline.documents import MAX_BYTES, decode, parse_document, read_document, read_env, yaml_text
-from wakeline.errors import BadInput
+from wakeline.common.documents import MAX_BYTES, decode, parse_document, read_document, read_env, yaml_text
+from wakeline.common.errors import BadInput
 
 seeded = settings(max_examples=150)
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wakeline.durations import MAX_SECONDS, format_duration, parse_duration
-from wakeline.errors import BadInput
+from wakeline.common.durations import MAX_SECONDS, format_duration, parse_duration
+from wakeline.common.errors import BadInput
 
 seeded = settings(max_examples=200)
 

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from wakeline.errors import BadInput, WakelineError
+from wakeline.common.errors import BadInput, WakelineError
 from wakeline.memory import FileMemory
 from worker.agent.toolsets.memory import memory_tools
 

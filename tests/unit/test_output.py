@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gateway_bridge.text.characters import printable
-from wakeline.masking import Mask, secret_values, shown_url
+from wakeline.common.masking import Mask, secret_values, shown_url
 from worker.output import KEPT_BYTES, Output
 
 SECRETS = ["s3cr3t-token", "s3cr3t-token-longer", "ns3c", "密码密码"]

@@ -11,8 +11,8 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.waiting import until
-from wakeline.errors import BadInput, WakelineError
-from wakeline.fields import validated
+from wakeline.common.errors import BadInput, WakelineError
+from wakeline.common.fields import validated
 from wakeline.home import Home
 from wakeline.memory import FileMemory
 from wakeline.plugin_settings import PluginSettings

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
-from wakeline.errors import BadInput
+from wakeline.common.errors import BadInput
 from wakeline.schedules import (
     Cron,
     Interval,

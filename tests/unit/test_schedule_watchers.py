@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from wakeline.errors import BadInput
+from wakeline.common.errors import BadInput
 from wakeline.schedules import describe, next_slot, parse_schedule
 from wakeline.schedules.json_path import values_at
 

@@ -1,7 +1,7 @@
 import pytest
 import tzlocal
 
-from wakeline.errors import BadInput
+from wakeline.common.errors import BadInput
 from wakeline.schedules import machine_zone, parse_zone
 
 

@@ -8,7 +8,7 @@ from wakeline.audit.findings import Cause, Finding, FindingKind
 from wakeline.audit.runs import no_beat, no_worker
 from wakeline.audit.words import command, length, repair, sentence, subject, when
 from wakeline.catch_up import SMALL_LEAP, latest_next_slot
-from wakeline.errors import quoted, suggestion
+from wakeline.common.errors import quoted, suggestion
 from wakeline.jobs import StoredJob
 from wakeline.schedules import Watch
 from wakeline.watch_pace import longest_gap

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from wakeline.audit.facts import JobFacts, Situation
-from wakeline.durations import format_duration
+from wakeline.common.durations import format_duration
 from wakeline.home import command_for
 
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
-from wakeline.errors import BadInput
+from wakeline.common.errors import BadInput
 from wakeline.home import Home
 from wakeline.store.dump import Dump
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from wakeline.bundles.files import FileLister
 from wakeline.bundles.manifest import Manifest, content_hash
 from wakeline.bundles.settings import travelling
-from wakeline.errors import BadInput
+from wakeline.common.errors import BadInput
 from wakeline.home import DEFAULT_PROFILE, Home, Profile, locked
 from wakeline.memory.files import FileMemory
 from wakeline.store import Store

@@ -6,11 +6,11 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from wakeline.documents import read_env
-from wakeline.fields import validated
-from wakeline.masking import secret_values, url_secrets
+from wakeline.common.documents import read_env
+from wakeline.common.fields import validated
+from wakeline.common.masking import secret_values, url_secrets
+from wakeline.common.variables import VARIABLE
 from wakeline.settings import Settings, read_settings
-from wakeline.variables import VARIABLE
 
 # The others belong to a machine, or only to the beat and the bridge.
 _TRAVELLING = {"model", "mcp_servers", "plugins", "agent", "budget", "pulse", "default_queue"}

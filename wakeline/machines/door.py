@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from wakeline.home import Home, write_private
 from wakeline.runs import Record, Time
 from wakeline.store.access import MACHINE_RIGHTS, Access

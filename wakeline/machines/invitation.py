@@ -5,7 +5,7 @@ import json
 import zlib
 from dataclasses import asdict, dataclass
 
-from wakeline.errors import BadInput
+from wakeline.common.errors import BadInput
 
 _PREFIX = "wakeline1."
 _URLS = ("redis://", "rediss://")

@@ -4,7 +4,7 @@ import secrets
 from pathlib import Path
 from urllib.parse import urlencode
 
-from wakeline.errors import BadInput
+from wakeline.common.errors import BadInput
 from wakeline.home import Home, write_private
 from wakeline.machines.invitation import Invitation
 from wakeline.store import Store

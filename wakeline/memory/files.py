@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from wakeline.documents.encoding import plain_lines
-from wakeline.documents.files import read_text
-from wakeline.errors import BadInput, WakelineError, quoted
+from wakeline.common.documents.encoding import plain_lines
+from wakeline.common.documents.files import read_text
+from wakeline.common.errors import BadInput, WakelineError, quoted
 from wakeline.home import locked, write_private
 from wakeline.memory.provider import MemoryEdit, MemoryTarget
 

@@ -5,15 +5,15 @@ from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 
-from wakeline.containment import NATIVE_WORKER
-from wakeline.durations import format_duration
-from wakeline.errors import BadInput, NotSetUp, quoted, suggestion
+from wakeline.common.containment import NATIVE_WORKER
+from wakeline.common.durations import format_duration
+from wakeline.common.errors import BadInput, NotSetUp, quoted, suggestion
+from wakeline.common.pipelines import has_pipe, with_pipefail
 from wakeline.folders import place
 from wakeline.jobs import Job
 from wakeline.models import endpoints
 from wakeline.operations.audit import audit_profile
 from wakeline.operations.context import Context
-from wakeline.pipelines import has_pipe, with_pipefail
 from wakeline.placement import runs_here, tie_to_home
 from wakeline.programs import argv_for, missing_variables
 from wakeline.remote.fit import check_agent_fit, session_cautions, session_surprises

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from wakeline.errors import BadInput, NotSetUp
+from wakeline.common.errors import BadInput, NotSetUp
 from wakeline.jobs import Job
 from wakeline.operations.context import Context
 from wakeline.placement import tie_to_home

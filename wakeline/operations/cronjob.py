@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from wakeline.common.errors import BadInput, NotFound, WakelineError, quoted
+from wakeline.common.fields import Fields
 from wakeline.entries import kind_of
-from wakeline.errors import BadInput, NotFound, WakelineError, quoted
-from wakeline.fields import Fields
 from wakeline.grants import Grant
 from wakeline.jobs import Job, StoredJob
 from wakeline.operations import jobs, runs

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from threading import Lock
 from typing import Any
 
+from wakeline.common.errors import BadInput, WakelineError, quoted, suggestion
 from wakeline.entries import build_job
-from wakeline.errors import BadInput, WakelineError, quoted, suggestion
 from wakeline.grants import Grant
 from wakeline.operations import wakes
 from wakeline.operations.context import Context

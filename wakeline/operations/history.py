@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from wakeline.errors import BadInput
-from wakeline.fields import Fields
+from wakeline.common.errors import BadInput
+from wakeline.common.fields import Fields
 from wakeline.grants import Grant
 from wakeline.operations import runs
 from wakeline.operations.cronjob import no_suggestion

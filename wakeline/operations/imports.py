@@ -9,9 +9,9 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field
 
+from wakeline.common.errors import BadInput, quoted, suggestion
+from wakeline.common.fields import Fields, Flag, Text, field_name, validated
 from wakeline.entries import Entry, build_job, read_entry
-from wakeline.errors import BadInput, quoted, suggestion
-from wakeline.fields import Fields, Flag, Text, field_name, validated
 from wakeline.jobs import Job, StoredJob
 from wakeline.messages import digest
 from wakeline.operations.checks import cautions, unmet_needs

@@ -15,8 +15,8 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from pydantic import AfterValidator, Field
 
-from wakeline.errors import BadInput, NotFound, WakelineError, quoted, suggestion
-from wakeline.fields import Fields
+from wakeline.common.errors import BadInput, NotFound, WakelineError, quoted, suggestion
+from wakeline.common.fields import Fields
 from wakeline.home import Home, locked, machine_name
 from wakeline.job_fields import QueueName
 from wakeline.machines.door import CERTIFICATE, KEY, Admission, Door, user_of

@@ -7,8 +7,8 @@ from datetime import datetime
 from typing import Any
 
 from wakeline.catch_up import latest_next_slot, slot_after
+from wakeline.common.errors import BadInput, NotFound, UnreadableJob, WakelineError, quoted, suggestion
 from wakeline.entries import Entry, build_job, merged, read_entry
-from wakeline.errors import BadInput, NotFound, UnreadableJob, WakelineError, quoted, suggestion
 from wakeline.home import command_for
 from wakeline.jobs import Job, StoredJob
 from wakeline.operations.checks import unmet_needs

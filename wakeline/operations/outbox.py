@@ -1,6 +1,6 @@
 """Messages that wait or are dead."""
 
-from wakeline.errors import NotFound, quoted
+from wakeline.common.errors import NotFound, quoted
 from wakeline.home import command_for
 from wakeline.messages import Message
 from wakeline.operations.context import Context

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
-from wakeline.errors import BadInput
+from wakeline.common.errors import BadInput
 from wakeline.jobs import Kind, State, StoredJob
 from wakeline.messages import Message
 from wakeline.operations.context import Context

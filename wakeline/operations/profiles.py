@@ -7,9 +7,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-from wakeline.documents import read_document
-from wakeline.documents.files import read_text
-from wakeline.errors import BadInput, StoreUnavailable, WakelineError, quoted, suggestion
+from wakeline.common.documents import read_document
+from wakeline.common.documents.files import read_text
+from wakeline.common.errors import BadInput, StoreUnavailable, WakelineError, quoted, suggestion
 from wakeline.home import DEFAULT_PROFILE, Home, Profile, is_profile_name, locked, write_private
 from wakeline.jobs import StoredJob
 from wakeline.operations.context import Context

@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from wakeline.errors import BadInput, WakelineError
-from wakeline.fields import Fields, validated
+from wakeline.common.errors import BadInput, WakelineError
+from wakeline.common.fields import Fields, validated
 from wakeline.grants import Grant, manages_jobs
 from wakeline.jobs import StoredJob
 from wakeline.operations import jobs, wakes

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from wakeline.bundles.publishing import BundlePublisher
-from wakeline.errors import NotFound, StoreUnavailable, WakelineError, quoted
+from wakeline.common.errors import NotFound, StoreUnavailable, WakelineError, quoted
 from wakeline.home import command_for
 from wakeline.markers import is_marker
 from wakeline.operations.context import Context

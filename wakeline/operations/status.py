@@ -9,9 +9,9 @@ from pydantic.json_schema import SkipJsonSchema
 from wakeline import __version__
 from wakeline.audit.findings import Finding, FindingKind
 from wakeline.backup.snapshots import lost_store
-from wakeline.disk import full_disk
-from wakeline.documents import read_env
-from wakeline.errors import BadInput, WakelineError
+from wakeline.common.disk import full_disk
+from wakeline.common.documents import read_env
+from wakeline.common.errors import BadInput, WakelineError
 from wakeline.heartbeats import Service, is_served, missing_services, unserved
 from wakeline.home import command_for
 from wakeline.operations.audit import current_findings, why_findings_go_untold

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from wakeline.chats import LONGEST_MESSAGE, turn_job
-from wakeline.errors import BadInput, StoreUnavailable, quoted
+from wakeline.common.errors import BadInput, StoreUnavailable, quoted
 from wakeline.operations.context import Context
 from wakeline.operations.wakes import one_chat
 from wakeline.programs import mask_for

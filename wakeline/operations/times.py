@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from wakeline.errors import BadInput
+from wakeline.common.errors import BadInput
 from wakeline.operations.context import Context
 from wakeline.schedules import next_slot, parse_moment, parse_schedule, parse_zone
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from wakeline.common.errors import BadInput, NotFound, quoted
 from wakeline.entries import Entry
-from wakeline.errors import BadInput, NotFound, quoted
 from wakeline.jobs import Job, StoredJob
 from wakeline.operations import jobs
 from wakeline.operations.completion import lifetime_end

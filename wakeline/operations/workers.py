@@ -1,6 +1,6 @@
 """Draining workers. A drained worker finishes its running runs and takes no new ones, also after a restart."""
 
-from wakeline.errors import NotFound, quoted, suggestion
+from wakeline.common.errors import NotFound, quoted, suggestion
 from wakeline.heartbeats import Service
 from wakeline.operations.context import Context
 

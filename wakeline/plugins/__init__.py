@@ -3,7 +3,7 @@
 A plugin may import `PluginContext`, `MemoryProvider`, `MemoryTarget` and `WakelineError` from here.
 """
 
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from wakeline.memory import MemoryProvider, MemoryTarget
 from wakeline.plugins.context import PluginContext
 from wakeline.plugins.loading import load_plugins

@@ -9,7 +9,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
-from wakeline.errors import quoted, suggestion
+from wakeline.common.errors import quoted, suggestion
 from wakeline.home import Profile
 from wakeline.memory import MemoryProvider
 from wakeline.plugins.registrations import (

@@ -11,8 +11,8 @@ from pathlib import Path
 from threading import Lock, Thread, current_thread, main_thread
 from typing import Any
 
-from wakeline.errors import WakelineError
-from wakeline.masking import Mask
+from wakeline.common.errors import WakelineError
+from wakeline.common.masking import Mask
 from wakeline.plugins import modules
 from wakeline.plugins.sources import Source
 

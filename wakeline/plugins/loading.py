@@ -5,7 +5,7 @@ from contextvars import Context
 from pathlib import Path
 from threading import Event, Lock, Thread
 
-from wakeline.errors import suggestion
+from wakeline.common.errors import suggestion
 from wakeline.home import Profile, current_profile
 from wakeline.plugins.plugin import Plugin, load_plugin
 from wakeline.plugins.registry import Plugins

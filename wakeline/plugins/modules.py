@@ -8,7 +8,7 @@ from importlib.util import spec_from_file_location
 from pathlib import Path
 from types import CodeType, ModuleType
 
-from wakeline.errors import BadInput
+from wakeline.common.errors import BadInput
 
 _PREFIX = "_wakeline_plugin_"
 _numbers = itertools.count(1)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from wakeline.errors import BadInput, WakelineError
+from wakeline.common.errors import BadInput, WakelineError
+from wakeline.common.masking import Mask, secret_values
 from wakeline.home import Profile
-from wakeline.masking import Mask, secret_values
 from wakeline.plugins import modules
 from wakeline.plugins.context import PluginContext
 from wakeline.plugins.host import Host

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
-from wakeline.errors import WakelineError, quoted, suggestion
+from wakeline.common.errors import WakelineError, quoted, suggestion
 from wakeline.home import Profile
 from wakeline.memory import MemoryProvider
 from wakeline.plugin_settings import FILE_MEMORY

@@ -10,11 +10,11 @@ from functools import lru_cache
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 
-from wakeline.documents import read_document
-from wakeline.errors import BadInput
-from wakeline.fields import named_fields
+from wakeline.common.documents import read_document
+from wakeline.common.errors import BadInput
+from wakeline.common.fields import named_fields
+from wakeline.common.watched_file import Stamp, stamp
 from wakeline.home import Profile
-from wakeline.watched_file import Stamp, stamp
 
 GROUP = "wakeline.plugins"
 _MANIFESTS = ("plugin.yaml", "plugin.yml")

@@ -7,8 +7,8 @@ from urllib.parse import quote, urlsplit
 
 import httpx
 
-from wakeline.errors import NotFound, WakelineError, quoted
-from wakeline.masking import shown_url
+from wakeline.common.errors import NotFound, WakelineError, quoted
+from wakeline.common.masking import shown_url
 from wakeline.models import Endpoint
 from wakeline.remote.agents import AGENTS
 

@@ -1,6 +1,6 @@
 """Whether a job can run in a remote agent as it is written."""
 
-from wakeline.errors import BadInput, NotSetUp
+from wakeline.common.errors import BadInput, NotSetUp
 from wakeline.home import Profile, command_for
 from wakeline.jobs import Job
 from wakeline.models import Endpoint, endpoints

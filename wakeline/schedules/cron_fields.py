@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from wakeline.errors import BadInput, quoted, suggestion
+from wakeline.common.errors import BadInput, quoted, suggestion
 from wakeline.schedules.spelling import MONTH_NUMBERS, WEEKDAY_NUMBERS
 
 _TERM = re.compile(r"(?:\*|(?P<first>[0-9a-z]+)(?:-(?P<last>[0-9a-z]+))?)(?:/(?P<step>[0-9]+))?")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 
-from wakeline.errors import BadInput, quoted, suggestion
+from wakeline.common.errors import BadInput, quoted, suggestion
 from wakeline.schedules.cron_fields import DATE, HOUR, MINUTE, MONTH, WEEKDAY, CronField
 
 NICKNAMES = {

@@ -3,7 +3,7 @@
 import re
 from datetime import date
 
-from wakeline.errors import BadInput, quoted
+from wakeline.common.errors import BadInput, quoted
 from wakeline.schedules.cron_days import matching_days
 from wakeline.schedules.cron_pattern import NICKNAMES, read_pattern
 from wakeline.schedules.description import cron_in_words

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from wakeline.durations import format_duration
+from wakeline.common.durations import format_duration
 from wakeline.schedules.cron_pattern import Days, Pattern, read_pattern
 from wakeline.schedules.models import Cron, Interval, Once, Schedule
 from wakeline.schedules.spelling import MONTHS, WEEKDAYS

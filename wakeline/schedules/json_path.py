@@ -2,7 +2,7 @@
 
 import re
 
-from wakeline.errors import BadInput, quoted
+from wakeline.common.errors import BadInput, quoted
 
 Step = str | int | None  # None: every item
 _STEP = re.compile(

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from wakeline.errors import BadInput, suggestion
+from wakeline.common.errors import BadInput, suggestion
 from wakeline.schedules.cron_text import checked_expr
 from wakeline.schedules.description import describe
 from wakeline.schedules.models import Cron, Interval, Once, Reboot, Schedule, seconds_in

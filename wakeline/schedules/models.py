@@ -10,7 +10,7 @@ from pydantic import (
     model_validator,
 )
 
-from wakeline.durations import MAX_SECONDS
+from wakeline.common.durations import MAX_SECONDS
 from wakeline.schedules.base import BaseSchedule
 from wakeline.schedules.watch import Watch
 

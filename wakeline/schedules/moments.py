@@ -4,8 +4,8 @@ import re
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from wakeline.durations import parse_duration
-from wakeline.errors import BadInput, quoted
+from wakeline.common.durations import parse_duration
+from wakeline.common.errors import BadInput, quoted
 from wakeline.schedules.clock_changes import first_instant
 from wakeline.schedules.spelling import CLOCK, WEEKDAY_NUMBERS, read_clock, shown, tidy
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
-from wakeline.errors import BadInput
+from wakeline.common.errors import BadInput
 from wakeline.schedules.mapping import from_mapping
 from wakeline.schedules.models import Cron, Interval, Once, Reboot, Schedule
 from wakeline.schedules.spelling import shown

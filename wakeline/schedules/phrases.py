@@ -2,7 +2,7 @@
 
 import re
 
-from wakeline.errors import BadInput, quoted, suggestion
+from wakeline.common.errors import BadInput, quoted, suggestion
 from wakeline.schedules.spelling import CLOCK, WEEKDAY_NUMBERS, WEEKDAYS, read_clock
 
 _AND = r"(?:,? and | ?[,&] ?)"

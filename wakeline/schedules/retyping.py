@@ -4,7 +4,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
-from wakeline.errors import BadInput
+from wakeline.common.errors import BadInput
 from wakeline.schedules.description import describe
 from wakeline.schedules.models import Cron, Interval, Once, Schedule
 from wakeline.schedules.text import from_text

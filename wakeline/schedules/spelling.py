@@ -4,7 +4,7 @@ import re
 import unicodedata
 from datetime import time
 
-from wakeline.errors import BadInput, quoted
+from wakeline.common.errors import BadInput, quoted
 
 # Room for a cron expression that lists every value of every field.
 MAX_LENGTH = 1000

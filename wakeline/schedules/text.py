@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from wakeline.errors import BadInput, quoted
+from wakeline.common.errors import BadInput, quoted
 from wakeline.schedules.cron_pattern import NICKNAMES
 from wakeline.schedules.cron_text import checked_expr
 from wakeline.schedules.models import Cron, Interval, Once, Reboot, Schedule

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from wakeline.durations import parse_duration
-from wakeline.errors import BadInput, suggestion
+from wakeline.common.durations import parse_duration
+from wakeline.common.errors import BadInput, suggestion
 from wakeline.schedules.spelling import shown
 from wakeline.schedules.watch import Watch, WatchKind
 from wakeline.schedules.watch_parts import OPTIONS, make_watch, watch_kind

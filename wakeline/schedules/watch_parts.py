@@ -4,15 +4,15 @@ import re
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
-from wakeline.durations import parse_duration
-from wakeline.errors import BadInput, quoted
-from wakeline.masking import shown_url
-from wakeline.patterns import pattern
+from wakeline.common.durations import parse_duration
+from wakeline.common.errors import BadInput, quoted
+from wakeline.common.masking import shown_url
+from wakeline.common.patterns import pattern
+from wakeline.common.variables import VARIABLE
 from wakeline.schedules.json_path import read_json_path
 from wakeline.schedules.spelling import shown
 from wakeline.schedules.watch import Watch, WatchKind
 from wakeline.schedules.watch_words import watch_in_words
-from wakeline.variables import VARIABLE
 
 OPTIONS: dict[WatchKind, tuple[str, ...]] = {
     "file": ("matching", "every"),

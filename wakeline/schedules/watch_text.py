@@ -2,8 +2,8 @@
 
 import re
 
-from wakeline.durations import format_duration
-from wakeline.errors import BadInput, quoted, suggestion
+from wakeline.common.durations import format_duration
+from wakeline.common.errors import BadInput, quoted, suggestion
 from wakeline.schedules.watch import Watch, WatchKind
 from wakeline.schedules.watch_parts import JOB_EVENT_PREFIX, OPTIONS, USAGE, make_watch, watch_kind
 

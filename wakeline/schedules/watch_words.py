@@ -1,9 +1,9 @@
 """A watcher in plain words."""
 
-from wakeline.durations import format_duration
-from wakeline.masking import shown_url
+from wakeline.common.durations import format_duration
+from wakeline.common.masking import shown_url
+from wakeline.common.variables import VARIABLE
 from wakeline.schedules.watch import Watch
-from wakeline.variables import VARIABLE
 
 _LONGEST_PART = 120
 

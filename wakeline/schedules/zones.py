@@ -7,7 +7,7 @@ from functools import cache
 from importlib.resources import files
 from zoneinfo import ZoneInfo, available_timezones
 
-from wakeline.errors import BadInput
+from wakeline.common.errors import BadInput
 from wakeline.schedules.spelling import shown, tidy
 
 _FIX = "Use an IANA name, such as Europe/Berlin, America/New_York or UTC."

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from wakeline.errors import WakelineError, suggestion
+from wakeline.common.errors import WakelineError, suggestion
 from wakeline.operations.context import Context
 from wakeline.operations.talking import pass_to_agent
 from wakeline.slash import cron, pulse

@@ -1,6 +1,6 @@
 """/cron."""
 
-from wakeline.errors import BadInput, NotFound, quoted, suggestion
+from wakeline.common.errors import BadInput, NotFound, quoted, suggestion
 from wakeline.jobs import StoredJob
 from wakeline.operations import jobs, runs
 from wakeline.slash.pulse import line_of, listing

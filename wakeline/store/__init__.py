@@ -5,8 +5,8 @@ from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 
-from wakeline.containment import start_command
-from wakeline.errors import StoreUnavailable
+from wakeline.common.containment import start_command
+from wakeline.common.errors import StoreUnavailable
 from wakeline.home import Home
 from wakeline.store.access import Access
 from wakeline.store.attempts import Attempts

@@ -12,9 +12,9 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from wakeline.containment import start_command
-from wakeline.disk import full_disk
-from wakeline.errors import BadInput, StoreUnavailable
+from wakeline.common.containment import start_command
+from wakeline.common.disk import full_disk
+from wakeline.common.errors import BadInput, StoreUnavailable
 from wakeline.redis_reports import RedisCannotStart, last_start_failure
 from wakeline.store.keys import key
 from wakeline.store.scripts import script_source

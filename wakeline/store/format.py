@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from wakeline.store.connection import Connection
 from wakeline.store.dump import RESTORING
 from wakeline.store.keys import key

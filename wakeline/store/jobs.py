@@ -11,7 +11,7 @@ from typing import Any, get_args
 from wakeline.audit.words import unreadable_fix
 from wakeline.catch_up import Firing, due_at, goes_on
 from wakeline.chats import talk_id
-from wakeline.errors import UnreadableJob
+from wakeline.common.errors import UnreadableJob
 from wakeline.job_notices import notice_of
 from wakeline.jobs import Slots, StoredJob, load_job
 from wakeline.messages import Notice

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from wakeline.home import command_for
 from wakeline.store.connection import Connection
 from wakeline.store.keys import key

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from wakeline.documents import decode
+from wakeline.common.documents import decode
 from wakeline.jobs import Job
 from wakeline.operations.runs import last_output
 from wakeline.runs import Result, Run

@@ -14,7 +14,7 @@ from pydantic_ai.messages import (
 )
 
 from wakeline.chats import turns_id
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from wakeline.markers import is_marker, is_wake_marker, without_markers
 from wakeline.memory.relayed import built_in_memory
 from wakeline.models import Endpoint

@@ -4,8 +4,8 @@ from typing import Protocol
 
 from pydantic import Field
 
-from wakeline.errors import WakelineError
-from wakeline.fields import Fields
+from wakeline.common.errors import WakelineError
+from wakeline.common.fields import Fields
 from wakeline.markers import is_wake_marker, without_last_marker, without_markers
 from wakeline.runs import Outcome, Response
 from wakeline.tools import Tool, typed_tool

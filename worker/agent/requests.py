@@ -11,8 +11,8 @@ from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
-from wakeline.errors import WakelineError
-from wakeline.masking import shown_url
+from wakeline.common.errors import WakelineError
+from wakeline.common.masking import shown_url
 from wakeline.models import Endpoint
 from wakeline.tools import Tool
 from worker.agent.deadline import Deadline

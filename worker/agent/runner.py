@@ -5,8 +5,8 @@ import logging
 from contextlib import suppress
 from threading import Event, Lock, Thread
 
-from wakeline.durations import format_duration
-from wakeline.errors import WakelineError
+from wakeline.common.durations import format_duration
+from wakeline.common.errors import WakelineError
 from wakeline.models import endpoints
 from wakeline.outages import model_outage
 from wakeline.remote.api import Unreachable

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic_ai.messages import ToolCallPart
 
-from wakeline.errors import BadInput, WakelineError, suggestion
+from wakeline.common.errors import BadInput, WakelineError, suggestion
 from wakeline.grants import Grant, built_in_toolsets, toolsets_of
 from wakeline.memory.relayed import built_in_memory
 from wakeline.operations.cronjob import cronjob_tool

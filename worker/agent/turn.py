@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from wakeline.operations.context import Context
 from wakeline.operations.talking import raise_event
 from wakeline.outages import may_wait, model_outage

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from wakeline.runs import Result
 from worker.agent import briefing
 from worker.agent.deadline import Deadline

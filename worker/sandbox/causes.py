@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from wakeline.errors import WakelineError, quoted
+from wakeline.common.errors import WakelineError, quoted
 
 
 def no_program(program: str, where: str) -> WakelineError:

@@ -9,7 +9,7 @@ from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Any
 
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 
 if TYPE_CHECKING:
     from docker import APIClient

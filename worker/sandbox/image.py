@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 from threading import Event
 
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from worker.sandbox.background import in_background
 from worker.sandbox.engine import Engine, EngineRefused
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from threading import Event
 from typing import Literal
 
-from wakeline.errors import WakelineError, quoted
+from wakeline.common.errors import WakelineError, quoted
 from worker.sandbox import causes
 from worker.sandbox.command import Command, Outcome, Runtime, Sink
 from worker.sandbox.container.runtime import ContainerRuntime

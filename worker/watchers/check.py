@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from threading import Event
 from typing import Protocol
 
+from wakeline.common.masking import Mask
 from wakeline.home import Profile
 from wakeline.jobs import Job
-from wakeline.masking import Mask
 from wakeline.programs import mask_for
 from wakeline.schedules import Watch
 from wakeline.store.connection import Connection

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from wakeline.durations import format_duration
-from wakeline.errors import WakelineError
+from wakeline.common.durations import format_duration
+from wakeline.common.errors import WakelineError
 from wakeline.programs import shell_argv
 from wakeline.runs import Run
 from worker.sandbox.command import Enclosure, Outcome, Stream

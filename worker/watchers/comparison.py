@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from wakeline.masking import Mask
-from wakeline.patterns import pattern
+from wakeline.common.masking import Mask
+from wakeline.common.patterns import pattern
 from wakeline.schedules import Watch
 from worker.watchers.check import Finding
 from worker.watchers.excerpt import excerpt

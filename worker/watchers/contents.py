@@ -9,8 +9,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from wakeline.masking import Mask
-from wakeline.patterns import pattern
+from wakeline.common.masking import Mask
+from wakeline.common.patterns import pattern
 from worker.watchers.cursor import Cursor, Lines
 from worker.watchers.snapshot import Snapshot, difference, digest_of, masked, snapshot
 

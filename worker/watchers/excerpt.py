@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from wakeline.masking import Mask
+from wakeline.common.masking import Mask
 from wakeline.store.watchers import Change
 
 MOST_LINES = 30

@@ -8,7 +8,7 @@ from functools import partial
 from io import BufferedReader
 from pathlib import Path
 
-from wakeline.patterns import pattern
+from wakeline.common.patterns import pattern
 from wakeline.store.watchers import Change
 from wakeline.watch_access import allowed_path, check_readable, unreadable, written_path
 from worker.watchers.check import Finding, Setting

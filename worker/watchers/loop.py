@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cache, partial
 from threading import Event
 
-from wakeline.errors import StoreUnavailable
+from wakeline.common.errors import StoreUnavailable
 from wakeline.home import Home, Profile
 from wakeline.schedules import Watch
 from wakeline.service import Lifeline

@@ -3,7 +3,7 @@
 import json
 from hashlib import sha256
 
-from wakeline.errors import WakelineError, quoted
+from wakeline.common.errors import WakelineError, quoted
 from wakeline.schedules import Watch
 from wakeline.schedules.json_path import meets_empty_list, values_at
 from worker.watchers.comparison import Reading

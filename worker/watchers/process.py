@@ -5,7 +5,7 @@ from pathlib import Path
 
 import psutil
 
-from wakeline.errors import BadInput
+from wakeline.common.errors import BadInput
 from wakeline.watch_access import check_sees_processes
 from worker.boot import boot_id
 from worker.watchers.check import Finding, Setting

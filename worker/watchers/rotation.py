@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from io import BufferedIOBase
 from pathlib import Path
 
-from wakeline.errors import BadInput
+from wakeline.common.errors import BadInput
 from worker.watchers.cursor import Cursor
 from worker.watchers.opening import opened
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import partial
 from threading import Event
 
-from wakeline.errors import BadInput, WakelineError
-from wakeline.masking import shown_url
+from wakeline.common.errors import BadInput, WakelineError
+from wakeline.common.masking import shown_url
 from wakeline.service import Lifeline
 from wakeline.store.watchers import Watched
 from wakeline.watch_access import check_queue

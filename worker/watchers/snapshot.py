@@ -6,7 +6,7 @@ from hashlib import sha256
 
 from pydantic import BaseModel
 
-from wakeline.masking import Mask
+from wakeline.common.masking import Mask
 from worker.watchers.excerpt import MOST_LINES
 
 # A baseline goes to Redis at each change, so a long text is kept as a short hash of each line.

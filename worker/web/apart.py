@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 
 _LONGEST_LIFE = 60
 

@@ -13,8 +13,8 @@ from typing import TypeVar
 import httpx
 
 from wakeline import __version__
-from wakeline.addresses import Address, AddressRule, literal_address
-from wakeline.errors import BadInput, WakelineError, quoted
+from wakeline.common.addresses import Address, AddressRule, literal_address
+from wakeline.common.errors import BadInput, WakelineError, quoted
 from worker.web.charsets import decoded
 from worker.web.readable import readable
 

@@ -10,7 +10,7 @@ from console.web.api import jobs, monitoring, profiles, runs, talk, upkeep, wake
 from console.web.api.mcp import McpEndpoint
 from console.web.api.routing import PREFIX
 from console.web.refusals import refusal
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 
 _PARTS = (jobs, runs, wakes, talk, profiles, upkeep, monitoring)
 

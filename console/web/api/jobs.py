@@ -13,10 +13,10 @@ from console.web.api.routing import BODY, PAGE, PREFIX, Paged, api_router, body_
 from console.web.api.waiting import STARTED, Wait, started
 from console.web.guards import LARGER_BODIES
 from console.web.scope import Scope
-from wakeline.documents import MAX_BYTES
+from wakeline.common.documents import MAX_BYTES
+from wakeline.common.errors import BadInput
+from wakeline.common.fields import Fields, Flag, named_fields, validated
 from wakeline.entries import Entry
-from wakeline.errors import BadInput
-from wakeline.fields import Fields, Flag, named_fields, validated
 from wakeline.jobs import Kind, State, StoredJob
 from wakeline.messages import digest
 from wakeline.operations import jobs, runs

@@ -13,7 +13,7 @@ from prometheus_client.registry import Collector
 from console.web.api.job_metrics import job_metrics
 from wakeline import __version__
 from wakeline.audit.findings import FindingKind
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from wakeline.heartbeats import ServiceKind
 from wakeline.home import DEFAULT_PROFILE, Home
 from wakeline.jobs import Kind

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 from console.web.api.routing import BEARER
 from console.web.api.shapes import Refusal
 from console.web.scope import site_of
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 
 router = APIRouter(tags=["monitoring"], generate_unique_id_function=lambda route: route.name)
 

@@ -9,8 +9,8 @@ from pydantic import Field
 from console.web.api import shapes
 from console.web.api.routing import api_router, like
 from console.web.scope import site_of
-from wakeline.errors import BadInput
-from wakeline.fields import Fields
+from wakeline.common.errors import BadInput
+from wakeline.common.fields import Fields
 from wakeline.operations import profiles
 
 router = api_router("profiles")

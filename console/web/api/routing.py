@@ -13,9 +13,9 @@ from fastapi.security import HTTPBearer
 
 from console.web.api.shapes import Refusal
 from console.web.refusals import refusal
-from wakeline.documents import decode
-from wakeline.documents.json_text import parse_json
-from wakeline.errors import BadInput, WakelineError, quoted, suggestion
+from wakeline.common.documents import decode
+from wakeline.common.documents.json_text import parse_json
+from wakeline.common.errors import BadInput, WakelineError, quoted, suggestion
 from wakeline.operations.paging import Page, Window
 
 T = TypeVar("T")

@@ -13,7 +13,7 @@ from console.web.api.routing import PAGE, Paged, api_router, like, page_of
 from console.web.api.waiting import Wait, awaited, watch
 from console.web.refusals import refusal
 from console.web.scope import Scope
-from wakeline.errors import StoreUnavailable, WakelineError
+from wakeline.common.errors import StoreUnavailable, WakelineError
 from wakeline.messages import Message
 from wakeline.operations import outbox, runs
 from wakeline.operations.context import Context

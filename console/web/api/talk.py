@@ -13,7 +13,7 @@ from console.web.api import shapes
 from console.web.api.routing import api_router, body_text, like, text_body
 from console.web.api.waiting import STARTED, Wait, started
 from console.web.scope import Scope
-from wakeline.fields import Fields
+from wakeline.common.fields import Fields
 from wakeline.operations import talking, wakes
 from wakeline.operations.context import Context
 from wakeline.runs import Delivery, Run

@@ -15,7 +15,7 @@ from fastapi.responses import JSONResponse, StreamingResponse
 from console.web.api import shapes
 from console.web.api.routing import api_router, like
 from console.web.scope import Scope, site_of
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from wakeline.heartbeats import Service
 from wakeline.home import DEFAULT_PROFILE, Profile
 from wakeline.operations import workers

@@ -11,7 +11,7 @@ from fastapi.responses import JSONResponse
 from starlette.concurrency import run_in_threadpool
 
 from console.web.scope import site_of
-from wakeline.errors import StoreUnavailable
+from wakeline.common.errors import StoreUnavailable
 from wakeline.operations import runs
 from wakeline.operations.context import Context
 from wakeline.operations.following import POLL_SECONDS, Ending

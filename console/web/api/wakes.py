@@ -9,7 +9,7 @@ from pydantic import Field
 from console.web.api import shapes
 from console.web.api.routing import PAGE, Paged, api_router, like, page_of
 from console.web.scope import Scope
-from wakeline.fields import Fields
+from wakeline.common.fields import Fields
 from wakeline.jobs import StoredJob
 from wakeline.operations import jobs, wakes
 from wakeline.operations.context import Context

@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from console.web.guards import is_let_in, wants_page
 from console.web.pages.visit import Visit
 from console.web.refusals import refusal, status_of
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 
 _BUG = WakelineError(
     "Wakeline hit an error of its own", "The log of `wakeline up` or `wakeline serve` has the cause."

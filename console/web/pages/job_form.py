@@ -9,9 +9,9 @@ from typing import Any
 
 from console.web.pages.job_fields import FIELDS, MORE, Field
 from wakeline.budgets import Budget
-from wakeline.durations import format_duration
+from wakeline.common.durations import format_duration
+from wakeline.common.errors import BadInput
 from wakeline.entries import Entry
-from wakeline.errors import BadInput
 from wakeline.jobs import Job
 from wakeline.messages import digest
 from wakeline.schedules import as_text

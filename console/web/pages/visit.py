@@ -14,7 +14,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from console.web.access import LIFETIME, Access
 from console.web.pages.templating import templates
 from console.web.scope import site_of
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from wakeline.home import DEFAULT_PROFILE
 
 Tone = Literal["good", "warn", "bad"]

@@ -6,7 +6,7 @@ from console.web.pages.jobs import STRIP, job_at
 from console.web.pages.paging import Page, page_of_runs
 from console.web.pages.visit import Visit, Visiting
 from console.web.pages.words import distance
-from wakeline.errors import BadInput
+from wakeline.common.errors import BadInput
 from wakeline.operations import browsing, wakes
 
 router = APIRouter()

@@ -13,7 +13,7 @@ from mcp import Client, types
 from mcp.shared.exceptions import SessionNotFoundError
 
 from wakeline import __version__
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from worker.agent.mcp import reasons
 from worker.agent.mcp.launch import Launch, title
 from worker.agent.mcp.wire import Wire

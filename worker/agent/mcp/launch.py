@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from wakeline.errors import NotSetUp
+from wakeline.common.errors import NotSetUp
+from wakeline.common.masking import Mask, shown_url
+from wakeline.common.variables import VARIABLE, expanded
 from wakeline.home import Profile
-from wakeline.masking import Mask, shown_url
 from wakeline.mcp_settings import McpServer, likely_secrets
-from wakeline.variables import VARIABLE, expanded
 
 _URL = re.compile(r"https?://[^\s'\"<>]+", re.I)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from mcp import types
 
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from wakeline.home import Profile
 from worker.agent.mcp.connection import Connection, Failure, SessionLost
 from worker.agent.mcp.launch import Launch, title

@@ -4,7 +4,7 @@ import httpx2
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
 from pydantic import ValidationError
 
-from wakeline.errors import WakelineError, quoted
+from wakeline.common.errors import WakelineError, quoted
 from worker.agent.mcp.launch import Launch, title
 from worker.agent.mcp.wire import Wire
 

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from wakeline.home import Profile
 from wakeline.tools import Tool
 from worker.agent.mcp.launch import launch_for, title

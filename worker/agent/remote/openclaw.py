@@ -4,7 +4,7 @@ import re
 
 import httpx
 
-from wakeline.errors import WakelineError, quoted
+from wakeline.common.errors import WakelineError, quoted
 from wakeline.models import Endpoint
 from wakeline.remote.agents import AGENTS
 from worker.agent.remote.exchange import Answer, Question, whole_answer

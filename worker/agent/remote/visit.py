@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import httpx
 
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from wakeline.markers import is_wake_marker, without_last_marker
 from wakeline.messages import digest
 from wakeline.models import Endpoint

@@ -4,8 +4,8 @@ import os
 
 from pydantic import Field
 
-from wakeline.errors import BadInput, WakelineError
-from wakeline.fields import Fields
+from wakeline.common.errors import BadInput, WakelineError
+from wakeline.common.fields import Fields
 from wakeline.folders import resolved
 from wakeline.tools import Tool, typed_tool
 from worker.agent.deadline import Deadline

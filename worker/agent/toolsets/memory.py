@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from wakeline.errors import BadInput
-from wakeline.fields import Fields, Text, Word
+from wakeline.common.errors import BadInput
+from wakeline.common.fields import Fields, Text, Word
 from wakeline.memory import MemoryProvider, MemoryTarget
 from wakeline.tools import Tool, typed_tool
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 from pydantic import Field
 
-from wakeline.fields import Fields, Text
+from wakeline.common.fields import Fields, Text
 from wakeline.home import Profile
 from wakeline.skills import find_skill, list_skills, read_skill_file, skill_files, skill_path
 from wakeline.tools import Tool, typed_tool

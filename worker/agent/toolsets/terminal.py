@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from wakeline.fields import Fields
+from wakeline.common.fields import Fields
 from wakeline.programs import shell_argv
 from wakeline.tools import Tool, ToolFailed, typed_tool
 from worker.agent.deadline import Deadline

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from wakeline.addresses import AddressRule
-from wakeline.errors import BadInput
-from wakeline.fields import Fields
+from wakeline.common.addresses import AddressRule
+from wakeline.common.errors import BadInput
+from wakeline.common.fields import Fields
 from wakeline.tools import Tool, typed_tool
 from worker.web.fetch import Page, fetch
 

@@ -4,7 +4,7 @@ import time
 from concurrent.futures import Future, wait
 from threading import Event, Lock
 
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from worker.sandbox.background import in_background
 from worker.sandbox.command import CANCEL_POLL
 from worker.sandbox.engine import Engine

@@ -5,7 +5,7 @@ import time
 from contextlib import ExitStack, suppress
 from threading import Event
 
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from worker.sandbox import causes
 from worker.sandbox.child import start_module
 from worker.sandbox.command import CANCEL_POLL, Command, Outcome, Sink, ended

@@ -16,7 +16,7 @@ from functools import partial
 from pathlib import Path
 from threading import Lock
 
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from worker.sandbox import causes
 from worker.sandbox.background import in_background
 from worker.sandbox.container import idmap

@@ -5,8 +5,8 @@ import socket
 from functools import cache
 from pathlib import Path
 
-from wakeline.containment import contained
-from wakeline.errors import WakelineError
+from wakeline.common.containment import contained
+from wakeline.common.errors import WakelineError
 from worker.sandbox.container.layout import nearest
 from worker.sandbox.engine import Engine, EngineRefused
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Event
 
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from worker.sandbox import causes
 from worker.sandbox.command import Command, Outcome, Sink
 from worker.sandbox.container.catalogue import Catalogue

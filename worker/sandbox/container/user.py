@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from wakeline.errors import WakelineError, quoted
+from wakeline.common.errors import WakelineError, quoted
 
 STAND_IN = 65532  # for root; by custom "nonroot" in images, and above the ids that systems hand out
 

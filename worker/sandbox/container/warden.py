@@ -4,7 +4,7 @@ import select
 import sys
 from contextlib import suppress
 
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from worker.sandbox.container.removal import remove
 from worker.sandbox.engine import Engine
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from threading import Event
 
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from worker.sandbox import causes
 from worker.sandbox.command import CANCEL_POLL, GRACE, Command, Outcome, Sink, Stream, ended
 from worker.sandbox.container.fleet import Container, Fleet, NotStarted

@@ -12,7 +12,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from wakeline.errors import WakelineError
+from wakeline.common.errors import WakelineError
 from worker.sandbox.command import LINGER, Outcome, ended
 from worker.sandbox.host import wire
 from worker.sandbox.host.spawn import spawn

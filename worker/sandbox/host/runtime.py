@@ -10,8 +10,8 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from threading import Event
 
-from wakeline.containment import NATIVE_WORKER, contained
-from wakeline.errors import WakelineError
+from wakeline.common.containment import NATIVE_WORKER, contained
+from wakeline.common.errors import WakelineError
 from worker.sandbox import causes
 from worker.sandbox.command import CANCEL_POLL, Command, Outcome, Sink, Stream
 from worker.sandbox.host import wire

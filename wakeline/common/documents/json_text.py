@@ -5,8 +5,8 @@ import math
 import re
 from functools import partial
 
-from wakeline.documents.limits import MAX_DEPTH, too_deep
-from wakeline.errors import BadInput, quoted
+from wakeline.common.documents.limits import MAX_DEPTH, too_deep
+from wakeline.common.errors import BadInput, quoted
 
 _STRING = r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"?'
 # A match keeps many tokens, so that the callback is rare, and not all, so that the matcher's stack is small.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePath
 
-from wakeline.errors import BadInput, quoted
+from wakeline.common.errors import BadInput, quoted
 
 # `sh` is left out because it is often dash, whose older releases lack the option. fish gives `-o` another meaning.
 _SHELLS_WITH_PIPEFAIL = ("bash", "zsh", "ksh", "ksh93", "mksh", "ash")

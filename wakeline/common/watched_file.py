@@ -6,7 +6,7 @@ from pathlib import Path
 from threading import Lock
 from typing import Generic, TypeVar
 
-from wakeline.errors import BadInput
+from wakeline.common.errors import BadInput
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from wakeline.documents.limits import MAX_CHARACTERS, MAX_DEPTH, MAX_VALUES, too_deep
-from wakeline.errors import BadInput, quoted
+from wakeline.common.documents.limits import MAX_CHARACTERS, MAX_DEPTH, MAX_VALUES, too_deep
+from wakeline.common.errors import BadInput, quoted
 
 QUOTE_IT = 'Put the value in quotes, as in schedule: "*/5 * * * *" or schedule: "@daily".'
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_network
 
-from wakeline.errors import BadInput, WakelineError, quoted
+from wakeline.common.errors import BadInput, WakelineError, quoted
 
 Address = IPv4Address | IPv6Address
 Network = IPv4Network | IPv6Network

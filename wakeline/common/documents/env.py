@@ -4,8 +4,8 @@ import io
 import re
 from pathlib import Path
 
-from wakeline.documents.files import read_text
-from wakeline.errors import BadInput
+from wakeline.common.documents.files import read_text
+from wakeline.common.errors import BadInput
 
 
 def read_env(path: Path) -> dict[str, str]:

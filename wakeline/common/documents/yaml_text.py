@@ -4,9 +4,9 @@ import re
 
 import yaml
 
-from wakeline.documents.limits import too_deep
-from wakeline.documents.yaml_tree import QUOTE_IT, Tree
-from wakeline.errors import BadInput
+from wakeline.common.documents.limits import too_deep
+from wakeline.common.documents.yaml_tree import QUOTE_IT, Tree
+from wakeline.common.errors import BadInput
 
 # libyaml is many times faster, and some builds of PyYAML lack it.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from wakeline.documents.encoding import decode
-from wakeline.documents.limits import MAX_BYTES
-from wakeline.errors import BadInput, quoted
+from wakeline.common.documents.encoding import decode
+from wakeline.common.documents.limits import MAX_BYTES
+from wakeline.common.errors import BadInput, quoted
 
 
 def read_text(path: Path) -> str | None:

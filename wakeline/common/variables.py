@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from wakeline.errors import NotSetUp
+from wakeline.common.errors import NotSetUp
 
 VARIABLE = re.compile(r"\$\{(\w+)\}")
 

@@ -2,8 +2,8 @@
 
 import codecs
 
-from wakeline.documents.limits import MAX_BYTES, too_large
-from wakeline.errors import BadInput
+from wakeline.common.documents.limits import MAX_BYTES, too_large
+from wakeline.common.errors import BadInput
 
 # UTF-32 comes first, because its little-endian mark begins with that of UTF-16.
 _MARKS = {

@@ -1,6 +1,6 @@
 """How large a document may be."""
 
-from wakeline.errors import BadInput
+from wakeline.common.errors import BadInput
 
 # Room for 10,000 jobs of 800 bytes each.
 MAX_BYTES = 8 * 1024 * 1024

@@ -15,8 +15,8 @@ from pydantic import (
     model_validator,
 )
 
-from wakeline.durations import parse_duration
-from wakeline.errors import BadInput, quoted, suggestion
+from wakeline.common.durations import parse_duration
+from wakeline.common.errors import BadInput, quoted, suggestion
 
 M = TypeVar("M", bound=BaseModel)
 

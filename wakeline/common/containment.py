@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from wakeline.errors import NotSetUp
+from wakeline.common.errors import NotSetUp
 
 NATIVE_WORKER = (
     "Start a native worker, and either give such jobs a `queue` of its own or scale the stack's worker to 0, "

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from wakeline.errors import BadInput, quoted
+from wakeline.common.errors import BadInput, quoted
 
 
 class Pattern:

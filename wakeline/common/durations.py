@@ -5,7 +5,7 @@ import unicodedata
 from datetime import timedelta
 from decimal import Decimal
 
-from wakeline.errors import BadInput, quoted
+from wakeline.common.errors import BadInput, quoted
 
 # Longer than any real wait, and short enough that adding it to a date cannot overflow.
 MAX_SECONDS = 36_525 * 86_400

@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
-from wakeline.documents.encoding import plain_lines
-from wakeline.documents.files import read_text
-from wakeline.documents.json_text import parse_json
-from wakeline.documents.limits import MAX_BYTES, MAX_DEPTH, too_large
-from wakeline.errors import BadInput
+from wakeline.common.documents.encoding import plain_lines
+from wakeline.common.documents.files import read_text
+from wakeline.common.documents.json_text import parse_json
+from wakeline.common.documents.limits import MAX_BYTES, MAX_DEPTH, too_large
+from wakeline.common.errors import BadInput
 
 # Atomic groups, because a possessive repeat of a group matches wrongly before Python 3.11.5.
 _BLANK = r"(?>\s*(?:#[^\n]*\s*)*)"
@@ -37,6 +37,6 @@ def parse_document(text: str, where: str) -> object:
             return parse_json(text, where)
         except BadInput:
             pass  # YAML's flow style opens with a bracket too.
-    from wakeline.documents.yaml_text import parse_yaml
+    from wakeline.common.documents.yaml_text import parse_yaml
 
     return parse_yaml(text, where)

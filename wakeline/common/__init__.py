@@ -1,0 +1,1 @@
+"""Small parts that know nothing of jobs: errors, durations, masking, and reading YAML, JSON and .env files."""

@@ -1,0 +1,8 @@
+"""Job files, settings and `.env`, read as people really save them."""
+
+from wakeline.common.documents.encoding import decode
+from wakeline.common.documents.env import read_env
+from wakeline.common.documents.limits import MAX_BYTES
+from wakeline.common.documents.parsing import parse_document, read_document
+
+__all__ = ["MAX_BYTES", "decode", "parse_document", "read_document", "read_env"]

@@ -1,8 +1,0 @@
-"""Job files, settings and `.env`, read as people really save them."""
-
-from wakeline.documents.encoding import decode
-from wakeline.documents.env import read_env
-from wakeline.documents.limits import MAX_BYTES
-from wakeline.documents.parsing import parse_document, read_document
-
-__all__ = ["MAX_BYTES", "decode", "parse_document", "read_document", "read_env"]
