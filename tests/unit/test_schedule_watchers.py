@@ -7,7 +7,7 @@ import pytest
 
 from wakeline.common.errors import BadInput
 from wakeline.schedules import describe, next_slot, parse_schedule
-from wakeline.schedules.json_path import values_at
+from wakeline.schedules.watch.json_path import values_at
 
 NOW, ZONE = datetime(2030, 1, 1, tzinfo=UTC), ZoneInfo("UTC")
 

@@ -6,7 +6,7 @@ from typing import get_args
 
 from wakeline.operations.context import Context
 from wakeline.runs import FAILURES
-from wakeline.schedules.watch import WatchKind
+from wakeline.schedules.watch.model import WatchKind
 from wakeline.store.connection import to_ms
 from wakeline.store.surveys import JobRow
 

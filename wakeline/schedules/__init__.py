@@ -6,8 +6,8 @@ from wakeline.schedules.moments import parse_moment
 from wakeline.schedules.parsing import parse_schedule
 from wakeline.schedules.retyping import as_text
 from wakeline.schedules.slots import Due, next_slot, slots_due
-from wakeline.schedules.watch import Watch
-from wakeline.schedules.watch_parts import EVENT_NAME
+from wakeline.schedules.watch.model import Watch
+from wakeline.schedules.watch.parts import EVENT_NAME
 from wakeline.schedules.zones import machine_zone, parse_zone
 
 __all__ = [

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 
 from wakeline.common.durations import format_duration
-from wakeline.schedules.cron_pattern import Days, Pattern, read_pattern
+from wakeline.schedules.cron.pattern import Days, Pattern, read_pattern
 from wakeline.schedules.models import Cron, Interval, Once, Schedule
 from wakeline.schedules.spelling import MONTHS, WEEKDAYS
-from wakeline.schedules.watch import Watch
-from wakeline.schedules.watch_words import watch_in_words
+from wakeline.schedules.watch.description import watch_in_words
+from wakeline.schedules.watch.model import Watch
 
 # A longer list is harder to read than the expression.
 _MAX_ITEMS = 4

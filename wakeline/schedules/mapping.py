@@ -6,7 +6,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from wakeline.common.errors import BadInput, suggestion
-from wakeline.schedules.cron_text import checked_expr
+from wakeline.schedules.cron.text import checked_expr
 from wakeline.schedules.description import describe
 from wakeline.schedules.models import Cron, Interval, Once, Reboot, Schedule, seconds_in
 from wakeline.schedules.moments import parse_moment

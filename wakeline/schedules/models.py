@@ -12,7 +12,7 @@ from pydantic import (
 
 from wakeline.common.durations import MAX_SECONDS
 from wakeline.schedules.base import BaseSchedule
-from wakeline.schedules.watch import Watch
+from wakeline.schedules.watch.model import Watch
 
 
 def _storable(moment: datetime) -> datetime:

@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from wakeline.common.durations import parse_duration
 from wakeline.common.errors import BadInput, quoted
-from wakeline.schedules.clock_changes import first_instant
+from wakeline.schedules.cron.clock_changes import first_instant
 from wakeline.schedules.spelling import CLOCK, WEEKDAY_NUMBERS, read_clock, shown, tidy
 
 # Far enough from the ends of the calendar that no offset or interval added to a moment overflows.

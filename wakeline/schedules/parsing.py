@@ -9,9 +9,9 @@ from wakeline.schedules.mapping import from_mapping
 from wakeline.schedules.models import Cron, Interval, Once, Reboot, Schedule
 from wakeline.schedules.spelling import shown
 from wakeline.schedules.text import EXAMPLES, from_text
-from wakeline.schedules.watch import Watch
-from wakeline.schedules.watch_mapping import watch_from_mapping
-from wakeline.schedules.watch_text import watch_from_text
+from wakeline.schedules.watch.mapping import watch_from_mapping
+from wakeline.schedules.watch.model import Watch
+from wakeline.schedules.watch.text import watch_from_text
 
 
 def parse_schedule(value: object, zone: ZoneInfo, now: datetime) -> Schedule:

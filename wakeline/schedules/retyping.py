@@ -8,8 +8,8 @@ from wakeline.common.errors import BadInput
 from wakeline.schedules.description import describe
 from wakeline.schedules.models import Cron, Interval, Once, Schedule
 from wakeline.schedules.text import from_text
-from wakeline.schedules.watch import Watch
-from wakeline.schedules.watch_text import watch_as_text
+from wakeline.schedules.watch.model import Watch
+from wakeline.schedules.watch.text import watch_as_text
 
 
 def as_text(schedule: Schedule, zone: ZoneInfo) -> str:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from wakeline.schedules.cron_pattern import read_pattern
-from wakeline.schedules.cron_slots import slot_after, slots_between
+from wakeline.schedules.cron.pattern import read_pattern
+from wakeline.schedules.cron.slots import slot_after, slots_between
 from wakeline.schedules.models import Cron, Interval, Once, Schedule
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

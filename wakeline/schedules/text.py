@@ -5,8 +5,8 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from wakeline.common.errors import BadInput, quoted
-from wakeline.schedules.cron_pattern import NICKNAMES
-from wakeline.schedules.cron_text import checked_expr
+from wakeline.schedules.cron.pattern import NICKNAMES
+from wakeline.schedules.cron.text import checked_expr
 from wakeline.schedules.models import Cron, Interval, Once, Reboot, Schedule
 from wakeline.schedules.moments import read_length, read_moment
 from wakeline.schedules.phrases import misspelt_word, read_phrase

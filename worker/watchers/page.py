@@ -5,7 +5,7 @@ from hashlib import sha256
 
 from wakeline.common.errors import WakelineError, quoted
 from wakeline.schedules import Watch
-from wakeline.schedules.json_path import meets_empty_list, values_at
+from wakeline.schedules.watch.json_path import meets_empty_list, values_at
 from worker.watchers.comparison import Reading
 from worker.web.fetch import MOST_BYTES, Body
 from worker.web.json_text import json_text, reformatted

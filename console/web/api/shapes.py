@@ -10,7 +10,7 @@ from console.importers.formats import Format
 from wakeline import jobs
 from wakeline.operations.imports import Problem
 from wakeline.runs import Delivery, Outcome, Status
-from wakeline.schedules.watch import WatchKind
+from wakeline.schedules.watch.model import WatchKind
 from wakeline.store.profiles import Removed
 
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from wakeline.common.durations import parse_duration
 from wakeline.common.errors import BadInput, suggestion
 from wakeline.schedules.spelling import shown
-from wakeline.schedules.watch import Watch, WatchKind
-from wakeline.schedules.watch_parts import OPTIONS, make_watch, watch_kind
+from wakeline.schedules.watch.model import Watch, WatchKind
+from wakeline.schedules.watch.parts import OPTIONS, make_watch, watch_kind
 
 _SUBJECT_KEYS: dict[WatchKind, tuple[str, ...]] = {
     "file": ("path",),

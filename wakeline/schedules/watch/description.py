@@ -3,7 +3,7 @@
 from wakeline.common.durations import format_duration
 from wakeline.common.masking import shown_url
 from wakeline.common.variables import VARIABLE
-from wakeline.schedules.watch import Watch
+from wakeline.schedules.watch.model import Watch
 
 _LONGEST_PART = 120
 

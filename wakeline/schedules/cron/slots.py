@@ -6,9 +6,9 @@ from datetime import date, datetime, time, timedelta
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
-from wakeline.schedules.clock_changes import instants
-from wakeline.schedules.cron_days import matching_days
-from wakeline.schedules.cron_pattern import Pattern
+from wakeline.schedules.cron.clock_changes import instants
+from wakeline.schedules.cron.days import matching_days
+from wakeline.schedules.cron.pattern import Pattern
 
 _DAY = timedelta(days=1)
 

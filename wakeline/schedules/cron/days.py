@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import MAXYEAR, UTC, date, datetime, timedelta
 from functools import lru_cache
 
-from wakeline.schedules.cron_pattern import Days
+from wakeline.schedules.cron.pattern import Days
 
 # The longest wait between two matches: 29 February on a given weekday, across the year 2100.
 _HORIZON_YEARS = 40

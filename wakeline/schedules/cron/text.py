@@ -4,8 +4,8 @@ import re
 from datetime import date
 
 from wakeline.common.errors import BadInput, quoted
-from wakeline.schedules.cron_days import matching_days
-from wakeline.schedules.cron_pattern import NICKNAMES, read_pattern
+from wakeline.schedules.cron.days import matching_days
+from wakeline.schedules.cron.pattern import NICKNAMES, read_pattern
 from wakeline.schedules.description import cron_in_words
 from wakeline.schedules.spelling import WEEKDAY_NUMBERS
 

@@ -9,10 +9,10 @@ from wakeline.common.errors import BadInput, quoted
 from wakeline.common.masking import shown_url
 from wakeline.common.patterns import pattern
 from wakeline.common.variables import VARIABLE
-from wakeline.schedules.json_path import read_json_path
 from wakeline.schedules.spelling import shown
-from wakeline.schedules.watch import Watch, WatchKind
-from wakeline.schedules.watch_words import watch_in_words
+from wakeline.schedules.watch.description import watch_in_words
+from wakeline.schedules.watch.json_path import read_json_path
+from wakeline.schedules.watch.model import Watch, WatchKind
 
 OPTIONS: dict[WatchKind, tuple[str, ...]] = {
     "file": ("matching", "every"),

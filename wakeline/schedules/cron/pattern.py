@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from wakeline.common.errors import BadInput, quoted, suggestion
-from wakeline.schedules.cron_fields import DATE, HOUR, MINUTE, MONTH, WEEKDAY, CronField
+from wakeline.schedules.cron.fields import DATE, HOUR, MINUTE, MONTH, WEEKDAY, CronField
 
 NICKNAMES = {
     "@hourly": "0 * * * *",

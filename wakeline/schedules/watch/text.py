@@ -4,8 +4,8 @@ import re
 
 from wakeline.common.durations import format_duration
 from wakeline.common.errors import BadInput, quoted, suggestion
-from wakeline.schedules.watch import Watch, WatchKind
-from wakeline.schedules.watch_parts import JOB_EVENT_PREFIX, OPTIONS, USAGE, make_watch, watch_kind
+from wakeline.schedules.watch.model import Watch, WatchKind
+from wakeline.schedules.watch.parts import JOB_EVENT_PREFIX, OPTIONS, USAGE, make_watch, watch_kind
 
 _QUOTES = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’"}
 _WORD = re.compile(r"\S+")
