@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from wakeline.catch_up import SMALL_LEAP, latest_next_slot, slot_after
 from wakeline.common.durations import format_duration
 from wakeline.home import DEFAULT_PROFILE, command_for
-from wakeline.jobs import StoredJob
-from wakeline.messages import Notice
+from wakeline.model.catch_up import SMALL_LEAP, latest_next_slot, slot_after
+from wakeline.model.jobs import StoredJob
+from wakeline.model.messages import Notice
 from wakeline.schedules import Interval, Watch
 from wakeline.store import Store
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from wakeline.catch_up import Firing, plan_firing
+from wakeline.model.catch_up import Firing, plan_firing
 from wakeline.schedules import Watch
 from wakeline.store.jobs import Jobs
 

@@ -6,7 +6,7 @@ from datetime import date
 
 from wakeline.backup.snapshots import lost_store, write_snapshot
 from wakeline.home import DEFAULT_PROFILE, Home
-from wakeline.messages import Notice
+from wakeline.model.messages import Notice
 from wakeline.store import Store
 
 log = logging.getLogger(__name__)

@@ -7,7 +7,7 @@ from wakeline.common.errors import StoreUnavailable, WakelineError
 from wakeline.common.masking import shown_url
 from wakeline.common.variables import expanded
 from wakeline.home import DEFAULT_PROFILE, Home
-from wakeline.messages import Notice
+from wakeline.model.messages import Notice
 from wakeline.operations.context import Context
 from wakeline.operations.invitations import keep_door
 from wakeline.operations.status import can_raise_alarm

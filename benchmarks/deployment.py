@@ -12,11 +12,11 @@ import yaml
 
 from benchmarks.environment import ROOT
 from benchmarks.stage import Process, Stage, check, free_port, loading, until
-from wakeline.entries import Entry, build_job
 from wakeline.home import DEFAULT_PROFILE, Home
-from wakeline.jobs import StoredJob
+from wakeline.model.entries import Entry, build_job
+from wakeline.model.jobs import StoredJob
+from wakeline.model.runs import Run
 from wakeline.operations.revisions import unsaved
-from wakeline.runs import Run
 from wakeline.schedules import Interval
 from wakeline.store import Store
 from wakeline.store.keys import key

@@ -2,9 +2,9 @@
 
 from gateway_bridge.public import send_now
 from wakeline.common.errors import BadInput
+from wakeline.model.runs import Delivery
+from wakeline.model.targets import parse_targets
 from wakeline.operations.context import Context
-from wakeline.runs import Delivery
-from wakeline.targets import parse_targets
 
 MOST_BYTES = 2**20
 

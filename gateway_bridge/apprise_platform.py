@@ -23,8 +23,8 @@ from gateway_bridge import http
 from gateway_bridge.platform import Refused, TryLater
 from gateway_bridge.text import JOINER, to_html, to_plain
 from wakeline.common.masking import MASK, Mask
-from wakeline.messages import Content
-from wakeline.runs import FAILURES
+from wakeline.model.messages import Content
+from wakeline.model.runs import FAILURES
 
 # For these Apprise takes any HTTP 200 as sent, though a refusal comes with one too.
 _BLIND = {"NotifyWeComBot": "wecom", "NotifyDingTalk": "dingtalk"}

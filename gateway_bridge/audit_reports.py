@@ -11,9 +11,9 @@ from zoneinfo import ZoneInfo
 
 from wakeline.audit.findings import Finding, as_paragraph, by_cause
 from wakeline.audit.memory import AuditMemory, OpenFinding, Told, key_of
-from wakeline.messages import digest
-from wakeline.quiet_hours import quiet_until
-from wakeline.targets import Target
+from wakeline.model.messages import digest
+from wakeline.model.quiet_hours import quiet_until
+from wakeline.model.targets import Target
 
 _REMINDER = timedelta(days=1)
 # Each open finding is looked at again in every audit, so their number is bounded. The rest follow as these end.

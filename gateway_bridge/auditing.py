@@ -18,11 +18,11 @@ from wakeline.audit.findings import Finding
 from wakeline.audit.memory import AuditMemory, key_of
 from wakeline.common.errors import StoreUnavailable
 from wakeline.home import DEFAULT_PROFILE, Home, Profile, command_for
+from wakeline.model.targets import Target, shown_target
 from wakeline.operations.audit import SMALL_PROFILE, audit_profile, grace_of
 from wakeline.operations.context import Context
 from wakeline.routes import Platforms
 from wakeline.store import Store
-from wakeline.targets import Target, shown_target
 
 log = logging.getLogger(__name__)
 

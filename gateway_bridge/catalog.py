@@ -9,7 +9,7 @@ from gateway_bridge import platforms, receivers
 from gateway_bridge.platform import Platform
 from gateway_bridge.receiving import BaseReceiver
 from wakeline.common.errors import NotSetUp
-from wakeline.targets import Target
+from wakeline.model.targets import Target
 
 _NAMES = tuple(module.name for module in pkgutil.iter_modules(platforms.__path__))
 HEARD = tuple(m.name for m in pkgutil.iter_modules(receivers.__path__) if m.name in _NAMES)

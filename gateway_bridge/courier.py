@@ -11,11 +11,11 @@ from gateway_bridge.letter import Letter
 from gateway_bridge.pace import aside_pause, backoff, rate_pause
 from gateway_bridge.platform import Refused, TryLater
 from wakeline.common.durations import format_duration
-from wakeline.messages import Content, Message, Notice, digest
+from wakeline.model.messages import Content, Message, Notice, digest
+from wakeline.model.targets import shown_target
 from wakeline.operations.context import Context
 from wakeline.service import Lifeline
 from wakeline.store.outbox import ChatLease, Turn
-from wakeline.targets import shown_target
 
 log = logging.getLogger(__name__)
 # When a message has failed this often, a later one gets a turn, which shows whether the chat takes any.

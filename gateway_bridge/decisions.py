@@ -12,12 +12,12 @@ from gateway_bridge.redaction import masked_message, masked_run
 from gateway_bridge.rules import Outlook, Remember, Verdict
 from wakeline.common.errors import BadInput
 from wakeline.common.masking import Mask
-from wakeline.jobs import Job, Origin
-from wakeline.messages import Content, Decision, Event, Mark, MarkChange, Notice, Outgoing, digest
+from wakeline.model.jobs import Job, Origin
+from wakeline.model.messages import Content, Decision, Event, Mark, MarkChange, Notice, Outgoing, digest
+from wakeline.model.quiet_hours import quiet_until
+from wakeline.model.runs import FAILURES, Delivery, Run
+from wakeline.model.targets import LOCAL, Target, shown_target, split_targets
 from wakeline.operations.context import Context
-from wakeline.quiet_hours import quiet_until
-from wakeline.runs import FAILURES, Delivery, Run
-from wakeline.targets import LOCAL, Target, shown_target, split_targets
 
 
 def _mark_name(scope: tuple[str, Target], topic: str) -> str:

@@ -8,7 +8,7 @@ from gateway_bridge.catalog import Catalog
 from gateway_bridge.platform import Parcel, Refused, TryLater
 from wakeline.common.errors import BadInput
 from wakeline.common.masking import Mask, secret_values, url_secrets
-from wakeline.messages import Content, Member, digest
+from wakeline.model.messages import Content, Member, digest
 from wakeline.operations.context import Context
 
 log = logging.getLogger(__name__)

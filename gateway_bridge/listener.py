@@ -11,12 +11,12 @@ from gateway_bridge.platform import Refused, TryLater
 from gateway_bridge.receiving import BaseReceiver, Incoming
 from wakeline.common.errors import BadInput
 from wakeline.common.masking import Mask, secret_values
-from wakeline.messages import Notice, digest
+from wakeline.model.messages import Notice, digest
+from wakeline.model.slash_names import OUR_OWN, command_name
+from wakeline.model.targets import Target
 from wakeline.operations.context import Context
 from wakeline.operations.talking import hear
 from wakeline.service import Lifeline, Stopped
-from wakeline.slash_names import OUR_OWN, command_name
-from wakeline.targets import Target
 
 log = logging.getLogger(__name__)
 _REFUSED_PAUSE = 60

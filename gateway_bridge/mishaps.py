@@ -4,8 +4,8 @@ import errno
 
 from wakeline.common.errors import StoreUnavailable
 from wakeline.home import command_for
-from wakeline.messages import Decision, Event, Notice
-from wakeline.runs import Delivery, Run
+from wakeline.model.messages import Decision, Event, Notice
+from wakeline.model.runs import Delivery, Run
 
 _SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)
 # A report can fail as its event did. Then a barer one follows, and if that fails too, only the log tells.

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from wakeline.common.errors import WakelineError
-from wakeline.messages import Content, Member
-from wakeline.targets import Target
+from wakeline.model.messages import Content, Member
+from wakeline.model.targets import Target
 
 
 class Refused(WakelineError):

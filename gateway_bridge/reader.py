@@ -13,11 +13,11 @@ from wakeline.common.disk import full_disk
 from wakeline.common.errors import BadInput
 from wakeline.common.masking import Mask
 from wakeline.home import Home, Profile
-from wakeline.messages import Decision, Event
+from wakeline.model.messages import Decision, Event
+from wakeline.model.runs import Run
 from wakeline.operations.context import Context
 from wakeline.programs import mask_for
 from wakeline.routes import Platforms
-from wakeline.runs import Run
 from wakeline.store import Store
 
 log = logging.getLogger(__name__)

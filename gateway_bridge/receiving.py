@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from threading import Event
 from typing import ClassVar, Protocol
 
-from wakeline.targets import Target
+from wakeline.model.targets import Target
 
 
 @dataclass(frozen=True)

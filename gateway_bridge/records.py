@@ -11,7 +11,7 @@ from pathlib import Path
 from gateway_bridge.redaction import masked_run
 from gateway_bridge.wording import as_markdown
 from wakeline.common.masking import Mask
-from wakeline.runs import Run
+from wakeline.model.runs import Run
 
 
 def _block(title: str, text: str) -> str:

@@ -5,7 +5,7 @@ from typing import Literal
 from gateway_bridge.text.characters import printable
 from gateway_bridge.text.dialect import Dialect
 from wakeline.common.masking import Mask
-from wakeline.runs import Run
+from wakeline.model.runs import Run
 
 Format = Literal["text", "markdown"]
 

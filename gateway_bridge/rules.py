@@ -7,9 +7,9 @@ from typing import Literal
 
 from gateway_bridge import wording
 from wakeline.common.durations import parse_duration
-from wakeline.markers import why_silent
-from wakeline.messages import Mark, digest
-from wakeline.runs import FAILURES, Run
+from wakeline.model.markers import why_silent
+from wakeline.model.messages import Mark, digest
+from wakeline.model.runs import FAILURES, Run
 
 ALERT_WINDOW = timedelta(hours=6)
 # Longer than a yearly job's period.

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from threading import Lock
 
 from gateway_bridge.platform import Rate, TryLater
-from wakeline.targets import Target
+from wakeline.model.targets import Target
 
 # A longer wait goes back to the outbox, so that it holds no thread and delays no shutdown.
 _LONGEST_SLEEP = 2

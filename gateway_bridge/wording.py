@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from wakeline.home import command_for
-from wakeline.messages import Mark, Member
-from wakeline.runs import Run
+from wakeline.model.messages import Mark, Member
+from wakeline.model.runs import Run
 
 _TAIL_LINES = 15
 _TAIL_CHARACTERS = 1200

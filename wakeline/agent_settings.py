@@ -5,12 +5,12 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from wakeline.budgets import Dollars, Tokens
 from wakeline.common.addresses import parse_allowed
 from wakeline.common.errors import BadInput
 from wakeline.common.fields import Fields, Flag, Listed, Seconds, Text, Word, Words, field_name
+from wakeline.model.budgets import Dollars, Tokens
+from wakeline.model.targets import TargetList
 from wakeline.remote.agents import AGENTS
-from wakeline.targets import TargetList
 
 Provider = Annotated[
     Literal["openai", "openrouter", "ollama", "custom", "anthropic", "hermes", "openclaw"], Word

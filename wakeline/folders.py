@@ -7,8 +7,8 @@ from pathlib import Path, PurePosixPath
 from wakeline.common.containment import check_shared
 from wakeline.common.errors import BadInput, NotSetUp, quoted
 from wakeline.home import Profile
-from wakeline.job_fields import RuntimeName
-from wakeline.jobs import Job
+from wakeline.model.job_fields import RuntimeName
+from wakeline.model.jobs import Job
 
 PRIVATE = ("state", "profiles", ".env", "config.yaml", "memories", "plugins", "cron")
 

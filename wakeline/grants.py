@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wakeline.common.errors import BadInput, quoted
-from wakeline.entries import Entry
 from wakeline.folders import resolved
 from wakeline.home import Profile
-from wakeline.jobs import Job
+from wakeline.model.entries import Entry
+from wakeline.model.jobs import Job
+from wakeline.model.reach import FIELDS, TRIGGERS, Barred, FieldReach, Inherits, Scope, Sets, Trigger
+from wakeline.model.targets import LOCAL, Target, shown_target
+from wakeline.model.tools import BUILT_IN
 from wakeline.operations.context import Context
-from wakeline.reach import FIELDS, TRIGGERS, Barred, FieldReach, Inherits, Scope, Sets, Trigger
-from wakeline.targets import LOCAL, Target, shown_target
-from wakeline.tools import BUILT_IN
 from wakeline.watch_access import check_watch
 
 _SANDBOX_ONLY = ("image", "memory", "cpus", "network", "fresh", "mounts")

@@ -1,8 +1,8 @@
 """What the chat is told when a job slows down, is about to end, or stops without a run to speak for it."""
 
-from wakeline.catch_up import Firing
 from wakeline.home import command_for
-from wakeline.jobs import StoredJob
+from wakeline.model.catch_up import Firing
+from wakeline.model.jobs import StoredJob
 
 
 def notice_of(firing: Firing) -> str | None:

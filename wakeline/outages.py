@@ -1,7 +1,7 @@
 """Outages of what a run depends on: their names, and which runs wait for them to end."""
 
 from wakeline.home import machine_name
-from wakeline.runs import Run, WaitingFor
+from wakeline.model.runs import Run, WaitingFor
 
 
 def model_outage(run: Run) -> str:

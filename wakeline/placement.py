@@ -6,7 +6,7 @@ from contextlib import suppress
 from wakeline.common.errors import BadInput
 from wakeline.grants import manages_jobs
 from wakeline.home import Profile, machine_name
-from wakeline.jobs import Job
+from wakeline.model.jobs import Job
 from wakeline.models import endpoints
 from wakeline.schedules import Watch
 

@@ -13,8 +13,8 @@ from wakeline.common.masking import Mask, secret_values
 from wakeline.common.pipelines import with_pipefail
 from wakeline.folders import Placement
 from wakeline.home import Profile
-from wakeline.jobs import Job
-from wakeline.runs import Run
+from wakeline.model.jobs import Job
+from wakeline.model.runs import Run
 
 # What a login session or a network may or may not have. A job that lists one takes it if it is there.
 SESSION_VARIABLES = (

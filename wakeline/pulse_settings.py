@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from wakeline.common.fields import Fields, Seconds
-from wakeline.quiet_hours import QuietHours
+from wakeline.model.quiet_hours import QuietHours
 
 
 class PulseSettings(Fields):

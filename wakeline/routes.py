@@ -5,8 +5,8 @@ from typing import Protocol
 
 from wakeline.common.errors import BadInput, NotSetUp, quoted, suggestion
 from wakeline.home import Profile, command_for
-from wakeline.jobs import Origin
-from wakeline.targets import LOCAL, Target, split_targets
+from wakeline.model.jobs import Origin
+from wakeline.model.targets import LOCAL, Target, split_targets
 
 
 class Platforms(Protocol):

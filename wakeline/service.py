@@ -13,8 +13,8 @@ from typing import Any, TypeVar
 from wakeline import __version__
 from wakeline.common.errors import StoreUnavailable
 from wakeline.common.health_file import note_health
-from wakeline.heartbeats import Service, ServiceKind
 from wakeline.home import Home, machine_name
+from wakeline.model.heartbeats import Service, ServiceKind
 from wakeline.store import Store
 from wakeline.store.format import WrongFormat
 from wakeline.store.services import HEARTBEAT_SECONDS

@@ -8,7 +8,6 @@ from zoneinfo import ZoneInfo
 from pydantic import BeforeValidator, Field
 
 from wakeline.agent_settings import NO_MODEL, AgentSettings, ModelSettings, WebAddress
-from wakeline.budgets import Budget
 from wakeline.common.documents import read_document
 from wakeline.common.errors import BadInput, suggestion
 from wakeline.common.fields import (
@@ -23,13 +22,14 @@ from wakeline.common.fields import (
     validated,
 )
 from wakeline.common.masking import secret_values
-from wakeline.job_fields import Count, Cpus, Memory, QueueName, RuntimeName
 from wakeline.mcp_settings import McpServer
+from wakeline.model.budgets import Budget
+from wakeline.model.job_fields import Count, Cpus, Memory, QueueName, RuntimeName
+from wakeline.model.quiet_hours import QuietHours
+from wakeline.model.targets import TargetList
 from wakeline.plugin_settings import PluginSettings
 from wakeline.pulse_settings import PulseSettings
-from wakeline.quiet_hours import QuietHours
 from wakeline.schedules import machine_zone, parse_zone
-from wakeline.targets import TargetList
 
 
 class SandboxSettings(Fields):

@@ -11,7 +11,7 @@ from wakeline.common.errors import BadInput, NotSetUp
 from wakeline.common.variables import VARIABLE, expanded
 from wakeline.folders import PRIVATE, place, resolved, runtime_for
 from wakeline.home import Profile
-from wakeline.jobs import Job
+from wakeline.model.jobs import Job
 from wakeline.schedules import Watch
 
 _FIELD = "schedule"

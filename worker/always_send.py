@@ -1,8 +1,8 @@
 """`always_send`: a run that would leave its chat without a report has failed."""
 
-from wakeline.jobs import Job
-from wakeline.markers import Silence, why_silent
-from wakeline.runs import Result
+from wakeline.model.jobs import Job
+from wakeline.model.markers import Silence, why_silent
+from wakeline.model.runs import Result
 
 _CAUSES: dict[Silence, str] = {
     "empty": "it had nothing to say",

@@ -16,8 +16,8 @@ from kombu.utils.url import maybe_sanitize_url
 
 from wakeline.broker import TASK, celery_app
 from wakeline.common.errors import StoreUnavailable
-from wakeline.jobs import Slots
-from wakeline.runs import FAILURES, Result
+from wakeline.model.jobs import Slots
+from wakeline.model.runs import FAILURES, Result
 from wakeline.service import RETRY_SECONDS
 from wakeline.store.keys import broker_queue
 from wakeline.store.queues import Ticket

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from threading import Event, Lock
 from typing import Literal
 
-from wakeline.runs import Chunk
+from wakeline.model.runs import Chunk
 from wakeline.store import Store
 from wakeline.store.attempts import Lease
 from worker.output import Output

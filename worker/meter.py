@@ -3,11 +3,11 @@
 from datetime import date
 from threading import Event
 
-from wakeline.budgets import Budget
 from wakeline.home import Profile, command_for
-from wakeline.messages import Notice, digest
+from wakeline.model.budgets import Budget
+from wakeline.model.messages import Notice, digest
+from wakeline.model.runs import Result, Run, Usage
 from wakeline.outages import model_outage
-from wakeline.runs import Result, Run, Usage
 from wakeline.service import Lifeline
 from wakeline.store.attempts import Lease
 from wakeline.store.spend import DailyLimit, Scope

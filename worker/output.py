@@ -4,7 +4,7 @@ import codecs
 from threading import Lock
 
 from wakeline.common.masking import Mask
-from wakeline.runs import Chunk
+from wakeline.model.runs import Chunk
 from worker.sandbox.command import Stream
 
 # Kept of each stream: this much of its start, and as much of its end.

@@ -5,9 +5,9 @@ from functools import partial
 from threading import Event, Lock
 from typing import TYPE_CHECKING
 
-from wakeline.markers import is_gated
+from wakeline.model.markers import is_gated
+from wakeline.model.runs import Result, Run
 from wakeline.operations.context import Context
-from wakeline.runs import Result, Run
 from wakeline.service import Lifeline
 from worker.commands import run_command
 from worker.meter import BudgetSpent, Meter

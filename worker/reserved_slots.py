@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from threading import Lock
 
-from wakeline.jobs import Slots
+from wakeline.model.jobs import Slots
 from wakeline.store.queues import Ticket
 
 

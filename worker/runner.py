@@ -9,11 +9,11 @@ from threading import Event
 from wakeline import slash
 from wakeline.common.errors import WakelineError
 from wakeline.home import Home, current_profile
+from wakeline.model.runs import Result, Run
 from wakeline.operations.context import Context
 from wakeline.outages import may_wait
 from wakeline.programs import mask_for
 from wakeline.routes import Platforms
-from wakeline.runs import Result, Run
 from wakeline.service import Lifeline, Stopped
 from wakeline.store.attempts import Gate, Lease
 from wakeline.store.queues import Ticket

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import count
 
 from wakeline.home import Home, machine_name
-from wakeline.messages import digest
+from wakeline.model.messages import digest
 
 
 class Seat:

@@ -8,10 +8,10 @@ from threading import Event, Thread
 from wakeline.common.containment import contained
 from wakeline.common.errors import BadInput
 from wakeline.home import DEFAULT_PROFILE, Home, machine_name
-from wakeline.jobs import Slots
+from wakeline.model.jobs import Slots
+from wakeline.model.runs import Result
 from wakeline.outages import engine_outage
 from wakeline.routes import Platforms
-from wakeline.runs import Result
 from wakeline.service import Lifeline
 from wakeline.settings import WorkerSettings
 from wakeline.store.queues import Ticket

@@ -8,9 +8,9 @@ from typing import Literal
 
 from wakeline.folders import place
 from wakeline.home import Profile
+from wakeline.model.runs import Run
 from wakeline.outages import may_wait
 from wakeline.programs import environment_for, mask_for
-from wakeline.runs import Run
 from wakeline.store.connection import Connection
 from worker.sandbox.command import Command, Enclosure, Mount, Outcome, Sink
 from worker.sandbox.container.layout import nearest

@@ -16,7 +16,7 @@ from benchmarks.environment import job_image
 from benchmarks.figures import Row, Series
 from benchmarks.stage import Stage, check, soon, until
 from benchmarks.usage import MB, family, pss
-from wakeline.entries import Entry
+from wakeline.model.entries import Entry
 from worker.sandbox.container.spec import WORKER_LABEL
 
 # On a machine that cannot keep up with these, some slots are skipped and it takes longer.

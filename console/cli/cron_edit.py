@@ -9,7 +9,7 @@ from console.cli.job_view import print_job
 from console.cli.printing import JsonFlag, print_json, say, shown_time, warn
 from console.cli.scope import JobArgument, current
 from wakeline.common.errors import BadInput
-from wakeline.jobs import StoredJob
+from wakeline.model.jobs import StoredJob
 from wakeline.operations import jobs
 from wakeline.operations.context import Context
 from wakeline.operations.receipts import receipt

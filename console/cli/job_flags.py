@@ -9,8 +9,8 @@ import typer
 
 from wakeline.common.errors import BadInput, suggestion
 from wakeline.common.fields import field_name
-from wakeline.entries import Entry
-from wakeline.jobs import Job
+from wakeline.model.entries import Entry
+from wakeline.model.jobs import Job
 
 # Values stay text here: the job's own model reads them, and names the field and the fix.
 _VALUES = {

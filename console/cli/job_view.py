@@ -3,7 +3,7 @@
 from console.cli.printing import clipped, print_facts, print_table, shown_time
 from console.job_words import action_of, when_it_speaks, where_it_runs
 from wakeline.common.durations import format_duration
-from wakeline.jobs import StoredJob
+from wakeline.model.jobs import StoredJob
 from wakeline.operations.context import Context
 from wakeline.operations.jobs import next_times
 from wakeline.schedules import describe

@@ -2,7 +2,7 @@
 
 from console.cli.printing import clipped, print_facts, print_table, say, shown_time
 from wakeline.common.durations import format_duration
-from wakeline.runs import Delivery, Run
+from wakeline.model.runs import Delivery, Run
 
 
 def _took(run: Run) -> str:

@@ -12,12 +12,12 @@ from console.cli.printing import JsonFlag, print_json, say, warn
 from console.cli.scope import current
 from wakeline.common.documents import decode
 from wakeline.common.errors import StoreUnavailable, WakelineError
-from wakeline.markers import is_marker
+from wakeline.model.markers import is_marker
+from wakeline.model.runs import Run
+from wakeline.model.targets import Target, shown_target
 from wakeline.operations import runs, talking, wakes
 from wakeline.operations.context import Context
 from wakeline.operations.status import idle_services
-from wakeline.runs import Run
-from wakeline.targets import Target, shown_target
 
 commands = typer.Typer()
 _LOOK_SECONDS = 0.5

@@ -14,7 +14,8 @@ from wakeline.audit.findings import as_paragraph, by_cause
 from wakeline.common.documents import read_env
 from wakeline.common.errors import BadInput
 from wakeline.folders import place
-from wakeline.jobs import Job
+from wakeline.model.jobs import Job
+from wakeline.model.targets import shown_target, shown_targets
 from wakeline.operations.checks import cautions, impatience, misplacements, unmet_needs
 from wakeline.operations.context import Context
 from wakeline.operations.jobs import list_jobs
@@ -22,7 +23,6 @@ from wakeline.operations.status import read_status
 from wakeline.placement import runs_here
 from wakeline.programs import argv_for
 from wakeline.settings import read_settings
-from wakeline.targets import shown_target, shown_targets
 from worker.public import engine_version, has_image
 
 

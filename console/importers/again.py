@@ -3,8 +3,8 @@
 import json
 
 from console.importers.drafts import Draft, Drafts
-from wakeline.entries import read_entry
-from wakeline.jobs import StoredJob
+from wakeline.model.entries import read_entry
+from wakeline.model.jobs import StoredJob
 from wakeline.operations.context import Context
 from wakeline.operations.imports import id_of
 

@@ -16,7 +16,7 @@ from wakeline.common.containment import contained
 from wakeline.common.documents import read_env
 from wakeline.common.errors import BadInput, quoted
 from wakeline.common.masking import secret_values
-from wakeline.messages import digest
+from wakeline.model.messages import digest
 from wakeline.operations.imports import MAX_ENTRIES, Problem
 from wakeline.programs import user_name
 from wakeline.schedules import parse_schedule

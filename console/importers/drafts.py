@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from console.importers.values import job_name
 from wakeline.common.errors import BadInput
-from wakeline.entries import Entry, read_entry
-from wakeline.messages import digest
+from wakeline.model.entries import Entry, read_entry
+from wakeline.model.messages import digest
 from wakeline.operations.imports import Problem, labelled
 
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\|%[A-Za-z_]+%[\\/]")

@@ -3,8 +3,8 @@
 from console.importers.drafts import Draft
 from console.importers.hermes_home import HermesHome
 from console.importers.values import group, text, words
-from wakeline.entries import Entry
-from wakeline.markers import is_marker
+from wakeline.model.entries import Entry
+from wakeline.model.markers import is_marker
 
 
 def origin_of(value: object) -> Entry | None:

@@ -2,7 +2,7 @@
 
 from console.importers.drafts import Draft
 from wakeline.home import Profile
-from wakeline.tools import BUILT_IN
+from wakeline.model.tools import BUILT_IN
 
 _PARTS = {"search": ("web",), "safe": ("web",), "debugging": ("terminal", "file", "web")}
 # Built into Hermes. Any other name may be a plugin's.

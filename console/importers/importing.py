@@ -20,7 +20,7 @@ from wakeline.common.documents.encoding import plain_lines
 from wakeline.common.documents.limits import MAX_BYTES, too_large
 from wakeline.common.errors import BadInput
 from wakeline.common.masking import MASK, secret_values
-from wakeline.entries import Entry
+from wakeline.model.entries import Entry
 from wakeline.operations.checks import success_hints
 from wakeline.operations.context import Context
 from wakeline.operations.imports import Problem, Report, import_entry, labelled

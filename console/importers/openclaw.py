@@ -13,7 +13,7 @@ from console.importers.openclaw_targets import target_of
 from console.importers.values import flag, group, job_id, job_name, number, text, words
 from wakeline.common.errors import BadInput, quoted
 from wakeline.common.fields import field_name
-from wakeline.entries import Entry
+from wakeline.model.entries import Entry
 from wakeline.operations.context import Context
 from wakeline.programs import SESSION_VARIABLES
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from console.importers.drafts import Draft
 from console.importers.values import flag, group, text
 from wakeline.common.errors import BadInput, quoted
-from wakeline.entries import Entry
+from wakeline.model.entries import Entry
 
 # Our outbox retries a send, and a failed one never fails the run, which is what `besteffort` asks for.
 _READ = ("mode", "channel", "to", "chatid", "threadid", "besteffort")

@@ -6,8 +6,8 @@ from typing import Any
 
 from wakeline.common.errors import BadInput, quoted
 from wakeline.common.fields import Fields, Flag, named_fields, validated
-from wakeline.job_fields import JobId
-from wakeline.messages import digest
+from wakeline.model.job_fields import JobId
+from wakeline.model.messages import digest
 
 
 class _Switch(Fields):

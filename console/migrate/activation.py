@@ -7,8 +7,8 @@ from pathlib import Path
 
 from console.migrate.drift import changed_fields, newer_files
 from wakeline.common.errors import NotFound
-from wakeline.entries import Entry
-from wakeline.jobs import StoredJob
+from wakeline.model.entries import Entry
+from wakeline.model.jobs import StoredJob
 from wakeline.operations.context import Context
 from wakeline.operations.revisions import revise, revised
 

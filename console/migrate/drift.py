@@ -8,9 +8,9 @@ from pathlib import Path
 
 from wakeline.common.documents.files import read_text
 from wakeline.common.errors import BadInput
-from wakeline.entries import Entry
 from wakeline.home import Profile
-from wakeline.jobs import StoredJob
+from wakeline.model.entries import Entry
+from wakeline.model.jobs import StoredJob
 
 _COMPARED = ("kind", "schedule", "prompt", "note", "command", "skills", "deliver", "repeat")
 

@@ -17,9 +17,9 @@ from console.migrate.openclaw import pack_openclaw
 from console.migrate.parcel import Parcel
 from console.migrate.plan import Plan, make_plan, waiting_reason
 from wakeline.common.errors import BadInput, NotFound, quoted
-from wakeline.entries import read_entry
 from wakeline.home import Home
-from wakeline.jobs import StoredJob
+from wakeline.model.entries import read_entry
+from wakeline.model.jobs import StoredJob
 from wakeline.operations.context import Context
 from wakeline.operations.imports import id_of
 from wakeline.operations.jobs import list_jobs

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from console.importers.drafts import Drafts, says
 from wakeline.common.errors import BadInput
-from wakeline.messages import digest
+from wakeline.model.messages import digest
 from wakeline.operations.context import Context
 from wakeline.operations.imports import Problem
 from wakeline.schedules import machine_zone, parse_zone

@@ -19,8 +19,8 @@ from console.migrate.variables import new_variables
 from console.setup.config_file import set_section
 from console.setup.env_file import set_variables
 from wakeline.common.errors import BadInput, StoreUnavailable
-from wakeline.entries import read_entry
 from wakeline.memory.files import LIMITS
+from wakeline.model.entries import read_entry
 from wakeline.operations.context import Context
 from wakeline.operations.imports import Applied, Problem, id_of, labelled
 from wakeline.operations.jobs import list_jobs

@@ -4,7 +4,7 @@ import re
 from datetime import datetime, timedelta
 
 from wakeline.common.masking import shown_url
-from wakeline.jobs import Job
+from wakeline.model.jobs import Job
 from wakeline.schedules import Cron, Interval, next_slot, slots_due
 
 # Every quarter of an hour. A model's calls cost, so half an hour counts there.

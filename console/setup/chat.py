@@ -9,8 +9,8 @@ from console.setup.questions import ask_text, choose, go_on_after
 from gateway_bridge.public import adapter_class, ask, send_now
 from wakeline.common.errors import BadInput, WakelineError, quoted, suggestion
 from wakeline.home import command_for
+from wakeline.model.targets import Target, parse_targets, shown_target
 from wakeline.operations.context import Context
-from wakeline.targets import Target, parse_targets, shown_target
 
 _SECRET = re.compile(r"TOKEN|SECRET|PASSWORD|KEY|WEBHOOK|APPRISE")
 _TEST_MESSAGE = "**Wakeline** can reach this chat. Results and alerts will arrive here."

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from gateway_bridge.platform import Chat, Parcel, Part, Platform, Rate
 from gateway_bridge.text import parts_of
 from wakeline.common.errors import BadInput, NotSetUp
-from wakeline.messages import Content
-from wakeline.targets import Target
+from wakeline.model.messages import Content
+from wakeline.model.targets import Target
 
 if TYPE_CHECKING:
     from gateway_bridge.apprise_platform import Service

@@ -20,8 +20,8 @@ from gateway_bridge.robots import (
 )
 from gateway_bridge.text import parts_of, to_plain
 from gateway_bridge.text.dialect import Rows
-from wakeline.messages import Content, digest
-from wakeline.targets import Target
+from wakeline.model.messages import Content, digest
+from wakeline.model.targets import Target
 
 _BODY_BYTES = 20_000
 # The 21st request in a minute blocks the robot for ten. Two are kept spare: for `wakeline send`, which the

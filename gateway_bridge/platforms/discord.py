@@ -13,8 +13,8 @@ from gateway_bridge.text.dialect import Rows, aligned
 from gateway_bridge.throttle import Throttle
 from wakeline import __version__
 from wakeline.common.errors import BadInput, NotSetUp, quoted
-from wakeline.messages import Content
-from wakeline.targets import Target, shown_target
+from wakeline.model.messages import Content
+from wakeline.model.targets import Target, shown_target
 
 _LONGEST = 2000
 _NONCE_LIFE = 120  # Discord promises "a few minutes"

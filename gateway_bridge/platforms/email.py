@@ -17,8 +17,8 @@ from gateway_bridge.http import TIMEOUT_SECONDS
 from gateway_bridge.platform import Parcel, Part, Platform, Rate, Refused, TryLater
 from gateway_bridge.text import parts_of, to_html, to_plain
 from wakeline.common.errors import BadInput, NotSetUp, quoted
-from wakeline.messages import Content
-from wakeline.targets import Target
+from wakeline.model.messages import Content
+from wakeline.model.targets import Target
 
 _ATOM = r"[A-Za-z0-9!#$%&'*+/=?^_`{|}~-]+"
 _ADDRESS = re.compile(rf"{_ATOM}(\.{_ATOM})*@[a-z0-9-]+(\.[a-z0-9-]+)*")

@@ -24,8 +24,8 @@ from gateway_bridge.robots import (
 )
 from gateway_bridge.text import JOINER, parts_of, to_plain
 from wakeline.common.errors import BadInput, NotSetUp, quoted
-from wakeline.messages import Content
-from wakeline.targets import Target
+from wakeline.model.messages import Content
+from wakeline.model.targets import Target
 
 _SERVERS = {"feishu": "https://open.feishu.cn", "lark": "https://open.larksuite.com"}
 _APP_VARIABLES = ("FEISHU_APP_ID", "FEISHU_APP_SECRET")

@@ -11,8 +11,8 @@ from gateway_bridge import http
 from gateway_bridge.platform import Chat, Parcel, Part, Platform, Rate, Refused, TryLater
 from gateway_bridge.text import JOINER, parts_of, to_html, to_plain
 from wakeline.common.errors import BadInput, NotSetUp, quoted
-from wakeline.messages import Content
-from wakeline.targets import Target
+from wakeline.model.messages import Content
+from wakeline.model.targets import Target
 
 _SERVER = r"(?:\[[0-9a-fA-F:.]+\]|[A-Za-z0-9.-]+)(?::\d{1,5})?"
 # From room version 12 on, an id is a hash and names no server.

@@ -13,9 +13,9 @@ from gateway_bridge import http
 from gateway_bridge.platform import Parcel, Part, Platform, Rate, Refused, TryLater
 from gateway_bridge.text import JOINER, parts_of, to_plain
 from wakeline.common.errors import BadInput, NotSetUp, quoted
-from wakeline.messages import Content
-from wakeline.runs import FAILURES
-from wakeline.targets import Target
+from wakeline.model.messages import Content
+from wakeline.model.runs import FAILURES
+from wakeline.model.targets import Target
 
 _TOPIC = re.compile(r"[-_A-Za-z0-9]{1,64}")
 _PUBLIC_SERVER = "https://ntfy.sh"

@@ -22,8 +22,8 @@ from gateway_bridge.text import (
 from gateway_bridge.text.dialect import Rows
 from gateway_bridge.throttle import Throttle
 from wakeline.common.errors import BadInput, NotSetUp, quoted
-from wakeline.messages import Content
-from wakeline.targets import Target, shown_target
+from wakeline.model.messages import Content
+from wakeline.model.targets import Target, shown_target
 
 _LONGEST_TEXT = 4000  # Slack would cut a longer one into messages, at places of its own
 _TRUNCATED_AT = 40_000

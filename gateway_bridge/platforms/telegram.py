@@ -14,8 +14,8 @@ from gateway_bridge.text import JOINER, Dialect, parts_of, to_plain, utf16_lengt
 from gateway_bridge.text.dialect import Rows, aligned
 from gateway_bridge.throttle import Throttle
 from wakeline.common.errors import BadInput, NotSetUp, quoted
-from wakeline.messages import Content
-from wakeline.targets import Target
+from wakeline.model.messages import Content
+from wakeline.model.targets import Target
 
 log = logging.getLogger(__name__)
 

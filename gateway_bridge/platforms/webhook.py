@@ -13,8 +13,8 @@ from gateway_bridge.platform import Parcel, Part, Platform, Refused
 from wakeline.common.errors import BadInput, NotSetUp, quoted
 from wakeline.common.masking import shown_url
 from wakeline.common.variables import VARIABLE, expanded
-from wakeline.messages import Content
-from wakeline.targets import Target
+from wakeline.model.messages import Content
+from wakeline.model.targets import Target
 
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 

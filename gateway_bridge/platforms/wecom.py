@@ -17,8 +17,8 @@ from gateway_bridge.robots import (
     encoded,
 )
 from gateway_bridge.text import parts_of, to_plain, utf8_length
-from wakeline.messages import Content
-from wakeline.targets import Target
+from wakeline.model.messages import Content
+from wakeline.model.targets import Target
 
 _TEXT_BYTES = 2048
 _MARKDOWN_BYTES = 4096

@@ -12,7 +12,7 @@ from gateway_bridge.platforms.discord import Adapter
 from gateway_bridge.receivers._cursors import Cursors
 from gateway_bridge.receiving import Inbox, Incoming
 from wakeline.common.errors import BadInput
-from wakeline.targets import Target
+from wakeline.model.targets import Target
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from wakeline.targets import Target
+from wakeline.model.targets import Target
 
 _MENTION = re.compile(r"(@_user_\d+)( ?)")
 _KINDS = {"img": "image", "media": "video", "interactive": "card", "merge_forward": "forwarded messages"}

@@ -18,7 +18,7 @@ from gateway_bridge.receivers._matrix_message import Message
 from gateway_bridge.receivers._matrix_timeline import FILTER, RoomEvent, new_events
 from gateway_bridge.receiving import BaseReceiver, Inbox, Incoming
 from wakeline.common.errors import BadInput
-from wakeline.targets import Target
+from wakeline.model.targets import Target
 
 log = logging.getLogger(__name__)
 

@@ -14,8 +14,8 @@ from gateway_bridge.receivers._cursors import Cursors
 from gateway_bridge.receivers._socket import connect
 from gateway_bridge.receiving import BaseReceiver, Inbox, Incoming
 from wakeline.common.errors import BadInput
-from wakeline.slash_names import OUR_OWN, command_name
-from wakeline.targets import Target
+from wakeline.model.slash_names import OUR_OWN, command_name
+from wakeline.model.targets import Target
 
 log = logging.getLogger(__name__)
 

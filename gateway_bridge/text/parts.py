@@ -8,7 +8,7 @@ from threading import Lock
 from gateway_bridge.platform import Part
 from gateway_bridge.text.characters import printable
 from gateway_bridge.text.cutting import Cutter
-from wakeline.messages import Content
+from wakeline.model.messages import Content
 
 # More than this would flood a chat: it is twelve messages on Discord.
 LONGEST_INLINE = 24_000

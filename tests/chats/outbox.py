@@ -1,7 +1,7 @@
 """Sends results to a harness's chat through the real outbox, on the rig's clock."""
 
 from gateway_bridge.catalog import Catalog
-from wakeline.messages import Content
+from wakeline.model.messages import Content
 
 _MOST_STEPS = 1000
 

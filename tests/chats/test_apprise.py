@@ -16,7 +16,7 @@ from gateway_bridge.text import JOINER
 from tests.support.ntfy_server import free_port
 from tests.support.webhook import Webhook
 from wakeline.common.errors import BadInput, NotSetUp
-from wakeline.messages import Content
+from wakeline.model.messages import Content
 
 KEY = "s3cretKey99"
 

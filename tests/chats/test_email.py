@@ -10,7 +10,7 @@ from tests.chats.conformance import once_per_process
 from tests.support.mailpit import Mailpit
 from tests.support.ntfy_server import free_port
 from wakeline.common.errors import BadInput, NotSetUp
-from wakeline.messages import Content
+from wakeline.model.messages import Content
 
 OFFLINE = {"EMAIL_ADDRESS": "bot@example.org", "EMAIL_SMTP_HOST": "127.0.0.1"}
 

@@ -15,7 +15,7 @@ from tests.chats.feishu_events import BOT, PERSON, SERVICE, ListeningApp
 from tests.chats.matrix_inbox import FakeInbox, Killed, receiving
 from tests.support.waiting import until
 from wakeline.common.errors import NotSetUp
-from wakeline.messages import Content
+from wakeline.model.messages import Content
 
 # As the protobuf classes of lark-oapi 1.7.5 write it.
 SDK_FRAME = bytes.fromhex(

@@ -12,8 +12,8 @@ from tests.chats.outbox import Sender
 from tests.support.synapse import Synapse
 from tests.support.waiting import until
 from wakeline.common.errors import BadInput, NotSetUp
-from wakeline.messages import Content, digest
-from wakeline.targets import Target
+from wakeline.model.messages import Content, digest
+from wakeline.model.targets import Target
 
 OFFLINE = {"MATRIX_HOMESERVER": "http://127.0.0.1:1", "MATRIX_ACCESS_TOKEN": "unused"}
 ENCRYPTED = [{"type": "m.room.encryption", "content": {"algorithm": "m.megolm.v1.aes-sha2"}}]

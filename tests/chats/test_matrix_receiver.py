@@ -10,7 +10,7 @@ from tests.chats.conformance import once_per_process
 from tests.chats.matrix_inbox import FakeInbox, Killed, receiving
 from tests.support.synapse import Synapse
 from tests.support.waiting import until
-from wakeline.targets import Target
+from wakeline.model.targets import Target
 
 
 class Scene:

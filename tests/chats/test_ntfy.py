@@ -9,8 +9,8 @@ from gateway_bridge.platforms.ntfy import Adapter
 from tests.chats.conformance import once_per_process
 from tests.support.ntfy_server import NtfyServer
 from wakeline.common.errors import BadInput, NotSetUp
-from wakeline.messages import Content, digest
-from wakeline.targets import Target
+from wakeline.model.messages import Content, digest
+from wakeline.model.targets import Target
 
 OFFLINE = {"NTFY_SERVER_URL": "http://127.0.0.1:1"}
 

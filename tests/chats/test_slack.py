@@ -7,7 +7,7 @@ from gateway_bridge.platforms.slack import Adapter
 from tests.chats.outbox import Sender
 from tests.chats.slack import CHANNEL, DIRECT, PERSON, THREAD, UNJOINED, Slack
 from wakeline.common.errors import BadInput, NotSetUp
-from wakeline.messages import Content
+from wakeline.model.messages import Content
 from wakeline.operations import outbox
 
 LONG = "a long log\n" * 3000

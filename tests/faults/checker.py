@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from tests.faults.changes import changes_in, changes_seen
 from tests.faults.liveness import check_liveness
 from tests.faults.turns import check_turns
-from wakeline.runs import FAILURES
+from wakeline.model.runs import FAILURES
 
 # An alert is held back if the chat has had the same one lately, whether or not the job has recovered since.
 _HELD_BACK = [("suppressed", "duplicate"), ("suppressed", "flapping")]

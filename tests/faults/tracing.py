@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from tests.faults.workload import TIMEOUT
-from wakeline.runs import FAILURES
+from wakeline.model.runs import FAILURES
 from wakeline.store.scripts import LEASE_SECONDS
 
 RESCUE_SECONDS = 15

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 from console.cli.app import app as cli
 from tests.support.api import answer, api_client, error_of
 from wakeline.common.errors import StoreUnavailable
-from wakeline.heartbeats import Service
+from wakeline.model.heartbeats import Service
 from wakeline.operations import jobs
 from wakeline.store.connection import Connection
 

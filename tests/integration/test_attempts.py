@@ -2,8 +2,8 @@
 
 import pytest
 
+from wakeline.model.runs import Chunk
 from wakeline.operations import jobs
-from wakeline.runs import Chunk
 from wakeline.store.attempts import Lease
 from wakeline.store.scripts import LEASE_SECONDS as LEASE
 

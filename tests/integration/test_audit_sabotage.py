@@ -6,9 +6,9 @@ import pytest
 
 from gateway_bridge.auditing import Auditing
 from tests.support.audited import GRACE
+from wakeline.model.targets import Target
 from wakeline.operations import jobs, outbox, talking
 from wakeline.store.keys import key
-from wakeline.targets import Target
 
 JOB, PLACES, LINE = (key(name, "default", "job") for name in ("job", "places", "line"))
 YEAR_MS = 365 * 86_400_000

@@ -9,14 +9,14 @@ import pytest
 from tests.support.rig import START, outcomes
 from wakeline.backup.archive import read_archive
 from wakeline.common.errors import BadInput, WakelineError
-from wakeline.heartbeats import Service
 from wakeline.home import Home
+from wakeline.model.heartbeats import Service
+from wakeline.model.targets import LOCAL
 from wakeline.operations import backups, jobs, outbox
 from wakeline.operations.status import read_status
 from wakeline.operations.talking import hear, raise_event
 from wakeline.store import Store, format
 from wakeline.store.dump import load_dump
-from wakeline.targets import LOCAL
 
 
 @pytest.fixture

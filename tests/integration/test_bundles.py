@@ -8,10 +8,10 @@ from wakeline import __version__
 from wakeline.bundles import files
 from wakeline.bundles.publishing import BundlePublisher
 from wakeline.common.errors import NotSetUp, WakelineError
-from wakeline.heartbeats import Service
 from wakeline.home import Home
 from wakeline.memory.files import FileMemory
 from wakeline.memory.relayed import RelayedMemory
+from wakeline.model.heartbeats import Service
 from wakeline.models import endpoints
 from wakeline.operations import jobs, runs
 from wakeline.operations.checks import misplacements

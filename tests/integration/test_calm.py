@@ -6,8 +6,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from tests.support.rig import outcomes
+from wakeline.model.quiet_hours import parse_quiet_hours, quiet_until
 from wakeline.operations import jobs, outbox
-from wakeline.quiet_hours import parse_quiet_hours, quiet_until
 
 HOUR = 3600
 

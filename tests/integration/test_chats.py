@@ -9,11 +9,11 @@ from gateway_bridge.catalog import Catalog
 from gateway_bridge.listener import Listener
 from gateway_bridge.receiving import Incoming
 from tests.support.model import Call, Fail
+from wakeline.model.targets import Target
 from wakeline.operations import jobs, talking, wakes
 from wakeline.operations.talking import hear
 from wakeline.plugins import load_plugins
 from wakeline.store.scripts import LEASE_SECONDS
-from wakeline.targets import Target
 
 
 @pytest.fixture

@@ -8,9 +8,9 @@ from beat.clock import HOLD_SECONDS, follow_leap_back
 from beat.ticker import Ticker
 from tests.support.audited import GRACE
 from tests.support.rig import START
+from wakeline.model.targets import Target
 from wakeline.operations import talking
 from wakeline.operations.status import read_status
-from wakeline.targets import Target
 
 HOUR, DAY, YEAR = 3600, 86_400, 365 * 86_400
 

@@ -8,12 +8,12 @@ import pytest
 from tests.support.model import Call
 from wakeline.common.errors import WakelineError
 from wakeline.grants import Grant
-from wakeline.jobs import Job
+from wakeline.model.jobs import Job
+from wakeline.model.reach import FIELDS, TRIGGERS, Barred, Sets
+from wakeline.model.targets import shown_target
 from wakeline.operations import imports, jobs
 from wakeline.operations.cronjob import Arguments, cronjob_tool
-from wakeline.reach import FIELDS, TRIGGERS, Barred, Sets
 from wakeline.schedules import Schedule
-from wakeline.targets import shown_target
 
 CONTAINERS = {"runtime": "container, allow_host: true"}
 SHELL = {"action": "create", "id": "made", "schedule": "1h", "command": "date"}

@@ -1,7 +1,7 @@
 import pytest
 
 from wakeline.common.errors import NotFound
-from wakeline.heartbeats import Service
+from wakeline.model.heartbeats import Service
 from wakeline.operations import workers
 from wakeline.operations.status import read_status
 from worker.seat import Seat

@@ -14,10 +14,10 @@ from mcp.client.streamable_http import streamable_http_client
 from console.web.access import Access
 from console.web.server import WebServer
 from tests.support.api import api_client, error_of
+from wakeline.model.targets import LOCAL
 from wakeline.operations import guest as guests
 from wakeline.operations import talking
 from wakeline.operations.guest import Guest
-from wakeline.targets import LOCAL
 
 MODEL = "model: {default: m, base_url: 'http://127.0.0.1:1/v1'}\n"
 

@@ -8,7 +8,7 @@ from gateway_bridge import reader
 from gateway_bridge.decisions import Batch, Decider
 from tests.support.rig import outcomes
 from wakeline.common.errors import StoreUnavailable
-from wakeline.messages import Mark, MarkChange, Notice
+from wakeline.model.messages import Mark, MarkChange, Notice
 from wakeline.store.events import Events
 from wakeline.store.keys import key
 

@@ -7,7 +7,7 @@ import pytest
 
 from gateway_bridge.catalog import Catalog
 from wakeline.common.errors import BadInput, WakelineError
-from wakeline.messages import Notice
+from wakeline.model.messages import Notice
 from wakeline.operations import jobs, profiles
 from wakeline.operations.context import Context
 from wakeline.operations.job_files import apply_job_files

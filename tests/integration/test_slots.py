@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 
 from tests.support.rig import START
-from wakeline.catch_up import MOST_LATE_RUNS, plan_firing
 from wakeline.common.errors import BadInput, WakelineError
+from wakeline.model.catch_up import MOST_LATE_RUNS, plan_firing
 from wakeline.operations import jobs
 from wakeline.store.keys import key
 

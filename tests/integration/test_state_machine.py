@@ -8,7 +8,7 @@ from random import Random
 import pytest
 
 from tests.support.rig import START
-from wakeline.catch_up import plan_firing
+from wakeline.model.catch_up import plan_firing
 from wakeline.operations import jobs
 from wakeline.store.attempts import Lease
 from wakeline.store.keys import key

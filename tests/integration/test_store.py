@@ -8,7 +8,7 @@ import pytest
 from gateway_bridge.catalog import Catalog
 from tests.support.redis_server import RedisServer
 from wakeline.common.errors import StoreUnavailable
-from wakeline.messages import Notice
+from wakeline.model.messages import Notice
 from wakeline.operations import jobs
 from wakeline.operations.context import Context
 from wakeline.store import Store, format

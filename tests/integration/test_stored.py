@@ -13,11 +13,11 @@ from tests.support.rig import outcomes
 from wakeline.backup.archive import read_archive
 from wakeline.common.documents import read_document
 from wakeline.common.errors import WakelineError
-from wakeline.jobs import ACTION_FIELDS, Job
+from wakeline.model.jobs import ACTION_FIELDS, Job
+from wakeline.model.runs import Status
 from wakeline.operations import backups, jobs
 from wakeline.operations.imports import import_jobs
 from wakeline.operations.talking import raise_event
-from wakeline.runs import Status
 from wakeline.store import keys
 
 STORED = Path(__file__).parents[1] / "stored"

@@ -6,12 +6,12 @@ import pytest
 
 from tests.support.model import Fail
 from wakeline.common.errors import BadInput
+from wakeline.model.targets import LOCAL
 from wakeline.operations import jobs
 from wakeline.operations.imports import import_jobs
 from wakeline.operations.talking import hear, raise_event
 from wakeline.store.scripts import LEASE_SECONDS
 from wakeline.store.watchers import Change
-from wakeline.targets import LOCAL
 
 
 def report(rig, *lines, worker="w1"):

@@ -7,9 +7,9 @@ import pytest
 
 from tests.support.audited import GRACE
 from tests.support.model import Call, Fail
+from wakeline.model.runs import Result
+from wakeline.model.targets import Target
 from wakeline.operations import jobs, runs, talking
-from wakeline.runs import Result
-from wakeline.targets import Target
 from worker.sandbox import engine
 
 

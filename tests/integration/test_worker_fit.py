@@ -4,12 +4,12 @@ import json
 from contextlib import ExitStack
 
 from tests.support.audited import GRACE
-from wakeline.capabilities import needs_of, own_capabilities
+from wakeline.model.capabilities import needs_of, own_capabilities
+from wakeline.model.targets import Target
 from wakeline.operations import talking
 from wakeline.store import attempts
 from wakeline.store.keys import key
 from wakeline.store.queues import Ticket
-from wakeline.targets import Target
 from worker.reserved_slots import ReservedSlots
 
 

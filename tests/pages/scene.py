@@ -1,8 +1,8 @@
 """Puts things into the rig for pages to show."""
 
 from wakeline import __version__
-from wakeline.heartbeats import Service
-from wakeline.runs import Usage
+from wakeline.model.heartbeats import Service
+from wakeline.model.runs import Usage
 from wakeline.store.attempts import Lease
 
 MODEL = "model: {default: small, base_url: 'http://127.0.0.1:1/v1'}\n"

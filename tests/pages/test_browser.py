@@ -7,8 +7,8 @@ from playwright.sync_api import expect
 
 from tests.pages.scene import MODEL, charge, start_services
 from tests.support.waiting import until
+from wakeline.model.runs import Chunk, Response, ToolCall
 from wakeline.operations import jobs
-from wakeline.runs import Chunk, Response, ToolCall
 from wakeline.store.attempts import Lease
 
 HOSTILE = "</textarea></title>\"'><img src=x id=planted>{{7*7}}"

@@ -5,7 +5,7 @@ import pytest
 from console.web.pages.job_fields import FIELDS
 from console.web.pages.job_form import entry_from, fingerprints, other_settings, values_of
 from tests.pages.scene import MODEL
-from wakeline.jobs import Job
+from wakeline.model.jobs import Job
 from wakeline.operations import jobs
 from wakeline.schedules import as_text, parse_schedule
 

@@ -20,17 +20,17 @@ from tests.support.rig import Rig
 from tests.support.watching import Watching
 from wakeline.backup.snapshots import write_snapshot
 from wakeline.bundles.publishing import BundlePublisher
-from wakeline.heartbeats import Service
 from wakeline.memory.provider import MemoryEdit
+from wakeline.model.heartbeats import Service
+from wakeline.model.runs import Chunk, Response, ToolCall, Usage
+from wakeline.model.targets import Target
 from wakeline.operations import backups, jobs
 from wakeline.operations.context import Context
 from wakeline.operations.job_files import apply_job_files
 from wakeline.operations.talking import hear, raise_event
-from wakeline.runs import Chunk, Response, ToolCall, Usage
 from wakeline.store.attempts import Lease
 from wakeline.store.format import FORMAT
 from wakeline.store.scripts import LEASE_SECONDS
-from wakeline.targets import Target
 
 NAMES = [f"format-{FORMAT}{end}" for end in (".tar.gz", "-shown.json", "-snapshot.json", "-export.json")]
 # Nothing is sent: `deliver` below plays the courier.

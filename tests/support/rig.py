@@ -9,12 +9,12 @@ from gateway_bridge.courier import Courier
 from gateway_bridge.reader import Reader
 from wakeline import __version__
 from wakeline.broker import Publisher
-from wakeline.heartbeats import Service
 from wakeline.home import Home
+from wakeline.model.heartbeats import Service
+from wakeline.model.runs import Result
 from wakeline.operations import jobs
 from wakeline.operations.audit import current_findings
 from wakeline.operations.context import Context
-from wakeline.runs import Result
 from wakeline.service import Lifeline
 from wakeline.store import connection, scripts
 from wakeline.store.attempts import Gate, Lease

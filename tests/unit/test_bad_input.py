@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from gateway_bridge.catalog import Catalog
 from wakeline.broker import broker_url
 from wakeline.common.errors import BadInput
-from wakeline.entries import build_job, read_entry
 from wakeline.home import Home
-from wakeline.jobs import Job, load_job
+from wakeline.model.entries import build_job, read_entry
+from wakeline.model.jobs import Job, load_job
 from wakeline.operations.checks import unmet_needs
 from wakeline.operations.context import Context
 from wakeline.settings import read_settings

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from wakeline.markers import is_marker
+from wakeline.model.markers import is_marker
 
 CASES = [
     json.loads(line) for line in (Path(__file__).parents[1] / "cases/silence.jsonl").read_text().splitlines()

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from gateway_bridge.text import parts_of, to_html, to_plain, utf8_length, utf16_length
 from gateway_bridge.text.characters import printable
 from gateway_bridge.text.cutting import Cutter
-from wakeline.messages import Content
-from wakeline.targets import Target
+from wakeline.model.messages import Content
+from wakeline.model.targets import Target
 
 GRAPHEMES = [
     "a",

@@ -5,7 +5,7 @@ import pytest
 from gateway_bridge import throttle
 from gateway_bridge.platform import Rate, TryLater
 from gateway_bridge.throttle import Throttle
-from wakeline.targets import Target
+from wakeline.model.targets import Target
 
 
 @pytest.fixture

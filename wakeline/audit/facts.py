@@ -6,10 +6,10 @@ from typing import Annotated
 
 from pydantic import BeforeValidator
 
-from wakeline.heartbeats import Service
-from wakeline.jobs import Job, StoredJob
-from wakeline.runs import Record
-from wakeline.targets import Target
+from wakeline.model.heartbeats import Service
+from wakeline.model.jobs import Job, StoredJob
+from wakeline.model.runs import Record
+from wakeline.model.targets import Target
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 # The store keeps times and lengths of time in milliseconds.

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
 
-from wakeline.jobs import Job
-from wakeline.targets import Target
+from wakeline.model.jobs import Job
+from wakeline.model.targets import Target
 
 FindingKind = Literal[
     "overdue",

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from wakeline.audit.facts import Situation
 from wakeline.audit.findings import Cause, Finding
 from wakeline.audit.words import command, length, sentence
-from wakeline.messages import digest
-from wakeline.targets import shown_target
+from wakeline.model.messages import digest
+from wakeline.model.targets import shown_target
 
 
 def check_messages(situation: Situation) -> Iterator[Finding]:

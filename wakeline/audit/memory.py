@@ -5,7 +5,7 @@ from datetime import datetime
 from pydantic import BaseModel
 
 from wakeline.audit.findings import Finding
-from wakeline.targets import Target
+from wakeline.model.targets import Target
 
 
 class OpenFinding(BaseModel):

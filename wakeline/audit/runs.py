@@ -7,8 +7,8 @@ from datetime import datetime, timedelta
 from wakeline.audit.facts import Holder, JobFacts, Situation
 from wakeline.audit.findings import Cause, Finding
 from wakeline.audit.words import command, length, repair, sentence, subject, when
-from wakeline.heartbeats import is_served, missing_services, unserved
-from wakeline.jobs import Job
+from wakeline.model.heartbeats import is_served, missing_services, unserved
+from wakeline.model.jobs import Job
 from wakeline.schedules import Watch
 
 # A run has lasted far longer than its job's runs do once it has taken this many times the longest of them.

@@ -7,11 +7,11 @@ from wakeline.audit.facts import JobFacts, Situation, Source
 from wakeline.audit.findings import Cause, Finding, FindingKind
 from wakeline.audit.runs import no_beat, no_worker
 from wakeline.audit.words import command, length, repair, sentence, subject, when
-from wakeline.catch_up import SMALL_LEAP, latest_next_slot
 from wakeline.common.errors import quoted, suggestion
-from wakeline.jobs import StoredJob
+from wakeline.model.catch_up import SMALL_LEAP, latest_next_slot
+from wakeline.model.jobs import StoredJob
+from wakeline.model.watch_pace import longest_gap
 from wakeline.schedules import Watch
-from wakeline.watch_pace import longest_gap
 
 _RUN_EVENTS = ("run.succeeded", "run.failed")
 _OWN_EVENTS = (*_RUN_EVENTS, "worker.lost", "model.error")

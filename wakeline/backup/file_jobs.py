@@ -12,10 +12,10 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from wakeline.catch_up import first_slot, goes_on, warning_time
 from wakeline.home import Home, Profile, command_for, write_private
-from wakeline.jobs import State, StoredJob, load_job
-from wakeline.messages import Notice
+from wakeline.model.catch_up import first_slot, goes_on, warning_time
+from wakeline.model.jobs import State, StoredJob, load_job
+from wakeline.model.messages import Notice
 from wakeline.store import Store
 from wakeline.store.jobs import JobFileState
 

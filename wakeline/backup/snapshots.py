@@ -7,7 +7,7 @@ from typing import Any
 
 from wakeline.common.errors import WakelineError
 from wakeline.home import Home, write_private
-from wakeline.jobs import Job, StoredJob
+from wakeline.model.jobs import Job, StoredJob
 from wakeline.store import Store
 
 KEPT_DAYS = 30

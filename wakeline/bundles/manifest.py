@@ -3,7 +3,7 @@
 import hashlib
 from typing import Any
 
-from wakeline.runs import Record
+from wakeline.model.runs import Record
 
 FOLDERS = ("scripts", "skills", "plugins")
 SOUL = "SOUL.md"

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import get_args
 
+from wakeline.model.runs import FAILURES
 from wakeline.operations.context import Context
-from wakeline.runs import FAILURES
 from wakeline.schedules.watch.model import WatchKind
 from wakeline.store.connection import to_ms
 from wakeline.store.surveys import JobRow

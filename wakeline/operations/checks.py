@@ -10,7 +10,9 @@ from wakeline.common.durations import format_duration
 from wakeline.common.errors import BadInput, NotSetUp, quoted, suggestion
 from wakeline.common.pipelines import has_pipe, with_pipefail
 from wakeline.folders import place
-from wakeline.jobs import Job
+from wakeline.model.jobs import Job
+from wakeline.model.targets import split_targets
+from wakeline.model.tools import BUILT_IN
 from wakeline.models import endpoints
 from wakeline.operations.audit import audit_profile
 from wakeline.operations.context import Context
@@ -20,8 +22,6 @@ from wakeline.remote.fit import check_agent_fit, session_cautions, session_surpr
 from wakeline.schedules import Watch
 from wakeline.schedules.gaps import longest_gap
 from wakeline.skills import find_skill
-from wakeline.targets import split_targets
-from wakeline.tools import BUILT_IN
 from wakeline.watch_access import check_watch, written_path
 
 _SANDBOX_FIELDS = ("cwd", "env", "env_allowlist", "runtime", "image", "mounts", "memory", "cpus", "fresh")

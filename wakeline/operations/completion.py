@@ -3,10 +3,10 @@
 from datetime import datetime, timedelta
 
 from wakeline.common.errors import BadInput, NotSetUp
-from wakeline.jobs import Job
+from wakeline.model.jobs import Job
+from wakeline.model.targets import split_targets
 from wakeline.operations.context import Context
 from wakeline.placement import tie_to_home
-from wakeline.targets import split_targets
 
 
 def completed(context: Context, job: Job, now: datetime, earlier: Job | None = None) -> Job:

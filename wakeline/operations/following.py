@@ -2,8 +2,8 @@
 
 import time
 
+from wakeline.model.runs import Chunk, Run
 from wakeline.operations.context import Context
-from wakeline.runs import Chunk, Run
 
 POLL_SECONDS = 0.1
 OUTAGE_SECONDS = 60

@@ -8,16 +8,16 @@ from threading import Lock
 from typing import Any
 
 from wakeline.common.errors import BadInput, WakelineError, quoted, suggestion
-from wakeline.entries import build_job
 from wakeline.grants import Grant
+from wakeline.model.entries import build_job
+from wakeline.model.targets import parse_targets
+from wakeline.model.tools import LONGEST_ANSWER, Tool, shortened
 from wakeline.operations import wakes
 from wakeline.operations.context import Context
 from wakeline.operations.cronjob import MOST_STARTS, cronjob_tool
 from wakeline.operations.history import runs_tool
 from wakeline.operations.pulse import pulse_tool
 from wakeline.programs import mask_for
-from wakeline.targets import parse_targets
-from wakeline.tools import LONGEST_ANSWER, Tool, shortened
 
 # The `made_by` of its jobs, and the account that their tokens are charged to.
 GUEST = "mcp-client"

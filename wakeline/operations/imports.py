@@ -11,9 +11,9 @@ from pydantic import Field
 
 from wakeline.common.errors import BadInput, quoted, suggestion
 from wakeline.common.fields import Fields, Flag, Text, field_name, validated
-from wakeline.entries import Entry, build_job, read_entry
-from wakeline.jobs import Job, StoredJob
-from wakeline.messages import digest
+from wakeline.model.entries import Entry, build_job, read_entry
+from wakeline.model.jobs import Job, StoredJob
+from wakeline.model.messages import digest
 from wakeline.operations.checks import cautions, unmet_needs
 from wakeline.operations.completion import completed
 from wakeline.operations.context import Context

@@ -18,9 +18,9 @@ from pydantic import AfterValidator, Field
 from wakeline.common.errors import BadInput, NotFound, WakelineError, quoted, suggestion
 from wakeline.common.fields import Fields
 from wakeline.home import Home, locked, machine_name
-from wakeline.job_fields import QueueName
 from wakeline.machines.door import CERTIFICATE, KEY, Admission, Door, user_of
 from wakeline.machines.invitation import Invitation
+from wakeline.model.job_fields import QueueName
 from wakeline.store import Store
 
 # Set aside for documentation. Asking for a route to it sends nothing.

@@ -6,11 +6,11 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from wakeline.catch_up import latest_next_slot, slot_after
 from wakeline.common.errors import BadInput, NotFound, UnreadableJob, WakelineError, quoted, suggestion
-from wakeline.entries import Entry, build_job, merged, read_entry
 from wakeline.home import command_for
-from wakeline.jobs import Job, StoredJob
+from wakeline.model.catch_up import latest_next_slot, slot_after
+from wakeline.model.entries import Entry, build_job, merged, read_entry
+from wakeline.model.jobs import Job, StoredJob
 from wakeline.operations.checks import unmet_needs
 from wakeline.operations.completion import completed
 from wakeline.operations.context import Context

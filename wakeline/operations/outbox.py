@@ -2,7 +2,7 @@
 
 from wakeline.common.errors import NotFound, quoted
 from wakeline.home import command_for
-from wakeline.messages import Message
+from wakeline.model.messages import Message
 from wakeline.operations.context import Context
 
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
 from wakeline.common.errors import BadInput
-from wakeline.jobs import Kind, State, StoredJob
-from wakeline.messages import Message
+from wakeline.model.jobs import Kind, State, StoredJob
+from wakeline.model.messages import Message
+from wakeline.model.runs import FAILURES, Run
 from wakeline.operations.context import Context
 from wakeline.operations.runs import list_runs
-from wakeline.runs import FAILURES, Run
 from wakeline.store.stretches import Index, Place, read_stretch
 
 T = TypeVar("T")

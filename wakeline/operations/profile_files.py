@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from wakeline.home import DEFAULT_PROFILE, NOT_COPIED, Profile
-from wakeline.jobs import Job
+from wakeline.model.jobs import Job
 
 _HISTORY = ("logs", "cron/output")
 _OF_THE_HOME = ("state", "profiles", "active_profile")

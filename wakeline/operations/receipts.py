@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from wakeline.jobs import StoredJob
+from wakeline.model.jobs import StoredJob
 from wakeline.operations.checks import cautions, surprises
 from wakeline.operations.context import Context
 from wakeline.operations.jobs import next_times

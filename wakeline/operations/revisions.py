@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 
-from wakeline.catch_up import (
+from wakeline.model.catch_up import (
     all_skipped,
     due_at,
     first_slot,
@@ -12,7 +12,7 @@ from wakeline.catch_up import (
     plan_firing,
     warning_time,
 )
-from wakeline.jobs import Job, StoredJob
+from wakeline.model.jobs import Job, StoredJob
 from wakeline.operations.context import Context
 from wakeline.schedules import Watch
 

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from wakeline.bundles.publishing import BundlePublisher
 from wakeline.common.errors import NotFound, StoreUnavailable, WakelineError, quoted
 from wakeline.home import command_for
-from wakeline.markers import is_marker
+from wakeline.model.markers import is_marker
+from wakeline.model.runs import Chunk, Run
 from wakeline.operations.context import Context
 from wakeline.operations.following import OUTAGE_SECONDS, POLL_SECONDS, Ending, OutputReader
 from wakeline.operations.jobs import find_job
 from wakeline.operations.status import flagged
-from wakeline.runs import Chunk, Run
 from wakeline.store.jobs import new_run_id
 
 _LOOK_BACK = (5, 1000)

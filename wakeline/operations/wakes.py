@@ -5,13 +5,13 @@ from datetime import datetime
 from typing import Any
 
 from wakeline.common.errors import BadInput, NotFound, quoted
-from wakeline.entries import Entry
-from wakeline.jobs import Job, StoredJob
+from wakeline.model.entries import Entry
+from wakeline.model.jobs import Job, StoredJob
+from wakeline.model.runs import Run
+from wakeline.model.targets import Target, parse_targets, shown_target
 from wakeline.operations import jobs
 from wakeline.operations.completion import lifetime_end
 from wakeline.operations.context import Context
-from wakeline.runs import Run
-from wakeline.targets import Target, parse_targets, shown_target
 
 MOST_WAKES = 500  # of one chat that are not completed
 

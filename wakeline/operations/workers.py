@@ -1,7 +1,7 @@
 """Draining workers. A drained worker finishes its running runs and takes no new ones, also after a restart."""
 
 from wakeline.common.errors import NotFound, quoted, suggestion
-from wakeline.heartbeats import Service
+from wakeline.model.heartbeats import Service
 from wakeline.operations.context import Context
 
 

@@ -7,9 +7,9 @@ from collections.abc import Awaitable, Mapping
 from typing import Any
 
 from wakeline.memory import MemoryProvider, MemoryTarget
+from wakeline.model.tools import Answer, Tool
 from wakeline.plugins.host import Host
 from wakeline.plugins.registrations import Callback, ToolRegistration
-from wakeline.tools import Answer, Tool
 
 # Hermes passes these too, so a function that was written for it may require them.
 _HERMES_IDS = ("task_id", "turn_id", "sender_id", "session_id")

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from wakeline.common.errors import quoted, suggestion
 from wakeline.home import Profile
 from wakeline.memory import MemoryProvider
+from wakeline.model.slash_names import Command
 from wakeline.plugins.registrations import (
     HOOKS,
     Callback,
@@ -21,7 +22,6 @@ from wakeline.plugins.registrations import (
     ToolRegistration,
 )
 from wakeline.plugins.sources import variable_names
-from wakeline.slash_names import Command
 
 log = logging.getLogger(__name__)
 # What model providers take as a tool's name.

@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 from wakeline.common.errors import WakelineError, quoted, suggestion
 from wakeline.home import Profile
 from wakeline.memory import MemoryProvider
+from wakeline.model.tools import BUILT_IN, Tool
 from wakeline.plugin_settings import FILE_MEMORY
 from wakeline.plugins.adapters import PluginMemory, accepted, as_tool
 from wakeline.plugins.plugin import Plugin
 from wakeline.plugins.registrations import Registrations, ToolRegistration
-from wakeline.tools import BUILT_IN, Tool
 
 T = TypeVar("T")
 Report = Callable[[str], None]

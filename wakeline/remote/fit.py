@@ -2,7 +2,7 @@
 
 from wakeline.common.errors import BadInput, NotSetUp
 from wakeline.home import Profile, command_for
-from wakeline.jobs import Job
+from wakeline.model.jobs import Job
 from wakeline.models import Endpoint, endpoints
 from wakeline.remote.agents import AGENTS, RemoteAgent
 

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 
 from wakeline.common.errors import WakelineError, suggestion
+from wakeline.model.slash_names import TYPED, Command
 from wakeline.operations.context import Context
 from wakeline.operations.talking import pass_to_agent
 from wakeline.slash import cron, pulse
 from wakeline.slash.request import Request
-from wakeline.slash_names import TYPED, Command
 
 _HELP = "\n\n".join([pulse.HELP, cron.HELP, "Anything else goes to the agent."])
 _COMMANDS: dict[str, Callable[[Request], str]] = {

@@ -1,7 +1,7 @@
 """/cron."""
 
 from wakeline.common.errors import BadInput, NotFound, quoted, suggestion
-from wakeline.jobs import StoredJob
+from wakeline.model.jobs import StoredJob
 from wakeline.operations import jobs, runs
 from wakeline.slash.pulse import line_of, listing
 from wakeline.slash.request import Request

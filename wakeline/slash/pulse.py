@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import datetime
 
 from wakeline.common.errors import BadInput, suggestion
-from wakeline.jobs import StoredJob
+from wakeline.model.jobs import StoredJob
 from wakeline.operations import jobs, wakes
 from wakeline.schedules import Watch, describe
 from wakeline.slash.request import Request

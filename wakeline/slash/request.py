@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 from wakeline.common.errors import BadInput
-from wakeline.jobs import StoredJob
+from wakeline.model.jobs import StoredJob
 from wakeline.operations.context import Context
 from wakeline.schedules import Schedule, Watch, parse_schedule
 

@@ -8,8 +8,8 @@ from typing import Literal
 
 from pydantic import ValidationError
 
-from wakeline.capabilities import own_capabilities
-from wakeline.runs import Chunk, Result, Run
+from wakeline.model.capabilities import own_capabilities
+from wakeline.model.runs import Chunk, Result, Run
 from wakeline.settings import Settings
 from wakeline.store.connection import Connection
 from wakeline.store.queues import Ticket

@@ -6,14 +6,14 @@ from typing import Any
 
 from wakeline.audit.facts import HomeFacts, JobFacts
 from wakeline.audit.memory import AuditMemory
-from wakeline.chats import talk_id
-from wakeline.heartbeats import Service
-from wakeline.jobs import load_job
-from wakeline.messages import digest
+from wakeline.model.chats import talk_id
+from wakeline.model.heartbeats import Service
+from wakeline.model.jobs import load_job
+from wakeline.model.messages import digest
+from wakeline.model.targets import Target
 from wakeline.store.connection import Connection, from_ms
 from wakeline.store.jobs import stored_from
 from wakeline.store.keys import key
-from wakeline.targets import Target
 
 # Few enough jobs for one script that no beat waits for it.
 _STEP = 50

@@ -4,13 +4,13 @@ import json
 from dataclasses import dataclass
 from datetime import date
 
-from wakeline.chats import Line, talk_id
-from wakeline.jobs import Job
-from wakeline.messages import Content, digest
+from wakeline.model.chats import Line, talk_id
+from wakeline.model.jobs import Job
+from wakeline.model.messages import Content, digest
+from wakeline.model.targets import Target
 from wakeline.store.connection import Connection, from_ms
 from wakeline.store.keys import key
 from wakeline.store.policy import policy_of
-from wakeline.targets import Target
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from datetime import datetime
 
-from wakeline.messages import Notice
+from wakeline.model.messages import Notice
 from wakeline.store.connection import Connection, from_ms
 from wakeline.store.keys import key
 

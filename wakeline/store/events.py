@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from wakeline.home import command_for
-from wakeline.messages import Decision, Event, Mark, Notice, Outgoing, digest
+from wakeline.model.messages import Decision, Event, Mark, Notice, Outgoing, digest
+from wakeline.model.targets import Target, shown_target
 from wakeline.store.chats import transcript_line
 from wakeline.store.connection import Connection
 from wakeline.store.keys import key
 from wakeline.store.runs import run_from
-from wakeline.targets import Target, shown_target
 
 log = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from wakeline.jobs import StoredJob
+from wakeline.model.jobs import StoredJob
 from wakeline.store.connection import Connection, from_ms
 from wakeline.store.jobs import stored_from
 from wakeline.store.keys import key

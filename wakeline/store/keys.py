@@ -2,7 +2,7 @@
 
 from string import Formatter
 
-from wakeline.jobs import Slots
+from wakeline.model.jobs import Slots
 
 # Indexes that services scan are shared by all profiles; their members start with the profile's name.
 _SHARED = {

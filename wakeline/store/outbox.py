@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from wakeline.messages import Content, Message, Notice
+from wakeline.model.messages import Content, Message, Notice
 from wakeline.store.chats import transcript_line
 from wakeline.store.connection import Connection, from_ms
 from wakeline.store.keys import key

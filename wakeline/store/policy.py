@@ -3,11 +3,11 @@
 import json
 import math
 
-from wakeline.capabilities import needs_of
-from wakeline.catch_up import MOST_LATE_RUNS
-from wakeline.chats import talk_id, turns_id
-from wakeline.jobs import Job
-from wakeline.messages import digest
+from wakeline.model.capabilities import needs_of
+from wakeline.model.catch_up import MOST_LATE_RUNS
+from wakeline.model.chats import talk_id, turns_id
+from wakeline.model.jobs import Job
+from wakeline.model.messages import digest
 from wakeline.schedules import Watch
 from wakeline.store.keys import broker_queue
 

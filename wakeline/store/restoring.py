@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from wakeline.catch_up import all_skipped, plan_firing
+from wakeline.model.catch_up import all_skipped, plan_firing
 from wakeline.store import format as versions
 from wakeline.store.connection import Connection
 from wakeline.store.dump import RESTORING, Dump, load_dump

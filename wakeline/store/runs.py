@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from itertools import count
 from typing import Any
 
-from wakeline.jobs import load_job
-from wakeline.runs import Chunk, Run
+from wakeline.model.jobs import load_job
+from wakeline.model.runs import Chunk, Run
 from wakeline.store.connection import Connection, from_ms
 from wakeline.store.keys import key
 

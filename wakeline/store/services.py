@@ -5,7 +5,7 @@ from typing import get_args
 
 import redis
 
-from wakeline.heartbeats import Service, ServiceKind
+from wakeline.model.heartbeats import Service, ServiceKind
 from wakeline.store.connection import Connection, from_ms
 from wakeline.store.format import FORMAT, check_format
 from wakeline.store.keys import key

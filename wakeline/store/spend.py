@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
-from wakeline.budgets import Budget
-from wakeline.messages import Notice
-from wakeline.runs import Usage
+from wakeline.model.budgets import Budget
+from wakeline.model.messages import Notice
+from wakeline.model.runs import Usage
 from wakeline.store.attempts import Lease
 from wakeline.store.connection import Connection
 

@@ -7,7 +7,7 @@ from datetime import date, datetime
 from itertools import count
 from typing import Literal, NamedTuple
 
-from wakeline.runs import Run
+from wakeline.model.runs import Run
 from wakeline.store.connection import Connection, from_ms, to_ms
 from wakeline.store.keys import key
 from wakeline.store.runs import run_from

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from wakeline.jobs import StoredJob
+from wakeline.model.jobs import StoredJob
 from wakeline.store.connection import Connection
 from wakeline.store.jobs import stored_from
 from wakeline.store.keys import key

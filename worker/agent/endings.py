@@ -6,9 +6,9 @@ from pydantic import Field
 
 from wakeline.common.errors import WakelineError
 from wakeline.common.fields import Fields
-from wakeline.markers import is_wake_marker, without_last_marker, without_markers
-from wakeline.runs import Outcome, Response
-from wakeline.tools import Tool, typed_tool
+from wakeline.model.markers import is_wake_marker, without_last_marker, without_markers
+from wakeline.model.runs import Outcome, Response
+from wakeline.model.tools import Tool, typed_tool
 from worker.agent.briefing import FAILURE_MARKER
 
 LONGEST_SUMMARY = 1000

@@ -5,8 +5,8 @@ from zoneinfo import ZoneInfo
 
 from pydantic_ai.messages import ModelMessage, ModelRequest, ModelResponse, TextPart, UserPromptPart
 
-from wakeline.chats import Line
-from wakeline.tools import shortened
+from wakeline.model.chats import Line
+from wakeline.model.tools import shortened
 from worker.agent.briefing import as_data
 
 

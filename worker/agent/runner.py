@@ -7,12 +7,12 @@ from threading import Event, Lock, Thread
 
 from wakeline.common.durations import format_duration
 from wakeline.common.errors import WakelineError
+from wakeline.model.runs import Result
+from wakeline.model.tools import shortened
 from wakeline.models import endpoints
 from wakeline.outages import model_outage
 from wakeline.remote.api import Unreachable
-from wakeline.runs import Result
 from wakeline.service import Stopped
-from wakeline.tools import shortened
 from worker.agent.deadline import Deadline, Interrupted
 from worker.agent.mcp.servers import McpServers
 from worker.agent.remote.visit import Visit

@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from wakeline.common.errors import WakelineError
-from wakeline.runs import Result
+from wakeline.model.runs import Result
 from worker.agent import briefing
 from worker.agent.deadline import Deadline
 from worker.agent.turn import Turn

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from wakeline.common.masking import Mask
 from wakeline.home import Profile
-from wakeline.jobs import Job
+from wakeline.model.jobs import Job
 from wakeline.programs import mask_for
 from wakeline.schedules import Watch
 from wakeline.store.connection import Connection

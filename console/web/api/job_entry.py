@@ -5,8 +5,8 @@ from typing import Annotated, Any
 from fastapi import Body
 from pydantic import WithJsonSchema
 
-from wakeline.entries import STATE_FIELDS
-from wakeline.jobs import ACTION_FIELDS, Job
+from wakeline.model.entries import STATE_FIELDS
+from wakeline.model.jobs import ACTION_FIELDS, Job
 
 _TEXT_OR_GROUP, _TEXT_OR_NUMBER = ["string", "object"], ["string", "number"]
 # The fields that are written in other forms than they are stored in.

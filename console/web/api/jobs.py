@@ -16,14 +16,14 @@ from console.web.scope import Scope
 from wakeline.common.documents import MAX_BYTES
 from wakeline.common.errors import BadInput
 from wakeline.common.fields import Fields, Flag, named_fields, validated
-from wakeline.entries import Entry
-from wakeline.jobs import Kind, State, StoredJob
-from wakeline.messages import digest
+from wakeline.model.entries import Entry
+from wakeline.model.jobs import Kind, State, StoredJob
+from wakeline.model.messages import digest
+from wakeline.model.runs import Run
 from wakeline.operations import jobs, runs
 from wakeline.operations.paging import job_page
 from wakeline.operations.receipts import receipt
 from wakeline.operations.times import MOST_TIMES, times_of
-from wakeline.runs import Run
 from wakeline.schedules import parse_zone
 
 router = api_router("jobs")

@@ -14,11 +14,11 @@ from console.web.api.job_metrics import job_metrics
 from wakeline import __version__
 from wakeline.audit.findings import FindingKind
 from wakeline.common.errors import WakelineError
-from wakeline.heartbeats import ServiceKind
 from wakeline.home import DEFAULT_PROFILE, Home
-from wakeline.jobs import Kind
+from wakeline.model.heartbeats import ServiceKind
+from wakeline.model.jobs import Kind
+from wakeline.model.runs import Status
 from wakeline.operations.audit import current_findings
-from wakeline.runs import Status
 from wakeline.store import Store
 from wakeline.store.scripts import BUCKETS
 

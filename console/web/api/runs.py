@@ -14,12 +14,12 @@ from console.web.api.waiting import Wait, awaited, watch
 from console.web.refusals import refusal
 from console.web.scope import Scope
 from wakeline.common.errors import StoreUnavailable, WakelineError
-from wakeline.messages import Message
+from wakeline.model.messages import Message
+from wakeline.model.runs import Run
 from wakeline.operations import outbox, runs
 from wakeline.operations.context import Context
 from wakeline.operations.following import OutputReader, by_stream
 from wakeline.operations.paging import message_page, run_page
-from wakeline.runs import Run
 
 router = api_router("runs")
 _LINES = "application/x-ndjson"

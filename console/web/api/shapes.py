@@ -7,9 +7,9 @@ from pydantic import BaseModel, Field
 
 from console.doctor.finding import Finding
 from console.importers.formats import Format
-from wakeline import jobs
+from wakeline.model import jobs
+from wakeline.model.runs import Delivery, Outcome, Status
 from wakeline.operations.imports import Problem
-from wakeline.runs import Delivery, Outcome, Status
 from wakeline.schedules.watch.model import WatchKind
 from wakeline.store.profiles import Removed
 

@@ -14,9 +14,9 @@ from console.web.api.routing import api_router, body_text, like, text_body
 from console.web.api.waiting import STARTED, Wait, started
 from console.web.scope import Scope
 from wakeline.common.fields import Fields
+from wakeline.model.runs import Delivery, Run
 from wakeline.operations import talking, wakes
 from wakeline.operations.context import Context
-from wakeline.runs import Delivery, Run
 
 router = api_router("talk")
 

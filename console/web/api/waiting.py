@@ -12,10 +12,10 @@ from starlette.concurrency import run_in_threadpool
 
 from console.web.scope import site_of
 from wakeline.common.errors import StoreUnavailable
+from wakeline.model.runs import Run
 from wakeline.operations import runs
 from wakeline.operations.context import Context
 from wakeline.operations.following import POLL_SECONDS, Ending
-from wakeline.runs import Run
 
 Wait = Annotated[float, Query(ge=0, le=3600, description="Seconds to wait for the run's end.")]
 STARTED: dict[int | str, dict[str, Any]] = {

@@ -10,7 +10,7 @@ from console.web.api import shapes
 from console.web.api.routing import PAGE, Paged, api_router, like, page_of
 from console.web.scope import Scope
 from wakeline.common.fields import Fields
-from wakeline.jobs import StoredJob
+from wakeline.model.jobs import StoredJob
 from wakeline.operations import jobs, wakes
 from wakeline.operations.context import Context
 from wakeline.operations.paging import firing_page, job_page

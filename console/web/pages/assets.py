@@ -5,7 +5,7 @@ from importlib.resources import files
 
 from fastapi import APIRouter, HTTPException, Response
 
-from wakeline.messages import digest
+from wakeline.model.messages import digest
 
 router = APIRouter()
 _TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}

@@ -15,7 +15,7 @@ from console.web.pages.templating import templates
 from console.web.pages.visit import Form, Visit, Visiting
 from console.web.refusals import status_of
 from wakeline.common.errors import BadInput, WakelineError
-from wakeline.jobs import StoredJob
+from wakeline.model.jobs import StoredJob
 from wakeline.operations import jobs
 from wakeline.operations.checks import cautions, surprises
 from wakeline.operations.status import idle_services

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from wakeline.jobs import ACTION_FIELDS
+from wakeline.model.jobs import ACTION_FIELDS
 
 
 @dataclass(frozen=True)

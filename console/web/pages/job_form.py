@@ -8,12 +8,12 @@ from contextlib import suppress
 from typing import Any
 
 from console.web.pages.job_fields import FIELDS, MORE, Field
-from wakeline.budgets import Budget
 from wakeline.common.durations import format_duration
 from wakeline.common.errors import BadInput
-from wakeline.entries import Entry
-from wakeline.jobs import Job
-from wakeline.messages import digest
+from wakeline.model.budgets import Budget
+from wakeline.model.entries import Entry
+from wakeline.model.jobs import Job
+from wakeline.model.messages import digest
 from wakeline.schedules import as_text
 
 _WITH_COMMAS = ("skills", "toolsets", "context_from", "env_allowlist")

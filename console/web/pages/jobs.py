@@ -11,7 +11,7 @@ from console.web.pages.job_form import other_settings
 from console.web.pages.paging import Page, page_of_runs
 from console.web.pages.visit import Visit, Visiting
 from wakeline.common.errors import BadInput, NotFound
-from wakeline.jobs import Job, StoredJob
+from wakeline.model.jobs import Job, StoredJob
 from wakeline.operations import browsing, jobs, runs
 from wakeline.operations.guest import GUEST
 from wakeline.operations.status import idle_services

@@ -6,10 +6,10 @@ from console.web.pages.paging import Page
 from console.web.pages.problems import find_problems
 from console.web.pages.timeline import REACH, Timeline
 from console.web.pages.visit import Visit, Visiting
+from wakeline.model.runs import Run
 from wakeline.operations import browsing
 from wakeline.operations.jobs import repair_job
 from wakeline.operations.status import read_status
-from wakeline.runs import Run
 from wakeline.store.connection import from_ms, to_ms
 from wakeline.store.surveys import JobRow
 

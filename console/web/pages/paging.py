@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from console.web.pages.visit import Visit
-from wakeline.runs import Run
+from wakeline.model.runs import Run
 from wakeline.store.surveys import RunIndex
 
 T = TypeVar("T")

@@ -7,7 +7,7 @@ from console.web.pages.reasons import last_words, why_status, why_unsent
 from console.web.pages.visit import Tone, Visit
 from console.web.pages.words import counted, distance
 from wakeline.audit.findings import Finding, by_cause
-from wakeline.jobs import StoredJob
+from wakeline.model.jobs import StoredJob
 from wakeline.operations.audit import current_findings
 from wakeline.operations.browsing import ends_soon, failing_at
 from wakeline.operations.status import Status

@@ -1,6 +1,6 @@
 """Why a run did not start or did not speak, in sentences. The store keeps one word for each."""
 
-from wakeline.runs import FAILURES, Delivery, Run
+from wakeline.model.runs import FAILURES, Delivery, Run
 
 _UNSENT = {
     "silent": "The job is silent: it speaks only when it fails. To get its output, edit it and set “Speaks”.",

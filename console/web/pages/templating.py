@@ -8,9 +8,9 @@ from console.job_words import action_of
 from console.web.pages import reasons, words
 from console.web.pages.assets import asset_url
 from wakeline import __version__
-from wakeline.runs import FAILURES
+from wakeline.model.runs import FAILURES
+from wakeline.model.targets import shown_target
 from wakeline.schedules import describe
-from wakeline.targets import shown_target
 
 
 def _shown(value: object) -> object:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from console.web.pages.visit import Visit
-from wakeline.catch_up import slot_after
-from wakeline.jobs import StoredJob
-from wakeline.runs import FAILURES
+from wakeline.model.catch_up import slot_after
+from wakeline.model.jobs import StoredJob
+from wakeline.model.runs import FAILURES
 from wakeline.schedules import Watch
 from wakeline.store.surveys import Outcome
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from markupsafe import Markup
 
 from console.cli.printing import printable
-from wakeline.runs import Run
+from wakeline.model.runs import Run
 
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import httpx
 
+from wakeline.model.runs import ToolCall
 from wakeline.models import Endpoint
 from wakeline.remote import api
-from wakeline.runs import ToolCall
 from worker.agent.remote.exchange import Answer, Busy, Question, choice_of, text_of, whole_answer
 from worker.agent.turn import MOST_KEPT_CALLS, Turn
 

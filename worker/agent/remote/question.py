@@ -1,9 +1,9 @@
 """What a remote agent is told, and in which of its conversations. Persona, memory and tools are its own."""
 
-from wakeline.jobs import Job
-from wakeline.messages import digest
+from wakeline.model.jobs import Job
+from wakeline.model.messages import digest
+from wakeline.model.tools import shortened
 from wakeline.schedules import describe
-from wakeline.tools import shortened
 from worker.agent import briefing
 from worker.agent.remote.exchange import Question
 from worker.agent.turn import Turn

@@ -7,7 +7,7 @@ from pydantic import Field
 from wakeline.common.errors import BadInput, WakelineError
 from wakeline.common.fields import Fields
 from wakeline.folders import resolved
-from wakeline.tools import Tool, typed_tool
+from wakeline.model.tools import Tool, typed_tool
 from worker.agent.deadline import Deadline
 from worker.output import Output
 from worker.workplace import Workplace

@@ -3,8 +3,8 @@
 from pydantic import Field
 
 from wakeline.common.fields import Fields
+from wakeline.model.tools import Tool, ToolFailed, typed_tool
 from wakeline.programs import shell_argv
-from wakeline.tools import Tool, ToolFailed, typed_tool
 from worker.agent.deadline import Deadline
 from worker.output import Output
 from worker.workplace import Workplace

@@ -7,7 +7,7 @@ from pydantic import Field
 from wakeline.common.addresses import AddressRule
 from wakeline.common.errors import BadInput
 from wakeline.common.fields import Fields
-from wakeline.tools import Tool, typed_tool
+from wakeline.model.tools import Tool, typed_tool
 from worker.web.fetch import Page, fetch
 
 PAGE_CHARACTERS = 20_000

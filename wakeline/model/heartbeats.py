@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from wakeline.common.containment import contained
-from wakeline.runs import Record, Time
+from wakeline.model.runs import Record, Time
 
 ServiceKind = Literal["beat", "worker", "bridge"]
 

@@ -11,7 +11,7 @@ from pydantic import AwareDatetime, Field, model_validator
 from wakeline.common.errors import BadInput
 from wakeline.common.fields import Fields, Flag, Listed, NotBool, Seconds, Split, Word, Words
 from wakeline.common.pipelines import with_pipefail
-from wakeline.job_fields import (
+from wakeline.model.job_fields import (
     YEAR,
     Count,
     Cpus,
@@ -30,9 +30,9 @@ from wakeline.job_fields import (
     Value,
     Variable,
 )
-from wakeline.quiet_hours import QuietHours
+from wakeline.model.quiet_hours import QuietHours
+from wakeline.model.targets import TargetList
 from wakeline.schedules import Schedule, Watch
-from wakeline.targets import TargetList
 
 MAX_JOB_BYTES = 256 * 1024
 MAX_ITEMS = 256

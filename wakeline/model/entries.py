@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from wakeline.common.errors import BadInput, quoted, suggestion
 from wakeline.common.fields import Fields, Flag, named_fields, validated
-from wakeline.jobs import ACTION_FIELDS, MAX_JOB_BYTES, Job
+from wakeline.model.jobs import ACTION_FIELDS, MAX_JOB_BYTES, Job
 from wakeline.schedules import parse_moment, parse_schedule, parse_zone
 
 Entry = dict[str, Any]

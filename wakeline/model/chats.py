@@ -4,11 +4,11 @@ from datetime import datetime
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from wakeline.jobs import Job
-from wakeline.messages import digest
-from wakeline.runs import Record, Time
+from wakeline.model.jobs import Job
+from wakeline.model.messages import digest
+from wakeline.model.runs import Record, Time
+from wakeline.model.targets import shown_target
 from wakeline.schedules import Once
-from wakeline.targets import shown_target
 
 LONGEST_MESSAGE = 20_000
 

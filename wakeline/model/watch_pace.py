@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from wakeline.jobs import StoredJob
+from wakeline.model.jobs import StoredJob
 
 _SLOWER = 3
 _SLOWEST = timedelta(hours=1)

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 from wakeline.common.durations import format_duration
-from wakeline.jobs import Job, StoredJob
+from wakeline.model.jobs import Job, StoredJob
+from wakeline.model.watch_pace import pace
 from wakeline.schedules import Reboot, Watch, next_slot, slots_due
-from wakeline.watch_pace import pace
 
 # A slot found later than this was missed. It is longer than a service takes to restart.
 ON_TIME = timedelta(seconds=10)

@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from wakeline.budgets import Budget
 from wakeline.common.durations import format_duration, parse_duration
 from wakeline.common.errors import BadInput, quoted
 from wakeline.common.fields import NotBool, Size, Text, Word
+from wakeline.model.budgets import Budget
 
 # Linux takes no single argument or variable over 128 KiB.
 MAX_TEXT_BYTES = 100_000

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, computed_field
 
-from wakeline.jobs import Job
+from wakeline.model.jobs import Job
 
 Status = Literal["queued", "running", "succeeded", "failed", "timed_out", "cancelled", "lost", "skipped"]
 WaitingFor = Literal["model", "engine", "slot", "worker"]

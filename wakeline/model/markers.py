@@ -6,7 +6,7 @@ import unicodedata
 from typing import Literal
 
 from wakeline.common.printable import printable
-from wakeline.runs import Response
+from wakeline.model.runs import Response
 
 Silence = Literal["empty", "marker", "not_notified"]
 

@@ -4,9 +4,9 @@ import hashlib
 from datetime import datetime
 from typing import Any, Literal
 
-from wakeline.jobs import Job
-from wakeline.runs import Delivery, Record, Run, Time
-from wakeline.targets import Target, shown_target
+from wakeline.model.jobs import Job
+from wakeline.model.runs import Delivery, Record, Run, Time
+from wakeline.model.targets import Target, shown_target
 
 
 def digest(*parts: object) -> str:
