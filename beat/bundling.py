@@ -3,7 +3,7 @@
 import time
 
 from wakeline.bundles.publishing import BundlePublisher
-from wakeline.home import Home
+from wakeline.config.home import Home
 from wakeline.store import Store
 
 # How long the first machine to join waits for its bundle, at most.

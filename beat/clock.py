@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from wakeline.common.durations import format_duration
-from wakeline.home import DEFAULT_PROFILE, command_for
+from wakeline.config.home import DEFAULT_PROFILE, command_for
 from wakeline.model.catch_up import SMALL_LEAP, latest_next_slot, slot_after
 from wakeline.model.jobs import StoredJob
 from wakeline.model.messages import Notice

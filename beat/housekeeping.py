@@ -8,7 +8,7 @@ from threading import Event
 from wakeline.backup.file_jobs import save_file_jobs
 from wakeline.common.errors import BadInput
 from wakeline.common.watched_file import Stamp, stamp
-from wakeline.home import Home, Profile
+from wakeline.config.home import Home, Profile
 from wakeline.operations.context import Context
 from wakeline.operations.job_files import apply_job_files
 from wakeline.routes import Platforms

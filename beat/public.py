@@ -8,7 +8,7 @@ from beat.housekeeping import JobFiles, prune
 from beat.snapshots import Snapshots
 from beat.ticker import Ticker
 from beat.watchdog import Watchdog
-from wakeline.home import Home
+from wakeline.config.home import Home
 from wakeline.routes import Platforms
 from wakeline.service import Lifeline
 

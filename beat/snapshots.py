@@ -5,7 +5,7 @@ import time
 from datetime import date
 
 from wakeline.backup.snapshots import lost_store, write_snapshot
-from wakeline.home import DEFAULT_PROFILE, Home
+from wakeline.config.home import DEFAULT_PROFILE, Home
 from wakeline.model.messages import Notice
 from wakeline.store import Store
 

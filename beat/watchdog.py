@@ -6,7 +6,7 @@ import time
 from wakeline.common.errors import StoreUnavailable, WakelineError
 from wakeline.common.masking import shown_url
 from wakeline.common.variables import expanded
-from wakeline.home import DEFAULT_PROFILE, Home
+from wakeline.config.home import DEFAULT_PROFILE, Home
 from wakeline.model.messages import Notice
 from wakeline.operations.context import Context
 from wakeline.operations.invitations import keep_door

@@ -12,7 +12,7 @@ import yaml
 
 from benchmarks.environment import ROOT
 from benchmarks.stage import Process, Stage, check, free_port, loading, until
-from wakeline.home import DEFAULT_PROFILE, Home
+from wakeline.config.home import DEFAULT_PROFILE, Home
 from wakeline.model.entries import Entry, build_job
 from wakeline.model.jobs import StoredJob
 from wakeline.model.runs import Run

@@ -16,7 +16,7 @@ import psutil
 import redis
 
 from console.up.private_redis import PrivateRedis
-from wakeline.home import Home
+from wakeline.config.home import Home
 
 T = TypeVar("T")
 Words = Sequence[str | Path]

@@ -10,7 +10,7 @@ from threading import Event
 from types import FrameType
 
 from wakeline.common.errors import WakelineError
-from wakeline.home import DEFAULT_PROFILE, Home
+from wakeline.config.home import DEFAULT_PROFILE, Home
 
 INVITATION = "WAKELINE_INVITATION"
 # Their lines repeat ours, or hold URLs, which may hold tokens.

@@ -11,10 +11,10 @@ from gateway_bridge.catalog import Catalog
 from gateway_bridge.direct import send_now
 from wakeline.common.disk import full_disk
 from wakeline.common.errors import StoreUnavailable, WakelineError
-from wakeline.home import DEFAULT_PROFILE, Home, machine_name
+from wakeline.config.home import DEFAULT_PROFILE, Home, machine_name
+from wakeline.config.redis_reports import RedisCannotStart, untold_repairs
 from wakeline.model.quiet_hours import quiet_until
 from wakeline.operations.context import Context
-from wakeline.redis_reports import RedisCannotStart, untold_repairs
 from wakeline.store.connection import Connection
 from wakeline.store.services import Services
 

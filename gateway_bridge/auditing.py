@@ -17,7 +17,7 @@ from gateway_bridge.direct import send_now
 from wakeline.audit.findings import Finding
 from wakeline.audit.memory import AuditMemory, key_of
 from wakeline.common.errors import StoreUnavailable
-from wakeline.home import DEFAULT_PROFILE, Home, Profile, command_for
+from wakeline.config.home import DEFAULT_PROFILE, Home, Profile, command_for
 from wakeline.model.targets import Target, shown_target
 from wakeline.operations.audit import SMALL_PROFILE, audit_profile, grace_of
 from wakeline.operations.context import Context

@@ -6,7 +6,7 @@ from contextlib import suppress
 from gateway_bridge.catalog import HEARD, Catalog
 from gateway_bridge.listener import Listener
 from wakeline.common.errors import BadInput, StoreUnavailable
-from wakeline.home import Home, Profile
+from wakeline.config.home import Home, Profile
 from wakeline.operations.context import Context
 from wakeline.service import Lifeline
 

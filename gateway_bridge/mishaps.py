@@ -3,7 +3,7 @@
 import errno
 
 from wakeline.common.errors import StoreUnavailable
-from wakeline.home import command_for
+from wakeline.config.home import command_for
 from wakeline.model.messages import Decision, Event, Notice
 from wakeline.model.runs import Delivery, Run
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import UTC
 from pathlib import Path
 
-from wakeline.settings import RetentionSettings
+from wakeline.config.settings import RetentionSettings
 from wakeline.store.retention import RetentionClock, fair_share
 
 # Only files that are named like ours are removed.

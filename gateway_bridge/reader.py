@@ -12,7 +12,7 @@ from gateway_bridge.records import write_record
 from wakeline.common.disk import full_disk
 from wakeline.common.errors import BadInput
 from wakeline.common.masking import Mask
-from wakeline.home import Home, Profile
+from wakeline.config.home import Home, Profile
 from wakeline.model.messages import Decision, Event
 from wakeline.model.runs import Run
 from wakeline.operations.context import Context

@@ -10,7 +10,7 @@ from gateway_bridge.courier import Courier
 from gateway_bridge.http import TIMEOUT_SECONDS
 from gateway_bridge.listeners import Listeners
 from gateway_bridge.reader import Reader
-from wakeline.home import Home
+from wakeline.config.home import Home
 from wakeline.operations.context import Context
 from wakeline.service import Lifeline
 from wakeline.store.outbox import ChatLease

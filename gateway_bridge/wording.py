@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from wakeline.home import command_for
+from wakeline.config.home import command_for
 from wakeline.model.messages import Mark, Member
 from wakeline.model.runs import Run
 

@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 
 from wakeline.common.containment import check_shared
 from wakeline.common.errors import BadInput, NotSetUp, quoted
-from wakeline.home import Profile
+from wakeline.config.home import Profile
 from wakeline.model.job_fields import RuntimeName
 from wakeline.model.jobs import Job
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wakeline.common.errors import BadInput, quoted
+from wakeline.config.home import Profile
 from wakeline.folders import resolved
-from wakeline.home import Profile
 from wakeline.model.entries import Entry
 from wakeline.model.jobs import Job
 from wakeline.model.reach import FIELDS, TRIGGERS, Barred, FieldReach, Inherits, Scope, Sets, Trigger

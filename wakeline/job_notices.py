@@ -1,6 +1,6 @@
 """What the chat is told when a job slows down, is about to end, or stops without a run to speak for it."""
 
-from wakeline.home import command_for
+from wakeline.config.home import command_for
 from wakeline.model.catch_up import Firing
 from wakeline.model.jobs import StoredJob
 

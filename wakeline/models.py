@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from wakeline.agent_settings import ModelChoice, Price
 from wakeline.common.errors import NotSetUp
 from wakeline.common.variables import expanded
-from wakeline.home import Profile, command_for
-from wakeline.remote.agents import AGENTS
+from wakeline.config.agent_settings import ModelChoice, Price
+from wakeline.config.home import Profile, command_for
+from wakeline.config.remote_agents import AGENTS
 
 # Provider -> its usual address, and the variable that holds its key.
 PROVIDERS = {

@@ -1,6 +1,6 @@
 """Outages of what a run depends on: their names, and which runs wait for them to end."""
 
-from wakeline.home import machine_name
+from wakeline.config.home import machine_name
 from wakeline.model.runs import Run, WaitingFor
 
 

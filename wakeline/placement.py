@@ -4,8 +4,8 @@ import re
 from contextlib import suppress
 
 from wakeline.common.errors import BadInput
+from wakeline.config.home import Profile, machine_name
 from wakeline.grants import manages_jobs
-from wakeline.home import Profile, machine_name
 from wakeline.model.jobs import Job
 from wakeline.models import endpoints
 from wakeline.schedules import Watch

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from wakeline.common.errors import BadInput, NotSetUp, quoted, suggestion
-from wakeline.home import Profile, command_for
+from wakeline.config.home import Profile, command_for
 from wakeline.model.jobs import Origin
 from wakeline.model.targets import LOCAL, Target, split_targets
 

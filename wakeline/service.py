@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from wakeline import __version__
 from wakeline.common.errors import StoreUnavailable
 from wakeline.common.health_file import note_health
-from wakeline.home import Home, machine_name
+from wakeline.config.home import Home, machine_name
 from wakeline.model.heartbeats import Service, ServiceKind
 from wakeline.store import Store
 from wakeline.store.format import WrongFormat

@@ -10,7 +10,7 @@ from pathlib import Path
 from wakeline.common.documents import decode, parse_document
 from wakeline.common.errors import BadInput, NotSetUp, quoted, suggestion
 from wakeline.common.fields import field_name
-from wakeline.home import Profile
+from wakeline.config.home import Profile
 
 # A skill goes into the prompt whole, and this is some 60,000 tokens.
 MAX_FILE_BYTES = 256 * 1024

@@ -1,6 +1,6 @@
 """Whether a worker is in the home that holds the profiles. With a Redis URL and no invitation, only beats tell."""
 
-from wakeline.home import DEFAULT_PROFILE, Home
+from wakeline.config.home import DEFAULT_PROFILE, Home
 from wakeline.store import Store
 
 

@@ -3,7 +3,7 @@
 from datetime import date
 from threading import Event
 
-from wakeline.home import Profile, command_for
+from wakeline.config.home import Profile, command_for
 from wakeline.model.budgets import Budget
 from wakeline.model.messages import Notice, digest
 from wakeline.model.runs import Result, Run, Usage

@@ -10,9 +10,17 @@ from itertools import islice
 from pathlib import Path
 
 from wakeline.bundles.files import is_bundled_path
-from wakeline.bundles.manifest import BundledFile, Manifest, content_hash
 from wakeline.common.errors import BadInput, NotSetUp, WakelineError
-from wakeline.home import DEFAULT_PROFILE, Home, Profile, is_profile_name, locked, machine_name, write_private
+from wakeline.config.bundle_manifest import BundledFile, Manifest, content_hash
+from wakeline.config.home import (
+    DEFAULT_PROFILE,
+    Home,
+    Profile,
+    is_profile_name,
+    locked,
+    machine_name,
+    write_private,
+)
 from wakeline.model.jobs import Job
 from wakeline.programs import missing_variables
 from wakeline.store import Store

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from threading import Event
 
-from wakeline.home import Home, Profile
+from wakeline.config.home import Home, Profile
 from wakeline.routes import Platforms
 from worker.sandbox.image import build_job_image, engine_version, has_image
 

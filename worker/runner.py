@@ -8,7 +8,7 @@ from threading import Event
 
 from wakeline import slash
 from wakeline.common.errors import WakelineError
-from wakeline.home import Home, current_profile
+from wakeline.config.home import Home, current_profile
 from wakeline.model.runs import Result, Run
 from wakeline.operations.context import Context
 from wakeline.outages import may_wait

@@ -4,7 +4,7 @@ import fcntl
 from collections.abc import Sequence
 from itertools import count
 
-from wakeline.home import Home, machine_name
+from wakeline.config.home import Home, machine_name
 from wakeline.model.messages import digest
 
 

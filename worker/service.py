@@ -7,13 +7,13 @@ from threading import Event, Thread
 
 from wakeline.common.containment import contained
 from wakeline.common.errors import BadInput
-from wakeline.home import DEFAULT_PROFILE, Home, machine_name
+from wakeline.config.home import DEFAULT_PROFILE, Home, machine_name
+from wakeline.config.settings import WorkerSettings
 from wakeline.model.jobs import Slots
 from wakeline.model.runs import Result
 from wakeline.outages import engine_outage
 from wakeline.routes import Platforms
 from wakeline.service import Lifeline
-from wakeline.settings import WorkerSettings
 from wakeline.store.queues import Ticket
 from worker.belonging import is_elsewhere
 from worker.boot import boot_id, uptime

@@ -6,8 +6,8 @@ from pathlib import Path
 from threading import Event
 from typing import Literal
 
+from wakeline.config.home import Profile
 from wakeline.folders import place
-from wakeline.home import Profile
 from wakeline.model.runs import Run
 from wakeline.outages import may_wait
 from wakeline.programs import environment_for, mask_for

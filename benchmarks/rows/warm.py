@@ -6,7 +6,7 @@ from benchmarks.deployment import Deployment, span
 from benchmarks.environment import job_image
 from benchmarks.figures import OURS, Comparison, Row
 from benchmarks.stage import Stage, check, interleaved
-from wakeline.home import DEFAULT_PROFILE
+from wakeline.config.home import DEFAULT_PROFILE
 from wakeline.store.jobs import new_run_id
 
 _ARGV = ["/bin/bash", "-c", "echo hi"]

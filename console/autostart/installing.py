@@ -16,7 +16,7 @@ from console.autostart.launchd import Launchd
 from console.up.supervisor import only_one
 from gateway_bridge.public import Catalog
 from wakeline.common.errors import WakelineError
-from wakeline.home import DEFAULT_PROFILE, Home, write_private
+from wakeline.config.home import DEFAULT_PROFILE, Home, write_private
 from wakeline.model.runs import Record
 from wakeline.store.connection import Connection
 from wakeline.store.services import Services

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from console.processes import INVITATION
-from wakeline.home import DEFAULT_PROFILE, Home
+from wakeline.config.home import DEFAULT_PROFILE, Home
 from wakeline.service import SUPERVISED
 
 RESTART_SECONDS = 10

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from console.cli.printing import JsonFlag, print_facts, print_json, say, warn
-from wakeline.home import Home
+from wakeline.config.home import Home
 
 if TYPE_CHECKING:
     from console.autostart.installing import ServiceReport

@@ -7,7 +7,7 @@ import typer
 
 from console.cli.printing import JsonFlag, print_json, say, shown_time
 from gateway_bridge.public import Catalog
-from wakeline.home import Home
+from wakeline.config.home import Home
 
 commands = typer.Typer()
 

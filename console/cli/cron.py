@@ -8,7 +8,7 @@ from console.cli.job_view import print_job, print_jobs
 from console.cli.printing import JsonFlag, print_json, say, warn
 from console.cli.run_view import print_run
 from console.cli.scope import JobArgument, current
-from wakeline.home import command_for
+from wakeline.config.home import command_for
 from wakeline.operations import jobs, runs
 from wakeline.operations.status import idle_services
 from wakeline.operations.times import MOST_TIMES, times_of

@@ -6,7 +6,7 @@ import typer
 
 from console.cli.printing import JsonFlag, print_json, say
 from console.cli.scope import current
-from wakeline.home import machine_name
+from wakeline.config.home import machine_name
 from wakeline.operations import workers
 
 commands = typer.Typer()

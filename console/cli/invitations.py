@@ -9,7 +9,7 @@ import typer
 from console.cli.printing import JsonFlag, print_json, print_table, say, shown_time
 from console.processes import INVITATION, own_command
 from wakeline.common.fields import validated
-from wakeline.home import Home, machine_name
+from wakeline.config.home import Home, machine_name
 
 commands = typer.Typer()
 

@@ -13,7 +13,7 @@ from console.cli.printing import JsonFlag, print_json, say
 from console.cli.scope import profile_option
 from gateway_bridge.public import Catalog
 from wakeline.common.errors import WakelineError
-from wakeline.home import Home
+from wakeline.config.home import Home
 from wakeline.operations.imports import Problem
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ import typer
 
 from console.cli.scope import current
 from console.processes import start_process
-from wakeline.home import Home
+from wakeline.config.home import Home
 from wakeline.store import Store
 from wakeline.store.connection import Connection
 

@@ -10,7 +10,7 @@ from typer.core import TyperGroup
 
 from console.cli.printing import JsonFlag, clipped, print_json, print_table, say, warn
 from console.cli.scope import current, profile_option
-from wakeline.home import Profile, current_profile
+from wakeline.config.home import Profile, current_profile
 
 if TYPE_CHECKING:
     from wakeline.plugins import Plugins

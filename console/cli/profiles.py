@@ -10,7 +10,7 @@ from console.cli.printing import JsonFlag, print_json, print_table, say, warn
 from console.cli.scope import profile_option
 from gateway_bridge.public import Catalog
 from wakeline.common.errors import BadInput, WakelineError
-from wakeline.home import Home, command_for
+from wakeline.config.home import Home, command_for
 from wakeline.operations import profiles
 from wakeline.operations.context import Context
 

@@ -8,7 +8,7 @@ import typer
 
 from gateway_bridge.public import Catalog
 from wakeline.common.errors import WakelineError
-from wakeline.home import Home
+from wakeline.config.home import Home
 from wakeline.operations.context import Context
 
 profile_option: ContextVar[str | None] = ContextVar("profile_option", default=None)

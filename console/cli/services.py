@@ -10,7 +10,7 @@ from console.cli.printing import JsonFlag, print_json, say
 from console.processes import service_process
 from gateway_bridge.public import Catalog, run_bridge
 from wakeline.common.errors import BadInput, WakelineError, quoted
-from wakeline.home import Home
+from wakeline.config.home import Home
 
 commands = typer.Typer()
 

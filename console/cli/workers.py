@@ -11,7 +11,7 @@ from console.processes import own_command, service_process
 from gateway_bridge.public import Catalog
 from wakeline.common.containment import contained
 from wakeline.common.fields import Fields, validated
-from wakeline.home import DEFAULT_PROFILE
+from wakeline.config.home import DEFAULT_PROFILE
 from wakeline.model.job_fields import QueueName
 
 commands = typer.Typer()

@@ -6,11 +6,11 @@ from functools import partial
 from console.doctor.finding import Finding, guarded
 from wakeline.common.errors import suggestion
 from wakeline.common.masking import shown_url
-from wakeline.home import Profile
+from wakeline.config.home import Profile
+from wakeline.config.remote_agents import AGENTS
 from wakeline.model_listing import list_models
 from wakeline.models import Endpoint, endpoints
 from wakeline.plugins import load_plugins
-from wakeline.remote.agents import AGENTS
 from worker.public import try_mcp_servers
 
 

@@ -20,7 +20,7 @@ from console.importers.hermes_toolsets import our_toolsets, without
 from console.importers.values import flag, group, job_id, job_name, number, text, words
 from wakeline.common.errors import BadInput
 from wakeline.common.fields import field_name
-from wakeline.home import Profile
+from wakeline.config.home import Profile
 from wakeline.model.entries import STATE_FIELDS, Entry
 from wakeline.model.jobs import Job
 from wakeline.operations.imports import Problem

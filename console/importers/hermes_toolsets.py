@@ -1,7 +1,7 @@
 """The toolsets that a Hermes job names, as ours."""
 
 from console.importers.drafts import Draft
-from wakeline.home import Profile
+from wakeline.config.home import Profile
 from wakeline.model.tools import BUILT_IN
 
 _PARTS = {"search": ("web",), "safe": ("web",), "debugging": ("terminal", "file", "web")}

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from wakeline.home import Profile
-from wakeline.settings import SandboxSettings, Settings
+from wakeline.config.home import Profile
+from wakeline.config.settings import SandboxSettings, Settings
 
 
 class Preview(Profile):

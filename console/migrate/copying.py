@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from console.migrate.parcel import Left
-from wakeline.home import write_private
+from wakeline.config.home import write_private
 
 _LEFT_OUT = ("__pycache__", ".DS_Store", "MEMORY.md.lock", "USER.md.lock")
 

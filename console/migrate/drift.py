@@ -8,7 +8,7 @@ from pathlib import Path
 
 from wakeline.common.documents.files import read_text
 from wakeline.common.errors import BadInput
-from wakeline.home import Profile
+from wakeline.config.home import Profile
 from wakeline.model.entries import Entry
 from wakeline.model.jobs import StoredJob
 

@@ -6,7 +6,7 @@ from console.importers.values import group
 from console.migrate.parcel import Parcel
 from wakeline.common.errors import BadInput
 from wakeline.common.fields import validated
-from wakeline.mcp_settings import McpServer
+from wakeline.config.mcp_settings import McpServer
 
 _READ = {*McpServer.model_fields, "type"}
 

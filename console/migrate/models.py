@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 
 from console.migrate.parcel import Parcel
-from wakeline.agent_settings import ModelChoice
 from wakeline.common.errors import BadInput
 from wakeline.common.fields import validated
+from wakeline.config.agent_settings import ModelChoice
 
 _OURS = {"openai": "openai", "openai-api": "openai", "anthropic": "anthropic", "openrouter": "openrouter"}
 # Provider -> its OpenAI-compatible address, and the variables that may hold its key.

@@ -17,7 +17,7 @@ from console.migrate.openclaw import pack_openclaw
 from console.migrate.parcel import Parcel
 from console.migrate.plan import Plan, make_plan, waiting_reason
 from wakeline.common.errors import BadInput, NotFound, quoted
-from wakeline.home import Home
+from wakeline.config.home import Home
 from wakeline.model.entries import read_entry
 from wakeline.model.jobs import StoredJob
 from wakeline.operations.context import Context

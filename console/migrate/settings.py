@@ -9,8 +9,8 @@ from typing import Any
 from console.migrate.parcel import Parcel
 from console.setup.config_file import set_section
 from wakeline.common.errors import WakelineError
-from wakeline.home import Profile
-from wakeline.settings import Settings, read_settings
+from wakeline.config.home import Profile
+from wakeline.config.settings import Settings, read_settings
 
 Sections = dict[str, Any]
 

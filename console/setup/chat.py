@@ -8,7 +8,7 @@ from console.setup.env_file import set_variables
 from console.setup.questions import ask_text, choose, go_on_after
 from gateway_bridge.public import adapter_class, ask, send_now
 from wakeline.common.errors import BadInput, WakelineError, quoted, suggestion
-from wakeline.home import command_for
+from wakeline.config.home import command_for
 from wakeline.model.targets import Target, parse_targets, shown_target
 from wakeline.operations.context import Context
 

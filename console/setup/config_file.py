@@ -7,7 +7,7 @@ import yaml
 from wakeline.common.documents import decode, parse_document
 from wakeline.common.errors import BadInput, WakelineError
 from wakeline.common.fields import field_name
-from wakeline.home import write_private
+from wakeline.config.home import write_private
 
 
 def set_section(path: Path, name: str, values: dict[str, object] | str) -> None:

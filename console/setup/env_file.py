@@ -7,7 +7,7 @@ from pathlib import Path
 from dotenv.parser import parse_stream
 
 from wakeline.common.documents import decode
-from wakeline.home import write_private
+from wakeline.config.home import write_private
 
 
 def _line(name: str, value: str) -> str:

@@ -7,13 +7,13 @@ from console.setup.config_file import set_section
 from console.setup.env_file import set_variables
 from console.setup.questions import ask_text, choose, go_on_after
 from console.up.first_start import prepare_sandbox
-from wakeline.agent_settings import ModelChoice
 from wakeline.common.errors import WakelineError, suggestion
 from wakeline.common.fields import validated
-from wakeline.home import DEFAULT_PROFILE, Profile
+from wakeline.config.agent_settings import ModelChoice
+from wakeline.config.home import DEFAULT_PROFILE, Profile
+from wakeline.config.remote_agents import AGENTS
 from wakeline.model_listing import list_models
 from wakeline.models import PROVIDERS, endpoint_of
-from wakeline.remote.agents import AGENTS
 
 _MOST_SHOWN = 30
 

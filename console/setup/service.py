@@ -8,7 +8,7 @@ from console.autostart.installing import init_system
 from console.cli.autostart import install
 from console.cli.printing import say
 from wakeline.common.errors import WakelineError
-from wakeline.home import Home
+from wakeline.config.home import Home
 
 
 def offer_service(home: Home) -> None:

@@ -7,7 +7,7 @@ from threading import Event
 from console.up.private_redis import answers
 from console.up.redis_child import RedisChild
 from console.up.supervisor import only_one
-from wakeline.home import Home
+from wakeline.config.home import Home
 
 _STOP_SECONDS = 60
 

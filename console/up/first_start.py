@@ -9,7 +9,7 @@ import psutil
 
 from wakeline.common.containment import contained
 from wakeline.common.errors import BadInput, WakelineError
-from wakeline.home import Profile, locked, write_private
+from wakeline.config.home import Profile, locked, write_private
 from wakeline.schedules import machine_zone
 from worker.public import build_job_image, engine_version, has_image
 

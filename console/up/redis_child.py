@@ -10,8 +10,8 @@ from console.up.child import Child
 from console.up.private_redis import PrivateRedis, answers
 from wakeline.common.disk import full_disk
 from wakeline.common.errors import WakelineError
-from wakeline.home import Home
-from wakeline.redis_reports import RedisCannotStart, clear_start_failure, record_start_failure
+from wakeline.config.home import Home
+from wakeline.config.redis_reports import RedisCannotStart, clear_start_failure, record_start_failure
 
 log = logging.getLogger(__name__)
 _LOOK_SECONDS = 0.05

@@ -16,8 +16,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from wakeline.common.errors import WakelineError
-from wakeline.home import write_private
-from wakeline.redis_reports import REPAIRS_FOLDER, UNTOLD_SUFFIX
+from wakeline.config.home import write_private
+from wakeline.config.redis_reports import REPAIRS_FOLDER, UNTOLD_SUFFIX
 
 log = logging.getLogger(__name__)
 

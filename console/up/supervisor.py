@@ -22,7 +22,7 @@ from console.web.server import WebServer
 from gateway_bridge.public import Alarm
 from wakeline.common.disk import full_disk
 from wakeline.common.errors import StoreUnavailable, WakelineError
-from wakeline.home import DEFAULT_PROFILE, Home, machine_name
+from wakeline.config.home import DEFAULT_PROFILE, Home, machine_name
 from wakeline.service import RETRY_SECONDS, SUPERVISED
 from wakeline.store import Store
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Literal
 
 from wakeline.common.errors import BadInput
-from wakeline.home import Home, write_first, write_private
+from wakeline.config.home import Home, write_first, write_private
 
 Purpose = Literal["link", "session"]
 # A link lands in logs and in the browser's history, so it lapses soon. A session is renewed by use.

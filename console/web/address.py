@@ -10,7 +10,7 @@ from contextlib import suppress
 from urllib.parse import urlsplit
 
 from wakeline.common.errors import BadInput, WakelineError, quoted
-from wakeline.home import Home, write_private
+from wakeline.config.home import Home, write_private
 
 log = logging.getLogger(__name__)
 

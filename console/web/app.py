@@ -13,7 +13,7 @@ from console.web.refusals import refusal
 from console.web.scope import Site
 from wakeline import __version__
 from wakeline.common.errors import WakelineError
-from wakeline.home import Home
+from wakeline.config.home import Home
 from wakeline.store import Store
 
 

@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import Depends, Query, Request
 
 from gateway_bridge.public import Catalog
-from wakeline.home import Home, Profile
+from wakeline.config.home import Home, Profile
 from wakeline.operations.context import Context
 from wakeline.store import Store
 from wakeline.store.format import open_format

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from console.web.access import Access
 from console.web.address import Address
-from wakeline.home import Home
+from wakeline.config.home import Home
 
 if TYPE_CHECKING:
     import uvicorn

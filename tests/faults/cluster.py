@@ -18,7 +18,7 @@ from tests.faults.workload import SCRIPT, SCRIPT_NAME
 from tests.support.deployment import PROGRAM
 from tests.support.waiting import until
 from wakeline.common.errors import StoreUnavailable
-from wakeline.home import Home, write_private
+from wakeline.config.home import Home, write_private
 from wakeline.operations.context import Context
 from wakeline.store import Store
 from worker.sandbox.container.removal import remove

@@ -9,10 +9,10 @@ from gateway_bridge import auditing
 from gateway_bridge.auditing import Auditing
 from gateway_bridge.catalog import Catalog
 from tests.support.audited import GRACE
+from wakeline.config.settings import read_settings
 from wakeline.operations import audit, jobs
 from wakeline.operations.context import Context
 from wakeline.operations.status import read_status
-from wakeline.settings import read_settings
 from wakeline.store.keys import key
 
 DAY = 86_400

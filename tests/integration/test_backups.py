@@ -9,7 +9,7 @@ import pytest
 from tests.support.rig import START, outcomes
 from wakeline.backup.archive import read_archive
 from wakeline.common.errors import BadInput, WakelineError
-from wakeline.home import Home
+from wakeline.config.home import Home
 from wakeline.model.heartbeats import Service
 from wakeline.model.targets import LOCAL
 from wakeline.operations import backups, jobs, outbox

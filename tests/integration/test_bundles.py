@@ -8,7 +8,7 @@ from wakeline import __version__
 from wakeline.bundles import files
 from wakeline.bundles.publishing import BundlePublisher
 from wakeline.common.errors import NotSetUp, WakelineError
-from wakeline.home import Home
+from wakeline.config.home import Home
 from wakeline.memory.files import FileMemory
 from wakeline.memory.relayed import RelayedMemory
 from wakeline.model.heartbeats import Service

@@ -8,7 +8,7 @@ import pytest
 from gateway_bridge.catalog import Catalog
 from tests.support.rig import START
 from wakeline.common.errors import BadInput, WakelineError
-from wakeline.home import Home
+from wakeline.config.home import Home
 from wakeline.operations import jobs
 from wakeline.operations.context import Context
 from wakeline.operations.imports import import_jobs

@@ -20,8 +20,8 @@ from tests.support.mcp_server import http_server, noted, stdio_settings
 from tests.support.waiting import until
 from wakeline.common.errors import BadInput, WakelineError
 from wakeline.common.fields import validated
-from wakeline.home import Home
-from wakeline.mcp_settings import McpServer
+from wakeline.config.home import Home
+from wakeline.config.mcp_settings import McpServer
 from worker.agent.mcp.names import tool_names
 from worker.agent.mcp.servers import McpServers, Offer
 
@@ -333,7 +333,7 @@ def test_a_server_ends_when_its_worker_is_killed(worker, listing):
     worker.configure(shop=stdio_settings(listing))
     program = """if True:
         import asyncio, os, pathlib, sys
-        from wakeline.home import Home
+        from wakeline.config.home import Home
         from worker.agent.mcp.servers import McpServers
         async def main():
             home, servers = Home(pathlib.Path(sys.argv[1])), McpServers()

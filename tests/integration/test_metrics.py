@@ -9,7 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from beat.housekeeping import prune
 from console.web.scope import Site
 from tests.support.api import answer, api_client
-from wakeline.home import Home
+from wakeline.config.home import Home
 from wakeline.model.heartbeats import Service
 from wakeline.model.runs import Usage
 from wakeline.store.attempts import Lease

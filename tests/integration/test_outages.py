@@ -10,7 +10,7 @@ from console.cli.health import status
 from gateway_bridge.alarm import OUTAGE_SECONDS, Alarm
 from tests.support.redis_server import RedisServer
 from wakeline import __version__
-from wakeline.home import Home
+from wakeline.config.home import Home
 from wakeline.model.heartbeats import Service
 from wakeline.store import when_full
 from wakeline.store.scripts import script_source

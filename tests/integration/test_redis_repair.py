@@ -13,8 +13,8 @@ from console.up.private_redis import find_server
 from console.up.redis_repair import repair_append_only_file
 from gateway_bridge.alarm import Alarm
 from wakeline.common.errors import StoreUnavailable, WakelineError
-from wakeline.home import Home
-from wakeline.redis_reports import redis_folder, untold_repairs
+from wakeline.config.home import Home
+from wakeline.config.redis_reports import redis_folder, untold_repairs
 from wakeline.store import Store
 
 SET_BOTH = "redis.call('SET', 'a', ARGV[1]) redis.call('SET', 'b', ARGV[1])"

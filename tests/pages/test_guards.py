@@ -12,7 +12,7 @@ from console.web.guards import LARGEST_BODY
 from console.web.server import WebServer
 from tests.support.waiting import until
 from wakeline.common.errors import BadInput, WakelineError
-from wakeline.home import Home
+from wakeline.config.home import Home
 
 
 def bearer(site):

@@ -11,7 +11,7 @@ import psutil
 from tests.support import forked
 from tests.support.waiting import until
 from wakeline.common.errors import StoreUnavailable
-from wakeline.home import Home
+from wakeline.config.home import Home
 from wakeline.store import Store
 
 PROGRAM = Path(sys.executable).with_name("wakeline")

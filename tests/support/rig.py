@@ -9,7 +9,7 @@ from gateway_bridge.courier import Courier
 from gateway_bridge.reader import Reader
 from wakeline import __version__
 from wakeline.broker import Publisher
-from wakeline.home import Home
+from wakeline.config.home import Home
 from wakeline.model.heartbeats import Service
 from wakeline.model.runs import Result
 from wakeline.operations import jobs

@@ -6,7 +6,7 @@ from console.up.borrowed_redis import borrowed_redis
 from console.web.access import Access
 from tests.support.small_disk import small_disk
 from tests.support.waiting import until
-from wakeline.home import Home
+from wakeline.config.home import Home
 from wakeline.store import Store
 
 ALL_CLEAR = "Redis is back, and jobs run again."

@@ -14,7 +14,7 @@ from tests.support.ntfy_server import free_port
 from tests.support.redis_server import RedisServer
 from tests.support.waiting import until
 from wakeline.common.errors import WakelineError
-from wakeline.home import Home
+from wakeline.config.home import Home
 
 # Flower splits its own setting at commas.
 TOKEN = "a,token:with-punctuation"

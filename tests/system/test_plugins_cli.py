@@ -1,7 +1,7 @@
 import shutil
 from pathlib import Path
 
-from wakeline.home import Home
+from wakeline.config.home import Home
 from wakeline.plugins import load_plugins
 
 NOISY = """\

@@ -9,7 +9,7 @@ from tests.chats.conformance import once_per_process
 from tests.support.model import Call
 from tests.support.synapse import Synapse
 from tests.support.waiting import until
-from wakeline.home import Home
+from wakeline.config.home import Home
 from wakeline.operations import wakes
 from wakeline.operations.context import Context
 

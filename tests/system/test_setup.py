@@ -9,7 +9,7 @@ from console.setup.env_file import set_variables
 from tests.chats.telegram import PERSON, TOKEN, Telegram
 from wakeline.common.documents import read_env
 from wakeline.common.errors import WakelineError
-from wakeline.settings import read_settings
+from wakeline.config.settings import read_settings
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from tests.support.redis_server import RedisServer
 from tests.support.relay import engine_relay
 from tests.support.small_disk import small_disk
 from tests.support.waiting import until
-from wakeline.home import Home
+from wakeline.config.home import Home
 from wakeline.operations import jobs, runs
 from wakeline.operations.context import Context
 from wakeline.operations.status import read_status

@@ -38,7 +38,7 @@ exec /lib/systemd/systemd
 _SETUP = """
 import os, pty, sys
 from console.setup.service import offer_service
-from wakeline.home import Home
+from wakeline.config.home import Home
 near, far = pty.openpty()
 os.write(near, sys.argv[1].encode() + b"\\n")
 os.dup2(far, 0)

@@ -12,7 +12,7 @@ import pytest
 from tests.support.deployment import Deployment
 from tests.support.engine import TEST_IMAGE, require_engine
 from tests.support.waiting import until
-from wakeline.settings import Settings, read_settings
+from wakeline.config.settings import Settings, read_settings
 
 ROOT = Path(__file__).parents[2]
 

@@ -16,7 +16,7 @@ from console.autostart.launchd import Launchd
 from console.setup.service import offer_service
 from console.up import first_start
 from wakeline.common.errors import WakelineError
-from wakeline.home import Home
+from wakeline.config.home import Home
 
 ODD = 'a b 100%h $HOME ${X} "q" it\'s `id` \\n <&> ä\nz'
 

@@ -12,7 +12,7 @@ from console.importers.crontab_lines import split_input
 from console.importers.importing import import_text
 from gateway_bridge.catalog import Catalog
 from wakeline.common.errors import BadInput
-from wakeline.home import Home
+from wakeline.config.home import Home
 from wakeline.operations.context import Context
 from wakeline.schedules import parse_zone
 

@@ -1,6 +1,6 @@
 import pytest
 
-from wakeline.home import Home
+from wakeline.config.home import Home
 
 
 @pytest.mark.parametrize(

@@ -13,9 +13,9 @@ import pytest
 from tests.support.waiting import until
 from wakeline.common.errors import BadInput, WakelineError
 from wakeline.common.fields import validated
-from wakeline.home import Home
+from wakeline.config.home import Home
+from wakeline.config.plugin_settings import PluginSettings
 from wakeline.memory import FileMemory
-from wakeline.plugin_settings import PluginSettings
 from wakeline.plugins import load_plugins, loading
 
 HELLO = "def register(ctx):\n    ctx.register_tool('hello', 'greet', {}, lambda args: 'hi')\n"

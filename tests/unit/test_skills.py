@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from wakeline.common.errors import BadInput, NotSetUp
-from wakeline.home import Home
+from wakeline.config.home import Home
 from wakeline.skills import MAX_FILE_BYTES, find_skill, list_skills
 from worker.agent.toolsets.skills import skill_tools
 

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from wakeline.audit.facts import JobFacts, Situation
 from wakeline.common.durations import format_duration
-from wakeline.home import command_for
+from wakeline.config.home import command_for
 
 
 def subject(facts: JobFacts) -> str:

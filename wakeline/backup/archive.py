@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from wakeline.common.errors import BadInput
-from wakeline.home import Home
+from wakeline.config.home import Home
 from wakeline.store.dump import Dump
 
 _STORE, _FILES = "store.json", "home"

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from wakeline.home import Home, Profile, command_for, write_private
+from wakeline.config.home import Home, Profile, command_for, write_private
 from wakeline.model.catch_up import first_slot, goes_on, warning_time
 from wakeline.model.jobs import State, StoredJob, load_job
 from wakeline.model.messages import Notice

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from wakeline.common.errors import WakelineError
-from wakeline.home import Home, write_private
+from wakeline.config.home import Home, write_private
 from wakeline.model.jobs import Job, StoredJob
 from wakeline.store import Store
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from wakeline.bundles.manifest import FOLDERS, SOUL, BundledFile, content_hash
-from wakeline.home import NOT_COPIED, Profile
+from wakeline.config.bundle_manifest import FOLDERS, SOUL, BundledFile, content_hash
+from wakeline.config.home import NOT_COPIED, Profile
 
 # All of it lies in Redis's memory.
 _LARGEST_FILE = 8 * 2**20

@@ -5,10 +5,10 @@ import logging
 from contextlib import suppress
 
 from wakeline.bundles.files import FileLister
-from wakeline.bundles.manifest import Manifest, content_hash
-from wakeline.bundles.settings import travelling
 from wakeline.common.errors import BadInput
-from wakeline.home import DEFAULT_PROFILE, Home, Profile, locked
+from wakeline.config.bundle_manifest import Manifest, content_hash
+from wakeline.config.bundle_settings import travelling
+from wakeline.config.home import DEFAULT_PROFILE, Home, Profile, locked
 from wakeline.memory.files import FileMemory
 from wakeline.store import Store
 from wakeline.store.bundles import Published

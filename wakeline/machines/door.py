@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from wakeline.common.errors import WakelineError
-from wakeline.home import Home, write_private
+from wakeline.config.home import Home, write_private
 from wakeline.model.runs import Record, Time
 from wakeline.store.access import MACHINE_RIGHTS, Access
 from wakeline.store.connection import INVITED

@@ -5,7 +5,7 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 from wakeline.common.errors import BadInput
-from wakeline.home import Home, write_private
+from wakeline.config.home import Home, write_private
 from wakeline.machines.invitation import Invitation
 from wakeline.store import Store
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from wakeline.common.documents.encoding import plain_lines
 from wakeline.common.documents.files import read_text
 from wakeline.common.errors import BadInput, WakelineError, quoted
-from wakeline.home import locked, write_private
+from wakeline.config.home import locked, write_private
 from wakeline.memory.provider import MemoryEdit, MemoryTarget
 
 _SEPARATOR = "\n§\n"

@@ -3,7 +3,7 @@
 import json
 from functools import cache
 
-from wakeline.home import Home, Profile
+from wakeline.config.home import Home, Profile
 from wakeline.memory.files import Change, FileMemory, edited
 from wakeline.memory.provider import MemoryTarget
 from wakeline.store import Store

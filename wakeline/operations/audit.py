@@ -9,7 +9,7 @@ from wakeline.audit.facts import Situation
 from wakeline.audit.findings import Finding
 from wakeline.audit.memory import key_of
 from wakeline.audit.words import length
-from wakeline.home import Home, Profile
+from wakeline.config.home import Home, Profile
 from wakeline.store import Store
 
 # A profile with no more jobs than this is audited whole each time. A larger one is swept by the bridge.

@@ -8,7 +8,7 @@ from wakeline.backup.archive import read_archive, unpack_files, write_archive
 from wakeline.backup.file_jobs import forget_file_jobs
 from wakeline.backup.snapshots import adopt_store, read_snapshot
 from wakeline.common.errors import BadInput, WakelineError
-from wakeline.home import Home
+from wakeline.config.home import Home
 from wakeline.operations.context import Context
 from wakeline.operations.imports import Problem, Report, import_jobs
 from wakeline.routes import Platforms

@@ -1,6 +1,6 @@
 from functools import cached_property
 
-from wakeline.home import Profile
+from wakeline.config.home import Profile
 from wakeline.routes import Platforms, Routes
 from wakeline.store import Store
 

@@ -17,7 +17,7 @@ from pydantic import AfterValidator, Field
 
 from wakeline.common.errors import BadInput, NotFound, WakelineError, quoted, suggestion
 from wakeline.common.fields import Fields
-from wakeline.home import Home, locked, machine_name
+from wakeline.config.home import Home, locked, machine_name
 from wakeline.machines.door import CERTIFICATE, KEY, Admission, Door, user_of
 from wakeline.machines.invitation import Invitation
 from wakeline.model.job_fields import QueueName

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from wakeline.common.errors import BadInput, NotFound, UnreadableJob, WakelineError, quoted, suggestion
-from wakeline.home import command_for
+from wakeline.config.home import command_for
 from wakeline.model.catch_up import latest_next_slot, slot_after
 from wakeline.model.entries import Entry, build_job, merged, read_entry
 from wakeline.model.jobs import Job, StoredJob

@@ -1,7 +1,7 @@
 """Messages that wait or are dead."""
 
 from wakeline.common.errors import NotFound, quoted
-from wakeline.home import command_for
+from wakeline.config.home import command_for
 from wakeline.model.messages import Message
 from wakeline.operations.context import Context
 

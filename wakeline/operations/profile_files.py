@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from wakeline.home import DEFAULT_PROFILE, NOT_COPIED, Profile
+from wakeline.config.home import DEFAULT_PROFILE, NOT_COPIED, Profile
 from wakeline.model.jobs import Job
 
 _HISTORY = ("logs", "cron/output")

@@ -10,7 +10,7 @@ from typing import Any
 from wakeline.common.documents import read_document
 from wakeline.common.documents.files import read_text
 from wakeline.common.errors import BadInput, StoreUnavailable, WakelineError, quoted, suggestion
-from wakeline.home import DEFAULT_PROFILE, Home, Profile, is_profile_name, locked, write_private
+from wakeline.config.home import DEFAULT_PROFILE, Home, Profile, is_profile_name, locked, write_private
 from wakeline.model.jobs import StoredJob
 from wakeline.operations.context import Context
 from wakeline.operations.imports import Report, import_jobs

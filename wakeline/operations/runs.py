@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from wakeline.bundles.publishing import BundlePublisher
 from wakeline.common.errors import NotFound, StoreUnavailable, WakelineError, quoted
-from wakeline.home import command_for
+from wakeline.config.home import command_for
 from wakeline.model.markers import is_marker
 from wakeline.model.runs import Chunk, Run
 from wakeline.operations.context import Context

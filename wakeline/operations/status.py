@@ -12,12 +12,12 @@ from wakeline.backup.snapshots import lost_store
 from wakeline.common.disk import full_disk
 from wakeline.common.documents import read_env
 from wakeline.common.errors import BadInput, WakelineError
-from wakeline.home import command_for
+from wakeline.config.home import command_for
+from wakeline.config.settings import read_settings
 from wakeline.model.heartbeats import Service, is_served, missing_services, unserved
 from wakeline.model.runs import Record, Run, Time
 from wakeline.operations.audit import current_findings, why_findings_go_untold
 from wakeline.operations.context import Context
-from wakeline.settings import read_settings
 from wakeline.store import Store
 from wakeline.store.outbox import OutboxCounts
 

@@ -10,7 +10,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from wakeline.common.errors import quoted, suggestion
-from wakeline.home import Profile
+from wakeline.config.home import Profile
 from wakeline.memory import MemoryProvider
 from wakeline.model.slash_names import Command
 from wakeline.plugins.registrations import (

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from wakeline.common.errors import BadInput
-from wakeline.home import Profile
+from wakeline.config.home import Profile
 from wakeline.plugins.loading import load_plugins
 from wakeline.plugins.sources import Manifest, all_sources, find_source
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from threading import Event, Lock, Thread
 
 from wakeline.common.errors import suggestion
-from wakeline.home import Profile, current_profile
+from wakeline.config.home import Profile, current_profile
 from wakeline.plugins.plugin import Plugin, load_plugin
 from wakeline.plugins.registry import Plugins
 from wakeline.plugins.sources import Source, all_sources, find_source

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from wakeline.common.errors import BadInput, WakelineError
 from wakeline.common.masking import Mask, secret_values
-from wakeline.home import Profile
+from wakeline.config.home import Profile
 from wakeline.plugins import modules
 from wakeline.plugins.context import PluginContext
 from wakeline.plugins.host import Host

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from wakeline.common.errors import WakelineError, quoted, suggestion
-from wakeline.home import Profile
+from wakeline.config.home import Profile
+from wakeline.config.plugin_settings import FILE_MEMORY
 from wakeline.memory import MemoryProvider
 from wakeline.model.tools import BUILT_IN, Tool
-from wakeline.plugin_settings import FILE_MEMORY
 from wakeline.plugins.adapters import PluginMemory, accepted, as_tool
 from wakeline.plugins.plugin import Plugin
 from wakeline.plugins.registrations import Registrations, ToolRegistration

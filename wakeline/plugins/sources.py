@@ -14,7 +14,7 @@ from wakeline.common.documents import read_document
 from wakeline.common.errors import BadInput
 from wakeline.common.fields import named_fields
 from wakeline.common.watched_file import Stamp, stamp
-from wakeline.home import Profile
+from wakeline.config.home import Profile
 
 GROUP = "wakeline.plugins"
 _MANIFESTS = ("plugin.yaml", "plugin.yml")

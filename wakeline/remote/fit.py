@@ -1,10 +1,10 @@
 """Whether a job can run in a remote agent as it is written."""
 
 from wakeline.common.errors import BadInput, NotSetUp
-from wakeline.home import Profile, command_for
+from wakeline.config.home import Profile, command_for
+from wakeline.config.remote_agents import AGENTS, RemoteAgent
 from wakeline.model.jobs import Job
 from wakeline.models import Endpoint, endpoints
-from wakeline.remote.agents import AGENTS, RemoteAgent
 
 
 def check_agent_fit(job: Job, profile: Profile, endpoint: Endpoint) -> None:

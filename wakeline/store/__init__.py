@@ -7,7 +7,7 @@ from functools import partial
 
 from wakeline.common.containment import start_command
 from wakeline.common.errors import StoreUnavailable
-from wakeline.home import Home
+from wakeline.config.home import Home
 from wakeline.store.access import Access
 from wakeline.store.attempts import Attempts
 from wakeline.store.audit import Audits

@@ -8,9 +8,9 @@ from typing import Literal
 
 from pydantic import ValidationError
 
+from wakeline.config.settings import Settings
 from wakeline.model.capabilities import own_capabilities
 from wakeline.model.runs import Chunk, Result, Run
-from wakeline.settings import Settings
 from wakeline.store.connection import Connection
 from wakeline.store.queues import Ticket
 from wakeline.store.runs import run_from

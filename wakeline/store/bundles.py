@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 
-from wakeline.bundles.manifest import Manifest
+from wakeline.config.bundle_manifest import Manifest
 from wakeline.memory.provider import MemoryEdit
 from wakeline.store.connection import Connection
 from wakeline.store.keys import key

@@ -15,7 +15,7 @@ from redis.retry import Retry
 from wakeline.common.containment import start_command
 from wakeline.common.disk import full_disk
 from wakeline.common.errors import BadInput, StoreUnavailable
-from wakeline.redis_reports import RedisCannotStart, last_start_failure
+from wakeline.config.redis_reports import RedisCannotStart, last_start_failure
 from wakeline.store.keys import key
 from wakeline.store.scripts import script_source
 from wakeline.store.when_full import first_line

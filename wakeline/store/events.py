@@ -5,7 +5,7 @@ import logging
 from collections.abc import Sequence
 from typing import Any
 
-from wakeline.home import command_for
+from wakeline.config.home import command_for
 from wakeline.model.messages import Decision, Event, Mark, Notice, Outgoing, digest
 from wakeline.model.targets import Target, shown_target
 from wakeline.store.chats import transcript_line

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from wakeline.common.errors import WakelineError
-from wakeline.home import command_for
+from wakeline.config.home import command_for
 from wakeline.store.connection import Connection
 from wakeline.store.keys import key
 

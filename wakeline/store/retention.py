@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from wakeline.settings import RetentionSettings
+from wakeline.config.settings import RetentionSettings
 from wakeline.store.connection import Connection, from_ms
 from wakeline.store.keys import key
 

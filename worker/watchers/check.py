@@ -5,7 +5,7 @@ from threading import Event
 from typing import Protocol
 
 from wakeline.common.masking import Mask
-from wakeline.home import Profile
+from wakeline.config.home import Profile
 from wakeline.model.jobs import Job
 from wakeline.programs import mask_for
 from wakeline.schedules import Watch

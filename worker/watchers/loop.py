@@ -7,7 +7,7 @@ from functools import cache, partial
 from threading import Event
 
 from wakeline.common.errors import StoreUnavailable
-from wakeline.home import Home, Profile
+from wakeline.config.home import Home, Profile
 from wakeline.schedules import Watch
 from wakeline.service import Lifeline
 from wakeline.store.watchers import Holding

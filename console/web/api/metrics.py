@@ -14,7 +14,7 @@ from console.web.api.job_metrics import job_metrics
 from wakeline import __version__
 from wakeline.audit.findings import FindingKind
 from wakeline.common.errors import WakelineError
-from wakeline.home import DEFAULT_PROFILE, Home
+from wakeline.config.home import DEFAULT_PROFILE, Home
 from wakeline.model.heartbeats import ServiceKind
 from wakeline.model.jobs import Kind
 from wakeline.model.runs import Status

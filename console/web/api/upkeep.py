@@ -16,7 +16,7 @@ from console.web.api import shapes
 from console.web.api.routing import api_router, like
 from console.web.scope import Scope, site_of
 from wakeline.common.errors import WakelineError
-from wakeline.home import DEFAULT_PROFILE, Profile
+from wakeline.config.home import DEFAULT_PROFILE, Profile
 from wakeline.model.heartbeats import Service
 from wakeline.operations import workers
 from wakeline.operations.status import Status, read_status

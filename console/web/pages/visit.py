@@ -15,7 +15,7 @@ from console.web.access import LIFETIME, Access
 from console.web.pages.templating import templates
 from console.web.scope import site_of
 from wakeline.common.errors import WakelineError
-from wakeline.home import DEFAULT_PROFILE
+from wakeline.config.home import DEFAULT_PROFILE
 
 Tone = Literal["good", "warn", "bad"]
 # Encoded, it must fit a cookie's 4 KiB.

@@ -9,8 +9,8 @@ from pathlib import Path
 from wakeline.common.errors import NotSetUp
 from wakeline.common.masking import Mask, shown_url
 from wakeline.common.variables import VARIABLE, expanded
-from wakeline.home import Profile
-from wakeline.mcp_settings import McpServer, likely_secrets
+from wakeline.config.home import Profile
+from wakeline.config.mcp_settings import McpServer, likely_secrets
 
 _URL = re.compile(r"https?://[^\s'\"<>]+", re.I)
 

@@ -9,7 +9,7 @@ from typing import Any
 from mcp import types
 
 from wakeline.common.errors import WakelineError
-from wakeline.home import Profile
+from wakeline.config.home import Profile
 from worker.agent.mcp.connection import Connection, Failure, SessionLost
 from worker.agent.mcp.launch import Launch, title
 

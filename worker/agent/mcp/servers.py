@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from wakeline.common.errors import WakelineError
-from wakeline.home import Profile
+from wakeline.config.home import Profile
 from wakeline.model.tools import Tool
 from worker.agent.mcp.launch import launch_for, title
 from worker.agent.mcp.names import tool_names

@@ -5,8 +5,8 @@ import re
 import httpx
 
 from wakeline.common.errors import WakelineError, quoted
+from wakeline.config.remote_agents import AGENTS
 from wakeline.models import Endpoint
-from wakeline.remote.agents import AGENTS
 from worker.agent.remote.exchange import Answer, Question, whole_answer
 from worker.agent.turn import Turn
 

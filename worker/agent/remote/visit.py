@@ -6,11 +6,11 @@ from dataclasses import replace
 import httpx
 
 from wakeline.common.errors import WakelineError
+from wakeline.config.remote_agents import AGENTS
 from wakeline.model.markers import is_wake_marker, without_last_marker
 from wakeline.model.messages import digest
 from wakeline.model.runs import Outcome, Response
 from wakeline.models import Endpoint
-from wakeline.remote.agents import AGENTS
 from wakeline.remote.api import Unreachable, client_settings, unreachable
 from wakeline.remote.fit import check_agent_fit
 from worker.agent.deadline import Deadline, Interrupted

@@ -5,7 +5,7 @@ from collections import Counter
 from pydantic import Field
 
 from wakeline.common.fields import Fields, Text
-from wakeline.home import Profile
+from wakeline.config.home import Profile
 from wakeline.model.tools import Tool, typed_tool
 from wakeline.skills import find_skill, list_skills, read_skill_file, skill_files, skill_path
 

@@ -8,9 +8,9 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from wakeline.common.addresses import parse_allowed
 from wakeline.common.errors import BadInput
 from wakeline.common.fields import Fields, Flag, Listed, Seconds, Text, Word, Words, field_name
+from wakeline.config.remote_agents import AGENTS
 from wakeline.model.budgets import Dollars, Tokens
 from wakeline.model.targets import TargetList
-from wakeline.remote.agents import AGENTS
 
 Provider = Annotated[
     Literal["openai", "openrouter", "ollama", "custom", "anthropic", "hermes", "openclaw"], Word

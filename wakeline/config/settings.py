@@ -7,7 +7,6 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BeforeValidator, Field
 
-from wakeline.agent_settings import NO_MODEL, AgentSettings, ModelSettings, WebAddress
 from wakeline.common.documents import read_document
 from wakeline.common.errors import BadInput, suggestion
 from wakeline.common.fields import (
@@ -22,13 +21,14 @@ from wakeline.common.fields import (
     validated,
 )
 from wakeline.common.masking import secret_values
-from wakeline.mcp_settings import McpServer
+from wakeline.config.agent_settings import NO_MODEL, AgentSettings, ModelSettings, WebAddress
+from wakeline.config.mcp_settings import McpServer
+from wakeline.config.plugin_settings import PluginSettings
+from wakeline.config.pulse_settings import PulseSettings
 from wakeline.model.budgets import Budget
 from wakeline.model.job_fields import Count, Cpus, Memory, QueueName, RuntimeName
 from wakeline.model.quiet_hours import QuietHours
 from wakeline.model.targets import TargetList
-from wakeline.plugin_settings import PluginSettings
-from wakeline.pulse_settings import PulseSettings
 from wakeline.schedules import machine_zone, parse_zone
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from wakeline.common.errors import StoreUnavailable
-from wakeline.home import Home, write_private
+from wakeline.config.home import Home, write_private
 
 # In Redis's folder. It holds the bytes that each repair cut off, and a note until the owner has been told.
 REPAIRS_FOLDER = "repairs"

@@ -11,12 +11,12 @@ from contextvars import ContextVar
 from functools import cached_property
 from pathlib import Path
 
-from wakeline.bundles.settings import read_joined_settings
 from wakeline.common.documents import decode, read_env
 from wakeline.common.errors import BadInput, quoted, suggestion
 from wakeline.common.masking import secret_values
 from wakeline.common.watched_file import WatchedFile
-from wakeline.settings import SandboxSettings, Settings, read_settings
+from wakeline.config.bundle_settings import read_joined_settings
+from wakeline.config.settings import SandboxSettings, Settings, read_settings
 
 DEFAULT_PROFILE = "default"
 _PROFILE_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")

@@ -10,7 +10,7 @@ from wakeline.common.documents import read_env
 from wakeline.common.fields import validated
 from wakeline.common.masking import secret_values, url_secrets
 from wakeline.common.variables import VARIABLE
-from wakeline.settings import Settings, read_settings
+from wakeline.config.settings import Settings, read_settings
 
 # The others belong to a machine, or only to the beat and the bridge.
 _TRAVELLING = {"model", "mcp_servers", "plugins", "agent", "budget", "pulse", "default_queue"}
