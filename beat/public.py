@@ -8,8 +8,8 @@ from beat.housekeeping import JobFiles, prune
 from beat.snapshots import Snapshots
 from beat.ticker import Ticker
 from beat.watchdog import Watchdog
+from wakeline.access.routes import Platforms
 from wakeline.config.home import Home
-from wakeline.routes import Platforms
 from wakeline.service import Lifeline
 
 _JOB_FILE_SECONDS = 0.5

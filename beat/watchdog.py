@@ -3,6 +3,7 @@
 import logging
 import time
 
+from wakeline.access.routes import Platforms
 from wakeline.common.errors import StoreUnavailable, WakelineError
 from wakeline.common.masking import shown_url
 from wakeline.common.variables import expanded
@@ -11,7 +12,6 @@ from wakeline.model.messages import Notice
 from wakeline.operations.context import Context
 from wakeline.operations.invitations import keep_door
 from wakeline.operations.status import can_raise_alarm
-from wakeline.routes import Platforms
 from wakeline.store import Store
 
 log = logging.getLogger(__name__)

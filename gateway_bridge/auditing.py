@@ -14,6 +14,7 @@ from functools import partial
 from gateway_bridge.audit_reports import Audience, Report, note_findings, note_sent, note_unsent, plan_reports
 from gateway_bridge.decisions import Batch
 from gateway_bridge.direct import send_now
+from wakeline.access.routes import Platforms
 from wakeline.audit.findings import Finding
 from wakeline.audit.memory import AuditMemory, key_of
 from wakeline.common.errors import StoreUnavailable
@@ -21,7 +22,6 @@ from wakeline.config.home import DEFAULT_PROFILE, Home, Profile, command_for
 from wakeline.model.targets import Target, shown_target
 from wakeline.operations.audit import SMALL_PROFILE, audit_profile, grace_of
 from wakeline.operations.context import Context
-from wakeline.routes import Platforms
 from wakeline.store import Store
 
 log = logging.getLogger(__name__)

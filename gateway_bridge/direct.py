@@ -11,12 +11,12 @@ from gateway_bridge.letter import Letter, masked_errors
 from gateway_bridge.pace import rate_pause
 from gateway_bridge.platform import Platform, Refused, TryLater
 from gateway_bridge.redaction import masked_message
+from wakeline.access.programs import mask_for
 from wakeline.common.masking import Mask, secret_values
 from wakeline.model.messages import Content
 from wakeline.model.runs import Delivery
 from wakeline.model.targets import LOCAL, Target, shown_target
 from wakeline.operations.context import Context
-from wakeline.programs import mask_for
 
 T = TypeVar("T")
 # A person is waiting, so only a rate limit that names a short wait is sat out.

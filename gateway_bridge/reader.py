@@ -9,6 +9,8 @@ from gateway_bridge.decisions import Batch, Decider
 from gateway_bridge.mishaps import given_up, is_passing, unrecorded
 from gateway_bridge.pruner import Pruner
 from gateway_bridge.records import write_record
+from wakeline.access.programs import mask_for
+from wakeline.access.routes import Platforms
 from wakeline.common.disk import full_disk
 from wakeline.common.errors import BadInput
 from wakeline.common.masking import Mask
@@ -16,8 +18,6 @@ from wakeline.config.home import Home, Profile
 from wakeline.model.messages import Decision, Event
 from wakeline.model.runs import Run
 from wakeline.operations.context import Context
-from wakeline.programs import mask_for
-from wakeline.routes import Platforms
 from wakeline.store import Store
 
 log = logging.getLogger(__name__)

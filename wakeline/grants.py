@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from wakeline.access.folders import resolved
+from wakeline.access.watch_access import check_watch
 from wakeline.common.errors import BadInput, quoted
 from wakeline.config.home import Profile
-from wakeline.folders import resolved
 from wakeline.model.entries import Entry
 from wakeline.model.jobs import Job
 from wakeline.model.reach import FIELDS, TRIGGERS, Barred, FieldReach, Inherits, Scope, Sets, Trigger
 from wakeline.model.targets import LOCAL, Target, shown_target
 from wakeline.model.tools import BUILT_IN
 from wakeline.operations.context import Context
-from wakeline.watch_access import check_watch
 
 _SANDBOX_ONLY = ("image", "memory", "cpus", "network", "fresh", "mounts")
 # A job that calls a model more often than this is a loop, and not a schedule.

@@ -1,9 +1,9 @@
 """Runs a job's own command or script."""
 
+from wakeline.access.programs import argv_for, missing_variables
 from wakeline.common.durations import format_duration
 from wakeline.model.runs import Result
 from wakeline.outages import engine_outage
-from wakeline.programs import argv_for, missing_variables
 from worker.output import Output
 from worker.sandbox.command import Outcome
 from worker.workplace import Workplace

@@ -9,6 +9,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from wakeline.access.programs import missing_variables
 from wakeline.bundles.files import is_bundled_path
 from wakeline.common.errors import BadInput, NotSetUp, WakelineError
 from wakeline.config.bundle_manifest import BundledFile, Manifest, content_hash
@@ -22,7 +23,6 @@ from wakeline.config.home import (
     write_private,
 )
 from wakeline.model.jobs import Job
-from wakeline.programs import missing_variables
 from wakeline.store import Store
 
 log = logging.getLogger(__name__)

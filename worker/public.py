@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from threading import Event
 
+from wakeline.access.routes import Platforms
 from wakeline.config.home import Home, Profile
-from wakeline.routes import Platforms
 from worker.sandbox.image import build_job_image, engine_version, has_image
 
 __all__ = ["build_job_image", "engine_version", "has_image", "run_worker", "try_mcp_servers"]

@@ -7,13 +7,13 @@ from functools import partial
 from threading import Event
 
 from wakeline import slash
+from wakeline.access.programs import mask_for
+from wakeline.access.routes import Platforms
 from wakeline.common.errors import WakelineError
 from wakeline.config.home import Home, current_profile
 from wakeline.model.runs import Result, Run
 from wakeline.operations.context import Context
 from wakeline.outages import may_wait
-from wakeline.programs import mask_for
-from wakeline.routes import Platforms
 from wakeline.service import Lifeline, Stopped
 from wakeline.store.attempts import Gate, Lease
 from wakeline.store.queues import Ticket

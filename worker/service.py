@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from threading import Event, Thread
 
+from wakeline.access.routes import Platforms
 from wakeline.common.containment import contained
 from wakeline.common.errors import BadInput
 from wakeline.config.home import DEFAULT_PROFILE, Home, machine_name
@@ -12,7 +13,6 @@ from wakeline.config.settings import WorkerSettings
 from wakeline.model.jobs import Slots
 from wakeline.model.runs import Result
 from wakeline.outages import engine_outage
-from wakeline.routes import Platforms
 from wakeline.service import Lifeline
 from wakeline.store.queues import Ticket
 from worker.belonging import is_elsewhere

@@ -2,9 +2,9 @@
 
 import time
 
+from wakeline.access.programs import shell_argv
 from wakeline.model.runs import Result
 from wakeline.outages import engine_outage
-from wakeline.programs import shell_argv
 from worker.commands import reason_for
 from worker.output import Output
 from worker.workplace import Workplace

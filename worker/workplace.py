@@ -6,11 +6,11 @@ from pathlib import Path
 from threading import Event
 from typing import Literal
 
+from wakeline.access.folders import place
+from wakeline.access.programs import environment_for, mask_for
 from wakeline.config.home import Profile
-from wakeline.folders import place
 from wakeline.model.runs import Run
 from wakeline.outages import may_wait
-from wakeline.programs import environment_for, mask_for
 from wakeline.store.connection import Connection
 from worker.sandbox.command import Command, Enclosure, Mount, Outcome, Sink
 from worker.sandbox.container.layout import nearest

@@ -10,11 +10,12 @@ from console.doctor.agent import examine_agent
 from console.doctor.finding import Finding, failed, guarded
 from console.up.private_redis import answers, find_server
 from gateway_bridge.public import ask
+from wakeline.access.folders import place
+from wakeline.access.programs import argv_for
 from wakeline.audit.findings import as_paragraph, by_cause
 from wakeline.common.documents import read_env
 from wakeline.common.errors import BadInput
 from wakeline.config.settings import read_settings
-from wakeline.folders import place
 from wakeline.model.jobs import Job
 from wakeline.model.targets import shown_target, shown_targets
 from wakeline.operations.checks import cautions, impatience, misplacements, unmet_needs
@@ -22,7 +23,6 @@ from wakeline.operations.context import Context
 from wakeline.operations.jobs import list_jobs
 from wakeline.operations.status import read_status
 from wakeline.placement import runs_here
-from wakeline.programs import argv_for
 from worker.public import engine_version, has_image
 
 

@@ -12,13 +12,13 @@ from zoneinfo import ZoneInfo
 
 from console.importers.crontab_lines import Line, Variable, is_account_name, read_lines, split_input
 from console.importers.drafts import Draft, Drafts
+from wakeline.access.programs import user_name
 from wakeline.common.containment import contained
 from wakeline.common.documents import read_env
 from wakeline.common.errors import BadInput, quoted
 from wakeline.common.masking import secret_values
 from wakeline.model.messages import digest
 from wakeline.operations.imports import MAX_ENTRIES, Problem
-from wakeline.programs import user_name
 from wakeline.schedules import parse_schedule
 from wakeline.schedules.spelling import tidy
 

@@ -18,13 +18,13 @@ from console.importers.hermes_scripts import clock_of, files_left_beside, masked
 from console.importers.hermes_targets import origin_of, targets_of
 from console.importers.hermes_toolsets import our_toolsets, without
 from console.importers.values import flag, group, job_id, job_name, number, text, words
+from wakeline.access.programs import SESSION_VARIABLES
 from wakeline.common.errors import BadInput
 from wakeline.common.fields import field_name
 from wakeline.config.home import Profile
 from wakeline.model.entries import STATE_FIELDS, Entry
 from wakeline.model.jobs import Job
 from wakeline.operations.imports import Problem
-from wakeline.programs import SESSION_VARIABLES
 
 _ITS_OWN = {
     "no_agent",

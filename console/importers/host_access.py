@@ -7,10 +7,10 @@ from pathlib import Path
 
 from console.importers.drafts import Draft
 from console.setup.config_file import set_section
+from wakeline.access.folders import allowed_roots
 from wakeline.common.errors import WakelineError
 from wakeline.config.home import DEFAULT_PROFILE, Home, Profile
 from wakeline.config.settings import SandboxSettings
-from wakeline.folders import allowed_roots
 
 
 @dataclass(frozen=True)

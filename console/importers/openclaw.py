@@ -11,11 +11,11 @@ from console.importers.cron_dialects import in_debians_terms
 from console.importers.drafts import Draft, Drafts, drafts_of
 from console.importers.openclaw_targets import target_of
 from console.importers.values import flag, group, job_id, job_name, number, text, words
+from wakeline.access.programs import SESSION_VARIABLES
 from wakeline.common.errors import BadInput, quoted
 from wakeline.common.fields import field_name
 from wakeline.model.entries import Entry
 from wakeline.operations.context import Context
-from wakeline.programs import SESSION_VARIABLES
 
 # `wakemode` says whether a wake waits for the next heartbeat. Ours waits only for a pause in its chat.
 _READ = {

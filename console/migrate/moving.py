@@ -16,6 +16,7 @@ from console.migrate.hermes import pack_hermes
 from console.migrate.openclaw import pack_openclaw
 from console.migrate.parcel import Parcel
 from console.migrate.plan import Plan, make_plan, waiting_reason
+from wakeline.access.routes import Platforms
 from wakeline.common.errors import BadInput, NotFound, quoted
 from wakeline.config.home import Home
 from wakeline.model.entries import read_entry
@@ -23,7 +24,6 @@ from wakeline.model.jobs import StoredJob
 from wakeline.operations.context import Context
 from wakeline.operations.imports import id_of
 from wakeline.operations.jobs import list_jobs
-from wakeline.routes import Platforms
 
 _READERS = {
     "hermes": (hermes_home.usual_root, pack_hermes),

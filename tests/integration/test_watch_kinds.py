@@ -11,10 +11,10 @@ import pytest
 from tests.support.engine import TEST_IMAGE, require_engine
 from tests.support.waiting import until
 from tests.support.watching import Watching
+from wakeline.access.watch_access import check_watch
 from wakeline.common.errors import BadInput
 from wakeline.schedules import parse_schedule
 from wakeline.store.connection import Connection
-from wakeline.watch_access import check_watch
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from wakeline.access.routes import Platforms
 from wakeline.backup.archive import read_archive, unpack_files, write_archive
 from wakeline.backup.file_jobs import forget_file_jobs
 from wakeline.backup.snapshots import adopt_store, read_snapshot
@@ -11,7 +12,6 @@ from wakeline.common.errors import BadInput, WakelineError
 from wakeline.config.home import Home
 from wakeline.operations.context import Context
 from wakeline.operations.imports import Problem, Report, import_jobs
-from wakeline.routes import Platforms
 from wakeline.store import Store
 from wakeline.store.connection import Connection
 from wakeline.store.dump import PATIENCE_SECONDS, read_dump

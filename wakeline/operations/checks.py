@@ -5,11 +5,13 @@ from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 
+from wakeline.access.folders import place
+from wakeline.access.programs import argv_for, missing_variables
+from wakeline.access.watch_access import check_watch, written_path
 from wakeline.common.containment import NATIVE_WORKER
 from wakeline.common.durations import format_duration
 from wakeline.common.errors import BadInput, NotSetUp, quoted, suggestion
 from wakeline.common.pipelines import has_pipe, with_pipefail
-from wakeline.folders import place
 from wakeline.model.jobs import Job
 from wakeline.model.targets import split_targets
 from wakeline.model.tools import BUILT_IN
@@ -17,12 +19,10 @@ from wakeline.models import endpoints
 from wakeline.operations.audit import audit_profile
 from wakeline.operations.context import Context
 from wakeline.placement import runs_here, tie_to_home
-from wakeline.programs import argv_for, missing_variables
 from wakeline.remote.fit import check_agent_fit, session_cautions, session_surprises
 from wakeline.schedules import Watch
 from wakeline.schedules.gaps import longest_gap
 from wakeline.skills import find_skill
-from wakeline.watch_access import check_watch, written_path
 
 _SANDBOX_FIELDS = ("cwd", "env", "env_allowlist", "runtime", "image", "mounts", "memory", "cpus", "fresh")
 

@@ -1,7 +1,7 @@
 from functools import cached_property
 
+from wakeline.access.routes import Platforms, Routes
 from wakeline.config.home import Profile
-from wakeline.routes import Platforms, Routes
 from wakeline.store import Store
 
 

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from threading import Lock
 from typing import Any
 
+from wakeline.access.programs import mask_for
 from wakeline.common.errors import BadInput, WakelineError, quoted, suggestion
 from wakeline.grants import Grant
 from wakeline.model.entries import build_job
@@ -17,7 +18,6 @@ from wakeline.operations.context import Context
 from wakeline.operations.cronjob import MOST_STARTS, cronjob_tool
 from wakeline.operations.history import runs_tool
 from wakeline.operations.pulse import pulse_tool
-from wakeline.programs import mask_for
 
 # The `made_by` of its jobs, and the account that their tokens are charged to.
 GUEST = "mcp-client"

@@ -4,13 +4,13 @@ import secrets
 from collections.abc import Collection
 from contextlib import suppress
 
+from wakeline.access.programs import mask_for
 from wakeline.common.errors import BadInput, StoreUnavailable, quoted
 from wakeline.model.chats import LONGEST_MESSAGE, turn_job
 from wakeline.model.slash_names import Command, command_name, is_command
 from wakeline.model.targets import Target
 from wakeline.operations.context import Context
 from wakeline.operations.wakes import one_chat
-from wakeline.programs import mask_for
 from wakeline.schedules import EVENT_NAME
 
 _LONGEST_PAYLOAD = 64_000

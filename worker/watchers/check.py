@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from threading import Event
 from typing import Protocol
 
+from wakeline.access.programs import mask_for
 from wakeline.common.masking import Mask
 from wakeline.config.home import Profile
 from wakeline.model.jobs import Job
-from wakeline.programs import mask_for
 from wakeline.schedules import Watch
 from wakeline.store.connection import Connection
 from wakeline.store.watchers import Change

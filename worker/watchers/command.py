@@ -3,10 +3,10 @@
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from wakeline.access.programs import shell_argv
 from wakeline.common.durations import format_duration
 from wakeline.common.errors import WakelineError
 from wakeline.model.runs import Run
-from wakeline.programs import shell_argv
 from worker.sandbox.command import Enclosure, Outcome, Stream
 from worker.watchers.check import Finding, Setting
 from worker.watchers.comparison import Reading, compare

@@ -8,9 +8,9 @@ from functools import partial
 from io import BufferedReader
 from pathlib import Path
 
+from wakeline.access.watch_access import allowed_path, check_readable, unreadable, written_path
 from wakeline.common.patterns import pattern
 from wakeline.store.watchers import Change
-from wakeline.watch_access import allowed_path, check_readable, unreadable, written_path
 from worker.watchers.check import Finding, Setting
 from worker.watchers.contents import Contents, Seen, of_file, of_folder
 from worker.watchers.excerpt import excerpt

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import psutil
 
+from wakeline.access.watch_access import check_sees_processes
 from wakeline.common.errors import BadInput
-from wakeline.watch_access import check_sees_processes
 from worker.boot import boot_id
 from worker.watchers.check import Finding, Setting
 from worker.watchers.excerpt import excerpt

@@ -6,11 +6,11 @@ from dataclasses import replace
 from functools import partial
 from threading import Event
 
+from wakeline.access.watch_access import check_queue
 from wakeline.common.errors import BadInput, WakelineError
 from wakeline.common.masking import shown_url
 from wakeline.service import Lifeline
 from wakeline.store.watchers import Watched
-from wakeline.watch_access import check_queue
 from worker.watchers.check import Check, Setting
 from worker.watchers.excerpt import shown_line
 from worker.watchers.kinds import PACES, check_for

@@ -6,7 +6,7 @@ from hashlib import sha256
 
 import httpx
 
-from wakeline.watch_access import address_rule, watched_url
+from wakeline.access.watch_access import address_rule, watched_url
 from worker.watchers.check import Finding, Setting
 from worker.watchers.comparison import Reading, compare, is_version_1
 from worker.watchers.page import read_page

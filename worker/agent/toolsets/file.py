@@ -4,9 +4,9 @@ import os
 
 from pydantic import Field
 
+from wakeline.access.folders import resolved
 from wakeline.common.errors import BadInput, WakelineError
 from wakeline.common.fields import Fields
-from wakeline.folders import resolved
 from wakeline.model.tools import Tool, typed_tool
 from worker.agent.deadline import Deadline
 from worker.output import Output

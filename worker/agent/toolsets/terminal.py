@@ -2,9 +2,9 @@
 
 from pydantic import Field
 
+from wakeline.access.programs import shell_argv
 from wakeline.common.fields import Fields
 from wakeline.model.tools import Tool, ToolFailed, typed_tool
-from wakeline.programs import shell_argv
 from worker.agent.deadline import Deadline
 from worker.output import Output
 from worker.workplace import Workplace

@@ -5,12 +5,12 @@ import stat
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from wakeline.access.folders import PRIVATE, place, resolved, runtime_for
 from wakeline.common.addresses import AddressRefused, AddressRule, literal_address
 from wakeline.common.containment import check_shared, check_shared_processes
 from wakeline.common.errors import BadInput, NotSetUp
 from wakeline.common.variables import VARIABLE, expanded
 from wakeline.config.home import Profile
-from wakeline.folders import PRIVATE, place, resolved, runtime_for
 from wakeline.model.jobs import Job
 from wakeline.schedules import Watch
 

@@ -8,11 +8,11 @@ from functools import cache
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+from wakeline.access.folders import Placement
 from wakeline.common.errors import NotSetUp
 from wakeline.common.masking import Mask, secret_values
 from wakeline.common.pipelines import with_pipefail
 from wakeline.config.home import Profile
-from wakeline.folders import Placement
 from wakeline.model.jobs import Job
 from wakeline.model.runs import Run
 
