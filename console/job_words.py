@@ -5,10 +5,10 @@ from contextlib import suppress
 
 from wakeline.common.durations import format_duration
 from wakeline.common.errors import BadInput
+from wakeline.llm.remote.fit import agent_of
 from wakeline.model.jobs import Job
 from wakeline.model.targets import LOCAL, shown_target, shown_targets
 from wakeline.operations.context import Context
-from wakeline.remote.fit import agent_of
 
 
 def action_of(job: Job) -> str:

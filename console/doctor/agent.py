@@ -8,8 +8,8 @@ from wakeline.common.errors import suggestion
 from wakeline.common.masking import shown_url
 from wakeline.config.home import Profile
 from wakeline.config.remote_agents import AGENTS
-from wakeline.model_listing import list_models
-from wakeline.models import Endpoint, endpoints
+from wakeline.llm.model_listing import list_models
+from wakeline.llm.models import Endpoint, endpoints
 from wakeline.plugins import load_plugins
 from worker.public import try_mcp_servers
 

@@ -19,7 +19,7 @@ from console.migrate.variables import new_variables
 from console.setup.config_file import set_section
 from console.setup.env_file import set_variables
 from wakeline.common.errors import BadInput, StoreUnavailable
-from wakeline.memory.files import LIMITS
+from wakeline.llm.memory.files import LIMITS
 from wakeline.model.entries import read_entry
 from wakeline.operations.context import Context
 from wakeline.operations.imports import Applied, Problem, id_of, labelled

@@ -12,8 +12,8 @@ from wakeline.common.fields import validated
 from wakeline.config.agent_settings import ModelChoice
 from wakeline.config.home import DEFAULT_PROFILE, Profile
 from wakeline.config.remote_agents import AGENTS
-from wakeline.model_listing import list_models
-from wakeline.models import PROVIDERS, endpoint_of
+from wakeline.llm.model_listing import list_models
+from wakeline.llm.models import PROVIDERS, endpoint_of
 
 _MOST_SHOWN = 30
 

@@ -9,14 +9,14 @@ from wakeline.bundles import files
 from wakeline.bundles.publishing import BundlePublisher
 from wakeline.common.errors import NotSetUp, WakelineError
 from wakeline.config.home import Home
-from wakeline.memory.files import FileMemory
-from wakeline.memory.relayed import RelayedMemory
+from wakeline.llm.memory.files import FileMemory
+from wakeline.llm.models import endpoints
 from wakeline.model.heartbeats import Service
-from wakeline.models import endpoints
 from wakeline.operations import jobs, runs
 from wakeline.operations.checks import misplacements
 from wakeline.operations.imports import import_jobs
 from wakeline.operations.status import read_status
+from wakeline.runtime.relayed_memory import RelayedMemory
 from wakeline.store.dump import read_dump
 from wakeline.store.keys import key
 from worker.mirror import Mirror

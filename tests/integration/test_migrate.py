@@ -12,7 +12,7 @@ from gateway_bridge.catalog import Catalog
 from tests.support.moving import alone, command, snapshot, write_tree
 from tests.support.rig import START
 from wakeline.common.errors import BadInput, NotFound
-from wakeline.models import endpoints
+from wakeline.llm.models import endpoints
 from wakeline.operations import jobs
 
 HERMES_CONFIG = """

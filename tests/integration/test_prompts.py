@@ -8,7 +8,7 @@ from tests.support.model import Call, Fail, ScriptedModel
 from tests.support.rig import outcomes
 from tests.support.waiting import until
 from wakeline.common.errors import BadInput, NotSetUp
-from wakeline.models import endpoints
+from wakeline.llm.models import endpoints
 from wakeline.operations import jobs
 
 

@@ -17,7 +17,7 @@ from tests.support.openclaw import CRASH, DROP, HANG, TOKEN, OpenClaw
 from tests.support.rig import outcomes
 from tests.support.waiting import until
 from wakeline.common.errors import BadInput, NotSetUp
-from wakeline.models import endpoints
+from wakeline.llm.models import endpoints
 from wakeline.operations import jobs, wakes
 from wakeline.operations.checks import surprises
 from wakeline.operations.talking import hear

@@ -20,7 +20,7 @@ from tests.support.rig import Rig
 from tests.support.watching import Watching
 from wakeline.backup.snapshots import write_snapshot
 from wakeline.bundles.publishing import BundlePublisher
-from wakeline.memory.provider import MemoryEdit
+from wakeline.llm.memory.provider import MemoryEdit
 from wakeline.model.heartbeats import Service
 from wakeline.model.runs import Chunk, Response, ToolCall, Usage
 from wakeline.model.targets import Target

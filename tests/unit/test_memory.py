@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from wakeline.common.errors import BadInput, WakelineError
-from wakeline.memory import FileMemory
+from wakeline.llm.memory import FileMemory
 from worker.agent.toolsets.memory import memory_tools
 
 
@@ -64,7 +64,7 @@ def test_a_file_that_cannot_be_read_is_not_overwritten(memory, tmp_path):
 
 def test_no_write_is_lost_between_threads_and_processes(tmp_path):
     code = (
-        "import sys, pathlib; from wakeline.memory import FileMemory; print(flush=True); input()\n"
+        "import sys, pathlib; from wakeline.llm.memory import FileMemory; print(flush=True); input()\n"
         "for n in range(40): FileMemory(pathlib.Path(sys.argv[1])).add('memory', f'process {n}')"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

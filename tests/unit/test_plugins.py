@@ -15,7 +15,7 @@ from wakeline.common.errors import BadInput, WakelineError
 from wakeline.common.fields import validated
 from wakeline.config.home import Home
 from wakeline.config.plugin_settings import PluginSettings
-from wakeline.memory import FileMemory
+from wakeline.llm.memory import FileMemory
 from wakeline.plugins import load_plugins, loading
 
 HELLO = "def register(ctx):\n    ctx.register_tool('hello', 'greet', {}, lambda args: 'hi')\n"

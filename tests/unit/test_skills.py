@@ -6,7 +6,7 @@ import pytest
 
 from wakeline.common.errors import BadInput, NotSetUp
 from wakeline.config.home import Home
-from wakeline.skills import MAX_FILE_BYTES, find_skill, list_skills
+from wakeline.llm.skills import MAX_FILE_BYTES, find_skill, list_skills
 from worker.agent.toolsets.skills import skill_tools
 
 GOOD = "---\nname: tidy\ndescription: Tidies up.\n---\n# Steps\nSweep.\n"

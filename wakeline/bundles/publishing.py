@@ -9,7 +9,7 @@ from wakeline.common.errors import BadInput
 from wakeline.config.bundle_manifest import Manifest, content_hash
 from wakeline.config.bundle_settings import travelling
 from wakeline.config.home import DEFAULT_PROFILE, Home, Profile, locked
-from wakeline.memory.files import FileMemory
+from wakeline.llm.memory.files import FileMemory
 from wakeline.store import Store
 from wakeline.store.bundles import Published
 

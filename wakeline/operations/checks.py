@@ -12,17 +12,17 @@ from wakeline.common.containment import NATIVE_WORKER
 from wakeline.common.durations import format_duration
 from wakeline.common.errors import BadInput, NotSetUp, quoted, suggestion
 from wakeline.common.pipelines import has_pipe, with_pipefail
+from wakeline.llm.models import endpoints
+from wakeline.llm.remote.fit import check_agent_fit, session_cautions, session_surprises
+from wakeline.llm.skills import find_skill
 from wakeline.model.jobs import Job
 from wakeline.model.targets import split_targets
 from wakeline.model.tools import BUILT_IN
-from wakeline.models import endpoints
 from wakeline.operations.audit import audit_profile
 from wakeline.operations.context import Context
 from wakeline.placement import runs_here, tie_to_home
-from wakeline.remote.fit import check_agent_fit, session_cautions, session_surprises
 from wakeline.schedules import Watch
 from wakeline.schedules.gaps import longest_gap
-from wakeline.skills import find_skill
 
 _SANDBOX_FIELDS = ("cwd", "env", "env_allowlist", "runtime", "image", "mounts", "memory", "cpus", "fresh")
 

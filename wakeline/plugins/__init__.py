@@ -4,7 +4,7 @@ A plugin may import `PluginContext`, `MemoryProvider`, `MemoryTarget` and `Wakel
 """
 
 from wakeline.common.errors import WakelineError
-from wakeline.memory import MemoryProvider, MemoryTarget
+from wakeline.llm.memory import MemoryProvider, MemoryTarget
 from wakeline.plugins.context import PluginContext
 from wakeline.plugins.loading import load_plugins
 from wakeline.plugins.registry import Plugins

@@ -6,7 +6,7 @@ import json
 from collections.abc import Awaitable, Mapping
 from typing import Any
 
-from wakeline.memory import MemoryProvider, MemoryTarget
+from wakeline.llm.memory import MemoryProvider, MemoryTarget
 from wakeline.model.tools import Answer, Tool
 from wakeline.plugins.host import Host
 from wakeline.plugins.registrations import Callback, ToolRegistration

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from wakeline.common.errors import quoted, suggestion
 from wakeline.config.home import Profile
-from wakeline.memory import MemoryProvider
+from wakeline.llm.memory import MemoryProvider
 from wakeline.model.slash_names import Command
 from wakeline.plugins.registrations import (
     HOOKS,

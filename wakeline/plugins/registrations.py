@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from wakeline.memory import MemoryProvider
+from wakeline.llm.memory import MemoryProvider
 
 Callback = Callable[..., Any]
 HOOKS = ("pre_llm_call", "transform_llm_output", "post_llm_call")

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from wakeline.common.errors import WakelineError, quoted, suggestion
 from wakeline.config.home import Profile
 from wakeline.config.plugin_settings import FILE_MEMORY
-from wakeline.memory import MemoryProvider
+from wakeline.llm.memory import MemoryProvider
 from wakeline.model.tools import BUILT_IN, Tool
 from wakeline.plugins.adapters import PluginMemory, accepted, as_tool
 from wakeline.plugins.plugin import Plugin

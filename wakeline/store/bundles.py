@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 
 from wakeline.config.bundle_manifest import Manifest
-from wakeline.memory.provider import MemoryEdit
+from wakeline.llm.memory.provider import MemoryEdit
 from wakeline.store.connection import Connection
 from wakeline.store.keys import key
 

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from wakeline.common.documents import decode
+from wakeline.llm.skills import find_skill, list_skills
 from wakeline.model.jobs import Job
 from wakeline.model.runs import Result, Run
 from wakeline.model.tools import shortened
 from wakeline.operations.runs import last_output
 from wakeline.schedules import describe
-from wakeline.skills import find_skill, list_skills
 from worker.agent.turn import Turn
 
 FAILURE_MARKER = "[CRON_FAILURE]"

@@ -14,12 +14,12 @@ from pydantic_ai.messages import (
 )
 
 from wakeline.common.errors import WakelineError
-from wakeline.memory.relayed import built_in_memory
+from wakeline.llm.models import Endpoint
 from wakeline.model.chats import turns_id
 from wakeline.model.markers import is_marker, is_wake_marker, without_markers
 from wakeline.model.tools import Tool
-from wakeline.models import Endpoint
 from wakeline.plugins import load_plugins
+from wakeline.runtime.relayed_memory import built_in_memory
 from worker.agent import briefing
 from worker.agent.deadline import Deadline
 from worker.agent.endings import LONGEST_SUMMARY, Ending, Reply, Report, raise_reported_failure, visible

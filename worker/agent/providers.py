@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from pydantic_ai.models import Model
 
-from wakeline.models import Endpoint
+from wakeline.llm.models import Endpoint
 
 if TYPE_CHECKING:
     from anthropic import AsyncAnthropic

@@ -13,8 +13,8 @@ from pydantic_ai.tools import ToolDefinition
 
 from wakeline.common.errors import WakelineError
 from wakeline.common.masking import shown_url
+from wakeline.llm.models import Endpoint
 from wakeline.model.tools import Tool
-from wakeline.models import Endpoint
 from worker.agent.deadline import Deadline
 from worker.agent.providers import model_for
 from worker.agent.turn import BYTES_PER_TOKEN, Turn

@@ -7,11 +7,11 @@ from threading import Event, Lock, Thread
 
 from wakeline.common.durations import format_duration
 from wakeline.common.errors import WakelineError
+from wakeline.llm.models import endpoints
+from wakeline.llm.remote.api import Unreachable
 from wakeline.model.runs import Result
 from wakeline.model.tools import shortened
-from wakeline.models import endpoints
 from wakeline.outages import model_outage
-from wakeline.remote.api import Unreachable
 from wakeline.service import Stopped
 from worker.agent.deadline import Deadline, Interrupted
 from worker.agent.mcp.servers import McpServers

@@ -6,8 +6,8 @@ from typing import Any
 
 import httpx
 
-from wakeline.models import Endpoint
-from wakeline.remote.api import body_of, error_of, refusal
+from wakeline.llm.models import Endpoint
+from wakeline.llm.remote.api import body_of, error_of, refusal
 
 
 class Busy(Exception):

@@ -7,9 +7,9 @@ from typing import Any
 
 import httpx
 
+from wakeline.llm.models import Endpoint
+from wakeline.llm.remote import api
 from wakeline.model.runs import ToolCall
-from wakeline.models import Endpoint
-from wakeline.remote import api
 from worker.agent.remote.exchange import Answer, Busy, Question, choice_of, text_of, whole_answer
 from worker.agent.turn import MOST_KEPT_CALLS, Turn
 

@@ -6,7 +6,7 @@ import httpx
 
 from wakeline.common.errors import WakelineError, quoted
 from wakeline.config.remote_agents import AGENTS
-from wakeline.models import Endpoint
+from wakeline.llm.models import Endpoint
 from worker.agent.remote.exchange import Answer, Question, whole_answer
 from worker.agent.turn import Turn
 

@@ -7,12 +7,12 @@ import httpx
 
 from wakeline.common.errors import WakelineError
 from wakeline.config.remote_agents import AGENTS
+from wakeline.llm.models import Endpoint
+from wakeline.llm.remote.api import Unreachable, client_settings, unreachable
+from wakeline.llm.remote.fit import check_agent_fit
 from wakeline.model.markers import is_wake_marker, without_last_marker
 from wakeline.model.messages import digest
 from wakeline.model.runs import Outcome, Response
-from wakeline.models import Endpoint
-from wakeline.remote.api import Unreachable, client_settings, unreachable
-from wakeline.remote.fit import check_agent_fit
 from worker.agent.deadline import Deadline, Interrupted
 from worker.agent.endings import LONGEST_SUMMARY, raise_reported_failure, visible
 from worker.agent.remote.exchange import Answer, Busy, Question

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from wakeline.common.errors import BadInput
 from wakeline.common.fields import Fields, Text, Word
-from wakeline.memory import MemoryProvider, MemoryTarget
+from wakeline.llm.memory import MemoryProvider, MemoryTarget
 from wakeline.model.tools import Tool, typed_tool
 
 _NEEDS = {"add": ("content",), "replace": ("old_text", "content"), "remove": ("old_text",)}

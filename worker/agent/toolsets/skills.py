@@ -6,8 +6,8 @@ from pydantic import Field
 
 from wakeline.common.fields import Fields, Text
 from wakeline.config.home import Profile
+from wakeline.llm.skills import find_skill, list_skills, read_skill_file, skill_files, skill_path
 from wakeline.model.tools import Tool, typed_tool
-from wakeline.skills import find_skill, list_skills, read_skill_file, skill_files, skill_path
 
 
 class _List(Fields):

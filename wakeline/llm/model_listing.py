@@ -4,8 +4,8 @@ import httpx
 
 from wakeline.common.errors import WakelineError
 from wakeline.common.masking import shown_url
-from wakeline.models import Endpoint
-from wakeline.remote.api import try_agent
+from wakeline.llm.models import Endpoint
+from wakeline.llm.remote.api import try_agent
 
 _TIMEOUT_SECONDS = 15
 

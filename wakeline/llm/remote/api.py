@@ -10,7 +10,7 @@ import httpx
 from wakeline.common.errors import NotFound, WakelineError, quoted
 from wakeline.common.masking import shown_url
 from wakeline.config.remote_agents import AGENTS
-from wakeline.models import Endpoint
+from wakeline.llm.models import Endpoint
 
 _LONGEST_WORDS = 300
 _CHECK_SECONDS = 15

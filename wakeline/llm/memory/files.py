@@ -9,7 +9,7 @@ from wakeline.common.documents.encoding import plain_lines
 from wakeline.common.documents.files import read_text
 from wakeline.common.errors import BadInput, WakelineError, quoted
 from wakeline.config.home import locked, write_private
-from wakeline.memory.provider import MemoryEdit, MemoryTarget
+from wakeline.llm.memory.provider import MemoryEdit, MemoryTarget
 
 _SEPARATOR = "\n§\n"
 _SEPARATOR_LINE = re.compile(r"^[^\S\n]*§[^\S\n]*$", re.MULTILINE)

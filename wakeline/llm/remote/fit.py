@@ -3,8 +3,8 @@
 from wakeline.common.errors import BadInput, NotSetUp
 from wakeline.config.home import Profile, command_for
 from wakeline.config.remote_agents import AGENTS, RemoteAgent
+from wakeline.llm.models import Endpoint, endpoints
 from wakeline.model.jobs import Job
-from wakeline.models import Endpoint, endpoints
 
 
 def check_agent_fit(job: Job, profile: Profile, endpoint: Endpoint) -> None:
@@ -38,7 +38,7 @@ def agent_of(job: Job, profile: Profile) -> RemoteAgent | None:
 def session_cautions(job: Job, profile: Profile) -> list[str]:
     if not (job.session and (endpoint := _endpoint(job, profile)) and endpoint.protocol == "hermes"):
         return []
-    from wakeline.remote.api import lacks_session, no_session  # httpx would slow every command's start
+    from wakeline.llm.remote.api import lacks_session, no_session  # httpx would slow every command's start
 
     return [f"session: {no_session(job.session)}"] if lacks_session(endpoint, job.session) else []
 

@@ -4,8 +4,8 @@ import json
 from functools import cache
 
 from wakeline.config.home import Home, Profile
-from wakeline.memory.files import Change, FileMemory, edited
-from wakeline.memory.provider import MemoryTarget
+from wakeline.llm.memory.files import Change, FileMemory, edited
+from wakeline.llm.memory.provider import MemoryTarget
 from wakeline.store import Store
 
 _store_of = cache(Store.of)
