@@ -3,7 +3,7 @@
 from wakeline.access.programs import argv_for, missing_variables
 from wakeline.common.durations import format_duration
 from wakeline.model.runs import Result
-from wakeline.outages import engine_outage
+from wakeline.store.outage_names import engine_outage
 from worker.output import Output
 from worker.sandbox.command import Outcome
 from worker.workplace import Workplace

@@ -4,7 +4,7 @@ import time
 
 from wakeline.access.programs import shell_argv
 from wakeline.model.runs import Result
-from wakeline.outages import engine_outage
+from wakeline.store.outage_names import engine_outage
 from worker.commands import reason_for
 from worker.output import Output
 from worker.workplace import Workplace

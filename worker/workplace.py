@@ -10,8 +10,8 @@ from wakeline.access.folders import place
 from wakeline.access.programs import environment_for, mask_for
 from wakeline.config.home import Profile
 from wakeline.model.runs import Run
-from wakeline.outages import may_wait
 from wakeline.store.connection import Connection
+from wakeline.store.outage_names import may_wait
 from worker.sandbox.command import Command, Enclosure, Mount, Outcome, Sink
 from worker.sandbox.container.layout import nearest
 from worker.sandbox.runtimes import Sandbox

@@ -7,7 +7,6 @@ from datetime import timedelta
 import pytest
 
 from tests.support.rig import START, outcomes
-from wakeline.backup.archive import read_archive
 from wakeline.common.errors import BadInput, WakelineError
 from wakeline.config.home import Home
 from wakeline.model.heartbeats import Service
@@ -16,6 +15,7 @@ from wakeline.operations import backups, jobs, outbox
 from wakeline.operations.status import read_status
 from wakeline.operations.talking import hear, raise_event
 from wakeline.store import Store, format
+from wakeline.store.archive import read_archive
 from wakeline.store.dump import load_dump
 
 

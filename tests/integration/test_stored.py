@@ -10,7 +10,6 @@ import pytest
 from gateway_bridge.catalog import Catalog
 from tests.stored.shown import shown
 from tests.support.rig import outcomes
-from wakeline.backup.archive import read_archive
 from wakeline.common.documents import read_document
 from wakeline.common.errors import WakelineError
 from wakeline.model.jobs import ACTION_FIELDS, Job
@@ -19,6 +18,7 @@ from wakeline.operations import backups, jobs
 from wakeline.operations.imports import import_jobs
 from wakeline.operations.talking import raise_event
 from wakeline.store import keys
+from wakeline.store.archive import read_archive
 
 STORED = Path(__file__).parents[1] / "stored"
 BACKUP, SNAPSHOT, EXPORT = (

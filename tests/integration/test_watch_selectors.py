@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.watching import Watching
-from wakeline.backup.archive import read_archive
 from wakeline.operations import backups, jobs
+from wakeline.store.archive import read_archive
 from wakeline.store.keys import key
 from wakeline.store.policy import policy_of
 

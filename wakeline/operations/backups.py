@@ -5,7 +5,6 @@ from datetime import datetime
 from pathlib import Path
 
 from wakeline.access.routes import Platforms
-from wakeline.backup.archive import read_archive, unpack_files, write_archive
 from wakeline.backup.file_jobs import forget_file_jobs
 from wakeline.backup.snapshots import adopt_store, read_snapshot
 from wakeline.common.errors import BadInput, WakelineError
@@ -13,6 +12,7 @@ from wakeline.config.home import Home
 from wakeline.operations.context import Context
 from wakeline.operations.imports import Problem, Report, import_jobs
 from wakeline.store import Store
+from wakeline.store.archive import read_archive, unpack_files, write_archive
 from wakeline.store.connection import Connection
 from wakeline.store.dump import PATIENCE_SECONDS, read_dump
 from wakeline.store.format import FORMAT, UnfinishedRestore

@@ -34,7 +34,7 @@ from wakeline.store.watchers import Watchers
 
 
 def _back_up_store(home: Home, url: str) -> None:
-    from wakeline.backup.archive import write_archive  # only an upgrade needs tarfile
+    from wakeline.store.archive import write_archive  # only an upgrade needs tarfile
 
     if home.joined:
         raise WrongFormat("this machine's Wakeline is newer than its home's", "Upgrade the home first.")

@@ -10,12 +10,12 @@ from typing import Any, get_args
 
 from wakeline.audit.words import unreadable_fix
 from wakeline.common.errors import UnreadableJob
-from wakeline.job_notices import notice_of
 from wakeline.model.catch_up import Firing, due_at, goes_on
 from wakeline.model.chats import talk_id
 from wakeline.model.jobs import Slots, StoredJob, load_job
 from wakeline.model.messages import Notice
 from wakeline.store.connection import Connection, from_ms, to_ms
+from wakeline.store.job_notices import notice_of
 from wakeline.store.keys import broker_queue, key
 from wakeline.store.policy import policy_of
 

@@ -1,9 +1,9 @@
 """The models and engines that runs have found to be down, and the runs that wait for them."""
 
 from wakeline.model.runs import Result, Run
-from wakeline.outages import what_is_down
 from wakeline.store.connection import Connection
 from wakeline.store.keys import key
+from wakeline.store.outage_names import what_is_down
 
 
 class Outages:

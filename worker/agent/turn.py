@@ -9,7 +9,7 @@ from wakeline.common.errors import WakelineError
 from wakeline.model.runs import Response, Run, ToolCall
 from wakeline.operations.context import Context
 from wakeline.operations.talking import raise_event
-from wakeline.outages import may_wait, model_outage
+from wakeline.store.outage_names import may_wait, model_outage
 from worker.agent.deadline import Deadline
 from worker.meter import Meter
 from worker.output import Output
