@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from threading import Event
 
 from wakeline.access.routes import Platforms
-from wakeline.backup.file_jobs import save_file_jobs
 from wakeline.common.errors import BadInput
 from wakeline.common.watched_file import Stamp, stamp
 from wakeline.config.home import Home, Profile
 from wakeline.operations.context import Context
 from wakeline.operations.job_files import apply_job_files
+from wakeline.runtime.file_jobs import save_file_jobs
 from wakeline.store import Store
 
 log = logging.getLogger(__name__)

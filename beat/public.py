@@ -10,7 +10,7 @@ from beat.ticker import Ticker
 from beat.watchdog import Watchdog
 from wakeline.access.routes import Platforms
 from wakeline.config.home import Home
-from wakeline.service import Lifeline
+from wakeline.runtime.service import Lifeline
 
 _JOB_FILE_SECONDS = 0.5
 _PRUNE_SECONDS = 10

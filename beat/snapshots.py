@@ -4,9 +4,9 @@ import logging
 import time
 from datetime import date
 
-from wakeline.backup.snapshots import lost_store, write_snapshot
 from wakeline.config.home import DEFAULT_PROFILE, Home
 from wakeline.model.messages import Notice
+from wakeline.runtime.snapshots import lost_store, write_snapshot
 from wakeline.store import Store
 
 log = logging.getLogger(__name__)

@@ -7,10 +7,10 @@ from datetime import timedelta
 
 from beat.clock import LeapGuard, seconds_since_boot
 from beat.forecast import Forecast
-from wakeline.broker import Publisher
 from wakeline.config.home import Home
 from wakeline.model.catch_up import plan_firing
 from wakeline.model.jobs import StoredJob
+from wakeline.runtime.broker import Publisher
 from wakeline.schedules import Watch
 from wakeline.store import Store
 from wakeline.store.jobs import DueJobs

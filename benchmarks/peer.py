@@ -7,7 +7,7 @@ from typing import Any
 
 from benchmarks.environment import PEERS, ROOT
 from benchmarks.stage import Process, Stage, check
-from wakeline.broker import broker_url
+from wakeline.runtime.broker import broker_url
 
 _PROGRAMS = ROOT / "benchmarks" / "peers"
 _CELERY = (str(PEERS / "bin" / "python"), "-m", "celery", "--app", "bare_celery")

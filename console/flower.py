@@ -6,8 +6,8 @@ import sys
 import time
 from threading import Event, Thread
 
-from wakeline.broker import celery_app
 from wakeline.common.errors import BadInput, WakelineError, quoted
+from wakeline.runtime.broker import celery_app
 
 log = logging.getLogger(__name__)
 

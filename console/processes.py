@@ -36,7 +36,7 @@ def own_command(name: str) -> list[str]:
 
 @contextmanager
 def service_process(name: str) -> Iterator[tuple[Home, Event]]:
-    from wakeline.service import SUPERVISED, Stopped
+    from wakeline.runtime.service import SUPERVISED, Stopped
 
     home = _joined(Home()) if name in ("up", "worker") else Home()
     if name in ("beat", "bridge", "redis"):
@@ -54,8 +54,8 @@ def service_process(name: str) -> Iterator[tuple[Home, Event]]:
 def _joined(home: Home) -> Home:
     # Taken out, so that no job or plugin is handed it.
     if word := os.environ.pop(INVITATION, "").strip():
-        from wakeline.machines.invitation import Invitation
-        from wakeline.machines.joining import join
+        from wakeline.runtime.machines.invitation import Invitation
+        from wakeline.runtime.machines.joining import join
 
         try:
             join(home, Invitation.read(word))

@@ -14,7 +14,7 @@ from wakeline.common.durations import format_duration
 from wakeline.model.messages import Content, Message, Notice, digest
 from wakeline.model.targets import shown_target
 from wakeline.operations.context import Context
-from wakeline.service import Lifeline
+from wakeline.runtime.service import Lifeline
 from wakeline.store.outbox import ChatLease, Turn
 
 log = logging.getLogger(__name__)

@@ -16,7 +16,7 @@ from wakeline.model.slash_names import OUR_OWN, command_name
 from wakeline.model.targets import Target
 from wakeline.operations.context import Context
 from wakeline.operations.talking import hear
-from wakeline.service import Lifeline, Stopped
+from wakeline.runtime.service import Lifeline, Stopped
 
 log = logging.getLogger(__name__)
 _REFUSED_PAUSE = 60

@@ -8,7 +8,7 @@ from gateway_bridge.listener import Listener
 from wakeline.common.errors import BadInput, StoreUnavailable
 from wakeline.config.home import Home, Profile
 from wakeline.operations.context import Context
-from wakeline.service import Lifeline
+from wakeline.runtime.service import Lifeline
 
 log = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from gateway_bridge.listeners import Listeners
 from gateway_bridge.reader import Reader
 from wakeline.config.home import Home
 from wakeline.operations.context import Context
-from wakeline.service import Lifeline
+from wakeline.runtime.service import Lifeline
 from wakeline.store.outbox import ChatLease
 
 _MOST_COURIERS = 256

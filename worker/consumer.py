@@ -14,11 +14,11 @@ from kombu.transport.redis import MultiChannelPoller
 from kombu.transport.virtual import QoS
 from kombu.utils.url import maybe_sanitize_url
 
-from wakeline.broker import TASK, celery_app
 from wakeline.common.errors import StoreUnavailable
 from wakeline.model.jobs import Slots
 from wakeline.model.runs import FAILURES, Result
-from wakeline.service import RETRY_SECONDS
+from wakeline.runtime.broker import TASK, celery_app
+from wakeline.runtime.service import RETRY_SECONDS
 from wakeline.store.keys import broker_queue
 from wakeline.store.queues import Ticket
 from worker.batching import batched

@@ -7,7 +7,7 @@ from wakeline.config.home import Profile, command_for
 from wakeline.model.budgets import Budget
 from wakeline.model.messages import Notice, digest
 from wakeline.model.runs import Result, Run, Usage
-from wakeline.service import Lifeline
+from wakeline.runtime.service import Lifeline
 from wakeline.store.attempts import Lease
 from wakeline.store.outage_names import model_outage
 from wakeline.store.spend import DailyLimit, Scope

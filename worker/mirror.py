@@ -10,7 +10,6 @@ from itertools import islice
 from pathlib import Path
 
 from wakeline.access.programs import missing_variables
-from wakeline.bundles.files import is_bundled_path
 from wakeline.common.errors import BadInput, NotSetUp, WakelineError
 from wakeline.config.bundle_manifest import BundledFile, Manifest, content_hash
 from wakeline.config.home import (
@@ -23,6 +22,7 @@ from wakeline.config.home import (
     write_private,
 )
 from wakeline.model.jobs import Job
+from wakeline.runtime.bundle_files import is_bundled_path
 from wakeline.store import Store
 
 log = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from wakeline.model.markers import is_gated
 from wakeline.model.runs import Result, Run
 from wakeline.operations.context import Context
-from wakeline.service import Lifeline
+from wakeline.runtime.service import Lifeline
 from worker.commands import run_command
 from worker.meter import BudgetSpent, Meter
 from worker.output import Output

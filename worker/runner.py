@@ -13,7 +13,7 @@ from wakeline.common.errors import WakelineError
 from wakeline.config.home import Home, current_profile
 from wakeline.model.runs import Result, Run
 from wakeline.operations.context import Context
-from wakeline.service import Lifeline, Stopped
+from wakeline.runtime.service import Lifeline, Stopped
 from wakeline.store.attempts import Gate, Lease
 from wakeline.store.outage_names import may_wait
 from wakeline.store.queues import Ticket

@@ -12,7 +12,7 @@ from wakeline.config.home import DEFAULT_PROFILE, Home, machine_name
 from wakeline.config.settings import WorkerSettings
 from wakeline.model.jobs import Slots
 from wakeline.model.runs import Result
-from wakeline.service import Lifeline
+from wakeline.runtime.service import Lifeline
 from wakeline.store.outage_names import engine_outage
 from wakeline.store.queues import Ticket
 from worker.belonging import is_elsewhere

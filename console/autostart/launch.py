@@ -11,7 +11,7 @@ from pathlib import Path
 
 from console.processes import INVITATION
 from wakeline.config.home import DEFAULT_PROFILE, Home
-from wakeline.service import SUPERVISED
+from wakeline.runtime.service import SUPERVISED
 
 RESTART_SECONDS = 10
 # More than `up` gives its children, all told, beyond the grace of running jobs.

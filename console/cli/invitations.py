@@ -48,7 +48,7 @@ def invite(
 @commands.command()
 def invited(as_json: JsonFlag = False) -> None:
     """List the machines that may join."""
-    from wakeline.machines.door import Door
+    from wakeline.runtime.machines.door import Door
 
     door = Door.of(Home())
     if as_json:
@@ -84,8 +84,8 @@ def join(
     start: Annotated[bool, typer.Option(help="Go on as `wakeline up`, which here runs a worker.")] = True,
 ) -> None:
     """Make this machine a worker of another's Wakeline."""
-    from wakeline.machines import joining
-    from wakeline.machines.invitation import Invitation
+    from wakeline.runtime.machines import joining
+    from wakeline.runtime.machines.invitation import Invitation
 
     home = Home()
     joining.join(home, Invitation.read(sys.stdin.read(2**20) if invitation == "-" else invitation))

@@ -19,7 +19,7 @@ from console.up.redis_repair import repair_append_only_file
 from wakeline.common.errors import StoreUnavailable, WakelineError
 from wakeline.config.home import Home, write_private
 from wakeline.config.redis_reports import redis_folder
-from wakeline.machines.door import Door
+from wakeline.runtime.machines.door import Door
 from wakeline.store.connection import Connection
 
 # A socket's path may have 104 bytes on macOS, and it goes into URLs as it is.

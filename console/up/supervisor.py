@@ -23,7 +23,7 @@ from gateway_bridge.public import Alarm
 from wakeline.common.disk import full_disk
 from wakeline.common.errors import StoreUnavailable, WakelineError
 from wakeline.config.home import DEFAULT_PROFILE, Home, machine_name
-from wakeline.service import RETRY_SECONDS, SUPERVISED
+from wakeline.runtime.service import RETRY_SECONDS, SUPERVISED
 from wakeline.store import Store
 
 log = logging.getLogger(__name__)

@@ -5,7 +5,6 @@ import json
 import pytest
 
 from wakeline import __version__
-from wakeline.bundles import files
 from wakeline.bundles.publishing import BundlePublisher
 from wakeline.common.errors import NotSetUp, WakelineError
 from wakeline.config.home import Home
@@ -16,6 +15,7 @@ from wakeline.operations import jobs, runs
 from wakeline.operations.checks import misplacements
 from wakeline.operations.imports import import_jobs
 from wakeline.operations.status import read_status
+from wakeline.runtime import bundle_files as files
 from wakeline.runtime.relayed_memory import RelayedMemory
 from wakeline.store.dump import read_dump
 from wakeline.store.keys import key

@@ -9,9 +9,9 @@ from beat import housekeeping, snapshots
 from beat.housekeeping import JobFiles
 from gateway_bridge.catalog import Catalog
 from tests.support.rig import START
-from wakeline.backup.snapshots import KEPT_DAYS, lost_store, write_snapshot
 from wakeline.config.home import Home
 from wakeline.operations import backups, jobs
+from wakeline.runtime.snapshots import KEPT_DAYS, lost_store, write_snapshot
 from wakeline.store import Store
 
 DAY = 86400

@@ -4,9 +4,9 @@ import os
 import time
 
 from gateway_bridge import pruner
-from wakeline.backup.snapshots import read_snapshot, write_snapshot
 from wakeline.operations import jobs
 from wakeline.operations.imports import import_jobs
+from wakeline.runtime.snapshots import read_snapshot, write_snapshot
 
 
 def test_a_snapshot_read_in_pages_is_the_export(rig, monkeypatch):

@@ -18,7 +18,6 @@ from tests.stored.shown import shown
 from tests.support.redis_server import RedisServer
 from tests.support.rig import Rig
 from tests.support.watching import Watching
-from wakeline.backup.snapshots import write_snapshot
 from wakeline.bundles.publishing import BundlePublisher
 from wakeline.llm.memory.provider import MemoryEdit
 from wakeline.model.heartbeats import Service
@@ -28,6 +27,7 @@ from wakeline.operations import backups, jobs
 from wakeline.operations.context import Context
 from wakeline.operations.job_files import apply_job_files
 from wakeline.operations.talking import hear, raise_event
+from wakeline.runtime.snapshots import write_snapshot
 from wakeline.store.attempts import Lease
 from wakeline.store.format import FORMAT
 from wakeline.store.scripts import LEASE_SECONDS

@@ -90,7 +90,7 @@ if __name__ == "__main__":
     import rich.table  # noqa: F401
 
     import console.cli.app  # noqa: F401
-    import wakeline.broker  # noqa: F401
+    import wakeline.runtime.broker  # noqa: F401
     from console.main import main
 
     sys.argv, variables, folder = _serve(socket.socket(fileno=int(sys.argv[1])))

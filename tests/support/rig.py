@@ -8,14 +8,14 @@ from gateway_bridge.catalog import Catalog
 from gateway_bridge.courier import Courier
 from gateway_bridge.reader import Reader
 from wakeline import __version__
-from wakeline.broker import Publisher
 from wakeline.config.home import Home
 from wakeline.model.heartbeats import Service
 from wakeline.model.runs import Result
 from wakeline.operations import jobs
 from wakeline.operations.audit import current_findings
 from wakeline.operations.context import Context
-from wakeline.service import Lifeline
+from wakeline.runtime.broker import Publisher
+from wakeline.runtime.service import Lifeline
 from wakeline.store import connection, scripts
 from wakeline.store.attempts import Gate, Lease
 from wakeline.store.connection import Connection, to_ms

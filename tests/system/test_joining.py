@@ -12,8 +12,8 @@ from tests.support.model import Call
 from tests.support.ntfy_server import free_port
 from tests.support.redis_server import RedisServer
 from tests.support.waiting import until
-from wakeline.machines.certificate import write_certificate
-from wakeline.machines.invitation import Invitation
+from wakeline.runtime.machines.certificate import write_certificate
+from wakeline.runtime.machines.invitation import Invitation
 
 
 @pytest.fixture

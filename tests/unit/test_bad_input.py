@@ -9,7 +9,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gateway_bridge.catalog import Catalog
-from wakeline.broker import broker_url
 from wakeline.common.errors import BadInput
 from wakeline.config.home import Home
 from wakeline.config.settings import read_settings
@@ -17,6 +16,7 @@ from wakeline.model.entries import build_job, read_entry
 from wakeline.model.jobs import Job, load_job
 from wakeline.operations.checks import unmet_needs
 from wakeline.operations.context import Context
+from wakeline.runtime.broker import broker_url
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 

@@ -4,12 +4,12 @@ import json
 import logging
 from contextlib import suppress
 
-from wakeline.bundles.files import FileLister
 from wakeline.common.errors import BadInput
 from wakeline.config.bundle_manifest import Manifest, content_hash
 from wakeline.config.bundle_settings import travelling
 from wakeline.config.home import DEFAULT_PROFILE, Home, Profile, locked
 from wakeline.llm.memory.files import FileMemory
+from wakeline.runtime.bundle_files import FileLister
 from wakeline.store import Store
 from wakeline.store.bundles import Published
 

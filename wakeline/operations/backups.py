@@ -5,12 +5,12 @@ from datetime import datetime
 from pathlib import Path
 
 from wakeline.access.routes import Platforms
-from wakeline.backup.file_jobs import forget_file_jobs
-from wakeline.backup.snapshots import adopt_store, read_snapshot
 from wakeline.common.errors import BadInput, WakelineError
 from wakeline.config.home import Home
 from wakeline.operations.context import Context
 from wakeline.operations.imports import Problem, Report, import_jobs
+from wakeline.runtime.file_jobs import forget_file_jobs
+from wakeline.runtime.snapshots import adopt_store, read_snapshot
 from wakeline.store import Store
 from wakeline.store.archive import read_archive, unpack_files, write_archive
 from wakeline.store.connection import Connection

@@ -18,9 +18,9 @@ from pydantic import AfterValidator, Field
 from wakeline.common.errors import BadInput, NotFound, WakelineError, quoted, suggestion
 from wakeline.common.fields import Fields
 from wakeline.config.home import Home, locked, machine_name
-from wakeline.machines.door import CERTIFICATE, KEY, Admission, Door, user_of
-from wakeline.machines.invitation import Invitation
 from wakeline.model.job_fields import QueueName
+from wakeline.runtime.machines.door import CERTIFICATE, KEY, Admission, Door, user_of
+from wakeline.runtime.machines.invitation import Invitation
 from wakeline.store import Store
 
 # Set aside for documentation. Asking for a route to it sends nothing.
@@ -90,7 +90,7 @@ def invite(home: Home, options: InviteOptions) -> Invited:
             )
         certificate = Door.file(home).with_name(CERTIFICATE)
         if not certificate.exists():
-            from wakeline.machines.certificate import write_certificate
+            from wakeline.runtime.machines.certificate import write_certificate
 
             write_certificate(certificate, certificate.with_name(KEY))
         try:

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from wakeline.backup.file_jobs import recover_file_jobs
 from wakeline.common.documents import read_document
 from wakeline.common.errors import BadInput
 from wakeline.model.messages import Notice
 from wakeline.operations.context import Context
 from wakeline.operations.imports import Problem, Report, import_jobs
+from wakeline.runtime.file_jobs import recover_file_jobs
 from wakeline.store.jobs import JobFileState
 
 _MOST_PROBLEMS = 50

@@ -27,7 +27,9 @@ class Started:
 
 def run_now(context: Context, reference: str, run_id: str | None = None) -> Started:
     """A second call with the same `run_id` adds no run."""
-    from wakeline.broker import Publisher  # Celery takes longer to import than most commands take to run
+    from wakeline.runtime.broker import (
+        Publisher,  # Celery takes longer to import than most commands take to run
+    )
 
     stored, run_id = find_job(context, reference), run_id or new_run_id()
     if stored.job.queue != "default":

@@ -8,7 +8,6 @@ from pydantic.json_schema import SkipJsonSchema
 
 from wakeline import __version__
 from wakeline.audit.findings import Finding, FindingKind
-from wakeline.backup.snapshots import lost_store
 from wakeline.common.disk import full_disk
 from wakeline.common.documents import read_env
 from wakeline.common.errors import BadInput, WakelineError
@@ -18,6 +17,7 @@ from wakeline.model.heartbeats import Service, is_served, missing_services, unse
 from wakeline.model.runs import Record, Run, Time
 from wakeline.operations.audit import current_findings, why_findings_go_untold
 from wakeline.operations.context import Context
+from wakeline.runtime.snapshots import lost_store
 from wakeline.store import Store
 from wakeline.store.outbox import OutboxCounts
 

@@ -66,7 +66,9 @@ def pass_to_agent(context: Context, run_id: str) -> None:
 
 def say(context: Context, chat: Target, text: str) -> str:
     """Take a turn in a chat as its user. The reply stays in the run and the transcript, and is sent nowhere."""
-    from wakeline.broker import Publisher  # Celery takes longer to import than most commands take to run
+    from wakeline.runtime.broker import (
+        Publisher,  # Celery takes longer to import than most commands take to run
+    )
 
     run_id = hear(context, chat, secrets.token_hex(8), "", text, "local", watched=True)
     if run_id is None:

@@ -11,7 +11,7 @@ from wakeline.llm.models import endpoints
 from wakeline.llm.remote.api import Unreachable
 from wakeline.model.runs import Result
 from wakeline.model.tools import shortened
-from wakeline.service import Stopped
+from wakeline.runtime.service import Stopped
 from wakeline.store.outage_names import model_outage
 from worker.agent.deadline import Deadline, Interrupted
 from worker.agent.mcp.servers import McpServers

@@ -8,8 +8,8 @@ from threading import Event
 
 from wakeline.common.errors import StoreUnavailable
 from wakeline.config.home import Home, Profile
+from wakeline.runtime.service import Lifeline
 from wakeline.schedules import Watch
-from wakeline.service import Lifeline
 from wakeline.store.watchers import Holding
 from worker.sandbox.runtimes import Sandbox
 from worker.watchers.agenda import Agenda

@@ -9,7 +9,7 @@ from threading import Event
 from wakeline.access.watch_access import check_queue
 from wakeline.common.errors import BadInput, WakelineError
 from wakeline.common.masking import shown_url
-from wakeline.service import Lifeline
+from wakeline.runtime.service import Lifeline
 from wakeline.store.watchers import Watched
 from worker.watchers.check import Check, Setting
 from worker.watchers.excerpt import shown_line

@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 from wakeline.common.errors import BadInput
 from wakeline.config.home import Home, write_private
-from wakeline.machines.invitation import Invitation
+from wakeline.runtime.machines.invitation import Invitation
 from wakeline.store import Store
 
 

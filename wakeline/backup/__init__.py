@@ -1,1 +1,0 @@
-"""Saving and restoring all state, and daily snapshots of the jobs."""

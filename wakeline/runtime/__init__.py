@@ -1,0 +1,1 @@
+"""What running services share: Celery, heartbeats, snapshots, and the ties to other machines."""
