@@ -2,8 +2,8 @@
 
 import time
 
-from wakeline.bundles.publishing import BundlePublisher
 from wakeline.config.home import Home
+from wakeline.operations.bundle_publishing import BundlePublisher
 from wakeline.store import Store
 
 # How long the first machine to join waits for its bundle, at most.

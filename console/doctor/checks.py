@@ -21,8 +21,8 @@ from wakeline.model.targets import shown_target, shown_targets
 from wakeline.operations.checks import cautions, impatience, misplacements, unmet_needs
 from wakeline.operations.context import Context
 from wakeline.operations.jobs import list_jobs
+from wakeline.operations.placement import runs_here
 from wakeline.operations.status import read_status
-from wakeline.placement import runs_here
 from worker.public import engine_version, has_image
 
 

@@ -5,13 +5,13 @@ import json
 import pytest
 
 from wakeline import __version__
-from wakeline.bundles.publishing import BundlePublisher
 from wakeline.common.errors import NotSetUp, WakelineError
 from wakeline.config.home import Home
 from wakeline.llm.memory.files import FileMemory
 from wakeline.llm.models import endpoints
 from wakeline.model.heartbeats import Service
 from wakeline.operations import jobs, runs
+from wakeline.operations.bundle_publishing import BundlePublisher
 from wakeline.operations.checks import misplacements
 from wakeline.operations.imports import import_jobs
 from wakeline.operations.status import read_status

@@ -7,12 +7,12 @@ import pytest
 
 from tests.support.model import Call
 from wakeline.common.errors import WakelineError
-from wakeline.grants import Grant
 from wakeline.model.jobs import Job
 from wakeline.model.reach import FIELDS, TRIGGERS, Barred, Sets
 from wakeline.model.targets import shown_target
 from wakeline.operations import imports, jobs
 from wakeline.operations.cronjob import Arguments, cronjob_tool
+from wakeline.operations.grants import Grant
 from wakeline.schedules import Schedule
 
 CONTAINERS = {"runtime": "container, allow_host: true"}

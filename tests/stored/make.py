@@ -18,12 +18,12 @@ from tests.stored.shown import shown
 from tests.support.redis_server import RedisServer
 from tests.support.rig import Rig
 from tests.support.watching import Watching
-from wakeline.bundles.publishing import BundlePublisher
 from wakeline.llm.memory.provider import MemoryEdit
 from wakeline.model.heartbeats import Service
 from wakeline.model.runs import Chunk, Response, ToolCall, Usage
 from wakeline.model.targets import Target
 from wakeline.operations import backups, jobs
+from wakeline.operations.bundle_publishing import BundlePublisher
 from wakeline.operations.context import Context
 from wakeline.operations.job_files import apply_job_files
 from wakeline.operations.talking import hear, raise_event

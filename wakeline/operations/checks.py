@@ -20,7 +20,7 @@ from wakeline.model.targets import split_targets
 from wakeline.model.tools import BUILT_IN
 from wakeline.operations.audit import audit_profile
 from wakeline.operations.context import Context
-from wakeline.placement import runs_here, tie_to_home
+from wakeline.operations.placement import runs_here, tie_to_home
 from wakeline.schedules import Watch
 from wakeline.schedules.gaps import longest_gap
 

@@ -6,7 +6,7 @@ from wakeline.common.errors import BadInput, NotSetUp
 from wakeline.model.jobs import Job
 from wakeline.model.targets import split_targets
 from wakeline.operations.context import Context
-from wakeline.placement import tie_to_home
+from wakeline.operations.placement import tie_to_home
 
 
 def completed(context: Context, job: Job, now: datetime, earlier: Job | None = None) -> Job:

@@ -10,13 +10,13 @@ from pydantic import Field
 
 from wakeline.common.errors import BadInput, NotFound, WakelineError, quoted
 from wakeline.common.fields import Fields
-from wakeline.grants import Grant
 from wakeline.model.entries import kind_of
 from wakeline.model.jobs import Job, StoredJob
 from wakeline.model.targets import shown_targets
 from wakeline.model.tools import Tool, typed_tool
 from wakeline.operations import jobs, runs
 from wakeline.operations.context import Context
+from wakeline.operations.grants import Grant
 from wakeline.schedules import describe
 
 MOST_MADE_JOBS = 100

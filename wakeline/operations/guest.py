@@ -9,13 +9,13 @@ from typing import Any
 
 from wakeline.access.programs import mask_for
 from wakeline.common.errors import BadInput, WakelineError, quoted, suggestion
-from wakeline.grants import Grant
 from wakeline.model.entries import build_job
 from wakeline.model.targets import parse_targets
 from wakeline.model.tools import LONGEST_ANSWER, Tool, shortened
 from wakeline.operations import wakes
 from wakeline.operations.context import Context
 from wakeline.operations.cronjob import MOST_STARTS, cronjob_tool
+from wakeline.operations.grants import Grant
 from wakeline.operations.history import runs_tool
 from wakeline.operations.pulse import pulse_tool
 

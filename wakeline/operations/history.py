@@ -7,11 +7,11 @@ from pydantic import Field
 
 from wakeline.common.errors import BadInput
 from wakeline.common.fields import Fields
-from wakeline.grants import Grant
 from wakeline.model.runs import Run
 from wakeline.model.tools import Tool, shortened, typed_tool
 from wakeline.operations import runs
 from wakeline.operations.cronjob import no_suggestion
+from wakeline.operations.grants import Grant
 
 _PLAIN = {"id", "job_id", "status", "trigger", "scheduled_at", "started_at", "finished_at"}
 _BRIEF = {"job_name", "reason", "exit_code", "deliveries"}

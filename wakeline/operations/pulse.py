@@ -8,12 +8,12 @@ from pydantic import Field
 
 from wakeline.common.errors import BadInput, WakelineError
 from wakeline.common.fields import Fields, validated
-from wakeline.grants import Grant, manages_jobs
 from wakeline.model.jobs import StoredJob
 from wakeline.model.runs import Outcome, Response
 from wakeline.model.tools import Tool, typed_tool
 from wakeline.operations import jobs, wakes
 from wakeline.operations.cronjob import refuse_too_many
+from wakeline.operations.grants import Grant, manages_jobs
 from wakeline.schedules import describe
 
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from wakeline.bundles.publishing import BundlePublisher
 from wakeline.common.errors import NotFound, StoreUnavailable, WakelineError, quoted
 from wakeline.config.home import command_for
 from wakeline.model.markers import is_marker
 from wakeline.model.runs import Chunk, Run
+from wakeline.operations.bundle_publishing import BundlePublisher
 from wakeline.operations.context import Context
 from wakeline.operations.following import OUTAGE_SECONDS, POLL_SECONDS, Ending, OutputReader
 from wakeline.operations.jobs import find_job

@@ -8,10 +8,10 @@ from typing import Any
 from pydantic_ai.messages import ToolCallPart
 
 from wakeline.common.errors import BadInput, WakelineError, suggestion
-from wakeline.grants import Grant, built_in_toolsets, toolsets_of
 from wakeline.model.runs import ToolCall
 from wakeline.model.tools import BUILT_IN, LONGEST_ANSWER, Tool, ToolFailed, reports_failure, shortened
 from wakeline.operations.cronjob import cronjob_tool
+from wakeline.operations.grants import Grant, built_in_toolsets, toolsets_of
 from wakeline.operations.pulse import pulse_tool
 from wakeline.plugins import Plugins
 from wakeline.runtime.relayed_memory import built_in_memory

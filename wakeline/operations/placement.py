@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from wakeline.common.errors import BadInput
 from wakeline.config.home import Profile, machine_name
-from wakeline.grants import manages_jobs
 from wakeline.llm.models import endpoints
 from wakeline.model.jobs import Job
+from wakeline.operations.grants import manages_jobs
 from wakeline.schedules import Watch
 
 _LOOPBACK = re.compile(r"\w+://([^/@]*@)?(localhost|127\.[\d.]+|\[::1\])([:/?]|$)", re.IGNORECASE)

@@ -1,1 +1,0 @@
-"""A profile as it travels to a machine that shares no disk with its home."""
