@@ -17,12 +17,12 @@ from wakeline.runtime.service import Lifeline, Stopped
 from wakeline.store.attempts import Gate, Lease
 from wakeline.store.outage_names import may_wait
 from wakeline.store.queues import Ticket
+from worker.agent.prompts import Prompts
 from worker.always_send import require_report
 from worker.commands import run_command
 from worker.leases import Attempt, Leases
-from worker.mirror import Mirror
+from worker.machine.profile_sync import Mirror
 from worker.output import Output
-from worker.prompts import Prompts
 from worker.sandbox.runtimes import Sandbox
 from worker.verifier import Verifier
 from worker.workplace import Workplace

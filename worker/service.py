@@ -15,16 +15,16 @@ from wakeline.model.runs import Result
 from wakeline.runtime.service import Lifeline
 from wakeline.store.outage_names import engine_outage
 from wakeline.store.queues import Ticket
-from worker.belonging import is_elsewhere
-from worker.boot import boot_id, uptime
-from worker.consumer import CeleryWorker
+from worker.celery.consumer import CeleryWorker
+from worker.celery.reserved_slots import ReservedSlots
 from worker.leases import Leases
-from worker.mirror import Mirror
-from worker.neighbours import Neighbours
-from worker.reserved_slots import ReservedSlots
+from worker.machine.boot import boot_id, uptime
+from worker.machine.dead_workers import Neighbours
+from worker.machine.profile_sync import Mirror
+from worker.machine.remote_home import is_elsewhere
+from worker.machine.stable_id import Seat
 from worker.runner import Runner
 from worker.sandbox.runtimes import Sandbox
-from worker.seat import Seat
 from worker.watchers.loop import WatcherLoop
 
 log = logging.getLogger(__name__)

@@ -19,7 +19,7 @@ from wakeline.runtime import bundle_files as files
 from wakeline.runtime.relayed_memory import RelayedMemory
 from wakeline.store.dump import read_dump
 from wakeline.store.keys import key
-from worker.mirror import Mirror
+from worker.machine.profile_sync import Mirror
 
 
 class Pair:

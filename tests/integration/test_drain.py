@@ -4,7 +4,7 @@ from wakeline.common.errors import NotFound
 from wakeline.model.heartbeats import Service
 from wakeline.operations import workers
 from wakeline.operations.status import read_status
-from worker.seat import Seat
+from worker.machine.stable_id import Seat
 
 
 def join(rig, worker, seat, machine="nas"):

@@ -10,7 +10,7 @@ from wakeline.operations import talking
 from wakeline.store import attempts
 from wakeline.store.keys import key
 from wakeline.store.queues import Ticket
-from worker.reserved_slots import ReservedSlots
+from worker.celery.reserved_slots import ReservedSlots
 
 
 def test_a_job_needs_only_what_is_newer_than_the_first_release(rig):

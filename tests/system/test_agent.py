@@ -91,7 +91,7 @@ def test_commands_and_the_agent_have_separate_slots_and_commands_do_not_load_it(
     wakeline.run_once("--command", "true", job_id="command")
     wakeline.run_once("Explain.", "--script", "quiet.sh", job_id="gated")
     assert "worker.commands" in wakeline.log
-    assert "pydantic_ai" not in wakeline.log and "worker.agent" not in wakeline.log
+    assert "pydantic_ai" not in wakeline.log and "worker.agent.runner" not in wakeline.log
 
     def start_twice(job_id, *action):
         wakeline.create("every 1d", *action, "--overlap", "allow", job_id=job_id)

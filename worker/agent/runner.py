@@ -15,11 +15,11 @@ from wakeline.runtime.service import Stopped
 from wakeline.store.outage_names import model_outage
 from worker.agent.deadline import Deadline, Interrupted
 from worker.agent.mcp.servers import McpServers
+from worker.agent.meter import BudgetSpent
 from worker.agent.remote.visit import Visit
 from worker.agent.turn import Turn
 from worker.agent.verifying import Agent, verified
-from worker.batching import unbatch
-from worker.meter import BudgetSpent
+from worker.celery.cpu_policy import unbatch
 
 log = logging.getLogger(__name__)
 _LONGEST_REPLY = 100_000

@@ -11,7 +11,7 @@ from wakeline.operations.context import Context
 from wakeline.operations.talking import raise_event
 from wakeline.store.outage_names import may_wait, model_outage
 from worker.agent.deadline import Deadline
-from worker.meter import Meter
+from worker.agent.meter import Meter
 from worker.output import Output
 from worker.workplace import Workplace
 

@@ -6,8 +6,8 @@ from wakeline.common.errors import WakelineError
 from wakeline.model.runs import Result
 from worker.agent import briefing
 from worker.agent.deadline import Deadline
+from worker.agent.meter import BudgetSpent
 from worker.agent.turn import Turn
-from worker.meter import BudgetSpent
 from worker.verifier import Verifier
 
 

@@ -5,7 +5,7 @@ import socket
 import subprocess
 import sys
 
-from worker.batching import unbatch
+from worker.celery.cpu_policy import unbatch
 
 
 def blocking_pair() -> tuple[socket.socket, socket.socket]:

@@ -7,7 +7,7 @@ import psutil
 
 from wakeline.access.watch_access import check_sees_processes
 from wakeline.common.errors import BadInput
-from worker.boot import boot_id
+from worker.machine.boot import boot_id
 from worker.watchers.check import Finding, Setting
 from worker.watchers.excerpt import excerpt
 

@@ -9,8 +9,8 @@ from wakeline.model.markers import is_gated
 from wakeline.model.runs import Result, Run
 from wakeline.operations.context import Context
 from wakeline.runtime.service import Lifeline
+from worker.agent.meter import BudgetSpent, Meter
 from worker.commands import run_command
-from worker.meter import BudgetSpent, Meter
 from worker.output import Output
 from worker.workplace import Workplace
 

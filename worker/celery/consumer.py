@@ -21,7 +21,7 @@ from wakeline.runtime.broker import TASK, celery_app
 from wakeline.runtime.service import RETRY_SECONDS
 from wakeline.store.keys import broker_queue
 from wakeline.store.queues import Ticket
-from worker.batching import batched
+from worker.celery.cpu_policy import batched
 
 _SILENCE_SECONDS = 5
 # kombu would put unacknowledged messages back, or dump them to a file if Redis is away. Rescue is ours.
