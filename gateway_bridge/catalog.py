@@ -5,23 +5,25 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from importlib import import_module
 
-from gateway_bridge import platforms, receivers
+from gateway_bridge import platforms
 from gateway_bridge.platform import Platform
-from gateway_bridge.receiving import BaseReceiver
+from gateway_bridge.receiver import BaseReceiver
 from wakeline.common.errors import NotSetUp
 from wakeline.model.targets import Target
 
 _NAMES = tuple(module.name for module in pkgutil.iter_modules(platforms.__path__))
-HEARD = tuple(m.name for m in pkgutil.iter_modules(receivers.__path__) if m.name in _NAMES)
+# A platform that only sends is one file. One that also receives is a folder, with sender.py and receiver.py.
+HEARD = tuple(module.name for module in pkgutil.iter_modules(platforms.__path__) if module.ispkg)
 
 
 def adapter_class(name: str) -> type[Platform]:
-    found: type[Platform] = import_module(f"{platforms.__name__}.{name}").Adapter
+    module = f"{name}.sender" if name in HEARD else name
+    found: type[Platform] = import_module(f"{platforms.__name__}.{module}").Adapter
     return found
 
 
 def _receiver_class(name: str) -> type[BaseReceiver]:
-    found: type[BaseReceiver] = import_module(f"{receivers.__name__}.{name}").Receiver
+    found: type[BaseReceiver] = import_module(f"{platforms.__name__}.{name}.receiver").Receiver
     return found
 
 

@@ -2,9 +2,9 @@
 
 from threading import Event
 
-from gateway_bridge.alarm import Alarm
 from gateway_bridge.catalog import Catalog, adapter_class
-from gateway_bridge.direct import ask, send_now
+from gateway_bridge.sending.alarm import Alarm
+from gateway_bridge.sending.direct import ask, send_now
 from wakeline.config.home import Home
 
 __all__ = ["Alarm", "Catalog", "adapter_class", "ask", "run_bridge", "send_now"]

@@ -3,13 +3,13 @@
 import time
 from threading import Event, Thread
 
-from gateway_bridge.alarm import Alarm
-from gateway_bridge.auditing import SHORTEST_INTERVAL, Auditing
 from gateway_bridge.catalog import Catalog
-from gateway_bridge.courier import Courier
-from gateway_bridge.http import TIMEOUT_SECONDS
-from gateway_bridge.listeners import Listeners
-from gateway_bridge.reader import Reader
+from gateway_bridge.deciding.reader import Reader
+from gateway_bridge.platform_kit.http import TIMEOUT_SECONDS
+from gateway_bridge.receiving.listeners import Listeners
+from gateway_bridge.sending.alarm import Alarm
+from gateway_bridge.sending.auditing import SHORTEST_INTERVAL, Auditing
+from gateway_bridge.sending.courier import Courier
 from wakeline.config.home import Home
 from wakeline.operations.context import Context
 from wakeline.runtime.service import Lifeline

@@ -5,9 +5,9 @@ import hmac
 import time
 from collections.abc import Mapping, Sequence
 
-from gateway_bridge import http
 from gateway_bridge.platform import Chat, Parcel, Part, Platform, Rate, Refused
-from gateway_bridge.robots import (
+from gateway_bridge.platform_kit import http
+from gateway_bridge.platform_kit.robots import (
     JSON,
     Codes,
     Declined,

@@ -13,8 +13,8 @@ from contextlib import closing, contextmanager, suppress
 from email import policy, utils
 from email.message import EmailMessage
 
-from gateway_bridge.http import TIMEOUT_SECONDS
 from gateway_bridge.platform import Parcel, Part, Platform, Rate, Refused, TryLater
+from gateway_bridge.platform_kit.http import TIMEOUT_SECONDS
 from gateway_bridge.text import parts_of, to_html, to_plain
 from wakeline.common.errors import BadInput, NotSetUp, quoted
 from wakeline.model.messages import Content

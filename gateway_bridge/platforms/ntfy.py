@@ -9,8 +9,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from gateway_bridge import http
 from gateway_bridge.platform import Parcel, Part, Platform, Rate, Refused, TryLater
+from gateway_bridge.platform_kit import http
 from gateway_bridge.text import JOINER, parts_of, to_plain
 from wakeline.common.errors import BadInput, NotSetUp, quoted
 from wakeline.model.messages import Content

@@ -8,8 +8,8 @@ import time
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
-from gateway_bridge import http
 from gateway_bridge.platform import Parcel, Part, Platform, Refused
+from gateway_bridge.platform_kit import http
 from wakeline.common.errors import BadInput, NotSetUp, quoted
 from wakeline.common.masking import shown_url
 from wakeline.common.variables import VARIABLE, expanded

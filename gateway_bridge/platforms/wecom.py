@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from gateway_bridge import http
 from gateway_bridge.platform import Chat, Parcel, Part, Platform, Rate
-from gateway_bridge.robots import (
+from gateway_bridge.platform_kit import http
+from gateway_bridge.platform_kit.robots import (
     JSON,
     Codes,
     Declined,

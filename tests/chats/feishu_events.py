@@ -9,7 +9,7 @@ from threading import Thread
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
 
-from gateway_bridge.receivers._feishu_frame import CONTROL, DATA, Frame
+from gateway_bridge.platforms.feishu.frame import CONTROL, DATA, Frame
 from tests.chats.feishu import APP_ID, APP_SECRET, DIRECT, App, error, success
 
 BOT, PERSON, SERVICE = "ou_b07b07", "ou_7d8a6e6d", 33554678

@@ -310,7 +310,7 @@ def test_an_adapter_is_imported_only_when_it_is_used_and_brings_no_heavy_library
     script = f"""
 import sys
 from gateway_bridge.catalog import Catalog, adapter_class
-adapters = lambda: [module for module in sys.modules if module.startswith("gateway_bridge.platforms.")]
+adapters = lambda: [module for module in sys.modules if module.rpartition(".")[0] == "gateway_bridge.platforms"]
 assert {name!r} in Catalog().names() and adapters() == [], adapters()
 adapter_class({name!r})
 assert adapters() == ["gateway_bridge.platforms.{name}"], adapters()

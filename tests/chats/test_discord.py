@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gateway_bridge.platform import Chat, Refused
-from gateway_bridge.platforms.discord import Adapter, _rendered
+from gateway_bridge.platforms.discord.sender import Adapter, _rendered
 from tests.chats.conformance import Fault
 from tests.chats.discord import CHANNEL, DIRECT, FORBIDDEN, PERSON, THREAD, Discord, shown
 from tests.chats.outbox import Sender

@@ -5,7 +5,9 @@ from threading import Event
 import pytest
 
 from gateway_bridge.platform import Refused, TryLater
-from gateway_bridge.receivers import _cursors, _socket, discord
+from gateway_bridge.platforms.discord import receiver as discord
+from gateway_bridge.receiving import cursors as _cursors
+from gateway_bridge.receiving import socket as _socket
 from tests.chats.discord import CHANNEL, DIRECT, FORBIDDEN, PERSON, THREAD, TOKEN
 from tests.chats.discord_and_slack import FakeInbox, Killed, running, send, until
 from tests.chats.discord_gateway import ADA, BOT, ITSELF, ROLE, Gateway

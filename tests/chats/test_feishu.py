@@ -2,9 +2,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from gateway_bridge import http
 from gateway_bridge.platform import Refused
-from gateway_bridge.platforms.feishu import Adapter
+from gateway_bridge.platform_kit import http
+from gateway_bridge.platforms.feishu.sender import Adapter
 from tests.chats.conformance import Fault
 from tests.chats.feishu import CHAT, ROOT, THREAD, TOKEN, App, CustomBot, error
 from tests.chats.outbox import Sender

@@ -7,9 +7,9 @@ from threading import Event
 import pytest
 
 from gateway_bridge.platform import Parcel, Part, Refused, TryLater
-from gateway_bridge.platforms.feishu import Adapter
-from gateway_bridge.receivers._feishu_frame import Frame
-from gateway_bridge.receivers.feishu import Receiver
+from gateway_bridge.platforms.feishu.frame import Frame
+from gateway_bridge.platforms.feishu.receiver import Receiver
+from gateway_bridge.platforms.feishu.sender import Adapter
 from tests.chats.feishu import APP_ID, CHAT, DIRECT, error
 from tests.chats.feishu_events import BOT, PERSON, SERVICE, ListeningApp
 from tests.chats.matrix_inbox import FakeInbox, Killed, receiving

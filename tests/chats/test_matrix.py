@@ -5,7 +5,7 @@ import secrets
 import pytest
 
 from gateway_bridge.platform import Parcel, Rate, Refused, TryLater
-from gateway_bridge.platforms.matrix import Adapter
+from gateway_bridge.platforms.matrix.sender import Adapter
 from tests.chats.conformance import once_per_process
 from tests.chats.matrix import Room
 from tests.chats.outbox import Sender

@@ -5,7 +5,7 @@ from threading import Event
 import pytest
 
 from gateway_bridge.platform import Refused
-from gateway_bridge.receivers.matrix import Receiver
+from gateway_bridge.platforms.matrix.receiver import Receiver
 from tests.chats.conformance import once_per_process
 from tests.chats.matrix_inbox import FakeInbox, Killed, receiving
 from tests.support.synapse import Synapse

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from gateway_bridge.platform import Chat, Parcel, Part, Refused
-from gateway_bridge.platforms.slack import Adapter
+from gateway_bridge.platforms.slack.sender import Adapter
 from tests.chats.outbox import Sender
 from tests.chats.slack import CHANNEL, DIRECT, PERSON, THREAD, UNJOINED, Slack
 from wakeline.common.errors import BadInput, NotSetUp

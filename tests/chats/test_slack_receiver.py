@@ -3,7 +3,8 @@ import logging
 import pytest
 
 from gateway_bridge.platform import Refused, TryLater
-from gateway_bridge.receivers import _socket, slack
+from gateway_bridge.platforms.slack import receiver as slack
+from gateway_bridge.receiving import socket as _socket
 from tests.chats.discord_and_slack import FakeInbox, Killed, running, send, until
 from tests.chats.slack import CHANNEL, DIRECT, PERSON, TOKEN, error
 from tests.chats.slack_socket import BOT, SocketMode

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gateway_bridge.platform import Chat, Refused
-from gateway_bridge.platforms.telegram import Adapter, _forms
+from gateway_bridge.platforms.telegram.sender import Adapter, _forms
 from tests.chats.conformance import Fault
 from tests.chats.outbox import Sender
 from tests.chats.telegram import FORUM, OLD_GROUP, PERSON, TOPIC, Entities, Telegram, pings

@@ -7,7 +7,7 @@ from threading import Event
 import pytest
 
 from gateway_bridge.platform import Refused
-from gateway_bridge.receivers.telegram import Receiver
+from gateway_bridge.platforms.telegram.receiver import Receiver
 from tests.chats.matrix_inbox import FakeInbox, Killed, receiving
 from tests.chats.telegram import FORUM, PERSON, TOPIC, Telegram
 from tests.support.waiting import until

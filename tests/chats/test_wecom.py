@@ -2,8 +2,8 @@
 
 import pytest
 
+from gateway_bridge.platform_kit.robots import defused
 from gateway_bridge.platforms.wecom import Adapter
-from gateway_bridge.robots import defused
 from gateway_bridge.text import JOINER
 from tests.chats.conformance import Fault
 from tests.chats.outbox import Sender

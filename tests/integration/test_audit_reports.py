@@ -5,9 +5,9 @@ from datetime import timedelta
 import pytest
 
 from beat.watchdog import Watchdog
-from gateway_bridge import auditing
-from gateway_bridge.auditing import Auditing
 from gateway_bridge.catalog import Catalog
+from gateway_bridge.sending import auditing
+from gateway_bridge.sending.auditing import Auditing
 from tests.support.audited import GRACE
 from wakeline.config.settings import read_settings
 from wakeline.operations import audit, jobs

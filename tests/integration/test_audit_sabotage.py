@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from gateway_bridge.auditing import Auditing
+from gateway_bridge.sending.auditing import Auditing
 from tests.support.audited import GRACE
 from wakeline.model.targets import Target
 from wakeline.operations import jobs, outbox, talking

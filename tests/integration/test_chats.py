@@ -6,8 +6,8 @@ from itertools import count
 import pytest
 
 from gateway_bridge.catalog import Catalog
-from gateway_bridge.listener import Listener
-from gateway_bridge.receiving import Incoming
+from gateway_bridge.receiver import Incoming
+from gateway_bridge.receiving.listener import Listener
 from tests.support.model import Call, Fail
 from wakeline.model.targets import Target
 from wakeline.operations import jobs, talking, wakes

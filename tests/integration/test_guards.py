@@ -1,6 +1,6 @@
 """Checks in the store's scripts that matter only when calls come late, twice or across a jump of the clock."""
 
-from gateway_bridge.decisions import Batch, Decider
+from gateway_bridge.deciding.decisions import Batch, Decider
 from tests.support.rig import outcomes
 from wakeline.common.masking import Mask
 from wakeline.store.scripts import LEASE_SECONDS as LEASE

@@ -3,7 +3,7 @@
 import os
 import time
 
-from gateway_bridge import pruner
+from gateway_bridge.deciding import pruner
 from wakeline.operations import jobs
 from wakeline.operations.imports import import_jobs
 from wakeline.runtime.snapshots import read_snapshot, write_snapshot

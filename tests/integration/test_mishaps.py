@@ -4,8 +4,8 @@ import errno
 
 import pytest
 
-from gateway_bridge import reader
-from gateway_bridge.decisions import Batch, Decider
+from gateway_bridge.deciding import reader
+from gateway_bridge.deciding.decisions import Batch, Decider
 from tests.support.rig import outcomes
 from wakeline.common.errors import StoreUnavailable
 from wakeline.model.messages import Mark, MarkChange, Notice

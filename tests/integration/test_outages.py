@@ -7,7 +7,7 @@ import pytest
 from typer import Exit
 
 from console.cli.health import status
-from gateway_bridge.alarm import OUTAGE_SECONDS, Alarm
+from gateway_bridge.sending.alarm import OUTAGE_SECONDS, Alarm
 from tests.support.redis_server import RedisServer
 from wakeline import __version__
 from wakeline.config.home import Home

@@ -6,9 +6,9 @@ from threading import Event
 import pytest
 
 from gateway_bridge import service
-from gateway_bridge.decisions import Batch, Decider
-from gateway_bridge.pace import rate_pause
+from gateway_bridge.deciding.decisions import Batch, Decider
 from gateway_bridge.platform import Rate
+from gateway_bridge.sending.pace import rate_pause
 from tests.support.rig import outcomes
 from wakeline.common.masking import Mask
 from wakeline.operations import outbox

@@ -11,7 +11,7 @@ import redis
 from console.up.borrowed_redis import borrowed_redis
 from console.up.private_redis import find_server
 from console.up.redis_repair import repair_append_only_file
-from gateway_bridge.alarm import Alarm
+from gateway_bridge.sending.alarm import Alarm
 from wakeline.common.errors import StoreUnavailable, WakelineError
 from wakeline.config.home import Home
 from wakeline.config.redis_reports import redis_folder, untold_repairs

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from gateway_bridge import pruner
+from gateway_bridge.deciding import pruner
 from wakeline.store.keys import key
 from wakeline.store.retention import fair_share
 from wakeline.store.scripts import LEASE_SECONDS

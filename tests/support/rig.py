@@ -3,10 +3,10 @@ from datetime import UTC, datetime, timedelta
 from threading import Event
 
 from beat.ticker import Ticker
-from gateway_bridge.auditing import Auditing
 from gateway_bridge.catalog import Catalog
-from gateway_bridge.courier import Courier
-from gateway_bridge.reader import Reader
+from gateway_bridge.deciding.reader import Reader
+from gateway_bridge.sending.auditing import Auditing
+from gateway_bridge.sending.courier import Courier
 from wakeline import __version__
 from wakeline.config.home import Home
 from wakeline.model.heartbeats import Service

@@ -2,9 +2,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from gateway_bridge import throttle
 from gateway_bridge.platform import Rate, TryLater
-from gateway_bridge.throttle import Throttle
+from gateway_bridge.sending import throttle
+from gateway_bridge.sending.throttle import Throttle
 from wakeline.model.targets import Target
 
 

@@ -1,0 +1,190 @@
+"""One Apprise service, made to say why it failed and to cut no text.
+
+Apprise tells only whether a send worked, and its log holds URLs. So its log is kept out of ours, and the
+cause is taken from what happened below it: the HTTP answer, or the exception that it was handling.
+"""
+
+import json
+import logging
+import re
+import smtplib
+import sys
+from contextvars import ContextVar
+from dataclasses import dataclass
+from socket import gaierror
+from typing import Any, NoReturn
+from urllib.parse import unquote
+
+import requests
+from apprise import Apprise, AppriseAsset, NotifyFormat, NotifyType, OverflowMode
+from apprise.conversion import convert_between
+
+from gateway_bridge.platform import Refused, TryLater
+from gateway_bridge.platform_kit import http
+from gateway_bridge.text import JOINER, to_html, to_plain
+from wakeline.common.masking import MASK, Mask
+from wakeline.model.messages import Content
+from wakeline.model.runs import FAILURES
+
+# For these Apprise takes any HTTP 200 as sent, though a refusal comes with one too.
+_BLIND = {"NotifyWeComBot": "wecom", "NotifyDingTalk": "dingtalk"}
+# Apprise allows ntfy 7,800 characters. The server takes 4,095 bytes, in a request of at most 8,000.
+_NTFY_MOST_JSON = 4095
+# How the chats that Apprise reaches spell a mention of a room, a group or a person.
+_PING = re.compile(
+    r"@(?=(everyone|here|all|channel|room)(?![a-z0-9])|_?\*)|<(?=[@!][\w&!]|users/|at[\s>])"
+    r"|&(#0*64|#x0*40|commat);",  # an @ in Markdown
+    re.IGNORECASE,
+)
+
+
+@dataclass
+class _Trace:
+    """What one send met with."""
+
+    failure: http.Answer | BaseException | None = None
+    warning: str = ""
+    taken: bool = False  # a request succeeded, so one of several recipients may have the message
+
+
+_trace: ContextVar[_Trace | None] = ContextVar("apprise_trace", default=None)
+
+
+def _overhear(record: logging.LogRecord) -> bool:
+    """A filter on Apprise's log that lets nothing through."""
+    if trace := _trace.get():
+        if record.levelno >= logging.WARNING:
+            trace.warning = record.getMessage()
+        # The errors of requests and smtplib are OSErrors. One that is a ValueError too is bad JSON.
+        if isinstance(error := sys.exception(), OSError) and not isinstance(error, ValueError):
+            trace.failure = error
+    return False
+
+
+_plain_send = requests.Session.send
+
+
+def _traced_send(session: requests.Session, request: requests.PreparedRequest, **options: Any) -> Any:
+    """Apprise's plugins call requests directly, and offer no hook. Other callers have no trace."""
+    response = _plain_send(session, request, **options)
+    if trace := _trace.get():
+        failed = response.status_code >= 300
+        trace.taken |= not failed
+        if failed:
+            trace.failure = http.Answer(response.status_code, response.headers, b"")
+    return response
+
+
+requests.Session.send = _traced_send  # type: ignore[assignment,method-assign]
+_log = logging.getLogger("apprise")
+_log.propagate = False  # a filter does not see the records of child loggers
+_log.setLevel(logging.DEBUG)  # it mentions some exceptions only at this level
+_log.addFilter(_overhear)
+
+
+class Service:
+    """Raises Refused if Apprise cannot use the URL."""
+
+    def __init__(self, url: str, variable: str) -> None:
+        # Without the masks, Apprise has each service fetch its logo from GitHub.
+        asset = AppriseAsset(app_id="Wakeline", app_desc="Wakeline", image_url_mask="", image_url_logo="")
+        plugin = Apprise.instantiate(url, asset=asset)
+        if plugin is None:
+            fix = "Compare it with the service's page in Apprise's docs; some services need another package."
+            raise Refused(f"Apprise cannot use the URL in {variable}", fix)
+        if own := _BLIND.get(type(plugin).__name__):
+            raise Refused(f"Apprise would count a refusal by {own} as sent", f"Use the target `{own}`.")
+        plugin.overflow_mode = OverflowMode.UPSTREAM  # whatever the URL says, Apprise must not cut
+        if not re.search(r"[?&]rto=", url):  # Apprise waits 4 s, and a slow answer would mean a repeat
+            plugin.socket_read_timeout = http.TIMEOUT_SECONDS
+        self._plugin, self._variable = plugin, variable
+        pieces = re.split(r"[/?&=@:#,]", url.partition("://")[2])
+        self._mask = Mask({form for piece in pieces for form in (piece, unquote(piece)) if len(form) > 3})
+        self.label = str(plugin.service_name)
+        self.gap = float(plugin.request_rate_per_sec)  # in spite of its name, seconds between requests
+
+    def fits(self, text: str, content: Content) -> bool:
+        plugin, (body, given) = self._plugin, self._body(text, content)
+        wanted = plugin.resolve_format(given)
+        body = convert_between(given, wanted, body)  # type: ignore[no-untyped-call]
+        body = plugin.dialect_convert(body, wanted)
+        if 0 < plugin.body_max_line_count <= body.rstrip().count("\n"):
+            return False
+        if type(plugin).__name__ == "NotifyNtfy":
+            return len(json.dumps(body)) <= _NTFY_MOST_JSON
+        title = self._title(content) if plugin.overflow_amalgamate_title else ""
+        # Apprise does not say in which unit a service counts, and none is smaller than the byte.
+        return len(f"{title}\r\n{body}".encode()) <= int(plugin.body_maxlen)
+
+    def send(self, text: str, content: Content) -> None:
+        body, given = self._body(text, content)
+        kind = NotifyType.FAILURE if content.status in FAILURES else NotifyType.INFO
+        trace = _Trace()
+        token = _trace.set(trace)
+        try:
+            # The plugin itself, since Apprise.notify would retry, and with `optional=yes` hide a failure.
+            if self._plugin.notify(
+                body=body, title=self._title(content), notify_type=kind, body_format=given
+            ):
+                return
+        except Exception as error:  # its words may hold the URL
+            trace.failure = error
+        finally:
+            _trace.reset(token)
+        self._fail(trace)
+
+    def _title(self, content: Content) -> str:
+        return " ".join((content.job_id or "Wakeline").split())[: max(self._plugin.title_maxlen, 0)]
+
+    def _body(self, text: str, content: Content) -> tuple[str, NotifyFormat]:
+        given = NotifyFormat.TEXT
+        if content.format == "markdown":
+            given = self._plugin.resolve_format(NotifyFormat.MARKDOWN)
+            if given != NotifyFormat.MARKDOWN:
+                text = to_html(text) if given == NotifyFormat.HTML else to_plain(text)
+        # Apprise refuses an empty body.
+        return _PING.sub(rf"\g<0>{JOINER}", text) if text.strip() else JOINER, given
+
+    def _fail(self, trace: _Trace) -> NoReturn:
+        failure, partly = trace.failure, trace.taken and len(self._plugin) > 1
+        fix = f"Check {self._variable}."
+        if isinstance(failure, http.Answer):
+            try:
+                failure.check(self._safe(trace.warning))
+            except TryLater as error:
+                raise TryLater(error.cause, after=error.after, unsure=error.unsure or partly) from None
+            except Refused as error:
+                raise Refused(error.cause, fix) from None
+        if reply := _smtp_reply(failure):
+            cause = f"SMTP {reply[0]}: {self._safe(reply[1])}"
+            raise Refused(cause, fix) if reply[0] >= 500 else TryLater(cause, unsure=len(self._plugin) > 1)
+        if isinstance(failure, BaseException):
+            unsent = _never_connected(failure)
+            cause = f"no {'connection' if unsent else 'answer'} ({type(failure).__name__})"
+            raise TryLater(cause, unsure=partly or not unsent)
+        # Nothing tells whether this will pass, and a waiting message can still arrive.
+        raise TryLater(
+            f"{self.label} did not take it: {self._safe(trace.warning) or 'no cause'}", unsure=partly
+        )
+
+    def _safe(self, words: str | bytes) -> str:
+        text = words.decode(errors="replace") if isinstance(words, bytes) else words
+        return self._mask.text(re.sub(r"\w+://\S+", MASK, text))
+
+
+def _smtp_reply(failure: object) -> tuple[int, str | bytes] | None:
+    if isinstance(failure, smtplib.SMTPRecipientsRefused):
+        return next(iter(failure.recipients.values()))
+    return (
+        (failure.smtp_code, failure.smtp_error)
+        if isinstance(failure, smtplib.SMTPResponseException)
+        else None
+    )
+
+
+def _never_connected(error: BaseException | None) -> bool:
+    while error is not None:
+        if isinstance(error, ConnectionRefusedError | gaierror | requests.ConnectTimeout):
+            return True
+        error = error.__cause__ or error.__context__
+    return False

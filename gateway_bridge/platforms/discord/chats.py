@@ -1,0 +1,141 @@
+"""Discord's messages as the inbox takes them, live and from a channel's history."""
+
+import logging
+import re
+import time
+from dataclasses import dataclass
+from threading import Event
+from typing import Any
+
+from gateway_bridge.platform import Refused
+from gateway_bridge.platforms.discord.sender import Adapter
+from gateway_bridge.receiver import Inbox, Incoming
+from gateway_bridge.receiving.cursors import Cursors
+from wakeline.common.errors import BadInput
+from wakeline.model.targets import Target
+
+log = logging.getLogger(__name__)
+
+_EPOCH_MS = 1_420_070_400_000
+_WRITTEN = (0, 19)  # a message and a reply; the other types are notices
+_DIRECT = 1
+_TYPING_SECONDS = 10
+
+
+@dataclass
+class Session:
+    """Saved, so that the next bridge can resume too."""
+
+    id: str = ""
+    url: str = ""
+    user: str = ""
+    sequence: int | None = None  # of the last event that was dealt with
+
+
+def _snowflake(seconds: float) -> int:
+    return int(seconds * 1000 - _EPOCH_MS) << 22
+
+
+def _name(user: dict[str, Any]) -> str:
+    return str(user.get("global_name") or user["username"])
+
+
+def _text(message: dict[str, Any], own_mentions: list[str]) -> str:
+    text = re.sub(rf"(?:{'|'.join(own_mentions)})[ \t]*", "", message["content"])
+    names = {user["id"]: f"@{_name(user)}" for user in message.get("mentions", ())}
+    text = re.sub(r"<@!?(\d+)>", lambda match: names.get(match[1], match[0]), text)
+    extras = [
+        *(file["filename"] for file in message.get("attachments", ())),
+        *(f"sticker: {sticker['name']}" for sticker in message.get("sticker_items", ())),
+        *(f"forwarded: {copy['message']['content']}" for copy in message.get("message_snapshots", ())),
+    ]
+    return " ".join([text.strip(), *(f"[{extra}]" for extra in extras)]).strip()
+
+
+class Chats:
+    """Turns Discord's events and history into calls of the inbox."""
+
+    def __init__(self, adapter: Adapter, inbox: Inbox, stop: Event, session: Session) -> None:
+        self._adapter, self._inbox, self._session = adapter, inbox, session
+        self.cursors = Cursors(inbox, stop, _snowflake, self._read_page)
+        self._home: dict[str, Target] = {}
+        self._roles: dict[str, list[str]] = {}
+        self._typing: dict[tuple[Target, str], float] = {}
+        self._typing_told = 0.0
+        if address := adapter.credentials.get("DISCORD_HOME_CHANNEL"):
+            try:
+                home = adapter.target(address)
+                channel = adapter.channel_id(home.chat)
+            except (BadInput, Refused) as error:
+                log.warning("DISCORD_HOME_CHANNEL cannot be followed: %s", error)
+            else:
+                self._home[channel] = home
+                self.cursors.keep(channel)
+
+    def message(self, message: dict[str, Any]) -> None:
+        self.cursors.catch_up(message["channel_id"])
+        self._hand_over(message, message.get("guild_id"))
+        self.cursors.heard(message["channel_id"], int(message["id"]))
+
+    def typing(self, event: dict[str, Any]) -> None:
+        user = event["user_id"]
+        if user != self._session.user and not event.get("member", {}).get("user", {}).get("bot"):
+            chat = self._chat(event["channel_id"], event.get("guild_id"), user)
+            self._typing[chat, user] = time.monotonic() + _TYPING_SECONDS
+            self._inbox.typing(chat, user)
+
+    def repeat_typing(self) -> None:
+        now = time.monotonic()
+        if now >= self._typing_told + 1:
+            self._typing_told = now
+            self._typing = {who: until for who, until in self._typing.items() if until > now}
+            for chat, user in self._typing:
+                self._inbox.typing(chat, user)
+
+    def _read_page(self, channel: str, position: int, size: int) -> bool:
+        page = self._adapter.get(f"/channels/{channel}/messages?after={position}&limit={size}")
+        if page:
+            place = self._adapter.get(f"/channels/{channel}")  # a message from history names no server
+            for message in sorted(page, key=lambda message: int(message["id"])):
+                self._hand_over(message, None if place["type"] == _DIRECT else place.get("guild_id"))
+            self.cursors.move(channel, max(int(message["id"]) for message in page))
+        return len(page) < size
+
+    def _hand_over(self, message: dict[str, Any], server: str | None) -> None:
+        author, bot = message["author"], self._session.user
+        if author.get("bot") or author.get("system") or message.get("webhook_id"):
+            return
+        if message["type"] not in _WRITTEN:
+            return
+        roles = [
+            role for role in message.get("mention_roles", ()) if server and role in self._own_roles(server)
+        ]
+        answered = (message.get("referenced_message") or {}).get("author", {}).get("id")
+        mentioned = any(user["id"] == bot for user in message.get("mentions", ()))
+        chat = self._chat(message["channel_id"], server, author["id"])
+        self._typing.pop((chat, author["id"]), None)
+        self._inbox.message(
+            Incoming(
+                id=message["id"],
+                chat=chat,
+                sender=author["id"],
+                sender_name=_name(author),
+                text=_text(message, [f"<@!?{bot}>", *(f"<@&{role}>" for role in roles)]),
+                addressed=not server or mentioned or bool(roles) or answered == bot,
+            )
+        )
+
+    def _chat(self, channel: str, server: str | None, person: str) -> Target:
+        """Spelled as jobs name it, so that their reports and the replies share a transcript."""
+        return self._home.get(channel) or Target("discord", channel if server else f"@{person}")
+
+    def _own_roles(self, server: str) -> list[str]:
+        """A bot has a role of its own name, which the client offers beside it after an `@`."""
+        if server not in self._roles:
+            try:
+                roles = self._adapter.get(f"/guilds/{server}/roles")
+            except Refused:
+                roles = []
+            bot = self._session.user
+            self._roles[server] = [role["id"] for role in roles if role.get("tags", {}).get("bot_id") == bot]
+        return self._roles[server]

@@ -1,0 +1,208 @@
+"""Discord, through the REST API of a bot."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from gateway_bridge.platform import Chat, Parcel, Part, Platform, Rate, Refused, TryLater
+from gateway_bridge.platform_kit import http
+from gateway_bridge.sending.throttle import Throttle
+from gateway_bridge.text import JOINER, CommonMark, Dialect, parts_of, utf16_length
+from gateway_bridge.text.dialect import Rows, aligned
+from wakeline import __version__
+from wakeline.common.errors import BadInput, NotSetUp, quoted
+from wakeline.model.messages import Content
+from wakeline.model.targets import Target, shown_target
+
+_LONGEST = 2000
+_NONCE_LIFE = 120  # Discord promises "a few minutes"
+_SUPPRESS_EMBEDS = 1 << 2
+_TEXT_CHANNELS = (0, 5)  # text and announcements
+_MOST_SERVERS = 20  # each costs a request
+# View Channel, Send Messages, Attach Files, Read Message History, Send Messages in Threads
+_PERMISSIONS = 1 << 10 | 1 << 11 | 1 << 15 | 1 << 16 | 1 << 38
+_ID = r"[1-9][0-9]{0,19}"
+# A thread is a channel with an id of its own, so only the last id counts.
+_CHANNEL = re.compile(
+    rf"(?:{_ID}:)?({_ID})|<#({_ID})>|https://(?:\w+\.)?discord(?:app)?\.com/channels/(?:{_ID}|@me)/({_ID})(?:/\d*)?"
+)
+_USER = re.compile(rf"@({_ID})|<@!?({_ID})>")
+# Discord takes all up to a space or a `<` for a URL, and would take a backslash with it.
+_SPECIAL = re.compile(
+    r"(?P<url>https?://[^\s<]{2,}<?)|[\\`*_~|<\[]|:(?=[\w+-]{1,64}:)|^[ \t]*(?:[#>-]|\d+\.(?=\s))",
+    re.MULTILINE,
+)
+TOKEN_FIX = "Set DISCORD_BOT_TOKEN to the token on the Bot page of Discord's developer portal."
+_FIXES = {
+    10003: "Check the channel's id. `wakeline setup` lists the bot's channels.",
+    10013: "Check the user's id.",
+    40005: "Make the job print less.",
+    50001: "Invite the bot to the server, and give it View Channel there.",
+    50007: "Share a server with the bot, and allow direct messages from that server.",
+    50008: "Name a text channel, or a post of the forum.",
+    50013: "Give the bot Send Messages, Send Messages in Threads and Attach Files in the channel.",
+    50083: "Reopen the thread.",
+    50278: "Join a server that the bot is in.",
+    160005: "Unlock the thread.",
+    200000: "Exempt the bot from the server's AutoMod rule.",
+}
+
+
+def _escaped(match: re.Match[str]) -> str:
+    if match["url"]:
+        return match[0] + JOINER * match[0].endswith("<")
+    return f"{match[0][:-1]}\\{match[0][-1]}"
+
+
+class _Markdown(CommonMark):
+    """Discord has three levels of heading, fences of just three backticks, and no tables or rules."""
+
+    def text(self, text: str) -> str:
+        return _SPECIAL.sub(_escaped, text)
+
+    def label(self, text: str) -> str:
+        return self.text(text) if text.startswith("http") else self.text(text).replace("]", "\\]")
+
+    def code(self, text: str) -> str:
+        return super().code(re.sub("`(?=`)", f"`{JOINER}", text))
+
+    def link(self, inner: str, url: str) -> str:
+        # Discord shows the markup of a link whose label holds a URL.
+        masked = url.lower().startswith("http") and "://" not in inner
+        return super().link(inner, url) if masked else Dialect.link(self, inner, url)
+
+    def heading(self, inner: str, level: int) -> str:
+        return super().heading(inner, level) if level <= 3 else self.bold(inner)
+
+    def code_block(self, text: str, language: str) -> str:
+        return f"```{language}\n{re.sub('`(?=``)', f'`{JOINER}', text)}\n```"
+
+    def quote(self, inner: str) -> str:
+        return "\n".join(f"> {line}" for line in inner.split("\n"))  # a `>` with no space after it is shown
+
+    def indented(self, item: str, width: int) -> str:
+        return item if "```" in item else super().indented(item, width)  # the indent would join the code
+
+    def table(self, rows: Rows, plain: Rows) -> str:
+        return self.code_block(aligned(plain), "")
+
+    def rule(self) -> str:
+        return Dialect.rule(self)
+
+
+def _rendered(chunk: str, markdown: bool) -> str:
+    """Discord refuses no Markdown, so there is no plain form to fall back to."""
+    return _Markdown().render(chunk) if markdown else _Markdown().text(chunk)
+
+
+def _fits(chunk: str, markdown: bool) -> bool:
+    return utf16_length(_rendered(chunk, markdown)) <= _LONGEST
+
+
+def _seconds(value: object) -> float | None:
+    try:
+        return float(str(value))
+    except ValueError:
+        return None
+
+
+class Adapter(Platform):
+    needs = {"DISCORD_BOT_TOKEN": "from the Bot page of your application in Discord's developer portal"}
+    chat_help = (
+        "Invite the bot to your server: open https://discord.com/oauth2/authorize"
+        f"?scope=bot&permissions={_PERMISSIONS}&client_id= with the application's id at its end."
+    )
+
+    def __init__(self, credentials: Mapping[str, str]) -> None:
+        super().__init__(credentials)
+        self._throttle = Throttle(bot=[Rate(50, 1)])
+        self._direct: dict[str, str] = {}
+
+    @property
+    def token(self) -> str:
+        return self.credentials["DISCORD_BOT_TOKEN"].removeprefix("Bot ")
+
+    def target(self, address: str) -> Target:
+        if not address:
+            raise NotSetUp(
+                "`discord` names no channel", "Write discord:CHANNEL, or set DISCORD_HOME_CHANNEL."
+            )
+        for pattern, mark in ((_CHANNEL, ""), (_USER, "@")):
+            if match := pattern.fullmatch(address):
+                return Target("discord", mark + "".join(match.groups("")))
+        raise BadInput(
+            f"{quoted(shown_target(f'discord:{address}'))} is not a Discord channel",
+            "Write the id or the link of a channel or thread, like discord:123456789012345678, or discord:@USER_ID.",
+        )
+
+    def key_life(self, target: Target) -> float:
+        return _NONCE_LIFE
+
+    def parts(self, content: Content) -> Sequence[Part]:
+        return parts_of(content, partial(_fits, markdown=content.format == "markdown"), files=True)
+
+    def send(self, parcel: Parcel) -> float | None:
+        """A channel's limit is in no table: each answer tells what is left of it."""
+        part, target = parcel.part, parcel.content.target
+        self._throttle.admit(target)
+        message = {"nonce": parcel.key, "enforce_nonce": True, "allowed_mentions": {"parse": []}}
+        path = f"/channels/{self.channel_id(target.chat)}/messages"
+        if part.file_name:
+            payload = json.dumps({**message, "attachments": [{"id": 0, "filename": part.file_name}]})
+            file = (part.file_name, part.text.encode(), "text/plain; charset=utf-8")
+            answer = self._call("POST", path, data={"payload_json": payload}, files={"files[0]": file})
+        else:
+            text = _rendered(part.text, parcel.content.format == "markdown")
+            answer = self._call("POST", path, json={**message, "content": text, "flags": _SUPPRESS_EMBEDS})
+        if "id" not in answer.json():
+            raise TryLater("the answer is not Discord's", unsure=True)
+        spent = answer.headers.get("x-ratelimit-remaining") == "0"
+        return _seconds(answer.headers.get("x-ratelimit-reset-after")) if spent else None
+
+    def check(self) -> str:
+        return str(self.get("/users/@me")["username"])
+
+    def find_chats(self) -> Sequence[Chat]:
+        return [
+            Chat(channel["id"], f"#{channel['name']} in {server['name']}")
+            for server in self.get(f"/users/@me/guilds?limit={_MOST_SERVERS}")
+            for channel in sorted(self.get(f"/guilds/{server['id']}/channels"), key=lambda c: c["position"])
+            if channel["type"] in _TEXT_CHANNELS
+        ]
+
+    def channel_id(self, chat: str) -> str:
+        if chat.startswith("@") and chat not in self._direct:
+            opened = self._call("POST", "/users/@me/channels", json={"recipient_id": chat[1:]})
+            self._direct[chat] = opened.json()["id"]
+        return self._direct.get(chat, chat)
+
+    def get(self, path: str) -> Any:
+        body = self._call("GET", path).body
+        try:
+            return json.loads(body)
+        except ValueError:
+            raise TryLater("the answer is not Discord's", unsure=True) from None
+
+    def _call(self, method: str, path: str, **options: Any) -> http.Answer:
+        server = self.credentials.get("DISCORD_API_URL", "https://discord.com/api/v10").rstrip("/")
+        headers = {
+            "Authorization": f"Bot {self.token}",
+            "User-Agent": f"DiscordBot (wakeline, {__version__})",  # any other form may be blocked
+        }
+        answer = http.request(method, server + path, headers=headers, **options)
+        body = answer.json()
+        if not 400 <= answer.status < 500 or answer.status in (408, 425):
+            answer.check(str(body.get("message", "")))
+            return answer
+        cause = f"Discord says {body.get('code') or answer.status}, {body.get('message', 'with no reason')}"
+        if answer.status == 429:
+            raise TryLater(cause, after=_seconds(body.get("retry_after")) or answer.retry_after)
+        if answer.status == 401:
+            raise Refused(cause, TOKEN_FIX)
+        if not body.get("code"):
+            raise Refused(
+                f"HTTP {answer.status}", "Check DISCORD_API_URL, which ends in /api/v10, and any proxy."
+            )
+        raise Refused(cause, _FIXES.get(body["code"], "Check the target, and that the bot may write there."))

@@ -1,0 +1,1 @@
+"""Feishu: `sender.py` sends to it, and `receiver.py` listens to it."""

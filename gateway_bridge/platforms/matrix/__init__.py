@@ -1,0 +1,1 @@
+"""Matrix: `sender.py` sends to it, and `receiver.py` listens to it."""

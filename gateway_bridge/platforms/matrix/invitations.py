@@ -1,0 +1,49 @@
+"""Invitations to rooms. Anyone on any server can send one, so only an allowed user's is accepted."""
+
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+from gateway_bridge.platform import Refused, TryLater
+from gateway_bridge.platforms.matrix.sender import Adapter
+from gateway_bridge.platforms.matrix.timeline import membership
+
+log = logging.getLogger(__name__)
+
+
+class Invitations:
+    def __init__(self, api: Adapter) -> None:
+        self._api = api
+        self._allowed = {user.strip() for user in api.credentials.get("MATRIX_ALLOWED_USERS", "").split(",")}
+        self._open: dict[str, str] = {}
+        self._logged: set[str] = set()
+
+    def answer(self, rooms: Mapping[str, Any], bot: str) -> None:
+        """`rooms` is that part of a sync."""
+        for room in rooms.get("leave", {}):
+            self._open.pop(room, None)
+        for room, facts in rooms.get("invite", {}).items():
+            events = facts.get("invite_state", {}).get("events", [])
+            # The last is the invitation itself. The others are only what the inviter's server claims.
+            inviter = next((event["sender"] for event in events[::-1] if membership(event, bot)), None)
+            if inviter in self._allowed:
+                self._open[room] = inviter
+            else:
+                fix = "To accept, add them to MATRIX_ALLOWED_USERS and restart."
+                self._warn(room, f"{inviter} invited the bot to the Matrix room {room}. {fix}")
+        for room in list(self._open):
+            try:
+                self._api.call("POST", "rooms", room, "join", json={})
+            except TryLater as error:  # the room's server may be down, which must not silence other rooms
+                self._warn(room, f"The Matrix room {room} cannot be joined yet: {error}")
+                continue
+            except Refused as error:
+                log.warning(
+                    "The Matrix room %s cannot be joined: %s. Invite the bot again.", room, error.cause
+                )
+            del self._open[room]
+
+    def _warn(self, room: str, words: str) -> None:
+        if room not in self._logged:
+            self._logged.add(room)
+            log.warning("%s", words)

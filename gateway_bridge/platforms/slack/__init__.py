@@ -1,0 +1,1 @@
+"""Slack: `sender.py` sends to it, and `receiver.py` listens to it."""

@@ -1,0 +1,202 @@
+"""Hears Slack through Socket Mode, and reads from the Web API what came while no socket was open."""
+
+import logging
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache
+from threading import Event
+from typing import Any
+
+from gateway_bridge.platform import Refused, TryLater
+from gateway_bridge.platforms.slack.sender import Adapter
+from gateway_bridge.receiver import BaseReceiver, Inbox, Incoming
+from gateway_bridge.receiving.cursors import Cursors
+from gateway_bridge.receiving.socket import connect
+from wakeline.common.errors import BadInput
+from wakeline.model.slash_names import OUR_OWN, command_name
+from wakeline.model.targets import Target
+
+log = logging.getLogger(__name__)
+
+_PING_SECONDS = 20
+_MOST_NAMES = 1000
+_WRITTEN = (None, "file_share", "thread_broadcast", "me_message")  # the other subtypes are edits and notices
+_MARKUP = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
+
+
+def _position(ts: str) -> int:
+    """A `ts` has six decimals, and too many digits for a float."""
+    return int(ts.replace(".", ""))
+
+
+def _plain(text: str, name_of: Callable[[str], str]) -> str:
+    def shown(match: re.Match[str]) -> str:
+        place, label = match.groups("")
+        if place[0] == "@":
+            return f"@{label or name_of(place[1:])}"
+        if place[0] == "#":
+            return f"#{label or place[1:]}"
+        if place[0] == "!":
+            return label or f"@{place[1:]}"
+        # Slack makes a link of a bare host or address, with what was typed as its label.
+        typed = label in (place, re.sub(r"^\w+:(//)?", "", place))
+        return label if typed else f"{label} ({place})" if label else place
+
+    return _MARKUP.sub(shown, text).replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+
+
+def _thread(message: dict[str, Any]) -> str:
+    """A message that has replies names itself as its thread, but was written in the channel."""
+    thread = message.get("thread_ts") or ""
+    return "" if thread == message["ts"] else thread
+
+
+class _Chats:
+    """Turns Slack's events and history into calls of the inbox. A cursor is `CHANNEL[:THREAD]`'s."""
+
+    def __init__(self, adapter: Adapter, inbox: Inbox, stop: Event) -> None:
+        self._adapter, self._inbox = adapter, inbox
+        self._bot = adapter.call("auth.test")["user_id"]
+        self._mention = re.compile(rf"<@{self._bot}(?:\|[^>]*)?>[ \t]*")
+        self.cursors = Cursors(inbox, stop, lambda seconds: int(seconds * 1e6), self._read_page)
+        self._home: dict[str, str] = {}
+        self._pages: dict[str, tuple[str, list[dict[str, Any]]]] = {}
+        self._known_name = lru_cache(_MOST_NAMES)(self._ask_name)
+        if address := adapter.credentials.get("SLACK_HOME_CHANNEL"):
+            try:
+                home = adapter.target(address)
+                channel = adapter.channel_id(home.chat)
+            except (BadInput, Refused) as error:
+                log.warning("SLACK_HOME_CHANNEL cannot be followed: %s", error)
+            else:
+                self._home[channel] = home.chat
+                self.cursors.keep(channel)
+                if home.thread:
+                    self.cursors.keep(f"{channel}:{home.thread}")
+
+    def event(self, event: dict[str, Any]) -> None:
+        if event.get("type") not in ("message", "app_mention") or event.get("hidden"):
+            return
+        if "edited" in event:  # an edit can bring an app_mention
+            return
+        channel, position = event["channel"], _position(event["ts"])
+        chat = f"{channel}:{thread}" if (thread := _thread(event)) else channel
+        self.cursors.catch_up(channel)
+        if (gap := self.cursors.gap(channel)) is not None:
+            self.cursors.follow(chat, gap)
+        self.cursors.catch_up(chat)
+        self._hand_over(channel, event)
+        self.cursors.heard(chat, position)
+        if thread:
+            self.cursors.heard(channel, position)
+
+    def command(self, command: dict[str, Any]) -> None:
+        if command_name(command["command"]) in OUR_OWN:
+            user = command["user_id"]
+            self._inbox.message(
+                Incoming(
+                    id=command["trigger_id"],
+                    chat=self._chat(command["channel_id"], "", user),
+                    sender=user,
+                    sender_name=command.get("user_name") or user,
+                    text=f"{command['command']} {_plain(command.get('text', ''), self._name)}".strip(),
+                    addressed=True,
+                )
+            )
+
+    def _read_page(self, chat: str, position: int, size: int) -> bool:
+        """A channel's history comes newest first, so nothing is handed over before its last page."""
+        channel, _, thread = chat.partition(":")
+        cursor, earlier = self._pages.get(chat, ("", []))
+        fields = {"channel": channel, "limit": str(size), "cursor": cursor}
+        if thread:
+            oldest = f"{position // 10**6}.{position % 10**6:06}"
+            page = self._adapter.call("conversations.replies", ts=thread, oldest=oldest, **fields)
+        else:
+            page = self._adapter.call("conversations.history", **fields)
+        messages = earlier + page["messages"]
+        cursor = page.get("response_metadata", {}).get("next_cursor")
+        # Replies are not in a channel's history, and older messages tell which threads have new ones.
+        old = sum(_position(message["ts"]) <= position for message in messages)
+        if cursor and (thread or old < size // 2):
+            self._pages[chat] = cursor, messages
+            return False
+        self._pages.pop(chat, None)
+        newest = position
+        for message in sorted(messages, key=lambda message: _position(message["ts"])):
+            if not thread and _position(message.get("latest_reply", "0")) > position:
+                self.cursors.follow(f"{channel}:{message['ts']}", position)
+            if _position(message["ts"]) > position and message["ts"] != thread:
+                self._hand_over(channel, message)
+                newest = _position(message["ts"])
+        if newest > position:
+            self.cursors.move(chat, newest)
+        return True
+
+    def _hand_over(self, channel: str, message: dict[str, Any]) -> None:
+        user = message.get("user")
+        if not user or user in (self._bot, "USLACKBOT") or message.get("bot_id"):
+            return
+        if message.get("subtype") not in _WRITTEN:
+            return
+        text, mentions = self._mention.subn("", message.get("text", ""))
+        files = (f"[{file.get('name') or 'file'}]" for file in message.get("files", ()))
+        self._inbox.message(
+            Incoming(
+                id=message["ts"],  # the one id that `message`, `app_mention` and the history share
+                chat=self._chat(channel, _thread(message), user),
+                sender=user,
+                sender_name=self._name(user),
+                text=" ".join([_plain(text, self._name).strip(), *files]).strip(),
+                addressed=channel[0] == "D" or mentions > 0 or message.get("parent_user_id") == self._bot,
+            )
+        )
+
+    def _chat(self, channel: str, thread: str, person: str) -> Target:
+        """Spelled as jobs name it, so that their reports and the replies share a transcript."""
+        return Target("slack", self._home.get(channel) or (person if channel[0] == "D" else channel), thread)
+
+    def _name(self, user: str) -> str:
+        with suppress(TryLater):
+            return self._known_name(user)
+        return user
+
+    def _ask_name(self, user: str) -> str:
+        try:
+            found = self._adapter.call("users.info", user=user)["user"]
+        except Refused:  # the scope users:read is optional
+            return user
+        return str(found.get("profile", {}).get("display_name") or found.get("real_name") or user)
+
+
+class Receiver(BaseReceiver):
+    needs = {"SLACK_APP_TOKEN": "an app-level token (xapp-...) from the app's Basic Information page"}
+
+    @property
+    def bot(self) -> str:
+        return self.credentials["SLACK_BOT_TOKEN"]
+
+    def run(self, inbox: Inbox, stop: Event) -> None:
+        adapter = Adapter(self.credentials)
+        chats = _Chats(adapter, inbox, stop)
+        with connect(adapter.socket_url(), ping_seconds=_PING_SECONDS) as socket:
+            # History is read only after the hello, so that no message falls between it and the socket.
+            frame = socket.hello(stop)
+            while not stop.is_set():
+                match frame:
+                    case None:
+                        chats.cursors.step()
+                    case {"type": "hello"}:
+                        inbox.connected()
+                    case {"type": "disconnect", "reason": "link_disabled"}:
+                        raise Refused("Socket Mode is off", "Turn it on, on the app's Socket Mode page.")
+                    case {"type": "disconnect"}:
+                        return
+                    case {"type": "events_api", "payload": {"event": event}}:
+                        chats.event(event)
+                    case {"type": "slash_commands", "payload": command}:
+                        chats.command(command)
+                if frame and "envelope_id" in frame:
+                    socket.send({"envelope_id": frame["envelope_id"]})
+                frame = socket.receive(wait=not chats.cursors.busy)

@@ -1,0 +1,271 @@
+"""Slack, through the Web API of an app's bot."""
+
+import html
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from gateway_bridge.platform import Chat, Parcel, Part, Platform, Rate, Refused, TryLater
+from gateway_bridge.platform_kit import http
+from gateway_bridge.sending.throttle import Throttle
+from gateway_bridge.text import (
+    JOINER,
+    CommonMark,
+    escape_markdown,
+    parts_of,
+    to_plain,
+    utf8_length,
+    utf16_length,
+)
+from gateway_bridge.text.dialect import Rows
+from wakeline.common.errors import BadInput, NotSetUp, quoted
+from wakeline.model.messages import Content
+from wakeline.model.targets import Target, shown_target
+
+_LONGEST_TEXT = 4000  # Slack would cut a longer one into messages, at places of its own
+_TRUNCATED_AT = 40_000
+_LONGEST_MARKDOWN = 12_000  # counted in bytes here, which is safe whatever Slack takes for a character
+_MOST_BLOCKS = 50  # of those that Slack makes of one Markdown block
+_NOTIFICATION = 200
+_MOST_PAGES = 10
+_ADDRESS = re.compile(r"(?:([CGDUW][A-Z0-9]{2,20})|#?([\w-]{1,80}))(?::p?(\d{10})\.?(\d{6}))?")
+_LINK = re.compile(
+    r"https://[\w.-]+\.slack\.com/archives/(\w+)(?:/(p\d{16}))?/?(?:\?.*?(?:thread_ts=([\d.]+).*)?)?"
+)
+_MENTION = re.compile(r"<(?=@\w|!(?:channel|here|everyone|group|subteam))", re.IGNORECASE)
+_BARE_MENTION = re.compile(r"(?<![A-Za-z0-9])@(?=\w|\Z)")
+_URL = re.compile(r"(https?://[!#-'*-;=?-Z_a-z~]*[\w/])", re.ASCII)
+
+_TOKEN_FIX = (
+    "Set SLACK_BOT_TOKEN to the Bot User OAuth Token (xoxb-...) on the app's OAuth & Permissions page."
+)
+_APP_TOKEN_FIX = (
+    "Set SLACK_APP_TOKEN to an app-level token (xapp-...) with the scope connections:write, "
+    "from the app's Basic Information page."
+)
+_THREAD_FIX = "Name the thread by the link of its first message."
+_BAD_TOKEN = (
+    "invalid_auth",
+    "not_authed",
+    "account_inactive",
+    "token_revoked",
+    "token_expired",
+    "not_allowed_token_type",
+)
+_BAD_MARKUP = re.compile(r"block|table|markdown|msg_too_long")
+_TEMPORARY = ("ratelimited", "rate_limited", "service_unavailable", "request_timeout", "team_added_to_org")
+# Slack warns that after these a part of the work may have been done.
+_UNSURE = ("internal_error", "fatal_error")
+_FIXES = {
+    **dict.fromkeys(_BAD_TOKEN, _TOKEN_FIX),
+    **dict.fromkeys(("invalid_thread_ts", "thread_not_found", "cannot_reply_to_message"), _THREAD_FIX),
+    "channel_not_found": "Check the channel's id, and invite the bot there with /invite.",
+    "not_in_channel": "Invite the bot to the channel with /invite.",
+    "is_archived": "Unarchive the channel, or name another.",
+    "messages_tab_disabled": "Turn on the Messages tab on the app's App Home page.",
+    "unknown_method": "Check SLACK_API_URL, which ends in /api.",
+}
+
+
+class _Markdown(CommonMark):
+    """Renders one message, and counts the blocks that Slack will make of it."""
+
+    def __init__(self) -> None:
+        self.block_count = 1
+
+    def text(self, text: str) -> str:
+        pieces = _URL.split(text)
+        for index, piece in enumerate(pieces):
+            pieces[index] = self.label(piece)
+            if index % 2 and pieces[index] != piece:  # an escape would become part of a bare URL
+                pieces[index] = self.link(pieces[index], piece)
+        return "".join(pieces)
+
+    def label(self, text: str) -> str:
+        return escape_markdown(_BARE_MENTION.sub(f"@{JOINER}", text))
+
+    def bold(self, inner: str) -> str:
+        # Next to full-width punctuation, as in `**要点：**正文`, CommonMark takes the stars for text.
+        before, after = (
+            JOINER * (not end.isascii() and not end.isalnum()) for end in (inner[:1], inner[-1:])
+        )
+        return super().bold(before + inner + after)
+
+    def heading(self, inner: str, level: int) -> str:
+        return self._apart(super().heading(inner, level))
+
+    def table(self, rows: Rows, plain: Rows) -> str:
+        return self._apart(super().table(rows, plain))
+
+    def rule(self) -> str:
+        return self._apart(super().rule())
+
+    def render(self, markdown: str) -> str:
+        return _MENTION.sub(f"<{JOINER}", super().render(markdown))
+
+    def _apart(self, block: str) -> str:
+        self.block_count += 2  # its own, and one for the text after it
+        return block
+
+
+def _literal(text: str) -> str:
+    return html.escape(text, quote=False)
+
+
+def _fits(chunk: str, markdown: bool) -> bool:
+    if not markdown:
+        return utf16_length(_literal(chunk)) <= _LONGEST_TEXT
+    dialect = _Markdown()
+    return (
+        utf8_length(dialect.render(chunk)) <= _LONGEST_MARKDOWN
+        and dialect.block_count <= _MOST_BLOCKS
+        and utf16_length(_literal(to_plain(chunk))) <= _TRUNCATED_AT
+    )
+
+
+class Adapter(Platform):
+    needs = {"SLACK_BOT_TOKEN": "the Bot User OAuth Token of your app at api.slack.com/apps"}
+    chat_help = "In the Slack channel, write /invite and the name of your app."
+
+    def __init__(self, credentials: Mapping[str, str]) -> None:
+        super().__init__(credentials)
+        self._throttle = Throttle(bot=[Rate(200, 60)])  # Slack promises "several hundred" a minute
+        self._channel_ids: dict[str, str] = {}
+
+    def target(self, address: str) -> Target:
+        if not address:
+            raise NotSetUp("`slack` names no channel", "Write slack:CHANNEL, or set SLACK_HOME_CHANNEL.")
+        link = _LINK.fullmatch(address)
+        match = _ADDRESS.fullmatch(":".join(filter(None, (link[1], link[3] or link[2]))) if link else address)
+        if not match:
+            raise BadInput(
+                f"{quoted(shown_target(f'slack:{address}'))} is not a Slack channel",
+                "Write its id, #name or link, like slack:C0123456789. A thread adds :1712345678.123456.",
+            )
+        return Target(
+            "slack", match[1] or f"#{match[2].lower()}", f"{match[3]}.{match[4]}" if match[3] else ""
+        )
+
+    def rates(self, target: Target) -> Sequence[Rate]:
+        return [Rate(1, 1)]
+
+    def parts(self, content: Content) -> Sequence[Part]:
+        return parts_of(content, partial(_fits, markdown=content.format == "markdown"), files=True)
+
+    def send(self, parcel: Parcel) -> None:
+        part, target = parcel.part, parcel.content.target
+        self._throttle.admit(target, self.rates(target))
+        if part.file_name:
+            return self._upload(target, part.file_name, part.text.encode())
+        if parcel.content.format != "markdown":
+            return self._post(target, part.text)
+        plain, blocks = to_plain(part.text), [{"type": "markdown", "text": _Markdown().render(part.text)}]
+        try:
+            # Beside blocks, the text is only what a notification shows.
+            return self._post(
+                target, plain.strip()[:_NOTIFICATION], blocks=json.dumps(blocks, ensure_ascii=False)
+            )
+        except Refused as error:
+            if not _BAD_MARKUP.search(error.cause):
+                raise
+        return self._post(target, plain)
+
+    def check(self) -> str:
+        who = self.call("auth.test")
+        return f"{who['user']} in {who['team']}"
+
+    def find_chats(self) -> Sequence[Chat]:
+        return [Chat(channel["id"], f"#{channel['name']}") for channel in self._channels()]
+
+    def _post(self, target: Target, text: str, **fields: str) -> None:
+        plainly = dict.fromkeys(("mrkdwn", "link_names", "unfurl_links", "unfurl_media"), "false")
+        posted = self.call(
+            "chat.postMessage",
+            channel=target.chat,
+            thread_ts=target.thread,
+            text=_literal(text),
+            **plainly,
+            **fields,
+        )
+        self._channel_ids[target.chat] = posted["channel"]
+        if target.thread and "thread_ts" not in posted["message"]:
+            # Slack does not refuse a thread that is not there.
+            with suppress(Refused, TryLater):
+                self.call("chat.delete", channel=posted["channel"], ts=posted["ts"])
+            raise Refused(f"the channel has no thread {target.thread}", _THREAD_FIX)
+
+    def _upload(self, target: Target, name: str, data: bytes) -> None:
+        channel = self.channel_id(target.chat)
+        try:
+            place = self.call("files.getUploadURLExternal", filename=name, length=str(len(data)))
+            status = http.request("POST", place["upload_url"], content=data).status
+        except TryLater as error:  # nothing is in the channel yet
+            raise TryLater(error.cause, after=error.after) from None
+        if status != 200:
+            raise TryLater(f"HTTP {status} for the upload")
+        files = json.dumps([{"id": place["file_id"], "title": name}])
+        self.call("files.completeUploadExternal", files=files, channel_id=channel, thread_ts=target.thread)
+
+    def channel_id(self, chat: str) -> str:
+        """Files and history need it. A message that this bridge sent there has told it already."""
+        if chat in self._channel_ids or chat[0] in "CGD":
+            return self._channel_ids.get(chat, chat)
+        if chat[0] != "#":
+            return str(self.call("conversations.open", users=chat)["channel"]["id"])
+        for channel in self._channels():
+            if channel["name"] == chat[1:]:
+                return str(channel["id"])
+        raise Refused(f"the bot is not in {chat}", _FIXES["not_in_channel"])
+
+    def _channels(self) -> Iterator[dict[str, Any]]:
+        """Those that the bot is in."""
+        cursor, kinds = "", "public_channel,private_channel"
+        for _ in range(_MOST_PAGES):
+            page = self.call(
+                "users.conversations", types=kinds, exclude_archived="true", limit="200", cursor=cursor
+            )
+            yield from page["channels"]
+            if not (cursor := page.get("response_metadata", {}).get("next_cursor")):
+                return
+
+    def socket_url(self) -> str:
+        """Good for one Socket Mode connection."""
+        try:
+            return str(self._request("apps.connections.open", self.credentials["SLACK_APP_TOKEN"], {})["url"])
+        except Refused as error:
+            if error.cause.endswith((*_BAD_TOKEN, "missing_scope")):
+                raise Refused(error.cause, _APP_TOKEN_FIX) from None
+            raise
+
+    def call(self, method: str, **fields: str) -> dict[str, Any]:
+        return self._request(method, self.credentials["SLACK_BOT_TOKEN"], fields)
+
+    def _request(self, method: str, token: str, fields: Mapping[str, str]) -> dict[str, Any]:
+        server = self.credentials.get("SLACK_API_URL", "https://slack.com/api").rstrip("/")
+        headers = {"Authorization": f"Bearer {token}"}
+        form = {name: value for name, value in fields.items() if value}
+        answer = http.request("POST", f"{server}/{method}", headers=headers, data=form)
+        body = answer.json()
+        if body.get("ok") is True:
+            return body
+        if "error" not in body:
+            if 400 <= answer.status < 500 and answer.status not in (408, 425, 429):
+                raise Refused(f"HTTP {answer.status}, and not from Slack", _FIXES["unknown_method"])
+            answer.check()
+            raise TryLater("the answer is not Slack's", unsure=True)
+
+        error = str(body["error"])
+        cause = f"Slack says {error}"
+        if error in (*_TEMPORARY, *_UNSURE) or answer.status == 429 or answer.status >= 500:
+            raise TryLater(cause, after=answer.retry_after, unsure=error in _UNSURE)
+        if error == "missing_scope":
+            scope = body.get("needed", f"that {method} needs")
+            raise Refused(
+                cause, f"Add the bot scope {scope} on the app's OAuth & Permissions page, and reinstall it."
+            )
+        raise Refused(
+            cause, _FIXES.get(error, "Check the target, and that the workspace lets the bot post there.")
+        )

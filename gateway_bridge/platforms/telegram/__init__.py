@@ -1,0 +1,1 @@
+"""Telegram: `sender.py` sends to it, and `receiver.py` listens to it."""

@@ -1,0 +1,1 @@
+"""Listens to the chats, and hands what people write to the store."""

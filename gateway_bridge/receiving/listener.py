@@ -1,0 +1,135 @@
+"""Hears one bot for one profile, for as long as this bridge holds the bot's lease."""
+
+import logging
+import time
+from contextlib import suppress
+from threading import Event, Thread
+
+from gateway_bridge.platform import Refused, TryLater
+from gateway_bridge.receiver import BaseReceiver, Incoming
+from gateway_bridge.sending.letter import masked_errors
+from gateway_bridge.sending.pace import backoff
+from wakeline.common.errors import BadInput
+from wakeline.common.masking import Mask, secret_values
+from wakeline.model.messages import Notice, digest
+from wakeline.model.slash_names import OUR_OWN, command_name
+from wakeline.model.targets import Target
+from wakeline.operations.context import Context
+from wakeline.operations.talking import hear
+from wakeline.runtime.service import Lifeline, Stopped
+
+log = logging.getLogger(__name__)
+_REFUSED_PAUSE = 60
+# An outage shorter than this is not worth a message.
+_TELL_AFTER = 600
+_MOST_STRANGERS = 1000
+
+
+class Listener:
+    """It is also the receiver's inbox."""
+
+    def __init__(self, context: Context, name: str, receiver: BaseReceiver, lifeline: Lifeline) -> None:
+        self.receiver = receiver
+        self.bot = digest(name, receiver.bot)
+        self.holder = f"{lifeline.id}/{context.profile.name}"
+        self.trouble: str | None = None
+        self._context = context
+        self._name = name
+        self._lifeline = lifeline
+        self._chats = lifeline.store.chats
+        self._stop = Event()
+        self._thread: Thread | None = None
+        self._failing_since: float | None = None
+        self._strangers: set[str] = set()
+
+    @property
+    def running(self) -> bool:
+        return self._thread is not None and self._thread.is_alive()
+
+    def start(self) -> None:
+        if not self.running:
+            self._stop = Event()
+            self._thread = Thread(target=self._listen, name=f"Hearing {self._name}", daemon=True)
+            self._thread.start()
+
+    def stop(self) -> None:
+        self._stop.set()
+
+    def _listen(self) -> None:
+        mask = Mask(secret_values(self.receiver.credentials, presume=False))
+        while not self._stop.is_set():
+            pause = 1.0
+            try:
+                with masked_errors(self._name, mask), suppress(Stopped):
+                    self.receiver.run(self, self._stop)
+            except (TryLater, Refused) as error:
+                with self._lifeline.surviving("Reporting a receiver's trouble"):
+                    pause = self._failed(error)
+            self._stop.wait(pause)
+
+    def _failed(self, error: TryLater | Refused) -> float:
+        self._failing_since = self._failing_since or time.monotonic()
+        failing_for = time.monotonic() - self._failing_since
+        trouble = f"Wakeline cannot hear {self._name}: {error}"
+        if trouble != self.trouble:
+            log.warning("%s", trouble)
+            self.trouble = trouble
+        if isinstance(error, Refused) or failing_for > _TELL_AFTER:
+            self._lifeline.store.events.announce(
+                self._context.profile.name, Notice(text=trouble, topic=self.bot)
+            )
+        return _REFUSED_PAUSE if isinstance(error, Refused) else backoff(failing_for, error.after)
+
+    def connected(self) -> None:
+        if self.trouble:
+            log.info("Wakeline hears %s again.", self._name)
+        self.trouble = self._failing_since = None
+
+    def message(self, incoming: Incoming) -> None:
+        if not self._allowed(incoming.sender):
+            self._tell_of_stranger(incoming)
+            return
+        chat = incoming.chat
+        asked = incoming.addressed or command_name(incoming.text) in OUR_OWN or self._is_home(chat)
+        self._lifeline.insist(
+            lambda: hear(
+                self._context,
+                chat,
+                incoming.id,
+                incoming.sender_name,
+                incoming.text,
+                str(chat) if asked else None,
+            )
+        )
+
+    def typing(self, chat: Target, sender: str) -> None:
+        if self._allowed(sender):
+            self._lifeline.insist(lambda: self._chats.typing(self._context.profile.name, chat))
+
+    def cursors(self) -> dict[str, str]:
+        return self._lifeline.insist(lambda: self._chats.cursors(self.bot))
+
+    def save_cursor(self, name: str, value: str) -> None:
+        self._lifeline.insist(lambda: self._chats.save_cursor(self.bot, self.holder, name, value))
+
+    def _allowed(self, sender: str) -> bool:
+        allowed = self._context.profile.credentials.get(f"{self._name.upper()}_ALLOWED_USERS", "")
+        return sender in allowed.replace(",", " ").split()
+
+    def _is_home(self, chat: Target) -> bool:
+        try:
+            (home,) = self._context.routes.resolve(self._name)
+        except BadInput:
+            return False
+        return home.chat == chat.chat and home.thread in ("", chat.thread)
+
+    def _tell_of_stranger(self, incoming: Incoming) -> None:
+        if incoming.sender not in self._strangers and len(self._strangers) < _MOST_STRANGERS:
+            self._strangers.add(incoming.sender)
+            log.warning(
+                "Ignored a message from %r (%r). To let them use Wakeline, add that id to %s_ALLOWED_USERS in %s.",
+                incoming.sender[:200],
+                incoming.sender_name[:100],
+                self._name.upper(),
+                self._context.profile.env_file,
+            )

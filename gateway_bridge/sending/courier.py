@@ -1,0 +1,145 @@
+"""Sends one chat's messages in order, for as long as it holds the chat's lease."""
+
+import logging
+from collections.abc import Callable
+from threading import Event
+
+from gateway_bridge.catalog import Catalog
+from gateway_bridge.deciding import wording
+from gateway_bridge.deciding.decisions import Batch
+from gateway_bridge.platform import Refused, TryLater
+from gateway_bridge.sending.letter import Letter
+from gateway_bridge.sending.pace import aside_pause, backoff, rate_pause
+from wakeline.common.durations import format_duration
+from wakeline.model.messages import Content, Message, Notice, digest
+from wakeline.model.targets import shown_target
+from wakeline.operations.context import Context
+from wakeline.runtime.service import Lifeline
+from wakeline.store.outbox import ChatLease, Turn
+
+log = logging.getLogger(__name__)
+# When a message has failed this often, a later one gets a turn, which shows whether the chat takes any.
+_TRIES_ALONE = 3
+
+
+def _content(message: Message) -> Content:
+    content = message.content
+    if content.group is None or len(message.members) == 1:
+        return content
+    return content.model_copy(update={"text": wording.group(content.group, message.members, message.profile)})
+
+
+class Courier:
+    def __init__(
+        self, context: Context, catalog: Catalog, lifeline: Lifeline, lease: ChatLease, give_up: Event
+    ) -> None:
+        self._context = context
+        self._catalog = catalog
+        self._lifeline = lifeline
+        self._outbox = lifeline.store.outbox
+        self._lease = lease
+        self._give_up = give_up
+
+    def work(self) -> None:
+        stop = self._lifeline.stop
+        while turn := self._lifeline.insist(lambda: self._outbox.begin(self._lease, leave=stop.is_set())):
+            # An outcome that Redis never heard of would make the message go out twice.
+            self._lifeline.insist(self._send(turn), self._give_up)
+
+    def _send(self, turn: Turn) -> Callable[[], None]:
+        """Send the first unsent part, and return the call that stores how it went."""
+        message = turn.message
+        letter: Letter | None = None
+
+        def pause() -> float:
+            rates = letter.platform.rates(letter.content.target) if letter else ()
+            return rate_pause(rates, turn.recent_sends, turn.now)
+
+        try:
+            letter = Letter(self._context, self._catalog, _content(message), message.members)
+            asked = letter.send(message.parts_sent) if message.parts_sent < len(letter.parts) else 0
+        except TryLater as error:
+            return self._delayed(turn, error, pause())
+        except Refused as error:
+            return self._dead(message, str(error), pause())
+        except Exception as error:  # a message that cannot be prepared must not block its chat
+            log.exception("Message %s cannot be prepared.", message.content.id)
+            return self._dead(message, f"the bridge hit a {type(error).__name__}; its log has the cause", 0)
+
+        parts, wait = message.parts_sent + 1, max(pause(), backoff(0, asked) if asked > 0 else 0)
+        last = parts >= len(letter.parts)
+        once = (turn.now - turn.first_try).total_seconds() < letter.platform.key_life(letter.content.target)
+        return lambda: self._outbox.sent(
+            self._lease, letter.content, parts=parts, last=last, once=once, pause=wait
+        )
+
+    def _delayed(self, turn: Turn, error: TryLater, pause: float) -> Callable[[], None]:
+        message = turn.message
+        # A wait that the platform names, or a failure to connect, holds for every message of the chat.
+        may_be_the_message = error.after is None and not error.unreached
+        if message.overtaken_at and may_be_the_message:
+            return self._set_aside(message, error, (turn.now - message.overtaken_at).total_seconds(), pause)
+        failing_for = (turn.now - (turn.failing_since or turn.now)).total_seconds()
+        waited = (turn.now - (message.waiting_since or turn.now)).total_seconds()
+        # Both count, so that a message which only waited for a bridge still gets its full time.
+        if min(failing_for, waited) >= (patience := self._context.profile.usable_settings.delivery.retry_for):
+            return self._dead(message, f"{error.cause}, still after {format_duration(patience)}", pause)
+        if turn.failing_since is None:
+            log.warning("%s: %s. Trying again.", shown_target(str(message.content.target)), error.cause)
+        wait = max(pause, backoff(failing_for, error.after))
+        failures = message.tries - message.parts_sent + 1
+        turn_pause = pause if may_be_the_message and failures >= _TRIES_ALONE else None
+        return lambda: self._outbox.delay(
+            self._lease,
+            message.content.id,
+            error.cause,
+            unsure=error.unsure,
+            pause=wait,
+            turn_pause=turn_pause,
+        )
+
+    def _set_aside(
+        self, message: Message, error: TryLater, aside_for: float, pause: float
+    ) -> Callable[[], None]:
+        content, shown = message.content, shown_target(str(message.content.target))
+        patience = self._context.profile.usable_settings.delivery.retry_for
+        if aside_for >= patience:
+            reason = f"{error.cause}, still after {format_duration(patience)}, while later messages arrived"
+            return self._dead(message, reason, pause, chat_works=True)
+        notice = None
+        if not message.was_set_aside:
+            log.warning("Message %s to %s is set aside: %s", content.id, shown, error.cause)
+            text = wording.set_aside(
+                shown, content.job_id, error.cause, format_duration(patience), content.id, message.profile
+            )
+            topic = f"aside:{digest(content.target, content.job_id)}"
+            notice = Notice(text=text, topic=topic, fallback=content.target)
+        return lambda: self._outbox.set_aside(
+            self._lease,
+            content.id,
+            f"{error.cause} while later messages arrive; set aside",
+            notice,
+            unsure=error.unsure,
+            pause=pause,
+            seconds=min(aside_pause(aside_for), patience - aside_for),
+        )
+
+    def _dead(
+        self, message: Message, reason: str, pause: float, chat_works: bool = False
+    ) -> Callable[[], None]:
+        content, shown = message.content, shown_target(str(message.content.target))
+        log.error("Message %s to %s is dead: %s", content.id, shown, reason)
+        text = wording.undeliverable(shown, content.job_id, reason, content.id, message.profile)
+        # A report of a dead message, which has no job, is not itself reported.
+        topic = f"dead:{digest(content.target)}"
+        if chat_works:
+            notice = Notice(text=text, topic=topic, fallback=content.target)
+        else:
+            notice = Notice(text=text, topic=topic, avoid=str(content.target))
+        others = [
+            target for target in Batch(self._context, message.created_at).home if target != content.target
+        ]
+        unreported = not chat_works and not (content.job_id and others)
+        return lambda: self._outbox.give_up(
+            self._lease, content.id, reason, notice if content.job_id else None, pause, unreported=unreported
+        )

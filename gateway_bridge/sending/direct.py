@@ -1,0 +1,69 @@
+"""Talking to a platform from this process, with no outbox: for trying a target and for setting one up."""
+
+import secrets
+import time
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
+from typing import Literal, TypeVar
+
+from gateway_bridge.catalog import Catalog
+from gateway_bridge.deciding.redaction import masked_message
+from gateway_bridge.platform import Platform, Refused, TryLater
+from gateway_bridge.sending.letter import Letter, masked_errors
+from gateway_bridge.sending.pace import rate_pause
+from wakeline.access.programs import mask_for
+from wakeline.common.masking import Mask, secret_values
+from wakeline.model.messages import Content
+from wakeline.model.runs import Delivery
+from wakeline.model.targets import LOCAL, Target, shown_target
+from wakeline.operations.context import Context
+
+T = TypeVar("T")
+# A person is waiting, so only a rate limit that names a short wait is sat out.
+_LONGEST_WAIT = 60
+_MOST_WAITS = 3
+
+
+def send_now(
+    context: Context,
+    target: Target,
+    text: str,
+    format: Literal["text", "markdown"],
+    message_id: str | None = None,
+) -> Delivery:
+    shown = shown_target(str(target))
+    if target == LOCAL:
+        return Delivery(target=shown, status="suppressed", reason="`local` is no chat")
+    text, format = masked_message(text, format, mask_for(context.profile, ""))
+    message_id = message_id or secrets.token_hex(12)
+    content = Content(id=message_id, target=target, text=text, format=format, status="notice")
+    sends: list[datetime] = []
+    try:
+        letter, pause = Letter(context, Catalog(), content, ()), 0.0
+        for index in range(len(letter.parts)):
+            time.sleep(pause)
+            asked, now = _send_part(letter, index), datetime.now(UTC)
+            pause = max(min(asked, _LONGEST_WAIT), rate_pause(letter.platform.rates(target), sends, now))
+            sends.append(now)
+    except (Refused, TryLater) as error:
+        reason = f"after {len(sends)} parts: {error}" if sends else str(error)
+        return Delivery(target=shown, status="dead", reason=reason)
+    return Delivery(target=shown, status="sent", message_id=content.id)
+
+
+def _send_part(letter: Letter, index: int) -> float:
+    for _ in range(_MOST_WAITS):
+        try:
+            return letter.send(index)
+        except TryLater as error:
+            if error.after is None or error.after > _LONGEST_WAIT:
+                raise
+            time.sleep(max(error.after, 0))
+    return letter.send(index)
+
+
+def ask(name: str, credentials: Mapping[str, str], question: Callable[[Platform], T]) -> T:
+    """Put a question to a platform. Raises WakelineError, whose words hold none of the credentials."""
+    platform = Catalog().adapter(name, credentials)
+    with masked_errors(name, Mask(secret_values(credentials, presume=False))):
+        return question(platform)
