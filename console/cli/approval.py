@@ -9,7 +9,7 @@ import typer
 from console.cli.printing import printable
 
 if TYPE_CHECKING:
-    from console.importers.host_access import HostAccess
+    from console.moving_in.importers.host_access import HostAccess
 
 AllowHost = Annotated[
     bool, typer.Option("--allow-host", help="Let commands that ran on the host go on running there.")

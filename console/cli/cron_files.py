@@ -41,9 +41,9 @@ def import_(
     as_json: JsonFlag = False,
 ) -> None:
     """Create or update the jobs of a file. Exits 1 if an entry was refused; the others are imported."""
-    from console.importers.compose import check_visible
-    from console.importers.formats import NAMES, parse_format
-    from console.importers.importing import import_text
+    from console.moving_in.importers.compose import check_visible
+    from console.moving_in.importers.formats import NAMES, parse_format
+    from console.moving_in.importers.importing import import_text
 
     context, path = current(), None if file == "-" else Path(file)
     zone, told = parse_zone(tz) if tz is not None else None, parse_format(form) if form is not None else None

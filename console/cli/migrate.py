@@ -17,8 +17,8 @@ from wakeline.config.home import Home
 from wakeline.operations.imports import Problem
 
 if TYPE_CHECKING:
-    from console.migrate.moving import Migration
-    from console.migrate.plan import Plan
+    from console.moving_in.migrate.moving import Migration
+    from console.moving_in.migrate.plan import Plan
 
 commands = typer.Typer()
 _NAMES = {"hermes": "Hermes", "openclaw": "OpenClaw"}
@@ -51,8 +51,8 @@ def migrate(
     allow_host: AllowHost = False,
     as_json: JsonFlag = False,
 ) -> None:
-    from console.migrate.moving import Migration
-    from console.migrate.parcel import profile_name
+    from console.moving_in.migrate.moving import Migration
+    from console.moving_in.migrate.parcel import profile_name
 
     if activate and not folder and "/" in activate and os.path.isdir(activate):
         folder, activate = activate, ""
@@ -74,9 +74,9 @@ for _program, _name in _NAMES.items():
 
 
 def _move(migration: "Migration", dry_run: bool, yes: bool, allow_host: bool, as_json: bool) -> bool:
-    from console.importers.compose import host_warnings
-    from console.importers.host_access import settle_runtime
-    from console.migrate.moving import public, total_access
+    from console.moving_in.importers.compose import host_warnings
+    from console.moving_in.importers.host_access import settle_runtime
+    from console.moving_in.migrate.moving import public, total_access
     from console.up.borrowed_redis import borrowed_redis
 
     plans, name = migration.plans(), _NAMES[migration.program]
@@ -154,8 +154,8 @@ def _next_steps(migration: "Migration", plans: list["Plan"], name: str) -> str:
 
 
 def _activate(migration: "Migration", job: str, dry_run: bool, allow_host: bool, as_json: bool) -> bool:
-    from console.importers.compose import host_warnings
-    from console.importers.importing import Imported
+    from console.moving_in.importers.compose import host_warnings
+    from console.moving_in.importers.importing import Imported
     from console.up.borrowed_redis import borrowed_redis
     from wakeline.operations.imports import Applied
 

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from console.importers import crontab
-from console.importers.importing import import_text
+from console.moving_in.importers import crontab
+from console.moving_in.importers.importing import import_text
 from tests.support.moving import alone, command, write_tree
 from tests.support.rig import START
 from wakeline.common.errors import BadInput

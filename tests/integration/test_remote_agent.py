@@ -10,8 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from console.doctor.agent import examine_agent
-from console.importers.importing import import_text
 from console.job_words import where_it_runs
+from console.moving_in.importers.importing import import_text
 from console.setup.model import set_up_model
 from tests.support.openclaw import CRASH, DROP, HANG, TOKEN, OpenClaw
 from tests.support.rig import outcomes

@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from console.doctor import checks as doctor
-from console.importers.importing import import_text
 from console.job_words import when_it_speaks, where_it_runs
+from console.moving_in.importers.importing import import_text
 from console.web.pages.job_form import entry_from, other_settings, values_of
 from tests.support.moving import alone, command
 from wakeline.common.durations import format_duration

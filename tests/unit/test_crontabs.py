@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from console.importers import crontab
-from console.importers.crontab_lines import split_input
-from console.importers.importing import import_text
+from console.moving_in.importers import crontab
+from console.moving_in.importers.crontab_lines import split_input
+from console.moving_in.importers.importing import import_text
 from gateway_bridge.catalog import Catalog
 from wakeline.common.errors import BadInput
 from wakeline.config.home import Home

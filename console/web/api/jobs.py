@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import Depends, Header, Path, Query, Request, Response
 from fastapi.responses import JSONResponse
 
-from console.importers.formats import Format
-from console.importers.importing import import_text
+from console.moving_in.importers.formats import Format
+from console.moving_in.importers.importing import import_text
 from console.web.api import shapes
 from console.web.api.job_entry import JobEntry
 from console.web.api.routing import BODY, PAGE, PREFIX, Paged, api_router, body_text, like, page_of, text_body

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from console.doctor.finding import Finding
-from console.importers.formats import Format
+from console.moving_in.importers.formats import Format
 from wakeline.model import jobs
 from wakeline.model.runs import Delivery, Outcome, Status
 from wakeline.operations.imports import Problem

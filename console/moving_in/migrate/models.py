@@ -1,0 +1,81 @@
+"""Another program's choice of a model, as a `model` section of ours."""
+
+from collections.abc import Mapping
+
+from console.moving_in.migrate.parcel import Parcel
+from wakeline.common.errors import BadInput
+from wakeline.common.fields import validated
+from wakeline.config.agent_settings import ModelChoice
+
+_OURS = {"openai": "openai", "openai-api": "openai", "anthropic": "anthropic", "openrouter": "openrouter"}
+# Provider -> its OpenAI-compatible address, and the variables that may hold its key.
+_COMPATIBLE = {
+    "alibaba": ("https://dashscope-intl.aliyuncs.com/compatible-mode/v1", "DASHSCOPE_API_KEY"),
+    "deepinfra": ("https://api.deepinfra.com/v1/openai", "DEEPINFRA_API_KEY"),
+    "deepseek": ("https://api.deepseek.com/v1", "DEEPSEEK_API_KEY"),
+    "fireworks": ("https://api.fireworks.ai/inference/v1", "FIREWORKS_API_KEY"),
+    "gemini": ("https://generativelanguage.googleapis.com/v1beta/openai", "GOOGLE_API_KEY GEMINI_API_KEY"),
+    "groq": ("https://api.groq.com/openai/v1", "GROQ_API_KEY"),
+    "kimi-coding": ("https://api.moonshot.ai/v1", "KIMI_API_KEY MOONSHOT_API_KEY"),
+    "kimi-coding-cn": ("https://api.moonshot.cn/v1", "KIMI_CN_API_KEY"),
+    "lmstudio": ("http://127.0.0.1:1234/v1", ""),
+    "mistral": ("https://api.mistral.ai/v1", "MISTRAL_API_KEY"),
+    "nvidia": ("https://integrate.api.nvidia.com/v1", "NVIDIA_API_KEY"),
+    "ollama": ("http://127.0.0.1:11434/v1", ""),
+    "ollama-cloud": ("https://ollama.com/v1", "OLLAMA_API_KEY"),
+    "xai": ("https://api.x.ai/v1", "XAI_API_KEY"),
+    "zai": ("https://api.z.ai/api/paas/v4", "GLM_API_KEY ZAI_API_KEY Z_AI_API_KEY"),
+}
+_ANTHROPIC_COMPATIBLE = {
+    "minimax": ("https://api.minimax.io/anthropic", "MINIMAX_API_KEY"),
+    "minimax-cn": ("https://api.minimaxi.com/anthropic", "MINIMAX_CN_API_KEY"),
+}
+_ALIASES = {"google": "gemini", "moonshot": "kimi-coding", "z.ai": "zai"}
+# These are reached with a login or a protocol that only the program itself has.
+_BY_LOGIN = (
+    "nous",
+    "openai-codex",
+    "copilot",
+    "github-copilot",
+    "bedrock",
+    "vertex",
+    "-oauth",
+    "-acp",
+    "-cli",
+)
+
+
+def model_choice(
+    provider: str, model: str, url: str, key: str, env: Mapping[str, str], *, anthropic: bool = False
+) -> dict[str, object] | None:
+    """None if Wakeline's own agent cannot reach it."""
+    provider = _ALIASES.get(provider, provider)
+    usual, variables = {**_COMPATIBLE, **_ANTHROPIC_COMPATIBLE}.get(provider, ("", ""))
+    if provider.endswith(_BY_LOGIN) or not (url or usual or provider in _OURS):
+        return None
+    # Google's own protocol is at the shorter address.
+    url = usual if provider == "gemini" and usual.startswith(url) else url or usual
+    if names := variables.split():
+        key = key or f"${{{next((name for name in names if name in env), names[0])}}}"
+    anthropic = anthropic or provider in _ANTHROPIC_COMPATIBLE
+    ours = _OURS.get(provider) or ("anthropic" if anthropic else "custom")
+    choice = {"default": model, "provider": ours, "base_url": url, "api_key": key}
+    try:
+        return validated(ModelChoice, {n: v for n, v in choice.items() if v}).model_dump(exclude_none=True)
+    except BadInput:
+        return None
+
+
+def take_models(parcel: Parcel, found: list[tuple[str, dict[str, object] | None]], program: str) -> None:
+    """`found` has the main model and then its fallbacks, each with the name to call it by."""
+    why = (
+        "Wakeline's agent cannot reach it: it takes a key for an OpenAI-compatible or Anthropic endpoint. "
+        f"Set `model.provider: {program}` to run prompt jobs in the agent that you have."
+    )
+    for name, choice in found:
+        if choice is None:
+            parcel.leave(f"model {name}", why)
+    # A fallback is often dearer or weaker, so none takes the place of a main model that is left behind.
+    if found and (main := found[0][1]):
+        fallbacks = [choice for _, choice in found[1:] if choice]
+        parcel.settings["model"] = main | ({"fallbacks": fallbacks[:8]} if fallbacks else {})

@@ -1,0 +1,147 @@
+"""What a migration would do to one profile, and doing it."""
+
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from console.moving_in.importers.drafts import Drafts
+from console.moving_in.importers.host_access import HostAccess, needed_access
+from console.moving_in.importers.importing import Imported, apply_drafts, fix_zone
+from console.moving_in.importers.preview import Preview
+from console.moving_in.migrate.copying import Copies
+from console.moving_in.migrate.drift import changed_fields
+from console.moving_in.migrate.parcel import Left, Parcel
+from console.moving_in.migrate.polls import watcher_hint
+from console.moving_in.migrate.settings import Sections, new_sections
+from console.moving_in.migrate.variables import new_variables
+from console.setup.config_file import set_section
+from console.setup.env_file import set_variables
+from wakeline.common.errors import BadInput, StoreUnavailable
+from wakeline.llm.memory.files import LIMITS
+from wakeline.model.entries import read_entry
+from wakeline.operations.context import Context
+from wakeline.operations.imports import Applied, Problem, id_of, labelled
+from wakeline.operations.jobs import list_jobs
+
+
+def waiting_reason(program: str) -> str:
+    """Marks the jobs that ran in the source. It is stored, so it must stay as it is."""
+    return f"it waits for `wakeline migrate {program} --activate`"
+
+
+@dataclass
+class Plan:
+    parcel: Parcel
+    context: Context
+    preview: Preview
+    copies: Copies
+    variables: dict[str, str]
+    sections: Sections
+    drafts: Drafts
+    report: Imported
+
+    @property
+    def access(self) -> HostAccess:
+        return needed_access(self.context.profile, self.drafts.jobs)
+
+    @property
+    def left(self) -> list[Left]:
+        return [*self.copies.left, *self.parcel.left]
+
+    @property
+    def hints(self) -> list[Problem]:
+        now = datetime.now(UTC)
+        jobs = [applied.stored.job for applied in self.report.applied if applied.stored.state != "completed"]
+        return [Problem(job.name, hint, "warning") for job in jobs if (hint := watcher_hint(job, now))]
+
+    def check(self, *, dry_run: bool) -> None:
+        """Fill in the report, and store the new jobs unless `dry_run`. A job that is here already stays as it is."""
+        profile, store = self.context.profile, None if dry_run else self.context.store
+        seen = Preview(self.preview if dry_run else profile, sandbox=self.access.sandbox)
+        self.report = Imported(problems=[*self.parcel.problems], zone=self.parcel.zone.key)
+        new, here = Drafts(problems=self.drafts.problems), {}
+        with suppress(StoreUnavailable) if dry_run else nullcontext():
+            here = {stored.job.id: stored for stored in list_jobs(self.context)}
+        for draft in self.drafts.jobs:
+            if not draft.error and (there := here.get(id_of(read_entry(draft.entry)))):
+                self.report.applied.append(Applied(there, "unchanged"))
+                if differs := changed_fields(there, draft.entry):
+                    self.report.problems.append(
+                        Problem(labelled(draft.where, draft.entry), differs, "warning")
+                    )
+            else:
+                new.jobs.append(draft)
+        context = Context(seen, self.context.platforms, store)
+        apply_drafts(context, new, self.report, self.parcel.zone, dry_run=dry_run)
+
+    def carry_out(self) -> None:
+        """Each step adds only what is missing, so one that is cut short is finished by the next."""
+        profile = self.context.profile
+        profile.make_folders()
+        self.copies.carry_out()
+        if self.variables:
+            set_variables(profile.env_file, self.variables)
+        for name, value in self.sections.items():
+            set_section(profile.config_file, name, value)
+        self.check(dry_run=False)
+
+    def public(self) -> dict[str, Any]:
+        return {
+            "name": self.parcel.profile,
+            "source": str(self.parcel.source),
+            "zone": self.parcel.zone.key,
+            "files": self.copies.counts(),
+            "variables": list(self.variables),
+            "settings": list(self.sections),
+        }
+
+
+def make_plan(parcel: Parcel, context: Context, program: str) -> Plan:
+    """Writes nothing, and does without Redis if that is away."""
+    profile, copies = context.profile, Copies(context.profile.root)
+    for file in (profile.env_file, profile.config_file):
+        _refuse_overlap(file, parcel.source)
+    for place, content in parcel.files:
+        _refuse_overlap(profile.root / place, parcel.source)
+        copies.add(place, content)
+    for name, limit in LIMITS.items():
+        source = copies.new.get(Path("memories", name))
+        if isinstance(source, Path) and source.is_file() and len(source.read_text(errors="replace")) > limit:
+            parcel.warn(
+                source, f"it is copied whole, and the agent sees its first {limit:,} characters. Shorten it."
+            )
+    variables = new_variables(parcel, context)
+    sections, settings = new_sections(parcel, profile)
+    preview = Preview(profile, settings=settings, env={**profile.env, **variables})
+    folders = {place: source for place, source in reversed(parcel.files) if isinstance(source, Path)}
+    preview.scripts, preview.skills = (
+        folders.get("scripts", profile.scripts),
+        folders.get("skills", profile.skills),
+    )
+
+    drafts = parcel.read_jobs(Context(preview, context.platforms))
+    fix_zone(drafts, parcel.zone)
+    drafts.jobs = [
+        replace(draft, entry=draft.entry | {"enabled": False, "paused_reason": waiting_reason(program)})
+        if _ran(draft.entry)
+        else draft
+        for draft in drafts.jobs
+    ]
+    plan = Plan(parcel, context, preview, copies, variables, sections, drafts, Imported())
+    plan.check(dry_run=True)
+    return plan
+
+
+def _ran(entry: dict[str, Any]) -> bool:
+    off = str(entry.get("enabled")).strip().lower() in ("false", "no", "off", "0", "n", "f")
+    return not off and str(entry.get("state")).strip().lower() != "paused"
+
+
+def _refuse_overlap(place: Path, source: Path) -> None:
+    if place.resolve().is_relative_to(source.resolve()):
+        raise BadInput(
+            f"{place} lies in {source}, which is only to be read",
+            "Give Wakeline a home of its own in WAKELINE_HOME, with no link into that folder.",
+        )
