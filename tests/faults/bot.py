@@ -2,8 +2,8 @@
 
 import time
 
-from tests.chats.telegram import PERSON, Telegram
 from tests.faults.servers import move_to_hub
+from tests.gateway_bridge.platforms.telegram import PERSON, Telegram
 
 
 class Bot(Telegram):

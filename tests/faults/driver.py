@@ -7,9 +7,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
-from tests.chats.conformance import Fault as Failure
 from tests.faults import faults as f
 from tests.faults.cluster import BEATS, BRIDGES, SKEWED, WORKERS
+from tests.gateway_bridge.platforms.conformance import Fault as Failure
 
 SEED = int(os.environ.get("TEST_FAULT_SEED", "1"))
 # Lanes run side by side, and the faults of one lane follow one another. A step is (fault, hosts, argument).

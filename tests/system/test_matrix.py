@@ -5,7 +5,7 @@ from threading import Event
 import httpx
 import pytest
 
-from tests.chats.standin import Reply, StandIn
+from tests.gateway_bridge.platforms.standin import Reply, StandIn
 from tests.support.redis_server import RedisServer
 from tests.support.synapse import Synapse
 from tests.support.waiting import until

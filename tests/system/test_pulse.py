@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 from gateway_bridge.catalog import Catalog
-from tests.chats.conformance import once_per_process
+from tests.gateway_bridge.platforms.conformance import once_per_process
 from tests.support.model import Call
 from tests.support.synapse import Synapse
 from tests.support.waiting import until

@@ -6,7 +6,7 @@ import pytest
 
 from console.setup.config_file import set_section
 from console.setup.env_file import set_variables
-from tests.chats.telegram import PERSON, TOKEN, Telegram
+from tests.gateway_bridge.platforms.telegram import PERSON, TOKEN, Telegram
 from wakeline.common.documents import read_env
 from wakeline.common.errors import WakelineError
 from wakeline.config.settings import read_settings

@@ -1,0 +1,106 @@
+"""Receiving from Telegram's stand-in."""
+
+import time
+from itertools import count
+from threading import Event
+
+import pytest
+
+from gateway_bridge.platform import Refused
+from gateway_bridge.platforms.telegram.receiver import Receiver
+from tests.gateway_bridge.platforms.matrix_inbox import FakeInbox, Killed, receiving
+from tests.gateway_bridge.platforms.telegram import FORUM, PERSON, TOPIC, Telegram
+from tests.support.waiting import until
+
+BOT = {"id": 123456, "is_bot": True}
+IN_TOPIC = {"is_topic_message": True, "message_thread_id": TOPIC}
+
+
+@pytest.fixture
+def chat():
+    with Telegram(time.time) as server:
+        server.longest_poll = 0.2
+        yield server
+
+
+@pytest.fixture
+def inbox():
+    return FakeInbox()
+
+
+def test_history_is_skipped_at_first_and_nothing_is_lost_later(chat, inbox):
+    chat.say("old"), chat.say("older than the start")
+    with receiving(Receiver(chat.credentials), inbox):
+        chat.say("first")
+        first = inbox.heard("first")
+    assert (str(first.chat), first.sender, first.sender_name) == (f"telegram:{PERSON}", PERSON, "Ada L")
+
+    missed = [f"{number} {'长' * 4000}" for number in range(120)]  # two batches, the first over a megabyte
+    for text in missed:
+        chat.say(text)
+    inbox.dies_at = missed[3]
+    with pytest.raises(Killed):
+        Receiver(chat.credentials).run(inbox, Event())
+    with receiving(Receiver(chat.credentials), inbox):
+        until(lambda: not chat.updates, 20)
+    assert inbox.texts == ["first", *missed]
+
+
+def test_a_first_start_with_nothing_waiting_still_counts(chat, inbox):
+    chat.allowed_updates = ["callback_query"]  # left by another program
+    with receiving(Receiver(chat.credentials), inbox):
+        pass
+    chat.say("while down")
+    with receiving(Receiver(chat.credentials), inbox):
+        inbox.heard("while down")
+
+
+def test_ids_may_start_again_after_a_quiet_time(chat, inbox):
+    with receiving(Receiver(chat.credentials), inbox):
+        chat.say("before")
+        inbox.heard("before")
+        polls = inbox.polls
+        until(lambda: inbox.polls > polls + 1, 20)
+        chat.update_ids = count(7)
+        chat.say("after")
+        inbox.heard("after")
+
+
+def test_what_is_addressed_and_how_it_reads(chat, inbox):
+    group, topic, direct = f"telegram:{FORUM}", f"telegram:{FORUM}:{TOPIC}", f"telegram:{PERSON}"
+    created = {"reply_to_message": {"from": BOT, "forum_topic_created": {"name": "Ops"}}}
+    cases = [
+        ("chatter @someone", {}, (group, "chatter @someone", False)),
+        ("/pulse@Wakeline_Bot list", {}, (group, "/pulse list", True)),
+        ("/pulse", IN_TOPIC, (topic, "/pulse", True)),
+        ("/pulse@other_bot", {}, (group, "/pulse@other_bot", False)),
+        ("/pulse@other_bot", {"chat": PERSON}, (direct, "/pulse@other_bot", False)),
+        ("hello", {"chat": PERSON}, (direct, "hello", True)),
+        ("🚀🚀 @wakeline_bot go", {}, (group, "🚀🚀 go", True)),
+        ("@wakeline_bot2 go", {}, (group, "@wakeline_bot2 go", False)),
+        ("why?", {"reply_to_message": {"from": BOT}, "message_thread_id": 9}, (group, "why?", True)),
+        ("no reply", IN_TOPIC | created, (topic, "no reply", False)),
+        (None, {"photo": [{}], "caption": "@wakeline_bot see"}, (group, "[photo] see", True)),
+        (None, {"document": {"file_name": "a.log"}}, (group, "[document: a.log]", False)),
+        ("/pulse off", {"forward_origin": {}}, (group, "[forwarded] /pulse off", False)),
+        (None, {"new_chat_members": [BOT]}, None),
+        ("a bot", {"from": BOT | {"id": 5}}, None),
+        ("a channel", {"sender_chat": {"id": -1}}, None),
+        ("an edit", {"kind": "edited_message"}, None),
+    ]
+    with receiving(Receiver(chat.credentials), inbox):
+        for text, fields, _ in cases:
+            chat.say(text, **{"chat": FORUM, **fields})
+        chat.say("last")
+        inbox.heard("last")
+    heard = [(str(incoming.chat), incoming.text, incoming.addressed) for incoming in inbox.messages[:-1]]
+    assert heard == [expected for *_, expected in cases if expected]
+
+
+def test_a_second_poller_is_explained(chat, inbox):
+    chat.longest_poll = 50
+    with receiving(Receiver(chat.credentials), inbox) as first:
+        until(lambda: len(chat.requests) == 3, 20)
+        with receiving(Receiver(chat.credentials), FakeInbox()), pytest.raises(Refused) as error:
+            first.result(20)
+    assert "409" in error.value.cause and "TELEGRAM_RECEIVE=false" in error.value.fix

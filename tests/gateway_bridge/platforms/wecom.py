@@ -1,0 +1,106 @@
+"""Stands in for WeCom's group robots."""
+
+import re
+
+from markdown_it import MarkdownIt
+
+from tests.gateway_bridge.platforms.conformance import Fault, Seen
+from tests.gateway_bridge.platforms.standin import Reply, StandIn
+
+KEY = "693a91f6-7c1d-4bc4-97a0-0ec2f1fa5aaa"
+OPS_KEY = "0b7e44d2-19aa-4f03-8c55-d41c7be09bbb"
+GONE_KEY = "5d20c8e1-aa47-42b6-b1f9-7730e6c42ccc"
+_LIMITS = {"text": 2048, "markdown_v2": 4096}
+
+
+def shown(markdown, *extensions):
+    """What a CommonMark reader shows. It swallows tags, and joins lines that have no hard break."""
+    blocks = []
+    for token in MarkdownIt("commonmark").enable(list(extensions)).parse(markdown):
+        if token.type in ("fence", "code_block"):
+            blocks.append(token.content.rstrip("\n"))
+        elif token.type == "inline":
+            breaks = {"softbreak": " ", "hardbreak": "\n", "html_inline": ""}
+            blocks.append("".join(breaks.get(child.type, child.content) for child in token.children))
+    return "\n".join(blocks)
+
+
+def error(code, words):
+    return Reply({"errcode": code, "errmsg": words})
+
+
+class WeCom(StandIn):
+    target = "wecom:default"
+    other_spelling = "wecom:Same-Group"
+    missing = "wecom:gone"
+    secrets = (KEY, OPS_KEY, GONE_KEY)
+    takes_files = True
+    faults = frozenset(Fault)
+    throttle_seconds = 60
+
+    def __init__(self, clock):
+        super().__init__(clock)
+        self.groups, self._media = {KEY: [], OPS_KEY: []}, {}
+        self.credentials = {
+            "WECOM_API_URL": self.url,
+            "WECOM_WEBHOOK_URL": self.hook(KEY),
+            "WECOM_SAME_GROUP_WEBHOOK_URL": KEY,
+            "WECOM_OPS_WEBHOOK_URL": self.hook(OPS_KEY),
+            "WECOM_GONE_WEBHOOK_URL": self.hook(GONE_KEY),
+        }
+
+    def hook(self, key):
+        return f"{self.url}/cgi-bin/webhook/send?key={key}"
+
+    def seen(self):
+        return self.groups[KEY]
+
+    def is_send(self, request):
+        return request.path == "/cgi-bin/webhook/send"
+
+    def failure(self, fault, request):
+        return (
+            error(45009, "api freq out of limit") if fault is Fault.RATE_LIMIT else error(-1, "system busy")
+        )
+
+    def answer(self, request):
+        key = request.query.get("key")
+        if not self.is_send(request) and request.path != "/cgi-bin/webhook/upload_media":
+            return Reply(b"", 404)
+        if key not in self.groups or Fault.BAD_TOKEN in self.standing:
+            return error(93000, f"invalid webhook url, hint: [{key}]")
+        return self._send(key, request.json) if self.is_send(request) else self._upload(key, request)
+
+    def _upload(self, key, request):
+        if request.query.get("type") != "file" or "media" not in request.form:
+            return error(44001, "empty media data")
+        name, data = request.form["media"]
+        if not 5 < len(data) <= 20 * 2**20:
+            return error(40006, "invalid file size")
+        media_id = f"media{len(self._media)}"
+        self._media[key, media_id] = Seen(data.decode(), file_name=name)
+        return Reply({"errcode": 0, "errmsg": "ok", "type": "file", "media_id": media_id})
+
+    def _send(self, key, body):
+        kind = body["msgtype"]
+        if kind == "file":
+            message = self._media.get((key, body["file"]["media_id"]))
+            if message is None:
+                return error(40007, "invalid media_id")
+        elif kind not in _LIMITS or (kind != "text" and Fault.RICH_REFUSED in self.standing):
+            return error(40008, "invalid message type")
+        elif not (content := body[kind]["content"]).strip():
+            return error(44004, "empty content")
+        elif len(content.encode()) > _LIMITS[kind]:
+            return error(40058, f"{kind}.content exceed max length {_LIMITS[kind]}")
+        else:
+            text = content if kind == "text" else shown(content, "table")
+            pinged = len(body[kind]) > 1 or bool(re.search(r"<@[^>]+>|@all", content + text))
+            message = Seen(text, pinged=pinged, rich=kind != "text")
+        if self.over_limit(key, (20, 60)):
+            return self.failure(Fault.RATE_LIMIT, None)
+        self.groups[key].append(message)
+        return error(0, "ok")
+
+
+HARNESSES = [WeCom]
