@@ -10,37 +10,39 @@ from beat.ticker import Ticker
 from beat.watchdog import Watchdog
 from wakeline.access.routes import Platforms
 from wakeline.config.home import Home
-from wakeline.runtime.service import Lifeline
+from wakeline.runtime.service import ServiceRuntime
 
 _JOB_FILE_SECONDS = 0.5
 _PRUNE_SECONDS = 10
 _SNAPSHOT_SECONDS = 5
 _CLOCK_SECONDS = 2
-_DOOR_SECONDS = 15
+_PORT_SECONDS = 15
 
 
 def run_beat(home: Home, platforms: Platforms, stop: Event) -> None:
     home.note_beat()
-    lifeline = Lifeline("beat", home, stop)
+    service_runtime = ServiceRuntime("beat", home, stop)
     # First, because in a full Redis all else waits for the room that this makes.
-    lifeline.every(_PRUNE_SECONDS, "Pruning history", lambda: prune(home, lifeline.store, stop))
-    job_files = JobFiles(home, platforms, lifeline.store)
+    service_runtime.every(_PRUNE_SECONDS, "Pruning history", lambda: prune(home, service_runtime.store, stop))
+    job_files = JobFiles(home, platforms, service_runtime.store)
     # Before the first tick, or a job that was disabled while Wakeline was down would catch up.
-    with lifeline.surviving("Applying job files"):
-        lifeline.insist(lambda: job_files.look(at_once=True))
-    lifeline.every(_JOB_FILE_SECONDS, "Applying job files", job_files.look)
-    watchdog = Watchdog(home, platforms, lifeline.store)
-    lifeline.every(_SNAPSHOT_SECONDS, "Keeping snapshots", Snapshots(home, lifeline.store).keep)
-    lifeline.every(_CLOCK_SECONDS, "Following the clock", lambda: follow_leap_back(lifeline.store))
-    lifeline.every(1, "Pinging the monitor", watchdog.ping)
-    lifeline.every(1, "Publishing profiles", Bundling(home, lifeline.store).look)
-    lifeline.every(_DOOR_SECONDS, "Keeping the port open", watchdog.keep_door_open)
-    ticker, bell = Ticker(home, lifeline.store), lifeline.store.bell("beat")
+    with service_runtime.log_errors("Applying job files"):
+        service_runtime.retry_until_available(lambda: job_files.look(at_once=True))
+    service_runtime.every(_JOB_FILE_SECONDS, "Applying job files", job_files.look)
+    watchdog = Watchdog(home, platforms, service_runtime.store)
+    service_runtime.every(_SNAPSHOT_SECONDS, "Keeping snapshots", Snapshots(home, service_runtime.store).keep)
+    service_runtime.every(
+        _CLOCK_SECONDS, "Following the clock", lambda: follow_leap_back(service_runtime.store)
+    )
+    service_runtime.every(1, "Pinging the monitor", watchdog.ping)
+    service_runtime.every(1, "Publishing profiles", Bundling(home, service_runtime.store).look)
+    service_runtime.every(_PORT_SECONDS, "Keeping the port open", watchdog.keep_port_open)
+    ticker, wakeup = Ticker(home, service_runtime.store), service_runtime.store.wakeup("beat")
     while not stop.is_set():
-        with lifeline.surviving("A tick"):
+        with service_runtime.log_errors("A tick"):
             pause = ticker.tick()
-            lifeline.heartbeat(doubts_clock=ticker.leap_guard.is_doubting)
+            service_runtime.heartbeat(doubts_clock=ticker.leap_guard.is_doubting)
             # Most rings are for a run that waits to be published.
-            if bell.wait(pause) and pause > 0:
+            if wakeup.wait(pause) and pause > 0:
                 ticker.publish()
-    lifeline.close()
+    service_runtime.close()

@@ -10,7 +10,7 @@ from wakeline.common.variables import expanded
 from wakeline.config.home import DEFAULT_PROFILE, Home
 from wakeline.model.messages import Notice
 from wakeline.operations.context import Context
-from wakeline.operations.invitations import keep_door
+from wakeline.operations.invitations import keep_port_open
 from wakeline.operations.status import can_raise_alarm
 from wakeline.store import Store
 
@@ -28,9 +28,9 @@ class Watchdog:
         self._ping_at = 0.0
         self._told_at: dict[str, float] = {}
 
-    def keep_door_open(self) -> None:
+    def keep_port_open(self) -> None:
         try:
-            keep_door(self._home, self._store)
+            keep_port_open(self._home, self._store)
         except StoreUnavailable:
             raise
         except WakelineError as error:

@@ -12,7 +12,7 @@ from gateway_bridge.sending.auditing import SHORTEST_INTERVAL, Auditing
 from gateway_bridge.sending.courier import Courier
 from wakeline.config.home import Home
 from wakeline.operations.context import Context
-from wakeline.runtime.service import Lifeline
+from wakeline.runtime.service import ServiceRuntime
 from wakeline.store.outbox import ChatLease
 
 _MOST_COURIERS = 256
@@ -28,35 +28,35 @@ class Bridge:
         self._home = home
         self._catalog = Catalog()
         self._alarm = Alarm(home)
-        # Before the lifeline, which waits for Redis.
+        # Before the service runtime, which waits for Redis.
         Thread(target=self._alarm.watch, args=(stop,), name="Alarm", daemon=True).start()
-        self._lifeline = Lifeline("bridge", home, stop)
-        self._store = self._lifeline.store
+        self._service_runtime = ServiceRuntime("bridge", home, stop)
+        self._store = self._service_runtime.store
         self._reader = Reader(home, self._catalog, self._store)
         self._couriers: dict[ChatLease, Thread] = {}
         self._ended = Event()
 
     def run(self) -> None:
-        lifeline, bell = self._lifeline, self._store.bell("bridge")
-        lifeline.every(_RENEW_SECONDS, "Renewing chat leases", self._renew, until=self._ended)
-        lifeline.every(_RECORDS_SECONDS, "Tending records", self._reader.tend_records)
-        lifeline.every(_LATE_RECORDS_SECONDS, "Writing late records", self._reader.catch_up_on_records)
-        auditing = Auditing(self._home, self._catalog, self._store, lifeline.id)
-        lifeline.every(SHORTEST_INTERVAL.total_seconds(), "Auditing", auditing.look)
-        listeners = Listeners(self._home, self._catalog, lifeline)
-        hearing = lifeline.every(_RENEW_SECONDS, "Hearing chats", listeners.look)
-        while not lifeline.stop.is_set():
-            with lifeline.surviving("Deciding"):
+        service_runtime, wakeup = self._service_runtime, self._store.wakeup("bridge")
+        service_runtime.every(_RENEW_SECONDS, "Renewing chat leases", self._renew, until=self._ended)
+        service_runtime.every(_RECORDS_SECONDS, "Tending records", self._reader.tend_records)
+        service_runtime.every(_LATE_RECORDS_SECONDS, "Writing late records", self._reader.catch_up_on_records)
+        auditing = Auditing(self._home, self._catalog, self._store, service_runtime.id)
+        service_runtime.every(SHORTEST_INTERVAL.total_seconds(), "Auditing", auditing.look)
+        listeners = Listeners(self._home, self._catalog, service_runtime)
+        hearing = service_runtime.every(_RENEW_SECONDS, "Hearing chats", listeners.look)
+        while not service_runtime.stop.is_set():
+            with service_runtime.log_errors("Deciding"):
                 try:
                     found = self._reader.read()
                 finally:
                     wait = self._dispatch()
-                lifeline.heartbeat(troubles=listeners.troubles)
+                service_runtime.heartbeat(troubles=listeners.troubles)
                 self._alarm.note_working()
                 if found == "some":
                     time.sleep(min(wait, _GATHER_SECONDS))
                 # Only an event that finds the stream empty rings.
-                bell.wait(wait if found == "none" else 0)
+                wakeup.wait(wait if found == "none" else 0)
         hearing.join(TIMEOUT_SECONDS)
         listeners.close()
         # A send under way may finish, so that it need not be repeated.
@@ -64,7 +64,7 @@ class Bridge:
         for thread in self._couriers.copy().values():
             thread.join(max(0, deadline - time.monotonic()))
         self._ended.set()
-        lifeline.close()
+        service_runtime.close()
 
     def _dispatch(self) -> float:
         """Returns how long the loop may sleep."""
@@ -84,9 +84,9 @@ class Bridge:
 
     def _carry(self, lease: ChatLease) -> None:
         try:
-            with self._lifeline.surviving("Sending"):
+            with self._service_runtime.log_errors("Sending"):
                 context = Context(self._home.profile(lease.profile), self._catalog, self._store)
-                Courier(context, self._catalog, self._lifeline, lease, self._ended).work()
+                Courier(context, self._catalog, self._service_runtime, lease, self._ended).work()
         finally:
             del self._couriers[lease]
 

@@ -13,7 +13,7 @@ from wakeline.common.errors import WakelineError
 from wakeline.config.home import Home, current_profile
 from wakeline.model.runs import Result, Run
 from wakeline.operations.context import Context
-from wakeline.runtime.service import Lifeline, Stopped
+from wakeline.runtime.service import ServiceRuntime, Stopped
 from wakeline.store.attempts import Gate, Lease
 from wakeline.store.outage_names import may_wait
 from wakeline.store.queues import Ticket
@@ -45,7 +45,7 @@ class Runner:
         self,
         home: Home,
         platforms: Platforms,
-        lifeline: Lifeline,
+        service_runtime: ServiceRuntime,
         leases: Leases,
         sandbox: Sandbox,
         give_up: Event,
@@ -53,20 +53,24 @@ class Runner:
     ) -> None:
         self._home = home
         self._platforms = platforms
-        self._lifeline = lifeline
+        self._service_runtime = service_runtime
         self._leases = leases
         self._sandbox = sandbox
         self._give_up = give_up
         self._mirror = mirror
         self._clock = partial(datetime.now, UTC)
-        self.prompts = Prompts(lifeline)
+        self.prompts = Prompts(service_runtime)
 
     def handle(self, ticket: Ticket, crowded: bool = False) -> Result | None:
         """None if this message ended no run. `crowded` is the word of `ReservedSlots`."""
-        lifeline, attempts, token = self._lifeline, self._lifeline.store.attempts, secrets.token_hex(8)
+        service_runtime, attempts, token = (
+            self._service_runtime,
+            self._service_runtime.store.attempts,
+            secrets.token_hex(8),
+        )
         try:
-            run = lifeline.insist(
-                lambda: attempts.claim(ticket, lifeline.id, token, self._gate(ticket), crowded=crowded)
+            run = service_runtime.retry_until_available(
+                lambda: attempts.claim(ticket, service_runtime.id, token, self._gate(ticket), crowded=crowded)
             )
             if run is None:
                 return None
@@ -75,7 +79,7 @@ class Runner:
                 if self._waits_for_outage(run, token, result):
                     return None
                 chunks = self._leases.last_chunks(attempt)
-                counts = lifeline.insist(
+                counts = service_runtime.retry_until_available(
                     lambda: attempts.finish(attempt.lease, result, chunks), self._give_up
                 )
         except Stopped:
@@ -93,8 +97,10 @@ class Runner:
         """Puts the run back into the queue, if an outage has kept it from starting and it may still wait."""
         if not (result.outage and result.unstarted and may_wait(run)):
             return False
-        outages = self._lifeline.store.outages
-        return self._lifeline.insist(lambda: outages.wait_out(run, token, result), self._give_up)
+        outages = self._service_runtime.store.outages
+        return self._service_runtime.retry_until_available(
+            lambda: outages.wait_out(run, token, result), self._give_up
+        )
 
     def _gate(self, ticket: Ticket) -> Gate:
         # Only the day is read off this clock, so it is not worth a call to Redis.
@@ -105,12 +111,14 @@ class Runner:
         current_profile.set(profile)
         try:
             if mirror := self._mirror:
-                self._lifeline.insist(lambda: mirror.prepare(profile, run.job), attempt.cancel)
+                self._service_runtime.retry_until_available(
+                    lambda: mirror.prepare(profile, run.job), attempt.cancel
+                )
             if not profile.root.is_dir():
                 raise WakelineError(
                     f"profile {run.profile} is not on this worker's machine", "Check its `queue`."
                 )
-            context = Context(profile, self._platforms, self._lifeline.store)
+            context = Context(profile, self._platforms, self._service_runtime.store)
             result = require_report(run.job, self._act(run, context, attempt))
         except Stopped:
             result = Result(status="cancelled")

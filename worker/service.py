@@ -12,7 +12,7 @@ from wakeline.config.home import DEFAULT_PROFILE, Home, machine_name
 from wakeline.config.settings import WorkerSettings
 from wakeline.model.jobs import Slots
 from wakeline.model.runs import Result
-from wakeline.runtime.service import Lifeline
+from wakeline.runtime.service import ServiceRuntime
 from wakeline.store.outage_names import engine_outage
 from wakeline.store.queues import Ticket
 from worker.celery.consumer import CeleryWorker
@@ -50,13 +50,15 @@ class Worker:
     def __init__(
         self, home: Home, platforms: Platforms, queues: Sequence[str] | None, slots: int | None, stop: Event
     ) -> None:
-        self._lifeline = lifeline = Lifeline("worker", home, stop)
-        if not home.joined and lifeline.insist(lambda: is_elsewhere(home, lifeline.store)):
+        self._service_runtime = service_runtime = ServiceRuntime("worker", home, stop)
+        if not home.joined and service_runtime.retry_until_available(
+            lambda: is_elsewhere(home, service_runtime.store)
+        ):
             log.info("The profiles are held in another home, so they come here as bundles.")
             home = Home(home.root, joined=True)
         self._home = home
         self.misplaced = False  # it took itself for the home's, until a beat started in another
-        self._mirror = Mirror(home, lifeline.store) if home.joined else None
+        self._mirror = Mirror(home, service_runtime.store) if home.joined else None
         self._settings = _settings_of(home)
         usual = ("any", machine_name()) if home.joined else ("default", "any", machine_name())
         self._queues = tuple(dict.fromkeys(queues or usual))
@@ -66,49 +68,55 @@ class Worker:
             "chat": self._settings.chat_concurrency,
         }
         self._ended, self._give_up = Event(), Event()
-        self._leases = Leases(lifeline.store)
-        self._sandbox = Sandbox(lifeline.id, home.state / "sandbox")
-        self._neighbours = Neighbours(home.state / "workers", lifeline.id, lifeline.store, self._sandbox)
+        self._leases = Leases(service_runtime.store)
+        self._sandbox = Sandbox(service_runtime.id, home.state / "sandbox")
+        self._neighbours = Neighbours(
+            home.state / "workers", service_runtime.id, service_runtime.store, self._sandbox
+        )
         self._reserved = ReservedSlots(self._slots)
         self._runner = Runner(
-            home, platforms, lifeline, self._leases, self._sandbox, self._give_up, self._mirror
+            home, platforms, service_runtime, self._leases, self._sandbox, self._give_up, self._mirror
         )
-        url = lifeline.store.connection.url
+        url = service_runtime.store.connection.url
         threads: dict[Slots, int] = {**self._slots, "messages": _MESSAGE_THREADS}
-        self._celery = CeleryWorker(lifeline.id, url, self._queues, threads, self._handle)
-        self._watchers = WatcherLoop(home, lifeline, self._sandbox, self._queues)
+        self._celery = CeleryWorker(service_runtime.id, url, self._queues, threads, self._handle)
+        self._watchers = WatcherLoop(home, service_runtime, self._sandbox, self._queues)
         self._booted = False
         self._seat = Seat(home, self._queues)
         self._drained = False
-        lifeline.insist(self._follow_drain)
+        service_runtime.retry_until_available(self._follow_drain)
 
     def run(self) -> None:
-        lifeline = self._lifeline
+        service_runtime = self._service_runtime
         if mirror := self._mirror:
             # Before any watcher is checked, since the settings say what it may reach.
-            if not lifeline.insist(mirror.follow):
+            if not service_runtime.retry_until_available(mirror.follow):
                 log.info("Waiting for the home's beat to publish its profiles.")
-            while not lifeline.insist(mirror.follow) and not lifeline.stop.wait(0.2):
+            while not service_runtime.retry_until_available(mirror.follow) and not service_runtime.stop.wait(
+                0.2
+            ):
                 pass
-            lifeline.every(_MIRROR_SECONDS, "Following the profiles", mirror.follow)
+            service_runtime.every(_MIRROR_SECONDS, "Following the profiles", mirror.follow)
         if self._home.profile(DEFAULT_PROFILE).usable_settings.sandbox.runtime == "container":
             import_module("docker")  # now, so that the first runs do not wait for it
-        keeper = lifeline.every(_LIVE_OUTPUT_SECONDS, "Renewing leases", self._keep, until=self._ended)
-        lifeline.every(1, "Looking after this machine", self._look_after_machine)
-        lifeline.every(_ENGINE_SECONDS, "Looking for the engine", self._end_engine_outage)
-        watching = lifeline.every(1, "Checking watchers", lambda: self._watchers.run(lifeline.stop))
+        keeper = service_runtime.every(_LIVE_OUTPUT_SECONDS, "Renewing leases", self._keep, until=self._ended)
+        service_runtime.every(1, "Looking after this machine", self._look_after_machine)
+        service_runtime.every(_ENGINE_SECONDS, "Looking for the engine", self._end_engine_outage)
+        watching = service_runtime.every(
+            1, "Checking watchers", lambda: self._watchers.run(service_runtime.stop)
+        )
         Thread(target=self._drain, name="Draining", daemon=True).start()
         slots, queues = self._slots.values(), ", ".join(self._queues)
         log.info(
             "Worker %s has %d slots for commands, %d for the agent and %d for chats, on queues %s.",
-            lifeline.id,
+            service_runtime.id,
             *slots,
             queues,
         )
         try:
             self._celery.run()
         finally:
-            asked = lifeline.stop.is_set()
+            asked = service_runtime.stop.is_set()
             self._ended.set()
             keeper.join()
             watching.join(_LAST_WORDS_SECONDS if asked else 0)
@@ -116,7 +124,7 @@ class Worker:
             self._sandbox.close()
             self._neighbours.leave(clean=asked and not self._give_up.is_set())
             self._seat.leave()
-            lifeline.close()
+            service_runtime.close()
         if not asked:
             raise RuntimeError("Celery stopped by itself")
 
@@ -126,7 +134,7 @@ class Worker:
 
     def _end_engine_outage(self) -> None:
         """The runs that waited may all have given up, and then none would find out that the engine is back."""
-        outages, name = self._lifeline.store.outages, engine_outage()
+        outages, name = self._service_runtime.store.outages, engine_outage()
         if outages.is_known(name) and self._sandbox.engine_answers():
             outages.end(name)
 
@@ -134,12 +142,12 @@ class Worker:
         self._leases.renew()
         state = (
             "draining"
-            if self._lifeline.stop.is_set()
+            if self._service_runtime.stop.is_set()
             else "working"
             if self._celery.consuming
             else "starting"
         )
-        self._lifeline.heartbeat(
+        self._service_runtime.heartbeat(
             state=state,
             queues=self._queues,
             slots=sum(self._slots.values()),
@@ -150,7 +158,7 @@ class Worker:
         )
 
     def _follow_drain(self) -> None:
-        drained = self._lifeline.store.services.hold_seat(self._seat.name, self._lifeline.id)
+        drained = self._service_runtime.store.services.hold_seat(self._seat.name, self._service_runtime.id)
         if drained != self._drained:
             self._drained = drained
             self._celery.pause(drained)
@@ -160,21 +168,21 @@ class Worker:
                 log.info("Taking runs again.")
 
     def _look_after_machine(self) -> None:
-        if not self._home.joined and is_elsewhere(self._home, self._lifeline.store):
+        if not self._home.joined and is_elsewhere(self._home, self._service_runtime.store):
             log.info(
                 "A beat has started in another home, so this worker starts again as one that has joined it."
             )
             self.misplaced = True
-            self._lifeline.stop.set()
+            self._service_runtime.stop.set()
         self._follow_drain()
         self._neighbours.bury_dead()
         self._sandbox.tidy()
         if not self._booted:
-            self._lifeline.store.jobs.fire_boot(machine_name(), boot_id(), uptime(), self._queues)
+            self._service_runtime.store.jobs.fire_boot(machine_name(), boot_id(), uptime(), self._queues)
             self._booted = True
 
     def _drain(self) -> None:
-        self._lifeline.stop.wait()
+        self._service_runtime.stop.wait()
         self._celery.stop()
         self._neighbours.keep_redis()
         if running := len(self._leases):

@@ -48,18 +48,24 @@ def invite(
 @commands.command()
 def invited(as_json: JsonFlag = False) -> None:
     """List the machines that may join."""
-    from wakeline.runtime.machines.door import Door
+    from wakeline.runtime.machines.remote_access import RemoteAccess
 
-    door = Door.of(Home())
+    remote_access = RemoteAccess.of(Home())
     if as_json:
         print_json(
-            [{"name": name, "invited_at": shown_time(g.invited_at)} for name, g in door.machines.items()]
+            [
+                {"name": name, "invited_at": shown_time(g.invited_at)}
+                for name, g in remote_access.machines.items()
+            ]
         )
-    elif door.machines:
+    elif remote_access.machines:
         print_table(
-            ["NAME", "INVITED"], ([name, shown_time(g.invited_at)] for name, g in door.machines.items())
+            ["NAME", "INVITED"],
+            ([name, shown_time(g.invited_at)] for name, g in remote_access.machines.items()),
         )
-        say(f"\nRedis is open to them on port {door.port}, at {door.listen or 'every address'}.")
+        say(
+            f"\nRedis is open to them on port {remote_access.port}, at {remote_access.listen or 'every address'}."
+        )
     else:
         say("No machine is invited. `wakeline worker invite` prints the command for one.")
 
@@ -69,11 +75,11 @@ def revoke(name: Annotated[str, typer.Argument(help="As `worker invited` lists i
     """Shut a machine out at once. Its running jobs are reported as lost."""
     from wakeline.operations import invitations
 
-    door = invitations.revoke(Home(), name)
-    if door is None:
+    remote_access = invitations.revoke(Home(), name)
+    if remote_access is None:
         say(f"{name} is no longer expected to be upgraded.")
         return
-    say(f"{name} is shut out." + ("" if door.machines else f" Port {door.port} is closed."))
+    say(f"{name} is shut out." + ("" if remote_access.machines else f" Port {remote_access.port} is closed."))
 
 
 @commands.command()

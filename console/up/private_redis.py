@@ -19,7 +19,7 @@ from console.up.redis_repair import repair_append_only_file
 from wakeline.common.errors import StoreUnavailable, WakelineError
 from wakeline.config.home import Home, write_private
 from wakeline.config.redis_reports import redis_folder
-from wakeline.runtime.machines.door import Door
+from wakeline.runtime.machines.remote_access import RemoteAccess
 from wakeline.store.connection import Connection
 
 # A socket's path may have 104 bytes on macOS, and it goes into URLs as it is.
@@ -110,7 +110,7 @@ class PrivateRedis:
         password = urlsplit(old_url).password or secrets.token_hex(24)
         # Nothing is written that stands already, so that a full disk does not stop a restart.
         for path, text in (
-            (settings, _SETTINGS.format(socket=socket, password=password) + self._door()),
+            (settings, _SETTINGS.format(socket=socket, password=password) + self._remote_access()),
             (url_file, f"unix://:{password}@{socket}\n"),
         ):
             if not path.exists() or path.read_text() != text:
@@ -139,9 +139,9 @@ class PrivateRedis:
         )
         return WakelineError(f'it logged "{" / ".join(lines[-3:])}"', fix)
 
-    def _door(self) -> str:
+    def _remote_access(self) -> str:
         try:
-            return "".join(f"{line}\n" for line in Door.of(self._home).settings())
+            return "".join(f"{line}\n" for line in RemoteAccess.of(self._home).settings())
         except WakelineError:  # the beat tells of it
             return ""
 

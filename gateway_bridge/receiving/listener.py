@@ -16,7 +16,7 @@ from wakeline.model.slash_names import OUR_OWN, command_name
 from wakeline.model.targets import Target
 from wakeline.operations.context import Context
 from wakeline.operations.talking import hear
-from wakeline.runtime.service import Lifeline, Stopped
+from wakeline.runtime.service import ServiceRuntime, Stopped
 
 log = logging.getLogger(__name__)
 _REFUSED_PAUSE = 60
@@ -28,15 +28,17 @@ _MOST_STRANGERS = 1000
 class Listener:
     """It is also the receiver's inbox."""
 
-    def __init__(self, context: Context, name: str, receiver: BaseReceiver, lifeline: Lifeline) -> None:
+    def __init__(
+        self, context: Context, name: str, receiver: BaseReceiver, service_runtime: ServiceRuntime
+    ) -> None:
         self.receiver = receiver
         self.bot = digest(name, receiver.bot)
-        self.holder = f"{lifeline.id}/{context.profile.name}"
+        self.holder = f"{service_runtime.id}/{context.profile.name}"
         self.trouble: str | None = None
         self._context = context
         self._name = name
-        self._lifeline = lifeline
-        self._chats = lifeline.store.chats
+        self._service_runtime = service_runtime
+        self._chats = service_runtime.store.chats
         self._stop = Event()
         self._thread: Thread | None = None
         self._failing_since: float | None = None
@@ -63,7 +65,7 @@ class Listener:
                 with masked_errors(self._name, mask), suppress(Stopped):
                     self.receiver.run(self, self._stop)
             except (TryLater, Refused) as error:
-                with self._lifeline.surviving("Reporting a receiver's trouble"):
+                with self._service_runtime.log_errors("Reporting a receiver's trouble"):
                     pause = self._failed(error)
             self._stop.wait(pause)
 
@@ -75,7 +77,7 @@ class Listener:
             log.warning("%s", trouble)
             self.trouble = trouble
         if isinstance(error, Refused) or failing_for > _TELL_AFTER:
-            self._lifeline.store.events.announce(
+            self._service_runtime.store.events.announce(
                 self._context.profile.name, Notice(text=trouble, topic=self.bot)
             )
         return _REFUSED_PAUSE if isinstance(error, Refused) else backoff(failing_for, error.after)
@@ -91,7 +93,7 @@ class Listener:
             return
         chat = incoming.chat
         asked = incoming.addressed or command_name(incoming.text) in OUR_OWN or self._is_home(chat)
-        self._lifeline.insist(
+        self._service_runtime.retry_until_available(
             lambda: hear(
                 self._context,
                 chat,
@@ -104,13 +106,17 @@ class Listener:
 
     def typing(self, chat: Target, sender: str) -> None:
         if self._allowed(sender):
-            self._lifeline.insist(lambda: self._chats.typing(self._context.profile.name, chat))
+            self._service_runtime.retry_until_available(
+                lambda: self._chats.typing(self._context.profile.name, chat)
+            )
 
     def cursors(self) -> dict[str, str]:
-        return self._lifeline.insist(lambda: self._chats.cursors(self.bot))
+        return self._service_runtime.retry_until_available(lambda: self._chats.cursors(self.bot))
 
     def save_cursor(self, name: str, value: str) -> None:
-        self._lifeline.insist(lambda: self._chats.save_cursor(self.bot, self.holder, name, value))
+        self._service_runtime.retry_until_available(
+            lambda: self._chats.save_cursor(self.bot, self.holder, name, value)
+        )
 
     def _allowed(self, sender: str) -> bool:
         allowed = self._context.profile.credentials.get(f"{self._name.upper()}_ALLOWED_USERS", "")

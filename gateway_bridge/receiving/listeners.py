@@ -8,16 +8,16 @@ from gateway_bridge.receiving.listener import Listener
 from wakeline.common.errors import BadInput, StoreUnavailable
 from wakeline.config.home import Home, Profile
 from wakeline.operations.context import Context
-from wakeline.runtime.service import Lifeline
+from wakeline.runtime.service import ServiceRuntime
 
 log = logging.getLogger(__name__)
 
 
 class Listeners:
-    def __init__(self, home: Home, catalog: Catalog, lifeline: Lifeline) -> None:
+    def __init__(self, home: Home, catalog: Catalog, service_runtime: ServiceRuntime) -> None:
         self._home = home
         self._catalog = catalog
-        self._lifeline = lifeline
+        self._service_runtime = service_runtime
         self._listeners: dict[tuple[str, str], Listener] = {}
         self._unset: dict[tuple[str, str], str] = {}
 
@@ -47,11 +47,11 @@ class Listeners:
                     log.info("Profile %s does not hear %s: %s", profile.name, name, why)
                 self._unset[place] = why
                 return
-            context = Context(profile, self._catalog, self._lifeline.store)
+            context = Context(profile, self._catalog, self._service_runtime.store)
             listener = self._listeners[place] = Listener(
-                context, name, self._catalog.receiver(name, own), self._lifeline
+                context, name, self._catalog.receiver(name, own), self._service_runtime
             )
-        if self._lifeline.store.chats.hold_bot(listener.bot, listener.holder):
+        if self._service_runtime.store.chats.hold_bot(listener.bot, listener.holder):
             listener.start()
         else:
             listener.stop()
@@ -60,7 +60,7 @@ class Listeners:
         listener = self._listeners.pop(place)
         listener.stop()
         with suppress(StoreUnavailable):
-            self._lifeline.store.chats.hold_bot(listener.bot, listener.holder, release=True)
+            self._service_runtime.store.chats.hold_bot(listener.bot, listener.holder, release=True)
 
     def close(self) -> None:
         for place in list(self._listeners):

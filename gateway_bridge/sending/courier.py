@@ -14,7 +14,7 @@ from wakeline.common.durations import format_duration
 from wakeline.model.messages import Content, Message, Notice, digest
 from wakeline.model.targets import shown_target
 from wakeline.operations.context import Context
-from wakeline.runtime.service import Lifeline
+from wakeline.runtime.service import ServiceRuntime
 from wakeline.store.outbox import ChatLease, Turn
 
 log = logging.getLogger(__name__)
@@ -31,20 +31,27 @@ def _content(message: Message) -> Content:
 
 class Courier:
     def __init__(
-        self, context: Context, catalog: Catalog, lifeline: Lifeline, lease: ChatLease, give_up: Event
+        self,
+        context: Context,
+        catalog: Catalog,
+        service_runtime: ServiceRuntime,
+        lease: ChatLease,
+        give_up: Event,
     ) -> None:
         self._context = context
         self._catalog = catalog
-        self._lifeline = lifeline
-        self._outbox = lifeline.store.outbox
+        self._service_runtime = service_runtime
+        self._outbox = service_runtime.store.outbox
         self._lease = lease
         self._give_up = give_up
 
     def work(self) -> None:
-        stop = self._lifeline.stop
-        while turn := self._lifeline.insist(lambda: self._outbox.begin(self._lease, leave=stop.is_set())):
+        stop = self._service_runtime.stop
+        while turn := self._service_runtime.retry_until_available(
+            lambda: self._outbox.begin(self._lease, leave=stop.is_set())
+        ):
             # An outcome that Redis never heard of would make the message go out twice.
-            self._lifeline.insist(self._send(turn), self._give_up)
+            self._service_runtime.retry_until_available(self._send(turn), self._give_up)
 
     def _send(self, turn: Turn) -> Callable[[], None]:
         """Send the first unsent part, and return the call that stores how it went."""

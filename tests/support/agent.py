@@ -11,9 +11,9 @@ class AgentRig:
 
     def __init__(self, rig, model):
         self.rig, self.model = rig, model
-        self.sandbox = Sandbox(rig.lifeline.id, rig.home.state / "sandbox")
+        self.sandbox = Sandbox(rig.service_runtime.id, rig.home.state / "sandbox")
         self.leases = Leases(rig.store)
-        self.runner = Runner(rig.home, Catalog(), rig.lifeline, self.leases, self.sandbox, Event())
+        self.runner = Runner(rig.home, Catalog(), rig.service_runtime, self.leases, self.sandbox, Event())
         self.runner._clock = lambda: rig.now
         self.configure()
 

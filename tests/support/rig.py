@@ -15,7 +15,7 @@ from wakeline.operations import jobs
 from wakeline.operations.audit import current_findings
 from wakeline.operations.context import Context
 from wakeline.runtime.broker import Publisher
-from wakeline.runtime.service import Lifeline
+from wakeline.runtime.service import ServiceRuntime
 from wakeline.store import connection, scripts
 from wakeline.store.attempts import Gate, Lease
 from wakeline.store.connection import Connection, to_ms
@@ -45,8 +45,8 @@ class Rig:
         self.configure()
         self.redis = Connection(url)._client
         self.reset()
-        self.lifeline = Lifeline("bridge", self.home, Event())
-        self.url, self.store = url, self.lifeline.store
+        self.service_runtime = ServiceRuntime("bridge", self.home, Event())
+        self.url, self.store = url, self.service_runtime.store
         self.context = Context(self.profile, Catalog(), self.store)
         self.reader = Reader(self.home, Catalog(), self.store)
         self.auditing = Auditing(self.home, Catalog(), self.store, "bridge")
@@ -130,7 +130,7 @@ class Rig:
             leases, _ = self.store.outbox.take_chats(100)
             for lease in leases:
                 context = Context(self.home.profile(lease.profile), Catalog(), self.store)
-                Courier(context, Catalog(), self.lifeline, lease, Event()).work()
+                Courier(context, Catalog(), self.service_runtime, lease, Event()).work()
             if not leases and not self.store.events.count():
                 return
 

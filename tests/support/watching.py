@@ -48,7 +48,7 @@ class Watching(ExitStack):
         super().__init__()
         self.rig, self.folder = rig, rig.profile.workspace
         self.changes, self.troubles = [], []
-        self.sandbox = Sandbox(rig.lifeline.id, rig.home.state / "sandbox")
+        self.sandbox = Sandbox(rig.service_runtime.id, rig.home.state / "sandbox")
         self.site = Site()
         self.callback(self.sandbox.close)
         self.callback(self.site.close)
@@ -81,10 +81,10 @@ class Watching(ExitStack):
 
     def restart(self, made_by=None):
         rig, watched = self.rig, self.watched()
-        rig.store.watchers.hold(rig.lifeline.id, ["default"])
+        rig.store.watchers.hold(rig.service_runtime.id, ["default"])
         job = watched.stored.job.model_copy(update={"made_by": made_by})
         setting = Setting(job, job.schedule, rig.profile, self.sandbox, rig.store.connection, Event())
-        self.sentry = Sentry(watched, setting, rig.lifeline, Event())
+        self.sentry = Sentry(watched, setting, rig.service_runtime, Event())
 
     def check(self):
         """The lines of the change that one check found."""
@@ -99,7 +99,7 @@ class Watching(ExitStack):
     @contextmanager
     def loop(self):
         stop = Event()
-        loop = WatcherLoop(self.rig.home, self.rig.lifeline, self.sandbox, ["default"])
+        loop = WatcherLoop(self.rig.home, self.rig.service_runtime, self.sandbox, ["default"])
         thread = Thread(target=loop.run, args=(stop,))
         thread.start()
         try:

@@ -19,8 +19,8 @@ from wakeline.common.errors import BadInput, NotFound, WakelineError, quoted, su
 from wakeline.common.fields import Fields
 from wakeline.config.home import Home, locked, machine_name
 from wakeline.model.job_fields import QueueName
-from wakeline.runtime.machines.door import CERTIFICATE, KEY, Admission, Door, user_of
 from wakeline.runtime.machines.invitation import Invitation
+from wakeline.runtime.machines.remote_access import CERTIFICATE, KEY, InvitedMachine, RemoteAccess, user_of
 from wakeline.store import Store
 
 # Set aside for documentation. Asking for a route to it sends nothing.
@@ -73,22 +73,24 @@ def invite(home: Home, options: InviteOptions) -> Invited:
     if not home.has_private_redis:
         return _to_given_redis(store.connection.url, options)
     password = secrets.token_hex(24)
-    admission = Admission(password_hash=hashlib.sha256(password.encode()).hexdigest(), invited_at=store.now())
-    with _door(home) as old:
+    invited_machine = InvitedMachine(
+        password_hash=hashlib.sha256(password.encode()).hexdigest(), invited_at=store.now()
+    )
+    with _remote_access(home) as old:
         name = options.name or next(n for i in count(2) if (n := f"machine-{i}") not in old.machines)
         others = old.machines.keys() - {name}
-        kept = old if old.machines else Door()
-        new = Door(
+        kept = old if old.machines else RemoteAccess()
+        new = RemoteAccess(
             port=options.port or kept.port,
             listen=options.listen or kept.listen,
-            machines=old.machines | {name: admission},
+            machines=old.machines | {name: invited_machine},
         )
         if others and (new.port, new.listen) != (old.port, old.listen):
             raise BadInput(
                 f"{', '.join(sorted(others))} would be cut off from port {old.port} at {old.listen or 'every address'}",
                 "Leave out --port and --listen, or revoke those machines first.",
             )
-        certificate = Door.file(home).with_name(CERTIFICATE)
+        certificate = RemoteAccess.file(home).with_name(CERTIFICATE)
         if not certificate.exists():
             from wakeline.runtime.machines.certificate import write_certificate
 
@@ -107,10 +109,10 @@ def invite(home: Home, options: InviteOptions) -> Invited:
     return Invited(name, address, Invitation(url, certificate.read_text(), pinned=True, machine=name))
 
 
-def revoke(home: Home, name: str) -> Door | None:
+def revoke(home: Home, name: str) -> RemoteAccess | None:
     """None if the machine had no invitation, but had been left behind by an upgrade, and is now forgotten."""
     was_outdated = home.redis_url() is not None and Store.of(home).services.forget_outdated(name)
-    with _door(home) as old:
+    with _remote_access(home) as old:
         if name not in old.machines and was_outdated:
             return None
         if name not in old.machines:
@@ -118,25 +120,27 @@ def revoke(home: Home, name: str) -> Door | None:
             raise NotFound(f"no machine is invited as {quoted(name)}", fix)
         store = Store.of(home)
         new = old.model_copy(
-            update={"machines": {n: admission for n, admission in old.machines.items() if n != name}}
+            update={
+                "machines": {n: invited_machine for n, invited_machine in old.machines.items() if n != name}
+            }
         )
         new.save(home)
         new.apply(store.access)
     return new
 
 
-def keep_door(home: Home, store: Store) -> None:
+def keep_port_open(home: Home, store: Store) -> None:
     """Opens the port if it was taken, or its address was not up, when Redis started."""
-    if home.has_private_redis and Door.file(home).exists():
-        with _door(home) as door:
-            door.apply(store.access)
+    if home.has_private_redis and RemoteAccess.file(home).exists():
+        with _remote_access(home) as remote_access:
+            remote_access.apply(store.access)
 
 
 @contextmanager
-def _door(home: Home) -> Iterator[Door]:
+def _remote_access(home: Home) -> Iterator[RemoteAccess]:
     home.make_folders()
     with locked(home.state / "invited.lock"):
-        yield Door.of(home)
+        yield RemoteAccess.of(home)
 
 
 def _own_address() -> str:

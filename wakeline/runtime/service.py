@@ -31,7 +31,7 @@ class Stopped(Exception):
     """The service was told to stop while it waited for Redis. That is a clean end."""
 
 
-class Lifeline:
+class ServiceRuntime:
     """One service's tie to the store."""
 
     def __init__(self, kind: ServiceKind, home: Home, stop: Event) -> None:
@@ -46,7 +46,7 @@ class Lifeline:
         self._fatal: WrongFormat | None = None
         if home.redis_url() is None:
             Store.of(home)  # raises, since there is no Redis to wait for
-        self.store = self.insist(lambda: Store.of(home))
+        self.store = self.retry_until_available(lambda: Store.of(home))
 
     def heartbeat(self, **facts: Any) -> None:
         """Cheap to call often. Call it only from the loop whose health it reports."""
@@ -64,7 +64,7 @@ class Lifeline:
                 self._outage = None
                 log.info("Redis is back.")
 
-    def insist(self, call: Callable[[], T], give_up: Event | None = None) -> T:
+    def retry_until_available(self, call: Callable[[], T], give_up: Event | None = None) -> T:
         """Repeat a call until Redis takes it. The call must be safe to repeat."""
         while True:
             try:
@@ -75,7 +75,7 @@ class Lifeline:
                     raise Stopped from error
 
     @contextmanager
-    def surviving(self, what: str) -> Iterator[None]:
+    def log_errors(self, what: str) -> Iterator[None]:
         """One turn of a loop. Its failure is logged, and the loop goes on after a pause."""
         try:
             yield
@@ -104,7 +104,7 @@ class Lifeline:
 
         def loop() -> None:
             while not done.is_set():
-                with self.surviving(what):
+                with self.log_errors(what):
                     chore()
                 done.wait(seconds)
 

@@ -14,7 +14,7 @@ from wakeline.store.audit import Audits
 from wakeline.store.bundles import Bundles
 from wakeline.store.chats import Chats
 from wakeline.store.clock import Clock
-from wakeline.store.connection import Bell, Connection
+from wakeline.store.connection import Connection, Wakeup
 from wakeline.store.dump import PATIENCE_SECONDS, read_dump
 from wakeline.store.events import Events
 from wakeline.store.format import WrongFormat, open_format
@@ -84,8 +84,8 @@ class Store:
     def now(self) -> datetime:
         return self.connection.now()
 
-    def bell(self, name: str) -> Bell:
-        return Bell(self.connection, name)
+    def wakeup(self, name: str) -> Wakeup:
+        return Wakeup(self.connection, name)
 
     def close(self) -> None:
         self.connection.close()

@@ -151,12 +151,12 @@ class Connection:
         return error
 
 
-class Bell:
+class Wakeup:
     """Lets a loop sleep until a script rings for it. A ring can be missed, so sleep in short spans."""
 
     def __init__(self, connection: Connection, name: str) -> None:
         self._connection = connection
-        self._channel = key("bell", name)
+        self._channel = key("wakeup", name)
         self._subscription: Any = None
 
     def wait(self, seconds: float) -> bool:
@@ -167,10 +167,10 @@ class Bell:
                     self._subscription = client.pubsub()
                     self._subscription.subscribe(self._channel)
             # The answer to a new subscription counts as a ring, for those missed before it.
-            rung = bool(self._subscription.get_message(timeout=max(seconds, 0)))
-            while rung and self._subscription.get_message(timeout=0):
+            notified = bool(self._subscription.get_message(timeout=max(seconds, 0)))
+            while notified and self._subscription.get_message(timeout=0):
                 pass
-            return rung
+            return notified
         except (redis.RedisError, StoreUnavailable):
             self.close()
             time.sleep(min(max(seconds, 0), 0.5))

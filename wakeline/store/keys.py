@@ -35,7 +35,7 @@ _SHARED = {
     "outages": "outages",  # hash: a model or an engine that is down -> since when; `told:` and its name -> 1
     "outdated": "outdated",  # hash: machine/kind of a service that a migration has stopped -> when
     "audit": "audit",  # hash: which bridge audits now, and when the last audit, and the last complete one, began
-    "bell": "bell:{name}",  # channel that wakes the beats or the bridges
+    "wakeup": "bell:{name}",  # channel that wakes the beats or the bridges
 }
 _PER_PROFILE = {
     "job": "job:{job}",  # hash

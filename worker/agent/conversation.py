@@ -47,7 +47,9 @@ class Conversation:
         self._toolbox = Toolbox(turn, deadline, self._plugins, mcp, report)
         lines = []
         if job.kind != "prompt":
-            lines = turn.insist(lambda: turn.context.store.chats.transcript(profile.name, job.chat or ""))
+            lines = turn.retry_until_available(
+                lambda: turn.context.store.chats.transcript(profile.name, job.chat or "")
+            )
         self._history = newest_within(lines, profile.settings.pulse.history)
         self._system = ""
         self._messages: list[ModelMessage] = []
@@ -56,7 +58,9 @@ class Conversation:
     def reply(self) -> str:
         """Raises WakelineError, BudgetSpent or Interrupted."""
         turn = self._turn
-        return self._reply_to(self._deadline.in_thread(lambda: turn.insist(lambda: briefing.task(turn))))
+        return self._reply_to(
+            self._deadline.in_thread(lambda: turn.retry_until_available(lambda: briefing.task(turn)))
+        )
 
     def follow_up(self, text: str) -> str:
         self._ending.restart()

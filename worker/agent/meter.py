@@ -7,7 +7,7 @@ from wakeline.config.home import Profile, command_for
 from wakeline.model.budgets import Budget
 from wakeline.model.messages import Notice, digest
 from wakeline.model.runs import Result, Run, Usage
-from wakeline.runtime.service import Lifeline
+from wakeline.runtime.service import ServiceRuntime
 from wakeline.store.attempts import Lease
 from wakeline.store.outage_names import model_outage
 from wakeline.store.spend import DailyLimit, Scope
@@ -31,17 +31,17 @@ def _amount(tokens: int | None, cost: float | None) -> str:
 
 
 class Meter:
-    def __init__(self, run: Run, profile: Profile, lifeline: Lifeline, cancel: Event) -> None:
+    def __init__(self, run: Run, profile: Profile, service_runtime: ServiceRuntime, cancel: Event) -> None:
         job, settings = run.job, profile.settings
         self.usage = run.usage  # of earlier attempts too
         self._lease = Lease.of(run)
         self._outage = model_outage(run)
-        self._lifeline = lifeline
+        self._service_runtime = service_runtime
         self._cancel = cancel
         self._zone = settings.zone
         # What the agent's jobs use counts against the job that made them.
         self._account = job.made_by or job.id
-        maker = lifeline.store.jobs.get(profile.name, job.made_by) if job.made_by else None
+        maker = service_runtime.store.jobs.get(profile.name, job.made_by) if job.made_by else None
         own, shared = (maker.job if maker else job).budget or Budget(), settings.budget
         self._run_tokens = own.run_tokens or shared.run_tokens
         self._run_cost = shared.run_cost if own.run_cost is None else own.run_cost
@@ -78,8 +78,8 @@ class Meter:
             raise BudgetSpent(
                 f"its budget of {_amount(self._run_tokens, self._run_cost)} a run is spent", daily=False
             )
-        spend = self._lifeline.store.spend
-        answer = self._lifeline.insist(
+        spend = self._service_runtime.store.spend
+        answer = self._service_runtime.retry_until_available(
             lambda: spend.reserve(self._lease, self._account, self._day(), tokens, self._limits), self._cancel
         )
         if answer in ("ok", "wait"):
@@ -87,7 +87,7 @@ class Meter:
         raise BudgetSpent(self._limits[answer].text, daily=True)
 
     def charge(self, model: str, input_tokens: int, output_tokens: int, cost: float | None) -> None:
-        before, spend = self.usage or Usage(model=model), self._lifeline.store.spend
+        before, spend = self.usage or Usage(model=model), self._service_runtime.store.spend
         total = self.usage = Usage(
             model=model,
             requests=before.requests + 1,
@@ -96,7 +96,7 @@ class Meter:
             cost=before.cost if cost is None else round((before.cost or 0) + cost, 8),
         )
         tokens = (input_tokens, output_tokens)
-        self._lifeline.insist(
+        self._service_runtime.retry_until_available(
             lambda: spend.charge(
                 self._lease, self._account, self._day(), tokens, cost or 0, total, self._outage
             ),
@@ -104,4 +104,4 @@ class Meter:
         )
 
     def _day(self) -> date:
-        return self._lifeline.store.now().astimezone(self._zone).date()
+        return self._service_runtime.store.now().astimezone(self._zone).date()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from wakeline.model.markers import is_gated
 from wakeline.model.runs import Result, Run
 from wakeline.operations.context import Context
-from wakeline.runtime.service import Lifeline
+from wakeline.runtime.service import ServiceRuntime
 from worker.agent.meter import BudgetSpent, Meter
 from worker.commands import run_command
 from worker.output import Output
@@ -29,13 +29,13 @@ def _run_script(run: Run, workplace: Workplace, output: Output) -> Result:
 
 
 class Prompts:
-    def __init__(self, lifeline: Lifeline) -> None:
-        self._lifeline = lifeline
+    def __init__(self, service_runtime: ServiceRuntime) -> None:
+        self._service_runtime = service_runtime
         self._lock = Lock()
         self._agent: AgentRunner | None = None
 
     def run(self, run: Run, context: Context, workplace: Workplace, output: Output, cancel: Event) -> Result:
-        meter, started = Meter(run, context.profile, self._lifeline, cancel), time.monotonic()
+        meter, started = Meter(run, context.profile, self._service_runtime, cancel), time.monotonic()
         try:
             # Before the script, which may note what it has seen and never show it again.
             meter.check()
@@ -54,8 +54,8 @@ class Prompts:
         from worker.agent.turn import Turn
 
         left = run.job.timeout - (time.monotonic() - started)
-        insist = partial(self._lifeline.insist, give_up=cancel)
-        turn = Turn(run, context, workplace, meter, output, script.stdout, insist)
+        retry_until_available = partial(self._service_runtime.retry_until_available, give_up=cancel)
+        turn = Turn(run, context, workplace, meter, output, script.stdout, retry_until_available)
         result = self._runner().run(turn, left, cancel)
         stdout, stderr = output.end()
         return result.model_copy(update={"stdout": stdout, "stderr": stderr})

@@ -31,7 +31,7 @@ class Turn:
     output: Output
     script_output: str
     # Repeats a read of the store while Redis is away, until the run is cancelled.
-    insist: Callable[[Callable[[], Any]], Any]
+    retry_until_available: Callable[[Callable[[], Any]], Any]
     notes: list[str] = field(default_factory=list)
     response: Response | None = None
     tool_calls: list[ToolCall] = field(default_factory=list)

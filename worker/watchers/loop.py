@@ -8,7 +8,7 @@ from threading import Event
 
 from wakeline.common.errors import StoreUnavailable
 from wakeline.config.home import Home, Profile
-from wakeline.runtime.service import Lifeline
+from wakeline.runtime.service import ServiceRuntime
 from wakeline.schedules import Watch
 from wakeline.store.watchers import Holding
 from worker.sandbox.runtimes import Sandbox
@@ -24,9 +24,11 @@ _SHORTEST_WAIT = 0.02
 
 
 class WatcherLoop:
-    def __init__(self, home: Home, lifeline: Lifeline, sandbox: Sandbox, queues: Sequence[str]) -> None:
+    def __init__(
+        self, home: Home, service_runtime: ServiceRuntime, sandbox: Sandbox, queues: Sequence[str]
+    ) -> None:
         self._home = home
-        self._lifeline = lifeline
+        self._service_runtime = service_runtime
         self._sandbox = sandbox
         self._queues = tuple(queues)
         self._crews = {kind: Crew(pace) for kind, pace in PACES.items()}
@@ -39,18 +41,18 @@ class WatcherLoop:
     def run(self, stop: Event) -> None:
         try:
             while not stop.is_set():
-                with self._lifeline.surviving("Watching"):
+                with self._service_runtime.log_errors("Watching"):
                     stop.wait(max(self._turn(time.monotonic()) - time.monotonic(), _SHORTEST_WAIT))
         finally:
             for sentry in self._sentries.values():
                 sentry.setting.cancel.set()
             with suppress(StoreUnavailable):  # the leases then run out by themselves
-                self._lifeline.store.watchers.release(self._lifeline.id, self._queues)
+                self._service_runtime.store.watchers.release(self._service_runtime.id, self._queues)
 
     def _turn(self, now: float) -> float:
         """Returns when the next turn is needed."""
         if now >= self._hold_at:
-            holding = self._lifeline.store.watchers.hold(self._lifeline.id, self._queues)
+            holding = self._service_runtime.store.watchers.hold(self._service_runtime.id, self._queues)
             if holding != self._holding or self._refusal.is_set():
                 self._holding = None  # so that a load which fails is tried again
                 self._refusal.clear()
@@ -62,7 +64,7 @@ class WatcherLoop:
 
     def _load(self, holding: Holding, now: float) -> None:
         at_rest = {key for key, sentry in self._sentries.items() if sentry.busy_since is None}
-        found = self._lifeline.store.watchers.of_queues(holding.queues) if holding.queues else []
+        found = self._service_runtime.store.watchers.of_queues(holding.queues) if holding.queues else []
         gone, self._sentries = self._sentries, {}
         for watched in found:
             job, profile = watched.stored.job, self._home.profile(watched.stored.profile)
@@ -72,9 +74,9 @@ class WatcherLoop:
             if sentry := gone.pop(key, None):
                 sentry.refresh(watched, key in at_rest)
             else:
-                redis = self._lifeline.store.connection
+                redis = self._service_runtime.store.connection
                 setting = Setting(job, job.schedule, profile, self._sandbox, redis, Event())
-                sentry = Sentry(watched, setting, self._lifeline, self._refusal)
+                sentry = Sentry(watched, setting, self._service_runtime, self._refusal)
                 self._agenda.add(now, sentry)
             self._sentries[key] = sentry
         for sentry in gone.values():

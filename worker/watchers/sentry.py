@@ -9,7 +9,7 @@ from threading import Event
 from wakeline.access.watch_access import check_queue
 from wakeline.common.errors import BadInput, WakelineError
 from wakeline.common.masking import shown_url
-from wakeline.runtime.service import Lifeline
+from wakeline.runtime.service import ServiceRuntime
 from wakeline.store.watchers import Watched
 from worker.watchers.check import Check, Setting
 from worker.watchers.excerpt import shown_line
@@ -22,7 +22,9 @@ _HUNG_SECONDS = 300
 
 
 class Sentry:
-    def __init__(self, watched: Watched, setting: Setting, lifeline: Lifeline, refusal: Event) -> None:
+    def __init__(
+        self, watched: Watched, setting: Setting, service_runtime: ServiceRuntime, refusal: Event
+    ) -> None:
         """`refusal` is set whenever `refused` becomes true."""
         self.watched = watched
         self.setting = setting
@@ -30,7 +32,7 @@ class Sentry:
         self.busy_since: float | None = None
         self.refused = False  # the store knows another baseline, or another holder of the lease
         self._baseline, self._trouble = watched.baseline, watched.trouble
-        self._lifeline = lifeline
+        self._service_runtime = service_runtime
         self._refusal = refusal
         self._check: Check | None = None
         self._failures = 0
@@ -51,7 +53,7 @@ class Sentry:
                 self._look()
         except Exception:
             # Only here, for entering it costs as much as the check of an unchanged file.
-            with self._lifeline.surviving("Checking a watcher"):
+            with self._service_runtime.log_errors("Checking a watcher"):
                 raise
         finally:
             self.busy_since = None
@@ -80,9 +82,9 @@ class Sentry:
             return
         if finding and (finding.baseline != self._baseline or finding.change):
             change = None if self._baseline is None else finding.change
-            store, worker = self._lifeline.store.watchers, self._lifeline.id
+            store, worker = self._service_runtime.store.watchers, self._service_runtime.id
             report = partial(store.report, worker, self.watched, self._baseline, finding.baseline, change)
-            if not self._lifeline.insist(report, give_up=setting.cancel):
+            if not self._service_runtime.retry_until_available(report, give_up=setting.cancel):
                 self.refused = True
                 self._refusal.set()
                 return
@@ -118,5 +120,5 @@ class Sentry:
 
     def _set_trouble(self, trouble: str | None) -> None:
         if trouble != self._trouble:
-            self._lifeline.store.watchers.set_trouble(self.watched, trouble)
+            self._service_runtime.store.watchers.set_trouble(self.watched, trouble)
             self._trouble = trouble

@@ -91,7 +91,7 @@ def test_a_restore_repeats_no_work_and_resends_no_message(rig, webhook, file):
 def test_a_restore_replaces_nothing_unasked_and_saves_what_it_replaces(rig, file):
     backups.back_up(rig.home, file)
     rig.create()
-    rig.lifeline.heartbeat()
+    rig.service_runtime.heartbeat()
     with pytest.raises(WakelineError, match=r"services are running \(bridge on .+\)"):
         restore(rig, file)
     rig.wait(60)

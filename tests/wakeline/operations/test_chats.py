@@ -219,7 +219,7 @@ def test_only_allowed_senders_are_heard_and_only_what_is_meant_for_us_is_answere
         "TELEGRAM_BOT_TOKEN=1:abcdefgh\nTELEGRAM_ALLOWED_USERS=7, 8\nTELEGRAM_HOME_CHANNEL=-5"
     )
     inbox = Listener(
-        rig.context, "telegram", Catalog().receiver("telegram", rig.profile.credentials), rig.lifeline
+        rig.context, "telegram", Catalog().receiver("telegram", rig.profile.credentials), rig.service_runtime
     )
     group, home = Target("telegram", "-1"), Target("telegram", "-5")
     said = [
@@ -310,7 +310,7 @@ def test_a_turn_from_the_terminal_has_its_reply_in_its_own_run(rig, agent, model
 def test_in_a_group_only_our_own_commands_need_no_mention(rig, text, answered):
     rig.profile.env_file.write_text("TELEGRAM_BOT_TOKEN=1:abcdefgh\nTELEGRAM_ALLOWED_USERS=7")
     receiver = Catalog().receiver("telegram", rig.profile.credentials)
-    inbox = Listener(rig.context, "telegram", receiver, rig.lifeline)
+    inbox = Listener(rig.context, "telegram", receiver, rig.service_runtime)
     inbox.message(Incoming("1", Target("telegram", "-1"), "7", "Name", text, False))
     assert [run.job.command for run in rig.store.runs.newest("default")] == [text] * answered
 

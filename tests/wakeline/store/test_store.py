@@ -105,9 +105,9 @@ def test_newer_data_is_refused_at_the_start_and_while_running(rig, shared_redis)
     rig.redis.set(key("format"), format.FORMAT + 1)
     with pytest.raises(format.WrongFormat, match="Upgrade Wakeline"):
         Store(shared_redis.url)
-    with rig.lifeline.surviving("A tick"):
-        rig.lifeline.heartbeat()
-    assert rig.lifeline.stop.is_set()
+    with rig.service_runtime.log_errors("A tick"):
+        rig.service_runtime.heartbeat()
+    assert rig.service_runtime.stop.is_set()
 
 
 def test_older_data_is_migrated_step_by_step(rig, shared_redis, monkeypatch):

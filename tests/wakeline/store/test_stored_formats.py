@@ -27,7 +27,7 @@ BACKUP, SNAPSHOT, EXPORT = (
 SHOWN = json.loads((STORED / "format-1-shown.json").read_bytes())
 # A key or a job's field that comes after the first release goes here, and the code must do without it.
 NOT_IN_FORMAT_1 = {
-    "bell",  # a channel
+    "wakeup",  # a channel
     *("outages", "outdated", "audit", "turn_jobs", "findings", "second_looks", "unreported"),
     *("expect_every", "verify", "pipefail", "always_send", "alert_to", "alert_after", "wait_for_outage"),
 }

@@ -88,7 +88,7 @@ def test_a_change_between_two_workers_is_told_once(watching, change):
 
 def test_a_worker_without_the_lease_stores_nothing(watching, change):
     change()
-    watching.rig.store.watchers.release(watching.rig.lifeline.id, ["default"])
+    watching.rig.store.watchers.release(watching.rig.service_runtime.id, ["default"])
     assert watching.check() == []
     assert watching.sentry.refused
 
@@ -108,10 +108,10 @@ def test_a_name_fires_when_its_last_process_has_gone_and_again_later(watching, s
 
 def test_a_reused_pid_is_another_process(watching, spawn):
     watching.start(f"process {spawn().pid}")
-    watched, lifeline = watching.watched(), watching.rig.lifeline
+    watched, service_runtime = watching.watched(), watching.rig.service_runtime
     word, ticks, boot = watched.baseline.split()
-    lifeline.store.watchers.report(
-        lifeline.id, watched, watched.baseline, f"{word} {int(ticks) - 1} {boot}", None
+    service_runtime.store.watchers.report(
+        service_runtime.id, watched, watched.baseline, f"{word} {int(ticks) - 1} {boot}", None
     )
     watching.restart()
     assert "has exited" in watching.check()[0]

@@ -25,7 +25,7 @@ if not id or not_before > now or args.leave then
   call('HDEL', name, 'token')
   if id then
     call('ZADD', key.chats(), math.max(not_before, now), reference)
-    ring('bridge')
+    notify('bridge')
   else
     call('ZREM', key.chats(), reference)
     call('PEXPIRE', name, CHAT_AFTERLIFE)

@@ -19,6 +19,6 @@ call('ZADD', key.chats(), 'NX', now, profile .. '/' .. message.chat)
 if call('HEXISTS', chat, 'failing_since') == 1 and call('HEXISTS', chat, 'token') == 0 then
   call('HDEL', chat, 'not_before')
   call('ZADD', key.chats(), now, profile .. '/' .. message.chat)
-  ring('bridge')
+  notify('bridge')
 end
 return true

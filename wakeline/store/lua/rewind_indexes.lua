@@ -37,5 +37,5 @@ for _, member in ipairs(later_than(key.held(), now)) do
   if message.reason == 'grouped' or message.held_until - now > DAY then hold(profile, id, now, message.reason) end
 end
 for _, reference in ipairs(later_than(key.second_looks(), now)) do call('ZADD', key.second_looks(), now, reference) end
-ring('beat')
-ring('bridge')
+notify('beat')
+notify('bridge')

@@ -35,7 +35,7 @@ call(args.on_boot and 'SADD' or 'SREM', key.boot_jobs(), reference)
 
 if args.due_at then
   call('ZADD', key.due(), args.due_at, reference)
-  if first_score(key.due()) == args.due_at then ring('beat') end
+  if first_score(key.due()) == args.due_at then notify('beat') end
 else
   call('ZREM', key.due(), reference)
 end

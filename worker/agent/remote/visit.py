@@ -43,7 +43,9 @@ class Visit:
         if job.kind == "chat" and turn.run.attempt > 1:
             fix = "It may have acted on your message, so it was not asked again."
             raise WakelineError(f"the worker stopped while {self._name} was answering", fix)
-        self._first_question = self._deadline.in_thread(lambda: turn.insist(lambda: question_for(turn)))
+        self._first_question = self._deadline.in_thread(
+            lambda: turn.retry_until_available(lambda: question_for(turn))
+        )
         return self._reply_to(self._first_question)
 
     def follow_up(self, text: str) -> str:

@@ -117,7 +117,7 @@ def test_counts_outlive_retention_and_begin_anew_after_a_restore(api, rig):
     rig.create()
     for _ in range(3):
         rig.result()
-    prune(rig.home, rig.store, rig.lifeline.stop)
+    prune(rig.home, rig.store, rig.service_runtime.stop)
     assert (len(rig.runs()), scrape(api)("runs_total")) == (1, 3)
     restore_dump(rig.store.connection, read_dump(rig.store.connection))
     assert (scrape(api)("runs_total"), scrape(api)("jobs")) == (0, 1)

@@ -60,16 +60,16 @@ local function earlier(a, b)
   return a and b and math.min(a, b) or a or b
 end
 
-local rung = {}
-local function ring(name)
-  if not rung[name] then call('PUBLISH', key.bell(name), '') end
-  rung[name] = true
+local notified = {}
+local function notify(name)
+  if not notified[name] then call('PUBLISH', key.wakeup(name), '') end
+  notified[name] = true
 end
 
 -- A bridge sleeps only once it has found the stream empty.
 local function add_event(profile, ...)
   call('XADD', key.events(), '*', 'profile', profile, 'at', now, ...)
-  if call('XLEN', key.events()) == 1 then ring('bridge') end
+  if call('XLEN', key.events()) == 1 then notify('bridge') end
 end
 
 local function announce(profile, notice)

@@ -5,7 +5,7 @@ local function make_due(profile, id, at)
   local name, reference = key.job(profile, id), profile .. '/' .. id
   write(name, { next_run_at = at, revision = call('INCR', key.order()) })
   call('ZADD', key.due(), 'LT', at, reference)
-  ring('beat')
+  notify('beat')
 end
 
 -- `depth` is how many events, each raised by the run of the one before, have led to this.

@@ -91,7 +91,7 @@ local function enqueue(profile, id)
   trim_line(profile, chat)
   call('PERSIST', key.chat(profile, chat))
   call('ZADD', key.chats(), 'NX', now, profile .. '/' .. chat)
-  ring('bridge')
+  notify('bridge')
 end
 
 local function release_held()

@@ -6,7 +6,7 @@ local MOST_UNFINISHED = 1000
 local function publish_at(profile, id, at)
   call('HDEL', key.run(profile, id), 'number')
   call('ZADD', key.pending(), at, profile .. '/' .. id)
-  ring('beat')
+  notify('beat')
 end
 
 -- For a run that could not start before `at`, by design. The auditor counts its lateness from then on.

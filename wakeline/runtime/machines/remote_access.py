@@ -18,22 +18,22 @@ CERTIFICATE, KEY = "tls.crt", "tls.key"
 _TLS = {"tls-cert-file": CERTIFICATE, "tls-key-file": KEY, "tls-auth-clients": "no"}
 
 
-class Admission(Record):
+class InvitedMachine(Record):
     password_hash: str
     invited_at: Time
 
 
-class Door(Record):
+class RemoteAccess(Record):
     port: int = DEFAULT_PORT
     listen: str | None = None  # None: on every address
-    machines: dict[str, Admission] = {}
+    machines: dict[str, InvitedMachine] = {}
 
     @staticmethod
     def file(home: Home) -> Path:
         return home.state / "redis" / "invited.json"
 
     @classmethod
-    def of(cls, home: Home) -> "Door":
+    def of(cls, home: Home) -> "RemoteAccess":
         path = cls.file(home)
         try:
             return cls.model_validate_json(path.read_bytes()) if path.exists() else cls()
@@ -54,15 +54,15 @@ class Door(Record):
 
     def settings(self) -> Iterator[str]:
         """Lines for redis.conf. A port that is taken must not keep Redis from starting: the beat opens it later."""
-        for name, admission in self.machines.items():
-            yield f"user {user_of(name)} on #{admission.password_hash} {' '.join(MACHINE_RIGHTS)}"
+        for name, invited_machine in self.machines.items():
+            yield f"user {user_of(name)} on #{invited_machine.password_hash} {' '.join(MACHINE_RIGHTS)}"
         if self.machines and not self.obstacle():
             yield from (f"{name} {value}" for name, value in self._listening().items())
 
     def apply(self, access: Access) -> None:
         """Makes the running Redis agree. A machine that is no longer listed is cut off at once."""
         access.set_users(
-            {user_of(name): admission.password_hash for name, admission in self.machines.items()}
+            {user_of(name): invited_machine.password_hash for name, invited_machine in self.machines.items()}
         )
         wanted = self._listening() if self.machines else {"tls-port": "0"}
         if refusal := access.configure(wanted):
