@@ -158,7 +158,7 @@ class Worker:
         )
 
     def _follow_drain(self) -> None:
-        drained = self._service_runtime.store.services.hold_seat(self._seat.name, self._service_runtime.id)
+        drained = self._service_runtime.store.services.follow_drain(self._seat.name, self._service_runtime.id)
         if drained != self._drained:
             self._drained = drained
             self._celery.pause(drained)

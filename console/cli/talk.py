@@ -15,7 +15,7 @@ from wakeline.common.errors import StoreUnavailable, WakelineError
 from wakeline.model.markers import is_marker
 from wakeline.model.runs import Run
 from wakeline.model.targets import Target, shown_target
-from wakeline.operations import runs, talking, wakes
+from wakeline.operations import incoming, runs, wakes
 from wakeline.operations.context import Context
 from wakeline.operations.status import idle_services
 
@@ -25,7 +25,7 @@ _MOST_PAYLOAD_BYTES = 2**20
 
 
 def _turn(context: Context, chat: Target, text: str) -> Run:
-    return next(run for run in runs.watch_run(context, talking.say(context, chat, text)) if run.finished)
+    return next(run for run in runs.watch_run(context, incoming.say(context, chat, text)) if run.finished)
 
 
 def _reply(run: Run) -> str:
@@ -97,7 +97,7 @@ def event(
     """Raise an event for watchers."""
     if payload == "-":
         payload = decode(sys.stdin.buffer.read(_MOST_PAYLOAD_BYTES), "standard input")
-    heard = talking.raise_event(current(), name, payload, os.environ.get("WAKELINE_RUN_ID"))
+    heard = incoming.raise_event(current(), name, payload, os.environ.get("WAKELINE_RUN_ID"))
     if as_json:
         print_json({"event": name, "watchers": heard})
     else:

@@ -15,7 +15,7 @@ from wakeline.model.messages import Notice, digest
 from wakeline.model.slash_names import OUR_OWN, command_name
 from wakeline.model.targets import Target
 from wakeline.operations.context import Context
-from wakeline.operations.talking import hear
+from wakeline.operations.incoming import receive_message
 from wakeline.runtime.service import ServiceRuntime, Stopped
 
 log = logging.getLogger(__name__)
@@ -94,7 +94,7 @@ class Listener:
         chat = incoming.chat
         asked = incoming.addressed or command_name(incoming.text) in OUR_OWN or self._is_home(chat)
         self._service_runtime.retry_until_available(
-            lambda: hear(
+            lambda: receive_message(
                 self._context,
                 chat,
                 incoming.id,

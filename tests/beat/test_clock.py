@@ -9,7 +9,7 @@ from beat.ticker import Ticker
 from tests.support.audited import GRACE
 from tests.support.rig import START
 from wakeline.model.targets import Target
-from wakeline.operations import talking
+from wakeline.operations import incoming
 from wakeline.operations.status import read_status
 
 HOUR, DAY, YEAR = 3600, 86_400, 365 * 86_400
@@ -67,13 +67,13 @@ def test_jobs_that_followed_a_wrong_clock_are_planned_again(audited):
     leap(audited, YEAR)
     restart_beat(rig)
     rig.create("every 20s", id="new")
-    talking.raise_event(rig.context, "deploy", "")
+    incoming.raise_event(rig.context, "deploy", "")
     audited.pass_time(2)
     leap(audited, -YEAR)
 
     assert rig.job("daily").next_run_at == START + timedelta(hours=2)
     before = {job_id: rig.statuses(job_id).count("succeeded") for job_id in ("job", "new", "event")}
-    talking.raise_event(rig.context, "deploy", "")
+    incoming.raise_event(rig.context, "deploy", "")
     audited.pass_time(70)
     assert all(rig.statuses(job_id).count("succeeded") > count for job_id, count in before.items())
     (text,) = audited.told

@@ -16,7 +16,7 @@ from console.web.server import WebServer
 from tests.support.api import api_client, error_of
 from wakeline.model.targets import LOCAL
 from wakeline.operations import guest as guests
-from wakeline.operations import talking
+from wakeline.operations import incoming
 from wakeline.operations.guest import Guest
 
 MODEL = "model: {default: m, base_url: 'http://127.0.0.1:1/v1'}\n"
@@ -109,7 +109,7 @@ def test_what_is_the_owners_alone_stays_unseen_and_untouched(rig):
     rig.profile.env_file.write_text("KEY=very-secret-value\n")
     rig.create(command="echo private", env={"PIN": "1234"})
     owners = rig.result("private", 1, reason="private")
-    talking.say(rig.context, LOCAL, "/cron list")
+    incoming.say(rig.context, LOCAL, "/cron list")
     turn = rig.claim()
     rig.finish(turn, "private")
     guest = Guest(rig.context)

@@ -62,7 +62,7 @@ def _held_up(runs, faults):
             or any(first <= start <= last for first, last in spans)  # it waited behind such a run
         ):
             ghosts = [a.started_at.timestamp() + _GHOST for a in _attempts(run) if a.status == "lost"]
-            spans.append((start, max([end, *(ghost + _SLACK for ghost in ghosts)])))
+            spans.append((start, max([end, *(lost_attempt + _SLACK for lost_attempt in ghosts)])))
     return spans
 
 

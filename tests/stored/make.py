@@ -25,8 +25,8 @@ from wakeline.model.targets import Target
 from wakeline.operations import backups, jobs
 from wakeline.operations.bundle_publishing import BundlePublisher
 from wakeline.operations.context import Context
+from wakeline.operations.incoming import raise_event, receive_message
 from wakeline.operations.job_files import apply_job_files
-from wakeline.operations.talking import hear, raise_event
 from wakeline.runtime.snapshots import write_snapshot
 from wakeline.store.attempts import Lease
 from wakeline.store.format import FORMAT
@@ -152,9 +152,9 @@ def live(rig):
         start("wake"), output="Up.", response=Response(outcome="progress", notify=True, summary="all up")
     )
     deliver(rig)
-    hear(rig.context, CHAT, "1", "Ada", "chatter", None)
+    receive_message(rig.context, CHAT, "1", "Ada", "chatter", None)
     for number, text in (("2", "hello"), ("3", "/pulse")):
-        hear(rig.context, CHAT, number, "Ada", text, str(CHAT))
+        receive_message(rig.context, CHAT, number, "Ada", text, str(CHAT))
         rig.tick()
         rig.finish(rig.claim(), output=f"re {text}")
     store.chats.set_off("default", "local", True)

@@ -19,8 +19,8 @@ def _profile(store, name, day):
             chat: [[line.role, line.name, line.text] for line in store.chats.transcript(name, chat)]
             for chat in CHATS
         },
-        "off": [chat for chat in CHATS if store.chats.talk(name, chat, day).off],
-        "spend": list(store.surveys.spend_by_day(name, [day])[0]),
+        "off": [chat for chat in CHATS if store.chats.conversation(name, chat, day).off],
+        "spend": list(store.dashboard_queries.spend_by_day(name, [day])[0]),
         "bundle": {
             path: store.bundles.download(name, file.hash).decode() for path, file in manifest.files.items()
         },

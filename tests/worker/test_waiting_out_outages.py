@@ -9,7 +9,7 @@ from tests.support.audited import GRACE
 from tests.support.model import Call, Fail
 from wakeline.model.runs import Result
 from wakeline.model.targets import Target
-from wakeline.operations import jobs, runs, talking
+from wakeline.operations import incoming, jobs, runs
 from worker.sandbox import engine
 
 
@@ -62,7 +62,7 @@ def test_an_outage_of_the_model_is_one_alert_and_one_all_clear(home):
     assert [rig.statuses(job_id)[-1] for job_id in ("job", "once", "wake")] == ["succeeded"] * 3
     assert rig.runs("once")[0].attempt == 1
     assert home.heard[1:] == ["All clear: no run waits for the model any more."]
-    assert rig.store.chats.talk("default", "local", rig.now.date()).wakes_today == 1
+    assert rig.store.chats.conversation("default", "local", rig.now.date()).wakes_today == 1
 
 
 def test_a_short_outage_is_no_message(home):
@@ -120,7 +120,10 @@ def test_a_run_by_hand_and_a_chats_turn_fail_at_once(home):
     rig = home.rig
     rig.create("every 1d", prompt="Report.")
     home.model.script(Fail(503))
-    ids = [rig.by_hand(), talking.hear(rig.context, Target("local"), "1", "ann", "Hello", "local")]
+    ids = [
+        rig.by_hand(),
+        incoming.receive_message(rig.context, Target("local"), "1", "ann", "Hello", "local"),
+    ]
     home.work()
     assert [run.status for run in rig.store.runs.get_many("default", ids)] == ["failed"] * 2
 

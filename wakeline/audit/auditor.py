@@ -10,7 +10,7 @@ from wakeline.audit.words import unreadable_fix
 
 log = logging.getLogger(__name__)
 
-_OF_ANY_JOB = (runs.check_starts, runs.check_places, runs.check_outage)
+_OF_ANY_JOB = (runs.check_starts, runs.check_locks, runs.check_outage)
 _OF_A_SCHEDULED_JOB = (
     triggers.check_schedule,
     triggers.check_event,

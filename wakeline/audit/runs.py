@@ -81,7 +81,7 @@ def _why_not_started(facts: JobFacts, job: Job, holder: Holder, situation: Situa
     return Cause(f"no-slot{pool}", text, f"no run of queue {job.queue} is late any more.")
 
 
-def check_places(facts: JobFacts, situation: Situation) -> Iterator[Finding]:
+def check_locks(facts: JobFacts, situation: Situation) -> Iterator[Finding]:
     """The job is held up by a run that is not really running, or that has lasted far too long."""
     for holder in facts.holders:
         finding = (

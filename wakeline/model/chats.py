@@ -21,13 +21,13 @@ class Line(Record):
     order: int
 
 
-def talk_id(chat: str) -> str:
+def conversation_id(chat: str) -> str:
     return digest("talk", chat)
 
 
 def turns_id(chat: str) -> str:
     """Stands as the job id of a chat's turns."""
-    return f"chat-{talk_id(chat)[:12]}"
+    return f"chat-{conversation_id(chat)[:12]}"
 
 
 def turn_job(

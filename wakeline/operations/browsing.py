@@ -8,7 +8,7 @@ from wakeline.model.runs import FAILURES
 from wakeline.operations.context import Context
 from wakeline.schedules.watch.model import WatchKind
 from wakeline.store.connection import to_ms
-from wakeline.store.surveys import JobRow
+from wakeline.store.dashboard_queries import JobRow
 
 _WATCHES = frozenset(get_args(WatchKind))
 # A completed job has no next run that could clear its failure.
@@ -19,7 +19,7 @@ _STATES = {"scheduled": 0, "paused": 1, "completed": 2}
 
 def search_jobs(context: Context, text: str = "") -> list[JobRow]:
     """Those with the text in their name, id, description or what they run."""
-    rows = context.store.surveys.job_rows(context.profile.name, text)
+    rows = context.store.dashboard_queries.job_rows(context.profile.name, text)
     folded = text.casefold()
     return [r for r in rows if r.holds_text or folded in r.name.casefold() or folded in r.id.lower()]
 

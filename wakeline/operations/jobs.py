@@ -32,7 +32,9 @@ def find_job(context: Context, reference: str) -> StoredJob:
         ids = ", ".join(stored.job.id for stored in named[:10])
         raise BadInput(f"{len(named)} jobs are named {quoted(reference)}", f"Use an id: {ids}.")
     if not named:
-        known = {word for row in context.store.surveys.job_rows(profile) for word in (row.id, row.name)}
+        known = {
+            word for row in context.store.dashboard_queries.job_rows(profile) for word in (row.id, row.name)
+        }
         fix = suggestion(reference, known) or f"`{command_for(profile)} cron list` shows the jobs."
         raise NotFound(f"there is no job {quoted(reference)}", fix)
     return named[0]

@@ -11,7 +11,7 @@ from wakeline.model.messages import Message
 from wakeline.model.runs import FAILURES, Run
 from wakeline.operations.context import Context
 from wakeline.operations.runs import list_runs
-from wakeline.store.stretches import Index, Place, read_stretch
+from wakeline.store.index_pages import Index, Place, read_index_page
 
 T = TypeVar("T")
 _CURSOR = re.compile(r"([a-z_]+)\.([0-9]{1,16})\.([\w.-]{1,100})", re.ASCII)
@@ -36,7 +36,7 @@ def job_page(
     """Oldest first."""
     store, profile = context.store, context.profile.name
     # Rows are read many times faster than jobs.
-    rows = store.surveys.job_rows(profile) if state or kind else []
+    rows = store.dashboard_queries.job_rows(profile) if state or kind else []
     unwanted = {row.id for row in rows if state not in (None, row.state) or kind not in (None, row.kind)}
 
     def load(ids: list[str]) -> dict[str, StoredJob]:
@@ -111,7 +111,7 @@ def _walk(
     # One more than the page holds tells whether there is a next.
     size, cursor = window.limit + 1, None
     for index in indexes[first:]:
-        while places := read_stretch(context.store.connection, index, owners, after, size):
+        while places := read_index_page(context.store.connection, index, owners, after, size):
             found = load([place.member for place in places])
             for place in places:
                 if place.member in found:

@@ -109,7 +109,7 @@ def set_off(context: Context, chat: str, off: bool) -> ChatState:
 
 def chat_state(context: Context, chat: str) -> ChatState:
     settings = context.profile.settings
-    talk = context.store.chats.talk(
+    talk = context.store.chats.conversation(
         context.profile.name, chat, context.store.now().astimezone(settings.zone).date()
     )
     wakes = sum(stored.state != "paused" and not stored.over for stored in list_wakes(context, chat))

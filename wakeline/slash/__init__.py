@@ -5,7 +5,7 @@ from collections.abc import Callable
 from wakeline.common.errors import WakelineError, suggestion
 from wakeline.model.slash_names import TYPED, Command
 from wakeline.operations.context import Context
-from wakeline.operations.talking import pass_to_agent
+from wakeline.operations.incoming import pass_to_agent
 from wakeline.slash import cron, pulse
 from wakeline.slash.request import Request
 

@@ -15,11 +15,13 @@ from wakeline.store.bundles import Bundles
 from wakeline.store.chats import Chats
 from wakeline.store.clock import Clock
 from wakeline.store.connection import Connection, Wakeup
+from wakeline.store.dashboard_queries import DashboardQueries
 from wakeline.store.dump import PATIENCE_SECONDS, read_dump
 from wakeline.store.events import Events
 from wakeline.store.format import WrongFormat, open_format
 from wakeline.store.jobs import Jobs
 from wakeline.store.keys import key
+from wakeline.store.metrics import MetricCounts
 from wakeline.store.outages import Outages
 from wakeline.store.outbox import Outbox
 from wakeline.store.profiles import Profiles
@@ -28,8 +30,6 @@ from wakeline.store.retention import Retention
 from wakeline.store.runs import Runs
 from wakeline.store.services import Services
 from wakeline.store.spend import Spend
-from wakeline.store.surveys import Surveys
-from wakeline.store.tallies import Tallies
 from wakeline.store.watchers import Watchers
 
 
@@ -58,11 +58,11 @@ class Store:
         self.outbox = Outbox(self.connection)
         self.retention = Retention(self.connection)
         self.spend = Spend(self.connection)
-        self.tallies = Tallies(self.connection)
+        self.metrics = MetricCounts(self.connection)
         self.watchers = Watchers(self.connection)
         self.chats = Chats(self.connection)
         self.services = Services(self.connection)
-        self.surveys = Surveys(self.connection)
+        self.dashboard_queries = DashboardQueries(self.connection)
         self.profiles = Profiles(self.connection)
         self.bundles = Bundles(self.connection)
         self.access = Access(self.connection)

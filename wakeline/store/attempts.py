@@ -109,6 +109,6 @@ class Attempts:
         """Give up on attempts whose lease has lapsed. Returns their runs, as profile/run."""
         return list(self._redis.call("rescue"))
 
-    def bury(self, worker: str) -> list[str]:
+    def fail_dead_worker(self, worker: str) -> list[str]:
         """The worker is dead and nothing of it runs. Returns the runs that are lost by that."""
-        return list(self._redis.call("bury_worker", worker=worker))
+        return list(self._redis.call("fail_dead_worker", worker=worker))

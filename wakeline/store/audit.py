@@ -6,7 +6,7 @@ from typing import Any
 
 from wakeline.audit.facts import HomeFacts, JobFacts
 from wakeline.audit.memory import AuditMemory
-from wakeline.model.chats import talk_id
+from wakeline.model.chats import conversation_id
 from wakeline.model.heartbeats import Service
 from wakeline.model.jobs import load_job
 from wakeline.model.messages import digest
@@ -71,7 +71,7 @@ class Audits:
 
 
 def _line(target: Target, text: str) -> dict[str, str]:
-    return {"talk": talk_id(str(target)), "chat": digest(target.platform, target.chat), "text": text}
+    return {"talk": conversation_id(str(target)), "chat": digest(target.platform, target.chat), "text": text}
 
 
 def _job_facts(profile: str, found: dict[str, Any]) -> JobFacts:

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from datetime import date
 
-from wakeline.model.chats import Line, talk_id
+from wakeline.model.chats import Line, conversation_id
 from wakeline.model.jobs import Job
 from wakeline.model.messages import Content, digest
 from wakeline.model.targets import Target
@@ -21,7 +21,7 @@ class Talk:
 
 def transcript_line(content: Content) -> dict[str, str | None] | None:
     line = {
-        "talk": talk_id(str(content.target)),
+        "talk": conversation_id(str(content.target)),
         "role": content.role,
         "text": content.text,
         "name": content.job_name,
@@ -33,18 +33,18 @@ class Chats:
     def __init__(self, connection: Connection) -> None:
         self._redis = connection
 
-    def hear(
+    def receive_message(
         self, profile: str, chat: Target, message_id: str, sender: str, text: str, turn: Job | None
     ) -> str:
         """Returns the id of the message's turn. Hearing a message again does nothing."""
         message = digest(chat.platform, chat.chat, message_id)
         run_id = digest(profile, message)[:16]
         self._redis.call(
-            "hear",
+            "receive_message",
             profile=profile,
             message=message,
-            talk=talk_id(str(chat)),
-            room=talk_id(str(Target(chat.platform, chat.chat))),
+            talk=conversation_id(str(chat)),
+            room=conversation_id(str(Target(chat.platform, chat.chat))),
             name=sender,
             text=text,
             run=run_id,
@@ -53,20 +53,22 @@ class Chats:
         return run_id
 
     def typing(self, profile: str, chat: Target) -> None:
-        self._redis.call("note_talk", profile=profile, talk=talk_id(str(chat)))
+        self._redis.call("note_conversation", profile=profile, talk=conversation_id(str(chat)))
 
     def set_off(self, profile: str, chat: str, off: bool) -> None:
-        self._redis.call("note_talk", profile=profile, talk=talk_id(chat), off=off)
+        self._redis.call("note_conversation", profile=profile, talk=conversation_id(chat), off=off)
 
-    def talk(self, profile: str, chat: str, day: date) -> Talk:
-        (fields,) = self._redis.hashes([key("talk", profile, talk_id(chat))])
+    def conversation(self, profile: str, chat: str, day: date) -> Talk:
+        (fields,) = self._redis.hashes([key("conversation", profile, conversation_id(chat))])
         used = int(fields.get("used:all", 0)) if fields.get("day") == day.isoformat() else 0
         return Talk("off" in fields, used)
 
     def transcript(self, profile: str, chat: str, last: int = 0) -> list[Line]:
         """Oldest first; with `last`, only so many."""
         with self._redis.client() as client:
-            entries = map(json.loads, client.lrange(key("transcript", profile, talk_id(chat)), -last, -1))
+            entries = map(
+                json.loads, client.lrange(key("transcript", profile, conversation_id(chat)), -last, -1)
+            )
         return [Line.model_validate(entry | {"at": from_ms(entry["at"])}) for entry in entries]
 
     def hold_bot(self, bot: str, holder: str, *, release: bool = False) -> bool:

@@ -11,7 +11,7 @@ from typing import Any, get_args
 from wakeline.audit.words import unreadable_fix
 from wakeline.common.errors import UnreadableJob
 from wakeline.model.catch_up import Firing, due_at, goes_on
-from wakeline.model.chats import talk_id
+from wakeline.model.chats import conversation_id
 from wakeline.model.jobs import Slots, StoredJob, load_job
 from wakeline.model.messages import Notice
 from wakeline.store.connection import Connection, from_ms, to_ms
@@ -124,7 +124,9 @@ class Jobs:
 
     def wakes(self, profile: str, chat: str) -> list[StoredJob]:
         with self._redis.client() as client:
-            found = self.get_many(profile, sorted(client.smembers(key("wakes", profile, talk_id(chat)))))
+            found = self.get_many(
+                profile, sorted(client.smembers(key("wakes", profile, conversation_id(chat))))
+            )
         return sorted(found, key=lambda stored: stored.created_at)
 
     def profiles(self) -> list[str]:
@@ -166,7 +168,9 @@ class Jobs:
 
     def has_unfinished_runs(self, profile: str, job_id: str) -> bool:
         with self._redis.client() as client:
-            return bool(client.exists(key("places", profile, job_id), key("line", profile, job_id)))
+            return bool(
+                client.exists(key("overlap_locks", profile, job_id), key("wait_queue", profile, job_id))
+            )
 
     def repair_runs(self, profile: str, job_id: str) -> None:
         """Free the job's overlap places that no run needs, and publish its queued runs again."""

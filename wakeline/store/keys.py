@@ -14,7 +14,7 @@ _SHARED = {
     "published": "published",  # hash: broker queue -> the last number given out
     "claimed": "claimed",  # hash: broker queue -> the highest number claimed
     "leases": "leases",  # zset: profile/run by the end of its lease
-    "ghosts": "ghosts",  # zset: profile/job/run#attempt/worker of lost attempts, by their timeout
+    "lost_attempts": "ghosts",  # zset: profile/job/run#attempt/worker of lost attempts, by their timeout
     "uptime": "uptime",  # hash: when Redis was last seen working, and until when leases are spared
     "services": "services",  # hash: service id -> its last heartbeat
     "drained": "drained",  # hash: seat -> the worker in it, which may claim nothing
@@ -43,8 +43,8 @@ _PER_PROFILE = {
     "named": "named:{name}",  # set: ids of the jobs with this name
     "file_jobs": "file-jobs",  # set: ids of the jobs that a job file owns
     "job_file": "job-file",  # hash: which home applied the job files, and their problems
-    "places": "places:{job}",  # hash: run or run#attempt -> trigger; what a new run would overlap
-    "line": "line:{job}",  # list: runs that wait for a place
+    "overlap_locks": "places:{job}",  # hash: run or run#attempt -> trigger; what a new run would overlap
+    "wait_queue": "line:{job}",  # list: runs that wait for a place
     "run": "run:{run}",  # hash
     "runs": "runs",  # zset: run ids in order
     "job_runs": "job-runs:{job}",  # zset: run ids in order
@@ -54,13 +54,13 @@ _PER_PROFILE = {
     "output_bytes": "output-bytes",  # counter: output held by all runs
     "log": "log:{run}",  # stream: live output
     "listeners": "listeners:{topic}",  # set: jobs that wait for an event, or for a chat's silence
-    "wakes": "wakes:{talk}",  # set: a chat's wakes
+    "wakes": "wakes:{conversation}",  # set: a chat's wakes
     "ledger": "ledger",  # zset: ids of the runs of wakes, in order
-    "talk": "talk:{talk}",  # hash, expires: a chat's turn, activity and quota
-    "transcript": "transcript:{talk}",  # list, expires
+    "conversation": "talk:{conversation}",  # hash, expires: a chat's turn, activity and quota
+    "transcript": "transcript:{conversation}",  # list, expires
     "heard": "heard:{message}",  # string, expires: an incoming message was taken
     "spend": "spend:{day}",  # hash, expires: tokens and cost of the profile and of each job
-    "tallies": "tallies",  # hash: the counters behind /metrics
+    "metrics": "tallies",  # hash: the counters behind /metrics
     "reserved": "reserved",  # hash: run -> tokens/job of its model request under way
     "bundle": "bundle",  # hash: its manifest and its memories
     "bundle_files": "bundle-files",  # hash: a file's hash -> its content in base64

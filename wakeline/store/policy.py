@@ -5,7 +5,7 @@ import math
 
 from wakeline.model.capabilities import needs_of
 from wakeline.model.catch_up import MOST_LATE_RUNS
-from wakeline.model.chats import talk_id, turns_id
+from wakeline.model.chats import conversation_id, turns_id
 from wakeline.model.jobs import Job
 from wakeline.model.messages import digest
 from wakeline.schedules import Watch
@@ -32,18 +32,20 @@ def policy_of(job: Job) -> str:
         policy["needs"] = needs
     chat = job.chat or ""
     if job.kind == "wake":
-        policy |= {"wake": True, "talk": talk_id(chat), "turns": turns_id(chat)}
+        policy |= {"wake": True, "talk": conversation_id(chat), "turns": turns_id(chat)}
         policy |= {"reminder": _is_reminder(job), "until_done": job.until.done}
     elif job.kind == "chat":
         # A slash command calls no model, so it need not wait for the chat.
-        policy |= {"transcript": talk_id(chat)} | ({"talk": talk_id(chat)} if job.asks_model else {})
+        policy |= {"transcript": conversation_id(chat)} | (
+            {"talk": conversation_id(chat)} if job.asks_model else {}
+        )
 
     if isinstance(watch := job.schedule, Watch):
         policy["trigger"] = _trigger_digest(job, watch)
         if watch.kind == "event":
             policy["listens"] = f"event:{watch.subject}"
         elif watch.kind == "silence":
-            policy |= {"listens": f"silence:{talk_id(chat)}", "silence": (watch.seconds or 0) * 1000}
+            policy |= {"listens": f"silence:{conversation_id(chat)}", "silence": (watch.seconds or 0) * 1000}
         else:
             policy["checked_by"] = job.queue
     return json.dumps(policy)

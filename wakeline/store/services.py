@@ -70,9 +70,9 @@ class Services:
             else:
                 client.hdel(key("drained"), *seats)
 
-    def hold_seat(self, seat: str, worker: str) -> bool:
+    def follow_drain(self, seat: str, worker: str) -> bool:
         """Returns whether it is drained."""
-        return bool(self._redis.call("hold_seat", seat=seat, worker=worker))
+        return bool(self._redis.call("follow_drain", seat=seat, worker=worker))
 
     def redis_version(self) -> str:
         with self._redis.client() as client:

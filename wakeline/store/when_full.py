@@ -1,7 +1,7 @@
 """The steps that a Redis over its maxmemory still takes. All others wait, so no new work begins."""
 
 # What these add is bounded by the work already begun.
-_ENDING_WORK = {"renew", "finish", "rescue", "bury_worker", "charge_spend", "cancel_run"}
+_ENDING_WORK = {"renew", "finish", "rescue", "fail_dead_worker", "charge_spend", "cancel_run"}
 _PUTTING_BACK = {"wait_out_outage", "decline_run"}
 _TELLING_OF_IT = {"commit_decisions", "take_chats", "renew_chats", "begin_send", "end_send"}
 _MAKING_ROOM = {

@@ -8,7 +8,7 @@ from typing import Any
 from wakeline.common.errors import WakelineError
 from wakeline.model.runs import Response, Run, ToolCall
 from wakeline.operations.context import Context
-from wakeline.operations.talking import raise_event
+from wakeline.operations.incoming import raise_event
 from wakeline.store.outage_names import may_wait, model_outage
 from worker.agent.deadline import Deadline
 from worker.agent.meter import Meter

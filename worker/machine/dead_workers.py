@@ -28,7 +28,7 @@ class Neighbours:
     def bury_dead(self) -> None:
         for path in self._path.parent.glob("*.lock"):
             if path != self._path and _is_free(path) and self._sandbox.sweep(path.stem):
-                for run in self._store.attempts.bury(path.stem):
+                for run in self._store.attempts.fail_dead_worker(path.stem):
                     log.warning("Run %s was lost with worker %s.", run, path.stem)
                 path.unlink(missing_ok=True)
 

@@ -84,7 +84,7 @@ def _counts(store: Store, profiles: list[str]) -> Counts:
     counts["runs"] = dict.fromkeys(product(profiles, _KINDS, _ENDS), 0)
     counts["skipped"] = dict.fromkeys(product(profiles, ("overlap", "missed", "budget", "off")), 0)
     for profile in profiles:
-        for tally in store.tallies.of(profile):
+        for tally in store.metrics.of(profile):
             counts[tally.name][profile, *tally.labels] = tally.value
     for profile, platform, _ in list(counts["deliveries"]):
         for status in ("sent", "dead", "delayed"):
@@ -113,7 +113,7 @@ def _totals(counts: Counts) -> Iterator[Metric]:
 
 
 def _work(store: Store) -> Iterator[Metric]:
-    services, due = store.services.alive(), store.tallies.first_due()
+    services, due = store.services.alive(), store.metrics.first_due()
     working = [service for service in services if service.state == "working"]
     kinds = Counter(service.kind for service in working)
     yield _gauge("services", "Services that work.", ["kind"], {(k,): kinds[k] for k in get_args(ServiceKind)})

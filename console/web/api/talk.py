@@ -15,7 +15,7 @@ from console.web.api.waiting import STARTED, Wait, started
 from console.web.scope import Scope
 from wakeline.common.fields import Fields
 from wakeline.model.runs import Delivery, Run
-from wakeline.operations import talking, wakes
+from wakeline.operations import incoming, wakes
 from wakeline.operations.context import Context
 
 router = api_router("talk")
@@ -41,7 +41,7 @@ class Letter(Fields):
 
 
 def _raised(context: Context, name: str, payload: str, run_id: str | None = None) -> Response:
-    return JSONResponse({"event": name, "watchers": talking.raise_event(context, name, payload, run_id)})
+    return JSONResponse({"event": name, "watchers": incoming.raise_event(context, name, payload, run_id)})
 
 
 @router.post("/events", response_model=shapes.Heard, openapi_extra=like("event"))
@@ -63,7 +63,7 @@ def raise_named_event(context: Scope, name: str, payload: Annotated[str, Depends
 
 
 def _say(context: Context, turn: Turn) -> str:
-    return talking.say(context, wakes.one_chat(context, turn.chat), turn.message)
+    return incoming.say(context, wakes.one_chat(context, turn.chat), turn.message)
 
 
 @router.post("/chat", response_model=Run, responses=STARTED, openapi_extra=like("chat"))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from console.web.pages.visit import Visit
 from console.web.pages.words import compact, dollars, span
-from wakeline.store.surveys import Outcome, Spent
+from wakeline.store.dashboard_queries import Outcome, Spent
 
 
 @dataclass(frozen=True)

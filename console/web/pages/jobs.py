@@ -15,7 +15,7 @@ from wakeline.model.jobs import Job, StoredJob
 from wakeline.operations import browsing, jobs, runs
 from wakeline.operations.guest import GUEST
 from wakeline.operations.status import idle_services
-from wakeline.store.surveys import JobRow, total
+from wakeline.store.dashboard_queries import JobRow, total
 
 router = APIRouter()
 STRIP = 20
@@ -55,8 +55,8 @@ def list_jobs(visit: Visiting) -> Response:
     return visit.page(
         "jobs.html",
         jobs=store.jobs.get_many(visit.profile, ids),
-        outcomes=store.surveys.outcomes(visit.profile, ids, STRIP),
-        spend=store.surveys.spend_of_jobs(visit.profile, visit.days(_DAYS), ids),
+        outcomes=store.dashboard_queries.outcomes(visit.profile, ids, STRIP),
+        spend=store.dashboard_queries.spend_of_jobs(visit.profile, visit.days(_DAYS), ids),
         counts={name: len(group) for name, group in groups.items()},
         page=page,
         text=text,
@@ -74,14 +74,14 @@ def _where(visit: Visit, job: Job) -> str | None:
 
 @router.get("/jobs/{job_id}")
 def show_job(visit: Visiting, job_id: str) -> Response:
-    surveys = visit.context.store.surveys
+    dashboard_queries = visit.context.store.dashboard_queries
     history, page = page_of_runs(visit, "job_runs", _RUNS, job_id)
     if history and not visit.context.store.jobs.get(visit.profile, job_id):
         return visit.page("job_history.html", job=history[0].job, runs=history, page=page)
     stored = job_at(visit, job_id)
-    outcomes = surveys.outcomes(visit.profile, [job_id], _CHARTED)[job_id]
+    outcomes = dashboard_queries.outcomes(visit.profile, [job_id], _CHARTED)[job_id]
     durations = [outcome.seconds for outcome in outcomes if outcome.seconds is not None]
-    by_day = surveys.spend_by_day(visit.profile, visit.days(_DAYS), job_id)
+    by_day = dashboard_queries.spend_by_day(visit.profile, visit.days(_DAYS), job_id)
     return visit.page(
         "job.html",
         stored=stored,

@@ -11,7 +11,7 @@ from wakeline.operations import browsing
 from wakeline.operations.jobs import repair_job
 from wakeline.operations.status import read_status
 from wakeline.store.connection import from_ms, to_ms
-from wakeline.store.surveys import JobRow
+from wakeline.store.dashboard_queries import JobRow
 
 router = APIRouter()
 _LANES = 12
@@ -22,7 +22,7 @@ def _passed_failures(visit: Visit, rows: list[JobRow]) -> list[Run]:
     """The newest failure of each job that failed within the day, and is not among the problems."""
     told = {row.id for row in filter(browsing.failing_at(visit.now), rows)}
     newest: dict[str, Run] = {}
-    for run in visit.context.store.surveys.runs(visit.profile, "failed_runs", 0, _LOOKED_AT):
+    for run in visit.context.store.dashboard_queries.runs(visit.profile, "failed_runs", 0, _LOOKED_AT):
         if run.job_id not in told and run.finished_at and run.finished_at > visit.now - REACH:
             newest.setdefault(run.job_id, run)
     return list(newest.values())[:_MOST_PASSED]
@@ -59,5 +59,5 @@ def overview(visit: Visiting) -> Response:
         jobs=len(rows),
         due=sum(0 < row.next_ms <= until for row in rows),
         soonest=soonest and (soonest, from_ms(soonest.next_ms)),
-        today=store.surveys.spend_by_day(visit.profile, visit.days(1))[0],
+        today=store.dashboard_queries.spend_by_day(visit.profile, visit.days(1))[0],
     )

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from console.web.pages.visit import Visit
 from wakeline.model.runs import Run
-from wakeline.store.surveys import RunIndex
+from wakeline.store.dashboard_queries import RunIndex
 
 T = TypeVar("T")
 
@@ -45,6 +45,6 @@ class Page:
 def page_of_runs(
     visit: Visit, index: RunIndex, size: int, job_id: str | None = None, parameter: str = "page"
 ) -> tuple[list[Run], Page]:
-    surveys = visit.context.store.surveys
-    page = Page.of(visit, surveys.count_runs(visit.profile, index, job_id), size, parameter)
-    return surveys.runs(visit.profile, index, page.start, size, job_id), page
+    dashboard_queries = visit.context.store.dashboard_queries
+    page = Page.of(visit, dashboard_queries.count_runs(visit.profile, index, job_id), size, parameter)
+    return dashboard_queries.runs(visit.profile, index, page.start, size, job_id), page

@@ -11,7 +11,7 @@ from wakeline.model.jobs import StoredJob
 from wakeline.operations.audit import current_findings
 from wakeline.operations.browsing import ends_soon, failing_at
 from wakeline.operations.status import Status
-from wakeline.store.surveys import JobRow
+from wakeline.store.dashboard_queries import JobRow
 
 _MOST_OF_A_KIND = 5
 # The warnings of `status` that get a card of their own here.
@@ -144,7 +144,7 @@ def _other_profiles(visit: Visit) -> Iterator[Problem]:
         findings = current_findings(store, visit.context.profile.home.profile(name), whole_home=False)
         counts = {
             "finding": len(findings),
-            "failing job": sum(is_failing(row) for row in store.surveys.job_rows(name)),
+            "failing job": sum(is_failing(row) for row in store.dashboard_queries.job_rows(name)),
             "dead message": store.outbox.counts(name).dead,
         }
         if found := [counted(count, what) for what, count in counts.items() if count]:

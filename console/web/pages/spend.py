@@ -5,7 +5,7 @@ from fastapi import APIRouter, Response
 from console.web.pages.charts import spend_chart
 from console.web.pages.paging import Page
 from console.web.pages.visit import Visiting
-from wakeline.store.surveys import total
+from wakeline.store.dashboard_queries import total
 
 router = APIRouter()
 _SPANS = {"7": 7, "30": 30, "90": 90}
@@ -15,9 +15,9 @@ _JOBS, _DAYS = 15, 15
 @router.get("/spend")
 def show_spend(visit: Visiting) -> Response:
     store, days = visit.context.store, visit.days(_SPANS.get(visit.query("days"), 30))
-    by_day = store.surveys.spend_by_day(visit.profile, days)
+    by_day = store.dashboard_queries.spend_by_day(visit.profile, days)
     by_job = sorted(
-        store.surveys.spend_by_job(visit.profile, days).items(),
+        store.dashboard_queries.spend_by_job(visit.profile, days).items(),
         key=lambda item: (-item[1].cost, -item[1].tokens, item[0]),
     )
     used_days = [(day, spent) for day, spent in zip(days, by_day, strict=True) if spent.tokens][::-1]
@@ -28,7 +28,7 @@ def show_spend(visit: Visiting) -> Response:
         s.job.id: s.job.name for s in store.jobs.get_many(visit.profile, [job_id for job_id, _ in shown])
     }
     for job_id in dict(shown).keys() - names.keys():
-        for run in store.surveys.runs(visit.profile, "job_runs", 0, 1, job_id):
+        for run in store.dashboard_queries.runs(visit.profile, "job_runs", 0, 1, job_id):
             names[job_id] = run.job_name
     return visit.page(
         "spend.html",

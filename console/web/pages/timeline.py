@@ -10,7 +10,7 @@ from wakeline.model.catch_up import slot_after
 from wakeline.model.jobs import StoredJob
 from wakeline.model.runs import FAILURES
 from wakeline.schedules import Watch
-from wakeline.store.surveys import Outcome
+from wakeline.store.dashboard_queries import Outcome
 
 REACH = timedelta(hours=24)
 _CELL = 1800
@@ -55,13 +55,14 @@ class Timeline:
     def __init__(self, visit: Visit, jobs: Sequence[StoredJob]) -> None:
         self._visit = visit
         self._now = now = visit.now
-        surveys = visit.context.store.surveys
-        self._activity = surveys.activity(visit.profile, now - REACH, now)
+        dashboard_queries = visit.context.store.dashboard_queries
+        self._activity = dashboard_queries.activity(visit.profile, now - REACH, now)
         self.ended: Counter[str] = sum(self._activity.values(), Counter())
         self.failures = sum(self.ended[status] for status in FAILURES)
         self.lanes = [
             self._lane(
-                stored, *surveys.outcomes(visit.profile, [stored.job.id], _MOST_RUNS, now - REACH).values()
+                stored,
+                *dashboard_queries.outcomes(visit.profile, [stored.job.id], _MOST_RUNS, now - REACH).values(),
             )
             for stored in jobs
         ]

@@ -28,12 +28,12 @@ def list_wakes(visit: Visiting) -> Response:
     return visit.page(
         "wakes.html",
         jobs=shown,
-        outcomes=store.surveys.outcomes(visit.profile, ids, STRIP),
+        outcomes=store.dashboard_queries.outcomes(visit.profile, ids, STRIP),
         ending={row.id for row in listed if browsing.ends_soon(row, visit.now)},
         unserved={row.id for row in listed if row.state == "scheduled" and row.queue not in served},
         page=page,
         chats=[
-            (chat, wake, store.chats.talk(visit.profile, chat, *visit.days(1)))
+            (chat, wake, store.chats.conversation(visit.profile, chat, *visit.days(1)))
             for chat, wake in chats.items()
         ],
         quota=visit.context.profile.usable_settings.pulse.max_wakes_per_day,

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from wakeline.operations import talking
+from wakeline.operations import incoming
 from wakeline.store.attempts import Lease
 from wakeline.store.keys import key
 from wakeline.store.watchers import Change
@@ -97,7 +97,7 @@ class Household:
     def _outside_world(self):
         rig = self.rig
         if self.chance.random() < 0.2:
-            talking.raise_event(rig.context, "deploy", "")
+            incoming.raise_event(rig.context, "deploy", "")
             for watched in rig.store.watchers.of_queues(["default"]):
                 rig.store.watchers.report("worker", watched, watched.baseline, str(rig.now), Change(["new"]))
 

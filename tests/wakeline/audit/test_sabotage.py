@@ -7,10 +7,10 @@ import pytest
 from gateway_bridge.sending.auditing import Auditing
 from tests.support.audited import GRACE
 from wakeline.model.targets import Target
-from wakeline.operations import jobs, outbox, talking
+from wakeline.operations import incoming, jobs, outbox
 from wakeline.store.keys import key
 
-JOB, PLACES, LINE = (key(name, "default", "job") for name in ("job", "places", "line"))
+JOB, PLACES, LINE = (key(name, "default", "job") for name in ("job", "overlap_locks", "wait_queue"))
 YEAR_MS = 365 * 86_400_000
 
 
@@ -134,7 +134,7 @@ def test_a_job_that_cannot_be_read_is_told_and_can_be_removed(audited, harm):
 
 def test_a_chat_whose_turns_are_locked_for_nobody_is_told(audited):
     rig = audited.rig
-    run_id = talking.hear(rig.context, Target("local"), "1", "ann", "/help", "local")
+    run_id = incoming.receive_message(rig.context, Target("local"), "1", "ann", "/help", "local")
     rig.redis.zrem(key("pending"), f"default/{run_id}")
     audited.pass_time(GRACE + 2)
     (text,) = audited.told

@@ -12,8 +12,8 @@ from wakeline.config.home import Home
 from wakeline.model.heartbeats import Service
 from wakeline.model.targets import LOCAL
 from wakeline.operations import backups, jobs, outbox
+from wakeline.operations.incoming import raise_event, receive_message
 from wakeline.operations.status import read_status
-from wakeline.operations.talking import hear, raise_event
 from wakeline.store import Store, format
 from wakeline.store.archive import read_archive
 from wakeline.store.dump import load_dump
@@ -33,7 +33,7 @@ def test_a_restore_brings_back_jobs_history_chats_and_files(rig, file, tmp_path)
     rig.create("0 9 * * *", id="paused")
     jobs.set_paused(rig.context, "paused", True)
     rig.result("第一\0行")
-    hear(rig.context, LOCAL, "1", "Ada", "hello", None)
+    receive_message(rig.context, LOCAL, "1", "Ada", "hello", None)
     (rig.profile.scripts / "a.sh").write_text("date")
     (rig.profile.scripts / "a.sh").chmod(0o750)
     (rig.profile.scripts / "link").symlink_to("a.sh")

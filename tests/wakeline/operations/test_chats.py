@@ -10,8 +10,8 @@ from gateway_bridge.receiver import Incoming
 from gateway_bridge.receiving.listener import Listener
 from tests.support.model import Call, Fail
 from wakeline.model.targets import Target
-from wakeline.operations import jobs, talking, wakes
-from wakeline.operations.talking import hear
+from wakeline.operations import incoming, jobs, wakes
+from wakeline.operations.incoming import receive_message
 from wakeline.plugins import load_plugins
 from wakeline.store.scripts import LEASE_SECONDS
 
@@ -23,7 +23,7 @@ def say(rig, agent, webhook):
 
     def say(text, path="/hook"):
         chat, before = wakes.one_chat(rig.context, f"webhook:{webhook.base}{path}"), len(webhook.texts(path))
-        hear(rig.context, chat, str(next(ids)), "Ada", text, str(chat))
+        receive_message(rig.context, chat, str(next(ids)), "Ada", text, str(chat))
         work(rig, agent)
         return "\n".join(webhook.texts(path)[before:])
 
@@ -73,13 +73,13 @@ def test_messages_are_answered_once_and_in_order_across_a_workers_death(rig, age
     chat = wakes.one_chat(rig.context, webhook.target)
     model.script(lambda request: f"re {request.said('user')[-1]}")
     for message_id in "1212":
-        hear(rig.context, chat, message_id, "Ada", f"m{message_id}", str(chat))
+        receive_message(rig.context, chat, message_id, "Ada", f"m{message_id}", str(chat))
     rig.tick()
     dead = rig.claim()
     assert rig.broker == []
     work(rig, agent, LEASE_SECONDS)
     assert not rig.finish(dead, "late")
-    hear(rig.context, chat, "1", "Ada", "m1", str(chat))
+    receive_message(rig.context, chat, "1", "Ada", "m1", str(chat))
     work(rig, agent)
     assert webhook.texts() == ["re m1", "re m2"]
     assert [line.text for line in rig.store.chats.transcript("default", str(chat))] == [
@@ -188,7 +188,7 @@ def test_a_reminder_and_cron_need_no_model(rig, agent, model, webhook, say):
 
 def test_a_command_that_is_run_again_makes_one_wake(rig, agent, webhook):
     chat = wakes.one_chat(rig.context, webhook.target)
-    hear(rig.context, chat, "1", "Ada", "/pulse add in 2h look", str(chat))
+    receive_message(rig.context, chat, "1", "Ada", "/pulse add in 2h look", str(chat))
     rig.tick()
     run = rig.claim()
     agent.runner._result(run, None)  # and its worker dies before it stores the reply
@@ -296,7 +296,7 @@ def test_a_message_that_starts_with_a_path_reaches_the_agent(rig, agent, model, 
 def test_a_turn_from_the_terminal_has_its_reply_in_its_own_run(rig, agent, model, text, reply):
     enable_shout(rig, agent)
     model.script("So it is.")
-    run_id = talking.say(rig.context, wakes.one_chat(rig.context, "local"), text)
+    run_id = incoming.say(rig.context, wakes.one_chat(rig.context, "local"), text)
     rig.tick(after=LEASE_SECONDS + 1)  # its first message went to Celery itself
     work(rig, agent)
     (run,) = rig.store.runs.newest("default")

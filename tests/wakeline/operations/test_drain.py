@@ -12,7 +12,7 @@ def join(rig, worker, seat, machine="nas"):
         id=worker, kind="worker", machine=machine, pid=1, version="1", seat=seat, queues=["default"]
     )
     rig.store.services.heartbeat(service)
-    return rig.store.services.hold_seat(seat, worker)
+    return rig.store.services.follow_drain(seat, worker)
 
 
 def test_a_drained_worker_finishes_its_run_and_leaves_the_next_to_another(rig):

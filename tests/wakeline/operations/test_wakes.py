@@ -9,7 +9,7 @@ from tests.support.moving import command
 from tests.support.rig import START, outcomes
 from wakeline.common.errors import BadInput
 from wakeline.operations import jobs, wakes
-from wakeline.operations.talking import hear, raise_event
+from wakeline.operations.incoming import raise_event, receive_message
 
 HOUR, DAY = 3600, 86400
 SENT = [("sent", None)]
@@ -127,7 +127,7 @@ def test_a_failed_wakes_alert_carries_its_note(agent, wake, webhook):
 def test_a_wake_waits_until_the_user_has_been_quiet_for_the_gap(rig, wake, chat):
     wake("in 1m")
     rig.wait(50)
-    hear(rig.context, chat, "1", "Ada", "still here", None)
+    receive_message(rig.context, chat, "1", "Ada", "still here", None)
     rig.tick(after=10)
     assert rig.claim() is None
     rig.store.chats.typing("default", chat)
@@ -147,7 +147,7 @@ def test_one_turn_at_a_time_in_a_chat(rig, agent, wake, chat):
     wake("in 1s"), wake("in 1s", id="other")
     rig.tick(after=1)
     first = rig.claim()
-    hear(rig.context, chat, "1", "Ada", "hello", str(chat))
+    receive_message(rig.context, chat, "1", "Ada", "hello", str(chat))
     order = []
     for _ in range(2):
         rig.tick(after=1)
@@ -206,7 +206,7 @@ def test_quiet_hours_hold_a_wake_and_never_a_reply(rig, agent, model, wake, webh
     wake()
     agent.run("from the wake")
     model.script("the reply")
-    hear(rig.context, chat, "1", "Ada", "hello", str(chat))
+    receive_message(rig.context, chat, "1", "Ada", "hello", str(chat))
     fire(rig, agent, 0)
     rig.bridge(after=HOUR - 1)
     assert webhook.texts() == ["the reply"]

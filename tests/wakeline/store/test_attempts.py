@@ -108,7 +108,7 @@ def test_a_lost_run_keeps_its_place_until_it_is_surely_gone(rig, release):
     elif release == "late result":
         assert rig.finish(run, "done")
     elif release == "burial":
-        rig.store.attempts.bury("w1")
+        rig.store.attempts.fail_dead_worker("w1")
     else:
         assert rig.store.runs.cancel("default", run.id)
     rig.tick(after=20)
@@ -120,7 +120,7 @@ def test_burial_loses_only_that_workers_runs(rig):
     rig.create(overlap="allow")
     rig.by_hand(), rig.by_hand()
     rig.claim(worker="dead"), rig.claim(worker="alive")
-    rig.store.attempts.bury("dead")
+    rig.store.attempts.fail_dead_worker("dead")
     assert rig.statuses() == ["lost", "running"]
 
 

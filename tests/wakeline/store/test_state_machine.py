@@ -73,7 +73,7 @@ class Walk:
             return
         self.working.remove(run)
         if fate == "dies":
-            self.rig.store.attempts.bury(run.worker)
+            self.rig.store.attempts.fail_dead_worker(run.worker)
         else:
             self.rig.finish(run, code=int(fate == "fails"))
 
@@ -110,7 +110,12 @@ class Walk:
         rig.bridge()
         assert all(run.finished and run.decided for run in rig.runs())
         left = [key(name) for name in ("pending", "leases", "ghosts")]
-        assert rig.redis.exists(*left, key("places", "default", "job"), key("line", "default", "job")) == 0
+        assert (
+            rig.redis.exists(
+                *left, key("overlap_locks", "default", "job"), key("wait_queue", "default", "job")
+            )
+            == 0
+        )
 
 
 @pytest.mark.parametrize(

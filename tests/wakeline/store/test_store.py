@@ -81,7 +81,7 @@ def test_nothing_is_left_of_a_removed_job(rig, webhook):
     rig.wait(31 * DAY)
     prune(rig)
     lasting = [name for name in rig.redis.keys("wakeline:p:*") if rig.redis.ttl(name) < 0]
-    assert sorted(lasting) == [key("output_bytes", "default"), key("tallies", "default")]
+    assert sorted(lasting) == [key("output_bytes", "default"), key("metrics", "default")]
     assert rig.redis.get(key("output_bytes", "default")) == "0"
 
 

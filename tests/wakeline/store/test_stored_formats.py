@@ -16,7 +16,7 @@ from wakeline.model.jobs import ACTION_FIELDS, Job
 from wakeline.model.runs import Status
 from wakeline.operations import backups, jobs
 from wakeline.operations.imports import import_jobs
-from wakeline.operations.talking import raise_event
+from wakeline.operations.incoming import raise_event
 from wakeline.store import keys
 from wakeline.store.archive import read_archive
 

@@ -9,7 +9,7 @@ from wakeline.common.errors import BadInput
 from wakeline.model.targets import LOCAL
 from wakeline.operations import jobs
 from wakeline.operations.imports import import_jobs
-from wakeline.operations.talking import hear, raise_event
+from wakeline.operations.incoming import raise_event, receive_message
 from wakeline.store.scripts import LEASE_SECONDS
 from wakeline.store.watchers import Change
 
@@ -136,11 +136,11 @@ def test_a_model_error_and_a_lost_worker_are_events(rig, agent):
 def test_a_silence_fires_once_for_each_silence(rig):
     rig.create("silence 3d")
     rig.wait(2 * 86400)
-    hear(rig.context, LOCAL, "1", "", "here", None)
+    receive_message(rig.context, LOCAL, "1", "", "here", None)
     for days, runs in ((2.9, 0), (0.1, 1), (30, 1)):
         finish_all(rig, days * 86400)
         assert len(rig.runs()) == runs
-    hear(rig.context, LOCAL, "2", "", "back", None)
+    receive_message(rig.context, LOCAL, "2", "", "back", None)
     finish_all(rig, 3 * 86400)
     assert [run.change for run in rig.runs()] == ["Nothing has been said in this chat for 3d."] * 2
 

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from tests.support.audited import GRACE
 from wakeline.model.capabilities import needs_of, own_capabilities
 from wakeline.model.targets import Target
-from wakeline.operations import talking
+from wakeline.operations import incoming
 from wakeline.store import attempts
 from wakeline.store.keys import key
 from wakeline.store.queues import Ticket
@@ -82,7 +82,7 @@ def test_a_crowded_worker_declines_only_a_job_that_may_overlap(rig):
 def test_reminders_and_slash_commands_are_not_queued_with_commands(rig):
     rig.create("in 1s", text="Call.")
     rig.create("in 1s", id="verified", text="Call.", verify="true")
-    talking.hear(rig.context, Target("local"), "1", "ann", "/help", "local")
+    incoming.receive_message(rig.context, Target("local"), "1", "ann", "/help", "local")
     rig.tick(1)
     pools = {ticket.job_id[:4]: ticket.queue.rpartition(".")[2] for ticket in rig.broker}
     assert pools == {"job": "messages", "chat": "messages", "veri": "commands"}

@@ -63,7 +63,7 @@ def test_a_profiles_budget_holds_for_runs_that_start_together(rig, agent, model,
         results = list(workers.map(agent.runner.handle, rig.broker))
     rig.bridge()
     assert sorted(result.status for result in results) == ["skipped"] * 7 + ["succeeded"] * 3
-    assert rig.store.surveys.spend_by_day("default", [rig.now.date()]) == [(360, 0.3)]
+    assert rig.store.dashboard_queries.spend_by_day("default", [rig.now.date()]) == [(360, 0.3)]
     assert [text.split(" has ")[0] for text in webhook.texts()] == ["Profile default"]
 
 

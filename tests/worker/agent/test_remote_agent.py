@@ -20,7 +20,7 @@ from wakeline.common.errors import BadInput, NotSetUp
 from wakeline.llm.models import endpoints
 from wakeline.operations import jobs, wakes
 from wakeline.operations.checks import surprises
-from wakeline.operations.talking import hear
+from wakeline.operations.incoming import receive_message
 
 SENT, DUPLICATE = [("sent", None)], [("suppressed", "duplicate")]
 
@@ -108,7 +108,9 @@ def test_a_chats_turns_and_wakes_share_a_conversation_and_learn_of_its_posts(rig
     rig.create(id="backup", deliver=webhook.target, silent=False)
     rig.result("Backup is 3 GB.", job_id="backup")
     claw.script("Noted.", "[SILENT]")
-    hear(rig.context, wakes.one_chat(rig.context, webhook.target), "m1", "Ada", "Why so big?", webhook.target)
+    receive_message(
+        rig.context, wakes.one_chat(rig.context, webhook.target), "m1", "Ada", "Why so big?", webhook.target
+    )
     rig.tick()
     agent.runner.handle(rig.pop())
     rig.bridge(60)
@@ -124,7 +126,9 @@ def test_a_chats_turns_and_wakes_share_a_conversation_and_learn_of_its_posts(rig
 
 
 def test_a_turn_whose_worker_died_is_not_put_to_the_agent_again(rig, agent, claw, webhook):
-    hear(rig.context, wakes.one_chat(rig.context, webhook.target), "m1", "Ada", "Deploy.", webhook.target)
+    receive_message(
+        rig.context, wakes.one_chat(rig.context, webhook.target), "m1", "Ada", "Deploy.", webhook.target
+    )
     rig.tick()
     rig.finish(rig.claim(), status="failed", interrupted=True)
     rig.tick(1)

@@ -1,8 +1,8 @@
 -- Adds one model request to the day's spend, and frees what was reserved for it.
--- keys: spend, reserved, run, tallies, outages
+-- keys: spend, reserved, run, metrics, outages
 -- args: profile, run_id, attempt, account, day, tokens, input (those of them that were sent), cost,
 --       request (its number in the run), usage, outage (the name of the outage that this answer ends)
--- uses: spend, tally
+-- uses: spend, metrics
 local name, mark = key.run(args.profile, args.run_id), args.attempt .. '/' .. args.request
 local run = read(name, 'charged', 'attempt')
 if run.charged == mark then return end
@@ -16,14 +16,14 @@ call('EXPIRE', day, KEEP_DAY)
 -- A job may name any model, so only the first few get series of their own.
 local MOST_MODELS = 50
 local model = string.sub(string.gsub(cjson.decode(args.usage).model, '[^%w._:/@-]', '_'), 1, 100)
-if call('HEXISTS', key.tallies(args.profile), 'requests|' .. model) == 0
-  and call('HINCRBY', key.tallies(args.profile), 'models', 1) > MOST_MODELS then
+if call('HEXISTS', key.metrics(args.profile), 'requests|' .. model) == 0
+  and call('HINCRBY', key.metrics(args.profile), 'models', 1) > MOST_MODELS then
   model = 'other'
 end
-tally(args.profile, 1, 'requests', model)
-tally(args.profile, args.input, 'tokens', model, 'input')
-tally(args.profile, args.tokens - args.input, 'tokens', model, 'output')
-tally(args.profile, args.cost, 'cost', model)
+count_metric(args.profile, 1, 'requests', model)
+count_metric(args.profile, args.input, 'tokens', model, 'input')
+count_metric(args.profile, args.tokens - args.input, 'tokens', model, 'output')
+count_metric(args.profile, args.cost, 'cost', model)
 if tonumber(run.attempt) == args.attempt then
   call('HDEL', key.reserved(args.profile), args.run_id)
   write(name, { charged = mark, usage = args.usage })

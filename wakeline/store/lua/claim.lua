@@ -1,5 +1,5 @@
 -- queued -> running, for one worker. The attempt runs the job as it is defined now.
--- keys: run, job, pending, leases, claimed, drained; talk, for a wake or a chat's turn
+-- keys: run, job, pending, leases, claimed, drained; conversation, for a wake or a chat's turn
 -- args: profile, run_id, queue, number, worker, token, gate: {idle_gap, quota, day},
 --       can (the worker's capabilities, with a space on either side of each),
 --       crowded (the job has a run on this worker, which has only its reserved slots left)

@@ -50,7 +50,7 @@ for _, decision in ipairs(args.decisions) do
     for _, delivery in ipairs(decision.deliveries) do
       local carrier = carriers[delivery.message_id or '']
       if carrier then delivery.message_id, delivery.reason = carrier.id, carrier.reason end
-      if delivery.status == 'suppressed' then tally(profile, 1, 'suppressed', as_word(delivery.reason)) end
+      if delivery.status == 'suppressed' then count_metric(profile, 1, 'suppressed', as_word(delivery.reason)) end
       append(run, 'deliveries', delivery)
     end
     -- A late result may have come meanwhile, with an event of its own.

@@ -8,7 +8,7 @@ local state = call('HGET', key.message(profile, id), 'state')
 if not state then return false end
 if state == 'pending' then
   set_deliveries(profile, id, 'dead', 'dropped by hand')
-  tally_message(profile, id, 'dead')
+  count_message(profile, id, 'dead')
   void_marks(profile, id)
 end
 leave_outbox(profile, id)

@@ -40,7 +40,7 @@ if #recent > RECENT_SENDS then table.remove(recent, 1) end
 write(chat, { not_before = now + args.pause, recent = cjson.encode(recent) })
 
 if outcome == 'delayed' then
-  tally_message(profile, id, 'delayed')
+  count_message(profile, id, 'delayed')
   call('HSETNX', chat, 'failing_since', now)
   write(name, { reason = args.reason, unsure = args.unsure and 1 or nil })
   call('HDEL', chat, 'turn')
@@ -51,7 +51,7 @@ if outcome == 'delayed' then
 end
 
 if outcome == 'aside' then
-  tally_message(profile, id, 'delayed')
+  count_message(profile, id, 'delayed')
   leave_line(profile, id)
   -- It is closed so that, if it is a group of alerts, no new alert joins it while it is held.
   write(name, { was_set_aside = 1, closed = 1, unsure = args.unsure and 1 or nil })
@@ -80,6 +80,6 @@ if outcome == 'part' then
 end
 if args.line then transcribe(profile, args.line.talk, args.line.role, args.line.text, args.line.name) end
 set_deliveries(profile, id, 'sent', nil, doubled)
-tally_message(profile, id, 'sent')
+count_message(profile, id, 'sent')
 leave_outbox(profile, id)
 call('DEL', name)

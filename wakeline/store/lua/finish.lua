@@ -1,8 +1,8 @@
 -- running -> a result or a retry;  lost -> its late result.
--- keys: run, job, leases, pending, places, line, ghosts, log, events
+-- keys: run, job, leases, pending, overlap_locks, wait_queue, lost_attempts, log, events
 -- args: profile, run_id, attempt, result, chunks, interrupted
 -- returns: whether the result counts
--- uses: ghost, log
+-- uses: lost_attempt, log
 local profile, id, result = args.profile, args.run_id, args.result
 local run = read_run(profile, id)
 local current = run.attempt == args.attempt
@@ -20,6 +20,6 @@ if counts then
   end
 end
 if not (current and run.status == 'running') then
-  free_ghosts(function(holder) return holder == id .. '#' .. args.attempt end)
+  free_lost_attempts(function(holder) return holder == id .. '#' .. args.attempt end)
 end
 return counts

@@ -1,12 +1,12 @@
 -- Writes the runs and skips of due slots, and moves each job on, if nobody else has.
--- keys: job, due, run and its indexes, places, line, pending, events
+-- keys: job, due, run and its indexes, overlap_locks, wait_queue, pending, events
 -- args: skip_reason, firings: [{profile, id, revision, slots: [{run, at}], missed: {run, first, last, count},
 --       next_run_at, due_at, ends, notice, warns, cancels; for a watcher: streak, change}]
 -- returns: how many firings applied
 -- uses: new_run, end_run
 -- A run that waits out an outage gives way to the job's next slot, unless part of its work is done.
 local function overtake_waiting_runs(profile, job)
-  for _, id in ipairs(call('HKEYS', key.places(profile, job))) do
+  for _, id in ipairs(call('HKEYS', key.overlap_locks(profile, job))) do
     local wait = read(key.run(profile, id), 'status', 'attempt', 'outage_since', 'script_output')
     if wait.status == 'queued' and wait.outage_since and wait.attempt == '0' and not wait.script_output then
       end_run(profile, id, read_run(profile, id), { status = 'skipped', reason = 'missed' })

@@ -1,5 +1,5 @@
 -- Fires the @reboot jobs of some queues, once per boot of a machine.
--- keys: boot_jobs, job, run and its indexes, places, line, pending
+-- keys: boot_jobs, job, run and its indexes, overlap_locks, wait_queue, pending
 -- args: machine, boot, uptime, queues, seed (for run ids)
 -- returns: the ids of the runs
 -- uses: new_run

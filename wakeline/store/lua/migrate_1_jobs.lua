@@ -1,5 +1,5 @@
 -- Format 1 -> 2, for one page of a profile's jobs and their unfinished runs. Running it twice changes nothing.
--- keys: jobs, job, job_runs, run, places, line
+-- keys: jobs, job, job_runs, run, overlap_locks, wait_queue
 -- args: profile, after (the position of the last job of the page before)
 -- returns: the position to go on after, or false after the last page
 -- uses: migrate_1

@@ -1,12 +1,12 @@
 -- What the auditor needs to know of some jobs. It judges nothing. audit_facts.py describes the answer.
--- keys: job, jobs, named, due, boot_jobs, listeners, watchers, watch_lease, places, line, run, pending, leases,
---       ghosts, outages
+-- keys: job, jobs, named, due, boot_jobs, listeners, watchers, watch_lease, overlap_locks, wait_queue, run, pending, leases,
+--       lost_attempts, outages
 -- args: profile, ids
 local profile = args.profile
 
 local lost_until = {}
-for ghost, deadline in pairs(as_table(call('ZRANGE', key.ghosts(), 0, -1, 'WITHSCORES'))) do
-  lost_until[string.match(ghost, '^[^/]+/[^/]+/([^/]+)') or ''] = deadline
+for lost_attempt, deadline in pairs(as_table(call('ZRANGE', key.lost_attempts(), 0, -1, 'WITHSCORES'))) do
+  lost_until[string.match(lost_attempt, '^[^/]+/[^/]+/([^/]+)') or ''] = deadline
 end
 
 local function holder_facts(holder)
@@ -26,7 +26,7 @@ local function sources_of(reference)
   local sources = {}
   for i, id in ipairs(ids) do
     sources[i] = read(key.job(profile, id), 'name', 'state', 'last_run_at')
-    sources[i].id, sources[i].is_busy = id, call('EXISTS', key.places(profile, id)) == 1
+    sources[i].id, sources[i].is_busy = id, call('EXISTS', key.overlap_locks(profile, id)) == 1
   end
   return sources
 end
@@ -50,8 +50,8 @@ local function job_facts(id)
     'last_success_at', 'last_status', 'scheduled_since', 'longest', 'trouble', 'trouble_since', 'outage',
     'outage_cause', 'gave_up_at')
   local facts = { id = id, job = job, holders = {}, due_at = call('ZSCORE', key.due(), profile .. '/' .. id) or nil }
-  for i, holder in ipairs(call('HKEYS', key.places(profile, id))) do facts.holders[i] = holder_facts(holder) end
-  local next_in_line = call('LINDEX', key.line(profile, id), 0)
+  for i, holder in ipairs(call('HKEYS', key.overlap_locks(profile, id))) do facts.holders[i] = holder_facts(holder) end
+  local next_in_line = call('LINDEX', key.wait_queue(profile, id), 0)
   if next_in_line then facts.line_since = call('HGET', key.run(profile, next_in_line), 'created_at') or now end
   if job.outage then facts.outage_since = call('HGET', key.outages(), job.outage) or nil end
 

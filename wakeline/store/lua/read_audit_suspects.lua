@@ -1,5 +1,5 @@
 -- The jobs of a profile that the indexes show to be late or waiting. The auditor's sweep finds all others.
--- keys: due, pending, leases, ghosts, run, turn_jobs
+-- keys: due, pending, leases, lost_attempts, run, turn_jobs
 -- args: profile, grace
 -- returns: job ids
 local LOOKED_AT = 500
@@ -29,8 +29,8 @@ for _, reference in ipairs(call('ZRANGE', key.pending(), 0, LOOKED_AT - 1)) do
   if run.waiting_for or tonumber(run.ready_at or run.created_at or now) <= before then suspect(profile, run.job_id) end
 end
 
-for _, ghost in ipairs(call('ZRANGE', key.ghosts(), 0, LOOKED_AT - 1)) do
-  suspect(string.match(ghost, '^([^/]+)/([^/]+)/'))
+for _, lost_attempt in ipairs(call('ZRANGE', key.lost_attempts(), 0, LOOKED_AT - 1)) do
+  suspect(string.match(lost_attempt, '^([^/]+)/([^/]+)/'))
 end
 
 -- The turns of a chat have no stored job, so no sweep would come to them.

@@ -1,8 +1,8 @@
 -- Removes a job and cancels its queued runs. A running attempt goes on, and the history stays.
--- keys: job and its indexes; run, places, line, pending, ghosts, events
+-- keys: job and its indexes; run, overlap_locks, wait_queue, pending, lost_attempts, events
 -- args: profile, id
 -- returns: whether there was such a job
--- uses: ghost
+-- uses: lost_attempt
 local profile, id = args.profile, args.id
 local name = call('HGET', key.job(profile, id), 'name')
 -- A damaged job may have nothing left but its entry in the index.
@@ -22,5 +22,5 @@ for _, run_id in ipairs(queued_runs(profile, id)) do
   end_run(profile, run_id, read_run(profile, run_id), { status = 'cancelled', reason = 'its job was removed' })
 end
 -- Otherwise a new job with this id would be held up by the lost attempts of the old one.
-free_ghosts(function(_, _, owner, job) return owner == profile and job == id end)
+free_lost_attempts(function(_, _, owner, job) return owner == profile and job == id end)
 return true

@@ -1,6 +1,6 @@
 -- Removes all that a profile has, unless one of its runs is running. It is one step, however long,
 -- because the other scripts take for granted that an index's member exists.
--- keys: every key of the profile; due, boot_jobs, pending, leases, ghosts, chats, held, unrecorded, events, profiles,
+-- keys: every key of the profile; due, boot_jobs, pending, leases, lost_attempts, chats, held, unrecorded, events, profiles,
 --       bundles, watchers
 -- args: profile, pattern (matches the profile's keys)
 -- returns: {running: run ids}, or {jobs, runs, messages}: how many were removed
@@ -25,7 +25,7 @@ local removed = {
   runs = call('ZCARD', key.runs(profile)),
   messages = call('ZCARD', key.outbox(profile)) + call('ZCARD', key.dead(profile)),
 }
-for _, index in ipairs({ key.due(), key.pending(), key.ghosts(), key.chats() }) do
+for _, index in ipairs({ key.due(), key.pending(), key.lost_attempts(), key.chats() }) do
   for _, member in ipairs(members(call('ZRANGE', index, 0, -1))) do call('ZREM', index, member) end
 end
 for _, member in ipairs(members(call('ZRANGE', key.held(), 0, -1), '/')) do call('ZREM', key.held(), member) end

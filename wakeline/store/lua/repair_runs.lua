@@ -1,17 +1,17 @@
 -- Puts a job's unfinished runs back into the indexes, and frees the overlap places that no run needs.
--- keys: places, line, run, pending, leases, ghosts
+-- keys: overlap_locks, wait_queue, run, pending, leases, lost_attempts
 -- args: profile, job
--- uses: ghost
+-- uses: lost_attempt
 local profile, job = args.profile, args.job
-local places, line = key.places(profile, job), key.line(profile, job)
+local places, line = key.overlap_locks(profile, job), key.wait_queue(profile, job)
 
 for _, id in ipairs(call('LRANGE', line, 0, -1)) do
   if call('HGET', key.run(profile, id), 'status') ~= 'queued' then call('LREM', line, 0, id) end
 end
 
 local lost_attempts = {}
-for _, ghost in ipairs(call('ZRANGE', key.ghosts(), 0, -1)) do
-  local _, _, holder = ghost_parts(ghost)
+for _, lost_attempt in ipairs(call('ZRANGE', key.lost_attempts(), 0, -1)) do
+  local _, _, holder = lost_attempt_parts(lost_attempt)
   lost_attempts[holder] = true
 end
 
@@ -29,4 +29,4 @@ for _, holder in ipairs(call('HKEYS', places)) do
 end
 
 -- This holder does not exist, so it only moves the line on if no place is taken.
-leave_place(profile, job, '')
+release_lock(profile, job, '')

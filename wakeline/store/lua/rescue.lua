@@ -1,7 +1,7 @@
--- running -> lost or a retry, when the lease has lapsed. Frees the places of ghosts past their timeout.
--- keys: leases, ghosts, uptime, and all that finish writes
+-- running -> lost or a retry, when the lease has lapsed. Frees the places of lost attempts past their timeout.
+-- keys: leases, lost_attempts, uptime, and all that finish writes
 -- returns: the runs whose attempt was lost
--- uses: uptime, ghost
+-- uses: uptime, lost_attempt
 if not note_uptime() then return {} end
 local lapsed = due_members(key.leases(), 500)
 for _, reference in ipairs(lapsed) do
@@ -15,5 +15,5 @@ for _, reference in ipairs(lapsed) do
     call('ZREM', key.leases(), reference)
   end
 end
-for _, ghost in ipairs(due_members(key.ghosts(), 500)) do free_ghost(ghost) end
+for _, lost_attempt in ipairs(due_members(key.lost_attempts(), 500)) do free_lost_attempt(lost_attempt) end
 return lapsed

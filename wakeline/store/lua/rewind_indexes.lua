@@ -1,5 +1,5 @@
 -- After the clock has been set back: whatever was to happen in a moment lies far ahead, and is brought back.
--- keys: pending, leases, ghosts, chats, held, second_looks, run, chat, message
+-- keys: pending, leases, lost_attempts, chats, held, second_looks, run, chat, message
 -- uses: message
 local DAY = 86400000
 
@@ -17,10 +17,10 @@ for _, reference in ipairs(later_than(key.leases(), now + LEASE)) do
   call('ZADD', key.leases(), now + LEASE, reference)
 end
 
-for _, ghost in ipairs(later_than(key.ghosts(), now)) do
-  local profile, id = string.match(ghost, '^([^/]+)/[^/]+/([^#]+)')
+for _, lost_attempt in ipairs(later_than(key.lost_attempts(), now)) do
+  local profile, id = string.match(lost_attempt, '^([^/]+)/[^/]+/([^#]+)')
   local policy = call('HGET', key.run(profile, id), 'policy')
-  call('ZADD', key.ghosts(), 'LT', now + (policy and policy_in(policy).timeout or 0), ghost)
+  call('ZADD', key.lost_attempts(), 'LT', now + (policy and policy_in(policy).timeout or 0), lost_attempt)
 end
 
 for _, reference in ipairs(later_than(key.chats(), now)) do

@@ -18,7 +18,7 @@ for _, profile in ipairs(call('SMEMBERS', key.profiles())) do
       append(name, 'deliveries', { target = 'all', status = 'suppressed', reason = 'restored' })
     end
     write(name, { decided = 1 })
-    call('DEL', key.places(profile, run.job_id), key.line(profile, run.job_id), key.log(profile, id))
+    call('DEL', key.overlap_locks(profile, run.job_id), key.wait_queue(profile, run.job_id), key.log(profile, id))
   end
   for _, id in ipairs(call('ZRANGE', key.outbox(profile), 0, -1)) do
     declare_dead(profile, id, UNSURE)
@@ -35,10 +35,10 @@ for _, profile in ipairs(call('SMEMBERS', key.profiles())) do
     end
   end
   -- Prometheus takes a counter that fell for one that began anew, and would count all of its old value again.
-  call('DEL', key.reserved(profile), key.tallies(profile))
+  call('DEL', key.reserved(profile), key.metrics(profile))
   call('DEL', key.turn_jobs(profile), key.findings(profile))
 end
-call('DEL', key.pending(), key.leases(), key.ghosts(), key.events(), key.chats(), key.services())
+call('DEL', key.pending(), key.leases(), key.lost_attempts(), key.events(), key.chats(), key.services())
 call('DEL', key.outages(), key.outdated(), key.audit(), key.uptime())
 -- The home may be another now.
 call('DEL', key.bundling(), key.beat_homes())

@@ -6,7 +6,7 @@ local function drop_run(profile, id)
   if not run.decided then return false end
   -- A lost attempt that still holds a place may be running, and its late result may come.
   for attempt = 1, tonumber(run.attempt or 0) do
-    if call('HEXISTS', key.places(profile, run.job_id), id .. '#' .. attempt) == 1 then return false end
+    if call('HEXISTS', key.overlap_locks(profile, run.job_id), id .. '#' .. attempt) == 1 then return false end
   end
   -- A job's last run stays as long as the job, so that a yearly job still shows how it went.
   if call('HGET', key.job(profile, run.job_id), 'last_run_id') == id then return false end

@@ -1,5 +1,5 @@
 -- The end of an attempt: a retry, or the run's last status.
--- uses: overlap, job_state, transcript, tally
+-- uses: overlap, job_state, transcript, metrics
 
 local FAILURES = { failed = true, timed_out = true, lost = true }
 local LONGEST_BACKOFF = 3600000
@@ -29,17 +29,17 @@ end
 
 local function leave_queue(profile, id, run)
   call('ZREM', key.pending(), profile .. '/' .. id)
-  call('LREM', key.line(profile, run.job_id), 1, id)
-  leave_place(profile, run.job_id, id)
-  if run.trigger == 'chat' and call('EXISTS', key.places(profile, run.job_id)) == 0 then
+  call('LREM', key.wait_queue(profile, run.job_id), 1, id)
+  release_lock(profile, run.job_id, id)
+  if run.trigger == 'chat' and call('EXISTS', key.overlap_locks(profile, run.job_id)) == 0 then
     call('SREM', key.turn_jobs(profile), run.job_id)
   end
 end
 
 -- The ids of a job's queued runs, those in line first, so that ending them starts no other.
 local function queued_runs(profile, job)
-  local ids = call('LRANGE', key.line(profile, job), 0, -1)
-  for _, id in ipairs(call('HKEYS', key.places(profile, job))) do
+  local ids = call('LRANGE', key.wait_queue(profile, job), 0, -1)
+  for _, id in ipairs(call('HKEYS', key.overlap_locks(profile, job))) do
     if call('HGET', key.run(profile, id), 'status') == 'queued' then ids[#ids + 1] = id end
   end
   return ids
@@ -72,7 +72,7 @@ local function drop_scheduled_runs(profile, job)
     elseif run.trigger ~= 'manual' then
       write(key.run(profile, id), { status = 'skipped', reason = 'off', finished_at = now, decided = 1 })
       call('HDEL', key.run(profile, id), 'waiting_for', 'wait_until', 'script_output')
-      tally_run(profile, policy_in(run.policy), 'skipped', 'off')
+      count_run(profile, policy_in(run.policy), 'skipped', 'off')
       call('HINCRBY', key.job(profile, job), 'fires', -1)
       leave_queue(profile, id, run)
     end
@@ -144,7 +144,7 @@ end
 function end_run(profile, id, run, result)
   local policy = policy_in(run.policy)
   store_result(profile, id, run, result)
-  tally_run(profile, policy, result.status, result.reason)
+  count_run(profile, policy, result.status, result.reason)
   if FAILURES[result.status] then
     call('ZADD', key.failed_runs(profile), call('ZSCORE', key.runs(profile), id) or 0, id)
   elseif run.status == 'lost' then
@@ -181,7 +181,7 @@ local function end_attempt(profile, id, run, result, interrupted)
     return end_run(profile, id, run, result)
   end
   local name = key.run(profile, id)
-  tally(profile, 1, 'retries', policy.kind)
+  count_metric(profile, 1, 'retries', policy.kind)
   local attempts = cjson.decode(call('HGET', name, 'earlier_attempts') or '[]')
   attempts[#attempts + 1] = {
     attempt = run.attempt, status = result.status, reason = result.reason, exit_code = result.exit_code,

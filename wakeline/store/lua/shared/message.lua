@@ -1,5 +1,5 @@
 -- Moving a message, and keeping the deliveries of its runs in step with it.
--- uses: tally
+-- uses: metrics
 
 local function decoded(name, field)
   return cjson.decode(call('HGET', name, field) or '[]')
@@ -61,7 +61,7 @@ local function declare_dead(profile, id, reason)
   write(key.message(profile, id), { state = 'dead', reason = reason })
   call('HDEL', key.message(profile, id), 'overtaken_at', 'was_set_aside')
   call('ZADD', key.dead(profile), now, id)
-  tally_message(profile, id, 'dead')
+  count_message(profile, id, 'dead')
   void_marks(profile, id)
   set_deliveries(profile, id, 'dead', reason)
 end

@@ -10,7 +10,7 @@ local function migrate_policy(name)
 end
 
 local function migrate_unfinished_runs(profile, job)
-  for _, ids in ipairs({ call('HKEYS', key.places(profile, job)), call('LRANGE', key.line(profile, job), 0, -1) }) do
+  for _, ids in ipairs({ call('HKEYS', key.overlap_locks(profile, job)), call('LRANGE', key.wait_queue(profile, job), 0, -1) }) do
     for _, id in ipairs(ids) do migrate_policy(key.run(profile, id)) end
   end
 end

@@ -1,5 +1,5 @@
 -- Writing a run or a skip. `job` has the job's id, and its `job` and `policy` fields.
--- uses: overlap, job_state, tally
+-- uses: overlap, job_state, metrics
 
 local function add_run(profile, job, id, fields)
   fields.job_id, fields.job, fields.policy, fields.created_at = job.id, job.job, job.policy, now
@@ -13,7 +13,7 @@ end
 
 local function add_skip(profile, job, id, fields)
   fields.status, fields.finished_at, fields.decided = 'skipped', now, 1
-  tally_run(profile, policy_in(job.policy), 'skipped', fields.reason, fields.slots)
+  count_run(profile, policy_in(job.policy), 'skipped', fields.reason, fields.slots)
   add_run(profile, job, id, fields)
 end
 

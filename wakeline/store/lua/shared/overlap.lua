@@ -26,38 +26,38 @@ local function run_of_holder(holder)
   return string.match(holder, '^[^#]+')
 end
 
-local function take_place(profile, job, id)
-  call('HSET', key.places(profile, job), id, call('HGET', key.run(profile, id), 'trigger'))
+local function take_lock(profile, job, id)
+  call('HSET', key.overlap_locks(profile, job), id, call('HGET', key.run(profile, id), 'trigger'))
   publish_at(profile, id, now)
 end
 
-local function leave_place(profile, job, holder)
-  call('HDEL', key.places(profile, job), holder)
-  if call('EXISTS', key.places(profile, job)) == 0 then
-    local id = call('LPOP', key.line(profile, job))
+local function release_lock(profile, job, holder)
+  call('HDEL', key.overlap_locks(profile, job), holder)
+  if call('EXISTS', key.overlap_locks(profile, job)) == 0 then
+    local id = call('LPOP', key.wait_queue(profile, job))
     if id then
       call('HSET', key.run(profile, id), 'ready_at', now)
-      take_place(profile, job, id)
+      take_lock(profile, job, id)
     end
   end
 end
 
 -- Whether a slot must be skipped. A run by hand is an extra one, so it only ever delays a slot.
 local function overlaps(profile, job, policy)
-  if call('EXISTS', key.places(profile, job), key.line(profile, job)) == 0 then return false end
+  if call('EXISTS', key.overlap_locks(profile, job), key.wait_queue(profile, job)) == 0 then return false end
   local overlap = policy.overlap
-  if overlap == 'allow' then return call('HLEN', key.places(profile, job)) >= MOST_UNFINISHED end
+  if overlap == 'allow' then return call('HLEN', key.overlap_locks(profile, job)) >= MOST_UNFINISHED end
   -- A run that no worker has taken means downtime, and not a slow job.
-  local holder = policy.most_late and call('HKEYS', key.places(profile, job))[1]
+  local holder = policy.most_late and call('HKEYS', key.overlap_locks(profile, job))[1]
   local held_by = holder and read(key.run(profile, holder), 'number', 'waiting_for') or {}
   if held_by.number or held_by.waiting_for then
-    return call('LLEN', key.line(profile, job)) + 1 >= policy.most_late
+    return call('LLEN', key.wait_queue(profile, job)) + 1 >= policy.most_late
   end
-  for _, id in ipairs(call('LRANGE', key.line(profile, job), 0, -1)) do
+  for _, id in ipairs(call('LRANGE', key.wait_queue(profile, job), 0, -1)) do
     if call('HGET', key.run(profile, id), 'trigger') ~= 'manual' then return true end
   end
   if overlap == 'queue' then return false end
-  for _, trigger in ipairs(call('HVALS', key.places(profile, job))) do
+  for _, trigger in ipairs(call('HVALS', key.overlap_locks(profile, job))) do
     if trigger ~= 'manual' then return true end
   end
   return false
@@ -65,7 +65,7 @@ end
 
 -- Notes on the runs that hold the job's places that a slot was skipped for them. Returns the id of one of them.
 local function note_blocking(profile, job, policy)
-  local holders = call('HKEYS', key.places(profile, job))
+  local holders = call('HKEYS', key.overlap_locks(profile, job))
   local blocker = holders[1]
   if policy.overlap ~= 'allow' then
     for _, holder in ipairs(holders) do
@@ -81,13 +81,13 @@ end
 local function admit(profile, job, overlap, id)
   if overlap == 'allow' then
     -- Left from before the policy was changed.
-    for _, waiting in ipairs(call('LPOP', key.line(profile, job), 1000) or {}) do
-      take_place(profile, job, waiting)
+    for _, waiting in ipairs(call('LPOP', key.wait_queue(profile, job), 1000) or {}) do
+      take_lock(profile, job, waiting)
     end
-  elseif call('EXISTS', key.places(profile, job)) == 1 then
-    call('RPUSH', key.line(profile, job), id)
+  elseif call('EXISTS', key.overlap_locks(profile, job)) == 1 then
+    call('RPUSH', key.wait_queue(profile, job), id)
     return false
   end
-  take_place(profile, job, id)
+  take_lock(profile, job, id)
   return true
 end

@@ -1,5 +1,5 @@
 -- A chat's transcript: its newest lines, each a JSON object.
-local MOST_TRANSCRIPT, LONGEST_ENTRY, TALK_AFTERLIFE = 200, 24000, 400 * 86400
+local MOST_TRANSCRIPT, LONGEST_ENTRY, CONVERSATION_AFTERLIFE = 200, 24000, 400 * 86400
 
 local function transcribe(profile, talk, role, text, name)
   local list = key.transcript(profile, talk)
@@ -7,10 +7,10 @@ local function transcribe(profile, talk, role, text, name)
   entry.order = call('INCR', key.order())
   call('RPUSH', list, cjson.encode(entry))
   call('LTRIM', list, -MOST_TRANSCRIPT, -1)
-  call('EXPIRE', list, TALK_AFTERLIFE)
+  call('EXPIRE', list, CONVERSATION_AFTERLIFE)
 end
 
-local function write_talk(profile, talk, fields)
-  write(key.talk(profile, talk), fields)
-  call('EXPIRE', key.talk(profile, talk), TALK_AFTERLIFE)
+local function write_conversation(profile, talk, fields)
+  write(key.conversation(profile, talk), fields)
+  call('EXPIRE', key.conversation(profile, talk), CONVERSATION_AFTERLIFE)
 end

@@ -3,12 +3,12 @@
 local LOOK_AGAIN = 500
 
 local function chat_is_busy(profile, policy, gate)
-  local talk = read(key.talk(profile, policy.talk), 'turn', 'active_at', 'room')
+  local talk = read(key.conversation(profile, policy.talk), 'turn', 'active_at', 'room')
   if talk.turn and call('HGET', key.run(profile, talk.turn), 'status') == 'running' then return LOOK_AGAIN end
   if not policy.wake then return end
-  if call('EXISTS', key.places(profile, policy.turns)) == 1 then return LOOK_AGAIN end
+  if call('EXISTS', key.overlap_locks(profile, policy.turns)) == 1 then return LOOK_AGAIN end
   -- Typing is told for a room, and counts for its threads too.
-  local in_room = talk.room and call('HGET', key.talk(profile, talk.room), 'active_at') or 0
+  local in_room = talk.room and call('HGET', key.conversation(profile, talk.room), 'active_at') or 0
   local left = math.max(talk.active_at or 0, in_room) + gate.idle_gap - now
   -- Activity that is dated in the future is from before the clock was set back.
   if left > 0 and left <= gate.idle_gap then return left end
@@ -16,12 +16,12 @@ end
 
 -- Counts the wake unless the chat's quota is spent. One watcher may take half, so that it starves no other.
 local function over_quota(profile, run, policy, gate)
-  local name = key.talk(profile, policy.talk)
+  local name = key.conversation(profile, policy.talk)
   if call('HGET', name, 'day') ~= gate.day then
     for _, field in ipairs(call('HKEYS', name)) do
       if string.sub(field, 1, 5) == 'used:' then call('HDEL', name, field) end
     end
-    write_talk(profile, policy.talk, { day = gate.day })
+    write_conversation(profile, policy.talk, { day = gate.day })
   end
   local own, job = 'used:job:' .. run.job_id, call('HGET', key.job(profile, run.job_id), 'job')
   local shared = policy.trigger and call('SCARD', key.wakes(profile, policy.talk)) > 1
@@ -47,8 +47,8 @@ local function take_turn(profile, id, policy, gate)
   local run = read_run(profile, id)
   local counts = policy.wake and run.attempt == 0 and run.trigger ~= 'manual'
   local counted = call('HEXISTS', key.run(profile, id), 'outage_since') == 1
-  if counts and call('HEXISTS', key.talk(profile, policy.talk), 'off') == 1 then
-    write_talk(profile, policy.talk, { off = 1 })
+  if counts and call('HEXISTS', key.conversation(profile, policy.talk), 'off') == 1 then
+    write_conversation(profile, policy.talk, { off = 1 })
     return end_run(profile, id, run, { status = 'skipped', reason = 'off' })
   end
   local wait = chat_is_busy(profile, policy, gate)
@@ -56,6 +56,6 @@ local function take_turn(profile, id, policy, gate)
   if counts and not counted and over_quota(profile, run, policy, gate) then
     return end_run(profile, id, run, { status = 'skipped', reason = 'budget' })
   end
-  write_talk(profile, policy.talk, { turn = id })
+  write_conversation(profile, policy.talk, { turn = id })
   return true
 end

@@ -1,8 +1,8 @@
 -- A worker on the same machine has seen that this one is dead and that nothing of it runs.
--- keys: leases, ghosts, services, and all that finish writes
+-- keys: leases, lost_attempts, services, and all that finish writes
 -- args: worker
 -- returns: the runs whose attempt was lost
--- uses: ghost
+-- uses: lost_attempt
 local lost = {}
 for _, reference in ipairs(call('ZRANGE', key.leases(), 0, -1)) do
   local profile, id = split(reference)
@@ -12,7 +12,7 @@ for _, reference in ipairs(call('ZRANGE', key.leases(), 0, -1)) do
     lost[#lost + 1] = reference
   end
 end
-free_ghosts(function(_, worker) return worker == args.worker end)
+free_lost_attempts(function(_, worker) return worker == args.worker end)
 if call('HDEL', key.services(), args.worker) == 1 then
   for _, profile in ipairs(call('SMEMBERS', key.profiles())) do
     raise_event(profile, 'worker.lost', { 'Worker ' .. args.worker .. ' died.' })

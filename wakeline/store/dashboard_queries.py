@@ -15,7 +15,7 @@ from wakeline.store.scripts import QUARTER_MS
 from wakeline.store.spend import MICRO
 
 RunIndex = Literal["runs", "failed_runs", "ledger", "job_runs"]
-_STRETCH = 500
+_PAGE_SIZE = 500
 _DAY_MS = 86_400_000
 _BRIEF = (
     *("job", "job_id", "trigger", "status", "reason", "attempt", "worker", "slots", "exit_code", "usage"),
@@ -59,7 +59,7 @@ class Spent(NamedTuple):
     cost: float = 0  # US dollars, of the requests whose price is known
 
 
-class Surveys:
+class DashboardQueries:
     def __init__(self, connection: Connection) -> None:
         self._redis = connection
 
@@ -68,12 +68,12 @@ class Surveys:
         lowered = text.encode().lower().decode()  # only ASCII, as in Lua
         search = {"text": lowered, "escaped": json.dumps(lowered, ensure_ascii=False)[1:-1]} if text else {}
         rows: list[JobRow] = []
-        for start in count(0, _STRETCH):
+        for start in count(0, _PAGE_SIZE):
             stretch = self._redis.call(
-                "read_job_rows", profile=profile, start=start, count=_STRETCH, **search
+                "read_job_rows", profile=profile, start=start, count=_PAGE_SIZE, **search
             )
             rows += map(_job_row, stretch)
-            if len(stretch) < _STRETCH:
+            if len(stretch) < _PAGE_SIZE:
                 break
         return rows
 

@@ -8,20 +8,20 @@ from wakeline.store.keys import key
 
 
 @dataclass(frozen=True)
-class Tally:
+class MetricCount:
     name: str
     labels: tuple[str, ...]
     value: int
 
 
-class Tallies:
+class MetricCounts:
     def __init__(self, connection: Connection) -> None:
         self._redis = connection
 
-    def of(self, profile: str) -> list[Tally]:
-        (fields,) = self._redis.hashes([key("tallies", profile)])
+    def of(self, profile: str) -> list[MetricCount]:
+        (fields,) = self._redis.hashes([key("metrics", profile)])
         series = ((field.split("|"), int(value)) for field, value in sorted(fields.items()))
-        return [Tally(name, tuple(labels), value) for (name, *labels), value in series]
+        return [MetricCount(name, tuple(labels), value) for (name, *labels), value in series]
 
     def first_due(self) -> datetime | None:
         """When the beat must next look at a job. If that is past, the beat is behind."""

@@ -14,13 +14,13 @@ class Place(NamedTuple):
     score: str
 
 
-def read_stretch(
+def read_index_page(
     connection: Connection, index: Index, owners: tuple[str, ...], after: Place | None, limit: int
 ) -> list[Place]:
     """`owners` are the profile and, for `job_runs`, the job."""
     flat = list(
         connection.call(
-            "read_stretch",
+            "read_index_page",
             index=key(index, *owners),
             newest_first=index not in _OLDEST_FIRST,
             after=after and after._asdict(),

@@ -21,7 +21,7 @@ def _clean(context: Context, text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[:limit]}\n[cut]"
 
 
-def hear(
+def receive_message(
     context: Context,
     chat: Target,
     message_id: str,
@@ -39,7 +39,7 @@ def hear(
     if reply_to:
         command = is_command(text, _plugin_commands(context, text, watched))
         turn = turn_job(str(chat), text, reply_to, settings.zone, context.store.now(), command=command)
-    return context.store.chats.hear(
+    return context.store.chats.receive_message(
         context.profile.name, chat, message_id, _clean(context, sender, 100), text, turn
     )
 
@@ -61,7 +61,9 @@ def pass_to_agent(context: Context, run_id: str) -> None:
     if run := store.runs.get(profile, run_id):
         job, text = run.job, str(run.job.command)
         turn = turn_job(job.chat or "", text, job.deliver, job.zone, store.now())
-        store.chats.hear(profile, one_chat(context, job.chat or ""), run_id, run.sender or "", text, turn)
+        store.chats.receive_message(
+            profile, one_chat(context, job.chat or ""), run_id, run.sender or "", text, turn
+        )
 
 
 def say(context: Context, chat: Target, text: str) -> str:
@@ -70,7 +72,7 @@ def say(context: Context, chat: Target, text: str) -> str:
         Publisher,  # Celery takes longer to import than most commands take to run
     )
 
-    run_id = hear(context, chat, secrets.token_hex(8), "", text, "local", watched=True)
+    run_id = receive_message(context, chat, secrets.token_hex(8), "", text, "local", watched=True)
     if run_id is None:
         raise BadInput("it is empty", "Say something.", field="message")
     with suppress(StoreUnavailable):

@@ -1,9 +1,0 @@
--- Notes that a chat's user is typing, or turns its wakes off or on.
--- keys: talk
--- args: profile, talk, off (absent: it is typing)
--- uses: transcript
-if args.off == false then
-  call('HDEL', key.talk(args.profile, args.talk), 'off')
-else
-  write_talk(args.profile, args.talk, args.off and { off = 1 } or { active_at = now })
-end
