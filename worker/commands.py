@@ -5,18 +5,18 @@ from wakeline.common.durations import format_duration
 from wakeline.model.runs import Result
 from wakeline.store.outage_names import engine_outage
 from worker.output import Output
+from worker.run_environment import RunEnvironment
 from worker.sandbox.command import Outcome
-from worker.workplace import Workplace
 
 
-def run_command(workplace: Workplace, output: Output) -> Result:
-    job = workplace.job
-    argv = argv_for(job, workplace.placement, workplace.profile)
-    outcome = workplace.run(argv, job.timeout, output.write, workplace.author)
+def run_command(environment: RunEnvironment, output: Output) -> Result:
+    job = environment.job
+    argv = argv_for(job, environment.placement, environment.profile)
+    outcome = environment.run(argv, job.timeout, output.write, environment.author)
     stdout, stderr = output.end()
     return Result(
         status=outcome.status,
-        reason=reason_for(outcome, workplace),
+        reason=reason_for(outcome, environment),
         exit_code=outcome.exit_code,
         stdout=stdout,
         stderr=stderr,
@@ -25,13 +25,13 @@ def run_command(workplace: Workplace, output: Output) -> Result:
     )
 
 
-def reason_for(outcome: Outcome, workplace: Workplace) -> str | None:
-    reason = _reason(outcome, workplace)
-    return reason and workplace.mask.text(reason)
+def reason_for(outcome: Outcome, environment: RunEnvironment) -> str | None:
+    reason = _reason(outcome, environment)
+    return reason and environment.mask.text(reason)
 
 
-def _reason(outcome: Outcome, workplace: Workplace) -> str | None:
-    job = workplace.job
+def _reason(outcome: Outcome, environment: RunEnvironment) -> str | None:
+    job = environment.job
     if outcome.status == "timed_out":
         return f"timed out after {format_duration(job.timeout)}" + (
             f" ({outcome.cause})" if outcome.cause else ""
@@ -39,6 +39,6 @@ def _reason(outcome: Outcome, workplace: Workplace) -> str | None:
     if outcome.status != "failed":
         return outcome.cause
     reason = outcome.cause or f"exit code {outcome.exit_code}"
-    if missing := missing_variables(job, workplace.profile):
+    if missing := missing_variables(job, environment.profile):
         reason += f" (not set on this worker: {', '.join(missing)})"
     return reason

@@ -21,11 +21,11 @@ from worker.agent.prompts import Prompts
 from worker.always_send import require_report
 from worker.commands import run_command
 from worker.leases import Attempt, Leases
-from worker.machine.profile_sync import Mirror
+from worker.machine.profile_sync import ProfileSync
 from worker.output import Output
+from worker.run_environment import RunEnvironment
 from worker.sandbox.runtimes import Sandbox
 from worker.verifier import Verifier
-from worker.workplace import Workplace
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +49,7 @@ class Runner:
         leases: Leases,
         sandbox: Sandbox,
         give_up: Event,
-        mirror: Mirror | None = None,
+        profile_sync: ProfileSync | None = None,
     ) -> None:
         self._home = home
         self._platforms = platforms
@@ -57,7 +57,7 @@ class Runner:
         self._leases = leases
         self._sandbox = sandbox
         self._give_up = give_up
-        self._mirror = mirror
+        self._profile_sync = profile_sync
         self._clock = partial(datetime.now, UTC)
         self.prompts = Prompts(service_runtime)
 
@@ -110,9 +110,9 @@ class Runner:
         profile = self._home.profile(run.profile)
         current_profile.set(profile)
         try:
-            if mirror := self._mirror:
+            if profile_sync := self._profile_sync:
                 self._service_runtime.retry_until_available(
-                    lambda: mirror.prepare(profile, run.job), attempt.cancel
+                    lambda: profile_sync.prepare(profile, run.job), attempt.cancel
                 )
             if not profile.root.is_dir():
                 raise WakelineError(
@@ -144,12 +144,14 @@ class Runner:
             return _message(run, context)
         if job.kind == "chat" and not job.asks_model:
             return _said(slash.answer(context, job.chat or "", str(job.command), run.id), context)
-        workplace = Workplace(run, context.profile, self._sandbox, context.store.connection, attempt.cancel)
-        output = attempt.output = Output(workplace.mask)
+        environment = RunEnvironment(
+            run, context.profile, self._sandbox, context.store.connection, attempt.cancel
+        )
+        output = attempt.output = Output(environment.mask)
         if job.asks_model:
             # The agent runs `verify` itself, since it gets a chance to put a failure right.
-            return self.prompts.run(run, context, workplace, output, attempt.cancel)
-        verifier = Verifier(workplace, output)
+            return self.prompts.run(run, context, environment, output, attempt.cancel)
+        verifier = Verifier(environment, output)
         if job.kind == "message":
             return verifier.checked(_message(run, context))
-        return verifier.checked(run_command(workplace, output))
+        return verifier.checked(run_command(environment, output))

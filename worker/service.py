@@ -10,7 +10,7 @@ from wakeline.common.containment import contained
 from wakeline.common.errors import BadInput
 from wakeline.config.home import DEFAULT_PROFILE, Home, machine_name
 from wakeline.config.settings import WorkerSettings
-from wakeline.model.jobs import Slots
+from wakeline.model.jobs import Pool
 from wakeline.model.runs import Result
 from wakeline.runtime.service import ServiceRuntime
 from wakeline.store.outage_names import engine_outage
@@ -19,10 +19,10 @@ from worker.celery.consumer import CeleryWorker
 from worker.celery.reserved_slots import ReservedSlots
 from worker.leases import Leases
 from worker.machine.boot import boot_id, uptime
-from worker.machine.dead_workers import Neighbours
-from worker.machine.profile_sync import Mirror
+from worker.machine.dead_workers import DeadWorkerDetector
+from worker.machine.profile_sync import ProfileSync
 from worker.machine.remote_home import is_elsewhere
-from worker.machine.stable_id import Seat
+from worker.machine.stable_id import StableWorkerId
 from worker.runner import Runner
 from worker.sandbox.runtimes import Sandbox
 from worker.watchers.loop import WatcherLoop
@@ -30,7 +30,7 @@ from worker.watchers.loop import WatcherLoop
 log = logging.getLogger(__name__)
 
 _LIVE_OUTPUT_SECONDS = 0.25
-_MIRROR_SECONDS = 2
+_PROFILE_SYNC_SECONDS = 2
 _ENGINE_SECONDS = 5
 # Reminders and slash commands take no slot. They end at once, so a few threads of their own are enough.
 _MESSAGE_THREADS = 4
@@ -58,11 +58,11 @@ class Worker:
             home = Home(home.root, joined=True)
         self._home = home
         self.misplaced = False  # it took itself for the home's, until a beat started in another
-        self._mirror = Mirror(home, service_runtime.store) if home.joined else None
+        self._profile_sync = ProfileSync(home, service_runtime.store) if home.joined else None
         self._settings = _settings_of(home)
         usual = ("any", machine_name()) if home.joined else ("default", "any", machine_name())
         self._queues = tuple(dict.fromkeys(queues or usual))
-        self._slots: dict[Slots, int] = {
+        self._slots: dict[Pool, int] = {
             "commands": slots or self._settings.concurrency,
             "agent": self._settings.agent_concurrency,
             "chat": self._settings.chat_concurrency,
@@ -70,36 +70,38 @@ class Worker:
         self._ended, self._give_up = Event(), Event()
         self._leases = Leases(service_runtime.store)
         self._sandbox = Sandbox(service_runtime.id, home.state / "sandbox")
-        self._neighbours = Neighbours(
+        self._dead_workers = DeadWorkerDetector(
             home.state / "workers", service_runtime.id, service_runtime.store, self._sandbox
         )
         self._reserved = ReservedSlots(self._slots)
         self._runner = Runner(
-            home, platforms, service_runtime, self._leases, self._sandbox, self._give_up, self._mirror
+            home, platforms, service_runtime, self._leases, self._sandbox, self._give_up, self._profile_sync
         )
         url = service_runtime.store.connection.url
-        threads: dict[Slots, int] = {**self._slots, "messages": _MESSAGE_THREADS}
+        threads: dict[Pool, int] = {**self._slots, "messages": _MESSAGE_THREADS}
         self._celery = CeleryWorker(service_runtime.id, url, self._queues, threads, self._handle)
         self._watchers = WatcherLoop(home, service_runtime, self._sandbox, self._queues)
         self._booted = False
-        self._seat = Seat(home, self._queues)
+        self._stable_id = StableWorkerId(home, self._queues)
         self._drained = False
         service_runtime.retry_until_available(self._follow_drain)
 
     def run(self) -> None:
         service_runtime = self._service_runtime
-        if mirror := self._mirror:
+        if profile_sync := self._profile_sync:
             # Before any watcher is checked, since the settings say what it may reach.
-            if not service_runtime.retry_until_available(mirror.follow):
+            if not service_runtime.retry_until_available(profile_sync.follow):
                 log.info("Waiting for the home's beat to publish its profiles.")
-            while not service_runtime.retry_until_available(mirror.follow) and not service_runtime.stop.wait(
-                0.2
-            ):
+            while not service_runtime.retry_until_available(
+                profile_sync.follow
+            ) and not service_runtime.stop.wait(0.2):
                 pass
-            service_runtime.every(_MIRROR_SECONDS, "Following the profiles", mirror.follow)
+            service_runtime.every(_PROFILE_SYNC_SECONDS, "Following the profiles", profile_sync.follow)
         if self._home.profile(DEFAULT_PROFILE).usable_settings.sandbox.runtime == "container":
             import_module("docker")  # now, so that the first runs do not wait for it
-        keeper = service_runtime.every(_LIVE_OUTPUT_SECONDS, "Renewing leases", self._keep, until=self._ended)
+        renewing = service_runtime.every(
+            _LIVE_OUTPUT_SECONDS, "Renewing leases", self._keep, until=self._ended
+        )
         service_runtime.every(1, "Looking after this machine", self._look_after_machine)
         service_runtime.every(_ENGINE_SECONDS, "Looking for the engine", self._end_engine_outage)
         watching = service_runtime.every(
@@ -118,12 +120,12 @@ class Worker:
         finally:
             asked = service_runtime.stop.is_set()
             self._ended.set()
-            keeper.join()
+            renewing.join()
             watching.join(_LAST_WORDS_SECONDS if asked else 0)
             self._runner.prompts.close()
             self._sandbox.close()
-            self._neighbours.leave(clean=asked and not self._give_up.is_set())
-            self._seat.leave()
+            self._dead_workers.leave(clean=asked and not self._give_up.is_set())
+            self._stable_id.leave()
             service_runtime.close()
         if not asked:
             raise RuntimeError("Celery stopped by itself")
@@ -152,13 +154,15 @@ class Worker:
             queues=self._queues,
             slots=sum(self._slots.values()),
             running=len(self._leases),
-            seat=self._seat.name,
+            seat=self._stable_id.name,
             contained=contained(),
-            troubles=(*self._sandbox.troubles, *(self._mirror.troubles if self._mirror else ())),
+            troubles=(*self._sandbox.troubles, *(self._profile_sync.troubles if self._profile_sync else ())),
         )
 
     def _follow_drain(self) -> None:
-        drained = self._service_runtime.store.services.follow_drain(self._seat.name, self._service_runtime.id)
+        drained = self._service_runtime.store.services.follow_drain(
+            self._stable_id.name, self._service_runtime.id
+        )
         if drained != self._drained:
             self._drained = drained
             self._celery.pause(drained)
@@ -175,7 +179,7 @@ class Worker:
             self.misplaced = True
             self._service_runtime.stop.set()
         self._follow_drain()
-        self._neighbours.bury_dead()
+        self._dead_workers.fail_their_runs()
         self._sandbox.tidy()
         if not self._booted:
             self._service_runtime.store.jobs.fire_boot(machine_name(), boot_id(), uptime(), self._queues)
@@ -184,7 +188,7 @@ class Worker:
     def _drain(self) -> None:
         self._service_runtime.stop.wait()
         self._celery.stop()
-        self._neighbours.keep_redis()
+        self._dead_workers.keep_redis()
         if running := len(self._leases):
             log.info("Stopping. %d running jobs get %g s to finish.", running, self._settings.grace)
         # Celery may start one more run before its loop sees the stop.

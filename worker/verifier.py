@@ -7,7 +7,7 @@ from wakeline.model.runs import Result
 from wakeline.store.outage_names import engine_outage
 from worker.commands import reason_for
 from worker.output import Output
-from worker.workplace import Workplace
+from worker.run_environment import RunEnvironment
 
 _LONGEST_HEADING = 200
 
@@ -15,14 +15,14 @@ _LONGEST_HEADING = 200
 class Verifier:
     """Make it before the action starts, because the action and `verify` share the job's timeout."""
 
-    def __init__(self, workplace: Workplace, output: Output) -> None:
-        self._workplace = workplace
+    def __init__(self, environment: RunEnvironment, output: Output) -> None:
+        self._environment = environment
         self._output = output
-        self._deadline = time.monotonic() + workplace.job.timeout
+        self._deadline = time.monotonic() + environment.job.timeout
 
     def checked(self, result: Result) -> Result:
         """The result of an action, or the failure of `verify` if the action succeeded and `verify` did not."""
-        if result.status != "succeeded" or not self._workplace.job.verify:
+        if result.status != "succeeded" or not self._environment.job.verify:
             return result
         failure = self.failure(self._deadline - time.monotonic())
         _, stderr = self._output.end()
@@ -30,26 +30,26 @@ class Verifier:
         if failure:
             changes |= {"status": failure.status, "reason": failure.reason, "exit_code": failure.exit_code}
             # A message job has done nothing until it is verified, so it can wait for the engine.
-            changes |= {"outage": failure.outage, "unstarted": self._workplace.job.kind == "message"}
+            changes |= {"outage": failure.outage, "unstarted": self._environment.job.kind == "message"}
         return result.model_copy(update=changes)
 
     def failure(self, seconds: float) -> Result | None:
         """Runs `verify` for at most `seconds`. Returns None if it passes, or if the job has none."""
-        workplace, job = self._workplace, self._workplace.job
+        environment, job = self._environment, self._environment.job
         if not job.verify:
             return None
-        printed = Output(workplace.mask)
+        printed = Output(environment.mask)
         # An agent must not be able to leave a trap where its own work is checked. The owner's commands never
         # share a container with the agent's. Those of a job that an agent made do, so its check gets a new one.
-        fresh = job.asks_model and workplace.author == "agent"
-        outcome = workplace.run(
-            shell_argv(job, job.verify), max(seconds, 0.1), printed.write, workplace.author, fresh=fresh
+        fresh = job.asks_model and environment.author == "agent"
+        outcome = environment.run(
+            shell_argv(job, job.verify), max(seconds, 0.1), printed.write, environment.author, fresh=fresh
         )
         stdout, stderr = printed.end()
         self._keep(job.verify, stdout, stderr)
         if outcome.status == "succeeded":
             return None
-        reason = reason_for(outcome, workplace)
+        reason = reason_for(outcome, environment)
         if outcome.status == "timed_out":
             reason = f"{reason}, in its verify command"
         else:
@@ -65,7 +65,7 @@ class Verifier:
 
     def _keep(self, command: str, stdout: str, stderr: str) -> None:
         """All of it goes to the end of the run's stderr, which an alert quotes and a result never includes."""
-        heading = " ".join(self._workplace.mask.text(command).split())[:_LONGEST_HEADING]
+        heading = " ".join(self._environment.mask.text(command).split())[:_LONGEST_HEADING]
         lines = [f"verify: {heading}", stdout.rstrip(), stderr.rstrip()]
         text = "".join(f"{line}\n" for line in lines if line)
         _, earlier = self._output.end()

@@ -12,7 +12,7 @@ from benchmarks.stage import Stage, interleaved, sleep_until, soon, until
 from benchmarks.usage import cpu_seconds, family
 
 _ARGV = ["/bin/true"]
-_KEEPERS = "The worker's keepers, which start the commands"
+_SUPERVISORS = "The worker's keepers, which start the commands"
 _BARE = "CPU per run, ms: For comparison, the bare Celery worker"
 
 
@@ -23,8 +23,8 @@ def _costs(wakeline: Deployment) -> dict[str, float]:
         words = member.cmdline()
         if words[-1] in ("beat", "worker", "bridge"):
             costs[f"CPU per run, ms: The {words[-1]}"] += cpu_seconds(member.pid) * 1000
-        elif "worker.sandbox.host.nursery" in words:
-            costs[f"CPU per run, ms: {_KEEPERS}"] += cpu_seconds(member.pid) * 1000
+        elif "worker.sandbox.host.fork_server" in words:
+            costs[f"CPU per run, ms: {_SUPERVISORS}"] += cpu_seconds(member.pid) * 1000
             costs["CPU per run, ms: The command itself"] += sum(member.cpu_times()[2:4]) * 1000
     info = wakeline.redis.info()
     server = psutil.Process(info["process_id"])

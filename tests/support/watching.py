@@ -6,9 +6,9 @@ from threading import Event, Thread
 
 from wakeline.store.watchers import Watchers
 from worker.sandbox.runtimes import Sandbox
+from worker.watchers.active_watcher import ActiveWatcher
 from worker.watchers.check import Setting
 from worker.watchers.loop import WatcherLoop
-from worker.watchers.sentry import Sentry
 
 
 class Site:
@@ -84,12 +84,12 @@ class Watching(ExitStack):
         rig.store.watchers.hold(rig.service_runtime.id, ["default"])
         job = watched.stored.job.model_copy(update={"made_by": made_by})
         setting = Setting(job, job.schedule, rig.profile, self.sandbox, rig.store.connection, Event())
-        self.sentry = Sentry(watched, setting, rig.service_runtime, Event())
+        self.active_watcher = ActiveWatcher(watched, setting, rig.service_runtime, Event())
 
     def check(self):
         """The lines of the change that one check found."""
         before = len(self.changes)
-        self.sentry.check()
+        self.active_watcher.check()
         return [line for change in self.changes[before:] for line in change.lines]
 
     def append(self, text, name="log"):

@@ -67,7 +67,7 @@ def _why_not_started(facts: JobFacts, job: Job, holder: Holder, situation: Situa
     if holder.waiting_for == "worker":
         text = f"{sentence(holder.reason or '')} Upgrade Wakeline on that machine."
         return Cause(f"too-old:{job.queue}", text, f"no run of queue {job.queue} waits for a newer worker.")
-    pool = f".{job.queue}.{job.slots}"
+    pool = f".{job.queue}.{job.pool}"
     names = Counter(run.job_name for run in situation.home.running if run.broker_queue.endswith(pool))
     if not names:
         text = f"A worker serves queue {job.queue}, but does not take its runs. See the worker's log, and restart it."

@@ -41,7 +41,7 @@ _PROMPT_FAILURES = 5
 # A `chat` job stands for one turn of a conversation. Only Wakeline makes those.
 Kind = Literal["prompt", "wake", "shell", "script", "message", "chat"]
 # A worker has separate slots for each, so that none starves another.
-Slots = Literal["commands", "agent", "chat", "messages"]
+Pool = Literal["commands", "agent", "chat", "messages"]
 State = Literal["scheduled", "paused", "completed"]
 Variables = Annotated[dict[Variable, Value], Field(max_length=MAX_ITEMS)]
 _SCRIPT_FIELDS = ("script", "args", "interpreter")
@@ -221,7 +221,7 @@ class Job(Fields):
         return self.kind in ("prompt", "wake") or (self.kind == "chat" and self.command is None)
 
     @property
-    def slots(self) -> Slots:
+    def pool(self) -> Pool:
         if self.asks_model:
             return "chat" if self.kind == "chat" else "agent"
         # A reminder or a slash command starts no process, so it must not wait behind commands.

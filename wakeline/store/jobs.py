@@ -12,7 +12,7 @@ from wakeline.audit.words import unreadable_fix
 from wakeline.common.errors import UnreadableJob
 from wakeline.model.catch_up import Firing, due_at, goes_on
 from wakeline.model.chats import conversation_id
-from wakeline.model.jobs import Slots, StoredJob, load_job
+from wakeline.model.jobs import Pool, StoredJob, load_job
 from wakeline.model.messages import Notice
 from wakeline.store.connection import Connection, from_ms, to_ms
 from wakeline.store.job_notices import notice_of
@@ -208,7 +208,7 @@ class Jobs:
                 machine=machine,
                 boot=boot,
                 uptime=round(uptime * 1000),
-                queues={broker_queue(queue, slots): True for queue in queues for slots in get_args(Slots)},
+                queues={broker_queue(queue, slots): True for queue in queues for slots in get_args(Pool)},
                 seed=new_run_id(),
             )
         )

@@ -2,7 +2,7 @@
 
 from string import Formatter
 
-from wakeline.model.jobs import Slots
+from wakeline.model.jobs import Pool
 
 # Indexes that services scan are shared by all profiles; their members start with the profile's name.
 _SHARED = {
@@ -89,7 +89,7 @@ def key(name: str, *values: str) -> str:
     return _FORMATS[name].format(*values)
 
 
-def broker_queue(queue: str, slots: Slots) -> str:
+def broker_queue(queue: str, slots: Pool) -> str:
     """The list that Celery reads. Its last word names the slots that such runs take."""
     return f"wakeline.{queue}.{slots}"
 

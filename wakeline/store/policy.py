@@ -17,7 +17,7 @@ _MOST_REMINDERS_A_DAY = 6
 def policy_of(job: Job) -> str:
     policy: dict[str, object] = {
         # Format 1 called this `queue`. Without that name, a service of 0.1.0 can publish and claim nothing.
-        "broker_queue": broker_queue(job.queue, job.slots),
+        "broker_queue": broker_queue(job.queue, job.pool),
         "kind": job.kind,
         "overlap": job.overlap,
         "most_late": job.catch_up == "all" and MOST_LATE_RUNS,

@@ -9,7 +9,7 @@ from wakeline.model.runs import Result, Run
 from wakeline.model.tools import shortened
 from wakeline.operations.runs import last_output
 from wakeline.schedules import describe
-from worker.agent.turn import Turn
+from worker.agent.agent_input import AgentInput
 
 FAILURE_MARKER = "[CRON_FAILURE]"
 _LONGEST_DATA = 40_000
@@ -61,20 +61,20 @@ def as_data(title: str, text: str) -> str:
     return f"{title}\n<data>\n{body}\n</data>"
 
 
-def situation(turn: Turn) -> str:
-    run = turn.run
+def situation(agent_input: AgentInput) -> str:
+    run = agent_input.run
     now = (run.started_at or run.scheduled_at).strftime("%A %Y-%m-%d %H:%M")
     return f"The job is {run.job_name!r}. " * (run.job.kind == "prompt") + f"It is {now} in {run.job.tz}."
 
 
-def system_prompt(turn: Turn, toolsets: Sequence[str], memory: str) -> str:
-    run, profile = turn.run, turn.context.profile
+def system_prompt(agent_input: AgentInput, toolsets: Sequence[str], memory: str) -> str:
+    run, profile = agent_input.run, agent_input.context.profile
     soul = (
         decode(profile.soul_file.read_bytes(), str(profile.soul_file)) if profile.soul_file.is_file() else ""
     )
-    facts = situation(turn)
+    facts = situation(agent_input)
     if {"terminal", "file"} & set(toolsets):
-        facts += f" Your folder is {turn.workplace.placement.cwd}."
+        facts += f" Your folder is {agent_input.environment.placement.cwd}."
     skills = list_skills(profile)[:_MOST_SKILLS_LISTED] if "skills" in toolsets else []
     index = "".join(f"\n- {skill.name}: {skill.description[:200]}" for skill in skills)
     parts = (
@@ -87,49 +87,51 @@ def system_prompt(turn: Turn, toolsets: Sequence[str], memory: str) -> str:
     return "\n\n".join(part for part in parts if part)
 
 
-def task(turn: Turn) -> str:
-    wake = _wake(turn) if turn.run.job.kind == "wake" else []
-    return "\n\n".join([*inputs(turn), *wake, turn.run.job.prompt or ""]).strip()
+def task(agent_input: AgentInput) -> str:
+    wake = _wake(agent_input) if agent_input.run.job.kind == "wake" else []
+    return "\n\n".join([*inputs(agent_input), *wake, agent_input.run.job.prompt or ""]).strip()
 
 
-def _may_read(turn: Turn, source: str, earlier: Run) -> bool:
+def _may_read(agent_input: AgentInput, source: str, earlier: Run) -> bool:
     """By whose run it was: the agent can choose an id that finds the history, or the name, of an owner's job."""
-    context, maker_id = turn.context, turn.run.job.made_by
+    context, maker_id = agent_input.context, agent_input.run.job.made_by
     if maker_id is None or maker_id in (earlier.job.made_by, earlier.job_id):
         return True
     maker = context.store.jobs.get(context.profile.name, maker_id)
     return maker is not None and source != "self" and source in maker.job.context_from
 
 
-def inputs(turn: Turn) -> list[str]:
+def inputs(agent_input: AgentInput) -> list[str]:
     """What comes before the prompt: skills, then earlier output, then the script's, then the watcher's."""
-    job, parts = turn.run.job, []
+    job, parts = agent_input.run.job, []
     for name in job.skills:
-        skill = find_skill(turn.context.profile, name)
+        skill = find_skill(agent_input.context.profile, name)
         parts.append(
             f"Follow the skill {skill.name!r}. Its files are in {skill.folder}.\n\n{skill.body.strip()}"
         )
     for source in job.context_from:
-        earlier = last_output(turn.context, job.id if source == "self" else source)
-        if earlier is not None and _may_read(turn, source, earlier):
+        earlier = last_output(agent_input.context, job.id if source == "self" else source)
+        if earlier is not None and _may_read(agent_input, source, earlier):
             when = earlier.scheduled_at.astimezone(job.zone).strftime("%Y-%m-%d %H:%M")
             parts.append(
                 as_data(f"The last output of job {earlier.job_name!r}, from {when}:", earlier.output)
             )
         elif source not in ("self", job.id):
-            turn.note(f"Job {source} has no output yet for `context_from`.")
+            agent_input.note(f"Job {source} has no output yet for `context_from`.")
     if job.script:
-        parts.append(as_data(f"The output of the job's script, {job.script}:", turn.script_output))
-    if turn.run.change:
-        parts.append(as_data(f"What the watcher saw ({describe(job.schedule)}):", turn.run.change))
+        parts.append(as_data(f"The output of the job's script, {job.script}:", agent_input.script_output))
+    if agent_input.run.change:
+        parts.append(as_data(f"What the watcher saw ({describe(job.schedule)}):", agent_input.run.change))
     return parts
 
 
-def _wake(turn: Turn) -> list[str]:
+def _wake(agent_input: AgentInput) -> list[str]:
     """A wake that stayed quiet left nothing in the chat, so it is told its last summaries."""
     job, runs = (
-        turn.run.job,
-        turn.context.store.runs.newest(turn.run.profile, turn.run.job_id, 1 + _EARLIER_WAKES),
+        agent_input.run.job,
+        agent_input.context.store.runs.newest(
+            agent_input.run.profile, agent_input.run.job_id, 1 + _EARLIER_WAKES
+        ),
     )
     earlier = [
         f"{run.scheduled_at:%Y-%m-%d %H:%M} {run.response.outcome}: {run.response.summary}"

@@ -21,6 +21,7 @@ from wakeline.model.tools import Tool
 from wakeline.plugins import load_plugins
 from wakeline.runtime.relayed_memory import built_in_memory
 from worker.agent import briefing
+from worker.agent.agent_input import AgentInput
 from worker.agent.deadline import Deadline
 from worker.agent.endings import LONGEST_SUMMARY, Ending, Reply, Report, raise_reported_failure, visible
 from worker.agent.history import as_messages, newest_within
@@ -28,27 +29,30 @@ from worker.agent.mcp.servers import McpServers
 from worker.agent.repetition import STOP_AT, WARN_AT, WARNING, Repetition
 from worker.agent.requests import Requests, TooLong
 from worker.agent.toolbox import Toolbox
-from worker.agent.turn import Turn
 
 
 class Conversation:
     def __init__(
-        self, turn: Turn, deadline: Deadline, models: list[Endpoint], mcp: Callable[[], McpServers]
+        self,
+        agent_input: AgentInput,
+        deadline: Deadline,
+        models: list[Endpoint],
+        mcp: Callable[[], McpServers],
     ) -> None:
-        self._turn = turn
+        self._input = agent_input
         self._deadline = deadline
-        self._requests = Requests(turn, deadline, models)
-        self._plugins = deadline.in_thread(lambda: load_plugins(turn.context.profile))
+        self._requests = Requests(agent_input, deadline, models)
+        self._plugins = deadline.in_thread(lambda: load_plugins(agent_input.context.profile))
         for problem in self._plugins.problems:
-            turn.note(problem)
-        job, profile = turn.run.job, turn.context.profile
+            agent_input.note(problem)
+        job, profile = agent_input.run.job, agent_input.context.profile
         report = Report(job.name, job.always_send) if job.kind == "wake" else None
         self._ending: Ending = report or Reply(job.always_send)
-        self._toolbox = Toolbox(turn, deadline, self._plugins, mcp, report)
+        self._toolbox = Toolbox(agent_input, deadline, self._plugins, mcp, report)
         lines = []
         if job.kind != "prompt":
-            lines = turn.retry_until_available(
-                lambda: turn.context.store.chats.transcript(profile.name, job.chat or "")
+            lines = agent_input.retry_until_available(
+                lambda: agent_input.context.store.chats.transcript(profile.name, job.chat or "")
             )
         self._history = newest_within(lines, profile.settings.pulse.history)
         self._system = ""
@@ -57,9 +61,11 @@ class Conversation:
 
     def reply(self) -> str:
         """Raises WakelineError, BudgetSpent or Interrupted."""
-        turn = self._turn
+        agent_input = self._input
         return self._reply_to(
-            self._deadline.in_thread(lambda: turn.retry_until_available(lambda: briefing.task(turn)))
+            self._deadline.in_thread(
+                lambda: agent_input.retry_until_available(lambda: briefing.task(agent_input))
+            )
         )
 
     def follow_up(self, text: str) -> str:
@@ -67,10 +73,10 @@ class Conversation:
         return self._reply_to(text)
 
     def _reply_to(self, task: str) -> str:
-        turn, plugins, in_thread = self._turn, self._plugins, self._deadline.in_thread
-        chat = turn.run.job.chat if turn.run.job.kind != "prompt" else None
+        agent_input, plugins, in_thread = self._input, self._plugins, self._deadline.in_thread
+        chat = agent_input.run.job.chat if agent_input.run.job.kind != "prompt" else None
         facts: dict[str, Any] = {
-            "session_id": turns_id(chat) if chat else turn.run.id,
+            "session_id": turns_id(chat) if chat else agent_input.run.id,
             "user_message": task,
             "conversation_history": [
                 {"role": "user" if line.role == "user" else "assistant", "content": line.text}
@@ -79,42 +85,46 @@ class Conversation:
             "model": self._requests.model,
             "platform": chat.partition(":")[0] if chat else "cron",
         }
-        added = in_thread(lambda: plugins.pre_llm_call(turn.note, **facts))
-        mask = turn.workplace.mask
+        added = in_thread(lambda: plugins.pre_llm_call(agent_input.note, **facts))
+        mask = agent_input.environment.mask
         if not self._system:
             self._system = mask.text(
-                in_thread(lambda: briefing.system_prompt(turn, self._toolbox.built_in, self._memory(task)))
+                in_thread(
+                    lambda: briefing.system_prompt(agent_input, self._toolbox.built_in, self._memory(task))
+                )
             )
         text = self._converse(mask.text("\n\n".join([task, *added])))
 
         raise_reported_failure(text)
         facts["model"] = self._requests.model
         if response := self._ending.response:
-            turn.response = response.model_copy(
+            agent_input.response = response.model_copy(
                 update={"summary": mask.text(response.summary)[:LONGEST_SUMMARY]}
             )
         # A plugin's footer must not turn a silence into a message, nor its marker spoil an approved one.
         final = text
-        if text and not (is_wake_marker if turn.run.job.kind == "wake" and not response else is_marker)(text):
+        if text and not (
+            is_wake_marker if agent_input.run.job.kind == "wake" and not response else is_marker
+        )(text):
             final = (
-                in_thread(lambda: plugins.transform_llm_output(turn.note, response_text=text, **facts))
+                in_thread(lambda: plugins.transform_llm_output(agent_input.note, response_text=text, **facts))
                 or text
             )
             final = (without_markers(final) or text) if response else final
-        in_thread(lambda: plugins.post_llm_call(turn.note, assistant_response=final, **facts))
+        in_thread(lambda: plugins.post_llm_call(agent_input.note, assistant_response=final, **facts))
         return final
 
     def _memory(self, task: str) -> str:
         if "memory" not in self._toolbox.built_in:
             return ""
         try:
-            return self._plugins.memory(built_in_memory(self._turn.context.profile)).recall(task)
+            return self._plugins.memory(built_in_memory(self._input.context.profile)).recall(task)
         except Exception as error:
-            self._turn.note(f"The run has no memory: {error}")
+            self._input.note(f"The run has no memory: {error}")
             return ""
 
     def _converse(self, task: str) -> str:
-        most, ending = self._turn.context.profile.settings.agent.max_requests, self._ending
+        most, ending = self._input.context.profile.settings.agent.max_requests, self._ending
         messages, repetition = self._messages, Repetition()
         messages.append(ModelRequest([UserPromptPart(task)]))
         while self._requests_made < most:
@@ -158,7 +168,7 @@ class Conversation:
         if not self._ending.response:
             raise WakelineError(cause, "See its tool calls in the run, and make the job's task clearer.")
         # A wake that has responded has done its work, so its report still counts.
-        self._turn.note(f"After it had responded, {cause}.")
+        self._input.note(f"After it had responded, {cause}.")
         return self._ending.output()
 
     def _text_of(self, response: ModelResponse) -> str:
@@ -170,14 +180,14 @@ class Conversation:
             return text
         if not text:
             raise WakelineError("the model used up its tokens before it replied", "Raise `model.max_tokens`.")
-        return self._turn.cut_off(text)
+        return self._input.cut_off(text)
 
     def _ask(self, system: str, messages: list[ModelMessage], tools: list[Tool]) -> ModelResponse:
         """A model tells its context's size only by refusing, so the history is halved until it fits."""
         while True:
             earlier = [
                 ModelRequest([SystemPromptPart(system)]),
-                *as_messages(self._history, self._turn.run.job.zone),
+                *as_messages(self._history, self._input.run.job.zone),
             ]
             try:
                 return self._requests.ask([*earlier, *messages], tools, may_shorten=bool(self._history))

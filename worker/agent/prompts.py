@@ -12,17 +12,17 @@ from wakeline.runtime.service import ServiceRuntime
 from worker.agent.meter import BudgetSpent, Meter
 from worker.commands import run_command
 from worker.output import Output
-from worker.workplace import Workplace
+from worker.run_environment import RunEnvironment
 
 if TYPE_CHECKING:
     from worker.agent.runner import AgentRunner
 
 
-def _run_script(run: Run, workplace: Workplace, output: Output) -> Result:
+def _run_script(run: Run, environment: RunEnvironment, output: Output) -> Result:
     if not run.job.script:
         return Result(status="succeeded")
     if run.script_output is None:
-        return run_command(workplace, output)
+        return run_command(environment, output)
     # The script ran before the run had to wait for the model.
     output.write("stdout", run.script_output.encode())
     return Result(status="succeeded", stdout=run.script_output)
@@ -34,14 +34,16 @@ class Prompts:
         self._lock = Lock()
         self._agent: AgentRunner | None = None
 
-    def run(self, run: Run, context: Context, workplace: Workplace, output: Output, cancel: Event) -> Result:
+    def run(
+        self, run: Run, context: Context, environment: RunEnvironment, output: Output, cancel: Event
+    ) -> Result:
         meter, started = Meter(run, context.profile, self._service_runtime, cancel), time.monotonic()
         try:
             # Before the script, which may note what it has seen and never show it again.
             meter.check()
         except BudgetSpent as spent:
             return spent.result()
-        script = _run_script(run, workplace, output)
+        script = _run_script(run, environment, output)
         if script.status != "succeeded":
             failed = script.status == "failed"
             return script.model_copy(
@@ -51,12 +53,14 @@ class Prompts:
             # No work was done, so there is nothing for `verify` to check.
             return script.model_copy(update={"output": "", "reason": "its script found nothing to do"})
 
-        from worker.agent.turn import Turn
+        from worker.agent.agent_input import AgentInput
 
         left = run.job.timeout - (time.monotonic() - started)
         retry_until_available = partial(self._service_runtime.retry_until_available, give_up=cancel)
-        turn = Turn(run, context, workplace, meter, output, script.stdout, retry_until_available)
-        result = self._runner().run(turn, left, cancel)
+        agent_input = AgentInput(
+            run, context, environment, meter, output, script.stdout, retry_until_available
+        )
+        result = self._runner().run(agent_input, left, cancel)
         stdout, stderr = output.end()
         return result.model_copy(update={"stdout": stdout, "stderr": stderr})
 

@@ -15,9 +15,9 @@ from wakeline.common.errors import WakelineError
 from wakeline.common.masking import shown_url
 from wakeline.llm.models import Endpoint
 from wakeline.model.tools import Tool
+from worker.agent.agent_input import BYTES_PER_TOKEN, AgentInput
 from worker.agent.deadline import Deadline
 from worker.agent.providers import model_for
-from worker.agent.turn import BYTES_PER_TOKEN, Turn
 
 # What a reply is taken to need before it has come. A run with less left tells the model how much.
 _USUAL_REPLY_TOKENS = 4096
@@ -58,10 +58,10 @@ def _explained(endpoint: Endpoint, error: Exception) -> str:
 
 
 class Requests:
-    def __init__(self, turn: Turn, deadline: Deadline, endpoints: Sequence[Endpoint]) -> None:
-        self._turn = turn
+    def __init__(self, agent_input: AgentInput, deadline: Deadline, endpoints: Sequence[Endpoint]) -> None:
+        self._input = agent_input
         self._deadline = deadline
-        self._settings = turn.context.profile.settings.model
+        self._settings = agent_input.context.profile.settings.model
         # A model that has failed is not asked again in this run.
         self._endpoints = list(endpoints)
 
@@ -77,7 +77,7 @@ class Requests:
             for t in tools
         ]
         size = len(ModelMessagesTypeAdapter.dump_json(messages)) + len(json.dumps([t.schema for t in tools]))
-        self._turn.reserve(size // BYTES_PER_TOKEN + _USUAL_REPLY_TOKENS, self._deadline)
+        self._input.reserve(size // BYTES_PER_TOKEN + _USUAL_REPLY_TOKENS, self._deadline)
         while True:
             endpoint = self._endpoints[0]
             try:
@@ -88,10 +88,10 @@ class Requests:
                 if may_shorten and isinstance(error, exceptions.ModelContextWindowExceededError):
                     raise TooLong from None
                 if len(self._endpoints) == 1:
-                    self._turn.raise_model_error(_explained(endpoint, error))
+                    self._input.raise_model_error(_explained(endpoint, error))
                     raise WakelineError(_explained(endpoint, error)) from None
                 del self._endpoints[0]
-                self._turn.note(f"{_explained(endpoint, error)} Went on with {self.model}.")
+                self._input.note(f"{_explained(endpoint, error)} Went on with {self.model}.")
             else:
                 self._charge(endpoint, response, size)
                 return response
@@ -100,7 +100,7 @@ class Requests:
         self, endpoint: Endpoint, messages: list[ModelMessage], parameters: ModelRequestParameters
     ) -> ModelResponse:
         settings = ModelSettings(timeout=self._settings.request_timeout)
-        left = self._turn.meter.tokens_left
+        left = self._input.meter.tokens_left
         if most := [
             n for n in (endpoint.max_tokens, left if left and left < _USUAL_REPLY_TOKENS else None) if n
         ]:
@@ -112,24 +112,24 @@ class Requests:
                     model, messages, model_settings=settings, model_request_parameters=parameters
                 )
                 response = self._deadline.on_loop(request)
-                self._turn.model_is_down = None
+                self._input.model_is_down = None
                 return response
             except exceptions.AgentRunError as error:
-                self._turn.model_is_down = _explained(endpoint, error) if _may_pass(error) else None
-                if self._turn.waits_for_known_outage():
+                self._input.model_is_down = _explained(endpoint, error) if _may_pass(error) else None
+                if self._input.waits_for_known_outage():
                     raise
                 pause = max(self._settings.retry_delay * 2**tries, getattr(error, "retry_after", None) or 0)
                 tries += 1
                 if tries > self._settings.retries or not _may_pass(error) or pause >= self._deadline.left():
                     raise
-                self._turn.trace(f"{_explained(endpoint, error)} Trying again.")
+                self._input.trace(f"{_explained(endpoint, error)} Trying again.")
                 self._deadline.sleep(min(pause, _LONGEST_PAUSE))
 
     def _charge(self, endpoint: Endpoint, response: ModelResponse, size: int) -> None:
-        turn, price = self._turn, endpoint.price
+        agent_input, price = self._input, endpoint.price
         tokens_in, tokens_out = response.usage.input_tokens, response.usage.output_tokens
         if not tokens_in + tokens_out:
-            turn.note(f"Model {endpoint.model} reports no tokens, so they are estimated.")
+            agent_input.note(f"Model {endpoint.model} reports no tokens, so they are estimated.")
             tokens_in, tokens_out = size // BYTES_PER_TOKEN, len(repr(response.parts)) // BYTES_PER_TOKEN
         cost = None if response.usage.cost is None else float(response.usage.cost)
         if price:
@@ -137,8 +137,8 @@ class Requests:
         elif cost is None and response.usage.total_tokens:
             with suppress(LookupError, ValueError):
                 cost = float(response.cost().total_price)
-        if cost is None and turn.meter.limits_cost:
-            turn.note(
+        if cost is None and agent_input.meter.limits_cost:
+            agent_input.note(
                 f"The price of {endpoint.model} is unknown, so no cost budget holds it. Set `model.price`."
             )
-        turn.meter.charge(endpoint.model, tokens_in, tokens_out, cost)
+        agent_input.meter.charge(endpoint.model, tokens_in, tokens_out, cost)

@@ -13,13 +13,13 @@ from wakeline.model.runs import Result
 from wakeline.model.tools import shortened
 from wakeline.runtime.service import Stopped
 from wakeline.store.outage_names import model_outage
+from worker.agent.agent_input import AgentInput
 from worker.agent.deadline import Deadline, Interrupted
 from worker.agent.mcp.servers import McpServers
 from worker.agent.meter import BudgetSpent
-from worker.agent.remote.visit import Visit
-from worker.agent.turn import Turn
+from worker.agent.remote.remote_run import RemoteAgentRun
 from worker.agent.verifying import Agent, verified
-from worker.celery.cpu_policy import unbatch
+from worker.celery.cpu_policy import use_normal_policy
 
 log = logging.getLogger(__name__)
 _LONGEST_REPLY = 100_000
@@ -34,20 +34,20 @@ class AgentRunner:
         self._loop = asyncio.new_event_loop()
         self._lock = Lock()
         self._servers: McpServers | None = None
-        self._loop.call_soon(unbatch, 0)  # MCP servers start from its thread
+        self._loop.call_soon(use_normal_policy, 0)  # MCP servers start from its thread
         Thread(target=self._loop.run_forever, name="Agent loop", daemon=True).start()
 
-    def run(self, turn: Turn, seconds: float, cancel: Event) -> Result:
-        mask = turn.workplace.mask
+    def run(self, agent_input: AgentInput, seconds: float, cancel: Event) -> Result:
+        mask = agent_input.environment.mask
         try:
             deadline = Deadline(seconds, cancel, self._loop)
-            agent, reply = self._first_reply(turn, deadline)
-            reply, failure = verified(turn, deadline, agent, reply)
-            result = failure or Result(status="succeeded", response=turn.response)
+            agent, reply = self._first_reply(agent_input, deadline)
+            reply, failure = verified(agent_input, deadline, agent, reply)
+            result = failure or Result(status="succeeded", response=agent_input.response)
             result = result.model_copy(update={"output": shortened(mask.text(reply), _LONGEST_REPLY)})
         except Interrupted as stop:
             result = Result(
-                status=stop.status, reason=f"timed out after {format_duration(turn.run.job.timeout)}"
+                status=stop.status, reason=f"timed out after {format_duration(agent_input.run.job.timeout)}"
             )
         except Stopped:
             result = Result(status="cancelled")
@@ -55,30 +55,34 @@ class AgentRunner:
             result = spent.result()
         except WakelineError as error:
             result = Result(status="failed", reason=mask.text(str(error)))
-        if turn.model_is_down and result.status in ("failed", "timed_out"):
-            outage = {"outage": model_outage(turn.run), "unstarted": not turn.has_started}
-            reason = result.reason if result.status == "failed" else f"{result.reason}: {turn.model_is_down}"
+        if agent_input.model_is_down and result.status in ("failed", "timed_out"):
+            outage = {"outage": model_outage(agent_input.run), "unstarted": not agent_input.has_started}
+            reason = (
+                result.reason
+                if result.status == "failed"
+                else f"{result.reason}: {agent_input.model_is_down}"
+            )
             result = result.model_copy(update={**outage, "reason": mask.text(reason or "")})
-        facts = {"notes": (*turn.notes, *result.notes), "tool_calls": tuple(turn.tool_calls)}
+        facts = {"notes": (*agent_input.notes, *result.notes), "tool_calls": tuple(agent_input.tool_calls)}
         return result.model_copy(update={"output": result.output or "", **facts})
 
-    def _first_reply(self, turn: Turn, deadline: Deadline) -> tuple[Agent, str]:
-        job = turn.run.job
-        first, *fallbacks = endpoints(turn.context.profile, job.model, turn.note)
+    def _first_reply(self, agent_input: AgentInput, deadline: Deadline) -> tuple[Agent, str]:
+        job = agent_input.run.job
+        first, *fallbacks = endpoints(agent_input.context.profile, job.model, agent_input.note)
         if first.is_agent:
             try:
-                visit = Visit(turn, deadline, first)
-                return visit, visit.reply()
+                remote_run = RemoteAgentRun(agent_input, deadline, first)
+                return remote_run, remote_run.reply()
             except Unreachable as error:
                 # No other model knows the conversation that a wake has named.
                 if not fallbacks or job.session:
                     raise
-                turn.note(f"{error} Went on with {fallbacks[0].model}, in Wakeline's own agent.")
+                agent_input.note(f"{error} Went on with {fallbacks[0].model}, in Wakeline's own agent.")
         with deadline.paused(), self._lock:
             from worker.agent.conversation import Conversation  # 80 MB that a remote agent does without
 
         models = fallbacks if first.is_agent else [first, *fallbacks]
-        conversation = Conversation(turn, deadline, models, self._mcp)
+        conversation = Conversation(agent_input, deadline, models, self._mcp)
         return conversation, conversation.reply()
 
     def _mcp(self) -> McpServers:

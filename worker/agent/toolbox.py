@@ -15,6 +15,7 @@ from wakeline.operations.grants import Grant, built_in_toolsets, toolsets_of
 from wakeline.operations.pulse import pulse_tool
 from wakeline.plugins import Plugins
 from wakeline.runtime.relayed_memory import built_in_memory
+from worker.agent.agent_input import MOST_KEPT_CALLS, AgentInput
 from worker.agent.deadline import Deadline
 from worker.agent.endings import Report
 from worker.agent.mcp.servers import McpServers
@@ -23,7 +24,6 @@ from worker.agent.toolsets.memory import memory_tools
 from worker.agent.toolsets.skills import skill_tools
 from worker.agent.toolsets.terminal import terminal_tools
 from worker.agent.toolsets.web import web_tools
-from worker.agent.turn import MOST_KEPT_CALLS, Turn
 
 _LONGEST_KEPT = 400
 
@@ -31,25 +31,25 @@ _LONGEST_KEPT = 400
 class Toolbox:
     def __init__(
         self,
-        turn: Turn,
+        agent_input: AgentInput,
         deadline: Deadline,
         plugins: Plugins,
         mcp: Callable[[], McpServers],
         report: Report | None,
     ) -> None:
-        job, profile = turn.run.job, turn.context.profile
-        self._turn = turn
+        job, profile = agent_input.run.job, agent_input.context.profile
+        self._input = agent_input
         self._deadline = deadline
         self._mcp = mcp
         self._chosen = toolsets_of(job, profile)
         self.built_in = built_in_toolsets(job, profile)
         # A turn from the terminal is answered there, yet what it makes speaks in its chat.
         grant = Grant(
-            turn.context, job.model_copy(update={"deliver": job.chat}) if job.kind == "chat" else job
+            agent_input.context, job.model_copy(update={"deliver": job.chat}) if job.kind == "chat" else job
         )
         makers: dict[str, Callable[[], list[Tool]]] = {
-            "terminal": lambda: terminal_tools(turn.workplace, deadline),
-            "file": lambda: file_tools(turn.workplace, deadline),
+            "terminal": lambda: terminal_tools(agent_input.environment, deadline),
+            "file": lambda: file_tools(agent_input.environment, deadline),
             "web": lambda: web_tools(profile.settings.agent.private_addresses),
             "skills": lambda: skill_tools(profile),
             "memory": lambda: memory_tools(plugins.memory(built_in_memory(profile))),
@@ -69,19 +69,19 @@ class Toolbox:
             *(f"mcp-{n}" for n in profile.settings.mcp_servers),
         }
         for name in sorted((self._chosen or set()) - known):
-            turn.note(f"There is no toolset {name!r}. {suggestion(name, known)}".strip())
+            agent_input.note(f"There is no toolset {name!r}. {suggestion(name, known)}".strip())
         if "cronjob" in (self._chosen or ()) and "cronjob" not in self.built_in:
-            turn.note("The run has no cronjob tool, since its job does not have `manage_jobs: true`.")
+            agent_input.note("The run has no cronjob tool, since its job does not have `manage_jobs: true`.")
 
     def offer(self) -> list[Tool]:
         """Asked before each request, so that a server's new tools are there at once."""
         tools = {tool.name: tool for tool in self._own}
-        if self._turn.context.profile.settings.mcp_servers:
-            offer = self._deadline.on_loop(self._mcp().offer(self._turn.context.profile, self._chosen))
+        if self._input.context.profile.settings.mcp_servers:
+            offer = self._deadline.on_loop(self._mcp().offer(self._input.context.profile, self._chosen))
             tools |= {tool.name: tool for tool in offer.tools}
             self.lacks = list(offer.lacks)
             for lack in offer.lacks:
-                self._turn.note(lack)
+                self._input.note(lack)
         # A plugin's tool that overrides one stands in its place, whichever toolset it names.
         for tool in self._of_plugins:
             if tool.name in tools or self._chosen is None or tool.toolset in self._chosen:
@@ -91,12 +91,12 @@ class Toolbox:
 
     def call(self, part: ToolCallPart) -> str:
         """What the model is told. A tool's failure is the model's to deal with, and not the run's end."""
-        turn, mask, started = self._turn, self._turn.workplace.mask, time.monotonic()
+        agent_input, mask, started = self._input, self._input.environment.mask, time.monotonic()
         name = mask.text(part.tool_name)[:100]
         arguments = mask.text(part.args if isinstance(part.args, str) else part.args_as_json_str())[
             :_LONGEST_KEPT
         ]
-        turn.trace(f"tool: {name} {' '.join(arguments.split())}")
+        agent_input.trace(f"tool: {name} {' '.join(arguments.split())}")
         answer, ok = "The run ended before the tool did.", False
         try:
             answer, ok = self._answer(part), True
@@ -108,11 +108,11 @@ class Toolbox:
             answer = f"Error: {type(error).__name__}: {error}"
         finally:
             answer, seconds = mask.text(answer), round(time.monotonic() - started, 3)
-            if len(turn.tool_calls) < MOST_KEPT_CALLS:
+            if len(agent_input.tool_calls) < MOST_KEPT_CALLS:
                 kept = ToolCall(
                     name=name, arguments=arguments, ok=ok, result=answer[:_LONGEST_KEPT], seconds=seconds
                 )
-                turn.tool_calls.append(kept)
+                agent_input.tool_calls.append(kept)
         return shortened(answer, LONGEST_ANSWER) or "(no output)"
 
     def _answer(self, part: ToolCallPart) -> str:

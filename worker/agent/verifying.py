@@ -5,9 +5,9 @@ from typing import Protocol
 from wakeline.common.errors import WakelineError
 from wakeline.model.runs import Result
 from worker.agent import briefing
+from worker.agent.agent_input import AgentInput
 from worker.agent.deadline import Deadline
 from worker.agent.meter import BudgetSpent
-from worker.agent.turn import Turn
 from worker.verifier import Verifier
 
 
@@ -16,22 +16,26 @@ class Agent(Protocol):
         """Goes on with the conversation of its first reply, and returns the reply that replaces that one."""
 
 
-def verified(turn: Turn, deadline: Deadline, agent: Agent, reply: str) -> tuple[str, Result | None]:
+def verified(
+    agent_input: AgentInput, deadline: Deadline, agent: Agent, reply: str
+) -> tuple[str, Result | None]:
     """Returns the agent's final reply, and the run's failure if `verify` does not pass."""
-    if not turn.run.job.verify:
+    if not agent_input.run.job.verify:
         return reply, None
-    verifier = Verifier(turn.workplace, turn.output)
+    verifier = Verifier(agent_input.environment, agent_input.output)
     failure = verifier.failure(deadline.left())
     # A command without an exit code never started or never ended, which is not the agent's to mend.
     if failure is None or failure.status != "failed" or failure.exit_code is None:
         return reply, failure
 
-    turn.note(f"The agent was asked to put this right: {failure.reason}.")
-    turn.response = None
+    agent_input.note(f"The agent was asked to put this right: {failure.reason}.")
+    agent_input.response = None
     try:
-        reply = agent.follow_up(turn.workplace.mask.text(briefing.failed_verify(turn.run.job, failure)))
+        reply = agent.follow_up(
+            agent_input.environment.mask.text(briefing.failed_verify(agent_input.run.job, failure))
+        )
     except (WakelineError, BudgetSpent) as error:
         # The work has been done and has failed its check, so this is neither a skip nor a run that cannot start.
-        reason = turn.workplace.mask.text(f"{failure.reason}, and then {error}")
+        reason = agent_input.environment.mask.text(f"{failure.reason}, and then {error}")
         return reply, failure.model_copy(update={"reason": reason})
     return reply, verifier.failure(deadline.left())

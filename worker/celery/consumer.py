@@ -15,13 +15,13 @@ from kombu.transport.virtual import QoS
 from kombu.utils.url import maybe_sanitize_url
 
 from wakeline.common.errors import StoreUnavailable
-from wakeline.model.jobs import Slots
+from wakeline.model.jobs import Pool
 from wakeline.model.runs import FAILURES, Result
 from wakeline.runtime.broker import TASK, celery_app
 from wakeline.runtime.service import RETRY_SECONDS
 from wakeline.store.keys import broker_queue
 from wakeline.store.queues import Ticket
-from worker.celery.cpu_policy import batched
+from worker.celery.cpu_policy import batch_policy
 
 _SILENCE_SECONDS = 5
 # kombu would put unacknowledged messages back, or dump them to a file if Redis is away. Rescue is ours.
@@ -101,7 +101,7 @@ class CeleryWorker:
         name: str,
         redis_url: str,
         queues: Sequence[str],
-        slots: Mapping[Slots, int],
+        slots: Mapping[Pool, int],
         handle: Callable[[Ticket], Result | None],
     ) -> None:
         app = celery_app(redis_url)
@@ -153,7 +153,7 @@ class CeleryWorker:
 
     def run(self) -> None:
         """Returns after `stop`, once the running tasks have ended."""
-        with batched():
+        with batch_policy():
             self._controller.start()
 
     def pause(self, paused: bool) -> None:

@@ -16,16 +16,16 @@ with suppress(OSError):  # a sandbox may refuse the call
 
 
 @contextmanager
-def batched() -> Iterator[None]:
+def batch_policy() -> Iterator[None]:
     """For this thread, and the threads and processes that it starts meanwhile."""
     _choose(0, batch=True)
     try:
         yield
     finally:
-        unbatch(0)
+        use_normal_policy(0)
 
 
-def unbatch(task: int) -> None:
+def use_normal_policy(task: int) -> None:
     """For a process or thread that starts the owner's programs, which would inherit the policy. 0 is this thread."""
     _choose(task, batch=False)
 

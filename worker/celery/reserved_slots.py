@@ -6,14 +6,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from threading import Lock
 
-from wakeline.model.jobs import Slots
+from wakeline.model.jobs import Pool
 from wakeline.store.queues import Ticket
 
 
 class ReservedSlots:
     """The last quarter of each pool's slots is for jobs that have no run on this worker yet."""
 
-    def __init__(self, sizes: Mapping[Slots, int]) -> None:
+    def __init__(self, sizes: Mapping[Pool, int]) -> None:
         self._unreserved: dict[str, int] = {pool: size - math.ceil(size / 4) for pool, size in sizes.items()}
         self._lock = Lock()
         self._of_pool = Counter[str]()

@@ -12,7 +12,7 @@ from worker.sandbox.runtimes import Sandbox
 log = logging.getLogger(__name__)
 
 
-class Neighbours:
+class DeadWorkerDetector:
     """Each worker holds a lock on a file of its own. The kernel frees it at death, and a reused pid cannot."""
 
     def __init__(self, folder: Path, worker: str, store: Store, sandbox: Sandbox) -> None:
@@ -25,7 +25,7 @@ class Neighbours:
         fcntl.flock(self._lock, fcntl.LOCK_EX)
         draft.rename(self._path)
 
-    def bury_dead(self) -> None:
+    def fail_their_runs(self) -> None:
         for path in self._path.parent.glob("*.lock"):
             if path != self._path and _is_free(path) and self._sandbox.sweep(path.stem):
                 for run in self._store.attempts.fail_dead_worker(path.stem):

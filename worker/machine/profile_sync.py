@@ -32,7 +32,7 @@ _PATIENCE_SECONDS = 10
 _NOT_PLACED = BundledFile(hash="")
 
 
-class Mirror:
+class ProfileSync:
     """It changes and removes only the files that it has put there."""
 
     def __init__(self, home: Home, store: Store) -> None:

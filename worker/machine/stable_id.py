@@ -8,7 +8,7 @@ from wakeline.config.home import Home, machine_name
 from wakeline.model.messages import digest
 
 
-class Seat:
+class StableWorkerId:
     """The first free one of this home, machine and set of queues. The kernel frees its lock at death."""
 
     def __init__(self, home: Home, queues: Sequence[str]) -> None:

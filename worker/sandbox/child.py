@@ -5,7 +5,7 @@ import socket
 import subprocess
 import sys
 
-from worker.celery.cpu_policy import unbatch
+from worker.celery.cpu_policy import use_normal_policy
 
 
 def blocking_pair() -> tuple[socket.socket, socket.socket]:
@@ -32,5 +32,5 @@ def start_module(module: str, *args: str) -> tuple[subprocess.Popen[bytes], sock
         except OSError:
             ours.close()
             raise
-    unbatch(child.pid)
+    use_normal_policy(child.pid)
     return child, ours

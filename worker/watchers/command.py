@@ -7,15 +7,15 @@ from wakeline.access.programs import shell_argv
 from wakeline.common.durations import format_duration
 from wakeline.common.errors import WakelineError
 from wakeline.model.runs import Run
+from worker.run_environment import RunEnvironment, Tenant
 from worker.sandbox.command import Enclosure, Outcome, Stream
 from worker.watchers.check import Finding, Setting
 from worker.watchers.comparison import Reading, compare
-from worker.workplace import Tenant, Workplace
 
 _MOST_BYTES = 2**20
 
 
-class _Lookout(Workplace):
+class _Lookout(RunEnvironment):
     def _enclosure(self, tenant: Tenant) -> Enclosure:
         return replace(super()._enclosure(tenant), read_only=True)
 

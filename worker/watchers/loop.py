@@ -12,11 +12,11 @@ from wakeline.runtime.service import ServiceRuntime
 from wakeline.schedules import Watch
 from wakeline.store.watchers import Holding
 from worker.sandbox.runtimes import Sandbox
+from worker.watchers.active_watcher import ActiveWatcher
 from worker.watchers.agenda import Agenda
 from worker.watchers.check import Setting
-from worker.watchers.crew import Crew
+from worker.watchers.check_pool import CheckPool
 from worker.watchers.kinds import PACES
-from worker.watchers.sentry import Sentry
 
 _HOLD_SECONDS = 1.0
 # Checks that are due at nearly the same time share a thread.
@@ -31,9 +31,9 @@ class WatcherLoop:
         self._service_runtime = service_runtime
         self._sandbox = sandbox
         self._queues = tuple(queues)
-        self._crews = {kind: Crew(pace) for kind, pace in PACES.items()}
-        self._sentries: dict[tuple[str, str, str], Sentry] = {}
-        self._agenda: Agenda[Sentry] = Agenda()
+        self._check_pools = {kind: CheckPool(pace) for kind, pace in PACES.items()}
+        self._sentries: dict[tuple[str, str, str], ActiveWatcher] = {}
+        self._agenda: Agenda[ActiveWatcher] = Agenda()
         self._refusal = Event()
         self._holding: Holding | None = None
         self._hold_at = 0.0
@@ -44,8 +44,8 @@ class WatcherLoop:
                 with self._service_runtime.log_errors("Watching"):
                     stop.wait(max(self._turn(time.monotonic()) - time.monotonic(), _SHORTEST_WAIT))
         finally:
-            for sentry in self._sentries.values():
-                sentry.setting.cancel.set()
+            for active_watcher in self._sentries.values():
+                active_watcher.setting.cancel.set()
             with suppress(StoreUnavailable):  # the leases then run out by themselves
                 self._service_runtime.store.watchers.release(self._service_runtime.id, self._queues)
 
@@ -59,11 +59,11 @@ class WatcherLoop:
                 self._load(holding, now)
             self._holding, self._hold_at = holding, now + _HOLD_SECONDS
         self._start_due(now)
-        hiring = [at for crew in self._crews.values() if (at := crew.hire(now))]
+        hiring = [at for check_pool in self._check_pools.values() if (at := check_pool.hire(now))]
         return min([self._hold_at, *hiring, self._agenda.next_at])
 
     def _load(self, holding: Holding, now: float) -> None:
-        at_rest = {key for key, sentry in self._sentries.items() if sentry.busy_since is None}
+        at_rest = {key for key, active_watcher in self._sentries.items() if active_watcher.busy_since is None}
         found = self._service_runtime.store.watchers.of_queues(holding.queues) if holding.queues else []
         gone, self._sentries = self._sentries, {}
         for watched in found:
@@ -71,35 +71,37 @@ class WatcherLoop:
             if not isinstance(job.schedule, Watch) or job.schedule.kind not in PACES:
                 continue
             key = (profile.name, job.id, watched.epoch)
-            if sentry := gone.pop(key, None):
-                sentry.refresh(watched, key in at_rest)
+            if active_watcher := gone.pop(key, None):
+                active_watcher.refresh(watched, key in at_rest)
             else:
                 redis = self._service_runtime.store.connection
                 setting = Setting(job, job.schedule, profile, self._sandbox, redis, Event())
-                sentry = Sentry(watched, setting, self._service_runtime, self._refusal)
-                self._agenda.add(now, sentry)
-            self._sentries[key] = sentry
-        for sentry in gone.values():
-            sentry.setting.cancel.set()
+                active_watcher = ActiveWatcher(watched, setting, self._service_runtime, self._refusal)
+                self._agenda.add(now, active_watcher)
+            self._sentries[key] = active_watcher
+        for active_watcher in gone.values():
+            active_watcher.setting.cancel.set()
         self._agenda.remove(set(gone.values()))
-        if any(sentry.refused for sentry in self._sentries.values()):  # its check was still under way
+        if any(
+            active_watcher.refused for active_watcher in self._sentries.values()
+        ):  # its check was still under way
             self._refusal.set()
 
     def _start_due(self, now: float) -> None:
         next_tick = cache(partial(self._next_tick, now))
 
-        def again_at(sentry: Sentry) -> float:
-            every = sentry.setting.watch.every or sentry.pace.every
-            return now + every if every else next_tick(sentry.setting.profile)
+        def again_at(active_watcher: ActiveWatcher) -> float:
+            every = active_watcher.setting.watch.every or active_watcher.pace.every
+            return now + every if every else next_tick(active_watcher.setting.profile)
 
         due = self._agenda.advance(now, again_at)
-        busy = [sentry for sentry in due if sentry.busy_since is not None]
-        for sentry in due:
-            if sentry.busy_since is None and not sentry.refused:
-                sentry.busy_since = now
-                self._crews[sentry.setting.watch.kind].add(sentry.check)
-        for sentry in busy:  # last, since it may need Redis
-            sentry.notice_hang(now)
+        busy = [active_watcher for active_watcher in due if active_watcher.busy_since is not None]
+        for active_watcher in due:
+            if active_watcher.busy_since is None and not active_watcher.refused:
+                active_watcher.busy_since = now
+                self._check_pools[active_watcher.setting.watch.kind].add(active_watcher.check)
+        for active_watcher in busy:  # last, since it may need Redis
+            active_watcher.notice_hang(now)
 
     def _next_tick(self, now: float, profile: Profile) -> float:
         """Those that go by the tick fall in step, whenever they were made, and so share one waking."""

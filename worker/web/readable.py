@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from urllib.parse import urljoin
 
-from worker.web.apart import converted, serve
+from worker.web.html_subprocess import converted, serve
 
 _MOST_CHARACTERS = 10 * 2**20
 

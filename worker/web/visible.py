@@ -6,7 +6,7 @@ import re
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
-from worker.web.apart import converted, serve
+from worker.web.html_subprocess import converted, serve
 from worker.web.json_text import reformatted
 
 if TYPE_CHECKING:

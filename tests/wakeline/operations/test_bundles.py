@@ -19,7 +19,7 @@ from wakeline.runtime import bundle_files as files
 from wakeline.runtime.relayed_memory import RelayedMemory
 from wakeline.store.dump import read_dump
 from wakeline.store.keys import key
-from worker.machine.profile_sync import Mirror
+from worker.machine.profile_sync import ProfileSync
 
 
 class Pair:
@@ -28,8 +28,8 @@ class Pair:
         self.publisher = BundlePublisher(rig.home, rig.store)
         joined = Home(folder, joined=True)
         joined.make_folders()
-        self.there, self.mirror = joined.profile("default"), Mirror(joined, rig.store)
-        self.mirror.follow()
+        self.there, self.profile_sync = joined.profile("default"), ProfileSync(joined, rig.store)
+        self.profile_sync.follow()
 
     def write(self, name, text="x", profile=None):
         path = (profile or self.home).root / name
@@ -38,7 +38,7 @@ class Pair:
         return path
 
     def sync(self):
-        assert self.publisher.publish() and self.mirror.follow()
+        assert self.publisher.publish() and self.profile_sync.follow()
         root = self.there.root
         found = (path.relative_to(root) for path in root.rglob("*") if path.is_file())
         return sorted(str(path) for path in found if path.parts[0] != "state")
@@ -105,7 +105,7 @@ def test_what_stays_behind_is_named(pair, monkeypatch):
     }.items():
         (pair.home.scripts / name).symlink_to(end)
     assert pair.sync() == ["scripts/ok.sh"]
-    told = "\n".join(pair.mirror.troubles)
+    told = "\n".join(pair.profile_sync.troubles)
     assert all(
         part in told
         for part in (
@@ -121,10 +121,10 @@ def test_the_machines_own_files_are_never_replaced_or_removed(pair):
     own = pair.write("scripts/a.sh", "mine", pair.there)
     pair.write("scripts/a.sh", "home's")
     pair.sync()
-    assert own.read_text() == "mine" and str(own) in pair.mirror.troubles[0]
+    assert own.read_text() == "mine" and str(own) in pair.profile_sync.troubles[0]
     own.unlink()
     pair.sync()
-    assert own.read_text() == "home's" and pair.mirror.troubles == ()
+    assert own.read_text() == "home's" and pair.profile_sync.troubles == ()
 
 
 def test_a_path_out_of_the_profile_is_not_written(pair):
@@ -178,7 +178,7 @@ def test_settings_travel_without_their_secrets_and_without_the_sandbox(pair):
     assert there.plugins.settings_of("more")["author"] == "Ann"
     with pytest.raises(NotSetUp, match="needs MODEL_API_KEY"):
         endpoints(pair.there)
-    assert "PLUGINS_ENTRIES_NOTES_SETTINGS_API_KEY" in pair.mirror.troubles[0]
+    assert "PLUGINS_ENTRIES_NOTES_SETTINGS_API_KEY" in pair.profile_sync.troubles[0]
 
     pair.write(".env", "MODEL_API_KEY=here\nPLUGINS_ENTRIES_NOTES_SETTINGS_API_KEY=too\n", pair.there)
     assert endpoints(pair.there)[0].api_key == "here"
@@ -221,7 +221,7 @@ def test_a_deleted_profile_goes_but_an_empty_redis_removes_nothing(pair):
     pair.write("scripts/a.sh")
     assert pair.sync() == ["profiles/work/scripts/w.sh", "scripts/a.sh"]
     pair.rig.reset()
-    assert not pair.mirror.follow()
+    assert not pair.profile_sync.follow()
     assert len(pair.sync()) == 2
     work.root.rename(work.root.with_name(".gone"))
     pair.rig.store.profiles.remove("work")

@@ -4,7 +4,7 @@ from wakeline.common.errors import NotFound
 from wakeline.model.heartbeats import Service
 from wakeline.operations import workers
 from wakeline.operations.status import read_status
-from worker.machine.stable_id import Seat
+from worker.machine.stable_id import StableWorkerId
 
 
 def join(rig, worker, seat, machine="nas"):
@@ -72,8 +72,8 @@ def test_a_silent_worker_is_missing_until_another_takes_its_seat(rig):
 
 
 def test_workers_of_one_home_have_seats_of_their_own(rig):
-    first, second = Seat(rig.home, ["a", "b"]), Seat(rig.home, ["a", "b"])
+    first, second = StableWorkerId(rig.home, ["a", "b"]), StableWorkerId(rig.home, ["a", "b"])
     assert first.name != second.name
     first.leave()
-    assert Seat(rig.home, ["c"]).name != first.name
-    assert Seat(rig.home, ["b", "a"]).name == first.name
+    assert StableWorkerId(rig.home, ["c"]).name != first.name
+    assert StableWorkerId(rig.home, ["b", "a"]).name == first.name

@@ -81,7 +81,7 @@ def test_runs_fail_while_the_engine_is_away_and_work_once_it_is_back(rig, relay)
 
 
 def test_a_warm_run_makes_no_call_to_the_engine(rig, relay, monkeypatch):
-    monkeypatch.setattr("worker.sandbox.container.catalogue._FRESH_SECONDS", 600)
+    monkeypatch.setattr("worker.sandbox.container.image_resolver._FRESH_SECONDS", 600)
     relay.open()
     rig.run("true")
     before = relay.requests

@@ -62,18 +62,18 @@ def test_children_are_not_kept_after_a_timeout(rig):
     assert rig.nappers() == []
 
 
-def test_a_keeper_is_reused_and_replaced_when_it_and_the_nursery_are_killed(rig):
-    keeper = psutil.Process(int(rig.run("echo $PPID").text))
-    assert int(rig.run("echo $PPID").text) == keeper.pid
-    nursery = keeper.parent()
-    assert nursery.ppid() == os.getpid()
-    for process in (keeper, nursery):
+def test_a_supervisor_is_reused_and_replaced_when_it_and_the_fork_server_are_killed(rig):
+    supervisor = psutil.Process(int(rig.run("echo $PPID").text))
+    assert int(rig.run("echo $PPID").text) == supervisor.pid
+    fork_server = supervisor.parent()
+    assert fork_server.ppid() == os.getpid()
+    for process in (supervisor, fork_server):
         process.kill()
         wait_until(lambda process=process: gone(process))
     assert rig.run("echo again").text == "again"
 
 
-def test_a_command_whose_keeper_is_killed_is_stopped_and_not_started_again(rig):
+def test_a_command_whose_supervisor_is_killed_is_stopped_and_not_started_again(rig):
     run = rig.start(f"echo $PPID >>keeper; {rig.nap} & wait")
     wait_until(rig.nappers)
     os.kill(int((rig.cwd / "keeper").read_text()), signal.SIGKILL)
@@ -83,7 +83,7 @@ def test_a_command_whose_keeper_is_killed_is_stopped_and_not_started_again(rig):
     assert len((rig.cwd / "keeper").read_text().split()) == 1
 
 
-def test_a_sweep_ends_a_command_whose_worker_and_keeper_both_died(rig):
+def test_a_sweep_ends_a_command_whose_worker_and_supervisor_both_died(rig):
     name, worker = rig.start_worker(f"echo $PPID >keeper; {rig.nap} & wait")
     wait_until(rig.nappers)
     worker.send_signal(signal.SIGSTOP)
@@ -95,13 +95,13 @@ def test_a_sweep_ends_a_command_whose_worker_and_keeper_both_died(rig):
 
 def test_close_leaves_no_process_and_no_descriptor(rig):
     before = psutil.Process().num_fds()
-    keeper = psutil.Process(int(rig.run("echo $PPID").text))
-    nursery = keeper.parent()
+    supervisor = psutil.Process(int(rig.run("echo $PPID").text))
+    fork_server = supervisor.parent()
     for settings in ({}, {"timeout": 0.01}, {"keep_children": True}):
         rig.run("sleep 0.05", **settings)
         rig.run(["no-such-program"], **settings)
     rig.sandbox.close()
-    wait_until(lambda: gone(keeper) and gone(nursery))
+    wait_until(lambda: gone(supervisor) and gone(fork_server))
     assert psutil.Process().num_fds() <= before
 
 

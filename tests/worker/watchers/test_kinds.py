@@ -90,7 +90,7 @@ def test_a_worker_without_the_lease_stores_nothing(watching, change):
     change()
     watching.rig.store.watchers.release(watching.rig.service_runtime.id, ["default"])
     assert watching.check() == []
-    assert watching.sentry.refused
+    assert watching.active_watcher.refused
 
 
 def test_a_name_fires_when_its_last_process_has_gone_and_again_later(watching, spawn):

@@ -10,8 +10,8 @@ import httpx
 from wakeline.llm.models import Endpoint
 from wakeline.llm.remote import api
 from wakeline.model.runs import ToolCall
+from worker.agent.agent_input import MOST_KEPT_CALLS, AgentInput
 from worker.agent.remote.exchange import Answer, Busy, Question, choice_of, text_of, whole_answer
-from worker.agent.turn import MOST_KEPT_CALLS, Turn
 
 # Hermes silently drops what is over 65,536 characters of a part, and joins parts with a newline.
 _LONGEST_PART = 60_000
@@ -31,10 +31,10 @@ def _parts(text: str) -> list[dict[str, str]]:
 
 
 class Hermes:
-    def __init__(self, client: httpx.AsyncClient, endpoint: Endpoint, turn: Turn) -> None:
+    def __init__(self, client: httpx.AsyncClient, endpoint: Endpoint, agent_input: AgentInput) -> None:
         self._client = client
         self._endpoint = endpoint
-        self._turn = turn
+        self._input = agent_input
         self._running: dict[str, tuple[int, float]] = {}  # a tool call's id -> its place and its start
 
     async def ask(self, question: Question) -> Answer:
@@ -67,7 +67,7 @@ class Hermes:
 
     async def _current(self, question: Question) -> str:
         """Hermes may go on under a new id when it compresses, and takes an unknown id for a new conversation."""
-        if self._turn.run.job.kind == "prompt" and not question.follows_up:
+        if self._input.run.job.kind == "prompt" and not question.follows_up:
             return question.session
         response = await self._look(f"{api.session_url(self._endpoint, question.session)}/messages")
         if api.is_unknown_session(response):
@@ -79,14 +79,14 @@ class Hermes:
         if question.named:
             about = api.body_of(await self._look(api.session_url(self._endpoint, current))).get("session")
             if isinstance(about, dict) and about.get("ended_at"):
-                self._turn.note(f"Hermes has closed conversation {current}. Its chat may be in a newer one.")
+                self._input.note(f"Hermes has closed conversation {current}. Its chat may be in a newer one.")
         return current
 
     async def _check_model(self) -> None:
-        if model := self._turn.run.job.model:
+        if model := self._input.run.job.model:
             listed = api.models_in(await self._look(f"{self._endpoint.base_url}/models"))
             if listed and model not in listed:
-                self._turn.note(f"Hermes has no `model_routes` entry {model}, so it used its own model.")
+                self._input.note(f"Hermes has no `model_routes` entry {model}, so it used its own model.")
 
     async def _follow(self, response: httpx.Response) -> Answer:
         answer, event, ended, pieces = Answer(), "", False, list[str]()
@@ -116,16 +116,18 @@ class Hermes:
 
     def _tool(self, event: dict[str, Any]) -> None:
         """Hermes tells when a tool starts and ends, and not how."""
-        turn, calls, call_id = self._turn, self._turn.tool_calls, str(event.get("toolCallId"))
+        agent_input, calls, call_id = self._input, self._input.tool_calls, str(event.get("toolCallId"))
         if event.get("status") == "completed":
             if call_id in self._running:
                 place, started = self._running.pop(call_id)
                 end = {"ok": True, "result": "", "seconds": round(time.monotonic() - started, 3)}
                 calls[place] = calls[place].model_copy(update=end)
             return
-        name, label = (turn.workplace.mask.text(str(event.get(key, ""))) for key in ("tool", "label"))
+        name, label = (
+            agent_input.environment.mask.text(str(event.get(key, ""))) for key in ("tool", "label")
+        )
         name, label = name[:100], " ".join(label.split())[:_LONGEST_LABEL]
-        turn.trace(f"tool: {name} {label}")
+        agent_input.trace(f"tool: {name} {label}")
         if len(calls) < MOST_KEPT_CALLS:
             self._running[call_id] = len(calls), time.monotonic()
             unfinished = "The run ended before the tool did."

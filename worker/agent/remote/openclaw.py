@@ -7,8 +7,8 @@ import httpx
 from wakeline.common.errors import WakelineError, quoted
 from wakeline.config.remote_agents import AGENTS
 from wakeline.llm.models import Endpoint
+from worker.agent.agent_input import AgentInput
 from worker.agent.remote.exchange import Answer, Question, whole_answer
-from worker.agent.turn import Turn
 
 # Its `model` field chooses one of its agents. A real model's name goes in a header.
 _AGENT = re.compile(r"openclaw(?:[:/]([\w-]+))?|agent:([\w-]+)", re.IGNORECASE | re.ASCII)
@@ -18,13 +18,13 @@ _FAILED = re.compile(r"\W*Agent (couldn't generate a response|failed before repl
 
 
 class OpenClaw:
-    def __init__(self, client: httpx.AsyncClient, endpoint: Endpoint, turn: Turn) -> None:
+    def __init__(self, client: httpx.AsyncClient, endpoint: Endpoint, agent_input: AgentInput) -> None:
         self._client = client
         self._endpoint = endpoint
-        self._turn = turn
+        self._input = agent_input
 
     async def ask(self, question: Question) -> Answer:
-        model, usual = self._endpoint.model, self._turn.context.profile.settings.model.default or ""
+        model, usual = self._endpoint.model, self._input.context.profile.settings.model.default or ""
         agent = next(filter(_AGENT.fullmatch, (model, usual)), AGENTS["openclaw"].model)
         if not (model.isascii() and model.isprintable()):
             raise WakelineError(f"OpenClaw has no model {quoted(model)}", "Write it like provider/model.")
@@ -42,8 +42,8 @@ class OpenClaw:
             ),
         )
         if answer.text.strip() == _NOTHING:
-            self._turn.note("OpenClaw gave no text. That is taken for its NO_REPLY.")
-            answer.text = "" if self._turn.run.job.kind == "chat" else "NO_REPLY"
+            self._input.note("OpenClaw gave no text. That is taken for its NO_REPLY.")
+            answer.text = "" if self._input.run.job.kind == "chat" else "NO_REPLY"
         elif _FAILED.match(answer.text):
             answer.failure = answer.text.strip()[:300].rstrip(".")
         return answer

@@ -5,8 +5,8 @@ from wakeline.model.messages import digest
 from wakeline.model.tools import shortened
 from wakeline.schedules import describe
 from worker.agent import briefing
+from worker.agent.agent_input import AgentInput
 from worker.agent.remote.exchange import Question
-from worker.agent.turn import Turn
 
 DONE_MARKER = "[DONE]"
 _MOST_POSTS, _LONGEST_POST = 5, 4000
@@ -29,26 +29,26 @@ If you could not do it, make {briefing.FAILURE_MARKER} the first line, and say w
     return "You are in a chat. Reply briefly, in Markdown."
 
 
-def question_for(turn: Turn) -> Question:
-    run, job, mask = turn.run, turn.run.job, turn.workplace.mask
+def question_for(agent_input: AgentInput) -> Question:
+    run, job, mask = agent_input.run, agent_input.run.job, agent_input.environment.mask
     if job.kind == "prompt":
         # Given no id, Hermes makes one of the prompt's text, which every run of a job would share.
         session, posts, ask = f"wakeline-{run.id}-{run.attempt}", [], job.prompt or ""
     else:
-        session, posts = job.session or f"wakeline-{digest(run.profile, job.chat)[:16]}", _posts(turn)
+        session, posts = job.session or f"wakeline-{digest(run.profile, job.chat)[:16]}", _posts(agent_input)
         ends = f" End with a line {DONE_MARKER} when it need not wake again." * job.until.done
         ask = job.prompt or f"[Wake {job.id}, {describe(job.schedule)}.{ends}] {job.note or ''}"
-    folder = f" Work in the folder {turn.workplace.placement.cwd}." if job.cwd else ""
+    folder = f" Work in the folder {agent_input.environment.placement.cwd}." if job.cwd else ""
     # Not among the rules: if those changed with each turn, no model could cache a long conversation.
-    when = "" if job.kind == "chat" else f"({briefing.situation(turn)}{folder})"
-    task = "\n\n".join(filter(None, [*posts, *briefing.inputs(turn), when, ask]))
+    when = "" if job.kind == "chat" else f"({briefing.situation(agent_input)}{folder})"
+    task = "\n\n".join(filter(None, [*posts, *briefing.inputs(agent_input), when, ask]))
     rules = f"{_rules(job)}\n{briefing.DATA_RULE}"
     return Question(rules, mask.text(task), session, named=job.session is not None)
 
 
-def _posts(turn: Turn) -> list[str]:
+def _posts(agent_input: AgentInput) -> list[str]:
     """What jobs have delivered to the chat since this one's last turn. It never passed through the agent."""
-    run, store = turn.run, turn.context.store
+    run, store = agent_input.run, agent_input.context.store
     earlier = store.runs.newest(run.profile, run.job_id, 10)
     since = max(
         (r.started_at for r in earlier if r.status == "succeeded" and r.usage and r.started_at), default=None

@@ -10,7 +10,7 @@ from wakeline.common.fields import Fields
 from wakeline.model.tools import Tool, typed_tool
 from worker.agent.deadline import Deadline
 from worker.output import Output
-from worker.workplace import Workplace
+from worker.run_environment import RunEnvironment
 
 # One argument of a command holds 128 KiB, and a character takes up to four bytes.
 _PIECE = 30_000
@@ -36,24 +36,26 @@ class WriteFile(Fields):
     append: bool = False
 
 
-def file_tools(workplace: Workplace, deadline: Deadline) -> list[Tool]:
-    cwd, profile = workplace.placement.cwd, workplace.profile
+def file_tools(environment: RunEnvironment, deadline: Deadline) -> list[Tool]:
+    cwd, profile = environment.placement.cwd, environment.profile
 
     def located(text: str, *, write: bool) -> str:
-        if workplace.placement.runtime == "container":
+        if environment.placement.runtime == "container":
             return os.path.join(cwd, text)
         # The host has no walls, so these are them.
         path, home = resolved(text, cwd, "path"), profile.home.root
         readable = () if write else (profile.skills.resolve(), profile.scripts.resolve())
-        own = path.is_relative_to(cwd) and not (path.is_relative_to(home) and _holds_private_data(workplace))
+        own = path.is_relative_to(cwd) and not (
+            path.is_relative_to(home) and _holds_private_data(environment)
+        )
         if not own and not any(map(path.is_relative_to, readable)):
             raise BadInput(f"{path} is outside the job's folder", f"Use a path in {cwd}.", field="path")
         return str(path)
 
     def shell(script: str, path: str, *arguments: object) -> str:
         # Not the job's variables: PATH or ENV would let a run without the terminal start a program.
-        output, argv = Output(workplace.mask), ("/bin/sh", "-c", script, "sh", path, *map(str, arguments))
-        outcome = workplace.run(
+        output, argv = Output(environment.mask), ("/bin/sh", "-c", script, "sh", path, *map(str, arguments))
+        outcome = environment.run(
             argv, min(_TIMEOUT, deadline.left()), output.write, "agent", {"PATH": os.defpath}
         )
         deadline.left()
@@ -79,5 +81,5 @@ def file_tools(workplace: Workplace, deadline: Deadline) -> list[Tool]:
     ]
 
 
-def _holds_private_data(workplace: Workplace) -> bool:
-    return workplace.profile.root.is_relative_to(workplace.placement.cwd)
+def _holds_private_data(environment: RunEnvironment) -> bool:
+    return environment.profile.root.is_relative_to(environment.placement.cwd)

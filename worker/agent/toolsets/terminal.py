@@ -7,7 +7,7 @@ from wakeline.common.fields import Fields
 from wakeline.model.tools import Tool, ToolFailed, typed_tool
 from worker.agent.deadline import Deadline
 from worker.output import Output
-from worker.workplace import Workplace
+from worker.run_environment import RunEnvironment
 
 
 class Terminal(Fields):
@@ -17,10 +17,10 @@ class Terminal(Fields):
     timeout: float = Field(120, gt=0, description="Seconds.")
 
 
-def terminal_tools(workplace: Workplace, deadline: Deadline) -> list[Tool]:
+def terminal_tools(environment: RunEnvironment, deadline: Deadline) -> list[Tool]:
     def terminal(given: Terminal) -> str:
-        output, timeout = Output(workplace.mask), min(given.timeout, deadline.left())
-        outcome = workplace.run(shell_argv(workplace.job, given.command), timeout, output.write, "agent")
+        output, timeout = Output(environment.mask), min(given.timeout, deadline.left())
+        outcome = environment.run(shell_argv(environment.job, given.command), timeout, output.write, "agent")
         deadline.left()
         stdout, stderr = output.end()
         ended = (

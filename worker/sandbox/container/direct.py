@@ -9,8 +9,8 @@ from wakeline.common.errors import WakelineError
 from worker.sandbox import causes
 from worker.sandbox.child import start_module
 from worker.sandbox.command import CANCEL_POLL, Command, Outcome, Sink, ended
-from worker.sandbox.container.fleet import Container, Fleet, NotStarted
 from worker.sandbox.container.hints import with_hint
+from worker.sandbox.container.lifecycle import Container, ContainerLifecycle, NotStarted
 from worker.sandbox.container.plan import Plan
 from worker.sandbox.container.spec import Program
 from worker.sandbox.container.warm import VANISHED
@@ -18,26 +18,26 @@ from worker.sandbox.engine import Engine
 
 
 def run_directly(
-    engine: Engine, fleet: Fleet, plan: Plan, command: Command, sink: Sink, cancel: Event
+    engine: Engine, lifecycle: ContainerLifecycle, plan: Plan, command: Command, sink: Sink, cancel: Event
 ) -> Outcome:
     with ExitStack() as stack:
-        wardens: list[socket.socket] = []
+        reapers: list[socket.socket] = []
 
-        def post_warden(container: str) -> None:
+        def start_reaper(container: str) -> None:
             process, line = start_module(
-                "worker.sandbox.container.warden", container, str(command.timeout + 1)
+                "worker.sandbox.container.container_reaper", container, str(command.timeout + 1)
             )
             for step in (line.close, process.wait, process.kill):
                 stack.callback(step)
-            wardens.append(line)
+            reapers.append(line)
 
         try:
-            container = fleet.start(plan, Program(command.argv, command.env), post_warden)
+            container = lifecycle.start(plan, Program(command.argv, command.env), start_reaper)
         except NotStarted as error:
             raise _explain(error, command.argv[0]) from None
-        stack.callback(lambda: fleet.discard(container).result())
+        stack.callback(lambda: lifecycle.discard(container).result())
         with suppress(OSError):
-            wardens[-1].send(b"+")
+            reapers[-1].send(b"+")
         return with_hint(_follow(engine, container, command, sink, cancel), container)
 
 

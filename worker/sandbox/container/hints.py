@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from worker.sandbox.command import Outcome
-from worker.sandbox.container.fleet import Container
 from worker.sandbox.container.layout import Bind
+from worker.sandbox.container.lifecycle import Container
 from worker.sandbox.container.user import User
 
 _READ, _WRITE, _ENTER = 4, 2, 1

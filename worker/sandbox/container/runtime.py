@@ -8,10 +8,10 @@ from threading import Event
 from wakeline.common.errors import WakelineError
 from worker.sandbox import causes
 from worker.sandbox.command import Command, Outcome, Sink
-from worker.sandbox.container.catalogue import Catalogue
 from worker.sandbox.container.direct import run_directly
-from worker.sandbox.container.fleet import Fleet
 from worker.sandbox.container.hints import with_hint
+from worker.sandbox.container.image_resolver import ImageResolver
+from worker.sandbox.container.lifecycle import ContainerLifecycle
 from worker.sandbox.container.plan import Plan, make_plan
 from worker.sandbox.container.pool import MOST_IDLE, Pool
 from worker.sandbox.container.script import check_length
@@ -25,17 +25,17 @@ _REMOVAL_SECONDS = 20
 class ContainerRuntime:
     def __init__(self, worker: str, state_dir: Path) -> None:
         self._engine = Engine()
-        self._catalogue = Catalogue(self._engine)
-        self._fleet = Fleet(self._engine, worker, state_dir)
+        self._image_resolver = ImageResolver(self._engine)
+        self._lifecycle = ContainerLifecycle(self._engine, worker, state_dir)
         self._pool: Pool[Plan, Warm] = Pool(
-            start=lambda plan: Warm(self._fleet, plan),
-            discard=lambda warm: self._fleet.discard(warm.container),
+            start=lambda plan: Warm(self._lifecycle, plan),
+            discard=lambda warm: self._lifecycle.discard(warm.container),
         )
         self._without_shell: set[str] = set()
 
     def run(self, command: Command, sink: Sink, cancel: Event) -> Outcome:
         check_length(command)
-        image = self._catalogue.resolve(command.enclosure.image, command.timeout, cancel)
+        image = self._image_resolver.resolve(command.enclosure.image, command.timeout, cancel)
         if image is None:
             return Outcome("cancelled")
         try:
@@ -48,7 +48,7 @@ class ContainerRuntime:
             except NoShell:
                 self._without_shell.add(image.id)
         try:
-            return run_directly(self._engine, self._fleet, plan, command, sink, cancel)
+            return run_directly(self._engine, self._lifecycle, plan, command, sink, cancel)
         except EngineDown as error:
             # Here the command starts with its container, so it may have started, and must not be tried again.
             raise WakelineError(error.cause, error.fix) from None
@@ -66,15 +66,15 @@ class ContainerRuntime:
     def tidy(self) -> None:
         self._engine.recheck()
         self._pool.drop_idle()
-        self._catalogue.tidy()
-        self._fleet.tidy()
+        self._image_resolver.tidy()
+        self._lifecycle.tidy()
 
     def sweep(self, worker: str) -> bool:
-        return self._fleet.sweep(worker)
+        return self._lifecycle.sweep(worker)
 
     def close(self) -> None:
         self._pool.close()
-        self._fleet.close()
+        self._lifecycle.close()
         self._engine.close()
 
     def _run_warm(self, plan: Plan, command: Command, sink: Sink, cancel: Event) -> Outcome:
@@ -93,6 +93,6 @@ class ContainerRuntime:
         reusable = warm.reusable  # once given back, it is another thread's
         self._pool.give_back(plan, warm, reusable=reusable)
         if not reusable:
-            removal = self._fleet.discard(warm.container)
+            removal = self._lifecycle.discard(warm.container)
             if not warm.quiet:
                 wait([removal], _REMOVAL_SECONDS)

@@ -11,7 +11,7 @@ from threading import Event
 from wakeline.common.errors import WakelineError
 from worker.sandbox import causes
 from worker.sandbox.command import CANCEL_POLL, GRACE, Command, Outcome, Sink, Stream, ended
-from worker.sandbox.container.fleet import Container, Fleet, NotStarted
+from worker.sandbox.container.lifecycle import Container, ContainerLifecycle, NotStarted
 from worker.sandbox.container.marks import Unmarker, new_mark
 from worker.sandbox.container.plan import Plan
 from worker.sandbox.container.script import command_line, loop_script
@@ -40,11 +40,11 @@ class NotReady(Exception):
 
 
 class Warm:
-    def __init__(self, fleet: Fleet, plan: Plan) -> None:
+    def __init__(self, lifecycle: ContainerLifecycle, plan: Plan) -> None:
         argv = [_SHELL, str(_LOOP), *map(str, plan.layout.scratch)]
         program = Program(argv, files={_LOOP: loop_script()}, reads_stdin=True, own_processes=_OWN_PROCESSES)
         try:
-            self.container: Container = fleet.start(plan, program)
+            self.container: Container = lifecycle.start(plan, program)
         except NotStarted as error:
             if _SHELL in error.reason:
                 raise NoShell(error.reason) from None
@@ -52,9 +52,9 @@ class Warm:
         try:
             mount_points = self._greeting()
         except WakelineError:
-            fleet.discard(self.container)
+            lifecycle.discard(self.container)
             raise
-        self._fleet = fleet
+        self._lifecycle = lifecycle
         self._wipes = (
             not plan.enclosure.fresh
             and not plan.image.has_volumes
@@ -124,7 +124,7 @@ class Warm:
             for stream, unmarker in streams.items():
                 if output := unmarker.flush():
                     sink(stream, output)
-            if not stop and self._fleet.ran_out_of_memory(self.container, since):
+            if not stop and self._lifecycle.ran_out_of_memory(self.container, since):
                 return ended(137, str(causes.out_of_memory(command.enclosure.memory)))
             return stop or Outcome("failed", cause=VANISHED)
         self.quiet = True

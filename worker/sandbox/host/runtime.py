@@ -15,12 +15,12 @@ from wakeline.common.errors import WakelineError
 from worker.sandbox import causes
 from worker.sandbox.command import CANCEL_POLL, Command, Outcome, Sink, Stream
 from worker.sandbox.host import wire
-from worker.sandbox.host.keepers import Keepers
+from worker.sandbox.host.supervisor_pool import SupervisorPool
 from worker.sandbox.host.trace import sweep_traces
 from worker.sandbox.host.tree import kill_unkept
 
 _STREAMS: tuple[Stream, ...] = ("stdout", "stderr")
-_KEEPER_KILLED = (
+_SUPERVISOR_KILLED = (
     "The process that watched over the command was killed, so the command was stopped. "
     "Check that no job kills Python processes, and that the machine has memory to spare."
 )
@@ -30,7 +30,7 @@ class HostRuntime:
     def __init__(self, worker: str, state_dir: Path) -> None:
         self._worker = worker
         self._state_dir = state_dir
-        self._keepers = Keepers(self._folder(worker))
+        self._supervisors = SupervisorPool(self._folder(worker))
 
     def run(self, command: Command, sink: Sink, cancel: Event) -> Outcome:
         if contained():
@@ -43,27 +43,27 @@ class HostRuntime:
         with ExitStack() as hang_up, ExitStack() as reading, ExitStack() as sending:
             try:
                 readers, writers = zip(_pipe(reading, sending), _pipe(reading, sending), strict=True)
-                # After a cancel, a keeper that is to read a daemon's output starts before we are done.
+                # After a cancel, a supervisor that is to read a daemon's output starts before we are done.
                 for reader in readers if command.keep_children else ():
                     os.set_blocking(reader, False)
-                keeper = hang_up.enter_context(self._keepers.take())
-                wire.send(keeper, order, (*writers, *readers) if command.keep_children else writers)
+                supervisor = hang_up.enter_context(self._supervisors.take())
+                wire.send(supervisor, order, (*writers, *readers) if command.keep_children else writers)
             except OSError as error:
                 raise causes.system_refused(error) from None
-            finished = _follow(keeper, dict(zip(readers, _STREAMS, strict=True)), sending, sink, cancel)
+            finished = _follow(supervisor, dict(zip(readers, _STREAMS, strict=True)), sending, sink, cancel)
             if finished.reusable and not cancel.is_set():
                 hang_up.pop_all()
-                self._keepers.give_back(keeper)
+                self._supervisors.give_back(supervisor)
             return finished.outcome
 
     def tidy(self) -> None:
-        self._keepers.drop_idle()
+        self._supervisors.drop_idle()
 
     def sweep(self, worker: str) -> bool:
         return sweep_traces(self._folder(worker))
 
     def close(self) -> None:
-        self._keepers.close()
+        self._supervisors.close()
         sweep_traces(self._folder(self._worker))
 
     def _folder(self, worker: str) -> Path:
@@ -78,17 +78,17 @@ def _pipe(reading: ExitStack, sending: ExitStack) -> tuple[int, int]:
 
 
 def _follow(
-    keeper: socket.socket, streams: dict[int, Stream], sending: ExitStack, sink: Sink, cancel: Event
+    supervisor: socket.socket, streams: dict[int, Stream], sending: ExitStack, sink: Sink, cancel: Event
 ) -> wire.Finished:
-    """Pass output on until the keeper reports the end. The pipes cannot tell: a daemon may hold them."""
+    """Pass output on until the supervisor reports the end. The pipes cannot tell: a daemon may hold them."""
     poll = select.poll()  # unlike epoll, it takes no calls to set up
-    for source in (keeper.fileno(), *streams):
+    for source in (supervisor.fileno(), *streams):
         poll.register(source, select.POLLIN)
     leader, finished = None, None
     while finished is None:
         if cancel.is_set():
             with suppress(OSError):
-                keeper.shutdown(socket.SHUT_WR)
+                supervisor.shutdown(socket.SHUT_WR)
         for ready, _ in poll.poll(CANCEL_POLL * 1000):
             if ready in streams:
                 with suppress(BlockingIOError):
@@ -96,7 +96,7 @@ def _follow(
                         sink(streams[ready], data)
                     else:
                         poll.unregister(ready)
-            elif isinstance(message := wire.receive(keeper)[0], wire.Started):
+            elif isinstance(message := wire.receive(supervisor)[0], wire.Started):
                 leader = message.pid
                 sending.close()  # only now: macOS can lose a descriptor that is closed on its way
             elif isinstance(message, wire.Finished):
@@ -104,7 +104,7 @@ def _follow(
             else:
                 if leader:
                     kill_unkept(leader)
-                finished = wire.Finished(Outcome("failed", cause=_KEEPER_KILLED), reusable=False)
+                finished = wire.Finished(Outcome("failed", cause=_SUPERVISOR_KILLED), reusable=False)
     for ready, events in poll.poll(0):
         if ready in streams and events & select.POLLIN:
             _drain(ready, streams[ready], sink)

@@ -45,7 +45,7 @@ def spawn(order: Order, stdout: int, stderr: int) -> int:
     except OSError as error:
         raise _explain(error, order) from None
     finally:
-        os.chdir("/")  # an idle keeper must not keep a disk from being unmounted
+        os.chdir("/")  # an idle supervisor must not keep a disk from being unmounted
 
 
 def _find(order: Order) -> str | None:

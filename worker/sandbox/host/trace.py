@@ -1,4 +1,4 @@
-"""A keeper's note on disk of the command that it runs, for a sweep after the worker has died."""
+"""A supervisor's note on disk of the command that it runs, for a sweep after the worker has died."""
 
 import fcntl
 import os
@@ -17,7 +17,7 @@ _SAME_START = 2  # seconds: the system's start times are coarse, and no pid come
 
 
 class Trace:
-    """Locked while its keeper lives. Never fails: a full disk must not stop the job that clears it."""
+    """Locked while its supervisor lives. Never fails: a full disk must not stop the job that clears it."""
 
     def __init__(self, folder: Path) -> None:
         self._fd, self._path = -1, ""
@@ -54,7 +54,7 @@ def _sweep(path: Path) -> bool:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            if leader:  # its keeper is still stopping the rest
+            if leader:  # its supervisor is still stopping the rest
                 return False
         path.unlink()
     return True

@@ -1,4 +1,4 @@
-"""The processes of one command, as its keeper sees them."""
+"""The processes of one command, as its supervisor sees them."""
 
 import ctypes
 import os
@@ -98,7 +98,7 @@ def is_running(process: psutil.Process) -> bool:
 
 
 def kill_unkept(leader: int) -> None:
-    """Kill what can still be found of a command from outside its keeper."""
+    """Kill what can still be found of a command from outside its supervisor."""
     descendants = []
     with suppress(psutil.Error):
         descendants = psutil.Process(leader).children(recursive=True)

@@ -1,4 +1,4 @@
-"""What a worker and its keepers say to each other. Both ends are our own processes, so it is pickled."""
+"""What a worker and its supervisors say to each other. Both ends are our own processes, so it is pickled."""
 
 import pickle
 import socket
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from worker.sandbox.command import Outcome
 
 _LENGTH = struct.Struct("!I")
-# Shorter messages are padded to this, so that a keeper's answer takes one read.
+# Shorter messages are padded to this, so that a supervisor's answer takes one read.
 _LEAST_BYTES = 256
 
 

@@ -21,7 +21,7 @@ _URL = re.compile(r"\w+://\S+")
 _HUNG_SECONDS = 300
 
 
-class Sentry:
+class ActiveWatcher:
     def __init__(
         self, watched: Watched, setting: Setting, service_runtime: ServiceRuntime, refusal: Event
     ) -> None:

@@ -13,7 +13,7 @@ from wakeline.store.outage_names import may_wait, model_outage
 from worker.agent.deadline import Deadline
 from worker.agent.meter import Meter
 from worker.output import Output
-from worker.workplace import Workplace
+from worker.run_environment import RunEnvironment
 
 BYTES_PER_TOKEN = 4
 MOST_KEPT_CALLS = 200
@@ -23,10 +23,10 @@ _LONGEST_NOTE = 600
 
 
 @dataclass
-class Turn:
+class AgentInput:
     run: Run
     context: Context
-    workplace: Workplace
+    environment: RunEnvironment
     meter: Meter
     output: Output
     script_output: str
@@ -56,7 +56,7 @@ class Turn:
 
     def note(self, text: str) -> None:
         """Something that the run lacked or went round. It is kept with the run."""
-        text = self.workplace.mask.text(text)[:_LONGEST_NOTE]
+        text = self.environment.mask.text(text)[:_LONGEST_NOTE]
         if text not in self.notes and len(self.notes) < _MOST_NOTES:
             self.notes.append(text)
             self.trace(f"note: {text}")
@@ -71,7 +71,7 @@ class Turn:
         if self.waits_for_known_outage():
             return
         with suppress(WakelineError):
-            raise_event(self.context, "model.error", self.workplace.mask.text(text), self.run.id)
+            raise_event(self.context, "model.error", self.environment.mask.text(text), self.run.id)
 
     def cut_off(self, reply: str) -> str:
         self.note("The reply was cut off at the limit of tokens.")

@@ -51,7 +51,7 @@ class Container:
     pins: list[int] = field(default_factory=list)
 
 
-class Fleet:
+class ContainerLifecycle:
     def __init__(self, engine: Engine, worker: str, state_dir: Path) -> None:
         self._engine = engine
         self._worker = worker

@@ -1,6 +1,6 @@
-"""The process that forks keepers, so that they share one Python start-up and most of their memory.
+"""The process that forks supervisors, so that they share one Python start-up and most of their memory.
 
-The worker cannot fork them itself: it has threads, and connections that a keeper must not hold open.
+The worker cannot fork them itself: it has threads, and connections that a supervisor must not hold open.
 """
 
 import os
@@ -10,11 +10,11 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from worker.sandbox.host.keeper import Keeper
+from worker.sandbox.host.supervisor import CommandSupervisor
 
 
 def main(folder: Path) -> None:
-    # Only the worker's going ends a keeper. Handlers, unlike ignored signals, are not passed to commands.
+    # Only the worker's going ends a supervisor. Handlers, unlike ignored signals, are not passed to commands.
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM):
         signal.signal(number, lambda *_: None)
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
@@ -29,7 +29,7 @@ def main(folder: Path) -> None:
             else:
                 if child == 0:
                     os.dup2(os.open(os.devnull, os.O_RDONLY), worker.detach())
-                    Keeper(socket.socket(fileno=fds[0]), folder).serve()
+                    CommandSupervisor(socket.socket(fileno=fds[0]), folder).serve()
                     os._exit(0)
                 answer = 0
             os.close(fds[0])

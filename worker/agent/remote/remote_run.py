@@ -13,13 +13,13 @@ from wakeline.llm.remote.fit import check_agent_fit
 from wakeline.model.markers import is_wake_marker, without_last_marker
 from wakeline.model.messages import digest
 from wakeline.model.runs import Outcome, Response
+from worker.agent.agent_input import BYTES_PER_TOKEN, AgentInput
 from worker.agent.deadline import Deadline, Interrupted
 from worker.agent.endings import LONGEST_SUMMARY, raise_reported_failure, visible
 from worker.agent.remote.exchange import Answer, Busy, Question
 from worker.agent.remote.hermes import Hermes
 from worker.agent.remote.openclaw import OpenClaw
 from worker.agent.remote.question import DONE_MARKER, question_for
-from worker.agent.turn import BYTES_PER_TOKEN, Turn
 
 # Hermes's own prompt and tools alone are about 14,000.
 _USUAL_TURN_TOKENS = 20_000
@@ -29,22 +29,22 @@ _TIMEOUT = httpx.Timeout(None, connect=10)
 _DONE = re.compile(rf"(^|\s)[*_`]{{0,3}}{re.escape(DONE_MARKER)}[*_`.]{{0,4}}$", re.MULTILINE)
 
 
-class Visit:
-    def __init__(self, turn: Turn, deadline: Deadline, endpoint: Endpoint) -> None:
-        self._turn = turn
+class RemoteAgentRun:
+    def __init__(self, agent_input: AgentInput, deadline: Deadline, endpoint: Endpoint) -> None:
+        self._input = agent_input
         self._deadline = deadline
         self._endpoint = endpoint
         self._name = AGENTS[endpoint.protocol].name
 
     def reply(self) -> str:
         """Raises WakelineError, BudgetSpent or Interrupted; Unreachable if the agent has seen nothing."""
-        turn, job = self._turn, self._turn.run.job
-        check_agent_fit(job, turn.context.profile, self._endpoint)
-        if job.kind == "chat" and turn.run.attempt > 1:
+        agent_input, job = self._input, self._input.run.job
+        check_agent_fit(job, agent_input.context.profile, self._endpoint)
+        if job.kind == "chat" and agent_input.run.attempt > 1:
             fix = "It may have acted on your message, so it was not asked again."
             raise WakelineError(f"the worker stopped while {self._name} was answering", fix)
         self._first_question = self._deadline.in_thread(
-            lambda: turn.retry_until_available(lambda: question_for(turn))
+            lambda: agent_input.retry_until_available(lambda: question_for(agent_input))
         )
         return self._reply_to(self._first_question)
 
@@ -53,8 +53,8 @@ class Visit:
         return self._reply_to(replace(self._first_question, task=text, follows_up=True))
 
     def _reply_to(self, question: Question) -> str:
-        turn, job = self._turn, self._turn.run.job
-        turn.reserve(len(question.task) // BYTES_PER_TOKEN + _USUAL_TURN_TOKENS, self._deadline)
+        agent_input, job = self._input, self._input.run.job
+        agent_input.reserve(len(question.task) // BYTES_PER_TOKEN + _USUAL_TURN_TOKENS, self._deadline)
         try:
             answer = self._once_it_listens(question)
             self._charge(question, answer)
@@ -63,39 +63,39 @@ class Visit:
                     f"{self._name} could not finish: {answer.failure}", "Its log may say more."
                 )
         except WakelineError as error:
-            turn.raise_model_error(str(error))
+            agent_input.raise_model_error(str(error))
             raise
         text = visible(answer.text)
         raise_reported_failure(text)
         if not text and (job.kind != "wake" or answer.cut_off):
             raise WakelineError(f"the reply of {self._name} was empty", "Its log may say why.")
         if answer.cut_off:
-            text = turn.cut_off(text)
+            text = agent_input.cut_off(text)
         return self._report(text) if job.kind == "wake" else text
 
     def _once_it_listens(self, question: Question) -> Answer:
-        settings, tries, waits = self._turn.context.profile.settings.model, 0, 0
+        settings, tries, waits = self._input.context.profile.settings.model, 0, 0
         while True:
-            self._turn.model_is_down = None
+            self._input.model_is_down = None
             try:
                 return self._deadline.on_loop(self._ask(question))
             except Interrupted:
-                self._turn.note(
+                self._input.note(
                     f"Wakeline hung up on {self._name}. What it did and used until then is not known."
                 )
                 raise
             except Busy:
-                self._turn.note(f"{self._name} was busy, so the run had to wait.")
+                self._input.note(f"{self._name} was busy, so the run had to wait.")
                 self._deadline.sleep(min(max(settings.retry_delay, 0.1) * 2**waits, _LONGEST_PAUSE))
                 waits = min(waits + 1, 10)
             except Unreachable as error:
                 pause, tries = settings.retry_delay * 2**tries, tries + 1
-                self._turn.model_is_down = str(error)
+                self._input.model_is_down = str(error)
                 if tries > settings.retries or pause >= self._deadline.left():
                     raise
-                if self._turn.waits_for_known_outage():
+                if self._input.waits_for_known_outage():
                     raise
-                self._turn.trace(f"{error.cause}. Trying again.")
+                self._input.trace(f"{error.cause}. Trying again.")
                 self._deadline.sleep(pause)
 
     async def _ask(self, question: Question) -> Answer:
@@ -103,7 +103,7 @@ class Visit:
         agent = Hermes if endpoint.protocol == "hermes" else OpenClaw
         try:
             async with httpx.AsyncClient(**client_settings(endpoint), timeout=_TIMEOUT) as client:
-                return await agent(client, endpoint, self._turn).ask(question)
+                return await agent(client, endpoint, self._input).ask(question)
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             raise unreachable(endpoint, error) from None
         except httpx.HTTPError as error:
@@ -113,31 +113,33 @@ class Visit:
             ) from None
 
     def _charge(self, question: Question, answer: Answer) -> None:
-        turn, price = self._turn, self._endpoint.price
+        agent_input, price = self._input, self._endpoint.price
         tokens_in, tokens_out = answer.tokens_in, answer.tokens_out
         if not tokens_in + tokens_out:
             if answer.failure:
                 return
-            turn.note(f"{self._name} reports no tokens, so only the prompt and the reply are counted.")
+            agent_input.note(f"{self._name} reports no tokens, so only the prompt and the reply are counted.")
             tokens_in = len(question.rules + question.task) // BYTES_PER_TOKEN
             tokens_out = len(answer.text) // BYTES_PER_TOKEN
-        if price is None and turn.meter.limits_cost:
-            turn.note(f"{self._name} reports no cost, so no cost budget holds it. Set `model.price`.")
+        if price is None and agent_input.meter.limits_cost:
+            agent_input.note(f"{self._name} reports no cost, so no cost budget holds it. Set `model.price`.")
         cost = price.of(tokens_in, tokens_out) if price else None
-        turn.meter.charge(self._endpoint.model, tokens_in, tokens_out, cost)
-        if (turn.meter.tokens_left or 0) < 0:
-            turn.note(f"The run passed its budget of tokens: {self._name} tells its use only at the end.")
+        agent_input.meter.charge(self._endpoint.model, tokens_in, tokens_out, cost)
+        if (agent_input.meter.tokens_left or 0) < 0:
+            agent_input.note(
+                f"The run passed its budget of tokens: {self._name} tells its use only at the end."
+            )
 
     def _report(self, text: str) -> str:
         """A wake there has no `respond`, so its reply says whether to speak, and stands in for the summary."""
-        done = self._turn.run.job.until.done and bool(_DONE.search(text))
+        done = self._input.run.job.until.done and bool(_DONE.search(text))
         text = _DONE.sub("", text).strip() if done else text
         quiet = not text or is_wake_marker(text)
         text = text if quiet else without_last_marker(text)
-        summary = "" if quiet else " ".join(self._turn.workplace.mask.text(text).split())
+        summary = "" if quiet else " ".join(self._input.environment.mask.text(text).split())
         if len(summary) > LONGEST_SUMMARY:  # two long reports may differ only at their ends
             summary = f"{summary[: LONGEST_SUMMARY - 20]}… ({digest(summary)[:12]})"
         if done or not quiet:
             outcome: Outcome = "done" if done else "progress"
-            self._turn.response = Response(outcome=outcome, notify=not quiet, summary=summary)
+            self._input.response = Response(outcome=outcome, notify=not quiet, summary=summary)
         return text

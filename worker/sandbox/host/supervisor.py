@@ -1,4 +1,4 @@
-"""A keeper: a small process that runs one host command at a time and answers for its whole tree.
+"""A supervisor: a small process that runs one host command at a time and answers for its whole tree.
 
 Being a process of its own, it holds the timeout while the worker is frozen and stops the command when the
 worker dies. Being the parent of every orphan, it knows without a search whether a command left anything.
@@ -27,7 +27,7 @@ _KILLED = (
 _SURVIVORS = "Some of the command's processes could not be stopped. Check if it starts them as another user."
 
 
-class Keeper:
+class CommandSupervisor:
     def __init__(self, worker: socket.socket, folder: Path) -> None:
         self._worker = worker
         self._trace = Trace(folder)

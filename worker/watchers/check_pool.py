@@ -7,7 +7,7 @@ from threading import Thread
 from worker.watchers.kinds import Pace
 
 
-class Crew:
+class CheckPool:
     """Its size has no limit, because a thread on a hung file system never comes back. For one caller."""
 
     def __init__(self, pace: Pace) -> None:

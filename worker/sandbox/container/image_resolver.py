@@ -15,7 +15,7 @@ _PROBE_SECONDS = 1
 _LEAST_PATIENCE = 300  # a short timeout is meant for the command, not for the first pull
 
 
-class Catalogue:
+class ImageResolver:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._lock = Lock()

@@ -1,4 +1,4 @@
-"""The worker's supply of keepers. Each is a socket; closing it ends the keeper and its command."""
+"""The worker's supply of supervisors. Each is a socket; closing it ends the supervisor and its command."""
 
 import errno
 import os
@@ -15,33 +15,33 @@ from worker.sandbox.child import blocking_pair, start_module
 _IDLE_SECONDS = 60
 
 
-class Keepers:
+class SupervisorPool:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._lock = Lock()
         self._idle: deque[tuple[socket.socket, float]] = deque()
         self._closed = False
-        self._nursery_lock = Lock()
-        self._nursery: tuple[subprocess.Popen[bytes], socket.socket] | None = None
+        self._fork_server_lock = Lock()
+        self._fork_server: tuple[subprocess.Popen[bytes], socket.socket] | None = None
 
     def take(self) -> socket.socket:
-        while keeper := self._take_idle():
-            if _is_waiting(keeper):
-                return keeper
-            keeper.close()
-        with self._nursery_lock:
+        while supervisor := self._take_idle():
+            if _is_waiting(supervisor):
+                return supervisor
+            supervisor.close()
+        with self._fork_server_lock:
             try:
                 return self._fork()
-            except ConnectionError:  # someone killed the nursery
-                self._end_nursery()
+            except ConnectionError:  # someone killed the fork server
+                self._end_fork_server()
                 return self._fork()
 
-    def give_back(self, keeper: socket.socket) -> None:
+    def give_back(self, supervisor: socket.socket) -> None:
         with self._lock:
             if self._closed:
-                keeper.close()
+                supervisor.close()
             else:
-                self._idle.append((keeper, time.monotonic()))
+                self._idle.append((supervisor, time.monotonic()))
 
     def drop_idle(self, seconds: float = _IDLE_SECONDS) -> None:
         with self._lock:
@@ -51,21 +51,23 @@ class Keepers:
     def close(self) -> None:
         self._closed = True
         self.drop_idle(0)
-        with self._nursery_lock:
-            self._end_nursery()
+        with self._fork_server_lock:
+            self._end_fork_server()
 
     def _take_idle(self) -> socket.socket | None:
         with self._lock:
             return self._idle.pop()[0] if self._idle else None
 
     def _fork(self) -> socket.socket:
-        self._nursery = self._nursery or start_module("worker.sandbox.host.nursery", str(self._folder))
-        nursery = self._nursery[1]
+        self._fork_server = self._fork_server or start_module(
+            "worker.sandbox.host.fork_server", str(self._folder)
+        )
+        fork_server = self._fork_server[1]
         ours, theirs = blocking_pair()
         with theirs:  # open until the answer: macOS can lose a descriptor that is closed on its way
             try:
-                socket.send_fds(nursery, [b"+"], [theirs.fileno()])
-                (code,) = nursery.recv(1) or (errno.ECONNRESET,)
+                socket.send_fds(fork_server, [b"+"], [theirs.fileno()])
+                (code,) = fork_server.recv(1) or (errno.ECONNRESET,)
                 if code:
                     raise OSError(code, os.strerror(code))
             except OSError:
@@ -73,19 +75,19 @@ class Keepers:
                 raise
         return ours
 
-    def _end_nursery(self) -> None:
-        if self._nursery:
-            process, channel = self._nursery
-            self._nursery = None
+    def _end_fork_server(self) -> None:
+        if self._fork_server:
+            process, channel = self._fork_server
+            self._fork_server = None
             channel.close()
             process.kill()
             process.wait()
 
 
-def _is_waiting(keeper: socket.socket) -> bool:
+def _is_waiting(supervisor: socket.socket) -> bool:
     with suppress(ConnectionError):
         try:
-            keeper.recv(1, socket.MSG_DONTWAIT)
+            supervisor.recv(1, socket.MSG_DONTWAIT)
         except BlockingIOError:
             return True
     return False

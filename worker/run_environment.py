@@ -19,7 +19,7 @@ from worker.sandbox.runtimes import Sandbox
 Tenant = Literal["owner", "agent"]
 
 
-class Workplace:
+class RunEnvironment:
     def __init__(
         self, run: Run, profile: Profile, sandbox: Sandbox, redis: Connection, cancel: Event
     ) -> None:
