@@ -43,7 +43,7 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Parcel:
+class OutgoingPart:
     """A part on its way, with all that an adapter may need to know of it."""
 
     part: Part
@@ -53,7 +53,7 @@ class Parcel:
 
 
 @dataclass(frozen=True)
-class Chat:
+class FoundChat:
     address: str  # what follows `PLATFORM:` in a target
     label: str
 
@@ -79,20 +79,20 @@ class Platform(ABC):
         """The same content always gives the same parts, so that a retry can resume at the first unsent one."""
 
     @abstractmethod
-    def send(self, parcel: Parcel) -> float | None:
+    def send(self, outgoing: OutgoingPart) -> float | None:
         """Raises Refused or TryLater. Returns seconds if the answer says that the chat's next send must wait."""
 
     def rates(self, target: Target) -> Sequence[Rate]:
         return ()
 
     def key_life(self, target: Target) -> float:
-        """For how many seconds the platform drops a repeat of a parcel's key."""
+        """For how many seconds the platform drops a repeat of a part's key."""
         return 0
 
     def check(self) -> str | None:
         """Who the credentials belong to, asked without sending a message. None if there is no way to ask."""
         return None
 
-    def find_chats(self) -> Sequence[Chat] | None:
+    def find_chats(self) -> Sequence[FoundChat] | None:
         """The chats that it can see now, for `wakeline setup`. None if the user must name one."""
         return None

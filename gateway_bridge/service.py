@@ -1,4 +1,4 @@
-"""A bridge process: one loop that decides, and a courier thread for each chat that has mail."""
+"""A bridge process: one loop that decides, and a sender thread for each chat that has mail."""
 
 import time
 from threading import Event, Thread
@@ -9,13 +9,13 @@ from gateway_bridge.platform_kit.http import TIMEOUT_SECONDS
 from gateway_bridge.receiving.listeners import Listeners
 from gateway_bridge.sending.alarm import Alarm
 from gateway_bridge.sending.auditing import SHORTEST_INTERVAL, Auditing
-from gateway_bridge.sending.courier import Courier
+from gateway_bridge.sending.chat_sender import ChatSender
 from wakeline.config.home import Home
 from wakeline.operations.context import Context
 from wakeline.runtime.service import ServiceRuntime
 from wakeline.store.outbox import ChatLease
 
-_MOST_COURIERS = 256
+_MOST_CHAT_SENDERS = 256
 # After a turn that found runs. Under load they are then decided in batches, and a turn costs as much as five runs.
 _GATHER_SECONDS = 0.1
 _RENEW_SECONDS = 2
@@ -33,7 +33,7 @@ class Bridge:
         self._service_runtime = ServiceRuntime("bridge", home, stop)
         self._store = self._service_runtime.store
         self._reader = Reader(home, self._catalog, self._store)
-        self._couriers: dict[ChatLease, Thread] = {}
+        self._chat_senders: dict[ChatLease, Thread] = {}
         self._ended = Event()
 
     def run(self) -> None:
@@ -61,24 +61,24 @@ class Bridge:
         listeners.close()
         # A send under way may finish, so that it need not be repeated.
         deadline = time.monotonic() + TIMEOUT_SECONDS
-        for thread in self._couriers.copy().values():
+        for thread in self._chat_senders.copy().values():
             thread.join(max(0, deadline - time.monotonic()))
         self._ended.set()
         service_runtime.close()
 
     def _dispatch(self) -> float:
         """Returns how long the loop may sleep."""
-        room = _MOST_COURIERS - len(self._couriers)
+        room = _MOST_CHAT_SENDERS - len(self._chat_senders)
         leases, wait = self._store.outbox.take_chats(room)
         for lease in leases:
-            thread = self._couriers[lease] = Thread(
+            thread = self._chat_senders[lease] = Thread(
                 target=self._carry, args=(lease,), name="Courier", daemon=True
             )
             try:
                 thread.start()
             except BaseException:
                 # Nothing renews this lease or the later ones now, so they lapse and are taken again.
-                del self._couriers[lease]
+                del self._chat_senders[lease]
                 raise
         return 1 if wait is None else min(1, max(wait, 0 if room else 0.1))
 
@@ -86,10 +86,10 @@ class Bridge:
         try:
             with self._service_runtime.log_errors("Sending"):
                 context = Context(self._home.profile(lease.profile), self._catalog, self._store)
-                Courier(context, self._catalog, self._service_runtime, lease, self._ended).work()
+                ChatSender(context, self._catalog, self._service_runtime, lease, self._ended).work()
         finally:
-            del self._couriers[lease]
+            del self._chat_senders[lease]
 
     def _renew(self) -> None:
-        if leases := list(self._couriers.copy()):
+        if leases := list(self._chat_senders.copy()):
             self._store.outbox.renew(leases)

@@ -52,7 +52,7 @@ def migrate(
     as_json: JsonFlag = False,
 ) -> None:
     from console.moving_in.migrate.moving import Migration
-    from console.moving_in.migrate.parcel import profile_name
+    from console.moving_in.migrate.source_profile import profile_name
 
     if activate and not folder and "/" in activate and os.path.isdir(activate):
         folder, activate = activate, ""
@@ -113,11 +113,11 @@ def _move(migration: "Migration", dry_run: bool, yes: bool, allow_host: bool, as
 
 
 def _print_plan(plan: "Plan") -> None:
-    say(f"Profile {plan.parcel.profile}, from {plan.parcel.source}")
+    say(f"Profile {plan.source_profile.profile}, from {plan.source_profile.source}")
     files = [f"{part} ({count})" for part, count in plan.copies.counts().items()]
     for label, parts in (("Files", files), ("Settings", plan.sections), ("Variables", plan.variables)):
         say(f"  {label}: {', '.join(parts) or 'nothing new'}")
-    say(f"  Jobs: {len(plan.report.applied)}, in {plan.parcel.zone.key} unless they name a zone\n")
+    say(f"  Jobs: {len(plan.report.applied)}, in {plan.source_profile.zone.key} unless they name a zone\n")
     if jobs := [applied.stored for applied in plan.report.applied]:
         waits = ["--activate" in (stored.paused_reason or "") for stored in jobs]
         print_jobs(jobs, ["waits for --activate" if each else "stays so" for each in waits])

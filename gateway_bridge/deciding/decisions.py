@@ -13,7 +13,16 @@ from gateway_bridge.deciding.rules import Outlook, Remember, Verdict
 from wakeline.common.errors import BadInput
 from wakeline.common.masking import Mask
 from wakeline.model.jobs import Job, Origin
-from wakeline.model.messages import Content, Decision, Event, Mark, MarkChange, Notice, Outgoing, digest
+from wakeline.model.messages import (
+    Content,
+    Decision,
+    DedupChange,
+    DedupRecord,
+    Event,
+    Notice,
+    Outgoing,
+    digest,
+)
 from wakeline.model.quiet_hours import quiet_until
 from wakeline.model.runs import FAILURES, Delivery, Run
 from wakeline.model.targets import LOCAL, Target, shown_target, split_targets
@@ -38,7 +47,7 @@ class Batch:
     context: Context
     now: datetime
     # With what earlier events changed, which the store does not hold yet.
-    marks: dict[str, Mark | None] = field(default_factory=dict)
+    marks: dict[str, DedupRecord | None] = field(default_factory=dict)
 
     def load_marks(self, names: Iterable[str]) -> None:
         unknown = [name for name in names if name not in self.marks]
@@ -96,7 +105,7 @@ class Decider:
     _deliveries: list[Delivery] = field(default_factory=list)
     _messages: list[Outgoing] = field(default_factory=list)
     _local: list[Content] = field(default_factory=list)
-    _marks: list[MarkChange] = field(default_factory=list)
+    _marks: list[DedupChange] = field(default_factory=list)
     _second_looks: list[datetime] = field(default_factory=list)
 
     def likely_marks(self) -> list[str]:
@@ -194,7 +203,7 @@ class Decider:
             message_id, topic = digest(self.event.id, notice.text, target), notice.topic
             earlier = self._recall(("", target), [topic]).get(topic) if topic else None
             if str(target) != notice.avoid and not rules.is_repeat(earlier, self.batch.now):
-                mark = Remember(Mark(at=self.batch.now, message=message_id), rules.ALERT_WINDOW)
+                mark = Remember(DedupRecord(at=self.batch.now, message=message_id), rules.ALERT_WINDOW)
                 verdict = Verdict(notice.text, marks={topic: mark} if topic else {})
                 self._remember(("", target), verdict)
                 self._post(message_id, target, verdict, notice.job, None)
@@ -233,7 +242,7 @@ class Decider:
             Outgoing(content=content, hold_until=hold_until, group_window=settings.delivery.group_alerts)
         )
 
-    def _recall(self, scope: tuple[str, Target], topics: Sequence[str]) -> dict[str, Mark]:
+    def _recall(self, scope: tuple[str, Target], topics: Sequence[str]) -> dict[str, DedupRecord]:
         names = {topic: _mark_name(scope, topic) for topic in topics}
         self.batch.load_marks(names.values())
         return {topic: mark for topic, name in names.items() if (mark := self.batch.marks[name])}
@@ -243,5 +252,5 @@ class Decider:
             name = _mark_name(scope, topic)
             self.batch.marks[name] = change.mark
             self._marks.append(
-                MarkChange(name=name, mark=change.mark, keep_for=change.keep_for.total_seconds())
+                DedupChange(name=name, mark=change.mark, keep_for=change.keep_for.total_seconds())
             )

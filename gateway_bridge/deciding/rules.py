@@ -8,7 +8,7 @@ from typing import Literal
 from gateway_bridge.deciding import wording
 from wakeline.common.durations import parse_duration
 from wakeline.model.markers import why_silent
-from wakeline.model.messages import Mark, digest
+from wakeline.model.messages import DedupRecord, digest
 from wakeline.model.runs import FAILURES, Run
 
 ALERT_WINDOW = timedelta(hours=6)
@@ -27,7 +27,7 @@ OF_CHAT = "chat:"
 
 @dataclass(frozen=True)
 class Remember:
-    mark: Mark | None  # None forgets the topic
+    mark: DedupRecord | None  # None forgets the topic
     keep_for: timedelta = _LONG
 
 
@@ -81,7 +81,7 @@ def topics(run: Run) -> list[str]:
 
 def decide(
     run: Run,
-    marks: Mapping[str, Mark],
+    marks: Mapping[str, DedupRecord],
     message_id: str,
     *,
     now: datetime,
@@ -113,7 +113,7 @@ def decide(
 
 
 def look_again(
-    run: Run, marks: Mapping[str, Mark], message_id: str, now: datetime, outlook: Outlook
+    run: Run, marks: Mapping[str, DedupRecord], message_id: str, now: datetime, outlook: Outlook
 ) -> Verdict:
     """Judges a job's last run once more, if the target has still not heard that the job fails."""
     if run.status not in FAILURES or _STREAK not in marks or _FAILING in marks:
@@ -124,11 +124,11 @@ def look_again(
     return verdict
 
 
-def is_repeat(mark: Mark | None, now: datetime) -> bool:
+def is_repeat(mark: DedupRecord | None, now: datetime) -> bool:
     return mark is not None and _is_within(ALERT_WINDOW, mark, now, now)
 
 
-def _is_within(window: timedelta, mark: Mark, moment: datetime, now: datetime) -> bool:
+def _is_within(window: timedelta, mark: DedupRecord, moment: datetime, now: datetime) -> bool:
     """A mark that is dated in the future was made while the clock was wrong, so it holds nothing back."""
     if mark.at.timestamp() > now.timestamp():
         return False
@@ -136,7 +136,12 @@ def _is_within(window: timedelta, mark: Mark, moment: datetime, now: datetime) -
 
 
 def _failure(
-    run: Run, marks: Mapping[str, Mark], message_id: str, moment: datetime, now: datetime, outlook: Outlook
+    run: Run,
+    marks: Mapping[str, DedupRecord],
+    message_id: str,
+    moment: datetime,
+    now: datetime,
+    outlook: Outlook,
 ) -> Verdict:
     """The failure is judged as of `moment`, which is earlier than `now` if the bridge is behind."""
     if run.outage_told:
@@ -158,7 +163,7 @@ def _failure(
             return Verdict(reason="flapping", marks=held_back, look_again_at=settled_at)
         again = True
 
-    mark = Mark(at=moment, message=message_id)
+    mark = DedupRecord(at=moment, message=message_id)
     changes[topic] = Remember(mark)
     if not told:
         changes[_FAILING] = Remember(mark)
@@ -170,16 +175,16 @@ def _failure(
     )
 
 
-def _streak_with(run: Run, marks: Mapping[str, Mark], moment: datetime, now: datetime) -> Mark:
+def _streak_with(run: Run, marks: Mapping[str, DedupRecord], moment: datetime, now: datetime) -> DedupRecord:
     # Version 0.1.0 kept no streak, and counted failures in the mark of having told.
-    streak = marks.get(_STREAK) or marks.get(_FAILING) or Mark(at=moment)
+    streak = marks.get(_STREAK) or marks.get(_FAILING) or DedupRecord(at=moment)
     since = moment if streak.at.timestamp() > now.timestamp() else streak.at
     # A run is judged twice at a second look, or when it was lost and then its result came.
     count = streak.count if streak.value == run.id else streak.count + 1
-    return Mark(at=since.astimezone(UTC), value=run.id, count=count)
+    return DedupRecord(at=since.astimezone(UTC), value=run.id, count=count)
 
 
-def _settled_at(streak: Mark, outlook: Outlook) -> datetime:
+def _settled_at(streak: DedupRecord, outlook: Outlook) -> datetime:
     """When a job that has failed again counts as staying failed, unless it succeeds before."""
     soon = streak.at + _NEXT_RUN_SOON
     if streak.count == 1 and outlook.next_run_at and outlook.next_run_at <= soon:
@@ -187,7 +192,7 @@ def _settled_at(streak: Mark, outlook: Outlook) -> datetime:
     return streak.at + outlook.grace
 
 
-def _counted(mark: Mark) -> Mark:
+def _counted(mark: DedupRecord) -> DedupRecord:
     return mark.model_copy(update={"count": mark.count + 1})
 
 
@@ -197,14 +202,14 @@ def _nothing_to_say(run: Run) -> str | None:
     return why_silent(run.job.kind, run.output, run.response)
 
 
-def _result(run: Run, marks: Mapping[str, Mark], message_id: str, now: datetime) -> Verdict:
+def _result(run: Run, marks: Mapping[str, DedupRecord], message_id: str, now: datetime) -> Verdict:
     job, text, names = run.job, _text(run), _dedup_topics(run)
     earlier = [marks[name] for name in names if name in marks]
     if reason := _nothing_to_say(run):
         return Verdict(
             reason=reason, marks={_LAST_TEXT: Remember(None)} if job.dedup == "change" and earlier else {}
         )
-    mark, keep_for = Mark(at=run.scheduled_at, value=digest(text), message=message_id), _LONG
+    mark, keep_for = DedupRecord(at=run.scheduled_at, value=digest(text), message=message_id), _LONG
     if job.dedup == "change":
         if earlier and earlier[0].value == mark.value:
             return Verdict(reason="duplicate", marks={_LAST_TEXT: Remember(earlier[0])})

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from wakeline.config.home import command_for
-from wakeline.model.messages import Mark, Member
+from wakeline.model.messages import DedupRecord, Member
 from wakeline.model.runs import Run
 
 _TAIL_LINES = 15
@@ -32,7 +32,7 @@ def _tail(run: Run) -> str:
     return "\n".join(text[-_TAIL_CHARACTERS:].splitlines()[-_TAIL_LINES:])
 
 
-def alert(run: Run, earlier: Mark | None, *, again: bool, in_a_row: int) -> str:
+def alert(run: Run, earlier: DedupRecord | None, *, again: bool, in_a_row: int) -> str:
     attempts = f", attempt {run.attempt}" if run.attempt > 1 else ""
     facts = [f"Its note: {run.job.note[:_TAIL_CHARACTERS]}"] if run.job.note else []
     facts.append(f"Worker: {run.worker}{attempts}")

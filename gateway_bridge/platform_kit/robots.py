@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
-from gateway_bridge.platform import Chat, Refused, TryLater
+from gateway_bridge.platform import FoundChat, Refused, TryLater
 from gateway_bridge.platform_kit.http import Answer
 from gateway_bridge.text import JOINER, CommonMark, escape_markdown
 from gateway_bridge.text.characters import is_boundary
@@ -59,8 +59,8 @@ class Robots:
         usable = (name for name in found if f"{self._stem(name)}_URL" in self.credentials)
         return sorted(usable, key=lambda name: (name != DEFAULT, name))
 
-    def chats(self) -> list[Chat]:
-        return [Chat(name, f"the group of the robot in {self._stem(name)}_URL") for name in self.names()]
+    def chats(self) -> list[FoundChat]:
+        return [FoundChat(name, f"the group of the robot in {self._stem(name)}_URL") for name in self.names()]
 
     def check(self) -> None:
         """Only the form can be checked: a robot answers nothing but messages."""

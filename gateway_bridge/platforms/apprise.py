@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from gateway_bridge.platform import Chat, Parcel, Part, Platform, Rate
+from gateway_bridge.platform import FoundChat, OutgoingPart, Part, Platform, Rate
 from gateway_bridge.text import parts_of
 from wakeline.common.errors import BadInput, NotSetUp
 from wakeline.model.messages import Content
@@ -40,8 +40,8 @@ class Adapter(Platform):
         # Apprise's word that a service takes files may mean only pictures, or only on some servers.
         return parts_of(content, lambda text: service.fits(text, content), files=False)
 
-    def send(self, parcel: Parcel) -> None:
-        self._service(parcel.content.target.chat).send(parcel.part.text, parcel.content)
+    def send(self, outgoing: OutgoingPart) -> None:
+        self._service(outgoing.content.target.chat).send(outgoing.part.text, outgoing.content)
 
     def rates(self, target: Target) -> Sequence[Rate]:
         gap = self._service(target.chat).gap
@@ -53,8 +53,8 @@ class Adapter(Platform):
         for name in names:
             self._service(name)
 
-    def find_chats(self) -> Sequence[Chat]:
-        return [Chat(name, self._service(name).label) for name in self._names()]
+    def find_chats(self) -> Sequence[FoundChat]:
+        return [FoundChat(name, self._service(name).label) for name in self._names()]
 
     def _names(self) -> list[str]:
         return sorted(match[1].lower() for match in map(_VARIABLE.fullmatch, self.credentials) if match)

@@ -5,7 +5,7 @@ import hmac
 import time
 from collections.abc import Mapping, Sequence
 
-from gateway_bridge.platform import Chat, Parcel, Part, Platform, Rate, Refused
+from gateway_bridge.platform import FoundChat, OutgoingPart, Part, Platform, Rate, Refused
 from gateway_bridge.platform_kit import http
 from gateway_bridge.platform_kit.robots import (
     JSON,
@@ -103,9 +103,9 @@ class Adapter(Platform):
 
         return parts_of(content, fits, files=False)
 
-    def send(self, parcel: Parcel) -> float | None:
-        robot = self._robots.find(parcel.content.target.chat)
-        first, *plain = _bodies(parcel.part.text, parcel.content.format == "markdown", parcel.key)
+    def send(self, outgoing: OutgoingPart) -> float | None:
+        robot = self._robots.find(outgoing.content.target.chat)
+        first, *plain = _bodies(outgoing.part.text, outgoing.content.format == "markdown", outgoing.key)
         try:
             self._post(robot, first)
         except Declined as error:
@@ -121,7 +121,7 @@ class Adapter(Platform):
     def check(self) -> None:
         self._robots.check()
 
-    def find_chats(self) -> Sequence[Chat]:
+    def find_chats(self) -> Sequence[FoundChat]:
         return self._robots.chats()
 
     def _post(self, robot: Robot, body: bytes) -> None:

@@ -13,7 +13,7 @@ from contextlib import closing, contextmanager, suppress
 from email import policy, utils
 from email.message import EmailMessage
 
-from gateway_bridge.platform import Parcel, Part, Platform, Rate, Refused, TryLater
+from gateway_bridge.platform import OutgoingPart, Part, Platform, Rate, Refused, TryLater
 from gateway_bridge.platform_kit.http import TIMEOUT_SECONDS
 from gateway_bridge.text import parts_of, to_html, to_plain
 from wakeline.common.errors import BadInput, NotSetUp, quoted
@@ -54,11 +54,11 @@ class Adapter(Platform):
     def parts(self, content: Content) -> Sequence[Part]:
         return _pieces(content)[:1]  # a file goes in the same mail
 
-    def send(self, parcel: Parcel) -> None:
+    def send(self, outgoing: OutgoingPart) -> None:
         sender = self._sender()
-        mail = _mail(parcel, sender).as_bytes()
+        mail = _mail(outgoing, sender).as_bytes()
         with self._session() as smtp, _smtp_errors(unsure=True):
-            smtp.sendmail(sender, [parcel.content.target.chat], mail)
+            smtp.sendmail(sender, [outgoing.content.target.chat], mail)
 
     def rates(self, target: Target) -> Sequence[Rate]:
         return [_RATE]
@@ -140,8 +140,8 @@ def _subject(content: Content, plain: str) -> str:
     return subject if len(subject) <= _SUBJECT_CHARACTERS else f"{subject[: _SUBJECT_CHARACTERS - 1]}…"
 
 
-def _mail(parcel: Parcel, sender: str) -> EmailMessage:
-    content, markdown = parcel.content, parcel.content.format == "markdown"
+def _mail(outgoing: OutgoingPart, sender: str) -> EmailMessage:
+    content, markdown = outgoing.content, outgoing.content.format == "markdown"
     body, *files = _pieces(content)
     plain = to_plain(body.text) if markdown else body.text
     mail = EmailMessage(policy.SMTP.clone(cte_type="7bit"))
@@ -149,7 +149,7 @@ def _mail(parcel: Parcel, sender: str) -> EmailMessage:
     mail["To"] = content.target.chat
     mail["Subject"] = _subject(content, plain)
     mail["Date"] = utils.formatdate(localtime=True)
-    mail["Message-ID"] = f"<{parcel.key}@{sender.rpartition('@')[2]}>"
+    mail["Message-ID"] = f"<{outgoing.key}@{sender.rpartition('@')[2]}>"
     mail["Auto-Submitted"] = "auto-generated"  # no out-of-office replies
     mail.set_content(plain, cte="quoted-printable")
     if markdown:

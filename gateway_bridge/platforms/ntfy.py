@@ -9,7 +9,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from gateway_bridge.platform import Parcel, Part, Platform, Rate, Refused, TryLater
+from gateway_bridge.platform import OutgoingPart, Part, Platform, Rate, Refused, TryLater
 from gateway_bridge.platform_kit import http
 from gateway_bridge.text import JOINER, parts_of, to_plain
 from wakeline.common.errors import BadInput, NotSetUp, quoted
@@ -47,8 +47,8 @@ class Adapter(Platform):
     def parts(self, content: Content) -> Sequence[Part]:
         return parts_of(content, lambda text: len(self._body(text, content)) <= _MOST_BYTES, files=False)
 
-    def send(self, parcel: Parcel) -> None:
-        content = parcel.content
+    def send(self, outgoing: OutgoingPart) -> None:
+        content = outgoing.content
         # In the query, where a job's name cannot break out as it might from a header.
         options = {"title": " ".join((content.job_id or "Wakeline").split())[:100]}
         if content.status in FAILURES:
@@ -56,8 +56,8 @@ class Adapter(Platform):
         if self._shows_markdown(content):
             options["markdown"] = "yes"
         # The server keeps a repeat, but the apps show it in place of the first.
-        options["sid"] = parcel.key
-        body = self._body(parcel.part.text, content)
+        options["sid"] = outgoing.key
+        body = self._body(outgoing.part.text, content)
         if "id" not in self._call("POST", content.target.chat, params=options, content=body):
             raise Refused("the answer is not ntfy's", "Check NTFY_SERVER_URL.")
 

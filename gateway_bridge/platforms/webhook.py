@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
-from gateway_bridge.platform import Parcel, Part, Platform, Refused
+from gateway_bridge.platform import OutgoingPart, Part, Platform, Refused
 from gateway_bridge.platform_kit import http
 from wakeline.common.errors import BadInput, NotSetUp, quoted
 from wakeline.common.masking import shown_url
@@ -32,11 +32,11 @@ class Adapter(Platform):
     def parts(self, content: Content) -> Sequence[Part]:
         return [Part(content.text)]
 
-    def send(self, parcel: Parcel) -> None:
-        content = parcel.content
+    def send(self, outgoing: OutgoingPart) -> None:
+        content = outgoing.content
         payload: dict[str, object] = content.model_dump(include={"id", "text", "job_id", "run_id", "status"})
-        if len(parcel.members) > 1:
-            payload["runs"] = [member.model_dump(exclude={"summary"}) for member in parcel.members]
+        if len(outgoing.members) > 1:
+            payload["runs"] = [member.model_dump(exclude={"summary"}) for member in outgoing.members]
         body = json.dumps(payload, ensure_ascii=False).encode()
         headers = {"Content-Type": "application/json", "Idempotency-Key": content.id}
         headers |= self._signature(content.id, body)

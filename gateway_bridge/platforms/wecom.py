@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from gateway_bridge.platform import Chat, Parcel, Part, Platform, Rate
+from gateway_bridge.platform import FoundChat, OutgoingPart, Part, Platform, Rate
 from gateway_bridge.platform_kit import http
 from gateway_bridge.platform_kit.robots import (
     JSON,
@@ -76,11 +76,11 @@ class Adapter(Platform):
 
         return parts_of(content, fits, files=True)
 
-    def send(self, parcel: Parcel) -> None:
-        robot, part = self._robots.find(parcel.content.target.chat), parcel.part
+    def send(self, outgoing: OutgoingPart) -> None:
+        robot, part = self._robots.find(outgoing.content.target.chat), outgoing.part
         if part.file_name:
             return self._post(robot, "file", media_id=self._upload(robot, part))
-        markdown = parcel.content.format == "markdown"
+        markdown = outgoing.content.format == "markdown"
         if markdown:
             try:
                 return self._post(robot, "markdown_v2", content=_Markdown().render(part.text))
@@ -95,7 +95,7 @@ class Adapter(Platform):
     def check(self) -> None:
         self._robots.check()
 
-    def find_chats(self) -> Sequence[Chat]:
+    def find_chats(self) -> Sequence[FoundChat]:
         return self._robots.chats()
 
     def _post(self, robot: Robot, kind: str, **fields: str) -> None:

@@ -7,8 +7,8 @@ from threading import Event, Thread
 
 from gateway_bridge.platform import Refused, TryLater
 from gateway_bridge.receiver import BaseReceiver, Incoming
-from gateway_bridge.sending.letter import masked_errors
 from gateway_bridge.sending.pace import backoff
+from gateway_bridge.sending.prepared_message import masked_errors
 from wakeline.common.errors import BadInput
 from wakeline.common.masking import Mask, secret_values
 from wakeline.model.messages import Notice, digest

@@ -9,8 +9,8 @@ from typing import Literal, TypeVar
 from gateway_bridge.catalog import Catalog
 from gateway_bridge.deciding.redaction import masked_message
 from gateway_bridge.platform import Platform, Refused, TryLater
-from gateway_bridge.sending.letter import Letter, masked_errors
 from gateway_bridge.sending.pace import rate_pause
+from gateway_bridge.sending.prepared_message import PreparedMessage, masked_errors
 from wakeline.access.programs import mask_for
 from wakeline.common.masking import Mask, secret_values
 from wakeline.model.messages import Content
@@ -39,11 +39,11 @@ def send_now(
     content = Content(id=message_id, target=target, text=text, format=format, status="notice")
     sends: list[datetime] = []
     try:
-        letter, pause = Letter(context, Catalog(), content, ()), 0.0
-        for index in range(len(letter.parts)):
+        prepared, pause = PreparedMessage(context, Catalog(), content, ()), 0.0
+        for index in range(len(prepared.parts)):
             time.sleep(pause)
-            asked, now = _send_part(letter, index), datetime.now(UTC)
-            pause = max(min(asked, _LONGEST_WAIT), rate_pause(letter.platform.rates(target), sends, now))
+            asked, now = _send_part(prepared, index), datetime.now(UTC)
+            pause = max(min(asked, _LONGEST_WAIT), rate_pause(prepared.platform.rates(target), sends, now))
             sends.append(now)
     except (Refused, TryLater) as error:
         reason = f"after {len(sends)} parts: {error}" if sends else str(error)
@@ -51,15 +51,15 @@ def send_now(
     return Delivery(target=shown, status="sent", message_id=content.id)
 
 
-def _send_part(letter: Letter, index: int) -> float:
+def _send_part(prepared: PreparedMessage, index: int) -> float:
     for _ in range(_MOST_WAITS):
         try:
-            return letter.send(index)
+            return prepared.send(index)
         except TryLater as error:
             if error.after is None or error.after > _LONGEST_WAIT:
                 raise
             time.sleep(max(error.after, 0))
-    return letter.send(index)
+    return prepared.send(index)
 
 
 def ask(name: str, credentials: Mapping[str, str], question: Callable[[Platform], T]) -> T:

@@ -33,7 +33,7 @@ from wakeline.store.format import FORMAT
 from wakeline.store.scripts import LEASE_SECONDS
 
 NAMES = [f"format-{FORMAT}{end}" for end in (".tar.gz", "-shown.json", "-snapshot.json", "-export.json")]
-# Nothing is sent: `deliver` below plays the courier.
+# Nothing is sent: `deliver` below plays the sender.
 HOOK, CHAT = "webhook:http://hooks.invalid/", Target("telegram", "42")
 FILES = {
     ".env": "TELEGRAM_BOT_TOKEN=1:made-up-token\nTELEGRAM_ALLOWED_USERS=7\nTELEGRAM_API_URL=http://chat.invalid\n",

@@ -6,7 +6,7 @@ from beat.ticker import Ticker
 from gateway_bridge.catalog import Catalog
 from gateway_bridge.deciding.reader import Reader
 from gateway_bridge.sending.auditing import Auditing
-from gateway_bridge.sending.courier import Courier
+from gateway_bridge.sending.chat_sender import ChatSender
 from wakeline import __version__
 from wakeline.config.home import Home
 from wakeline.model.heartbeats import Service
@@ -130,7 +130,7 @@ class Rig:
             leases, _ = self.store.outbox.take_chats(100)
             for lease in leases:
                 context = Context(self.home.profile(lease.profile), Catalog(), self.store)
-                Courier(context, Catalog(), self.service_runtime, lease, Event()).work()
+                ChatSender(context, Catalog(), self.service_runtime, lease, Event()).work()
             if not leases and not self.store.events.count():
                 return
 

@@ -36,7 +36,7 @@ class Event(Record):
     second_look: bool = False
 
 
-class Mark(Record):
+class DedupRecord(Record):
     """What a target was last told of one topic."""
 
     at: datetime
@@ -69,9 +69,9 @@ class Outgoing(Record):
     group_window: float = 0
 
 
-class MarkChange(Record):
+class DedupChange(Record):
     name: str
-    mark: Mark | None  # None removes it
+    mark: DedupRecord | None  # None removes it
     keep_for: float = 0
 
 
@@ -81,7 +81,7 @@ class Decision(Record):
     event: Event
     deliveries: tuple[Delivery, ...] = ()
     messages: tuple[Outgoing, ...] = ()
-    marks: tuple[MarkChange, ...] = ()
+    marks: tuple[DedupChange, ...] = ()
     local: tuple[Content, ...] = ()  # said in the terminal's chat, which has no outbox
     look_again_at: datetime | None = None  # when the run's job gets a second look
     notices: tuple[Notice, ...] = ()  # they join the stream as new events

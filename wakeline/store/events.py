@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from wakeline.config.home import command_for
-from wakeline.model.messages import Decision, Event, Mark, Notice, Outgoing, digest
+from wakeline.model.messages import Decision, DedupRecord, Event, Notice, Outgoing, digest
 from wakeline.model.targets import Target, shown_target
 from wakeline.store.chats import transcript_line
 from wakeline.store.connection import Connection
@@ -33,11 +33,13 @@ class Events:
         with self._redis.client() as client:
             return int(client.xlen(key("events")))
 
-    def marks(self, profile: str, names: Sequence[str]) -> dict[str, Mark]:
+    def marks(self, profile: str, names: Sequence[str]) -> dict[str, DedupRecord]:
         with self._redis.client() as client:
             values = client.mget([key("mark", profile, name) for name in names]) if names else []
         return {
-            name: Mark.model_validate_json(value) for name, value in zip(names, values, strict=True) if value
+            name: DedupRecord.model_validate_json(value)
+            for name, value in zip(names, values, strict=True)
+            if value
         }
 
     def commit(self, decisions: Sequence[Decision]) -> bool:

@@ -23,7 +23,7 @@ class ChatLease:
 
 
 @dataclass(frozen=True)
-class Turn:
+class PendingSend:
     """The message that a chat is to get next, and how the chat has fared."""
 
     message: Message
@@ -60,13 +60,13 @@ class Outbox:
     def renew(self, leases: Sequence[ChatLease]) -> None:
         self._redis.call("renew_chats", leases=[vars(lease) for lease in leases])
 
-    def begin(self, lease: ChatLease, *, leave: bool = False) -> Turn | None:
+    def begin(self, lease: ChatLease, *, leave: bool = False) -> PendingSend | None:
         """Note that a send starts. None, and the lease is over, if there is nothing to send just now."""
         answer = self._redis.call("begin_send", **vars(lease), leave=leave)
         if not answer:
             return None
         since = answer.get("failing_since")
-        return Turn(
+        return PendingSend(
             _message(lease.profile, answer["message"]),
             from_ms(answer["now"]),
             from_ms(answer["message"]["first_try"]),

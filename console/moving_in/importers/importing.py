@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from console.moving_in.importers.again import keep_states
 from console.moving_in.importers.compose import host_warnings
 from console.moving_in.importers.crontab import ID_PREFIX, read_crontab
 from console.moving_in.importers.drafts import Draft, Drafts, drafts_of
@@ -16,6 +15,7 @@ from console.moving_in.importers.hermes_home import HermesHome, usual_root
 from console.moving_in.importers.host_access import HostAccess, needed_access
 from console.moving_in.importers.openclaw import OpenClawJobs
 from console.moving_in.importers.preview import Preview
+from console.moving_in.importers.reimport import keep_states
 from wakeline.common.documents.encoding import plain_lines
 from wakeline.common.documents.limits import MAX_BYTES, too_large
 from wakeline.common.errors import BadInput

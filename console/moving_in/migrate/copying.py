@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from console.moving_in.migrate.parcel import Left
+from console.moving_in.migrate.source_profile import Left
 from wakeline.config.home import write_private
 
 _LEFT_OUT = ("__pycache__", ".DS_Store", "MEMORY.md.lock", "USER.md.lock")

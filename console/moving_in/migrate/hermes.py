@@ -12,7 +12,7 @@ from console.moving_in.importers.hermes_scripts import source_of
 from console.moving_in.importers.values import group, number, text, words
 from console.moving_in.migrate.hermes_models import take_model
 from console.moving_in.migrate.mcp_servers import take_servers
-from console.moving_in.migrate.parcel import Parcel, profile_name
+from console.moving_in.migrate.source_profile import SourceProfile, profile_name
 from wakeline.common.documents import read_document
 from wakeline.common.errors import BadInput
 from wakeline.operations.context import Context
@@ -36,7 +36,7 @@ _HERMES_IMPORT = re.compile(
 _ABOVE_ITSELF = re.compile(r"parent\.parent|parents\[1\]|[})\"]/\.\.(?![\w.])|(?<![\w./])\.\./")
 
 
-def pack_hermes(root: Path, into: str | None) -> list[Parcel]:
+def pack_hermes(root: Path, into: str | None) -> list[SourceProfile]:
     """`into` is the profile for the home's own things."""
     if not any((root / name).exists() for name in _SIGNS):
         raise BadInput(
@@ -50,24 +50,24 @@ def pack_hermes(root: Path, into: str | None) -> list[Parcel]:
     ]
 
 
-def _pack(home: HermesHome, name: str) -> Parcel:
+def _pack(home: HermesHome, name: str) -> SourceProfile:
     root, config = home.root, home.config
-    parcel = Parcel(name, root, env=dict(home.env))
+    source_profile = SourceProfile(name, root, env=dict(home.env))
     for place in _FILES:
-        parcel.take(place, root / place)
+        source_profile.take(place, root / place)
     if home.unresolved:
         why = "They build on variables of the machine, which this container does not see. Add them to .env."
-        parcel.leave(", ".join(home.unresolved), why)
-    parcel.take_zone(home.zone)
-    take_model(parcel, home)
-    take_servers(parcel, config.get("mcp_servers"))
-    _take_plugins(parcel, home)
-    in_env = _take_chats(parcel, config)
+        source_profile.leave(", ".join(home.unresolved), why)
+    source_profile.take_zone(home.zone)
+    take_model(source_profile, home)
+    take_servers(source_profile, config.get("mcp_servers"))
+    _take_plugins(source_profile, home)
+    in_env = _take_chats(source_profile, config)
     with suppress(BadInput):
         turns = number(group(config.get("agent")).get("max_turns"), "max_turns")
-        parcel.settings["agent"] = {"max_requests": max(1, min(int(turns), 1000))}
+        source_profile.settings["agent"] = {"max_requests": max(1, min(int(turns), 1000))}
 
-    parcel.leave_settings("config.yaml", config, (*_SETTINGS, *in_env))
+    source_profile.leave_settings("config.yaml", config, (*_SETTINGS, *in_env))
     parts = {
         "agent": ("max_turns",),
         "terminal": ("backend", "env_passthrough"),
@@ -75,22 +75,22 @@ def _pack(home: HermesHome, name: str) -> Parcel:
         "memory": ("provider", "memory_enabled", "user_profile_enabled"),
     }
     for section, read in parts.items():
-        parcel.leave_settings(f"config.yaml, {section}", group(config.get(section)), read)
+        source_profile.leave_settings(f"config.yaml, {section}", group(config.get(section)), read)
     stays = "Conversations, logins and history stay with Hermes."
-    parcel.leave_files(root, (*_FILES, *_SIGNS), stays)
-    parcel.leave_files(root / "cron", ("jobs.json",), stays)
-    parcel.read_jobs = lambda context: _jobs(context, home, parcel)
-    return parcel
+    source_profile.leave_files(root, (*_FILES, *_SIGNS), stays)
+    source_profile.leave_files(root / "cron", ("jobs.json",), stays)
+    source_profile.read_jobs = lambda context: _jobs(context, home, source_profile)
+    return source_profile
 
 
-def _jobs(context: Context, home: HermesHome, parcel: Parcel) -> Drafts:
+def _jobs(context: Context, home: HermesHome, source_profile: SourceProfile) -> Drafts:
     path = home.root / "cron" / "jobs.json"
     try:
         values = entries_of(read_document(path), str(path)) if path.exists() else []
     except BadInput as error:
         return Drafts(problems=[Problem(str(path), str(error).removeprefix(str(path)).lstrip(":, "))])
     scripts = context.profile.root / "scripts"
-    drafts = HermesJobs(context.profile, parcel.zone, home, scripts).read(values, str(path))
+    drafts = HermesJobs(context.profile, source_profile.zone, home, scripts).read(values, str(path))
     for draft in drafts.jobs:
         if isinstance(script := draft.entry.get("script"), str):
             source = source_of(home.root / "scripts" / script)
@@ -104,7 +104,7 @@ def _jobs(context: Context, home: HermesHome, parcel: Parcel) -> Drafts:
     return drafts
 
 
-def _take_plugins(parcel: Parcel, home: HermesHome) -> None:
+def _take_plugins(source_profile: SourceProfile, home: HermesHome) -> None:
     given, folder = home.config.get("plugins"), home.root / "plugins"
     section = {"enabled": given} if isinstance(given, list) else group(given)
     provider = text(group(home.config.get("memory")).get("provider"))
@@ -115,9 +115,11 @@ def _take_plugins(parcel: Parcel, home: HermesHome) -> None:
         if name in disabled:
             continue
         if not re.fullmatch(r"\w[\w.-]{0,127}", name) or not (folder / name).is_dir():
-            parcel.leave(f"plugin {name[:60]}", "It is not in plugins/, so it is Hermes's own or a package.")
+            source_profile.leave(
+                f"plugin {name[:60]}", "It is not in plugins/, so it is Hermes's own or a package."
+            )
         elif any(_HERMES_IMPORT.search(source_of(path)) for path in (folder / name).glob("*.py")):
-            parcel.leave(
+            source_profile.leave(
                 f"plugin {name}", "It imports Hermes's own modules, so it is copied but not enabled."
             )
         else:
@@ -130,28 +132,30 @@ def _take_plugins(parcel: Parcel, home: HermesHome) -> None:
     }
     taken = {"enabled": there, "entries": settings, "memory": provider in there and {"provider": provider}}
     if taken := {name: value for name, value in taken.items() if value}:
-        parcel.settings["plugins"] = taken
+        source_profile.settings["plugins"] = taken
 
 
-def _take_chats(parcel: Parcel, config: Mapping[str, object]) -> list[str]:
+def _take_chats(source_profile: SourceProfile, config: Mapping[str, object]) -> list[str]:
     """Hermes also keeps chat settings in config.yaml, and .env overrules them. Returns the names that were read."""
     read = []
     for name, value in config.items():
         if re.fullmatch(r"[a-z]+_(home_(channel|room|address)(_thread_id)?|allowed_users)", name):
-            parcel.env.setdefault(name.upper(), text(value))
+            source_profile.env.setdefault(name.upper(), text(value))
             read.append(name)
     platforms = group(group(config.get("gateway")).get("platforms")) | group(config.get("platforms"))
     for name, given in platforms.items():
         if name not in _TOKENS:
-            parcel.leave(
+            source_profile.leave(
                 f"config.yaml, platforms: {name[:60]}", "Wakeline reads its chats' settings from .env."
             )
             continue
         fields, prefix = group(given), name.upper()
         home = group(fields.get("home_channel"))
-        parcel.env.setdefault(_TOKENS[name], text(fields.get("token")))
-        if text(home.get("chat_id")) and f"{prefix}_HOME_CHANNEL" not in parcel.env:
-            parcel.env[f"{prefix}_HOME_CHANNEL"] = text(home["chat_id"])
-            parcel.env[f"{prefix}_HOME_CHANNEL_THREAD_ID"] = text(home.get("thread_id"))
-        parcel.leave_settings(f"config.yaml, platforms.{name}", fields, ("enabled", "token", "home_channel"))
+        source_profile.env.setdefault(_TOKENS[name], text(fields.get("token")))
+        if text(home.get("chat_id")) and f"{prefix}_HOME_CHANNEL" not in source_profile.env:
+            source_profile.env[f"{prefix}_HOME_CHANNEL"] = text(home["chat_id"])
+            source_profile.env[f"{prefix}_HOME_CHANNEL_THREAD_ID"] = text(home.get("thread_id"))
+        source_profile.leave_settings(
+            f"config.yaml, platforms.{name}", fields, ("enabled", "token", "home_channel")
+        )
     return read

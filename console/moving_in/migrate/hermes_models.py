@@ -6,21 +6,21 @@ from typing import Any
 from console.moving_in.importers.hermes_home import HermesHome
 from console.moving_in.importers.values import group, text
 from console.moving_in.migrate.models import model_choice, take_models
-from console.moving_in.migrate.parcel import Parcel
+from console.moving_in.migrate.source_profile import SourceProfile
 
 _READ = ("default", "model", "name", "provider", "base_url", "api_key", "key_env", "api_key_env", "api_mode")
 # With `provider: auto`, the key that is there decides.
 _BY_KEY = {"OPENROUTER_API_KEY": "openrouter", "OPENAI_API_KEY": "openai", "ANTHROPIC_API_KEY": "anthropic"}
 
 
-def take_model(parcel: Parcel, home: HermesHome) -> None:
+def take_model(source_profile: SourceProfile, home: HermesHome) -> None:
     given = home.config.get("model")
     main = group(given) or {"default": text(given) or home.env.get("LLM_MODEL")}
     if not _name(main):
         main["default"] = home.env.get("HERMES_MODEL")
     if not _name(main):
         return
-    parcel.leave_settings("config.yaml, model", main, _READ)
+    source_profile.leave_settings("config.yaml, model", main, _READ)
     if not text(main.get("base_url")) and text(main.get("provider")).lower() in (
         "",
         "auto",
@@ -34,7 +34,7 @@ def take_model(parcel: Parcel, home: HermesHome) -> None:
         for item in (value if isinstance(value, list) else [value])
     ]
     chosen = [fields for fields in (main, *fallbacks) if _name(fields)]
-    take_models(parcel, [(_name(fields)[:80], _choice(fields, home)) for fields in chosen], "hermes")
+    take_models(source_profile, [(_name(fields)[:80], _choice(fields, home)) for fields in chosen], "hermes")
 
 
 def _name(fields: Mapping[str, Any]) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from console.moving_in.importers.values import group
-from console.moving_in.migrate.parcel import Parcel
+from console.moving_in.migrate.source_profile import SourceProfile
 from wakeline.common.errors import BadInput
 from wakeline.common.fields import validated
 from wakeline.config.mcp_settings import McpServer
@@ -11,7 +11,7 @@ from wakeline.config.mcp_settings import McpServer
 _READ = {*McpServer.model_fields, "type"}
 
 
-def take_servers(parcel: Parcel, servers: object) -> None:
+def take_servers(source_profile: SourceProfile, servers: object) -> None:
     taken = {}
     for name, given in servers.items() if isinstance(servers, Mapping) else ():
         fields, what = group(given), f"MCP server {str(name)[:60]}"
@@ -19,14 +19,14 @@ def take_servers(parcel: Parcel, servers: object) -> None:
         try:
             validated(McpServer, ours)
         except BadInput as error:
-            parcel.leave(
+            source_profile.leave(
                 what, f"Wakeline cannot use its `{error.field}`. It takes stdio and streamable HTTP."
             )
             continue
         if str(fields.get("auth")).lower() == "oauth":
-            parcel.leave(what, "It logs in with OAuth. Wakeline takes a key in `headers`.")
+            source_profile.leave(what, "It logs in with OAuth. Wakeline takes a key in `headers`.")
             continue
-        parcel.leave_settings(what, fields, _READ)
+        source_profile.leave_settings(what, fields, _READ)
         taken[str(name)] = ours
     if taken:
-        parcel.settings["mcp_servers"] = taken
+        source_profile.settings["mcp_servers"] = taken

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from console.moving_in.migrate.parcel import Parcel
+from console.moving_in.migrate.source_profile import SourceProfile
 from wakeline.common.errors import BadInput
 from wakeline.common.fields import validated
 from wakeline.config.agent_settings import ModelChoice
@@ -66,7 +66,9 @@ def model_choice(
         return None
 
 
-def take_models(parcel: Parcel, found: list[tuple[str, dict[str, object] | None]], program: str) -> None:
+def take_models(
+    source_profile: SourceProfile, found: list[tuple[str, dict[str, object] | None]], program: str
+) -> None:
     """`found` has the main model and then its fallbacks, each with the name to call it by."""
     why = (
         "Wakeline's agent cannot reach it: it takes a key for an OpenAI-compatible or Anthropic endpoint. "
@@ -74,8 +76,8 @@ def take_models(parcel: Parcel, found: list[tuple[str, dict[str, object] | None]
     )
     for name, choice in found:
         if choice is None:
-            parcel.leave(f"model {name}", why)
+            source_profile.leave(f"model {name}", why)
     # A fallback is often dearer or weaker, so none takes the place of a main model that is left behind.
     if found and (main := found[0][1]):
         fallbacks = [choice for _, choice in found[1:] if choice]
-        parcel.settings["model"] = main | ({"fallbacks": fallbacks[:8]} if fallbacks else {})
+        source_profile.settings["model"] = main | ({"fallbacks": fallbacks[:8]} if fallbacks else {})

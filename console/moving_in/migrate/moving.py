@@ -14,8 +14,8 @@ from console.moving_in.migrate import openclaw_home
 from console.moving_in.migrate.activation import Activated, Source, activate
 from console.moving_in.migrate.hermes import pack_hermes
 from console.moving_in.migrate.openclaw import pack_openclaw
-from console.moving_in.migrate.parcel import Parcel
 from console.moving_in.migrate.plan import Plan, make_plan, waiting_reason
+from console.moving_in.migrate.source_profile import SourceProfile
 from wakeline.access.routes import Platforms
 from wakeline.common.errors import BadInput, NotFound, quoted
 from wakeline.config.home import Home
@@ -43,7 +43,7 @@ class Migration:
     def root(self) -> Path:
         return Path(self.folder).expanduser().resolve() if self.folder else _READERS[self.program][0]()
 
-    def _parcels(self) -> list[Parcel]:
+    def _source_profiles(self) -> list[SourceProfile]:
         if not self.root.is_dir():
             raise BadInput(
                 f"{self.root} is not a folder", f"Name the home: `wakeline migrate {self.program} DIR`."
@@ -52,18 +52,21 @@ class Migration:
             raise BadInput(
                 f"Wakeline's home lies in {self.root}, which is only to be read", "Set WAKELINE_HOME."
             )
-        parcels = _READERS[self.program][1](self.root, self.into)
-        for name, count in Counter(parcel.profile for parcel in parcels).items():
+        source_profiles = _READERS[self.program][1](self.root, self.into)
+        for name, count in Counter(source_profile.profile for source_profile in source_profiles).items():
             if count > 1:
                 fix = "Give the main one another with -p NAME, or rename one of them."
                 raise BadInput(f"two of its profiles would both become {quoted(name)}", fix)
-        return parcels
+        return source_profiles
 
     def _context(self, name: str) -> Context:
         return Context(self.home.profile(name), self.platforms)
 
     def plans(self) -> list[Plan]:
-        return [make_plan(parcel, self._context(parcel.profile), self.program) for parcel in self._parcels()]
+        return [
+            make_plan(source_profile, self._context(source_profile.profile), self.program)
+            for source_profile in self._source_profiles()
+        ]
 
     def activate(
         self, reference: str | None, approve: Callable[[HostAccess], bool], *, dry_run: bool
@@ -110,11 +113,13 @@ class Migration:
 
     def _read_jobs(self) -> dict[str, Source | None]:
         found: dict[str, Source | None] = {}
-        for parcel in self._parcels():
-            drafts = parcel.read_jobs(self._context(parcel.profile))
+        for source_profile in self._source_profiles():
+            drafts = source_profile.read_jobs(self._context(source_profile.profile))
             entries = {id_of(read_entry(d.entry)): d.entry for d in drafts.jobs if not d.error}
-            broken = any(problem.severity == "error" for problem in (*parcel.problems, *drafts.problems))
-            found[parcel.profile] = None if broken else Source(parcel.source, entries)
+            broken = any(
+                problem.severity == "error" for problem in (*source_profile.problems, *drafts.problems)
+            )
+            found[source_profile.profile] = None if broken else Source(source_profile.source, entries)
         if not self.folder and not self.into:
             return {profile.name: None for profile in self.home.profiles()} | found
         return found
@@ -148,7 +153,7 @@ def public(plans: list[Plan]) -> dict[str, Any]:
         "jobs": [job for report in reports for job in report["jobs"]],
         "problems": [problem for report in reports for problem in report["problems"]],
         "left_behind": [
-            {"profile": plan.parcel.profile, **vars(left)} for plan in plans for left in plan.left
+            {"profile": plan.source_profile.profile, **vars(left)} for plan in plans for left in plan.left
         ],
         "hints": [{"job": hint.where, "message": hint.message} for plan in plans for hint in plan.hints],
     }

@@ -14,7 +14,7 @@ from console.moving_in.migrate.mcp_servers import take_servers
 from console.moving_in.migrate.openclaw_chats import take_chats
 from console.moving_in.migrate.openclaw_home import CONFIG_NAMES, read_config, read_jobs
 from console.moving_in.migrate.openclaw_models import Models
-from console.moving_in.migrate.parcel import Parcel, profile_name
+from console.moving_in.migrate.source_profile import SourceProfile, profile_name
 from wakeline.common.documents import read_env
 from wakeline.common.documents.files import read_text
 from wakeline.common.durations import parse_duration
@@ -38,7 +38,7 @@ _IN_A_WORKSPACE = ("SOUL.md", "IDENTITY.md", "MEMORY.md", "USER.md", "skills", "
 _HEARTBEAT = "Follow the instructions in {path}. If nothing needs attention, reply HEARTBEAT_OK."
 
 
-def pack_openclaw(root: Path, into: str | None) -> list[Parcel]:
+def pack_openclaw(root: Path, into: str | None) -> list[SourceProfile]:
     """`into` is the profile for the default agent."""
     if not any((root / name).exists() for name in (*CONFIG_NAMES, "cron", "workspace")):
         raise BadInput(f"{root} is not an OpenClaw home", "Give the folder that has openclaw.json.")
@@ -50,20 +50,20 @@ def pack_openclaw(root: Path, into: str | None) -> list[Parcel]:
     agents = _agents(config)
     first = next((name for name, own in agents.items() if own.get("default")), next(iter(agents), "main"))
     owners = [_owner(job) or first for job in jobs]
-    parcels = []
+    source_profiles = []
     for agent in dict.fromkeys([first, *agents, *owners]):
-        parcel = Parcel((into or "default") if agent == first else profile_name(agent), root)
+        source_profile = SourceProfile((into or "default") if agent == first else profile_name(agent), root)
         own = {index for index, owner in enumerate(owners) if owner == agent}
-        _pack(parcel, config, agent, agent == first, (str(place), jobs, own))
-        parcels.append(parcel)
+        _pack(source_profile, config, agent, agent == first, (str(place), jobs, own))
+        source_profiles.append(source_profile)
 
-    main = parcels[0]
+    main = source_profiles[0]
     main.problems += trouble
     main.leave_settings("openclaw.json", config, _SETTINGS)
     main.leave_files(root / "extensions", (), "OpenClaw's plugins are JavaScript, and Wakeline's are Python.")
     read = (*CONFIG_NAMES, ".env", "skills", "extensions", *(path.name for path in root.glob("workspace*")))
     main.leave_files(root, read, "Conversations, logins and history stay with OpenClaw.")
-    return parcels
+    return source_profiles
 
 
 def _owner(job: object) -> str:
@@ -81,31 +81,35 @@ def _agents(config: dict[str, Any]) -> dict[str, dict[str, Any]]:
 
 
 def _pack(
-    parcel: Parcel, config: dict[str, Any], agent: str, first: bool, jobs: tuple[str, list[object], set[int]]
+    source_profile: SourceProfile,
+    config: dict[str, Any],
+    agent: str,
+    first: bool,
+    jobs: tuple[str, list[object], set[int]],
 ) -> None:
-    root, agents = parcel.source, _agents(config)
+    root, agents = source_profile.source, _agents(config)
     defaults, own = group(group(config.get("agents")).get("defaults")), agents.get(agent, {})
     settings = defaults | own
     workspace = _workspace(
         root, text(own.get("workspace") or (first and defaults.get("workspace"))), agent, first
     )
-    parcel.env = _variables(root, config)
-    variables = tuple(sorted(name for name in parcel.env if not name.startswith("WAKELINE_")))
-    _take_files(parcel, root, workspace)
-    take_chats(parcel, root, config, agent)
-    take_servers(parcel, group(config.get("mcp")).get("servers"))
+    source_profile.env = _variables(root, config)
+    variables = tuple(sorted(name for name in source_profile.env if not name.startswith("WAKELINE_")))
+    _take_files(source_profile, root, workspace)
+    take_chats(source_profile, root, config, agent)
+    take_servers(source_profile, group(config.get("mcp")).get("servers"))
     models = Models(config, settings, root / "agents" / agent / "agent")
-    models.take(parcel)
+    models.take(source_profile)
     # Jobs ran in the machine's zone, whichever the agent was told that its user lives in.
-    machine = parcel.zone
-    parcel.take_zone(text(settings.get("usertimezone")))
-    parcel.zone = machine
-    parcel.leave_settings(f"agent {agent[:60]}", settings, _OF_AN_AGENT)
+    machine = source_profile.zone
+    source_profile.take_zone(text(settings.get("usertimezone")))
+    source_profile.zone = machine
+    source_profile.leave_settings(f"agent {agent[:60]}", settings, _OF_AN_AGENT)
 
     # Once one agent has a heartbeat of its own, only such agents have one.
     has_beat = "heartbeat" in own or (first and not any("heartbeat" in each for each in agents.values()))
     beat = group(defaults.get("heartbeat")) | group(own.get("heartbeat"))
-    heartbeat = _heartbeat(parcel, beat, workspace) if has_beat else []
+    heartbeat = _heartbeat(source_profile, beat, workspace) if has_beat else []
     sandboxed = text(group(settings.get("sandbox")).get("mode")) in ("all", "non-main")
 
     def read(context: Context) -> Drafts:
@@ -121,7 +125,7 @@ def _pack(
             beats[0].entry["deliver"], beats[0].warnings = "local", []
         return Drafts([*found, *beats])
 
-    parcel.read_jobs = read
+    source_profile.read_jobs = read
 
 
 def _workspace(root: Path, given: str, agent: str, first: bool) -> Path:
@@ -140,19 +144,19 @@ def _variables(root: Path, config: dict[str, Any]) -> dict[str, str]:
     )
 
 
-def _take_files(parcel: Parcel, root: Path, workspace: Path) -> None:
+def _take_files(source_profile: SourceProfile, root: Path, workspace: Path) -> None:
     parts = (read_text(workspace / name) for name in ("SOUL.md", "IDENTITY.md"))
     if persona := "\n\n".join(part.strip() for part in parts if part and part.strip()):
-        parcel.files.append(("SOUL.md", f"{persona}\n"))
+        source_profile.files.append(("SOUL.md", f"{persona}\n"))
     for name in ("MEMORY.md", "USER.md"):
-        parcel.take(f"memories/{name}", workspace / name)
-    parcel.take("scripts", workspace / "scripts")
-    parcel.take("skills", workspace / "skills")
-    parcel.take("skills", root / "skills")
-    parcel.leave_files(workspace, _IN_A_WORKSPACE, "The jobs still run in this folder, so keep it.")
+        source_profile.take(f"memories/{name}", workspace / name)
+    source_profile.take("scripts", workspace / "scripts")
+    source_profile.take("skills", workspace / "skills")
+    source_profile.take("skills", root / "skills")
+    source_profile.leave_files(workspace, _IN_A_WORKSPACE, "The jobs still run in this folder, so keep it.")
 
 
-def _heartbeat(parcel: Parcel, beat: dict[str, Any], workspace: Path) -> list[object]:
+def _heartbeat(source_profile: SourceProfile, beat: dict[str, Any], workspace: Path) -> list[object]:
     """As a job in OpenClaw's own form. With only headings in its file, OpenClaw skips a heartbeat."""
     path = workspace / "HEARTBEAT.md"
     tasks = [line for line in (read_text(path) or "").splitlines() if line.strip()[:1] not in ("", "#", "`")]
@@ -164,11 +168,11 @@ def _heartbeat(parcel: Parcel, beat: dict[str, Any], workspace: Path) -> list[ob
             else parse_duration(f"{every}m" if every.isdigit() else every)
         )
     except BadInput:
-        parcel.leave("the heartbeat", "Its `every` is not a length of time.")
+        source_profile.leave("the heartbeat", "Its `every` is not a length of time.")
         return []
     if not seconds or not (tasks or text(beat.get("prompt"))):
         return []
-    parcel.leave_settings("heartbeat", beat, ("every", "prompt", "target", "to", "model"))
+    source_profile.leave_settings("heartbeat", beat, ("every", "prompt", "target", "to", "model"))
     target = text(beat.get("target")) or ("last" if beat.get("to") else "")
     note = text(beat.get("prompt")) or _HEARTBEAT.format(path=path)
     return [

@@ -8,7 +8,7 @@ from typing import Any
 from console.moving_in.importers.openclaw_targets import address_of
 from console.moving_in.importers.values import group, text, words
 from console.moving_in.migrate.openclaw_home import secret, side_file
-from console.moving_in.migrate.parcel import Parcel
+from console.moving_in.migrate.source_profile import SourceProfile
 from wakeline.common.documents.files import read_text
 from wakeline.common.errors import BadInput
 from wakeline.common.variables import expanded
@@ -23,13 +23,15 @@ _VARIABLES = {
 _READ = ("enabled", "accounts", "allowfrom", "dm", "defaultto", "tokenfile", "defaultaccount")
 
 
-def take_chats(parcel: Parcel, root: Path, config: dict[str, Any], agent: str) -> None:
+def take_chats(source_profile: SourceProfile, root: Path, config: dict[str, Any], agent: str) -> None:
     for name, given in group(config.get("channels")).items():
         fields = group(given)
         if name == "defaults" or fields.get("enabled") is False:
             continue
         if name not in _VARIABLES:
-            parcel.leave(f"chats on {name[:60]}", "Wakeline does not take this channel's settings over.")
+            source_profile.leave(
+                f"chats on {name[:60]}", "Wakeline does not take this channel's settings over."
+            )
             continue
         accounts = group(fields.get("accounts"))
         wanted = (
@@ -40,11 +42,13 @@ def take_chats(parcel: Parcel, root: Path, config: dict[str, Any], agent: str) -
         )
         account = next((key for each in wanted if (key := each.lower().replace("-", "_")) in accounts), "")
         if others := [key[:60] for key in accounts if key != account]:
-            parcel.leave(f"{name} accounts {', '.join(others)}", "A profile has one bot on each platform.")
+            source_profile.leave(
+                f"{name} accounts {', '.join(others)}", "A profile has one bot on each platform."
+            )
         fields |= group(accounts.get(account))
-        _take_keys(parcel, root, name, fields)
-        _take_people(parcel, root, name, fields)
-        parcel.leave_settings(f"channels.{name}", fields, (*_READ, *_VARIABLES[name]))
+        _take_keys(source_profile, root, name, fields)
+        _take_people(source_profile, root, name, fields)
+        source_profile.leave_settings(f"channels.{name}", fields, (*_READ, *_VARIABLES[name]))
 
 
 def _bound_account(config: dict[str, Any], channel: str, agent: str) -> str:
@@ -56,19 +60,21 @@ def _bound_account(config: dict[str, Any], channel: str, agent: str) -> str:
     return ""
 
 
-def _take_keys(parcel: Parcel, root: Path, name: str, fields: dict[str, Any]) -> None:
+def _take_keys(source_profile: SourceProfile, root: Path, name: str, fields: dict[str, Any]) -> None:
     if name == "telegram" and (file := text(fields.get("tokenfile"))):
         with suppress(BadInput):
             fields.setdefault("bottoken", read_text(root / os.path.expanduser(file)))
     for key, variable in _VARIABLES[name].items():
         with suppress(BadInput):
-            if value := expanded(secret(fields.get(key)), {**os.environ, **parcel.env}, key):
-                parcel.env[variable] = value
-        if fields.get(key) and variable not in parcel.env:
-            parcel.leave(f"channels.{name}.{key}", f"It is kept elsewhere. Put it in .env as {variable}.")
+            if value := expanded(secret(fields.get(key)), {**os.environ, **source_profile.env}, key):
+                source_profile.env[variable] = value
+        if fields.get(key) and variable not in source_profile.env:
+            source_profile.leave(
+                f"channels.{name}.{key}", f"It is kept elsewhere. Put it in .env as {variable}."
+            )
 
 
-def _take_people(parcel: Parcel, root: Path, name: str, fields: dict[str, Any]) -> None:
+def _take_people(source_profile: SourceProfile, root: Path, name: str, fields: dict[str, Any]) -> None:
     paired = [side_file(path) for path in sorted(root.glob(f"credentials/{name}*-allowFrom.json"))]
     listed = [
         word for part in (fields, group(fields.get("dm")), *paired) for word in words(part.get("allowfrom"))
@@ -77,10 +83,12 @@ def _take_people(parcel: Parcel, root: Path, name: str, fields: dict[str, Any]) 
     people = [*dict.fromkeys(address_of(name, word) for word in listed if word != "*")]
     people = [person.removeprefix("@") if name == "discord" else person for person in people]
     if "*" in listed:
-        parcel.leave(f"channels.{name}.allowFrom: *", "Wakeline hears only those who are listed by id.")
+        source_profile.leave(
+            f"channels.{name}.allowFrom: *", "Wakeline hears only those who are listed by id."
+        )
     home = address_of(name, text(fields.get("defaultto")))
     # A bot that only one person may write to has only one chat that was used last.
     if not home and len(people) == 1 and name in ("telegram", "discord", "slack"):
         home = f"@{people[0]}" if name == "discord" else people[0]
-    parcel.env.setdefault(f"{name.upper()}_ALLOWED_USERS", ",".join(people))
-    parcel.env.setdefault(f"{name.upper()}_HOME_CHANNEL", home)
+    source_profile.env.setdefault(f"{name.upper()}_ALLOWED_USERS", ",".join(people))
+    source_profile.env.setdefault(f"{name.upper()}_HOME_CHANNEL", home)

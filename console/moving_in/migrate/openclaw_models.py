@@ -9,7 +9,7 @@ from console.moving_in.importers.drafts import Draft
 from console.moving_in.importers.values import group, text, words
 from console.moving_in.migrate.models import model_choice, take_models
 from console.moving_in.migrate.openclaw_home import secret, side_file
-from console.moving_in.migrate.parcel import Parcel
+from console.moving_in.migrate.source_profile import SourceProfile
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,12 @@ class Models:
         first = text(group(given).get("primary") or given)
         return [self._full(name) for name in (first, *words(group(given).get("fallbacks")))] if first else []
 
-    def take(self, parcel: Parcel) -> None:
-        take_models(parcel, [(name[:80], self._choice(name, parcel)) for name in self._chain], "openclaw")
+    def take(self, source_profile: SourceProfile) -> None:
+        take_models(
+            source_profile,
+            [(name[:80], self._choice(name, source_profile)) for name in self._chain],
+            "openclaw",
+        )
 
     def name_for_job(self, given: str, draft: Draft) -> str:
         """As the profile's server, or a fallback, knows it."""
@@ -48,7 +52,7 @@ class Models:
                 return str(full)
         return name
 
-    def _choice(self, name: str, parcel: Parcel) -> dict[str, object] | None:
+    def _choice(self, name: str, source_profile: SourceProfile) -> dict[str, object] | None:
         provider, _, model = name.partition("/") if "/" in name else ("anthropic", "", name)
         providers = group(group(self.config.get("models")).get("providers"))
         fields = group(providers.get(provider.lower().replace("-", "_")))
@@ -56,8 +60,10 @@ class Models:
         url, api = text(fields.get("baseurl")), text(fields.get("api"))
         if api == "ollama" and not url.endswith("/v1"):
             url = url and f"{url.rstrip('/')}/v1"
-        key = f"${{{key}}}" if key in parcel.env else key
-        return model_choice(provider.lower(), model, url, key, parcel.env, anthropic="anthropic" in api)
+        key = f"${{{key}}}" if key in source_profile.env else key
+        return model_choice(
+            provider.lower(), model, url, key, source_profile.env, anthropic="anthropic" in api
+        )
 
     def _stored_key(self, provider: str) -> str:
         for stored in map(

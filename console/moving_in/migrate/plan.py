@@ -12,9 +12,9 @@ from console.moving_in.importers.importing import Imported, apply_drafts, fix_zo
 from console.moving_in.importers.preview import Preview
 from console.moving_in.migrate.copying import Copies
 from console.moving_in.migrate.drift import changed_fields
-from console.moving_in.migrate.parcel import Left, Parcel
 from console.moving_in.migrate.polls import watcher_hint
 from console.moving_in.migrate.settings import Sections, new_sections
+from console.moving_in.migrate.source_profile import Left, SourceProfile
 from console.moving_in.migrate.variables import new_variables
 from console.setup.config_file import set_section
 from console.setup.env_file import set_variables
@@ -33,7 +33,7 @@ def waiting_reason(program: str) -> str:
 
 @dataclass
 class Plan:
-    parcel: Parcel
+    source_profile: SourceProfile
     context: Context
     preview: Preview
     copies: Copies
@@ -48,7 +48,7 @@ class Plan:
 
     @property
     def left(self) -> list[Left]:
-        return [*self.copies.left, *self.parcel.left]
+        return [*self.copies.left, *self.source_profile.left]
 
     @property
     def hints(self) -> list[Problem]:
@@ -60,7 +60,7 @@ class Plan:
         """Fill in the report, and store the new jobs unless `dry_run`. A job that is here already stays as it is."""
         profile, store = self.context.profile, None if dry_run else self.context.store
         seen = Preview(self.preview if dry_run else profile, sandbox=self.access.sandbox)
-        self.report = Imported(problems=[*self.parcel.problems], zone=self.parcel.zone.key)
+        self.report = Imported(problems=[*self.source_profile.problems], zone=self.source_profile.zone.key)
         new, here = Drafts(problems=self.drafts.problems), {}
         with suppress(StoreUnavailable) if dry_run else nullcontext():
             here = {stored.job.id: stored for stored in list_jobs(self.context)}
@@ -74,7 +74,7 @@ class Plan:
             else:
                 new.jobs.append(draft)
         context = Context(seen, self.context.platforms, store)
-        apply_drafts(context, new, self.report, self.parcel.zone, dry_run=dry_run)
+        apply_drafts(context, new, self.report, self.source_profile.zone, dry_run=dry_run)
 
     def carry_out(self) -> None:
         """Each step adds only what is missing, so one that is cut short is finished by the next."""
@@ -89,47 +89,47 @@ class Plan:
 
     def public(self) -> dict[str, Any]:
         return {
-            "name": self.parcel.profile,
-            "source": str(self.parcel.source),
-            "zone": self.parcel.zone.key,
+            "name": self.source_profile.profile,
+            "source": str(self.source_profile.source),
+            "zone": self.source_profile.zone.key,
             "files": self.copies.counts(),
             "variables": list(self.variables),
             "settings": list(self.sections),
         }
 
 
-def make_plan(parcel: Parcel, context: Context, program: str) -> Plan:
+def make_plan(source_profile: SourceProfile, context: Context, program: str) -> Plan:
     """Writes nothing, and does without Redis if that is away."""
     profile, copies = context.profile, Copies(context.profile.root)
     for file in (profile.env_file, profile.config_file):
-        _refuse_overlap(file, parcel.source)
-    for place, content in parcel.files:
-        _refuse_overlap(profile.root / place, parcel.source)
+        _refuse_overlap(file, source_profile.source)
+    for place, content in source_profile.files:
+        _refuse_overlap(profile.root / place, source_profile.source)
         copies.add(place, content)
     for name, limit in LIMITS.items():
         source = copies.new.get(Path("memories", name))
         if isinstance(source, Path) and source.is_file() and len(source.read_text(errors="replace")) > limit:
-            parcel.warn(
+            source_profile.warn(
                 source, f"it is copied whole, and the agent sees its first {limit:,} characters. Shorten it."
             )
-    variables = new_variables(parcel, context)
-    sections, settings = new_sections(parcel, profile)
+    variables = new_variables(source_profile, context)
+    sections, settings = new_sections(source_profile, profile)
     preview = Preview(profile, settings=settings, env={**profile.env, **variables})
-    folders = {place: source for place, source in reversed(parcel.files) if isinstance(source, Path)}
+    folders = {place: source for place, source in reversed(source_profile.files) if isinstance(source, Path)}
     preview.scripts, preview.skills = (
         folders.get("scripts", profile.scripts),
         folders.get("skills", profile.skills),
     )
 
-    drafts = parcel.read_jobs(Context(preview, context.platforms))
-    fix_zone(drafts, parcel.zone)
+    drafts = source_profile.read_jobs(Context(preview, context.platforms))
+    fix_zone(drafts, source_profile.zone)
     drafts.jobs = [
         replace(draft, entry=draft.entry | {"enabled": False, "paused_reason": waiting_reason(program)})
         if _ran(draft.entry)
         else draft
         for draft in drafts.jobs
     ]
-    plan = Plan(parcel, context, preview, copies, variables, sections, drafts, Imported())
+    plan = Plan(source_profile, context, preview, copies, variables, sections, drafts, Imported())
     plan.check(dry_run=True)
     return plan
 

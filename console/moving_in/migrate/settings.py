@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from console.moving_in.migrate.parcel import Parcel
+from console.moving_in.migrate.source_profile import SourceProfile
 from console.setup.config_file import set_section
 from wakeline.common.errors import WakelineError
 from wakeline.config.home import Profile
@@ -15,29 +15,29 @@ from wakeline.config.settings import Settings, read_settings
 Sections = dict[str, Any]
 
 
-def new_sections(parcel: Parcel, profile: Profile) -> tuple[Sections, Settings]:
+def new_sections(source_profile: SourceProfile, profile: Profile) -> tuple[Sections, Settings]:
     """What to set, and the settings as they are then. Each section is tried on a copy of the file."""
     settings, sections = profile.settings, {}
     with TemporaryDirectory() as folder:
         good, trial = Path(folder, "good"), Path(folder, "config.yaml")
         good.write_bytes(profile.config_file.read_bytes() if profile.config_file.exists() else b"")
-        for name, value in parcel.settings.items():
+        for name, value in source_profile.settings.items():
             shutil.copyfile(good, trial)
             try:
-                if wanted := _wanted(name, value, profile, parcel):
+                if wanted := _wanted(name, value, profile, source_profile):
                     set_section(trial, name, wanted)
                     then = read_settings(trial)
                     if getattr(then, name) != getattr(settings, name):
                         settings, sections[name] = then, wanted
                         shutil.copyfile(trial, good)
             except WakelineError:  # its words may hold a key
-                parcel.leave(
+                source_profile.leave(
                     f"the setting `{name}`", f"It cannot be added to {profile.config_file} as it is."
                 )
     return sections, settings
 
 
-def _wanted(name: str, value: Any, profile: Profile, parcel: Parcel) -> Any:
+def _wanted(name: str, value: Any, profile: Profile, source_profile: SourceProfile) -> Any:
     """The part of a section that adds to the profile's and replaces nothing."""
     own = profile.settings.model_dump(mode="json", exclude_unset=True).get(name)
     kept = f"{profile.config_file} has its own, which is kept."
@@ -51,10 +51,10 @@ def _wanted(name: str, value: Any, profile: Profile, parcel: Parcel) -> Any:
     if name in ("mcp_servers", "agent"):
         for key in sorted(value.keys() & own.keys()):
             if _differs(value[key], own[key]):
-                parcel.leave(f"the setting `{name}.{key}`", kept)
+                source_profile.leave(f"the setting `{name}.{key}`", kept)
         return {key: item for key, item in value.items() if key not in own}
     if _differs(value, own):
-        parcel.leave(f"the setting `{name}`", kept)
+        source_profile.leave(f"the setting `{name}`", kept)
     return None
 
 

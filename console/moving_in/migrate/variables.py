@@ -3,7 +3,7 @@
 import re
 
 from console.moving_in.importers.drafts import says
-from console.moving_in.migrate.parcel import Parcel
+from console.moving_in.migrate.source_profile import SourceProfile
 from wakeline.common.masking import secret_values
 from wakeline.operations.context import Context
 
@@ -11,11 +11,13 @@ _OTHER_CHATS = re.compile(r"(WHATSAPP|SIGNAL|MATTERMOST|WEIXIN|QQ|BLUEBUBBLES|SM
 _OPEN_DOORS = re.compile(r"\w+_ALLOW_ALL_USERS|GATEWAY_ALLOWED_USERS")
 
 
-def new_variables(parcel: Parcel, context: Context) -> dict[str, str]:
+def new_variables(source_profile: SourceProfile, context: Context) -> dict[str, str]:
     """Receiving is switched off in the same write that brings a bot, since two programs cannot poll one."""
     profile, platforms = context.profile, context.platforms
     given = {
-        n: v for n, v in parcel.env.items() if v and re.fullmatch(r"(?!WAKELINE_)[A-Za-z_]\w*", n, re.ASCII)
+        n: v
+        for n, v in source_profile.env.items()
+        if v and re.fullmatch(r"(?!WAKELINE_)[A-Za-z_]\w*", n, re.ASCII)
     }
     new = {name: value for name, value in given.items() if name not in profile.env}
     other = [name for name, value in given.items() if profile.env.get(name, value) != value]
@@ -29,15 +31,17 @@ def new_variables(parcel: Parcel, context: Context) -> dict[str, str]:
         if any(profile.credentials.get(name, given[name]) != given[name] for name in keys):
             new = {name: value for name, value in new.items() if not name.startswith(prefix)}
             other = [name for name in other if not name.startswith(prefix)]
-            parcel.leave(f"{prefix}*", f"This profile has another {platform} bot, which is kept.")
+            source_profile.leave(f"{prefix}*", f"This profile has another {platform} bot, which is kept.")
         elif platform in platforms.heard() and any(name.startswith(prefix) for name in new):
             new.pop(switch, None)
             if platforms.why_unheard(platform, profile.credentials):
                 new[switch] = "false"
     if other := [name for name in other if not name.endswith("_RECEIVE")]:
-        parcel.leave(", ".join(other), f"{profile.env_file} has other values for these, which are kept.")
+        source_profile.leave(
+            ", ".join(other), f"{profile.env_file} has other values for these, which are kept."
+        )
     if chats := sorted({m[1].lower() for n in given if (m := _OTHER_CHATS.fullmatch(n)) and says(given[n])}):
-        parcel.leave(f"chats on {', '.join(chats)}", "Wakeline does not speak there.")
+        source_profile.leave(f"chats on {', '.join(chats)}", "Wakeline does not speak there.")
     if doors := [name for name in given if _OPEN_DOORS.fullmatch(name) and says(given[name])]:
-        parcel.leave(", ".join(doors), "Wakeline hears only those in <PLATFORM>_ALLOWED_USERS.")
+        source_profile.leave(", ".join(doors), "Wakeline hears only those in <PLATFORM>_ALLOWED_USERS.")
     return new

@@ -29,12 +29,12 @@ class NewEvent(Fields):
     )
 
 
-class Turn(Fields):
+class ChatBody(Fields):
     message: str = Field(examples=["/pulse list"])
     chat: str = Field("local", description="The chat whose conversation this is.")
 
 
-class Letter(Fields):
+class SendBody(Fields):
     target: str = Field(description="Such as telegram, slack:C0123, all or webhook:URL.")
     text: str = Field(description="Markdown.")
     literal: bool = Field(False, description="Send it as it is, as a command's output is.")
@@ -62,18 +62,18 @@ def raise_named_event(context: Scope, name: str, payload: Annotated[str, Depends
     return _raised(context, name, payload)
 
 
-def _say(context: Context, turn: Turn) -> str:
+def _say(context: Context, turn: ChatBody) -> str:
     return incoming.say(context, wakes.one_chat(context, turn.chat), turn.message)
 
 
 @router.post("/chat", response_model=Run, responses=STARTED, openapi_extra=like("chat"))
-async def take_turn(request: Request, context: Scope, turn: Turn, wait: Wait = 0) -> Response:
+async def take_turn(request: Request, context: Scope, turn: ChatBody, wait: Wait = 0) -> Response:
     """Takes a turn in a chat as its user. The reply is the run's `output`, and is not sent to the chat."""
     return await started(request, context, partial(_say, context, turn), wait)
 
 
 @router.post("/send", response_model=list[Delivery], openapi_extra=like("send"))
-def send(context: Scope, letter: Letter) -> Response:
+def send(context: Scope, letter: SendBody) -> Response:
     """Sends a message now, with no outbox and no retry. Each delivery's `status` says whether it was sent."""
     deliveries = send_text(context, letter.target, letter.text, literal=letter.literal)
     return JSONResponse([delivery.model_dump(mode="json") for delivery in deliveries])

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from console.web.pages.visit import Visit
+from console.web.pages.page_request import PageRequest
 from console.web.pages.words import compact, dollars, span
 from wakeline.store.dashboard_queries import Outcome, Spent
 
@@ -33,13 +33,13 @@ class Chart:
         return next(step * unit for step in (1, 2, 3, 4, 6, 8, 10) if step * unit >= most * 0.999999)
 
 
-def duration_chart(visit: Visit, outcomes: Sequence[Outcome]) -> Chart | None:
+def duration_chart(page_request: PageRequest, outcomes: Sequence[Outcome]) -> Chart | None:
     bars = [
         Bar(
             o.seconds,
-            f"{o.at.astimezone(visit.zone):%a %d %b %H:%M}: {o.status.replace('_', ' ')}, {span(o.seconds)}",
+            f"{o.at.astimezone(page_request.zone):%a %d %b %H:%M}: {o.status.replace('_', ' ')}, {span(o.seconds)}",
             o.status,
-            visit.url("runs", o.run_id),
+            page_request.url("runs", o.run_id),
         )
         for o in outcomes
         if o.seconds is not None
@@ -47,8 +47,8 @@ def duration_chart(visit: Visit, outcomes: Sequence[Outcome]) -> Chart | None:
     return Chart(bars, max(len(bars), 15), span, "older", "newest") if bars else None
 
 
-def spend_chart(visit: Visit, by_day: Sequence[Spent], *, cost: bool = False) -> Chart:
-    days = visit.days(len(by_day))
+def spend_chart(page_request: PageRequest, by_day: Sequence[Spent], *, cost: bool = False) -> Chart:
+    days = page_request.days(len(by_day))
     bars = [
         Bar(
             spent.cost if cost else spent.tokens,

@@ -8,7 +8,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
 from console.web.guards import is_let_in, wants_page
-from console.web.pages.visit import Visit
+from console.web.pages.page_request import PageRequest
 from console.web.refusals import refusal, status_of
 from wakeline.common.errors import WakelineError
 
@@ -19,17 +19,17 @@ _TITLES = {404: "Not found", 503: "Wakeline is not available", 500: "Something b
 
 
 def _page(request: Request, error: Exception) -> Response:
-    visit = Visit(request, any_profile=True)
+    page_request = PageRequest(request, any_profile=True)
     if isinstance(error, WakelineError):
         if request.method == "POST":
-            return visit.done(str(error), tone="bad")
+            return page_request.done(str(error), tone="bad")
         status = status_of(error)
     elif isinstance(error, HTTPException):
         status, error = error.status_code, WakelineError("there is no such page", "Check the address.")
     else:
         status, error = 500, _BUG
     title = _TITLES.get(status, "That did not work")
-    return visit.page("error.html", status, title=title, error=str(error), passing=status == 503)
+    return page_request.page("error.html", status, title=title, error=str(error), passing=status == 503)
 
 
 def _handler(other: Any) -> Any:

@@ -11,8 +11,8 @@ from fastapi.responses import HTMLResponse
 from console.web.pages import job_fields
 from console.web.pages.job_form import entry_from, fingerprints, is_changed, values_of
 from console.web.pages.jobs import job_at
+from console.web.pages.page_request import CurrentPage, Form, PageRequest
 from console.web.pages.templating import templates
-from console.web.pages.visit import Form, Visit, Visiting
 from console.web.refusals import status_of
 from wakeline.common.errors import BadInput, WakelineError
 from wakeline.model.jobs import StoredJob
@@ -32,91 +32,100 @@ class Preview:
     error: str = ""
 
 
-def _preview(visit: Visit, form: Mapping[str, str], job_id: str | None) -> Preview:
+def _preview(page_request: PageRequest, form: Mapping[str, str], job_id: str | None) -> Preview:
     try:
         if job_id and not is_changed(form, "schedule") and not is_changed(form, "tz"):
             # An interval counts from its anchor, which stays.
-            stored = job_at(visit, job_id)
+            stored = job_at(page_request, job_id)
             return Preview(describe(stored.job.schedule), jobs.next_times(stored, _TIMES))
         if not form.get("schedule", "").strip():
             return Preview()
-        zone = parse_zone(name) if (name := form.get("tz", "").strip()) else visit.zone
-        schedule = parse_schedule(form["schedule"], zone, visit.now)
+        zone = parse_zone(name) if (name := form.get("tz", "").strip()) else page_request.zone
+        schedule = parse_schedule(form["schedule"], zone, page_request.now)
     except WakelineError as error:
         return Preview(error=str(WakelineError(error.cause, error.fix)))
     times: list[datetime] = []
-    while len(times) < _TIMES and (slot := next_slot(schedule, zone, times[-1] if times else visit.now)):
+    while len(times) < _TIMES and (
+        slot := next_slot(schedule, zone, times[-1] if times else page_request.now)
+    ):
         times.append(slot)
     return Preview(
         describe(schedule), times, "That is in the past." * (schedule.kind == "once" and not times)
     )
 
 
-def _hints(visit: Visit, job_id: str | None) -> dict[str, str]:
+def _hints(page_request: PageRequest, job_id: str | None) -> dict[str, str]:
     with suppress(WakelineError):  # the form must show even so, or what was typed is lost
-        if job_id and isinstance(job_at(visit, job_id).job.command, tuple):
+        if job_id and isinstance(job_at(page_request, job_id).job.command, tuple):
             return {"command": "It runs with no shell. For pipes or variables, write `bash -c '...'`."}
     return {}
 
 
 def _form_page(
-    visit: Visit, form: Mapping[str, str], job_id: str | None = None, error: WakelineError | None = None
+    page_request: PageRequest,
+    form: Mapping[str, str],
+    job_id: str | None = None,
+    error: WakelineError | None = None,
 ) -> Response:
     path = error.field.split(".") if isinstance(error, BadInput) else [""]
-    return visit.page(
+    return page_request.page(
         "job_form.html",
         status_of(error) if error else 200,
         form=form,
         job_id=job_id,
         fields=job_fields,
-        hints=_hints(visit, job_id),
-        preview=_preview(visit, form, job_id),
+        hints=_hints(page_request, job_id),
+        preview=_preview(page_request, form, job_id),
         error=error,
         wrong=path[-1] if path in (["until", "max_fires"], ["until", "done"]) else path[0],
     )
 
 
-def _saved(visit: Visit, stored: StoredJob) -> Response:
-    context, job = visit.context, stored.job
+def _saved(page_request: PageRequest, stored: StoredJob) -> Response:
+    context, job = page_request.context, stored.job
     warnings = [*cautions(context, job), *surprises(context, job), *idle_services(context, job.queue)]
     text = " ".join([f"{job.name} is saved.", *warnings]).replace("Add --deliver", "Set “Deliver to”")
-    return visit.done(text, visit.url("jobs", job.id), "warn" if warnings else "good")
+    return page_request.done(text, page_request.url("jobs", job.id), "warn" if warnings else "good")
 
 
 @router.get("/new")
-def new_job(visit: Visiting) -> Response:
-    kind = visit.query("kind")
-    return _form_page(visit, {"kind": kind if kind in job_fields.KINDS else "shell"})
+def new_job(page_request: CurrentPage) -> Response:
+    kind = page_request.query("kind")
+    return _form_page(page_request, {"kind": kind if kind in job_fields.KINDS else "shell"})
 
 
 @router.post("/new")
-def create_job(visit: Visiting, form: Form) -> Response:
+def create_job(page_request: CurrentPage, form: Form) -> Response:
     try:
-        stored = jobs.create_job(visit.context, entry_from(form))
+        stored = jobs.create_job(page_request.context, entry_from(form))
     except WakelineError as error:
-        return _form_page(visit, form, error=error)
-    return _saved(visit, stored)
+        return _form_page(page_request, form, error=error)
+    return _saved(page_request, stored)
 
 
 @router.get("/jobs/{job_id}/edit")
-def edit_job(visit: Visiting, job_id: str) -> Response:
-    stored = job_at(visit, job_id)
+def edit_job(page_request: CurrentPage, job_id: str) -> Response:
+    stored = job_at(page_request, job_id)
     if stored.source:
         raise WakelineError(f"this job comes from {stored.source}", "It can be changed only there.")
     values = values_of(stored.job)
-    return _form_page(visit, values | fingerprints(values), job_id)
+    return _form_page(page_request, values | fingerprints(values), job_id)
 
 
 @router.post("/jobs/{job_id}/edit")
-def update_job(visit: Visiting, job_id: str, form: Form) -> Response:
+def update_job(page_request: CurrentPage, job_id: str, form: Form) -> Response:
     try:
-        stored = jobs.update_job(visit.context, job_id, entry_from(form, job_at(visit, job_id).job))
+        stored = jobs.update_job(
+            page_request.context, job_id, entry_from(form, job_at(page_request, job_id).job)
+        )
     except WakelineError as error:
-        return _form_page(visit, form, job_id, error)
-    return _saved(visit, stored)
+        return _form_page(page_request, form, job_id, error)
+    return _saved(page_request, stored)
 
 
 @router.post("/preview")
-def preview(visit: Visiting, form: Form) -> Response:
-    found = _preview(visit, form, visit.query("job"))
-    return HTMLResponse(templates.get_template("preview.html").render(visit=visit, preview=found))
+def preview(page_request: CurrentPage, form: Form) -> Response:
+    found = _preview(page_request, form, page_request.query("job"))
+    return HTMLResponse(
+        templates.get_template("preview.html").render(page_request=page_request, preview=found)
+    )

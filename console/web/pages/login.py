@@ -3,36 +3,42 @@
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
-from console.web.pages.visit import Form, Visit, own_path
+from console.web.pages.page_request import Form, PageRequest, own_path
 
 router = APIRouter()
 
 
-def _let_in(visit: Visit) -> Response:
-    response = RedirectResponse(own_path(visit.query("next")), 303)
-    visit.keep_session(response)
+def _let_in(page_request: PageRequest) -> Response:
+    response = RedirectResponse(own_path(page_request.query("next")), 303)
+    page_request.keep_session(response)
     return response
 
 
-def _ask(visit: Visit, error: str = "") -> Response:
-    return visit.page("login.html", 401 if error else 200, error=error, after=own_path(visit.query("next")))
+def _ask(page_request: PageRequest, error: str = "") -> Response:
+    return page_request.page(
+        "login.html", 401 if error else 200, error=error, after=own_path(page_request.query("next"))
+    )
 
 
 @router.get("/login")
 def follow_link(request: Request) -> Response:
-    visit = Visit(request, any_profile=True)
-    if visit.has_session or visit.access.is_pass("link", visit.query("pass")):
-        return _let_in(visit)
-    return _ask(visit, "This link has lapsed, or is for another home." if visit.query("pass") else "")
+    page_request = PageRequest(request, any_profile=True)
+    if page_request.has_session or page_request.access.is_pass("link", page_request.query("pass")):
+        return _let_in(page_request)
+    return _ask(
+        page_request, "This link has lapsed, or is for another home." if page_request.query("pass") else ""
+    )
 
 
 @router.post("/login")
 def give_token(request: Request, form: Form) -> Response:
-    visit, given = Visit(request, any_profile=True), form.get("token", "").strip()
+    page_request, given = PageRequest(request, any_profile=True), form.get("token", "").strip()
     # Behind a tunnel the printed link has the wrong address, so it may be pasted here.
-    if visit.access.is_token(given) or visit.access.is_pass("link", given.rpartition("pass=")[2]):
-        return _let_in(visit)
-    return _ask(visit, "That is not the token, nor a link that still works.")
+    if page_request.access.is_token(given) or page_request.access.is_pass(
+        "link", given.rpartition("pass=")[2]
+    ):
+        return _let_in(page_request)
+    return _ask(page_request, "That is not the token, nor a link that still works.")
 
 
 @router.post("/logout")

@@ -2,10 +2,10 @@
 
 from fastapi import APIRouter, Response
 
+from console.web.pages.page_request import CurrentPage, PageRequest
 from console.web.pages.paging import Page
 from console.web.pages.problems import find_problems
 from console.web.pages.timeline import REACH, Timeline
-from console.web.pages.visit import Visit, Visiting
 from wakeline.model.runs import Run
 from wakeline.operations import browsing
 from wakeline.operations.jobs import repair_job
@@ -18,26 +18,28 @@ _LANES = 12
 _LOOKED_AT, _MOST_PASSED = 200, 5
 
 
-def _passed_failures(visit: Visit, rows: list[JobRow]) -> list[Run]:
+def _passed_failures(page_request: PageRequest, rows: list[JobRow]) -> list[Run]:
     """The newest failure of each job that failed within the day, and is not among the problems."""
-    told = {row.id for row in filter(browsing.failing_at(visit.now), rows)}
+    told = {row.id for row in filter(browsing.failing_at(page_request.now), rows)}
     newest: dict[str, Run] = {}
-    for run in visit.context.store.dashboard_queries.runs(visit.profile, "failed_runs", 0, _LOOKED_AT):
-        if run.job_id not in told and run.finished_at and run.finished_at > visit.now - REACH:
+    for run in page_request.context.store.dashboard_queries.runs(
+        page_request.profile, "failed_runs", 0, _LOOKED_AT
+    ):
+        if run.job_id not in told and run.finished_at and run.finished_at > page_request.now - REACH:
             newest.setdefault(run.job_id, run)
     return list(newest.values())[:_MOST_PASSED]
 
 
 @router.post("/jobs/{job_id}/repair")
-def repair(visit: Visiting, job_id: str) -> Response:
-    stored = repair_job(visit.context, job_id)
-    return visit.done(f"{stored.job.name if stored else job_id} is repaired.")
+def repair(page_request: CurrentPage, job_id: str) -> Response:
+    stored = repair_job(page_request.context, job_id)
+    return page_request.done(f"{stored.job.name if stored else job_id} is repaired.")
 
 
 @router.get("/")
-def overview(visit: Visiting) -> Response:
-    store, now = visit.context.store, visit.now
-    rows = browsing.search_jobs(visit.context)
+def overview(page_request: CurrentPage) -> Response:
+    store, now = page_request.context.store, page_request.now
+    rows = browsing.search_jobs(page_request.context)
     since, until = to_ms(now - REACH), to_ms(now + REACH)
     # A job with nothing in these two days would be an empty lane.
     active = [
@@ -47,17 +49,17 @@ def overview(visit: Visiting) -> Response:
         or 0 < row.next_ms <= until
         or (row.state == "scheduled" and not row.next_ms and browsing.is_wake_or_watcher(row))
     ]
-    page = Page.of(visit, len(active), _LANES)
+    page = Page.of(page_request, len(active), _LANES)
     shown = [row.id for row in page.cut(browsing.by_urgency(active, now))]
     soonest = min((row for row in rows if row.next_ms), key=lambda row: row.next_ms, default=None)
-    return visit.page(
+    return page_request.page(
         "overview.html",
-        problems=find_problems(visit, read_status(visit.context), rows),
-        passed=_passed_failures(visit, rows),
-        timeline=Timeline(visit, store.jobs.get_many(visit.profile, shown)),
+        problems=find_problems(page_request, read_status(page_request.context), rows),
+        passed=_passed_failures(page_request, rows),
+        timeline=Timeline(page_request, store.jobs.get_many(page_request.profile, shown)),
         page=page,
         jobs=len(rows),
         due=sum(0 < row.next_ms <= until for row in rows),
         soonest=soonest and (soonest, from_ms(soonest.next_ms)),
-        today=store.dashboard_queries.spend_by_day(visit.profile, visit.days(1))[0],
+        today=store.dashboard_queries.spend_by_day(page_request.profile, page_request.days(1))[0],
     )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from console.web.pages.visit import Visit
+from console.web.pages.page_request import PageRequest
 from wakeline.model.runs import Run
 from wakeline.store.dashboard_queries import RunIndex
 
@@ -20,9 +20,9 @@ class Page:
     parameter: str
 
     @classmethod
-    def of(cls, visit: Visit, total: int, size: int, parameter: str = "page") -> "Page":
+    def of(cls, page_request: PageRequest, total: int, size: int, parameter: str = "page") -> "Page":
         """A page past the end is the last one, since lists shrink while they are looked at."""
-        asked = visit.query(parameter)
+        asked = page_request.query(parameter)
         number = int(asked) if re.fullmatch(r"[0-9]{1,9}", asked) else 1
         return cls(max(min(number, -(-total // size)), 1), size, total, parameter)
 
@@ -43,8 +43,10 @@ class Page:
 
 
 def page_of_runs(
-    visit: Visit, index: RunIndex, size: int, job_id: str | None = None, parameter: str = "page"
+    page_request: PageRequest, index: RunIndex, size: int, job_id: str | None = None, parameter: str = "page"
 ) -> tuple[list[Run], Page]:
-    dashboard_queries = visit.context.store.dashboard_queries
-    page = Page.of(visit, dashboard_queries.count_runs(visit.profile, index, job_id), size, parameter)
-    return dashboard_queries.runs(visit.profile, index, page.start, size, job_id), page
+    dashboard_queries = page_request.context.store.dashboard_queries
+    page = Page.of(
+        page_request, dashboard_queries.count_runs(page_request.profile, index, job_id), size, parameter
+    )
+    return dashboard_queries.runs(page_request.profile, index, page.start, size, job_id), page

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from console.web.pages.page_request import PageRequest, Tone
 from console.web.pages.reasons import last_words, why_status, why_unsent
-from console.web.pages.visit import Tone, Visit
 from console.web.pages.words import counted, distance
 from wakeline.audit.findings import Finding, by_cause
 from wakeline.model.jobs import StoredJob
@@ -33,21 +33,21 @@ class Problem:
     count: int = 1
 
 
-def find_problems(visit: Visit, status: Status, rows: Sequence[JobRow]) -> list[Problem]:
+def find_problems(page_request: PageRequest, status: Status, rows: Sequence[JobRow]) -> list[Problem]:
     problems = [
-        *(_from_text("bad", text, visit.url("workers")) for text in status.problems),
-        *_findings(visit, status),
-        *_missing_workers(visit),
-        *_failing_jobs(visit, rows),
-        *_starved_jobs(visit, rows),
-        *_dead_messages(visit, status),
-        *_expiring_jobs(visit, rows),
-        *_other_profiles(visit),
+        *(_from_text("bad", text, page_request.url("workers")) for text in status.problems),
+        *_findings(page_request, status),
+        *_missing_workers(page_request),
+        *_failing_jobs(page_request, rows),
+        *_starved_jobs(page_request, rows),
+        *_dead_messages(page_request, status),
+        *_expiring_jobs(page_request, rows),
+        *_other_profiles(page_request),
         *(
             _from_text(
                 "bad" if text.startswith(_GRAVE) else "warn",
                 text,
-                visit.url("outbox") if "outbox list" in text else None,
+                page_request.url("outbox") if "outbox list" in text else None,
             )
             for text in status.warnings
             if not text.startswith(_SHOWN_OTHERWISE)
@@ -61,8 +61,10 @@ def _from_text(tone: Tone, text: str, url: str | None) -> Problem:
     return Problem(tone, title.rstrip("."), detail, url)
 
 
-def _first(visit: Visit, rows: Sequence[JobRow]) -> list[StoredJob]:
-    return visit.context.store.jobs.get_many(visit.profile, [row.id for row in rows[:_MOST_OF_A_KIND]])
+def _first(page_request: PageRequest, rows: Sequence[JobRow]) -> list[StoredJob]:
+    return page_request.context.store.jobs.get_many(
+        page_request.profile, [row.id for row in rows[:_MOST_OF_A_KIND]]
+    )
 
 
 def _rest(rows: Sequence[JobRow], tone: Tone, what: str, url: str) -> list[Problem]:
@@ -70,23 +72,23 @@ def _rest(rows: Sequence[JobRow], tone: Tone, what: str, url: str) -> list[Probl
     return [Problem(tone, f"{more:,} more {what}", url=url, count=more)] if more > 0 else []
 
 
-def _missing_workers(visit: Visit) -> Iterator[Problem]:
-    url = visit.url("workers")
-    for worker in visit.context.store.services.missing_workers()[:_MOST_OF_A_KIND]:
+def _missing_workers(page_request: PageRequest) -> Iterator[Problem]:
+    url = page_request.url("workers")
+    for worker in page_request.context.store.services.missing_workers()[:_MOST_OF_A_KIND]:
         detail = f"It stopped answering, on machine {worker.machine}. Its queues: {', '.join(worker.queues)}."
-        heard = distance(worker.seen_at, visit.now) if worker.seen_at else ""
+        heard = distance(worker.seen_at, page_request.now) if worker.seen_at else ""
         yield Problem("warn", f"Worker {worker.id} is missing", detail, url, aside=heard)
 
 
-def _findings(visit: Visit, status: Status) -> Iterator[Problem]:
+def _findings(page_request: PageRequest, status: Status) -> Iterator[Problem]:
     groups = by_cause(status.audited)
     for first, *others in groups[:_MOST_CAUSES]:
         yield Problem(
             "bad",
             f"{first.what} So it is for {counted(len(others), 'more job')}." if others else first.what,
             first.cause.text,
-            _page_of(visit, first),
-            aside=distance(first.since, visit.now) if first.since else "",
+            _page_of(page_request, first),
+            aside=distance(first.since, page_request.now) if first.since else "",
             repair=first.job_id if "cron repair" in first.cause.text else None,
             count=1 + len(others),
         )
@@ -94,18 +96,18 @@ def _findings(visit: Visit, status: Status) -> Iterator[Problem]:
         yield Problem("bad", f"{more:,} more findings", "`wakeline status` lists them.", count=more)
 
 
-def _page_of(visit: Visit, finding: Finding) -> str:
+def _page_of(page_request: PageRequest, finding: Finding) -> str:
     if finding.job and finding.job.kind != "chat":
-        return visit.url("jobs", finding.job.id)
-    return visit.url("outbox" if finding.kind == "messages" else "workers")
+        return page_request.url("jobs", finding.job.id)
+    return page_request.url("outbox" if finding.kind == "messages" else "workers")
 
 
-def _failing_jobs(visit: Visit, rows: Sequence[JobRow]) -> Iterator[Problem]:
+def _failing_jobs(page_request: PageRequest, rows: Sequence[JobRow]) -> Iterator[Problem]:
     # By name, since an order by time would move the cards under the pointer.
-    failing = sorted(filter(failing_at(visit.now), rows), key=lambda row: row.name.casefold())
-    for stored in _first(visit, failing):
+    failing = sorted(filter(failing_at(page_request.now), rows), key=lambda row: row.name.casefold())
+    for stored in _first(page_request, failing):
         job = stored.job
-        run = visit.context.store.runs.get(visit.profile, stored.last_run_id or "")
+        run = page_request.context.store.runs.get(page_request.profile, stored.last_run_id or "")
         verb = {"timed_out": "timed out", "lost": "was lost"}.get(stored.last_status or "", "failed")
         streak = f" {stored.failures:,} times in a row" * (stored.failures > 1)
         yield Problem(
@@ -114,63 +116,65 @@ def _failing_jobs(visit: Visit, rows: Sequence[JobRow]) -> Iterator[Problem]:
             if stored.paused_reason
             else f"{job.name} {verb}{streak}",
             why_status(run) if run else "",
-            visit.url("runs", run.id) if run else visit.url("jobs", job.id),
+            page_request.url("runs", run.id) if run else page_request.url("jobs", job.id),
             last_words(run) if run else "",
-            distance(stored.last_run_at, visit.now) if stored.last_run_at else "",
+            distance(stored.last_run_at, page_request.now) if stored.last_run_at else "",
         )
-    yield from _rest(failing, "bad", "failing", visit.url("jobs", show="failing"))
+    yield from _rest(failing, "bad", "failing", page_request.url("jobs", show="failing"))
 
 
-def _starved_jobs(visit: Visit, rows: Sequence[JobRow]) -> Iterator[Problem]:
+def _starved_jobs(page_request: PageRequest, rows: Sequence[JobRow]) -> Iterator[Problem]:
     """Only a spent budget makes a skip a job's last status."""
     starved = [row for row in rows if row.state == "scheduled" and row.last_status == "skipped"]
-    for stored in _first(visit, starved):
+    for stored in _first(page_request, starved):
         yield Problem(
             "warn",
             f"{stored.job.name} was skipped",
             "A daily budget was spent.",
-            visit.url("jobs", stored.job.id),
-            aside=distance(stored.last_run_at, visit.now) if stored.last_run_at else "",
+            page_request.url("jobs", stored.job.id),
+            aside=distance(stored.last_run_at, page_request.now) if stored.last_run_at else "",
         )
-    yield from _rest(starved, "warn", "skipped for a budget", visit.url("spend"))
+    yield from _rest(starved, "warn", "skipped for a budget", page_request.url("spend"))
 
 
-def _other_profiles(visit: Visit) -> Iterator[Problem]:
+def _other_profiles(page_request: PageRequest) -> Iterator[Problem]:
     """One look must tell of the whole home."""
-    store, is_failing = visit.context.store, failing_at(visit.now)
-    for name in visit.profiles:
-        if name == visit.profile:
+    store, is_failing = page_request.context.store, failing_at(page_request.now)
+    for name in page_request.profiles:
+        if name == page_request.profile:
             continue
-        findings = current_findings(store, visit.context.profile.home.profile(name), whole_home=False)
+        findings = current_findings(store, page_request.context.profile.home.profile(name), whole_home=False)
         counts = {
             "finding": len(findings),
             "failing job": sum(is_failing(row) for row in store.dashboard_queries.job_rows(name)),
             "dead message": store.outbox.counts(name).dead,
         }
         if found := [counted(count, what) for what, count in counts.items() if count]:
-            yield Problem("bad", f"Profile {name} has {' and '.join(found)}", url=visit.url(profile=name))
+            yield Problem(
+                "bad", f"Profile {name} has {' and '.join(found)}", url=page_request.url(profile=name)
+            )
 
 
-def _dead_messages(visit: Visit, status: Status) -> Iterator[Problem]:
-    for message in visit.context.store.outbox.dead(visit.profile, 1):
+def _dead_messages(page_request: PageRequest, status: Status) -> Iterator[Problem]:
+    for message in page_request.context.store.outbox.dead(page_request.profile, 1):
         yield Problem(
             "bad",
             f"{counted(status.outbox.dead, 'message')} could not be delivered",
             f"To {message.public()['target']}: {why_unsent(message.reason)}",
-            visit.url("outbox"),
-            aside=distance(message.created_at, visit.now),
+            page_request.url("outbox"),
+            aside=distance(message.created_at, page_request.now),
         )
 
 
-def _expiring_jobs(visit: Visit, rows: Sequence[JobRow]) -> Iterator[Problem]:
-    ending = [row for row in rows if ends_soon(row, visit.now)]
-    for stored in _first(visit, ending):
+def _expiring_jobs(page_request: PageRequest, rows: Sequence[JobRow]) -> Iterator[Problem]:
+    ending = [row for row in rows if ends_soon(row, page_request.now)]
+    for stored in _first(page_request, ending):
         job = stored.job
         yield Problem(
             "warn",
-            f"{job.name} expires {distance(job.expires or visit.now, visit.now)}",
+            f"{job.name} expires {distance(job.expires or page_request.now, page_request.now)}",
             "After that it no longer fires.",
-            visit.url("jobs", job.id),
+            page_request.url("jobs", job.id),
             renew=None if stored.source else job.id,
         )
-    yield from _rest(ending, "warn", "about to expire", visit.url("jobs", show="expiring"))
+    yield from _rest(ending, "warn", "about to expire", page_request.url("jobs", show="expiring"))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from console.web.pages.visit import Visit
+from console.web.pages.page_request import PageRequest
 from wakeline.model.catch_up import slot_after
 from wakeline.model.jobs import StoredJob
 from wakeline.model.runs import FAILURES
@@ -52,17 +52,19 @@ def _tally(statuses: Counter[str]) -> str:
 
 
 class Timeline:
-    def __init__(self, visit: Visit, jobs: Sequence[StoredJob]) -> None:
-        self._visit = visit
-        self._now = now = visit.now
-        dashboard_queries = visit.context.store.dashboard_queries
-        self._activity = dashboard_queries.activity(visit.profile, now - REACH, now)
+    def __init__(self, page_request: PageRequest, jobs: Sequence[StoredJob]) -> None:
+        self._page_request = page_request
+        self._now = now = page_request.now
+        dashboard_queries = page_request.context.store.dashboard_queries
+        self._activity = dashboard_queries.activity(page_request.profile, now - REACH, now)
         self.ended: Counter[str] = sum(self._activity.values(), Counter())
         self.failures = sum(self.ended[status] for status in FAILURES)
         self.lanes = [
             self._lane(
                 stored,
-                *dashboard_queries.outcomes(visit.profile, [stored.job.id], _MOST_RUNS, now - REACH).values(),
+                *dashboard_queries.outcomes(
+                    page_request.profile, [stored.job.id], _MOST_RUNS, now - REACH
+                ).values(),
             )
             for stored in jobs
         ]
@@ -70,7 +72,7 @@ class Timeline:
     def ticks(self) -> Iterator[tuple[float, str]]:
         start = _cell(self._now - REACH) * _CELL
         for second in range(start, start + 2 * int(REACH.total_seconds()), 900):
-            local, x = datetime.fromtimestamp(second, self._visit.zone), self._x(second)
+            local, x = datetime.fromtimestamp(second, self._page_request.zone), self._x(second)
             if local.hour % 6 == 0 and local.minute == 0 and 2 < x < 98:
                 yield x, f"{local:%H:%M}" if local.hour else f"{local:%a} {local.day}"
 
@@ -95,7 +97,7 @@ class Timeline:
             worst = max(reversed(found), key=lambda outcome: _RANK.index(outcome.status))
             title = f"{self._clock(found[0].at.timestamp())}: {_tally(Counter(o.status for o in found))}"
             marks.append(Mark(self._past(cell), worst.status, title, worst.run_id))
-        kept = min(_MOST_RUNS, self._visit.context.profile.usable_settings.retention.runs_per_job)
+        kept = min(_MOST_RUNS, self._page_request.context.profile.usable_settings.retention.runs_per_job)
         unknown = self._x(outcomes[0].at.timestamp()) if len(outcomes) >= kept else 0
         job = stored.job
         watching = isinstance(job.schedule, Watch) and stored.state == "scheduled"
@@ -125,4 +127,4 @@ class Timeline:
         return min(self._x((cell + 0.5) * _CELL), 49.5)
 
     def _clock(self, second: float) -> str:
-        return f"{datetime.fromtimestamp(second, self._visit.zone):%a %H:%M}"
+        return f"{datetime.fromtimestamp(second, self._page_request.zone):%a %H:%M}"

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from console.web.pages.visit import Visiting
+from console.web.pages.page_request import CurrentPage
 from wakeline.operations import workers
 from wakeline.operations.status import read_status
 
@@ -10,18 +10,18 @@ router = APIRouter()
 
 
 @router.get("/workers")
-def list_workers(visit: Visiting) -> Response:
-    missing = visit.context.store.services.missing_workers()
-    return visit.page("workers.html", found=read_status(visit.context), missing=missing)
+def list_workers(page_request: CurrentPage) -> Response:
+    missing = page_request.context.store.services.missing_workers()
+    return page_request.page("workers.html", found=read_status(page_request.context), missing=missing)
 
 
 @router.post("/workers/{worker_id}/drain")
-def drain(visit: Visiting, worker_id: str) -> Response:
-    workers.set_drained(visit.context, worker_id, True)
-    return visit.done(f"{worker_id} finishes its runs, and takes no new ones until you resume it.")
+def drain(page_request: CurrentPage, worker_id: str) -> Response:
+    workers.set_drained(page_request.context, worker_id, True)
+    return page_request.done(f"{worker_id} finishes its runs, and takes no new ones until you resume it.")
 
 
 @router.post("/workers/{worker_id}/resume")
-def resume(visit: Visiting, worker_id: str) -> Response:
-    workers.set_drained(visit.context, worker_id, False)
-    return visit.done(f"{worker_id} takes runs again.")
+def resume(page_request: CurrentPage, worker_id: str) -> Response:
+    workers.set_drained(page_request.context, worker_id, False)
+    return page_request.done(f"{worker_id} takes runs again.")

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from gateway_bridge.platform import Chat, Parcel, Part, Platform, Rate, Refused, TryLater
+from gateway_bridge.platform import FoundChat, OutgoingPart, Part, Platform, Rate, Refused, TryLater
 from gateway_bridge.platform_kit import http
 from gateway_bridge.sending.throttle import Throttle
 from gateway_bridge.text import JOINER, CommonMark, Dialect, parts_of, utf16_length
@@ -143,18 +143,18 @@ class Adapter(Platform):
     def parts(self, content: Content) -> Sequence[Part]:
         return parts_of(content, partial(_fits, markdown=content.format == "markdown"), files=True)
 
-    def send(self, parcel: Parcel) -> float | None:
+    def send(self, outgoing: OutgoingPart) -> float | None:
         """A channel's limit is in no table: each answer tells what is left of it."""
-        part, target = parcel.part, parcel.content.target
+        part, target = outgoing.part, outgoing.content.target
         self._throttle.admit(target)
-        message = {"nonce": parcel.key, "enforce_nonce": True, "allowed_mentions": {"parse": []}}
+        message = {"nonce": outgoing.key, "enforce_nonce": True, "allowed_mentions": {"parse": []}}
         path = f"/channels/{self.channel_id(target.chat)}/messages"
         if part.file_name:
             payload = json.dumps({**message, "attachments": [{"id": 0, "filename": part.file_name}]})
             file = (part.file_name, part.text.encode(), "text/plain; charset=utf-8")
             answer = self._call("POST", path, data={"payload_json": payload}, files={"files[0]": file})
         else:
-            text = _rendered(part.text, parcel.content.format == "markdown")
+            text = _rendered(part.text, outgoing.content.format == "markdown")
             answer = self._call("POST", path, json={**message, "content": text, "flags": _SUPPRESS_EMBEDS})
         if "id" not in answer.json():
             raise TryLater("the answer is not Discord's", unsure=True)
@@ -164,9 +164,9 @@ class Adapter(Platform):
     def check(self) -> str:
         return str(self.get("/users/@me")["username"])
 
-    def find_chats(self) -> Sequence[Chat]:
+    def find_chats(self) -> Sequence[FoundChat]:
         return [
-            Chat(channel["id"], f"#{channel['name']} in {server['name']}")
+            FoundChat(channel["id"], f"#{channel['name']} in {server['name']}")
             for server in self.get(f"/users/@me/guilds?limit={_MOST_SERVERS}")
             for channel in sorted(self.get(f"/guilds/{server['id']}/channels"), key=lambda c: c["position"])
             if channel["type"] in _TEXT_CHANNELS

@@ -9,7 +9,7 @@ from dataclasses import replace
 from threading import Lock
 from typing import Any
 
-from gateway_bridge.platform import Chat, Parcel, Part, Platform, Rate, Refused, TryLater
+from gateway_bridge.platform import FoundChat, OutgoingPart, Part, Platform, Rate, Refused, TryLater
 from gateway_bridge.platform_kit import http
 from gateway_bridge.platform_kit.robots import (
     JSON,
@@ -264,19 +264,19 @@ class Adapter(Platform):
 
         return parts_of(content, fits, files=recipient is not None)
 
-    def send(self, parcel: Parcel) -> None:
-        content, part = parcel.content, parcel.part
+    def send(self, outgoing: OutgoingPart) -> None:
+        content, part = outgoing.content, outgoing.part
         if part.file_name:
-            return self._post(parcel, ("file", {"file_key": self._upload(part)}))
+            return self._post(outgoing, ("file", {"file_key": self._upload(part)}))
         app = _recipient(content.target) is not None
         *cards, plain = _forms(part.text, content.format == "markdown", app=app)
         for card in cards:
             try:
-                return self._post(parcel, card)
+                return self._post(outgoing, card)
             except Declined as error:
                 if error.code not in _CARD_REFUSED:
                     raise
-        return self._post(parcel, plain)
+        return self._post(outgoing, plain)
 
     def rates(self, target: Target) -> Sequence[Rate]:
         return [Rate(5, 1)] if _recipient(target) else [Rate(5, 1), Rate(100, 60)]
@@ -292,12 +292,12 @@ class Adapter(Platform):
         self.need_app()
         return str(self.app.call("GET", "/bot/v3/info").get("bot", {}).get("app_name") or "the app's bot")
 
-    def find_chats(self) -> Sequence[Chat]:
+    def find_chats(self) -> Sequence[FoundChat]:
         chats, query = self._robots.chats(), {"page_size": "100"}
         for _ in range(0 if self._missing else _MOST_PAGES):
             page = self.app.call("GET", "/im/v1/chats", params=query).get("data") or {}
             chats += [
-                Chat(item["chat_id"], item.get("name") or "a group") for item in page.get("items") or ()
+                FoundChat(item["chat_id"], item.get("name") or "a group") for item in page.get("items") or ()
             ]
             if not page.get("has_more"):
                 break
@@ -312,8 +312,8 @@ class Adapter(Platform):
                 "Or put a custom bot's URL in FEISHU_WEBHOOK_URL and write feishu:default.",
             )
 
-    def _post(self, parcel: Parcel, form: Form) -> None:
-        target = parcel.content.target
+    def _post(self, outgoing: OutgoingPart, form: Form) -> None:
+        target = outgoing.content.target
         recipient = _recipient(target)
         if recipient is None:
             robot = self._robots.find(target.chat)
@@ -322,9 +322,9 @@ class Adapter(Platform):
             _read(answer, robot.stem, robot.key, robot.secret)
         elif target.thread:
             path = f"/im/v1/messages/{self._message_in(target.thread)}/reply"
-            self.app.call("POST", path, content=_app_body(form, parcel.key, None))
+            self.app.call("POST", path, content=_app_body(form, outgoing.key, None))
         else:
-            body = _app_body(form, parcel.key, recipient[1])
+            body = _app_body(form, outgoing.key, recipient[1])
             self.app.call("POST", "/im/v1/messages", params={"receive_id_type": recipient[0]}, content=body)
 
     def _message_in(self, thread: str) -> str:

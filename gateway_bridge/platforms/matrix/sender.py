@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
-from gateway_bridge.platform import Chat, Parcel, Part, Platform, Rate, Refused, TryLater
+from gateway_bridge.platform import FoundChat, OutgoingPart, Part, Platform, Rate, Refused, TryLater
 from gateway_bridge.platform_kit import http
 from gateway_bridge.text import JOINER, parts_of, to_html, to_plain
 from wakeline.common.errors import BadInput, NotSetUp, quoted
@@ -63,12 +63,12 @@ class Adapter(Platform):
 
         return parts_of(content, fits, files=True)
 
-    def send(self, parcel: Parcel) -> None:
-        room = parcel.content.target.chat
+    def send(self, outgoing: OutgoingPart) -> None:
+        room = outgoing.content.target.chat
         if room.startswith("#"):
             room = self._room_of(room)
         try:
-            self._post(room, parcel)
+            self._post(room, outgoing)
         except Denied as error:
             if error.status != 403:
                 raise
@@ -76,7 +76,7 @@ class Adapter(Platform):
             if room not in self._rooms(only=room).get("invite", {}):
                 raise Refused(error.cause, "Invite the bot to the room, and let it send messages.") from None
             self.call("POST", "rooms", room, "join", json={})
-            self._post(room, parcel)
+            self._post(room, outgoing)
 
     def rates(self, target: Target) -> Sequence[Rate]:
         per_minute = self._per_minute()
@@ -88,10 +88,10 @@ class Adapter(Platform):
     def check(self) -> str:
         return str(self.call("GET", "account", "whoami")["user_id"])
 
-    def find_chats(self) -> Sequence[Chat]:
+    def find_chats(self) -> Sequence[FoundChat]:
         rooms = self._rooms()
         return [
-            Chat(room, _label(facts.get(section, {}).get("events", [])))
+            FoundChat(room, _label(facts.get(section, {}).get("events", [])))
             for membership, section in (("invite", "invite_state"), ("join", "state"))
             for room, facts in rooms.get(membership, {}).items()
         ]
@@ -103,9 +103,9 @@ class Adapter(Platform):
         except Denied as error:
             raise Refused(error.cause, error.fix or "Check the alias, or use the room's id.") from None
 
-    def _post(self, room: str, parcel: Parcel) -> None:
+    def _post(self, room: str, outgoing: OutgoingPart) -> None:
         self._refuse_encrypted(room)
-        part, thread = parcel.part, parcel.content.target.thread
+        part, thread = outgoing.part, outgoing.content.target.thread
         common: dict[str, Any] = {"m.mentions": {}}
         if thread:
             reply = {"is_falling_back": True, "m.in_reply_to": {"event_id": thread}}
@@ -113,8 +113,8 @@ class Adapter(Platform):
         if part.file_name:
             event = self._upload(part.file_name, part.text.encode())
         else:
-            event = _text_event(part.text, parcel.content.format == "markdown")
-        path = ("rooms", room, "send", "m.room.message", parcel.key)
+            event = _text_event(part.text, outgoing.content.format == "markdown")
+        path = ("rooms", room, "send", "m.room.message", outgoing.key)
         try:
             self.call("PUT", *path, json=event | common)
         except Denied as error:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from gateway_bridge.platform import Chat, Parcel, Part, Platform, Rate, Refused, TryLater
+from gateway_bridge.platform import FoundChat, OutgoingPart, Part, Platform, Rate, Refused, TryLater
 from gateway_bridge.platform_kit import http
 from gateway_bridge.sending.throttle import Throttle
 from gateway_bridge.text import (
@@ -155,12 +155,12 @@ class Adapter(Platform):
     def parts(self, content: Content) -> Sequence[Part]:
         return parts_of(content, partial(_fits, markdown=content.format == "markdown"), files=True)
 
-    def send(self, parcel: Parcel) -> None:
-        part, target = parcel.part, parcel.content.target
+    def send(self, outgoing: OutgoingPart) -> None:
+        part, target = outgoing.part, outgoing.content.target
         self._throttle.admit(target, self.rates(target))
         if part.file_name:
             return self._upload(target, part.file_name, part.text.encode())
-        if parcel.content.format != "markdown":
+        if outgoing.content.format != "markdown":
             return self._post(target, part.text)
         plain, blocks = to_plain(part.text), [{"type": "markdown", "text": _Markdown().render(part.text)}]
         try:
@@ -177,8 +177,8 @@ class Adapter(Platform):
         who = self.call("auth.test")
         return f"{who['user']} in {who['team']}"
 
-    def find_chats(self) -> Sequence[Chat]:
-        return [Chat(channel["id"], f"#{channel['name']}") for channel in self._channels()]
+    def find_chats(self) -> Sequence[FoundChat]:
+        return [FoundChat(channel["id"], f"#{channel['name']}") for channel in self._channels()]
 
     def _post(self, target: Target, text: str, **fields: str) -> None:
         plainly = dict.fromkeys(("mrkdwn", "link_names", "unfurl_links", "unfurl_media"), "false")

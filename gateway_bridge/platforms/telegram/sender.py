@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from gateway_bridge.platform import Chat, Parcel, Part, Platform, Rate, Refused, TryLater
+from gateway_bridge.platform import FoundChat, OutgoingPart, Part, Platform, Rate, Refused, TryLater
 from gateway_bridge.platform_kit import http
 from gateway_bridge.sending.throttle import Throttle
 from gateway_bridge.text import JOINER, Dialect, parts_of, to_plain, utf16_length
@@ -157,20 +157,20 @@ class Adapter(Platform):
     def parts(self, content: Content) -> Sequence[Part]:
         return parts_of(content, partial(_fits, markdown=content.format == "markdown"), files=True)
 
-    def send(self, parcel: Parcel) -> None:
-        target = parcel.content.target
+    def send(self, outgoing: OutgoingPart) -> None:
+        target = outgoing.content.target
         self._throttle.admit(target, self.rates(target))
         try:
-            self._send(parcel, self._moved.get(target.chat, target.chat))
+            self._send(outgoing, self._moved.get(target.chat, target.chat))
         except _Moved as moved:
             log.warning("The Telegram group %s is now %s. Its messages go there.", target.chat, moved.chat)
             self._moved[target.chat] = moved.chat
-            self._send(parcel, moved.chat)
+            self._send(outgoing, moved.chat)
 
     def check(self) -> str:
         return f"@{self.call('getMe')['username']}"
 
-    def find_chats(self) -> Sequence[Chat]:
+    def find_chats(self) -> Sequence[FoundChat]:
         # An `offset` would confirm updates, and `allowed_updates` would stay in force for the bot's owner.
         found: dict[str, str] = {}
         for update in reversed(self.call("getUpdates", json={"timeout": 0})):
@@ -197,16 +197,16 @@ class Adapter(Platform):
                     found.setdefault(f"{address}:{topic}", f"{name}, topic {created.get('name', topic)}")
             else:
                 found.setdefault(address, f"{name} ({chat['type']})")
-        return [Chat(address, label) for address, label in found.items() if label]
+        return [FoundChat(address, label) for address, label in found.items() if label]
 
-    def _send(self, parcel: Parcel, chat: str) -> None:
-        part, topic = parcel.part, parcel.content.target.thread
+    def _send(self, outgoing: OutgoingPart, chat: str) -> None:
+        part, topic = outgoing.part, outgoing.content.target.thread
         place = {"chat_id": chat} | ({"message_thread_id": int(topic)} if topic else {})
         if part.file_name:
             document = (part.file_name, part.text.encode(), "text/plain; charset=utf-8")
             message = self.call("sendDocument", data=place, files={"document": document})
         else:
-            message = self._send_text(place, *_forms(part.text, parcel.content.format == "markdown"))
+            message = self._send_text(place, *_forms(part.text, outgoing.content.format == "markdown"))
         if topic and str(message.get("message_thread_id")) != topic:
             # Where a chat has no topics, Telegram may ignore the number and post to the main chat.
             with suppress(Refused, TryLater):

@@ -8,7 +8,7 @@ from gateway_bridge.deciding import reader
 from gateway_bridge.deciding.decisions import Batch, Decider
 from tests.support.rig import outcomes
 from wakeline.common.errors import StoreUnavailable
-from wakeline.model.messages import Mark, MarkChange, Notice
+from wakeline.model.messages import DedupChange, DedupRecord, Notice
 from wakeline.store.events import Events
 from wakeline.store.keys import key
 
@@ -60,7 +60,7 @@ def test_a_commit_that_fails_halfway_in_redis_doubles_no_message(rig, webhook, m
     def with_a_mark_that_redis_refuses(decider):
         decision = decide(decider)
         if is_bad(decider.event):
-            mark = MarkChange(name="x", mark=Mark(at=rig.now), keep_for=-1)
+            mark = DedupChange(name="x", mark=DedupRecord(at=rig.now), keep_for=-1)
             return decision.model_copy(update={"marks": (mark,)})
         return decision
 

@@ -10,7 +10,7 @@ from threading import Barrier
 
 import pytest
 
-from gateway_bridge.platform import Chat, Parcel, Refused, TryLater
+from gateway_bridge.platform import FoundChat, OutgoingPart, Refused, TryLater
 from gateway_bridge.platforms.apprise import Adapter
 from gateway_bridge.text import JOINER
 from tests.support.ntfy_server import free_port
@@ -28,13 +28,13 @@ def url_of(webhook, options=""):
 def prepared(url, text="a", **fields):
     adapter, fields = Adapter({"APPRISE_A_URL": url}), {"status": "succeeded", **fields}
     content = Content(id=secrets.token_hex(12), target=adapter.target("a"), text=text, **fields)
-    return adapter, [Parcel(part, content.id, content) for part in adapter.parts(content)]
+    return adapter, [OutgoingPart(part, content.id, content) for part in adapter.parts(content)]
 
 
 def send(url, text="a", **fields):
-    adapter, parcels = prepared(url, text, **fields)
-    for parcel in parcels:
-        adapter.send(parcel)
+    adapter, outgoing_parts = prepared(url, text, **fields)
+    for outgoing in outgoing_parts:
+        adapter.send(outgoing)
 
 
 def test_an_empty_address_means_the_only_service():
@@ -78,7 +78,7 @@ def test_check_refuses_a_url_that_cannot_work(url, words, caplog):
 
 def test_each_variable_is_a_chat():
     assert Adapter({"APPRISE_A_URL": "json://127.0.0.1", "APPRISE_B": "x"}).find_chats() == [
-        Chat("a", "JSON")
+        FoundChat("a", "JSON")
     ]
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gateway_bridge.platform import Chat, Refused
+from gateway_bridge.platform import FoundChat, Refused
 from gateway_bridge.platforms.discord.sender import Adapter, _rendered
 from tests.gateway_bridge.platforms.conformance import Fault
 from tests.gateway_bridge.platforms.discord import CHANNEL, DIRECT, FORBIDDEN, PERSON, THREAD, Discord, shown
@@ -115,7 +115,10 @@ def test_a_repeat_after_the_life_of_its_nonce_is_marked(chat, sender, rig):
 def test_check_and_find_chats(chat):
     adapter = Adapter(chat.credentials)
     assert adapter.check() == "Wakeline"
-    assert adapter.find_chats() == [Chat(CHANNEL, "#general in Home"), Chat(FORBIDDEN, "#news in Home")]
+    assert adapter.find_chats() == [
+        FoundChat(CHANNEL, "#general in Home"),
+        FoundChat(FORBIDDEN, "#news in Home"),
+    ]
 
 
 def test_a_wrong_server_address_is_named(chat):

@@ -4,7 +4,7 @@ import secrets
 
 import pytest
 
-from gateway_bridge.platform import Parcel, Refused, TryLater
+from gateway_bridge.platform import OutgoingPart, Refused, TryLater
 from gateway_bridge.platforms.email import Adapter
 from tests.gateway_bridge.platforms.conformance import once_per_process
 from tests.support.mailpit import Mailpit
@@ -28,7 +28,7 @@ def send(server, text="a", credentials=(), times=1, **fields):
     target = adapter.target(f"{secrets.token_hex(6)}@example.org")
     content = Content(id=secrets.token_hex(12), target=target, text=text, status="succeeded", **fields)
     for part in list(adapter.parts(content)) * times:
-        adapter.send(Parcel(part, content.id, content))
+        adapter.send(OutgoingPart(part, content.id, content))
     return server.mails(target.chat)
 
 

@@ -6,7 +6,7 @@ from threading import Event
 
 import pytest
 
-from gateway_bridge.platform import Parcel, Part, Refused, TryLater
+from gateway_bridge.platform import OutgoingPart, Part, Refused, TryLater
 from gateway_bridge.platforms.feishu.frame import Frame
 from gateway_bridge.platforms.feishu.receiver import Receiver
 from gateway_bridge.platforms.feishu.sender import Adapter
@@ -62,7 +62,7 @@ def test_a_direct_message_in_pieces_is_acknowledged_and_can_be_answered(app, inb
     adapter = Adapter(app.credentials)
     assert adapter.target(incoming.chat.chat) == incoming.chat
     content = Content(id="a" * 24, target=incoming.chat, text="done", format="text", status="succeeded")
-    adapter.send(Parcel(Part("done"), content.id, content))
+    adapter.send(OutgoingPart(Part("done"), content.id, content))
     assert [seen.text for seen in app.places[DIRECT]] == ["done"]
 
 

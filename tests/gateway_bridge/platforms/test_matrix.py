@@ -4,7 +4,7 @@ import secrets
 
 import pytest
 
-from gateway_bridge.platform import Parcel, Rate, Refused, TryLater
+from gateway_bridge.platform import OutgoingPart, Rate, Refused, TryLater
 from gateway_bridge.platforms.matrix.sender import Adapter
 from tests.gateway_bridge.platforms.conformance import once_per_process
 from tests.gateway_bridge.platforms.matrix import Room
@@ -30,7 +30,7 @@ def send(credentials, address, text="a", format="text"):
     target = adapter.target(address)
     content = Content(id=secrets.token_hex(12), target=target, text=text, format=format, status="succeeded")
     for index, part in enumerate(adapter.parts(content)):
-        adapter.send(Parcel(part, digest(content.id, index), content))
+        adapter.send(OutgoingPart(part, digest(content.id, index), content))
 
 
 @pytest.mark.parametrize("thread", ["", f"${HASH}", "$old:example.org:8448"])

@@ -64,8 +64,8 @@ def test_a_batch_of_over_a_megabyte_is_read(scene):
     room = scene.room()
     with scene.running():
         pass
-    for letter in "abcdefghijklmnopqrst":
-        scene.server.say(room, letter * 60_000)
+    for prepared in "abcdefghijklmnopqrst":
+        scene.server.say(room, prepared * 60_000)
     with scene.running():
         until(lambda: len(scene.inbox.messages) == 20, 20)
 

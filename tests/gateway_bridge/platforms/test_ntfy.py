@@ -4,7 +4,7 @@ import secrets
 
 import pytest
 
-from gateway_bridge.platform import Parcel, Refused, TryLater
+from gateway_bridge.platform import OutgoingPart, Refused, TryLater
 from gateway_bridge.platforms.ntfy import Adapter
 from tests.gateway_bridge.platforms.conformance import once_per_process
 from tests.support.ntfy_server import NtfyServer
@@ -29,7 +29,7 @@ def send(server, text, credentials=(), topic="t", **fields):
     fields = {"id": secrets.token_hex(12), "status": "succeeded", **fields}
     content = Content(target=adapter.target(topic), text=text, **fields)
     for index, part in enumerate(adapter.parts(content)):
-        adapter.send(Parcel(part, digest(content.id, index), content))
+        adapter.send(OutgoingPart(part, digest(content.id, index), content))
     return server.messages(topic)
 
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from gateway_bridge.platform import Chat, Parcel, Part, Refused
+from gateway_bridge.platform import FoundChat, OutgoingPart, Part, Refused
 from gateway_bridge.platforms.slack.sender import Adapter
 from tests.gateway_bridge.platforms.outbox import Sender
 from tests.gateway_bridge.platforms.slack import CHANNEL, DIRECT, PERSON, THREAD, UNJOINED, Slack
@@ -75,7 +75,7 @@ def test_a_channel_without_the_bot_says_how_to_invite_it(sender):
 def test_a_bridge_that_did_not_send_the_start_finds_the_channel_for_the_file(chat, address, channel):
     adapter = Adapter(chat.credentials)
     content = Content(id="1", target=adapter.target(address), text=LONG, status="succeeded")
-    adapter.send(Parcel(Part(LONG, "log.txt"), "1", content))
+    adapter.send(OutgoingPart(Part(LONG, "log.txt"), "1", content))
     assert [message.text for message in chat.seen(channel)] == [LONG]
 
 
@@ -120,7 +120,7 @@ def test_bold_works_next_to_chinese_punctuation(chat, sender):
 def test_check_and_find_chats(chat):
     adapter = Adapter(chat.credentials)
     assert adapter.check() == "wakeline in Home"
-    assert adapter.find_chats() == [Chat("C0ALERTS01", "#alerts"), Chat(CHANNEL, "#general")]
+    assert adapter.find_chats() == [FoundChat("C0ALERTS01", "#alerts"), FoundChat(CHANNEL, "#general")]
 
 
 def test_a_wrong_server_address_is_named(chat):

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gateway_bridge.platform import Chat, Refused
+from gateway_bridge.platform import FoundChat, Refused
 from gateway_bridge.platforms.telegram.sender import Adapter, _forms
 from tests.gateway_bridge.platforms.conformance import Fault
 from tests.gateway_bridge.platforms.outbox import Sender
@@ -172,9 +172,9 @@ def test_chats_are_found_newest_first_and_no_update_is_consumed(chat):
     ]
     chat.updates = [{"update_id": number, **event} for number, event in enumerate(events)]
     assert Adapter(chat.credentials).find_chats() == [
-        Chat(f"{FORUM}:{TOPIC}", "Ops, topic Alerts"),
-        Chat(FORUM, "Ops (supergroup)"),
-        Chat("777", "Ada L (private)"),
+        FoundChat(f"{FORUM}:{TOPIC}", "Ops, topic Alerts"),
+        FoundChat(FORUM, "Ops (supergroup)"),
+        FoundChat("777", "Ada L (private)"),
     ]
     assert not chat.requests[0].json.keys() & {"offset", "allowed_updates"}
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from gateway_bridge.catalog import Catalog
-from gateway_bridge.platform import Parcel, Refused, TryLater
+from gateway_bridge.platform import OutgoingPart, Refused, TryLater
 from wakeline.common.errors import BadInput
 from wakeline.common.masking import Mask, secret_values, url_secrets
 from wakeline.model.messages import Content, Member, digest
@@ -36,7 +36,7 @@ def masked_errors(platform: str, mask: Mask) -> Iterator[None]:
         raise TryLater(cause, unsure=True) from None
 
 
-class Letter:
+class PreparedMessage:
     """Raises Refused if its target leads nowhere."""
 
     def __init__(
@@ -59,4 +59,4 @@ class Letter:
         """Raises Refused or TryLater. Returns how long the platform asks the chat to wait."""
         key = digest(self.content.id, index) if index else self.content.id
         with masked_errors(self.content.target.platform, self._mask):
-            return self.platform.send(Parcel(self.parts[index], key, self.content, self._members)) or 0
+            return self.platform.send(OutgoingPart(self.parts[index], key, self.content, self._members)) or 0

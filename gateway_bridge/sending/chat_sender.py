@@ -8,14 +8,14 @@ from gateway_bridge.catalog import Catalog
 from gateway_bridge.deciding import wording
 from gateway_bridge.deciding.decisions import Batch
 from gateway_bridge.platform import Refused, TryLater
-from gateway_bridge.sending.letter import Letter
 from gateway_bridge.sending.pace import aside_pause, backoff, rate_pause
+from gateway_bridge.sending.prepared_message import PreparedMessage
 from wakeline.common.durations import format_duration
 from wakeline.model.messages import Content, Message, Notice, digest
 from wakeline.model.targets import shown_target
 from wakeline.operations.context import Context
 from wakeline.runtime.service import ServiceRuntime
-from wakeline.store.outbox import ChatLease, Turn
+from wakeline.store.outbox import ChatLease, PendingSend
 
 log = logging.getLogger(__name__)
 # When a message has failed this often, a later one gets a turn, which shows whether the chat takes any.
@@ -29,7 +29,7 @@ def _content(message: Message) -> Content:
     return content.model_copy(update={"text": wording.group(content.group, message.members, message.profile)})
 
 
-class Courier:
+class ChatSender:
     def __init__(
         self,
         context: Context,
@@ -47,26 +47,26 @@ class Courier:
 
     def work(self) -> None:
         stop = self._service_runtime.stop
-        while turn := self._service_runtime.retry_until_available(
+        while pending := self._service_runtime.retry_until_available(
             lambda: self._outbox.begin(self._lease, leave=stop.is_set())
         ):
             # An outcome that Redis never heard of would make the message go out twice.
-            self._service_runtime.retry_until_available(self._send(turn), self._give_up)
+            self._service_runtime.retry_until_available(self._send(pending), self._give_up)
 
-    def _send(self, turn: Turn) -> Callable[[], None]:
+    def _send(self, pending: PendingSend) -> Callable[[], None]:
         """Send the first unsent part, and return the call that stores how it went."""
-        message = turn.message
-        letter: Letter | None = None
+        message = pending.message
+        prepared: PreparedMessage | None = None
 
         def pause() -> float:
-            rates = letter.platform.rates(letter.content.target) if letter else ()
-            return rate_pause(rates, turn.recent_sends, turn.now)
+            rates = prepared.platform.rates(prepared.content.target) if prepared else ()
+            return rate_pause(rates, pending.recent_sends, pending.now)
 
         try:
-            letter = Letter(self._context, self._catalog, _content(message), message.members)
-            asked = letter.send(message.parts_sent) if message.parts_sent < len(letter.parts) else 0
+            prepared = PreparedMessage(self._context, self._catalog, _content(message), message.members)
+            asked = prepared.send(message.parts_sent) if message.parts_sent < len(prepared.parts) else 0
         except TryLater as error:
-            return self._delayed(turn, error, pause())
+            return self._delayed(pending, error, pause())
         except Refused as error:
             return self._dead(message, str(error), pause())
         except Exception as error:  # a message that cannot be prepared must not block its chat
@@ -74,24 +74,28 @@ class Courier:
             return self._dead(message, f"the bridge hit a {type(error).__name__}; its log has the cause", 0)
 
         parts, wait = message.parts_sent + 1, max(pause(), backoff(0, asked) if asked > 0 else 0)
-        last = parts >= len(letter.parts)
-        once = (turn.now - turn.first_try).total_seconds() < letter.platform.key_life(letter.content.target)
+        last = parts >= len(prepared.parts)
+        once = (pending.now - pending.first_try).total_seconds() < prepared.platform.key_life(
+            prepared.content.target
+        )
         return lambda: self._outbox.sent(
-            self._lease, letter.content, parts=parts, last=last, once=once, pause=wait
+            self._lease, prepared.content, parts=parts, last=last, once=once, pause=wait
         )
 
-    def _delayed(self, turn: Turn, error: TryLater, pause: float) -> Callable[[], None]:
-        message = turn.message
+    def _delayed(self, pending: PendingSend, error: TryLater, pause: float) -> Callable[[], None]:
+        message = pending.message
         # A wait that the platform names, or a failure to connect, holds for every message of the chat.
         may_be_the_message = error.after is None and not error.unreached
         if message.overtaken_at and may_be_the_message:
-            return self._set_aside(message, error, (turn.now - message.overtaken_at).total_seconds(), pause)
-        failing_for = (turn.now - (turn.failing_since or turn.now)).total_seconds()
-        waited = (turn.now - (message.waiting_since or turn.now)).total_seconds()
+            return self._set_aside(
+                message, error, (pending.now - message.overtaken_at).total_seconds(), pause
+            )
+        failing_for = (pending.now - (pending.failing_since or pending.now)).total_seconds()
+        waited = (pending.now - (message.waiting_since or pending.now)).total_seconds()
         # Both count, so that a message which only waited for a bridge still gets its full time.
         if min(failing_for, waited) >= (patience := self._context.profile.usable_settings.delivery.retry_for):
             return self._dead(message, f"{error.cause}, still after {format_duration(patience)}", pause)
-        if turn.failing_since is None:
+        if pending.failing_since is None:
             log.warning("%s: %s. Trying again.", shown_target(str(message.content.target)), error.cause)
         wait = max(pause, backoff(failing_for, error.after))
         failures = message.tries - message.parts_sent + 1

@@ -24,7 +24,7 @@ class Left:
 
 
 @dataclass
-class Parcel:
+class SourceProfile:
     profile: str
     source: Path
     # A place in the profile, and the file or folder to copy there or the text to write.

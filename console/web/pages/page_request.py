@@ -27,7 +27,7 @@ def own_path(text: str) -> str:
     return text if re.fullmatch(r"/(?![/\\])[!-~]*", text) else "/"
 
 
-class Visit:
+class PageRequest:
     def __init__(self, request: Request, *, any_profile: bool = False) -> None:
         """`any_profile` is for pages that must show even if the request names a wrong one."""
         self.request = request
@@ -79,7 +79,7 @@ class Visit:
         tone, _, text = ("" if self.is_refresh else self._cookie("flash")).partition(":")
         flash = (tone, text) if tone in ("good", "warn", "bad") else None
         response = HTMLResponse(
-            templates.get_template(template).render(visit=self, flash=flash, **values), status
+            templates.get_template(template).render(page_request=self, flash=flash, **values), status
         )
         if flash:
             response.delete_cookie(f"{self.access.cookie}-flash")
@@ -121,8 +121,8 @@ class Visit:
         )
 
 
-def _visit(request: Request) -> Visit:
-    return Visit(request)
+def _page_request(request: Request) -> PageRequest:
+    return PageRequest(request)
 
 
 async def _form(request: Request) -> dict[str, str]:
@@ -131,5 +131,5 @@ async def _form(request: Request) -> dict[str, str]:
     return {name: value.replace("\r\n", "\n") for name, value in pairs}
 
 
-Visiting = Annotated[Visit, Depends(_visit)]
+CurrentPage = Annotated[PageRequest, Depends(_page_request)]
 Form = Annotated[dict[str, str], Depends(_form)]
