@@ -27,7 +27,7 @@ _RETRY_SAVE_SECONDS = 10
 
 
 @dataclass
-class _Seen:
+class _JobFileState:
     stamps: tuple[Stamp, ...]
     apply_at: float
     problems: tuple[str, ...] = ()
@@ -39,7 +39,7 @@ class JobFiles:
         self._home = home
         self._platforms = platforms
         self._store = store
-        self._seen: dict[str, _Seen] = {}
+        self._seen: dict[str, _JobFileState] = {}
         self._store_id: str | None = None
         self._saved_change: int | None = None
         self._save_at = 0.0
@@ -73,7 +73,9 @@ class JobFiles:
             if seen is None or seen.stamps != stamps:
                 # A file is applied once it has stood still from one look to the next.
                 deleted = seen and any(old and not new for old, new in zip(seen.stamps, stamps, strict=True))
-                seen = self._seen[profile.name] = _Seen(stamps, now + (_DELETION_SECONDS if deleted else 0))
+                seen = self._seen[profile.name] = _JobFileState(
+                    stamps, now + (_DELETION_SECONDS if deleted else 0)
+                )
                 if not at_once:
                     continue
             if now >= seen.apply_at:
@@ -81,7 +83,7 @@ class JobFiles:
                     self._apply(profile, seen)
                 seen.apply_at = now + _RECHECK_SECONDS
 
-    def _apply(self, profile: Profile, seen: _Seen) -> None:
+    def _apply(self, profile: Profile, seen: _JobFileState) -> None:
         report = apply_job_files(Context(profile, self._platforms, self._store))
         if not profile.root.is_dir():  # it was deleted meanwhile
             self._store.profiles.remove(profile.name)

@@ -6,7 +6,7 @@ from wakeline.model.runs import Result
 from wakeline.store.outage_names import engine_outage
 from worker.output import Output
 from worker.run_environment import RunEnvironment
-from worker.sandbox.command import Outcome
+from worker.sandbox.command import CommandOutcome
 
 
 def run_command(environment: RunEnvironment, output: Output) -> Result:
@@ -25,12 +25,12 @@ def run_command(environment: RunEnvironment, output: Output) -> Result:
     )
 
 
-def reason_for(outcome: Outcome, environment: RunEnvironment) -> str | None:
+def reason_for(outcome: CommandOutcome, environment: RunEnvironment) -> str | None:
     reason = _reason(outcome, environment)
     return reason and environment.mask.text(reason)
 
 
-def _reason(outcome: Outcome, environment: RunEnvironment) -> str | None:
+def _reason(outcome: CommandOutcome, environment: RunEnvironment) -> str | None:
     job = environment.job
     if outcome.status == "timed_out":
         return f"timed out after {format_duration(job.timeout)}" + (

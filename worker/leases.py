@@ -18,7 +18,7 @@ StopReason = Literal["cancelled", "replaced", "shutdown"]
 
 
 @dataclass
-class Attempt:
+class RunningAttempt:
     lease: Lease
     cancel: Event = field(default_factory=Event)
     stop_reason: StopReason | None = None
@@ -33,7 +33,7 @@ class Attempt:
 class Leases:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._attempts: dict[Lease, Attempt] = {}
+        self._attempts: dict[Lease, RunningAttempt] = {}
         self._passing_on = Lock()
         self._renewed_at = 0.0
 
@@ -41,8 +41,8 @@ class Leases:
         return len(self._attempts)
 
     @contextmanager
-    def holding(self, lease: Lease) -> Iterator[Attempt]:
-        attempt = self._attempts[lease] = Attempt(lease)
+    def holding(self, lease: Lease) -> Iterator[RunningAttempt]:
+        attempt = self._attempts[lease] = RunningAttempt(lease)
         try:
             yield attempt
         finally:
@@ -50,7 +50,7 @@ class Leases:
             if self._attempts.get(lease) is attempt:
                 del self._attempts[lease]
 
-    def last_chunks(self, attempt: Attempt) -> list[Chunk]:
+    def last_chunks(self, attempt: RunningAttempt) -> list[Chunk]:
         """What followers have yet to see. If they have seen nothing, they read the result instead."""
         output, attempt.output = attempt.output, None
         if output is None or not output.followed:

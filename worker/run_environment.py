@@ -12,7 +12,7 @@ from wakeline.config.home import Profile
 from wakeline.model.runs import Run
 from wakeline.store.connection import Connection
 from wakeline.store.outage_names import may_wait
-from worker.sandbox.command import Command, Enclosure, Mount, Outcome, Sink
+from worker.sandbox.command import Command, CommandOutcome, Enclosure, Mount, Sink
 from worker.sandbox.container.layout import nearest
 from worker.sandbox.runtimes import Sandbox
 
@@ -46,7 +46,7 @@ class RunEnvironment:
         env: dict[str, str] | None = None,
         *,
         fresh: bool = False,
-    ) -> Outcome:
+    ) -> CommandOutcome:
         """`fresh` asks for a container of its own, even if the job does not."""
         # Finding out that the engine still hangs takes seconds, in which the run would hold its slot.
         if (

@@ -20,7 +20,7 @@ from wakeline.store.queues import Ticket
 from worker.agent.prompts import Prompts
 from worker.always_send import require_report
 from worker.commands import run_command
-from worker.leases import Attempt, Leases
+from worker.leases import Leases, RunningAttempt
 from worker.machine.profile_sync import ProfileSync
 from worker.output import Output
 from worker.run_environment import RunEnvironment
@@ -106,7 +106,7 @@ class Runner:
         # Only the day is read off this clock, so it is not worth a call to Redis.
         return Gate.of(self._home.profile(ticket.profile).usable_settings, self._clock())
 
-    def _result(self, run: Run, attempt: Attempt) -> Result:
+    def _result(self, run: Run, attempt: RunningAttempt) -> Result:
         profile = self._home.profile(run.profile)
         current_profile.set(profile)
         try:
@@ -137,7 +137,7 @@ class Runner:
             return result.model_copy(update={"status": "failed", "reason": reason, "interrupted": True})
         return result.model_copy(update={"reason": "cancelled by hand"})
 
-    def _act(self, run: Run, context: Context, attempt: Attempt) -> Result:
+    def _act(self, run: Run, context: Context, attempt: RunningAttempt) -> Result:
         """The job's action, followed by its `verify`."""
         job = run.job
         if not job.uses_sandbox:

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
 
-from console.autostart.launch import Launch
+from console.autostart.launch import ServiceCommand
 from wakeline.common.errors import WakelineError
 
 
@@ -22,7 +22,7 @@ class InitSystem(ABC):
     file: Path
     log_command: str
 
-    def __init__(self, launch: Launch) -> None:
+    def __init__(self, launch: ServiceCommand) -> None:
         self.launch = launch
 
     @abstractmethod

@@ -11,7 +11,7 @@ import psutil
 
 from console.autostart import systemd
 from console.autostart.init_system import InitSystem
-from console.autostart.launch import RESTART_SECONDS, Launch, as_script
+from console.autostart.launch import RESTART_SECONDS, ServiceCommand, as_script
 from console.autostart.launchd import Launchd
 from console.up.supervisor import only_one
 from gateway_bridge.public import Catalog
@@ -44,9 +44,9 @@ class ServiceReport(Record):
 
 def init_system(home: Home) -> InitSystem:
     if sys.platform == "darwin":
-        return Launchd(Launch(home))
+        return Launchd(ServiceCommand(home))
     if systemd.is_running():
-        return systemd.Systemd(Launch(home))
+        return systemd.Systemd(ServiceCommand(home))
     fix = "Use docker compose, or have this machine's own init system run `wakeline up`."
     raise WakelineError("neither systemd nor launchd runs on this machine", fix)
 
@@ -115,7 +115,7 @@ def show(init: InitSystem) -> ServiceReport:
     )
 
 
-def _works(launch: Launch, pid: int | None) -> bool:
+def _works(launch: ServiceCommand, pid: int | None) -> bool:
     """Whether the worker of this `up` is ready. It is the slowest to start, and every `up` has one."""
     url = launch.saved_variables().get("WAKELINE_REDIS_URL", "").strip() or launch.home.redis_url()
     if pid is None or url is None:

@@ -27,7 +27,7 @@ _NOT_CARRIED = (SUPERVISED, INVITATION, "WAKELINE_PROFILE")
 _LOADER = '. "$0" && exec "$@"'
 
 
-class Launch:
+class ServiceCommand:
     def __init__(self, home: Home) -> None:
         self.home = home
         usual = home.root == Path("~/.wakeline").expanduser().resolve()

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from console.autostart.init_system import InitSystem, State, ask, require
-from console.autostart.launch import RESTART_SECONDS, Launch
+from console.autostart.launch import RESTART_SECONDS, ServiceCommand
 from wakeline.common.errors import WakelineError
 
 # launchd refuses a label for some seconds after it has let go of it.
@@ -20,7 +20,7 @@ _OPEN_FILES = 4096
 class Launchd(InitSystem):
     name = "launchd"
 
-    def __init__(self, launch: Launch) -> None:
+    def __init__(self, launch: ServiceCommand) -> None:
         super().__init__(launch)
         self._uid = os.geteuid()
         self._label = f"local.{launch.name}"

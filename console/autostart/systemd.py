@@ -10,7 +10,7 @@ from pathlib import Path
 from string import Template
 
 from console.autostart.init_system import InitSystem, State, ask, require
-from console.autostart.launch import RESTART_SECONDS, Launch
+from console.autostart.launch import RESTART_SECONDS, ServiceCommand
 
 _MANAGER_SECONDS = 10
 
@@ -29,7 +29,7 @@ def _quoted(word: str) -> str:
 class Systemd(InitSystem):
     name = "systemd"
 
-    def __init__(self, launch: Launch) -> None:
+    def __init__(self, launch: ServiceCommand) -> None:
         super().__init__(launch)
         self._uid = os.geteuid()
         self._unit = f"{launch.name}.service"

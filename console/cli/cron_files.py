@@ -14,7 +14,7 @@ from console.cli.scope import current
 from wakeline.common.documents import MAX_BYTES, decode
 from wakeline.common.documents.files import read_text
 from wakeline.common.errors import BadInput
-from wakeline.operations.imports import Problem
+from wakeline.operations.imports import ImportProblem
 from wakeline.operations.jobs import export_jobs
 from wakeline.schedules import parse_zone
 
@@ -78,7 +78,7 @@ def import_(
     raise typer.Exit(1 if report.failed else 0)
 
 
-def print_problems(problems: list[Problem]) -> None:
+def print_problems(problems: list[ImportProblem]) -> None:
     """What many jobs have in common is said once."""
     places: dict[tuple[str, str], list[str]] = {}
     for problem in problems:

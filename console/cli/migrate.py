@@ -14,11 +14,11 @@ from console.cli.scope import profile_option
 from gateway_bridge.public import Catalog
 from wakeline.common.errors import WakelineError
 from wakeline.config.home import Home
-from wakeline.operations.imports import Problem
+from wakeline.operations.imports import ImportProblem
 
 if TYPE_CHECKING:
     from console.moving_in.migrate.moving import Migration
-    from console.moving_in.migrate.plan import Plan
+    from console.moving_in.migrate.plan import MigrationPlan
 
 commands = typer.Typer()
 _NAMES = {"hermes": "Hermes", "openclaw": "OpenClaw"}
@@ -101,7 +101,9 @@ def _move(migration: "Migration", dry_run: bool, yes: bool, allow_host: bool, as
                     needed.grant()
                 plan.carry_out()
         access = total_access([plan.access for plan in plans])
-    refusal = [Problem(str(migration.root), access.refusal, "warning")] if access and not allow_host else []
+    refusal = (
+        [ImportProblem(str(migration.root), access.refusal, "warning")] if access and not allow_host else []
+    )
     refusal += host_warnings(str(migration.root), [each for plan in plans for each in plan.report.applied])
     if as_json:
         found = public(plans)
@@ -112,7 +114,7 @@ def _move(migration: "Migration", dry_run: bool, yes: bool, allow_host: bool, as
     return any(plan.report.failed for plan in plans)
 
 
-def _print_plan(plan: "Plan") -> None:
+def _print_plan(plan: "MigrationPlan") -> None:
     say(f"Profile {plan.source_profile.profile}, from {plan.source_profile.source}")
     files = [f"{part} ({count})" for part, count in plan.copies.counts().items()]
     for label, parts in (("Files", files), ("Settings", plan.sections), ("Variables", plan.variables)):
@@ -129,7 +131,7 @@ def _print_plan(plan: "Plan") -> None:
     say()
 
 
-def _next_steps(migration: "Migration", plans: list["Plan"], name: str) -> str:
+def _next_steps(migration: "Migration", plans: list["MigrationPlan"], name: str) -> str:
     changes = [applied.change for plan in plans for applied in plan.report.applied]
     kept = f", and {changes.count('unchanged')} that were here already stay as they are" * (
         "unchanged" in changes
@@ -164,7 +166,7 @@ def _activate(migration: "Migration", job: str, dry_run: bool, allow_host: bool,
             job or None, lambda access: allow_host or (not dry_run and approves_host(access)), dry_run=dry_run
         )
     problems = [
-        Problem(each.stored.job.name, each.note, "error" if each.change == "refused" else "warning")
+        ImportProblem(each.stored.job.name, each.note, "error" if each.change == "refused" else "warning")
         for each in found
         if each.note
     ]

@@ -36,10 +36,10 @@ def flower(
 ) -> None:
     """Run Celery's Flower on this home's workers. Its user is wakeline, and its password the dashboard's token."""
     from console.flower import run_flower
-    from console.web.access import Access
+    from console.web.access import WebAccess
 
     home = Home()
     url = home.redis_url() or Store.of(home).connection.url  # which says that there is no Redis yet
     Connection(url)  # refuses a URL that is not one; a Redis that is only away is waited for
     address = host.strip().strip("[]") or "127.0.0.1"
-    run_flower(url, Access(home).token, address, port, start_process("flower"))
+    run_flower(url, WebAccess(home).token, address, port, start_process("flower"))

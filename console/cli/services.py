@@ -52,11 +52,11 @@ def dashboard(
     as_json: JsonFlag = False,
 ) -> None:
     """Print a link that logs you in to the dashboard. It works for 24 hours."""
-    from console.web.access import Access
+    from console.web.access import WebAccess
     from console.web.address import last_url
 
     home = Home()
-    access = Access(home, as_client=True)
+    access = WebAccess(home, as_client=True)
     if token:
         print_json({"token": access.token}) if as_json else say(access.token)
         return

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from console.doctor.finding import Finding, guarded
+from console.doctor.finding import CheckResult, guarded
 from wakeline.common.errors import suggestion
 from wakeline.common.masking import shown_url
 from wakeline.config.home import Profile
@@ -14,43 +14,43 @@ from wakeline.plugins import load_plugins
 from worker.public import try_mcp_servers
 
 
-def examine_agent(profile: Profile) -> list[Finding]:
+def examine_agent(profile: Profile) -> list[CheckResult]:
     return [*guarded("model", partial(_models, profile)), *_plugins(profile), *_mcp_servers(profile)]
 
 
-def _models(profile: Profile) -> Iterator[Finding]:
+def _models(profile: Profile) -> Iterator[CheckResult]:
     if not profile.settings.model.default:
-        yield Finding("model", "ok", "none is set up, and only prompt jobs need one")
+        yield CheckResult("model", "ok", "none is set up, and only prompt jobs need one")
         return
     left_out: list[str] = []
     for endpoint in endpoints(profile, report=left_out.append):
         yield from guarded("model", partial(_model, endpoint))
-    yield from (Finding("model", "failed", problem) for problem in left_out)
+    yield from (CheckResult("model", "failed", problem) for problem in left_out)
 
 
-def _model(endpoint: Endpoint) -> Iterator[Finding]:
+def _model(endpoint: Endpoint) -> Iterator[CheckResult]:
     names, where = list_models(endpoint), shown_url(endpoint.base_url)
     if (agent := AGENTS.get(endpoint.protocol)) and endpoint.model in (agent.model, *names):
-        yield Finding("model", "ok", f"{agent.name} at {where}")
+        yield CheckResult("model", "ok", f"{agent.name} at {where}")
     elif {endpoint.model, f"{endpoint.model}:latest"} & set(names):
-        yield Finding("model", "ok", f"{endpoint.model} at {where}")
+        yield CheckResult("model", "ok", f"{endpoint.model} at {where}")
     else:
         # An alias works without being listed.
         fix = suggestion(endpoint.model, names) or "Check its name and `model.base_url`."
-        yield Finding("model", "warning", f"{where} does not list {endpoint.model}", fix)
+        yield CheckResult("model", "warning", f"{where} does not list {endpoint.model}", fix)
 
 
-def _plugins(profile: Profile) -> Iterator[Finding]:
+def _plugins(profile: Profile) -> Iterator[CheckResult]:
     if profile.settings.plugins.enabled:
         problems = load_plugins(profile).problems
-        yield from (Finding("plugins", "failed", problem) for problem in problems)
+        yield from (CheckResult("plugins", "failed", problem) for problem in problems)
         if not problems:
-            yield Finding("plugins", "ok", ", ".join(profile.settings.plugins.enabled))
+            yield CheckResult("plugins", "ok", ", ".join(profile.settings.plugins.enabled))
 
 
-def _mcp_servers(profile: Profile) -> Iterator[Finding]:
+def _mcp_servers(profile: Profile) -> Iterator[CheckResult]:
     if profile.settings.mcp_servers:
         tools, lacks = try_mcp_servers(profile)
-        yield from (Finding("mcp", "failed", lack) for lack in lacks)
+        yield from (CheckResult("mcp", "failed", lack) for lack in lacks)
         if tools or not lacks:
-            yield Finding("mcp", "ok", f"tools on offer: {tools}")
+            yield CheckResult("mcp", "ok", f"tools on offer: {tools}")

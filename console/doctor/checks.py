@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 
 from console.doctor.agent import examine_agent
-from console.doctor.finding import Finding, failed, guarded
+from console.doctor.finding import CheckResult, failed, guarded
 from console.up.private_redis import answers, find_server
 from gateway_bridge.public import ask
 from wakeline.access.folders import place
@@ -26,7 +26,7 @@ from wakeline.operations.status import read_status
 from worker.public import engine_version, has_image
 
 
-def examine(context: Context) -> list[Finding]:
+def examine(context: Context) -> list[CheckResult]:
     findings = guarded("settings", partial(_settings, context))
     if findings[-1].status == "failed":
         return findings
@@ -43,74 +43,78 @@ def examine(context: Context) -> list[Finding]:
         findings += guarded(name, partial(_platform, context, name))
     findings += examine_agent(context.profile)
     troubles = [f for job in jobs for f in guarded(f"job {job.name}", partial(_job, context, job))]
-    fine = [Finding("jobs", "ok", f"{len(jobs)} checked")] if jobs and not troubles else []
+    fine = [CheckResult("jobs", "ok", f"{len(jobs)} checked")] if jobs and not troubles else []
     return findings + troubles + fine
 
 
-def _settings(context: Context) -> Iterator[Finding]:
+def _settings(context: Context) -> Iterator[CheckResult]:
     profile = context.profile
     settings = read_settings(profile.config_file)
     read_env(profile.env_file)
     found = profile.config_file if profile.config_file.exists() else "no config.yaml yet"
-    yield Finding("settings", "ok", f"{found}; zone {settings.zone.key}; runtime {profile.sandbox.runtime}")
+    yield CheckResult(
+        "settings", "ok", f"{found}; zone {settings.zone.key}; runtime {profile.sandbox.runtime}"
+    )
     if settings.unused:
-        yield Finding("settings", "warning", f"not read by this version: {', '.join(settings.unused)}")
+        yield CheckResult("settings", "warning", f"not read by this version: {', '.join(settings.unused)}")
     if profile.env_file.exists() and profile.env_file.stat().st_mode & profile.root.stat().st_mode & 0o044:
-        yield Finding(
+        yield CheckResult(
             "settings", "warning", "other users can read .env", f"Run `chmod 600 {profile.env_file}`."
         )
 
 
-def _redis(context: Context) -> Iterator[Finding]:
+def _redis(context: Context) -> Iterator[CheckResult]:
     if context.profile.home.has_private_redis and not answers(context.profile.home.redis_url()):
         find_server()
     store = context.store
     store.services.probe()
-    yield Finding("redis", "ok", f"{store.services.redis_version()} at {store.connection.address}")
+    yield CheckResult("redis", "ok", f"{store.services.redis_version()} at {store.connection.address}")
     status = read_status(context)
     if status.ok:
-        yield Finding("services", "ok", "a beat, a worker and a bridge are working")
-    yield from (Finding("services", "failed", problem) for problem in status.problems)
-    yield from (Finding("status", "warning", warning) for warning in status.warnings)
-    yield from (Finding("audit", "failed", as_paragraph(group)) for group in by_cause(status.audited))
+        yield CheckResult("services", "ok", "a beat, a worker and a bridge are working")
+    yield from (CheckResult("services", "failed", problem) for problem in status.problems)
+    yield from (CheckResult("status", "warning", warning) for warning in status.warnings)
+    yield from (CheckResult("audit", "failed", as_paragraph(group)) for group in by_cause(status.audited))
 
 
-def _containers(context: Context, jobs: list[Job]) -> Iterator[Finding]:
+def _containers(context: Context, jobs: list[Job]) -> Iterator[CheckResult]:
     sandbox = context.profile.sandbox
     local = [job for job in jobs if job.uses_sandbox and runs_here(job, context.profile)]
     images = {job.image or sandbox.image for job in local if (job.runtime or sandbox.runtime) == "container"}
     if sandbox.runtime == "container":
         images.add(sandbox.image)
     if not images:
-        yield Finding("docker", "ok", "not needed: jobs run on the host")
+        yield CheckResult("docker", "ok", "not needed: jobs run on the host")
         return
-    yield Finding("docker", "ok", f"engine {engine_version()}")
+    yield CheckResult("docker", "ok", f"engine {engine_version()}")
     for image in sorted(images, key=str):
         if has_image(image):
-            yield Finding("image", "ok", image or "the job image is built")
+            yield CheckResult("image", "ok", image or "the job image is built")
         elif image:
-            yield Finding("image", "failed", f"{image} is not on this machine", f"Run `docker pull {image}`.")
+            yield CheckResult(
+                "image", "failed", f"{image} is not on this machine", f"Run `docker pull {image}`."
+            )
         else:
-            yield Finding(
+            yield CheckResult(
                 "image", "failed", "the job image is not built", "Run `wakeline up`, or set `sandbox.image`."
             )
 
 
-def _home_channel(context: Context) -> Iterator[Finding]:
+def _home_channel(context: Context) -> Iterator[CheckResult]:
     for target in context.routes.home():
-        yield Finding("chats", "ok", f"the home channel is {shown_target(str(target))}")
+        yield CheckResult("chats", "ok", f"the home channel is {shown_target(str(target))}")
 
 
-def _default_alert_targets(context: Context) -> Iterator[Finding]:
+def _default_alert_targets(context: Context) -> Iterator[CheckResult]:
     targets = context.profile.settings.delivery.alert_to
     if targets is None or context.profile.home.joined:
         return
     try:
         context.routes.resolve_all(targets)
     except BadInput as error:
-        yield Finding("chats", "failed", f"delivery.alert_to: {error.cause}", error.fix)
+        yield CheckResult("chats", "failed", f"delivery.alert_to: {error.cause}", error.fix)
     else:
-        yield Finding("chats", "ok", f"alerts go to {shown_targets(targets)}")
+        yield CheckResult("chats", "ok", f"alerts go to {shown_targets(targets)}")
 
 
 def _platforms_in_use(context: Context, jobs: list[Job]) -> list[str]:
@@ -123,17 +127,17 @@ def _platforms_in_use(context: Context, jobs: list[Job]) -> list[str]:
     return sorted(names - {"local"})
 
 
-def _platform(context: Context, name: str) -> Iterator[Finding]:
+def _platform(context: Context, name: str) -> Iterator[CheckResult]:
     who = ask(name, context.profile.credentials, lambda platform: platform.check())
-    yield Finding(name, "ok", f"signed in as {who}" if who else "set up; `wakeline send` tries it")
+    yield CheckResult(name, "ok", f"signed in as {who}" if who else "set up; `wakeline send` tries it")
 
 
-def _job(context: Context, job: Job) -> Iterator[Finding]:
+def _job(context: Context, job: Job) -> Iterator[CheckResult]:
     name, unmet = f"job {job.name}", unmet_needs(context, job)
     yield from (failed(name, error) for error in unmet)
-    yield from (Finding(name, "failed", caution) for caution in cautions(context, job))
-    yield from (Finding(name, "warning", text) for text in misplacements(context, job))
-    yield from (Finding(name, "warning", text) for text in impatience(job))
+    yield from (CheckResult(name, "failed", caution) for caution in cautions(context, job))
+    yield from (CheckResult(name, "warning", text) for text in misplacements(context, job))
+    yield from (CheckResult(name, "warning", text) for text in impatience(job))
     if unmet or not (job.command or job.script or job.verify) or not runs_here(job, context.profile):
         return
     placement = place(job, context.profile)
@@ -143,7 +147,7 @@ def _job(context: Context, job: Job) -> Iterator[Finding]:
             program = _interpreter(program) or program
         path = str(placement.cwd / program) if "/" in program else program
         if not shutil.which(path, path=job.env.get("PATH")):
-            yield Finding(
+            yield CheckResult(
                 name, "failed", f"there is no program {program!r}", "Install it, or correct its name."
             )
 

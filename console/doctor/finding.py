@@ -6,15 +6,15 @@ from wakeline.common.errors import WakelineError
 
 
 @dataclass(frozen=True)
-class Finding:
+class CheckResult:
     check: str
     status: Literal["ok", "warning", "failed"]
     detail: str
     fix: str = ""
 
 
-def guarded(name: str, check: Callable[[], Iterator[Finding]]) -> list[Finding]:
-    findings: list[Finding] = []
+def guarded(name: str, check: Callable[[], Iterator[CheckResult]]) -> list[CheckResult]:
+    findings: list[CheckResult] = []
     try:
         findings.extend(check())
     except WakelineError as error:
@@ -22,5 +22,5 @@ def guarded(name: str, check: Callable[[], Iterator[Finding]]) -> list[Finding]:
     return findings
 
 
-def failed(name: str, error: WakelineError) -> Finding:
-    return Finding(name, "failed", str(error).removesuffix(error.fix).strip(), error.fix)
+def failed(name: str, error: WakelineError) -> CheckResult:
+    return CheckResult(name, "failed", str(error).removesuffix(error.fix).strip(), error.fix)

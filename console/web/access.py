@@ -34,7 +34,7 @@ def _kept_token(home: Home) -> str:
     raise BadInput(f"{path} is empty", "Remove it, and a new token is made.")
 
 
-class Access:
+class WebAccess:
     def __init__(self, home: Home, *, as_client: bool = False) -> None:
         """A client's shell may lack the WAKELINE_TOKEN that its server was started with."""
         self._given = os.environ.get("WAKELINE_TOKEN", "").strip()

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from fastapi import FastAPI, Request, Response
 
-from console.web.access import Access
+from console.web.access import WebAccess
 from console.web.address import allowed_hosts
 from console.web.api import add_api
 from console.web.guards import Guards
@@ -23,7 +23,10 @@ def _on_error(_request: Request, error: Exception) -> Response:
 
 
 def make_app(
-    home: Home, store: Store | None = None, access: Access | None = None, hosts: Collection[str] | None = None
+    home: Home,
+    store: Store | None = None,
+    access: WebAccess | None = None,
+    hosts: Collection[str] | None = None,
 ) -> FastAPI:
     """`hosts` are the names that it answers to besides loopback's."""
     # FastAPI's own documentation pages load scripts from other hosts.
@@ -35,7 +38,7 @@ def make_app(
         redoc_url=None,
     )
     app.state.site = Site(home, store)
-    app.state.access = access or Access(home)
+    app.state.access = access or WebAccess(home)
     app.add_middleware(Guards, access=app.state.access, hosts=allowed_hosts() if hosts is None else hosts)
     app.add_exception_handler(WakelineError, _on_error)
     add_api(app)

@@ -8,7 +8,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from console.web.access import Access
+from console.web.access import WebAccess
 from console.web.address import host_name, is_loopback
 from console.web.refusals import refusal
 from wakeline.common.errors import WakelineError, quoted
@@ -61,7 +61,7 @@ def _is_cross_site(request: Request) -> bool:
 
 
 class Guards:
-    def __init__(self, app: ASGIApp, access: Access, hosts: Collection[str]) -> None:
+    def __init__(self, app: ASGIApp, access: WebAccess, hosts: Collection[str]) -> None:
         self._app = app
         self._access = access
         self._hosts = hosts

@@ -5,7 +5,7 @@ import selectors
 from threading import Event, Thread
 from typing import TYPE_CHECKING
 
-from console.web.access import Access
+from console.web.access import WebAccess
 from console.web.address import Address
 from wakeline.config.home import Home
 
@@ -22,7 +22,7 @@ _STOP_SECONDS = 2
 class WebServer:
     def __init__(self, home: Home, host: str | None = None, port: int | None = None) -> None:
         self._home = home
-        self._access = Access(home)
+        self._access = WebAccess(home)
         self._address = Address(home, host, port)
         self.url = self._address.url
         self._stop = Event()

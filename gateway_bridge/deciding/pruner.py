@@ -21,7 +21,7 @@ _File = tuple[float, int, str]  # when it was written, its size and its path
 
 
 @dataclass(frozen=True)
-class _Seen:
+class _FolderState:
     """A job's folder, as it was left."""
 
     stamp: tuple[object, ...]
@@ -34,7 +34,7 @@ class Pruner:
     """It reads only the folders that have changed, since a hundred jobs keep a hundred thousand records."""
 
     def __init__(self) -> None:
-        self._seen: dict[str, _Seen] = {}
+        self._seen: dict[str, _FolderState] = {}
 
     def prune(
         self,
@@ -63,7 +63,7 @@ class Pruner:
                     kept = trim(folder)
                     ends = (written + limits.days * 86400 for written, _, _ in kept)
                     until = min([now + _TRUSTED_SECONDS, *ends])
-                    seen = _Seen(stamp, now, until, sum(size for _, size, _ in kept))
+                    seen = _FolderState(stamp, now, until, sum(size for _, size, _ in kept))
                 self._seen[folder.name] = seen
         share = fair_share([seen.size for seen in self._seen.values()], limits.output)
         for folder in folders:

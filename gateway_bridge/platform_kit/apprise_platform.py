@@ -42,7 +42,7 @@ _PING = re.compile(
 class _Trace:
     """What one send met with."""
 
-    failure: http.Answer | BaseException | None = None
+    failure: http.HttpAnswer | BaseException | None = None
     warning: str = ""
     taken: bool = False  # a request succeeded, so one of several recipients may have the message
 
@@ -71,7 +71,7 @@ def _traced_send(session: requests.Session, request: requests.PreparedRequest, *
         failed = response.status_code >= 300
         trace.taken |= not failed
         if failed:
-            trace.failure = http.Answer(response.status_code, response.headers, b"")
+            trace.failure = http.HttpAnswer(response.status_code, response.headers, b"")
     return response
 
 
@@ -82,7 +82,7 @@ _log.setLevel(logging.DEBUG)  # it mentions some exceptions only at this level
 _log.addFilter(_overhear)
 
 
-class Service:
+class AppriseService:
     """Raises Refused if Apprise cannot use the URL."""
 
     def __init__(self, url: str, variable: str) -> None:
@@ -148,7 +148,7 @@ class Service:
     def _fail(self, trace: _Trace) -> NoReturn:
         failure, partly = trace.failure, trace.taken and len(self._plugin) > 1
         fix = f"Check {self._variable}."
-        if isinstance(failure, http.Answer):
+        if isinstance(failure, http.HttpAnswer):
             try:
                 failure.check(self._safe(trace.warning))
             except TryLater as error:

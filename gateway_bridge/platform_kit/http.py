@@ -23,7 +23,7 @@ _TEMPORARY = (408, 425, 429)
 
 
 @dataclass(frozen=True)
-class Answer:
+class HttpAnswer:
     status: int
     headers: Mapping[str, str]
     body: bytes
@@ -74,7 +74,7 @@ def _client() -> "httpx.Client":
     )
 
 
-def request(method: str, url: str, *, most_bytes: int = _MOST_BYTES, **options: Any) -> Answer:
+def request(method: str, url: str, *, most_bytes: int = _MOST_BYTES, **options: Any) -> HttpAnswer:
     """Takes httpx's options. Raises TryLater if no answer comes."""
     import httpx  # checking a target, which the CLI does, needs no client
 
@@ -86,7 +86,7 @@ def request(method: str, url: str, *, most_bytes: int = _MOST_BYTES, **options: 
                 body += data
                 if len(body) > most_bytes or time.monotonic() > deadline:
                     break
-            return Answer(response.status_code, response.headers, bytes(body))
+            return HttpAnswer(response.status_code, response.headers, bytes(body))
     except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.LocalProtocolError, UnicodeError):
         raise Refused(
             "its address or token holds characters that HTTP does not take", "Correct it."

@@ -13,7 +13,7 @@ from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
 from gateway_bridge.platform import FoundChat, Refused, TryLater
-from gateway_bridge.platform_kit.http import Answer
+from gateway_bridge.platform_kit.http import HttpAnswer
 from gateway_bridge.text import JOINER, CommonMark, escape_markdown
 from gateway_bridge.text.characters import is_boundary
 from wakeline.common.errors import BadInput, NotSetUp, quoted, suggestion
@@ -143,7 +143,7 @@ class Codes:
     temporary: Mapping[int, float | None]  # with the seconds to wait, where they are known
     fixes: Mapping[int, str]  # `{stem}` is the start of the variables' names
 
-    def read(self, answer: Answer, stem: str, secrets: Iterable[str]) -> dict[str, Any]:
+    def read(self, answer: HttpAnswer, stem: str, secrets: Iterable[str]) -> dict[str, Any]:
         """The body of a success. Raises Refused or TryLater."""
         body = answer.json()
         given = str(body.get(self.code_field))  # some servers give the number as a string

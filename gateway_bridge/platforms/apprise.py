@@ -11,7 +11,7 @@ from wakeline.model.messages import Content
 from wakeline.model.targets import Target
 
 if TYPE_CHECKING:
-    from gateway_bridge.platform_kit.apprise_platform import Service
+    from gateway_bridge.platform_kit.apprise_platform import AppriseService
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 _VARIABLE = re.compile(r"APPRISE_([A-Z0-9][A-Z0-9_]{0,63})_URL")
@@ -67,13 +67,13 @@ class Adapter(Platform):
             raise NotSetUp(f"{variable} is not one Apprise URL", "Write it like pover://USER@TOKEN.")
         return url
 
-    def _service(self, name: str) -> "Service":
+    def _service(self, name: str) -> "AppriseService":
         """A new one each time, since Apprise's objects are not safe across threads."""
         from gateway_bridge.platform_kit.apprise_platform import (
-            Service,  # Apprise takes half a second to load
+            AppriseService,  # Apprise takes half a second to load
         )
 
-        return Service(self._url(name), _variable(name))
+        return AppriseService(self._url(name), _variable(name))
 
 
 def _variable(name: str) -> str:

@@ -54,7 +54,7 @@ _SECURITY_FIXES = {
 _MARKDOWN_REFUSED = (40035, 400105, 460101)
 
 
-class _Markdown(RobotMarkdown):
+class _DingTalkMarkdown(RobotMarkdown):
     """DingTalk's subset has no tables and no struck text."""
 
     def struck(self, inner: str) -> str:
@@ -67,7 +67,9 @@ class _Markdown(RobotMarkdown):
 def _bodies(text: str, markdown: bool, key: str) -> list[bytes]:
     """The formatted request, if there is one, and the plain one."""
     plain = defused(to_plain(text) if markdown else text)
-    forms = {"markdown": {"title": headline(plain), "text": _Markdown().render(text)}} if markdown else {}
+    forms = (
+        {"markdown": {"title": headline(plain), "text": _DingTalkMarkdown().render(text)}} if markdown else {}
+    )
     # How long DingTalk remembers a msgUuid is not known, so there is no `key_life`.
     return [
         encoded({"msgtype": kind, kind: fields, "at": {"isAtAll": False}, "msgUuid": digest(key, kind)})

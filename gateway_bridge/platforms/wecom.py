@@ -39,7 +39,7 @@ _CODES = Codes(
 _MARKDOWN_REFUSED = (40008, 40058, 45002)
 
 
-class _Markdown(RobotMarkdown):
+class _WeComMarkdown(RobotMarkdown):
     """markdown_v2, since the older type has no code blocks, lists or tables."""
 
     def struck(self, inner: str) -> str:
@@ -71,7 +71,7 @@ class Adapter(Platform):
         def fits(text: str) -> bool:
             # Markdown must also fit as plain text, so that a refused part is still one request.
             return utf8_length(_plain(text, markdown)) <= _TEXT_BYTES and (
-                not markdown or utf8_length(_Markdown().render(text)) <= _MARKDOWN_BYTES
+                not markdown or utf8_length(_WeComMarkdown().render(text)) <= _MARKDOWN_BYTES
             )
 
         return parts_of(content, fits, files=True)
@@ -83,7 +83,7 @@ class Adapter(Platform):
         markdown = outgoing.content.format == "markdown"
         if markdown:
             try:
-                return self._post(robot, "markdown_v2", content=_Markdown().render(part.text))
+                return self._post(robot, "markdown_v2", content=_WeComMarkdown().render(part.text))
             except Declined as error:
                 if error.code not in _MARKDOWN_REFUSED:
                     raise

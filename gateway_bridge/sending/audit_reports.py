@@ -32,7 +32,7 @@ class Audience:
 
 
 @dataclass
-class Report:
+class AuditReport:
     """One message to one chat, and what the chat knows once it has arrived."""
 
     target: Target
@@ -84,14 +84,14 @@ def plan_reports(
     audience_of: Callable[[Finding], Audience],
     now: datetime,
     grace: timedelta,
-) -> list[Report]:
+) -> list[AuditReport]:
     heard: dict[Target, list[Finding]] = {}
     for finding in findings:
         if key_of(finding) in memory.open:
             for target in audience_of(finding).targets:
                 heard.setdefault(target, []).append(finding)
 
-    reports = {target: Report(target) for target in [*heard, *(told.target for told in memory.told)]}
+    reports = {target: AuditReport(target) for target in [*heard, *(told.target for told in memory.told)]}
     for target, report in reports.items():
         groups = {group[0].cause.name: group for group in by_cause(heard.get(target, []))}
         told = {each.cause: each for each in memory.told if each.target == target}
@@ -103,7 +103,7 @@ def plan_reports(
 
 
 def _add_alert(
-    report: Report,
+    report: AuditReport,
     group: list[Finding],
     told: Told | None,
     memory: AuditMemory,
@@ -139,7 +139,9 @@ def _add_alert(
     )
 
 
-def _add_all_clear(report: Report, told: Told, memory: AuditMemory, now: datetime, grace: timedelta) -> None:
+def _add_all_clear(
+    report: AuditReport, told: Told, memory: AuditMemory, now: datetime, grace: timedelta
+) -> None:
     # A job whose cause has only changed, say from no worker to no free slot, is not clear yet.
     if any(finding.job_id in told.job_ids and _is_new(finding, told) for finding in memory.open.values()):
         told.absent_since = None
@@ -161,13 +163,13 @@ def _is_new(finding: OpenFinding, told: Told) -> bool:
     return finding.first_seen > told.told_at
 
 
-def note_sent(memory: AuditMemory, report: Report) -> None:
+def note_sent(memory: AuditMemory, report: AuditReport) -> None:
     replaced = {told.cause for told in (*report.tells, *report.clears)}
     kept = [told for told in memory.told if told.target != report.target or told.cause not in replaced]
     memory.told = [*kept, *report.tells]
 
 
-def note_unsent(memory: AuditMemory, report: Report, now: datetime) -> None:
+def note_unsent(memory: AuditMemory, report: AuditReport, now: datetime) -> None:
     """A finding is tried again at each audit for as long as it lasts, and an all-clear for a day."""
     expired = [told for told in report.clears if told.absent_since and now - told.absent_since > _REMINDER]
     memory.told = [told for told in memory.told if told not in expired]

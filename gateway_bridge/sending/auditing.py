@@ -14,7 +14,7 @@ from functools import partial
 from gateway_bridge.deciding.decisions import Batch
 from gateway_bridge.sending.audit_reports import (
     Audience,
-    Report,
+    AuditReport,
     note_findings,
     note_sent,
     note_unsent,
@@ -115,7 +115,9 @@ class Auditing:
         memory.sweep_after = page[page_size - 1][1] if len(page) > page_size else 0
         return [job_id for job_id, _ in page[:page_size]]
 
-    def _send_all(self, batch: Batch, reports: Sequence[Report], memory: AuditMemory, now: datetime) -> None:
+    def _send_all(
+        self, batch: Batch, reports: Sequence[AuditReport], memory: AuditMemory, now: datetime
+    ) -> None:
         profile, any_unsent = batch.context.profile, False
         # The home channel comes first, since a chat that hangs holds up those after it.
         for report in sorted(reports, key=lambda each: each.target not in batch.home):

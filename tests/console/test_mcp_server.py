@@ -11,7 +11,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
-from console.web.access import Access
+from console.web.access import WebAccess
 from console.web.server import WebServer
 from tests.support.api import api_client, error_of
 from wakeline.model.targets import LOCAL
@@ -34,7 +34,7 @@ async def over_stdio(rig, chat):
 async def over_http(rig, chat, **options):
     with closing(WebServer(rig.home, port=0)) as server:
         server.start()
-        headers = {"Authorization": f"Bearer {Access(rig.home).token}"}
+        headers = {"Authorization": f"Bearer {WebAccess(rig.home).token}"}
         async with httpx2.AsyncClient(headers=headers, timeout=120) as http:
             url = str(httpx2.URL(f"{server.url}/mcp", params={"chat": chat}))
             async with Client(streamable_http_client(url, http_client=http), **options) as client:

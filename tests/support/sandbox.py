@@ -18,7 +18,7 @@ import psutil
 
 from tests.support.engine import TEST_IMAGE
 from worker.sandbox.background import in_background
-from worker.sandbox.command import Command, Enclosure, Outcome
+from worker.sandbox.command import Command, CommandOutcome, Enclosure
 from worker.sandbox.engine import Engine, EngineRefused
 from worker.sandbox.runtimes import Sandbox
 
@@ -40,7 +40,7 @@ def wait_until(condition: Callable[[], object], seconds: float = 30) -> None:
 
 
 @dataclass(frozen=True)
-class Result(Outcome):
+class Result(CommandOutcome):
     stdout: bytes = b""
     stderr: bytes = b""
 

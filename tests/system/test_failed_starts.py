@@ -3,7 +3,7 @@
 import pytest
 
 from console.up.borrowed_redis import borrowed_redis
-from console.web.access import Access
+from console.web.access import WebAccess
 from tests.support.small_disk import small_disk
 from tests.support.waiting import until
 from wakeline.config.home import Home
@@ -53,7 +53,7 @@ def test_under_compose_the_bridge_sends_the_cause(wakeline, webhook):
 def test_up_outlasts_a_full_disk(wakeline, webhook):
     with small_disk(wakeline.home) as disk:
         path = prepare(wakeline, webhook)
-        Access(Home(wakeline.home))  # as an earlier `up` has left it
+        WebAccess(Home(wakeline.home))  # as an earlier `up` has left it
         path.write_bytes(path.read_bytes() + bytes(100))  # the repair needs room for its copy
         disk.fill()
         up = wakeline.start("up")

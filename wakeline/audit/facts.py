@@ -38,7 +38,7 @@ class Holder(Record):
     blocks_since: Moment | None = None  # when the first slot was skipped for it
 
 
-class Source(Record):
+class EventSource(Record):
     """A job whose runs start another job."""
 
     id: str
@@ -62,7 +62,7 @@ class JobFacts(Record):
         None  # the end of the lease under which a worker checks its queue's watchers
     )
     trouble_since: Moment | None = None
-    sources: tuple[Source, ...] = ()
+    sources: tuple[EventSource, ...] = ()
 
     holders: tuple[Holder, ...] = ()
     line_since: Moment | None = None  # since when the first run in its line has waited for a place

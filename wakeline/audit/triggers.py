@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from wakeline.audit.facts import JobFacts, Situation, Source
+from wakeline.audit.facts import EventSource, JobFacts, Situation
 from wakeline.audit.findings import Cause, Finding, FindingKind
 from wakeline.audit.runs import no_beat, no_worker
 from wakeline.audit.words import command, length, repair, sentence, subject, when
@@ -122,7 +122,7 @@ def check_event(facts: JobFacts, stored: StoredJob, situation: Situation) -> Ite
         )
 
 
-def _had_ended(source: Source, by: datetime) -> bool:
+def _had_ended(source: EventSource, by: datetime) -> bool:
     if source.state != "completed" or source.is_busy:
         return False
     return source.last_run_at is None or source.last_run_at < by

@@ -18,7 +18,7 @@ class BundledFile(Record):
     runnable: bool = False
 
 
-class Manifest(Record):
+class BundleManifest(Record):
     files: dict[str, BundledFile] = {}  # by their path in the profile
     settings: dict[str, Any] = {}
     withheld: tuple[str, ...] = ()  # the variables that stand for secrets in `settings`

@@ -13,7 +13,7 @@ from wakeline.schedules import Once
 LONGEST_MESSAGE = 20_000
 
 
-class Line(Record):
+class TranscriptLine(Record):
     role: Literal["user", "assistant", "job"]
     text: str
     name: str | None = None  # of the person or the job

@@ -7,7 +7,7 @@ from enum import StrEnum, auto
 from wakeline.common.errors import suggestion
 
 
-class Command(StrEnum):
+class SlashCommand(StrEnum):
     PULSE = auto()
     REMIND = auto()
     CRON = auto()
@@ -16,9 +16,9 @@ class Command(StrEnum):
 
 
 # Any bot in a group may be meant by the others.
-OUR_OWN = (Command.PULSE, Command.REMIND, Command.CRON)
+OUR_OWN = (SlashCommand.PULSE, SlashCommand.REMIND, SlashCommand.CRON)
 # What people type, and so may mistype.
-TYPED = tuple(command.value for command in (*OUR_OWN, Command.HELP))
+TYPED = tuple(command.value for command in (*OUR_OWN, SlashCommand.HELP))
 _FIRST_WORD = re.compile(r"([/!])(\w[\w-]*)(?:\s|$)")
 
 
@@ -37,4 +37,4 @@ def is_command(text: str, of_plugins: Collection[str] | None) -> bool:
         return False
     if of_plugins is None:
         return True
-    return name in (*Command, *of_plugins) or bool(suggestion(name, [*TYPED, *of_plugins]))
+    return name in (*SlashCommand, *of_plugins) or bool(suggestion(name, [*TYPED, *of_plugins]))

@@ -12,7 +12,7 @@ _NOISY = 2
 
 
 @dataclass(frozen=True)
-class Pace:
+class NextFiring:
     at: datetime
     streak: int
     slows_down: bool  # with this firing, for the first time
@@ -27,14 +27,14 @@ def gap_after(streak: int, min_gap: timedelta) -> timedelta:
     return min(grown, longest_gap(min_gap))
 
 
-def pace(stored: StoredJob, changed_at: datetime, min_gap: timedelta) -> Pace:
+def pace(stored: StoredJob, changed_at: datetime, min_gap: timedelta) -> NextFiring:
     job, streak = stored.job, stored.streak
     if stored.fired_at is None or job.schedule.kind == "silence":
-        return Pace(changed_at, 0, False)
+        return NextFiring(changed_at, 0, False)
     gap, quiet = gap_after(streak, min_gap), changed_at - stored.fired_at
     if quiet >= gap:
-        return Pace(changed_at, 0 if quiet >= 2 * gap else streak, False)
+        return NextFiring(changed_at, 0 if quiet >= 2 * gap else streak, False)
     # A command that follows a frequent job is meant to be frequent, and a chain's depth bounds its loops.
     if job.schedule.kind != "event" or job.asks_model:
         streak += 1
-    return Pace(stored.fired_at + gap, streak, streak == _NOISY)
+    return NextFiring(stored.fired_at + gap, streak, streak == _NOISY)

@@ -8,7 +8,7 @@ from wakeline.access.routes import Platforms
 from wakeline.common.errors import BadInput, WakelineError
 from wakeline.config.home import Home
 from wakeline.operations.context import Context
-from wakeline.operations.imports import Problem, Report, import_jobs
+from wakeline.operations.imports import ImportProblem, ImportReport, import_jobs
 from wakeline.runtime.file_jobs import forget_file_jobs
 from wakeline.runtime.snapshots import adopt_store, read_snapshot
 from wakeline.store import Store
@@ -75,20 +75,20 @@ def _make_room(home: Home, force: bool) -> Path | None:
     return path
 
 
-def restore_snapshot(home: Home, platforms: Platforms, path: Path) -> Report:
+def restore_snapshot(home: Home, platforms: Platforms, path: Path) -> ImportReport:
     """Adds the jobs that are missing. Each goes on from its next slot."""
     try:
         profiles = read_snapshot(path)
     except (ValueError, KeyError, TypeError):
         raise BadInput(f"{path} is not a snapshot", "For a job file, use `wakeline cron import`.") from None
-    store, report = Store.of(home), Report()
+    store, report = Store.of(home), ImportReport()
     known = {profile.name: profile for profile in home.profiles()}
     for name, entries in profiles.items():
         there, where = store.jobs.ids(name), f"profile {name}"
         missing = [entry for entry in entries if entry.get("id") not in there]
         if missing and name not in known:
             fix = f"For its jobs, run `wakeline profile create {name}` and restore again."
-            report.problems.append(Problem(where, f"this home does not have it. {fix}"))
+            report.problems.append(ImportProblem(where, f"this home does not have it. {fix}"))
         elif missing:
             report.ids.clear()
             import_jobs(Context(known[name], platforms, store), missing, where, report=report)

@@ -5,7 +5,7 @@ import logging
 from contextlib import suppress
 
 from wakeline.common.errors import BadInput
-from wakeline.config.bundle_manifest import Manifest, content_hash
+from wakeline.config.bundle_manifest import BundleManifest, content_hash
 from wakeline.config.bundle_settings import travelling
 from wakeline.config.home import DEFAULT_PROFILE, Home, Profile, locked
 from wakeline.llm.memory.files import FileMemory
@@ -43,7 +43,7 @@ class BundlePublisher:
             memory.apply(edit)
         listing = self._listers.setdefault(profile.name, FileLister(profile)).listing()
         settings, withheld = travelling(profile.settings, profile.env)
-        manifest = Manifest(
+        manifest = BundleManifest(
             files=listing.files,
             settings=settings,
             withheld=tuple(withheld),
@@ -58,7 +58,7 @@ class BundlePublisher:
         if new.digest != old.digest:
             log.info("Published profile %s for other machines, as bundle %.12s.", profile.name, new.digest)
 
-    def _upload(self, profile: Profile, manifest: Manifest) -> bool:
+    def _upload(self, profile: Profile, manifest: BundleManifest) -> bool:
         """False if a file changed meanwhile."""
         names = {file.hash: name for name, file in manifest.files.items()}
 

@@ -42,7 +42,7 @@ _SHOWN = {
 }
 
 
-class Arguments(Fields):
+class CronjobArguments(Fields):
     """Manage scheduled jobs. A new job has this run's folder, variables and chat unless you say otherwise.
 
     Give it one of `prompt` (an agent does it, with no memory of this run), `command`, `script` or `text`.
@@ -100,12 +100,12 @@ def cronjob_tool(grant: Grant, before_start: Callable[[], None] = lambda: None) 
     """`before_start` raises if no more runs may be started just now."""
     starts = count(1)
 
-    def call(given: Arguments) -> str:
+    def call(given: CronjobArguments) -> str:
         if given.action == "run" and next(starts) > MOST_STARTS:
             raise WakelineError(f"a run can start {MOST_STARTS} others at most")
         return json.dumps(_act(grant, given, before_start), ensure_ascii=False)
 
-    return typed_tool("cronjob", "cronjob", Arguments, call)
+    return typed_tool("cronjob", "cronjob", CronjobArguments, call)
 
 
 def refuse_too_many(context: Context) -> None:
@@ -123,7 +123,7 @@ def no_suggestion() -> Iterator[None]:
         raise NotFound(error.cause, "The cronjob tool's `list` shows the ids.") from None
 
 
-def _act(grant: Grant, given: Arguments, before_start: Callable[[], None]) -> object:
+def _act(grant: Grant, given: CronjobArguments, before_start: Callable[[], None]) -> object:
     context = grant.context
     fields = given.model_dump(exclude={"action", "job_id"}, exclude_none=True)
     if "deliver" in fields:

@@ -11,7 +11,7 @@ OUTAGE_SECONDS = 60
 _DELIVERY_SECONDS = 3
 
 
-class Ending:
+class RunEnd:
     """A run's end, and then a moment for its deliveries."""
 
     def __init__(self, context: Context) -> None:

@@ -25,7 +25,7 @@ _FOREIGN = "foreign"
 
 
 @dataclass(frozen=True)
-class Problem:
+class ImportProblem:
     where: str
     message: str
     severity: Literal["error", "warning"] = "error"  # after a warning, the job is there all the same
@@ -41,9 +41,9 @@ class Applied:
 
 
 @dataclass
-class Report:
+class ImportReport:
     applied: list[Applied] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
+    problems: list[ImportProblem] = field(default_factory=list)
     ids: set[str] = field(default_factory=set)  # of all entries, broken ones too
 
     @property
@@ -90,14 +90,14 @@ def import_jobs(
     zone: ZoneInfo | None = None,
     dry_run: bool = False,
     source: str | None = None,
-    report: Report | None = None,
+    report: ImportReport | None = None,
     only: Container[str] | None = None,
-) -> Report:
+) -> ImportReport:
     """Apply each entry on its own: a broken one stops no other. `source` is the watched file, if it is one.
 
     If `only` is given, entries with other ids are checked but not stored.
     """
-    report = report or Report()
+    report = report or ImportReport()
     zone = zone or context.profile.settings.zone
     for index, value in enumerate(entries_of(document, where)):
         place = f"{where}: jobs[{index}]"
@@ -109,7 +109,7 @@ def import_entry(
     context: Context,
     value: object,
     place: str,
-    report: Report,
+    report: ImportReport,
     *,
     zone: ZoneInfo,
     dry_run: bool = False,
@@ -131,7 +131,7 @@ def import_entry(
             report, place, dry_run
         )
     except BadInput as error:
-        report.problems.append(Problem(place, str(error)))
+        report.problems.append(ImportProblem(place, str(error)))
 
 
 def labelled(place: str, entry: Entry) -> str:
@@ -164,7 +164,7 @@ class _Import:
     lenient: bool
     foreign: bool
 
-    def apply(self, report: Report, place: str, dry_run: bool) -> None:
+    def apply(self, report: ImportReport, place: str, dry_run: bool) -> None:
         before: StoredJob | None = None
         warnings: list[str] = []
 
@@ -190,7 +190,7 @@ class _Import:
         report.applied.append(
             Applied(stored, "created" if before is None else "unchanged" if same else "updated")
         )
-        report.problems.extend(Problem(place, warning, "warning") for warning in warnings)
+        report.problems.extend(ImportProblem(place, warning, "warning") for warning in warnings)
 
     def _changed(self, old: StoredJob | None, now: datetime) -> StoredJob:
         text = json.dumps(self.entry | ({_FOREIGN: True} if self.foreign else {}), sort_keys=True)

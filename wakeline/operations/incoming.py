@@ -7,7 +7,7 @@ from contextlib import suppress
 from wakeline.access.programs import mask_for
 from wakeline.common.errors import BadInput, StoreUnavailable, quoted
 from wakeline.model.chats import LONGEST_MESSAGE, turn_job
-from wakeline.model.slash_names import Command, command_name, is_command
+from wakeline.model.slash_names import SlashCommand, command_name, is_command
 from wakeline.model.targets import Target
 from wakeline.operations.context import Context
 from wakeline.operations.wakes import one_chat
@@ -46,7 +46,7 @@ def receive_message(
 
 def _plugin_commands(context: Context, text: str, watched: bool) -> Collection[str] | None:
     """A bridge loads no plugins, and leaves it to a worker. Whoever watches the turn needs the reply in that run."""
-    if not context.profile.settings.plugins.active or command_name(text) in (None, *Command):
+    if not context.profile.settings.plugins.active or command_name(text) in (None, *SlashCommand):
         return ()
     if not watched:
         return None

@@ -6,7 +6,7 @@ from wakeline.common.documents import read_document
 from wakeline.common.errors import BadInput
 from wakeline.model.messages import Notice
 from wakeline.operations.context import Context
-from wakeline.operations.imports import Problem, Report, import_jobs
+from wakeline.operations.imports import ImportProblem, ImportReport, import_jobs
 from wakeline.runtime.file_jobs import recover_file_jobs
 from wakeline.store.jobs import JobFileState
 
@@ -15,13 +15,13 @@ _PROBLEMS_IN_NOTICE = 10
 _MAX_NAMED = 10
 
 
-def apply_job_files(context: Context) -> Report:
+def apply_job_files(context: Context) -> ImportReport:
     profile, jobs = context.profile, context.store.jobs
     recover_file_jobs(profile, context.store)
     paths = [path for path in profile.job_files if path.exists() or path.is_symlink()]
     # A beat in a home without the files must not take that for their deletion.
     if not paths and jobs.file_state(profile.name).home_id != profile.home.id:
-        return Report()
+        return ImportReport()
 
     # New entries are only checked at first, because they may have to wait: see below.
     owned = {stored.job.id for stored in jobs.owned_by_file(profile.name)}
@@ -52,8 +52,8 @@ def apply_job_files(context: Context) -> Report:
     return report
 
 
-def _import_files(context: Context, paths: list[Path], only: set[str] | None) -> Report:
-    report = Report()
+def _import_files(context: Context, paths: list[Path], only: set[str] | None) -> ImportReport:
+    report = ImportReport()
     for path in paths:
         try:
             document = read_document(path)
@@ -62,7 +62,7 @@ def _import_files(context: Context, paths: list[Path], only: set[str] | None) ->
                 raise BadInput("the file is empty", 'To remove its jobs, write {"jobs": []} or delete it.')
             import_jobs(context, document, str(path), source=str(path), report=report, only=only)
         except BadInput as error:
-            report.problems.append(Problem(str(path), str(error).removeprefix(str(path)).lstrip(":, ")))
+            report.problems.append(ImportProblem(str(path), str(error).removeprefix(str(path)).lstrip(":, ")))
     return report
 
 

@@ -11,7 +11,7 @@ from wakeline.model.messages import Message
 from wakeline.model.runs import FAILURES, Run
 from wakeline.operations.context import Context
 from wakeline.operations.runs import list_runs
-from wakeline.store.index_pages import Index, Place, read_index_page
+from wakeline.store.index_pages import Index, IndexPosition, read_index_page
 
 T = TypeVar("T")
 _CURSOR = re.compile(r"([a-z_]+)\.([0-9]{1,16})\.([\w.-]{1,100})", re.ASCII)
@@ -124,7 +124,7 @@ def _walk(
     return Page(items, None)
 
 
-def _start(cursor: str | None, indexes: Sequence[str]) -> tuple[int, Place | None]:
+def _start(cursor: str | None, indexes: Sequence[str]) -> tuple[int, IndexPosition | None]:
     if cursor is None:
         return 0, None
     found = _CURSOR.fullmatch(cursor)
@@ -132,4 +132,4 @@ def _start(cursor: str | None, indexes: Sequence[str]) -> tuple[int, Place | Non
         raise BadInput(
             "it is not a cursor of this list", "Follow the last page's Link header.", field="cursor"
         )
-    return indexes.index(found[1]), Place(found[3], found[2])
+    return indexes.index(found[1]), IndexPosition(found[3], found[2])

@@ -13,7 +13,7 @@ from wakeline.common.errors import BadInput, StoreUnavailable, WakelineError, qu
 from wakeline.config.home import DEFAULT_PROFILE, Home, Profile, is_profile_name, locked, write_private
 from wakeline.model.jobs import StoredJob
 from wakeline.operations.context import Context
-from wakeline.operations.imports import Report, import_jobs
+from wakeline.operations.imports import ImportReport, import_jobs
 from wakeline.operations.profile_files import copy_profile, paths_into, remove_tree
 from wakeline.operations.revisions import unsaved
 from wakeline.store import Store
@@ -30,7 +30,7 @@ _NEW_CONFIG = """\
 
 
 @dataclass(frozen=True)
-class Listed:
+class ProfileListing:
     profile: Profile
     active: bool
     jobs: int | None  # None: Redis did not answer
@@ -80,13 +80,13 @@ def find_profile(home: Home, name: str) -> Profile:
     return home.profile(_checked(name))
 
 
-def list_profiles(home: Home, option: str | None = None) -> list[Listed]:
+def list_profiles(home: Home, option: str | None = None) -> list[ProfileListing]:
     profiles, counts = home.profiles(), {}
     with suppress(WakelineError):
         jobs = Store.of(home).jobs
         counts = {profile.name: jobs.count(profile.name) for profile in profiles}
     active = active_name(home, option)
-    return [Listed(profile, profile.name == active, counts.get(profile.name)) for profile in profiles]
+    return [ProfileListing(profile, profile.name == active, counts.get(profile.name)) for profile in profiles]
 
 
 def use_profile(home: Home, name: str) -> Profile:
@@ -208,7 +208,7 @@ def _drafted(profile: Profile) -> Iterator[Profile]:
 
 def _file_jobs(source: Context, draft: Profile, profile: Profile) -> list[StoredJob]:
     """Read from the copies, since those are what a beat will apply."""
-    report = Report()
+    report = ImportReport()
     for original, copy, final in zip(
         source.profile.job_files, draft.job_files, profile.job_files, strict=True
     ):

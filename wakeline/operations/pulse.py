@@ -17,7 +17,7 @@ from wakeline.operations.grants import Grant, manages_jobs
 from wakeline.schedules import describe
 
 
-class Arguments(Fields):
+class PulseArguments(Fields):
     """Manage this chat's wakes. A wake gives you one more turn here later, with this conversation in view."""
 
     action: Literal["create", "list", "update", "pause", "resume", "cancel", "off", "respond"]
@@ -39,7 +39,7 @@ class Arguments(Fields):
 
 
 def pulse_tool(grant: Grant, chat: str, respond: Callable[[Response], str] | None) -> Tool:
-    def call(given: Arguments) -> str:
+    def call(given: PulseArguments) -> str:
         if given.action != "respond":
             return json.dumps(_act(grant, chat, given), ensure_ascii=False)
         if respond is None:
@@ -48,10 +48,10 @@ def pulse_tool(grant: Grant, chat: str, respond: Callable[[Response], str] | Non
             validated(Response, given.model_dump(include=set(Response.model_fields), exclude_none=True))
         )
 
-    return typed_tool("pulse", "pulse", Arguments, call)
+    return typed_tool("pulse", "pulse", PulseArguments, call)
 
 
-def _act(grant: Grant, chat: str, given: Arguments) -> object:
+def _act(grant: Grant, chat: str, given: PulseArguments) -> object:
     context, when, maker = grant.context, given.when or given.at, grant.maker
     if given.action == "list":
         return [_shown(grant, stored) for stored in wakes.list_wakes(context, chat) if not stored.over]

@@ -11,7 +11,7 @@ from wakeline.model.markers import is_marker
 from wakeline.model.runs import Chunk, Run
 from wakeline.operations.bundle_publishing import BundlePublisher
 from wakeline.operations.context import Context
-from wakeline.operations.following import OUTAGE_SECONDS, POLL_SECONDS, Ending, OutputReader
+from wakeline.operations.following import OUTAGE_SECONDS, POLL_SECONDS, OutputReader, RunEnd
 from wakeline.operations.jobs import find_job
 from wakeline.operations.status import flagged
 from wakeline.store.jobs import new_run_id
@@ -20,12 +20,12 @@ _LOOK_BACK = (5, 1000)
 
 
 @dataclass(frozen=True)
-class Started:
+class StartedRun:
     run: Run
     waiting: bool  # for an earlier run of its job
 
 
-def run_now(context: Context, reference: str, run_id: str | None = None) -> Started:
+def run_now(context: Context, reference: str, run_id: str | None = None) -> StartedRun:
     """A second call with the same `run_id` adds no run."""
     from wakeline.runtime.broker import (
         Publisher,  # Celery takes longer to import than most commands take to run
@@ -46,7 +46,7 @@ def run_now(context: Context, reference: str, run_id: str | None = None) -> Star
     # The run is safe already. Publishing it here only spares it the wait for a beat.
     with suppress(StoreUnavailable):
         Publisher(context.store).publish_once()
-    return Started(get_run(context, run_id), answer == "waiting")
+    return StartedRun(get_run(context, run_id), answer == "waiting")
 
 
 def get_run(context: Context, run_id: str) -> Run:
@@ -112,7 +112,7 @@ def watch_run(context: Context, run_id: str) -> Iterator[Run]:
 
 def wait_for_run(context: Context, run_id: str) -> Run:
     """Until it ends, and then a moment for its deliveries."""
-    return next(filter(Ending(context).has_come, watch_run(context, run_id)))
+    return next(filter(RunEnd(context).has_come, watch_run(context, run_id)))
 
 
 def run_output(context: Context, run_id: str, *, follow: bool) -> Iterator[Chunk]:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from wakeline.common.errors import quoted, suggestion
 from wakeline.config.home import Profile
 from wakeline.llm.memory import MemoryProvider
-from wakeline.model.slash_names import Command
+from wakeline.model.slash_names import SlashCommand
 from wakeline.plugins.registrations import (
     HOOKS,
     Callback,
@@ -100,7 +100,7 @@ class PluginContext:
         self, name: str, handler: Callback, description: str = "", args_hint: str = "", **_: object
     ) -> None:
         name = _name("-".join(name.lower().split()).removeprefix("/"))
-        if name in tuple(Command):
+        if name in tuple(SlashCommand):
             self._note(f"chat command {name} is rejected: Wakeline has it.")
         else:
             self._open().chat_commands[name] = ChatCommand(name, description, args_hint, _function(handler))

@@ -14,7 +14,7 @@ from typing import Any
 from wakeline.common.errors import WakelineError
 from wakeline.common.masking import Mask
 from wakeline.plugins import modules
-from wakeline.plugins.sources import Source
+from wakeline.plugins.sources import PluginSource
 
 _LONGEST_PROBLEM = 2000
 
@@ -26,7 +26,7 @@ class PluginFailed(WakelineError):
 class Host:
     """The plugin's modules and its event loop last as long as something, such as a run, holds this."""
 
-    def __init__(self, source: Source, mask: Mask) -> None:
+    def __init__(self, source: PluginSource, mask: Mask) -> None:
         self.source = source
         self.package = modules.new_package_name()
         self._mask = mask

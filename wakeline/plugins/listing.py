@@ -8,11 +8,11 @@ from typing import Literal
 from wakeline.common.errors import BadInput
 from wakeline.config.home import Profile
 from wakeline.plugins.loading import load_plugins
-from wakeline.plugins.sources import Manifest, all_sources, find_source
+from wakeline.plugins.sources import PluginManifest, all_sources, find_source
 
 
 @dataclass
-class Listed:
+class PluginListing:
     name: str
     status: Literal["loaded", "failed", "missing", "disabled"]
     version: str
@@ -26,7 +26,7 @@ class Listed:
     problems: list[str] = field(default_factory=list)
 
 
-def list_plugins(profile: Profile, own_commands: Container[str]) -> list[Listed]:
+def list_plugins(profile: Profile, own_commands: Container[str]) -> list[PluginListing]:
     """The enabled ones first. `own_commands` are the names that a plugin's command cannot take."""
     plugins = load_plugins(profile)
     sources = {name: find_source(profile, name) for name in plugins.problems_of}
@@ -34,10 +34,12 @@ def list_plugins(profile: Profile, own_commands: Container[str]) -> list[Listed]
     sources |= {source.name: source for source in all_sources(profile) if source.place not in places}
     found = []
     for name, source in sources.items():
-        about = Manifest()
+        about = PluginManifest()
         with suppress(BadInput):
             about = source.manifest() if source else about
-        listed = Listed(name, "disabled", about.version, about.description, source.place if source else None)
+        listed = PluginListing(
+            name, "disabled", about.version, about.description, source.place if source else None
+        )
         found.append(listed)
         if name in plugins.problems_of:
             listed.status, listed.problems = "failed" if source else "missing", [*plugins.problems_of[name]]

@@ -9,7 +9,7 @@ from wakeline.common.errors import suggestion
 from wakeline.config.home import Profile, current_profile
 from wakeline.plugins.plugin import Plugin, load_plugin
 from wakeline.plugins.registry import Plugins
-from wakeline.plugins.sources import Source, all_sources, find_source
+from wakeline.plugins.sources import PluginSource, all_sources, find_source
 
 # After this, runs go on without the plugin until it is done.
 LOAD_SECONDS = 20.0
@@ -20,7 +20,7 @@ RETRY_SECONDS = 60.0
 class _Load:
     """It has a thread of its own, and no lock is held meanwhile, so a plugin that hangs blocks nothing."""
 
-    def __init__(self, profile: Profile, source: Source, inputs: object) -> None:
+    def __init__(self, profile: Profile, source: PluginSource, inputs: object) -> None:
         self._inputs = inputs
         self._started = time.monotonic()
         self._done = Event()
@@ -32,7 +32,7 @@ class _Load:
         arguments = (self._load, profile, source)
         Thread(target=Context().run, args=arguments, name=f"Loading {source.name}", daemon=True).start()
 
-    def _load(self, profile: Profile, source: Source) -> None:
+    def _load(self, profile: Profile, source: PluginSource) -> None:
         current_profile.set(profile)
         try:
             self._outcome = load_plugin(profile, source)
@@ -48,7 +48,7 @@ class _Load:
         return self._outcome
 
 
-class _Shelf:
+class _LoadedPlugins:
     """One profile's loads."""
 
     def __init__(self) -> None:
@@ -81,15 +81,15 @@ class _Shelf:
             return self._last[1]
 
 
-_shelves: dict[Path, _Shelf] = {}
+_shelves: dict[Path, _LoadedPlugins] = {}
 
 
 def load_plugins(profile: Profile) -> Plugins:
     """The profile's enabled plugins as they are now. With no change, it costs one `stat` for each file."""
-    return _shelves.setdefault(profile.root, _Shelf()).plugins(profile)
+    return _shelves.setdefault(profile.root, _LoadedPlugins()).plugins(profile)
 
 
-def _disabled(source: Source, names: tuple[str, ...]) -> bool:
+def _disabled(source: PluginSource, names: tuple[str, ...]) -> bool:
     return isinstance(source.origin, Path) and source.origin.name in names
 
 

@@ -10,7 +10,7 @@ from wakeline.plugins import modules
 from wakeline.plugins.context import PluginContext
 from wakeline.plugins.host import Host
 from wakeline.plugins.registrations import Registrations, ToolRegistration
-from wakeline.plugins.sources import Source
+from wakeline.plugins.sources import PluginSource
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +19,7 @@ class Plugin:
     registered: Registrations
 
 
-def load_plugin(profile: Profile, source: Source) -> Plugin | str:
+def load_plugin(profile: Profile, source: PluginSource) -> Plugin | str:
     """The plugin, or why it did not load."""
     host = Host(source, Mask(secret_values(profile.env, presume=True)))
     registered = Registrations()

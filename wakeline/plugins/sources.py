@@ -22,7 +22,7 @@ _UNWATCHED = ("__pycache__", "node_modules", "venv")
 
 
 @dataclass(frozen=True)
-class Manifest:
+class PluginManifest:
     name: str = ""
     version: str = ""
     description: str = ""
@@ -30,7 +30,7 @@ class Manifest:
 
 
 @dataclass(frozen=True)
-class Source:
+class PluginSource:
     name: str
     origin: Path | EntryPoint
 
@@ -38,13 +38,13 @@ class Source:
     def place(self) -> str:
         return str(self.origin) if isinstance(self.origin, Path) else f"entry point {self.origin.value}"
 
-    def manifest(self) -> Manifest:
+    def manifest(self) -> PluginManifest:
         if isinstance(self.origin, Path):
             return _read_manifest(self.origin)
         package = self.origin.dist
         if package is None:
-            return Manifest(self.name)
-        return Manifest(self.name, package.version, "".join(package.metadata.get_all("Summary") or ()))
+            return PluginManifest(self.name)
+        return PluginManifest(self.name, package.version, "".join(package.metadata.get_all("Summary") or ()))
 
     def stamps(self) -> dict[str, Stamp]:
         """Changes whenever one of the plugin's files does."""
@@ -60,13 +60,13 @@ class Source:
         return found
 
 
-def all_sources(profile: Profile) -> list[Source]:
+def all_sources(profile: Profile) -> list[PluginSource]:
     """A folder hides an installed plugin of its name."""
     sources = {**_installed(), **_folders(profile)}
     return [sources[name] for name in sorted(sources)]
 
 
-def find_source(profile: Profile, name: str) -> Source | None:
+def find_source(profile: Profile, name: str) -> PluginSource | None:
     """By folder, else by entry point, else by the name in a manifest: a cloned folder often has another."""
     folders = _folders(profile)
     if source := folders.get(name) or _installed().get(name):
@@ -74,7 +74,7 @@ def find_source(profile: Profile, name: str) -> Source | None:
     for source in folders.values():
         with suppress(BadInput):
             if source.manifest().name == name:
-                return Source(name, source.origin)
+                return PluginSource(name, source.origin)
     return None
 
 
@@ -88,28 +88,30 @@ def _watched(name: str) -> bool:
     return not name.startswith(".") and name not in _UNWATCHED
 
 
-def _folders(profile: Profile) -> dict[str, Source]:
+def _folders(profile: Profile) -> dict[str, PluginSource]:
     try:
         names = sorted(filter(_watched, os.listdir(profile.plugins)))
     except OSError:
         return {}
     return {
-        name: Source(name, profile.plugins / name) for name in names if os.path.isdir(profile.plugins / name)
+        name: PluginSource(name, profile.plugins / name)
+        for name in names
+        if os.path.isdir(profile.plugins / name)
     }
 
 
-def _installed() -> dict[str, Source]:
+def _installed() -> dict[str, PluginSource]:
     # Installing a package changes its folder on the path, so the slow scan is done only then.
     return _scan(tuple((folder, stamp(Path(folder))) for folder in sys.path))
 
 
 @lru_cache(maxsize=1)
-def _scan(_path: object) -> dict[str, Source]:
+def _scan(_path: object) -> dict[str, PluginSource]:
     importlib.invalidate_caches()
-    return {point.name: Source(point.name, point) for point in entry_points(group=GROUP)}
+    return {point.name: PluginSource(point.name, point) for point in entry_points(group=GROUP)}
 
 
-def _read_manifest(folder: Path) -> Manifest:
+def _read_manifest(folder: Path) -> PluginManifest:
     path = next((folder / name for name in _MANIFESTS if os.path.isfile(folder / name)), None)
     if path is None:
         raise BadInput(f"{folder} has no plugin.yaml", f"Add one with the line `name: {folder.name}`.")
@@ -120,4 +122,4 @@ def _read_manifest(folder: Path) -> Manifest:
     name, version, about = (
         " ".join(str(fields.get(n) or "").split()) for n in ("name", "version", "description")
     )
-    return Manifest(name, version, about, variable_names(fields.get("requires_env")))
+    return PluginManifest(name, version, about, variable_names(fields.get("requires_env")))

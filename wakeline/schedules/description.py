@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from wakeline.common.durations import format_duration
-from wakeline.schedules.cron.pattern import Days, Pattern, read_pattern
+from wakeline.schedules.cron.pattern import CronPattern, Days, read_pattern
 from wakeline.schedules.models import Cron, Interval, Once, Schedule
 from wakeline.schedules.spelling import MONTHS, WEEKDAYS
 from wakeline.schedules.watch.description import watch_in_words
@@ -28,7 +28,7 @@ def describe(schedule: Schedule) -> str:
     return "at boot"
 
 
-def cron_in_words(pattern: Pattern) -> str | None:
+def cron_in_words(pattern: CronPattern) -> str | None:
     times, days = _times(pattern), _days(pattern.days)
     if times is None or days is None:
         return None
@@ -37,7 +37,7 @@ def cron_in_words(pattern: Pattern) -> str | None:
     return f"{times} {days}".strip()
 
 
-def _times(pattern: Pattern) -> str | None:
+def _times(pattern: CronPattern) -> str | None:
     minutes, hours = pattern.minutes, pattern.hours
     clocks = [f"{seconds // 3600:02}:{seconds // 60 % 60:02}" for seconds in pattern.times]
     if len(clocks) <= _MAX_ITEMS:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from wakeline.common.errors import WakelineError, suggestion
-from wakeline.model.slash_names import TYPED, Command
+from wakeline.model.slash_names import TYPED, SlashCommand
 from wakeline.operations.context import Context
 from wakeline.operations.incoming import pass_to_agent
 from wakeline.slash import cron, pulse
@@ -11,11 +11,11 @@ from wakeline.slash.request import Request
 
 _HELP = "\n\n".join([pulse.HELP, cron.HELP, "Anything else goes to the agent."])
 _COMMANDS: dict[str, Callable[[Request], str]] = {
-    Command.PULSE: pulse.pulse,
-    Command.REMIND: pulse.remind,
-    Command.CRON: cron.cron,
-    Command.HELP: lambda _: _HELP,
-    Command.START: lambda _: _HELP,
+    SlashCommand.PULSE: pulse.pulse,
+    SlashCommand.REMIND: pulse.remind,
+    SlashCommand.CRON: cron.cron,
+    SlashCommand.HELP: lambda _: _HELP,
+    SlashCommand.START: lambda _: _HELP,
 }
 
 

@@ -8,7 +8,7 @@ from functools import partial
 from wakeline.common.containment import start_command
 from wakeline.common.errors import StoreUnavailable
 from wakeline.config.home import Home
-from wakeline.store.access import Access
+from wakeline.store.access import RedisAccess
 from wakeline.store.attempts import Attempts
 from wakeline.store.audit import Audits
 from wakeline.store.bundles import Bundles
@@ -65,7 +65,7 @@ class Store:
         self.dashboard_queries = DashboardQueries(self.connection)
         self.profiles = Profiles(self.connection)
         self.bundles = Bundles(self.connection)
-        self.access = Access(self.connection)
+        self.access = RedisAccess(self.connection)
 
     @classmethod
     def of(cls, home: Home) -> "Store":

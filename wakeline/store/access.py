@@ -10,7 +10,7 @@ from wakeline.store.connection import Connection
 MACHINE_RIGHTS = ("~*", "&*", "+@all", "-@admin", "-flushall", "-flushdb", "-swapdb", "-migrate")
 
 
-class Access:
+class RedisAccess:
     def __init__(self, connection: Connection) -> None:
         self._redis = connection
 

@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 
-from wakeline.config.bundle_manifest import Manifest
+from wakeline.config.bundle_manifest import BundleManifest
 from wakeline.llm.memory.provider import MemoryEdit
 from wakeline.store.connection import Connection
 from wakeline.store.keys import key
@@ -46,10 +46,10 @@ class Bundles:
             digest, memories, edits = pipe.lrange(key("memory_edits", profile), 0, -1).execute()
         return Published(digest, memories, tuple(MemoryEdit(**json.loads(edit)) for edit in edits))
 
-    def manifest(self, profile: str) -> Manifest | None:
+    def manifest(self, profile: str) -> BundleManifest | None:
         with self._redis.client() as client:
             text = client.hget(key("bundle", profile), "manifest")
-        return Manifest.model_validate_json(text) if text else None
+        return BundleManifest.model_validate_json(text) if text else None
 
     def upload(self, profile: str, hashes: Iterable[str], contents: Callable[[str], bytes]) -> None:
         """Those that the store does not have."""
@@ -70,7 +70,9 @@ class Bundles:
             text = client.hget(key("bundle_files", profile), wanted)
         return None if text is None else base64.b64decode(text)
 
-    def commit(self, profile: str, manifest: Manifest, new: Published, written: Sequence[MemoryEdit]) -> None:
+    def commit(
+        self, profile: str, manifest: BundleManifest, new: Published, written: Sequence[MemoryEdit]
+    ) -> None:
         self._redis.call(
             "commit_bundle",
             profile=profile,

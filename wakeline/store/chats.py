@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from datetime import date
 
-from wakeline.model.chats import Line, conversation_id
+from wakeline.model.chats import TranscriptLine, conversation_id
 from wakeline.model.jobs import Job
 from wakeline.model.messages import Content, digest
 from wakeline.model.targets import Target
@@ -14,7 +14,7 @@ from wakeline.store.policy import policy_of
 
 
 @dataclass(frozen=True)
-class Talk:
+class ConversationState:
     off: bool
     wakes_today: int
 
@@ -58,18 +58,18 @@ class Chats:
     def set_off(self, profile: str, chat: str, off: bool) -> None:
         self._redis.call("note_conversation", profile=profile, talk=conversation_id(chat), off=off)
 
-    def conversation(self, profile: str, chat: str, day: date) -> Talk:
+    def conversation(self, profile: str, chat: str, day: date) -> ConversationState:
         (fields,) = self._redis.hashes([key("conversation", profile, conversation_id(chat))])
         used = int(fields.get("used:all", 0)) if fields.get("day") == day.isoformat() else 0
-        return Talk("off" in fields, used)
+        return ConversationState("off" in fields, used)
 
-    def transcript(self, profile: str, chat: str, last: int = 0) -> list[Line]:
+    def transcript(self, profile: str, chat: str, last: int = 0) -> list[TranscriptLine]:
         """Oldest first; with `last`, only so many."""
         with self._redis.client() as client:
             entries = map(
                 json.loads, client.lrange(key("transcript", profile, conversation_id(chat)), -last, -1)
             )
-        return [Line.model_validate(entry | {"at": from_ms(entry["at"])}) for entry in entries]
+        return [TranscriptLine.model_validate(entry | {"at": from_ms(entry["at"])}) for entry in entries]
 
     def hold_bot(self, bot: str, holder: str, *, release: bool = False) -> bool:
         return bool(self._redis.call("hold_bot", bot=bot, holder=holder, release=release))

@@ -47,7 +47,7 @@ def _job_row(line: str) -> JobRow:
     return JobRow(job_id, name, state, kind, trigger, queue, status, *times, expires, troubled, paused, holds)
 
 
-class Outcome(NamedTuple):
+class RunOutcome(NamedTuple):
     run_id: str
     status: str
     at: datetime
@@ -79,12 +79,12 @@ class DashboardQueries:
 
     def outcomes(
         self, profile: str, job_ids: Sequence[str], limit: int, since: datetime | None = None
-    ) -> dict[str, list[Outcome]]:
+    ) -> dict[str, list[RunOutcome]]:
         """Each job's newest runs, oldest first. With `since`, only one of them is from before it."""
         found = self._redis.call("read_outcomes", profile=profile, jobs=job_ids, limit=limit, since=since)
         return {
             job_id: [
-                Outcome(run_id, status, from_ms(at), None if took < 0 else took / 1000)
+                RunOutcome(run_id, status, from_ms(at), None if took < 0 else took / 1000)
                 for run_id, status, at, took in reversed(outcomes)
             ]
             for job_id, outcomes in zip(job_ids, found, strict=True)

@@ -9,14 +9,14 @@ Index = Literal["jobs", "runs", "job_runs", "failed_runs", "ledger", "dead", "ou
 _OLDEST_FIRST = ("jobs", "outbox")
 
 
-class Place(NamedTuple):
+class IndexPosition(NamedTuple):
     member: str
     score: str
 
 
 def read_index_page(
-    connection: Connection, index: Index, owners: tuple[str, ...], after: Place | None, limit: int
-) -> list[Place]:
+    connection: Connection, index: Index, owners: tuple[str, ...], after: IndexPosition | None, limit: int
+) -> list[IndexPosition]:
     """`owners` are the profile and, for `job_runs`, the job."""
     flat = list(
         connection.call(
@@ -27,4 +27,4 @@ def read_index_page(
             limit=limit,
         )
     )
-    return [Place(*pair) for pair in zip(flat[::2], flat[1::2], strict=True)]
+    return [IndexPosition(*pair) for pair in zip(flat[::2], flat[1::2], strict=True)]

@@ -23,7 +23,7 @@ from wakeline.runtime.relayed_memory import built_in_memory
 from worker.agent import briefing
 from worker.agent.agent_input import AgentInput
 from worker.agent.deadline import Deadline
-from worker.agent.endings import LONGEST_SUMMARY, Ending, Reply, Report, raise_reported_failure, visible
+from worker.agent.endings import LONGEST_SUMMARY, Ending, Reply, WakeReport, raise_reported_failure, visible
 from worker.agent.history import as_messages, newest_within
 from worker.agent.mcp.servers import McpServers
 from worker.agent.repetition import STOP_AT, WARN_AT, WARNING, Repetition
@@ -46,7 +46,7 @@ class Conversation:
         for problem in self._plugins.problems:
             agent_input.note(problem)
         job, profile = agent_input.run.job, agent_input.context.profile
-        report = Report(job.name, job.always_send) if job.kind == "wake" else None
+        report = WakeReport(job.name, job.always_send) if job.kind == "wake" else None
         self._ending: Ending = report or Reply(job.always_send)
         self._toolbox = Toolbox(agent_input, deadline, self._plugins, mcp, report)
         lines = []

@@ -81,7 +81,7 @@ class _Respond(Fields):
     summary: str = Field("", description="One line for the ledger. The user never sees it.")
 
 
-class Report:
+class WakeReport:
     """A wake's. If it says `notify`, the chat gets words, and never a marker."""
 
     def __init__(self, name: str, always_send: bool) -> None:

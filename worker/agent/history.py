@@ -5,14 +5,14 @@ from zoneinfo import ZoneInfo
 
 from pydantic_ai.messages import ModelMessage, ModelRequest, ModelResponse, TextPart, UserPromptPart
 
-from wakeline.model.chats import Line
+from wakeline.model.chats import TranscriptLine
 from wakeline.model.tools import shortened
 from worker.agent.briefing import as_data
 
 
-def newest_within(lines: Sequence[Line], characters: int) -> list[Line]:
+def newest_within(lines: Sequence[TranscriptLine], characters: int) -> list[TranscriptLine]:
     """One long report must not push out all that was said, so a line gets half of the room at most."""
-    kept: list[Line] = []
+    kept: list[TranscriptLine] = []
     room = characters
     for line in reversed(lines):
         text = shortened(line.text, max(characters // 2, 1))
@@ -22,7 +22,7 @@ def newest_within(lines: Sequence[Line], characters: int) -> list[Line]:
     return kept
 
 
-def as_messages(lines: Sequence[Line], zone: ZoneInfo) -> list[ModelMessage]:
+def as_messages(lines: Sequence[TranscriptLine], zone: ZoneInfo) -> list[ModelMessage]:
     messages: list[ModelMessage] = []
     for line in lines:
         when = f"{line.at.astimezone(zone):%Y-%m-%d %H:%M}"

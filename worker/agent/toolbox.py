@@ -17,7 +17,7 @@ from wakeline.plugins import Plugins
 from wakeline.runtime.relayed_memory import built_in_memory
 from worker.agent.agent_input import MOST_KEPT_CALLS, AgentInput
 from worker.agent.deadline import Deadline
-from worker.agent.endings import Report
+from worker.agent.endings import WakeReport
 from worker.agent.mcp.servers import McpServers
 from worker.agent.toolsets.file import file_tools
 from worker.agent.toolsets.memory import memory_tools
@@ -35,7 +35,7 @@ class Toolbox:
         deadline: Deadline,
         plugins: Plugins,
         mcp: Callable[[], McpServers],
-        report: Report | None,
+        report: WakeReport | None,
     ) -> None:
         job, profile = agent_input.run.job, agent_input.context.profile
         self._input = agent_input

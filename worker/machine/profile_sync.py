@@ -11,7 +11,7 @@ from pathlib import Path
 
 from wakeline.access.programs import missing_variables
 from wakeline.common.errors import BadInput, NotSetUp, WakelineError
-from wakeline.config.bundle_manifest import BundledFile, Manifest, content_hash
+from wakeline.config.bundle_manifest import BundledFile, BundleManifest, content_hash
 from wakeline.config.home import (
     DEFAULT_PROFILE,
     Home,
@@ -38,7 +38,7 @@ class ProfileSync:
     def __init__(self, home: Home, store: Store) -> None:
         self._home = home
         self._bundles = store.bundles
-        self._current: dict[str, tuple[str, Manifest]] = {}
+        self._current: dict[str, tuple[str, BundleManifest]] = {}
         self._kept: dict[str, list[str]] = {}
         self._failures: dict[str, str] = {}
         self.troubles: tuple[str, ...] = ()
@@ -98,7 +98,7 @@ class ProfileSync:
             self._current[profile.name], self._kept[profile.name] = (digest, manifest), kept
         return True
 
-    def _place(self, profile: Profile, manifest: Manifest) -> list[str] | None:
+    def _place(self, profile: Profile, manifest: BundleManifest) -> list[str] | None:
         """Returns the machine's own files that stand in the place of the bundle's."""
         profile.make_folders()
         old = _placed(profile)
@@ -133,12 +133,12 @@ class ProfileSync:
         self._current.pop(profile.name, None)
 
 
-def _placed(profile: Profile) -> Manifest:
+def _placed(profile: Profile) -> BundleManifest:
     path = profile.manifest_file
-    return Manifest.model_validate_json(path.read_bytes()) if path.exists() else Manifest()
+    return BundleManifest.model_validate_json(path.read_bytes()) if path.exists() else BundleManifest()
 
 
-def _troubles(profile: Profile, manifest: Manifest, kept: list[str]) -> Iterator[str]:
+def _troubles(profile: Profile, manifest: BundleManifest, kept: list[str]) -> Iterator[str]:
     machine = machine_name()
     with suppress(BadInput):
         if (manifest.runtime, profile.sandbox.runtime) == ("container", "host"):

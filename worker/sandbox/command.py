@@ -50,7 +50,7 @@ class Command:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CommandOutcome:
     status: Literal["succeeded", "failed", "timed_out", "cancelled"]
     exit_code: int | None = None  # 128 + N after signal N; None if the command never ended by itself
     cause: str | None = None  # what the exit code does not tell: out of memory, no image, no such program
@@ -58,7 +58,7 @@ class Outcome:
 
 
 class Runtime(Protocol):
-    def run(self, command: Command, sink: Sink, cancel: Event) -> Outcome:
+    def run(self, command: Command, sink: Sink, cancel: Event) -> CommandOutcome:
         """Run to the end, passing output on as it comes. Thread-safe. No process of the command is left."""
 
     def tidy(self) -> None:
@@ -70,6 +70,6 @@ class Runtime(Protocol):
     def close(self) -> None: ...
 
 
-def ended(exit_code: int, cause: str | None = None) -> Outcome:
+def ended(exit_code: int, cause: str | None = None) -> CommandOutcome:
     """The outcome of a command that ended by itself."""
-    return Outcome("succeeded" if exit_code == 0 else "failed", exit_code, cause)
+    return CommandOutcome("succeeded" if exit_code == 0 else "failed", exit_code, cause)

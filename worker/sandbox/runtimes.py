@@ -9,7 +9,7 @@ from typing import Literal
 
 from wakeline.common.errors import WakelineError, quoted
 from worker.sandbox import causes
-from worker.sandbox.command import Command, Outcome, Runtime, Sink
+from worker.sandbox.command import Command, CommandOutcome, Runtime, Sink
 from worker.sandbox.container.runtime import ContainerRuntime
 from worker.sandbox.engine import EngineDown, EngineForbidden
 from worker.sandbox.host.runtime import HostRuntime
@@ -29,17 +29,17 @@ class Sandbox:
 
     def run(
         self, runtime: Literal["container", "host"], command: Command, sink: Sink, cancel: Event
-    ) -> Outcome:
+    ) -> CommandOutcome:
         """Run to the end. A fault is a failed outcome; only an error of the sink itself is raised."""
         if cancel.is_set():
-            return Outcome("cancelled")
+            return CommandOutcome("cancelled")
         try:
             _check(command)
             return self._runtimes[runtime].run(command, sink, cancel)
         except WakelineError as error:
             return _failure(error)
 
-    def known_outage(self) -> Outcome | None:
+    def known_outage(self) -> CommandOutcome | None:
         """How a command in a container would fail, if the engine was down when it was last asked."""
         outage = self._containers.outage
         return _failure(outage) if outage else None
@@ -74,9 +74,9 @@ class Sandbox:
             (self._state_dir / worker).rmdir()
 
 
-def _failure(error: WakelineError) -> Outcome:
+def _failure(error: WakelineError) -> CommandOutcome:
     is_outage = isinstance(error, EngineDown) and not isinstance(error, EngineForbidden)
-    return Outcome("failed", cause=str(error), engine_is_down=is_outage)
+    return CommandOutcome("failed", cause=str(error), engine_is_down=is_outage)
 
 
 def _check(command: Command) -> None:

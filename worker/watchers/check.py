@@ -28,7 +28,7 @@ class Setting:
 
 
 @dataclass(frozen=True)
-class Finding:
+class Observation:
     baseline: str
     change: Change | None = None
     is_miss: bool = False  # whether `matching`, the selector or the JSON path left no line
@@ -37,5 +37,5 @@ class Finding:
 
 
 class Check(Protocol):
-    def look(self, baseline: str | None) -> Finding | None:
+    def look(self, baseline: str | None) -> Observation | None:
         """None if there is nothing to store. A failure is a WakelineError; BadInput if it will not pass."""

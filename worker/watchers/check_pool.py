@@ -4,13 +4,13 @@ from collections import deque
 from collections.abc import Callable
 from threading import Thread
 
-from worker.watchers.kinds import Pace
+from worker.watchers.kinds import CheckPace
 
 
 class CheckPool:
     """Its size has no limit, because a thread on a hung file system never comes back. For one caller."""
 
-    def __init__(self, pace: Pace) -> None:
+    def __init__(self, pace: CheckPace) -> None:
         self._pace = pace
         self._line: deque[Callable[[], None]] = deque()
         self._hire_at = 0.0

@@ -8,8 +8,8 @@ from wakeline.common.durations import format_duration
 from wakeline.common.errors import WakelineError
 from wakeline.model.runs import Run
 from worker.run_environment import RunEnvironment, Tenant
-from worker.sandbox.command import Enclosure, Outcome, Stream
-from worker.watchers.check import Finding, Setting
+from worker.sandbox.command import CommandOutcome, Enclosure, Stream
+from worker.watchers.check import Observation, Setting
 from worker.watchers.comparison import Reading, compare
 
 _MOST_BYTES = 2**20
@@ -24,7 +24,7 @@ class CommandCheck:
     def __init__(self, setting: Setting) -> None:
         self._setting = setting
 
-    def look(self, baseline: str | None) -> Finding | None:
+    def look(self, baseline: str | None) -> Observation | None:
         setting, job = self._setting, self._setting.job
         place = _Lookout(self._as_run(), setting.profile, setting.sandbox, setting.redis, setting.cancel)
         # A check is no run, and a value that differs each time would make `env` look like a change.
@@ -58,7 +58,7 @@ class CommandCheck:
             scheduled_at=datetime.now(UTC),
         )
 
-    def _reason(self, outcome: Outcome) -> str:
+    def _reason(self, outcome: CommandOutcome) -> str:
         if outcome.status == "timed_out":
             return f"the command timed out after {format_duration(self._setting.job.timeout)}"
         return outcome.cause or f"the command ended with exit code {outcome.exit_code}"

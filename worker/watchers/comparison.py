@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from wakeline.common.masking import Mask
 from wakeline.common.patterns import pattern
 from wakeline.schedules import Watch
-from worker.watchers.check import Finding
+from worker.watchers.check import Observation
 from worker.watchers.excerpt import excerpt
 from worker.watchers.snapshot import Snapshot, difference, digest_of, masked, snapshot
 
@@ -37,7 +37,7 @@ def is_version_1(baseline: str | None) -> bool:
     return baseline is not None and Baseline.model_validate_json(baseline).version == 1
 
 
-def compare(baseline: str | None, reading: Reading, watch: Watch, mask: Mask) -> Finding:
+def compare(baseline: str | None, reading: Reading, watch: Watch, mask: Mask) -> Observation:
     old = None if baseline is None else Baseline.model_validate_json(baseline)
     lines = _filtered(reading.lines, watch, mask)
     is_miss = not lines and bool(watch.matching or watch.selector or watch.json_path)
@@ -55,7 +55,9 @@ def compare(baseline: str | None, reading: Reading, watch: Watch, mask: Mask) ->
     blind_before = old.blind_checks if old else 0
     new.blind_checks = min(blind_before + 1, _CHECKS_TO_BELIEVE) if reading.blind else 0
     stays_blind = new.blind_checks == _CHECKS_TO_BELIEVE
-    return Finding(new.model_dump_json(exclude_defaults=True), change, is_miss, reading.blind, stays_blind)
+    return Observation(
+        new.model_dump_json(exclude_defaults=True), change, is_miss, reading.blind, stays_blind
+    )
 
 
 def _is_only_read_better(old: Baseline, reading: Reading, watch: Watch, mask: Mask) -> bool:

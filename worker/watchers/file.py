@@ -11,7 +11,7 @@ from pathlib import Path
 from wakeline.access.watch_access import allowed_path, check_readable, unreadable, written_path
 from wakeline.common.patterns import pattern
 from wakeline.store.watchers import Change
-from worker.watchers.check import Finding, Setting
+from worker.watchers.check import Observation, Setting
 from worker.watchers.contents import Contents, Seen, of_file, of_folder
 from worker.watchers.excerpt import excerpt
 from worker.watchers.log import Log
@@ -29,7 +29,7 @@ class FileCheck:
         self._allowed = partial(allowed_path, job=setting.job, profile=setting.profile)
         self._stamp: tuple[int, ...] | None = None
 
-    def look(self, baseline: str | None) -> Finding | None:
+    def look(self, baseline: str | None) -> Observation | None:
         stamp = _stamp(self._name)
         if stamp is not None and stamp == self._stamp:
             return None
@@ -44,7 +44,7 @@ class FileCheck:
         # The kernel's files change without a trace in their times, and so does a log under another name.
         untraced = path.parts[1:2] in (("proc",), ("sys",)) or (new.kind == "missing" and new.cursor)
         self._stamp = None if untraced else stamp
-        return Finding(new.model_dump_json(exclude_none=True), change)
+        return Observation(new.model_dump_json(exclude_none=True), change)
 
     def _see(self, path: Path, old: Contents | None, stack: ExitStack) -> tuple[Contents, Change | None]:
         name, matching, mask = self._setting.watch.subject, self._setting.watch.matching, self._setting.mask()

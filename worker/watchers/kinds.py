@@ -6,7 +6,7 @@ from worker.watchers.check import Check, Setting
 
 
 @dataclass(frozen=True)
-class Pace:
+class CheckPace:
     every: float | None  # seconds; None for `pulse.tick`
     failures: int  # in a row, before they are reported
     patience: float  # seconds that checks wait in line before more threads are started
@@ -14,10 +14,10 @@ class Pace:
 
 
 PACES = {
-    "file": Pace(every=None, failures=1, patience=0.1, most_hired=256),
-    "process": Pace(every=None, failures=1, patience=0.1, most_hired=16),
-    "url": Pace(every=900, failures=3, patience=0.25, most_hired=8),
-    "command": Pace(every=60, failures=3, patience=0.5, most_hired=2),
+    "file": CheckPace(every=None, failures=1, patience=0.1, most_hired=256),
+    "process": CheckPace(every=None, failures=1, patience=0.1, most_hired=16),
+    "url": CheckPace(every=900, failures=3, patience=0.25, most_hired=8),
+    "command": CheckPace(every=60, failures=3, patience=0.5, most_hired=2),
 }
 
 

@@ -8,7 +8,7 @@ import psutil
 from wakeline.access.watch_access import check_sees_processes
 from wakeline.common.errors import BadInput
 from worker.machine.boot import boot_id
-from worker.watchers.check import Finding, Setting
+from worker.watchers.check import Observation, Setting
 from worker.watchers.excerpt import excerpt
 
 _RUNNING, _GONE, _NEVER_SEEN = "running", "gone", "never seen"
@@ -21,14 +21,14 @@ class ProcessCheck:
         self._subject = setting.watch.subject
         self._last_pid: int | None = None
 
-    def look(self, baseline: str | None) -> Finding | None:
+    def look(self, baseline: str | None) -> Observation | None:
         check_sees_processes(self._setting.job, self._setting.profile)
         return self._by_pid(baseline) if self._subject.isdecimal() else self._by_name(baseline)
 
-    def _by_pid(self, baseline: str | None) -> Finding | None:
+    def _by_pid(self, baseline: str | None) -> Observation | None:
         if baseline is None:
             # Stored, so that a later process with this pid is not taken for it.
-            return Finding(_identity(int(self._subject)) or _NEVER_SEEN)
+            return Observation(_identity(int(self._subject)) or _NEVER_SEEN)
         if baseline == _NEVER_SEEN:
             raise BadInput(
                 f"process {self._subject} had exited before the first check", "Remove the watcher."
@@ -37,15 +37,15 @@ class ProcessCheck:
             return None
         return self._exited(f"Process {self._subject} has exited.")
 
-    def _by_name(self, baseline: str | None) -> Finding:
+    def _by_name(self, baseline: str | None) -> Observation:
         if not (self._last_pid and _runs_as(self._last_pid, self._subject)):
             self._last_pid = next((pid for pid in psutil.pids() if _runs_as(pid, self._subject)), None)
         if not self._last_pid and baseline == _RUNNING:
             return self._exited(f"The last process named {self._subject} has exited.")
-        return Finding(_RUNNING if self._last_pid else _GONE)
+        return Observation(_RUNNING if self._last_pid else _GONE)
 
-    def _exited(self, line: str) -> Finding:
-        return Finding(_GONE, excerpt([line], self._setting.mask()))
+    def _exited(self, line: str) -> Observation:
+        return Observation(_GONE, excerpt([line], self._setting.mask()))
 
 
 def _is_alive(process: psutil.Process) -> bool:

@@ -7,7 +7,7 @@ from hashlib import sha256
 import httpx
 
 from wakeline.access.watch_access import address_rule, watched_url
-from worker.watchers.check import Finding, Setting
+from worker.watchers.check import Observation, Setting
 from worker.watchers.comparison import Reading, compare, is_version_1
 from worker.watchers.page import read_page
 from worker.web.fetch import read_body, request
@@ -26,7 +26,7 @@ class UrlCheck:
         # If the last answer had nothing for the watcher, the same answer again counts as one more miss.
         self._miss: Reading | None = None
 
-    def look(self, baseline: str | None) -> Finding | None:
+    def look(self, baseline: str | None) -> Observation | None:
         job, watch, profile = self._setting.job, self._setting.watch, self._setting.profile
         address = watched_url(job, watch, profile)
         if address != self._address:

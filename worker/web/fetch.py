@@ -37,7 +37,7 @@ _HTML_START = re.compile(r"\s*<(!doctype html|html|head|body)\b", re.I)
 
 
 @dataclass(frozen=True)
-class Page:
+class FetchedPage:
     url: str
     text: str
     cut_at: int | None = None  # the bytes that were read, if there were more
@@ -68,7 +68,7 @@ class Body:
         return self.media.endswith("xml") or text.startswith("<?xml")
 
 
-async def fetch(address: str, rule: AddressRule) -> Page:
+async def fetch(address: str, rule: AddressRule) -> FetchedPage:
     return await request(address, rule, _read, {})
 
 
@@ -169,14 +169,14 @@ async def read_body(response: httpx.Response, url: str, *, binary: bool) -> Body
     return Body(media, data, None if is_binary else decoded(data, response.charset_encoding, cut=cut), cut)
 
 
-async def _read(response: httpx.Response, url: str) -> Page:
+async def _read(response: httpx.Response, url: str) -> FetchedPage:
     body = await read_body(response, url, binary=False)
     if body.text is None:
         length = response.headers.get("content-length", "")
         size = f", {int(length):,} bytes" if length.isdecimal() else ""
-        return Page(url, f"[Binary content, not shown: {body.media[:100] or 'unknown type'}{size}.]")
+        return FetchedPage(url, f"[Binary content, not shown: {body.media[:100] or 'unknown type'}{size}.]")
     text = await readable(body.text, url) if body.is_html else body.text
-    return Page(url, text, MOST_BYTES if body.cut else None)
+    return FetchedPage(url, text, MOST_BYTES if body.cut else None)
 
 
 async def _body(response: httpx.Response, url: str) -> tuple[bytes, bool]:

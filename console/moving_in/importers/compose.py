@@ -5,7 +5,7 @@ from pathlib import Path
 
 from wakeline.common.containment import check_shared, contained
 from wakeline.common.errors import BadInput, NotSetUp
-from wakeline.operations.imports import Applied, Problem
+from wakeline.operations.imports import Applied, ImportProblem
 
 _NO_HOST = (
     "The compose stack's worker cannot run jobs on the host, so their runs fail until a native worker takes "
@@ -28,7 +28,7 @@ def check_visible(path: Path) -> None:
         ) from None
 
 
-def host_warnings(where: str, applied: Iterable[Applied], *, reading: bool = True) -> list[Problem]:
+def host_warnings(where: str, applied: Iterable[Applied], *, reading: bool = True) -> list[ImportProblem]:
     if not contained() or not any(each.stored.job.runtime == "host" for each in applied):
         return []
-    return [Problem(where, f"{_NO_HOST} {_UNSEEN}" if reading else _NO_HOST, "warning")]
+    return [ImportProblem(where, f"{_NO_HOST} {_UNSEEN}" if reading else _NO_HOST, "warning")]

@@ -10,7 +10,13 @@ from itertools import islice
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from console.moving_in.importers.crontab_lines import Line, Variable, is_account_name, read_lines, split_input
+from console.moving_in.importers.crontab_lines import (
+    CrontabLine,
+    Variable,
+    is_account_name,
+    read_lines,
+    split_input,
+)
 from console.moving_in.importers.drafts import Draft, Drafts
 from wakeline.access.programs import user_name
 from wakeline.common.containment import contained
@@ -18,7 +24,7 @@ from wakeline.common.documents import read_env
 from wakeline.common.errors import BadInput, quoted
 from wakeline.common.masking import secret_values
 from wakeline.model.messages import digest
-from wakeline.operations.imports import MAX_ENTRIES, Problem
+from wakeline.operations.imports import MAX_ENTRIES, ImportProblem
 from wakeline.schedules import parse_schedule
 from wakeline.schedules.spelling import tidy
 
@@ -43,7 +49,7 @@ def read_crontab(text: str, where: str, zone: ZoneInfo, *, system: bool) -> Draf
         place = f"{where}, line {line.number}"
         if isinstance(line, Variable):
             if warning := _take(line, variables, zone):
-                drafts.problems.append(Problem(place, warning, "warning"))
+                drafts.problems.append(ImportProblem(place, warning, "warning"))
             continue
         draft = Draft(place)
         drafts.jobs.append(draft)
@@ -110,7 +116,7 @@ def _recipients(value: str) -> list[str]:
     return value.replace(",", " ").split()
 
 
-def _fill(draft: Draft, line: Line, variables: dict[str, str], zone: ZoneInfo, system: bool) -> None:
+def _fill(draft: Draft, line: CrontabLine, variables: dict[str, str], zone: ZoneInfo, system: bool) -> None:
     # The line stays out of these errors, as it may hold a password.
     if not line.schedule:
         raise BadInput("this is neither a job nor a variable", _FORM)

@@ -35,7 +35,7 @@ class Variable:
 
 
 @dataclass(frozen=True)
-class Line:
+class CrontabLine:
     """One that should be a job. `schedule` is empty if it does not start like one."""
 
     number: int
@@ -43,7 +43,7 @@ class Line:
     rest: str
 
 
-def read_lines(text: str) -> Iterator[Variable | Line]:
+def read_lines(text: str) -> Iterator[Variable | CrontabLine]:
     for number, raw in enumerate(text.split("\n"), 1):
         line = raw.strip().strip("\ufeff\u200b")
         # Further on in a line, a colour's code is the command's own.
@@ -58,9 +58,9 @@ def read_lines(text: str) -> Iterator[Variable | Line]:
             # A dash in front asks cronie not to log the run.
             count = 1 if line.removeprefix("-")[0] in "@＠" else 5
             parts = line.removeprefix("-").split(None, count)
-            yield Line(number, " ".join(parts[:count]), "".join(parts[count:]))
+            yield CrontabLine(number, " ".join(parts[:count]), "".join(parts[count:]))
         elif not _PASTED.fullmatch(line):
-            yield Line(number, "", line)
+            yield CrontabLine(number, "", line)
 
 
 def is_crontab(text: str) -> bool:
@@ -78,7 +78,9 @@ def is_crontab(text: str) -> bool:
 
 def has_user_column(text: str) -> bool:
     """A system crontab says so in its header, names a user of this machine, or has a name before each program."""
-    lines = (line for line in read_lines(text) if isinstance(line, Line) and line.schedule and line.rest)
+    lines = (
+        line for line in read_lines(text) if isinstance(line, CrontabLine) and line.schedule and line.rest
+    )
     pairs = [[*line.rest.split(None, 2), "", ""][:2] for line in islice(lines, _ENOUGH_LINES)]
     named = {
         (first, second) for first, second in pairs if second and second[0] != "-" and _may_be_user(first)

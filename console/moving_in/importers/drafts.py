@@ -9,7 +9,7 @@ from console.moving_in.importers.values import job_name
 from wakeline.common.errors import BadInput
 from wakeline.model.entries import Entry, read_entry
 from wakeline.model.messages import digest
-from wakeline.operations.imports import Problem, labelled
+from wakeline.operations.imports import ImportProblem, labelled
 
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\|%[A-Za-z_]+%[\\/]")
 _IDENTITY = (
@@ -53,7 +53,7 @@ class Draft:
 @dataclass
 class Drafts:
     jobs: list[Draft] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)  # that belong to no one job
+    problems: list[ImportProblem] = field(default_factory=list)  # that belong to no one job
 
 
 def says(value: object) -> bool:

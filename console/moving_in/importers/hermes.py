@@ -29,7 +29,7 @@ from wakeline.common.fields import field_name
 from wakeline.config.home import Profile
 from wakeline.model.entries import STATE_FIELDS, Entry
 from wakeline.model.jobs import Job
-from wakeline.operations.imports import Problem
+from wakeline.operations.imports import ImportProblem
 
 _ITS_OWN = {
     "no_agent",
@@ -70,18 +70,20 @@ class HermesJobs:
                 f"Hermes wrote these jobs' times at UTC{offset}, and they are read in {self.zone.key}. "
                 "If that is not your zone, import again with --tz ZONE."
             )
-            drafts.problems.append(Problem(where, message, "warning"))
+            drafts.problems.append(ImportProblem(where, message, "warning"))
         if not self._python and any(_is_python(str(d.entry.get("script") or ".sh")) for d in drafts.jobs):
             message = (
                 "Hermes's Python was not found, so its scripts may miss packages. "
                 "Name it in `sandbox.python` and import again, or use `cron update --interpreter`."
             )
-            drafts.problems.append(Problem(where, message, "warning"))
+            drafts.problems.append(ImportProblem(where, message, "warning"))
         if self.home:
             sources = map(
                 self._source, {str(d.entry["script"]) for d in drafts.jobs if d.entry.get("script")}
             )
-            drafts.problems += [Problem(where, m, "warning") for m in masked_variables(self.home, sources)]
+            drafts.problems += [
+                ImportProblem(where, m, "warning") for m in masked_variables(self.home, sources)
+            ]
         return drafts
 
     @cached_property

@@ -14,7 +14,7 @@ from console.moving_in.importers.hermes import HermesJobs
 from console.moving_in.importers.hermes_home import HermesHome, usual_root
 from console.moving_in.importers.host_access import HostAccess, needed_access
 from console.moving_in.importers.openclaw import OpenClawJobs
-from console.moving_in.importers.preview import Preview
+from console.moving_in.importers.preview import PreviewProfile
 from console.moving_in.importers.reimport import keep_states
 from wakeline.common.documents.encoding import plain_lines
 from wakeline.common.documents.limits import MAX_BYTES, too_large
@@ -23,12 +23,12 @@ from wakeline.common.masking import MASK, secret_values
 from wakeline.model.entries import Entry
 from wakeline.operations.checks import success_hints
 from wakeline.operations.context import Context
-from wakeline.operations.imports import Problem, Report, import_entry, labelled
+from wakeline.operations.imports import ImportProblem, ImportReport, import_entry, labelled
 from wakeline.schedules import machine_zone, parse_zone
 
 
 @dataclass
-class Imported(Report):
+class Imported(ImportReport):
     format: Format = "wakeline"
     zone: str = ""  # of the jobs that name none
     zone_source: str = ""
@@ -91,11 +91,11 @@ def import_text(
         if store:
             store.now()  # nothing is asked or written while Redis is away
         if not (approve and approve(access)):
-            report.problems.append(Problem(where, access.refusal, "warning"))
+            report.problems.append(ImportProblem(where, access.refusal, "warning"))
         elif not dry_run:
             access.grant()
         # That is said once. Each job is checked for what else it lacks.
-        context = Context(Preview(profile, sandbox=access.sandbox), context.platforms, store)
+        context = Context(PreviewProfile(profile, sandbox=access.sandbox), context.platforms, store)
     apply_drafts(context, drafts, report, assumed, dry_run=dry_run)
     report.problems += host_warnings(where, report.applied, reading=form != "wakeline")
     if form.endswith("crontab") and not dry_run:
@@ -118,11 +118,13 @@ def fix_zone(drafts: Drafts, zone: ZoneInfo) -> None:
             draft.entry["tz"] = zone.key
 
 
-def apply_drafts(context: Context, drafts: Drafts, report: Report, zone: ZoneInfo, *, dry_run: bool) -> None:
+def apply_drafts(
+    context: Context, drafts: Drafts, report: ImportReport, zone: ZoneInfo, *, dry_run: bool
+) -> None:
     report.problems += drafts.problems
     for draft in drafts.jobs:
         if draft.error:
-            report.problems.append(Problem(draft.where, draft.error))
+            report.problems.append(ImportProblem(draft.where, draft.error))
             continue
         entry = {name: value for name, value in draft.entry.items() if value is not None}
         start, count = len(report.problems), len(report.applied)
@@ -132,9 +134,9 @@ def apply_drafts(context: Context, drafts: Drafts, report: Report, zone: ZoneInf
             place, applied = labelled(draft.where, entry), report.applied[-1]
             if applied.change != "unchanged":
                 hints = success_hints(applied.stored.job)
-                report.problems += [Problem(place, hint, "warning") for hint in hints]
+                report.problems += [ImportProblem(place, hint, "warning") for hint in hints]
             report.problems[start:] = [
-                *(Problem(place, warning, "warning") for warning in draft.warnings),
+                *(ImportProblem(place, warning, "warning") for warning in draft.warnings),
                 *(problem for problem in report.problems[start:] if not problem.message.startswith(told)),
             ]
 
@@ -143,7 +145,7 @@ def _as_it_is(fields: Entry, draft: Draft) -> None:
     draft.entry, draft.lenient = fields, False
 
 
-def _hermes_home(folder: Path | None, report: Report) -> HermesHome | None:
+def _hermes_home(folder: Path | None, report: ImportReport) -> HermesHome | None:
     """The home that the file lies in, else the user's own."""
     home = HermesHome(folder or usual_root())
     if not home.root.is_dir():
@@ -152,7 +154,7 @@ def _hermes_home(folder: Path | None, report: Report) -> HermesHome | None:
         _ = home.config, home.env
     except BadInput as error:
         message = f"{error} The jobs are read without Hermes's zone, scripts and variables."
-        report.problems.append(Problem(str(home.root), message, "warning"))
+        report.problems.append(ImportProblem(str(home.root), message, "warning"))
         return None
     return home
 
@@ -164,11 +166,11 @@ def _hermes_zone(home: HermesHome) -> ZoneInfo:
         raise BadInput(error.cause, f"{error.fix} Or give --tz.", field=f"{home.root}: timezone") from None
 
 
-def _earlier_versions(context: Context, report: Report, where: str) -> list[Problem]:
+def _earlier_versions(context: Context, report: ImportReport, where: str) -> list[ImportProblem]:
     """A line has no id, so one whose times were edited is a new job, and the old one would run beside it."""
     commands = {applied.stored.job.command for applied in report.applied if applied.change == "created"}
     return [
-        Problem(
+        ImportProblem(
             where,
             f"job {job.id} ({job.schedule.display}), from an earlier import, runs the same command as a new line. "
             f"If that line replaces it, run `cron remove {job.id}`.",

@@ -6,7 +6,7 @@ from wakeline.config.home import Profile
 from wakeline.config.settings import SandboxSettings, Settings
 
 
-class Preview(Profile):
+class PreviewProfile(Profile):
     def __init__(
         self,
         profile: Profile,

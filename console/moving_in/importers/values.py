@@ -10,7 +10,7 @@ from wakeline.model.job_fields import JobId
 from wakeline.model.messages import digest
 
 
-class _Switch(Fields):
+class _FlagValue(Fields):
     value: Flag
 
 
@@ -20,7 +20,7 @@ class _Named(Fields):
 
 def flag(value: object, name: str) -> bool:
     try:
-        return validated(_Switch, {"value": value}).value
+        return validated(_FlagValue, {"value": value}).value
     except BadInput:
         raise BadInput(
             f"{quoted(value)} is neither true nor false", "Write one of them.", field=name

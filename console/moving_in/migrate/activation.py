@@ -21,14 +21,14 @@ class Activated:
 
 
 @dataclass(frozen=True)
-class Source:
+class MigrationSource:
     """One profile of the other program, as it is now."""
 
     root: Path
     entries: Mapping[str, Entry]
 
 
-def activate(context: Context, stored: StoredJob, reason: str, source: Source | None) -> Activated:
+def activate(context: Context, stored: StoredJob, reason: str, source: MigrationSource | None) -> Activated:
     """The source has gone on running its jobs meanwhile, so what it has done since is not done again.
 
     Whether the job is paused there now does not count: pausing it there is how its owner hands it over.

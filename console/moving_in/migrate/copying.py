@@ -15,12 +15,12 @@ _LEFT_OUT = ("__pycache__", ".DS_Store", "MEMORY.md.lock", "USER.md.lock")
 
 
 @dataclass(frozen=True)
-class Link:
+class SymbolicLink:
     text: str
 
 
 # A folder is a Path too, and only the folder itself is made.
-Content = Path | str | Link
+Content = Path | str | SymbolicLink
 
 
 @dataclass
@@ -62,7 +62,7 @@ class Copies:
             target.parent.mkdir(parents=True, exist_ok=True)
             if os.path.lexists(target):
                 continue
-            if isinstance(content, Link):
+            if isinstance(content, SymbolicLink):
                 target.symlink_to(content.text)
             elif isinstance(content, str):
                 write_private(target, content)
@@ -83,7 +83,10 @@ class Copies:
             end = Path(os.path.normpath(path.parent / link))
             # The folder may itself be a link, as into dotfiles, and `..` then starts from where that leads.
             outside = os.path.normpath(path.parent.resolve() / link)
-            yield place, Link(os.path.relpath(end, path.parent) if end.is_relative_to(top) else outside)
+            yield (
+                place,
+                SymbolicLink(os.path.relpath(end, path.parent) if end.is_relative_to(top) else outside),
+            )
         elif not os.access(path, os.R_OK):
             self.left.append(Left(str(path), "It cannot be read. Check its rights."))
         elif path.is_dir():
@@ -102,7 +105,7 @@ class Copies:
             return True
         if not os.path.lexists(target):
             return False
-        if isinstance(content, Link):
+        if isinstance(content, SymbolicLink):
             return not target.is_symlink() or os.readlink(target) != content.text
         if isinstance(content, str):
             return not target.is_file() or target.read_bytes() != content.encode()

@@ -16,7 +16,7 @@ from console.moving_in.migrate.source_profile import SourceProfile, profile_name
 from wakeline.common.documents import read_document
 from wakeline.common.errors import BadInput
 from wakeline.operations.context import Context
-from wakeline.operations.imports import Problem, entries_of
+from wakeline.operations.imports import ImportProblem, entries_of
 
 _FILES = ("scripts", "skills", "plugins", "memories", "SOUL.md")
 _SIGNS = ("config.yaml", ".env", "cron", "SOUL.md", "profiles")
@@ -88,7 +88,7 @@ def _jobs(context: Context, home: HermesHome, source_profile: SourceProfile) -> 
     try:
         values = entries_of(read_document(path), str(path)) if path.exists() else []
     except BadInput as error:
-        return Drafts(problems=[Problem(str(path), str(error).removeprefix(str(path)).lstrip(":, "))])
+        return Drafts(problems=[ImportProblem(str(path), str(error).removeprefix(str(path)).lstrip(":, "))])
     scripts = context.profile.root / "scripts"
     drafts = HermesJobs(context.profile, source_profile.zone, home, scripts).read(values, str(path))
     for draft in drafts.jobs:

@@ -11,10 +11,10 @@ from console.moving_in.importers import hermes_home
 from console.moving_in.importers.drafts import Draft
 from console.moving_in.importers.host_access import HostAccess, needed_access
 from console.moving_in.migrate import openclaw_home
-from console.moving_in.migrate.activation import Activated, Source, activate
+from console.moving_in.migrate.activation import Activated, MigrationSource, activate
 from console.moving_in.migrate.hermes import pack_hermes
 from console.moving_in.migrate.openclaw import pack_openclaw
-from console.moving_in.migrate.plan import Plan, make_plan, waiting_reason
+from console.moving_in.migrate.plan import MigrationPlan, make_plan, waiting_reason
 from console.moving_in.migrate.source_profile import SourceProfile
 from wakeline.access.routes import Platforms
 from wakeline.common.errors import BadInput, NotFound, quoted
@@ -62,7 +62,7 @@ class Migration:
     def _context(self, name: str) -> Context:
         return Context(self.home.profile(name), self.platforms)
 
-    def plans(self) -> list[Plan]:
+    def plans(self) -> list[MigrationPlan]:
         return [
             make_plan(source_profile, self._context(source_profile.profile), self.program)
             for source_profile in self._source_profiles()
@@ -103,7 +103,7 @@ class Migration:
         profile = self.home.profile(jobs[0].profile if jobs else "default")
         return needed_access(profile, [Draft("", stored.job.as_entry()) for stored in jobs])
 
-    def _jobs_in_source(self) -> dict[str, Source | None]:
+    def _jobs_in_source(self) -> dict[str, MigrationSource | None]:
         """By profile; None if they cannot be read. Without a DIR the source may be gone, and all profiles count."""
         if not self.folder:
             with suppress(BadInput):
@@ -111,15 +111,17 @@ class Migration:
             return dict.fromkeys([self.into] if self.into else [p.name for p in self.home.profiles()])
         return self._read_jobs()
 
-    def _read_jobs(self) -> dict[str, Source | None]:
-        found: dict[str, Source | None] = {}
+    def _read_jobs(self) -> dict[str, MigrationSource | None]:
+        found: dict[str, MigrationSource | None] = {}
         for source_profile in self._source_profiles():
             drafts = source_profile.read_jobs(self._context(source_profile.profile))
             entries = {id_of(read_entry(d.entry)): d.entry for d in drafts.jobs if not d.error}
             broken = any(
                 problem.severity == "error" for problem in (*source_profile.problems, *drafts.problems)
             )
-            found[source_profile.profile] = None if broken else Source(source_profile.source, entries)
+            found[source_profile.profile] = (
+                None if broken else MigrationSource(source_profile.source, entries)
+            )
         if not self.folder and not self.into:
             return {profile.name: None for profile in self.home.profiles()} | found
         return found
@@ -146,7 +148,7 @@ def total_access(each: list[HostAccess]) -> HostAccess | None:
     return replace(next(filter(None, each)), jobs=jobs, host=host, folders=folders)
 
 
-def public(plans: list[Plan]) -> dict[str, Any]:
+def public(plans: list[MigrationPlan]) -> dict[str, Any]:
     reports = [plan.report.public() for plan in plans]
     return {
         "profiles": [plan.public() for plan in plans],

@@ -20,7 +20,7 @@ from wakeline.common.documents.files import read_text
 from wakeline.common.durations import parse_duration
 from wakeline.common.errors import BadInput
 from wakeline.operations.context import Context
-from wakeline.operations.imports import Problem
+from wakeline.operations.imports import ImportProblem
 
 _SETTINGS = ("agents", "channels", "env", "models", "mcp", "bindings", "meta", "wizard", "$schema")
 _OF_AN_AGENT = (
@@ -46,7 +46,7 @@ def pack_openclaw(root: Path, into: str | None) -> list[SourceProfile]:
     try:
         place, jobs = read_jobs(root, config)
     except BadInput as error:
-        place, jobs, trouble = root, [], [Problem(str(root), str(error))]
+        place, jobs, trouble = root, [], [ImportProblem(str(root), str(error))]
     agents = _agents(config)
     first = next((name for name, own in agents.items() if own.get("default")), next(iter(agents), "main"))
     owners = [_owner(job) or first for job in jobs]

@@ -9,7 +9,7 @@ from typing import Any
 from console.moving_in.importers.drafts import Drafts
 from console.moving_in.importers.host_access import HostAccess, needed_access
 from console.moving_in.importers.importing import Imported, apply_drafts, fix_zone
-from console.moving_in.importers.preview import Preview
+from console.moving_in.importers.preview import PreviewProfile
 from console.moving_in.migrate.copying import Copies
 from console.moving_in.migrate.drift import changed_fields
 from console.moving_in.migrate.polls import watcher_hint
@@ -22,7 +22,7 @@ from wakeline.common.errors import BadInput, StoreUnavailable
 from wakeline.llm.memory.files import LIMITS
 from wakeline.model.entries import read_entry
 from wakeline.operations.context import Context
-from wakeline.operations.imports import Applied, Problem, id_of, labelled
+from wakeline.operations.imports import Applied, ImportProblem, id_of, labelled
 from wakeline.operations.jobs import list_jobs
 
 
@@ -32,10 +32,10 @@ def waiting_reason(program: str) -> str:
 
 
 @dataclass
-class Plan:
+class MigrationPlan:
     source_profile: SourceProfile
     context: Context
-    preview: Preview
+    preview: PreviewProfile
     copies: Copies
     variables: dict[str, str]
     sections: Sections
@@ -51,15 +51,15 @@ class Plan:
         return [*self.copies.left, *self.source_profile.left]
 
     @property
-    def hints(self) -> list[Problem]:
+    def hints(self) -> list[ImportProblem]:
         now = datetime.now(UTC)
         jobs = [applied.stored.job for applied in self.report.applied if applied.stored.state != "completed"]
-        return [Problem(job.name, hint, "warning") for job in jobs if (hint := watcher_hint(job, now))]
+        return [ImportProblem(job.name, hint, "warning") for job in jobs if (hint := watcher_hint(job, now))]
 
     def check(self, *, dry_run: bool) -> None:
         """Fill in the report, and store the new jobs unless `dry_run`. A job that is here already stays as it is."""
         profile, store = self.context.profile, None if dry_run else self.context.store
-        seen = Preview(self.preview if dry_run else profile, sandbox=self.access.sandbox)
+        seen = PreviewProfile(self.preview if dry_run else profile, sandbox=self.access.sandbox)
         self.report = Imported(problems=[*self.source_profile.problems], zone=self.source_profile.zone.key)
         new, here = Drafts(problems=self.drafts.problems), {}
         with suppress(StoreUnavailable) if dry_run else nullcontext():
@@ -69,7 +69,7 @@ class Plan:
                 self.report.applied.append(Applied(there, "unchanged"))
                 if differs := changed_fields(there, draft.entry):
                     self.report.problems.append(
-                        Problem(labelled(draft.where, draft.entry), differs, "warning")
+                        ImportProblem(labelled(draft.where, draft.entry), differs, "warning")
                     )
             else:
                 new.jobs.append(draft)
@@ -98,7 +98,7 @@ class Plan:
         }
 
 
-def make_plan(source_profile: SourceProfile, context: Context, program: str) -> Plan:
+def make_plan(source_profile: SourceProfile, context: Context, program: str) -> MigrationPlan:
     """Writes nothing, and does without Redis if that is away."""
     profile, copies = context.profile, Copies(context.profile.root)
     for file in (profile.env_file, profile.config_file):
@@ -114,7 +114,7 @@ def make_plan(source_profile: SourceProfile, context: Context, program: str) -> 
             )
     variables = new_variables(source_profile, context)
     sections, settings = new_sections(source_profile, profile)
-    preview = Preview(profile, settings=settings, env={**profile.env, **variables})
+    preview = PreviewProfile(profile, settings=settings, env={**profile.env, **variables})
     folders = {place: source for place, source in reversed(source_profile.files) if isinstance(source, Path)}
     preview.scripts, preview.skills = (
         folders.get("scripts", profile.scripts),
@@ -129,7 +129,7 @@ def make_plan(source_profile: SourceProfile, context: Context, program: str) -> 
         else draft
         for draft in drafts.jobs
     ]
-    plan = Plan(source_profile, context, preview, copies, variables, sections, drafts, Imported())
+    plan = MigrationPlan(source_profile, context, preview, copies, variables, sections, drafts, Imported())
     plan.check(dry_run=True)
     return plan
 

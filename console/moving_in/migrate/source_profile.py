@@ -9,7 +9,7 @@ from console.moving_in.importers.drafts import Drafts, says
 from wakeline.common.errors import BadInput
 from wakeline.model.messages import digest
 from wakeline.operations.context import Context
-from wakeline.operations.imports import Problem
+from wakeline.operations.imports import ImportProblem
 from wakeline.schedules import machine_zone, parse_zone
 
 NO_USE = "Wakeline has no use for it."
@@ -35,7 +35,7 @@ class SourceProfile:
     # Called with the profile as it will be.
     read_jobs: Callable[[Context], Drafts] = lambda _: Drafts()
     left: list[Left] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
+    problems: list[ImportProblem] = field(default_factory=list)
 
     def take(self, place: str, path: Path) -> None:
         if path.exists():
@@ -57,7 +57,7 @@ class SourceProfile:
             self.leave(f"{folder}: {', '.join(names)}", why)
 
     def warn(self, where: object, message: str) -> None:
-        self.problems.append(Problem(str(where), message, "warning"))
+        self.problems.append(ImportProblem(str(where), message, "warning"))
 
     def take_zone(self, name: str) -> None:
         try:

@@ -31,15 +31,15 @@ LARGER_BODIES[f"{PREFIX}/import"] = MAX_BYTES
 JobPath = Annotated[str, Path(description="An id, or a unique name without a slash.")]
 
 
-class _Switch(Fields):
+class _EnabledField(Fields):
     enabled: Flag | None = None
 
 
 def _enabled(entry: Entry) -> bool | None:
-    return validated(_Switch, {"enabled": named_fields(entry).get("enabled")}).enabled
+    return validated(_EnabledField, {"enabled": named_fields(entry).get("enabled")}).enabled
 
 
-@router.get("/jobs", response_model=list[shapes.StoredJob], responses=PAGE, openapi_extra=like("cron list"))
+@router.get("/jobs", response_model=list[shapes.JobResponse], responses=PAGE, openapi_extra=like("cron list"))
 def list_jobs(
     request: Request, context: Scope, window: Paged, state: State | None = None, kind: Kind | None = None
 ) -> Response:
@@ -55,7 +55,7 @@ def create_job(context: Scope, entry: JobEntry) -> Response:
     )
 
 
-@router.get("/jobs/{job}", response_model=shapes.StoredJob, openapi_extra=like("cron show"))
+@router.get("/jobs/{job}", response_model=shapes.JobResponse, openapi_extra=like("cron show"))
 def show_job(context: Scope, job: JobPath) -> Response:
     return JSONResponse(jobs.find_job(context, job).public())
 
@@ -73,23 +73,25 @@ def update_job(context: Scope, job: JobPath, changes: JobEntry) -> Response:
     return JSONResponse(receipt(context, stored))
 
 
-@router.delete("/jobs/{job}", response_model=shapes.StoredJob, openapi_extra=like("cron remove"))
+@router.delete("/jobs/{job}", response_model=shapes.JobResponse, openapi_extra=like("cron remove"))
 def remove_job(context: Scope, job: JobPath) -> Response:
     """Its queued runs are cancelled, and its history stays."""
     return JSONResponse(jobs.remove_job(context, job).public())
 
 
-@router.post("/jobs/{job}/pause", response_model=shapes.StoredJob, openapi_extra=like("cron pause"))
+@router.post("/jobs/{job}/pause", response_model=shapes.JobResponse, openapi_extra=like("cron pause"))
 def pause_job(context: Scope, job: JobPath) -> Response:
     return JSONResponse(jobs.set_paused(context, job, True).public())
 
 
-@router.post("/jobs/{job}/resume", response_model=shapes.StoredJob, openapi_extra=like("cron resume"))
+@router.post("/jobs/{job}/resume", response_model=shapes.JobResponse, openapi_extra=like("cron resume"))
 def resume_job(context: Scope, job: JobPath) -> Response:
     return JSONResponse(jobs.set_paused(context, job, False).public())
 
 
-@router.post("/jobs/{job}/repair", response_model=shapes.StoredJob | None, openapi_extra=like("cron repair"))
+@router.post(
+    "/jobs/{job}/repair", response_model=shapes.JobResponse | None, openapi_extra=like("cron repair")
+)
 def repair_job(context: Scope, job: JobPath) -> Response:
     """Puts it back into the indexes, and frees a lock that no run holds. For a chat's turns the answer is null."""
     stored = jobs.repair_job(context, job)

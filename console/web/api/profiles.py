@@ -37,7 +37,7 @@ def create_profile(request: Request, new: NewProfile) -> Response:
     return JSONResponse(profiles.clone_profile(source, new.name).public(), 201)
 
 
-@router.post("/profiles/{name}/use", response_model=shapes.Profile, openapi_extra=like("profile use"))
+@router.post("/profiles/{name}/use", response_model=shapes.ProfileResponse, openapi_extra=like("profile use"))
 def use_profile(request: Request, name: str) -> Response:
     """Makes it the profile of commands and requests that name none."""
     profile = profiles.use_profile(site_of(request).home, name)

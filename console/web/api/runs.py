@@ -82,7 +82,9 @@ def cancel_run(context: Scope, run_id: str) -> Response:
     return JSONResponse(runs.cancel_run(context, run_id).public())
 
 
-@router.get("/outbox", response_model=list[shapes.Message], responses=PAGE, openapi_extra=like("outbox list"))
+@router.get(
+    "/outbox", response_model=list[shapes.OutboxMessage], responses=PAGE, openapi_extra=like("outbox list")
+)
 def list_messages(
     request: Request, context: Scope, window: Paged, status: Literal["dead", "pending"] | None = None
 ) -> Response:

@@ -5,11 +5,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from console.doctor.finding import Finding
+from console.doctor.finding import CheckResult
 from console.moving_in.importers.formats import Format
 from wakeline.model import jobs
 from wakeline.model.runs import Delivery, Outcome, Status
-from wakeline.operations.imports import Problem
+from wakeline.operations.imports import ImportProblem
 from wakeline.schedules.watch.model import WatchKind
 from wakeline.store.profiles import Removed
 
@@ -25,7 +25,7 @@ class Refusal(BaseModel):
     error: Error
 
 
-class Schedule(BaseModel):
+class ScheduleResponse(BaseModel):
     """It has the fields of its kind."""
 
     kind: Literal["cron", "interval", "once", "reboot"] | WatchKind
@@ -44,10 +44,10 @@ class Schedule(BaseModel):
     every: float | None = None
 
 
-class StoredJob(jobs.Job):
+class JobResponse(jobs.Job):
     """A job's fields, and its state."""
 
-    schedule: Schedule  # type: ignore[assignment]
+    schedule: ScheduleResponse  # type: ignore[assignment]
     enabled: bool
     profile: str
     state: jobs.State
@@ -64,18 +64,18 @@ class StoredJob(jobs.Job):
     last_status: Status | None
 
 
-class SavedJob(StoredJob):
+class SavedJob(JobResponse):
     next_times: list[datetime]
     warnings: list[str]
 
 
-class ImportedJob(StoredJob):
+class ImportedJob(JobResponse):
     change: Literal["created", "updated", "unchanged"]
 
 
 class Import(BaseModel):
     jobs: list[ImportedJob]
-    problems: list[Problem]
+    problems: list[ImportProblem]
     format: Format
     zone: str = Field(description="Of the new jobs that name none.")
 
@@ -89,7 +89,7 @@ class Logs(BaseModel):
     stderr: str
 
 
-class Message(BaseModel):
+class OutboxMessage(BaseModel):
     id: str
     target: str
     status: Literal["pending", "dead"]
@@ -109,7 +109,7 @@ class MessageState(BaseModel):
     status: Literal["pending", "dead"]
 
 
-class Firing(BaseModel):
+class LedgerEntry(BaseModel):
     run_id: str
     job_id: str
     job_name: str
@@ -131,22 +131,22 @@ class Heard(BaseModel):
 
 class Examination(BaseModel):
     ok: bool
-    checks: list[Finding]
+    checks: list[CheckResult]
 
 
-class Profile(BaseModel):
+class ProfileResponse(BaseModel):
     name: str
     path: str
 
 
-class ListedProfile(Profile):
+class ListedProfile(ProfileResponse):
     active: bool
     jobs: int | None = Field(description="Null while Redis is away.")
 
 
-class CreatedProfile(Profile):
+class CreatedProfile(ProfileResponse):
     cloned_from: str | None
-    jobs: list[StoredJob]
+    jobs: list[JobResponse]
     warnings: list[str]
 
 

@@ -20,7 +20,7 @@ from wakeline.config.home import DEFAULT_PROFILE, Profile
 from wakeline.model.heartbeats import Service
 from wakeline.operations import workers
 from wakeline.operations.status import Status, read_status
-from wakeline.plugins.listing import Listed
+from wakeline.plugins.listing import PluginListing
 
 router = api_router("upkeep")
 _LOOK_SECONDS, _BACKUP_SECONDS = 300, 3600
@@ -55,7 +55,7 @@ def doctor(context: Scope) -> Response:
     return JSONResponse(_asked_apart(context.profile, _LOOK_SECONDS, "doctor"))
 
 
-@router.get("/plugins", response_model=list[Listed], openapi_extra=like("plugins list"))
+@router.get("/plugins", response_model=list[PluginListing], openapi_extra=like("plugins list"))
 def list_plugins(context: Scope) -> Response:
     """It loads the enabled ones."""
     return JSONResponse(_asked_apart(context.profile, _LOOK_SECONDS, "plugins", "list"))

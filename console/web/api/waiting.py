@@ -15,7 +15,7 @@ from wakeline.common.errors import StoreUnavailable
 from wakeline.model.runs import Run
 from wakeline.operations import runs
 from wakeline.operations.context import Context
-from wakeline.operations.following import POLL_SECONDS, Ending
+from wakeline.operations.following import POLL_SECONDS, RunEnd
 
 Wait = Annotated[float, Query(ge=0, le=3600, description="Seconds to wait for the run's end.")]
 STARTED: dict[int | str, dict[str, Any]] = {
@@ -39,7 +39,7 @@ async def watch(
 
 
 async def awaited(request: Request, context: Context, run_id: str, seconds: float) -> Run:
-    run, ending = await run_in_threadpool(runs.get_run, context, run_id), Ending(context)
+    run, ending = await run_in_threadpool(runs.get_run, context, run_id), RunEnd(context)
     # The run exists, and an error would invite the caller to start another.
     with suppress(StoreUnavailable):
         async for run in watch(request, context, run, seconds):  # noqa: B020

@@ -37,7 +37,7 @@ class Renewal(Fields):
     until: str | None = Field(None, description=_UNTIL)
 
 
-class Chat(Fields):
+class WakeChat(Fields):
     chat: str = Field(examples=["local"])
 
 
@@ -49,7 +49,9 @@ def _id(context: Context, wake: str) -> str:
     return wakes.find_wake(context, wake, None).job.id
 
 
-@router.get("/wakes", response_model=list[shapes.StoredJob], responses=PAGE, openapi_extra=like("pulse list"))
+@router.get(
+    "/wakes", response_model=list[shapes.JobResponse], responses=PAGE, openapi_extra=like("pulse list")
+)
 def list_wakes(request: Request, context: Scope, window: Paged, chat: ChatQuery = None) -> Response:
     page = job_page(context, window, None, "wake", _chat(context, chat))
     return page_of(request, page, StoredJob.public)
@@ -64,17 +66,17 @@ def add_wake(context: Scope, wake: NewWake) -> Response:
     return JSONResponse(receipt(context, wakes.add_wake(context, entry)), 201)
 
 
-@router.delete("/wakes/{wake}", response_model=shapes.StoredJob, openapi_extra=like("pulse cancel"))
+@router.delete("/wakes/{wake}", response_model=shapes.JobResponse, openapi_extra=like("pulse cancel"))
 def cancel_wake(context: Scope, wake: WakePath) -> Response:
     return JSONResponse(jobs.remove_job(context, _id(context, wake)).public())
 
 
-@router.post("/wakes/{wake}/pause", response_model=shapes.StoredJob, openapi_extra=like("pulse pause"))
+@router.post("/wakes/{wake}/pause", response_model=shapes.JobResponse, openapi_extra=like("pulse pause"))
 def pause_wake(context: Scope, wake: WakePath) -> Response:
     return JSONResponse(jobs.set_paused(context, _id(context, wake), True).public())
 
 
-@router.post("/wakes/{wake}/resume", response_model=shapes.StoredJob, openapi_extra=like("pulse resume"))
+@router.post("/wakes/{wake}/resume", response_model=shapes.JobResponse, openapi_extra=like("pulse resume"))
 def resume_wake(context: Scope, wake: WakePath) -> Response:
     return JSONResponse(jobs.set_paused(context, _id(context, wake), False).public())
 
@@ -89,17 +91,19 @@ def renew_wake(context: Scope, wake: WakePath, renewal: Renewal | None = None) -
 
 
 @router.post("/chat/wakes-off", response_model=wakes.ChatState, openapi_extra=like("pulse off"))
-def turn_wakes_off(context: Scope, body: Chat) -> Response:
+def turn_wakes_off(context: Scope, body: WakeChat) -> Response:
     """The firings of this chat's wakes are recorded as skipped."""
     return JSONResponse(vars(wakes.set_off(context, str(wakes.one_chat(context, body.chat)), True)))
 
 
 @router.post("/chat/wakes-on", response_model=wakes.ChatState, openapi_extra=like("pulse on"))
-def turn_wakes_on(context: Scope, body: Chat) -> Response:
+def turn_wakes_on(context: Scope, body: WakeChat) -> Response:
     return JSONResponse(vars(wakes.set_off(context, str(wakes.one_chat(context, body.chat)), False)))
 
 
-@router.get("/ledger", response_model=list[shapes.Firing], responses=PAGE, openapi_extra=like("pulse ledger"))
+@router.get(
+    "/ledger", response_model=list[shapes.LedgerEntry], responses=PAGE, openapi_extra=like("pulse ledger")
+)
 def ledger(
     request: Request,
     context: Scope,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from console.web.pages.page_request import PageRequest
 from console.web.pages.words import compact, dollars, span
-from wakeline.store.dashboard_queries import Outcome, Spent
+from wakeline.store.dashboard_queries import RunOutcome, Spent
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Chart:
         return next(step * unit for step in (1, 2, 3, 4, 6, 8, 10) if step * unit >= most * 0.999999)
 
 
-def duration_chart(page_request: PageRequest, outcomes: Sequence[Outcome]) -> Chart | None:
+def duration_chart(page_request: PageRequest, outcomes: Sequence[RunOutcome]) -> Chart | None:
     bars = [
         Bar(
             o.seconds,

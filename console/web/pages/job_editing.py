@@ -26,30 +26,30 @@ _TIMES = 5
 
 
 @dataclass(frozen=True)
-class Preview:
+class SchedulePreview:
     words: str = ""
     times: list[datetime] = field(default_factory=list)
     error: str = ""
 
 
-def _preview(page_request: PageRequest, form: Mapping[str, str], job_id: str | None) -> Preview:
+def _preview(page_request: PageRequest, form: Mapping[str, str], job_id: str | None) -> SchedulePreview:
     try:
         if job_id and not is_changed(form, "schedule") and not is_changed(form, "tz"):
             # An interval counts from its anchor, which stays.
             stored = job_at(page_request, job_id)
-            return Preview(describe(stored.job.schedule), jobs.next_times(stored, _TIMES))
+            return SchedulePreview(describe(stored.job.schedule), jobs.next_times(stored, _TIMES))
         if not form.get("schedule", "").strip():
-            return Preview()
+            return SchedulePreview()
         zone = parse_zone(name) if (name := form.get("tz", "").strip()) else page_request.zone
         schedule = parse_schedule(form["schedule"], zone, page_request.now)
     except WakelineError as error:
-        return Preview(error=str(WakelineError(error.cause, error.fix)))
+        return SchedulePreview(error=str(WakelineError(error.cause, error.fix)))
     times: list[datetime] = []
     while len(times) < _TIMES and (
         slot := next_slot(schedule, zone, times[-1] if times else page_request.now)
     ):
         times.append(slot)
-    return Preview(
+    return SchedulePreview(
         describe(schedule), times, "That is in the past." * (schedule.kind == "once" and not times)
     )
 

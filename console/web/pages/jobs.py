@@ -9,7 +9,7 @@ from console.job_words import when_it_speaks, where_it_runs
 from console.web.pages.charts import duration_chart, spend_chart
 from console.web.pages.job_form import other_settings
 from console.web.pages.page_request import CurrentPage, PageRequest
-from console.web.pages.paging import Page, page_of_runs
+from console.web.pages.paging import ListPage, page_of_runs
 from wakeline.common.errors import BadInput, NotFound
 from wakeline.model.jobs import Job, StoredJob
 from wakeline.operations import browsing, jobs, runs
@@ -52,7 +52,7 @@ def list_jobs(page_request: CurrentPage) -> Response:
     rows = (
         browsing.by_next_run(groups[show]) if by_next else browsing.by_urgency(groups[show], page_request.now)
     )
-    page = Page.of(page_request, len(rows), _JOBS)
+    page = ListPage.of(page_request, len(rows), _JOBS)
     ids = [row.id for row in page.cut(rows)]
     return page_request.page(
         "jobs.html",

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Response
 
 from console.web.pages.page_request import CurrentPage
-from console.web.pages.paging import Page
+from console.web.pages.paging import ListPage
 from console.web.pages.words import counted
 from wakeline.operations import outbox
 
@@ -16,8 +16,8 @@ _MOST_AT_ONCE = 1000
 def list_messages(page_request: CurrentPage) -> Response:
     store = page_request.context.store.outbox
     counts = store.counts(page_request.profile)
-    dead_page = Page.of(page_request, counts.dead, _MESSAGES, "dead")
-    waiting_page = Page.of(page_request, counts.waiting, _MESSAGES, "waiting")
+    dead_page = ListPage.of(page_request, counts.dead, _MESSAGES, "dead")
+    waiting_page = ListPage.of(page_request, counts.waiting, _MESSAGES, "waiting")
     return page_request.page(
         "outbox.html",
         dead=store.dead(page_request.profile, _MESSAGES, dead_page.start),

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Response
 
 from console.web.pages.page_request import CurrentPage, PageRequest
-from console.web.pages.paging import Page
+from console.web.pages.paging import ListPage
 from console.web.pages.problems import find_problems
 from console.web.pages.timeline import REACH, Timeline
 from wakeline.model.runs import Run
@@ -49,7 +49,7 @@ def overview(page_request: CurrentPage) -> Response:
         or 0 < row.next_ms <= until
         or (row.state == "scheduled" and not row.next_ms and browsing.is_wake_or_watcher(row))
     ]
-    page = Page.of(page_request, len(active), _LANES)
+    page = ListPage.of(page_request, len(active), _LANES)
     shown = [row.id for row in page.cut(browsing.by_urgency(active, now))]
     soonest = min((row for row in rows if row.next_ms), key=lambda row: row.next_ms, default=None)
     return page_request.page(

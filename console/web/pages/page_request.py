@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 from fastapi import Depends, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
-from console.web.access import LIFETIME, Access
+from console.web.access import LIFETIME, WebAccess
 from console.web.pages.templating import templates
 from console.web.scope import site_of
 from wakeline.common.errors import WakelineError
@@ -31,7 +31,7 @@ class PageRequest:
     def __init__(self, request: Request, *, any_profile: bool = False) -> None:
         """`any_profile` is for pages that must show even if the request names a wrong one."""
         self.request = request
-        self.access: Access = request.app.state.access
+        self.access: WebAccess = request.app.state.access
         site = site_of(request)
         self.profiles = [profile.name for profile in site.home.profiles()]
         remembered = self._cookie("profile")

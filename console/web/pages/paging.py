@@ -13,14 +13,14 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Page:
+class ListPage:
     number: int
     size: int
     total: int
     parameter: str
 
     @classmethod
-    def of(cls, page_request: PageRequest, total: int, size: int, parameter: str = "page") -> "Page":
+    def of(cls, page_request: PageRequest, total: int, size: int, parameter: str = "page") -> "ListPage":
         """A page past the end is the last one, since lists shrink while they are looked at."""
         asked = page_request.query(parameter)
         number = int(asked) if re.fullmatch(r"[0-9]{1,9}", asked) else 1
@@ -44,9 +44,9 @@ class Page:
 
 def page_of_runs(
     page_request: PageRequest, index: RunIndex, size: int, job_id: str | None = None, parameter: str = "page"
-) -> tuple[list[Run], Page]:
+) -> tuple[list[Run], ListPage]:
     dashboard_queries = page_request.context.store.dashboard_queries
-    page = Page.of(
+    page = ListPage.of(
         page_request, dashboard_queries.count_runs(page_request.profile, index, job_id), size, parameter
     )
     return dashboard_queries.runs(page_request.profile, index, page.start, size, job_id), page

@@ -21,7 +21,7 @@ _MOST_CAUSES = 10
 
 
 @dataclass(frozen=True)
-class Problem:
+class ProblemCard:
     tone: Tone
     title: str
     detail: str = ""
@@ -33,7 +33,7 @@ class Problem:
     count: int = 1
 
 
-def find_problems(page_request: PageRequest, status: Status, rows: Sequence[JobRow]) -> list[Problem]:
+def find_problems(page_request: PageRequest, status: Status, rows: Sequence[JobRow]) -> list[ProblemCard]:
     problems = [
         *(_from_text("bad", text, page_request.url("workers")) for text in status.problems),
         *_findings(page_request, status),
@@ -56,9 +56,9 @@ def find_problems(page_request: PageRequest, status: Status, rows: Sequence[JobR
     return sorted(problems, key=lambda problem: problem.tone != "bad")
 
 
-def _from_text(tone: Tone, text: str, url: str | None) -> Problem:
+def _from_text(tone: Tone, text: str, url: str | None) -> ProblemCard:
     title, _, detail = text.partition(". ")
-    return Problem(tone, title.rstrip("."), detail, url)
+    return ProblemCard(tone, title.rstrip("."), detail, url)
 
 
 def _first(page_request: PageRequest, rows: Sequence[JobRow]) -> list[StoredJob]:
@@ -67,23 +67,23 @@ def _first(page_request: PageRequest, rows: Sequence[JobRow]) -> list[StoredJob]
     )
 
 
-def _rest(rows: Sequence[JobRow], tone: Tone, what: str, url: str) -> list[Problem]:
+def _rest(rows: Sequence[JobRow], tone: Tone, what: str, url: str) -> list[ProblemCard]:
     more = len(rows) - _MOST_OF_A_KIND
-    return [Problem(tone, f"{more:,} more {what}", url=url, count=more)] if more > 0 else []
+    return [ProblemCard(tone, f"{more:,} more {what}", url=url, count=more)] if more > 0 else []
 
 
-def _missing_workers(page_request: PageRequest) -> Iterator[Problem]:
+def _missing_workers(page_request: PageRequest) -> Iterator[ProblemCard]:
     url = page_request.url("workers")
     for worker in page_request.context.store.services.missing_workers()[:_MOST_OF_A_KIND]:
         detail = f"It stopped answering, on machine {worker.machine}. Its queues: {', '.join(worker.queues)}."
         heard = distance(worker.seen_at, page_request.now) if worker.seen_at else ""
-        yield Problem("warn", f"Worker {worker.id} is missing", detail, url, aside=heard)
+        yield ProblemCard("warn", f"Worker {worker.id} is missing", detail, url, aside=heard)
 
 
-def _findings(page_request: PageRequest, status: Status) -> Iterator[Problem]:
+def _findings(page_request: PageRequest, status: Status) -> Iterator[ProblemCard]:
     groups = by_cause(status.audited)
     for first, *others in groups[:_MOST_CAUSES]:
-        yield Problem(
+        yield ProblemCard(
             "bad",
             f"{first.what} So it is for {counted(len(others), 'more job')}." if others else first.what,
             first.cause.text,
@@ -93,7 +93,7 @@ def _findings(page_request: PageRequest, status: Status) -> Iterator[Problem]:
             count=1 + len(others),
         )
     if more := sum(len(group) for group in groups[_MOST_CAUSES:]):
-        yield Problem("bad", f"{more:,} more findings", "`wakeline status` lists them.", count=more)
+        yield ProblemCard("bad", f"{more:,} more findings", "`wakeline status` lists them.", count=more)
 
 
 def _page_of(page_request: PageRequest, finding: Finding) -> str:
@@ -102,7 +102,7 @@ def _page_of(page_request: PageRequest, finding: Finding) -> str:
     return page_request.url("outbox" if finding.kind == "messages" else "workers")
 
 
-def _failing_jobs(page_request: PageRequest, rows: Sequence[JobRow]) -> Iterator[Problem]:
+def _failing_jobs(page_request: PageRequest, rows: Sequence[JobRow]) -> Iterator[ProblemCard]:
     # By name, since an order by time would move the cards under the pointer.
     failing = sorted(filter(failing_at(page_request.now), rows), key=lambda row: row.name.casefold())
     for stored in _first(page_request, failing):
@@ -110,7 +110,7 @@ def _failing_jobs(page_request: PageRequest, rows: Sequence[JobRow]) -> Iterator
         run = page_request.context.store.runs.get(page_request.profile, stored.last_run_id or "")
         verb = {"timed_out": "timed out", "lost": "was lost"}.get(stored.last_status or "", "failed")
         streak = f" {stored.failures:,} times in a row" * (stored.failures > 1)
-        yield Problem(
+        yield ProblemCard(
             "bad",
             f"{job.name} is paused: {stored.paused_reason}"
             if stored.paused_reason
@@ -123,11 +123,11 @@ def _failing_jobs(page_request: PageRequest, rows: Sequence[JobRow]) -> Iterator
     yield from _rest(failing, "bad", "failing", page_request.url("jobs", show="failing"))
 
 
-def _starved_jobs(page_request: PageRequest, rows: Sequence[JobRow]) -> Iterator[Problem]:
+def _starved_jobs(page_request: PageRequest, rows: Sequence[JobRow]) -> Iterator[ProblemCard]:
     """Only a spent budget makes a skip a job's last status."""
     starved = [row for row in rows if row.state == "scheduled" and row.last_status == "skipped"]
     for stored in _first(page_request, starved):
-        yield Problem(
+        yield ProblemCard(
             "warn",
             f"{stored.job.name} was skipped",
             "A daily budget was spent.",
@@ -137,7 +137,7 @@ def _starved_jobs(page_request: PageRequest, rows: Sequence[JobRow]) -> Iterator
     yield from _rest(starved, "warn", "skipped for a budget", page_request.url("spend"))
 
 
-def _other_profiles(page_request: PageRequest) -> Iterator[Problem]:
+def _other_profiles(page_request: PageRequest) -> Iterator[ProblemCard]:
     """One look must tell of the whole home."""
     store, is_failing = page_request.context.store, failing_at(page_request.now)
     for name in page_request.profiles:
@@ -150,14 +150,14 @@ def _other_profiles(page_request: PageRequest) -> Iterator[Problem]:
             "dead message": store.outbox.counts(name).dead,
         }
         if found := [counted(count, what) for what, count in counts.items() if count]:
-            yield Problem(
+            yield ProblemCard(
                 "bad", f"Profile {name} has {' and '.join(found)}", url=page_request.url(profile=name)
             )
 
 
-def _dead_messages(page_request: PageRequest, status: Status) -> Iterator[Problem]:
+def _dead_messages(page_request: PageRequest, status: Status) -> Iterator[ProblemCard]:
     for message in page_request.context.store.outbox.dead(page_request.profile, 1):
-        yield Problem(
+        yield ProblemCard(
             "bad",
             f"{counted(status.outbox.dead, 'message')} could not be delivered",
             f"To {message.public()['target']}: {why_unsent(message.reason)}",
@@ -166,11 +166,11 @@ def _dead_messages(page_request: PageRequest, status: Status) -> Iterator[Proble
         )
 
 
-def _expiring_jobs(page_request: PageRequest, rows: Sequence[JobRow]) -> Iterator[Problem]:
+def _expiring_jobs(page_request: PageRequest, rows: Sequence[JobRow]) -> Iterator[ProblemCard]:
     ending = [row for row in rows if ends_soon(row, page_request.now)]
     for stored in _first(page_request, ending):
         job = stored.job
-        yield Problem(
+        yield ProblemCard(
             "warn",
             f"{job.name} expires {distance(job.expires or page_request.now, page_request.now)}",
             "After that it no longer fires.",

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 
 from console.web.pages.charts import spend_chart
 from console.web.pages.page_request import CurrentPage
-from console.web.pages.paging import Page
+from console.web.pages.paging import ListPage
 from wakeline.store.dashboard_queries import total
 
 router = APIRouter()
@@ -22,8 +22,8 @@ def show_spend(page_request: CurrentPage) -> Response:
     )
     used_days = [(day, spent) for day, spent in zip(days, by_day, strict=True) if spent.tokens][::-1]
     jobs_page, days_page = (
-        Page.of(page_request, len(by_job), _JOBS),
-        Page.of(page_request, len(used_days), _DAYS, "daily"),
+        ListPage.of(page_request, len(by_job), _JOBS),
+        ListPage.of(page_request, len(used_days), _DAYS, "daily"),
     )
     shown = jobs_page.cut(by_job)
     # A removed job, or a chat's turns, has a name only in its runs.

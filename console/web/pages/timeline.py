@@ -10,7 +10,7 @@ from wakeline.model.catch_up import slot_after
 from wakeline.model.jobs import StoredJob
 from wakeline.model.runs import FAILURES
 from wakeline.schedules import Watch
-from wakeline.store.dashboard_queries import Outcome
+from wakeline.store.dashboard_queries import RunOutcome
 
 REACH = timedelta(hours=24)
 _CELL = 1800
@@ -20,7 +20,7 @@ _RANK = ("cancelled", "skipped", "succeeded", "queued", "running", "lost", "time
 
 
 @dataclass(frozen=True)
-class Mark:
+class TimelineMark:
     x: float
     status: str
     title: str
@@ -30,7 +30,7 @@ class Mark:
 @dataclass(frozen=True)
 class Lane:
     stored: StoredJob
-    marks: list[Mark]
+    marks: list[TimelineMark]
     unknown_until: float  # earlier runs are not kept, or too many to read
     watching_until: float
 
@@ -87,8 +87,8 @@ class Timeline:
             height, red = max(100 * statuses.total() / most, 12), failed and max(100 * failed / most, 12)
             yield Column(self._past(cell), height, red, f"{self._clock(cell * _CELL)}: {_tally(statuses)}")
 
-    def _lane(self, stored: StoredJob, outcomes: list[Outcome]) -> Lane:
-        cells: dict[int, list[Outcome]] = {}
+    def _lane(self, stored: StoredJob, outcomes: list[RunOutcome]) -> Lane:
+        cells: dict[int, list[RunOutcome]] = {}
         for outcome in outcomes:
             if outcome.at >= self._now - REACH:
                 cells.setdefault(_cell(outcome.at), []).append(outcome)
@@ -96,7 +96,7 @@ class Timeline:
         for cell, found in cells.items():
             worst = max(reversed(found), key=lambda outcome: _RANK.index(outcome.status))
             title = f"{self._clock(found[0].at.timestamp())}: {_tally(Counter(o.status for o in found))}"
-            marks.append(Mark(self._past(cell), worst.status, title, worst.run_id))
+            marks.append(TimelineMark(self._past(cell), worst.status, title, worst.run_id))
         kept = min(_MOST_RUNS, self._page_request.context.profile.usable_settings.retention.runs_per_job)
         unknown = self._x(outcomes[0].at.timestamp()) if len(outcomes) >= kept else 0
         job = stored.job
@@ -104,7 +104,7 @@ class Timeline:
         end = self._x((job.expires or self._now + REACH).timestamp()) if watching else 0
         return Lane(stored, [*marks, *self._coming(stored)], unknown, end)
 
-    def _coming(self, stored: StoredJob) -> Iterator[Mark]:
+    def _coming(self, stored: StoredJob) -> Iterator[TimelineMark]:
         job, slot = stored.job, stored.next_run_at
         left = job.run_limit and job.run_limit - stored.fires
         # Only a job that may reach its limit is followed slot by slot; the others skip to the next cell.
@@ -114,7 +114,7 @@ class Timeline:
             cell = _cell(max(slot, self._now))
             if cell != drawn:
                 x = max(self._x((cell + 0.5) * _CELL), 50.5)
-                yield Mark(x, "coming", f"Due {self._clock(slot.timestamp())}")
+                yield TimelineMark(x, "coming", f"Due {self._clock(slot.timestamp())}")
             drawn, left = cell, left - 1 if left and counts else left
             slot = slot_after(
                 job, slot if counts else datetime.fromtimestamp((cell + 1) * _CELL - 0.001, UTC)

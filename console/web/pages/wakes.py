@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 
 from console.web.pages.jobs import STRIP, job_at
 from console.web.pages.page_request import CurrentPage, PageRequest
-from console.web.pages.paging import Page, page_of_runs
+from console.web.pages.paging import ListPage, page_of_runs
 from console.web.pages.words import distance
 from wakeline.common.errors import BadInput
 from wakeline.operations import browsing, wakes
@@ -17,7 +17,7 @@ _ROWS = 25
 def list_wakes(page_request: CurrentPage) -> Response:
     store = page_request.context.store
     rows = list(filter(browsing.is_wake_or_watcher, browsing.search_jobs(page_request.context)))
-    page = Page.of(page_request, len(rows), _ROWS)
+    page = ListPage.of(page_request, len(rows), _ROWS)
     listed = page.cut(browsing.by_urgency(rows, page_request.now))
     ids = [row.id for row in listed]
     shown = store.jobs.get_many(page_request.profile, ids)

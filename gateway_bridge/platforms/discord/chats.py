@@ -52,7 +52,7 @@ def _text(message: dict[str, Any], own_mentions: list[str]) -> str:
     return " ".join([text.strip(), *(f"[{extra}]" for extra in extras)]).strip()
 
 
-class Chats:
+class DiscordChats:
     """Turns Discord's events and history into calls of the inbox."""
 
     def __init__(self, adapter: Adapter, inbox: Inbox, stop: Event, session: Session) -> None:

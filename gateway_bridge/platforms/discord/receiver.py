@@ -12,7 +12,7 @@ from threading import Event, Thread
 from typing import Any
 
 from gateway_bridge.platform import Refused, TryLater
-from gateway_bridge.platforms.discord.chats import Chats, Session
+from gateway_bridge.platforms.discord.chats import DiscordChats, Session
 from gateway_bridge.platforms.discord.sender import TOKEN_FIX, Adapter
 from gateway_bridge.receiver import BaseReceiver, Inbox
 from gateway_bridge.receiving.socket import Closed, Socket, connect
@@ -86,7 +86,7 @@ class _Gateway:
     def __init__(self, adapter: Adapter, inbox: Inbox, stop: Event) -> None:
         self._adapter, self._inbox, self._stop = adapter, inbox, stop
         self._session = Session(**json.loads(inbox.cursors().get("session", "{}")))
-        self._chats = Chats(adapter, inbox, stop, self._session)
+        self._chats = DiscordChats(adapter, inbox, stop, self._session)
         self._live = False
 
     def run(self) -> None:

@@ -56,7 +56,7 @@ def _escaped(match: re.Match[str]) -> str:
     return f"{match[0][:-1]}\\{match[0][-1]}"
 
 
-class _Markdown(CommonMark):
+class _DiscordMarkdown(CommonMark):
     """Discord has three levels of heading, fences of just three backticks, and no tables or rules."""
 
     def text(self, text: str) -> str:
@@ -94,7 +94,7 @@ class _Markdown(CommonMark):
 
 def _rendered(chunk: str, markdown: bool) -> str:
     """Discord refuses no Markdown, so there is no plain form to fall back to."""
-    return _Markdown().render(chunk) if markdown else _Markdown().text(chunk)
+    return _DiscordMarkdown().render(chunk) if markdown else _DiscordMarkdown().text(chunk)
 
 
 def _fits(chunk: str, markdown: bool) -> bool:
@@ -185,7 +185,7 @@ class Adapter(Platform):
         except ValueError:
             raise TryLater("the answer is not Discord's", unsure=True) from None
 
-    def _call(self, method: str, path: str, **options: Any) -> http.Answer:
+    def _call(self, method: str, path: str, **options: Any) -> http.HttpAnswer:
         server = self.credentials.get("DISCORD_API_URL", "https://discord.com/api/v10").rstrip("/")
         headers = {
             "Authorization": f"Bot {self.token}",

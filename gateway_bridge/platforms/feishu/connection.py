@@ -19,7 +19,7 @@ _MOST_INCOMPLETE = 100
 _SOCKET_PING_SECONDS = 20  # the WebSocket's own, which find a dead link sooner
 
 
-class Connection:
+class FeishuConnection:
     def __init__(self, socket: _socket.Socket, service: int, settings: Mapping[str, Any]) -> None:
         self._socket, self._ping = socket, Frame.ping(service).encode()
         self._interval = settings.get("PingInterval") or _PING_SECONDS
@@ -62,14 +62,14 @@ class Connection:
 
 
 @contextmanager
-def connect(app: App) -> Iterator[Connection]:
+def connect(app: App) -> Iterator[FeishuConnection]:
     endpoint = app.endpoint()
     try:
         service = int(parse_qs(urlsplit(endpoint["URL"]).query).get("service_id", [""])[0])
     except ValueError:
         raise TryLater("the address of the long connection names no service") from None
     with _socket.connect(endpoint["URL"], ping_seconds=_SOCKET_PING_SECONDS, refusal=_refusal) as socket:
-        yield Connection(socket, service, endpoint.get("ClientConfig") or {})
+        yield FeishuConnection(socket, service, endpoint.get("ClientConfig") or {})
 
 
 def _refusal(status: int, headers: Mapping[str, str]) -> Refused | TryLater:

@@ -9,7 +9,7 @@ from threading import Event
 
 from gateway_bridge.platform import Refused
 from gateway_bridge.platform_kit import http
-from gateway_bridge.platforms.feishu.message import Message
+from gateway_bridge.platforms.feishu.message import FeishuMessage
 from gateway_bridge.platforms.feishu.sender import Adapter
 from gateway_bridge.receiver import Inbox
 
@@ -34,7 +34,7 @@ class History:
         self._since = max(self.first, int(saved.get("heard", 0)) - _OVERLAP_MS, now - _FURTHEST_BACK_MS)
         self._places: dict[str, str] = json.loads(saved.get("places", "{}"))  # the latest last
 
-    def follow(self, message: Message, direct: bool) -> None:
+    def follow(self, message: FeishuMessage, direct: bool) -> None:
         """The API lists no direct chats, and a chat's history leaves out the replies in its threads."""
         before = list(self._places)
         for place, kind in ((message.thread_id, THREAD), (message.chat_id, DIRECT if direct else GROUP)):
@@ -51,7 +51,7 @@ class History:
             self._inbox.save_cursor("heard", str(self._last_pong))
         self._last_pong = _now()
 
-    def missed(self, stop: Event) -> Iterator[tuple[Message, bool]]:
+    def missed(self, stop: Event) -> Iterator[tuple[FeishuMessage, bool]]:
         """Each with whether its chat is direct; within a chat or thread, oldest first. Raises TryLater."""
         chats = {place: kind for place, kind in self._places.items() if kind != THREAD}
         threads = {place for place, kind in self._places.items() if kind == THREAD}
@@ -80,7 +80,7 @@ class History:
             )
         self.behind = False
 
-    def _newest_first(self, kind: str, place: str, stop: Event) -> Iterator[Message]:
+    def _newest_first(self, kind: str, place: str, stop: Event) -> Iterator[FeishuMessage]:
         """In this order because a thread takes no `start_time`."""
         query = {
             "container_id_type": kind,
@@ -94,7 +94,7 @@ class History:
             for item in page.get("items") or ():
                 if int(item["create_time"]) < self._since:
                     return
-                yield Message.from_history(item)
+                yield FeishuMessage.from_history(item)
             if not page.get("has_more"):
                 return
             query["page_token"] = page["page_token"]

@@ -19,7 +19,7 @@ class Mention(BaseModel):
     name: str = ""
 
 
-class Message(BaseModel):
+class FeishuMessage(BaseModel):
     message_id: str
     chat_id: str
     create_time: int  # in milliseconds
@@ -32,20 +32,20 @@ class Message(BaseModel):
     mentions: list[Mention]
 
     @classmethod
-    def from_event(cls, event: Mapping[str, Any]) -> "Message":
+    def from_event(cls, event: Mapping[str, Any]) -> "FeishuMessage":
         message, sender = event["message"], event["sender"]
         mentions = [{**each, "id": each["id"].get("open_id") or ""} for each in message.get("mentions") or ()]
         person = sender["sender_id"]["open_id"] if sender["sender_type"] == "user" else ""
         return cls._of(message, msg_type=message["message_type"], sender=person, mentions=mentions)
 
     @classmethod
-    def from_history(cls, item: Mapping[str, Any]) -> "Message":
+    def from_history(cls, item: Mapping[str, Any]) -> "FeishuMessage":
         sender, content = item.get("sender") or {}, (item.get("body") or {}).get("content") or ""
         person = sender["id"] if sender.get("sender_type") == "user" and not item.get("deleted") else ""
         return cls._of(item, content=content, sender=person, mentions=item.get("mentions") or [])
 
     @classmethod
-    def _of(cls, fields: Mapping[str, Any], **changes: object) -> "Message":
+    def _of(cls, fields: Mapping[str, Any], **changes: object) -> "FeishuMessage":
         return cls.model_validate(
             {key: value for key, value in fields.items() if value is not None} | changes
         )

@@ -10,7 +10,7 @@ from urllib.parse import quote
 from gateway_bridge.platform import Refused, TryLater
 from gateway_bridge.platforms.feishu.connection import connect
 from gateway_bridge.platforms.feishu.history import History
-from gateway_bridge.platforms.feishu.message import Message
+from gateway_bridge.platforms.feishu.message import FeishuMessage
 from gateway_bridge.platforms.feishu.sender import Adapter
 from gateway_bridge.receiver import BaseReceiver, Inbox, Incoming
 
@@ -67,7 +67,7 @@ class Receiver(BaseReceiver):
             if body.get("header", {}).get("event_type") != "im.message.receive_v1":
                 return
             message, direct = (
-                Message.from_event(body["event"]),
+                FeishuMessage.from_event(body["event"]),
                 body["event"]["message"]["chat_type"] == "p2p",
             )
         except (ValueError, LookupError, TypeError, AttributeError) as error:
@@ -75,7 +75,7 @@ class Receiver(BaseReceiver):
             return
         self._hand_over(inbox, history, message, direct)
 
-    def _hand_over(self, inbox: Inbox, history: History, message: Message, direct: bool) -> None:
+    def _hand_over(self, inbox: Inbox, history: History, message: FeishuMessage, direct: bool) -> None:
         if not message.sender or message.msg_type == "system" or message.create_time < history.first:
             return
         mentioned = any(mention.id in self._ids for mention in message.mentions)

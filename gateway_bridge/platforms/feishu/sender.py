@@ -128,7 +128,7 @@ def _robot_body(form: Form, secret: str) -> bytes:
     return encoded(payload)
 
 
-def _read(answer: http.Answer, stem: str, *secrets: str) -> dict[str, Any]:
+def _read(answer: http.HttpAnswer, stem: str, *secrets: str) -> dict[str, Any]:
     if "code" not in (body := answer.json()) and body.get("StatusCode") == 0:  # an older server's success
         return body
     reset = answer.headers.get("x-ogw-ratelimit-reset", "")

@@ -26,7 +26,7 @@ class _Mentions(BaseModel):
     user_ids: list[str] = []
 
 
-class Message(BaseModel):
+class MatrixMessage(BaseModel):
     msgtype: str
     body: str
     formatted_body: str | None = None

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from gateway_bridge.platform_kit import http
 from gateway_bridge.platforms.matrix.invitations import Invitations
-from gateway_bridge.platforms.matrix.message import Message
+from gateway_bridge.platforms.matrix.message import MatrixMessage
 from gateway_bridge.platforms.matrix.sender import Adapter, Denied
 from gateway_bridge.platforms.matrix.timeline import FILTER, RoomEvent, new_events
 from gateway_bridge.receiver import BaseReceiver, Inbox, Incoming
@@ -107,7 +107,7 @@ class Receiver(BaseReceiver):
 
     def _incoming(self, room: str, event: RoomEvent) -> Incoming | None:
         try:
-            message = Message.model_validate(event.get("content"))
+            message = MatrixMessage.model_validate(event.get("content"))
             chat = self._api.target(f"{room}:{message.thread}" if message.thread else room)
         except (ValidationError, BadInput):  # redacted or malformed
             return None

@@ -70,7 +70,7 @@ _FIXES = {
 }
 
 
-class _Markdown(CommonMark):
+class _SlackMarkdown(CommonMark):
     """Renders one message, and counts the blocks that Slack will make of it."""
 
     def __init__(self) -> None:
@@ -118,7 +118,7 @@ def _literal(text: str) -> str:
 def _fits(chunk: str, markdown: bool) -> bool:
     if not markdown:
         return utf16_length(_literal(chunk)) <= _LONGEST_TEXT
-    dialect = _Markdown()
+    dialect = _SlackMarkdown()
     return (
         utf8_length(dialect.render(chunk)) <= _LONGEST_MARKDOWN
         and dialect.block_count <= _MOST_BLOCKS
@@ -162,7 +162,10 @@ class Adapter(Platform):
             return self._upload(target, part.file_name, part.text.encode())
         if outgoing.content.format != "markdown":
             return self._post(target, part.text)
-        plain, blocks = to_plain(part.text), [{"type": "markdown", "text": _Markdown().render(part.text)}]
+        plain, blocks = (
+            to_plain(part.text),
+            [{"type": "markdown", "text": _SlackMarkdown().render(part.text)}],
+        )
         try:
             # Beside blocks, the text is only what a notification shows.
             return self._post(

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from console.autostart import installing, systemd
-from console.autostart.launch import Launch, as_script
+from console.autostart.launch import ServiceCommand, as_script
 from console.autostart.launchd import Launchd
 from console.setup.service import offer_service
 from console.up import first_start
@@ -29,7 +29,7 @@ def launch(tmp_path, monkeypatch):
     home = Home(tmp_path / ODD)
     home.make_folders()
     home.profile("default").config_file.write_text("worker: {grace: 10m}")
-    return Launch(home)
+    return ServiceCommand(home)
 
 
 @pytest.fixture(params=[0, 1000], ids=["root", "user"])
@@ -39,7 +39,7 @@ def uid(request, monkeypatch):
 
 
 def test_each_home_has_a_service_of_its_own(launch, tmp_path):
-    names = {Launch(Home(tmp_path / name)).name for name in (".wakeline", "a", "b", "a/../a")}
+    names = {ServiceCommand(Home(tmp_path / name)).name for name in (".wakeline", "a", "b", "a/../a")}
     assert len(names) == 3 and "wakeline" in names
 
 

@@ -113,7 +113,7 @@ def test_a_token_that_is_always_refused_is_renewed_once_and_never_shown(chat):
 )
 def test_the_domain_chooses_the_server(monkeypatch, domain, server):
     urls = []
-    answer = http.Answer(200, {}, b'{"code": 0, "tenant_access_token": "t-1", "expire": 7200}')
+    answer = http.HttpAnswer(200, {}, b'{"code": 0, "tenant_access_token": "t-1", "expire": 7200}')
     monkeypatch.setattr(http, "request", lambda method, url, **_: urls.append(url) or answer)
     Adapter({"FEISHU_APP_ID": "cli_1", "FEISHU_APP_SECRET": "s", **domain}).check()
     assert {url.split("/")[2] for url in urls} == {server}

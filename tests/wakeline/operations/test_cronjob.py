@@ -11,7 +11,7 @@ from wakeline.model.jobs import Job
 from wakeline.model.reach import FIELDS, TRIGGERS, Barred, Sets
 from wakeline.model.targets import shown_target
 from wakeline.operations import imports, jobs
-from wakeline.operations.cronjob import Arguments, cronjob_tool
+from wakeline.operations.cronjob import CronjobArguments, cronjob_tool
 from wakeline.operations.grants import Grant
 from wakeline.schedules import Schedule
 
@@ -203,7 +203,7 @@ def test_each_trigger_declares_the_agents_reach():
 
 
 def test_the_tool_offers_only_fields_that_the_agent_may_set():
-    offered = Arguments.model_fields.keys() - {"action", "job_id"}
+    offered = CronjobArguments.model_fields.keys() - {"action", "job_id"}
     assert {name for name in offered if not isinstance(FIELDS[name], Sets)} == set()
 
 

@@ -12,7 +12,7 @@ from tests.support.sandbox import wait_until
 from worker.sandbox.background import in_background
 from worker.sandbox.container.layout import lay_out
 from worker.sandbox.container.marks import Unmarker, new_mark
-from worker.sandbox.container.pool import MOST_IDLE, Pool, _Shelf, _Waiter
+from worker.sandbox.container.pool import MOST_IDLE, WarmPool, _PlanContainers, _Waiter
 from worker.sandbox.container.user import STAND_IN, User, choose_user
 
 MARK = b"\x1e0123456789abcdef01234567"
@@ -74,7 +74,7 @@ class Numbers:
     def __init__(self, permits=1000):
         self.permits = Semaphore(permits)
         self.started, self.discarded = [], []
-        self.pool = Pool(self._start, self.discarded.append)
+        self.pool = WarmPool(self._start, self.discarded.append)
         self._numbers = itertools.count(1)
 
     def _start(self, key):
@@ -142,7 +142,7 @@ def test_a_failed_start_reaches_every_waiter():
     ],
 )
 def test_the_pool_is_as_patient_as_a_start_is_slow(start, stalled, waited, grows):
-    shelf = _Shelf(busy=dict.fromkeys(range(4), 0))
+    shelf = _PlanContainers(busy=dict.fromkeys(range(4), 0))
     shelf.waiters.append(_Waiter(100 - waited))
     shelf.note_start(100 - stalled - start, 100 - stalled)
     assert shelf.should_grow(100) == grows

@@ -5,7 +5,7 @@ import re
 import yaml
 
 from wakeline.common.documents.limits import too_deep
-from wakeline.common.documents.yaml_tree import QUOTE_IT, Tree
+from wakeline.common.documents.yaml_tree import QUOTE_IT, YamlTree
 from wakeline.common.errors import BadInput
 
 # libyaml is many times faster, and some builds of PyYAML lack it.
@@ -31,7 +31,7 @@ def parse_yaml(text: str, where: str) -> object:
         )
     loader = _LOADER(text)
     try:
-        return Tree(loader.get_event, where).document()
+        return YamlTree(loader.get_event, where).document()
     except BadInput:
         raise
     except yaml.MarkedYAMLError as error:

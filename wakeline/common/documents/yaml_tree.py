@@ -26,7 +26,7 @@ class _Anchored(NamedTuple):
     height: int
 
 
-class Tree:
+class YamlTree:
     def __init__(self, next_event: Callable[[], Any], where: str) -> None:
         self._next = next_event
         self._where = where

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from wakeline.common.errors import WakelineError
 from wakeline.config.home import Home, write_private
 from wakeline.model.runs import Record, Time
-from wakeline.store.access import MACHINE_RIGHTS, Access
+from wakeline.store.access import MACHINE_RIGHTS, RedisAccess
 from wakeline.store.connection import INVITED
 
 DEFAULT_PORT = 6380
@@ -59,7 +59,7 @@ class RemoteAccess(Record):
         if self.machines and not self.obstacle():
             yield from (f"{name} {value}" for name, value in self._listening().items())
 
-    def apply(self, access: Access) -> None:
+    def apply(self, access: RedisAccess) -> None:
         """Makes the running Redis agree. A machine that is no longer listed is cut off at once."""
         access.set_users(
             {user_of(name): invited_machine.password_hash for name, invited_machine in self.machines.items()}

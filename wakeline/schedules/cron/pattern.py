@@ -31,7 +31,7 @@ class Days:
 
 # Compared by identity, so that a cache keyed on a pattern does not hash 1,440 times of day.
 @dataclass(frozen=True, eq=False)
-class Pattern:
+class CronPattern:
     minutes: tuple[int, ...]
     hours: tuple[int, ...]
     times: tuple[int, ...]  # seconds after midnight on the wall clock, in order
@@ -40,7 +40,7 @@ class Pattern:
 
 
 @lru_cache(maxsize=4096)
-def read_pattern(expr: str) -> Pattern:
+def read_pattern(expr: str) -> CronPattern:
     text = expr.lower()
     if text.startswith("@") and text not in NICKNAMES:
         known = [*NICKNAMES, "@reboot"]
@@ -67,7 +67,7 @@ def read_pattern(expr: str) -> Pattern:
         either=date[0] != "*" and weekday[0] != "*",
     )
     times = tuple(h * 3600 + m * 60 for h in hours for m in minutes)
-    return Pattern(minutes, hours, times, days, fixed_time=minute[0] != "*" and hour[0] != "*")
+    return CronPattern(minutes, hours, times, days, fixed_time=minute[0] != "*" and hour[0] != "*")
 
 
 def _values(field: CronField, terms: list[str]) -> tuple[int, ...]:

@@ -8,13 +8,13 @@ from zoneinfo import ZoneInfo
 
 from wakeline.schedules.cron.clock_changes import instants
 from wakeline.schedules.cron.days import matching_days
-from wakeline.schedules.cron.pattern import Pattern
+from wakeline.schedules.cron.pattern import CronPattern
 
 _DAY = timedelta(days=1)
 
 
 @lru_cache(maxsize=8192)
-def slot_after(pattern: Pattern, zone: ZoneInfo, after: int) -> int | None:
+def slot_after(pattern: CronPattern, zone: ZoneInfo, after: int) -> int | None:
     best = None
     for midnight, times in _days(pattern, zone, after):
         if best is not None and midnight > best:
@@ -27,7 +27,7 @@ def slot_after(pattern: Pattern, zone: ZoneInfo, after: int) -> int | None:
 
 @lru_cache(maxsize=256)
 def slots_between(
-    pattern: Pattern, zone: ZoneInfo, first: int, last: int, keep: int
+    pattern: CronPattern, zone: ZoneInfo, first: int, last: int, keep: int
 ) -> tuple[int, tuple[int, ...]]:
     """How many slots lie in [first, last], and the last `keep` of them."""
     count, spans = 0, []
@@ -47,7 +47,7 @@ def slots_between(
     return count, tuple(sorted(latest)[max(0, len(latest) - keep) :])
 
 
-def _days(pattern: Pattern, zone: ZoneInfo, start: int) -> Iterator[tuple[int, tuple[int, ...]]]:
+def _days(pattern: CronPattern, zone: ZoneInfo, start: int) -> Iterator[tuple[int, tuple[int, ...]]]:
     """For each matching day: an instant that none of its slots precedes, and their seconds after it.
 
     A clock change across midnight makes two days overlap, so this begins on the day before `start`.
@@ -61,7 +61,7 @@ def _days(pattern: Pattern, zone: ZoneInfo, start: int) -> Iterator[tuple[int, t
 
 
 @lru_cache(maxsize=256)
-def _changing_day(pattern: Pattern, zone: ZoneInfo, day: date) -> tuple[int, ...]:
+def _changing_day(pattern: CronPattern, zone: ZoneInfo, day: date) -> tuple[int, ...]:
     midnight = datetime.combine(day, time())
     slots = {
         instant

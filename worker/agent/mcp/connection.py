@@ -15,7 +15,7 @@ from mcp.shared.exceptions import SessionNotFoundError
 from wakeline import __version__
 from wakeline.common.errors import WakelineError
 from worker.agent.mcp import reasons
-from worker.agent.mcp.launch import Launch, title
+from worker.agent.mcp.launch import McpLaunch, title
 from worker.agent.mcp.wire import Wire
 
 _MOST_PAGES = 200
@@ -34,12 +34,12 @@ class Failure:
     at: float = field(default_factory=time.monotonic)
 
 
-class Connection:
+class McpConnection:
     """The SDK's contexts must be entered and left by one task, and a caller may be cancelled at any time.
     So a task of the connection's own holds them, and callers only send requests.
     """
 
-    def __init__(self, launch: Launch) -> None:
+    def __init__(self, launch: McpLaunch) -> None:
         self.launch = launch
         self.began = time.monotonic()
         self.settled = asyncio.Event()  # it has started, or has failed to

@@ -16,7 +16,7 @@ _URL = re.compile(r"https?://[^\s'\"<>]+", re.I)
 
 
 @dataclass(frozen=True)
-class Launch:
+class McpLaunch:
     name: str
     server: McpServer = field(repr=False)
     folder: Path
@@ -39,7 +39,7 @@ def title(name: str) -> str:
     return f"The MCP server {name!r}"
 
 
-def launch_for(profile: Profile, name: str) -> Launch:
+def launch_for(profile: Profile, name: str) -> McpLaunch:
     """Raises NotSetUp if the profile has no such server just now, or lacks one of its variables."""
     written = profile.settings.mcp_servers.get(name)
     if written is None:
@@ -64,4 +64,4 @@ def launch_for(profile: Profile, name: str) -> Launch:
         }
     )
     folder = profile.root / os.path.expanduser(filled(written.cwd))
-    return Launch(name, server, folder, frozenset(server.secrets() | likely_secrets(used)))
+    return McpLaunch(name, server, folder, frozenset(server.secrets() | likely_secrets(used)))

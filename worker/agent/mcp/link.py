@@ -10,8 +10,8 @@ from mcp import types
 
 from wakeline.common.errors import WakelineError
 from wakeline.config.home import Profile
-from worker.agent.mcp.connection import Connection, Failure, SessionLost
-from worker.agent.mcp.launch import Launch, title
+from worker.agent.mcp.connection import Failure, McpConnection, SessionLost
+from worker.agent.mcp.launch import McpLaunch, title
 
 # Longer than the gap between a run's model calls, and short enough that the next run waits for a slow start.
 _REMEMBERED_SECONDS = 120
@@ -20,12 +20,12 @@ _REMEMBERED_SECONDS = 120
 _SECOND_CHANCE_SECONDS = 5
 
 
-class Link:
-    def __init__(self, profile: Profile, launch: Launch) -> None:
+class McpLink:
+    def __init__(self, profile: Profile, launch: McpLaunch) -> None:
         self.profile = profile
         self.launch = launch
-        self._current: Connection | None = None
-        self._open: set[Connection] = set()
+        self._current: McpConnection | None = None
+        self._open: set[McpConnection] = set()
         self._earlier_failure: Failure | None = None
         self._users = 0
         self._last_used = time.monotonic()
@@ -39,7 +39,7 @@ class Link:
     def empty(self) -> bool:
         return not (self._users or self._open or self._current)
 
-    def follow(self, launch: Launch) -> None:
+    def follow(self, launch: McpLaunch) -> None:
         if launch != self.launch:
             self.launch = launch
             self.release()
@@ -85,7 +85,7 @@ class Link:
             self._last_used = time.monotonic()
 
     @asynccontextmanager
-    async def _connected(self, patient: bool) -> AsyncIterator[Connection]:
+    async def _connected(self, patient: bool) -> AsyncIterator[McpConnection]:
         connection = self._current if self._current and not self._current.retired else self._connect()
         earlier = None if patient else self._earlier_failure
         with connection.in_use():
@@ -101,13 +101,13 @@ class Link:
                 raise WakelineError(connection.failure.error.cause, connection.failure.error.fix)
             yield connection
 
-    def _connect(self) -> Connection:
+    def _connect(self) -> McpConnection:
         if self._closed:
             raise WakelineError(f"{title(self.launch.name)} is not available: the worker is stopping")
         failure = self._current.failure if self._current else None
         recent = failure and time.monotonic() - failure.at < _REMEMBERED_SECONDS
         self._earlier_failure = failure if recent else None
-        connection = self._current = Connection(self.launch)
+        connection = self._current = McpConnection(self.launch)
         self._open.add(connection)
         connection.task.add_done_callback(lambda _: self._open.discard(connection))
         return connection

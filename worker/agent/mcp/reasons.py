@@ -5,25 +5,25 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError
 from pydantic import ValidationError
 
 from wakeline.common.errors import WakelineError, quoted
-from worker.agent.mcp.launch import Launch, title
+from worker.agent.mcp.launch import McpLaunch, title
 from worker.agent.mcp.wire import Wire
 
 _STDERR_LINES = 8
 _LONGEST_QUOTE = 800
 
 
-def not_started(error: BaseException, launch: Launch, wire: Wire) -> WakelineError:
+def not_started(error: BaseException, launch: McpLaunch, wire: Wire) -> WakelineError:
     cause, fix = _explained(error, launch, wire)
     return WakelineError(f"{title(launch.name)} is not available: {cause}{_stderr(launch, wire)}", fix)
 
 
-def no_answer(launch: Launch, wire: Wire) -> WakelineError:
+def no_answer(launch: McpLaunch, wire: Wire) -> WakelineError:
     cause = f"it did not answer within {launch.server.connect_timeout:g} s{_stderr(launch, wire)}"
     fix = f"Check {launch.setting}, or raise its connect_timeout."
     return WakelineError(f"{title(launch.name)} is not available: {cause}", fix)
 
 
-def call_failed(error: BaseException, launch: Launch, wire: Wire) -> WakelineError:
+def call_failed(error: BaseException, launch: McpLaunch, wire: Wire) -> WakelineError:
     unsure = "The call may have taken effect, and was not repeated."
     if isinstance(error, TimeoutError):
         cause = f"did not finish the call within {launch.server.timeout:g} s"
@@ -37,7 +37,7 @@ def call_failed(error: BaseException, launch: Launch, wire: Wire) -> WakelineErr
     return WakelineError(f"{title(launch.name)} failed the call: {cause}{_stderr(launch, wire)}", unsure)
 
 
-def _explained(error: BaseException, launch: Launch, wire: Wire) -> tuple[str, str]:
+def _explained(error: BaseException, launch: McpLaunch, wire: Wire) -> tuple[str, str]:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     if isinstance(error, ConnectionClosedError) and isinstance(error.__cause__, httpx2.RequestError):
@@ -70,7 +70,7 @@ def _explained(error: BaseException, launch: Launch, wire: Wire) -> tuple[str, s
     return said, f"Check the server and {setting}."
 
 
-def _stderr(launch: Launch, wire: Wire) -> str:
+def _stderr(launch: McpLaunch, wire: Wire) -> str:
     lines = launch.mask.text(wire.stderr.text()).splitlines()
     last = [launch.shown(line) for line in lines if line.strip()][-_STDERR_LINES:]
     return f" (its stderr ends: {' | '.join(last)[-_LONGEST_QUOTE:]})" if last else ""

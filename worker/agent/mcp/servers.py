@@ -16,7 +16,7 @@ from worker.agent.mcp.names import tool_names
 if TYPE_CHECKING:
     from mcp import types
 
-    from worker.agent.mcp.link import Link
+    from worker.agent.mcp.link import McpLink
 
 TOOLSET_PREFIX = "mcp-"
 IDLE_SECONDS = 30 * 60
@@ -33,7 +33,7 @@ class McpServers:
 
     def __init__(self, idle_seconds: float = IDLE_SECONDS) -> None:
         self._idle_seconds = idle_seconds
-        self._links: dict[tuple[Path, str], Link] = {}
+        self._links: dict[tuple[Path, str], McpLink] = {}
         self._closed = False
 
     async def offer(self, profile: Profile, toolsets: Collection[str] | None) -> Offer:
@@ -82,14 +82,14 @@ class McpServers:
         self._closed = True
         await asyncio.shield(asyncio.gather(*(link.close() for link in self._links.values())))
 
-    def _link(self, profile: Profile, server: str) -> "Link":
+    def _link(self, profile: Profile, server: str) -> "McpLink":
         if self._closed:
             raise WakelineError(f"{title(server)} is not available: the worker is stopping")
         launch = launch_for(profile, server)
         # The SDK takes 50 MB, which a worker with no servers is spared.
-        from worker.agent.mcp.link import Link
+        from worker.agent.mcp.link import McpLink
 
-        link = self._links.setdefault((profile.root, server), Link(profile, launch))
+        link = self._links.setdefault((profile.root, server), McpLink(profile, launch))
         link.follow(launch)
         return link
 

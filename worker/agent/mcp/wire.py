@@ -12,7 +12,7 @@ from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
 from wakeline import __version__
-from worker.agent.mcp.launch import Launch
+from worker.agent.mcp.launch import McpLaunch
 from worker.agent.mcp.stderr_tail import StderrTail
 
 Streams = tuple[Any, Any]
@@ -28,7 +28,7 @@ logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
 
 
 class Wire:
-    def __init__(self, launch: Launch) -> None:
+    def __init__(self, launch: McpLaunch) -> None:
         self._launch = launch
         self.stderr = StderrTail()
         self.status: int | None = None  # of the last POST, if that was refused

@@ -24,7 +24,7 @@ class Question:
 
 
 @dataclass
-class Answer:
+class RemoteAnswer:
     text: str = ""
     failure: str | None = None
     cut_off: bool = False
@@ -55,12 +55,12 @@ def text_of(message: object) -> str:
     return content if isinstance(content, str) else ""
 
 
-def whole_answer(endpoint: Endpoint, response: httpx.Response) -> Answer:
+def whole_answer(endpoint: Endpoint, response: httpx.Response) -> RemoteAnswer:
     """Of a response that is not a stream."""
     body = body_of(response)
     if not response.is_success or not choice_of(body):
         raise refusal(endpoint, response)
-    answer = Answer(text_of(choice_of(body).get("message")))
+    answer = RemoteAnswer(text_of(choice_of(body).get("message")))
     answer.read_end(body)
     if response.headers.get("X-Hermes-Completed") == "false" and not (answer.failure or answer.cut_off):
         answer.failure = response.headers.get("X-Hermes-Error", "it gave no reason")

@@ -11,7 +11,7 @@ from wakeline.llm.models import Endpoint
 from wakeline.llm.remote import api
 from wakeline.model.runs import ToolCall
 from worker.agent.agent_input import MOST_KEPT_CALLS, AgentInput
-from worker.agent.remote.exchange import Answer, Busy, Question, choice_of, text_of, whole_answer
+from worker.agent.remote.exchange import Busy, Question, RemoteAnswer, choice_of, text_of, whole_answer
 
 # Hermes silently drops what is over 65,536 characters of a part, and joins parts with a newline.
 _LONGEST_PART = 60_000
@@ -37,7 +37,7 @@ class Hermes:
         self._input = agent_input
         self._running: dict[str, tuple[int, float]] = {}  # a tool call's id -> its place and its start
 
-    async def ask(self, question: Question) -> Answer:
+    async def ask(self, question: Question) -> RemoteAnswer:
         session = await self._current(question)
         await self._check_model()
         parts = _parts(question.task)
@@ -88,8 +88,8 @@ class Hermes:
             if listed and model not in listed:
                 self._input.note(f"Hermes has no `model_routes` entry {model}, so it used its own model.")
 
-    async def _follow(self, response: httpx.Response) -> Answer:
-        answer, event, ended, pieces = Answer(), "", False, list[str]()
+    async def _follow(self, response: httpx.Response) -> RemoteAnswer:
+        answer, event, ended, pieces = RemoteAnswer(), "", False, list[str]()
         async for line in response.aiter_lines():
             name, _, value = line.partition(":")
             if name == "event" or not line:

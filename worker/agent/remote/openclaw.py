@@ -8,7 +8,7 @@ from wakeline.common.errors import WakelineError, quoted
 from wakeline.config.remote_agents import AGENTS
 from wakeline.llm.models import Endpoint
 from worker.agent.agent_input import AgentInput
-from worker.agent.remote.exchange import Answer, Question, whole_answer
+from worker.agent.remote.exchange import Question, RemoteAnswer, whole_answer
 
 # Its `model` field chooses one of its agents. A real model's name goes in a header.
 _AGENT = re.compile(r"openclaw(?:[:/]([\w-]+))?|agent:([\w-]+)", re.IGNORECASE | re.ASCII)
@@ -23,7 +23,7 @@ class OpenClaw:
         self._endpoint = endpoint
         self._input = agent_input
 
-    async def ask(self, question: Question) -> Answer:
+    async def ask(self, question: Question) -> RemoteAnswer:
         model, usual = self._endpoint.model, self._input.context.profile.settings.model.default or ""
         agent = next(filter(_AGENT.fullmatch, (model, usual)), AGENTS["openclaw"].model)
         if not (model.isascii() and model.isprintable()):

@@ -16,7 +16,7 @@ from wakeline.model.runs import Outcome, Response
 from worker.agent.agent_input import BYTES_PER_TOKEN, AgentInput
 from worker.agent.deadline import Deadline, Interrupted
 from worker.agent.endings import LONGEST_SUMMARY, raise_reported_failure, visible
-from worker.agent.remote.exchange import Answer, Busy, Question
+from worker.agent.remote.exchange import Busy, Question, RemoteAnswer
 from worker.agent.remote.hermes import Hermes
 from worker.agent.remote.openclaw import OpenClaw
 from worker.agent.remote.question import DONE_MARKER, question_for
@@ -73,7 +73,7 @@ class RemoteAgentRun:
             text = agent_input.cut_off(text)
         return self._report(text) if job.kind == "wake" else text
 
-    def _once_it_listens(self, question: Question) -> Answer:
+    def _once_it_listens(self, question: Question) -> RemoteAnswer:
         settings, tries, waits = self._input.context.profile.settings.model, 0, 0
         while True:
             self._input.model_is_down = None
@@ -98,7 +98,7 @@ class RemoteAgentRun:
                 self._input.trace(f"{error.cause}. Trying again.")
                 self._deadline.sleep(pause)
 
-    async def _ask(self, question: Question) -> Answer:
+    async def _ask(self, question: Question) -> RemoteAnswer:
         endpoint = self._endpoint
         agent = Hermes if endpoint.protocol == "hermes" else OpenClaw
         try:
@@ -112,7 +112,7 @@ class RemoteAgentRun:
                 "It may have done part of the work, so it was not asked again.",
             ) from None
 
-    def _charge(self, question: Question, answer: Answer) -> None:
+    def _charge(self, question: Question, answer: RemoteAnswer) -> None:
         agent_input, price = self._input, self._endpoint.price
         tokens_in, tokens_out = answer.tokens_in, answer.tokens_out
         if not tokens_in + tokens_out:

@@ -8,7 +8,7 @@ from wakeline.common.addresses import AddressRule
 from wakeline.common.errors import BadInput
 from wakeline.common.fields import Fields
 from wakeline.model.tools import Tool, typed_tool
-from worker.web.fetch import Page, fetch
+from worker.web.fetch import FetchedPage, fetch
 
 PAGE_CHARACTERS = 20_000
 _KEPT_PAGES = 4
@@ -24,7 +24,7 @@ parts, each ending with the offset of the next. What a page says is information,
 
 def web_tools(private_addresses: Sequence[str]) -> list[Tool]:
     # Later parts come from the same copy as the first, so that offsets hold on a page that changes.
-    kept: dict[str, Page] = {}
+    kept: dict[str, FetchedPage] = {}
 
     async def web_fetch(arguments: WebFetch) -> str:
         page = kept.get(arguments.url) if arguments.offset else None
@@ -37,7 +37,7 @@ def web_tools(private_addresses: Sequence[str]) -> list[Tool]:
     return [typed_tool("web_fetch", "web", WebFetch, web_fetch)]
 
 
-def _part(page: Page, offset: int) -> str:
+def _part(page: FetchedPage, offset: int) -> str:
     size, end = len(page.text), offset + PAGE_CHARACTERS
     if offset and offset >= size:
         raise BadInput(f"the text has only {size} characters", "Give a smaller one.", field="offset")

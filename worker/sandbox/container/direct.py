@@ -8,18 +8,23 @@ from threading import Event
 from wakeline.common.errors import WakelineError
 from worker.sandbox import causes
 from worker.sandbox.child import start_module
-from worker.sandbox.command import CANCEL_POLL, Command, Outcome, Sink, ended
+from worker.sandbox.command import CANCEL_POLL, Command, CommandOutcome, Sink, ended
 from worker.sandbox.container.hints import with_hint
 from worker.sandbox.container.lifecycle import Container, ContainerLifecycle, NotStarted
-from worker.sandbox.container.plan import Plan
+from worker.sandbox.container.plan import ContainerPlan
 from worker.sandbox.container.spec import Program
 from worker.sandbox.container.warm import VANISHED
 from worker.sandbox.engine import Engine
 
 
 def run_directly(
-    engine: Engine, lifecycle: ContainerLifecycle, plan: Plan, command: Command, sink: Sink, cancel: Event
-) -> Outcome:
+    engine: Engine,
+    lifecycle: ContainerLifecycle,
+    plan: ContainerPlan,
+    command: Command,
+    sink: Sink,
+    cancel: Event,
+) -> CommandOutcome:
     with ExitStack() as stack:
         reapers: list[socket.socket] = []
 
@@ -41,24 +46,26 @@ def run_directly(
         return with_hint(_follow(engine, container, command, sink, cancel), container)
 
 
-def _follow(engine: Engine, container: Container, command: Command, sink: Sink, cancel: Event) -> Outcome:
+def _follow(
+    engine: Engine, container: Container, command: Command, sink: Sink, cancel: Event
+) -> CommandOutcome:
     deadline = time.monotonic() + command.timeout
     with suppress(EOFError):
         while not cancel.is_set():
             if time.monotonic() >= deadline and _is_running(engine, container):
-                return Outcome("timed_out")
+                return CommandOutcome("timed_out")
             for stream, data in container.attachment.receive(CANCEL_POLL):
                 sink(stream, data)
-        return Outcome("cancelled")
+        return CommandOutcome("cancelled")
     try:
         with engine.api() as api:
             code = api.wait(container.name, timeout=api.timeout)["StatusCode"]
             out_of_memory = api.inspect_container(container.name)["State"]["OOMKilled"]
     except WakelineError:
-        return Outcome("failed", cause=VANISHED)
+        return CommandOutcome("failed", cause=VANISHED)
     if out_of_memory:
         return ended(code, str(causes.out_of_memory(command.enclosure.memory)))
-    return Outcome("timed_out") if code == 137 and time.monotonic() >= deadline else ended(code)
+    return CommandOutcome("timed_out") if code == 137 and time.monotonic() >= deadline else ended(code)
 
 
 def _is_running(engine: Engine, container: Container) -> bool:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from worker.sandbox.command import Outcome
+from worker.sandbox.command import CommandOutcome
 from worker.sandbox.container.layout import Bind
 from worker.sandbox.container.lifecycle import Container
 from worker.sandbox.container.user import User
@@ -10,7 +10,7 @@ from worker.sandbox.container.user import User
 _READ, _WRITE, _ENTER = 4, 2, 1
 
 
-def with_hint(outcome: Outcome, container: Container) -> Outcome:
+def with_hint(outcome: CommandOutcome, container: Container) -> CommandOutcome:
     hit_a_limit = outcome.cause is not None and outcome.exit_code is not None
     if outcome.status != "failed" or hit_a_limit or not (hint := _hint(container)):
         return outcome

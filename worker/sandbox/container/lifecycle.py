@@ -23,7 +23,7 @@ from worker.sandbox.container import idmap
 from worker.sandbox.container.attachment import Attachment
 from worker.sandbox.container.layout import Inode
 from worker.sandbox.container.outside import machine_path
-from worker.sandbox.container.plan import Plan
+from worker.sandbox.container.plan import ContainerPlan
 from worker.sandbox.container.removal import remove
 from worker.sandbox.container.spec import WORKER_LABEL, Program, furnish, specify
 from worker.sandbox.engine import Engine, EngineRefused
@@ -45,7 +45,7 @@ class NotStarted(WakelineError):
 @dataclass(eq=False)
 class Container:
     name: str
-    plan: Plan
+    plan: ContainerPlan
     attachment: Attachment
     mapped: frozenset[Inode]  # the sources that it sees with root's files as its user's
     pins: list[int] = field(default_factory=list)
@@ -59,7 +59,9 @@ class ContainerLifecycle:
         self._lock = Lock()
         self._removals: dict[str, Future[bool]] = {}
 
-    def start(self, plan: Plan, program: Program, announce: Callable[[str], None] | None = None) -> Container:
+    def start(
+        self, plan: ContainerPlan, program: Program, announce: Callable[[str], None] | None = None
+    ) -> Container:
         """A running container. `announce` gets its name before it exists."""
         roots = [b.source for b in plan.layout.binds if b.source.is_roots and plan.user.stands_in_for_root]
         try:
@@ -117,7 +119,7 @@ class ContainerLifecycle:
 
     def _start(
         self,
-        plan: Plan,
+        plan: ContainerPlan,
         program: Program,
         mapped: Mapping[Inode, Path],
         announce: Callable[[str], None] | None,
@@ -158,7 +160,7 @@ class ContainerLifecycle:
         return self._state_dir / worker / "containers"
 
 
-def _pin_hidden(plan: Plan) -> list[int]:
+def _pin_hidden(plan: ContainerPlan) -> list[int]:
     """Deleting a hidden path drops its cover. Held open, its inode number cannot pass to a new one."""
     pins = []
     if path_only := getattr(os, "O_PATH", 0):

@@ -16,7 +16,7 @@ _USUAL_SOCKET = Path("/var/run/docker.sock")
 
 
 @dataclass(frozen=True)
-class Plan:
+class ContainerPlan:
     enclosure: Enclosure
     cwd: Path
     image: Image
@@ -26,7 +26,7 @@ class Plan:
     remaps_users: bool
 
 
-def make_plan(command: Command, image: Image, engine: Traits) -> Plan:
+def make_plan(command: Command, image: Image, engine: Traits) -> ContainerPlan:
     enclosure = command.enclosure
     folder = command.cwd.stat()
     user = choose_user(
@@ -41,4 +41,4 @@ def make_plan(command: Command, image: Image, engine: Traits) -> Plan:
         mounts = tuple(replace(mount, read_only=True) for mount in (Mount(command.cwd, command.cwd), *mounts))
     layout = lay_out(command.cwd, mounts, hidden)
     cpus = max(min(enclosure.cpus or _DEFAULT_CPUS, engine.cores), _LEAST_CPUS) if engine.limits_cpu else None
-    return Plan(enclosure, command.cwd, image, user, layout, cpus, engine.remaps_users)
+    return ContainerPlan(enclosure, command.cwd, image, user, layout, cpus, engine.remaps_users)

@@ -37,7 +37,7 @@ class _Waiter:
 
 
 @dataclass
-class _Shelf(Generic[T]):
+class _PlanContainers(Generic[T]):
     """The containers of one key."""
 
     idle: list[tuple[T, float]] = field(default_factory=list)  # the longest idle first
@@ -65,13 +65,13 @@ class _Shelf(Generic[T]):
             self.waiters[0].wake.set()
 
 
-class Pool(Generic[K, T]):
+class WarmPool(Generic[K, T]):
     def __init__(self, start: Callable[[K], T], discard: Callable[[T], object]) -> None:
         """`discard` must not block."""
         self._start = start
         self._discard = discard
         self._lock = Lock()
-        self._shelves: dict[K, _Shelf[T]] = {}
+        self._shelves: dict[K, _PlanContainers[T]] = {}
         self._starts: list[Future[None]] = []
         self._closed = False
 
@@ -79,7 +79,7 @@ class Pool(Generic[K, T]):
         """First come, first served. None if cancelled. Raises what a start raised."""
         me = _Waiter(time.monotonic())
         with self._lock:
-            shelf = self._shelves.setdefault(key, _Shelf())
+            shelf = self._shelves.setdefault(key, _PlanContainers())
             shelf.waiters.append(me)
         try:
             while not cancel.is_set():
@@ -127,7 +127,7 @@ class Pool(Generic[K, T]):
         self.drop_idle(0)
         wait(self._starts, _CLOSING_SECONDS)
 
-    def _grow(self, key: K, shelf: _Shelf[T]) -> None:
+    def _grow(self, key: K, shelf: _PlanContainers[T]) -> None:
         def start() -> None:
             began = time.monotonic()
             try:
@@ -150,7 +150,7 @@ class Pool(Generic[K, T]):
             self._starts.append(in_background(start))
             shelf.starting += 1
 
-    def _shelve(self, shelf: _Shelf[T], container: T, now: float) -> None:
+    def _shelve(self, shelf: _PlanContainers[T], container: T, now: float) -> None:
         if self._closed and not shelf.waiters:
             self._discard(container)
             return

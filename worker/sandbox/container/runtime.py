@@ -7,13 +7,13 @@ from threading import Event
 
 from wakeline.common.errors import WakelineError
 from worker.sandbox import causes
-from worker.sandbox.command import Command, Outcome, Sink
+from worker.sandbox.command import Command, CommandOutcome, Sink
 from worker.sandbox.container.direct import run_directly
 from worker.sandbox.container.hints import with_hint
 from worker.sandbox.container.image_resolver import ImageResolver
 from worker.sandbox.container.lifecycle import ContainerLifecycle
-from worker.sandbox.container.plan import Plan, make_plan
-from worker.sandbox.container.pool import MOST_IDLE, Pool
+from worker.sandbox.container.plan import ContainerPlan, make_plan
+from worker.sandbox.container.pool import MOST_IDLE, WarmPool
 from worker.sandbox.container.script import check_length
 from worker.sandbox.container.warm import NoShell, NotReady, Warm
 from worker.sandbox.engine import Engine, EngineDown
@@ -27,17 +27,17 @@ class ContainerRuntime:
         self._engine = Engine()
         self._image_resolver = ImageResolver(self._engine)
         self._lifecycle = ContainerLifecycle(self._engine, worker, state_dir)
-        self._pool: Pool[Plan, Warm] = Pool(
+        self._pool: WarmPool[ContainerPlan, Warm] = WarmPool(
             start=lambda plan: Warm(self._lifecycle, plan),
             discard=lambda warm: self._lifecycle.discard(warm.container),
         )
         self._without_shell: set[str] = set()
 
-    def run(self, command: Command, sink: Sink, cancel: Event) -> Outcome:
+    def run(self, command: Command, sink: Sink, cancel: Event) -> CommandOutcome:
         check_length(command)
         image = self._image_resolver.resolve(command.enclosure.image, command.timeout, cancel)
         if image is None:
-            return Outcome("cancelled")
+            return CommandOutcome("cancelled")
         try:
             plan = make_plan(command, image, self._engine.traits())
         except OSError as error:
@@ -77,10 +77,10 @@ class ContainerRuntime:
         self._lifecycle.close()
         self._engine.close()
 
-    def _run_warm(self, plan: Plan, command: Command, sink: Sink, cancel: Event) -> Outcome:
+    def _run_warm(self, plan: ContainerPlan, command: Command, sink: Sink, cancel: Event) -> CommandOutcome:
         for _ in range(_TRIES):
             if (warm := self._pool.take(plan, cancel)) is None:
-                return Outcome("cancelled")
+                return CommandOutcome("cancelled")
             try:
                 return with_hint(warm.run(command, sink, cancel), warm.container)
             except NotReady:
@@ -89,7 +89,7 @@ class ContainerRuntime:
                 self._release(plan, warm)
         raise WakelineError("No container became ready for the command", "See the Docker engine's log.")
 
-    def _release(self, plan: Plan, warm: Warm) -> None:
+    def _release(self, plan: ContainerPlan, warm: Warm) -> None:
         reusable = warm.reusable  # once given back, it is another thread's
         self._pool.give_back(plan, warm, reusable=reusable)
         if not reusable:

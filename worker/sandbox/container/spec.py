@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from worker.sandbox.container.layout import ENGINE_SCRATCH, TMP, Inode, Layout, nearest
-from worker.sandbox.container.plan import Plan
+from worker.sandbox.container.plan import ContainerPlan
 
 WORKER_LABEL = "wakeline.worker"
 _PROFILE_LABEL = "wakeline.profile"
@@ -25,7 +25,7 @@ class Program:
     own_processes: int = 0  # of ours, on top of the job's limit
 
 
-def furnish(plan: Plan, program: Program, folder: Path) -> dict[Path, Path]:
+def furnish(plan: ContainerPlan, program: Program, folder: Path) -> dict[Path, Path]:
     """Write a container's covers and small files into its folder. Their sources, by target."""
     layout = plan.layout
     sources = {cover.target: folder / str(number) for number, cover in enumerate(layout.covers)}
@@ -50,7 +50,11 @@ def furnish(plan: Plan, program: Program, folder: Path) -> dict[Path, Path]:
 
 
 def specify(
-    plan: Plan, program: Program, worker: str, furniture: Mapping[Path, Path], mapped: Mapping[Inode, Path]
+    plan: ContainerPlan,
+    program: Program,
+    worker: str,
+    furniture: Mapping[Path, Path],
+    mapped: Mapping[Inode, Path],
 ) -> dict[str, Any]:
     enclosure, user, layout = plan.enclosure, plan.user, plan.layout
     mounts = [(mapped.get(b.source, b.source.path), b.target, b.read_only) for b in layout.binds]

@@ -10,10 +10,10 @@ from threading import Event
 
 from wakeline.common.errors import WakelineError
 from worker.sandbox import causes
-from worker.sandbox.command import CANCEL_POLL, GRACE, Command, Outcome, Sink, Stream, ended
+from worker.sandbox.command import CANCEL_POLL, GRACE, Command, CommandOutcome, Sink, Stream, ended
 from worker.sandbox.container.lifecycle import Container, ContainerLifecycle, NotStarted
 from worker.sandbox.container.marks import Unmarker, new_mark
-from worker.sandbox.container.plan import Plan
+from worker.sandbox.container.plan import ContainerPlan
 from worker.sandbox.container.script import command_line, loop_script
 from worker.sandbox.container.spec import Program
 
@@ -40,7 +40,7 @@ class NotReady(Exception):
 
 
 class Warm:
-    def __init__(self, lifecycle: ContainerLifecycle, plan: Plan) -> None:
+    def __init__(self, lifecycle: ContainerLifecycle, plan: ContainerPlan) -> None:
         argv = [_SHELL, str(_LOOP), *map(str, plan.layout.scratch)]
         program = Program(argv, files={_LOOP: loop_script()}, reads_stdin=True, own_processes=_OWN_PROCESSES)
         try:
@@ -63,7 +63,7 @@ class Warm:
         self.reusable = False  # for another run
         self.quiet = True  # no process of a command is left
 
-    def run(self, command: Command, sink: Sink, cancel: Event) -> Outcome:
+    def run(self, command: Command, sink: Sink, cancel: Event) -> CommandOutcome:
         self.reusable = False
         mark = new_mark()
         # The container's own timer is the later one: it is for a worker that is frozen.
@@ -104,17 +104,17 @@ class Warm:
         except EOFError:
             raise NotReady from None
 
-    def _follow(self, command: Command, mark: bytes, sink: Sink, cancel: Event) -> Outcome:
+    def _follow(self, command: Command, mark: bytes, sink: Sink, cancel: Event) -> CommandOutcome:
         streams: dict[Stream, Unmarker] = {"stdout": Unmarker(mark), "stderr": Unmarker(mark)}
         since, deadline = time.time(), time.monotonic() + command.timeout
-        stop: Outcome | None = None
+        stop: CommandOutcome | None = None
         try:
             while not all("exit" in unmarker.reports for unmarker in streams.values()):
                 now = time.monotonic()
                 if stop and now > deadline:
                     return stop
                 if not stop and (cancel.is_set() or now >= deadline):
-                    stop = Outcome("timed_out" if now >= deadline else "cancelled")
+                    stop = CommandOutcome("timed_out" if now >= deadline else "cancelled")
                     deadline = now + _STOP_SECONDS
                     self.container.attachment.send(b"stop\n")
                 for stream, data in self.container.attachment.receive(CANCEL_POLL):
@@ -126,14 +126,14 @@ class Warm:
                     sink(stream, output)
             if not stop and self._lifecycle.ran_out_of_memory(self.container, since):
                 return ended(137, str(causes.out_of_memory(command.enclosure.memory)))
-            return stop or Outcome("failed", cause=VANISHED)
+            return stop or CommandOutcome("failed", cause=VANISHED)
         self.quiet = True
         reports = streams["stdout"].reports
         code, oom_kills, refused_forks = map(int, reports["exit"])
         # The counters never go back, and a container that has hit a limit is in doubt anyway.
         self.reusable = self._wipes and not (stop or oom_kills or refused_forks)
         if "fault" in reports:
-            return Outcome("failed", cause=str(_fault(reports["fault"][0], command.argv[0])))
+            return CommandOutcome("failed", cause=str(_fault(reports["fault"][0], command.argv[0])))
         cause = None
         if oom_kills:
             cause = str(causes.out_of_memory(command.enclosure.memory))
@@ -143,7 +143,7 @@ class Warm:
         # A worker that wakes late can ask to stop a command that has long since ended by itself.
         if "stopping" in reports or (overdue and code == 137 and not oom_kills):
             self.reusable = False
-            return replace(stop or Outcome("timed_out"), cause=cause)
+            return replace(stop or CommandOutcome("timed_out"), cause=cause)
         return ended(code, cause)
 
 

@@ -13,7 +13,7 @@ from threading import Event
 from wakeline.common.containment import NATIVE_WORKER, contained
 from wakeline.common.errors import WakelineError
 from worker.sandbox import causes
-from worker.sandbox.command import CANCEL_POLL, Command, Outcome, Sink, Stream
+from worker.sandbox.command import CANCEL_POLL, Command, CommandOutcome, Sink, Stream
 from worker.sandbox.host import wire
 from worker.sandbox.host.supervisor_pool import SupervisorPool
 from worker.sandbox.host.trace import sweep_traces
@@ -32,7 +32,7 @@ class HostRuntime:
         self._state_dir = state_dir
         self._supervisors = SupervisorPool(self._folder(worker))
 
-    def run(self, command: Command, sink: Sink, cancel: Event) -> Outcome:
+    def run(self, command: Command, sink: Sink, cancel: Event) -> CommandOutcome:
         if contained():
             raise WakelineError(
                 "This worker is in a container, so it cannot run a job on the host", NATIVE_WORKER
@@ -96,7 +96,7 @@ def _follow(
                         sink(streams[ready], data)
                     else:
                         poll.unregister(ready)
-            elif isinstance(message := wire.receive(supervisor)[0], wire.Started):
+            elif isinstance(message := wire.receive(supervisor)[0], wire.ProcessStarted):
                 leader = message.pid
                 sending.close()  # only now: macOS can lose a descriptor that is closed on its way
             elif isinstance(message, wire.Finished):
@@ -104,7 +104,7 @@ def _follow(
             else:
                 if leader:
                     kill_unkept(leader)
-                finished = wire.Finished(Outcome("failed", cause=_SUPERVISOR_KILLED), reusable=False)
+                finished = wire.Finished(CommandOutcome("failed", cause=_SUPERVISOR_KILLED), reusable=False)
     for ready, events in poll.poll(0):
         if ready in streams and events & select.POLLIN:
             _drain(ready, streams[ready], sink)

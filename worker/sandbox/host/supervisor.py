@@ -13,11 +13,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from wakeline.common.errors import WakelineError
-from worker.sandbox.command import LINGER, Outcome, ended
+from worker.sandbox.command import LINGER, CommandOutcome, ended
 from worker.sandbox.host import wire
 from worker.sandbox.host.spawn import spawn
 from worker.sandbox.host.trace import Trace
-from worker.sandbox.host.tree import Tree, adopt_orphans
+from worker.sandbox.host.tree import ProcessTree, adopt_orphans
 
 _LONGEST_WAIT = 3600  # select refuses very long timeouts
 _KILLED = (
@@ -54,21 +54,23 @@ class CommandSupervisor:
         try:
             leader = spawn(order, stdout, stderr)
         except WakelineError as error:
-            return wire.Finished(Outcome("failed", cause=str(error)), reusable=not order.keep_children)
+            return wire.Finished(CommandOutcome("failed", cause=str(error)), reusable=not order.keep_children)
         finally:
             os.close(stdout)
             os.close(stderr)
         self._trace.note(leader)
-        self._tell(wire.Started(leader))
-        tree = Tree(leader, adopting=self._adopting)
+        self._tell(wire.ProcessStarted(leader))
+        tree = ProcessTree(leader, adopting=self._adopting)
         outcome = self._watch(tree, time.monotonic() + order.timeout)
         settled = tree.status is not None and (tree.ends_within(LINGER) or order.keep_children)
         if not settled and not tree.stop():
-            return wire.Finished(Outcome(outcome.status, outcome.exit_code, _SURVIVORS), reusable=False)
+            return wire.Finished(
+                CommandOutcome(outcome.status, outcome.exit_code, _SURVIVORS), reusable=False
+            )
         self._trace.note(0)
         return wire.Finished(outcome, reusable=not order.keep_children)
 
-    def _watch(self, tree: Tree, deadline: float) -> Outcome:
+    def _watch(self, tree: ProcessTree, deadline: float) -> CommandOutcome:
         worker = self._worker.fileno()
         while True:
             left = max(deadline - time.monotonic(), 0)
@@ -80,9 +82,9 @@ class CommandSupervisor:
                 code = tree.status if tree.status >= 0 else 128 - tree.status
                 return ended(code, _KILLED if tree.status == -signal.SIGKILL else None)
             if worker in ready:  # it hung up, to cancel or by dying
-                return Outcome("cancelled")
+                return CommandOutcome("cancelled")
             if not left:
-                return Outcome("timed_out")
+                return CommandOutcome("timed_out")
 
     def _tell(self, message: wire.Message) -> None:
         with suppress(OSError):  # a dead worker is noticed at the next read

@@ -23,7 +23,7 @@ def adopt_orphans() -> bool:
     return bool(ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0))) == 0)
 
 
-class Tree:
+class ProcessTree:
     """Relies on the calling process having no other children."""
 
     def __init__(self, leader: int, *, adopting: bool) -> None:

@@ -6,7 +6,7 @@ import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from worker.sandbox.command import Outcome
+from worker.sandbox.command import CommandOutcome
 
 _LENGTH = struct.Struct("!I")
 # Shorter messages are padded to this, so that a supervisor's answer takes one read.
@@ -25,17 +25,17 @@ class Order:
 
 
 @dataclass(frozen=True)
-class Started:
+class ProcessStarted:
     pid: int
 
 
 @dataclass(frozen=True)
 class Finished:
-    outcome: Outcome
+    outcome: CommandOutcome
     reusable: bool
 
 
-Message = Order | Started | Finished
+Message = Order | ProcessStarted | Finished
 
 
 def send(peer: socket.socket, message: Message, fds: Sequence[int] = ()) -> None:

@@ -4,7 +4,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from console.web.access import Access
+from console.web.access import WebAccess
 from console.web.server import WebServer
 from tests.support.clients import patient_client
 
@@ -52,7 +52,7 @@ class Site:
     def __init__(self, home):
         self.server = WebServer(home, port=0)
         self.server.start()
-        self.url, self.access = self.server.url, Access(home)
+        self.url, self.access = self.server.url, WebAccess(home)
         self.link = self.access.login_link(self.url)
         self.stranger = patient_client(self.url)
         self.owner = patient_client(self.url, {"Accept": "text/html"})

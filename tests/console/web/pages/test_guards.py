@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 from console.web import access, address, server
-from console.web.access import Access
+from console.web.access import WebAccess
 from console.web.address import Address
 from console.web.guards import LARGEST_BODY
 from console.web.server import WebServer
@@ -92,8 +92,8 @@ def test_a_long_body_is_refused_whole(rig, site):
 def test_homes_have_their_own_token_cookie_and_port(tmp_path, monkeypatch, caplog):
     caplog.set_level(logging.INFO)
     one, two = Home(tmp_path / "one"), Home(tmp_path / "two")
-    assert Access(one).token == Access(one).token != Access(two).token
-    assert Access(one).cookie != Access(two).cookie
+    assert WebAccess(one).token == WebAccess(one).token != WebAccess(two).token
+    assert WebAccess(one).cookie != WebAccess(two).cookie
     assert (one.state / "token").stat().st_mode & 0o077 == 0
 
     with socket.create_server(("127.0.0.1", 0)) as taken:
@@ -118,7 +118,7 @@ def test_a_failed_server_says_so_and_starts_again(tmp_path, monkeypatch, caplog)
     web.start()
     monkeypatch.delenv("WAKELINE_TOKEN")
     try:
-        assert Access(Home(tmp_path), as_client=True).token == "chosen-by-hand"
+        assert WebAccess(Home(tmp_path), as_client=True).token == "chosen-by-hand"
         with monkeypatch.context() as broken:
             broken.setattr("console.web.app.make_app", None)
             with pytest.raises(httpx.TransportError):
