@@ -12,7 +12,7 @@ from wakeline.store.jobs import Jobs
 _AHEAD = timedelta(seconds=2)
 # No schedule has two slots within a second, so until then a plan for the slot's own moment is still right.
 _GOOD_FOR = timedelta(seconds=1)
-_MOST_JOBS = 10_000
+_MAX_JOBS = 10_000
 
 
 class Forecast:
@@ -41,7 +41,7 @@ class Forecast:
                 with suppress(Exception):
                     firings.append(plan_firing(stored, slot))
         self._batches.append(firings)
-        self._complete = len(due.jobs) < self._batch or planned + self._batch >= _MOST_JOBS
+        self._complete = len(due.jobs) < self._batch or planned + self._batch >= _MAX_JOBS
         return True
 
     def take(self, clock: Callable[[], datetime]) -> list[Firing]:

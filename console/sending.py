@@ -6,11 +6,11 @@ from wakeline.model.runs import Delivery
 from wakeline.model.targets import parse_targets
 from wakeline.operations.context import Context
 
-MOST_BYTES = 2**20
+MAX_BYTES = 2**20
 
 
 def send_text(context: Context, target: str, text: str, *, literal: bool) -> list[Delivery]:
     targets = context.routes.resolve_all(parse_targets(target))
-    if not text.strip() or len(text.encode(errors="replace")) > MOST_BYTES:
+    if not text.strip() or len(text.encode(errors="replace")) > MAX_BYTES:
         raise BadInput("it is empty or over 1 MiB", "Give a few words.", field="TEXT")
     return [send_now(context, place, text, "text" if literal else "markdown") for place in targets]

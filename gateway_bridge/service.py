@@ -15,7 +15,7 @@ from wakeline.operations.context import Context
 from wakeline.runtime.service import ServiceRuntime
 from wakeline.store.outbox import ChatLease
 
-_MOST_CHAT_SENDERS = 256
+_MAX_CHAT_SENDERS = 256
 # After a turn that found runs. Under load they are then decided in batches, and a turn costs as much as five runs.
 _GATHER_SECONDS = 0.1
 _RENEW_SECONDS = 2
@@ -68,7 +68,7 @@ class Bridge:
 
     def _dispatch(self) -> float:
         """Returns how long the loop may sleep."""
-        room = _MOST_CHAT_SENDERS - len(self._chat_senders)
+        room = _MAX_CHAT_SENDERS - len(self._chat_senders)
         leases, wait = self._store.outbox.take_chats(room)
         for lease in leases:
             thread = self._chat_senders[lease] = Thread(

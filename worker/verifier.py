@@ -9,7 +9,7 @@ from worker.commands import reason_for
 from worker.output import Output
 from worker.run_environment import RunEnvironment
 
-_LONGEST_HEADING = 200
+_MAX_HEADING = 200
 
 
 class Verifier:
@@ -65,7 +65,7 @@ class Verifier:
 
     def _keep(self, command: str, stdout: str, stderr: str) -> None:
         """All of it goes to the end of the run's stderr, which an alert quotes and a result never includes."""
-        heading = " ".join(self._environment.mask.text(command).split())[:_LONGEST_HEADING]
+        heading = " ".join(self._environment.mask.text(command).split())[:_MAX_HEADING]
         lines = [f"verify: {heading}", stdout.rstrip(), stderr.rstrip()]
         text = "".join(f"{line}\n" for line in lines if line)
         _, earlier = self._output.end()

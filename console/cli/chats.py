@@ -7,7 +7,7 @@ import typer
 
 from console.cli.printing import JsonFlag, print_json, printable, say
 from console.cli.scope import current
-from console.sending import MOST_BYTES, send_text
+from console.sending import MAX_BYTES, send_text
 from wakeline.common.documents import decode
 
 commands = typer.Typer()
@@ -25,7 +25,7 @@ def send(
     """Try a target: send a message now, from this process. Needs no Redis. Exits 0 only if it was sent."""
     context = current()
     if text == "-":
-        text = decode(sys.stdin.buffer.read(MOST_BYTES + 1), "standard input")
+        text = decode(sys.stdin.buffer.read(MAX_BYTES + 1), "standard input")
     deliveries = send_text(context, target, text, literal=literal)
     if as_json:
         print_json([delivery.model_dump(mode="json") for delivery in deliveries])

@@ -11,7 +11,7 @@ from console.cli.scope import JobArgument, current
 from wakeline.config.home import command_for
 from wakeline.operations import jobs, runs
 from wakeline.operations.status import idle_services
-from wakeline.operations.times import MOST_TIMES, times_of
+from wakeline.operations.times import MAX_TIMES, times_of
 
 commands = typer.Typer()
 
@@ -76,7 +76,7 @@ def next_(
     schedule: str,
     tz: Annotated[str | None, typer.Option(metavar="ZONE", help="Default: the profile's zone.")] = None,
     after: Annotated[str | None, typer.Option(metavar="TIME", help="Default: now.")] = None,
-    count: Annotated[int, typer.Option(min=1, max=MOST_TIMES)] = 5,
+    count: Annotated[int, typer.Option(min=1, max=MAX_TIMES)] = 5,
     as_json: JsonFlag = False,
 ) -> None:
     """Show when a schedule would fire. Needs no Redis."""

@@ -21,7 +21,7 @@ from wakeline.operations.status import idle_services
 
 commands = typer.Typer()
 _LOOK_SECONDS = 0.5
-_MOST_PAYLOAD_BYTES = 2**20
+_MAX_PAYLOAD_BYTES = 2**20
 
 
 def _turn(context: Context, chat: Target, text: str) -> Run:
@@ -96,7 +96,7 @@ def event(
 ) -> None:
     """Raise an event for watchers."""
     if payload == "-":
-        payload = decode(sys.stdin.buffer.read(_MOST_PAYLOAD_BYTES), "standard input")
+        payload = decode(sys.stdin.buffer.read(_MAX_PAYLOAD_BYTES), "standard input")
     heard = incoming.raise_event(current(), name, payload, os.environ.get("WAKELINE_RUN_ID"))
     if as_json:
         print_json({"event": name, "watchers": heard})

@@ -15,7 +15,7 @@ from wakeline.config.remote_agents import AGENTS
 from wakeline.llm.model_listing import list_models
 from wakeline.llm.models import PROVIDERS, endpoint_of
 
-_MOST_SHOWN = 30
+_MAX_SHOWN = 30
 
 
 def set_up_model(profile: Profile) -> None:
@@ -67,7 +67,7 @@ def set_up_model(profile: Profile) -> None:
 
 
 def _ask_model(names: list[str]) -> str:
-    if 0 < len(names) <= _MOST_SHOWN:
+    if 0 < len(names) <= _MAX_SHOWN:
         return choose("Model", names)
     while (answer := ask_text("The model's name")) not in names and names:
         say(f"The server has no such model. {suggestion(answer, names, cutoff=0.4)}".strip())

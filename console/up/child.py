@@ -15,7 +15,7 @@ from wakeline.common.errors import WakelineError
 
 log = logging.getLogger(__name__)
 _STEADY_SECONDS = 10
-_LONGEST_PAUSE = 8
+_MAX_PAUSE = 8
 
 
 def is_alive(process: psutil.Process | None) -> bool:
@@ -58,7 +58,7 @@ class Child:
         now = time.monotonic()
         if self.process is not None:
             self.quick_deaths = self.quick_deaths + 1 if now - self.started_at < _STEADY_SECONDS else 0
-            self._start_at = now + min(_LONGEST_PAUSE, (2**self.quick_deaths - 1) / 4)
+            self._start_at = now + min(_MAX_PAUSE, (2**self.quick_deaths - 1) / 4)
             code = self._popen.returncode if self._popen else None
             how = (
                 "has ended"
@@ -75,7 +75,7 @@ class Child:
                 self.start()
             except (OSError, WakelineError) as error:
                 log.error("The %s cannot be started: %s", self.name, error)
-                self._start_at = now + _LONGEST_PAUSE
+                self._start_at = now + _MAX_PAUSE
 
     def start(self) -> None:
         # Its own process group keeps Ctrl-C from it, so that `up` can stop the services in order.

@@ -42,7 +42,7 @@ save ""
 loglevel warning
 logfile redis.log
 """
-_LONGEST_LOG = 2**20
+_MAX_LOG = 2**20
 # As in `812:M 30 Dec 2026 04:07:58.938 # `.
 _LOG_PREFIX = re.compile(r"^\d+:\w .*? [#*] ")
 # What Redis logs at a good start too.
@@ -115,7 +115,7 @@ class PrivateRedis:
         ):
             if not path.exists() or path.read_text() != text:
                 write_private(path, text)
-        if self.log.exists() and self.log.stat().st_size > _LONGEST_LOG:
+        if self.log.exists() and self.log.stat().st_size > _MAX_LOG:
             self.log.replace(self.log.with_suffix(".old"))
         self._log_size_at_start = self.log.stat().st_size if self.log.exists() else 0
         repair_append_only_file(self.folder, program)

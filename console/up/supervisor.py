@@ -35,7 +35,7 @@ _HEALTH_SECONDS = 5
 _HUNG_SECONDS = 120
 _STOP_SECONDS = 25
 # Until all have worked once. From then on a service is started again for ever.
-_MOST_FALSE_STARTS = 4
+_MAX_FALSE_STARTS = 4
 
 
 @contextmanager
@@ -127,7 +127,7 @@ class Supervisor:
                 disk_was_full = True
             for child in (*([self._redis] if self._redis else []), *self._services):
                 child.keep_alive()
-                if child.quick_deaths >= _MOST_FALSE_STARTS and not ready and not disk_was_full:
+                if child.quick_deaths >= _MAX_FALSE_STARTS and not ready and not disk_was_full:
                     raise WakelineError(
                         f"the {child.name} does not start", "Its last lines above have the cause."
                     )

@@ -9,7 +9,7 @@ from wakeline.model.runs import Run
 
 _TAIL_LINES = 15
 _TAIL_CHARACTERS = 1200
-_MOST_GROUP_LINES = 40
+_MAX_GROUP_LINES = 40
 _SUMMARY_CHARACTERS = 200
 
 
@@ -73,8 +73,8 @@ def job_ended(run: Run) -> str | None:
 
 def group(kind: str, members: Sequence[Member], profile: str) -> str:
     head = f"{len(members)} more jobs {'failed' if kind == 'alert' else 'have recovered'}:"
-    lines = [f"- {member.summary}" for member in members[:_MOST_GROUP_LINES]]
-    if rest := members[_MOST_GROUP_LINES:]:
+    lines = [f"- {member.summary}" for member in members[:_MAX_GROUP_LINES]]
+    if rest := members[_MAX_GROUP_LINES:]:
         lines.append(f"- and {len(rest)} more")
     details = ["", f"Details: {command_for(profile)} runs list"] if kind == "alert" else []
     return "\n".join([head, *lines, *details])

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import httpx
 
 TIMEOUT_SECONDS = 20
-_MOST_BYTES = 2**20
+_MAX_BYTES = 2**20
 # For a batch of incoming messages. One that was cut short would be asked for again and again.
 BATCH_BYTES = 64 * 2**20
 _TEMPORARY = (408, 425, 429)
@@ -74,7 +74,7 @@ def _client() -> "httpx.Client":
     )
 
 
-def request(method: str, url: str, *, most_bytes: int = _MOST_BYTES, **options: Any) -> HttpAnswer:
+def request(method: str, url: str, *, most_bytes: int = _MAX_BYTES, **options: Any) -> HttpAnswer:
     """Takes httpx's options. Raises TryLater if no answer comes."""
     import httpx  # checking a target, which the CLI does, needs no client
 

@@ -19,7 +19,7 @@ from wakeline.model.targets import Target
 
 _TOPIC = re.compile(r"[-_A-Za-z0-9]{1,64}")
 _PUBLIC_SERVER = "https://ntfy.sh"
-_MOST_BYTES = 4095
+_MAX_BYTES = 4095
 # By default a visitor gets 60 requests at once, and one more every 5 s. Half is left for its other topics.
 _REFILL_SECONDS = 5
 _RATE = Rate(30, 30 * _REFILL_SECONDS)
@@ -45,7 +45,7 @@ class Adapter(Platform):
         return Target("ntfy", topic)
 
     def parts(self, content: Content) -> Sequence[Part]:
-        return parts_of(content, lambda text: len(self._body(text, content)) <= _MOST_BYTES, files=False)
+        return parts_of(content, lambda text: len(self._body(text, content)) <= _MAX_BYTES, files=False)
 
     def send(self, outgoing: OutgoingPart) -> None:
         content = outgoing.content

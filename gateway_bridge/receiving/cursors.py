@@ -11,7 +11,7 @@ from gateway_bridge.receiver import Inbox
 
 log = logging.getLogger(__name__)
 
-_MOST_CHATS = 100  # each costs a request at every connection
+_MAX_CHATS = 100  # each costs a request at every connection
 _FURTHEST_BACK = 28 * 86_400  # the inbox knows a repeat for 30 days
 _PAGE, _SMALL_PAGE = 50, 5
 _RETRY_SECONDS = 10
@@ -65,7 +65,7 @@ class Cursors:
     def move(self, chat: str, position: int) -> None:
         self._positions[chat] = max(position, self._positions.pop(chat, 0))
         spare = [name for name in self._positions if name not in self._behind and name not in self._kept]
-        for name in spare[:-_MOST_CHATS]:
+        for name in spare[:-_MAX_CHATS]:
             del self._positions[name]
         self._inbox.save_cursor("chats", json.dumps(self._positions))
 

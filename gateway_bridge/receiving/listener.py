@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 _REFUSED_PAUSE = 60
 # An outage shorter than this is not worth a message.
 _TELL_AFTER = 600
-_MOST_STRANGERS = 1000
+_MAX_STRANGERS = 1000
 
 
 class Listener:
@@ -130,7 +130,7 @@ class Listener:
         return home.chat == chat.chat and home.thread in ("", chat.thread)
 
     def _tell_of_stranger(self, incoming: Incoming) -> None:
-        if incoming.sender not in self._strangers and len(self._strangers) < _MOST_STRANGERS:
+        if incoming.sender not in self._strangers and len(self._strangers) < _MAX_STRANGERS:
             self._strangers.add(incoming.sender)
             log.warning(
                 "Ignored a message from %r (%r). To let them use Wakeline, add that id to %s_ALLOWED_USERS in %s.",

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 HELLO_SECONDS = 20
 _TICK_SECONDS = 0.25
 _LARGEST_FRAME = 2**25  # Discord describes a whole server in one
-_MOST_WAITING = 10_000  # frames that pile up while the inbox blocks; beyond them, pings go unanswered
+_MAX_WAITING = 10_000  # frames that pile up while the inbox blocks; beyond them, pings go unanswered
 
 
 class Closed(TryLater):
@@ -98,7 +98,7 @@ def connect(
                     ping_interval=ping_seconds,
                     close_timeout=2,
                     max_size=_LARGEST_FRAME,
-                    max_queue=_MOST_WAITING,
+                    max_queue=_MAX_WAITING,
                     logger=quiet,
                 )
             )

@@ -34,7 +34,7 @@ from wakeline.store import Store
 log = logging.getLogger(__name__)
 
 SHORTEST_INTERVAL = timedelta(seconds=0.5)
-_LONGEST_INTERVAL = timedelta(seconds=15)
+_MAX_INTERVAL = timedelta(seconds=15)
 # Up to this many jobs, one sweep takes half of the grace. More take half a day, so that they cost no more CPU.
 _QUICKLY_SWEPT_JOBS = 10_000
 _SLOW_SWEEP = timedelta(hours=12)
@@ -57,7 +57,7 @@ class Auditing:
 
     def interval(self) -> timedelta:
         grace = min(grace_of(profile) for profile in self._home.profiles())
-        return min(max(grace / 40, SHORTEST_INTERVAL), _LONGEST_INTERVAL)
+        return min(max(grace / 40, SHORTEST_INTERVAL), _MAX_INTERVAL)
 
     def audit(self) -> None:
         """One audit of all profiles, unless another bridge has just done it."""

@@ -20,8 +20,8 @@ from wakeline.operations.context import Context
 
 T = TypeVar("T")
 # A person is waiting, so only a rate limit that names a short wait is sat out.
-_LONGEST_WAIT = 60
-_MOST_WAITS = 3
+_MAX_WAIT = 60
+_MAX_WAITS = 3
 
 
 def send_now(
@@ -43,7 +43,7 @@ def send_now(
         for index in range(len(prepared.parts)):
             time.sleep(pause)
             asked, now = _send_part(prepared, index), datetime.now(UTC)
-            pause = max(min(asked, _LONGEST_WAIT), rate_pause(prepared.platform.rates(target), sends, now))
+            pause = max(min(asked, _MAX_WAIT), rate_pause(prepared.platform.rates(target), sends, now))
             sends.append(now)
     except (Refused, TryLater) as error:
         reason = f"after {len(sends)} parts: {error}" if sends else str(error)
@@ -52,11 +52,11 @@ def send_now(
 
 
 def _send_part(prepared: PreparedMessage, index: int) -> float:
-    for _ in range(_MOST_WAITS):
+    for _ in range(_MAX_WAITS):
         try:
             return prepared.send(index)
         except TryLater as error:
-            if error.after is None or error.after > _LONGEST_WAIT:
+            if error.after is None or error.after > _MAX_WAIT:
                 raise
             time.sleep(max(error.after, 0))
     return prepared.send(index)

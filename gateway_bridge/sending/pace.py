@@ -5,12 +5,12 @@ from datetime import datetime
 
 from gateway_bridge.platform import Rate
 
-_LONGEST_BACKOFF = 120
+_MAX_BACKOFF = 120
 # A wrong Retry-After must not silence a chat for days.
-_LONGEST_RETRY_AFTER = 6 * 3600
+_MAX_RETRY_AFTER = 6 * 3600
 # Requests take unequal times to arrive, so two can arrive closer together than they were sent.
 _MARGIN = 0.05
-_SHORTEST_ASIDE, _LONGEST_ASIDE = 60, 3600
+_SHORTEST_ASIDE, _MAX_ASIDE = 60, 3600
 
 
 def rate_pause(rates: Sequence[Rate], earlier: Sequence[datetime], now: datetime) -> float:
@@ -23,11 +23,11 @@ def rate_pause(rates: Sequence[Rate], earlier: Sequence[datetime], now: datetime
 
 def aside_pause(aside_for: float) -> float:
     """How long a message stays out of its line: as long again as it has been set aside."""
-    return min(max(aside_for, _SHORTEST_ASIDE), _LONGEST_ASIDE)
+    return min(max(aside_for, _SHORTEST_ASIDE), _MAX_ASIDE)
 
 
 def backoff(failing_for: float, retry_after: float | None) -> float:
     """Half as long as the chat has been failing, so the waits grow by half each time."""
     if retry_after is not None and retry_after > 0:
-        return min(retry_after, _LONGEST_RETRY_AFTER)
-    return min(max(failing_for / 2, 1), _LONGEST_BACKOFF)
+        return min(retry_after, _MAX_RETRY_AFTER)
+    return min(max(failing_for / 2, 1), _MAX_BACKOFF)

@@ -12,7 +12,7 @@ from wakeline.model.messages import Content, Member, digest
 from wakeline.operations.context import Context
 
 log = logging.getLogger(__name__)
-_LONGEST_REASON = 400
+_MAX_REASON = 400
 
 
 @contextmanager
@@ -20,7 +20,7 @@ def masked_errors(platform: str, mask: Mask) -> Iterator[None]:
     """Lets only Refused and TryLater out. A server may echo a token in its error, so their words are masked."""
 
     def safe(text: str) -> str:
-        return " ".join(mask.text(text).split())[:_LONGEST_REASON]
+        return " ".join(mask.text(text).split())[:_MAX_REASON]
 
     try:
         yield

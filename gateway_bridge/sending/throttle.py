@@ -12,7 +12,7 @@ from gateway_bridge.platform import Rate, TryLater
 from wakeline.model.targets import Target
 
 # A longer wait goes back to the outbox, so that it holds no thread and delays no shutdown.
-_LONGEST_SLEEP = 2
+_MAX_SLEEP = 2
 # Requests take unequal times to arrive, so two can arrive closer together than they were sent.
 _MARGIN = 0.05
 
@@ -29,7 +29,7 @@ class Throttle:
         with self._lock:
             now = time.monotonic()
             wait = max([0, *(self._wait(name, rates, target, now) for name, rates in limits.items())])
-            if wait > _LONGEST_SLEEP:
+            if wait > _MAX_SLEEP:
                 raise TryLater("other messages have used up the rate limit", after=wait)
             for name in limits:
                 self._sends[name].append((now + wait, target))

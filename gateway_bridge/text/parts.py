@@ -11,7 +11,7 @@ from gateway_bridge.text.cutting import Cutter
 from wakeline.model.messages import Content
 
 # More than this would flood a chat: it is twelve messages on Discord.
-LONGEST_INLINE = 24_000
+MAX_INLINE = 24_000
 _PREVIEW = 800
 _REMEMBERED = 32
 _recent: OrderedDict[object, list[Part]] = OrderedDict()
@@ -39,12 +39,12 @@ def parts_of(content: Content, fits: Callable[[str], bool], *, files: bool) -> l
 
 def _parts(content: Content, fits: Callable[[str], bool], files: bool) -> list[Part]:
     text, markdown = printable(content.text), content.format == "markdown"
-    if not files or len(text.strip()) <= LONGEST_INLINE:
+    if not files or len(text.strip()) <= MAX_INLINE:
         return [Part(chunk) for chunk in Cutter(text, fits, markdown=markdown).chunks()]
 
     note = f"\n\n… The whole text ({len(text):,} characters) is attached."
     at = text.rfind("\n", 0, len(text) - len(text.lstrip())) + 1
-    head = text[at : at + LONGEST_INLINE]
+    head = text[at : at + MAX_INLINE]
     cutter = Cutter(head, lambda chunk: len(chunk) <= _PREVIEW and fits(chunk + note), markdown=markdown)
     stem = re.sub(r"[^A-Za-z0-9_-]+", "-", content.job_id or "").strip("-")[:60] or "message"
     start = next(cutter.chunks(), "")

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.rig import START
 from wakeline.common.errors import BadInput, WakelineError
-from wakeline.model.catch_up import MOST_LATE_RUNS, plan_firing
+from wakeline.model.catch_up import MAX_LATE_RUNS, plan_firing
 from wakeline.operations import jobs
 from wakeline.store.keys import key
 
@@ -49,7 +49,7 @@ def test_a_job_due_during_downtime_runs_once_late(rig):
         ("skip", 5.5, (1, 5, 5), []),
         ("skip", 5.1, (1, 4, 4), [5]),
         ("all", 3.5, None, [1, 2, 3]),
-        ("all", 150.5, (1, 50, 50), list(range(151 - MOST_LATE_RUNS, 151))),
+        ("all", 150.5, (1, 50, 50), list(range(151 - MAX_LATE_RUNS, 151))),
         ("once", 525_600.5, (1, 525_599, 525_599), [525_600]),
     ],
 )
@@ -249,9 +249,9 @@ def test_a_pause_stops_the_runs_that_wait(rig, by_hand):
 
 def test_catch_up_all_also_covers_a_time_without_workers(rig):
     rig.create("every 1m", catch_up="all")
-    for _ in range(MOST_LATE_RUNS + 2):
+    for _ in range(MAX_LATE_RUNS + 2):
         rig.tick(after=60)
-    assert rig.statuses() == ["queued"] * MOST_LATE_RUNS + ["skipped:overlap"] * 2
+    assert rig.statuses() == ["queued"] * MAX_LATE_RUNS + ["skipped:overlap"] * 2
 
 
 @pytest.mark.slow

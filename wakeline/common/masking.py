@@ -38,8 +38,8 @@ _UNFINISHED = re.compile(
 # Each of them starts with one of these bytes. Looking for these first is many times quicker.
 _UNSEEN_STARTS = bytes([*range(0x09), *range(0x0E, 0x20), 0x7F, 0xC2, 0xE2, 0xEF])
 # A stream holds back no more than this, so that endless codes after the start of a secret cannot fill the memory.
-_MOST_HELD = 64 * 1024
-_LONGEST_CODE = 4096
+_MAX_HELD = 64 * 1024
+_MAX_CODE = 4096
 
 
 def secret_values(variables: Mapping[str, str], *, presume: bool) -> set[str]:
@@ -105,12 +105,12 @@ class Mask:
         """The masked start of a stream's data, and the raw rest, which may be the start of a secret."""
         cut = self._safe_cut(data)
         if self._values and _may_hold_unseen(data):
-            unfinished = _UNFINISHED.search(data, max(0, len(data) - _LONGEST_CODE))
+            unfinished = _UNFINISHED.search(data, max(0, len(data) - _MAX_CODE))
             finished = data[: unfinished.start()] if unfinished else data
             seen = _seen(finished)
             seen_cut = self._safe_cut(seen)
             held_from = len(finished) if seen_cut == len(seen) else _Places(finished).of(seen_cut)
-            if len(data) - held_from <= _MOST_HELD:
+            if len(data) - held_from <= _MAX_HELD:
                 cut = min(cut, held_from)
         return self.data(data[:cut]), data[cut:]
 

@@ -10,7 +10,7 @@ from wakeline.schedules import Reboot, Watch, next_slot, slots_due
 
 # A slot found later than this was missed. It is longer than a service takes to restart.
 ON_TIME = timedelta(seconds=10)
-MOST_LATE_RUNS = 100
+MAX_LATE_RUNS = 100
 # If the clock goes back by no more than this, a job that runs less than hourly does not repeat its slot.
 SMALL_LEAP = timedelta(hours=3)
 _WARNING = timedelta(days=1)
@@ -115,7 +115,7 @@ def _plan_slots(stored: StoredJob, now: datetime, expired: bool) -> Firing:
     if first is None or first > horizon:
         return Firing(stored, (), None, None if expired else first, expired)
 
-    most = MOST_LATE_RUNS if job.catch_up == "all" else 1
+    most = MAX_LATE_RUNS if job.catch_up == "all" else 1
     due = slots_due(job.schedule, job.zone, first, horizon, most + 1)
     latest = [slot.astimezone(UTC) for slot in due.latest]
     slots = [] if job.catch_up == "skip" and now - latest[-1] > ON_TIME else latest[-most:]

@@ -10,7 +10,7 @@ from wakeline.model.runs import Record, Time
 from wakeline.model.targets import shown_target
 from wakeline.schedules import Once
 
-LONGEST_MESSAGE = 20_000
+MAX_MESSAGE = 20_000
 
 
 class TranscriptLine(Record):

@@ -11,7 +11,7 @@ from wakeline.common.fields import validated
 
 M = TypeVar("M", bound=BaseModel)
 Answer = str | Awaitable[str]
-LONGEST_ANSWER = 30_000
+MAX_ANSWER = 30_000
 
 # Toolset -> its tools. A plugin's tool takes one of these names only with `override=True`.
 BUILT_IN = {

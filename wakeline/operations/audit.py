@@ -15,7 +15,7 @@ from wakeline.store import Store
 # A profile with no more jobs than this is audited whole each time. A larger one is swept by the bridge.
 SMALL_PROFILE = 200
 # An audit that has to send to slow chats can take this long.
-_LONGEST_AUDIT = timedelta(minutes=2)
+_MAX_AUDIT = timedelta(minutes=2)
 
 
 def grace_of(profile: Profile) -> timedelta:
@@ -54,7 +54,7 @@ def why_findings_go_untold(store: Store, home: Home) -> str | None:
     now, audited_at = store.now(), store.audits.audited_at()
     for profile in home.profiles():
         grace, unsent_since = grace_of(profile), store.audits.memory(profile.name).unsent_since
-        if audited_at and now - audited_at > max(grace, _LONGEST_AUDIT):
+        if audited_at and now - audited_at > max(grace, _MAX_AUDIT):
             return f"No audit has been completed for {length(now - audited_at)}. See the bridge's log, and restart it."
         if unsent_since and now - unsent_since > grace:
             return (

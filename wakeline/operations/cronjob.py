@@ -19,9 +19,9 @@ from wakeline.operations.context import Context
 from wakeline.operations.grants import Grant
 from wakeline.schedules import describe
 
-MOST_MADE_JOBS = 100
-MOST_STARTS = 5
-_MOST_LISTED = 200
+MAX_MADE_JOBS = 100
+MAX_STARTS = 5
+_MAX_LISTED = 200
 _SHOWN = {
     "prompt",
     "command",
@@ -101,8 +101,8 @@ def cronjob_tool(grant: Grant, before_start: Callable[[], None] = lambda: None) 
     starts = count(1)
 
     def call(given: CronjobArguments) -> str:
-        if given.action == "run" and next(starts) > MOST_STARTS:
-            raise WakelineError(f"a run can start {MOST_STARTS} others at most")
+        if given.action == "run" and next(starts) > MAX_STARTS:
+            raise WakelineError(f"a run can start {MAX_STARTS} others at most")
         return json.dumps(_act(grant, given, before_start), ensure_ascii=False)
 
     return typed_tool("cronjob", "cronjob", CronjobArguments, call)
@@ -110,7 +110,7 @@ def cronjob_tool(grant: Grant, before_start: Callable[[], None] = lambda: None) 
 
 def refuse_too_many(context: Context) -> None:
     made = sum(bool(stored.job.made_by) and stored.state != "completed" for stored in jobs.list_jobs(context))
-    if made >= MOST_MADE_JOBS:
+    if made >= MAX_MADE_JOBS:
         raise WakelineError(f"the agent has {made} jobs of its own making", "Remove some first.")
 
 
@@ -129,7 +129,7 @@ def _act(grant: Grant, given: CronjobArguments, before_start: Callable[[], None]
     if "deliver" in fields:
         fields.setdefault("silent", False)
     if given.action == "list":
-        return [_shown(grant, stored) for stored in jobs.list_jobs(context)[-_MOST_LISTED:]]
+        return [_shown(grant, stored) for stored in jobs.list_jobs(context)[-_MAX_LISTED:]]
     if given.action == "create":
         refuse_too_many(context)
         return _shown(

@@ -17,7 +17,7 @@ from wakeline.operations.context import Context
 _SANDBOX_ONLY = ("image", "memory", "cpus", "network", "fresh", "mounts")
 # A job that calls a model more often than this is a loop, and not a schedule.
 _SHORTEST_PERIOD = 60
-_MOST_RETRIES, _LONGEST_TIMEOUT = 3, 3600
+_MAX_RETRIES, _MAX_TIMEOUT = 3, 3600
 
 
 def toolsets_of(job: Job, profile: Profile) -> frozenset[str] | None:
@@ -204,7 +204,7 @@ class Grant:
             raise BadInput(
                 "the agent's prompt jobs run once a minute at most", "Choose `every 1m`.", field="schedule"
             )
-        for name, usual in (("retries", _MOST_RETRIES), ("timeout", _LONGEST_TIMEOUT)):
+        for name, usual in (("retries", _MAX_RETRIES), ("timeout", _MAX_TIMEOUT)):
             if getattr(job, name) > max(usual, getattr(maker, name)):
                 raise _beyond(name, getattr(job, name), None)
         if job.overlap == "allow" and maker.overlap != "allow":

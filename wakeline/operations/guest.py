@@ -11,10 +11,10 @@ from wakeline.access.programs import mask_for
 from wakeline.common.errors import BadInput, WakelineError, quoted, suggestion
 from wakeline.model.entries import build_job
 from wakeline.model.targets import parse_targets
-from wakeline.model.tools import LONGEST_ANSWER, Tool, shortened
+from wakeline.model.tools import MAX_ANSWER, Tool, shortened
 from wakeline.operations import wakes
 from wakeline.operations.context import Context
-from wakeline.operations.cronjob import MOST_STARTS, cronjob_tool
+from wakeline.operations.cronjob import MAX_STARTS, cronjob_tool
 from wakeline.operations.grants import Grant
 from wakeline.operations.history import runs_tool
 from wakeline.operations.pulse import pulse_tool
@@ -37,14 +37,14 @@ class Starts:
     """A job's agent may start a few runs in each of its own. A guest has no runs, so it has as many a minute."""
 
     def __init__(self) -> None:
-        self._times: deque[float] = deque(maxlen=MOST_STARTS)
+        self._times: deque[float] = deque(maxlen=MAX_STARTS)
         self._lock = Lock()
 
     def take(self) -> None:
         with self._lock:
             now = time.monotonic()
-            if len(self._times) == MOST_STARTS and now - self._times[0] < _START_WINDOW_SECONDS:
-                raise WakelineError(f"you can start {MOST_STARTS} runs a minute at most", "Wait a minute.")
+            if len(self._times) == MAX_STARTS and now - self._times[0] < _START_WINDOW_SECONDS:
+                raise WakelineError(f"you can start {MAX_STARTS} runs a minute at most", "Wait a minute.")
             self._times.append(now)
 
 
@@ -97,7 +97,7 @@ class Guest:
             answer, ok = str(tools[name].call(arguments)), True
         except WakelineError as error:
             answer, ok = f"Error: {error}", False
-        return shortened(mask.text(answer), LONGEST_ANSWER), ok
+        return shortened(mask.text(answer), MAX_ANSWER), ok
 
 
 def _without_respond(tool: Tool) -> Tool:

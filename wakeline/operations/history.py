@@ -17,7 +17,7 @@ _PLAIN = {"id", "job_id", "status", "trigger", "scheduled_at", "started_at", "fi
 _BRIEF = {"job_name", "reason", "exit_code", "deliveries"}
 _DETAILS = {"attempt", "change", "notes", "response", "usage", "earlier_attempts"}
 # Three such texts fit into one answer, so that it stays whole JSON.
-_LONGEST_TEXT = 8000
+_MAX_TEXT = 8000
 
 
 class RunsArguments(Fields):
@@ -56,4 +56,4 @@ def _shown(grant: Grant, run: Run, whole: bool) -> dict[str, Any]:
     if not whole:
         return facts
     texts = {"stdout": run.stdout, "stderr": run.stderr, "output": run.output * (run.output != run.stdout)}
-    return facts | {name: shortened(text, _LONGEST_TEXT) for name, text in texts.items() if text}
+    return facts | {name: shortened(text, _MAX_TEXT) for name, text in texts.items() if text}

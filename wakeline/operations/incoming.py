@@ -6,14 +6,14 @@ from contextlib import suppress
 
 from wakeline.access.programs import mask_for
 from wakeline.common.errors import BadInput, StoreUnavailable, quoted
-from wakeline.model.chats import LONGEST_MESSAGE, turn_job
+from wakeline.model.chats import MAX_MESSAGE, turn_job
 from wakeline.model.slash_names import SlashCommand, command_name, is_command
 from wakeline.model.targets import Target
 from wakeline.operations.context import Context
 from wakeline.operations.wakes import one_chat
 from wakeline.schedules import EVENT_NAME
 
-_LONGEST_PAYLOAD = 64_000
+_MAX_PAYLOAD = 64_000
 
 
 def _clean(context: Context, text: str, limit: int) -> str:
@@ -32,7 +32,7 @@ def receive_message(
     watched: bool = False,
 ) -> str | None:
     """Returns the id of its turn. With no `reply_to` it was not meant for us, and is only transcribed."""
-    text, settings = _clean(context, text, LONGEST_MESSAGE), context.profile.settings
+    text, settings = _clean(context, text, MAX_MESSAGE), context.profile.settings
     if not text:
         return None
     turn = None
@@ -86,6 +86,6 @@ def raise_event(context: Context, name: str, payload: str, run_id: str | None = 
         raise BadInput(
             f"{quoted(name)} is not an event's name", "Use letters, digits and . _ : -", field="NAME"
         )
-    first, *rest = _clean(context, payload, _LONGEST_PAYLOAD).split("\n")
+    first, *rest = _clean(context, payload, _MAX_PAYLOAD).split("\n")
     lines = [f"Event {name}{': ' * bool(first)}{first}", *rest]
     return context.store.watchers.raise_event(context.profile.name, name, lines, run_id)

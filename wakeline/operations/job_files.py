@@ -10,7 +10,7 @@ from wakeline.operations.imports import ImportProblem, ImportReport, import_jobs
 from wakeline.runtime.file_jobs import recover_file_jobs
 from wakeline.store.jobs import JobFileState
 
-_MOST_PROBLEMS = 50
+_MAX_PROBLEMS = 50
 _PROBLEMS_IN_NOTICE = 10
 _MAX_NAMED = 10
 
@@ -46,7 +46,7 @@ def apply_job_files(context: Context) -> ImportReport:
                 jobs.remove(profile.name, job_id)
 
     ordered = sorted(report.problems, key=lambda problem: problem.severity)
-    problems = [str(problem) for problem in ordered[:_MOST_PROBLEMS]]
+    problems = [str(problem) for problem in ordered[:_MAX_PROBLEMS]]
     notice = _notice(problems, held_back) if report.failed else None
     jobs.set_file_state(profile.name, JobFileState(profile.home.id, problems + held_back), notice)
     return report

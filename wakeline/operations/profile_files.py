@@ -13,7 +13,7 @@ from wakeline.model.jobs import Job
 
 _HISTORY = ("logs", "cron/output")
 _OF_THE_HOME = ("state", "profiles", "active_profile")
-_LONGEST_SCRIPT = 1024 * 1024
+_MAX_SCRIPT = 1024 * 1024
 
 
 def copy_profile(source: Profile, target: Path) -> list[str]:
@@ -66,7 +66,7 @@ def paths_into(source: Profile, clone: Profile, jobs: Iterable[Job]) -> list[str
             warnings.append(f"Job {job.id} points into profile {source.name} in {where}.")
     for path in (clone.config_file, *sorted(clone.scripts.rglob("*"))):
         with suppress(OSError):
-            small = path.is_file() and path.stat().st_size <= _LONGEST_SCRIPT
+            small = path.is_file() and path.stat().st_size <= _MAX_SCRIPT
             if small and mention.search(path.read_text(encoding="utf-8", errors="replace")):
                 warnings.append(f"{path} names a path in profile {source.name}.")
     return warnings

@@ -6,7 +6,7 @@ from wakeline.common.errors import BadInput
 from wakeline.operations.context import Context
 from wakeline.schedules import next_slot, parse_moment, parse_schedule, parse_zone
 
-MOST_TIMES = 10_000
+MAX_TIMES = 10_000
 
 
 def times_of(context: Context, schedule: str, tz: str | None, after: str | None, count: int) -> list[str]:

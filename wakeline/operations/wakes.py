@@ -13,7 +13,7 @@ from wakeline.operations import jobs
 from wakeline.operations.completion import lifetime_end
 from wakeline.operations.context import Context
 
-MOST_WAKES = 500  # of one chat that are not completed
+MAX_WAKES = 500  # of one chat that are not completed
 
 
 @dataclass(frozen=True)
@@ -56,8 +56,8 @@ def add_wake(
     context: Context, entry: Entry, check: jobs.Check | None = None, default_id: str | None = None
 ) -> StoredJob:
     chat = str(one_chat(context, entry["deliver"]))
-    if sum(stored.state != "completed" for stored in list_wakes(context, chat)) >= MOST_WAKES:
-        raise BadInput(f"this chat has {MOST_WAKES} wakes", "Cancel some first.")
+    if sum(stored.state != "completed" for stored in list_wakes(context, chat)) >= MAX_WAKES:
+        raise BadInput(f"this chat has {MAX_WAKES} wakes", "Cancel some first.")
     return jobs.create_job(context, entry, check=check, default_id=default_id)
 
 

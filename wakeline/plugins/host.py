@@ -16,7 +16,7 @@ from wakeline.common.masking import Mask
 from wakeline.plugins import modules
 from wakeline.plugins.sources import PluginSource
 
-_LONGEST_PROBLEM = 2000
+_MAX_PROBLEM = 2000
 
 
 class PluginFailed(WakelineError):
@@ -90,7 +90,7 @@ class Host:
             raise PluginFailed(self.problem(f"{what} failed{self._place(error)}: {_cause(error)}")) from None
 
     def problem(self, text: str) -> str:
-        return self._mask.text(f"Plugin {self.source.name}: {text}")[:_LONGEST_PROBLEM]
+        return self._mask.text(f"Plugin {self.source.name}: {text}")[:_MAX_PROBLEM]
 
     def failure(self, what: str, error: WakelineError) -> str:
         return str(error) if isinstance(error, PluginFailed) else self.problem(f"{what} failed: {error}")

@@ -13,7 +13,7 @@ from wakeline.config.home import NOT_COPIED, Profile
 # All of it lies in Redis's memory.
 _LARGEST_FILE = 8 * 2**20
 _LARGEST_BUNDLE = 64 * 2**20
-_MOST_FILES = 10_000
+_MAX_FILES = 10_000
 # With its body, so that code which only looks for such a line travels.
 _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(\s|\\n)+([A-Za-z0-9+/]{40}|Proc-Type)")
 _SECRET_FILE = re.compile(r".*\.env|\.(envrc|netrc|pgpass|npmrc|pypirc|git-credentials)")
@@ -37,8 +37,8 @@ class FileLister:
         for name, found in self._walk():
             if found.st_size > _LARGEST_FILE:
                 listing.left_out.append(f"{name} is over {_LARGEST_FILE >> 20} MB")
-            elif found.st_size > room or len(listing.files) == _MOST_FILES:
-                limits = f"{_LARGEST_BUNDLE >> 20} MB or {_MOST_FILES:,} files"
+            elif found.st_size > room or len(listing.files) == _MAX_FILES:
+                limits = f"{_LARGEST_BUNDLE >> 20} MB or {_MAX_FILES:,} files"
                 listing.left_out.append(f"{name} and all after it are beyond {limits}")
                 break
             else:

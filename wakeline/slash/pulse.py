@@ -14,7 +14,7 @@ HELP = """\
 /pulse add WHEN NOTE - as in: /pulse add in 2h check the deploy. Also --until "in 30d"|never|done, --max-fires N
 /pulse list | why [ID] | pause ID | resume ID | renew ID | cancel ID | off | on
 /remind WHEN TEXT - a plain reminder"""
-_MOST_LISTED = 50
+_MAX_LISTED = 50
 _LEDGER_LINES = 10
 
 
@@ -36,8 +36,8 @@ def line_of(stored: StoredJob) -> str:
 
 def listing(found: list[StoredJob], none: str) -> str:
     live = [stored for stored in found if not stored.over]
-    more = [f"and {len(live) - _MOST_LISTED} more"] if len(live) > _MOST_LISTED else []
-    return "\n".join([*map(line_of, live[:_MOST_LISTED]), *more]) or none
+    more = [f"and {len(live) - _MAX_LISTED} more"] if len(live) > _MAX_LISTED else []
+    return "\n".join([*map(line_of, live[:_MAX_LISTED]), *more]) or none
 
 
 def pulse(request: Request) -> str:

@@ -8,7 +8,7 @@ from wakeline.model.jobs import StoredJob
 from wakeline.operations.context import Context
 from wakeline.schedules import Schedule, Watch, parse_schedule
 
-_LONGEST_WHEN = 24  # words
+_MAX_WHEN = 24  # words
 _OPTION = re.compile(r"(matching|ignoring|selector|attribute|json) |every \d", re.IGNORECASE)
 _CURLY = str.maketrans("“”‘’", "\"\"''")
 
@@ -46,7 +46,7 @@ class Request:
 
     def when_and_rest(self, usage: str) -> tuple[str, str]:
         """WHEN is the longest start that reads as a schedule."""
-        ends = [word.end() for word in re.finditer(r"\S+", self.text)][:_LONGEST_WHEN]
+        ends = [word.end() for word in re.finditer(r"\S+", self.text)][:_MAX_WHEN]
         errors: list[BadInput] = []
         for end in reversed(ends):
             when, rest = self.text[:end].translate(_CURLY), self.text[end:].strip()

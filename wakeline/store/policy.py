@@ -4,14 +4,14 @@ import json
 import math
 
 from wakeline.model.capabilities import needs_of
-from wakeline.model.catch_up import MOST_LATE_RUNS
+from wakeline.model.catch_up import MAX_LATE_RUNS
 from wakeline.model.chats import conversation_id, turns_id
 from wakeline.model.jobs import Job
 from wakeline.model.messages import digest
 from wakeline.schedules import Watch
 from wakeline.store.keys import broker_queue
 
-_MOST_REMINDERS_A_DAY = 6
+_MAX_REMINDERS_A_DAY = 6
 
 
 def policy_of(job: Job) -> str:
@@ -20,7 +20,7 @@ def policy_of(job: Job) -> str:
         "broker_queue": broker_queue(job.queue, job.pool),
         "kind": job.kind,
         "overlap": job.overlap,
-        "most_late": job.catch_up == "all" and MOST_LATE_RUNS,
+        "most_late": job.catch_up == "all" and MAX_LATE_RUNS,
         "retries": job.retries,
         "retry_delay": round(job.retry_delay * 1000),
         "timeout": round(job.timeout * 1000),
@@ -65,7 +65,7 @@ def _is_reminder(job: Job) -> bool:
     schedule = job.schedule
     clock = schedule.expr.split()[:2] if schedule.kind == "cron" else ["*"]
     times = math.prod(field.count(",") + 1 for field in clock)
-    at_set_times = times <= _MOST_REMINDERS_A_DAY and not set("*/-") & set("".join(clock))
+    at_set_times = times <= _MAX_REMINDERS_A_DAY and not set("*/-") & set("".join(clock))
     # One that the agent makes in a turn was asked for there.
     asked_for = job.made_by in (None, turns_id(job.chat or ""))
     return asked_for and (schedule.kind == "once" or at_set_times)

@@ -10,7 +10,7 @@ from wakeline.store.connection import Connection, from_ms
 from wakeline.store.keys import key
 
 _STEP = 200
-MOST_DEAD_MESSAGES = 1000
+MAX_DEAD_MESSAGES = 1000
 # Finding who holds the output reads every run. Freeing a little more than is needed makes that rare.
 _REFILL_TO = 0.97
 
@@ -55,7 +55,7 @@ class Retention:
         yield from self._prune_old_runs(profile, max_age)
         yield from self._prune_output(profile, limits.output)
         while self._redis.call(
-            "prune_dead", profile=profile, max_age=max_age, keep=MOST_DEAD_MESSAGES, step=_STEP
+            "prune_dead", profile=profile, max_age=max_age, keep=MAX_DEAD_MESSAGES, step=_STEP
         ):
             yield
 

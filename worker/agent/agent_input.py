@@ -16,10 +16,10 @@ from worker.output import Output
 from worker.run_environment import RunEnvironment
 
 BYTES_PER_TOKEN = 4
-MOST_KEPT_CALLS = 200
+MAX_KEPT_CALLS = 200
 _BUDGET_WAIT = 0.25
-_MOST_NOTES = 20
-_LONGEST_NOTE = 600
+_MAX_NOTES = 20
+_MAX_NOTE = 600
 
 
 @dataclass
@@ -56,8 +56,8 @@ class AgentInput:
 
     def note(self, text: str) -> None:
         """Something that the run lacked or went round. It is kept with the run."""
-        text = self.environment.mask.text(text)[:_LONGEST_NOTE]
-        if text not in self.notes and len(self.notes) < _MOST_NOTES:
+        text = self.environment.mask.text(text)[:_MAX_NOTE]
+        if text not in self.notes and len(self.notes) < _MAX_NOTES:
             self.notes.append(text)
             self.trace(f"note: {text}")
 

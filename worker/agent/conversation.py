@@ -23,7 +23,7 @@ from wakeline.runtime.relayed_memory import built_in_memory
 from worker.agent import briefing
 from worker.agent.agent_input import AgentInput
 from worker.agent.deadline import Deadline
-from worker.agent.endings import LONGEST_SUMMARY, Ending, Reply, WakeReport, raise_reported_failure, visible
+from worker.agent.endings import MAX_SUMMARY, Ending, Reply, WakeReport, raise_reported_failure, visible
 from worker.agent.history import as_messages, newest_within
 from worker.agent.mcp.servers import McpServers
 from worker.agent.repetition import STOP_AT, WARN_AT, WARNING, Repetition
@@ -99,7 +99,7 @@ class Conversation:
         facts["model"] = self._requests.model
         if response := self._ending.response:
             agent_input.response = response.model_copy(
-                update={"summary": mask.text(response.summary)[:LONGEST_SUMMARY]}
+                update={"summary": mask.text(response.summary)[:MAX_SUMMARY]}
             )
         # A plugin's footer must not turn a silence into a message, nor its marker spoil an approved one.
         final = text

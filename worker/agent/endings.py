@@ -11,7 +11,7 @@ from wakeline.model.runs import Outcome, Response
 from wakeline.model.tools import Tool, typed_tool
 from worker.agent.briefing import FAILURE_MARKER
 
-LONGEST_SUMMARY = 1000
+MAX_SUMMARY = 1000
 _INVISIBLE = "\u200b\u200c\u200d\u2060\ufeff"
 
 

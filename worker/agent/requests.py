@@ -21,7 +21,7 @@ from worker.agent.providers import model_for
 
 # What a reply is taken to need before it has come. A run with less left tells the model how much.
 _USUAL_REPLY_TOKENS = 4096
-_LONGEST_PAUSE = 60
+_MAX_PAUSE = 60
 _LASTING = (
     exceptions.ModelRequestRejectedError,
     exceptions.ModelQuotaExceededError,
@@ -123,7 +123,7 @@ class Requests:
                 if tries > self._settings.retries or not _may_pass(error) or pause >= self._deadline.left():
                     raise
                 self._input.trace(f"{_explained(endpoint, error)} Trying again.")
-                self._deadline.sleep(min(pause, _LONGEST_PAUSE))
+                self._deadline.sleep(min(pause, _MAX_PAUSE))
 
     def _charge(self, endpoint: Endpoint, response: ModelResponse, size: int) -> None:
         agent_input, price = self._input, endpoint.price

@@ -22,7 +22,7 @@ from worker.agent.verifying import Agent, verified
 from worker.celery.cpu_policy import use_normal_policy
 
 log = logging.getLogger(__name__)
-_LONGEST_REPLY = 100_000
+_MAX_REPLY = 100_000
 _TIDY_SECONDS = 60
 _CLOSE_SECONDS = 5
 
@@ -44,7 +44,7 @@ class AgentRunner:
             agent, reply = self._first_reply(agent_input, deadline)
             reply, failure = verified(agent_input, deadline, agent, reply)
             result = failure or Result(status="succeeded", response=agent_input.response)
-            result = result.model_copy(update={"output": shortened(mask.text(reply), _LONGEST_REPLY)})
+            result = result.model_copy(update={"output": shortened(mask.text(reply), _MAX_REPLY)})
         except Interrupted as stop:
             result = Result(
                 status=stop.status, reason=f"timed out after {format_duration(agent_input.run.job.timeout)}"

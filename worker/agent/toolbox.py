@@ -9,13 +9,13 @@ from pydantic_ai.messages import ToolCallPart
 
 from wakeline.common.errors import BadInput, WakelineError, suggestion
 from wakeline.model.runs import ToolCall
-from wakeline.model.tools import BUILT_IN, LONGEST_ANSWER, Tool, ToolFailed, reports_failure, shortened
+from wakeline.model.tools import BUILT_IN, MAX_ANSWER, Tool, ToolFailed, reports_failure, shortened
 from wakeline.operations.cronjob import cronjob_tool
 from wakeline.operations.grants import Grant, built_in_toolsets, toolsets_of
 from wakeline.operations.pulse import pulse_tool
 from wakeline.plugins import Plugins
 from wakeline.runtime.relayed_memory import built_in_memory
-from worker.agent.agent_input import MOST_KEPT_CALLS, AgentInput
+from worker.agent.agent_input import MAX_KEPT_CALLS, AgentInput
 from worker.agent.deadline import Deadline
 from worker.agent.endings import WakeReport
 from worker.agent.mcp.servers import McpServers
@@ -25,7 +25,7 @@ from worker.agent.toolsets.skills import skill_tools
 from worker.agent.toolsets.terminal import terminal_tools
 from worker.agent.toolsets.web import web_tools
 
-_LONGEST_KEPT = 400
+_MAX_KEPT = 400
 
 
 class Toolbox:
@@ -94,7 +94,7 @@ class Toolbox:
         agent_input, mask, started = self._input, self._input.environment.mask, time.monotonic()
         name = mask.text(part.tool_name)[:100]
         arguments = mask.text(part.args if isinstance(part.args, str) else part.args_as_json_str())[
-            :_LONGEST_KEPT
+            :_MAX_KEPT
         ]
         agent_input.trace(f"tool: {name} {' '.join(arguments.split())}")
         answer, ok = "The run ended before the tool did.", False
@@ -108,12 +108,12 @@ class Toolbox:
             answer = f"Error: {type(error).__name__}: {error}"
         finally:
             answer, seconds = mask.text(answer), round(time.monotonic() - started, 3)
-            if len(agent_input.tool_calls) < MOST_KEPT_CALLS:
+            if len(agent_input.tool_calls) < MAX_KEPT_CALLS:
                 kept = ToolCall(
-                    name=name, arguments=arguments, ok=ok, result=answer[:_LONGEST_KEPT], seconds=seconds
+                    name=name, arguments=arguments, ok=ok, result=answer[:_MAX_KEPT], seconds=seconds
                 )
                 agent_input.tool_calls.append(kept)
-        return shortened(answer, LONGEST_ANSWER) or "(no output)"
+        return shortened(answer, MAX_ANSWER) or "(no output)"
 
     def _answer(self, part: ToolCallPart) -> str:
         tool, deadline = self._tools.get(part.tool_name), self._deadline

@@ -12,7 +12,7 @@ from worker.sandbox.command import CommandOutcome, Enclosure, Stream
 from worker.watchers.check import Observation, Setting
 from worker.watchers.comparison import Reading, compare
 
-_MOST_BYTES = 2**20
+_MAX_BYTES = 2**20
 
 
 class _Lookout(RunEnvironment):
@@ -32,7 +32,7 @@ class CommandCheck:
         output = {"stdout": bytearray(), "stderr": bytearray()}
 
         def keep(stream: Stream, data: bytes) -> None:
-            if len(output[stream]) <= _MOST_BYTES:
+            if len(output[stream]) <= _MAX_BYTES:
                 output[stream] += data
 
         argv = shell_argv(job, setting.watch.subject)
@@ -40,7 +40,7 @@ class CommandCheck:
         if outcome.status != "succeeded":
             said = place.mask.text(output["stderr"].decode(errors="replace")).strip().splitlines()[-1:]
             raise WakelineError(": ".join([place.mask.text(self._reason(outcome)), *said]))
-        if len(output["stdout"]) > _MOST_BYTES:
+        if len(output["stdout"]) > _MAX_BYTES:
             raise WakelineError("the command printed over 1 MiB", "Pipe it through grep, tail or sha256sum.")
         lines = output["stdout"].decode(errors="replace").rstrip().splitlines()
         return compare(baseline, Reading(lines), setting.watch, place.mask)

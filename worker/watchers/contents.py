@@ -14,9 +14,9 @@ from wakeline.common.patterns import pattern
 from worker.watchers.cursor import Cursor, Lines
 from worker.watchers.snapshot import Snapshot, difference, digest_of, masked, snapshot
 
-_MOST_COMPARED = 256 * 1024
+_MAX_COMPARED = 256 * 1024
 # A larger file is not read through at each write, so there a touch counts as a change.
-_MOST_HASHED = 32 * 2**20
+_MAX_HASHED = 32 * 2**20
 
 
 class Contents(BaseModel):
@@ -46,12 +46,12 @@ def of_folder(descriptor: int, old: Contents, name: str, matching: str | None, m
 
 def of_file(file: BufferedReader, old: Contents, name: str, mask: Mask) -> Seen:
     found = os.fstat(file.fileno())
-    start = file.read(_MOST_COMPARED + 1)
-    whole, is_text = len(start) <= _MOST_COMPARED, b"\0" not in start
+    start = file.read(_MAX_COMPARED + 1)
+    whole, is_text = len(start) <= _MAX_COMPARED, b"\0" not in start
     size = len(start) if whole else found.st_size
     if whole:
         digest = sha256(start).hexdigest()
-    elif size <= _MOST_HASHED:
+    elif size <= _MAX_HASHED:
         file.seek(0)
         digest = file_digest(file, "sha256").hexdigest()
     else:

@@ -7,7 +7,7 @@ from wakeline.common.errors import WakelineError, quoted
 from wakeline.schedules import Watch
 from wakeline.schedules.watch.json_path import meets_empty_list, values_at
 from worker.watchers.comparison import Reading
-from worker.web.fetch import MOST_BYTES, Body
+from worker.web.fetch import MAX_BYTES, Body
 from worker.web.json_text import json_text, reformatted
 from worker.web.visible import Query, visible
 
@@ -55,7 +55,7 @@ def _why_blind(body: Body, url: str, watch: Watch, elements: int) -> str | None:
     """For a selector that gave no text. None if that is an answer, and no fault."""
     selector = f"the selector {quoted(watch.selector)}"
     if not elements and body.cut:
-        cause = f"{selector} finds nothing in the first {MOST_BYTES // 2**20} MiB of {url} (no more is read)."
+        cause = f"{selector} finds nothing in the first {MAX_BYTES // 2**20} MiB of {url} (no more is read)."
         return f"{cause} Watch a smaller page, or use a command watcher."
     if not elements:
         return (

@@ -13,7 +13,7 @@ from wakeline.common.errors import BadInput
 from worker.watchers.cursor import Cursor
 from worker.watchers.opening import opened
 
-_MOST_COPIES = 3
+_MAX_COPIES = 3
 DAMAGED = (EOFError, zlib.error, gzip.BadGzipFile)
 
 
@@ -51,5 +51,5 @@ def _candidates(path: Path, cursor: Cursor, copies: bool) -> list[Path]:
                 renamed.append(entry.path)
             elif alike and copies and cursor.offset:
                 copied.append((entry.stat().st_mtime_ns, entry.path))
-    newest = sorted(copied, reverse=True)[:_MOST_COPIES]
+    newest = sorted(copied, reverse=True)[:_MAX_COPIES]
     return [*map(Path, renamed), *(Path(name) for _, name in newest)]

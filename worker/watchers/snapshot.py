@@ -7,11 +7,11 @@ from hashlib import sha256
 from pydantic import BaseModel
 
 from wakeline.common.masking import Mask
-from worker.watchers.excerpt import MOST_LINES
+from worker.watchers.excerpt import MAX_LINES
 
 # A baseline goes to Redis at each change, so a long text is kept as a short hash of each line.
-_MOST_CHARACTERS = 32_000
-_MOST_MARKS = 10_000
+_MAX_CHARACTERS = 32_000
+_MAX_MARKS = 10_000
 
 
 class Snapshot(BaseModel):
@@ -33,9 +33,9 @@ def masked(lines: Sequence[str], mask: Mask) -> list[str]:
 
 
 def snapshot(lines: Sequence[str], digest: str) -> Snapshot:
-    if sum(len(line) + 1 for line in lines) <= _MOST_CHARACTERS:
+    if sum(len(line) + 1 for line in lines) <= _MAX_CHARACTERS:
         return Snapshot(digest=digest, lines=list(lines))
-    return Snapshot(digest=digest, marks=list(map(_mark, lines)) if len(lines) <= _MOST_MARKS else None)
+    return Snapshot(digest=digest, marks=list(map(_mark, lines)) if len(lines) <= _MAX_MARKS else None)
 
 
 def difference(old: Snapshot, lines: Sequence[str]) -> list[str]:
@@ -51,7 +51,7 @@ def difference(old: Snapshot, lines: Sequence[str]) -> list[str]:
     else:
         return [f"It is too long to compare, and has {len(lines):,} lines now."]
     # Where only some fit, the new ones matter more.
-    both = removed + added if len(removed) + len(added) < MOST_LINES else added + removed
+    both = removed + added if len(removed) + len(added) < MAX_LINES else added + removed
     return both or ["Only the order of lines, their endings or a masked value changed."]
 
 

@@ -20,8 +20,8 @@ from worker.web.readable import readable
 
 T = TypeVar("T")
 
-MOST_BYTES = 5 * 2**20
-MOST_REDIRECTS = 10
+MAX_BYTES = 5 * 2**20
+MAX_REDIRECTS = 10
 TIMEOUT_SECONDS = 60
 _CONNECT_SECONDS = 10
 _PORTS = {"http": 80, "https": 443}
@@ -82,7 +82,7 @@ async def request(
     url = _web_url(address.strip())
     try:
         async with asyncio.timeout(TIMEOUT_SECONDS):
-            for _ in range(MOST_REDIRECTS + 1):
+            for _ in range(MAX_REDIRECTS + 1):
                 async with _get(url, rule, headers) as response:
                     if not response.has_redirect_location:
                         return await read(response, _shown(url))
@@ -92,7 +92,7 @@ async def request(
     except (httpx.HTTPError, OSError) as error:
         cause = f"{_shown(url)} could not be fetched: {str(error) or type(error).__name__}"
         raise WakelineError(cause, "Check the address, or try later.") from None
-    raise WakelineError(f"{_shown(url)} was reached after more than {MOST_REDIRECTS} redirects.")
+    raise WakelineError(f"{_shown(url)} was reached after more than {MAX_REDIRECTS} redirects.")
 
 
 def _web_url(text: str, base: httpx.URL | None = None) -> httpx.URL:
@@ -176,7 +176,7 @@ async def _read(response: httpx.Response, url: str) -> FetchedPage:
         size = f", {int(length):,} bytes" if length.isdecimal() else ""
         return FetchedPage(url, f"[Binary content, not shown: {body.media[:100] or 'unknown type'}{size}.]")
     text = await readable(body.text, url) if body.is_html else body.text
-    return FetchedPage(url, text, MOST_BYTES if body.cut else None)
+    return FetchedPage(url, text, MAX_BYTES if body.cut else None)
 
 
 async def _body(response: httpx.Response, url: str) -> tuple[bytes, bool]:
@@ -184,7 +184,7 @@ async def _body(response: httpx.Response, url: str) -> tuple[bytes, bool]:
     received = bytearray()
     async for data in response.aiter_raw():
         received += data
-        if len(received) > MOST_BYTES:
+        if len(received) > MAX_BYTES:
             break
     body = bytes(received)
     encoding = response.headers.get("content-encoding", "").strip().lower()
@@ -192,10 +192,10 @@ async def _body(response: httpx.Response, url: str) -> tuple[bytes, bool]:
         # `deflate` comes with or without a header.
         for header in (zlib.MAX_WBITS | 32, -zlib.MAX_WBITS):
             with suppress(zlib.error):
-                body = zlib.decompressobj(header).decompress(received, MOST_BYTES + 1)
+                body = zlib.decompressobj(header).decompress(received, MAX_BYTES + 1)
                 break
         else:
             raise WakelineError(f"{url} sent damaged {encoding} data.")
     elif encoding not in ("", "identity"):
         raise WakelineError(f"{url} is compressed as {quoted(encoding)}, which cannot be read.")
-    return body[:MOST_BYTES], max(len(received), len(body)) > MOST_BYTES
+    return body[:MAX_BYTES], max(len(received), len(body)) > MAX_BYTES

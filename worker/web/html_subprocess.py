@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from wakeline.common.errors import WakelineError
 
-_LONGEST_LIFE = 60
+_MAX_LIFE = 60
 
 
 async def converted(program: str, arguments: list[str | None], url: str) -> str:
@@ -35,5 +35,5 @@ async def converted(program: str, arguments: list[str | None], url: str) -> str:
 
 
 def serve(convert: Callable[..., str]) -> None:
-    signal.alarm(_LONGEST_LIFE)  # in case the worker is killed
+    signal.alarm(_MAX_LIFE)  # in case the worker is killed
     sys.stdout.buffer.write(convert(*json.load(sys.stdin)).encode(errors="replace"))

@@ -6,7 +6,7 @@ from urllib.parse import urljoin
 
 from worker.web.html_subprocess import converted, serve
 
-_MOST_CHARACTERS = 10 * 2**20
+_MAX_CHARACTERS = 10 * 2**20
 
 
 async def readable(html: str, url: str) -> str:
@@ -31,9 +31,7 @@ def _markdown(html: str, url: str) -> str:
         text = converter.convert_soup(soup)
     except RecursionError:
         text = soup.get_text("\n", strip=True)
-    return re.sub(r"\n{3,}", "\n\n", f"Title: {title}\n\n{text}" if title else text).strip()[
-        :_MOST_CHARACTERS
-    ]
+    return re.sub(r"\n{3,}", "\n\n", f"Title: {title}\n\n{text}" if title else text).strip()[:_MAX_CHARACTERS]
 
 
 def _absolute(base: str, link: str) -> str:

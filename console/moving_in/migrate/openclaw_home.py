@@ -18,8 +18,8 @@ from wakeline.operations.imports import entries_of
 
 CONFIG_NAMES = ("openclaw.json", "clawdbot.json", "moltbot.json")
 # The JSON5 parser is written in Python, and takes some seconds for this much.
-_MOST_JSON5 = 256 * 1024
-_MOST_INCLUDES = 50
+_MAX_JSON5 = 256 * 1024
+_MAX_INCLUDES = 50
 
 
 def usual_root() -> Path:
@@ -38,8 +38,8 @@ def _json5(path: Path) -> object:
     with suppress(ValueError, RecursionError):
         json.loads(content)
         return parse_document(content, str(path))
-    if len(content) > _MOST_JSON5:
-        raise BadInput(f"{path} is JSON5 and over {_MOST_JSON5 >> 10} KiB", "Save it as plain JSON.")
+    if len(content) > _MAX_JSON5:
+        raise BadInput(f"{path} is JSON5 and over {_MAX_JSON5 >> 10} KiB", "Save it as plain JSON.")
     import json5
 
     try:
@@ -52,7 +52,7 @@ def _json5(path: Path) -> object:
 
 def _included(value: object, folder: Path, read: list[Path], depth: int) -> object:
     """With each `$include` replaced by the files that it names."""
-    if depth > MAX_DEPTH or len(read) > _MOST_INCLUDES:
+    if depth > MAX_DEPTH or len(read) > _MAX_INCLUDES:
         raise BadInput(
             f"the settings in {folder} are nested too deep", "Look for a file that includes itself."
         )

@@ -23,7 +23,7 @@ from wakeline.model.runs import Run
 from wakeline.operations import jobs, runs
 from wakeline.operations.paging import job_page
 from wakeline.operations.receipts import receipt
-from wakeline.operations.times import MOST_TIMES, times_of
+from wakeline.operations.times import MAX_TIMES, times_of
 from wakeline.schedules import parse_zone
 
 router = api_router("jobs")
@@ -124,7 +124,7 @@ def next_times(
     schedule: Annotated[str, Query(examples=["0 9 * * 1-5"])],
     tz: Annotated[str | None, Query(description="Default: the profile's zone.")] = None,
     after: Annotated[str | None, Query(description="Default: now.")] = None,
-    count: Annotated[int, Query(ge=1, le=MOST_TIMES)] = 5,
+    count: Annotated[int, Query(ge=1, le=MAX_TIMES)] = 5,
 ) -> Response:
     """When a schedule would fire."""
     return JSONResponse(times_of(context, schedule, tz, after, count))

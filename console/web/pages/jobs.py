@@ -20,7 +20,7 @@ from wakeline.store.dashboard_queries import JobRow, total
 router = APIRouter()
 STRIP = 20
 _JOBS, _RUNS, _CHARTED, _DAYS = 50, 20, 60, 30
-_LONGEST_SEARCH = 200
+_MAX_SEARCH = 200
 
 
 def job_at(page_request: PageRequest, job_id: str) -> StoredJob:
@@ -44,7 +44,7 @@ def _filters(page_request: PageRequest) -> dict[str, Callable[[JobRow], bool]]:
 
 @router.get("/jobs")
 def list_jobs(page_request: CurrentPage) -> Response:
-    store, text = page_request.context.store, page_request.query("q")[:_LONGEST_SEARCH]
+    store, text = page_request.context.store, page_request.query("q")[:_MAX_SEARCH]
     found = browsing.search_jobs(page_request.context, text)
     groups = {name: list(filter(fits, found)) for name, fits in _filters(page_request).items()}
     show = page_request.query("show") if page_request.query("show") in groups else ""

@@ -9,7 +9,7 @@ from wakeline.operations import outbox
 
 router = APIRouter()
 _MESSAGES = 25
-_MOST_AT_ONCE = 1000
+_MAX_AT_ONCE = 1000
 
 
 @router.get("/outbox")
@@ -31,8 +31,8 @@ def list_messages(page_request: CurrentPage) -> Response:
 def retry_dead(page_request: CurrentPage) -> Response:
     store = page_request.context.store.outbox
     # The oldest first, so that a chat gets them in order.
-    start = max(store.counts(page_request.profile).dead - _MOST_AT_ONCE, 0)
-    dead = sorted(store.dead(page_request.profile, _MOST_AT_ONCE, start), key=lambda m: m.created_at)
+    start = max(store.counts(page_request.profile).dead - _MAX_AT_ONCE, 0)
+    dead = sorted(store.dead(page_request.profile, _MAX_AT_ONCE, start), key=lambda m: m.created_at)
     retried = sum(store.retry(page_request.profile, message.content.id) for message in dead)
     return page_request.done(f"Trying {counted(retried, 'message')} again.")
 

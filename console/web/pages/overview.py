@@ -15,7 +15,7 @@ from wakeline.store.dashboard_queries import JobRow
 
 router = APIRouter()
 _LANES = 12
-_LOOKED_AT, _MOST_PASSED = 200, 5
+_LOOKED_AT, _MAX_PASSED = 200, 5
 
 
 def _passed_failures(page_request: PageRequest, rows: list[JobRow]) -> list[Run]:
@@ -27,7 +27,7 @@ def _passed_failures(page_request: PageRequest, rows: list[JobRow]) -> list[Run]
     ):
         if run.job_id not in told and run.finished_at and run.finished_at > page_request.now - REACH:
             newest.setdefault(run.job_id, run)
-    return list(newest.values())[:_MOST_PASSED]
+    return list(newest.values())[:_MAX_PASSED]
 
 
 @router.post("/jobs/{job_id}/repair")

@@ -19,7 +19,7 @@ from wakeline.config.home import DEFAULT_PROFILE
 
 Tone = Literal["good", "warn", "bad"]
 # Encoded, it must fit a cookie's 4 KiB.
-_LONGEST_FLASH_BYTES = 1000
+_MAX_FLASH_BYTES = 1000
 
 
 def own_path(text: str) -> str:
@@ -93,7 +93,7 @@ class PageRequest:
         """After a form: on to another page or back to the form's, with a word on what happened."""
         response = RedirectResponse(to or self._referrer(), 303)
         if text:
-            short = text.encode()[:_LONGEST_FLASH_BYTES].decode(errors="ignore")
+            short = text.encode()[:_MAX_FLASH_BYTES].decode(errors="ignore")
             self._set_cookie(response, "-flash", quote(f"{tone}:{short}", safe=""), 60)
         return response
 

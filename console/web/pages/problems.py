@@ -13,11 +13,11 @@ from wakeline.operations.browsing import ends_soon, failing_at
 from wakeline.operations.status import Status
 from wakeline.store.dashboard_queries import JobRow
 
-_MOST_OF_A_KIND = 5
+_MAX_OF_A_KIND = 5
 # The warnings of `status` that get a card of their own here.
 _SHOWN_OTHERWISE = ("Dead messages:", "Findings in profile ")
 _GRAVE = ("The disk that holds ", "Runs that cannot start:", "Watchers that nobody checks:")
-_MOST_CAUSES = 10
+_MAX_CAUSES = 10
 
 
 @dataclass(frozen=True)
@@ -63,18 +63,18 @@ def _from_text(tone: Tone, text: str, url: str | None) -> ProblemCard:
 
 def _first(page_request: PageRequest, rows: Sequence[JobRow]) -> list[StoredJob]:
     return page_request.context.store.jobs.get_many(
-        page_request.profile, [row.id for row in rows[:_MOST_OF_A_KIND]]
+        page_request.profile, [row.id for row in rows[:_MAX_OF_A_KIND]]
     )
 
 
 def _rest(rows: Sequence[JobRow], tone: Tone, what: str, url: str) -> list[ProblemCard]:
-    more = len(rows) - _MOST_OF_A_KIND
+    more = len(rows) - _MAX_OF_A_KIND
     return [ProblemCard(tone, f"{more:,} more {what}", url=url, count=more)] if more > 0 else []
 
 
 def _missing_workers(page_request: PageRequest) -> Iterator[ProblemCard]:
     url = page_request.url("workers")
-    for worker in page_request.context.store.services.missing_workers()[:_MOST_OF_A_KIND]:
+    for worker in page_request.context.store.services.missing_workers()[:_MAX_OF_A_KIND]:
         detail = f"It stopped answering, on machine {worker.machine}. Its queues: {', '.join(worker.queues)}."
         heard = distance(worker.seen_at, page_request.now) if worker.seen_at else ""
         yield ProblemCard("warn", f"Worker {worker.id} is missing", detail, url, aside=heard)
@@ -82,7 +82,7 @@ def _missing_workers(page_request: PageRequest) -> Iterator[ProblemCard]:
 
 def _findings(page_request: PageRequest, status: Status) -> Iterator[ProblemCard]:
     groups = by_cause(status.audited)
-    for first, *others in groups[:_MOST_CAUSES]:
+    for first, *others in groups[:_MAX_CAUSES]:
         yield ProblemCard(
             "bad",
             f"{first.what} So it is for {counted(len(others), 'more job')}." if others else first.what,
@@ -92,7 +92,7 @@ def _findings(page_request: PageRequest, status: Status) -> Iterator[ProblemCard
             repair=first.job_id if "cron repair" in first.cause.text else None,
             count=1 + len(others),
         )
-    if more := sum(len(group) for group in groups[_MOST_CAUSES:]):
+    if more := sum(len(group) for group in groups[_MAX_CAUSES:]):
         yield ProblemCard("bad", f"{more:,} more findings", "`wakeline status` lists them.", count=more)
 
 

@@ -14,7 +14,7 @@ from wakeline.store.dashboard_queries import RunOutcome
 
 REACH = timedelta(hours=24)
 _CELL = 1800
-_MOST_RUNS = 1500  # of one job: a day of one each minute
+_MAX_RUNS = 1500  # of one job: a day of one each minute
 # The last of these that a cell holds gives it its colour and its link.
 _RANK = ("cancelled", "skipped", "succeeded", "queued", "running", "lost", "timed_out", "failed")
 
@@ -63,7 +63,7 @@ class Timeline:
             self._lane(
                 stored,
                 *dashboard_queries.outcomes(
-                    page_request.profile, [stored.job.id], _MOST_RUNS, now - REACH
+                    page_request.profile, [stored.job.id], _MAX_RUNS, now - REACH
                 ).values(),
             )
             for stored in jobs
@@ -97,7 +97,7 @@ class Timeline:
             worst = max(reversed(found), key=lambda outcome: _RANK.index(outcome.status))
             title = f"{self._clock(found[0].at.timestamp())}: {_tally(Counter(o.status for o in found))}"
             marks.append(TimelineMark(self._past(cell), worst.status, title, worst.run_id))
-        kept = min(_MOST_RUNS, self._page_request.context.profile.usable_settings.retention.runs_per_job)
+        kept = min(_MAX_RUNS, self._page_request.context.profile.usable_settings.retention.runs_per_job)
         unknown = self._x(outcomes[0].at.timestamp()) if len(outcomes) >= kept else 0
         job = stored.job
         watching = isinstance(job.schedule, Watch) and stored.state == "scheduled"
@@ -108,7 +108,7 @@ class Timeline:
         job, slot = stored.job, stored.next_run_at
         left = job.run_limit and job.run_limit - stored.fires
         # Only a job that may reach its limit is followed slot by slot; the others skip to the next cell.
-        counts = left is not None and left <= _MOST_RUNS
+        counts = left is not None and left <= _MAX_RUNS
         drawn = None
         while slot and slot <= self._now + REACH and left != 0:
             cell = _cell(max(slot, self._now))

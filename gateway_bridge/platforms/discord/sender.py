@@ -20,7 +20,7 @@ _LONGEST = 2000
 _NONCE_LIFE = 120  # Discord promises "a few minutes"
 _SUPPRESS_EMBEDS = 1 << 2
 _TEXT_CHANNELS = (0, 5)  # text and announcements
-_MOST_SERVERS = 20  # each costs a request
+_MAX_SERVERS = 20  # each costs a request
 # View Channel, Send Messages, Attach Files, Read Message History, Send Messages in Threads
 _PERMISSIONS = 1 << 10 | 1 << 11 | 1 << 15 | 1 << 16 | 1 << 38
 _ID = r"[1-9][0-9]{0,19}"
@@ -167,7 +167,7 @@ class Adapter(Platform):
     def find_chats(self) -> Sequence[FoundChat]:
         return [
             FoundChat(channel["id"], f"#{channel['name']} in {server['name']}")
-            for server in self.get(f"/users/@me/guilds?limit={_MOST_SERVERS}")
+            for server in self.get(f"/users/@me/guilds?limit={_MAX_SERVERS}")
             for channel in sorted(self.get(f"/guilds/{server['id']}/channels"), key=lambda c: c["position"])
             if channel["type"] in _TEXT_CHANNELS
         ]

@@ -14,8 +14,8 @@ from gateway_bridge.platforms.feishu.sender import TOO_MANY_CONNECTIONS, TOO_MAN
 from gateway_bridge.receiving import socket as _socket
 
 _PING_SECONDS = 120  # unless the server names another interval
-_MOST_UNANSWERED = 2
-_MOST_INCOMPLETE = 100
+_MAX_UNANSWERED = 2
+_MAX_INCOMPLETE = 100
 _SOCKET_PING_SECONDS = 20  # the WebSocket's own, which find a dead link sooner
 
 
@@ -29,7 +29,7 @@ class FeishuConnection:
     def receive(self) -> Frame | None:
         """A pong or a whole event, if one is there. Raises ValueError for what is no frame."""
         if time.monotonic() - self._pinged >= self._interval:
-            if self._unanswered >= _MOST_UNANSWERED:
+            if self._unanswered >= _MAX_UNANSWERED:
                 raise TryLater("the long connection has stopped answering pings")
             self._socket.send(self._ping)
             self._pinged, self._unanswered = time.monotonic(), self._unanswered + 1
@@ -56,7 +56,7 @@ class FeishuConnection:
         if len(pieces) >= count:
             del self._pieces[name]
             return replace(frame, payload=b"".join(pieces[index] for index in sorted(pieces)))
-        if len(self._pieces) > _MOST_INCOMPLETE:
+        if len(self._pieces) > _MAX_INCOMPLETE:
             del self._pieces[next(iter(self._pieces))]
         return None
 

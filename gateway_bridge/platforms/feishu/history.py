@@ -16,7 +16,7 @@ from gateway_bridge.receiver import Inbox
 log = logging.getLogger(__name__)
 
 DIRECT, GROUP, THREAD = "direct", "group", "thread"
-_MOST_PLACES = 200  # each costs a request at every connection
+_MAX_PLACES = 200  # each costs a request at every connection
 _OVERLAP_MS = 600_000  # for events that were on their way, and for clocks that differ
 _FURTHEST_BACK_MS = 28 * 86_400_000  # the inbox knows a repeat for 30 days
 
@@ -41,7 +41,7 @@ class History:
             if place:
                 self._places.pop(place, None)
                 self._places[place] = kind
-        self._places = dict(list(self._places.items())[-_MOST_PLACES:])
+        self._places = dict(list(self._places.items())[-_MAX_PLACES:])
         if list(self._places) != before:
             self._inbox.save_cursor("places", json.dumps(self._places))
 

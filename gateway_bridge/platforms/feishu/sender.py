@@ -40,12 +40,12 @@ _THREAD = re.compile(r"omt?_[\w-]+", re.ASCII)
 # Of the whole request.
 _APP_BYTES = {"text": 150_000, "interactive": 30_000}
 _ROBOT_BYTES = 20_000
-_MOST_TABLES = 4
+_MAX_TABLES = 4
 _TABLE = re.compile(r"^[> ]*\| --- \|", re.MULTILINE)
 # An app's text message reads these as styles and links.
 _TEXT_MARKUP = re.compile(r"<(?=/?[bius]>)|\](?=\([\w+-]+[:.])", re.ASCII | re.IGNORECASE)
 _RENEW_EARLY = 300
-_MOST_PAGES = 10
+_MAX_PAGES = 10
 
 _SIGN_IN = "Check FEISHU_APP_ID and FEISHU_APP_SECRET, that the app is enabled, and FEISHU_DOMAIN for Lark."
 TOO_MANY_CONNECTIONS = 1000040350
@@ -259,7 +259,7 @@ class Adapter(Platform):
         def fits(text: str) -> bool:
             markdown = content.format == "markdown"
             return all(map(takes, _forms(text, markdown, app=recipient is not None))) and (
-                not markdown or len(_TABLE.findall(_CardMarkdown().render(text))) <= _MOST_TABLES
+                not markdown or len(_TABLE.findall(_CardMarkdown().render(text))) <= _MAX_TABLES
             )
 
         return parts_of(content, fits, files=recipient is not None)
@@ -294,7 +294,7 @@ class Adapter(Platform):
 
     def find_chats(self) -> Sequence[FoundChat]:
         chats, query = self._robots.chats(), {"page_size": "100"}
-        for _ in range(0 if self._missing else _MOST_PAGES):
+        for _ in range(0 if self._missing else _MAX_PAGES):
             page = self.app.call("GET", "/im/v1/chats", params=query).get("data") or {}
             chats += [
                 FoundChat(item["chat_id"], item.get("name") or "a group") for item in page.get("items") or ()

@@ -18,7 +18,7 @@ _SERVER = r"(?:\[[0-9a-fA-F:.]+\]|[A-Za-z0-9.-]+)(?::\d{1,5})?"
 # From room version 12 on, an id is a hash and names no server.
 _ADDRESS = re.compile(rf"(?P<room>[!#][^:\s]+:{_SERVER}|![\w-]{{43}})(?::(?P<thread>\$\S+))?", re.ASCII)
 # An event may have 65,536 bytes, with the ids, hashes and signatures that servers add.
-_MOST_BYTES = 60_000
+_MAX_BYTES = 60_000
 # By default Synapse gives an account 10 messages at once, and one more every 5 s. Two are left for other rooms.
 _BURST, _PER_MINUTE = 8, 12
 # The limit is each server's own, and many lift it for bots. One that asks for a wait this long has not.
@@ -59,7 +59,7 @@ class Adapter(Platform):
     def parts(self, content: Content) -> Sequence[Part]:
         def fits(text: str) -> bool:
             event = _text_event(text, content.format == "markdown")
-            return len(json.dumps(event, ensure_ascii=False).encode()) <= _MOST_BYTES
+            return len(json.dumps(event, ensure_ascii=False).encode()) <= _MAX_BYTES
 
         return parts_of(content, fits, files=True)
 

@@ -12,7 +12,7 @@ RoomEvent = Mapping[str, Any]
 
 FILTER = {"types": ["m.room.message", "m.room.encrypted", "m.room.member"], "limit": 50}
 # How far back to look for the invitation, which a room's history settings may hide.
-_MOST_BEFORE_JOINING = 1000
+_MAX_BEFORE_JOINING = 1000
 
 
 def membership(event: RoomEvent, user: str) -> str | None:
@@ -35,7 +35,7 @@ def new_events(api: Adapter, room: str, timeline: Mapping[str, Any], since: str,
         if event["event_id"] == joining:
             break
     waiting: list[RoomEvent] = []
-    for event in islice(past, _MOST_BEFORE_JOINING):
+    for event in islice(past, _MAX_BEFORE_JOINING):
         if state := membership(event, bot):
             heard += waiting if state == "invite" else []
             break

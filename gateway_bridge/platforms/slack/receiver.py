@@ -20,7 +20,7 @@ from wakeline.model.targets import Target
 log = logging.getLogger(__name__)
 
 _PING_SECONDS = 20
-_MOST_NAMES = 1000
+_MAX_NAMES = 1000
 _WRITTEN = (None, "file_share", "thread_broadcast", "me_message")  # the other subtypes are edits and notices
 _MARKUP = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 
@@ -62,7 +62,7 @@ class _Chats:
         self.cursors = Cursors(inbox, stop, lambda seconds: int(seconds * 1e6), self._read_page)
         self._home: dict[str, str] = {}
         self._pages: dict[str, tuple[str, list[dict[str, Any]]]] = {}
-        self._known_name = lru_cache(_MOST_NAMES)(self._ask_name)
+        self._known_name = lru_cache(_MAX_NAMES)(self._ask_name)
         if address := adapter.credentials.get("SLACK_HOME_CHANNEL"):
             try:
                 home = adapter.target(address)

@@ -25,12 +25,12 @@ from wakeline.common.errors import BadInput, NotSetUp, quoted
 from wakeline.model.messages import Content
 from wakeline.model.targets import Target, shown_target
 
-_LONGEST_TEXT = 4000  # Slack would cut a longer one into messages, at places of its own
+_MAX_TEXT = 4000  # Slack would cut a longer one into messages, at places of its own
 _TRUNCATED_AT = 40_000
-_LONGEST_MARKDOWN = 12_000  # counted in bytes here, which is safe whatever Slack takes for a character
-_MOST_BLOCKS = 50  # of those that Slack makes of one Markdown block
+_MAX_MARKDOWN = 12_000  # counted in bytes here, which is safe whatever Slack takes for a character
+_MAX_BLOCKS = 50  # of those that Slack makes of one Markdown block
 _NOTIFICATION = 200
-_MOST_PAGES = 10
+_MAX_PAGES = 10
 _ADDRESS = re.compile(r"(?:([CGDUW][A-Z0-9]{2,20})|#?([\w-]{1,80}))(?::p?(\d{10})\.?(\d{6}))?")
 _LINK = re.compile(
     r"https://[\w.-]+\.slack\.com/archives/(\w+)(?:/(p\d{16}))?/?(?:\?.*?(?:thread_ts=([\d.]+).*)?)?"
@@ -117,11 +117,11 @@ def _literal(text: str) -> str:
 
 def _fits(chunk: str, markdown: bool) -> bool:
     if not markdown:
-        return utf16_length(_literal(chunk)) <= _LONGEST_TEXT
+        return utf16_length(_literal(chunk)) <= _MAX_TEXT
     dialect = _SlackMarkdown()
     return (
-        utf8_length(dialect.render(chunk)) <= _LONGEST_MARKDOWN
-        and dialect.block_count <= _MOST_BLOCKS
+        utf8_length(dialect.render(chunk)) <= _MAX_MARKDOWN
+        and dialect.block_count <= _MAX_BLOCKS
         and utf16_length(_literal(to_plain(chunk))) <= _TRUNCATED_AT
     )
 
@@ -226,7 +226,7 @@ class Adapter(Platform):
     def _channels(self) -> Iterator[dict[str, Any]]:
         """Those that the bot is in."""
         cursor, kinds = "", "public_channel,private_channel"
-        for _ in range(_MOST_PAGES):
+        for _ in range(_MAX_PAGES):
             page = self.call(
                 "users.conversations", types=kinds, exclude_archived="true", limit="200", cursor=cursor
             )

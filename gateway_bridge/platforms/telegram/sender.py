@@ -20,7 +20,7 @@ from wakeline.model.targets import Target
 log = logging.getLogger(__name__)
 
 _LONGEST = 4096  # UTF-16 units, without the tags
-_MOST_ENTITIES = 100  # Telegram drops the later ones without a word
+_MAX_ENTITIES = 100  # Telegram drops the later ones without a word
 _GENERAL_TOPIC = "1"  # reached only by naming no topic
 _ADDRESS = re.compile(r"(?:([+-]?\d{1,19})|@?([a-z]\w{3,31}))(?::(\d{1,10}))?", re.IGNORECASE | re.ASCII)
 _TOKEN = re.compile(r"\d+:[\w-]+", re.ASCII)
@@ -106,7 +106,7 @@ def _forms(chunk: str, markdown: bool) -> tuple[str, str]:
     if markdown:
         return _Html().render(chunk), _defused(to_plain(chunk))
     rich, plain = _Html().text(chunk), _defused(chunk)
-    return rich if rich.count("</") <= _MOST_ENTITIES else _escaped(plain), plain
+    return rich if rich.count("</") <= _MAX_ENTITIES else _escaped(plain), plain
 
 
 def _fits(chunk: str, markdown: bool) -> bool:
@@ -114,7 +114,7 @@ def _fits(chunk: str, markdown: bool) -> bool:
     # Code inside a style parts that style's entity in two.
     entities = rich.count("</") + rich.count("</code>") * markdown
     longest = max(utf16_length(html.unescape(_TAG.sub("", rich))), utf16_length(plain))
-    return longest <= _LONGEST and entities <= _MOST_ENTITIES
+    return longest <= _LONGEST and entities <= _MAX_ENTITIES
 
 
 class _Moved(Refused):

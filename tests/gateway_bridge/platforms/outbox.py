@@ -3,7 +3,7 @@
 from gateway_bridge.catalog import Catalog
 from wakeline.model.messages import Content
 
-_MOST_STEPS = 1000
+_MAX_STEPS = 1000
 
 
 class Sender:
@@ -43,7 +43,7 @@ class Sender:
     def finish(self):
         """Move the clock from each wait to the next, until nothing waits. Returns the newest delivery."""
         outbox = self._rig.store.outbox
-        for _ in range(_MOST_STEPS):
+        for _ in range(_MAX_STEPS):
             delivery = self._latest()
             if not outbox.counts("default").waiting:
                 return delivery

@@ -12,7 +12,7 @@ from tests.support.sandbox import wait_until
 from worker.sandbox.background import in_background
 from worker.sandbox.container.layout import lay_out
 from worker.sandbox.container.marks import Unmarker, new_mark
-from worker.sandbox.container.pool import MOST_IDLE, WarmPool, _PlanContainers, _Waiter
+from worker.sandbox.container.pool import MAX_IDLE, WarmPool, _PlanContainers, _Waiter
 from worker.sandbox.container.user import STAND_IN, User, choose_user
 
 MARK = b"\x1e0123456789abcdef01234567"
@@ -90,7 +90,7 @@ class Numbers:
 
 def test_idle_containers_are_bounded_and_dropped_oldest_first():
     numbers = Numbers()
-    for key in range(MOST_IDLE + 2):
+    for key in range(MAX_IDLE + 2):
         numbers.pool.give_back(key, numbers.take(key), reusable=True)
     numbers.pool.drop_idle()
     assert numbers.discarded == [1, 2]

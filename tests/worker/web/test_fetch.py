@@ -149,7 +149,7 @@ def test_compressed_pages(site, encoding, header):
 
 
 def test_size_is_bounded_also_after_unpacking(site, monkeypatch):
-    monkeypatch.setattr(fetching, "MOST_BYTES", 2**20)
+    monkeypatch.setattr(fetching, "MAX_BYTES", 2**20)
     endless = site.page(iter(lambda: b"a" * 65536, None), path="/endless")
     packed = site.page(gzip.compress(b"a" * 2**26, 1), Content_Encoding="gzip")
     for url in (endless, packed):

@@ -12,7 +12,7 @@ from wakeline.common.masking import shown_url
 from wakeline.config.remote_agents import AGENTS
 from wakeline.llm.models import Endpoint
 
-_LONGEST_WORDS = 300
+_MAX_WORDS = 300
 _CHECK_SECONDS = 15
 _GLANCE_SECONDS = 3
 
@@ -57,7 +57,7 @@ def error_of(body: dict[str, Any]) -> tuple[str, str]:
     """Its code and its message, each empty if there is none."""
     error = body.get("error") or {}
     code, words = (error.get("code"), error.get("message")) if isinstance(error, dict) else ("", error)
-    return str(code or ""), " ".join(str(words or "").split())[:_LONGEST_WORDS].rstrip(".")
+    return str(code or ""), " ".join(str(words or "").split())[:_MAX_WORDS].rstrip(".")
 
 
 def unreachable(endpoint: Endpoint, error: Exception) -> Unreachable:

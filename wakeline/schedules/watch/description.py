@@ -5,7 +5,7 @@ from wakeline.common.masking import shown_url
 from wakeline.common.variables import VARIABLE
 from wakeline.schedules.watch.model import Watch
 
-_LONGEST_PART = 120
+_MAX_PART = 120
 
 
 def watch_in_words(watch: Watch) -> str:
@@ -41,4 +41,4 @@ def _url(url: str) -> str:
 
 def _short(part: str) -> str:
     line = " ".join(part.splitlines())
-    return line if len(line) <= _LONGEST_PART else f"{line[: _LONGEST_PART - 1]}…"
+    return line if len(line) <= _MAX_PART else f"{line[: _MAX_PART - 1]}…"

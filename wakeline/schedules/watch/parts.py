@@ -35,7 +35,7 @@ JOB_EVENT_PREFIX = r"run\.(?:succeeded|failed):"
 # After its prefix, the event of a job has the job's id or its name, which is free text.
 _JOB_EVENT = re.compile(JOB_EVENT_PREFIX + r"[^\x00-\x1f\x7f-\x9f]{1,200}")
 _ATTRIBUTE_NAME = re.compile(r"""[^\s"'<>/=\[\],]+""")
-_LONGEST_PART = 4096
+_MAX_PART = 4096
 _SHORTEST_EVERY = 0.05
 _HIGHEST_PID = 2**31 - 1
 
@@ -79,8 +79,8 @@ def _text(name: str, value: object) -> str:
     text = str(value)
     if not text:
         raise BadInput(f"{name} is empty", "Fill it in, or leave it out.")
-    if len(text) > _LONGEST_PART:
-        raise BadInput(f"{name} is over {_LONGEST_PART:,} characters long", "Shorten it.")
+    if len(text) > _MAX_PART:
+        raise BadInput(f"{name} is over {_MAX_PART:,} characters long", "Shorten it.")
     if re.search(r"[\x00\ud800-\udfff]" if name == "command" else r"[\x00-\x08\n-\x1f\ud800-\udfff]", text):
         raise BadInput(f"{name} has a character that cannot be printed", "Type it again.")
     return text

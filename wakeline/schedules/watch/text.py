@@ -10,7 +10,7 @@ from wakeline.schedules.watch.parts import JOB_EVENT_PREFIX, OPTIONS, USAGE, mak
 _QUOTES = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’"}
 _WORD = re.compile(r"\S+")
 _QUOTED_JOB_NAME = re.compile(rf"^({JOB_EVENT_PREFIX})([{''.join(_QUOTES)}])")
-_LONGEST_TEXT = 20_000
+_MAX_TEXT = 20_000
 
 
 def watch_from_text(value: str) -> Watch | None:
@@ -21,8 +21,8 @@ def watch_from_text(value: str) -> Watch | None:
     first, *rest = text.split(maxsplit=1) or [""]
     if not (kind := watch_kind(first)):
         return None
-    if len(text) > _LONGEST_TEXT:
-        raise BadInput(f"The watcher is over {_LONGEST_TEXT:,} characters long", "Shorten it.")
+    if len(text) > _MAX_TEXT:
+        raise BadInput(f"The watcher is over {_MAX_TEXT:,} characters long", "Shorten it.")
     words = "".join(rest)
     if kind == "event":
         # run.failed:'my job' means the same as 'run.failed:my job', as it does in a shell.

@@ -3,11 +3,11 @@
 -- args: bridge, interval
 -- returns: whether the caller is to audit now
 -- A bridge that is alive may need this long, since it sends its reports itself.
-local LONGEST_AUDIT = 300000
+local MAX_AUDIT = 300000
 local audit = read(key.audit(), 'bridge', 'began_at')
 local age = math.abs(now - (audit.began_at or 0))
 if age < args.interval then return false end
-if audit.bridge and audit.bridge ~= args.bridge and age < LONGEST_AUDIT then
+if audit.bridge and audit.bridge ~= args.bridge and age < MAX_AUDIT then
   local heartbeat = call('HGET', key.services(), audit.bridge)
   if heartbeat and math.abs(now - split(heartbeat)) < LEASE then return false end
 end

@@ -14,10 +14,10 @@ end
 call('EXPIRE', day, KEEP_DAY)
 
 -- A job may name any model, so only the first few get series of their own.
-local MOST_MODELS = 50
+local MAX_MODELS = 50
 local model = string.sub(string.gsub(cjson.decode(args.usage).model, '[^%w._:/@-]', '_'), 1, 100)
 if call('HEXISTS', key.metrics(args.profile), 'requests|' .. model) == 0
-  and call('HINCRBY', key.metrics(args.profile), 'models', 1) > MOST_MODELS then
+  and call('HINCRBY', key.metrics(args.profile), 'models', 1) > MAX_MODELS then
   model = 'other'
 end
 count_metric(args.profile, 1, 'requests', model)

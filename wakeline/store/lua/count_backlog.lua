@@ -2,8 +2,8 @@
 -- which no worker may ever come to take, so it is emptied.
 -- keys: pending, run, published; Celery's lists
 -- returns: broker queue -> count
-local MOST_COUNTED = 50000
-local counts, references = {}, call('ZRANGE', key.pending(), 0, MOST_COUNTED - 1)
+local MAX_COUNTED = 50000
+local counts, references = {}, call('ZRANGE', key.pending(), 0, MAX_COUNTED - 1)
 for _, reference in ipairs(references) do
   local run = read(key.run(split(reference)), 'policy', 'number')
   if run.number then
@@ -11,7 +11,7 @@ for _, reference in ipairs(references) do
     counts[queue] = (counts[queue] or 0) + 1
   end
 end
-for _, queue in ipairs(#references < MOST_COUNTED and call('HKEYS', key.published()) or {}) do
+for _, queue in ipairs(#references < MAX_COUNTED and call('HKEYS', key.published()) or {}) do
   if not counts[queue] then call('DEL', queue) end
 end
 return counts

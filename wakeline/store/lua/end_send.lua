@@ -18,10 +18,10 @@ local first = call('LINDEX', line, 0)
 
 -- The waiting message that gets a turn while the first keeps failing: the oldest of those with the fewest tries.
 -- A job whose message has failed in such a turn probably has more of that kind, so other jobs come before it.
-local MOST_COMPARED = 1000
+local MAX_COMPARED = 1000
 local function next_in_turn()
   local best, best_rank, suspect_jobs = nil, math.huge, {}
-  for _, other in ipairs(call('LRANGE', line, 1, MOST_COMPARED)) do
+  for _, other in ipairs(call('LRANGE', line, 1, MAX_COMPARED)) do
     local fields = read(key.message(profile, other), 'tries', 'members')
     local job, rank = cjson.decode(fields.members)[1].job_id or '', tonumber(fields.tries or 0)
     if rank > 0 then suspect_jobs[job] = true end

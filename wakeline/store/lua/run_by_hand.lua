@@ -3,12 +3,12 @@
 -- args: profile, job, id
 -- returns: started, waiting, full or gone
 -- uses: new_run
-local MOST_WAITING = 200
+local MAX_WAITING = 200
 local profile = args.profile
 local job = read(key.job(profile, args.job), 'job', 'policy')
 if not job.job then return 'gone' end
 if call('EXISTS', key.run(profile, args.id)) == 1 then return 'started' end
-if call('LLEN', key.wait_queue(profile, args.job)) >= MOST_WAITING then return 'full' end
+if call('LLEN', key.wait_queue(profile, args.job)) >= MAX_WAITING then return 'full' end
 job.id = args.job
 add_run(profile, job, args.id, { status = 'queued', trigger = 'manual', scheduled_at = now })
 return admit(profile, job.id, cjson.decode(job.policy).overlap, args.id) and 'started' or 'waiting'

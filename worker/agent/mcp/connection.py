@@ -18,7 +18,7 @@ from worker.agent.mcp import reasons
 from worker.agent.mcp.launch import McpLaunch, title
 from worker.agent.mcp.wire import Wire
 
-_MOST_PAGES = 200
+_MAX_PAGES = 200
 # A server that does one thing at a time cannot list its tools during another run's call.
 _BUSY_SECONDS = 3
 
@@ -118,12 +118,12 @@ class McpConnection:
             return []
         tools: dict[str, types.Tool] = {}
         cursor = None
-        for _ in range(_MOST_PAGES):
+        for _ in range(_MAX_PAGES):
             page = await self._client.list_tools(cursor=cursor)
             tools |= {tool.name: tool for tool in page.tools}
             if not (cursor := page.next_cursor):
                 return list(tools.values())
-        raise WakelineError(f"its list of tools does not end after {_MOST_PAGES} pages")
+        raise WakelineError(f"its list of tools does not end after {_MAX_PAGES} pages")
 
     async def _hold(self) -> None:
         # A timer, not a timeout around the start: those who wait need not sit out the server's shutdown.

@@ -9,7 +9,7 @@ from worker.agent.mcp.launch import McpLaunch, title
 from worker.agent.mcp.wire import Wire
 
 _STDERR_LINES = 8
-_LONGEST_QUOTE = 800
+_MAX_QUOTE = 800
 
 
 def not_started(error: BaseException, launch: McpLaunch, wire: Wire) -> WakelineError:
@@ -43,7 +43,7 @@ def _explained(error: BaseException, launch: McpLaunch, wire: Wire) -> tuple[str
     if isinstance(error, ConnectionClosedError) and isinstance(error.__cause__, httpx2.RequestError):
         error = error.__cause__
     setting, stdio = launch.setting, launch.server.transport == "stdio"
-    said = launch.shown(str(error))[:_LONGEST_QUOTE] or type(error).__name__
+    said = launch.shown(str(error))[:_MAX_QUOTE] or type(error).__name__
     match error:
         case OSError() if stdio and not launch.folder.is_dir():
             return f"there is no folder {launch.shown(str(launch.folder))}", f"Correct {setting}.cwd."
@@ -73,4 +73,4 @@ def _explained(error: BaseException, launch: McpLaunch, wire: Wire) -> tuple[str
 def _stderr(launch: McpLaunch, wire: Wire) -> str:
     lines = launch.mask.text(wire.stderr.text()).splitlines()
     last = [launch.shown(line) for line in lines if line.strip()][-_STDERR_LINES:]
-    return f" (its stderr ends: {' | '.join(last)[-_LONGEST_QUOTE:]})" if last else ""
+    return f" (its stderr ends: {' | '.join(last)[-_MAX_QUOTE:]})" if last else ""

@@ -10,12 +10,12 @@ import httpx
 from wakeline.llm.models import Endpoint
 from wakeline.llm.remote import api
 from wakeline.model.runs import ToolCall
-from worker.agent.agent_input import MOST_KEPT_CALLS, AgentInput
+from worker.agent.agent_input import MAX_KEPT_CALLS, AgentInput
 from worker.agent.remote.exchange import Busy, Question, RemoteAnswer, choice_of, text_of, whole_answer
 
 # Hermes silently drops what is over 65,536 characters of a part, and joins parts with a newline.
-_LONGEST_PART = 60_000
-_LONGEST_LABEL = 400
+_MAX_PART = 60_000
+_MAX_LABEL = 400
 _LOOK_SECONDS = 30
 # What it writes down for a model that said nothing, also when asked again.
 _NO_REPLY = ("(empty)", "⚠️ No reply:")
@@ -23,9 +23,9 @@ _NO_REPLY = ("(empty)", "⚠️ No reply:")
 
 def _parts(text: str) -> list[dict[str, str]]:
     parts = []
-    while len(text) > _LONGEST_PART:
-        line_end = text.rfind("\n", 1, _LONGEST_PART)
-        parts.append(text[: line_end if line_end > 0 else _LONGEST_PART])
+    while len(text) > _MAX_PART:
+        line_end = text.rfind("\n", 1, _MAX_PART)
+        parts.append(text[: line_end if line_end > 0 else _MAX_PART])
         text = text[len(parts[-1]) :].removeprefix("\n")
     return [{"type": "text", "text": part} for part in (*parts, text)]
 
@@ -126,9 +126,9 @@ class Hermes:
         name, label = (
             agent_input.environment.mask.text(str(event.get(key, ""))) for key in ("tool", "label")
         )
-        name, label = name[:100], " ".join(label.split())[:_LONGEST_LABEL]
+        name, label = name[:100], " ".join(label.split())[:_MAX_LABEL]
         agent_input.trace(f"tool: {name} {label}")
-        if len(calls) < MOST_KEPT_CALLS:
+        if len(calls) < MAX_KEPT_CALLS:
             self._running[call_id] = len(calls), time.monotonic()
             unfinished = "The run ended before the tool did."
             calls.append(ToolCall(name=name, arguments=label, ok=False, result=unfinished, seconds=0))

@@ -9,7 +9,7 @@ from worker.agent.agent_input import AgentInput
 from worker.agent.remote.exchange import Question
 
 DONE_MARKER = "[DONE]"
-_MOST_POSTS, _LONGEST_POST = 5, 4000
+_MAX_POSTS, _MAX_POST = 5, 4000
 
 _DELIVERY = "Wakeline delivers your reply, so do not send it yourself, and do not schedule this again."
 _WAKE_SILENCE = """\
@@ -62,7 +62,7 @@ def _posts(agent_input: AgentInput) -> list[str]:
         briefing.as_data(
             f"At {line.at.astimezone(run.job.zone):%Y-%m-%d %H:%M}, "
             f"{f'job {line.name}' if line.name else 'Wakeline'} posted in the chat:",
-            shortened(line.text, _LONGEST_POST),
+            shortened(line.text, _MAX_POST),
         )
-        for line in lines[-_MOST_POSTS:]
+        for line in lines[-_MAX_POSTS:]
     ]

@@ -15,7 +15,7 @@ from wakeline.model.messages import digest
 from wakeline.model.runs import Outcome, Response
 from worker.agent.agent_input import BYTES_PER_TOKEN, AgentInput
 from worker.agent.deadline import Deadline, Interrupted
-from worker.agent.endings import LONGEST_SUMMARY, raise_reported_failure, visible
+from worker.agent.endings import MAX_SUMMARY, raise_reported_failure, visible
 from worker.agent.remote.exchange import Busy, Question, RemoteAnswer
 from worker.agent.remote.hermes import Hermes
 from worker.agent.remote.openclaw import OpenClaw
@@ -23,7 +23,7 @@ from worker.agent.remote.question import DONE_MARKER, question_for
 
 # Hermes's own prompt and tools alone are about 14,000.
 _USUAL_TURN_TOKENS = 20_000
-_LONGEST_PAUSE = 10
+_MAX_PAUSE = 10
 # A turn may think for long in silence, so after the connection only the job's timeout counts.
 _TIMEOUT = httpx.Timeout(None, connect=10)
 _DONE = re.compile(rf"(^|\s)[*_`]{{0,3}}{re.escape(DONE_MARKER)}[*_`.]{{0,4}}$", re.MULTILINE)
@@ -86,7 +86,7 @@ class RemoteAgentRun:
                 raise
             except Busy:
                 self._input.note(f"{self._name} was busy, so the run had to wait.")
-                self._deadline.sleep(min(max(settings.retry_delay, 0.1) * 2**waits, _LONGEST_PAUSE))
+                self._deadline.sleep(min(max(settings.retry_delay, 0.1) * 2**waits, _MAX_PAUSE))
                 waits = min(waits + 1, 10)
             except Unreachable as error:
                 pause, tries = settings.retry_delay * 2**tries, tries + 1
@@ -137,8 +137,8 @@ class RemoteAgentRun:
         quiet = not text or is_wake_marker(text)
         text = text if quiet else without_last_marker(text)
         summary = "" if quiet else " ".join(self._input.environment.mask.text(text).split())
-        if len(summary) > LONGEST_SUMMARY:  # two long reports may differ only at their ends
-            summary = f"{summary[: LONGEST_SUMMARY - 20]}… ({digest(summary)[:12]})"
+        if len(summary) > MAX_SUMMARY:  # two long reports may differ only at their ends
+            summary = f"{summary[: MAX_SUMMARY - 20]}… ({digest(summary)[:12]})"
         if done or not quiet:
             outcome: Outcome = "done" if done else "progress"
             self._input.response = Response(outcome=outcome, notify=not quiet, summary=summary)

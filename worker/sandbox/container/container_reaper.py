@@ -8,13 +8,13 @@ from wakeline.common.errors import WakelineError
 from worker.sandbox.container.removal import remove
 from worker.sandbox.engine import Engine
 
-_LONGEST_WAIT = 10**8  # the most that select takes on macOS
+_MAX_WAIT = 10**8  # the most that select takes on macOS
 
 
 def main(container: str, seconds: float) -> None:
     """The worker writes a byte once the command runs, and kills this process once it has ended."""
     engine = Engine()
-    if sys.stdin.buffer.read(1) and not select.select([sys.stdin], [], [], min(seconds, _LONGEST_WAIT))[0]:
+    if sys.stdin.buffer.read(1) and not select.select([sys.stdin], [], [], min(seconds, _MAX_WAIT))[0]:
         with suppress(WakelineError), engine.api() as api:
             api.kill(container)
         sys.stdin.buffer.read()

@@ -19,13 +19,13 @@ from worker.sandbox.command import CANCEL_POLL
 K = TypeVar("K", bound=Hashable)
 T = TypeVar("T")
 
-MOST_IDLE = 16  # at about 18 MB each. The busy ones are bounded by the worker's slots.
+MAX_IDLE = 16  # at about 18 MB each. The busy ones are bounded by the worker's slots.
 IDLE_SECONDS = 150  # keeps one warm for a job that runs every minute or two
 _START_SECONDS = (0.25, 5)  # the least and the most that a start is taken to cost
 _SHORT = 0.2  # of a start: a run that takes less is worth waiting for
-_LONGEST_WAIT = 4  # starts
+_MAX_WAIT = 4  # starts
 _FEW = 4  # up to here, a long queue is reason enough to grow
-_MOST_STARTS = 8
+_MAX_STARTS = 8
 _CLOSING_SECONDS = 15
 
 
@@ -52,13 +52,13 @@ class _PlanContainers(Generic[T]):
         self.moved, self.start_seconds = now, min(max(now - began, least), most)
 
     def should_grow(self, now: float) -> bool:
-        if self.starting >= min(len(self.waiters), max(len(self.busy), 1), _MOST_STARTS):
+        if self.starting >= min(len(self.waiters), max(len(self.busy), 1), _MAX_STARTS):
             return False
         if not self.busy or len(self.busy) + self.starting < min(len(self.waiters), _FEW):
             return True
         since = self.waiters[0].since
         stalled = now - max(since, self.moved) > _SHORT * self.start_seconds
-        return stalled or now - since > _LONGEST_WAIT * self.start_seconds
+        return stalled or now - since > _MAX_WAIT * self.start_seconds
 
     def wake_first(self) -> None:
         if self.waiters:
@@ -156,5 +156,5 @@ class WarmPool(Generic[K, T]):
             return
         shelf.idle.append((container, now))
         spare = [other for other in self._shelves.values() if len(other.idle) > len(other.waiters)]
-        if sum(len(other.idle) - len(other.waiters) for other in spare) > MOST_IDLE:
+        if sum(len(other.idle) - len(other.waiters) for other in spare) > MAX_IDLE:
             self._discard(min(spare, key=lambda other: other.idle[0][1]).idle.pop(0)[0])

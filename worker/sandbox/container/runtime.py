@@ -13,12 +13,12 @@ from worker.sandbox.container.hints import with_hint
 from worker.sandbox.container.image_resolver import ImageResolver
 from worker.sandbox.container.lifecycle import ContainerLifecycle
 from worker.sandbox.container.plan import ContainerPlan, make_plan
-from worker.sandbox.container.pool import MOST_IDLE, WarmPool
+from worker.sandbox.container.pool import MAX_IDLE, WarmPool
 from worker.sandbox.container.script import check_length
 from worker.sandbox.container.warm import NoShell, NotReady, Warm
 from worker.sandbox.engine import Engine, EngineDown
 
-_TRIES = MOST_IDLE + 3  # after a restart of the engine, every idle container is dead
+_TRIES = MAX_IDLE + 3  # after a restart of the engine, every idle container is dead
 _REMOVAL_SECONDS = 20
 
 

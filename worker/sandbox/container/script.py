@@ -9,8 +9,8 @@ from worker.sandbox import causes
 from worker.sandbox.command import GRACE, LINGER, Command
 
 _TICK = 0.02
-_LONGEST_STRING = 2**17  # Linux's limit for one argument or variable
-_LONGEST_TOTAL = 2**21 - 2**14  # and for all of them, less room for the image's variables
+_MAX_STRING = 2**17  # Linux's limit for one argument or variable
+_MAX_TOTAL = 2**21 - 2**14  # and for all of them, less room for the image's variables
 _PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 # Names that some shell refuses, rewrites or acts on, and those of the loop itself.
 _SHELL_NAME = re.compile(
@@ -35,7 +35,7 @@ def check_length(command: Command) -> None:
     """Said beforehand, since a shell cannot tell us why it failed to start a program."""
     strings = (*command.argv, *(f"{name}={value}" for name, value in command.env.items()))
     lengths = [len(os.fsencode(text)) + 1 for text in strings]
-    if max(lengths) > _LONGEST_STRING or sum(lengths) + 8 * len(lengths) > _LONGEST_TOTAL:
+    if max(lengths) > _MAX_STRING or sum(lengths) + 8 * len(lengths) > _MAX_TOTAL:
         raise causes.too_long()
 
 

@@ -23,7 +23,7 @@ _OWN_PROCESSES = 4  # the loop, its two guards and a sleep
 _GREETING_SECONDS = 30
 _READY_SECONDS = 5  # covers the wipe after the run before
 _STOP_SECONDS = GRACE + 2
-_LONGEST_SLEEP = 2**31 - 1
+_MAX_SLEEP = 2**31 - 1
 _WHERE = "in the container"
 VANISHED = (
     "The container ended under the command: it was killed, or the engine stopped. "
@@ -67,7 +67,7 @@ class Warm:
         self.reusable = False
         mark = new_mark()
         # The container's own timer is the later one: it is for a worker that is frozen.
-        seconds = math.ceil(min(command.timeout + GRACE, _LONGEST_SLEEP))
+        seconds = math.ceil(min(command.timeout + GRACE, _MAX_SLEEP))
         self.container.attachment.send(b"%s %d %s\n" % (mark, seconds, b"again" if self._wipes else b"once"))
         self._await_ready(mark, cancel)
         self.quiet = False

@@ -19,7 +19,7 @@ from worker.sandbox.host.spawn import spawn
 from worker.sandbox.host.trace import Trace
 from worker.sandbox.host.tree import ProcessTree, adopt_orphans
 
-_LONGEST_WAIT = 3600  # select refuses very long timeouts
+_MAX_WAIT = 3600  # select refuses very long timeouts
 _KILLED = (
     "The command was killed by SIGKILL, which is what the system does when it runs out of memory. "
     "Check the system's log."
@@ -74,7 +74,7 @@ class CommandSupervisor:
         worker = self._worker.fileno()
         while True:
             left = max(deadline - time.monotonic(), 0)
-            ready, _, _ = select.select([self._signals, worker], [], [], min(left, _LONGEST_WAIT))
+            ready, _, _ = select.select([self._signals, worker], [], [], min(left, _MAX_WAIT))
             if self._signals in ready:
                 os.read(self._signals, 4096)
             tree.reap()

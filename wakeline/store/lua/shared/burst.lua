@@ -2,7 +2,7 @@
 -- the window are held as one message until it closes. Recoveries have a window of their own.
 -- uses: message
 
-local MOST_MEMBERS = 500
+local MAX_MEMBERS = 500
 
 local function is_held(profile, id)
   return id and call('HEXISTS', key.message(profile, id), 'held_until') == 1
@@ -41,7 +41,7 @@ local function join_burst(profile, message)
 
   local id = state[open]
   local joins = is_held(profile, id) and call('HEXISTS', key.message(profile, id), 'closed') == 0
-    and #decoded(key.message(profile, id), 'members') < MOST_MEMBERS
+    and #decoded(key.message(profile, id), 'members') < MAX_MEMBERS
   id = joins and id or message.id
   write(burst, { [open] = id, ['job:' .. job] = id })
   return joins and id or nil, closes_at

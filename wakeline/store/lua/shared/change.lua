@@ -1,5 +1,5 @@
 -- What a watcher has seen since it last fired. The beat decides when that becomes a run.
-local MOST_LINES, LONGEST_LINE, MOST_BYTES = 30, 1000, 6000
+local MAX_LINES, MAX_LINE_LENGTH, MAX_BYTES = 30, 1000, 6000
 
 local function make_due(profile, id, at)
   local name, reference = key.job(profile, id), profile .. '/' .. id
@@ -15,8 +15,8 @@ local function add_change(profile, id, lines, more, depth)
   local text, count = job.change or '', tonumber(job.change_lines or 0)
   more = more + (job.change_more or 0)
   for _, line in ipairs(lines) do
-    if count < MOST_LINES and #text < MOST_BYTES then
-      text, count = text .. whole_characters(line, LONGEST_LINE) .. '\n', count + 1
+    if count < MAX_LINES and #text < MAX_BYTES then
+      text, count = text .. whole_characters(line, MAX_LINE_LENGTH) .. '\n', count + 1
     else
       more = more + 1
     end
@@ -37,7 +37,7 @@ local function take_change(name)
   return job.change and job.change .. (more > 0 and '(and ' .. more .. ' more)\n' or ''), job.depth
 end
 
-local MOST_DEPTH = 5
+local MAX_DEPTH = 5
 
 -- `cause` is the run that raises it, if any. No job hears its own runs.
 local function raise_event(profile, event, lines, cause)
@@ -46,7 +46,7 @@ local function raise_event(profile, event, lines, cause)
   local run = cause and read(key.run(profile, cause), 'job_id', 'depth') or {}
   local depth, heard = (run.depth or 0) + 1, 0
   for _, id in ipairs(listeners) do
-    if id ~= run.job_id and depth <= MOST_DEPTH then
+    if id ~= run.job_id and depth <= MAX_DEPTH then
       add_change(profile, id, lines, 0, depth)
       heard = heard + 1
     elseif id ~= run.job_id then

@@ -2,7 +2,7 @@
 -- uses: overlap, job_state, transcript, metrics
 
 local FAILURES = { failed = true, timed_out = true, lost = true }
-local LONGEST_BACKOFF = 3600000
+local MAX_BACKOFF = 3600000
 -- Long enough for whoever follows the output to read its end.
 local LOG_AFTERLIFE = 30000
 
@@ -190,5 +190,5 @@ local function end_attempt(profile, id, run, result, interrupted)
   store_result(profile, id, run, result)
   write(name, { status = 'queued', earlier_attempts = cjson.encode(attempts) })
   call('HDEL', name, 'finished_at')
-  make_ready_at(profile, id, now + math.min(policy.retry_delay * 2 ^ (run.attempt - 1), LONGEST_BACKOFF))
+  make_ready_at(profile, id, now + math.min(policy.retry_delay * 2 ^ (run.attempt - 1), MAX_BACKOFF))
 end

@@ -1,9 +1,9 @@
 -- Live output. Only the newest chunks are kept; the result holds the start as well.
-local MOST_CHUNKS = 200
+local MAX_CHUNKS = 200
 
 local function add_chunks(profile, id, attempt, chunks)
   for _, chunk in ipairs(chunks) do
-    call('XADD', key.log(profile, id), 'MAXLEN', MOST_CHUNKS, '*',
+    call('XADD', key.log(profile, id), 'MAXLEN', MAX_CHUNKS, '*',
       'attempt', attempt, 'stream', chunk.stream, 'text', chunk.text)
   end
 end

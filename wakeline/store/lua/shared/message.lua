@@ -68,11 +68,11 @@ end
 
 -- A chat that is slower than its jobs loses its oldest messages, and the owner is told. The first message is
 -- spared, and so is one that has been given a turn ahead of it, since those may be on their way.
-local MOST_WAITING, MOST_WAITING_BYTES = 10000, 64 * 2 ^ 20
+local MAX_WAITING, MAX_WAITING_BYTES = 10000, 64 * 2 ^ 20
 local function trim_line(profile, chat)
   local line = key.chat_line(profile, chat)
-  while call('LLEN', line) > MOST_WAITING
-    or (call('LLEN', line) > 2 and tonumber(call('HGET', key.chat(profile, chat), 'bytes')) > MOST_WAITING_BYTES) do
+  while call('LLEN', line) > MAX_WAITING
+    or (call('LLEN', line) > 2 and tonumber(call('HGET', key.chat(profile, chat), 'bytes')) > MAX_WAITING_BYTES) do
     local id = call('LINDEX', line, 1)
     if id == call('HGET', key.chat(profile, chat), 'turn') then id = call('LINDEX', line, 2) end
     declare_dead(profile, id, 'too many messages were waiting for this chat')

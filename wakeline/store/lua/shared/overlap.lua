@@ -1,7 +1,7 @@
 -- Overlap. A run holds a place from when it may start until it ends; a run without one waits in line.
 
 -- Bounds the backlog of a job that allows overlap, while no worker takes its runs.
-local MOST_UNFINISHED = 1000
+local MAX_UNFINISHED = 1000
 
 local function publish_at(profile, id, at)
   call('HDEL', key.run(profile, id), 'number')
@@ -46,7 +46,7 @@ end
 local function overlaps(profile, job, policy)
   if call('EXISTS', key.overlap_locks(profile, job), key.wait_queue(profile, job)) == 0 then return false end
   local overlap = policy.overlap
-  if overlap == 'allow' then return call('HLEN', key.overlap_locks(profile, job)) >= MOST_UNFINISHED end
+  if overlap == 'allow' then return call('HLEN', key.overlap_locks(profile, job)) >= MAX_UNFINISHED end
   -- A run that no worker has taken means downtime, and not a slow job.
   local holder = policy.most_late and call('HKEYS', key.overlap_locks(profile, job))[1]
   local held_by = holder and read(key.run(profile, holder), 'number', 'waiting_for') or {}

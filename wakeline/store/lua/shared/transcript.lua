@@ -1,12 +1,12 @@
 -- A chat's transcript: its newest lines, each a JSON object.
-local MOST_TRANSCRIPT, LONGEST_ENTRY, CONVERSATION_AFTERLIFE = 200, 24000, 400 * 86400
+local MAX_TRANSCRIPT, MAX_ENTRY, CONVERSATION_AFTERLIFE = 200, 24000, 400 * 86400
 
 local function transcribe(profile, talk, role, text, name)
   local list = key.transcript(profile, talk)
-  local entry = { role = role, text = whole_characters(text, LONGEST_ENTRY), name = name, at = now }
+  local entry = { role = role, text = whole_characters(text, MAX_ENTRY), name = name, at = now }
   entry.order = call('INCR', key.order())
   call('RPUSH', list, cjson.encode(entry))
-  call('LTRIM', list, -MOST_TRANSCRIPT, -1)
+  call('LTRIM', list, -MAX_TRANSCRIPT, -1)
   call('EXPIRE', list, CONVERSATION_AFTERLIFE)
 end
 

@@ -1,7 +1,7 @@
 -- The time by which retention measures ages. When more than an hour has passed since retention last looked,
 -- the clock has leapt or Wakeline was down. Such a gap does not count until the clock has held for a day.
 -- The uptime hash keeps `retention_seen_at`, and `retention_gaps`: a JSON list of {length, held}, oldest first.
-local LONGEST_STEP, PROBATION = 3600000, 86400000
+local MAX_STEP, PROBATION = 3600000, 86400000
 
 -- The clock has gone back, which undoes that much of the newest gaps.
 local function undo_gaps(gaps, amount)
@@ -21,9 +21,9 @@ local function trusted_time()
     undo_gaps(gaps, -step)
   else
     -- Each gap has its own day, so that a machine which sleeps every night still prunes.
-    for _, gap in ipairs(gaps) do gap.held = gap.held + math.min(step, LONGEST_STEP) end
+    for _, gap in ipairs(gaps) do gap.held = gap.held + math.min(step, MAX_STEP) end
     while #gaps > 0 and gaps[1].held >= PROBATION do table.remove(gaps, 1) end
-    if step > LONGEST_STEP then gaps[#gaps + 1] = { length = step, held = 0 } end
+    if step > MAX_STEP then gaps[#gaps + 1] = { length = step, held = 0 } end
   end
   -- Each write costs an fsync, so the record is brought up to date once a minute.
   if not record.retention_seen_at or math.abs(step) >= 60000 then
