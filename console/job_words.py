@@ -29,7 +29,7 @@ def where_it_runs(context: Context, job: Job) -> str | None:
     if agent := agent_of(job, context.profile):
         sandboxed = " and ".join(name for name in ("script", "verify") if getattr(job, name))
         place = f"in {agent.name}, with its own tools" + (f"; its {sandboxed} {place}" if sandboxed else "")
-    elif job.kind == "message":
+    elif job.traits.sends_fixed_text:
         place = f"its verify {place}"
     return f"{place}{queue}, for at most {format_duration(job.timeout)}"
 
@@ -50,7 +50,7 @@ def when_it_speaks(context: Context, job: Job) -> str:
         alerts = f"the home channel ({home})"
     if chats and not job.silent:
         return f"to {chats}, {_when_it_has_news(job)}; its failures go to {alerts or 'nobody'}"
-    if job.kind == "wake" and not chats:
+    if job.traits.is_wake and not chats:
         return "in `wakeline chat`" + (f"; its failures go to {alerts}" if alert_to and alerts else "")
     if alerts:
         return f"only when it fails, to {alerts}"
@@ -60,7 +60,7 @@ def when_it_speaks(context: Context, job: Job) -> str:
 
 
 def _when_it_has_news(job: Job) -> str:
-    if job.kind == "message" or job.always_send:
+    if job.traits.sends_fixed_text or job.always_send:
         return "each time"
     return "when it has something to say" if job.asks_model else "when it prints something"
 

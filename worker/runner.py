@@ -5,6 +5,7 @@ import secrets
 from datetime import UTC, datetime
 from functools import partial
 from threading import Event
+from typing import assert_never
 
 from wakeline import slash
 from wakeline.access.programs import mask_for
@@ -140,18 +141,28 @@ class Runner:
     def _act(self, run: Run, context: Context, attempt: RunningAttempt) -> Result:
         """The job's action, followed by its `verify`."""
         job = run.job
-        if not job.uses_sandbox:
-            return _message(run, context)
-        if job.kind == "chat" and not job.asks_model:
-            return _said(slash.answer(context, job.chat or "", str(job.command), run.id), context)
+        match job.action:
+            case "slash":
+                return _said(slash.answer(context, job.chat or "", str(job.command), run.id), context)
+            case "message" if not job.verify:
+                return _message(run, context)
+            case "message":
+                return Verifier(*self._prepare(run, context, attempt)).checked(_message(run, context))
+            case "shell" | "script":
+                environment, output = self._prepare(run, context, attempt)
+                verifier = Verifier(environment, output)
+                return verifier.checked(run_command(environment, output))
+            case "prompt" | "wake" | "chat":
+                # The agent runs `verify` itself, since it gets a chance to put a failure right.
+                environment, output = self._prepare(run, context, attempt)
+                return self.prompts.run(run, context, environment, output, attempt.cancel)
+            case unknown:
+                assert_never(unknown)
+
+    def _prepare(self, run: Run, context: Context, attempt: RunningAttempt) -> tuple[RunEnvironment, Output]:
+        """Where the run's commands go, and what takes their output."""
         environment = RunEnvironment(
             run, context.profile, self._sandbox, context.store.connection, attempt.cancel
         )
-        output = attempt.output = Output(environment.mask)
-        if job.asks_model:
-            # The agent runs `verify` itself, since it gets a chance to put a failure right.
-            return self.prompts.run(run, context, environment, output, attempt.cancel)
-        verifier = Verifier(environment, output)
-        if job.kind == "message":
-            return verifier.checked(_message(run, context))
-        return verifier.checked(run_command(environment, output))
+        attempt.output = Output(environment.mask)
+        return environment, attempt.output

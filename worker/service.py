@@ -10,7 +10,7 @@ from wakeline.common.containment import contained
 from wakeline.common.errors import BadInput
 from wakeline.config.home import DEFAULT_PROFILE, Home, machine_name
 from wakeline.config.settings import WorkerSettings
-from wakeline.model.jobs import Pool
+from wakeline.model.kinds import Pool
 from wakeline.model.runs import Result
 from wakeline.runtime.service import ServiceRuntime
 from wakeline.store.outage_names import engine_outage

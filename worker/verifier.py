@@ -30,7 +30,7 @@ class Verifier:
         if failure:
             changes |= {"status": failure.status, "reason": failure.reason, "exit_code": failure.exit_code}
             # A message job has done nothing until it is verified, so it can wait for the engine.
-            changes |= {"outage": failure.outage, "unstarted": self._environment.job.kind == "message"}
+            changes |= {"outage": failure.outage, "unstarted": self._environment.job.traits.sends_fixed_text}
         return result.model_copy(update=changes)
 
     def failure(self, seconds: float) -> Result | None:

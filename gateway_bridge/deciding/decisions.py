@@ -35,9 +35,9 @@ def _mark_name(scope: tuple[str, Target], topic: str) -> str:
 
 
 def _role(run: Run | None) -> Literal["assistant", "job"] | None:
-    if run and run.job.kind == "chat":
+    if run and run.job.traits.answers_person:
         return None
-    return "assistant" if run and run.job.kind == "wake" and run.status == "succeeded" else "job"
+    return "assistant" if run and run.job.traits.is_wake and run.status == "succeeded" else "job"
 
 
 @dataclass
@@ -145,7 +145,7 @@ class Decider:
         )
 
     def _run(self, run: Run) -> None:
-        if run.job.kind == "chat":  # its reply, or its failure, is for the one who asked
+        if run.job.traits.answers_person:  # its reply, or its failure, is for the one who asked
             self._deliver(run, self._own_targets[0])
         elif run.status in FAILURES:
             for target in self._alert_targets:
@@ -233,7 +233,7 @@ class Decider:
             self._messages.append(Outgoing(content=content))
             return
         own_hours = job and job.quiet_hours
-        wake_hours = settings.pulse.quiet_hours if job and job.kind == "wake" else None
+        wake_hours = settings.pulse.quiet_hours if job and job.traits.is_wake else None
         zone = job.zone if job and own_hours else settings.zone
         hold_until = quiet_until(
             own_hours or wake_hours or settings.delivery.quiet_hours, zone, self.batch.now

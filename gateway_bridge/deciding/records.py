@@ -40,7 +40,7 @@ def render(run: Run, mask: Mask) -> str:
         **{name: moment and moment.isoformat() for name, moment in times.items()},
     }
     lines = "".join(f"- {name}: {value}\n" for name, value in facts.items() if value is not None)
-    if job.kind == "message":
+    if job.traits.sends_fixed_text:
         blocks = [_block("Message", run.output)]
         if job.verify:
             blocks.append(_block("stderr", run.stderr))

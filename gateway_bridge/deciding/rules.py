@@ -65,7 +65,7 @@ def _dedup_topics(run: Run) -> list[str]:
     job, text = run.job, _text(run)
     if job.dedup in ("off", "change"):
         return [_LAST_TEXT] * (job.dedup == "change")
-    if job.kind != "wake":
+    if not job.traits.is_wake:
         return [f"text:{digest(text)}"]
     # A wake repeats itself by its summary, and another wake by its summary and its report.
     summary = " ".join(run.response.summary.split()) if run.response else ""
@@ -89,7 +89,7 @@ def decide(
     results: bool = True,
 ) -> Verdict:
     """`results` is False for a target that hears only of failure and recovery."""
-    if run.job.kind == "chat" and run.status not in ("succeeded", "cancelled"):
+    if run.job.traits.answers_person and run.status not in ("succeeded", "cancelled"):
         return Verdict(wording.no_reply(run))
     if run.status in FAILURES:
         return _failure(run, marks, message_id, run.finished_at or run.scheduled_at, now, outlook())

@@ -145,7 +145,7 @@ def _audience(batch: Batch, finding: Finding) -> Audience:
     """A finding goes where its job's failures go, and keeps to the same quiet hours."""
     settings, job = batch.context.profile.usable_settings, finding.job
     # A stuck turn is no business of the people in that chat.
-    if job is None or job.kind == "chat":
+    if job is None or job.traits.answers_person:
         targets = batch.home
         if not targets and finding.chat:
             targets = [finding.chat]

@@ -11,7 +11,7 @@ def subject(facts: JobFacts) -> str:
     """The job, as it stands inside a sentence."""
     if facts.job is None:
         return f"job {facts.id}"
-    if facts.job.kind == "chat":
+    if facts.job.traits.answers_person:
         return f"the reply in {facts.job.name}"
     return f"job {facts.job.name}"
 

@@ -7,7 +7,8 @@ left out, since every worker has them, and so most jobs need nothing.
 from functools import cache
 from typing import get_args
 
-from wakeline.model.jobs import Job, Kind, Until
+from wakeline.model.jobs import Job, Until
+from wakeline.model.kinds import Kind
 from wakeline.schedules import Cron, Interval, Once, Reboot, Watch
 
 _SCHEDULES = (Cron, Interval, Once, Reboot, Watch)

@@ -61,7 +61,7 @@ def latest_next_slot(job: Job, now: datetime) -> datetime | None:
 
 def warning_time(job: Job, now: datetime) -> datetime | None:
     """A wake's chat is told a day before it ends, unless it was made for less than that."""
-    at = job.expires - _WARNING if job.expires and job.kind == "wake" else None
+    at = job.expires - _WARNING if job.expires and job.traits.is_wake else None
     return at if at and at > now + ON_TIME else None
 
 

@@ -8,7 +8,8 @@ from zoneinfo import ZoneInfo
 
 from wakeline.common.errors import BadInput, quoted, suggestion
 from wakeline.common.fields import Fields, Flag, named_fields, validated
-from wakeline.model.jobs import ACTION_FIELDS, MAX_JOB_BYTES, Job
+from wakeline.model.jobs import MAX_JOB_BYTES, Job
+from wakeline.model.kinds import USER_KINDS
 from wakeline.schedules import parse_moment, parse_schedule, parse_zone
 
 Entry = dict[str, Any]
@@ -24,12 +25,12 @@ _ACTIONS = "Give `prompt`, `command`, `script` or `text`."
 
 def _defaults(kind: str) -> Entry:
     """Those that depend on the kind. They are written into the job."""
-    prompt = kind in ("prompt", "wake")
+    traits = USER_KINDS[kind]
     return {
-        "silent": kind in ("shell", "script"),
-        "timeout": 600 if prompt else 300,
-        "format": "markdown" if prompt else "text",
-        "dedup": "24h" if kind == "wake" else "off",
+        "silent": traits.silent,
+        "timeout": traits.timeout,
+        "format": traits.format,
+        "dedup": traits.dedup,
     }
 
 
@@ -78,15 +79,15 @@ def build_job(entry: Entry, zone: ZoneInfo, now: datetime, default_id: str | Non
 def merged(job: Job, changes: Entry) -> Entry:
     """The entry for a job with some fields changed. None puts a field back to its default, or removes a variable."""
     entry = job.as_entry()
-    actions = {names[0] for names in ACTION_FIELDS.values()} - set(ACTION_FIELDS[job.kind])
+    actions = {traits.fields[0] for traits in USER_KINDS.values()} - set(USER_KINDS[job.kind].fields)
     given = read_entry(changes)
     kind = kind_of(given) if given.keys() & {"kind", *actions} else job.kind
     if kind != job.kind:
         stale = {
-            *ACTION_FIELDS[job.kind],
+            *USER_KINDS[job.kind].fields,
             *(n for n, usual in _defaults(job.kind).items() if entry[n] == usual),
         }
-        entry = {n: v for n, v in entry.items() if n not in stale or n in ACTION_FIELDS[kind]} | {
+        entry = {n: v for n, v in entry.items() if n not in stale or n in USER_KINDS[kind].fields} | {
             "kind": kind
         }
     if _always_sends(given):
@@ -104,8 +105,8 @@ def merged(job: Job, changes: Entry) -> Entry:
 def kind_of(fields: Entry) -> str:
     if "kind" in fields:
         kind = str(fields["kind"]).strip().lower()
-        if kind not in ACTION_FIELDS:
-            fix = suggestion(kind, ACTION_FIELDS) or "Use prompt, wake, shell, script or message."
+        if kind not in USER_KINDS:
+            fix = suggestion(kind, USER_KINDS) or "Use prompt, wake, shell, script or message."
             raise BadInput(f"{quoted(fields['kind'])} is not a kind of job", fix, field="kind")
         return kind
     if fields.get("note") and not any(fields.get(name) for name in ("prompt", "command", "text")):
@@ -113,7 +114,7 @@ def kind_of(fields: Entry) -> str:
     if fields.get("prompt") or fields.get("skills"):
         return "prompt"
     for kind in ("shell", "script", "message"):
-        if ACTION_FIELDS[kind][0] in fields:
+        if USER_KINDS[kind].fields[0] in fields:
             return kind
     raise BadInput("the job has nothing to run", _ACTIONS, field="command")
 
@@ -130,7 +131,7 @@ def _name(fields: Entry, kind: str) -> object:
     name = fields.get("name") or fields.get("id")
     if name:
         return name.strip() if isinstance(name, str) else name
-    action = fields.get(ACTION_FIELDS[kind][0]) or fields.get("skills", "")
+    action = fields.get(USER_KINDS[kind].fields[0]) or fields.get("skills", "")
     text = " ".join(map(str, action)) if isinstance(action, list | tuple) else str(action)
     return " ".join("".join(c if c.isprintable() else " " for c in text[:200]).split())[:40].strip() or kind
 

@@ -30,6 +30,7 @@ from wakeline.model.job_fields import (
     Value,
     Variable,
 )
+from wakeline.model.kinds import KINDS, USER_KINDS, Action, Kind, KindTraits, Pool
 from wakeline.model.quiet_hours import QuietHours
 from wakeline.model.targets import TargetList
 from wakeline.schedules import Schedule, Watch
@@ -38,22 +39,8 @@ MAX_JOB_BYTES = 256 * 1024
 MAX_ITEMS = 256
 _PROMPT_FAILURES = 5
 
-# A `chat` job stands for one turn of a conversation. Only Wakeline makes those.
-Kind = Literal["prompt", "wake", "shell", "script", "message", "chat"]
-# A worker has separate slots for each, so that none starves another.
-Pool = Literal["commands", "agent", "chat", "messages"]
 State = Literal["scheduled", "paused", "completed"]
 Variables = Annotated[dict[Variable, Value], Field(max_length=MAX_ITEMS)]
-_SCRIPT_FIELDS = ("script", "args", "interpreter")
-_AGENT_FIELDS = (*_SCRIPT_FIELDS, "skills", "model", "toolsets", "context_from", "budget", "manage_jobs")
-# What each kind runs. The first field is required.
-ACTION_FIELDS: dict[str, tuple[str, ...]] = {
-    "prompt": ("prompt", *_AGENT_FIELDS),
-    "wake": ("note", "session", *_AGENT_FIELDS),
-    "shell": ("command", "shell"),
-    "script": _SCRIPT_FIELDS,
-    "message": ("text",),
-}
 
 
 class Until(Fields):
@@ -147,16 +134,16 @@ class Job(Fields):
 
     @model_validator(mode="after")
     def _one_action(self) -> Self:
-        if self.kind == "chat":
+        if self.kind not in USER_KINDS:
             return self
-        if self.until.done and self.kind != "wake":
+        if self.until.done and not self.traits.is_wake:
             raise BadInput("only a wake can say that it is done", "Use `max_fires`.", field="until.done")
-        own = ACTION_FIELDS[self.kind]
-        action = getattr(self, own[0]) or self.skills
-        if not action or not (action if isinstance(action, str) else action[0]).strip():
+        own = self.traits.fields
+        given = getattr(self, own[0]) or self.skills
+        if not given or not (given if isinstance(given, str) else given[0]).strip():
             raise BadInput(f"a {self.kind} job needs it", "Add it.", field=own[0])
-        for kind, names in ACTION_FIELDS.items():
-            for name in names:
+        for kind, traits in USER_KINDS.items():
+            for name in traits.fields:
                 if name not in own and getattr(self, name):
                     fix = f"Remove it, or make this a {kind} job."
                     raise BadInput(f"a {self.kind} job does not use it", fix, field=name)
@@ -194,9 +181,19 @@ class Job(Fields):
         return self
 
     @property
+    def action(self) -> Action:
+        if self.kind == "chat" and self.command is not None:
+            return "slash"
+        return self.kind
+
+    @property
+    def traits(self) -> KindTraits:
+        return KINDS[self.action]
+
+    @property
     def uses_sandbox(self) -> bool:
         """Whether its runs may start a command. A message job starts none but its `verify`."""
-        return self.kind != "message" or self.verify is not None
+        return self.traits.uses_sandbox or self.verify is not None
 
     @property
     def zone(self) -> ZoneInfo:
@@ -218,16 +215,14 @@ class Job(Fields):
 
     @property
     def asks_model(self) -> bool:
-        return self.kind in ("prompt", "wake") or (self.kind == "chat" and self.command is None)
+        return self.traits.uses_model
 
     @property
     def pool(self) -> Pool:
-        if self.asks_model:
-            return "chat" if self.kind == "chat" else "agent"
-        # A reminder or a slash command starts no process, so it must not wait behind commands.
-        if self.kind == "chat" or not self.uses_sandbox:
-            return "messages"
-        return "commands"
+        # A message job with `verify` runs a command, so it takes a slot as commands do.
+        if self.uses_sandbox and not self.traits.uses_sandbox:
+            return "commands"
+        return self.traits.pool
 
     @property
     def expires(self) -> datetime | None:

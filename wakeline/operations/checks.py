@@ -161,7 +161,7 @@ def surprises(context: Context, job: Job) -> list[str]:
     found = [*session_surprises(job, context.profile), *misplacements(context, job), *success_hints(job)]
     if job.always_send and job.kind not in ("message", "wake") and job.deliver == "local":
         found.append("always_send: its reports reach nobody. Add --deliver.")
-    if job.kind == "message" and job.deliver == "local":
+    if job.traits.sends_fixed_text and job.deliver == "local":
         found.append("This message reaches nobody. Add --deliver.")
     if (
         not job.uses_sandbox

@@ -14,9 +14,9 @@ def completed(context: Context, job: Job, now: datetime, earlier: Job | None = N
     queue = context.profile.settings.default_queue
     if queue != "default" and "queue" not in job.model_fields_set and not tie_to_home(job, context.profile):
         changes["queue"] = queue
-    if job.kind == "wake" or job.schedule.kind == "silence":
+    if job.traits.is_wake or job.schedule.kind == "silence":
         changes["chat"] = _chat(context, job)
-    if job.kind == "wake" and job.schedule.kind != "once" and job.until.expires is None:
+    if job.traits.is_wake and job.schedule.kind != "once" and job.until.expires is None:
         # An edit that says nothing of the lifetime does not start it anew.
         kept = earlier.expires if earlier and earlier.expires and earlier.schedule == job.schedule else None
         changes["until"] = job.until.model_copy(update={"expires": kept or lifetime_end(context, now)})
@@ -36,7 +36,7 @@ def _chat(context: Context, job: Job) -> str:
     except BadInput as error:
         raise BadInput(error.cause, error.fix, field="deliver") from None
     if len(chats) > 1:
-        what = "a wake" if job.kind == "wake" else "a silence"
+        what = "a wake" if job.traits.is_wake else "a silence"
         raise BadInput(
             f"{what} belongs to one chat, and this names {len(chats)}", "Name one.", field="deliver"
         )

@@ -35,7 +35,7 @@ def manages_jobs(job: Job, profile: Profile) -> bool:
 def built_in_toolsets(job: Job, profile: Profile) -> list[str]:
     chosen = toolsets_of(job, profile)
     names = [name for name in BUILT_IN if chosen is None or name in chosen]
-    barred = {"cronjob": not manages_jobs(job, profile), "pulse": job.kind not in ("wake", "chat")}
+    barred = {"cronjob": not manages_jobs(job, profile), "pulse": not job.traits.in_conversation}
     return [name for name in names if not barred.get(name)]
 
 

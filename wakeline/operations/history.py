@@ -48,7 +48,7 @@ def runs_tool(grant: Grant) -> Tool:
 
 def _shown(grant: Grant, run: Run, whole: bool) -> dict[str, Any]:
     # By the job as it was then: what it printed with more rights stays the owner's. So does any conversation.
-    if run.job.kind == "chat" or not grant.covers(run.job):
+    if run.job.traits.answers_person or not grant.covers(run.job):
         return run.model_dump(mode="json", include=_PLAIN) | {"owner_only": True}
     facts = run.model_dump(
         mode="json", include=_PLAIN | _BRIEF | (_DETAILS if whole else set()), exclude_none=True

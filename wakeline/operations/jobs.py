@@ -210,6 +210,6 @@ def _refuse_past(job: Job, now: datetime) -> None:
     if expires and (
         expires <= now or (schedule.kind in ("cron", "interval") and slot_after(job, now) is None)
     ):
-        lifetime = "A wake ends after `pulse.max_lifetime_days`. " * (job.kind == "wake")
+        lifetime = "A wake ends after `pulse.max_lifetime_days`. " * (job.traits.is_wake)
         fix = f"{lifetime}Give a later time with --until, or `never`."
         raise BadInput("the job would expire before its next run", fix, field="until.expires")

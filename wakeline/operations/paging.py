@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
 from wakeline.common.errors import BadInput
-from wakeline.model.jobs import Kind, State, StoredJob
+from wakeline.model.jobs import State, StoredJob
+from wakeline.model.kinds import Kind
 from wakeline.model.messages import Message
 from wakeline.model.runs import FAILURES, Run
 from wakeline.operations.context import Context

@@ -32,7 +32,7 @@ def tie_to_home(job: Job, profile: Profile) -> str | None:
         "what it watches": watch
         and (watch.kind in ("file", "process", "command") or _LOOPBACK.match(watch.subject)),
         # Naming a chat takes its credentials, which do not travel.
-        "the agent's tools for jobs and wakes": job.kind == "wake"
+        "the agent's tools for jobs and wakes": job.traits.is_wake
         or (job.asks_model and manages_jobs(job, profile)),
         "its model's address": job.asks_model and _has_local_model(job, profile),
     }

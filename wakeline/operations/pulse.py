@@ -56,7 +56,7 @@ def _act(grant: Grant, chat: str, given: PulseArguments) -> object:
     if given.action == "list":
         return [_shown(grant, stored) for stored in wakes.list_wakes(context, chat) if not stored.over]
     stops = given.action in ("pause", "cancel")
-    own = maker.kind == "wake" and given.id in (None, maker.id)
+    own = maker.traits.is_wake and given.id in (None, maker.id)
     if not (stops and own) and not manages_jobs(maker, context.profile):
         raise WakelineError("this wake may only pause or cancel itself", "Ask the user to, with /pulse.")
     if given.action == "off":
@@ -70,7 +70,7 @@ def _act(grant: Grant, chat: str, given: PulseArguments) -> object:
         raise BadInput("it is missing", "`list` shows the ids.", field="id")
     job = wakes.find_wake(context, given.id or maker.id, chat).job
     # In a turn the user is there, and may have any of the chat's wakes stopped.
-    if not (stops and (own or maker.kind == "chat")) and not grant.covers(job):
+    if not (stops and (own or maker.traits.answers_person)) and not grant.covers(job):
         raise WakelineError(f"wake {job.id} has more than this run", "Only its owner can change it.")
     if given.action == "cancel":
         return {"cancelled": jobs.remove_job(context, job.id).job.id}
@@ -86,5 +86,8 @@ def _shown(grant: Grant, stored: StoredJob) -> dict[str, Any]:
     shown = {name: facts[name] for name in ("id", "name", "state", "next_run_at", "until")}
     if not grant.covers(stored.job):
         # Its name is the start of its note. In a turn the user is there, and may ask for it by that.
-        return shown | {"name": shown["name"] if grant.maker.kind == "chat" else None, "owner_only": True}
+        return shown | {
+            "name": shown["name"] if grant.maker.traits.answers_person else None,
+            "owner_only": True,
+        }
     return shown | {"note": stored.job.note, "when": describe(stored.job.schedule)}

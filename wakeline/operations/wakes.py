@@ -63,7 +63,7 @@ def add_wake(
 
 def list_wakes(context: Context, chat: str | None) -> list[StoredJob]:
     if chat is None:
-        return [stored for stored in jobs.list_jobs(context) if stored.job.kind == "wake"]
+        return [stored for stored in jobs.list_jobs(context) if stored.job.traits.is_wake]
     return context.store.jobs.wakes(context.profile.name, chat)
 
 

@@ -18,7 +18,8 @@ def cron(request: Request) -> str:
     word, rest = request.next_word()
     if word in ("", "list"):
         return listing(
-            [stored for stored in jobs.list_jobs(context) if stored.job.kind != "wake"], "There are no jobs."
+            [stored for stored in jobs.list_jobs(context) if not stored.job.traits.is_wake],
+            "There are no jobs.",
         )
     if word in ("add", "create"):
         when, prompt = rest.when_and_rest("Write it like: /cron add every day at 8am summarise the news")
@@ -48,6 +49,6 @@ def _job(request: Request, word: str) -> StoredJob:
         stored = jobs.find_job(request.context, request.text)
     except NotFound:
         stored = None  # its suggestion could name another chat's wake
-    if stored is None or (stored.job.kind == "wake" and stored.job.chat != request.chat):
+    if stored is None or (stored.job.traits.is_wake and stored.job.chat != request.chat):
         raise NotFound(f"there is no job {quoted(request.text)}", "/cron shows them.")
     return stored

@@ -7,7 +7,7 @@ from wakeline.model.jobs import StoredJob
 
 def notice_of(firing: Firing) -> str | None:
     stored, job = firing.stored, firing.stored.job
-    who = f"{'Wake' if job.kind == 'wake' else 'Job'} {job.name}"
+    who = f"{'Wake' if job.traits.is_wake else 'Job'} {job.name}"
     if firing.expired:
         return f"{who} has expired and will not run again. To renew it: {_renewal(stored)}"
     if firing.warns and job.expires:
@@ -24,6 +24,6 @@ def _renewal(stored: StoredJob) -> str:
     job, command = stored.job, command_for(stored.profile)
     if stored.source:
         return f"change `until` in {stored.source}"
-    if job.kind == "wake":
+    if job.traits.is_wake:
         return f"/pulse renew {job.id} (or: {command} pulse renew {job.id})"
     return f"{command} cron update {job.id} --until 'in 30d'"

@@ -12,7 +12,8 @@ from wakeline.audit.words import unreadable_fix
 from wakeline.common.errors import UnreadableJob
 from wakeline.model.catch_up import Firing, due_at, goes_on
 from wakeline.model.chats import conversation_id
-from wakeline.model.jobs import Pool, StoredJob, load_job
+from wakeline.model.jobs import StoredJob, load_job
+from wakeline.model.kinds import Pool
 from wakeline.model.messages import Notice
 from wakeline.store.connection import Connection, from_ms, to_ms
 from wakeline.store.job_notices import notice_of
@@ -248,7 +249,7 @@ def _firing(firing: Firing, quiet: bool) -> dict[str, Any]:
         if ends
         else due_at(job, firing.hold_until or firing.following, None if firing.warns else stored.warn_at),
         "warns": firing.warns,
-        "cancels": firing.expired and job.kind == "wake",
+        "cancels": firing.expired and job.traits.is_wake,
         "streak": firing.streak,
         "change": firing.change,
         "ends": ends,

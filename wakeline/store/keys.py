@@ -2,7 +2,7 @@
 
 from string import Formatter
 
-from wakeline.model.jobs import Pool
+from wakeline.model.kinds import Pool
 
 # Indexes that services scan are shared by all profiles; their members start with the profile's name.
 _SHARED = {

@@ -31,10 +31,10 @@ def policy_of(job: Job) -> str:
     if needs := needs_of(job):
         policy["needs"] = needs
     chat = job.chat or ""
-    if job.kind == "wake":
+    if job.traits.is_wake:
         policy |= {"wake": True, "talk": conversation_id(chat), "turns": turns_id(chat)}
         policy |= {"reminder": _is_reminder(job), "until_done": job.until.done}
-    elif job.kind == "chat":
+    elif job.traits.answers_person:
         # A slash command calls no model, so it need not wait for the chat.
         policy |= {"transcript": conversation_id(chat)} | (
             {"talk": conversation_id(chat)} if job.asks_model else {}

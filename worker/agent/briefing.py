@@ -24,14 +24,14 @@ _EARLIER_WAKES = 3
 
 
 def rules(job: Job) -> str:
-    if job.kind == "prompt":
+    if not job.traits.in_conversation:
         silence = "If there is nothing worth telling, reply with exactly [SILENT]."
         return f"""\
 You are running a scheduled job. Nobody is there to answer questions: do the work, then reply.
 Your last reply is sent to the job's owner as it is, so make it the finished report, in Markdown.
 {ALWAYS_REPORT if job.always_send else silence}
 If you could not do the job, make {FAILURE_MARKER} the first line, and say why below it."""
-    if job.kind == "wake":
+    if job.traits.is_wake:
         notify = "Notify only if the user would want to be interrupted for it."
         if job.always_send:
             notify = f"Always notify. {ALWAYS_REPORT}"
@@ -64,7 +64,10 @@ def as_data(title: str, text: str) -> str:
 def situation(agent_input: AgentInput) -> str:
     run = agent_input.run
     now = (run.started_at or run.scheduled_at).strftime("%A %Y-%m-%d %H:%M")
-    return f"The job is {run.job_name!r}. " * (run.job.kind == "prompt") + f"It is {now} in {run.job.tz}."
+    return (
+        f"The job is {run.job_name!r}. " * (not run.job.traits.in_conversation)
+        + f"It is {now} in {run.job.tz}."
+    )
 
 
 def system_prompt(agent_input: AgentInput, toolsets: Sequence[str], memory: str) -> str:
@@ -88,7 +91,7 @@ def system_prompt(agent_input: AgentInput, toolsets: Sequence[str], memory: str)
 
 
 def task(agent_input: AgentInput) -> str:
-    wake = _wake(agent_input) if agent_input.run.job.kind == "wake" else []
+    wake = _wake(agent_input) if agent_input.run.job.traits.is_wake else []
     return "\n\n".join([*inputs(agent_input), *wake, agent_input.run.job.prompt or ""]).strip()
 
 

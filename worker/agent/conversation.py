@@ -46,11 +46,11 @@ class Conversation:
         for problem in self._plugins.problems:
             agent_input.note(problem)
         job, profile = agent_input.run.job, agent_input.context.profile
-        report = WakeReport(job.name, job.always_send) if job.kind == "wake" else None
+        report = WakeReport(job.name, job.always_send) if job.traits.is_wake else None
         self._ending: Ending = report or Reply(job.always_send)
         self._toolbox = Toolbox(agent_input, deadline, self._plugins, mcp, report)
         lines = []
-        if job.kind != "prompt":
+        if job.traits.in_conversation:
             lines = agent_input.retry_until_available(
                 lambda: agent_input.context.store.chats.transcript(profile.name, job.chat or "")
             )
@@ -74,7 +74,7 @@ class Conversation:
 
     def _reply_to(self, task: str) -> str:
         agent_input, plugins, in_thread = self._input, self._plugins, self._deadline.in_thread
-        chat = agent_input.run.job.chat if agent_input.run.job.kind != "prompt" else None
+        chat = agent_input.run.job.chat if agent_input.run.job.traits.in_conversation else None
         facts: dict[str, Any] = {
             "session_id": turns_id(chat) if chat else agent_input.run.id,
             "user_message": task,
@@ -104,7 +104,7 @@ class Conversation:
         # A plugin's footer must not turn a silence into a message, nor its marker spoil an approved one.
         final = text
         if text and not (
-            is_wake_marker if agent_input.run.job.kind == "wake" and not response else is_marker
+            is_wake_marker if agent_input.run.job.traits.is_wake and not response else is_marker
         )(text):
             final = (
                 in_thread(lambda: plugins.transform_llm_output(agent_input.note, response_text=text, **facts))

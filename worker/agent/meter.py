@@ -56,10 +56,10 @@ class Meter:
         for scope, budget, who, what in scopes:
             if amount := _amount(budget.daily_tokens, budget.daily_cost):
                 text = f"{who} has spent its daily budget of {amount}. {what} skipped until midnight."
-                if once := job.schedule.kind == "once" and job.kind != "chat":
+                if once := job.schedule.kind == "once" and not job.traits.answers_person:
                     text += f" Job {job.name} has missed its one time: {command_for(profile.name)} cron run {job.id}"
                 # Each chat is told once of each limit. A turn is answered with the text instead.
-                notice = None if job.kind == "chat" else Notice(text=text, job=job)
+                notice = None if job.traits.answers_person else Notice(text=text, job=job)
                 self._limits[scope] = DailyLimit(
                     budget, text, notice, digest(job.deliver, amount, once and job.id)
                 )

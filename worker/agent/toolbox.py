@@ -45,7 +45,8 @@ class Toolbox:
         self.built_in = built_in_toolsets(job, profile)
         # A turn from the terminal is answered there, yet what it makes speaks in its chat.
         grant = Grant(
-            agent_input.context, job.model_copy(update={"deliver": job.chat}) if job.kind == "chat" else job
+            agent_input.context,
+            job.model_copy(update={"deliver": job.chat}) if job.traits.answers_person else job,
         )
         makers: dict[str, Callable[[], list[Tool]]] = {
             "terminal": lambda: terminal_tools(agent_input.environment, deadline),

@@ -15,7 +15,7 @@ from kombu.transport.virtual import QoS
 from kombu.utils.url import maybe_sanitize_url
 
 from wakeline.common.errors import StoreUnavailable
-from wakeline.model.jobs import Pool
+from wakeline.model.kinds import Pool
 from wakeline.model.runs import FAILURES, Result
 from wakeline.runtime.broker import TASK, celery_app
 from wakeline.runtime.service import RETRY_SECONDS

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from threading import Lock
 
-from wakeline.model.jobs import Pool
+from wakeline.model.kinds import Pool
 from wakeline.store.queues import Ticket
 
 

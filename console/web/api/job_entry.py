@@ -6,12 +6,13 @@ from fastapi import Body
 from pydantic import WithJsonSchema
 
 from wakeline.model.entries import STATE_FIELDS
-from wakeline.model.jobs import ACTION_FIELDS, Job
+from wakeline.model.jobs import Job
+from wakeline.model.kinds import USER_KINDS
 
 _TEXT_OR_GROUP, _TEXT_OR_NUMBER = ["string", "object"], ["string", "number"]
 # The fields that are written in other forms than they are stored in.
 _WRITTEN: dict[str, dict[str, Any]] = {
-    "kind": {"enum": list(ACTION_FIELDS), "description": "Default: told from the other fields."},
+    "kind": {"enum": list(USER_KINDS), "description": "Default: told from the other fields."},
     "schedule": {"type": _TEXT_OR_GROUP, "examples": ["every 2h", "0 9 * * 1-5", "in 30m", "event deploy"]},
     "until": {"type": _TEXT_OR_GROUP, "examples": ["in 30d", {"max_fires": 100}]},
     "origin": {"type": _TEXT_OR_GROUP, "examples": ["telegram:123"]},

@@ -17,7 +17,8 @@ from wakeline.common.documents import MAX_BYTES
 from wakeline.common.errors import BadInput
 from wakeline.common.fields import Fields, Flag, named_fields, validated
 from wakeline.model.entries import Entry
-from wakeline.model.jobs import Kind, State, StoredJob
+from wakeline.model.jobs import State, StoredJob
+from wakeline.model.kinds import Kind
 from wakeline.model.messages import digest
 from wakeline.model.runs import Run
 from wakeline.operations import jobs, runs

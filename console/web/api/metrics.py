@@ -16,7 +16,7 @@ from wakeline.audit.findings import FindingKind
 from wakeline.common.errors import WakelineError
 from wakeline.config.home import DEFAULT_PROFILE, Home
 from wakeline.model.heartbeats import ServiceKind
-from wakeline.model.jobs import Kind
+from wakeline.model.kinds import Kind
 from wakeline.model.runs import Status
 from wakeline.operations.audit import current_findings
 from wakeline.store import Store

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from wakeline.model.jobs import ACTION_FIELDS
+from wakeline.model.kinds import USER_KINDS
 
 
 @dataclass(frozen=True)
@@ -14,12 +14,12 @@ class Field:
     lines: int = 1
     choices: tuple[tuple[str, str], ...] = ()
     code: bool = False
-    only: tuple[str, ...] = ()  # kinds, for a field that ACTION_FIELDS does not name
+    only: tuple[str, ...] = ()  # kinds, for a field that USER_KINDS does not name
 
     @property
     def kinds(self) -> list[str]:
         """Empty if it is for all."""
-        return list(self.only) or [kind for kind, names in ACTION_FIELDS.items() if self.name in names]
+        return list(self.only) or [kind for kind, traits in USER_KINDS.items() if self.name in traits.fields]
 
 
 def _one_of(default: str, *others: str) -> tuple[tuple[str, str], ...]:

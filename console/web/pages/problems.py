@@ -97,7 +97,7 @@ def _findings(page_request: PageRequest, status: Status) -> Iterator[ProblemCard
 
 
 def _page_of(page_request: PageRequest, finding: Finding) -> str:
-    if finding.job and finding.job.kind != "chat":
+    if finding.job and not finding.job.traits.answers_person:
         return page_request.url("jobs", finding.job.id)
     return page_request.url("outbox" if finding.kind == "messages" else "workers")
 

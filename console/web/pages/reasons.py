@@ -62,7 +62,7 @@ def why_unsent(reason: str | None) -> str:
 
 def why_delivery(run: Run, delivery: Delivery) -> str:
     if delivery.status == "sent" and delivery.target == "local":
-        if run.job.kind in ("wake", "chat"):
+        if run.job.traits.in_conversation:
             return "It was said in `wakeline chat`."
         return (
             "The job has no chat to speak in, so its output is only kept here. Edit it and set “Deliver to”."
@@ -95,7 +95,7 @@ def why_status(run: Run) -> str:
     if run.status == "queued" and run.attempt:
         return f"Attempt {run.attempt} ended ({run.reason}). It waits for its retry."
     if run.status == "queued":
-        gap = ", for a gap in its chat" * (run.job.kind == "wake")
+        gap = ", for a gap in its chat" * (run.job.traits.is_wake)
         return f"It waits for a free worker of queue {run.job.queue}{gap}, or for the job's previous run."
     reason = run.reason or ""
     return (

@@ -22,7 +22,7 @@ def list_wakes(page_request: CurrentPage) -> Response:
     ids = [row.id for row in listed]
     shown = store.jobs.get_many(page_request.profile, ids)
     # A chat's address may hold a secret, so a button names one of its wakes instead.
-    chats = {s.job.chat: s.job.id for s in shown if s.job.kind == "wake" and s.job.chat}
+    chats = {s.job.chat: s.job.id for s in shown if s.job.traits.is_wake and s.job.chat}
     served = {queue for service in store.services.alive() for queue in service.queues}
     ledger, ledger_page = page_of_runs(page_request, "ledger", _ROWS, parameter="ledger")
     return page_request.page(

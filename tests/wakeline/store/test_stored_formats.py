@@ -12,7 +12,8 @@ from tests.support.paths import TESTS
 from tests.support.rig import outcomes
 from wakeline.common.documents import read_document
 from wakeline.common.errors import WakelineError
-from wakeline.model.jobs import ACTION_FIELDS, Job
+from wakeline.model.jobs import Job
+from wakeline.model.kinds import USER_KINDS
 from wakeline.model.runs import Status
 from wakeline.operations import backups, jobs
 from wakeline.operations.imports import import_jobs
@@ -62,7 +63,7 @@ def test_format_1_holds_every_kind_of_thing():
 
     exported = read_document(EXPORT)["jobs"]
     assert Job.model_fields.keys() - {name for job in exported for name in job} - NOT_IN_FORMAT_1 == set()
-    assert {job["kind"] for job in exported} == ACTION_FIELDS.keys()
+    assert {job["kind"] for job in exported} == USER_KINDS.keys()
     assert {job["schedule"]["kind"] for job in exported} == {
         *("cron", "interval", "once", "reboot"),
         *("file", "process", "url", "command", "event", "silence"),

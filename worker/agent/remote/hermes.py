@@ -67,7 +67,7 @@ class Hermes:
 
     async def _current(self, question: Question) -> str:
         """Hermes may go on under a new id when it compresses, and takes an unknown id for a new conversation."""
-        if self._input.run.job.kind == "prompt" and not question.follows_up:
+        if not self._input.run.job.traits.in_conversation and not question.follows_up:
             return question.session
         response = await self._look(f"{api.session_url(self._endpoint, question.session)}/messages")
         if api.is_unknown_session(response):

@@ -43,7 +43,7 @@ class OpenClaw:
         )
         if answer.text.strip() == _NOTHING:
             self._input.note("OpenClaw gave no text. That is taken for its NO_REPLY.")
-            answer.text = "" if self._input.run.job.kind == "chat" else "NO_REPLY"
+            answer.text = "" if self._input.run.job.traits.answers_person else "NO_REPLY"
         elif _FAILED.match(answer.text):
             answer.failure = answer.text.strip()[:300].rstrip(".")
         return answer

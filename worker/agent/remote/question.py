@@ -18,9 +18,9 @@ Otherwise, and if you have told them already, reply with exactly [SILENT]."""
 
 
 def _rules(job: Job) -> str:
-    if job.kind == "prompt":
+    if not job.traits.in_conversation:
         return f"{briefing.rules(job)}\n{_DELIVERY}"
-    if job.kind == "wake":
+    if job.traits.is_wake:
         return f"""\
 Nobody has written: a wake gives you this turn, and its note says why. Do what the note asks.
 Your last reply is sent to the user as it is. {briefing.ALWAYS_REPORT if job.always_send else _WAKE_SILENCE}
@@ -31,7 +31,7 @@ If you could not do it, make {briefing.FAILURE_MARKER} the first line, and say w
 
 def question_for(agent_input: AgentInput) -> Question:
     run, job, mask = agent_input.run, agent_input.run.job, agent_input.environment.mask
-    if job.kind == "prompt":
+    if not job.traits.in_conversation:
         # Given no id, Hermes makes one of the prompt's text, which every run of a job would share.
         session, posts, ask = f"wakeline-{run.id}-{run.attempt}", [], job.prompt or ""
     else:
@@ -40,7 +40,7 @@ def question_for(agent_input: AgentInput) -> Question:
         ask = job.prompt or f"[Wake {job.id}, {describe(job.schedule)}.{ends}] {job.note or ''}"
     folder = f" Work in the folder {agent_input.environment.placement.cwd}." if job.cwd else ""
     # Not among the rules: if those changed with each turn, no model could cache a long conversation.
-    when = "" if job.kind == "chat" else f"({briefing.situation(agent_input)}{folder})"
+    when = "" if job.traits.answers_person else f"({briefing.situation(agent_input)}{folder})"
     task = "\n\n".join(filter(None, [*posts, *briefing.inputs(agent_input), when, ask]))
     rules = f"{_rules(job)}\n{briefing.DATA_RULE}"
     return Question(rules, mask.text(task), session, named=job.session is not None)

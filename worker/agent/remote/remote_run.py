@@ -40,7 +40,7 @@ class RemoteAgentRun:
         """Raises WakelineError, BudgetSpent or Interrupted; Unreachable if the agent has seen nothing."""
         agent_input, job = self._input, self._input.run.job
         check_agent_fit(job, agent_input.context.profile, self._endpoint)
-        if job.kind == "chat" and agent_input.run.attempt > 1:
+        if job.traits.answers_person and agent_input.run.attempt > 1:
             fix = "It may have acted on your message, so it was not asked again."
             raise WakelineError(f"the worker stopped while {self._name} was answering", fix)
         self._first_question = self._deadline.in_thread(
@@ -67,11 +67,11 @@ class RemoteAgentRun:
             raise
         text = visible(answer.text)
         raise_reported_failure(text)
-        if not text and (job.kind != "wake" or answer.cut_off):
+        if not text and (not job.traits.is_wake or answer.cut_off):
             raise WakelineError(f"the reply of {self._name} was empty", "Its log may say why.")
         if answer.cut_off:
             text = agent_input.cut_off(text)
-        return self._report(text) if job.kind == "wake" else text
+        return self._report(text) if job.traits.is_wake else text
 
     def _once_it_listens(self, question: Question) -> RemoteAnswer:
         settings, tries, waits = self._input.context.profile.settings.model, 0, 0
