@@ -28,19 +28,32 @@ class Cut:
     zero_filled: bool  # The file keeps its length, but its last blocks were never written.
 
 
+def _path_of(redis):
+    # A trial with cuts is too short for Redis to rewrite its file, so there is only one.
+    (path,) = redis.folder.glob("appendonlydir/*.incr.aof")
+    return path
+
+
+def length_of_file(redis):
+    return _path_of(redis).stat().st_size
+
+
 class AppendOnlyFile:
     """The file of a stopped Redis. Each cut starts from the file as it was when this object was made."""
 
-    def __init__(self, redis):
-        self._redis = redis
-        # A trial with cuts is too short for Redis to rewrite its file, so there is only one.
-        (self._path,) = redis.folder.glob("appendonlydir/*.incr.aof")
+    def __init__(self, redis, spared):
+        """No cut goes into the first `spared` bytes, which hold the jobs and the watchers' first baselines."""
+        self._redis, self._spared = redis, spared
+        self._path = _path_of(redis)
         self._whole = self._path.read_bytes()
 
     def choose_cut(self, chance, zero_filled, containing=b""):
         """A place inside one of the last scripts that wrote these bytes."""
-        scripts = re.finditer(re.escape(_MULTI) + b".*?" + re.escape(_EXEC), self._whole, re.DOTALL)
-        script = chance.choice([script for script in scripts if containing in script[0]][-_LAST_SCRIPTS:])
+        pattern = re.compile(re.escape(_MULTI) + b".*?" + re.escape(_EXEC), re.DOTALL)
+        scripts = [
+            script for script in pattern.finditer(self._whole, self._spared) if containing in script[0]
+        ]
+        script = chance.choice(scripts[-_LAST_SCRIPTS:])
         return Cut(script.start(), chance.randrange(script.start() + 1, script.end()), zero_filled)
 
     def dropped_ids(self, cut):

@@ -8,7 +8,7 @@ import pytest
 
 from tests.faults import checker
 from tests.faults.cluster import ONE_OF_EACH, running_cluster
-from tests.faults.cuts import AppendOnlyFile
+from tests.faults.cuts import AppendOnlyFile, length_of_file
 from tests.faults.driver import SEED
 from tests.faults.faults import Fault
 from tests.faults.trial import Trial
@@ -51,9 +51,10 @@ def _switch_on(trial, hosts, fault):
 def test_a_torn_file_leaves_no_half_of_a_script(tmp_path):
     chance = random.Random(SEED)
     with running_cluster(tmp_path, ONE_OF_EACH) as cluster, Trial(cluster, Workload()) as trial:
+        set_up = length_of_file(cluster.redis)
         trial.wait_for_jobs()
         fault = _switch_off(cluster, ONE_OF_EACH)
-        file = AppendOnlyFile(cluster.redis)
+        file = AppendOnlyFile(cluster.redis, set_up)
         cuts = [file.choose_cut(chance, zero_filled) for zero_filled in (True, False) * 2]
         cuts += [file.choose_cut(chance, zero_filled, _FIRE) for zero_filled in (True, False, False, False)]
 
@@ -73,10 +74,11 @@ def test_jobs_go_on_after_each_of_many_cuts(tmp_path):
     """Each second time only Redis's machine loses power, so the services remember what Redis has forgotten."""
     chance, dropped_ids = random.Random(SEED), set()
     with running_cluster(tmp_path, ONE_OF_EACH) as cluster, Trial(cluster, Workload()) as trial:
+        set_up = length_of_file(cluster.redis)
         for hosts in (ONE_OF_EACH, ()) * 6:
             trial.wait_for_jobs()
             fault = _switch_off(cluster, hosts)
-            file = AppendOnlyFile(cluster.redis)
+            file = AppendOnlyFile(cluster.redis, set_up)
             cut = file.choose_cut(chance, zero_filled=chance.choice([True, False]))
             assert file.apply(cut) == []
             dropped_ids |= file.dropped_ids(cut)
