@@ -78,6 +78,11 @@ def check_messages(evidence):
         elif message["status"] == "succeeded" and not _is_whole(message["text"], run):
             yield f"message garbled: {message}"
     yield from (f"message under several ids: {about}" for about, keys in ids.items() if len(keys) > 1)
+    yield from _check_deliveries(evidence, ids, copies)
+
+
+def _check_deliveries(evidence, ids, copies):
+    """Compares what each run's record says was sent with what the chat has received."""
     for run in evidence.runs:
         if run.status != "succeeded" and run.status not in FAILURES:
             continue
