@@ -1,4 +1,11 @@
-"""What a job that the agent makes may have. The model is not trusted, so it is never more than its maker has."""
+"""The security checks on the jobs that an agent makes, changes or looks at.
+
+The model is not trusted. So a job that it makes may have only what its *maker* has, which is the job that the agent
+is running in, or what the owner has listed under `agent.allow`.
+
+Each rule is one function below, which raises BadInput if the job breaks it. `_check_job` lists them in order.
+`wakeline/model/reach.py` says for each field and trigger whether an agent may set it at all.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,206 +16,108 @@ from wakeline.common.errors import BadInput, quoted
 from wakeline.config.home import Profile
 from wakeline.model.entries import Entry
 from wakeline.model.jobs import Job
+from wakeline.model.kinds import USER_KINDS
 from wakeline.model.reach import FIELDS, TRIGGERS, Barred, FieldReach, Inherits, Scope, Sets, Trigger
 from wakeline.model.targets import LOCAL, Target, shown_target
 from wakeline.model.tools import BUILT_IN
 from wakeline.operations.context import Context
 
-_SANDBOX_ONLY = ("image", "memory", "cpus", "network", "fresh", "mounts")
+_CONTAINER_FIELDS = ("image", "memory", "cpus", "network", "fresh", "mounts")
 # A job that calls a model more often than this is a loop, and not a schedule.
-_SHORTEST_PERIOD = 60
-_MAX_RETRIES, _MAX_TIMEOUT = 3, 3600
+_MIN_INTERVAL_SECONDS = 60
+# An agent may go above these only as far as its maker does.
+_MAX_RETRIES = 3
+_MAX_TIMEOUT_SECONDS = 3600
 
 
 def toolsets_of(job: Job, profile: Profile) -> frozenset[str] | None:
-    """None: all that there are."""
-    chosen = job.toolsets if job.toolsets is not None else profile.settings.agent.toolsets
-    return None if chosen is None else frozenset(chosen)
+    """The toolsets that the job's agent has. None means all that there are."""
+    chosen = job.toolsets
+    if chosen is None:
+        chosen = profile.settings.agent.toolsets
+    if chosen is None:
+        return None
+    return frozenset(chosen)
 
 
 def manages_jobs(job: Job, profile: Profile) -> bool:
-    """A job that the agent made makes none, so that jobs cannot breed."""
-    allowed = profile.settings.agent.manage_jobs if job.manage_jobs is None else job.manage_jobs
-    return allowed and job.made_by is None
+    """Whether the job's agent may make and change jobs."""
+    if job.made_by is not None:
+        return False  # otherwise an agent's jobs could multiply without end
+    if job.manage_jobs is None:
+        return profile.settings.agent.manage_jobs
+    return job.manage_jobs
 
 
 def built_in_toolsets(job: Job, profile: Profile) -> list[str]:
+    """The names of the built-in toolsets that the job's agent is offered."""
+    offered = set(BUILT_IN)
     chosen = toolsets_of(job, profile)
-    names = [name for name in BUILT_IN if chosen is None or name in chosen]
-    barred = {"cronjob": not manages_jobs(job, profile), "pulse": not job.traits.in_conversation}
-    return [name for name in names if not barred.get(name)]
+    if chosen is not None:
+        offered &= chosen
+    if not manages_jobs(job, profile):
+        offered.discard("cronjob")
+    if not job.traits.in_conversation:
+        offered.discard("pulse")
+    return [name for name in BUILT_IN if name in offered]
 
 
 @dataclass(frozen=True)
 class Grant:
+    """What the agent that runs in the job `maker` may do with jobs."""
+
     context: Context
     maker: Job
 
+    @property
+    def profile(self) -> Profile:
+        return self.context.profile
+
     def inherit(self, entry: Entry, kind: str) -> Entry:
-        """The entry of a new job, filled in from its maker."""
-        # A chat's turn and an MCP client have ids that no job holds, and `check` is lenient with the maker's own.
+        """The agent's entry for a new job, with what it leaves out filled in from the maker."""
+        # Some rules exempt the job that has the maker's id. A chat's turn and an MCP client are makers that are
+        # not stored, so the store would not refuse a new job that took their id.
         if str(entry.get("id")).strip() == self.maker.id:
             raise BadInput("it is taken", "Choose another, or leave it out.", field="id")
-        asks_model = kind in ("prompt", "wake")
+        asks_model = kind in USER_KINDS and USER_KINDS[kind].uses_model
         names = {name for name, reach in FIELDS.items() if _is_passed_on(reach, asks_model)}
-        own = self.maker.model_dump(mode="json", include=names, exclude_defaults=True)
-        toolsets = toolsets_of(self.maker, self.context.profile)
+        inherited = self.maker.model_dump(mode="json", include=names, exclude_defaults=True)
+        toolsets = toolsets_of(self.maker, self.profile)
         if asks_model and toolsets is not None:
-            own["toolsets"] = sorted(toolsets - {"cronjob"})
+            inherited["toolsets"] = sorted(toolsets - {"cronjob"})
         if entry.get("runtime") == "host":
-            own = {name: value for name, value in own.items() if name not in _SANDBOX_ONLY or value == "none"}
-        return {"queue": self.maker.queue} | own | entry | self._signature(entry.get("env", {}))
+            inherited = _without_container_fields(inherited)
+        return {"queue": self.maker.queue} | inherited | entry | self._authorship(entry.get("env", {}))
 
     def edit(self, job: Job, changes: Entry) -> Entry:
-        """The changes to a job that `covers` has passed. After them it is no longer the owner's word."""
+        """The agent's changes to a job that `covers` has passed.
+
+        Sets `made_by` to this agent, so that later checks treat the job as the agent's.
+        """
         if job.id == self.maker.id:
-            raise BadInput("a job cannot change itself", "Ask its owner to.")
-        return changes | self._signature(
-            dict(self._written(job).items() & job.env.items()) | changes.get("env", {})
-        )
+            raise BadInput("a job cannot change itself", "Ask its owner to make the change.")
+        still_as_written = dict(_env_written_by(self.maker, job).items() & job.env.items())
+        return changes | self._authorship(still_as_written | changes.get("env", {}))
 
     def check(self, job: Job) -> None:
         """Raises BadInput if the job has anything that neither its maker has nor the owner has allowed."""
-        self._check_rights(job)
-        self._check_sources(job, {"self", job.id, self.maker.id, *self.maker.context_from})
+        _check_job(self, job)
+        _check_context_from(self, job, seen={"self", job.id, self.maker.id, *self.maker.context_from})
 
     def covers(self, job: Job) -> bool:
         """Whether the agent may see and manage a job, whoever made it or has changed it since."""
         try:
             self.check(job)
-            if job.made_by is None:  # the owner's watcher looks with the owner's rights
-                check_watch(job.model_copy(update={"made_by": self.maker.id}), self.context.profile)
+            if job.made_by is None:
+                # The owner's watchers may read more than an agent's. Check this one as if the agent had made it.
+                check_watch(job.model_copy(update={"made_by": self.maker.id}), self.profile)
         except BadInput:
             return False
         return True
 
-    def _signature(self, env: dict[str, str]) -> Entry:
+    def _authorship(self, env: dict[str, str]) -> Entry:
+        """The fields that record that this agent wrote the job, and which of its variables."""
         return {"made_by": self.maker.id, "made_env": env}
-
-    def _written(self, job: Job) -> dict[str, str]:
-        return job.made_env if job.made_by == self.maker.id else {}
-
-    def _check_rights(self, job: Job) -> None:
-        self._check_targets(job)
-        # They may be secrets that the owner gave to this job alone.
-        if given := job.env.items() - self.maker.env.items() - self._written(job).items():
-            raise _beyond("env", min(given)[0], None)
-        trigger = TRIGGERS.get(job.schedule.kind)
-        if not isinstance(trigger, Trigger):
-            raise _beyond("schedule", job.schedule.kind, None)
-        scopes: set[Scope] = {"all"}
-        if job.uses_sandbox or trigger.toolsets:
-            self._check_sandbox(job)
-            self._check_tools(job, trigger)
-            scopes.add("sandbox")
-            if (job.runtime or self.context.profile.sandbox.runtime) == "container":
-                scopes.add("container")
-        if job.asks_model:
-            scopes.add("model")
-        self._check_fields(job, scopes)
-
-    def _check_fields(self, job: Job, scopes: set[Scope]) -> None:
-        """Those that the agent inherits or is barred from."""
-        for name, field in type(job).model_fields.items():
-            reach, makers = FIELDS.get(name, Barred()), getattr(self.maker, name, field.default)
-            if not isinstance(reach, Inherits | Barred) or reach.scope not in scopes:
-                continue
-            if isinstance(reach, Inherits):
-                allowed = [makers]
-            elif reach.unless_makers:
-                allowed = [field.default, makers]
-            else:
-                allowed = [field.default]
-            if getattr(job, name) not in allowed:
-                raise _beyond(name, getattr(job, name), None)
-
-    def _check_sources(self, job: Job, seen: set[str]) -> None:
-        """What a job prints with more rights than its maker has is the owner's, also at second hand."""
-        for source in job.context_from:
-            if source in seen:
-                continue
-            seen.add(source)
-            found = self.context.store.jobs.get(self.context.profile.name, source)
-            if found is None or found.job.made_by != self.maker.id:
-                raise _beyond("context_from", source, None)
-            try:
-                self._check_rights(found.job)
-                self._check_sources(found.job, seen)
-            except BadInput:
-                raise _beyond("context_from", source, None) from None
-
-    def _check_targets(self, job: Job) -> None:
-        routes, allowed = self.context.routes, self.context.profile.settings.agent.allow.targets
-        may: set[Target] = {LOCAL, *routes.resolve_all(self.maker.deliver, self.maker.origin)}
-        may.update(routes.resolve_all(allowed) if allowed else ())
-        for target in routes.resolve_all(job.deliver, job.origin):
-            if target not in may:
-                raise _beyond("deliver", shown_target(str(target)), "targets")
-        if job.alert_to is None:
-            return
-        # The chat that hears of its maker's failures may hear of this job's, but gets none of its results.
-        may.update(routes.resolve_all(self.maker.alert_to or "local", self.maker.origin))
-        for target in routes.resolve_all(job.alert_to, job.origin):
-            if target not in may:
-                raise _beyond("alert_to", shown_target(str(target)), "targets")
-
-    def _check_sandbox(self, job: Job) -> None:
-        profile, maker = self.context.profile, self.maker
-        allow, usual = profile.settings.agent.allow, profile.sandbox.runtime
-        runtime = job.runtime or usual
-        if runtime == "host" and (maker.runtime or usual) != "host" and not allow.host:
-            raise _beyond("runtime", "host", "host")
-
-        # Whole folders only: the agent could swap a subfolder of its own for a link to anywhere.
-        def named(text: str | None) -> bool:
-            return text is not None and any(
-                Path(text).expanduser() == Path(d).expanduser() for d in allow.dirs
-            )
-
-        if not (
-            job.cwd == maker.cwd
-            or named(job.cwd)
-            or job.cwd == str(resolved(maker.cwd or ".", profile.workspace, "cwd"))
-        ):
-            raise _beyond("cwd", job.cwd or "workspace", "dirs")
-        for mount in job.mounts:
-            if mount not in maker.mounts and not named(mount.partition(":")[0]):
-                raise _beyond("mounts", mount, "dirs")
-        if job.script not in (None, maker.script) and not _in_scripts(job.script or ""):
-            raise BadInput(
-                "the agent's scripts must be in scripts/", "Use a shell job instead.", field="script"
-            )
-        for name in job.env_allowlist:
-            if name not in (*maker.env_allowlist, *allow.env):
-                raise _beyond("env_allowlist", name, "env")
-
-    def _check_tools(self, job: Job, trigger: Trigger) -> None:
-        profile, maker = self.context.profile, self.maker
-        has = toolsets_of(maker, profile)
-        needed = trigger.toolsets
-        if needed and has is not None and not has & needed:
-            raise BadInput(
-                f"a run without the toolset {min(needed)} cannot make this watcher", field="schedule"
-            )
-        if (job.command or job.script or job.verify) and has is not None and "terminal" not in has:
-            field = "kind" if job.command or job.script else "verify"
-            raise BadInput("a run without the terminal cannot make a job that runs commands", field=field)
-        if not job.asks_model:
-            return
-        wants = toolsets_of(job, profile)
-        if has is not None and (wants is None or wants - has):
-            raise _beyond("toolsets", "all" if wants is None else min(wants - has), None)
-        if manages_jobs(job, profile) and job.id != maker.id:
-            raise _beyond("manage_jobs", True, None)
-        if job.schedule.kind == "interval" and job.schedule.seconds < _SHORTEST_PERIOD and job.id != maker.id:
-            raise BadInput(
-                "the agent's prompt jobs run once a minute at most", "Choose `every 1m`.", field="schedule"
-            )
-        for name, usual in (("retries", _MAX_RETRIES), ("timeout", _MAX_TIMEOUT)):
-            if getattr(job, name) > max(usual, getattr(maker, name)):
-                raise _beyond(name, getattr(job, name), None)
-        if job.overlap == "allow" and maker.overlap != "allow":
-            raise _beyond("overlap", job.overlap, None)
 
 
 def _is_passed_on(reach: FieldReach, asks_model: bool) -> bool:
@@ -218,14 +127,273 @@ def _is_passed_on(reach: FieldReach, asks_model: bool) -> bool:
     return isinstance(reach, Sets) and reach.defaults_to_makers
 
 
-def _in_scripts(script: str) -> bool:
-    return not script.startswith(("/", "~")) and ".." not in Path(script).parts
+def _without_container_fields(fields: Entry) -> Entry:
+    """Drops what a host job cannot have. `network: none` stays, so that moving to the host does not shed it."""
+    return {name: value for name, value in fields.items() if name not in _CONTAINER_FIELDS or value == "none"}
 
 
-def _beyond(field: str, value: object, setting: str | None) -> BadInput:
-    fix = (
-        f"Leave it out, or ask the owner to add it to `agent.allow.{setting}`."
-        if setting
-        else "Leave it out."
-    )
-    return BadInput(f"{quoted(value)} is more than this run has been given", fix, field=field)
+def _check_job(grant: Grant, job: Job) -> None:
+    """Applies every rule but the one for `context_from`, which applies these to other jobs in turn."""
+    _check_deliver(grant, job)
+    _check_alert_to(grant, job)
+    _check_env(grant, job)
+    trigger = _allowed_trigger(job)
+    scopes: set[Scope] = {"all"}
+
+    if job.uses_sandbox or trigger.toolsets:
+        _check_runtime(grant, job)
+        _check_cwd(grant, job)
+        _check_mounts(grant, job)
+        _check_script(grant, job)
+        _check_env_allowlist(grant, job)
+        _check_watcher_toolset(grant, trigger)
+        _check_terminal(grant, job)
+        scopes.add("sandbox")
+        if _runtime_of(job, grant.profile) == "container":
+            scopes.add("container")
+
+    if job.asks_model:
+        _check_toolsets(grant, job)
+        _check_manage_jobs(grant, job)
+        _check_interval(grant, job)
+        _check_retries(grant, job)
+        _check_timeout(grant, job)
+        _check_overlap(grant, job)
+        scopes.add("model")
+
+    _check_inherited_and_barred_fields(grant, job, scopes)
+
+
+# Rules for every job.
+
+
+def _check_deliver(grant: Grant, job: Job) -> None:
+    """Results may go only where the maker's go, or to a target that the owner has allowed."""
+    allowed = _allowed_for_results(grant)
+    for target in grant.context.routes.resolve_all(job.deliver, job.origin):
+        if target not in allowed:
+            raise _not_granted("deliver", shown_target(str(target)), setting="targets")
+
+
+def _check_alert_to(grant: Grant, job: Job) -> None:
+    """Alerts may go where results may, and also where the maker's alerts go."""
+    if job.alert_to is None:
+        return
+    routes, maker = grant.context.routes, grant.maker
+    allowed = _allowed_for_results(grant)
+    allowed.update(routes.resolve_all(maker.alert_to or "local", maker.origin))
+    for target in routes.resolve_all(job.alert_to, job.origin):
+        if target not in allowed:
+            raise _not_granted("alert_to", shown_target(str(target)), setting="targets")
+
+
+def _allowed_for_results(grant: Grant) -> set[Target]:
+    routes, maker = grant.context.routes, grant.maker
+    allowed = {LOCAL, *routes.resolve_all(maker.deliver, maker.origin)}
+    listed = grant.profile.settings.agent.allow.targets
+    if listed:
+        allowed.update(routes.resolve_all(listed))
+    return allowed
+
+
+def _check_env(grant: Grant, job: Job) -> None:
+    """Each variable must be the maker's, or one that this agent wrote. Any other may be a secret of the owner's."""
+    unknown = job.env.items() - grant.maker.env.items() - _env_written_by(grant.maker, job).items()
+    if unknown:
+        name, _ = min(unknown)
+        raise _not_granted("env", name)
+
+
+def _env_written_by(maker: Job, job: Job) -> dict[str, str]:
+    if job.made_by == maker.id:
+        return job.made_env
+    return {}
+
+
+def _allowed_trigger(job: Job) -> Trigger:
+    """The job's row in `TRIGGERS`. A trigger that is barred there, or has no row, is refused."""
+    trigger = TRIGGERS.get(job.schedule.kind)
+    if not isinstance(trigger, Trigger):
+        raise _not_granted("schedule", job.schedule.kind)
+    return trigger
+
+
+def _check_inherited_and_barred_fields(grant: Grant, job: Job, scopes: set[Scope]) -> None:
+    """An inherited field must have the maker's value, and a barred one its default.
+
+    Only the fields that have an effect in `scopes` are checked. A field with no row in `FIELDS` is barred.
+    """
+    for name, field in type(job).model_fields.items():
+        reach = FIELDS.get(name, Barred())
+        if not isinstance(reach, Inherits | Barred) or reach.scope not in scopes:
+            continue
+        makers_value = getattr(grant.maker, name, field.default)
+        if isinstance(reach, Inherits):
+            allowed = [makers_value]
+        elif reach.unless_makers:
+            allowed = [field.default, makers_value]
+        else:
+            allowed = [field.default]
+        if getattr(job, name) not in allowed:
+            raise _not_granted(name, getattr(job, name))
+
+
+def _check_context_from(grant: Grant, job: Job, seen: set[str]) -> None:
+    """A job may read the output only of jobs that this agent made and that still pass every rule.
+
+    The same holds for the jobs that those read, or they could pass on the output of a job with more rights.
+    `seen` has the ids that need no check.
+    """
+    for source_id in job.context_from:
+        if source_id in seen:
+            continue
+        seen.add(source_id)
+        source = grant.context.store.jobs.get(grant.profile.name, source_id)
+        if source is None or source.job.made_by != grant.maker.id:
+            raise _not_granted("context_from", source_id)
+        try:
+            _check_job(grant, source.job)
+            _check_context_from(grant, source.job, seen)
+        except BadInput:
+            # The real cause could quote a field of a job that the agent may not see.
+            raise _not_granted("context_from", source_id) from None
+
+
+# Rules for a job that can start commands, or whose watcher reads something.
+
+
+def _check_runtime(grant: Grant, job: Job) -> None:
+    """A job may run on the host only if its maker does, or the owner has allowed it."""
+    profile = grant.profile
+    if _runtime_of(job, profile) != "host":
+        return
+    if _runtime_of(grant.maker, profile) != "host" and not profile.settings.agent.allow.host:
+        raise _not_granted("runtime", "host", setting="host")
+
+
+def _runtime_of(job: Job, profile: Profile) -> str:
+    return job.runtime or profile.sandbox.runtime
+
+
+def _check_cwd(grant: Grant, job: Job) -> None:
+    """The working folder must be the maker's, as written or as a full path, or one that the owner has allowed."""
+    if job.cwd == grant.maker.cwd:
+        return
+    if job.cwd is not None and _is_allowed_folder(grant, job.cwd):
+        return
+    makers_folder = resolved(grant.maker.cwd or ".", grant.profile.workspace, "cwd")
+    if job.cwd != str(makers_folder):
+        raise _not_granted("cwd", job.cwd or "workspace", setting="dirs")
+
+
+def _check_mounts(grant: Grant, job: Job) -> None:
+    """Each mount must be one of the maker's, or of a folder that the owner has allowed."""
+    for mount in job.mounts:
+        folder, _, _ = mount.partition(":")
+        if mount not in grant.maker.mounts and not _is_allowed_folder(grant, folder):
+            raise _not_granted("mounts", mount, setting="dirs")
+
+
+def _is_allowed_folder(grant: Grant, folder: str) -> bool:
+    """Whether `agent.allow.dirs` lists this very folder.
+
+    A subfolder does not count, because the agent could replace it with a link to anywhere.
+    """
+    listed = grant.profile.settings.agent.allow.dirs
+    return any(Path(folder).expanduser() == Path(allowed).expanduser() for allowed in listed)
+
+
+def _check_script(grant: Grant, job: Job) -> None:
+    """A script must be the maker's own, or lie inside the profile's scripts/."""
+    if job.script is None or job.script == grant.maker.script:
+        return
+    if job.script.startswith(("/", "~")) or ".." in Path(job.script).parts:
+        raise BadInput("the agent's scripts must be in scripts/", "Use a shell job instead.", field="script")
+
+
+def _check_env_allowlist(grant: Grant, job: Job) -> None:
+    """A job may ask only for the variables that its maker gets, or that the owner has allowed."""
+    allowed = (*grant.maker.env_allowlist, *grant.profile.settings.agent.allow.env)
+    for name in job.env_allowlist:
+        if name not in allowed:
+            raise _not_granted("env_allowlist", name, setting="env")
+
+
+def _check_watcher_toolset(grant: Grant, trigger: Trigger) -> None:
+    """A watcher reads on the agent's behalf, so the maker needs a toolset that could read the same."""
+    if trigger.toolsets and not any(_maker_has(grant, name) for name in trigger.toolsets):
+        raise BadInput(
+            f"a run without the toolset {min(trigger.toolsets)} cannot make this watcher", field="schedule"
+        )
+
+
+def _check_terminal(grant: Grant, job: Job) -> None:
+    """Only a maker that has the terminal may make a job that runs commands. `verify` is a command too."""
+    if _maker_has(grant, "terminal"):
+        return
+    cause = "a run without the terminal cannot make a job that runs commands"
+    if job.command or job.script:
+        raise BadInput(cause, field="kind")
+    if job.verify:
+        raise BadInput(cause, field="verify")
+
+
+def _maker_has(grant: Grant, toolset: str) -> bool:
+    toolsets = toolsets_of(grant.maker, grant.profile)
+    return toolsets is None or toolset in toolsets
+
+
+# Rules for a job that asks a model.
+
+
+def _check_toolsets(grant: Grant, job: Job) -> None:
+    """A job may have no toolset that its maker lacks."""
+    makers_toolsets = toolsets_of(grant.maker, grant.profile)
+    if makers_toolsets is None:
+        return
+    wanted = toolsets_of(job, grant.profile)
+    if wanted is None:
+        raise _not_granted("toolsets", "all")
+    extra = wanted - makers_toolsets
+    if extra:
+        raise _not_granted("toolsets", min(extra))
+
+
+def _check_manage_jobs(grant: Grant, job: Job) -> None:
+    """No job but the maker itself may manage jobs."""
+    if manages_jobs(job, grant.profile) and job.id != grant.maker.id:
+        raise _not_granted("manage_jobs", True)
+
+
+def _check_interval(grant: Grant, job: Job) -> None:
+    """No job but the maker itself may repeat more often than once a minute."""
+    if job.id == grant.maker.id:
+        return
+    if job.schedule.kind == "interval" and job.schedule.seconds < _MIN_INTERVAL_SECONDS:
+        raise BadInput(
+            "the agent's prompt jobs run once a minute at most", "Choose `every 1m`.", field="schedule"
+        )
+
+
+def _check_retries(grant: Grant, job: Job) -> None:
+    if job.retries > max(_MAX_RETRIES, grant.maker.retries):
+        raise _not_granted("retries", job.retries)
+
+
+def _check_timeout(grant: Grant, job: Job) -> None:
+    if job.timeout > max(_MAX_TIMEOUT_SECONDS, grant.maker.timeout):
+        raise _not_granted("timeout", job.timeout)
+
+
+def _check_overlap(grant: Grant, job: Job) -> None:
+    """A job's runs may overlap only if its maker's may."""
+    if job.overlap == "allow" and grant.maker.overlap != "allow":
+        raise _not_granted("overlap", job.overlap)
+
+
+def _not_granted(field: str, value: object, *, setting: str | None = None) -> BadInput:
+    """The error for a broken rule. `setting` is the key of `agent.allow` with which the owner could allow it."""
+    fix = "Leave it out."
+    if setting:
+        fix = f"Leave it out, or ask the owner to add it to `agent.allow.{setting}`."
+    return BadInput(f"{quoted(value)} is more than this run of the agent may give to a job", fix, field=field)
