@@ -1,1 +1,1 @@
-"""What users can do. Every way in calls these, so each rule is written once."""
+"""What users can do. The command line, the API, chat commands and the agent's tools all call these functions."""

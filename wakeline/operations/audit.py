@@ -12,7 +12,7 @@ from wakeline.audit.words import length
 from wakeline.config.home import Home, Profile
 from wakeline.store import Store
 
-# A profile with no more jobs than this is audited whole each time. A larger one is swept by the bridge.
+# A profile with no more jobs than this is audited whole each time. The bridge audits a larger one in parts.
 SMALL_PROFILE = 200
 # An audit that has to send to slow chats can take this long.
 _MAX_AUDIT = timedelta(minutes=2)
@@ -45,12 +45,13 @@ def current_findings(store: Store, profile: Profile, *, whole_home: bool = True)
     findings = []
     for finding in audit_profile(store, profile, ids, whole_home=whole_home):
         known = memory.open.get(key_of(finding))
-        findings.append(replace(finding, since=finding.since or (known.first_seen if known else now)))
+        first_seen = known.first_seen if known else now
+        findings.append(replace(finding, since=finding.since or first_seen))
     return findings
 
 
 def why_findings_go_untold(store: Store, home: Home) -> str | None:
-    """Why the owner would not hear of a finding now, although a bridge is working."""
+    """Why a finding would not reach the owner now, although a bridge is working. None if it would."""
     now, audited_at = store.now(), store.audits.audited_at()
     for profile in home.profiles():
         grace, unsent_since = grace_of(profile), store.audits.memory(profile.name).unsent_since

@@ -1,4 +1,4 @@
-"""`backup` and `restore`."""
+"""Writes a backup of a home, and restores a home from a backup or from a snapshot of its jobs."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -23,10 +23,11 @@ from wakeline.store.restoring import Restored, restore_dump
 class Restoration:
     made_at: datetime
     restored: Restored
-    replaced: Path | None  # a backup of what was there before
+    replaced: Path | None  # a backup of what was stored_ids before
 
 
 def back_up(home: Home, path: Path, *, workspaces: bool = True) -> datetime:
+    """Writes the store and the home's files into one archive. Returns the time at which the store was read."""
     home.check_holds_profiles()
     if path.is_dir() or not path.absolute().parent.is_dir():
         raise BadInput(f"{path} cannot be a file", "Name a file in a folder that exists.", field="FILE")
@@ -36,6 +37,7 @@ def back_up(home: Home, path: Path, *, workspaces: bool = True) -> datetime:
 
 
 def is_snapshot(path: Path) -> bool:
+    """Whether the file is a snapshot of jobs, which is JSON, and not a backup, which is an archive."""
     if not path.is_file():
         raise BadInput(f"{path} is not a file", "Name a backup or a snapshot.", field="FILE")
     with path.open("rb") as file:
@@ -49,20 +51,22 @@ def restore_backup(home: Home, url: str, path: Path, *, force: bool) -> Restorat
         raise WakelineError(
             f"{path} is of format {dump.format}, and this Wakeline reads {FORMAT}", "Upgrade it."
         )
-    replaced = _make_room(home, force)
+    replaced = _back_up_before_restore(home, force)
     unpack_files(path, home)
     restored = restore_dump(Connection(url, PATIENCE_SECONDS), dump)
     adopt_store(home, Store(url).identity())
-    forget_file_jobs(home)  # the backup says how far they had come
+    forget_file_jobs(home)  # the progress of a job file's jobs now comes from the backup
     return Restoration(dump.at, restored, replaced)
 
 
-def _make_room(home: Home, force: bool) -> Path | None:
+def _back_up_before_restore(home: Home, force: bool) -> Path | None:
+    """Checks that the home may be replaced, and backs it up. Returns None if it holds only half of a restore."""
     try:
         store = Store.of(home)
     except UnfinishedRestore:
         return None
-    if running := sorted({f"{service.kind} on {service.machine}" for service in store.services.alive()}):
+    running = sorted({f"{service.kind} on {service.machine}" for service in store.services.alive()})
+    if running:
         raise WakelineError(f"services are running ({', '.join(running)})", "Stop them, and restore then.")
     jobs = sum(map(store.jobs.count, store.jobs.profiles()))
     if jobs and not force:
@@ -76,7 +80,7 @@ def _make_room(home: Home, force: bool) -> Path | None:
 
 
 def restore_snapshot(home: Home, platforms: Platforms, path: Path) -> ImportReport:
-    """Adds the jobs that are missing. Each goes on from its next slot."""
+    """Adds the snapshot's jobs that the store lacks. Each goes on from its next slot."""
     try:
         profiles = read_snapshot(path)
     except (ValueError, KeyError, TypeError):
@@ -84,8 +88,8 @@ def restore_snapshot(home: Home, platforms: Platforms, path: Path) -> ImportRepo
     store, report = Store.of(home), ImportReport()
     known = {profile.name: profile for profile in home.profiles()}
     for name, entries in profiles.items():
-        there, where = store.jobs.ids(name), f"profile {name}"
-        missing = [entry for entry in entries if entry.get("id") not in there]
+        stored_ids, where = store.jobs.ids(name), f"profile {name}"
+        missing = [entry for entry in entries if entry.get("id") not in stored_ids]
         if missing and name not in known:
             fix = f"For its jobs, run `wakeline profile create {name}` and restore again."
             report.problems.append(ImportProblem(where, f"this home does not have it. {fix}"))

@@ -1,31 +1,33 @@
-"""Searching and sorting a profile's jobs by their rows, of which ten thousand are quick to read."""
+"""Searches and sorts jobs for the dashboard. It works on `JobRow`s, which are much quicker to read than whole jobs."""
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import get_args
 
+from wakeline.model.kinds import KINDS
 from wakeline.model.runs import FAILURES
 from wakeline.operations.context import Context
 from wakeline.schedules.watch.model import WatchKind
 from wakeline.store.connection import to_ms
 from wakeline.store.dashboard_queries import JobRow
 
-_WATCHES = frozenset(get_args(WatchKind))
-# A completed job has no next run that could clear its failure.
+_WATCH_KINDS = frozenset(get_args(WatchKind))
+_WAKE_KINDS = frozenset(name for name, traits in KINDS.items() if traits.is_wake)
+# How long a completed job counts as failing. It has no next run that could clear its last failure.
 _LAST_FAILURE_COUNTS = timedelta(days=7)
 ENDS_SOON = timedelta(days=2)
-_STATES = {"scheduled": 0, "paused": 1, "completed": 2}
+_STATE_ORDER = {"scheduled": 0, "paused": 1, "completed": 2}
 
 
 def search_jobs(context: Context, text: str = "") -> list[JobRow]:
-    """Those with the text in their name, id, description or what they run."""
+    """The jobs that have the text in their name, id or description, or in what they run."""
     rows = context.store.dashboard_queries.job_rows(context.profile.name, text)
     folded = text.casefold()
     return [r for r in rows if r.holds_text or folded in r.name.casefold() or folded in r.id.lower()]
 
 
 def failing_at(now: datetime) -> Callable[[JobRow], bool]:
-    """Whoever pauses a failing job by hand has seen it."""
+    """A test of whether a job counts as failing at `now`. One paused by hand does not: its owner has seen it."""
     since = to_ms(now - _LAST_FAILURE_COUNTS)
 
     def is_failing(row: JobRow) -> bool:
@@ -37,21 +39,27 @@ def failing_at(now: datetime) -> Callable[[JobRow], bool]:
 
 
 def ends_soon(row: JobRow, now: datetime) -> bool:
-    lasting = row.state == "scheduled" and row.trigger != "once"
-    return lasting and bool(row.expires) and datetime.fromisoformat(row.expires) - now < ENDS_SOON
+    """Whether a repeating job is about to expire."""
+    if row.state != "scheduled" or row.trigger == "once" or not row.expires:
+        return False
+    return datetime.fromisoformat(row.expires) - now < ENDS_SOON
 
 
 def is_wake_or_watcher(row: JobRow) -> bool:
-    return row.kind == "wake" or row.trigger in _WATCHES
+    return row.kind in _WAKE_KINDS or row.trigger in _WATCH_KINDS
 
 
 def by_urgency(rows: list[JobRow], now: datetime) -> list[JobRow]:
-    """Failing ones first, then by state and name."""
+    """The rows with the failing jobs first, and then by state and name."""
     is_failing = failing_at(now)
-    return sorted(
-        rows, key=lambda r: (not (r.troubled or is_failing(r)), _STATES[r.state], r.name.casefold())
-    )
+
+    def order(row: JobRow) -> tuple[bool, int, str]:
+        healthy = not row.troubled and not is_failing(row)
+        return healthy, _STATE_ORDER[row.state], row.name.casefold()
+
+    return sorted(rows, key=order)
 
 
 def by_next_run(rows: list[JobRow]) -> list[JobRow]:
+    """The rows with the soonest first. Jobs that have no next run come last."""
     return sorted(rows, key=lambda row: (not row.next_ms, row.next_ms))

@@ -1,4 +1,7 @@
-"""The home's side: publishes each profile when it changes, and writes the memories that come back."""
+"""Publishes each profile to Redis as a bundle, for the machines that have joined this home.
+
+It also writes the memory edits that those machines have made into the home's files.
+"""
 
 import json
 import logging
@@ -23,15 +26,19 @@ class BundlePublisher:
         self._listers: dict[str, FileLister] = {}
 
     def publish(self, only: Profile | None = None) -> bool:
-        """Returns whether there is anyone to publish for. Until a machine has joined, nothing is read."""
+        """Publishes the profiles that have changed, or `only` that one.
+
+        Returns False, without reading any profile's files, if there is no machine to publish for.
+        """
         home = self._home
-        furnished = home.profile(DEFAULT_PROFILE).config_file.exists()
-        if home.joined or not self._bundles.hold(home.id, furnished, as_beat=only is None):
+        has_settings = home.profile(DEFAULT_PROFILE).config_file.exists()
+        if home.joined or not self._bundles.hold(home.id, has_settings, as_beat=only is None):
             return False
-        # Or a slower beat of this home could publish an older state over a newer one.
+        # Without the lock, a slower beat of this home could publish an older state over a newer one.
         with locked(home.state / "bundles.lock"):
-            for profile in [only] if only else home.profiles():
-                # `status` tells of a broken file, and the last bundle stays.
+            profiles = [only] if only else home.profiles()
+            for profile in profiles:
+                # If a settings file is broken, the last bundle stays. `status` reports the file.
                 with suppress(BadInput):
                     self._publish(profile)
         return True
@@ -52,14 +59,17 @@ class BundlePublisher:
             left_out=tuple(listing.left_out),
         )
         new = Published(manifest.digest, json.dumps(memory.everything()))
-        if new == old or (new.digest != old.digest and not self._upload(profile, manifest)):
+        if new == old:
+            return
+        manifest_changed = new.digest != old.digest
+        if manifest_changed and not self._upload(profile, manifest):
             return
         self._bundles.commit(profile.name, manifest, new, old.edits)
-        if new.digest != old.digest:
+        if manifest_changed:
             log.info("Published profile %s for other machines, as bundle %.12s.", profile.name, new.digest)
 
     def _upload(self, profile: Profile, manifest: BundleManifest) -> bool:
-        """False if a file changed meanwhile."""
+        """Stores the manifest's files in Redis. Returns False if one has changed since it was listed."""
         names = {file.hash: name for name, file in manifest.files.items()}
 
         def contents(wanted: str) -> bytes:

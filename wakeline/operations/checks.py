@@ -1,7 +1,10 @@
-"""Whether a job can work here, beyond what its fields alone tell."""
+"""Checks a job against this machine and profile before it is saved.
+
+`unmet_needs` finds what the job cannot run without. The other functions return warnings, which stop nothing.
+"""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import partial
 
@@ -28,9 +31,10 @@ _SANDBOX_FIELDS = ("cwd", "env", "env_allowlist", "runtime", "image", "mounts", 
 
 
 def unmet_needs(context: Context, job: Job, *, lenient: bool = False) -> list[BadInput]:
-    """What the job needs and is not here yet. What cannot work here is raised, or listed too if `lenient`.
+    """An error for each thing that the job needs and that is not set up yet, such as a script or a platform.
 
-    A worker makes the same checks before each run, so a job that is let in leniently gains nothing by it.
+    Any other BadInput is raised, or with `lenient` is listed too. That opens no hole: a worker makes the same checks
+    before each run.
     """
     profile = context.profile
     needs: list[Callable[[], object]] = [
@@ -68,26 +72,34 @@ def _check_target(context: Context, job: Job, field: str, text: str) -> None:
 
 
 def _check_model(context: Context, job: Job) -> None:
-    if (endpoint := endpoints(context.profile, job.model)[0]).is_agent:
+    endpoint = endpoints(context.profile, job.model)[0]
+    if endpoint.is_agent:
         check_agent_fit(job, context.profile, endpoint)
 
 
 def _check_watcher(context: Context, job: Job) -> None:
-    platform = (job.chat or "").partition(":")[0]
-    if job.schedule.kind != "silence":
-        if job.queue == "any" or (job.queue == "default" and not context.profile.home.joined):
-            check_watch(job, context.profile)
-    elif platform != "local" and (
-        why := context.platforms.why_unheard(platform, context.profile.credentials)
-    ):
-        error = NotSetUp if platform in context.platforms.heard() else BadInput
-        raise error(
-            f"Wakeline does not hear {platform}, so it cannot tell a silence there", why, field="schedule"
-        )
+    if job.schedule.kind == "silence":
+        _check_chat_is_received(context, job)
+    elif job.queue == "any" or (job.queue == "default" and not context.profile.home.joined):
+        check_watch(job, context.profile)
+
+
+def _check_chat_is_received(context: Context, job: Job) -> None:
+    """Silence can be noticed only in a chat whose messages Wakeline receives."""
+    platform, _, _ = (job.chat or "").partition(":")
+    if platform == "local":
+        return
+    fix = context.platforms.why_unheard(platform, context.profile.credentials)
+    if not fix:
+        return
+    cause = f"Wakeline does not hear {platform} messages, so it cannot tell when that chat is silent"
+    if platform in context.platforms.heard():
+        raise NotSetUp(cause, fix, field="schedule")
+    raise BadInput(cause, fix, field="schedule")
 
 
 def _check_toolsets(context: Context, job: Job) -> None:
-    """Only a worker, which loads the plugins, knows all toolsets. Without plugins a wrong name is plain."""
+    """Refuses an unknown toolset. If plugins are enabled any name passes, since only a worker knows their toolsets."""
     settings = context.profile.settings
     known = {*BUILT_IN, *(f"mcp-{server}" for server in settings.mcp_servers)}
     for name in job.toolsets or ():
@@ -97,14 +109,16 @@ def _check_toolsets(context: Context, job: Job) -> None:
 
 
 def cautions(context: Context, job: Job) -> list[str]:
-    """What the job can run with, but probably should not."""
-    missing = missing_variables(job, context.profile) if runs_here(job, context.profile) else []
-    unset = [f"env_allowlist: {name} is not set. Add it to {context.profile.env_file}." for name in missing]
-    return [*unset, *session_cautions(job, context.profile)]
+    """Warnings about unset variables, and about the job's session in Hermes or OpenClaw."""
+    profile, warnings = context.profile, []
+    if runs_here(job, profile):
+        for name in missing_variables(job, profile):
+            warnings.append(f"env_allowlist: {name} is not set. Add it to {profile.env_file}.")
+    return [*warnings, *session_cautions(job, profile)]
 
 
 def misplacements(context: Context, job: Job) -> list[str]:
-    """Why a worker of the job's queue may not be able to run it."""
+    """Warnings that a worker of the job's queue may not be able to run it."""
     profile, found = context.profile, []
     if job.queue == "any" and (tie := tie_to_home(job, profile)):
         found.append(
@@ -122,7 +136,7 @@ def misplacements(context: Context, job: Job) -> list[str]:
 
 
 def success_hints(job: Job) -> list[str]:
-    """Where the job may pass for working when it is not, or for stopped when it is working."""
+    """Warnings that a failed run may count as a success, or that a healthy job may raise an alert."""
     return [*_unchecked_pipe(job), *impatience(job)]
 
 
@@ -157,42 +171,69 @@ def impatience(job: Job) -> list[str]:
 
 
 def surprises(context: Context, job: Job) -> list[str]:
-    """What is allowed, but may not be what its maker meant."""
-    found = [*session_surprises(job, context.profile), *misplacements(context, job), *success_hints(job)]
-    if job.always_send and job.kind not in ("message", "wake") and job.deliver == "local":
-        found.append("always_send: its reports reach nobody. Add --deliver.")
-    if job.traits.sends_fixed_text and job.deliver == "local":
-        found.append("This message reaches nobody. Add --deliver.")
-    if (
-        not job.uses_sandbox
-        and not isinstance(job.schedule, Watch)
-        and (unused := [name for name in _SANDBOX_FIELDS if getattr(job, name)])
-    ):
-        found.append(f"A message job runs no command, so it does not use {', '.join(unused)}.")
+    """Warnings about what is allowed, but may not be what the job's author meant."""
+    return [
+        *session_surprises(job, context.profile),
+        *misplacements(context, job),
+        *success_hints(job),
+        *_reaches_nobody(job),
+        *_unused_sandbox_fields(job),
+        *_unknown_context_jobs(context, job),
+        *_missing_watched_file(context, job),
+        *_event_never_raised(context, job),
+        *_unknown_mcp_servers(context, job),
+        *_shared_name(context, job),
+    ]
+
+
+def _reaches_nobody(job: Job) -> Iterator[str]:
+    if job.deliver != "local":
+        return
+    if job.traits.sends_fixed_text:
+        yield "This message reaches nobody. Add --deliver."
+    elif job.always_send and not job.traits.is_wake:
+        yield "always_send: its reports reach nobody. Add --deliver."
+
+
+def _unused_sandbox_fields(job: Job) -> Iterator[str]:
+    if job.uses_sandbox or isinstance(job.schedule, Watch):
+        return
+    unused = [name for name in _SANDBOX_FIELDS if getattr(job, name)]
+    if unused:
+        yield f"A message job runs no command, so it does not use {', '.join(unused)}."
+
+
+def _unknown_context_jobs(context: Context, job: Job) -> Iterator[str]:
+    jobs, profile = context.store.jobs, context.profile.name
     for source in set(job.context_from) - {"self"}:
-        if not context.store.jobs.get(context.profile.name, source) and not context.store.jobs.named(
-            context.profile.name, source
-        ):
-            found.append(f"context_from: there is no job {quoted(source)} yet.")
+        if not jobs.get(profile, source) and not jobs.named(profile, source):
+            yield f"context_from: there is no job {quoted(source)} yet."
+
+
+def _missing_watched_file(context: Context, job: Job) -> Iterator[str]:
     watch = job.schedule
     if isinstance(watch, Watch) and watch.kind == "file" and runs_here(job, context.profile):
         path = written_path(job, watch, context.profile)
         if not os.path.lexists(path):
-            found.append(
-                f"schedule: {path} does not exist yet, so the watcher waits for it. Check the spelling."
-            )
-    # The auditor would tell of these a little later, but now is when the mistake is easiest to mend.
-    if job.schedule.kind == "event":
-        findings = audit_profile(context.store, context.profile, [job.id], whole_home=False)
-        found += [
-            finding.text for finding in findings if finding.job_id == job.id and finding.kind == "trigger"
-        ]
+            yield f"schedule: {path} does not exist yet, so the watcher waits for it. Check the spelling."
+
+
+def _event_never_raised(context: Context, job: Job) -> Iterator[str]:
+    """The auditor would report this a little later, but now is when the mistake is easiest to mend."""
+    if job.schedule.kind != "event":
+        return
+    for finding in audit_profile(context.store, context.profile, [job.id], whole_home=False):
+        if finding.job_id == job.id and finding.kind == "trigger":
+            yield finding.text
+
+
+def _unknown_mcp_servers(context: Context, job: Job) -> Iterator[str]:
     servers = {f"mcp-{name}" for name in context.profile.settings.mcp_servers}
-    found += [
-        f"toolsets: {name} is not in `mcp_servers` yet."
-        for name in job.toolsets or ()
-        if name.startswith("mcp-") and name not in servers
-    ]
+    for name in job.toolsets or ():
+        if name.startswith("mcp-") and name not in servers:
+            yield f"toolsets: {name} is not in `mcp_servers` yet."
+
+
+def _shared_name(context: Context, job: Job) -> Iterator[str]:
     if len(context.store.jobs.named(context.profile.name, job.name)) > 1:
-        found.append(f"Another job has this name, so use this one's id: {job.id}.")
-    return found
+        yield f"Another job has this name, so use this one's id: {job.id}."

@@ -1,4 +1,4 @@
-"""Filling in what a job's fields leave to its profile: its queue, its chat, and a wake's lifetime."""
+"""Fills in the fields of a job that depend on its profile: its queue, its chat, and a wake's lifetime."""
 
 from datetime import datetime, timedelta
 
@@ -10,6 +10,7 @@ from wakeline.operations.placement import tie_to_home
 
 
 def completed(context: Context, job: Job, now: datetime, earlier: Job | None = None) -> Job:
+    """The job with those fields filled in. For an edit, `earlier` is the job as it was."""
     changes: dict[str, object] = {"chat": None}
     queue = context.profile.settings.default_queue
     if queue != "default" and "queue" not in job.model_fields_set and not tie_to_home(job, context.profile):
@@ -17,22 +18,28 @@ def completed(context: Context, job: Job, now: datetime, earlier: Job | None = N
     if job.traits.is_wake or job.schedule.kind == "silence":
         changes["chat"] = _chat(context, job)
     if job.traits.is_wake and job.schedule.kind != "once" and job.until.expires is None:
-        # An edit that says nothing of the lifetime does not start it anew.
-        kept = earlier.expires if earlier and earlier.expires and earlier.schedule == job.schedule else None
-        changes["until"] = job.until.model_copy(update={"expires": kept or lifetime_end(context, now)})
+        expires = lifetime_end(context, now)
+        if earlier and earlier.expires and earlier.schedule == job.schedule:
+            expires = earlier.expires  # an edit that keeps the schedule does not start the lifetime anew
+        changes["until"] = job.until.model_copy(update={"expires": expires})
     return job.model_copy(update=changes)
 
 
 def lifetime_end(context: Context, now: datetime) -> datetime:
+    """When a wake that is made now expires, in whole milliseconds, as the store keeps it."""
     end = now + timedelta(days=context.profile.settings.pulse.max_lifetime_days)
     return end.replace(microsecond=end.microsecond // 1000 * 1000)
 
 
 def _chat(context: Context, job: Job) -> str:
+    """The one chat that a wake or a silence watcher belongs to."""
     try:
         chats = [str(target) for target in context.routes.resolve_all(job.deliver, job.origin)]
-    except NotSetUp:  # an import warns of it
-        chats = [job.origin.target] if job.origin and job.deliver == "origin" else split_targets(job.deliver)
+    except NotSetUp:
+        # An imported job may name a platform that is not set up yet. Its chat is then taken as it is written.
+        if job.origin and job.deliver == "origin":
+            return job.origin.target
+        chats = split_targets(job.deliver)
     except BadInput as error:
         raise BadInput(error.cause, error.fix, field="deliver") from None
     if len(chats) > 1:

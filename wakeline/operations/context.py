@@ -1,3 +1,5 @@
+"""What every operation is given: a profile, its store, and the chat platforms that it can reach."""
+
 from functools import cached_property
 
 from wakeline.access.routes import Platforms, Routes

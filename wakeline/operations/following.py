@@ -1,4 +1,4 @@
-"""Following a run, one look at a time. Whoever looks does the sleeping between."""
+"""Helpers for following a run: what it has newly printed, and when to stop. The caller polls and sleeps."""
 
 import time
 
@@ -12,7 +12,7 @@ _DELIVERY_SECONDS = 3
 
 
 class RunEnd:
-    """A run's end, and then a moment for its deliveries."""
+    """Tells when to stop following a run: once it has finished, and its deliveries are settled or have had a moment."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
@@ -22,8 +22,11 @@ class RunEnd:
         if self._deadline is None:
             if not run.finished:
                 return False
-            bridged = any(service.kind == "bridge" for service in self._context.store.services.alive())
-            self._deadline = time.monotonic() + _DELIVERY_SECONDS * bridged
+            has_bridge = any(service.kind == "bridge" for service in self._context.store.services.alive())
+            self._deadline = time.monotonic()
+            if has_bridge:
+                self._deadline += _DELIVERY_SECONDS
+        # A pending delivery that has a reason is being held back, so waiting for it is no use.
         settled = run.decided and all(d.status != "pending" or d.reason for d in run.deliveries)
         return settled or time.monotonic() >= self._deadline
 
@@ -31,18 +34,18 @@ class RunEnd:
 class OutputReader:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._position, self._attempt = "0", 0
+        self._position = "0"  # in the run's stream of live output
+        self._attempt = 0  # of the last chunk read; 0 before the first
 
     def read(self, run: Run, *, last: bool) -> list[Chunk]:
-        """What the run has printed since the previous look."""
+        """What the run has printed since the previous call. `last` says that no more calls will follow."""
         chunks = []
         if self._attempt or not run.finished:
-            for position, attempt, chunk in self._context.store.runs.chunks(
-                run.profile, run.id, self._position
-            ):
+            live = self._context.store.runs.chunks(run.profile, run.id, self._position)
+            for position, attempt, chunk in live:
                 self._position, self._attempt = position, attempt
                 chunks.append(chunk)
-        # An attempt that ended before its worker passed anything on has only its result.
+        # A short attempt ends before its worker sends any live output. Its output is then only in the result.
         if last and self._attempt != run.attempt:
             chunks += [Chunk(stream="stdout", text=run.stdout), Chunk(stream="stderr", text=run.stderr)]
         if run.finished and run.output not in ("", run.stdout):
@@ -51,4 +54,5 @@ class OutputReader:
 
 
 def by_stream(chunks: list[Chunk]) -> dict[str, str]:
+    """The chunks joined into one text for stdout and one for stderr."""
     return {name: "".join(c.text for c in chunks if c.stream == name) for name in ("stdout", "stderr")}

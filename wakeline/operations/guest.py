@@ -1,4 +1,7 @@
-"""An agent outside Wakeline, as an MCP client is. It has what a new prompt job with `manage_jobs` would have."""
+"""The tools for an agent outside Wakeline, such as an MCP client.
+
+Such a guest has the rights that a new prompt job with `manage_jobs` would have.
+"""
 
 import time
 from collections import deque
@@ -22,19 +25,19 @@ from wakeline.operations.pulse import pulse_tool
 # The `made_by` of its jobs, and the account that their tokens are charged to.
 GUEST = "mcp-client"
 _START_WINDOW_SECONDS = 60
-_OF_RESPOND = ("outcome", "notify", "summary")
-_CRONJOB = """\
+_RESPOND_ARGUMENTS = ("outcome", "notify", "summary")
+_CRONJOB_DESCRIPTION = """\
 Manage scheduled jobs. A new job runs in Wakeline's workspace and speaks in the owner's chat.
 
 Give it a `schedule` and one of `prompt` (Wakeline's agent does it, with no memory of this conversation), `command`, \
 `script` or `text`."""
-_PULSE = """\
+_PULSE_DESCRIPTION = """\
 Manage the wakes of the owner's chat. A wake gives Wakeline's agent one more turn there, at a time or when something \
 changes. It sees that chat and the `note`, and not this conversation."""
 
 
 class Starts:
-    """A job's agent may start a few runs in each of its own. A guest has no runs, so it has as many a minute."""
+    """Limits how many runs a guest starts in a minute. A job's agent has the same limit for each of its runs."""
 
     def __init__(self) -> None:
         self._times: deque[float] = deque(maxlen=MAX_STARTS)
@@ -59,8 +62,9 @@ class Guest:
             raise BadInput(error.cause, error.fix, field="chat") from None
 
     def tools(self) -> list[Tool]:
-        """Made anew for each call, so that an edit of the settings applies at once."""
+        """The guest's tools. They are made anew for each call, so that an edit of the settings applies at once."""
         context = self._context
+        # A grant needs a maker, so this job stands for the guest. It is never stored.
         entry = {
             "id": GUEST,
             "schedule": "@reboot",
@@ -71,12 +75,14 @@ class Guest:
         grant = Grant(context, build_job(entry, context.profile.settings.zone, datetime.now(UTC)))
 
         def pulse(given: dict[str, Any]) -> Any:
-            # Only wakes need the chat to be a single one.
+            # The chat is resolved only now, because the other tools work with several chats too.
             return pulse_tool(grant, str(wakes.one_chat(context, self._chat)), None).call(given)
 
         return [
-            replace(cronjob_tool(grant, self._starts.take), description=_CRONJOB),
-            replace(_without_respond(pulse_tool(grant, "", None)), description=_PULSE, call=pulse),
+            replace(cronjob_tool(grant, self._starts.take), description=_CRONJOB_DESCRIPTION),
+            replace(
+                _without_respond(pulse_tool(grant, "", None)), description=_PULSE_DESCRIPTION, call=pulse
+            ),
             runs_tool(grant),
         ]
 
@@ -85,7 +91,8 @@ class Guest:
         profile = self._context.profile
         try:
             mask = mask_for(profile, profile.home.redis_url() or "")
-        except BadInput:  # its words may quote the broken line, and nothing could mask that
+        except BadInput:
+            # The error may quote a secret from the broken line, and there is no mask to hide it.
             return (
                 "Error: Wakeline's settings are broken. Its owner can see why with `wakeline status`.",
                 False,
@@ -101,9 +108,10 @@ class Guest:
 
 
 def _without_respond(tool: Tool) -> Tool:
-    """Only a wake responds."""
-    fields = {name: part for name, part in tool.schema["properties"].items() if name not in _OF_RESPOND}
+    """The `pulse` tool without its `respond` action, which only a wake can use."""
+    fields = {
+        name: part for name, part in tool.schema["properties"].items() if name not in _RESPOND_ARGUMENTS
+    }
     actions = [action for action in fields["action"]["enum"] if action != "respond"]
-    return replace(
-        tool, schema={**tool.schema, "properties": fields | {"action": {"type": "string", "enum": actions}}}
-    )
+    fields["action"] = {"type": "string", "enum": actions}
+    return replace(tool, schema={**tool.schema, "properties": fields})

@@ -1,4 +1,4 @@
-"""Applying the entries of a job file, once by hand or whenever a watched file changes."""
+"""Creates or updates jobs from the entries of a job file, for `cron import` and for watched job files."""
 
 import json
 from collections.abc import Container, Mapping
@@ -20,7 +20,7 @@ from wakeline.operations.context import Context
 from wakeline.operations.revisions import revise, revised, unsaved
 
 MAX_ENTRIES = 100_000
-# Marks a stored entry that was made from another program's.
+# A key that is added to the stored entry of a job that came from another program, such as cron or Hermes.
 _FOREIGN = "foreign"
 
 
@@ -57,7 +57,9 @@ class ImportReport:
         }
 
 
-class _State(Fields):
+class _EntryState(Fields):
+    """What an entry says about its job's state, beside the definition."""
+
     enabled: Flag = True
     fires: Annotated[int, Field(ge=0, le=10**15)] = 0
     completed: bool = False
@@ -65,7 +67,7 @@ class _State(Fields):
 
 
 def entries_of(document: object, where: str) -> list[object]:
-    """`{"jobs": [...]}`, a bare list, or one job."""
+    """The entries in a job file, which is `{"jobs": [...]}`, a bare list, or one job."""
     if isinstance(document, Mapping):
         names = {field_name(name): name for name in document}
         near = next((name for name in names if suggestion(name, ["jobs"]) and "schedule" not in names), None)
@@ -73,8 +75,8 @@ def entries_of(document: object, where: str) -> list[object]:
             document = document[names["jobs"]]
         elif near:
             raise BadInput(f"{where} has {quoted(near)}, which is not a field", "Did you mean 'jobs'?")
-        else:
-            document = [document] if document else None
+        elif document:
+            document = [document]
     if not isinstance(document, list):
         raise BadInput(f"{where} holds no list of jobs", 'Write {"jobs": [...]}, a bare list, or one job.')
     if len(document) > MAX_ENTRIES:
@@ -117,7 +119,11 @@ def import_entry(
     lenient: bool = False,
     only: Container[str] | None = None,
 ) -> None:
-    """`lenient` is for a job that ran elsewhere, as an exported one did: what this machine lacks is a warning."""
+    """Applies one entry, and adds its job or its problem to the report. `place` says where it is in its file.
+
+    `lenient` is for a job from another program: what this machine lacks for it is then a warning, not an error.
+    The same holds for an entry that Wakeline exported.
+    """
     try:
         entry = read_entry(value)
         place = labelled(place, entry)
@@ -127,25 +133,34 @@ def import_entry(
         report.ids.add(job_id)
         if only is not None and job_id not in only:
             dry_run = True
-        _Import(context, job_id, entry, zone, source, lenient or "fires" in entry, lenient).apply(
-            report, place, dry_run
+        was_exported = "fires" in entry
+        importing = _EntryImport(
+            context, job_id, entry, zone, source, lenient=lenient or was_exported, foreign=lenient
         )
+        importing.apply(report, place, dry_run)
     except BadInput as error:
         report.problems.append(ImportProblem(place, str(error)))
 
 
 def labelled(place: str, entry: Entry) -> str:
+    """An entry's place in its file, followed by its id or name if it has one."""
     label = entry.get("id") or entry.get("name")
     return f"{place} ({quoted(label)})" if label else place
 
 
 def entry_after_edit(stored: StoredJob) -> str | None:
-    """Importing a file of ours again undoes an edit. Another program's cannot say what the edit says."""
-    return stored.entry if _FOREIGN in json.loads(stored.entry or "{}") else None
+    """What `StoredJob.entry` becomes when the job is edited by hand.
+
+    An import leaves a job alone if its entry is the stored one. A Wakeline entry is forgotten, so that importing it
+    again undoes the edit. Another program's is kept, because its file has no way to say what the edit says.
+    """
+    if _FOREIGN in json.loads(stored.entry or "{}"):
+        return stored.entry
+    return None
 
 
 def id_of(entry: Entry) -> str:
-    """An entry without an id gets the same one each time that it is read."""
+    """The entry's id. Without one, it gets a hash of its name or its fields, which is the same at each reading."""
     if entry.get("id") not in (None, ""):
         return str(entry["id"]).strip()
     identity = entry.get("name") or json.dumps(
@@ -155,7 +170,7 @@ def id_of(entry: Entry) -> str:
 
 
 @dataclass(frozen=True)
-class _Import:
+class _EntryImport:
     context: Context
     id: str
     entry: Entry
@@ -175,25 +190,30 @@ class _Import:
             unmet = unmet_needs(self.context, new.job, lenient=self.lenient)
             # A watcher and its action can lack the same thing.
             warnings = [*dict.fromkeys(map(str, unmet)), *cautions(self.context, new.job)]
-            if (
-                old is None
-                and new.state == "completed"
-                and not (new.fires or _state_of(self.entry).completed)
-            ):
+            if old is None and self._is_too_late(new):
                 warnings.append(
                     "schedule: its time has passed, so it is listed as completed and will not run."
                 )
             return new
 
+        # A dry run checks the entry as if its job were new, so that it needs no Redis.
         stored = change(None, datetime.now(self.zone)) if dry_run else revise(self.context, self.id, change)
-        same = before is not None and (before.job, before.state) == (stored.job, stored.state)
-        report.applied.append(
-            Applied(stored, "created" if before is None else "unchanged" if same else "updated")
-        )
+        report.applied.append(_applied(before, stored))
         report.problems.extend(ImportProblem(place, warning, "warning") for warning in warnings)
 
+    def _is_too_late(self, new: StoredJob) -> bool:
+        """Whether a new job is completed only because its time has passed."""
+        return new.state == "completed" and not new.fires and not _state_of(self.entry).completed
+
+    def _entry_text(self) -> str:
+        entry = dict(self.entry)
+        if self.foreign:
+            entry[_FOREIGN] = True
+        return json.dumps(entry, sort_keys=True)
+
     def _changed(self, old: StoredJob | None, now: datetime) -> StoredJob:
-        text = json.dumps(self.entry | ({_FOREIGN: True} if self.foreign else {}), sort_keys=True)
+        """The job as it is to be stored, given the one that is there."""
+        text = self._entry_text()
         state = _state_of(self.entry)
         if old is None:
             job = self._job({}, self.zone, now)
@@ -213,7 +233,9 @@ class _Import:
         earlier: Entry = json.loads(old.entry or "{}")
         job = self._job(self._carried(old.job, earlier), old.job.zone, now, old.job)
         # A pause by hand stands until the file itself says something new about it.
-        paused = None if state.enabled == _state_of(earlier).enabled else not state.enabled
+        paused = None
+        if state.enabled != _state_of(earlier).enabled:
+            paused = not state.enabled
         return replace(revised(old, job, now, paused=paused), source=self.source, entry=text)
 
     def _job(self, carried: Entry, zone: ZoneInfo, now: datetime, earlier: Job | None = None) -> Job:
@@ -222,7 +244,10 @@ class _Import:
         )
 
     def _carried(self, old: Job, earlier: Entry) -> Entry:
-        """`every 2h` and `in 30d` count from when they were first read, not from each edit of the entry."""
+        """The old job's `schedule` and `until`, where the entry has not changed them.
+
+        They are carried over so that `every 2h` and `in 30d` count from when they were first read, not from each edit.
+        """
         carried: Entry = {}
         entry, dump = self.entry, old.model_dump(mode="json", include={"schedule", "until"})
         same_zone = entry.get("tz") == earlier.get("tz") or old.schedule.kind == "interval"
@@ -233,14 +258,26 @@ class _Import:
         return carried
 
 
-def _state_of(entry: Entry) -> _State:
+def _applied(before: StoredJob | None, after: StoredJob) -> Applied:
+    if before is None:
+        return Applied(after, "created")
+    if (before.job, before.state) == (after.job, after.state):
+        return Applied(after, "unchanged")
+    return Applied(after, "updated")
+
+
+def _state_of(entry: Entry) -> _EntryState:
+    fires = entry.get("fires") or None
     repeat = entry.get("repeat")
-    fires = entry.get("fires") or (repeat.get("completed") if isinstance(repeat, Mapping) else None)
+    if fires is None and isinstance(repeat, Mapping):
+        fires = repeat.get("completed")  # where Hermes counts a job's runs
     state = str(entry.get("state")).strip().lower()
-    enabled = entry.get("enabled", True) if state != "paused" else False
+    enabled = entry.get("enabled", True)
+    if state == "paused":
+        enabled = False
     reason = entry.get("paused_reason")
     return validated(
-        _State,
+        _EntryState,
         {
             "enabled": enabled,
             "fires": fires,

@@ -1,4 +1,4 @@
-"""Things that come in from outside: a person's message, and an event."""
+"""Takes in a person's chat message or an event, and stores it so that a turn or a watcher's job runs."""
 
 import secrets
 from collections.abc import Collection
@@ -14,11 +14,16 @@ from wakeline.operations.wakes import one_chat
 from wakeline.schedules import EVENT_NAME
 
 _MAX_PAYLOAD = 64_000
+_MAX_SENDER = 100
 
 
 def _clean(context: Context, text: str, limit: int) -> str:
-    text = mask_for(context.profile, context.store.connection.url).text(text.replace("\0", "")).strip()
-    return text if len(text) <= limit else f"{text[:limit]}\n[cut]"
+    """The text without NUL characters, with secrets masked, and cut to the limit."""
+    mask = mask_for(context.profile, context.store.connection.url)
+    text = mask.text(text.replace("\0", "")).strip()
+    if len(text) > limit:
+        return f"{text[:limit]}\n[cut]"
+    return text
 
 
 def receive_message(
@@ -31,7 +36,11 @@ def receive_message(
     *,
     watched: bool = False,
 ) -> str | None:
-    """Returns the id of its turn. With no `reply_to` it was not meant for us, and is only transcribed."""
+    """Stores a person's message, and returns the id of the run that will answer it.
+
+    With no `reply_to`, the message was not meant for Wakeline, and only goes into the transcript.
+    `watched` says that the caller will wait for that run and read the reply from it.
+    """
     text, settings = _clean(context, text, MAX_MESSAGE), context.profile.settings
     if not text:
         return None
@@ -40,12 +49,16 @@ def receive_message(
         command = is_command(text, _plugin_commands(context, text, watched))
         turn = turn_job(str(chat), text, reply_to, settings.zone, context.store.now(), command=command)
     return context.store.chats.receive_message(
-        context.profile.name, chat, message_id, _clean(context, sender, 100), text, turn
+        context.profile.name, chat, message_id, _clean(context, sender, _MAX_SENDER), text, turn
     )
 
 
 def _plugin_commands(context: Context, text: str, watched: bool) -> Collection[str] | None:
-    """A bridge loads no plugins, and leaves it to a worker. Whoever watches the turn needs the reply in that run."""
+    """The names of the plugins' slash commands, as far as this text needs them. None leaves the question to a worker.
+
+    A bridge loads no plugins, so a worker finds out, and starts a second run if the text is no command after all.
+    A caller that watches the first run would miss that reply, so for such a caller the plugins are loaded here.
+    """
     if not context.profile.settings.plugins.active or command_name(text) in (None, *SlashCommand):
         return ()
     if not watched:
@@ -56,7 +69,7 @@ def _plugin_commands(context: Context, text: str, watched: bool) -> Collection[s
 
 
 def pass_to_agent(context: Context, run_id: str) -> None:
-    """Gives the agent a turn for a message that was taken for a command. Repeating the call is safe."""
+    """Gives the agent a turn for a message that looked like a slash command and is none. Repeating the call is safe."""
     store, profile = context.store, context.profile.name
     if run := store.runs.get(profile, run_id):
         job, text = run.job, str(run.job.command)
@@ -67,10 +80,9 @@ def pass_to_agent(context: Context, run_id: str) -> None:
 
 
 def say(context: Context, chat: Target, text: str) -> str:
-    """Take a turn in a chat as its user. The reply stays in the run and the transcript, and is sent nowhere."""
-    from wakeline.runtime.broker import (
-        Publisher,  # Celery takes longer to import than most commands take to run
-    )
+    """Writes in a chat as its user, and returns the turn's id. The reply is stored, but is not sent to the chat."""
+    # Imported here, because Celery takes longer to import than most commands take to run.
+    from wakeline.runtime.broker import Publisher
 
     run_id = receive_message(context, chat, secrets.token_hex(8), "", text, "local", watched=True)
     if run_id is None:
@@ -81,11 +93,13 @@ def say(context: Context, chat: Target, text: str) -> str:
 
 
 def raise_event(context: Context, name: str, payload: str, run_id: str | None = None) -> int:
-    """Returns how many watchers heard it."""
+    """Makes the jobs that wait for this event due. Returns how many there are."""
     if not EVENT_NAME.fullmatch(name):
         raise BadInput(
             f"{quoted(name)} is not an event's name", "Use letters, digits and . _ : -", field="NAME"
         )
     first, *rest = _clean(context, payload, _MAX_PAYLOAD).split("\n")
-    lines = [f"Event {name}{': ' * bool(first)}{first}", *rest]
-    return context.store.watchers.raise_event(context.profile.name, name, lines, run_id)
+    heading = f"Event {name}"
+    if first:
+        heading += f": {first}"
+    return context.store.watchers.raise_event(context.profile.name, name, [heading, *rest], run_id)

@@ -16,40 +16,60 @@ _MAX_NAMED = 10
 
 
 def apply_job_files(context: Context) -> ImportReport:
+    """Creates, updates and removes jobs to match the files, and stores the files' problems for `status`."""
     profile, jobs = context.profile, context.store.jobs
     recover_file_jobs(profile, context.store)
     paths = [path for path in profile.job_files if path.exists() or path.is_symlink()]
-    # A beat in a home without the files must not take that for their deletion.
+    # Several homes may share one Redis. Missing files count as deleted only in the home that last applied them.
     if not paths and jobs.file_state(profile.name).home_id != profile.home.id:
         return ImportReport()
 
-    # New entries are only checked at first, because they may have to wait: see below.
     owned = {stored.job.id for stored in jobs.owned_by_file(profile.name)}
-    report = _import_files(context, paths, only=jobs.ids(profile.name) if owned else None)
-    new = [applied for applied in report.applied if applied.change == "created"]
+    # If the files own jobs already, the first pass only checks new entries, because they may be held back.
+    only = jobs.ids(profile.name) if owned else None
+    report = _import_files(context, paths, only)
     missing = sorted(owned - report.ids)
 
     held_back = []
     if report.failed and missing:
-        # A job that seems to have left the file may be the broken entry, so none is removed. A new entry may
-        # be such a job under another id, and then both would run.
-        held_back.append(f"Not found in the job file, but kept until it is mended: {_listed(missing)}.")
-        if new:
-            names = [applied.stored.job.name for applied in new]
-            held_back.append(f"New in the job file, but not added until it is mended: {_listed(names)}.")
-            report.applied = [applied for applied in report.applied if applied.change != "created"]
+        held_back = _hold_back(report, missing)
     else:
-        if owned and new:
+        if owned and _new_names(report):
             report = _import_files(context, paths, only=None)
         if not report.failed:
             for job_id in sorted(owned - report.ids):
                 jobs.remove(profile.name, job_id)
 
-    ordered = sorted(report.problems, key=lambda problem: problem.severity)
-    problems = [str(problem) for problem in ordered[:_MAX_PROBLEMS]]
-    notice = _notice(problems, held_back) if report.failed else None
-    jobs.set_file_state(profile.name, JobFileState(profile.home.id, problems + held_back), notice)
+    _store_problems(context, report, held_back)
     return report
+
+
+def _new_names(report: ImportReport) -> list[str]:
+    return [applied.stored.job.name for applied in report.applied if applied.change == "created"]
+
+
+def _hold_back(report: ImportReport, missing: list[str]) -> list[str]:
+    """Takes the new jobs out of a broken file's report, and returns the lines that say what has to wait.
+
+    A job that seems to have left the file may be the broken entry, so none is removed. A new entry may be such a job
+    under another id, and then both would run, so none is added.
+    """
+    lines = [f"Not found in the job file, but kept until it is mended: {_listed(missing)}."]
+    new_names = _new_names(report)
+    if new_names:
+        lines.append(f"New in the job file, but not added until it is mended: {_listed(new_names)}.")
+        report.applied = [applied for applied in report.applied if applied.change != "created"]
+    return lines
+
+
+def _store_problems(context: Context, report: ImportReport, held_back: list[str]) -> None:
+    profile = context.profile
+    errors_first = sorted(report.problems, key=lambda problem: problem.severity)
+    problems = [str(problem) for problem in errors_first[:_MAX_PROBLEMS]]
+    notice = _notice(problems, held_back) if report.failed else None
+    context.store.jobs.set_file_state(
+        profile.name, JobFileState(profile.home.id, problems + held_back), notice
+    )
 
 
 def _import_files(context: Context, paths: list[Path], only: set[str] | None) -> ImportReport:

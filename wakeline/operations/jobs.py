@@ -23,7 +23,7 @@ Check = Callable[[Job], None]
 
 
 def find_job(context: Context, reference: str) -> StoredJob:
-    """By id, else by a name that only one job has."""
+    """The job with this id, or else the only job with this name."""
     jobs, profile = context.store.jobs, context.profile.name
     if found := jobs.get(profile, reference):
         return found
@@ -64,7 +64,7 @@ def create_job(
     default_id: str | None = None,
 ) -> StoredJob:
     entry, zone = read_entry(entry), context.profile.settings.zone
-    # Bad input is told as such even while Redis is down.
+    # A draft is checked first, on this machine's clock, so that bad input is reported even while Redis is down.
     draft = completed(context, build_job(entry, zone, datetime.now(zone), default_id), datetime.now(zone))
     if check:
         check(draft)
@@ -83,21 +83,20 @@ def create_job(
 
 
 def update_job(context: Context, reference: str, changes: Entry, check: Check | None = None) -> StoredJob:
-    """None as a value puts that field back to its default."""
+    """Applies the changes to the job. A value of None puts that field back to its default."""
     found = _editable(find_job(context, reference), "changed")
     if changes.get("id", found.job.id) != found.job.id:
         raise BadInput("a job keeps its id", "Create another job instead.", field="id")
 
     def update(old: StoredJob | None, now: datetime) -> StoredJob:
         old = _still_there(old, reference)
-        job = completed(
-            context, build_job(merged(old.job, changes), context.profile.settings.zone, now), now, old.job
-        )
+        edited = build_job(merged(old.job, changes), context.profile.settings.zone, now)
+        job = completed(context, edited, now, old.job)
         if job.schedule != old.job.schedule or job.expires != old.job.expires:
             _refuse_past(job, now)
         if check:
             check(job)
-        _refuse_unmet(context, job, known=old.job)
+        _refuse_unmet(context, job, earlier=old.job)
         return replace(revised(old, job, now), entry=entry_after_edit(old))
 
     return revise(context, found.job.id, update)
@@ -134,9 +133,9 @@ def remove_unreadable_job(context: Context, job_id: str) -> bool:
 
 
 def repair_job(context: Context, reference: str) -> StoredJob | None:
-    """Puts a job and its unfinished runs back into every index, and frees what holds it up for no run.
+    """Puts a job and its unfinished runs back into every index, and frees any lock that no run holds any more.
 
-    It harms no job that is in order. None is returned for runs without a stored job, such as a chat's turns.
+    It is safe on a healthy job. Returns None for runs that have no stored job, such as a chat's turns.
     """
     jobs, profile = context.store.jobs, context.profile.name
     if jobs.get(profile, reference) is None and jobs.has_unfinished_runs(profile, reference):
@@ -145,19 +144,23 @@ def repair_job(context: Context, reference: str) -> StoredJob | None:
     job_id = find_job(context, reference).job.id
     jobs.repair_runs(profile, job_id)
     while True:
-        stored = _with_slot_in_reach(_still_there(jobs.get(profile, job_id), reference), context.store.now())
+        current = _still_there(jobs.get(profile, job_id), reference)
+        stored = _with_next_slot_repaired(current, context.store.now())
         if jobs.save(stored):
             return stored
 
 
-def _with_slot_in_reach(stored: StoredJob, now: datetime) -> StoredJob:
+def _with_next_slot_repaired(stored: StoredJob, now: datetime) -> StoredJob:
+    """Brings back a next slot that is missing, or later than the schedule allows."""
     if stored.state != "scheduled":
         return stored
     slot, latest = stored.next_run_at, latest_next_slot(stored.job, now)
     if isinstance(stored.job.schedule, Watch):
-        # A watcher has a next run only once it has seen a change.
-        return replace(stored, next_run_at=slot and min(slot, latest or now))
-    return replace(stored, next_run_at=min(filter(None, (slot, latest)), default=None))
+        if slot is None:
+            return stored  # a watcher has a next run only once it has seen a change
+        return replace(stored, next_run_at=min(slot, latest or now))
+    candidates = [moment for moment in (slot, latest) if moment is not None]
+    return replace(stored, next_run_at=min(candidates, default=None))
 
 
 def export_jobs(context: Context) -> dict[str, Any]:
@@ -169,6 +172,7 @@ def export_jobs(context: Context) -> dict[str, Any]:
 
 
 def next_times(stored: StoredJob, count: int) -> list[datetime]:
+    """The job's next slots in its own zone, up to `count` of them."""
     job, slot = stored.job, stored.next_run_at
     if job.run_limit is not None:
         count = min(count, job.run_limit - stored.fires)
@@ -193,13 +197,17 @@ def _still_there(stored: StoredJob | None, reference: str) -> StoredJob:
     return stored
 
 
-def _refuse_unmet(context: Context, job: Job, known: Job | None = None) -> None:
-    """An imported job may lack several things, and each must be mendable on its own."""
-    unmet = unmet_needs(context, job, lenient=known is not None)
-    before = {str(error) for error in unmet_needs(context, known, lenient=True)} if known and unmet else set()
-    for error in unmet:
-        if str(error) not in before:
-            raise error
+def _refuse_unmet(context: Context, job: Job, earlier: Job | None = None) -> None:
+    """Raises if the job needs something that is not here, unless it lacked that before this edit too.
+
+    An imported job may lack several things, and its owner must be able to mend them one at a time.
+    """
+    unmet = unmet_needs(context, job, lenient=earlier is not None)
+    if unmet and earlier is not None:
+        known = {str(error) for error in unmet_needs(context, earlier, lenient=True)}
+        unmet = [error for error in unmet if str(error) not in known]
+    if unmet:
+        raise unmet[0]
 
 
 def _refuse_past(job: Job, now: datetime) -> None:
@@ -207,9 +215,11 @@ def _refuse_past(job: Job, now: datetime) -> None:
     if schedule.kind == "once" and schedule.run_at <= now:
         when = schedule.run_at.astimezone(job.zone).isoformat()
         raise BadInput(f"{when} is in the past", "Give a later time, or `in 10m`.", field="schedule")
-    if expires and (
-        expires <= now or (schedule.kind in ("cron", "interval") and slot_after(job, now) is None)
-    ):
-        lifetime = "A wake ends after `pulse.max_lifetime_days`. " * (job.traits.is_wake)
-        fix = f"{lifetime}Give a later time with --until, or `never`."
+    if expires is None:
+        return
+    repeats = schedule.kind in ("cron", "interval")
+    if expires <= now or (repeats and slot_after(job, now) is None):
+        fix = "Give a later time with --until, or `never`."
+        if job.traits.is_wake:
+            fix = f"A wake ends after `pulse.max_lifetime_days`. {fix}"
         raise BadInput("the job would expire before its next run", fix, field="until.expires")

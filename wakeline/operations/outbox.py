@@ -1,4 +1,4 @@
-"""Messages that wait or are dead."""
+"""Lists, retries and drops the messages in the outbox: those that wait to be sent, and the dead ones."""
 
 from wakeline.common.errors import NotFound, quoted
 from wakeline.config.home import command_for

@@ -1,4 +1,8 @@
-"""The lists, a page at a time. A cursor names the last item given, so a walk misses nothing that stays."""
+"""Lists jobs, runs and messages a page at a time.
+
+A cursor names the last item that was returned. So a client that follows the cursors misses no item, even if others
+are added or removed meanwhile.
+"""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -15,12 +19,16 @@ from wakeline.operations.runs import list_runs
 from wakeline.store.index_pages import Index, IndexPosition, read_index_page
 
 T = TypeVar("T")
+# The index's name, then the score and the id of the last item.
 _CURSOR = re.compile(r"([a-z_]+)\.([0-9]{1,16})\.([\w.-]{1,100})", re.ASCII)
-_LATER_STRETCH = 200
+# How many ids to read at a time, once a filter has left the first read short of a page.
+_LATER_READ_SIZE = 200
 
 
 @dataclass(frozen=True)
 class Window:
+    """Which page is asked for."""
+
     limit: int
     cursor: str | None = None
 
@@ -34,11 +42,14 @@ class Page(Generic[T]):
 def job_page(
     context: Context, window: Window, state: State | None, kind: Kind | None, chat: str | None = None
 ) -> Page[StoredJob]:
-    """Oldest first."""
+    """A page of jobs, oldest first. A filter that is None lets every job through."""
     store, profile = context.store, context.profile.name
-    # Rows are read many times faster than jobs.
-    rows = store.dashboard_queries.job_rows(profile) if state or kind else []
-    unwanted = {row.id for row in rows if state not in (None, row.state) or kind not in (None, row.kind)}
+    unwanted = set()
+    if state or kind:
+        # Rows are read many times faster than jobs, so they rule out most jobs before any is loaded.
+        for row in store.dashboard_queries.job_rows(profile):
+            if state not in (None, row.state) or kind not in (None, row.kind):
+                unwanted.add(row.id)
 
     def load(ids: list[str]) -> dict[str, StoredJob]:
         found = store.jobs.get_many(profile, [name for name in ids if name not in unwanted])
@@ -50,33 +61,35 @@ def job_page(
             and chat in (None, stored.job.chat)
         }
 
-    return _walk(context, window, ["jobs"], load)
+    return _read_page(context, window, ["jobs"], load)
 
 
 def run_page(context: Context, window: Window, reference: str | None, failed: bool) -> Page[Run]:
-    """Newest first."""
+    """A page of the runs of one job or of all, newest first. With `failed`, only the failures."""
     if reference is None:
-        return _runs(context, window, "failed_runs" if failed else "runs", lambda run: True)
-    # That finds a removed job's history too.
+        index: Index = "failed_runs" if failed else "runs"
+        return _runs(context, window, index, lambda run: True)
+    # The job's id is taken from its newest run, because a removed job still has its history.
     newest = list_runs(context, reference, 1)
     if not newest:
         return Page([], None)
-    return _runs(
-        context, window, "job_runs", lambda run: not failed or run.status in FAILURES, newest[0].job_id
-    )
+
+    def keep(run: Run) -> bool:
+        return not failed or run.status in FAILURES
+
+    return _runs(context, window, "job_runs", keep, newest[0].job_id)
 
 
 def firing_page(context: Context, window: Window, chat: str | None, wake_id: str | None) -> Page[Run]:
     """The runs of wakes, newest first."""
-    return _runs(
-        context, window, "job_runs" if wake_id else "ledger", lambda r: chat in (None, r.job.chat), wake_id
-    )
+    index: Index = "job_runs" if wake_id else "ledger"
+    return _runs(context, window, index, lambda run: chat in (None, run.job.chat), wake_id)
 
 
 def message_page(
     context: Context, window: Window, status: Literal["dead", "pending"] | None
 ) -> Page[Message]:
-    """Dead ones, newest first; then waiting ones, in the order of sending."""
+    """A page of the outbox: dead messages, newest first, and then waiting ones, in the order of sending."""
 
     def load(ids: list[str]) -> dict[str, Message]:
         found = {name: context.store.outbox.get(context.profile.name, name) for name in ids}
@@ -87,7 +100,7 @@ def message_page(
         "pending": ["outbox"],
         None: ["dead", "outbox"],
     }
-    return _walk(context, window, indexes[status], load)
+    return _read_page(context, window, indexes[status], load)
 
 
 def _runs(
@@ -96,36 +109,38 @@ def _runs(
     def load(ids: list[str]) -> dict[str, Run]:
         return {run.id: run for run in context.store.runs.get_many(context.profile.name, ids) if keep(run)}
 
-    return _walk(context, window, [index], load, job_id)
+    return _read_page(context, window, [index], load, job_id)
 
 
-def _walk(
+def _read_page(
     context: Context,
     window: Window,
     indexes: Sequence[Index],
     load: Callable[[list[str]], Mapping[str, T]],
     job_id: str | None = None,
 ) -> Page[T]:
-    first, after = _start(window.cursor, indexes)
+    """Reads the indexes in turn until the page is full. `load` returns the items that are wanted, by id."""
+    first, after = _read_cursor(window.cursor, indexes)
     owners = (context.profile.name, *filter(None, [job_id]))
     items: list[T] = []
-    # One more than the page holds tells whether there is a next.
+    # Read one item more than the page holds, to learn whether there is a next page.
     size, cursor = window.limit + 1, None
     for index in indexes[first:]:
-        while places := read_index_page(context.store.connection, index, owners, after, size):
-            found = load([place.member for place in places])
-            for place in places:
-                if place.member in found:
+        while positions := read_index_page(context.store.connection, index, owners, after, size):
+            found = load([position.member for position in positions])
+            for position in positions:
+                if position.member in found:
                     if len(items) == window.limit:
                         return Page(items, cursor)
-                    items.append(found[place.member])
-                    cursor = f"{index}.{place.score}.{place.member}"
-            after, size = places[-1], max(size, _LATER_STRETCH)
+                    items.append(found[position.member])
+                    cursor = f"{index}.{position.score}.{position.member}"
+            after, size = positions[-1], max(size, _LATER_READ_SIZE)
         after = None
     return Page(items, None)
 
 
-def _start(cursor: str | None, indexes: Sequence[str]) -> tuple[int, IndexPosition | None]:
+def _read_cursor(cursor: str | None, indexes: Sequence[str]) -> tuple[int, IndexPosition | None]:
+    """The number of the index to start in, and the position in it to start after."""
     if cursor is None:
         return 0, None
     found = _CURSOR.fullmatch(cursor)

@@ -1,4 +1,4 @@
-"""Which machine a job belongs on."""
+"""Tells whether a job runs on this machine, and whether anything keeps it from running on another."""
 
 import re
 from contextlib import suppress
@@ -21,22 +21,32 @@ def runs_here(job: Job, profile: Profile) -> bool:
 
 
 def tie_to_home(job: Job, profile: Profile) -> str | None:
-    """What about the job would mean something else, or nothing, on another machine."""
-    watch = job.schedule if isinstance(job.schedule, Watch) else None
-    ties = {
-        "its `cwd`": job.cwd,
-        "its `mounts`": job.mounts,
-        "`runtime: host`": job.runtime == "host",
-        "its script's path": (job.script or "").startswith(("/", "~")),
-        "@reboot": job.schedule.kind == "reboot",
-        "what it watches": watch
-        and (watch.kind in ("file", "process", "command") or _LOOPBACK.match(watch.subject)),
-        # Naming a chat takes its credentials, which do not travel.
-        "the agent's tools for jobs and wakes": job.traits.is_wake
-        or (job.asks_model and manages_jobs(job, profile)),
-        "its model's address": job.asks_model and _has_local_model(job, profile),
-    }
-    return next((tie for tie, holds in ties.items() if holds), None)
+    """Names the first part of the job that may not work on another machine, for a warning. None if all would."""
+    if job.cwd:
+        return "its `cwd`"
+    if job.mounts:
+        return "its `mounts`"
+    if job.runtime == "host":
+        return "`runtime: host`"
+    if job.script and job.script.startswith(("/", "~")):
+        return "its script's path"
+    if job.schedule.kind == "reboot":
+        return "@reboot"
+    if _watches_this_machine(job):
+        return "what it watches"
+    # These tools need the chats' credentials, which are not sent to other machines.
+    if job.traits.is_wake or (job.asks_model and manages_jobs(job, profile)):
+        return "the agent's tools for jobs and wakes"
+    if job.asks_model and _has_local_model(job, profile):
+        return "its model's address"
+    return None
+
+
+def _watches_this_machine(job: Job) -> bool:
+    watch = job.schedule
+    if not isinstance(watch, Watch):
+        return False
+    return watch.kind in ("file", "process", "command") or bool(_LOOPBACK.match(watch.subject))
 
 
 def _has_local_model(job: Job, profile: Profile) -> bool:

@@ -12,13 +12,16 @@ from wakeline.config.home import DEFAULT_PROFILE, NOT_COPIED, Profile
 from wakeline.model.jobs import Job
 
 _HISTORY = ("logs", "cron/output")
+# The default profile's folder is the home, so it also holds these, which belong to no profile.
 _OF_THE_HOME = ("state", "profiles", "active_profile")
-_MAX_SCRIPT = 1024 * 1024
+_MAX_SCRIPT_BYTES = 1024 * 1024
 
 
 def copy_profile(source: Profile, target: Path) -> list[str]:
     """Copy into an empty folder. Returns a warning for each link that still leads into the source."""
-    skipped = (*_HISTORY, *(_OF_THE_HOME if source.name == DEFAULT_PROFILE else ()))
+    skipped = set(_HISTORY)
+    if source.name == DEFAULT_PROFILE:
+        skipped.update(_OF_THE_HOME)
     root, links = source.root.resolve(), []
 
     def copy(inside: Path) -> None:
@@ -49,7 +52,7 @@ def copy_profile(source: Profile, target: Path) -> list[str]:
 
 def paths_into(source: Profile, clone: Profile, jobs: Iterable[Job]) -> list[str]:
     """A warning for each job, script and config.yaml of a clone that names a path in its source."""
-    mention = _mention(source)
+    mention = _path_pattern(source)
     warnings = []
     for job in jobs:
         fields = job.model_dump(mode="json", exclude_defaults=True, exclude={"id", "name", "description"})
@@ -66,14 +69,14 @@ def paths_into(source: Profile, clone: Profile, jobs: Iterable[Job]) -> list[str
             warnings.append(f"Job {job.id} points into profile {source.name} in {where}.")
     for path in (clone.config_file, *sorted(clone.scripts.rglob("*"))):
         with suppress(OSError):
-            small = path.is_file() and path.stat().st_size <= _MAX_SCRIPT
+            small = path.is_file() and path.stat().st_size <= _MAX_SCRIPT_BYTES
             if small and mention.search(path.read_text(encoding="utf-8", errors="replace")):
                 warnings.append(f"{path} names a path in profile {source.name}.")
     return warnings
 
 
 def remove_tree(path: Path) -> bool:
-    """Whether it is gone. Of a link, only the link goes."""
+    """Removes a folder with all that it holds, and returns whether it is gone. Links are not followed."""
     if path.is_symlink():
         path.unlink()
     shutil.rmtree(path, ignore_errors=True)
@@ -89,19 +92,22 @@ def remove_tree(path: Path) -> bool:
 
 
 def _link_text(root: Path, path: Path) -> str:
-    """A relative link that leaves the profile would lead elsewhere from the copy, so it becomes absolute."""
+    """What the copy of a link points to. A relative link that leaves the profile becomes absolute, to keep its end."""
     text = os.readlink(root / path)
-    leaves = Path(os.path.normpath(path.parent / text)).parts[:1] == ("..",)
-    return os.path.normpath(root / path.parent / text) if leaves else text
+    end = Path(os.path.normpath(path.parent / text))
+    if end.is_relative_to(".."):
+        return os.path.normpath(root / path.parent / text)
+    return text
 
 
 def _is_in(profile: Profile, path: Path) -> bool:
     root = profile.root.resolve()
-    others = profile.name == DEFAULT_PROFILE and path.is_relative_to(root / "profiles")
-    return path.is_relative_to(root) and not others
+    in_another_profile = profile.name == DEFAULT_PROFILE and path.is_relative_to(root / "profiles")
+    return path.is_relative_to(root) and not in_another_profile
 
 
-def _mention(profile: Profile) -> re.Pattern[str]:
+def _path_pattern(profile: Profile) -> re.Pattern[str]:
+    """Matches the profile's folder in a text, written as a full path or from `~` or `$HOME`."""
     spellings = {str(profile.root), str(profile.root.resolve())}
     with suppress(ValueError):
         inside = profile.root.relative_to(Path.home().resolve())

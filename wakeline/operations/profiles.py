@@ -20,9 +20,9 @@ from wakeline.store import Store
 from wakeline.store.jobs import JobFileState
 from wakeline.store.profiles import Removed
 
-# Home.profiles() passes over a name with a dot, so no service sees a folder that is half made or half gone.
-_HIDDEN = ".unfinished-"
-_STICKY = "active_profile"
+# A folder has this prefix while it is being made or deleted. Home.profiles() skips it, so no service sees it.
+_HIDDEN_PREFIX = ".unfinished-"
+_ACTIVE_PROFILE_FILE = "active_profile"
 _NEW_CONFIG = """\
 # The settings of this profile. Secrets go in .env, beside this file.
 # With no `sandbox` section here, it has the home's. It takes nothing else from there.
@@ -68,16 +68,16 @@ class Deleted:
 
 
 def active_name(home: Home, option: str | None = None) -> str:
-    """The profile that commands would act on, even if it is gone."""
-    return (option or os.environ.get("WAKELINE_PROFILE") or _sticky_name(home)).lower()
+    """The name of the profile that commands would act on, even if that profile no longer exists."""
+    return (option or os.environ.get("WAKELINE_PROFILE") or _saved_active_name(home)).lower()
 
 
 def find_profile(home: Home, name: str) -> Profile:
     known = [profile.name for profile in home.profiles()]
-    if _checked(name) not in known:
+    if _checked_name(name) not in known:
         fix = suggestion(name, known) or "`wakeline profile list` shows the profiles."
         raise BadInput(f"there is no profile {quoted(name)}", fix)
-    return home.profile(_checked(name))
+    return home.profile(_checked_name(name))
 
 
 def list_profiles(home: Home, option: str | None = None) -> list[ProfileListing]:
@@ -90,16 +90,16 @@ def list_profiles(home: Home, option: str | None = None) -> list[ProfileListing]
 
 
 def use_profile(home: Home, name: str) -> Profile:
-    with _alone(home):
+    with _profiles_lock(home):
         profile = find_profile(home, name)
-        write_private(home.root / _STICKY, f"{profile.name}\n")
+        write_private(home.root / _ACTIVE_PROFILE_FILE, f"{profile.name}\n")
     return profile
 
 
 def create_profile(home: Home, name: str) -> Created:
     home.check_holds_profiles()
-    profile = home.profile(_checked(name))
-    with _drafted(profile) as draft:
+    profile = home.profile(_checked_name(name))
+    with _draft_folder(profile) as draft:
         draft.make_folders()
         write_private(draft.config_file, _NEW_CONFIG)
         write_private(draft.env_file, "")
@@ -108,11 +108,14 @@ def create_profile(home: Home, name: str) -> Created:
 
 
 def clone_profile(source: Context, name: str) -> Created:
-    """Its jobs are stored, paused, before its folder appears. So a beat finds no job in it that is new."""
+    """Copies a profile's files and jobs. The copied jobs are paused.
+
+    They are stored before the new folder appears. Otherwise a beat would find them new in the job file, and start them.
+    """
     home = source.profile.home
     home.check_holds_profiles()
-    profile = home.profile(_checked(name))
-    with _drafted(profile) as draft:
+    profile = home.profile(_checked_name(name))
+    with _draft_folder(profile) as draft:
         warnings = copy_profile(source.profile, draft.root)
         draft.make_folders()
         entries = _file_jobs(source, draft, profile)
@@ -122,7 +125,7 @@ def clone_profile(source: Context, name: str) -> Created:
             warnings.append("This home has no Redis yet, so there were no jobs to copy.")
         else:
             jobs = _paused_copies(source, entries, profile)
-            _store_and_show(source.store, jobs, draft, profile)
+            _store_jobs_then_rename(source.store, jobs, draft, profile)
     warnings += paths_into(source.profile, profile, [stored.job for stored in jobs])
     if source.profile.env_file.exists():
         warnings.append(f".env is not copied. Put the keys that {profile.name} needs in {profile.env_file}.")
@@ -130,11 +133,11 @@ def clone_profile(source: Context, name: str) -> Created:
 
 
 def deletable(home: Home, name: str) -> Profile:
-    """A profile whose folder was removed by hand still has its jobs, so it can be deleted too."""
+    """The profile of this name, if it may be deleted. That includes one whose folder is gone but whose jobs remain."""
     home.check_holds_profiles()
-    if _checked(name) == DEFAULT_PROFILE:
+    if _checked_name(name) == DEFAULT_PROFILE:
         raise BadInput("the default profile is the home itself, and cannot be deleted")
-    profile = home.profile(_checked(name))
+    profile = home.profile(_checked_name(name))
     if not profile.root.is_dir():
         with suppress(StoreUnavailable):
             if profile.name in Store.of(home).jobs.profiles():
@@ -143,18 +146,22 @@ def deletable(home: Home, name: str) -> Profile:
 
 
 def delete_profile(home: Home, name: str) -> Deleted:
-    with _alone(home):
+    with _profiles_lock(home):
         profile = deletable(home, name)
-        # A Redis that is only down must stop this, or the profile's jobs would run on without it.
-        store = Store.of(home) if home.redis_url() else None
-        removed = store.profiles.remove(profile.name) if store else Removed()
+        store, removed = None, Removed()
+        if home.redis_url():
+            # If Redis is down, this raises. Deleting only the folder would leave the profile's jobs running.
+            store = Store.of(home)
+            removed = store.profiles.remove(profile.name)
         gone = _hidden_profile(home).root
         with suppress(FileNotFoundError):
             profile.root.rename(gone)
-        was_active = _sticky_name(home) == profile.name
+        was_active = _saved_active_name(home) == profile.name
         if was_active:
-            (home.root / _STICKY).unlink(missing_ok=True)
-        warnings = [] if remove_tree(gone) else [f"Some files cannot be removed. They are in {gone}."]
+            (home.root / _ACTIVE_PROFILE_FILE).unlink(missing_ok=True)
+        warnings = []
+        if not remove_tree(gone):
+            warnings.append(f"Some files cannot be removed. They are in {gone}.")
         try:
             # A beat may have applied the job file again before the folder went.
             if store:
@@ -164,38 +171,39 @@ def delete_profile(home: Home, name: str) -> Deleted:
     return Deleted(profile.name, removed, was_active, warnings)
 
 
-def _checked(name: str) -> str:
+def _checked_name(name: str) -> str:
     if not is_profile_name(name.strip().lower()):
         fix = "Use up to 64 letters, digits, - and _, starting with a letter or a digit."
         raise BadInput(f"{quoted(name)} is not a profile's name", fix)
     return name.strip().lower()
 
 
-def _sticky_name(home: Home) -> str:
+def _saved_active_name(home: Home) -> str:
     with suppress(BadInput):
-        return (read_text(home.root / _STICKY) or "").strip().lower() or DEFAULT_PROFILE
+        return (read_text(home.root / _ACTIVE_PROFILE_FILE) or "").strip().lower() or DEFAULT_PROFILE
     return DEFAULT_PROFILE
 
 
 def _hidden_profile(home: Home) -> Profile:
-    return Profile(home, f"{_HIDDEN}{secrets.token_hex(4)}")
+    return Profile(home, f"{_HIDDEN_PREFIX}{secrets.token_hex(4)}")
 
 
 @contextmanager
-def _alone(home: Home) -> Iterator[None]:
-    """One change to the profiles at a time. So any unfinished folder is from a command that was killed."""
+def _profiles_lock(home: Home) -> Iterator[None]:
+    """Allows one change to the profiles at a time, and removes the hidden folders that killed commands have left."""
     folder = home.root / "profiles"
     home.root.mkdir(mode=0o700, parents=True, exist_ok=True)
     folder.mkdir(exist_ok=True)
     with locked(folder / ".lock"):
-        for leftover in folder.glob(f"{_HIDDEN}*"):
+        for leftover in folder.glob(f"{_HIDDEN_PREFIX}*"):
             remove_tree(leftover)
         yield
 
 
 @contextmanager
-def _drafted(profile: Profile) -> Iterator[Profile]:
-    with _alone(profile.home):
+def _draft_folder(profile: Profile) -> Iterator[Profile]:
+    """A hidden folder to build the profile in. It is removed at the end, unless the caller has renamed it."""
+    with _profiles_lock(profile.home):
         if os.path.lexists(profile.root):
             raise BadInput(f"there is a profile {profile.name} already", "Choose another name.")
         draft = _hidden_profile(profile.home)
@@ -207,7 +215,7 @@ def _drafted(profile: Profile) -> Iterator[Profile]:
 
 
 def _file_jobs(source: Context, draft: Profile, profile: Profile) -> list[StoredJob]:
-    """Read from the copies, since those are what a beat will apply."""
+    """The jobs in the clone's job files. They are read from the copies, since those are what a beat will apply."""
     report = ImportReport()
     for original, copy, final in zip(
         source.profile.job_files, draft.job_files, profile.job_files, strict=True
@@ -222,7 +230,7 @@ def _file_jobs(source: Context, draft: Profile, profile: Profile) -> list[Stored
                 problem = next((str(p) for p in report.problems if p.severity == "error"), None)
             except BadInput as error:
                 problem = str(error).replace(str(copy), str(original))
-            # Once mended, the entry would be a new job, and would start at once.
+            # A broken entry cannot be stored as paused. Once mended, it would be a new job and start at once.
             if problem:
                 raise WakelineError(
                     f"a job cannot be copied paused. {problem}", "Mend that, then clone again."
@@ -236,9 +244,11 @@ def _paused_copies(source: Context, entries: list[StoredJob], profile: Profile) 
     wanted = {job_id: old for job_id, old in stored.items() if not old.source}
     for entry in entries:
         old = stored.get(entry.job.id)
-        # The stored job knows from when `every 2h` and `in 30d` count.
-        same = old is not None and old.entry == entry.entry
-        wanted[entry.job.id] = replace(old, source=entry.source) if old and same else entry
+        if old is not None and old.entry == entry.entry:
+            # Prefer the stored job, which knows from when `every 2h` and `in 30d` count.
+            wanted[entry.job.id] = replace(old, source=entry.source)
+        else:
+            wanted[entry.job.id] = entry
     return [
         replace(
             unsaved(profile.name, old.job, now, paused=True, fires=old.fires),
@@ -249,7 +259,7 @@ def _paused_copies(source: Context, entries: list[StoredJob], profile: Profile) 
     ]
 
 
-def _store_and_show(store: Store, jobs: list[StoredJob], draft: Profile, profile: Profile) -> None:
+def _store_jobs_then_rename(store: Store, jobs: list[StoredJob], draft: Profile, profile: Profile) -> None:
     if profile.name in store.jobs.profiles():
         raise WakelineError(
             f"Redis still holds the data of a profile {profile.name}",

@@ -1,4 +1,4 @@
-"""The `pulse` tool: one chat's wakes, within a grant."""
+"""The agent's `pulse` tool, which manages one chat's wakes. `grants.py` decides which it may change."""
 
 import json
 from collections.abc import Callable
@@ -8,13 +8,15 @@ from pydantic import Field
 
 from wakeline.common.errors import BadInput, WakelineError
 from wakeline.common.fields import Fields, validated
-from wakeline.model.jobs import StoredJob
+from wakeline.model.jobs import Job, StoredJob
 from wakeline.model.runs import Outcome, Response
 from wakeline.model.tools import Tool, typed_tool
 from wakeline.operations import jobs, wakes
 from wakeline.operations.cronjob import refuse_too_many
 from wakeline.operations.grants import Grant, manages_jobs
 from wakeline.schedules import describe
+
+_STOPPING = ("pause", "cancel")
 
 
 class PulseArguments(Fields):
@@ -44,50 +46,85 @@ def pulse_tool(grant: Grant, chat: str, respond: Callable[[Response], str] | Non
             return json.dumps(_act(grant, chat, given), ensure_ascii=False)
         if respond is None:
             raise BadInput("only a wake responds", "Just write your reply.")
-        return respond(
-            validated(Response, given.model_dump(include=set(Response.model_fields), exclude_none=True))
-        )
+        fields = given.model_dump(include=set(Response.model_fields), exclude_none=True)
+        return respond(validated(Response, fields))
 
     return typed_tool("pulse", "pulse", PulseArguments, call)
 
 
 def _act(grant: Grant, chat: str, given: PulseArguments) -> object:
-    context, when, maker = grant.context, given.when or given.at, grant.maker
+    context = grant.context
     if given.action == "list":
         return [_shown(grant, stored) for stored in wakes.list_wakes(context, chat) if not stored.over]
-    stops = given.action in ("pause", "cancel")
-    own = maker.traits.is_wake and given.id in (None, maker.id)
-    if not (stops and own) and not manages_jobs(maker, context.profile):
-        raise WakelineError("this wake may only pause or cancel itself", "Ask the user to, with /pulse.")
+    _check_may_act(grant, given)
     if given.action == "off":
         return vars(wakes.set_off(context, chat, True))
     if given.action == "create":
-        refuse_too_many(context)
-        entry = wakes.wake_entry(chat, when, given.note, given.until, given.max_fires)
-        return _shown(grant, wakes.add_wake(context, grant.inherit(entry, "wake"), grant.check))
+        return _shown(grant, _create(grant, chat, given))
 
-    if given.id is None and not own:
-        raise BadInput("it is missing", "`list` shows the ids.", field="id")
-    job = wakes.find_wake(context, given.id or maker.id, chat).job
-    # In a turn the user is there, and may have any of the chat's wakes stopped.
-    if not (stops and (own or maker.traits.answers_person)) and not grant.covers(job):
-        raise WakelineError(f"wake {job.id} has more than this run", "Only its owner can change it.")
+    job = _wake_to_change(grant, chat, given)
     if given.action == "cancel":
         return {"cancelled": jobs.remove_job(context, job.id).job.id}
-    if given.action != "update":
-        return _shown(grant, jobs.set_paused(context, job.id, given.action == "pause"))
-    asked = {"schedule": when, "note": given.note, "until": wakes.until_entry(given.until, given.max_fires)}
+    if given.action == "update":
+        return _shown(grant, _update(grant, job, given))
+    return _shown(grant, jobs.set_paused(context, job.id, given.action == "pause"))
+
+
+def _means_itself(grant: Grant, given: PulseArguments) -> bool:
+    """Whether the agent runs in a wake, and the call names that wake or none."""
+    return grant.maker.traits.is_wake and given.id in (None, grant.maker.id)
+
+
+def _check_may_act(grant: Grant, given: PulseArguments) -> None:
+    """Any wake may stop itself. Everything else needs an agent that manages jobs."""
+    if given.action in _STOPPING and _means_itself(grant, given):
+        return
+    if not manages_jobs(grant.maker, grant.profile):
+        raise WakelineError(
+            "this wake may only pause or cancel itself", "Ask the user to make the change with /pulse."
+        )
+
+
+def _wake_to_change(grant: Grant, chat: str, given: PulseArguments) -> Job:
+    """The wake that the call names. Raises if the agent may not do this to it."""
+    means_itself = _means_itself(grant, given)
+    if given.id is None and not means_itself:
+        raise BadInput("it is missing", "`list` shows the ids.", field="id")
+    job = wakes.find_wake(grant.context, given.id or grant.maker.id, chat).job
+    # An agent that is answering the user may stop any of the chat's wakes for them.
+    if given.action in _STOPPING and (means_itself or grant.maker.traits.answers_person):
+        return job
+    if not grant.covers(job):
+        raise WakelineError(
+            f"the agent cannot change wake {job.id}, because that wake has rights that this run lacks",
+            "Only its owner can change it.",
+        )
+    return job
+
+
+def _create(grant: Grant, chat: str, given: PulseArguments) -> StoredJob:
+    refuse_too_many(grant.context)
+    entry = wakes.wake_entry(chat, given.when or given.at, given.note, given.until, given.max_fires)
+    return wakes.add_wake(grant.context, grant.inherit(entry, "wake"), grant.check)
+
+
+def _update(grant: Grant, job: Job, given: PulseArguments) -> StoredJob:
+    asked = {
+        "schedule": given.when or given.at,
+        "note": given.note,
+        "until": wakes.until_entry(given.until, given.max_fires),
+    }
     changes: dict[str, Any] = {name: value for name, value in asked.items() if value is not None}
-    return _shown(grant, jobs.update_job(context, job.id, grant.edit(job, changes), check=grant.check))
+    return jobs.update_job(grant.context, job.id, grant.edit(job, changes), check=grant.check)
 
 
 def _shown(grant: Grant, stored: StoredJob) -> dict[str, Any]:
     facts = stored.public()
     shown = {name: facts[name] for name in ("id", "name", "state", "next_run_at", "until")}
     if not grant.covers(stored.job):
-        # Its name is the start of its note. In a turn the user is there, and may ask for it by that.
-        return shown | {
-            "name": shown["name"] if grant.maker.traits.answers_person else None,
-            "owner_only": True,
-        }
+        # A wake's name is the start of its private note. The agent sees it only while it answers the user,
+        # who may ask for the wake by that name.
+        if not grant.maker.traits.answers_person:
+            shown["name"] = None
+        return shown | {"owner_only": True}
     return shown | {"note": stored.job.note, "when": describe(stored.job.schedule)}

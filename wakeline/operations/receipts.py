@@ -1,4 +1,4 @@
-"""What whoever has saved a job is told."""
+"""The answer to creating or updating a job: the job, its next times, and any warnings."""
 
 from typing import Any
 

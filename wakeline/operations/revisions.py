@@ -1,4 +1,4 @@
-"""Changing a job in the store without dropping a slot that it is owed."""
+"""Saves a new or changed job. A slot that is due and that the change would drop is fired first."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -27,37 +27,56 @@ def _expired(job: Job, now: datetime) -> bool:
     return job.expires is not None and job.expires <= now
 
 
+def _is_stored(stored: StoredJob) -> bool:
+    return stored.revision != 0
+
+
+def _same_timing(old: StoredJob, job: Job) -> bool:
+    return _is_stored(old) and _timing(old.job) == _timing(job)
+
+
 def _same_watcher(old: StoredJob, job: Job) -> bool:
-    return old.revision != 0 and isinstance(job.schedule, Watch) and old.job.schedule == job.schedule
+    return _is_stored(old) and isinstance(job.schedule, Watch) and old.job.schedule == job.schedule
+
+
+def _next_slot(old: StoredJob, job: Job, now: datetime) -> tuple[datetime | None, bool]:
+    """The changed job's next slot, and whether the job is over. A watcher may have no slot and still go on."""
+    same_timing = _same_timing(old, job)
+    if same_timing and job.schedule.kind == "once":
+        # A one-time job that has not run keeps its slot through a pause. One that has run gets no new slot.
+        if old.state == "completed":
+            return None, True
+        return job.schedule.run_at, False
+    still_watching = _same_watcher(old, job) and not _expired(job, now)
+    if old.state == "scheduled" and (same_timing or still_watching):
+        return old.next_run_at, False
+    slot = first_slot(job, now)
+    return slot, not goes_on(job, slot) or _expired(job, now)
 
 
 def revised(old: StoredJob, job: Job, now: datetime, *, paused: bool | None = None) -> StoredJob:
-    """A job with a new definition or pause state, and the next slot that follows from it."""
-    paused = old.state == "paused" if paused is None else paused
-    same = old.revision != 0 and _timing(old.job) == _timing(job)
-    if same and job.schedule.kind == "once":
-        # Its one slot stays owed through a pause, and stays spent through an edit.
-        slot = None if old.state == "completed" else job.schedule.run_at
-        over = slot is None
-    elif old.state == "scheduled" and (same or (_same_watcher(old, job) and not _expired(job, now))):
-        slot, over = old.next_run_at, False
-    else:
-        slot = first_slot(job, now)
-        over = not goes_on(job, slot) or _expired(job, now)
-    if over or (job.run_limit is not None and old.fires >= job.run_limit):
+    """`old` with a new definition, and the state and next slot that follow. `paused=None` keeps the pause state."""
+    if paused is None:
+        paused = old.state == "paused"
+    slot, over = _next_slot(old, job, now)
+    used_up = job.run_limit is not None and old.fires >= job.run_limit
+    if over or used_up:
         return replace(old, job=job, state="completed", next_run_at=None, paused_reason=None)
     if paused:
         return replace(old, job=job, state="paused", next_run_at=None)
-    warn_at = old.warn_at if same and old.state == "scheduled" else warning_time(job, now)
+    warn_at = old.warn_at
+    if old.state != "scheduled" or not _same_timing(old, job):
+        warn_at = warning_time(job, now)
     return replace(old, job=job, state="scheduled", warn_at=warn_at, next_run_at=slot, paused_reason=None)
 
 
 def unsaved(profile: str, job: Job, now: datetime, *, paused: bool = False, fires: int = 0) -> StoredJob:
+    """A new job with its state and first slot, ready to be stored."""
     return revised(StoredJob(profile, job, "scheduled", now, fires=fires), job, now, paused=paused)
 
 
 def revise(context: Context, job_id: str, change: Change) -> StoredJob:
-    """Store `change(current, now)`. It is asked again if a beat or another edit comes between."""
+    """Stores `change(current, now)`. If a beat or another edit changes the job meanwhile, `change` is called again."""
     jobs, profile = context.store.jobs, context.profile.name
     while True:
         old, now = jobs.get(profile, job_id), context.store.now()
@@ -75,8 +94,11 @@ def revise(context: Context, job_id: str, change: Change) -> StoredJob:
 
 
 def _would_drop_slots(old: StoredJob, new: StoredJob, now: datetime) -> bool:
-    due = due_at(old.job, old.next_run_at) if old.state == "scheduled" else None
-    if due is None or due > now or old.next_run_at is None or isinstance(old.job.schedule, Watch):
+    """Whether `old` has a slot that is due, and that saving `new` would lose without a record."""
+    if old.state != "scheduled" or old.next_run_at is None or isinstance(old.job.schedule, Watch):
+        return False
+    due = due_at(old.job, old.next_run_at)
+    if due is None or due > now:
         return False
     if _timing(old.job) == _timing(new.job):
         return new.state == "paused" and old.job.schedule.kind != "once"

@@ -13,10 +13,11 @@ from wakeline.operations.bundle_publishing import BundlePublisher
 from wakeline.operations.context import Context
 from wakeline.operations.following import OUTAGE_SECONDS, POLL_SECONDS, OutputReader, RunEnd
 from wakeline.operations.jobs import find_job
-from wakeline.operations.status import flagged
+from wakeline.operations.status import with_unserved_reasons
 from wakeline.store.jobs import new_run_id
 
-_LOOK_BACK = (5, 1000)
+# How many runs to search for a job's last output: a few at first, since it is usually among the newest.
+_LOOK_BACK_LIMITS = (5, 1000)
 
 
 @dataclass(frozen=True)
@@ -26,14 +27,14 @@ class StartedRun:
 
 
 def run_now(context: Context, reference: str, run_id: str | None = None) -> StartedRun:
-    """A second call with the same `run_id` adds no run."""
-    from wakeline.runtime.broker import (
-        Publisher,  # Celery takes longer to import than most commands take to run
-    )
+    """Queues a run of the job, outside its schedule. A second call with the same `run_id` adds no run."""
+    # Imported here, because Celery takes longer to import than most commands take to run.
+    from wakeline.runtime.broker import Publisher
 
-    stored, run_id = find_job(context, reference), run_id or new_run_id()
+    stored = find_job(context, reference)
+    run_id = run_id or new_run_id()
     if stored.job.queue != "default":
-        # Who edits a script and runs it at once must not get the one that the beat last saw.
+        # The job may run on another machine. Publish the profile now, in case its script was edited just before.
         with suppress(WakelineError, OSError):
             BundlePublisher(context.profile.home, context.store).publish(context.profile)
     answer = context.store.runs.start_by_hand(stored.profile, stored.job.id, run_id)
@@ -43,7 +44,7 @@ def run_now(context: Context, reference: str, run_id: str | None = None) -> Star
         raise WakelineError(
             f"too many runs of {quoted(reference)} are waiting", "Let them finish, or cancel some."
         )
-    # The run is safe already. Publishing it here only spares it the wait for a beat.
+    # The run is stored already, and a beat would publish it. Doing that here only makes it start sooner.
     with suppress(StoreUnavailable):
         Publisher(context.store).publish_once()
     return StartedRun(get_run(context, run_id), answer == "waiting")
@@ -54,21 +55,22 @@ def get_run(context: Context, run_id: str) -> Run:
     if run is None:
         fix = f"`{command_for(context.profile.name)} runs list` shows the runs that are kept."
         raise NotFound(f"there is no run {quoted(run_id)}", fix)
-    return flagged(context, [run])[0]
+    return with_unserved_reasons(context, [run])[0]
 
 
 def list_runs(context: Context, reference: str | None, limit: int) -> list[Run]:
+    """The newest runs of the job with this id or name, or of all jobs if `reference` is None."""
     runs, profile = context.store.runs, context.profile.name
     # By id first, since a removed job's history outlives it.
     found = runs.newest(profile, reference, limit)
     if reference is not None and not found:
         found = runs.newest(profile, find_job(context, reference).job.id, limit)
-    return flagged(context, found)
+    return with_unserved_reasons(context, found)
 
 
 def last_output(context: Context, reference: str) -> Run | None:
     """The job's newest run that succeeded and had something to say."""
-    for limit in _LOOK_BACK:
+    for limit in _LOOK_BACK_LIMITS:
         with suppress(NotFound):
             for run in list_runs(context, reference, limit):
                 if run.status == "succeeded" and run.output.strip() and not is_marker(run.output):
@@ -83,26 +85,27 @@ def cancel_run(context: Context, run_id: str) -> Run:
 
 
 class RunWatch:
-    """Looks at a run again and again. A restart of Redis does not end the watch."""
+    """Reads one run again and again, and puts up with a restart of Redis."""
 
     def __init__(self, context: Context, run_id: str) -> None:
         self._context = context
         self._run_id = run_id
-        self._heard = time.monotonic()
+        self._last_answer_at = time.monotonic()
 
     def look(self) -> Run | None:
-        """None while Redis is away. Raises StoreUnavailable once that has lasted too long."""
+        """The run as it is now, or None while Redis is away. Raises StoreUnavailable if it stays away too long."""
         try:
             run = get_run(self._context, self._run_id)
         except StoreUnavailable:
-            if time.monotonic() - self._heard > OUTAGE_SECONDS:
+            if time.monotonic() - self._last_answer_at > OUTAGE_SECONDS:
                 raise
             return None
-        self._heard = time.monotonic()
+        self._last_answer_at = time.monotonic()
         return run
 
 
 def watch_run(context: Context, run_id: str) -> Iterator[Run]:
+    """Yields the run's current state at short intervals, without end."""
     watch = RunWatch(context, run_id)
     while True:
         if run := watch.look():
@@ -111,13 +114,13 @@ def watch_run(context: Context, run_id: str) -> Iterator[Run]:
 
 
 def wait_for_run(context: Context, run_id: str) -> Run:
-    """Until it ends, and then a moment for its deliveries."""
+    """Waits until the run ends, and then a moment longer for its deliveries."""
     return next(filter(RunEnd(context).has_come, watch_run(context, run_id)))
 
 
 def run_output(context: Context, run_id: str, *, follow: bool) -> Iterator[Chunk]:
     """What the run has printed. With `follow`, as it comes, until the run ends."""
-    # Before the watch, which would take a Redis that is not running for one that restarts.
+    # Read it once first, to fail at once if Redis is not running. `watch_run` would wait for a restart.
     run, reader = get_run(context, run_id), OutputReader(context)
     if not follow:
         yield from reader.read(run, last=True)

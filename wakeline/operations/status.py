@@ -1,6 +1,6 @@
-"""Whether Wakeline works, and what needs its owner."""
+"""Gathers what `wakeline status` shows: the services, the queues, and whatever needs the owner's attention."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from zoneinfo import ZoneInfo
 
 from pydantic import Field, SkipValidation
@@ -21,7 +21,7 @@ from wakeline.runtime.snapshots import lost_store
 from wakeline.store import Store
 from wakeline.store.outbox import OutboxCounts
 
-_KINDS = ("beat", "worker", "bridge")
+_SERVICE_KINDS = ("beat", "worker", "bridge")
 
 
 class QueueStatus(Record):
@@ -55,25 +55,20 @@ class Status(Record):
     problems: list[str] = []  # why it is not ok
     warnings: list[str] = []
     findings: list[ShownFinding] = []
-    # The same findings with their causes, for those who group them.
+    # The same findings with their causes, for callers that group them by cause.
     audited: SkipJsonSchema[SkipValidation[list[Finding]]] = Field(default=[], exclude=True)
 
 
 def read_status(context: Context) -> Status:
     profile = context.profile.name
-    disk = [*filter(None, [full_disk(context.profile.home.state, context.profile.root)])]
+    disk_warnings = []
+    if warning := full_disk(context.profile.home.state, context.profile.root):
+        disk_warnings.append(warning)
     try:
         store = context.store
         store.services.probe()
         services, backlog = store.services.alive(), store.queues.backlog()
-        working = [service for service in services if service.state == "working"]
-        names = {*backlog, *store.watchers.count_by_queue(), *(name for s in services for name in s.queues)}
-        queues = [
-            QueueStatus(
-                name=name, backlog=backlog.get(name, 0), workers=sum(name in s.queues for s in working)
-            )
-            for name in sorted(names)
-        ]
+        queues = _queues(store, services, backlog)
         problems, findings = _problems(context, services), current_findings(store, context.profile)
         outbox = store.outbox.counts(profile)
         return Status(
@@ -90,9 +85,10 @@ def read_status(context: Context) -> Status:
             findings=[ShownFinding.of(finding, context.profile.usable_settings.zone) for finding in findings],
             audited=findings,
             warnings=[
-                *disk,
-                *_stranded(store, services, findings),
+                *disk_warnings,
+                *_unserved_queue_warnings(store, services, findings),
                 *_setting_warnings(context),
+                *_audit_warnings(context, services),
                 *_store_warnings(context, services, outbox),
             ],
         )
@@ -103,17 +99,32 @@ def read_status(context: Context) -> Status:
             ok=False,
             profile=profile,
             problems=[str(error)],
-            warnings=[text for text in disk if text != error.fix],
+            warnings=[text for text in disk_warnings if text != error.fix],
         )
+
+
+def _queues(store: Store, services: Sequence[Service], backlog: Mapping[str, int]) -> list[QueueStatus]:
+    """Every queue that has waiting runs, watchers or a worker."""
+    names = {*backlog, *store.watchers.count_by_queue()}
+    for service in services:
+        names.update(service.queues)
+    queues = []
+    for name in sorted(names):
+        workers = [service for service in services if service.state == "working" and name in service.queues]
+        queues.append(QueueStatus(name=name, backlog=backlog.get(name, 0), workers=len(workers)))
+    return queues
 
 
 def _problems(context: Context, services: Sequence[Service]) -> list[str]:
     lost = lost_store(context.profile.home, context.store)
-    return missing_services(services, _KINDS) + ([lost] if lost else [])
+    problems = missing_services(services, _SERVICE_KINDS)
+    if lost:
+        problems.append(lost)
+    return problems
 
 
 def can_raise_alarm(context: Context) -> bool:
-    """Whether the services work, and the owner would hear of a finding. The outside monitor is pinged only then."""
+    """Whether the services work, and a finding would reach the owner. The outside monitor is pinged only then."""
     store = context.store
     store.services.probe()
     if _problems(context, store.services.alive()) or store.audits.audited_at() is None:
@@ -121,17 +132,25 @@ def can_raise_alarm(context: Context) -> bool:
     return why_findings_go_untold(store, context.profile.home) is None
 
 
-def idle_services(context: Context, queue: str, kinds: Sequence[str] = _KINDS) -> list[str]:
-    """Why a job of this queue would not run or speak just now."""
+def idle_services(context: Context, queue: str, kinds: Sequence[str] = _SERVICE_KINDS) -> list[str]:
+    """Warnings about missing services, which would keep a job of this queue from running or sending just now."""
     services = context.store.services.alive()
     if missing := missing_services(services, kinds):
         return missing
-    return [] if is_served(queue, services) else [unserved(queue, services)]
+    if not is_served(queue, services):
+        return [unserved(queue, services)]
+    return []
 
 
-def _stranded(store: Store, services: Sequence[Service], findings: Sequence[Finding]) -> Iterator[str]:
-    """The work that no worker will take. It is plain at once, while the auditor waits for the grace."""
-    served = {queue for service in services if not service.drained for queue in service.queues}
+def _served_queues(services: Sequence[Service]) -> set[str]:
+    return {queue for service in services if not service.drained for queue in service.queues}
+
+
+def _unserved_queue_warnings(
+    store: Store, services: Sequence[Service], findings: Sequence[Finding]
+) -> Iterator[str]:
+    """A warning for each queue that has work and no worker. The auditor reports it too, but only after its grace."""
+    served = _served_queues(services)
     backlog, watchers = store.queues.backlog(), store.watchers.count_by_queue()
     for queue in sorted({*backlog, *watchers} - served):
         cause = unserved(queue, services)
@@ -144,17 +163,18 @@ def _stranded(store: Store, services: Sequence[Service], findings: Sequence[Find
         yield "".join(f"{what}: {count}. " for what, count in counts.items() if count) + cause
 
 
-def flagged(context: Context, runs: list[Run]) -> list[Run]:
+def with_unserved_reasons(context: Context, runs: list[Run]) -> list[Run]:
     """The runs, with a reason on each queued one that no worker can take just now."""
     if all(run.status != "queued" for run in runs):
         return runs
-    served = {queue for s in context.store.services.alive() if not s.drained for queue in s.queues}
-    return [
-        run.model_copy(update={"reason": f"no worker serves queue {run.job.queue}"})
-        if run.status == "queued" and run.job.queue not in served
-        else run
-        for run in runs
-    ]
+    served = _served_queues(context.store.services.alive())
+
+    def explained(run: Run) -> Run:
+        if run.status == "queued" and run.job.queue not in served:
+            return run.model_copy(update={"reason": f"no worker serves queue {run.job.queue}"})
+        return run
+
+    return [explained(run) for run in runs]
 
 
 def _setting_warnings(context: Context) -> Iterator[str]:
@@ -168,22 +188,30 @@ def _setting_warnings(context: Context) -> Iterator[str]:
         yield str(error)
 
 
-def _store_warnings(context: Context, services: list[Service], outbox: OutboxCounts) -> Iterator[str]:
+def _audit_warnings(context: Context, services: list[Service]) -> Iterator[str]:
+    """What this profile's findings leave out: a leap of the clock, other profiles, and the auditor's own health."""
     store, profile = context.store, context.profile.name
     if any(service.doubts_clock for service in services):
         yield "Redis's clock has leapt ahead. No job fires for two minutes, in case the clock comes back."
     for other in store.jobs.profiles():
-        if other != profile and (count := len(store.audits.memory(other).open)):
+        if other == profile:
+            continue
+        count = len(store.audits.memory(other).open)
+        if count:
             yield f"Findings in profile {other}: {count}. See `{command_for(other)} status`."
     has_bridge = any(service.kind == "bridge" for service in services)
     if has_bridge and (untold := why_findings_go_untold(store, context.profile.home)):
         yield untold
-    see = f"See `{command_for(profile)} outbox list`."
+
+
+def _store_warnings(context: Context, services: list[Service], outbox: OutboxCounts) -> Iterator[str]:
+    store, profile = context.store, context.profile.name
     if outbox.dead:
-        yield f"Dead messages: {outbox.dead}. {see}"
+        yield f"Dead messages: {outbox.dead}. See `{command_for(profile)} outbox list`."
     if unrecorded := store.events.unrecorded():
         yield f"The records of {len(unrecorded)} runs could not be written. Check the disk, and the bridge's log."
-    if len(versions := {__version__, *(service.version for service in services)}) > 1:
+    versions = {__version__, *(service.version for service in services)}
+    if len(versions) > 1:
         yield f"Versions differ ({', '.join(sorted(versions))}; this command is {__version__}). Upgrade them all."
     yield from (trouble for service in services for trouble in service.troubles)
     yield from store.jobs.file_state(profile).problems

@@ -1,4 +1,4 @@
-"""When a schedule would fire. It needs no Redis."""
+"""Lists the times at which a schedule would fire, without making a job. It needs no Redis."""
 
 from datetime import UTC, datetime
 
@@ -10,14 +10,20 @@ MAX_TIMES = 10_000
 
 
 def times_of(context: Context, schedule: str, tz: str | None, after: str | None, count: int) -> list[str]:
-    zone = parse_zone(tz) if tz is not None else context.profile.settings.zone
+    """Up to `count` slots of the schedule, in ISO 8601. They start after `after`, or after now."""
+    zone = context.profile.settings.zone if tz is None else parse_zone(tz)
     moment = datetime.now(UTC).replace(microsecond=0)
-    try:
-        moment = parse_moment(after, zone, moment) if after is not None else moment
-    except BadInput as error:
-        raise BadInput(error.cause, error.fix, field="--after") from None
-    parsed, times = parse_schedule(schedule, zone, moment), list[str]()
-    while len(times) < count and (slot := next_slot(parsed, zone, moment)):
+    if after is not None:
+        try:
+            moment = parse_moment(after, zone, moment)
+        except BadInput as error:
+            raise BadInput(error.cause, error.fix, field="--after") from None
+    parsed = parse_schedule(schedule, zone, moment)
+    times: list[str] = []
+    while len(times) < count:
+        slot = next_slot(parsed, zone, moment)
+        if slot is None:
+            break
         times.append(slot.isoformat())
         moment = slot
     if not times and parsed.kind == "once":

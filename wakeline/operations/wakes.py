@@ -1,7 +1,9 @@
-"""Wakes: a view of the jobs whose kind is `wake`. With a chat, only that chat's are seen."""
+"""Adds, finds and renews wakes, and lists their firings. A wake is a job whose kind is `wake`.
+
+A function that is given a chat sees only that chat's wakes. With `chat=None` it sees all of the profile's.
+"""
 
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
 
 from wakeline.common.errors import BadInput, NotFound, quoted
@@ -13,7 +15,8 @@ from wakeline.operations import jobs
 from wakeline.operations.completion import lifetime_end
 from wakeline.operations.context import Context
 
-MAX_WAKES = 500  # of one chat that are not completed
+MAX_WAKES = 500  # for each chat; completed ones do not count
+_MIN_ID_PREFIX = 3
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class ChatState:
 
 
 def one_chat(context: Context, text: str) -> Target:
+    """The chat that the text names. Raises BadInput if it names several."""
     targets = context.routes.resolve_all(parse_targets(text))
     if len(targets) > 1:
         raise BadInput(f"this names {len(targets)} chats", "Name one.", field="chat")
@@ -35,6 +39,7 @@ def one_chat(context: Context, text: str) -> Target:
 def wake_entry(
     chat: str, when: object, note: object, until: object = None, max_fires: object = None
 ) -> Entry:
+    """The job entry for a new wake in this chat."""
     entry = {
         "kind": "wake",
         "schedule": when,
@@ -46,17 +51,25 @@ def wake_entry(
 
 
 def until_entry(until: object, max_fires: object) -> Entry | None:
-    ends = until if isinstance(until, dict) else {} if until is None else {"expires": until}
-    if str(until).strip().lower() == "done":
-        ends = {"done": True}
-    return (ends | ({} if max_fires is None else {"max_fires": max_fires})) or None
+    """A job's `until` field from a wake's two options. `until` is a time, `never`, `done` or a mapping."""
+    ends: Entry = {}
+    if isinstance(until, dict):
+        ends.update(until)
+    elif str(until).strip().lower() == "done":
+        ends["done"] = True
+    elif until is not None:
+        ends["expires"] = until
+    if max_fires is not None:
+        ends["max_fires"] = max_fires
+    return ends or None
 
 
 def add_wake(
     context: Context, entry: Entry, check: jobs.Check | None = None, default_id: str | None = None
 ) -> StoredJob:
     chat = str(one_chat(context, entry["deliver"]))
-    if sum(stored.state != "completed" for stored in list_wakes(context, chat)) >= MAX_WAKES:
+    unfinished = [stored for stored in list_wakes(context, chat) if stored.state != "completed"]
+    if len(unfinished) >= MAX_WAKES:
         raise BadInput(f"this chat has {MAX_WAKES} wakes", "Cancel some first.")
     return jobs.create_job(context, entry, check=check, default_id=default_id)
 
@@ -68,38 +81,46 @@ def list_wakes(context: Context, chat: str | None) -> list[StoredJob]:
 
 
 def find_wake(context: Context, reference: str, chat: str | None) -> StoredJob:
-    """By id, by name, or by the start of an id, which is easier to type on a phone."""
+    """The wake with this id or name. The start of an id will do too, which is easier to type on a phone."""
     wakes = list_wakes(context, chat)
-    found = (
-        [stored for stored in wakes if stored.job.id == reference]
-        or [stored for stored in wakes if stored.job.name == reference]
-        or [stored for stored in wakes if len(reference) >= 3 and stored.job.id.startswith(reference)]
-    )
+    found = [stored for stored in wakes if stored.job.id == reference]
+    if not found:
+        found = [stored for stored in wakes if stored.job.name == reference]
+    if not found and len(reference) >= _MIN_ID_PREFIX:
+        found = [stored for stored in wakes if stored.job.id.startswith(reference)]
     if len(found) > 1:
         raise BadInput(f"{quoted(reference)} fits {len(found)} wakes", "Use a whole id.")
     if not found:
-        raise NotFound(
-            f"there is no wake {quoted(reference)}{' in this chat' * bool(chat)}", "`list` shows them."
-        )
+        cause = f"there is no wake {quoted(reference)}"
+        if chat:
+            cause += " in this chat"
+        raise NotFound(cause, "`list` shows them.")
     return found[0]
 
 
 def renew_wake(context: Context, stored: StoredJob, until: str | None = None) -> StoredJob:
-    """Gives it a new lifetime from now, also if it has expired, and as many firings again if they are spent."""
+    """Gives a wake a new lifetime from now, even if it has expired.
+
+    If it has used up its `max_fires`, it gets as many firings again.
+    """
     if stored.job.schedule.kind == "once":
         raise BadInput("a one-time wake has no lifetime", "Add a new wake.")
-    expires = until or _no_sooner(stored.job, lifetime_end(context, context.store.now()))
+    ends: Entry = {"expires": until or _default_renewal(context, stored.job)}
     limit = stored.job.until.max_fires
-    more = {"max_fires": stored.fires + limit} if limit and stored.fires >= limit else {}
-    renewed = jobs.update_job(context, stored.job.id, {"until": {"expires": expires, **more}})
+    if limit and stored.fires >= limit:
+        ends["max_fires"] = stored.fires + limit
+    renewed = jobs.update_job(context, stored.job.id, {"until": ends})
     if renewed.state == "completed":
         raise BadInput("this wake has nothing left to wait for", "Add a new wake.")
     return renewed
 
 
-def _no_sooner(job: Job, end: datetime) -> str:
-    """A renewal that names no time must not cut a longer life short."""
-    return "never" if job.until.expires == "never" else max(end, job.expires or end).isoformat()
+def _default_renewal(context: Context, job: Job) -> str:
+    """When a wake expires after a renewal that names no time. That is never sooner than before."""
+    if job.until.expires == "never":
+        return "never"
+    end = lifetime_end(context, context.store.now())
+    return max(end, job.expires or end).isoformat()
 
 
 def set_off(context: Context, chat: str, off: bool) -> ChatState:
@@ -108,29 +129,45 @@ def set_off(context: Context, chat: str, off: bool) -> ChatState:
 
 
 def chat_state(context: Context, chat: str) -> ChatState:
+    """Whether the chat's wakes are off, how many it has, and how much of today's quota they have used."""
     settings = context.profile.settings
-    talk = context.store.chats.conversation(
-        context.profile.name, chat, context.store.now().astimezone(settings.zone).date()
+    today = context.store.now().astimezone(settings.zone).date()
+    conversation = context.store.chats.conversation(context.profile.name, chat, today)
+    active = [stored for stored in list_wakes(context, chat) if stored.state != "paused" and not stored.over]
+    return ChatState(
+        chat=shown_target(chat),
+        off=conversation.off,
+        wakes=len(active),
+        wakes_today=conversation.wakes_today,
+        max_wakes_per_day=settings.pulse.max_wakes_per_day,
     )
-    wakes = sum(stored.state != "paused" and not stored.over for stored in list_wakes(context, chat))
-    return ChatState(shown_target(chat), talk.off, wakes, talk.wakes_today, settings.pulse.max_wakes_per_day)
 
 
 def ledger(context: Context, chat: str | None, limit: int, job_id: str | None = None) -> list[dict[str, Any]]:
     """Every firing of a wake and what became of it, newest first."""
     runs, profile = context.store.runs, context.profile.name
-    found = runs.newest(profile, job_id, limit) if job_id else runs.of_wakes(profile, chat, limit)
-    return [ledger_entry(run) for run in found]
+    if job_id:
+        return [ledger_entry(run) for run in runs.newest(profile, job_id, limit)]
+    return [ledger_entry(run) for run in runs.of_wakes(profile, chat, limit)]
 
 
 def ledger_entry(run: Run) -> dict[str, Any]:
-    delivery = run.deliveries[-1] if run.deliveries else None
-    waits = "waiting for a gap in the chat" if run.status == "queued" else None
+    """One firing of a wake: what the agent responded, and what became of its message."""
+    response: dict[str, Any] = {"outcome": None, "notify": None, "summary": None}
+    if run.response:
+        response = run.response.model_dump()
+    delivery_status = None
+    reason = run.reason
+    if run.deliveries:
+        delivery_status = run.deliveries[-1].status
+        reason = reason or run.deliveries[-1].reason
+    if not reason and run.status == "queued":
+        reason = "waiting for a gap in the chat"
     return {
         "run_id": run.id,
         **run.model_dump(mode="json", include={"job_id", "job_name", "scheduled_at", "status", "deliveries"}),
         "chat": shown_target(run.job.chat or ""),
-        **(run.response.model_dump() if run.response else dict.fromkeys(("outcome", "notify", "summary"))),
-        "delivery": delivery and delivery.status,
-        "reason": run.reason or (delivery and delivery.reason) or waits,
+        **response,
+        "delivery": delivery_status,
+        "reason": reason or None,
     }

@@ -10,7 +10,7 @@ def list_workers(context: Context) -> list[Service]:
 
 
 def set_drained(context: Context, reference: str, drained: bool) -> list[Service]:
-    """`reference` is a worker's id, or a machine's name for all of its workers. Returns them as they are then."""
+    """Drains or undrains the worker with this id, or all workers of the machine with this name. Returns them."""
     workers = list_workers(context)
     found = [worker for worker in workers if reference in (worker.id, worker.machine)]
     if not found:

@@ -214,7 +214,7 @@ def test_the_agent_watches_only_what_it_may_read(rig, model, say):
     assert model.results[0].startswith("Error: schedule") and jobs.list_jobs(rig.context) == []
 
 
-def test_only_allowed_senders_are_heard_and_only_what_is_meant_for_us_is_answered(rig, caplog):
+def test_only_allowed_senders_are_received_and_only_what_is_meant_for_us_is_answered(rig, caplog):
     rig.profile.env_file.write_text(
         "TELEGRAM_BOT_TOKEN=1:abcdefgh\nTELEGRAM_ALLOWED_USERS=7, 8\nTELEGRAM_HOME_CHANNEL=-5"
     )
@@ -248,7 +248,7 @@ def test_receiving_can_be_turned_off(more, heard):
     assert (Catalog().why_unheard("telegram", {"TELEGRAM_BOT_TOKEN": "1:a", **more}) is None) == heard
 
 
-def test_one_bridge_at_a_time_hears_a_bot(rig):
+def test_one_bridge_at_a_time_receives_for_a_bot(rig):
     chats = rig.store.chats
     assert (chats.hold_bot("bot", "a"), chats.hold_bot("bot", "b")) == (True, False)
     chats.save_cursor("bot", "a", "offset", "5")

@@ -62,7 +62,7 @@ def test_an_unknown_worker_is_named(rig):
         workers.set_drained(rig.context, "nass", True)
 
 
-def test_a_silent_worker_is_missing_until_another_takes_its_seat(rig):
+def test_a_silent_worker_is_missing_until_another_takes_its_stable_id(rig):
     join(rig, "w1", "one")
     assert rig.store.services.missing_workers() == []
     rig.wait(60)
@@ -71,7 +71,7 @@ def test_a_silent_worker_is_missing_until_another_takes_its_seat(rig):
     assert rig.store.services.missing_workers() == []
 
 
-def test_workers_of_one_home_have_seats_of_their_own(rig):
+def test_workers_of_one_home_have_stable_ids_of_their_own(rig):
     first, second = StableWorkerId(rig.home, ["a", "b"]), StableWorkerId(rig.home, ["a", "b"])
     assert first.name != second.name
     first.leave()
