@@ -1,4 +1,4 @@
-"""Slash commands. They call no model, and a chat manages only its own wakes."""
+"""Answers the slash commands that people type in a chat. They call no model, and a chat manages only its own wakes."""
 
 from collections.abc import Callable
 
@@ -20,15 +20,17 @@ _COMMANDS: dict[str, Callable[[Request], str]] = {
 
 
 def answer(context: Context, chat: str, text: str, run_id: str) -> str:
-    """The reply, also to a command that fails. It is empty if the message is the agent's to answer."""
-    name, rest = Request(context, chat, text[1:], run_id).next_word()
+    """Runs a command and returns its reply, or its error. The reply is empty if the text was passed on to the agent."""
+    name, rest = Request(context, chat, text[1:], run_id).next_word()  # without the slash
     try:
-        return _COMMANDS[name](rest) if name in _COMMANDS else _of_plugin(name, rest)
+        if name in _COMMANDS:
+            return _COMMANDS[name](rest)
+        return _run_plugin_command(name, rest)
     except WakelineError as error:
         return f"That did not work: {error}"
 
 
-def _of_plugin(name: str, request: Request) -> str:
+def _run_plugin_command(name: str, request: Request) -> str:
     from wakeline.plugins import load_plugins
 
     commands = load_plugins(request.context.profile).chat_commands

@@ -1,12 +1,13 @@
-"""/pulse and /remind."""
+"""The /pulse command, which manages a chat's wakes, and /remind, which sets a plain reminder."""
 
 from collections.abc import Callable
 from datetime import datetime
+from typing import Any
 
 from wakeline.common.errors import BadInput, suggestion
 from wakeline.model.jobs import StoredJob
 from wakeline.operations import jobs, wakes
-from wakeline.schedules import Watch, describe
+from wakeline.slash.job_lines import job_line, job_list
 from wakeline.slash.request import Request
 
 HELP = """\
@@ -14,46 +15,22 @@ HELP = """\
 /pulse add WHEN NOTE - as in: /pulse add in 2h check the deploy. Also --until "in 30d"|never|done, --max-fires N
 /pulse list | why [ID] | pause ID | resume ID | renew ID | cancel ID | off | on
 /remind WHEN TEXT - a plain reminder"""
-_MAX_LISTED = 50
 _LEDGER_LINES = 10
-
-
-def line_of(stored: StoredJob) -> str:
-    job = stored.job
-
-    def clock(moment: datetime) -> str:
-        return f"{moment.astimezone(job.zone):%Y-%m-%d %H:%M}"
-
-    facts = [describe(job.schedule)]
-    if stored.state != "scheduled":
-        facts.append(stored.state if stored.state == "paused" or stored.over else "due now")
-    elif stored.next_run_at and job.schedule.kind != "once" and not isinstance(job.schedule, Watch):
-        facts.append(f"next {clock(stored.next_run_at)}")
-    facts += ["until done"] * job.until.done + ([f"ends {clock(job.expires)}"] if job.expires else [])
-    facts += [f"cannot check: {stored.trouble}"] if stored.trouble else []
-    return f"{job.id}: {job.name} ({', '.join(facts)})"
-
-
-def listing(found: list[StoredJob], none: str) -> str:
-    live = [stored for stored in found if not stored.over]
-    more = [f"and {len(live) - _MAX_LISTED} more"] if len(live) > _MAX_LISTED else []
-    return "\n".join([*map(line_of, live[:_MAX_LISTED]), *more]) or none
 
 
 def pulse(request: Request) -> str:
     context, chat = request.context, request.chat
     word, rest = request.next_word()
-    if word in ("", "status", "off", "on"):
-        return _state(
-            wakes.set_off(context, chat, word == "off")
-            if word[:1] == "o"
-            else wakes.chat_state(context, chat)
-        )
+    if word in ("", "status"):
+        return _state(wakes.chat_state(context, chat))
+    if word in ("off", "on"):
+        return _state(wakes.set_off(context, chat, word == "off"))
     if word == "add":
         return _add(rest)
     if word == "list":
-        return listing(
-            wakes.list_wakes(context, chat), "This chat has no wakes. Try: /pulse add in 2h check the deploy"
+        return job_list(
+            wakes.list_wakes(context, chat),
+            if_empty="This chat has no wakes. Try: /pulse add in 2h check the deploy",
         )
     if word == "why":
         return _why(rest)
@@ -69,18 +46,21 @@ def pulse(request: Request) -> str:
     if not rest.text:
         raise BadInput("no wake is named", f"Write /pulse {word} ID; /pulse list shows the ids.")
     changed = actions[word](wakes.find_wake(context, rest.text, chat))
-    return f"Cancelled {changed.job.id}: {changed.job.name}" if word == "cancel" else line_of(changed)
+    if word == "cancel":
+        return f"Cancelled {changed.job.id}: {changed.job.name}"
+    return job_line(changed)
 
 
 def remind(request: Request) -> str:
     if request.text.lower().startswith("me "):
-        request = request.next_word()[1]
+        _, request = request.next_word()
     when, text = request.when_and_rest("Write it like: /remind in 20m take the bread out")
-    # To a reminder, a bare length means once.
-    when = f"in {when}" if when[0].isdigit() and request.schedule(when).kind == "interval" else when
+    # As a schedule, `20m` means every 20 minutes. In a reminder it means once, in 20 minutes.
+    if when[0].isdigit() and request.schedule(when).kind == "interval":
+        when = f"in {when}"
     entry = {"kind": "message", "schedule": when, "text": text, "deliver": request.chat}
-    stored = request.made() or jobs.create_job(request.context, entry, default_id=request.new_id)
-    return f"Reminder {line_of(stored)}"
+    stored = request.job_already_made() or jobs.create_job(request.context, entry, default_id=request.new_id)
+    return f"Reminder {job_line(stored)}"
 
 
 def _add(request: Request) -> str:
@@ -88,9 +68,11 @@ def _add(request: Request) -> str:
     max_fires, request = request.flag("max-fires")
     when, note = request.when_and_rest("Write it like: /pulse add in 2h check the deploy")
     entry = wakes.wake_entry(request.chat, when, note, until, max_fires)
-    stored = request.made() or wakes.add_wake(request.context, entry, default_id=request.new_id)
-    off = "\nWakes are off in this chat: /pulse on" * wakes.chat_state(request.context, request.chat).off
-    return f"Wake {line_of(stored)}{off}"
+    stored = request.job_already_made() or wakes.add_wake(request.context, entry, default_id=request.new_id)
+    reply = f"Wake {job_line(stored)}"
+    if wakes.chat_state(request.context, request.chat).off:
+        reply += "\nWakes are off in this chat: /pulse on"
+    return reply
 
 
 def _state(state: wakes.ChatState) -> str:
@@ -100,13 +82,23 @@ def _state(state: wakes.ChatState) -> str:
 
 def _why(request: Request) -> str:
     context, chat = request.context, request.chat
-    job_id = wakes.find_wake(context, request.text, chat).job.id if request.text else None
-    lines = []
-    for entry in wakes.ledger(context, chat, _LEDGER_LINES, job_id):
-        # The summary is for the ledger alone, and never goes into the chat.
-        fate = entry["delivery"] if entry["status"] == "succeeded" and entry["delivery"] else entry["status"]
-        facts = [entry["outcome"], f"{fate} ({entry['reason']})" if entry["reason"] else fate]
-        lines.append(
-            f"{entry['scheduled_at'][:16].replace('T', ' ')} {entry['job_name']}: {', '.join(filter(None, facts))}"
-        )
-    return "\n".join(lines) or "No wake has fired in this chat yet."
+    job_id = None
+    if request.text:
+        job_id = wakes.find_wake(context, request.text, chat).job.id
+    entries = wakes.ledger(context, chat, _LEDGER_LINES, job_id)
+    if not entries:
+        return "No wake has fired in this chat yet."
+    return "\n".join(_ledger_line(entry) for entry in entries)
+
+
+def _ledger_line(entry: dict[str, Any]) -> str:
+    """One firing and what became of it. The agent's summary is left out, because it must never reach the chat."""
+    result = entry["status"]
+    if result == "succeeded" and entry["delivery"]:
+        result = entry["delivery"]
+    if entry["reason"]:
+        result += f" ({entry['reason']})"
+    if entry["outcome"]:
+        result = f"{entry['outcome']}, {result}"
+    scheduled_at = datetime.fromisoformat(entry["scheduled_at"])
+    return f"{scheduled_at:%Y-%m-%d %H:%M} {entry['job_name']}: {result}"
