@@ -123,5 +123,5 @@ def test_json_paths(path, values):
 
 
 def test_the_engines_are_imported_only_for_a_pattern_or_a_selector():
-    code = "import sys, wakeline.watch_access; print({'re2', 'bs4', 'soupsieve'} & set(sys.modules))"
+    code = "import sys, wakeline.access.watch_access; print({'re2', 'bs4', 'soupsieve'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
