@@ -1,4 +1,4 @@
-"""What every trigger has."""
+"""The base class of every schedule and watcher: its `kind`, its label, and how it is written as JSON."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ class BaseSchedule(BaseModel):
 
     @model_serializer(mode="wrap")
     def _dump(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        # `kind` picks the model on the way back, so exclude_defaults must not drop it.
+        # `kind` picks the class when the JSON is read again, so it is written even with exclude_defaults.
         fields = {"kind": self.kind, **dump(self)}
         if self.kind == "interval" and fields["seconds"] % 60 == 0:
             fields["minutes"] = fields.pop("seconds") // 60

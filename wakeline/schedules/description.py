@@ -1,6 +1,7 @@
-"""A schedule in plain words, for tables."""
+"""Says a schedule in plain words, such as `at 09:00 on Monday to Friday`."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 from wakeline.common.durations import format_duration
 from wakeline.schedules.cron.pattern import CronPattern, Days, read_pattern
@@ -29,6 +30,7 @@ def describe(schedule: Schedule) -> str:
 
 
 def cron_in_words(pattern: CronPattern) -> str | None:
+    """The pattern in words, or None if words would be inexact or long."""
     times, days = _times(pattern), _days(pattern.days)
     if times is None or days is None:
         return None
@@ -38,45 +40,83 @@ def cron_in_words(pattern: CronPattern) -> str | None:
 
 
 def _times(pattern: CronPattern) -> str | None:
+    """The words for the minute and hour fields."""
     minutes, hours = pattern.minutes, pattern.hours
-    clocks = [f"{seconds // 3600:02}:{seconds // 60 % 60:02}" for seconds in pattern.times]
-    if len(clocks) <= _MAX_ITEMS:
-        return f"at {_joined(clocks)}"
-    # A step that does not divide the hour or the day, such as */7, leaves one short gap.
-    steps = {later - earlier for earlier, later in zip(pattern.times, pattern.times[1:], strict=False)}
-    if len(steps) == 1:
-        step = steps.pop() // 60
-        count, unit = (step // 60, "hour") if step % 60 == 0 else (step, "minute")
-        every = f"every {unit}" if count == 1 else f"every {count} {unit}s"
-        if step * len(clocks) == 24 * 60 and pattern.times[0] == 0:
-            return every
-        if len(hours) < 24:
-            return f"{every} from {clocks[0]} to {clocks[-1]}"
+    if len(pattern.times) <= _MAX_ITEMS:
+        return f"at {_joined([_clock(seconds) for seconds in pattern.times])}"
+    if words := _even_steps(pattern):
+        return words
     if len(minutes) == 60 and len(hours) <= _MAX_ITEMS:
         return f"every minute of hours {_joined([str(hour) for hour in hours])}"
     if len(hours) == 24 and len(minutes) <= _MAX_ITEMS:
-        return f"at minute{'s' * (len(minutes) > 1)} {_joined([str(m) for m in minutes])} of every hour"
+        noun = "minute" if len(minutes) == 1 else "minutes"
+        return f"at {noun} {_joined([str(minute) for minute in minutes])} of every hour"
     return None
+
+
+def _even_steps(pattern: CronPattern) -> str | None:
+    """Words such as `every 5 minutes`, if all gaps are equal. With */7 they are not: each hour has a short one."""
+    times = pattern.times
+    steps = {later - earlier for earlier, later in pairwise(times)}
+    if len(steps) != 1:
+        return None
+    minutes = steps.pop() // 60
+    if minutes * len(times) == 24 * 60 and times[0] == 0:
+        return _every(minutes)
+    if len(pattern.hours) < 24:
+        return f"{_every(minutes)} from {_clock(times[0])} to {_clock(times[-1])}"
+    return None
+
+
+def _every(minutes: int) -> str:
+    count, unit = minutes, "minute"
+    if minutes % 60 == 0:
+        count, unit = minutes // 60, "hour"
+    if count == 1:
+        return f"every {unit}"
+    return f"every {count} {unit}s"
+
+
+def _clock(seconds: int) -> str:
+    hour, minute = divmod(seconds // 60, 60)
+    return f"{hour:02}:{minute:02}"
 
 
 def _days(days: Days) -> str | None:
     """The words for the day fields: empty for every day."""
-    weekdays = _listed(sorted(day or 7 for day in days.weekdays), lambda day: WEEKDAYS[day % 7].title())
-    weekdays += [f"the {_ORDINALS[n - 1]} {WEEKDAYS[day].title()}" for day, n in days.nth_weekdays]
-    dates = [f"day {span}" for span in _listed(days.dates, str)] + ["the last day"] * days.last_date
-    months = _listed(days.months, lambda month: MONTHS[month - 1].title()) if len(days.months) < 12 else []
+    in_months, of_months = "", "of the month"
+    if len(days.months) < 12:
+        months = _listed(days.months, lambda month: MONTHS[month - 1].title())
+        if len(months) > _MAX_ITEMS:
+            return None
+        in_months, of_months = f"in {_joined(months)}", f"of {_joined(months)}"
+
     any_date, any_weekday = len(days.dates) == 31, len(days.weekdays) == 7
-    within = f" in {_joined(months)}" if months else ""
-    of = f" of {_joined(months) if months else 'the month'}"
-    if len(months) > _MAX_ITEMS:
-        return None
-    if (any_date or any_weekday) if days.either else (any_date and any_weekday):
-        return within.strip()
-    if any_date and not (days.weekdays and days.nth_weekdays):
-        return f"on {_joined(weekdays)}{of if days.nth_weekdays else within}"
+    if any_date and any_weekday:
+        return in_months
+    if days.either and (any_date or any_weekday):
+        return in_months
+    if any_date and not days.nth_weekdays:
+        return f"on {_joined(_weekday_names(days))} {in_months}".strip()
+    if any_date and not days.weekdays:
+        return f"on {_joined(_weekday_names(days))} {of_months}"
+    dates = _date_names(days)
     if any_weekday and len(dates) <= _MAX_ITEMS:
-        return f"on {_joined(dates)}{of}"
+        return f"on {_joined(dates)} {of_months}"
     return None
+
+
+def _weekday_names(days: Days) -> list[str]:
+    sunday_last = sorted(day or 7 for day in days.weekdays)
+    names = _listed(sunday_last, lambda day: WEEKDAYS[day % 7].title())
+    return names + [f"the {_ORDINALS[nth - 1]} {WEEKDAYS[day].title()}" for day, nth in days.nth_weekdays]
+
+
+def _date_names(days: Days) -> list[str]:
+    names = [f"day {span}" for span in _listed(days.dates, str)]
+    if days.last_date:
+        names.append("the last day")
+    return names
 
 
 def _listed(numbers: Sequence[int], name: Callable[[int], str]) -> list[str]:
@@ -89,9 +129,16 @@ def _listed(numbers: Sequence[int], name: Callable[[int], str]) -> list[str]:
             rows.append([number])
     names: list[str] = []
     for row in rows:
-        names += [f"{name(row[0])} to {name(row[-1])}"] if len(row) > 2 else map(name, row)
+        if len(row) > 2:
+            names.append(f"{name(row[0])} to {name(row[-1])}")
+        else:
+            names.extend(name(number) for number in row)
     return names
 
 
 def _joined(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, (", ".join(items[:-1]), items[-1])))
+    """As in `a, b and c`."""
+    *others, last = items
+    if not others:
+        return last
+    return f"{', '.join(others)} and {last}"

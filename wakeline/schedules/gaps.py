@@ -1,4 +1,4 @@
-"""The longest time that a schedule leaves between two slots."""
+"""Finds the longest time that a schedule leaves between two slots."""
 
 from datetime import UTC, date, datetime, time, timedelta
 from functools import lru_cache
@@ -14,7 +14,7 @@ _MINUTES_A_DAY = 1440
 
 
 def longest_gap(schedule: Schedule, zone: ZoneInfo, today: date) -> float | None:
-    """In seconds, over the coming year. None for a trigger that does not repeat by the clock."""
+    """The longest gap over the coming year, in seconds. None for a trigger that does not repeat by the clock."""
     if isinstance(schedule, Interval):
         return schedule.seconds
     if isinstance(schedule, Cron):
@@ -32,7 +32,7 @@ def _longest_cron_gap(schedule: Cron, zone: ZoneInfo, today: date) -> float | No
     gaps: list[float] = []
     days = 0
     while first is not None and first < end:
-        # Each day that has slots has the same ones, so the gaps within a day are read off the first few.
+        # Every matching day has the same times of day. So after the first few days, only the last slot matters.
         keep = _MINUTES_A_DAY if days < 3 else 1
         midnight = datetime.combine(first.date() + timedelta(days=1), time(), zone)
         slots = list(slots_due(schedule, zone, first, midnight - timedelta(seconds=1), keep).latest)

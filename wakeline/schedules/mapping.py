@@ -1,4 +1,4 @@
-"""A schedule given as a mapping, such as `{kind: cron, expr: ...}`."""
+"""Reads a schedule that is given as a mapping, such as `{kind: cron, expr: ...}`."""
 
 import re
 from collections.abc import Mapping
@@ -15,30 +15,28 @@ from wakeline.schedules.text import from_text
 
 _KEYS = {"cron": ("expr",), "interval": ("minutes", "seconds", "anchor"), "once": ("run_at",), "reboot": ()}
 # `tz` belongs to the job, which reads it.
-_COMMON = ("kind", "display", "tz")
-_KINDS = "Set kind to cron, interval, once or reboot, or to file, process, url, command, event or silence."
+_COMMON_KEYS = ("kind", "display", "tz")
+_LIKELY_MEANT = {"expression": "expr", "type": "kind", "timezone": "tz"}
+_KIND_FIX = "Set kind to cron, interval, once or reboot, or to file, process, url, command, event or silence."
 
 
 def from_mapping(value: Mapping[object, object], zone: ZoneInfo, now: datetime) -> Schedule:
     fields = _fields(value)
     kind = _kind(fields)
     for key in fields:
-        if key not in (*_KEYS[kind], *_COMMON):
+        if key not in (*_KEYS[kind], *_COMMON_KEYS):
             takes = ", ".join(_KEYS[kind]) or "no other key"
             raise BadInput(f"Kind {kind} has no key {key!r}", f"Remove it; kind {kind} takes {takes}.")
     schedule: Schedule
     if kind == "cron":
-        expr = _needed(fields, "expr", "'5 9 * * 1-5'")
-        if not isinstance(expr, str):
-            raise BadInput(f"expr is text, not {shown(expr)}", "Write it like '5 9 * * 1-5'.")
-        expr = tidy(expr)
-        reboot = expr.lower() == "@reboot"
-        schedule = Reboot() if reboot else Cron(expr=checked_expr(expr), display=expr)
+        schedule = _cron(_required(fields, "expr", "'5 9 * * 1-5'"))
     elif kind == "interval":
-        anchor = _moment("anchor", fields["anchor"], zone, now) if "anchor" in fields else now
+        anchor = now
+        if "anchor" in fields:
+            anchor = _moment("anchor", fields["anchor"], zone, now)
         schedule = Interval(seconds=_seconds(fields), anchor=anchor)
     elif kind == "once":
-        run_at = _moment("run_at", _needed(fields, "run_at", "'2027-07-01T09:00:00'"), zone, now)
+        run_at = _moment("run_at", _required(fields, "run_at", "'2027-07-01T09:00:00'"), zone, now)
         schedule = Once(run_at=run_at)
     else:
         schedule = Reboot()
@@ -46,15 +44,32 @@ def from_mapping(value: Mapping[object, object], zone: ZoneInfo, now: datetime) 
     return schedule.model_copy(update={"display": display})
 
 
+def _cron(expr: object) -> Cron | Reboot:
+    if not isinstance(expr, str):
+        raise BadInput(f"expr is text, not {shown(expr)}", "Write it like '5 9 * * 1-5'.")
+    expr = tidy(expr)
+    if expr.lower() == "@reboot":
+        return Reboot()
+    return Cron(expr=checked_expr(expr), display=expr)
+
+
+def _word(given: object) -> str:
+    """A key or a kind in its plain spelling. Empty if it is not text."""
+    if isinstance(given, str):
+        return tidy(given).lower()
+    return ""
+
+
 def _fields(value: Mapping[object, object]) -> dict[str, object]:
-    known = [*_COMMON, *(key for keys in _KEYS.values() for key in keys)]
+    """The mapping with its keys in lower case and without its nulls. An unknown or repeated key is refused."""
+    known = [*_COMMON_KEYS, *(key for keys in _KEYS.values() for key in keys)]
     fields: dict[str, object] = {}
     for given, item in value.items():
-        key = tidy(given).lower() if isinstance(given, str) else ""
+        key = _word(given)
         if item is None:
             continue
         if key not in known:
-            near = suggestion({"expression": "expr", "type": "kind", "timezone": "tz"}.get(key, key), known)
+            near = suggestion(_LIKELY_MEANT.get(key, key), known)
             raise BadInput(f"A schedule has no key {shown(given)}", near or f"It takes {', '.join(known)}.")
         if key in fields:
             raise BadInput(f"The key {key!r} is given twice", "Keep one.")
@@ -66,16 +81,16 @@ def _kind(fields: dict[str, object]) -> str:
     if "kind" not in fields:
         implied = [kind for kind, keys in _KEYS.items() if any(key in fields for key in keys)]
         if len(implied) != 1:
-            raise BadInput("The schedule has no kind", _KINDS)
+            raise BadInput("The schedule has no kind", _KIND_FIX)
         return implied[0]
     given = fields["kind"]
-    kind = tidy(given).lower() if isinstance(given, str) else ""
+    kind = _word(given)
     if kind not in _KEYS:
-        raise BadInput(f"There is no kind of schedule {shown(given)}", suggestion(kind, _KEYS) or _KINDS)
+        raise BadInput(f"There is no kind of schedule {shown(given)}", suggestion(kind, _KEYS) or _KIND_FIX)
     return kind
 
 
-def _needed(fields: dict[str, object], key: str, example: str) -> object:
+def _required(fields: dict[str, object], key: str, example: str) -> object:
     if key not in fields:
         raise BadInput(f"The schedule has no {key}", f"Add it, as in {key}: {example}.")
     return fields[key]
@@ -92,30 +107,38 @@ def _seconds(fields: dict[str, object]) -> int:
     if "minutes" in fields and "seconds" in fields:
         raise BadInput("The interval has both minutes and seconds", "Keep one of them.")
     key = "seconds" if "seconds" in fields else "minutes"
-    given = number = _needed(fields, key, "30")
-    if isinstance(given, str) and re.fullmatch(r"[0-9]+(?:\.[0-9]*)?|\.[0-9]+", text := tidy(given)):
-        number = float(text)
+    number = _number(key, _required(fields, key, "30"))
     try:
-        if isinstance(number, int | float) and not isinstance(number, bool):
-            return seconds_in(number if key == "minutes" else number / 60)
+        if key == "seconds":
+            return seconds_in(number / 60)
+        return seconds_in(number)
     except (ValueError, OverflowError):
         raise BadInput(
             f"{key} must come to a whole number of seconds, from 1 second to 100 years",
             f"Write it like {key}: 30.",
         ) from None
+
+
+def _number(key: str, given: object) -> float:
+    if isinstance(given, int | float) and not isinstance(given, bool):
+        return given
+    if isinstance(given, str) and re.fullmatch(r"[0-9]+(?:\.[0-9]*)?|\.[0-9]+", tidy(given)):
+        return float(tidy(given))
     raise BadInput(f"{key} is a number, not {shown(given)}", f"Write it like {key}: 30.")
 
 
 def _display(given: object, schedule: Schedule, zone: ZoneInfo, now: datetime) -> str:
-    """The given label, unless it reads as another schedule: people edit `expr` and leave `display`."""
+    """The given label, or "" if it reads as another schedule. People edit `expr` and forget `display`."""
+    if not isinstance(given, str):
+        return ""
     label = ""
     try:
-        label = tidy(given) if isinstance(given, str) else ""
-        said = from_text(label, zone, now)
+        label = tidy(given)
+        labelled = from_text(label, zone, now)
     except BadInput:
         return label
     # A label such as "in 2h" counts from a time that is not known here, so moments are not compared.
-    same = all(
-        getattr(said, key, None) == getattr(schedule, key, None) for key in ("kind", "expr", "seconds")
-    )
-    return label if same else ""
+    for key in ("kind", "expr", "seconds"):
+        if getattr(labelled, key, None) != getattr(schedule, key, None):
+            return ""
+    return label

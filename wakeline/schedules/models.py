@@ -1,6 +1,6 @@
-"""The schedules, as they are stored."""
+"""The kinds of schedule, as they are stored in a job: cron, interval, once and reboot."""
 
-from datetime import UTC, datetime, timedelta, timezone
+from datetime import datetime, timedelta, timezone
 from typing import Annotated, Literal
 
 from pydantic import (
@@ -16,13 +16,14 @@ from wakeline.schedules.watch.model import Watch
 
 
 def _storable(moment: datetime) -> datetime:
-    """The moment as a dump gives it back: a fixed offset of whole minutes, and whole milliseconds.
+    """The moment as it will be read back from JSON: with a fixed offset of whole minutes, in whole milliseconds.
 
-    The store counts in milliseconds, so a finer slot would still lie ahead after it had fired.
+    The store counts in milliseconds. A slot with a finer time would still seem to lie ahead after it had fired.
     """
     offset = moment.utcoffset() or timedelta()
-    fixed = UTC if offset % timedelta(minutes=1) else timezone(offset)
-    return moment.astimezone(fixed).replace(microsecond=moment.microsecond // 1000 * 1000)
+    if offset % timedelta(minutes=1):
+        offset = timedelta()
+    return moment.astimezone(timezone(offset)).replace(microsecond=moment.microsecond // 1000 * 1000)
 
 
 Instant = Annotated[AwareDatetime, AfterValidator(_storable)]
@@ -33,9 +34,10 @@ def seconds_in(minutes: object) -> int:
     if isinstance(minutes, bool) or not isinstance(minutes, int | float | str):
         raise ValueError("minutes must be a number")
     number = float(minutes) if isinstance(minutes, str) else minutes
-    if not 0.5 < number * 60 <= MAX_SECONDS or abs(number * 60 - round(number * 60)) > 1e-6:
+    seconds = number * 60
+    if not 0.5 < seconds <= MAX_SECONDS or abs(seconds - round(seconds)) > 1e-6:
         raise ValueError("minutes must come to a whole number of seconds, from 1 second to 100 years")
-    return round(number * 60)
+    return round(seconds)
 
 
 class Cron(BaseSchedule):

@@ -1,4 +1,4 @@
-"""One point in time, as people write it."""
+"""Reads one point in time as people write it, such as `in 2h`, `tomorrow at 9am` or `2027-07-01 09:00`."""
 
 import re
 from datetime import UTC, date, datetime, timedelta
@@ -21,7 +21,7 @@ _WORDED = (
     re.compile(rf"at (?P<clock>{CLOCK})(?P<day>)"),
     re.compile(rf"(?:at |on )?(?P<day>{_DATE})(?P<clock>)"),
 )
-# fromisoformat takes any character between date and time, and so reads an offset there as the time.
+# Checked before fromisoformat, which allows any separator and so would read 2027-07-01+02:00 as two o'clock.
 _ISO = re.compile(r"[0-9]{4}-?[0-9]{2}-?[0-9]{2}[t ][0-9][0-9:.,]*(?: ?(?:z|utc|[+-][0-9:]+))?")
 
 
@@ -32,7 +32,9 @@ def parse_moment(value: object, zone: ZoneInfo, now: datetime) -> datetime:
     if not isinstance(value, str):
         raise BadInput(f"A time is text, not {shown(value)}", _FIX)
     text = tidy(value).lower()
-    moment = now.astimezone(zone) if text == "now" else read_moment(text, zone, now)
+    if text == "now":
+        return now.astimezone(zone)
+    moment = read_moment(text, zone, now)
     if moment is None:
         raise BadInput(f"{quoted(value)} is not a time", _FIX)
     return moment
@@ -41,19 +43,23 @@ def parse_moment(value: object, zone: ZoneInfo, now: datetime) -> datetime:
 def read_moment(text: str, zone: ZoneInfo, now: datetime) -> datetime | None:
     """The moment in tidy, lower-case text; None if the text does not have the shape of one."""
     if wait := re.fullmatch(r"in (.+)|(.+) from now", text):
-        return (now.astimezone(UTC) + timedelta(seconds=read_length(wait[1] or wait[2]))).astimezone(zone)
+        length = timedelta(seconds=read_length(wait[1] or wait[2]))
+        return (now.astimezone(UTC) + length).astimezone(zone)
     try:
         for form in _WORDED:
             if match := form.fullmatch(text):
                 return _worded(match["day"], match["clock"], zone, now)
-        if _ISO.fullmatch(iso := text.removeprefix("at ")):
+        iso = text.removeprefix("at ")
+        if _ISO.fullmatch(iso):
             iso = re.sub(r" (?=[z+-])", "", iso.replace("utc", "z"))
             return _in_zone(datetime.fromisoformat(iso.upper()), zone)
     except BadInput:
         raise
     except ValueError as error:
-        reason = f" ({error})" if "isoformat" not in str(error) else ""
-        raise BadInput(f"{quoted(text)} is not a real date and time{reason}", _FIX) from None
+        cause = f"{quoted(text)} is not a real date and time"
+        if "isoformat" not in str(error):  # Python's "Invalid isoformat string" would add nothing
+            cause += f" ({error})"
+        raise BadInput(cause, _FIX) from None
     return None
 
 
@@ -65,14 +71,16 @@ def read_length(text: str) -> float:
 
 
 def _worded(day: str, clock: str, zone: ZoneInfo, now: datetime) -> datetime:
+    """The moment for a day and a time of day. With no day it is the next such time, and with no time, midnight."""
+
     def on(when: date) -> datetime:
         return _in_zone(datetime.combine(when, read_clock(clock or "midnight")), zone)
 
     today = now.astimezone(zone).date()
-    if not day:
-        return on(today) if on(today).timestamp() > now.timestamp() else on(today + timedelta(days=1))
-    if day in ("today", "tomorrow"):
-        return on(today + timedelta(days=day == "tomorrow"))
+    if day == "today" or (not day and on(today).timestamp() > now.timestamp()):
+        return on(today)
+    if day == "tomorrow" or not day:
+        return on(today + timedelta(days=1))
     if day[0].isdigit():
         return on(date(*map(int, re.split("[-/]", day))))
     word, name = day.split()
@@ -91,4 +99,6 @@ def _in_zone(moment: datetime, zone: ZoneInfo) -> datetime:
         return moment.astimezone(zone)
     whole = moment.replace(microsecond=0)
     placed = datetime.fromtimestamp(first_instant(whole, zone), zone)
-    return placed.replace(microsecond=moment.microsecond) if placed.replace(tzinfo=None) == whole else placed
+    if placed.replace(tzinfo=None) != whole:
+        return placed  # a clock change skips this wall time, so it is the moment of the change
+    return placed.replace(microsecond=moment.microsecond)

@@ -1,4 +1,4 @@
-"""A schedule from whatever a user, a file or the store gives."""
+"""Reads a schedule or watcher in any form that it may come in: as text, as a mapping, or already parsed."""
 
 from collections.abc import Mapping
 from datetime import date, datetime
@@ -26,7 +26,6 @@ def parse_schedule(value: object, zone: ZoneInfo, now: datetime) -> Schedule:
             return watch_from_text(str(value)) or from_text(str(value), zone, now)
     except BadInput as error:
         raise BadInput(error.cause, error.fix, field="schedule") from None
-    cause = (
-        "No schedule is given" if value is None else f"A schedule is text or a mapping, not {shown(value)}"
-    )
-    raise BadInput(cause, EXAMPLES, field="schedule")
+    if value is None:
+        raise BadInput("No schedule is given", EXAMPLES, field="schedule")
+    raise BadInput(f"A schedule is text or a mapping, not {shown(value)}", EXAMPLES, field="schedule")

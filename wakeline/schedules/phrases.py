@@ -1,4 +1,4 @@
-"""Recurring times in words, such as `weekdays at 08:30`, turned into cron expressions."""
+"""Turns a recurring time in words, such as `weekdays at 08:30`, into a cron expression."""
 
 import re
 
@@ -14,26 +14,29 @@ _FORMS = (
 _MONTHLY = re.compile(
     r"(?:monthly|(?:every|each) month) on (?:the )?(?:(?P<date>[0-9]{1,2})(?:st|nd|rd|th)?|last day)"
 )
-_LEAD = re.compile(r"^(?:(?:weekly|(?:every|each) week) on|every|each|on) ")
-_GROUPS = {
+_LEADING_WORDS = re.compile(r"^(?:(?:weekly|(?:every|each) week) on|every|each|on) ")
+_DAY_GROUPS = {
     **dict.fromkeys(("day", "daily", "everyday"), "*"),
     **dict.fromkeys(("weekday", "weekdays", "workday", "workdays"), "1-5"),
     **dict.fromkeys(("weekend", "weekends"), "0,6"),
 }
-_NAMES = WEEKDAY_NUMBERS | {f"{name}s": number for number, name in enumerate(WEEKDAYS)}
+_DAY_NUMBERS = WEEKDAY_NUMBERS | {f"{name}s": number for number, name in enumerate(WEEKDAYS)}
 
 
 def read_phrase(text: str) -> str | None:
     """The cron expression for tidy, lower-case text; None if the text is not such a phrase."""
     for form in _FORMS:
-        if (match := form.fullmatch(text)) and (days := _day_fields(match["days"])):
-            if match["days"] in WEEKDAY_NUMBERS:
-                day, clocks = match["days"], match["clocks"]
-                raise BadInput(
-                    f"{quoted(text)} could mean once or every week",
-                    f"Write 'next {day} at {clocks}' or 'every {day} at {clocks}'.",
-                )
-            return f"{_time_fields(match['clocks'])} {days}"
+        match = form.fullmatch(text)
+        if not match:
+            continue
+        days, clocks = match["days"], match["clocks"]
+        if days in WEEKDAY_NUMBERS:
+            raise BadInput(
+                f"{quoted(text)} could mean once or every week",
+                f"Write 'next {days} at {clocks}' or 'every {days} at {clocks}'.",
+            )
+        if day_fields := _day_fields(days):
+            return f"{_time_fields(clocks)} {day_fields}"
     if _day_fields(text):
         raise BadInput(f"{quoted(text)} has no time of day", f"Add one, as in {quoted(text + ' at 9am')}.")
     return None
@@ -41,29 +44,46 @@ def read_phrase(text: str) -> str | None:
 
 def misspelt_word(text: str) -> str:
     """A suggestion for the first word that is close to, but not, a word of a schedule."""
-    known = {*_NAMES, *_GROUPS, "every", "each", "hourly", "weekly", "monthly", "yearly", "today", "tomorrow"}
+    known = {
+        *_DAY_NUMBERS,
+        *_DAY_GROUPS,
+        "every",
+        "each",
+        "hourly",
+        "weekly",
+        "monthly",
+        "yearly",
+        "today",
+        "tomorrow",
+    }
     known |= {"noon", "midnight", "next", "once", "month", "week", "hour", "minute", "second"}
-    words = (word for word in re.findall("[a-z]{4,}", text) if not {word, word.removesuffix("s")} & known)
-    return next(filter(None, (suggestion(word, sorted(known)) for word in words)), "")
+    for word in re.findall("[a-z]{4,}", text):
+        if word in known or word.removesuffix("s") in known:
+            continue
+        if hint := suggestion(word, sorted(known)):
+            return hint
+    return ""
 
 
 def _day_fields(text: str) -> str | None:
+    """Cron's last three fields for words such as `weekdays` or `mon to fri`. None if the words name no days."""
     if monthly := _MONTHLY.fullmatch(text):
         return f"{monthly['date'] or 'L'} * *"
-    text = re.sub(r" ?- ?| to | through ", "-", _LEAD.sub("", text))
-    if text in _GROUPS:
-        return f"* * {_GROUPS[text]}"
+    text = re.sub(r" ?- ?| to | through ", "-", _LEADING_WORDS.sub("", text))
+    if text in _DAY_GROUPS:
+        return f"* * {_DAY_GROUPS[text]}"
     weekdays: set[int] = set()
     for item in re.split(f"{_AND}|/| ", text):
         ends = item.split("-")
-        if len(ends) > 2 or not all(end in _NAMES for end in ends):
+        if len(ends) > 2 or not all(end in _DAY_NUMBERS for end in ends):
             return None
-        first, last = _NAMES[ends[0]], _NAMES[ends[-1]]
+        first, last = _DAY_NUMBERS[ends[0]], _DAY_NUMBERS[ends[-1]]
         weekdays.update((first + step) % 7 for step in range((last - first) % 7 + 1))
     return f"* * {','.join(map(str, sorted(weekdays)))}"
 
 
 def _time_fields(text: str) -> str:
+    """Cron's minute and hour fields for times of day such as `9am and 5pm`."""
     clocks = re.split(_AND, text)
     times = {read_clock(clock) for clock in clocks}
     if clocks[-1].rstrip(".").endswith(("pm", "p.m")) and any(re.fullmatch("[0-9:.]+", c) for c in clocks):

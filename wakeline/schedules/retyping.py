@@ -1,4 +1,7 @@
-"""A schedule as text that reads back as it, for a form. Its `display` may be any label, and a watcher's is prose."""
+"""Writes a schedule as text that `parse_schedule` reads back as the same schedule, for the dashboard's edit form.
+
+A schedule's `display` will not always do: it may be any label, and a watcher's is a sentence.
+"""
 
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -22,4 +25,6 @@ def as_text(schedule: Schedule, zone: ZoneInfo) -> str:
     with suppress(BadInput):
         if describe(from_text(schedule.display, zone, datetime.now(UTC))) == describe(schedule):
             return schedule.display
-    return schedule.expr if isinstance(schedule, Cron) else describe(schedule)
+    if isinstance(schedule, Cron):
+        return schedule.expr
+    return describe(schedule)

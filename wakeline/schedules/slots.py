@@ -1,4 +1,4 @@
-"""The slots of any schedule.
+"""Finds a schedule's slots, which are the times at which it is due.
 
 Python compares and subtracts two datetimes of one zone by wall time, which is wrong across a clock change,
 so the work here is done in UTC or in Unix seconds.
@@ -29,7 +29,9 @@ def next_slot(schedule: Schedule, zone: ZoneInfo, after: datetime) -> datetime |
     after = after.astimezone(UTC)
     if isinstance(schedule, Cron):
         slot = slot_after(read_pattern(schedule.expr), zone, _unix(after))
-        return None if slot is None else datetime.fromtimestamp(slot, zone)
+        if slot is None:
+            return None
+        return datetime.fromtimestamp(slot, zone)
     if isinstance(schedule, Interval):
         step = timedelta(seconds=schedule.seconds)
         passed = max(0, (after - schedule.anchor) // step)
@@ -49,7 +51,7 @@ def slots_due(schedule: Schedule, zone: ZoneInfo, first: datetime, now: datetime
     """
     first, now = first.astimezone(UTC), now.astimezone(UTC)
     keep = max(0, keep)
-    more, latest = 0, []
+    more, latest = 0, []  # how many slots follow `first`, and the last of those
     if isinstance(schedule, Cron):
         pattern, start, end = read_pattern(schedule.expr), _unix(first), _unix(now)
         second = slot_after(pattern, zone, start)
@@ -58,9 +60,12 @@ def slots_due(schedule: Schedule, zone: ZoneInfo, first: datetime, now: datetime
             latest = [datetime.fromtimestamp(instant, zone) for instant in instants]
     elif isinstance(schedule, Interval):
         step = timedelta(seconds=schedule.seconds)
-        owed = range(max(0, (first - schedule.anchor) // step) + 1, (now - schedule.anchor) // step + 1)
-        more = len(owed)
-        latest = [(schedule.anchor + n * step).astimezone(zone) for n in owed[max(0, more - keep) :]]
+        # Slot number n is at `anchor + n * step`.
+        first_number = max(0, (first - schedule.anchor) // step)
+        last_number = (now - schedule.anchor) // step
+        more = max(0, last_number - first_number)
+        kept = range(last_number - min(more, keep) + 1, last_number + 1)
+        latest = [(schedule.anchor + number * step).astimezone(zone) for number in kept]
     if more < keep:
         latest.insert(0, first.astimezone(zone))
     return Due(1 + more, tuple(latest))

@@ -1,4 +1,4 @@
-"""Text as people type and paste it: odd characters, names of days, times of day."""
+"""What all readers of schedules share: tidying typed or pasted text, the names of days and months, times of day."""
 
 import re
 import unicodedata
@@ -10,7 +10,7 @@ from wakeline.common.errors import BadInput, quoted
 MAX_LENGTH = 1000
 
 WEEKDAYS = ("sunday", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday")
-WEEKDAY_NUMBERS = {name[:end]: n for n, name in enumerate(WEEKDAYS) for end in (3, None)} | {
+WEEKDAY_NUMBERS = {form: n for n, name in enumerate(WEEKDAYS) for form in (name[:3], name)} | {
     "tues": 2,
     "weds": 3,
     "thur": 4,
@@ -20,11 +20,11 @@ MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
     *("july", "august", "september", "october", "november", "december"),
 )
-MONTH_NUMBERS = {name[:end]: n for n, name in enumerate(MONTHS, 1) for end in (3, None)}
+MONTH_NUMBERS = {form: n for n, name in enumerate(MONTHS, 1) for form in (name[:3], name)}
 
 CLOCK = r"(?:noon|midday|midnight|[0-9]{1,2}(?:[:.][0-9]{2}(?::[0-9]{2})?)?(?: ?[ap]\.?m\.?)?)"
 
-# What word processors and input methods put in, and NFKC leaves alone.
+# Dashes, stars, commas and invisible characters that word processors put in, and that NFKC does not replace.
 _LOOKALIKES = str.maketrans("‐‑‒–—−∗、", "------*,", "\u200b\u200c\u200d\u200e\u200f\u2060\ufeff")
 
 
@@ -48,12 +48,20 @@ def shown(value: object) -> str:
 
 def read_clock(text: str) -> time:
     """The time of day in text that matches CLOCK. Without am or pm it is on the 24-hour clock."""
-    if text in ("noon", "midday", "midnight"):
-        return time(0 if text == "midnight" else 12)
-    hour, minute, second = [*map(int, re.findall("[0-9]+", text)), 0, 0][:3]
+    if text == "midnight":
+        return time(0)
+    if text in ("noon", "midday"):
+        return time(12)
+    numbers = [int(digits) for digits in re.findall("[0-9]+", text)]
+    while len(numbers) < 3:
+        numbers.append(0)
+    hour, minute, second = numbers
     twelve_hour = "m" in text
-    if minute > 59 or second > 59 or not (1 <= hour <= 12 if twelve_hour else hour <= 23):
+    valid_hours = range(1, 13) if twelve_hour else range(24)
+    if hour not in valid_hours or minute > 59 or second > 59:
         raise BadInput(f"{quoted(text)} is not a time of day", "Write it like 08:30, 17:00 or 9:30pm.")
     if twelve_hour:
-        hour = hour % 12 + (12 if "p" in text else 0)
+        hour %= 12
+        if "p" in text:
+            hour += 12
     return time(hour, minute, second)

@@ -1,4 +1,4 @@
-"""A schedule given as text."""
+"""Reads a schedule that is given as text, such as `every 2h`, `in 30m` or `5 9 * * 1-5`."""
 
 import re
 from datetime import datetime
@@ -21,10 +21,8 @@ _UNIT_ALONE = ("second", "minute", "hour", "day", "week")
 
 
 def from_text(value: str, zone: ZoneInfo, now: datetime) -> Schedule:
-    display = tidy(value)
-    # Windows shells and pasted examples leave the quotes on.
-    if quotes := re.fullmatch("[\"'`‘“]([^\"'`]*)[\"'`’”]", display):
-        display = quotes[1].strip()
+    """Tries each form of schedule in turn. Raises BadInput, with advice, if the text has none of them."""
+    display = _without_quotes(tidy(value))
     text = display.lower()
     if not text:
         raise BadInput("The schedule is empty", EXAMPLES)
@@ -35,12 +33,29 @@ def from_text(value: str, zone: ZoneInfo, now: datetime) -> Schedule:
     if moment := read_moment(text.removeprefix("once "), zone, now):
         return Once(run_at=moment, display=display)
     length = _EVERY.sub("", text)
-    if length != text and length in _UNIT_ALONE:
+    if _EVERY.match(text) and length in _UNIT_ALONE:
         return Interval(seconds=whole_seconds(read_length(f"1 {length}")), anchor=now, display=display)
     if expr := read_phrase(text):
         return Cron(expr=checked_expr(expr), display=display)
     if _looks_like_cron(text):
         return Cron(expr=checked_expr(display), display=display)
+    _refuse_ambiguous(display)
+    if _LENGTH.fullmatch(length):
+        return Interval(seconds=whole_seconds(read_length(length)), anchor=now, display=display)
+    raise BadInput(f"{quoted(display)} is not a schedule", f"{misspelt_word(text)} {EXAMPLES}".strip())
+
+
+def _without_quotes(text: str) -> str:
+    """Removes the quotes that Windows shells and pasted examples leave round a schedule."""
+    match = re.fullmatch("[\"'`‘“]([^\"'`]*)[\"'`’”]", text)
+    if match:
+        return match[1].strip()
+    return text
+
+
+def _refuse_ambiguous(display: str) -> None:
+    """Raises BadInput for text that is nearly a schedule, but could mean several."""
+    text = display.lower()
     if re.fullmatch(CLOCK, text) and not re.fullmatch("[0-9.]+", text):
         raise BadInput(
             f"{quoted(display)} could mean once or every day", f"Write 'at {text}' or 'every day at {text}'."
@@ -50,14 +65,11 @@ def from_text(value: str, zone: ZoneInfo, now: datetime) -> Schedule:
             f"{quoted(display)} does not say on which day",
             "Write it like 'every monday at 9am', 'every month on the 1st at 9am' or '0 9 1 1 *'.",
         )
-    if re.fullmatch(rf"{_LENGTH.pattern} at {CLOCK}", length):
+    if re.fullmatch(rf"{_LENGTH.pattern} at {CLOCK}", _EVERY.sub("", text)):
         raise BadInput(
             f"{quoted(display)} mixes an interval with a time of day",
             "Name the days, as in 'every mon,wed,fri at 9am', or give {kind: interval, minutes, anchor}.",
         )
-    if _LENGTH.fullmatch(length):
-        return Interval(seconds=whole_seconds(read_length(length)), anchor=now, display=display)
-    raise BadInput(f"{quoted(display)} is not a schedule", f"{misspelt_word(text)} {EXAMPLES}".strip())
 
 
 def whole_seconds(seconds: float) -> int:
@@ -69,6 +81,7 @@ def whole_seconds(seconds: float) -> int:
 
 
 def _looks_like_cron(text: str) -> bool:
+    """Whether the text is meant as a cron expression, even a broken one, so that it gets cron's error messages."""
     fields = text.split()
     if text.startswith("@"):
         return not text.startswith("@every")

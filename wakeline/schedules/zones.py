@@ -1,4 +1,4 @@
-"""Time zones, by IANA name."""
+"""Finds a time zone by its IANA name, suggests one for a wrong name, and tells the machine's own."""
 
 import os
 import re
@@ -12,7 +12,7 @@ from wakeline.schedules.spelling import shown, tidy
 
 _FIX = "Use an IANA name, such as Europe/Berlin, America/New_York or UTC."
 _NOT_PLACES = {"Factory", "localtime", "posixrules"}
-# Common guesses that no likeness of spelling would lead to the right zone.
+# Common wrong names, for which the nearest spelling would not suggest the right zone.
 _GUESSES = {
     guess: key
     for key, guesses in (
@@ -54,7 +54,10 @@ def machine_zone() -> ZoneInfo:
     name = os.environ.get("TZ", "").removeprefix(":")
     if name.startswith("/"):
         _, in_database, key = os.path.realpath(name).rpartition("/zoneinfo/")
-        name = key if in_database else "" if name == "/etc/localtime" else name
+        if in_database:
+            name = key
+        elif name == "/etc/localtime":
+            name = ""  # the machine's own setting, which tzlocal finds
     try:
         if not name:
             import tzlocal
@@ -67,14 +70,14 @@ def machine_zone() -> ZoneInfo:
 
 @cache
 def _packaged() -> dict[str, str]:
-    """The names in the tzdata package: one file to read, where the system's take a walk of hundreds."""
+    """The zones in the tzdata package, by lower-case name. This reads one file; `_installed` walks hundreds."""
     keys = files("tzdata").joinpath("zones").read_text(encoding="utf-8").split()
     return {key.lower(): key for key in keys if key not in _NOT_PLACES}
 
 
 @cache
 def _installed() -> dict[str, str]:
-    keys = (key for key in sorted(available_timezones()) if key.rpartition("/")[2] not in _NOT_PLACES)
+    keys = (key for key in sorted(available_timezones()) if _city(key) not in _NOT_PLACES)
     return {key.lower(): key for key in keys}
 
 
@@ -82,8 +85,22 @@ def _advice(wanted: str) -> str:
     if re.fullmatch(r"(?:utc|gmt)?_?[+-]?[0-9:]+", wanted):
         return f"An offset does not say when the clocks change. {_FIX}"
     known = _installed()
-    cities = {lower.rpartition("/")[2]: key for lower, key in reversed(known.items())} | _GUESSES
-    for word, choices, cutoff in ((wanted.rpartition("/")[2], cities, 0.8), (wanted, known, 0.85)):
-        if close := get_close_matches(word, choices, n=1, cutoff=cutoff if len(word) > 4 else 1):
-            return f"Did you mean {choices[close[0]]!r}?"
+    cities = {_city(lower): key for lower, key in reversed(known.items())} | _GUESSES
+    key = _nearest(_city(wanted), cities, cutoff=0.8) or _nearest(wanted, known, cutoff=0.85)
+    if key:
+        return f"Did you mean {key!r}?"
     return _FIX
+
+
+def _nearest(word: str, choices: dict[str, str], cutoff: float) -> str | None:
+    if len(word) <= 4:
+        return choices.get(word)  # abbreviations that look alike are different zones
+    close = get_close_matches(word, choices, n=1, cutoff=cutoff)
+    if not close:
+        return None
+    return choices[close[0]]
+
+
+def _city(name: str) -> str:
+    _, _, city = name.rpartition("/")
+    return city

@@ -4,8 +4,8 @@ from bisect import bisect_left
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-# Debian takes a change of three hours or more for a corrected clock, and makes up for nothing.
-_CORRECTION = 3 * 3600
+# Debian treats a change of three hours or more as a corrected clock, and then just follows the new time.
+_CORRECTION_SECONDS = 3 * 3600
 
 
 def instants(wall: datetime, zone: ZoneInfo, *, fixed_time: bool) -> tuple[int, ...]:
@@ -13,9 +13,11 @@ def instants(wall: datetime, zone: ZoneInfo, *, fixed_time: bool) -> tuple[int, 
     old, new = _readings(wall, zone)
     if old == new:
         return (old,)
-    if fixed_time and abs(old - new) < _CORRECTION:
+    if fixed_time and abs(old - new) < _CORRECTION_SECONDS:
         return (first_instant(wall, zone),)
-    return (old, new) if old < new else ()
+    if old < new:
+        return (old, new)  # the clocks go back, and show this time twice
+    return ()  # the clocks go forward, and skip it
 
 
 def first_instant(wall: datetime, zone: ZoneInfo) -> int:
@@ -23,10 +25,13 @@ def first_instant(wall: datetime, zone: ZoneInfo) -> int:
     old, new = _readings(wall, zone)
     if old <= new:
         return old
-    after = wall.replace(tzinfo=zone, fold=1).utcoffset()
-    return new + bisect_left(
-        range(new, old), True, key=lambda instant: datetime.fromtimestamp(instant, zone).utcoffset() == after
-    )
+    # The wall time is skipped. The jump lies between its two readings, so search there for the new offset.
+    new_offset = wall.replace(tzinfo=zone, fold=1).utcoffset()
+
+    def is_after_jump(instant: int) -> bool:
+        return datetime.fromtimestamp(instant, zone).utcoffset() == new_offset
+
+    return new + bisect_left(range(new, old), True, key=is_after_jump)
 
 
 def _readings(wall: datetime, zone: ZoneInfo) -> tuple[int, int]:

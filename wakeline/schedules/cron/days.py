@@ -1,4 +1,7 @@
-"""The days that a cron expression matches. croniter walks the calendar; Debian's rule joins the fields."""
+"""Finds the days that a cron expression matches.
+
+croniter finds the days for each field alone. They are combined here, by Debian's rule for dates and weekdays.
+"""
 
 from calendar import monthrange
 from collections.abc import Iterator
@@ -26,21 +29,21 @@ def matching_days(days: Days, start: date) -> Iterator[date]:
 
 @lru_cache(maxsize=4096)
 def _in_month(days: Days, year: int, month: int) -> tuple[date, ...]:
-    length = monthrange(year, month)[1]
+    _, length = monthrange(year, month)
     by_date = {day for day in days.dates if day <= length}
     if days.last_date:
-        by_date |= _walk("L * *", year, month)
+        by_date |= _croniter_days("L * *", year, month)
     if not by_date and not days.either:
         return ()
     # croniter refuses a list that mixes weekdays with nth weekdays, so each item is walked alone.
     terms = [*map(str, days.weekdays), *(f"{weekday}#{nth}" for weekday, nth in days.nth_weekdays)]
-    by_weekday = {day for term in terms for day in _walk(f"* * {term}", year, month)}
-    chosen = by_date | by_weekday if days.either else by_date & by_weekday
+    by_weekday = {day for term in terms for day in _croniter_days(f"* * {term}", year, month)}
+    chosen = (by_date | by_weekday) if days.either else (by_date & by_weekday)
     return tuple(date(year, month, day) for day in sorted(chosen))
 
 
 @lru_cache(maxsize=4096)
-def _walk(day_fields: str, year: int, month: int) -> frozenset[int]:
+def _croniter_days(day_fields: str, year: int, month: int) -> frozenset[int]:
     from croniter import croniter
 
     walker = croniter(f"0 0 {day_fields}", datetime(year, month, 1, tzinfo=UTC) - timedelta(minutes=1))

@@ -1,6 +1,6 @@
-"""One field of a cron expression, read as Debian's cron reads it.
+"""Reads one field of a cron expression, as Debian's cron does.
 
-croniter does not read the user's text: it takes `9-9` for every hour, and accepts forms that Debian refuses.
+croniter is not used for this, because it takes `9-9` for every hour, and accepts forms that Debian refuses.
 """
 
 import re
@@ -19,13 +19,15 @@ class CronField:
     low: int
     high: int
     names: Mapping[str, int] = field(default_factory=dict)
-    also: str = ""
+    extra_help: str = ""  # for errors: what it takes beside the numbers from `low` to `high`
 
     def values(self, term: str) -> range:
         """The numbers that one item of the field's list stands for."""
         match = _TERM.fullmatch(term)
+        if term == "?":
+            raise self.refusal(term, "Write * in place of ?.")
         if not match:
-            raise self.refusal(term, "Write * in place of ?." if term == "?" else "")
+            raise self.refusal(term)
         step = int(match["step"] or 1)
         if step == 0:
             raise self.refusal(term, "A step is 1 or more.")
@@ -38,27 +40,30 @@ class CronField:
             return range(first, first + 1)
         last = self.number(match["last"])
         # Sunday is both 0 and 7, so FRI-SUN runs forwards.
-        if self is WEEKDAY and last == 0 < first:
+        if self is WEEKDAY and last == 0 and first > 0:
             last = 7
         if first > last:
             raise self.refusal(term, f"A range runs upwards: write {first}-{self.high},{self.low}-{last}.")
         return range(first, last + 1, step)
 
     def number(self, word: str) -> int:
-        number = int(word) if re.fullmatch("[0-9]+", word) else self.names.get(word)
+        number = self.names.get(word)
+        if re.fullmatch("[0-9]+", word):
+            number = int(word)
         if number is None or not self.low <= number <= self.high:
             raise self.refusal(word, suggestion(word, self.names))
         return number
 
     def refusal(self, term: str, fix: str = "") -> BadInput:
+        what = quoted(term) if term else "an empty item"
         return BadInput(
-            f"The {self.name} field cannot take {quoted(term) if term else 'an empty item'}",
-            fix or f"It takes {self.low} to {self.high}{self.also}, with *, lists, ranges and steps.",
+            f"The {self.name} field cannot take {what}",
+            fix or f"It takes {self.low} to {self.high}{self.extra_help}, with *, lists, ranges and steps.",
         )
 
 
 MINUTE = CronField("minute", 0, 59)
 HOUR = CronField("hour", 0, 23)
-DATE = CronField("day-of-month", 1, 31, also=" or L for the last day")
+DATE = CronField("day-of-month", 1, 31, extra_help=" or L for the last day")
 MONTH = CronField("month", 1, 12, MONTH_NUMBERS, " or JAN to DEC")
 WEEKDAY = CronField("day-of-week", 0, 7, WEEKDAY_NUMBERS, ", SUN to SAT, or 1#2 for the second Monday")

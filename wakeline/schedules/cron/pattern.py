@@ -1,4 +1,4 @@
-"""A cron expression as the sets of values that it matches."""
+"""Reads a cron expression into the sets of values that it matches."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -41,6 +41,15 @@ class CronPattern:
 
 @lru_cache(maxsize=4096)
 def read_pattern(expr: str) -> CronPattern:
+    minute, hour, date, month, weekday = _five_fields(expr)
+    minutes = _values(MINUTE, minute.split(","))
+    hours = _values(HOUR, hour.split(","))
+    times = tuple(h * 3600 + m * 60 for h in hours for m in minutes)
+    fixed_time = not _is_star(minute) and not _is_star(hour)
+    return CronPattern(minutes, hours, times, _days(date, month, weekday), fixed_time)
+
+
+def _five_fields(expr: str) -> list[str]:
     text = expr.lower()
     if text.startswith("@") and text not in NICKNAMES:
         known = [*NICKNAMES, "@reboot"]
@@ -54,20 +63,28 @@ def read_pattern(expr: str) -> CronPattern:
             f"A cron expression has 5 fields, and {quoted(expr)} has {len(fields)}",
             "Give minute, hour, day of month, month and day of week, such as '5 9 * * 1-5'.",
         )
-    minute, hour, date, month, weekday = fields
-    minutes, hours = _values(MINUTE, minute.split(",")), _values(HOUR, hour.split(","))
+    return fields
+
+
+def _days(date: str, month: str, weekday: str) -> Days:
     date_terms, weekday_terms = date.split(","), weekday.split(",")
-    # Debian looks only at a field's first character, so */2 counts as a star in both rules below.
-    days = Days(
-        dates=_values(DATE, [term for term in date_terms if term != "l"]),
+    dates = _values(DATE, [term for term in date_terms if term != "l"])
+    months = _values(MONTH, month.split(","))
+    weekdays = _values(WEEKDAY, [term for term in weekday_terms if "#" not in term])
+    nth_weekdays = {_nth_weekday(term) for term in weekday_terms if "#" in term}
+    return Days(
+        dates=dates,
         last_date="l" in date_terms,
-        months=_values(MONTH, month.split(",")),
-        weekdays=tuple(sorted({n % 7 for n in _values(WEEKDAY, [t for t in weekday_terms if "#" not in t])})),
-        nth_weekdays=tuple(sorted({_nth_weekday(term) for term in weekday_terms if "#" in term})),
-        either=date[0] != "*" and weekday[0] != "*",
+        months=months,
+        weekdays=tuple(sorted({number % 7 for number in weekdays})),
+        nth_weekdays=tuple(sorted(nth_weekdays)),
+        either=not _is_star(date) and not _is_star(weekday),
     )
-    times = tuple(h * 3600 + m * 60 for h in hours for m in minutes)
-    return CronPattern(minutes, hours, times, days, fixed_time=minute[0] != "*" and hour[0] != "*")
+
+
+def _is_star(field: str) -> bool:
+    """Debian looks only at a field's first character, so */2 counts as a star too."""
+    return field.startswith("*")
 
 
 def _values(field: CronField, terms: list[str]) -> tuple[int, ...]:

@@ -1,4 +1,4 @@
-"""The slots of a cron expression in a zone, a day at a time. Instants are Unix seconds."""
+"""Finds the slots of a cron expression in a time zone, a day at a time. Instants are Unix seconds."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
@@ -15,6 +15,7 @@ _DAY = timedelta(days=1)
 
 @lru_cache(maxsize=8192)
 def slot_after(pattern: CronPattern, zone: ZoneInfo, after: int) -> int | None:
+    """The first slot strictly after `after`, or None if there is none."""
     best = None
     for midnight, times in _days(pattern, zone, after):
         if best is not None and midnight > best:
@@ -41,16 +42,18 @@ def slots_between(
     for midnight, times, span in reversed(spans):
         enough = len(latest) >= keep
         latest += (midnight + times[index] for index in span)
-        # One day more than enough, since days can overlap.
+        # Stop only one day after there are enough, because a clock change can make two days overlap.
         if enough:
             break
-    return count, tuple(sorted(latest)[max(0, len(latest) - keep) :])
+    surplus = max(0, len(latest) - keep)
+    return count, tuple(sorted(latest)[surplus:])
 
 
 def _days(pattern: CronPattern, zone: ZoneInfo, start: int) -> Iterator[tuple[int, tuple[int, ...]]]:
-    """For each matching day: an instant that none of its slots precedes, and their seconds after it.
+    """Yields each matching day as its start, and its slots in seconds after that start.
 
-    A clock change across midnight makes two days overlap, so this begins on the day before `start`.
+    The start is midnight, or on a day when the clocks change, the first slot. A change across midnight makes two days
+    overlap, so this begins on the day before `start`.
     """
     for day in matching_days(pattern.days, datetime.fromtimestamp(start, zone).date() - _DAY):
         opens = datetime.combine(day, time(), zone)
@@ -62,13 +65,14 @@ def _days(pattern: CronPattern, zone: ZoneInfo, start: int) -> Iterator[tuple[in
 
 @lru_cache(maxsize=256)
 def _changing_day(pattern: CronPattern, zone: ZoneInfo, day: date) -> tuple[int, ...]:
+    """The slots of a day on which the clocks change."""
     midnight = datetime.combine(day, time())
     slots = {
         instant
         for seconds in pattern.times
         for instant in instants(midnight + timedelta(seconds=seconds), zone, fixed_time=pattern.fixed_time)
     }
-    # A gap that ends at midnight moves a slot onto the next day's first one, and the two are one slot.
+    # If the clocks jump to midnight, a skipped slot may move onto the next day's first. It must not count twice.
     if next(matching_days(pattern.days, day + _DAY), None) == day + _DAY:
         following = midnight + _DAY + timedelta(seconds=pattern.times[0])
         slots -= set(instants(following, zone, fixed_time=pattern.fixed_time))

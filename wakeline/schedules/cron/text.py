@@ -1,4 +1,4 @@
-"""A cron expression that a user gives, checked before it is stored."""
+"""Checks a cron expression that a user gives, before it is stored, and explains the usual mistakes."""
 
 import re
 from datetime import date
@@ -9,7 +9,7 @@ from wakeline.schedules.cron.pattern import NICKNAMES, read_pattern
 from wakeline.schedules.description import cron_in_words
 from wakeline.schedules.spelling import WEEKDAY_NUMBERS
 
-# Any start will do: an expression that matches at all does so within the horizon of every day.
+# Where the search for a matching day starts. Any date will do, because the search covers the longest possible wait.
 _START = date(2028, 1, 1)
 _FIELD = re.compile(rf"(?:[0-9*?,/#l-]|{'|'.join(name for name in WEEKDAY_NUMBERS if len(name) == 3)})+")
 
@@ -19,7 +19,8 @@ def checked_expr(text: str) -> str:
     expr = NICKNAMES.get(text.lower(), text)
     fields = expr.split()
     if len(fields) > 5 and not _FIELD.fullmatch(fields[5].lower()):
-        read_pattern(five := " ".join(fields[:5]))
+        five = " ".join(fields[:5])
+        read_pattern(five)  # a mistake in the five fields is reported first
         raise BadInput(
             "There is more text after the five cron fields",
             f"Give only {quoted(five)} as the schedule; a command has a field of its own.",
@@ -39,9 +40,12 @@ def checked_expr(text: str) -> str:
 
 
 def _reading(fields: list[str]) -> str:
+    """Five fields for an error message, followed by what they mean."""
     expr = " ".join(fields).replace("?", "*")
     try:
         words = cron_in_words(read_pattern(expr))
     except BadInput:
         words = "not valid"
-    return f"{quoted(expr)} ({words})" if words else quoted(expr)
+    if words:
+        return f"{quoted(expr)} ({words})"
+    return quoted(expr)

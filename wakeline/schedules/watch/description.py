@@ -1,4 +1,4 @@
-"""A watcher in plain words."""
+"""Says a watcher in plain words, such as `when process 4242 exits`."""
 
 from wakeline.common.durations import format_duration
 from wakeline.common.masking import shown_url
@@ -11,34 +11,46 @@ _MAX_PART = 120
 def watch_in_words(watch: Watch) -> str:
     if watch.kind == "silence":
         return f"after {format_duration(watch.seconds or 0)} of silence"
-    subject = _short(_url(watch.subject) if watch.kind == "url" else watch.subject)
     if watch.kind == "event":
-        return f"on event {subject}"
+        return f"on event {_short(watch.subject)}"
+    words = _condition(watch)
+    if watch.every:
+        words += f", checked every {format_duration(watch.every)}"
+    return words
+
+
+def _condition(watch: Watch) -> str:
+    subject = _short(watch.subject)
     if watch.kind == "process":
-        words = f"when process {subject} exits"
-    elif watch.kind == "file" and watch.matching:
-        words = f"when {subject} gains a line matching '{_short(watch.matching)}'"
-    else:
-        words = (
-            f"when the output of `{subject}` changes"
-            if watch.kind == "command"
-            else f"when {subject} changes"
-        )
-        filters = {
-            "at": watch.selector or watch.json_path,
-            "in the attribute": watch.attribute,
-            "in lines matching": watch.matching,
-        }
-        words += "".join(f" {word} '{_short(part)}'" for word, part in filters.items() if part)
-        words += f", ignoring '{_short(watch.ignoring)}'" if watch.ignoring else ""
-    return words + (f", checked every {format_duration(watch.every)}" if watch.every else "")
+        return f"when process {subject} exits"
+    if watch.kind == "file" and watch.matching:
+        return f"when {subject} gains a line matching '{_short(watch.matching)}'"
+    if watch.kind == "url":
+        subject = _short(_url_without_secrets(watch.subject))
+    elif watch.kind == "command":
+        subject = f"the output of `{subject}`"
+    return f"when {subject} changes{_filters(watch)}"
 
 
-def _url(url: str) -> str:
-    start = VARIABLE.match(url)
-    return f"{start[0]}…" if start and start.end() < len(url) else shown_url(url)
+def _filters(watch: Watch) -> str:
+    filters = {
+        " at": watch.selector or watch.json_path,
+        " in the attribute": watch.attribute,
+        " in lines matching": watch.matching,
+        ", ignoring": watch.ignoring,
+    }
+    return "".join(f"{words} '{_short(part)}'" for words, part in filters.items() if part)
+
+
+def _url_without_secrets(url: str) -> str:
+    variable = VARIABLE.match(url)
+    if variable and variable.end() < len(url):
+        return f"{variable[0]}…"
+    return shown_url(url)
 
 
 def _short(part: str) -> str:
     line = " ".join(part.splitlines())
-    return line if len(line) <= _MAX_PART else f"{line[: _MAX_PART - 1]}…"
+    if len(line) > _MAX_PART:
+        return f"{line[: _MAX_PART - 1]}…"
+    return line

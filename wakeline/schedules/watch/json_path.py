@@ -1,4 +1,4 @@
-"""The part of JSONPath that picks values by key, by index and by `*`."""
+"""Reads and follows a simple JSONPath, which picks values by key, by index and by `*`."""
 
 import re
 
@@ -15,15 +15,21 @@ def read_json_path(text: str) -> list[Step]:
     path = re.sub(r"^\$(?=$|[.\[])", "", text)
     if path in ("", "."):
         return []
-    path = path if path[0] in ".[" else f".{path}"
+    if not path.startswith((".", "[")):
+        path = f".{path}"
     steps: list[Step] = []
     at = 0
     while at < len(path):
-        if not (step := _STEP.match(path, at)):
+        step = _STEP.match(path, at)
+        if not step:
             fix = "Write it like $.tag_name, items[0].price or items[*].name."
             raise BadInput(f"{quoted(text)} is not a JSON path", fix)
-        found = step[step.lastgroup] if step.lastgroup else None
-        steps.append(int(step["index"]) if step["index"] else found)
+        if step["index"]:
+            steps.append(int(step["index"]))
+        elif step.lastgroup:  # a key, with or without quotes
+            steps.append(step[step.lastgroup])
+        else:
+            steps.append(None)
         at = step.end()
     return steps
 
@@ -36,7 +42,7 @@ def values_at(path: str, document: object) -> list[object]:
 
 
 def meets_empty_list(path: str, document: object) -> bool:
-    """Whether a `*` stands for a list without items. The path is then right, as far as can be told."""
+    """Whether the path finds nothing only because a `*` meets an empty list. The path itself may then be right."""
     values = [document]
     for step in read_json_path(path):
         if step is None and values and all(value == [] for value in values):
@@ -49,10 +55,14 @@ def _children(value: object, step: Step) -> list[object]:
     if isinstance(value, dict):
         if step is None:
             return [value[key] for key in sorted(value)]
-        return [value[step]] if step in value else []
+        if step in value:
+            return [value[step]]
     if not isinstance(value, list):
         return []
     if step is None:
         return value
-    index = int(step) if isinstance(step, str) and re.fullmatch("[0-9]{1,9}", step) else step
-    return [value[index]] if isinstance(index, int) and -len(value) <= index < len(value) else []
+    if isinstance(step, str) and re.fullmatch("[0-9]{1,9}", step):
+        step = int(step)  # items.0 means items[0]
+    if isinstance(step, int) and -len(value) <= step < len(value):
+        return [value[step]]
+    return []

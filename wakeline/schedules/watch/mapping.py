@@ -1,4 +1,4 @@
-"""A watcher given as a mapping, such as `{kind: file, path: ...}`."""
+"""Reads a watcher that is given as a mapping, such as `{kind: file, path: ...}`."""
 
 from collections.abc import Mapping
 
@@ -19,19 +19,18 @@ _SUBJECT_KEYS: dict[WatchKind, tuple[str, ...]] = {
 
 
 def watch_from_mapping(value: Mapping[object, object]) -> Watch | None:
-    """None if its kind is not a watcher's."""
+    """The watcher, or None if the mapping's kind is not a watcher's."""
     kind = next((watch_kind(item) for key, item in value.items() if _key(key) == "kind"), None)
     if kind is None:
         return None
     known = (*_SUBJECT_KEYS[kind], *OPTIONS[kind])
     subjects, options = [], {}
     for given, item in value.items():
-        key = "json" if _key(given) == "json_path" else _key(given)
-        # `tz` belongs to the job, and a dump has an empty subject for a silence.
-        if item is None or key in ("kind", "display", "tz") or (key, item) == ("subject", ""):
+        key = _key(given)
+        if _is_ignored(key, item):
             continue
         if key in (*_SUBJECT_KEYS[kind], "subject", kind):
-            subjects.append(round(parse_duration(item) * 60, 6) if key == "minutes" else item)
+            subjects.append(_subject(key, item))
         elif key not in known:
             fix = suggestion(key, known) or f"It takes {', '.join(known)}."
             raise BadInput(f"Kind {kind} has no key {shown(given)}", fix)
@@ -45,4 +44,20 @@ def watch_from_mapping(value: Mapping[object, object]) -> Watch | None:
 
 
 def _key(given: object) -> str:
-    return given.strip().lower() if isinstance(given, str) else ""
+    if not isinstance(given, str):
+        return ""
+    key = given.strip().lower()
+    if key == "json_path":  # the stored name of the option
+        return "json"
+    return key
+
+
+def _is_ignored(key: str, item: object) -> bool:
+    """`tz` belongs to the job, and an exported silence watcher has an empty `subject`."""
+    return item is None or key in ("kind", "display", "tz") or (key == "subject" and item == "")
+
+
+def _subject(key: str, item: object) -> object:
+    if key == "minutes":
+        return round(parse_duration(item) * 60, 6)
+    return item

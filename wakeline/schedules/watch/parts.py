@@ -1,4 +1,4 @@
-"""The parts that each kind of watcher takes, checked and put together."""
+"""Checks a watcher's subject and options, and builds the `Watch`. Text and mappings are both read into this."""
 
 import re
 from collections.abc import Mapping
@@ -35,19 +35,48 @@ JOB_EVENT_PREFIX = r"run\.(?:succeeded|failed):"
 # After its prefix, the event of a job has the job's id or its name, which is free text.
 _JOB_EVENT = re.compile(JOB_EVENT_PREFIX + r"[^\x00-\x1f\x7f-\x9f]{1,200}")
 _ATTRIBUTE_NAME = re.compile(r"""[^\s"'<>/=\[\],]+""")
+_FORBIDDEN = r"[\x00-\x08\n-\x1f\ud800-\udfff]"
+_FORBIDDEN_IN_COMMAND = r"[\x00\ud800-\udfff]"  # a command may have several lines
 _MAX_PART = 4096
-_SHORTEST_EVERY = 0.05
-_HIGHEST_PID = 2**31 - 1
+_MIN_CHECK_SECONDS = 0.05
+_MAX_PID = 2**31 - 1
 
 
 def watch_kind(word: object) -> WatchKind | None:
-    return next((kind for kind in OPTIONS if isinstance(word, str) and word.strip().lower() == kind), None)
+    """The kind of watcher that the word names, or None."""
+    if not isinstance(word, str):
+        return None
+    return next((kind for kind in OPTIONS if kind == word.strip().lower()), None)
 
 
 def make_watch(kind: WatchKind, subject: object, options: Mapping[str, object]) -> Watch:
     if subject is None or not str(subject).strip():
         raise BadInput(f"The {kind} watcher does not say what to watch", USAGE[kind])
     texts = {name: _text(name, value) for name, value in options.items() if name != "every"}
+    _check_filters(texts)
+    if kind == "silence":
+        watched, seconds = "", _silence(subject)
+    else:
+        watched, seconds = _subject(kind, subject), None
+    every = None
+    if "every" in options:
+        every = _every(options["every"])
+    watch = Watch(
+        kind=kind,
+        subject=watched,
+        seconds=seconds,
+        matching=texts.get("matching"),
+        ignoring=texts.get("ignoring"),
+        selector=texts.get("selector"),
+        attribute=texts.get("attribute"),
+        json_path=texts.get("json"),
+        every=every,
+    )
+    # The label is not the text as it was typed, because a URL in that may hold a secret.
+    return watch.model_copy(update={"display": watch_in_words(watch)})
+
+
+def _check_filters(texts: Mapping[str, str]) -> None:
     for name in texts.keys() & {"matching", "ignoring"}:
         pattern(texts[name])
     if "selector" in texts and "json" in texts:
@@ -58,19 +87,6 @@ def make_watch(kind: WatchKind, subject: object, options: Mapping[str, object]) 
         _check_attribute(texts["attribute"], texts.get("selector"))
     if "json" in texts:
         read_json_path(texts["json"])
-    watch = Watch(
-        kind=kind,
-        subject="" if kind == "silence" else _subject(kind, subject),
-        seconds=_silence(subject) if kind == "silence" else None,
-        matching=texts.get("matching"),
-        ignoring=texts.get("ignoring"),
-        selector=texts.get("selector"),
-        attribute=texts.get("attribute"),
-        json_path=texts.get("json"),
-        every=_every(options["every"]) if "every" in options else None,
-    )
-    # Not the text as it was typed, where a URL may hold a secret.
-    return watch.model_copy(update={"display": watch_in_words(watch)})
 
 
 def _text(name: str, value: object) -> str:
@@ -81,7 +97,8 @@ def _text(name: str, value: object) -> str:
         raise BadInput(f"{name} is empty", "Fill it in, or leave it out.")
     if len(text) > _MAX_PART:
         raise BadInput(f"{name} is over {_MAX_PART:,} characters long", "Shorten it.")
-    if re.search(r"[\x00\ud800-\udfff]" if name == "command" else r"[\x00-\x08\n-\x1f\ud800-\udfff]", text):
+    forbidden = _FORBIDDEN_IN_COMMAND if name == "command" else _FORBIDDEN
+    if re.search(forbidden, text):
         raise BadInput(f"{name} has a character that cannot be printed", "Type it again.")
     return text
 
@@ -92,13 +109,20 @@ def _subject(kind: WatchKind, value: object) -> str:
         fix = "Use up to 128 letters, digits and . _ : -, or a job's name after run.succeeded: or run.failed:"
         raise BadInput(f"{quoted(text)} is not an event's name", fix)
     if kind == "process" and re.fullmatch(r"[+-]?\d+", text):
-        if not 0 < int(text) <= _HIGHEST_PID:
+        if not 0 < int(text) <= _MAX_PID:
             raise BadInput(f"{quoted(text)} is not a pid", USAGE[kind])
         return str(int(text))
     if kind == "url" and not _is_web_url(text):
-        what = shown_url(text) if "://" in text else text.partition("?")[0].rpartition("@")[2]
-        raise BadInput(f"{quoted(what)} is not an http or https address", USAGE[kind])
+        raise BadInput(f"{quoted(_without_secrets(text))} is not an http or https address", USAGE[kind])
     return text
+
+
+def _without_secrets(bad_url: str) -> str:
+    if "://" in bad_url:
+        return shown_url(bad_url)
+    before_query, _, _ = bad_url.partition("?")
+    _, _, after_login = before_query.rpartition("@")
+    return after_login
 
 
 def _is_web_url(text: str) -> bool:
@@ -139,8 +163,9 @@ def _silence(value: object) -> int:
 
 
 def _every(value: object) -> float:
-    alone = isinstance(value, str) and value.lower() in ("second", "minute", "hour", "day", "week")
-    seconds = parse_duration(f"1 {value}" if alone else value)
-    if seconds < _SHORTEST_EVERY:
+    if isinstance(value, str) and value.lower() in ("second", "minute", "hour", "day", "week"):
+        value = f"1 {value}"
+    seconds = parse_duration(value)
+    if seconds < _MIN_CHECK_SECONDS:
         raise BadInput("Checks are 50ms apart at least", "Give a longer time, such as 'every 30s'.")
     return seconds

@@ -1,4 +1,7 @@
-"""A watcher given as text. Unlike a schedule it is not tidied: paths, patterns and commands are exact."""
+"""Reads and writes a watcher as text, such as `file /var/log/syslog matching 'disk error'`.
+
+Unlike a schedule's text it is not tidied, because paths, patterns and commands must stay exact.
+"""
 
 import re
 
@@ -14,12 +17,13 @@ _MAX_TEXT = 20_000
 
 
 def watch_from_text(value: str) -> Watch | None:
-    """None if the text does not begin as a watcher does."""
+    """The watcher, or None if the text's first word is not a kind of watcher."""
     text = value.strip()
     if len(text) > 1 and _QUOTES.get(text[0]) == text[-1]:
         text = text[1:-1].strip()
     first, *rest = text.split(maxsplit=1) or [""]
-    if not (kind := watch_kind(first)):
+    kind = watch_kind(first)
+    if not kind:
         return None
     if len(text) > _MAX_TEXT:
         raise BadInput(f"The watcher is over {_MAX_TEXT:,} characters long", "Shorten it.")
@@ -30,35 +34,39 @@ def watch_from_text(value: str) -> Watch | None:
     parts = _parts(words)
     if kind == "silence":
         return make_watch(kind, _with_unit(parts), {})
-    return make_watch(kind, parts[0] if parts else None, _options(kind, parts[1:]))
+    subject, *options = parts or [""]
+    return make_watch(kind, subject, _options(kind, options))
 
 
 def watch_as_text(watch: Watch) -> str:
     """What `watch_from_text` reads back. Unlike `display`, it holds any secret of a URL."""
     if watch.kind == "silence":
         return f"silence {format_duration(watch.seconds or 0)}"
-    given = watch.model_dump() | {
-        "json": watch.json_path,
-        "every": watch.every and format_duration(watch.every),
-    }
+    given = watch.model_dump() | {"json": watch.json_path}
+    if watch.every:
+        given["every"] = format_duration(watch.every)
     options = (f"{name} {_as_part(str(given[name]))}" for name in OPTIONS[watch.kind] if given[name])
     return " ".join([watch.kind, _as_part(watch.subject), *options])
 
 
 def _as_part(text: str) -> str:
+    """The text as one part: as it is if it is a plain word, or else in quotes that nothing inside it would close."""
     if _WORD.fullmatch(text) and text[0] not in _QUOTES and not _QUOTED_JOB_NAME.match(text):
         return text
-    opening = min(_QUOTES, key=lambda quote: bool(re.search(rf"{_QUOTES[quote]}\s", text)))
-    return f"{opening}{text}{_QUOTES[opening]}"
+    for opening, closing in _QUOTES.items():
+        if not re.search(rf"{closing}\s", text):
+            return f"{opening}{text}{closing}"
+    return f'"{text}"'
 
 
 def _parts(text: str) -> list[str]:
-    """A quote closes only at the end of a word, so that no character needs an escape."""
+    """Splits the text into words and quoted parts. A quote closes only at a word's end, so none needs an escape."""
     parts, at = [], 0
     while word := _WORD.search(text, at):
         part, at = word[0], word.end()
         if closing := _QUOTES.get(part[0]):
-            if not (end := re.compile(rf"{closing}(?!\S)").search(text, word.start() + 1)):
+            end = re.compile(rf"{closing}(?!\S)").search(text, word.start() + 1)
+            if not end:
                 raise BadInput(f"A {part[0]} is not closed", f"End the part with {closing}.")
             part, at = text[word.start() + 1 : end.start()], end.end()
         parts.append(part)
@@ -72,7 +80,9 @@ def _options(kind: WatchKind, parts: list[str]) -> dict[str, object]:
         word, *parts = parts
         name = word.lower()
         if name not in known:
-            takes = f"It takes {', '.join(known)}. Quote a part that has spaces." if known else USAGE[kind]
+            takes = USAGE[kind]
+            if known:
+                takes = f"It takes {', '.join(known)}. Quote a part that has spaces."
             raise BadInput(
                 f"The {kind} watcher has an extra word, {quoted(word)}", suggestion(name, known) or takes
             )
@@ -80,11 +90,14 @@ def _options(kind: WatchKind, parts: list[str]) -> dict[str, object]:
             raise BadInput(f"{name!r} is given twice", "Keep one.")
         if not parts:
             raise BadInput(f"Nothing follows {name!r}", USAGE[kind])
-        length = 1
-        while name == "every" and length < len(parts) and parts[length].lower() not in known:
-            length += 1
-        options[name] = _with_unit(parts[:length]) if name == "every" else parts[0]
-        parts = parts[length:]
+        value, *parts = parts
+        if name == "every":
+            # A duration may be several words, as in `every 1 hour 30 minutes`. It ends at the next option.
+            words = [value]
+            while parts and parts[0].lower() not in known:
+                words.append(parts.pop(0))
+            value = _with_unit(words)
+        options[name] = value
     return options
 
 
