@@ -1,4 +1,7 @@
-"""Which addresses may be fetched on the model's word. Nothing here resolves a name or connects."""
+"""Decides which network addresses the agent may fetch: public ones, and those that the owner has allowed.
+
+Nothing here resolves a name or connects.
+"""
 
 import re
 from collections.abc import Iterable
@@ -50,50 +53,76 @@ def literal_address(host: str) -> Address | None:
     parts = host.removesuffix(".").split(".")
     if len(parts) > 4 or not all(_NUMBER.fullmatch(part) for part in parts):
         return None
-    *octets, rest = (int(part, 16 if "x" in part else 8 if part[0] == "0" else 10) for part in parts)
+    *octets, rest = (_c_number(part) for part in parts)
     if any(octet > 255 for octet in octets) or rest >= 256 ** (4 - len(octets)):
         return None
     return IPv4Address(bytes(octets) + rest.to_bytes(4 - len(octets)))
 
 
+def _c_number(text: str) -> int:
+    """A number as C writes it: hexadecimal after 0x, and octal after 0."""
+    if text.startswith("0x"):
+        return int(text, 16)
+    if text.startswith("0"):
+        return int(text, 8)
+    return int(text)
+
+
 def kind_of(address: Address) -> str | None:
     """Why the address is not public, or None if it is. One that wraps an IPv4 address is judged as that."""
     if isinstance(address, IPv6Address):
-        inner = IPv4Address(address.packed[-4:]) if address in _NAT64 else None
-        if inner := inner or address.ipv4_mapped or address.sixtofour:
-            return kind_of(inner)
-    unassigned = address.version == 6 and address not in _GLOBAL_UNICAST
-    return next((kind for network, kind in _KINDS if address in network), "reserved" if unassigned else None)
+        wrapped = _wrapped_ipv4(address)
+        if wrapped is not None:
+            return kind_of(wrapped)
+    for network, kind in _KINDS:
+        if address in network:
+            return kind
+    if address.version == 6 and address not in _GLOBAL_UNICAST:
+        return "reserved"
+    return None
 
 
-def _name(host: str) -> str:
+def _wrapped_ipv4(address: IPv6Address) -> IPv4Address | None:
+    if address in _NAT64:
+        return IPv4Address(address.packed[-4:])
+    return address.ipv4_mapped or address.sixtofour
+
+
+def _normal_name(host: str) -> str:
     return host.lower().removesuffix(".")
 
 
 @dataclass(frozen=True)
-class Allowed:
-    place: str | Network  # a host name stands for whatever it resolves to
+class AllowedAddress:
+    destination: str | Network  # a host name stands for whatever it resolves to
     port: int | None = None
 
     def covers(self, host: str, port: int, address: Address) -> bool:
-        here = _name(host) == self.place if isinstance(self.place, str) else address in self.place
-        return here and self.port in (None, port)
+        if self.port not in (None, port):
+            return False
+        if isinstance(self.destination, str):
+            return _normal_name(host) == self.destination
+        return address in self.destination
 
 
-def parse_allowed(entry: str) -> Allowed:
+def parse_allowed(entry: str) -> AllowedAddress:
     """An entry of the setting: a host name or an address, with or without a port, or a network."""
     match = _ENTRY.fullmatch(entry)
-    host, port = (match["host"], int(match["port"]) if match["port"] else None) if match else (entry, None)
+    host, port = entry, None
+    if match:
+        host = match["host"]
+        if match["port"]:
+            port = int(match["port"])
     try:
         if "/" in entry:
-            return Allowed(ip_network(entry, strict=False))
+            return AllowedAddress(ip_network(entry, strict=False))
         if port is None or 0 < port < 2**16:
             if address := literal_address(host):
                 # In a setting, `10.1` or `8080` is more likely a slip than an address.
                 if ":" in host or host == str(address):
-                    return Allowed(ip_network(address.packed), port)
+                    return AllowedAddress(ip_network(address.packed), port)
             elif match and not host.startswith("[") and not re.fullmatch(r"[\d.]+", host):
-                return Allowed(_name(host.encode("idna").decode()), port)
+                return AllowedAddress(_normal_name(host.encode("idna").decode()), port)
     except ValueError:
         pass
     fix = "Write it like nas.lan, 192.168.1.5:8080, [fd00::5]:8080 or 10.0.0.0/8."
@@ -113,10 +142,24 @@ class AddressRule:
             kind = kind_of(address)
             if kind is None or any(allowed.covers(host, port, address) for allowed in self._allowed):
                 continue
-            literal = literal_address(host)
-            subject = f"{host} is" if host == str(address) else f"{host} leads to {address},"
-            entry = f"[{literal}]" if isinstance(literal, IPv6Address) else literal or _name(host)
-            raise AddressRefused(
-                f"{subject} {'an' if kind == 'unspecified' else 'a'} {kind} address, which may not be fetched",
-                f"The owner can allow it by adding '{entry}:{port}' to {SETTING} in config.yaml.",
-            )
+            raise _refusal(host, port, address, kind)
+
+
+def _refusal(host: str, port: int, address: Address, kind: str) -> AddressRefused:
+    subject = f"{host} leads to {address},"
+    if host == str(address):
+        subject = f"{host} is"
+    article = "an" if kind == "unspecified" else "a"
+    return AddressRefused(
+        f"{subject} {article} {kind} address, which may not be fetched",
+        f"The owner can allow it by adding '{_as_in_setting(host)}:{port}' to {SETTING} in config.yaml.",
+    )
+
+
+def _as_in_setting(host: str) -> str:
+    literal = literal_address(host)
+    if literal is None:
+        return _normal_name(host)
+    if isinstance(literal, IPv6Address):
+        return f"[{literal}]"
+    return str(literal)

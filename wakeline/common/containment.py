@@ -12,26 +12,33 @@ NATIVE_WORKER = (
 
 
 def contained() -> bool:
+    """Whether this process runs in one of the compose stack's containers."""
     return bool(os.environ.get("WAKELINE_CONTAINED"))
 
 
 def start_command() -> str:
+    """The command that starts Wakeline's services here, for error messages."""
     return "docker compose up -d" if contained() else "wakeline up"
 
 
 def check_shared(path: Path, field: str) -> None:
-    """Else a job would look at the container's own /var/log, say, and never see a change."""
-    if contained():
-        folder = next(place for place in (path, *path.parents) if os.path.isdir(place))
-        if not os.path.ismount(path) and os.stat(folder).st_dev == os.stat("/").st_dev:
-            raise NotSetUp(
-                f"{path} is not shared with Wakeline's containers",
-                "Mount its folder in docker-compose.override.yml, as docs/deploy.md shows.",
-                field=field,
-            )
+    """In a container, raises NotSetUp unless the path is mounted from the machine.
+
+    Without this check a watcher would look at the container's own /var/log, say, and never see a change.
+    """
+    if not contained():
+        return
+    folder = next(parent for parent in (path, *path.parents) if os.path.isdir(parent))
+    if not os.path.ismount(path) and os.stat(folder).st_dev == os.stat("/").st_dev:
+        raise NotSetUp(
+            f"{path} is not shared with Wakeline's containers",
+            "Mount its folder in docker-compose.override.yml, as docs/deploy.md shows.",
+            field=field,
+        )
 
 
 def check_shared_processes(field: str) -> None:
+    """In a container, raises NotSetUp if process 1 is the container's own init, so that it sees no others."""
     if contained() and Path("/proc/1/comm").read_text().strip() == "tini":
         raise NotSetUp(
             "Wakeline's container does not see the machine's processes",

@@ -1,10 +1,10 @@
-"""Telling that a disk is full, which what fails by it often cannot say: Redis just exits."""
+"""Notices a full disk, so that errors can name it as the cause. Redis, for one, just exits when its disk is full."""
 
 import shutil
 from contextlib import suppress
 from pathlib import Path
 
-# A write that failed may have given a little back.
+# A disk with fewer free bytes counts as full. It is not zero, because a failed write may free a little again.
 _LEAST_FREE = 2**20
 
 

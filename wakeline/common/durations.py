@@ -1,5 +1,6 @@
-"""Lengths of time, as people write them."""
+"""Reads and writes lengths of time, such as `90s`, `1h30m` or `2 hours`."""
 
+import math
 import re
 import unicodedata
 from datetime import timedelta
@@ -35,16 +36,17 @@ def parse_duration(value: object) -> float:
         seconds = _read(value)
     elif isinstance(value, timedelta):
         seconds = value.total_seconds()
-    elif isinstance(value, int | float) and not isinstance(value, bool) and value == value:
+    elif isinstance(value, bool | None) or (isinstance(value, float) and math.isnan(value)):
+        raise BadInput(f"{value!r} is not a duration", _FIX)
+    elif isinstance(value, int | float):
         seconds = value
     else:
-        shown = repr(value) if isinstance(value, bool | float | None) else f"A {type(value).__name__}"
-        raise BadInput(f"{shown} is not a duration", _FIX)
+        raise BadInput(f"A {type(value).__name__} is not a duration", _FIX)
     if seconds < 0:
         raise BadInput("A duration cannot be negative", _FIX)
     if seconds > MAX_SECONDS:
         raise BadInput("The duration is over 100 years", "Give a shorter one.")
-    return abs(float(seconds))
+    return abs(float(seconds))  # abs turns -0.0 into 0.0
 
 
 def format_duration(seconds: float) -> str:
@@ -69,7 +71,8 @@ def _read(value: str) -> float:
     if len(text) > _MAX_LENGTH:
         raise unreadable
     sign = -1 if text.startswith("-") else 1
-    text = text[1:] if text.startswith(("+", "-")) else text
+    if text.startswith(("+", "-")):
+        text = text[1:]
     if re.fullmatch(rf"{_NUMBER}(?:e[+-]?[0-9]+)?", text):
         return sign * float(text)
     # Decimal keeps 1.1h a whole number of seconds.
@@ -79,14 +82,17 @@ def _read(value: str) -> float:
         part = _PART.match(text, position)
         if not part:
             raise unreadable
-        if re.fullmatch(r"mos?|months?|y|yrs?|years?", part[2]):
+        amount, unit = part.groups()
+        if re.fullmatch(r"mos?|months?|y|yrs?|years?", unit):
             raise BadInput(
                 f"{quoted(value)} has no fixed length, because months and years vary",
                 "Count in days, such as 30d or 365d.",
             )
         # A unit given twice, as in 1m30m, is a slip for another unit.
-        if part[2] not in _UNITS or _UNITS[part[2]] in parts:
+        if unit not in _UNITS or _UNITS[unit] in parts:
             raise unreadable
-        parts[_UNITS[part[2]]] = Decimal(1 if part[1].startswith("a") else part[1])
+        if amount.startswith("a"):  # as in "an hour"
+            amount = "1"
+        parts[_UNITS[unit]] = Decimal(amount)
         position = part.end()
-    return sign * float(sum(unit * count for unit, count in parts.items()))
+    return sign * float(sum(seconds * count for seconds, count in parts.items()))

@@ -1,4 +1,4 @@
-"""The errors that users see. Each names its cause and its fix; a way in turns it into text once."""
+"""The errors that users see. Each has a cause and a fix, which the command line, the API or a chat then shows."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -13,7 +13,9 @@ class WakelineError(Exception):
         self.fix = fix
 
     def __str__(self) -> str:
-        return f"{self.cause.rstrip('.')}. {self.fix}" if self.fix else self.cause
+        if self.fix:
+            return f"{self.cause.rstrip('.')}. {self.fix}"
+        return self.cause
 
 
 class BadInput(WakelineError, ValueError):
@@ -27,7 +29,9 @@ class BadInput(WakelineError, ValueError):
         self.field = field
 
     def __str__(self) -> str:
-        return f"{self.field}: {super().__str__()}" if self.field else super().__str__()
+        if self.field:
+            return f"{self.field}: {super().__str__()}"
+        return super().__str__()
 
 
 class NotSetUp(BadInput):
@@ -49,10 +53,14 @@ class StoreUnavailable(WakelineError):
 def suggestion(word: str, known: Iterable[str], cutoff: float = 0.7) -> str:
     """A question that offers the nearest known word, or nothing if none is near."""
     close = get_close_matches(word.lower(), list(known), n=1, cutoff=cutoff)
-    return f"Did you mean {close[0]!r}?" if close else ""
+    if close:
+        return f"Did you mean {close[0]!r}?"
+    return ""
 
 
 def quoted(value: object, limit: int = 80) -> str:
     """A user's value as it goes into an error: escaped, and short enough to read."""
     text = repr(value)
-    return text if len(text) <= limit else f"{text[: limit - 1]}…"
+    if len(text) > limit:
+        return f"{text[: limit - 1]}…"
+    return text

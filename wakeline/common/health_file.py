@@ -1,4 +1,4 @@
-"""A service's sign of life for a container's health check, which then need not start Python."""
+"""Writes a service's state to a file, so that a container's health check can read it without starting Python."""
 
 import os
 from contextlib import suppress

@@ -1,4 +1,7 @@
-"""Users' regular expressions. RE2 takes time in proportion to the text, and lets other threads run."""
+"""Compiles users' regular expressions with RE2.
+
+Unlike `re`, RE2 takes time in proportion to the text whatever the pattern, and lets other threads run meanwhile.
+"""
 
 from functools import lru_cache
 
@@ -15,11 +18,13 @@ class Pattern:
         try:
             self._compiled = re2.compile(text.encode(), options)
         except re2.error as error:
-            why = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error
+            why = str(error)
+            if isinstance(error.args[0], bytes):
+                why = error.args[0].decode(errors="replace")
             fix = (
                 "Patterns are RE2's, with no lookaround or backreference. Put \\ before a plain ( [ * + or ?."
             )
-            raise BadInput(f"{quoted(text)} is not a pattern: {str(why)[:100]}", fix) from None
+            raise BadInput(f"{quoted(text)} is not a pattern: {why[:100]}", fix) from None
 
     def finds(self, line: str) -> bool:
         return self._compiled.search(line.encode(errors="replace")) is not None

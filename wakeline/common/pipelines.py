@@ -8,7 +8,7 @@ from wakeline.common.errors import BadInput, quoted
 
 # `sh` is left out because it is often dash, whose older releases lack the option. fish gives `-o` another meaning.
 _SHELLS_WITH_PIPEFAIL = ("bash", "zsh", "ksh", "ksh93", "mksh", "ash")
-# Everything in which a `|` is no pipe comes first, so that only a real one reaches the last group.
+# Escapes, quotes, comments, `||` and `>|` are matched first, so that only a real pipe reaches the last group.
 _TOKEN = re.compile(
     r"""
     \\.

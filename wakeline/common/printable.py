@@ -1,4 +1,4 @@
-"""What a reader sees of a command's output."""
+"""Removes terminal codes and control characters from a command's output, so that it can be shown anywhere."""
 
 import re
 
@@ -13,6 +13,6 @@ _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
-    """Without terminal codes and control characters, and with one kind of line end."""
+    """The text without terminal codes and control characters, and with a plain newline ending each line."""
     text = _LINE_END.sub("\n", _TERMINAL_CODE.sub("", text))
     return _SURROGATE.sub("\ufffd", _CONTROL.sub("", text))

@@ -15,7 +15,7 @@ Stamp = tuple[int, ...]
 
 
 def stamp(path: Path) -> Stamp:
-    """Changes whenever the file does. Empty if there is none."""
+    """A value that changes whenever the file does. It is empty if there is no such file."""
     try:
         stat = path.stat()
     except OSError:
@@ -24,7 +24,7 @@ def stamp(path: Path) -> Stamp:
 
 
 class WatchedFile(Generic[T]):
-    """A broken edit leaves the last good value in force. With none, reading raises the file's error."""
+    """A file's parsed value. After a broken edit the last good value stays; if there is none, the error is raised."""
 
     def __init__(self, path: Path, read: Callable[..., T], *others: Path) -> None:
         """`read` gets the path, and the `others` that the value depends on."""
@@ -35,7 +35,7 @@ class WatchedFile(Generic[T]):
         self._value: T | None = None
 
     def value(self) -> T:
-        # Without the lock where nothing has changed, or a worker's threads would queue here for each run.
+        # The usual case takes no lock, so that a worker's threads do not queue here for each run.
         if tuple(map(stamp, self._paths)) == self._stamp and self._value is not None:
             return self._value
         with self._lock:

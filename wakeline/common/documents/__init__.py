@@ -1,4 +1,4 @@
-"""Job files, settings and `.env`, read as people really save them."""
+"""Reads job files, settings and `.env`, in the encodings and dialects that people really save them in."""
 
 from wakeline.common.documents.encoding import decode
 from wakeline.common.documents.env import read_env

@@ -1,4 +1,7 @@
-"""From a file's bytes to text."""
+"""Turns a file's bytes into text. It reads UTF-8, UTF-16 and UTF-32, with or without a byte order mark.
+
+`json.detect_encoding` does nearly the same, but fails on a file that has no mark and starts with, say, a Chinese key.
+"""
 
 import codecs
 
@@ -34,6 +37,7 @@ def decode(data: bytes, where: str) -> str:
 
 
 def plain_lines(text: str) -> str:
+    """The text without a byte order mark, and with a plain newline ending each line."""
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -44,7 +48,7 @@ def _encoding(data: bytes) -> str:
     sample = data[:_SAMPLE_BYTES]
     if b"\0" not in sample:
         return "utf-8"
-    # With no mark, the right wide encoding is the one that finds ASCII: the syntax is made of it.
+    # With no mark, choose the encoding that gives line ends and ASCII, since the syntax of any file is made of those.
     scores = {}
     for encoding in _MARKS:
         text = sample.decode(encoding, "replace")

@@ -1,4 +1,4 @@
-"""A `.env` file."""
+"""Reads the variables of a `.env` file."""
 
 import io
 import re
@@ -19,10 +19,10 @@ def read_env(path: Path) -> dict[str, str]:
     for key, value, original, error in parse_stream(io.StringIO(text)):
         if key is not None and value is not None and "=" not in key:
             variables[key] = value
-        # A name alone, as in `export NAME`, sets nothing. Anything else alone is a value astray.
+        # A name alone, as in `export NAME`, sets nothing. Any other text alone is a value that has lost its name.
         elif error or (key is not None and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", key)):
-            # The parser counts from the blank lines before an entry.
-            blank = original.string[: len(original.string) - len(original.string.lstrip())]
+            # The parser gives the line at which the blank lines before the entry start.
+            blank = original.string.removesuffix(original.string.lstrip())
             line = original.line + blank.count("\n")
             raise BadInput(
                 f"{path}, line {line}: this is not a setting",

@@ -1,4 +1,4 @@
-"""Reading a text file, with the fix for each way in which that fails."""
+"""Reads a text file, and turns each way in which that can fail into an error with a fix."""
 
 from pathlib import Path
 

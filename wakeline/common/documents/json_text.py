@@ -1,4 +1,7 @@
-"""JSON, with comments and trailing commas."""
+"""Parses JSON that may have comments and trailing commas, by blanking those out for the standard parser.
+
+The json5 package reads them too, but was 110 times slower.
+"""
 
 import json
 import math
@@ -9,8 +12,9 @@ from wakeline.common.documents.limits import MAX_DEPTH, too_deep
 from wakeline.common.errors import BadInput, quoted
 
 _STRING = r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"?'
-# A match keeps many tokens, so that the callback is rare, and not all, so that the matcher's stack is small.
-# A comment that is never closed is kept, for the parser to point at.
+# Both patterns match some text to keep, and then a comment or a trailing comma to cut. One match keeps up to 1,000
+# tokens: fewer would call `_blanked` too often, and more would need a deep stack in the matcher.
+# A comment that is never closed is kept, so that the parser's error points at it.
 _COMMENT = re.compile(
     rf'(?P<kept>(?:[^"/#]+|{_STRING}|/(?![/*])|/\*(?!(?s:.*?)\*/)(?s:.*)){{0,1000}})'
     r"(?P<cut>(?://|#)[^\n]*|/\*(?s:.*?)\*/|)"
@@ -35,7 +39,9 @@ def parse_json(text: str, where: str) -> object:
             document = load(text)
         except json.JSONDecodeError:
             text = _COMMA.sub(_blanked, _COMMENT.sub(_blanked, text))
-            document = load(text) if text.strip() else None
+            if not text.strip():
+                return None
+            document = load(text)
     except json.JSONDecodeError as error:
         problem = error.msg.removesuffix(" at").removesuffix(" starting")
         fix = next((fix for sign, fix in _FIXES.items() if sign in problem), "")
@@ -50,7 +56,7 @@ def parse_json(text: str, where: str) -> object:
         raise too_deep(where) from None
     except ValueError:
         raise BadInput(f"{where}: a number has too many digits", "Put it in quotes.") from None
-    _check([document], where, 0)
+    _check_values([document], where, 0)
     return document
 
 
@@ -70,7 +76,7 @@ def _mapping(where: str, pairs: list[tuple[str, object]]) -> dict[str, object]:
     return mapping
 
 
-def _check(values: list[object], where: str, depth: int) -> None:
+def _check_values(values: list[object], where: str, depth: int) -> None:
     """Refuse what Python's parser lets through but could not be stored or sent on."""
     for value in values:
         if isinstance(value, str):
@@ -82,6 +88,9 @@ def _check(values: list[object], where: str, depth: int) -> None:
         elif isinstance(value, dict | list):
             if depth == MAX_DEPTH:
                 raise too_deep(where)
-            _check([*value, *value.values()] if isinstance(value, dict) else value, where, depth + 1)
+            children = list(value)
+            if isinstance(value, dict):
+                children.extend(value.values())
+            _check_values(children, where, depth + 1)
         elif isinstance(value, float) and not math.isfinite(value):
             raise BadInput(f"{where}: a number is NaN or infinite", "Write a finite number, or null.")

@@ -1,4 +1,4 @@
-"""How large a document may be."""
+"""The limits on a document's size and depth, and the errors for going over them."""
 
 from wakeline.common.errors import BadInput
 

@@ -1,4 +1,4 @@
-"""A JSON or YAML document, told apart by its content."""
+"""Parses a JSON or YAML document. Its content tells which it is, and not its file name."""
 
 import re
 from pathlib import Path
@@ -12,7 +12,7 @@ from wakeline.common.errors import BadInput
 # Atomic groups, because a possessive repeat of a group matches wrongly before Python 3.11.5.
 _BLANK = r"(?>\s*(?:#[^\n]*\s*)*)"
 _BRACKET = re.compile(rf"{_BLANK}[\[{{]")
-# YAML reads much broken JSON without complaint and with another meaning, so this gets no second try.
+# Text that starts like this is never tried as YAML, which would accept much broken JSON and give it another meaning.
 _SURELY_JSON = re.compile(rf'{_BLANK}(?:/[/*]|(?:[\[{{]{_BLANK}){{1,{MAX_DEPTH + 1}}}(?:["\]}},]|/[/*]|\Z))')
 
 

@@ -1,4 +1,4 @@
-"""YAML text, and its syntax errors in words that show none of the text."""
+"""Parses YAML, and explains its syntax errors without quoting the text, which may hold secrets."""
 
 import re
 
@@ -11,7 +11,7 @@ from wakeline.common.errors import BadInput
 # libyaml is many times faster, and some builds of PyYAML lack it.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]")
-# The parser that is written in Python quotes what it found.
+# The part of an error in which PyYAML's pure-Python parser quotes the text.
 _FOUND = re.compile(r", but .*|(?:(?<=character)|(?<=handle)) ['\"].*['\"]")
 _FIXES = {
     "mapping values": "Put a value that contains ': ' in quotes, and check the indentation.",
@@ -43,32 +43,50 @@ def parse_yaml(text: str, where: str) -> object:
 
 
 def _explained(error: yaml.MarkedYAMLError, text: str, where: str) -> BadInput:
-    context = error.context or ""
-    # For these the parser gives up far below the place that needs the fix.
-    at_start = any(sign in context for sign in ("alias", "anchor", "simple key", "scanning a quoted"))
-    mark = (error.context_mark if at_start else None) or error.problem_mark
-    line, column = (mark.line, mark.column) if mark else (0, 0)
+    line, column = _position(error)
     place = f"{where}, line {line + 1}, column {column + 1}"
     # libyaml can look far enough ahead to meet its own limit before ours.
     if "nesting depth" in (error.problem or ""):
         return too_deep(place)
-    content = "".join(text.split("\n", line + 1)[line : line + 1])
-    found = content[column : column + 1]
-    if content.startswith("```"):
-        return BadInput(f"{place}: this is a Markdown code fence", "Remove the ``` lines.")
-    if "\xa0" in "".join(text.split("\n", line + 1)[max(line - 1, 0) : line + 1]):
-        return BadInput(
-            f"{place}: this line or the one before has a no-break space", "Type a plain space there."
-        )
-    if found and found in "*@`%&":
-        return BadInput(
-            f"{place}: in YAML a value without quotes cannot start with *, @, &, % or `", QUOTE_IT
-        )
-    if found == "\t" or re.match(r" *\t", content):
-        return BadInput(f"{place}: YAML does not allow a tab here", "Use spaces.")
-    problem = _FOUND.sub("", f"{error.problem} {context}".strip())
+    if mistake := _common_mistake(text, line, column):
+        cause, fix = mistake
+        return BadInput(f"{place}: {cause}", fix)
+    problem = _FOUND.sub("", f"{error.problem} {error.context or ''}".strip())
     fix = next((fix for sign, fix in _FIXES.items() if sign in problem), "")
     return BadInput(
         f"{place}: not valid YAML ({problem})",
         fix or "Check the indentation, colons, quotes and brackets at or just before that place.",
     )
+
+
+def _position(error: yaml.MarkedYAMLError) -> tuple[int, int]:
+    """The line and column that need the fix, counted from 0."""
+    mark = error.problem_mark
+    # In these constructs the parser gives up far below the mistake, so point at where the construct starts.
+    if any(sign in (error.context or "") for sign in ("alias", "anchor", "simple key", "scanning a quoted")):
+        mark = error.context_mark or mark
+    if mark is None:
+        return 0, 0
+    return mark.line, mark.column
+
+
+def _common_mistake(text: str, line: int, column: int) -> tuple[str, str] | None:
+    """The cause and the fix, if the text at this position shows one of the usual mistakes."""
+    lines = text.split("\n", line + 1)
+    content = _line_at(lines, line)
+    found = content[column : column + 1]
+    if content.startswith("```"):
+        return "this is a Markdown code fence", "Remove the ``` lines."
+    if "\xa0" in content or "\xa0" in _line_at(lines, line - 1):
+        return "this line or the one before has a no-break space", "Type a plain space there."
+    if found and found in "*@`%&":
+        return "in YAML a value without quotes cannot start with *, @, &, % or `", QUOTE_IT
+    if found == "\t" or re.match(r" *\t", content):
+        return "YAML does not allow a tab here", "Use spaces."
+    return None
+
+
+def _line_at(lines: list[str], index: int) -> str:
+    if 0 <= index < len(lines):
+        return lines[index]
+    return ""

@@ -1,7 +1,7 @@
-"""Plain data from a YAML parser's events.
+"""Builds plain dicts, lists and strings from a YAML parser's events.
 
-PyYAML's own loaders guess types (`08:30`, `no`, `0123`), drop duplicate keys, and have no limit on depth or
-on what aliases expand to.
+PyYAML's own loaders are not used, because they guess types (`08:30`, `no`, `0123`), drop duplicate keys, and have
+no limit on depth or on what aliases expand to.
 """
 
 from collections.abc import Callable
@@ -20,6 +20,8 @@ _TAGS = {_CORE + name for name in ("str", "int", "float", "bool", "null", "times
 
 
 class _Anchored(NamedTuple):
+    """An anchor's value, and how much each alias of it adds to the document."""
+
     value: object
     values: int
     characters: int
@@ -37,12 +39,17 @@ class YamlTree:
     def document(self) -> object:
         document = None
         while not isinstance(event := self._next(), yaml.StreamEndEvent):
-            if isinstance(event, yaml.NodeEvent) and (value := self._node(event, 0)) is not None:
+            if not isinstance(event, yaml.NodeEvent):
+                continue
+            value = self._node(event, 0)
+            if value is not None:
                 if document is not None:
                     raise self._refusal(event, "a second document starts", "Remove the --- and use one list.")
                 document = value
         # Aliases share their anchor's value until the size is known to be within the limits.
-        return _copied(document) if self._aliased else document
+        if self._aliased:
+            return _copied(document)
+        return document
 
     def _node(self, event: Any, depth: int) -> object:
         if isinstance(event, yaml.AliasEvent):
@@ -64,10 +71,9 @@ class YamlTree:
             raise self._refusal(event, "a value that starts with ! is a YAML tag", "Put the value in quotes.")
         if isinstance(event, yaml.ScalarEvent):
             self._count(event, 1, len(event.value))
-            null = event.tag == f"{_CORE}null" if event.tag else not event.style and event.value in _NULLS
-            return None if null else event.value
+            return None if _is_null(event) else event.value
         self._count(event, 1, 0)
-        self._reach(event, depth + 1)
+        self._check_depth(event, depth + 1)
         if isinstance(event, yaml.MappingStartEvent):
             return self._mapping(depth + 1)
         items = []
@@ -81,21 +87,28 @@ class YamlTree:
         while not isinstance(event := self._next(), yaml.MappingEndEvent):
             key = self._node(event, depth)
             scalar = isinstance(event, yaml.ScalarEvent)
-            key = event.value if scalar else key
+            if scalar:
+                key = event.value  # as a key, `null` is text
             if not isinstance(key, str):
                 raise self._refusal(event, "a key must be text", "Put a value that starts with { in quotes.")
             if key == "<<" and scalar and not event.style:
-                sources = self._node(self._next(), depth)
-                for source in sources if isinstance(sources, list) else [sources]:
-                    if not isinstance(source, dict):
-                        raise self._refusal(event, "<< merges only mappings", "Write it like <<: *defaults.")
-                    for name, value in source.items():
-                        merged.setdefault(name, value)
+                self._merge(event, depth, into=merged)
             elif key in own:
                 raise self._refusal(event, f"the key {quoted(key)} is given twice", "Keep one.")
             else:
                 own[key] = self._node(self._next(), depth)
-        return merged | own if merged else own
+        return merged | own
+
+    def _merge(self, event: Any, depth: int, into: dict[str, object]) -> None:
+        """Reads the value of a `<<` key: one mapping, or a list of them in which the earlier ones win."""
+        sources = self._node(self._next(), depth)
+        if not isinstance(sources, list):
+            sources = [sources]
+        for source in sources:
+            if not isinstance(source, dict):
+                raise self._refusal(event, "<< merges only mappings", "Write it like <<: *defaults.")
+            for name, value in source.items():
+                into.setdefault(name, value)
 
     def _alias(self, event: Any, depth: int) -> object:
         # The name stays out of the error: it may be a password that starts with *.
@@ -104,7 +117,7 @@ class YamlTree:
             raise self._refusal(event, "* starts an alias, but no such anchor ends above it", QUOTE_IT)
         self._aliased = True
         self._count(event, anchored.values, anchored.characters)
-        self._reach(event, depth + anchored.height)
+        self._check_depth(event, depth + anchored.height)
         return anchored.value
 
     def _count(self, event: Any, values: int, characters: int) -> None:
@@ -118,7 +131,7 @@ class YamlTree:
                 "Use fewer aliases inside anchors, or split the file.",
             )
 
-    def _reach(self, event: Any, depth: int) -> None:
+    def _check_depth(self, event: Any, depth: int) -> None:
         if depth > MAX_DEPTH:
             raise too_deep(self._place(event))
         self._deepest = max(self._deepest, depth)
@@ -130,7 +143,15 @@ class YamlTree:
         return BadInput(f"{self._place(event)}: {cause}", fix)
 
 
+def _is_null(scalar: Any) -> bool:
+    if scalar.tag:
+        return bool(scalar.tag == f"{_CORE}null")
+    return not scalar.style and scalar.value in _NULLS
+
+
 def _copied(value: object) -> object:
     if isinstance(value, dict):
         return {key: _copied(item) for key, item in value.items()}
-    return [_copied(item) for item in value] if isinstance(value, list) else value
+    if isinstance(value, list):
+        return [_copied(item) for item in value]
+    return value
