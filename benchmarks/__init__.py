@@ -1,1 +1,1 @@
-"""Wakeline beside its peers. Run `benchmarks/run`; docs/performance.md has the method."""
+"""Measures Wakeline beside other schedulers, its peers. Run `benchmarks/run`; docs/performance.md has the method."""

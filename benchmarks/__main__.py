@@ -5,6 +5,7 @@ import signal
 import sys
 import time
 import traceback
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from importlib import import_module
 
@@ -27,6 +28,14 @@ def measure(name: str, quick: bool) -> Row:
     return row
 
 
+def _save(name: str, row: Row) -> None:
+    results = Results.load()
+    results.setup = environment.describe()
+    results.rows[name] = row
+    results.save()
+    report.write(results)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser("benchmarks/run", description=__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"of {', '.join(ROWS)}; default: all")
@@ -42,29 +51,30 @@ def main() -> int:
         parser.error("the benchmarks read Linux's accounts of CPU time and memory.")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that what was started is stopped
     environment.prepare()
+    return _measure_all(options.rows or ROWS, options.quick)
 
+
+def _measure_all(names: Sequence[str], quick: bool) -> int:
+    """Returns the exit code: 1 if a row could not be measured, or missed its target."""
     failed, missed = [], []
-    for name in options.rows or ROWS:
+    for name in names:
         print(f"== {name}", flush=True)
         try:
-            row = measure(name, options.quick)
+            row = measure(name, quick)
         except Exception:
             traceback.print_exc()
             failed.append(name)
             continue
         print(report.summary(row), flush=True)
-        if not options.quick:
-            if not all(c.holds for c in row.comparisons) or not all(s.level for s in row.series):
+        if not quick:
+            _save(name, row)
+            if not row.meets_targets:
                 missed.append(name)
-            results = Results.load()
-            results.setup, results.rows[name] = environment.describe(), row
-            results.save()
-            report.write(results)
     if failed:
         print(f"Not measured, so their earlier figures stand: {' '.join(failed)}", file=sys.stderr)
     if missed:
         print(f"Measured, and short of their targets: {' '.join(missed)}", file=sys.stderr)
-    return int(bool(failed or missed))
+    return 1 if failed or missed else 0
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
-"""Wakeline's real processes in a scratch home."""
+"""Runs Wakeline's real processes in a scratch home, stores jobs there, and waits for their runs."""
 
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any, Self
@@ -38,19 +38,19 @@ class Deployment:
 
     def up(self) -> Self:
         self.processes.append(self._stage.start([*_WAKELINE, "up", "--port", str(self.port)], self._env))
-        until(lambda: f"is up in {self.home.root}" in self._stage.log.read_text() or self._died(), "`up`")
+        self._wait(lambda: f"is up in {self.home.root}" in self._stage.log.read_text(), "`up`")
         check(not self.store.services.unsafe_settings(), "Redis is not durable.")
         return self
 
     def start(self, *services: str) -> Self:
-        """Redis and single services, such as `worker --concurrency 25`."""
+        """Starts Redis and single services, such as `worker --concurrency 25`."""
         self._stage.redis(self.home)
         self.processes += [self._stage.start([*_WAKELINE, *words.split()], self._env) for words in services]
 
         def working() -> int:
             return sum(service.state == "working" for service in self.store.services.alive())
 
-        until(lambda: working() == len(services) or self._died(), "the services")
+        self._wait(lambda: working() == len(services), "the services")
         return self
 
     def command(self, *words: str) -> tuple[float, str]:
@@ -71,18 +71,18 @@ class Deployment:
         now = datetime.now(UTC)
         job = build_job({"schedule": f"every {every}s"} | entry, self.profile.settings.zone, now)
         ids = [f"{name}-{number}" for number in range(count)]
-        slot = None if due is None else datetime.fromtimestamp(round(due, 3), UTC)
-        if slot:
+        slot = None
+        if due is not None:
+            slot = datetime.fromtimestamp(round(due, 3), UTC)
             schedule = Interval(anchor=slot - timedelta(seconds=every), seconds=every)
             job = job.model_copy(update={"schedule": schedule})
         with loading(self.redis):
             for job_id in ids:
                 own = job.model_copy(update={"id": job_id, "name": job_id})
-                stored = (
-                    StoredJob(DEFAULT_PROFILE, own, "scheduled", now, slot)
-                    if slot
-                    else unsaved(DEFAULT_PROFILE, own, now)
-                )
+                if slot:
+                    stored = StoredJob(DEFAULT_PROFILE, own, "scheduled", now, next_run_at=slot)
+                else:
+                    stored = unsaved(DEFAULT_PROFILE, own, now)
                 check(self.store.jobs.save(stored), f"There is a job {job_id} already.")
         return ids
 
@@ -95,7 +95,7 @@ class Deployment:
         return int(self.redis.zcard(key("runs", DEFAULT_PROFILE)))
 
     def await_runs(self, total: int) -> float:
-        """When the store has come to hold so many runs, all finished, recorded and decided."""
+        """Waits until the store holds so many runs, all finished, recorded and decided. Returns the time then."""
 
         def settled() -> bool:
             with self.redis.pipeline() as pipe:
@@ -103,12 +103,12 @@ class Deployment:
                 runs, busy = pipe.exists(key("pending"), key("leases")).execute()
             return runs >= total and not busy and not self.store.events.count()
 
-        until(lambda: settled() or self._died(), f"{total} runs")
+        self._wait(settled, f"{total} runs")
         return time.time()
 
     def succeeded(self, count: int) -> list[Run]:
         """The newest runs, oldest first. Each must have succeeded, and have its decision and its record."""
-        runs = self.store.runs.newest(DEFAULT_PROFILE, None, count)[::-1]
+        runs = list(reversed(self.store.runs.newest(DEFAULT_PROFILE, None, count)))
         check(len(runs) == count, f"There are {len(runs)} runs of {count}.")
         for run in runs:
             check(run.status == "succeeded", f"A run of {run.job_id} is {run.status}: {run.reason}")
@@ -116,9 +116,19 @@ class Deployment:
             check(recorded and run.deliveries, f"A run of {run.job_id} has no record or no decision.")
         return runs
 
-    def _died(self) -> bool:
-        check(all(process.poll() is None for process in self.processes), "One of Wakeline's processes ended.")
-        return False
+    def _wait(self, condition: Callable[[], bool], what: str) -> None:
+        """Waits for the condition, and fails at once if one of Wakeline's processes ends meanwhile."""
+
+        def has_come() -> bool:
+            if condition():
+                return True
+            check(
+                all(process.poll() is None for process in self.processes),
+                "One of Wakeline's processes ended.",
+            )
+            return False
+
+        until(has_come, what)
 
 
 def span(runs: list[Run]) -> float:

@@ -1,4 +1,4 @@
-"""The peers' own environment, the job image, and a description of the machine."""
+"""Installs the peers into an environment of their own, builds the job image, and describes the machine."""
 
 import compileall
 import os
@@ -37,12 +37,12 @@ def prepare() -> None:
 def job_image() -> str:
     image = os.environ.get("WAKELINE_TEST_IMAGE", "wakeline-test-base:1")
     subprocess.run([ROOT / "tests" / "build-image"], check=True)
-    if not _says("docker", "image", "inspect", "--format", "{{.Id}}", image):
+    if not _output_of("docker", "image", "inspect", "--format", "{{.Id}}", image):
         raise RuntimeError("This row needs a Docker engine. Start one, or name only the other rows.")
     return image
 
 
-def _says(*command: str) -> str:
+def _output_of(*command: str) -> str:
     try:
         return subprocess.run(command, capture_output=True, text=True).stdout.strip()
     except FileNotFoundError:
@@ -52,8 +52,10 @@ def _says(*command: str) -> str:
 @cache
 def describe() -> dict[str, str]:
     cpu = re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text())
-    redis = re.search(r"v=(\S+)", _says("redis-server", "--version") or _says("valkey-server", "--version"))
-    docker = _says("docker", "version", "--format", "{{.Server.Version}}").partition("+")[0]
+    redis = re.search(
+        r"v=(\S+)", _output_of("redis-server", "--version") or _output_of("valkey-server", "--version")
+    )
+    docker, _, _ = _output_of("docker", "version", "--format", "{{.Server.Version}}").partition("+")
     pins = dict(re.findall(r"^(\S+)==(\S+)", _CONSTRAINTS.read_text(), re.MULTILINE))
     memory = psutil.virtual_memory().total / 2**30
     return {

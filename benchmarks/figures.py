@@ -1,4 +1,4 @@
-"""What was measured, and the arithmetic on it."""
+"""The models of results.json, and the arithmetic that tells whether a figure meets its target."""
 
 import math
 from collections.abc import Sequence
@@ -19,24 +19,29 @@ def percentile(samples: Sequence[float], percent: int) -> float:
 
 
 class Comparison(BaseModel):
+    """Wakeline's samples for one piece of work beside each peer's, and the target for their ratio."""
+
     work: str
     unit: str
     ours: list[float]
     peers: dict[str, list[float]]
-    # The ratio of the medians, with the better peer's. Either way a larger figure is the numerator.
+    # How to read `target`. It is a ratio of two medians: Wakeline's and the best peer's.
     goal: Literal["times less", "times as much at most", "times the rate"]
     target: float
     enough: float | None = None  # below this, the ratio does not matter
 
     @property
     def rival(self) -> str:
+        """The name of the best peer."""
         pick = max if self.goal == "times the rate" else min
         return pick(self.peers, key=lambda name: median(self.peers[name]))
 
     @property
     def ratio(self) -> float:
         ours, theirs = median(self.ours), median(self.peers[self.rival])
-        return theirs / ours if self.goal == "times less" else ours / theirs
+        if self.goal == "times less":
+            return theirs / ours
+        return ours / theirs
 
     @property
     def limit(self) -> float:
@@ -48,7 +53,9 @@ class Comparison(BaseModel):
     @property
     def holds(self) -> bool:
         ours = median(self.ours)
-        return ours >= self.limit if self.goal == "times the rate" else ours <= self.limit
+        if self.goal == "times the rate":
+            return ours >= self.limit
+        return ours <= self.limit
 
 
 class Series(BaseModel):
@@ -61,12 +68,13 @@ class Series(BaseModel):
 
     @property
     def peaks(self) -> list[float]:
-        """Of each third. Retention works in strokes, so single samples rise and fall."""
+        """The highest sample of each third. Retention deletes in batches, so single samples rise and fall."""
         count = len(self.samples)
         return [max(self.samples[count * n // 3 : count * (n + 1) // 3]) for n in range(3)]
 
     @property
     def level(self) -> bool:
+        """Whether the quantity has stopped growing."""
         *earlier, last = self.peaks
         return last <= max(earlier) + self.slack
 
@@ -78,6 +86,10 @@ class Row(BaseModel):
     day: date | None = None
     busy: bool = False  # something else used the machine when it began or ended
     seconds: float = 0
+
+    @property
+    def meets_targets(self) -> bool:
+        return all(c.holds for c in self.comparisons) and all(series.level for series in self.series)
 
 
 class Results(BaseModel):
@@ -93,5 +105,14 @@ class Results(BaseModel):
 
 
 def shown(value: float) -> str:
-    """To three digits, or whole."""
-    return f"{value:,.0f}" if abs(value) >= 99.95 else f"{value:.3g}"
+    """The value to three digits, or as a whole number if it is larger."""
+    if abs(value) >= 99.95:
+        return f"{value:,.0f}"
+    return f"{value:.3g}"
+
+
+def with_unit(value: float, unit: str) -> str:
+    """As in `12 ms`, but `12/s` and `12%`."""
+    if unit.startswith(("%", "/")):
+        return f"{shown(value)}{unit}"
+    return f"{shown(value)} {unit}"

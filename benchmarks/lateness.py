@@ -1,4 +1,4 @@
-"""How late a command starts on an idle system, by the command's own reading of the clock."""
+"""Measures how late a command starts on an idle system. The command prints the time at which it ran."""
 
 import time
 from statistics import median

@@ -1,4 +1,4 @@
-"""The peers' processes. Their programs are in peers/, and run in the peers' environment."""
+"""Starts the peers' processes. Their programs are in peers/, and run in the peers' own environment."""
 
 import json
 import subprocess
@@ -52,7 +52,7 @@ class Celery:
         self._stage.run([*_CELERY, *words], self._env)
 
     def start_worker(self) -> None:
-        """With as many threads as Wakeline has slots for commands."""
+        """Starts a worker with as many threads as Wakeline's pool for commands has."""
         self.start(
             "worker", "--pool", "threads", "--concurrency", "16", "--without-gossip", "--without-mingle"
         )

@@ -1,4 +1,4 @@
-"""Rewrites the tables between the marks in docs/performance.md, and the chart."""
+"""Rewrites the chart, and the tables between the HTML comments in docs/performance.md."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -6,31 +6,37 @@ from statistics import median
 
 from benchmarks.chart import chart
 from benchmarks.environment import ROOT
-from benchmarks.figures import Comparison, Results, Row, Series, shown
+from benchmarks.figures import Comparison, Results, Row, Series, shown, with_unit
 from benchmarks.rows import ROWS
 
 _PAGE = ROOT / "docs" / "performance.md"
 
 
 def _table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in (headers, ["---"] * len(headers), *rows))
+    rule = ["---" for _ in headers]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (headers, rule, *rows))
 
 
 def _spread(samples: Sequence[float], unit: str) -> str:
-    spread = f" ({shown(min(samples))} to {shown(max(samples))})" if len(samples) > 1 else ""
-    return f"{shown(median(samples))}{' ' * (unit[0] not in '%/')}{unit}{spread}"
+    """The median, followed by the range."""
+    text = with_unit(median(samples), unit)
+    if len(samples) > 1:
+        text += f" ({shown(min(samples))} to {shown(max(samples))})"
+    return text
 
 
-def _compared(c: Comparison) -> list[str]:
+def _comparison_cells(c: Comparison) -> list[str]:
     words = {"times less": "× less", "times as much at most": "×", "times the rate": "× the rate"}[c.goal]
     bound = "at most" if c.goal == "times as much at most" else "at least"
-    target = f"{bound} {shown(c.target)}×" + (f", or under {shown(c.enough)}{c.unit}" if c.enough else "")
+    target = f"{bound} {shown(c.target)}×"
+    if c.enough:
+        target += f", or under {shown(c.enough)}{c.unit}"
     peers = "<br>".join(f"{name}: {_spread(samples, c.unit)}" for name, samples in c.peers.items())
     verdict = "holds" if c.holds else "**missed**"
     return [c.work, _spread(c.ours, c.unit), peers, f"{shown(c.ratio)}{words}", f"{target}: {verdict}"]
 
 
-def _soaked(series: Series) -> list[str]:
+def _series_cells(series: Series) -> list[str]:
     peaks = [f"{shown(peak)} {series.unit}".strip() for peak in series.peaks]
     return [series.name, *peaks, "yes" if series.level else "**no**"]
 
@@ -53,41 +59,57 @@ def _capacity(facts: dict[str, float]) -> Iterable[list[str]]:
 
 
 def summary(row: Row) -> str:
-    lines = [" | ".join(cells) for cells in (*map(_compared, row.comparisons), *map(_soaked, row.series))]
+    """One row's figures as plain text, for the terminal."""
+    lines = [
+        " | ".join(cells)
+        for cells in (*map(_comparison_cells, row.comparisons), *map(_series_cells, row.series))
+    ]
     lines += [f"{name}: {shown(value)}" for name, value in row.facts.items()]
-    return "\n".join([*lines, f"It took {row.seconds:.0f} s{', on a busy machine' * row.busy}."]).replace(
-        "<br>", "; "
-    )
+    took = f"It took {row.seconds:.0f} s"
+    if row.busy:
+        took += ", on a busy machine"
+    lines.append(f"{took}.")
+    return "\n".join(lines).replace("<br>", "; ")
 
 
 def sections(results: Results) -> dict[str, str]:
+    """The Markdown for each generated section of the page, by the name in its HTML comments."""
     rows = {name: results.rows[name] for name in ROWS if name in results.rows}
     facts = {name: value for row in rows.values() for name, value in row.facts.items()}
-    days = sorted({str(row.day) for row in rows.values()})
-    taken = ", ".join(f"`{name}` {row.seconds:.0f} s" for name, row in rows.items())
-    setup = results.setup | {
-        "Measured": " to ".join(dict.fromkeys(days[:1] + days[-1:])),
-        "Time taken": taken,
-    }
-    compared = [[f"`{name}`", *_compared(c)] for name, row in rows.items() for c in row.comparisons]
-    soaked = [_soaked(series) for row in rows.values() for series in row.series]
+    soaked = [_series_cells(series) for row in rows.values() for series in row.series]
     spent = [
         [name.removeprefix("CPU per run, ms: "), f"{shown(value)} ms"]
         for name, value in facts.items()
         if name.startswith("CPU per run")
     ]
-    caveats = {
-        "Measured on a busy machine, so not to be trusted": [name for name, row in rows.items() if row.busy],
-        "Not measured yet": [name for name in ROWS if name not in rows],
-    }
-    notes = "".join(f"\n\n{what}: {', '.join(names)}." for what, names in caveats.items() if names)
     return {
-        "figures": _table(["Row", "Work", "Wakeline", "Beside", "Ratio", "Target"], compared) + notes,
+        "figures": _figures(rows),
         "soak": _table(["Peak of", "First third", "Second third", "Last third", "Level"], soaked),
         "profile": _table(["Process", "CPU for a run"], spent),
         "capacity": _table(["Redis", "Measured", "On paper"], _capacity(facts)),
-        "setup": "\n".join(f"- {name}: {text}" for name, text in setup.items()),
+        "setup": _setup(results.setup, rows),
     }
+
+
+def _figures(rows: dict[str, Row]) -> str:
+    compared = [[f"`{name}`", *_comparison_cells(c)] for name, row in rows.items() for c in row.comparisons]
+    text = _table(["Row", "Work", "Wakeline", "Beside", "Ratio", "Target"], compared)
+    busy = [name for name, row in rows.items() if row.busy]
+    if busy:
+        text += f"\n\nMeasured on a busy machine, so not to be trusted: {', '.join(busy)}."
+    missing = [name for name in ROWS if name not in rows]
+    if missing:
+        text += f"\n\nNot measured yet: {', '.join(missing)}."
+    return text
+
+
+def _setup(machine: dict[str, str], rows: dict[str, Row]) -> str:
+    days = sorted({str(row.day) for row in rows.values()})
+    if len(days) > 2:
+        days = [days[0], days[-1]]
+    taken = ", ".join(f"`{name}` {row.seconds:.0f} s" for name, row in rows.items())
+    setup = machine | {"Measured": " to ".join(days), "Time taken": taken}
+    return "\n".join(f"- {name}: {text}" for name, text in setup.items())
 
 
 def write(results: Results) -> None:

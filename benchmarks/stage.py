@@ -1,4 +1,4 @@
-"""Where one row is measured: a scratch folder, and processes that end with it."""
+"""The `Stage` on which one row is measured, which is a scratch folder and its processes, and helpers for timing."""
 
 import os
 import secrets
@@ -47,7 +47,7 @@ def _slowness() -> float:
 
 
 def soon(seconds: float) -> float:
-    """A time by which so many seconds of preparation will be done, also on a busy machine."""
+    """A time by which so many seconds of preparation will be done, even on a busy machine."""
     lead = seconds * _slowness()
     return round(time.time() + lead, 3)
 
@@ -59,7 +59,7 @@ def sleep_until(due: float) -> None:
 
 @contextmanager
 def loading(client: Any) -> Iterator[None]:
-    """Setting up is not measured, so it need not wait for the disk."""
+    """Turns off Redis's syncing to disk while jobs are stored. Setting up is not measured."""
     client.config_set("appendfsync", "no")
     try:
         yield
@@ -73,17 +73,22 @@ def free_port() -> int:
 
 
 def interleaved(rounds: int, trials: Mapping[str, Callable[[], T]]) -> dict[str, list[T]]:
-    """Each round tries all, and starts with another, so that a drift of the machine favours none."""
+    """Runs every trial once a round, and returns each one's samples.
+
+    Each round starts with another trial, so that a machine that slows down or speeds up favours none.
+    """
     names = list(trials)
     samples: dict[str, list[T]] = {name: [] for name in names}
-    for turn in range(rounds):
+    for round_number in range(rounds):
         for index in range(len(names)):
-            name = names[(turn + index) % len(names)]
+            name = names[(round_number + index) % len(names)]
             samples[name].append(trials[name]())
     return samples
 
 
 class Stage(ExitStack):
+    """A scratch folder and the processes started in it. Leaving the `with` block removes both."""
+
     def __init__(self, quick: bool) -> None:
         super().__init__()
         self.quick = quick
@@ -105,6 +110,7 @@ class Stage(ExitStack):
         return self
 
     def size(self, full: T, quick: T) -> T:
+        """The size to measure with: `quick` under --quick, and otherwise `full`."""
         return quick if self.quick else full
 
     def folder(self) -> Path:

@@ -1,4 +1,4 @@
-"""What processes use, as Linux accounts for it."""
+"""Reads how much CPU time and memory processes use, as Linux accounts for it."""
 
 import time
 from collections.abc import Iterable, Sequence
@@ -11,14 +11,14 @@ from benchmarks.stage import Process
 MB = 10**6
 
 
-def family(processes: Iterable[Process]) -> list[psutil.Process]:
+def with_descendants(processes: Iterable[Process]) -> list[psutil.Process]:
     """The processes and their descendants."""
     roots = [psutil.Process(process.pid) for process in processes]
     return [member for root in roots for member in (root, *root.children(recursive=True))]
 
 
 def cpu_seconds(pid: int) -> float:
-    """Of all its threads, to the nanosecond. /proc counts in steps of 10 ms."""
+    """The CPU time of all the process's threads, to the nanosecond. /proc counts only in steps of 10 ms."""
     return time.clock_gettime((~pid << 3) | 2)  # the clock that clock_getcpuclockid(3) names
 
 
@@ -35,7 +35,7 @@ def cpu_shares(groups: Sequence[Sequence[psutil.Process]], seconds: float) -> li
 
 
 def pss(members: Iterable[psutil.Process]) -> float:
-    """In MB. A page that several processes share is divided among them."""
+    """The processes' proportional set size in MB: a page that several processes share is divided among them."""
     total = 0
     for member in members:
         with suppress(psutil.NoSuchProcess):

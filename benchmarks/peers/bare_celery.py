@@ -29,7 +29,7 @@ def send(argv: list[str]) -> None:
 
 
 def send_backlog(argv: list[str], count: int) -> None:
-    """The worker sees none of it until all is there, so it has the machine to itself."""
+    """Fills another queue and then renames it, so that the worker does not share the machine with the sender."""
     for _ in range(count):
         run.apply_async((argv,), queue="backlog")
     with app.connection_for_write() as connection:

@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Callable
 from functools import partial
+from itertools import repeat
 from typing import Any
 
 import redis
@@ -19,14 +20,15 @@ _LEAD_SECONDS = 4
 
 
 def _p99(client: Any, queue: str, count: int, due: float) -> float:
-    """In ms. The queue is watched from outside, in the same way for all."""
+    """The 99th percentile of the delay from due to queued, in ms. The queue is polled in the same way for all."""
     sleep_until(due - 0.02)
     delays: list[float] = []
 
     def all_there() -> bool:
         length = client.llen(queue)
         check(not length or time.time() >= due, "A job was published before it was due.")
-        delays.extend([time.time() - due] * (length - len(delays)))
+        arrived = length - len(delays)
+        delays.extend(repeat(time.time() - due, arrived))
         return len(delays) >= count
 
     until(all_there, "the messages", pause=0.002)

@@ -3,14 +3,14 @@
 import time
 from functools import partial
 
-import httpx
+import httpx2
 
 from benchmarks.deployment import Deployment
 from benchmarks.environment import job_image
 from benchmarks.figures import OURS, Comparison, Row
 from benchmarks.peer import Celery
 from benchmarks.stage import Stage, free_port, interleaved, soon, until
-from benchmarks.usage import family, pss
+from benchmarks.usage import pss, with_descendants
 
 _SETTLING_SECONDS = 3
 
@@ -18,9 +18,9 @@ _SETTLING_SECONDS = 3
 def _serves(port: int, word: str, token: str | None = None) -> bool:
     headers = {"Authorization": f"Bearer {token}"} if token else {}
     try:
-        page = httpx.get(f"http://127.0.0.1:{port}/", headers=headers, trust_env=False)
+        page = httpx2.get(f"http://127.0.0.1:{port}/", headers=headers, trust_env=False)
         return page.status_code == 200 and word in page.text
-    except httpx.TransportError:
+    except httpx2.TransportError:
         return False
 
 
@@ -34,7 +34,7 @@ def _ours(quick: bool) -> float:
         token = wakeline.command("dashboard", "--token")[1].strip()
         until(lambda: _serves(wakeline.port, "has-run-0", token), "the dashboard", pause=0.2)
         time.sleep(_SETTLING_SECONDS)
-        return pss(family(wakeline.processes))
+        return pss(with_descendants(wakeline.processes))
 
 
 def _theirs(quick: bool) -> float:
@@ -47,7 +47,7 @@ def _theirs(quick: bool) -> float:
         celery.run("call", "run", "--args", '[["/bin/true"]]')
         until(celery.notes.read_text, "the worker")
         time.sleep(_SETTLING_SECONDS)
-        return pss(family(celery.processes))
+        return pss(with_descendants(celery.processes))
 
 
 def measure(stage: Stage) -> Row:

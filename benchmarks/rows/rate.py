@@ -9,7 +9,7 @@ from benchmarks.deployment import Deployment
 from benchmarks.figures import OURS, Comparison, Row
 from benchmarks.peer import Celery
 from benchmarks.stage import Stage, interleaved, sleep_until, soon, until
-from benchmarks.usage import cpu_seconds, family
+from benchmarks.usage import cpu_seconds, with_descendants
 
 _ARGV = ["/bin/true"]
 _SUPERVISORS = "The worker's keepers, which start the commands"
@@ -19,13 +19,16 @@ _BARE = "CPU per run, ms: For comparison, the bare Celery worker"
 def _costs(wakeline: Deployment) -> dict[str, float]:
     """What has been used so far."""
     costs: dict[str, float] = defaultdict(float)
-    for member in family(wakeline.processes):
+    for member in with_descendants(wakeline.processes):
         words = member.cmdline()
         if words[-1] in ("beat", "worker", "bridge"):
             costs[f"CPU per run, ms: The {words[-1]}"] += cpu_seconds(member.pid) * 1000
         elif "worker.sandbox.host.fork_server" in words:
             costs[f"CPU per run, ms: {_SUPERVISORS}"] += cpu_seconds(member.pid) * 1000
-            costs["CPU per run, ms: The command itself"] += sum(member.cpu_times()[2:4]) * 1000
+            times = member.cpu_times()
+            costs["CPU per run, ms: The command itself"] += (
+                times.children_user + times.children_system
+            ) * 1000
     info = wakeline.redis.info()
     server = psutil.Process(info["process_id"])
     costs["CPU per run, ms: Redis"] = costs["Redis CPU per run, ms"] = cpu_seconds(server.pid) * 1000

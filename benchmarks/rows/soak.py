@@ -15,7 +15,7 @@ from benchmarks.deployment import Deployment
 from benchmarks.environment import job_image
 from benchmarks.figures import Row, Series
 from benchmarks.stage import Stage, check, soon, until
-from benchmarks.usage import MB, family, pss
+from benchmarks.usage import MB, pss, with_descendants
 from wakeline.model.entries import Entry
 from worker.sandbox.container.spec import WORKER_LABEL
 
@@ -25,15 +25,15 @@ _EVERY_SECONDS = 3
 _SAMPLES = 60
 # How much the last third's peak may exceed the earlier ones. A leak of 60 bytes a run exceeds the first.
 _PROCESS_SLACK = 2
-# These hold what came since retention's last stroke, which varies with the rate.
-_STROKE_SLACK = 0.15
+# The same for Redis and the home, as a share. They hold what came since retention last ran, which varies.
+_RETENTION_SLACK = 0.15
 
 
-def _webhook(stage: Stage, tally: Path) -> int:
+def _webhook(stage: Stage, counter: Path) -> int:
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self) -> None:
             self.rfile.read(int(self.headers["Content-Length"]))
-            with tally.open("a") as file:
+            with counter.open("a") as file:
                 file.write("\n")
             self.send_response(204)
             self.end_headers()
@@ -47,8 +47,8 @@ def _webhook(stage: Stage, tally: Path) -> int:
     return server.server_port
 
 
-def _has_reached(tally: Path, count: int) -> bool:
-    return tally.stat().st_size >= count
+def _has_reached(counter: Path, count: int) -> bool:
+    return counter.stat().st_size >= count
 
 
 def _megabytes(folder: Path) -> float:
@@ -62,7 +62,7 @@ def _megabytes(folder: Path) -> float:
 
 def _sample(stage: Stage, wakeline: Deployment, worker: str) -> dict[tuple[str, str], float]:
     found: dict[tuple[str, str], float] = defaultdict(float)
-    (up, *members) = family(wakeline.processes)
+    (up, *members) = with_descendants(wakeline.processes)
     found["Memory of `up`", "MB"] = pss([up])
     for member in members:
         with suppress(psutil.Error, IndexError):  # a command comes and goes
@@ -87,13 +87,13 @@ def measure(stage: Stage) -> Row:
     wakeline = Deployment(stage, sandbox=sandbox, retention={"runs_per_job": 5}).up()
     (worker,) = (service.id for service in wakeline.store.services.alive() if service.kind == "worker")
     # Every run leaves one byte here, by itself or through its message.
-    tally = wakeline.profile.workspace / "tally"
-    tally.touch()
-    command = ["/bin/sh", "-c", "echo >> tally; echo done"]
+    counter = wakeline.profile.workspace / "counter"
+    counter.touch()
+    command = ["/bin/sh", "-c", "echo >> counter; echo done"]
     entries: dict[str, Entry] = {
         "host": {"command": command, "runtime": "host"},
         "container": {"command": command},
-        "message": {"text": "Hello.", "deliver": f"webhook:http://127.0.0.1:{_webhook(stage, tally)}/"},
+        "message": {"text": "Hello.", "deliver": f"webhook:http://127.0.0.1:{_webhook(stage, counter)}/"},
     }
     started = soon(2)
     for kind, count in counts.items():
@@ -108,19 +108,23 @@ def measure(stage: Stage) -> Row:
     series: dict[tuple[str, str], list[float]] = defaultdict(list)
     for step in range(1, samples + 1):
         goal = total * step // samples
-        until(partial(_has_reached, tally, goal), f"run {goal}", pause=0.1)
+        until(partial(_has_reached, counter, goal), f"run {goal}", pause=0.1)
         for name, value in _sample(stage, wakeline, worker).items():
             series[name].append(round(value, 2))
     seconds = time.time() - started
     wakeline.await_runs(0)
     jobs = wakeline.store.jobs.all(wakeline.profile.name)
     check(all(job.state == "completed" and job.fires == repeat for job in jobs), "A job has runs left.")
-    check(tally.stat().st_size == total, f"{total} runs left {tally.stat().st_size} marks.")
+    check(
+        counter.stat().st_size == total, f"{total} runs left {counter.stat().st_size} bytes in the counter."
+    )
 
     check(max(series["Containers", ""]), "No container was seen.")
 
     def slack(name: str, values: list[float]) -> float:
-        return _PROCESS_SLACK if name.startswith(("Memory", "Containers")) else _STROKE_SLACK * max(values)
+        if name.startswith(("Memory", "Containers")):
+            return _PROCESS_SLACK
+        return _RETENTION_SLACK * max(values)
 
     return Row(
         series=[Series(name=n, unit=unit, samples=v, slack=slack(n, v)) for (n, unit), v in series.items()],

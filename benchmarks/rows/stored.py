@@ -7,7 +7,7 @@ from benchmarks.deployment import Deployment
 from benchmarks.figures import Comparison, Row
 from benchmarks.lateness import lateness
 from benchmarks.stage import Stage, check, interleaved, until
-from benchmarks.usage import cpu_shares, family
+from benchmarks.usage import cpu_shares, with_descendants
 from gateway_bridge.public import Catalog
 from wakeline.operations.context import Context
 from wakeline.operations.jobs import create_job
@@ -16,7 +16,7 @@ _FEW = 100
 
 
 def _create(wakeline: Deployment, count: int = 50) -> float:
-    """The operation behind every way in. A command's own start would hide it."""
+    """The ms that it takes to create one job. It calls the operation, since a command's start-up would hide that."""
     context, started = Context(wakeline.profile, Catalog(), wakeline.store), time.perf_counter()
     ids = [create_job(context, {"schedule": "every 1d", "command": "true"}).job.id for _ in range(count)]
     seconds = time.perf_counter() - started
@@ -26,7 +26,7 @@ def _create(wakeline: Deployment, count: int = 50) -> float:
 
 
 def _started_with(stage: Stage, count: int) -> tuple[Deployment, float]:
-    """With the bytes that a job takes in Redis."""
+    """A running Wakeline that has so many jobs, and the bytes that one job takes in Redis."""
     wakeline = Deployment(stage)
     with Stage(stage.quick) as first:
         first.redis(wakeline.home)
@@ -44,7 +44,9 @@ def measure(stage: Stage) -> Row:
     (many, size), (few, _) = _started_with(stage, count), _started_with(stage, _FEW)
 
     # One span for both, and long enough to hold the chores that come once a minute.
-    shares = cpu_shares([family(many.processes), family(few.processes)], stage.size(60, 5))
+    cpu_many, cpu_few = cpu_shares(
+        [with_descendants(many.processes), with_descendants(few.processes)], stage.size(60, 5)
+    )
     both = {"many": many, "few": few}
     for wakeline in both.values():
         lateness(wakeline, 1)
@@ -66,7 +68,7 @@ def measure(stage: Stage) -> Row:
 
     return Row(
         comparisons=[
-            compared("Idle CPU", "% of a core", {"many": shares[:1], "few": shares[1:]}, enough=0.5),
+            compared("Idle CPU", "% of a core", {"many": [cpu_many], "few": [cpu_few]}, enough=0.5),
             compared("Lateness", "ms", late),
             compared("Creating a job", "ms", created),
         ],

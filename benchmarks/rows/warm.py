@@ -18,7 +18,7 @@ def measure(stage: Stage) -> Row:
     (job,) = wakeline.add("job", 1, {"command": _ARGV})
 
     def ours(count: int = stage.size(100, 20)) -> float:
-        """A job's runs wait in line, so the span holds each one's publishing, claim, clean-up and result."""
+        """One job's runs go one at a time, so the span holds each one's publishing, claim, clean-up and result."""
         before = wakeline.run_count()
         for _ in range(count):
             wakeline.store.runs.start_by_hand(DEFAULT_PROFILE, job, new_run_id())

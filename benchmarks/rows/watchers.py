@@ -1,4 +1,4 @@
-"""Watching files that do not change, beside a command for each that looks as often."""
+"""The CPU cost of watching files that do not change, beside polling each with a command just as often."""
 
 import resource
 import time
@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.deployment import Deployment
 from benchmarks.figures import OURS, Comparison, Row
 from benchmarks.stage import Stage, check, interleaved, until
-from benchmarks.usage import cpu_shares, family
+from benchmarks.usage import cpu_shares, with_descendants
 
 # As cron would start them, but with no scheduler to pay for.
 _POLL = 'for file in "$0"/*; do /bin/sh -c \'stat -c "%s %Y" "$0"\' "$file"; done'
@@ -38,7 +38,9 @@ def measure(stage: Stage) -> Row:
 
     def ours() -> float:
         """What the watchers add to an idle Wakeline. Over a short span, one chore on either side would outweigh it."""
-        busy, bare = cpu_shares([family(watching.processes), family(idle.processes)], tick * stage.size(6, 2))
+        busy, bare = cpu_shares(
+            [with_descendants(watching.processes), with_descendants(idle.processes)], tick * stage.size(6, 2)
+        )
         check(busy > bare, "The watchers' cost was lost in the noise.")
         return busy - bare
 
