@@ -176,7 +176,17 @@ def test_deleting_a_busy_profile_leaves_no_trace_and_spares_the_others(rig, webh
     for _ in range(1001):  # more than one page of the stream
         rig.redis.xadd(key("events"), {"profile": "work", "notice": Notice(text="x").model_dump_json()})
     rig.tick()
-    indexes = ("due", "boot_jobs", "pending", "ghosts", "chats", "held", "unrecorded", "events", "profiles")
+    indexes = (
+        "due",
+        "boot_jobs",
+        "pending",
+        "lost_attempts",
+        "chats",
+        "held",
+        "unrecorded",
+        "events",
+        "profiles",
+    )
     assert traces(rig, "work") >= {key(index) for index in indexes}
     others = traces(rig, "work-2")
     profiles.use_profile(rig.home, "work")
