@@ -7,6 +7,7 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
 from console.web.api import jobs, monitoring, profiles, runs, talk, upkeep, wakes
+from console.web.api.fastapi_compat import methods_for_path
 from console.web.api.mcp import McpEndpoint
 from console.web.api.routing import PREFIX
 from console.web.refusals import refusal
@@ -21,11 +22,12 @@ def _no_route(request: Request, error: Exception) -> Response:
     cause = causes.get(error.status_code, error.detail)
     response = refusal(WakelineError(cause, f"{PREFIX}/openapi.json lists the routes."), error.status_code)
     response.headers.update(error.headers or {})
-    # Starlette names only the methods of the first route that fits the path.
-    routes = (route for part in _PARTS for route in part.router.routes if isinstance(route, Route))
-    methods = {m for r in routes if r.path_regex.match(request.scope["path"]) for m in r.methods or ()}
-    if error.status_code == 405 and methods:
-        response.headers["Allow"] = ", ".join(sorted(methods))
+    if error.status_code == 405:
+        # Starlette's own Allow header names only the methods of the first route that matches the path.
+        routes = [route for part in _PARTS for route in part.router.routes]
+        methods = methods_for_path(routes, request.scope["path"])
+        if methods:
+            response.headers["Allow"] = ", ".join(sorted(methods))
     return response
 
 

@@ -1,16 +1,16 @@
 """What all routes of /api/v1 do alike: how they read a request, page a list and refuse."""
 
 import logging
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Coroutine
 from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Depends, Query, Request, Response
-from fastapi.dependencies.models import Dependant
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 
+from console.web.api.fastapi_compat import declares_body, query_parameter_names
 from console.web.api.shapes import Refusal
 from console.web.refusals import refusal
 from wakeline.common.documents import decode
@@ -38,27 +38,26 @@ _REFUSALS = {
 }
 
 
-def _query_names(dependant: Dependant) -> Iterator[str]:
-    yield from (parameter.alias for parameter in dependant.query_params)
-    for inner in dependant.dependencies:
-        yield from _query_names(inner)
+class _ParsedRequest(Request):
+    """A request whose body is parsed as JSON by the parser for job files, so that both give the same errors.
 
+    The Content-Type is ignored, because `curl -d` labels every body as a form.
+    """
 
-class _JsonRequest(Request):
-    document: object
+    def __init__(self, request: Request, content: bytes) -> None:
+        headers = [(name, value) for name, value in request.scope["headers"] if name != b"content-type"]
+        request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
+        super().__init__(request.scope, request.receive)
+        self._content = content
+        self._document: object = None
+        if content:
+            self._document = parse_json(decode(content, BODY), BODY)
+
+    async def body(self) -> bytes:
+        return self._content
 
     async def json(self) -> Any:
-        return self.document
-
-
-async def _as_json(request: Request) -> Request:
-    """Read as a job file is, and whatever its Content-Type says, since `curl -d` calls everything a form."""
-    body = await request.body()
-    headers = [pair for pair in request.scope["headers"] if pair[0] != b"content-type"]
-    request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
-    parsed = _JsonRequest(request.scope, request.receive)
-    parsed._body, parsed.document = body, parse_json(decode(body, BODY), BODY) if body else None
-    return parsed
+        return self._document
 
 
 def _first_fault(failure: RequestValidationError) -> BadInput:
@@ -76,7 +75,7 @@ def _first_fault(failure: RequestValidationError) -> BadInput:
 
 class _Route(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle, known = super().get_route_handler(), set(_query_names(self.dependant))
+        handle, known = super().get_route_handler(), query_parameter_names(self)
 
         async def strictly(request: Request) -> Response:
             try:
@@ -84,7 +83,9 @@ class _Route(APIRoute):
                 for name in sorted(request.query_params.keys() - known):
                     fix = suggestion(name, known) or f"This route takes {', '.join(sorted(known)) or 'none'}."
                     raise BadInput("there is no such parameter", fix, field=name[:80])
-                return await handle(await _as_json(request) if self.body_field else request)
+                if declares_body(self):
+                    request = _ParsedRequest(request, await request.body())
+                return await handle(request)
             except RequestValidationError as failure:
                 return refusal(_first_fault(failure))
             except BadInput as error:
