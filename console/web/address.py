@@ -1,4 +1,4 @@
-"""Where the server listens, and under which names it may be asked for."""
+"""The server's listening socket, its URL, and the host names that it answers to."""
 
 import errno
 import ipaddress
@@ -20,9 +20,12 @@ _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]+))(?::[0-9]{1,5})?")
 
 
 def host_name(header: str) -> str | None:
-    """The name in a Host header, without its port."""
+    """The name in a Host header, without its port. None if the header is malformed."""
     found = _HOST.fullmatch(header.lower())
-    return (found[1] or found[2]).rstrip(".") if found else None
+    if not found:
+        return None
+    ipv6_address, name = found.groups()
+    return (ipv6_address or name).rstrip(".")
 
 
 def is_loopback(name: str) -> bool:
@@ -32,6 +35,7 @@ def is_loopback(name: str) -> bool:
 
 
 def allowed_hosts() -> frozenset[str]:
+    """The names in WAKELINE_ALLOWED_HOSTS."""
     names = set()
     for entry in os.environ.get("WAKELINE_ALLOWED_HOSTS", "").replace(",", " ").split():
         name = host_name(entry) or host_name(f"[{entry}]")
@@ -42,15 +46,17 @@ def allowed_hosts() -> frozenset[str]:
     return frozenset(names)
 
 
-def _asked_port() -> int | None:
+def _port_from_env() -> int | None:
     text = os.environ.get("WAKELINE_PORT", "").strip()
-    if text and not (re.fullmatch(r"[0-9]{1,5}", text) and int(text) <= 65535):
+    if not text:
+        return None
+    if not re.fullmatch(r"[0-9]{1,5}", text) or int(text) > 65535:
         raise BadInput(f"{quoted(text)} is not a port", "Give a number up to 65535.", field="WAKELINE_PORT")
-    return int(text) if text else None
+    return int(text)
 
 
-def _bound(host: str, port: int) -> socket.socket | None:
-    """None if the port is taken."""
+def _listen(host: str, port: int) -> socket.socket | None:
+    """A socket that listens on this port, or None if the port is in use."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family, backlog=128)
@@ -63,12 +69,13 @@ def _bound(host: str, port: int) -> socket.socket | None:
         raise WakelineError(
             f"the dashboard cannot listen on {quoted(host)}, port {port}: {why}", fix
         ) from None
-    # Connections inherit it. Without it, each answer on a kept connection waits 40 ms for an acknowledgement.
+    # Connections inherit TCP_NODELAY. Without it, each response on a reused connection is delayed by 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
 
 def last_url(home: Home) -> str | None:
+    """The URL at which this home's server last listened."""
     with suppress(OSError, ValueError):
         return (home.state / "dashboard.url").read_text().strip() or None
     return None
@@ -80,28 +87,34 @@ def _last_port(home: Home) -> int:
     return 0
 
 
+def _listen_on_free_port(home: Home, host: str, port: int | None) -> socket.socket:
+    # The last port comes before a random one (0), so that the bookmarks of a second home keep working.
+    choices = [DEFAULT_PORT, _last_port(home), 0] if port is None else [port]
+    for choice in choices:
+        listener = _listen(host, choice)
+        if listener:
+            return listener
+    raise WakelineError(f"port {port} is in use", "Stop what listens there, or give another --port.")
+
+
 class Address:
-    """A listening socket. A port that nobody asked for gives way to a free one."""
+    """A listening socket with its URL. If no port is given and the default is in use, it takes a free one."""
 
     def __init__(self, home: Home, host: str | None = None, port: int | None = None) -> None:
-        host = (host or os.environ.get("WAKELINE_HOST", "")).strip().strip("[]").lower() or DEFAULT_HOST
-        port = _asked_port() if port is None else port
+        host = host or os.environ.get("WAKELINE_HOST", "")
+        host = host.strip().strip("[]").lower() or DEFAULT_HOST
+        if port is None:
+            port = _port_from_env()
         self.hosts = allowed_hosts()
-        # The port of last time comes before any other, so that a second home's bookmarks keep working.
-        for choice in (DEFAULT_PORT, _last_port(home), 0) if port is None else (port,):
-            if listener := _bound(host, choice):
-                break
-        else:
-            raise WakelineError(f"port {port} is in use", "Stop what listens there, or give another --port.")
-        self.socket = listener
-        bound, taken = listener.getsockname()[:2]
-        if port is None and taken != DEFAULT_PORT:
-            log.info(
-                "Port %d is in use, so the dashboard takes %d. Choose one with --port.", DEFAULT_PORT, taken
-            )
-        if ipaddress.ip_address(bound).is_unspecified:
-            host = "::1" if ":" in bound else DEFAULT_HOST
+        self.socket = _listen_on_free_port(home, host, port)
+        bound_ip, bound_port, *_ = self.socket.getsockname()
+        if port is None and bound_port != DEFAULT_PORT:
+            message = "Port %d is in use, so the dashboard takes %d. Choose one with --port."
+            log.info(message, DEFAULT_PORT, bound_port)
+        if ipaddress.ip_address(bound_ip).is_unspecified:  # 0.0.0.0 cannot stand in a link
+            host = "::1" if ":" in bound_ip else DEFAULT_HOST
         self.hosts |= {host}
-        self.url = f"http://[{host}]:{taken}" if ":" in host else f"http://{host}:{taken}"
+        url_host = f"[{host}]" if ":" in host else host
+        self.url = f"http://{url_host}:{bound_port}"
         with suppress(OSError):  # a full disk must not stop a restart
             write_private(home.state / "dashboard.url", self.url + "\n")

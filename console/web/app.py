@@ -1,4 +1,4 @@
-"""The web application: every route, behind the guards."""
+"""Builds the FastAPI application: the API and the dashboard, behind the guards."""
 
 from collections.abc import Collection
 
@@ -28,7 +28,7 @@ def make_app(
     access: WebAccess | None = None,
     hosts: Collection[str] | None = None,
 ) -> FastAPI:
-    """`hosts` are the names that it answers to besides loopback's."""
+    """`hosts` are the host names that the server answers to, besides loopback."""
     # FastAPI's own documentation pages load scripts from other hosts.
     app = FastAPI(
         title="Wakeline",
@@ -39,8 +39,10 @@ def make_app(
     )
     app.state.site = Site(home, store)
     app.state.access = access or WebAccess(home)
-    app.add_middleware(Guards, access=app.state.access, hosts=allowed_hosts() if hosts is None else hosts)
+    if hosts is None:
+        hosts = allowed_hosts()
+    app.add_middleware(Guards, access=app.state.access, hosts=hosts)
     app.add_exception_handler(WakelineError, _on_error)
     add_api(app)
-    add_pages(app)  # last: it turns the others' errors into pages when a browser asks
+    add_pages(app)  # comes last, because it wraps the error handlers that were added above
     return app

@@ -1,4 +1,4 @@
-"""What every request passes before a route sees it: its host, its origin, its credentials and its size."""
+"""Middleware that checks every request before a route sees it: its host, origin, credentials and size."""
 
 from collections.abc import Collection
 from urllib.parse import urlencode
@@ -13,13 +13,13 @@ from console.web.address import host_name, is_loopback
 from console.web.refusals import refusal
 from wakeline.common.errors import WakelineError, quoted
 
-LARGEST_BODY = 2**20
-# Path -> bytes, for the routes that take a whole file.
-LARGER_BODIES: dict[str, int] = {}
-_OPEN_PATHS = ("/healthz", "/login")
-_FOR_PROGRAMS = ("/api/", "/metrics", "/mcp", "/healthz")
-_OWNER = "wakeline.owner"
-_HEADERS = {
+MAX_BODY_BYTES = 2**20
+# A route that takes a whole file registers a higher limit here, under its path.
+MAX_BODY_BYTES_BY_PATH: dict[str, int] = {}
+_PUBLIC_PATHS = ("/healthz", "/login")
+_PATHS_FOR_PROGRAMS = ("/api/", "/metrics", "/mcp", "/healthz")
+_AUTHENTICATED = "wakeline.owner"  # a key in the request's ASGI scope
+_SECURITY_HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
         "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -33,31 +33,64 @@ _HEADERS = {
 }
 
 
-def is_let_in(request: Request) -> bool:
-    return bool(request.scope.get(_OWNER))
+def is_authenticated(request: Request) -> bool:
+    return bool(request.scope.get(_AUTHENTICATED))
 
 
 def wants_page(request: Request) -> bool:
-    return "text/html" in request.headers.get("accept", "") and not request.scope["path"].startswith(
-        _FOR_PROGRAMS
-    )
+    """Whether a browser is asking for a page, so that an error should not be JSON."""
+    if request.scope["path"].startswith(_PATHS_FOR_PROGRAMS):
+        return False
+    return "text/html" in request.headers.get("accept", "")
 
 
 def _refused(request: Request, status: int, cause: str, fix: str) -> Response:
     error = WakelineError(cause, fix)
-    return PlainTextResponse(f"Error: {error}\n", status) if wants_page(request) else refusal(error, status)
+    if wants_page(request):
+        return PlainTextResponse(f"Error: {error}\n", status)
+    return refusal(error, status)
 
 
 def _is_cross_site(request: Request) -> bool:
-    """SameSite cookies are not enough: to them, every port of localhost is one site."""
+    """Whether another site made the browser send this request. A plain link to a page is allowed.
+
+    SameSite cookies are not enough, because they treat every port of localhost as one site.
+    """
     headers = request.headers
-    if site := headers.get("sec-fetch-site"):
+    site = headers.get("sec-fetch-site")
+    if site:
         followed_link = request.method == "GET" and headers.get("sec-fetch-dest") == "document"
-        # A link brings the cookie, and some of the API's GETs act: the doctor asks the models.
+        # A link into the API is not harmless: it brings the cookie, and GET /doctor calls the models.
         harmless = followed_link and not request.scope["path"].startswith("/api/")
         return site not in ("same-origin", "none") and not harmless
-    origin, host = headers.get("origin"), headers["host"].lower()
+    origin = headers.get("origin")
+    host = headers["host"].lower()
     return origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}")
+
+
+def _redirect_to_login(request: Request) -> Response:
+    """The login page is told which page was asked for, so that it can lead back there."""
+    wanted = request.scope["path"]
+    query = request.scope["query_string"].decode("latin-1")
+    if query:
+        wanted += f"?{query}"
+    if request.method == "GET" and wanted != "/":
+        return RedirectResponse(f"/login?{urlencode({'next': wanted})}", 303)
+    return RedirectResponse("/login", 303)
+
+
+async def _read_body(request: Request, limit: int) -> bytes | None:
+    """The whole body, or None if it is longer than `limit`."""
+    stated = request.headers.get("content-length", "")
+    # 20 digits exceed any limit, and int() raises on thousands of them.
+    if stated.isdecimal() and int(stated[:20]) > limit:
+        return None
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > limit:
+            return None
+    return bytes(body)
 
 
 class Guards:
@@ -76,26 +109,38 @@ class Guards:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
-                for name, value in _HEADERS.items():
+                for name, value in _SECURITY_HEADERS.items():
                     headers.setdefault(name, value)
             await send(message)
 
+        rejection = self._rejection(request)
+        if rejection:
+            await rejection(request.scope, request.receive, send_with_headers)
+            return
+        # The whole body is read first, so that no route acts on the start of one that is too long.
+        limit = MAX_BODY_BYTES_BY_PATH.get(request.scope["path"], MAX_BODY_BYTES)
         try:
-            body = self._turn_away(request) or await self._read(request)
+            body = await _read_body(request, limit)
         except ClientDisconnect:
             return
-        if isinstance(body, Response):
-            await body(request.scope, request.receive, send_with_headers)
+        if body is None:
+            cause = f"the request is larger than {limit // 2**20} MiB"
+            too_large = _refused(request, 413, cause, "Send less at once.")
+            await too_large(request.scope, request.receive, send_with_headers)
             return
         unread: list[Message] = [{"type": "http.request", "body": body}]
 
-        async def replay() -> Message:
-            return unread.pop() if unread else await request.receive()
+        async def replay_body() -> Message:
+            if unread:
+                return unread.pop()
+            return await request.receive()
 
-        await self._app(request.scope, replay, send_with_headers)
+        await self._app(request.scope, replay_body, send_with_headers)
 
-    def _turn_away(self, request: Request) -> Response | None:
-        host, path = request.headers.get("host", ""), request.scope["path"]
+    def _rejection(self, request: Request) -> Response | None:
+        """The response for a request with a wrong host, origin or credentials. None if it may pass."""
+        host = request.headers.get("host", "")
+        path = request.scope["path"]
         name = host_name(host)
         if name is None or not (is_loopback(name) or name in self._hosts):
             fix = "If that name is yours, add it to WAKELINE_ALLOWED_HOSTS."
@@ -104,35 +149,16 @@ class Guards:
             return _refused(
                 request, 403, "the request comes from another site", "Use the dashboard's own pages."
             )
-        request.scope[_OWNER] = self._is_owner(request)
-        if path in _OPEN_PATHS or path.startswith("/static/") or is_let_in(request):
+        request.scope[_AUTHENTICATED] = self._has_credentials(request)
+        if path in _PUBLIC_PATHS or path.startswith("/static/") or is_authenticated(request):
             return None
         if wants_page(request):
-            query = request.scope["query_string"].decode("latin-1")
-            wanted = f"{path}?{query}" if query else path
-            back = f"?{urlencode({'next': wanted})}" if request.method == "GET" and wanted != "/" else ""
-            return RedirectResponse(f"/login{back}", 303)
+            return _redirect_to_login(request)
         fix = "Send `Authorization: Bearer TOKEN`; `wakeline dashboard --token` prints it."
         return _refused(request, 401, "the token is missing or wrong", fix)
 
-    def _is_owner(self, request: Request) -> bool:
+    def _has_credentials(self, request: Request) -> bool:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer" and self._access.is_token(token.strip()):
             return True
-        return self._access.is_pass("session", request.cookies.get(self._access.cookie, ""))
-
-    async def _read(self, request: Request) -> bytes | Response:
-        """The whole body is counted first, so that no route acts on the start of one that is too long."""
-        limit = LARGER_BODIES.get(request.scope["path"], LARGEST_BODY)
-        stated = request.headers.get("content-length", "")
-        body = bytearray()
-        if not (stated.isdecimal() and int(stated[:20]) > limit):
-            async for chunk in request.stream():
-                body += chunk
-                if len(body) > limit:
-                    break
-            else:
-                return bytes(body)
-        return _refused(
-            request, 413, f"the request is larger than {limit // 2**20} MiB", "Send less at once."
-        )
+        return self._access.is_valid_pass("session", request.cookies.get(self._access.cookie, ""))

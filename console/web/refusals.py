@@ -1,4 +1,4 @@
-"""How an error looks over HTTP."""
+"""Turns a WakelineError into an HTTP status and a JSON response."""
 
 from starlette.responses import JSONResponse
 
@@ -11,11 +11,18 @@ def status_of(error: WakelineError) -> int:
         return 503
     if isinstance(error, NotFound):
         return 404
-    return 422 if isinstance(error, BadInput) else 409
+    if isinstance(error, BadInput):
+        return 422
+    return 409
 
 
 def refusal(error: WakelineError, status: int | None = None) -> JSONResponse:
+    """The JSON response for an error. By default the error's class decides the status."""
     status = status or status_of(error)
-    field = error.field if isinstance(error, BadInput) else ""
-    body = {"error": {"message": str(error), "cause": error.cause, "fix": error.fix, "field": field or None}}
-    return JSONResponse(body, status, {"WWW-Authenticate": "Bearer"} if status == 401 else None)
+    details = {"message": str(error), "cause": error.cause, "fix": error.fix, "field": None}
+    if isinstance(error, BadInput) and error.field:
+        details["field"] = error.field
+    response = JSONResponse({"error": details}, status)
+    if status == 401:
+        response.headers["WWW-Authenticate"] = "Bearer"
+    return response

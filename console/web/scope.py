@@ -1,4 +1,4 @@
-"""The profile that a request acts on."""
+"""Gives each request its `Context`: the profile that it acts on, and the store that all requests share."""
 
 from functools import cached_property
 from threading import Event, Lock
@@ -20,10 +20,11 @@ class Site:
         self.home = home
         self._store = store
         self._opening = Lock()
-        self.stopping = Event()  # a request that waits then ends, or the server would cut it off
+        # Set at shutdown, so that a request that waits for a run can answer before it is cut off.
+        self.stopping = Event()
 
     def store(self) -> Store:
-        """Raises StoreUnavailable while Redis is away, and works again when it is back."""
+        """The store, opened on first use. Raises StoreUnavailable for as long as Redis is away."""
         with self._opening:
             known = self._store
         if known is None:
@@ -39,6 +40,8 @@ class Site:
 
 
 class _SiteContext(Context):
+    """A context that uses the site's store, and opens no connection of its own."""
+
     def __init__(self, site: Site, profile: Profile) -> None:
         super().__init__(profile, Catalog())
         self._site = site
@@ -60,4 +63,4 @@ def request_context(
     return site_of(request).context(profile)
 
 
-Scope = Annotated[Context, Depends(request_context)]
+RequestContext = Annotated[Context, Depends(request_context)]

@@ -1,4 +1,7 @@
-"""Serves from a thread. The web libraries are imported at the first connection, so an unused server costs nothing."""
+"""Runs the web server in a thread, and starts it again if it fails.
+
+The web libraries are imported at the first connection, so a server that nobody uses costs no memory.
+"""
 
 import logging
 import selectors
@@ -14,7 +17,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_LOOK_SECONDS = 0.5
+_POLL_SECONDS = 0.5
 _RETRY_SECONDS = 5
 _STOP_SECONDS = 2
 
@@ -30,7 +33,7 @@ class WebServer:
         self._thread = Thread(target=self._keep_serving, name="web", daemon=True)
 
     def start(self) -> None:
-        self._access.tell_clients()
+        self._access.share_token_with_clients()
         self._thread.start()
         log.info("Dashboard: %s", self._access.login_link(self.url))
 
@@ -44,25 +47,26 @@ class WebServer:
     def _keep_serving(self) -> None:
         while not self._stop.is_set():
             try:
-                if self._is_called():
+                if self._has_waiting_connection():
                     self._serve()
             except (Exception, SystemExit):  # uvicorn exits when it cannot start
                 if not self._stop.is_set():
                     log.exception("The dashboard has failed, and starts again at the next request.")
-                    self._turn_away()
+                    self._close_waiting_connections()
                     self._stop.wait(_RETRY_SECONDS)
 
-    def _is_called(self) -> bool:
+    def _has_waiting_connection(self) -> bool:
         with selectors.DefaultSelector() as selector:
             selector.register(self._address.socket, selectors.EVENT_READ)
-            return bool(selector.select(_LOOK_SECONDS))
+            return bool(selector.select(_POLL_SECONDS))
 
-    def _turn_away(self) -> None:
-        """Those who wait get a closed connection, and not a wait without end."""
+    def _close_waiting_connections(self) -> None:
+        """Closes the connections that wait to be accepted, so that their clients do not hang."""
         self._address.socket.setblocking(False)
         while True:
             try:
-                self._address.socket.accept()[0].close()
+                connection, _ = self._address.socket.accept()
+                connection.close()
             except OSError:
                 return
 
@@ -84,7 +88,7 @@ class WebServer:
         )
         self._uvicorn = uvicorn.Server(config)
         if not self._stop.is_set():
-            # uvicorn closes the socket that it is given, and the port must outlive a failure.
+            # uvicorn closes the socket that it is given. It gets a copy, so that we keep the port if it fails.
             with self._address.socket.dup() as listener:
                 self._uvicorn.run([listener])
         if not self._stop.is_set():

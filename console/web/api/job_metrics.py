@@ -1,4 +1,4 @@
-"""The metrics that have a series for each job."""
+"""The Prometheus metrics that have one series for each job."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -9,11 +9,11 @@ from prometheus_client.core import GaugeMetricFamily
 from wakeline.store import Store
 from wakeline.store.job_figures import JobFigures, read_job_figures
 
-# For each profile. They bound both the series that Prometheus must keep and the time that a scrape takes.
+# Limits for each profile. They bound the series that Prometheus must keep, and the time that a scrape takes.
 MAX_JOBS = 1000
 MAX_JOBS_SEARCHED = 5000
 
-# Prometheus gives every series a label `job` of its own.
+# No label is called `job`, because Prometheus adds its own label of that name to every series.
 _LABELS = ["profile", "job_id", "job_name"]
 _GAUGES = {
     "last_success_timestamp_seconds": "When the job's newest successful run ended.",

@@ -1,4 +1,4 @@
-"""/jobs, and the other routes of `wakeline cron`."""
+"""The API's routes for `wakeline cron`: /jobs, /next-times, /import and /export."""
 
 from typing import Annotated
 
@@ -7,12 +7,13 @@ from fastapi.responses import JSONResponse
 
 from console.moving_in.importers.formats import Format
 from console.moving_in.importers.importing import import_text
-from console.web.api import shapes
+from console.web.api import schemas
 from console.web.api.job_entry import JobEntry
-from console.web.api.routing import BODY, PAGE, PREFIX, Paged, api_router, body_text, like, page_of, text_body
-from console.web.api.waiting import STARTED, Wait, started
-from console.web.guards import LARGER_BODIES
-from console.web.scope import Scope
+from console.web.api.paging import PAGE_RESPONSES, Paged, page_response
+from console.web.api.routing import BODY, PREFIX, api_router, body_text, same_as, text_body
+from console.web.api.waiting import RUN_RESPONSES, Wait, start_and_wait
+from console.web.guards import MAX_BODY_BYTES_BY_PATH
+from console.web.scope import RequestContext
 from wakeline.common.documents import MAX_BYTES
 from wakeline.common.errors import BadInput
 from wakeline.common.fields import Fields, Flag, named_fields, validated
@@ -28,7 +29,7 @@ from wakeline.operations.times import MAX_TIMES, times_of
 from wakeline.schedules import parse_zone
 
 router = api_router("jobs")
-LARGER_BODIES[f"{PREFIX}/import"] = MAX_BYTES
+MAX_BODY_BYTES_BY_PATH[f"{PREFIX}/import"] = MAX_BYTES
 JobPath = Annotated[str, Path(description="An id, or a unique name without a slash.")]
 
 
@@ -37,72 +38,92 @@ class _EnabledField(Fields):
 
 
 def _enabled(entry: Entry) -> bool | None:
+    """The entry's `enabled` field, or None if it has none."""
     return validated(_EnabledField, {"enabled": named_fields(entry).get("enabled")}).enabled
 
 
-@router.get("/jobs", response_model=list[shapes.JobResponse], responses=PAGE, openapi_extra=like("cron list"))
+@router.get(
+    "/jobs",
+    response_model=list[schemas.JobResponse],
+    responses=PAGE_RESPONSES,
+    openapi_extra=same_as("cron list"),
+)
 def list_jobs(
-    request: Request, context: Scope, window: Paged, state: State | None = None, kind: Kind | None = None
+    request: Request,
+    context: RequestContext,
+    window: Paged,
+    state: State | None = None,
+    kind: Kind | None = None,
 ) -> Response:
     """Oldest first, paused and completed ones too."""
-    return page_of(request, job_page(context, window, state, kind), StoredJob.public)
+    return page_response(request, job_page(context, window, state, kind), StoredJob.public)
 
 
-@router.post("/jobs", status_code=201, response_model=shapes.SavedJob, openapi_extra=like("cron create"))
-def create_job(context: Scope, entry: JobEntry) -> Response:
+@router.post("/jobs", status_code=201, response_model=schemas.SavedJob, openapi_extra=same_as("cron create"))
+def create_job(context: RequestContext, entry: JobEntry) -> Response:
     """The body is a job as a job file has it. Give it an `id`, and a repeated request makes no second job."""
-    return JSONResponse(
-        receipt(context, jobs.create_job(context, entry, paused=_enabled(entry) is False)), 201
-    )
+    stored = jobs.create_job(context, entry, paused=_enabled(entry) is False)
+    return JSONResponse(receipt(context, stored), 201)
 
 
-@router.get("/jobs/{job}", response_model=shapes.JobResponse, openapi_extra=like("cron show"))
-def show_job(context: Scope, job: JobPath) -> Response:
+@router.get("/jobs/{job}", response_model=schemas.JobResponse, openapi_extra=same_as("cron show"))
+def show_job(context: RequestContext, job: JobPath) -> Response:
     return JSONResponse(jobs.find_job(context, job).public())
 
 
-@router.patch("/jobs/{job}", response_model=shapes.SavedJob, openapi_extra=like("cron update"))
-def update_job(context: Scope, job: JobPath, changes: JobEntry) -> Response:
+@router.patch("/jobs/{job}", response_model=schemas.SavedJob, openapi_extra=same_as("cron update"))
+def update_job(context: RequestContext, job: JobPath, changes: JobEntry) -> Response:
     """Changes the given fields. A null puts a field back to its default, or removes a variable of `env`."""
-    enabled, fields = _enabled(changes), named_fields(changes)
+    enabled = _enabled(changes)
+    fields = named_fields(changes)
     fields.pop("enabled", None)
     if not fields and enabled is None:
         raise BadInput("nothing to change was given", 'Send a field, such as {"schedule": "every 2h"}.')
     stored = jobs.update_job(context, job, fields) if fields else jobs.find_job(context, job)
-    if enabled is not None and enabled == (stored.state == "paused"):
-        stored = jobs.set_paused(context, stored.job.id, not enabled)
+    is_paused = stored.state == "paused"
+    if enabled is True and is_paused:
+        stored = jobs.set_paused(context, stored.job.id, False)
+    elif enabled is False and not is_paused:
+        stored = jobs.set_paused(context, stored.job.id, True)
     return JSONResponse(receipt(context, stored))
 
 
-@router.delete("/jobs/{job}", response_model=shapes.JobResponse, openapi_extra=like("cron remove"))
-def remove_job(context: Scope, job: JobPath) -> Response:
+@router.delete("/jobs/{job}", response_model=schemas.JobResponse, openapi_extra=same_as("cron remove"))
+def remove_job(context: RequestContext, job: JobPath) -> Response:
     """Its queued runs are cancelled, and its history stays."""
     return JSONResponse(jobs.remove_job(context, job).public())
 
 
-@router.post("/jobs/{job}/pause", response_model=shapes.JobResponse, openapi_extra=like("cron pause"))
-def pause_job(context: Scope, job: JobPath) -> Response:
+@router.post("/jobs/{job}/pause", response_model=schemas.JobResponse, openapi_extra=same_as("cron pause"))
+def pause_job(context: RequestContext, job: JobPath) -> Response:
     return JSONResponse(jobs.set_paused(context, job, True).public())
 
 
-@router.post("/jobs/{job}/resume", response_model=shapes.JobResponse, openapi_extra=like("cron resume"))
-def resume_job(context: Scope, job: JobPath) -> Response:
+@router.post("/jobs/{job}/resume", response_model=schemas.JobResponse, openapi_extra=same_as("cron resume"))
+def resume_job(context: RequestContext, job: JobPath) -> Response:
     return JSONResponse(jobs.set_paused(context, job, False).public())
 
 
 @router.post(
-    "/jobs/{job}/repair", response_model=shapes.JobResponse | None, openapi_extra=like("cron repair")
+    "/jobs/{job}/repair", response_model=schemas.JobResponse | None, openapi_extra=same_as("cron repair")
 )
-def repair_job(context: Scope, job: JobPath) -> Response:
-    """Puts it back into the indexes, and frees a lock that no run holds. For a chat's turns the answer is null."""
+def repair_job(context: RequestContext, job: JobPath) -> Response:
+    """Puts the job back into the indexes, and frees its overlap lock if no run holds it.
+
+    The answer is null when the id is that of a chat's turns, which have no stored job.
+    """
     stored = jobs.repair_job(context, job)
-    return JSONResponse(stored and stored.public())
+    if stored is None:
+        return JSONResponse(None)
+    return JSONResponse(stored.public())
 
 
-@router.post("/jobs/{job}/run", response_model=Run, responses=STARTED, openapi_extra=like("cron run"))
+@router.post(
+    "/jobs/{job}/run", response_model=Run, responses=RUN_RESPONSES, openapi_extra=same_as("cron run")
+)
 async def run_job(
     request: Request,
-    context: Scope,
+    context: RequestContext,
     job: JobPath,
     wait: Wait = 0,
     idempotency_key: Annotated[
@@ -113,15 +134,17 @@ async def run_job(
 
     def start() -> str:
         job_id = jobs.find_job(context, job).job.id
-        run_id = digest("by hand", job_id, idempotency_key)[:16] if idempotency_key else None
+        run_id = None
+        if idempotency_key:
+            run_id = digest("by hand", job_id, idempotency_key)[:16]
         return runs.run_now(context, job_id, run_id).run.id
 
-    return await started(request, context, start, wait)
+    return await start_and_wait(request, context, start, wait)
 
 
-@router.get("/next-times", response_model=list[str], openapi_extra=like("cron next"))
+@router.get("/next-times", response_model=list[str], openapi_extra=same_as("cron next"))
 def next_times(
-    context: Scope,
+    context: RequestContext,
     schedule: Annotated[str, Query(examples=["0 9 * * 1-5"])],
     tz: Annotated[str | None, Query(description="Default: the profile's zone.")] = None,
     after: Annotated[str | None, Query(description="Default: now.")] = None,
@@ -133,11 +156,11 @@ def next_times(
 
 @router.post(
     "/import",
-    response_model=shapes.Import,
-    openapi_extra=like("cron import", requestBody=text_body("A job file or a crontab, of up to 8 MiB.")),
+    response_model=schemas.Import,
+    openapi_extra=same_as("cron import", requestBody=text_body("A job file or a crontab, of up to 8 MiB.")),
 )
 def import_file(
-    context: Scope,
+    context: RequestContext,
     text: Annotated[str, Depends(body_text)],
     dry_run: Annotated[bool, Query(description="Check and show, but store nothing.")] = False,
     tz: Annotated[str | None, Query(description="For jobs that name no zone.")] = None,
@@ -145,13 +168,13 @@ def import_file(
 ) -> Response:
     """Creates or updates the jobs of a file. An entry that is refused is in `problems`, and stops no other.
 
-    It never lets jobs onto the host, as the command's --allow-host does: the token cannot widen the sandbox.
+    Unlike `cron import --allow-host`, it never allows jobs on the host, so the token cannot widen the sandbox.
     """
     zone = parse_zone(tz) if tz is not None else None
     return JSONResponse(import_text(context, text, BODY, zone=zone, dry_run=dry_run, form=form).public())
 
 
-@router.get("/export", response_model=shapes.Export, openapi_extra=like("cron export"))
-def export_file(context: Scope) -> Response:
+@router.get("/export", response_model=schemas.Export, openapi_extra=same_as("cron export"))
+def export_file(context: RequestContext) -> Response:
     """All jobs, as a file that /import reads."""
     return JSONResponse(jobs.export_jobs(context))

@@ -17,12 +17,13 @@ class McpEndpoint:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
 
-        def admit() -> Guest:
-            import_module("console.mcp_server")  # here, where its second holds up no other request
+        def make_guest() -> Guest:
+            # This import takes a second. In this thread it does not block the event loop.
+            import_module("console.mcp_server")
             context = site_of(request).context(request.query_params.get("profile"))
             return Guest(context, request.query_params.get("chat") or "origin", self._starts)
 
-        guest = await run_in_threadpool(admit)
+        guest = await run_in_threadpool(make_guest)
         from console.mcp_server import answer_http
 
         await answer_http(guest, scope, receive, send)

@@ -1,10 +1,10 @@
-"""/healthz and /metrics."""
+"""The routes for outside monitors: /healthz and /metrics."""
 
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
 from console.web.api.routing import BEARER
-from console.web.api.shapes import Refusal
+from console.web.api.schemas import Refusal
 from console.web.scope import site_of
 from wakeline.common.errors import WakelineError
 

@@ -1,4 +1,4 @@
-"""/profiles."""
+"""The API's routes for `wakeline profile`: /profiles."""
 
 from typing import Annotated
 
@@ -6,8 +6,8 @@ from fastapi import Query, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import Field
 
-from console.web.api import shapes
-from console.web.api.routing import api_router, like
+from console.web.api import schemas
+from console.web.api.routing import api_router, same_as
 from console.web.scope import site_of
 from wakeline.common.errors import BadInput
 from wakeline.common.fields import Fields
@@ -21,13 +21,16 @@ class NewProfile(Fields):
     clone_all: str | None = Field(None, description="A profile to copy. Its jobs are copied paused.")
 
 
-@router.get("/profiles", response_model=list[shapes.ListedProfile], openapi_extra=like("profile list"))
+@router.get("/profiles", response_model=list[schemas.ListedProfile], openapi_extra=same_as("profile list"))
 def list_profiles(request: Request) -> Response:
     return JSONResponse([listed.public() for listed in profiles.list_profiles(site_of(request).home)])
 
 
 @router.post(
-    "/profiles", status_code=201, response_model=shapes.CreatedProfile, openapi_extra=like("profile create")
+    "/profiles",
+    status_code=201,
+    response_model=schemas.CreatedProfile,
+    openapi_extra=same_as("profile create"),
 )
 def create_profile(request: Request, new: NewProfile) -> Response:
     site = site_of(request)
@@ -37,20 +40,24 @@ def create_profile(request: Request, new: NewProfile) -> Response:
     return JSONResponse(profiles.clone_profile(source, new.name).public(), 201)
 
 
-@router.post("/profiles/{name}/use", response_model=shapes.ProfileResponse, openapi_extra=like("profile use"))
+@router.post(
+    "/profiles/{name}/use", response_model=schemas.ProfileResponse, openapi_extra=same_as("profile use")
+)
 def use_profile(request: Request, name: str) -> Response:
     """Makes it the profile of commands and requests that name none."""
     profile = profiles.use_profile(site_of(request).home, name)
     return JSONResponse({"name": profile.name, "path": str(profile.root)})
 
 
-@router.delete("/profiles/{name}", response_model=shapes.DeletedProfile, openapi_extra=like("profile delete"))
+@router.delete(
+    "/profiles/{name}", response_model=schemas.DeletedProfile, openapi_extra=same_as("profile delete")
+)
 def delete_profile(
     request: Request,
     name: str,
     yes: Annotated[bool, Query(description="Nothing is deleted without it.")] = False,
 ) -> Response:
-    """Deletes its folder, with its workspace and .env, and its jobs, runs and messages."""
+    """Deletes the profile's folder, with its workspace and .env, and its jobs, runs and messages."""
     home = site_of(request).home
     profile = profiles.deletable(home, name)
     if not yes:

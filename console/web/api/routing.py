@@ -1,33 +1,30 @@
-"""What all routes of /api/v1 do alike: how they read a request, page a list and refuse."""
+"""What all routes of /api/v1 share: how they read a request, and how they answer an error."""
 
 import logging
 from collections.abc import Callable, Coroutine
-from typing import Annotated, Any, TypeVar
+from typing import Any
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 
 from console.web.api.fastapi_compat import declares_body, query_parameter_names
-from console.web.api.shapes import Refusal
+from console.web.api.schemas import Refusal
 from console.web.refusals import refusal
 from wakeline.common.documents import decode
 from wakeline.common.documents.json_text import parse_json
 from wakeline.common.errors import BadInput, WakelineError, quoted, suggestion
-from wakeline.operations.paging import Page, Window
 
-T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 PREFIX = "/api/v1"
-BODY = "the request's body"
-# It only describes the token in the OpenAPI document. The guards check it, before any route.
+BODY = "the request's body"  # what error messages call it
+# This dependency only describes the token in the OpenAPI document. The guards check it, before any route.
 BEARER = Depends(
     HTTPBearer(scheme_name="token", description="`wakeline dashboard --token`", auto_error=False)
 )
-_REFUSALS = {
+_ERROR_STATUSES = {
     401: "The token is missing or wrong.",
     403: "The request comes from another site, or names a foreign host.",
     404: "Nothing goes by that name.",
@@ -61,8 +58,10 @@ class _ParsedRequest(Request):
 
 
 def _first_fault(failure: RequestValidationError) -> BadInput:
+    """The first of FastAPI's validation errors, with a cause and a fix."""
     detail = failure.errors()[0]
-    field = str(detail["loc"][1]) if len(detail["loc"]) > 1 else ""
+    location = detail["loc"]  # such as ("query", "limit"), or ("body",) for the body as a whole
+    field = str(location[1]) if len(location) > 1 else ""
     inner = detail.get("ctx", {}).get("error")
     if isinstance(inner, BadInput):
         return BadInput(inner.cause, inner.fix, field=field or inner.field)
@@ -73,54 +72,79 @@ def _first_fault(failure: RequestValidationError) -> BadInput:
     return BadInput(f"{quoted(detail['input'])} cannot be used", f"{detail['msg']}.", field=field)
 
 
-class _Route(APIRoute):
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
-        handle, known = super().get_route_handler(), query_parameter_names(self)
+def _check_parameters(request: Request, known: set[str]) -> None:
+    """Refuses an unknown query parameter. If a misspelt `dry_run` were ignored, the request would take effect."""
+    unknown = request.query_params.keys() - known
+    if unknown:
+        name = min(unknown)
+        listed = ", ".join(sorted(known)) or "none"
+        fix = suggestion(name, known) or f"This route takes {listed}."
+        raise BadInput("there is no such parameter", fix, field=name[:80])
 
-        async def strictly(request: Request) -> Response:
+
+def _api_field_name(field: str) -> str:
+    """The operations name some fields as the command line does. This turns `--max-fires` into `max_fires`."""
+    if field.startswith("--") or field in ("NAME", "TEXT"):
+        return field.lstrip("-").lower().replace("-", "_")
+    return field
+
+
+def _os_error(error: OSError) -> WakelineError:
+    cause = str(error.strerror or error)
+    if error.filename:
+        cause = f"{error.filename}: {cause}"
+    return WakelineError(cause, "Check the path, its rights and the disk.")
+
+
+class _StrictRoute(APIRoute):
+    """A route that refuses unknown query parameters, and answers every error in the same JSON form."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+        known_parameters = query_parameter_names(self)
+
+        async def handle_strictly(request: Request) -> Response:
             try:
-                # A misspelt `dry_run` or `profile` would do what was not meant.
-                for name in sorted(request.query_params.keys() - known):
-                    fix = suggestion(name, known) or f"This route takes {', '.join(sorted(known)) or 'none'}."
-                    raise BadInput("there is no such parameter", fix, field=name[:80])
+                _check_parameters(request, known_parameters)
                 if declares_body(self):
                     request = _ParsedRequest(request, await request.body())
                 return await handle(request)
             except RequestValidationError as failure:
                 return refusal(_first_fault(failure))
             except BadInput as error:
-                # The operations name some fields as the command line spells them.
-                spelt = error.field.startswith("--") or error.field in ("NAME", "TEXT")
-                field = error.field.lstrip("-").lower().replace("-", "_") if spelt else error.field
-                return refusal(BadInput(error.cause, error.fix, field=field))
+                return refusal(BadInput(error.cause, error.fix, field=_api_field_name(error.field)))
             except WakelineError as error:
                 return refusal(error)
             except OSError as error:
-                cause = f"{error.filename}: " * bool(error.filename) + str(error.strerror or error)
-                return refusal(WakelineError(cause, "Check the path, its rights and the disk."), 500)
+                return refusal(_os_error(error), 500)
             except Exception as error:
                 log.exception("%s %s failed.", request.method, self.path)
-                return refusal(
-                    WakelineError(f"the server hit a {type(error).__name__}", "Its log has the cause."), 500
-                )
+                cause = f"the server hit a {type(error).__name__}"
+                return refusal(WakelineError(cause, "Its log has the cause."), 500)
 
-        return strictly
+        return handle_strictly
 
 
 def api_router(tag: str) -> APIRouter:
-    """Its routes answer with a JSONResponse of what the command prints, and name its shape as `response_model`."""
+    """A router under /api/v1.
+
+    By convention a route returns a JSONResponse with what its command prints under `--json`. Its `response_model`
+    only describes that in the OpenAPI document.
+    """
     return APIRouter(
         prefix=PREFIX,
         tags=[tag],
-        route_class=_Route,
+        route_class=_StrictRoute,
         dependencies=[BEARER],
-        responses={status: {"model": Refusal, "description": about} for status, about in _REFUSALS.items()},
+        responses={
+            status: {"model": Refusal, "description": about} for status, about in _ERROR_STATUSES.items()
+        },
         generate_unique_id_function=lambda route: route.name,
     )
 
 
-def like(*commands: str, **more: Any) -> dict[str, Any]:
-    """A route's `openapi_extra`: the commands that do the same."""
+def same_as(*commands: str, **more: Any) -> dict[str, Any]:
+    """A route's `openapi_extra`, which names the commands that do the same as the route."""
     return {"x-commands": list(commands), **more}
 
 
@@ -129,26 +153,5 @@ async def body_text(request: Request) -> str:
 
 
 def text_body(about: str) -> dict[str, Any]:
+    """The OpenAPI description of a body that a route reads with `body_text`."""
     return {"description": about, "content": {"text/plain": {"schema": {"type": "string"}}}}
-
-
-def _window(
-    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
-    cursor: Annotated[str | None, Query(description="From the last page's Link header.")] = None,
-) -> Window:
-    return Window(limit, cursor)
-
-
-Paged = Annotated[Window, Depends(_window)]
-PAGE: dict[int | str, dict[str, Any]] = {
-    200: {"headers": {"Link": {"description": 'The next page, as rel="next".', "schema": {"type": "string"}}}}
-}
-
-
-def page_of(request: Request, page: Page[T], shown: Callable[[T], object]) -> Response:
-    response = JSONResponse([shown(item) for item in page.items])
-    if page.next:
-        # Relative, so that it is right behind a proxy too.
-        url = request.url.include_query_params(cursor=page.next)
-        response.headers["Link"] = f'<{url.path}?{url.query}>; rel="next"'
-    return response

@@ -1,4 +1,4 @@
-"""/wakes and /ledger: the routes of `wakeline pulse`."""
+"""The API's routes for `wakeline pulse`: /wakes and /ledger."""
 
 from typing import Annotated, Any
 
@@ -6,9 +6,10 @@ from fastapi import Path, Query, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import Field
 
-from console.web.api import shapes
-from console.web.api.routing import PAGE, Paged, api_router, like, page_of
-from console.web.scope import Scope
+from console.web.api import schemas
+from console.web.api.paging import PAGE_RESPONSES, Paged, page_response
+from console.web.api.routing import api_router, same_as
+from console.web.scope import RequestContext
 from wakeline.common.fields import Fields
 from wakeline.model.jobs import StoredJob
 from wakeline.operations import jobs, wakes
@@ -41,24 +42,29 @@ class WakeChat(Fields):
     chat: str = Field(examples=["local"])
 
 
-def _chat(context: Context, text: str | None) -> str | None:
-    return None if text is None else str(wakes.one_chat(context, text))
+def _chat_address(context: Context, text: str | None) -> str | None:
+    if text is None:
+        return None
+    return str(wakes.one_chat(context, text))
 
 
-def _id(context: Context, wake: str) -> str:
+def _wake_id(context: Context, wake: str) -> str:
     return wakes.find_wake(context, wake, None).job.id
 
 
 @router.get(
-    "/wakes", response_model=list[shapes.JobResponse], responses=PAGE, openapi_extra=like("pulse list")
+    "/wakes",
+    response_model=list[schemas.JobResponse],
+    responses=PAGE_RESPONSES,
+    openapi_extra=same_as("pulse list"),
 )
-def list_wakes(request: Request, context: Scope, window: Paged, chat: ChatQuery = None) -> Response:
-    page = job_page(context, window, None, "wake", _chat(context, chat))
-    return page_of(request, page, StoredJob.public)
+def list_wakes(request: Request, context: RequestContext, window: Paged, chat: ChatQuery = None) -> Response:
+    page = job_page(context, window, None, "wake", _chat_address(context, chat))
+    return page_response(request, page, StoredJob.public)
 
 
-@router.post("/wakes", status_code=201, response_model=shapes.SavedJob, openapi_extra=like("pulse add"))
-def add_wake(context: Scope, wake: NewWake) -> Response:
+@router.post("/wakes", status_code=201, response_model=schemas.SavedJob, openapi_extra=same_as("pulse add"))
+def add_wake(context: RequestContext, wake: NewWake) -> Response:
     """One more turn in a chat. POST /jobs with a `note` takes all of a job's fields."""
     chat = str(wakes.one_chat(context, wake.chat))
     entry = wakes.wake_entry(chat, wake.when, wake.note, wake.until, wake.max_fires)
@@ -66,51 +72,58 @@ def add_wake(context: Scope, wake: NewWake) -> Response:
     return JSONResponse(receipt(context, wakes.add_wake(context, entry)), 201)
 
 
-@router.delete("/wakes/{wake}", response_model=shapes.JobResponse, openapi_extra=like("pulse cancel"))
-def cancel_wake(context: Scope, wake: WakePath) -> Response:
-    return JSONResponse(jobs.remove_job(context, _id(context, wake)).public())
+@router.delete("/wakes/{wake}", response_model=schemas.JobResponse, openapi_extra=same_as("pulse cancel"))
+def cancel_wake(context: RequestContext, wake: WakePath) -> Response:
+    return JSONResponse(jobs.remove_job(context, _wake_id(context, wake)).public())
 
 
-@router.post("/wakes/{wake}/pause", response_model=shapes.JobResponse, openapi_extra=like("pulse pause"))
-def pause_wake(context: Scope, wake: WakePath) -> Response:
-    return JSONResponse(jobs.set_paused(context, _id(context, wake), True).public())
+@router.post("/wakes/{wake}/pause", response_model=schemas.JobResponse, openapi_extra=same_as("pulse pause"))
+def pause_wake(context: RequestContext, wake: WakePath) -> Response:
+    return JSONResponse(jobs.set_paused(context, _wake_id(context, wake), True).public())
 
 
-@router.post("/wakes/{wake}/resume", response_model=shapes.JobResponse, openapi_extra=like("pulse resume"))
-def resume_wake(context: Scope, wake: WakePath) -> Response:
-    return JSONResponse(jobs.set_paused(context, _id(context, wake), False).public())
+@router.post(
+    "/wakes/{wake}/resume", response_model=schemas.JobResponse, openapi_extra=same_as("pulse resume")
+)
+def resume_wake(context: RequestContext, wake: WakePath) -> Response:
+    return JSONResponse(jobs.set_paused(context, _wake_id(context, wake), False).public())
 
 
-@router.post("/wakes/{wake}/renew", response_model=shapes.SavedJob, openapi_extra=like("pulse renew"))
-def renew_wake(context: Scope, wake: WakePath, renewal: Renewal | None = None) -> Response:
+@router.post("/wakes/{wake}/renew", response_model=schemas.SavedJob, openapi_extra=same_as("pulse renew"))
+def renew_wake(context: RequestContext, wake: WakePath, renewal: Renewal | None = None) -> Response:
     """Gives a wake a new lifetime."""
-    stored = wakes.renew_wake(
-        context, wakes.find_wake(context, wake, None), renewal.until if renewal else None
-    )
+    until = renewal.until if renewal else None
+    stored = wakes.renew_wake(context, wakes.find_wake(context, wake, None), until)
     return JSONResponse(receipt(context, stored))
 
 
-@router.post("/chat/wakes-off", response_model=wakes.ChatState, openapi_extra=like("pulse off"))
-def turn_wakes_off(context: Scope, body: WakeChat) -> Response:
+@router.post("/chat/wakes-off", response_model=wakes.ChatState, openapi_extra=same_as("pulse off"))
+def turn_wakes_off(context: RequestContext, body: WakeChat) -> Response:
     """The firings of this chat's wakes are recorded as skipped."""
     return JSONResponse(vars(wakes.set_off(context, str(wakes.one_chat(context, body.chat)), True)))
 
 
-@router.post("/chat/wakes-on", response_model=wakes.ChatState, openapi_extra=like("pulse on"))
-def turn_wakes_on(context: Scope, body: WakeChat) -> Response:
+@router.post("/chat/wakes-on", response_model=wakes.ChatState, openapi_extra=same_as("pulse on"))
+def turn_wakes_on(context: RequestContext, body: WakeChat) -> Response:
     return JSONResponse(vars(wakes.set_off(context, str(wakes.one_chat(context, body.chat)), False)))
 
 
 @router.get(
-    "/ledger", response_model=list[shapes.LedgerEntry], responses=PAGE, openapi_extra=like("pulse ledger")
+    "/ledger",
+    response_model=list[schemas.LedgerEntry],
+    responses=PAGE_RESPONSES,
+    openapi_extra=same_as("pulse ledger"),
 )
 def ledger(
     request: Request,
-    context: Scope,
+    context: RequestContext,
     window: Paged,
     wake: Annotated[str | None, Query(description="Only this wake.")] = None,
     chat: ChatQuery = None,
 ) -> Response:
     """Each firing of a wake, newest first: what it found, and why it spoke or did not."""
-    page = firing_page(context, window, _chat(context, chat), wake and _id(context, wake))
-    return page_of(request, page, wakes.ledger_entry)
+    chat = _chat_address(context, chat)
+    if wake:
+        wake = _wake_id(context, wake)
+    page = firing_page(context, window, chat, wake)
+    return page_response(request, page, wakes.ledger_entry)

@@ -1,4 +1,4 @@
-"""The dashboard."""
+"""The dashboard. A page has a module here that gathers its data, and a template in `templates/`."""
 
 from fastapi import FastAPI
 

@@ -1,4 +1,4 @@
-"""Styles, scripts and the icon. A URL holds its file's digest, so a browser may keep it for good."""
+"""Serves the styles, scripts and icon. Each URL holds its file's digest, so a browser may cache it forever."""
 
 from functools import cache
 from importlib.resources import files
@@ -26,4 +26,5 @@ async def asset(name: str) -> Response:
     if name not in _files():
         raise HTTPException(404)
     headers = {"Cache-Control": "max-age=31536000, immutable"}
-    return Response(_files()[name], headers=headers, media_type=_TYPES.get(name.rpartition(".")[2]))
+    _, _, extension = name.rpartition(".")
+    return Response(_files()[name], headers=headers, media_type=_TYPES.get(extension))

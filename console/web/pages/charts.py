@@ -1,4 +1,4 @@
-"""Bar charts. The template draws them as SVG, in percentages, so that they fit any width."""
+"""The data of the bar charts. The `bars` macro in parts.html draws them as SVG."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -20,10 +20,10 @@ class Bar:
 @dataclass(frozen=True)
 class Chart:
     bars: Sequence[Bar]
-    places: int  # bars that fit; fewer stand at the right
-    label: Callable[[float], str]
-    first: str
-    last: str
+    capacity: int  # how many bars fit. Fewer bars are drawn at the right.
+    label: Callable[[float], str]  # formats a value for the vertical axis
+    left_caption: str
+    right_caption: str
 
     @property
     def top(self) -> float:
@@ -34,20 +34,21 @@ class Chart:
 
 
 def duration_chart(page_request: PageRequest, outcomes: Sequence[RunOutcome]) -> Chart | None:
-    bars = [
-        Bar(
-            o.seconds,
-            f"{o.at.astimezone(page_request.zone):%a %d %b %H:%M}: {o.status.replace('_', ' ')}, {span(o.seconds)}",
-            o.status,
-            page_request.url("runs", o.run_id),
-        )
-        for o in outcomes
-        if o.seconds is not None
-    ]
-    return Chart(bars, max(len(bars), 15), span, "older", "newest") if bars else None
+    """One bar for each run that has a duration. None if no run has one."""
+    bars = []
+    for outcome in outcomes:
+        if outcome.seconds is None:
+            continue
+        when = outcome.at.astimezone(page_request.zone)
+        title = f"{when:%a %d %b %H:%M}: {outcome.status.replace('_', ' ')}, {span(outcome.seconds)}"
+        bars.append(Bar(outcome.seconds, title, outcome.status, page_request.url("runs", outcome.run_id)))
+    if not bars:
+        return None
+    return Chart(bars, max(len(bars), 15), span, "older", "newest")
 
 
 def spend_chart(page_request: PageRequest, by_day: Sequence[Spent], *, cost: bool = False) -> Chart:
+    """One bar for each day, up to today. It shows tokens, or dollars if `cost` is true."""
     days = page_request.days(len(by_day))
     bars = [
         Bar(

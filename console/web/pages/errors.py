@@ -1,4 +1,4 @@
-"""A browser gets an error as a page; any other client gets what it got before."""
+"""Shows errors to a logged-in browser as pages. Other clients still get them as JSON."""
 
 import inspect
 from typing import Any
@@ -7,7 +7,7 @@ from fastapi import FastAPI, Request, Response
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
-from console.web.guards import is_let_in, wants_page
+from console.web.guards import is_authenticated, wants_page
 from console.web.pages.page_request import PageRequest
 from console.web.refusals import refusal, status_of
 from wakeline.common.errors import WakelineError
@@ -18,31 +18,38 @@ _BUG = WakelineError(
 _TITLES = {404: "Not found", 503: "Wakeline is not available", 500: "Something broke"}
 
 
-def _page(request: Request, error: Exception) -> Response:
+def _error_page(request: Request, error: Exception) -> Response:
     page_request = PageRequest(request, any_profile=True)
     if isinstance(error, WakelineError):
         if request.method == "POST":
             return page_request.done(str(error), tone="bad")
         status = status_of(error)
     elif isinstance(error, HTTPException):
-        status, error = error.status_code, WakelineError("there is no such page", "Check the address.")
+        status = error.status_code
+        error = WakelineError("there is no such page", "Check the address.")
     else:
         status, error = 500, _BUG
     title = _TITLES.get(status, "That did not work")
-    return page_request.page("error.html", status, title=title, error=str(error), passing=status == 503)
+    return page_request.page("error.html", status, title=title, error=str(error), temporary=status == 503)
 
 
-def _handler(other: Any) -> Any:
+def _with_error_page(json_handler: Any) -> Any:
+    """Wraps an exception handler, which may be None, so that a logged-in browser gets a page instead."""
+
     async def handle(request: Request, error: Exception) -> Any:
-        # A page names the profiles, and a stranger can cause an error on an open path.
-        if wants_page(request) and is_let_in(request):
-            return await run_in_threadpool(_page, request, error)
-        answer = other(request, error) if other else refusal(_BUG, 500)
-        return await answer if inspect.isawaitable(answer) else answer
+        # A page lists the profiles, so a stranger who causes an error on a public path must not get one.
+        if wants_page(request) and is_authenticated(request):
+            return await run_in_threadpool(_error_page, request, error)
+        if json_handler is None:
+            return refusal(_BUG, 500)
+        response = json_handler(request, error)
+        if inspect.isawaitable(response):
+            return await response
+        return response
 
     return handle
 
 
 def show_errors_as_pages(app: FastAPI) -> None:
-    for kind in (WakelineError, HTTPException, Exception):
-        app.add_exception_handler(kind, _handler(app.exception_handlers.get(kind)))
+    for error_class in (WakelineError, HTTPException, Exception):
+        app.add_exception_handler(error_class, _with_error_page(app.exception_handlers.get(error_class)))

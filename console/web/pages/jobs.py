@@ -1,6 +1,7 @@
-"""The list of jobs, one job, and the buttons that steer it."""
+"""The Jobs page, the page of one job, and the buttons that run, pause, resume and remove a job."""
 
 from collections.abc import Callable
+from datetime import datetime
 from statistics import median
 
 from fastapi import APIRouter, Response
@@ -18,13 +19,19 @@ from wakeline.operations.status import idle_services
 from wakeline.store.dashboard_queries import JobRow, total
 
 router = APIRouter()
-STRIP = 20
-_JOBS, _RUNS, _CHARTED, _DAYS = 50, 20, 60, 30
-_MAX_SEARCH = 200
+RUNS_IN_STRIP = 20  # a strip is the row of coloured marks for a job's latest runs
+_JOBS_PER_PAGE = 50
+_RUNS_PER_PAGE = 20
+_RUNS_IN_CHART = 60
+_SPEND_DAYS = 30
+_MAX_SEARCH_LENGTH = 200
 
 
 def job_at(page_request: PageRequest, job_id: str) -> StoredJob:
-    """By id alone: a stale page's button must not reach another job that has that id as its name."""
+    """The job with this id.
+
+    Names are not looked up. Otherwise a button on a stale page could reach a job whose name is a removed job's id.
+    """
     stored = page_request.context.store.jobs.get(page_request.profile, job_id)
     if stored is None:
         raise NotFound(f"profile {page_request.profile} has no job with this id", "It may have been removed.")
@@ -42,23 +49,32 @@ def _filters(page_request: PageRequest) -> dict[str, Callable[[JobRow], bool]]:
     }
 
 
+def _in_order(rows: list[JobRow], by_next: bool, now: datetime) -> list[JobRow]:
+    if by_next:
+        return browsing.by_next_run(rows)
+    return browsing.by_urgency(rows, now)
+
+
 @router.get("/jobs")
 def list_jobs(page_request: CurrentPage) -> Response:
-    store, text = page_request.context.store, page_request.query("q")[:_MAX_SEARCH]
+    store = page_request.context.store
+    text = page_request.query("q")[:_MAX_SEARCH_LENGTH]
     found = browsing.search_jobs(page_request.context, text)
     groups = {name: list(filter(fits, found)) for name, fits in _filters(page_request).items()}
-    show = page_request.query("show") if page_request.query("show") in groups else ""
+    show = page_request.query("show")
+    if show not in groups:
+        show = ""
     by_next = page_request.query("sort") == "next"
-    rows = (
-        browsing.by_next_run(groups[show]) if by_next else browsing.by_urgency(groups[show], page_request.now)
-    )
-    page = ListPage.of(page_request, len(rows), _JOBS)
+    rows = _in_order(groups[show], by_next, page_request.now)
+    page = ListPage.of(page_request, len(rows), _JOBS_PER_PAGE)
     ids = [row.id for row in page.cut(rows)]
     return page_request.page(
         "jobs.html",
         jobs=store.jobs.get_many(page_request.profile, ids),
-        outcomes=store.dashboard_queries.outcomes(page_request.profile, ids, STRIP),
-        spend=store.dashboard_queries.spend_of_jobs(page_request.profile, page_request.days(_DAYS), ids),
+        outcomes=store.dashboard_queries.outcomes(page_request.profile, ids, RUNS_IN_STRIP),
+        spend=store.dashboard_queries.spend_of_jobs(
+            page_request.profile, page_request.days(_SPEND_DAYS), ids
+        ),
         counts={name: len(group) for name, group in groups.items()},
         page=page,
         text=text,
@@ -77,29 +93,31 @@ def _where(page_request: PageRequest, job: Job) -> str | None:
 @router.get("/jobs/{job_id}")
 def show_job(page_request: CurrentPage, job_id: str) -> Response:
     dashboard_queries = page_request.context.store.dashboard_queries
-    history, page = page_of_runs(page_request, "job_runs", _RUNS, job_id)
+    history, page = page_of_runs(page_request, "job_runs", _RUNS_PER_PAGE, job_id)
     if history and not page_request.context.store.jobs.get(page_request.profile, job_id):
+        # The job was removed, or these runs are the turns of a chat.
         return page_request.page("job_history.html", job=history[0].job, runs=history, page=page)
     stored = job_at(page_request, job_id)
-    outcomes = dashboard_queries.outcomes(page_request.profile, [job_id], _CHARTED)[job_id]
+    outcomes = dashboard_queries.outcomes(page_request.profile, [job_id], _RUNS_IN_CHART)[job_id]
     durations = [outcome.seconds for outcome in outcomes if outcome.seconds is not None]
-    by_day = dashboard_queries.spend_by_day(page_request.profile, page_request.days(_DAYS), job_id)
+    by_day = dashboard_queries.spend_by_day(page_request.profile, page_request.days(_SPEND_DAYS), job_id)
+    obstacles = []
+    if stored.state == "scheduled":
+        obstacles = idle_services(page_request.context, stored.job.queue)
     return page_request.page(
         "job.html",
         stored=stored,
         job=stored.job,
-        obstacles=idle_services(page_request.context, stored.job.queue)
-        if stored.state == "scheduled"
-        else [],
+        obstacles=obstacles,
         by_guest=stored.job.made_by == GUEST,
         last=page_request.context.store.runs.get(page_request.profile, stored.last_run_id or ""),
         next_times=jobs.next_times(stored, 3),
         where=_where(page_request, stored.job),
         speaks=when_it_speaks(page_request.context, stored.job).replace("no --deliver", "no target"),
         settings=other_settings(stored.job),
-        outcomes=outcomes[-STRIP:],
+        outcomes=outcomes[-RUNS_IN_STRIP:],
         durations=duration_chart(page_request, outcomes),
-        usual=median(durations) if durations else None,
+        median_duration=median(durations) if durations else None,
         spent=total(by_day),
         spend=spend_chart(page_request, by_day),
         runs=history,

@@ -1,4 +1,4 @@
-"""Messages that are dead or wait."""
+"""The Outbox page: dead and waiting messages, with buttons to retry or drop them."""
 
 from fastapi import APIRouter, Response
 
@@ -8,20 +8,20 @@ from console.web.pages.words import counted
 from wakeline.operations import outbox
 
 router = APIRouter()
-_MESSAGES = 25
-_MAX_AT_ONCE = 1000
+_MESSAGES_PER_PAGE = 25
+_MAX_RETRIED = 1000
 
 
 @router.get("/outbox")
 def list_messages(page_request: CurrentPage) -> Response:
     store = page_request.context.store.outbox
     counts = store.counts(page_request.profile)
-    dead_page = ListPage.of(page_request, counts.dead, _MESSAGES, "dead")
-    waiting_page = ListPage.of(page_request, counts.waiting, _MESSAGES, "waiting")
+    dead_page = ListPage.of(page_request, counts.dead, _MESSAGES_PER_PAGE, "dead")
+    waiting_page = ListPage.of(page_request, counts.waiting, _MESSAGES_PER_PAGE, "waiting")
     return page_request.page(
         "outbox.html",
-        dead=store.dead(page_request.profile, _MESSAGES, dead_page.start),
-        waiting=store.waiting(page_request.profile, _MESSAGES, waiting_page.start),
+        dead=store.dead(page_request.profile, _MESSAGES_PER_PAGE, dead_page.start),
+        waiting=store.waiting(page_request.profile, _MESSAGES_PER_PAGE, waiting_page.start),
         dead_page=dead_page,
         waiting_page=waiting_page,
     )
@@ -31,9 +31,12 @@ def list_messages(page_request: CurrentPage) -> Response:
 def retry_dead(page_request: CurrentPage) -> Response:
     store = page_request.context.store.outbox
     # The oldest first, so that a chat gets them in order.
-    start = max(store.counts(page_request.profile).dead - _MAX_AT_ONCE, 0)
-    dead = sorted(store.dead(page_request.profile, _MAX_AT_ONCE, start), key=lambda m: m.created_at)
-    retried = sum(store.retry(page_request.profile, message.content.id) for message in dead)
+    start = max(store.counts(page_request.profile).dead - _MAX_RETRIED, 0)
+    dead = sorted(store.dead(page_request.profile, _MAX_RETRIED, start), key=lambda m: m.created_at)
+    retried = 0
+    for message in dead:
+        if store.retry(page_request.profile, message.content.id):
+            retried += 1
     return page_request.done(f"Trying {counted(retried, 'message')} again.")
 
 

@@ -1,10 +1,10 @@
-"""One request for a page: its profile, its links, and its answer."""
+"""`PageRequest`, which every page is given: it knows the profile, builds links, and makes the response."""
 
 import re
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 from zoneinfo import ZoneInfo
 
@@ -18,36 +18,40 @@ from wakeline.common.errors import WakelineError
 from wakeline.config.home import DEFAULT_PROFILE
 
 Tone = Literal["good", "warn", "bad"]
-# Encoded, it must fit a cookie's 4 KiB.
+# A flash is a message that the next page shows once. It travels URL-encoded in a cookie, which holds 4 KiB.
 _MAX_FLASH_BYTES = 1000
 
 
 def own_path(text: str) -> str:
-    """The text if it is a path of this server, so that no redirect leads elsewhere."""
-    return text if re.fullmatch(r"/(?![/\\])[!-~]*", text) else "/"
+    """Returns `text` if it is a path on this server, and otherwise "/". So no redirect leads to another site."""
+    if re.fullmatch(r"/(?![/\\])[!-~]*", text):
+        return text
+    return "/"
 
 
 class PageRequest:
     def __init__(self, request: Request, *, any_profile: bool = False) -> None:
-        """`any_profile` is for pages that must show even if the request names a wrong one."""
+        """With `any_profile`, a request that names an unknown profile gets the default one, and no error."""
         self.request = request
         self.access: WebAccess = request.app.state.access
         site = site_of(request)
         self.profiles = [profile.name for profile in site.home.profiles()]
         remembered = self._cookie("profile")
+        chosen = self.query("profile") or None
+        if chosen is None and remembered in self.profiles:
+            chosen = remembered
         try:
-            self.context = site.context(
-                self.query("profile") or (remembered if remembered in self.profiles else None)
-            )
+            self.context = site.context(chosen)
         except WakelineError:
             if not any_profile:
                 raise
             self.context = site.context(DEFAULT_PROFILE)
         self.profile = self.context.profile.name
-        self.is_refresh = "x-refresh" in request.headers
+        self.is_refresh = "x-refresh" in request.headers  # sent by live.js when it updates an open page
 
     @cached_property
     def now(self) -> datetime:
+        """The time on Redis's clock, or on this machine's while Redis is away."""
         with suppress(WakelineError):
             return self.context.store.now()
         return datetime.now(UTC)
@@ -57,7 +61,7 @@ class PageRequest:
         return self.context.profile.usable_settings.zone
 
     def days(self, count: int) -> list[date]:
-        """The last ones, up to today."""
+        """The last `count` days, oldest first, ending with today."""
         today = self.now.astimezone(self.zone).date()
         return [today - timedelta(days=back) for back in reversed(range(count))]
 
@@ -65,32 +69,40 @@ class PageRequest:
         return self.request.query_params.get(name, "").strip()
 
     def url(self, /, *path: str, **query: object) -> str:
-        """A link names its profile, so that a switch in another tab cannot turn a button on the wrong one."""
-        query = {"profile": self.profile if len(self.profiles) > 1 else None, **query}
-        text = urlencode({name: value for name, value in query.items() if value})
-        return "/" + "/".join(quote(part, safe="") for part in path) + (text and f"?{text}")
+        """A link to a page. Empty query values are left out.
+
+        When there are several profiles, the link names its own. Otherwise a switch of profile in another tab
+        would make this page's buttons act on the wrong one.
+        """
+        profile = self.profile if len(self.profiles) > 1 else None
+        query = {"profile": profile, **query}
+        link = "/" + "/".join(quote(part, safe="") for part in path)
+        query_text = urlencode({name: value for name, value in query.items() if value})
+        if query_text:
+            link += f"?{query_text}"
+        return link
 
     def here(self, /, **changes: object) -> str:
-        return self.url(
-            *self.request.scope["path"].split("/")[1:], **{**self.request.query_params, **changes}
-        )
+        """A link to the current page, with some query parameters changed."""
+        path = self.request.scope["path"].removeprefix("/")
+        query = {**self.request.query_params, **changes}
+        return self.url(*path.split("/"), **query)
 
     def page(self, template: str, status: int = 200, **values: object) -> Response:
-        tone, _, text = ("" if self.is_refresh else self._cookie("flash")).partition(":")
-        flash = (tone, text) if tone in ("good", "warn", "bad") else None
-        response = HTMLResponse(
-            templates.get_template(template).render(page_request=self, flash=flash, **values), status
-        )
+        """Renders a template. The response also renews the session and remembers the chosen profile."""
+        flash = self._flash()
+        html = templates.get_template(template).render(page_request=self, flash=flash, **values)
+        response = HTMLResponse(html, status)
         if flash:
             response.delete_cookie(f"{self.access.cookie}-flash")
         if self.has_session and not self.is_refresh:
-            self.keep_session(response)
+            self.renew_session(response)
             if self.query("profile"):
                 self._set_cookie(response, "-profile", self.profile, LIFETIME["session"])
         return response
 
     def done(self, text: str = "", to: str | None = None, tone: Tone = "good") -> Response:
-        """After a form: on to another page or back to the form's, with a word on what happened."""
+        """Answers a form with a redirect to `to`, or back to the form's page. That page shows `text` once."""
         response = RedirectResponse(to or self._referrer(), 303)
         if text:
             short = text.encode()[:_MAX_FLASH_BYTES].decode(errors="ignore")
@@ -99,16 +111,30 @@ class PageRequest:
 
     @property
     def has_session(self) -> bool:
-        return self.access.is_pass("session", self.request.cookies.get(self.access.cookie, ""))
+        return self.access.is_valid_pass("session", self.request.cookies.get(self.access.cookie, ""))
 
-    def keep_session(self, response: Response) -> None:
+    def renew_session(self, response: Response) -> None:
         self._set_cookie(response, "", self.access.new_pass("session"), LIFETIME["session"])
 
+    def _flash(self) -> tuple[str, str] | None:
+        """The tone and the text of the message that the last form left for this page."""
+        if self.is_refresh:
+            return None
+        tone, _, text = self._cookie("flash").partition(":")
+        if tone not in get_args(Tone):
+            return None
+        return tone, text
+
     def _referrer(self) -> str:
-        with suppress(ValueError):
-            if (url := urlsplit(self.request.headers.get("referer", ""))).path:
-                return own_path(url.path + (url.query and f"?{url.query}"))
-        return self.url()
+        try:
+            url = urlsplit(self.request.headers.get("referer", ""))
+        except ValueError:
+            return self.url()
+        if not url.path:
+            return self.url()
+        if url.query:
+            return own_path(f"{url.path}?{url.query}")
+        return own_path(url.path)
 
     def _cookie(self, name: str) -> str:
         return unquote(self.request.cookies.get(f"{self.access.cookie}-{name}", ""))
@@ -126,7 +152,7 @@ def _page_request(request: Request) -> PageRequest:
 
 
 async def _form(request: Request) -> dict[str, str]:
-    """Browsers end a text area's lines with CRLF, which would break a shell command."""
+    """A posted form's fields. Browsers end lines with CRLF, which would break a shell command, so they become LF."""
     pairs = parse_qsl((await request.body()).decode(errors="replace"), keep_blank_values=True)
     return {name: value.replace("\r\n", "\n") for name, value in pairs}
 

@@ -1,5 +1,6 @@
-"""One page of a long list."""
+"""Splits the dashboard's long lists into numbered pages."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,17 +15,18 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class ListPage:
-    number: int
-    size: int
-    total: int
-    parameter: str
+    number: int  # from 1
+    size: int  # items on a page
+    total: int  # items in the whole list
+    parameter: str  # the query parameter that holds the page's number
 
     @classmethod
     def of(cls, page_request: PageRequest, total: int, size: int, parameter: str = "page") -> "ListPage":
-        """A page past the end is the last one, since lists shrink while they are looked at."""
+        """The page that the request asks for. A list may have shrunk, so a number past its end gives the last."""
         asked = page_request.query(parameter)
         number = int(asked) if re.fullmatch(r"[0-9]{1,9}", asked) else 1
-        return cls(max(min(number, -(-total // size)), 1), size, total, parameter)
+        last = math.ceil(total / size)
+        return cls(max(min(number, last), 1), size, total, parameter)
 
     @property
     def start(self) -> int:
@@ -36,17 +38,17 @@ class ListPage:
 
     @property
     def last(self) -> int:
-        return max(-(-self.total // self.size), 1)
+        return max(math.ceil(self.total / self.size), 1)
 
     def cut(self, items: Sequence[T]) -> Sequence[T]:
+        """This page's part of the whole list."""
         return items[self.start : self.end]
 
 
 def page_of_runs(
     page_request: PageRequest, index: RunIndex, size: int, job_id: str | None = None, parameter: str = "page"
 ) -> tuple[list[Run], ListPage]:
-    dashboard_queries = page_request.context.store.dashboard_queries
-    page = ListPage.of(
-        page_request, dashboard_queries.count_runs(page_request.profile, index, job_id), size, parameter
-    )
-    return dashboard_queries.runs(page_request.profile, index, page.start, size, job_id), page
+    queries = page_request.context.store.dashboard_queries
+    total = queries.count_runs(page_request.profile, index, job_id)
+    page = ListPage.of(page_request, total, size, parameter)
+    return queries.runs(page_request.profile, index, page.start, size, job_id), page

@@ -1,10 +1,11 @@
-"""What needs the owner, worst first."""
+"""The cards at the top of the Overview page: everything that needs the owner's attention, worst first."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from console.web.pages.page_request import PageRequest, Tone
-from console.web.pages.reasons import last_words, why_status, why_unsent
+from console.web.pages.reasons import last_output_line, why_status, why_unsent
 from console.web.pages.words import counted, distance
 from wakeline.audit.findings import Finding, by_cause
 from wakeline.model.jobs import StoredJob
@@ -14,9 +15,10 @@ from wakeline.operations.status import Status
 from wakeline.store.dashboard_queries import JobRow
 
 _MAX_OF_A_KIND = 5
-# The warnings of `status` that get a card of their own here.
-_SHOWN_OTHERWISE = ("Dead messages:", "Findings in profile ")
-_GRAVE = ("The disk that holds ", "Runs that cannot start:", "Watchers that nobody checks:")
+# Warnings of `status` that start with these words are left out, because a card below says the same.
+_WARNINGS_WITH_OWN_CARD = ("Dead messages:", "Findings in profile ")
+# Warnings that start with these words are shown in red.
+_SERIOUS_WARNINGS = ("The disk that holds ", "Runs that cannot start:", "Watchers that nobody checks:")
 _MAX_CAUSES = 10
 
 
@@ -26,11 +28,11 @@ class ProblemCard:
     title: str
     detail: str = ""
     url: str | None = None
-    quote: str = ""  # a job's own words
-    aside: str = ""
-    renew: str | None = None  # a job's id
-    repair: str | None = None  # a job's id
-    count: int = 1
+    quote: str = ""  # the last line that a failed run printed
+    aside: str = ""  # when it happened, such as "5m ago"
+    renew: str | None = None  # the id of the job for which the card has a Renew button
+    repair: str | None = None  # the same for a Repair button
+    count: int = 1  # how many problems the card stands for
 
 
 def find_problems(page_request: PageRequest, status: Status, rows: Sequence[JobRow]) -> list[ProblemCard]:
@@ -39,19 +41,11 @@ def find_problems(page_request: PageRequest, status: Status, rows: Sequence[JobR
         *_findings(page_request, status),
         *_missing_workers(page_request),
         *_failing_jobs(page_request, rows),
-        *_starved_jobs(page_request, rows),
+        *_jobs_over_budget(page_request, rows),
         *_dead_messages(page_request, status),
         *_expiring_jobs(page_request, rows),
         *_other_profiles(page_request),
-        *(
-            _from_text(
-                "bad" if text.startswith(_GRAVE) else "warn",
-                text,
-                page_request.url("outbox") if "outbox list" in text else None,
-            )
-            for text in status.warnings
-            if not text.startswith(_SHOWN_OTHERWISE)
-        ),
+        *_warnings(page_request, status),
     ]
     return sorted(problems, key=lambda problem: problem.tone != "bad")
 
@@ -61,84 +55,109 @@ def _from_text(tone: Tone, text: str, url: str | None) -> ProblemCard:
     return ProblemCard(tone, title.rstrip("."), detail, url)
 
 
-def _first(page_request: PageRequest, rows: Sequence[JobRow]) -> list[StoredJob]:
-    return page_request.context.store.jobs.get_many(
-        page_request.profile, [row.id for row in rows[:_MAX_OF_A_KIND]]
-    )
+def _warnings(page_request: PageRequest, status: Status) -> Iterator[ProblemCard]:
+    for text in status.warnings:
+        if text.startswith(_WARNINGS_WITH_OWN_CARD):
+            continue
+        url = page_request.url("outbox") if "outbox list" in text else None
+        yield _from_text("bad" if text.startswith(_SERIOUS_WARNINGS) else "warn", text, url)
 
 
-def _rest(rows: Sequence[JobRow], tone: Tone, what: str, url: str) -> list[ProblemCard]:
+def _ago(page_request: PageRequest, moment: datetime | None) -> str:
+    if moment is None:
+        return ""
+    return distance(moment, page_request.now)
+
+
+def _first_jobs(page_request: PageRequest, rows: Sequence[JobRow]) -> list[StoredJob]:
+    """The jobs that get a card each. `_card_for_the_rest` sums up the others."""
+    ids = [row.id for row in rows[:_MAX_OF_A_KIND]]
+    return page_request.context.store.jobs.get_many(page_request.profile, ids)
+
+
+def _card_for_the_rest(rows: Sequence[JobRow], tone: Tone, what: str, url: str) -> Iterator[ProblemCard]:
     more = len(rows) - _MAX_OF_A_KIND
-    return [ProblemCard(tone, f"{more:,} more {what}", url=url, count=more)] if more > 0 else []
+    if more > 0:
+        yield ProblemCard(tone, f"{more:,} more {what}", url=url, count=more)
 
 
 def _missing_workers(page_request: PageRequest) -> Iterator[ProblemCard]:
     url = page_request.url("workers")
     for worker in page_request.context.store.services.missing_workers()[:_MAX_OF_A_KIND]:
         detail = f"It stopped answering, on machine {worker.machine}. Its queues: {', '.join(worker.queues)}."
-        heard = distance(worker.seen_at, page_request.now) if worker.seen_at else ""
-        yield ProblemCard("warn", f"Worker {worker.id} is missing", detail, url, aside=heard)
+        last_seen = _ago(page_request, worker.seen_at)
+        yield ProblemCard("warn", f"Worker {worker.id} is missing", detail, url, aside=last_seen)
 
 
 def _findings(page_request: PageRequest, status: Status) -> Iterator[ProblemCard]:
     groups = by_cause(status.audited)
     for first, *others in groups[:_MAX_CAUSES]:
+        title = first.what
+        if others:
+            title += f" So it is for {counted(len(others), 'more job')}."
         yield ProblemCard(
             "bad",
-            f"{first.what} So it is for {counted(len(others), 'more job')}." if others else first.what,
+            title,
             first.cause.text,
-            _page_of(page_request, first),
-            aside=distance(first.since, page_request.now) if first.since else "",
+            _url_of(page_request, first),
+            aside=_ago(page_request, first.since),
             repair=first.job_id if "cron repair" in first.cause.text else None,
             count=1 + len(others),
         )
-    if more := sum(len(group) for group in groups[_MAX_CAUSES:]):
+    more = sum(len(group) for group in groups[_MAX_CAUSES:])
+    if more:
         yield ProblemCard("bad", f"{more:,} more findings", "`wakeline status` lists them.", count=more)
 
 
-def _page_of(page_request: PageRequest, finding: Finding) -> str:
+def _url_of(page_request: PageRequest, finding: Finding) -> str:
     if finding.job and not finding.job.traits.answers_person:
         return page_request.url("jobs", finding.job.id)
-    return page_request.url("outbox" if finding.kind == "messages" else "workers")
+    if finding.kind == "messages":
+        return page_request.url("outbox")
+    return page_request.url("workers")
 
 
 def _failing_jobs(page_request: PageRequest, rows: Sequence[JobRow]) -> Iterator[ProblemCard]:
-    # By name, since an order by time would move the cards under the pointer.
+    # Sorted by name. Sorted by time, the cards would move under the pointer as the page updates.
     failing = sorted(filter(failing_at(page_request.now), rows), key=lambda row: row.name.casefold())
-    for stored in _first(page_request, failing):
-        job = stored.job
+    for stored in _first_jobs(page_request, failing):
+        title = _failure_title(stored)
+        ago = _ago(page_request, stored.last_run_at)
         run = page_request.context.store.runs.get(page_request.profile, stored.last_run_id or "")
-        verb = {"timed_out": "timed out", "lost": "was lost"}.get(stored.last_status or "", "failed")
-        streak = f" {stored.failures:,} times in a row" * (stored.failures > 1)
-        yield ProblemCard(
-            "bad",
-            f"{job.name} is paused: {stored.paused_reason}"
-            if stored.paused_reason
-            else f"{job.name} {verb}{streak}",
-            why_status(run) if run else "",
-            page_request.url("runs", run.id) if run else page_request.url("jobs", job.id),
-            last_words(run) if run else "",
-            distance(stored.last_run_at, page_request.now) if stored.last_run_at else "",
-        )
-    yield from _rest(failing, "bad", "failing", page_request.url("jobs", show="failing"))
+        if run:
+            url = page_request.url("runs", run.id)
+            yield ProblemCard("bad", title, why_status(run), url, quote=last_output_line(run), aside=ago)
+        else:
+            yield ProblemCard("bad", title, url=page_request.url("jobs", stored.job.id), aside=ago)
+    yield from _card_for_the_rest(failing, "bad", "failing", page_request.url("jobs", show="failing"))
 
 
-def _starved_jobs(page_request: PageRequest, rows: Sequence[JobRow]) -> Iterator[ProblemCard]:
-    """Only a spent budget makes a skip a job's last status."""
-    starved = [row for row in rows if row.state == "scheduled" and row.last_status == "skipped"]
-    for stored in _first(page_request, starved):
+def _failure_title(stored: StoredJob) -> str:
+    name = stored.job.name
+    if stored.paused_reason:
+        return f"{name} is paused: {stored.paused_reason}"
+    verb = {"timed_out": "timed out", "lost": "was lost"}.get(stored.last_status or "", "failed")
+    if stored.failures > 1:
+        return f"{name} {verb} {stored.failures:,} times in a row"
+    return f"{name} {verb}"
+
+
+def _jobs_over_budget(page_request: PageRequest, rows: Sequence[JobRow]) -> Iterator[ProblemCard]:
+    """A job's last status is `skipped` only when a budget was spent. Other skips leave it as it was."""
+    skipped = [row for row in rows if row.state == "scheduled" and row.last_status == "skipped"]
+    for stored in _first_jobs(page_request, skipped):
         yield ProblemCard(
             "warn",
             f"{stored.job.name} was skipped",
             "A daily budget was spent.",
             page_request.url("jobs", stored.job.id),
-            aside=distance(stored.last_run_at, page_request.now) if stored.last_run_at else "",
+            aside=_ago(page_request, stored.last_run_at),
         )
-    yield from _rest(starved, "warn", "skipped for a budget", page_request.url("spend"))
+    yield from _card_for_the_rest(skipped, "warn", "skipped for a budget", page_request.url("spend"))
 
 
 def _other_profiles(page_request: PageRequest) -> Iterator[ProblemCard]:
-    """One look must tell of the whole home."""
+    """One card for each other profile that has problems, so that this page covers the whole home."""
     store, is_failing = page_request.context.store, failing_at(page_request.now)
     for name in page_request.profiles:
         if name == page_request.profile:
@@ -146,10 +165,11 @@ def _other_profiles(page_request: PageRequest) -> Iterator[ProblemCard]:
         findings = current_findings(store, page_request.context.profile.home.profile(name), whole_home=False)
         counts = {
             "finding": len(findings),
-            "failing job": sum(is_failing(row) for row in store.dashboard_queries.job_rows(name)),
+            "failing job": len([row for row in store.dashboard_queries.job_rows(name) if is_failing(row)]),
             "dead message": store.outbox.counts(name).dead,
         }
-        if found := [counted(count, what) for what, count in counts.items() if count]:
+        found = [counted(count, what) for what, count in counts.items() if count]
+        if found:
             yield ProblemCard(
                 "bad", f"Profile {name} has {' and '.join(found)}", url=page_request.url(profile=name)
             )
@@ -168,7 +188,7 @@ def _dead_messages(page_request: PageRequest, status: Status) -> Iterator[Proble
 
 def _expiring_jobs(page_request: PageRequest, rows: Sequence[JobRow]) -> Iterator[ProblemCard]:
     ending = [row for row in rows if ends_soon(row, page_request.now)]
-    for stored in _first(page_request, ending):
+    for stored in _first_jobs(page_request, ending):
         job = stored.job
         yield ProblemCard(
             "warn",
@@ -177,4 +197,6 @@ def _expiring_jobs(page_request: PageRequest, rows: Sequence[JobRow]) -> Iterato
             page_request.url("jobs", job.id),
             renew=None if stored.source else job.id,
         )
-    yield from _rest(ending, "warn", "about to expire", page_request.url("jobs", show="expiring"))
+    yield from _card_for_the_rest(
+        ending, "warn", "about to expire", page_request.url("jobs", show="expiring")
+    )

@@ -1,4 +1,4 @@
-"""Why a run did not start or did not speak, in sentences. The store keeps one word for each."""
+"""Sentences that explain a run's status, and why it sent no message. The store keeps only a code for each."""
 
 from wakeline.model.runs import FAILURES, Delivery, Run
 
@@ -47,17 +47,20 @@ _SKIPPED = {
 
 
 def delivery_word(delivery: Delivery) -> str:
-    if delivery.status == "sent":
-        return "kept here" if delivery.target == "local" else "sent"
-    return {"suppressed": "not sent", "pending": "waiting", "dead": "dead"}[delivery.status]
+    if delivery.status == "sent" and delivery.target == "local":
+        return "kept here"
+    return {"sent": "sent", "suppressed": "not sent", "pending": "waiting", "dead": "dead"}[delivery.status]
 
 
-def in_short(reason: str) -> str:
+def short_reason(reason: str) -> str:
     return _SHORT.get(reason, reason)
 
 
 def why_unsent(reason: str | None) -> str:
-    return _UNSENT.get(reason or "") or _SKIPPED.get(reason or "") or reason or ""
+    """The sentence for a reason's code. Any other reason, such as a platform's error, is returned as it is."""
+    if not reason:
+        return ""
+    return _UNSENT.get(reason) or _SKIPPED.get(reason, reason)
 
 
 def why_delivery(run: Run, delivery: Delivery) -> str:
@@ -68,7 +71,9 @@ def why_delivery(run: Run, delivery: Delivery) -> str:
             "The job has no chat to speak in, so its output is only kept here. Edit it and set “Deliver to”."
         )
     if delivery.status == "sent":
-        return "An answer was lost on the way, so it may have arrived twice." * delivery.possible_duplicate
+        if delivery.possible_duplicate:
+            return "An answer was lost on the way, so it may have arrived twice."
+        return ""
     if delivery.reason == "silent" and delivery.target == "local":
         return _UNSENT["silent"].replace("“Speaks”", "“Deliver to”")
     if delivery.reason == "duplicate" and run.status in FAILURES:
@@ -81,31 +86,51 @@ def why_no_delivery(run: Run) -> str:
         return "Whether it speaks is decided when it ends."
     if not run.decided:
         return "The bridge has yet to decide whether it speaks."
-    return "It did not run, so there was nothing to send." if not run.attempt else "There was nobody to tell."
+    if not run.attempt:
+        return "It did not run, so there was nothing to send."
+    return "There was nobody to tell."
 
 
 def why_status(run: Run) -> str:
+    """Why a run was skipped, waits or failed. Empty if there is nothing to explain."""
     if run.status == "skipped":
-        slots = f" This stands for {run.slots:,} slots." * (run.slots > 1)
-        blocker = f" That was run {run.blocked_by}." if run.blocked_by else ""
-        return why_unsent(run.reason) + blocker + slots
+        return _why_skipped(run)
     if run.waiting_for:
-        until = f", until {run.wait_until:%Y-%m-%d %H:%M} at most" if run.wait_until else ""
-        return f"It waits for {_AWAITED[run.waiting_for]}{until}: {run.reason}"
-    if run.status == "queued" and run.attempt:
-        return f"Attempt {run.attempt} ended ({run.reason}). It waits for its retry."
+        awaited = _AWAITED[run.waiting_for]
+        if run.wait_until:
+            awaited += f", until {run.wait_until:%Y-%m-%d %H:%M} at most"
+        return f"It waits for {awaited}: {run.reason}"
     if run.status == "queued":
-        gap = ", for a gap in its chat" * (run.job.traits.is_wake)
-        return f"It waits for a free worker of queue {run.job.queue}{gap}, or for the job's previous run."
+        return _why_queued(run)
     reason = run.reason or ""
-    return (
-        reason[:1].upper() + reason[1:]
-        if reason.startswith(("exit ", "it", "the ", "cancelled "))
-        else reason
-    )
+    # Only our own sentences get a capital. Another reason may start with the name of a file or a program.
+    if reason.startswith(("exit ", "it", "the ", "cancelled ")):
+        return reason[0].upper() + reason[1:]
+    return reason
 
 
-def last_words(run: Run) -> str:
-    """The end of what a failed run printed, which is where the cause usually stands."""
-    lines = (run.stderr.strip() or run.stdout.strip())[-2000:].splitlines()
-    return lines[-1].strip()[:300] if lines else ""
+def _why_skipped(run: Run) -> str:
+    text = why_unsent(run.reason)
+    if run.blocked_by:
+        text += f" That was run {run.blocked_by}."
+    if run.slots > 1:
+        text += f" This stands for {run.slots:,} slots."
+    return text
+
+
+def _why_queued(run: Run) -> str:
+    if run.attempt:
+        return f"Attempt {run.attempt} ended ({run.reason}). It waits for its retry."
+    awaited = f"a free worker of queue {run.job.queue}"
+    if run.job.traits.is_wake:
+        awaited += ", for a gap in its chat"
+    return f"It waits for {awaited}, or for the job's previous run."
+
+
+def last_output_line(run: Run) -> str:
+    """The last line that a run printed. For a failed run, it usually names the cause."""
+    output = run.stderr.strip() or run.stdout.strip()
+    if not output:
+        return ""
+    last_line = output[-2000:].splitlines()[-1]
+    return last_line.strip()[:300]

@@ -1,4 +1,4 @@
-"""Jinja, set up so that users' text stays text."""
+"""The Jinja environment: its filters and globals, and the escaping that keeps users' text harmless."""
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -13,17 +13,22 @@ from wakeline.model.targets import shown_target
 from wakeline.schedules import describe
 
 
-def _shown(value: object) -> object:
-    """Escaping stops markup. This stops terminal codes, and the characters that reverse the text around them."""
+def _finalize(value: object) -> object:
+    """Cleans every value that a template prints.
+
+    Autoescaping only stops markup. This also stops terminal codes, and characters that reverse the text around them.
+    """
     if value is None:
         return ""
-    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+    if isinstance(value, str) and not isinstance(value, Markup):
+        return printable(value)
+    return value
 
 
 templates = Environment(
     loader=PackageLoader(__package__),
     autoescape=True,
-    finalize=_shown,
+    finalize=_finalize,
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,

@@ -1,5 +1,10 @@
-"""The last and the next 24 hours, in cells of half an hour. A position is a percentage of the width."""
+"""The data of the Overview page's timeline, which shows the last and the next 24 hours.
 
+It has a row of columns for all runs, and a lane for each job. Time is cut into cells of half an hour. Each `x` is
+a percentage of the width, and now is at 50.
+"""
+
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,10 +17,10 @@ from wakeline.model.runs import FAILURES
 from wakeline.schedules import Watch
 from wakeline.store.dashboard_queries import RunOutcome
 
-REACH = timedelta(hours=24)
-_CELL = 1800
+REACH = timedelta(hours=24)  # how far the timeline goes each way from now
+_CELL_SECONDS = 1800
 _MAX_RUNS = 1500  # of one job: a day of one each minute
-# The last of these that a cell holds gives it its colour and its link.
+# Statuses from the least to the most notable. A cell takes the colour and the link of its most notable run.
 _RANK = ("cancelled", "skipped", "succeeded", "queued", "running", "lost", "timed_out", "failed")
 
 
@@ -31,23 +36,23 @@ class TimelineMark:
 class Lane:
     stored: StoredJob
     marks: list[TimelineMark]
-    unknown_until: float  # earlier runs are not kept, or too many to read
-    watching_until: float
+    unknown_until: float  # the x before which runs are no longer kept, or are too many to read
+    watching_until: float  # the x at which a watcher expires; 0 for any other job
 
 
 @dataclass(frozen=True)
 class Column:
     x: float
-    height: float  # of the tallest
-    failed: float
+    height: float  # as a percentage of the tallest column
+    failed: float  # the height of its red part
     title: str
 
 
 def _cell(moment: datetime) -> int:
-    return int(moment.timestamp() // _CELL)
+    return int(moment.timestamp() // _CELL_SECONDS)
 
 
-def _tally(statuses: Counter[str]) -> str:
+def _describe_counts(statuses: Counter[str]) -> str:
     return ", ".join(f"{number:,} {status.replace('_', ' ')}" for status, number in statuses.most_common())
 
 
@@ -55,26 +60,25 @@ class Timeline:
     def __init__(self, page_request: PageRequest, jobs: Sequence[StoredJob]) -> None:
         self._page_request = page_request
         self._now = now = page_request.now
-        dashboard_queries = page_request.context.store.dashboard_queries
-        self._activity = dashboard_queries.activity(page_request.profile, now - REACH, now)
+        self._queries = page_request.context.store.dashboard_queries
+        self._activity = self._queries.activity(page_request.profile, now - REACH, now)
         self.ended: Counter[str] = sum(self._activity.values(), Counter())
         self.failures = sum(self.ended[status] for status in FAILURES)
-        self.lanes = [
-            self._lane(
-                stored,
-                *dashboard_queries.outcomes(
-                    page_request.profile, [stored.job.id], _MAX_RUNS, now - REACH
-                ).values(),
-            )
-            for stored in jobs
-        ]
+        self.lanes = [self._lane(stored) for stored in jobs]
 
     def ticks(self) -> Iterator[tuple[float, str]]:
-        start = _cell(self._now - REACH) * _CELL
+        """The x and the label of every sixth hour. Midnight is labelled with its day."""
+        start = _cell(self._now - REACH) * _CELL_SECONDS
+        # The step is a quarter of an hour, because some zones are offset by that much.
         for second in range(start, start + 2 * int(REACH.total_seconds()), 900):
-            local, x = datetime.fromtimestamp(second, self._page_request.zone), self._x(second)
-            if local.hour % 6 == 0 and local.minute == 0 and 2 < x < 98:
-                yield x, f"{local:%H:%M}" if local.hour else f"{local:%a} {local.day}"
+            local = datetime.fromtimestamp(second, self._page_request.zone)
+            x = self._x(second)
+            if local.hour % 6 != 0 or local.minute != 0 or not 2 < x < 98:
+                continue
+            if local.hour == 0:
+                yield x, f"{local:%a} {local.day}"
+            else:
+                yield x, f"{local:%H:%M}"
 
     def columns(self) -> Iterator[Column]:
         cells: dict[int, Counter[str]] = {}
@@ -83,48 +87,66 @@ class Timeline:
         most = max((statuses.total() for statuses in cells.values()), default=1)
         for cell, statuses in cells.items():
             failed = sum(statuses[status] for status in FAILURES)
-            # One failure among thousands must still show.
-            height, red = max(100 * statuses.total() / most, 12), failed and max(100 * failed / most, 12)
-            yield Column(self._past(cell), height, red, f"{self._clock(cell * _CELL)}: {_tally(statuses)}")
+            # Both parts have a least height, so that one failure among thousands of runs still shows.
+            height = max(100 * statuses.total() / most, 12)
+            failed_height = max(100 * failed / most, 12) if failed else 0
+            title = f"{self._clock(cell * _CELL_SECONDS)}: {_describe_counts(statuses)}"
+            yield Column(self._past_x(cell), height, failed_height, title)
 
-    def _lane(self, stored: StoredJob, outcomes: list[RunOutcome]) -> Lane:
+    def _lane(self, stored: StoredJob) -> Lane:
+        job = stored.job
+        by_job = self._queries.outcomes(self._page_request.profile, [job.id], _MAX_RUNS, self._now - REACH)
+        outcomes = by_job[job.id]
+        kept = min(_MAX_RUNS, self._page_request.context.profile.usable_settings.retention.runs_per_job)
+        unknown_until = 0.0
+        if len(outcomes) >= kept:
+            unknown_until = self._x(outcomes[0].at.timestamp())
+        watching_until = 0.0
+        if isinstance(job.schedule, Watch) and stored.state == "scheduled":
+            end = job.expires or self._now + REACH
+            watching_until = self._x(end.timestamp())
+        marks = [*self._past_marks(outcomes), *self._coming_marks(stored)]
+        return Lane(stored, marks, unknown_until, watching_until)
+
+    def _past_marks(self, outcomes: list[RunOutcome]) -> Iterator[TimelineMark]:
         cells: dict[int, list[RunOutcome]] = {}
         for outcome in outcomes:
             if outcome.at >= self._now - REACH:
                 cells.setdefault(_cell(outcome.at), []).append(outcome)
-        marks = []
         for cell, found in cells.items():
             worst = max(reversed(found), key=lambda outcome: _RANK.index(outcome.status))
-            title = f"{self._clock(found[0].at.timestamp())}: {_tally(Counter(o.status for o in found))}"
-            marks.append(TimelineMark(self._past(cell), worst.status, title, worst.run_id))
-        kept = min(_MAX_RUNS, self._page_request.context.profile.usable_settings.retention.runs_per_job)
-        unknown = self._x(outcomes[0].at.timestamp()) if len(outcomes) >= kept else 0
-        job = stored.job
-        watching = isinstance(job.schedule, Watch) and stored.state == "scheduled"
-        end = self._x((job.expires or self._now + REACH).timestamp()) if watching else 0
-        return Lane(stored, [*marks, *self._coming(stored)], unknown, end)
+            statuses = Counter[str](outcome.status for outcome in found)
+            title = f"{self._clock(found[0].at.timestamp())}: {_describe_counts(statuses)}"
+            yield TimelineMark(self._past_x(cell), worst.status, title, worst.run_id)
 
-    def _coming(self, stored: StoredJob) -> Iterator[TimelineMark]:
-        job, slot = stored.job, stored.next_run_at
-        left = job.run_limit and job.run_limit - stored.fires
-        # Only a job that may reach its limit is followed slot by slot; the others skip to the next cell.
-        counts = left is not None and left <= _MAX_RUNS
-        drawn = None
-        while slot and slot <= self._now + REACH and left != 0:
+    def _coming_marks(self, stored: StoredJob) -> Iterator[TimelineMark]:
+        job = stored.job
+        runs_left = math.inf
+        if job.run_limit is not None:
+            runs_left = job.run_limit - stored.fires
+        # Only a job that may reach its run limit is followed slot by slot. The others skip to the next cell.
+        may_reach_limit = runs_left <= _MAX_RUNS
+        slot = stored.next_run_at
+        last_drawn = None
+        while slot and slot <= self._now + REACH and runs_left != 0:
             cell = _cell(max(slot, self._now))
-            if cell != drawn:
-                x = max(self._x((cell + 0.5) * _CELL), 50.5)
+            if cell != last_drawn:
+                x = max(self._x((cell + 0.5) * _CELL_SECONDS), 50.5)
                 yield TimelineMark(x, "coming", f"Due {self._clock(slot.timestamp())}")
-            drawn, left = cell, left - 1 if left and counts else left
-            slot = slot_after(
-                job, slot if counts else datetime.fromtimestamp((cell + 1) * _CELL - 0.001, UTC)
-            )
+            last_drawn = cell
+            if may_reach_limit:
+                runs_left -= 1
+                slot = slot_after(job, slot)
+            else:
+                end_of_cell = datetime.fromtimestamp((cell + 1) * _CELL_SECONDS - 0.001, UTC)
+                slot = slot_after(job, end_of_cell)
 
     def _x(self, second: float) -> float:
         return min(max(50 + 50 * (second - self._now.timestamp()) / REACH.total_seconds(), 0), 100)
 
-    def _past(self, cell: int) -> float:
-        return min(self._x((cell + 0.5) * _CELL), 49.5)
+    def _past_x(self, cell: int) -> float:
+        """The x of a past cell's middle, kept to the left of the line for now."""
+        return min(self._x((cell + 0.5) * _CELL_SECONDS), 49.5)
 
     def _clock(self, second: float) -> str:
         return f"{datetime.fromtimestamp(second, self._page_request.zone):%a %H:%M}"

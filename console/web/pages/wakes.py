@@ -1,8 +1,8 @@
-"""Wakes and watchers, their chats, and the ledger."""
+"""The Wakes page: wakes and watchers, their chats and the ledger, with buttons to renew and to turn off."""
 
 from fastapi import APIRouter, Response
 
-from console.web.pages.jobs import STRIP, job_at
+from console.web.pages.jobs import RUNS_IN_STRIP, job_at
 from console.web.pages.page_request import CurrentPage, PageRequest
 from console.web.pages.paging import ListPage, page_of_runs
 from console.web.pages.words import distance
@@ -10,25 +10,25 @@ from wakeline.common.errors import BadInput
 from wakeline.operations import browsing, wakes
 
 router = APIRouter()
-_ROWS = 25
+_ROWS_PER_PAGE = 25
 
 
 @router.get("/wakes")
 def list_wakes(page_request: CurrentPage) -> Response:
     store = page_request.context.store
     rows = list(filter(browsing.is_wake_or_watcher, browsing.search_jobs(page_request.context)))
-    page = ListPage.of(page_request, len(rows), _ROWS)
+    page = ListPage.of(page_request, len(rows), _ROWS_PER_PAGE)
     listed = page.cut(browsing.by_urgency(rows, page_request.now))
     ids = [row.id for row in listed]
     shown = store.jobs.get_many(page_request.profile, ids)
     # A chat's address may hold a secret, so a button names one of its wakes instead.
-    chats = {s.job.chat: s.job.id for s in shown if s.job.traits.is_wake and s.job.chat}
+    chats = {each.job.chat: each.job.id for each in shown if each.job.traits.is_wake and each.job.chat}
     served = {queue for service in store.services.alive() for queue in service.queues}
-    ledger, ledger_page = page_of_runs(page_request, "ledger", _ROWS, parameter="ledger")
+    ledger, ledger_page = page_of_runs(page_request, "ledger", _ROWS_PER_PAGE, parameter="ledger")
     return page_request.page(
         "wakes.html",
         jobs=shown,
-        outcomes=store.dashboard_queries.outcomes(page_request.profile, ids, STRIP),
+        outcomes=store.dashboard_queries.outcomes(page_request.profile, ids, RUNS_IN_STRIP),
         ending={row.id for row in listed if browsing.ends_soon(row, page_request.now)},
         unserved={row.id for row in listed if row.state == "scheduled" and row.queue not in served},
         page=page,
@@ -50,20 +50,19 @@ def renew(page_request: CurrentPage, job_id: str) -> Response:
     )
 
 
-def _switch(page_request: PageRequest, job_id: str, off: bool) -> Response:
+def _set_wakes_off(page_request: PageRequest, job_id: str, off: bool) -> Response:
     chat = job_at(page_request, job_id).job.chat
     if chat is None:
         raise BadInput("this job belongs to no chat")
-    return page_request.done(
-        f"Wakes are {'off' if off else 'on'} in {wakes.set_off(page_request.context, chat, off).chat}."
-    )
+    state = wakes.set_off(page_request.context, chat, off)
+    return page_request.done(f"Wakes are {'off' if off else 'on'} in {state.chat}.")
 
 
 @router.post("/wakes/{job_id}/off")
 def turn_off(page_request: CurrentPage, job_id: str) -> Response:
-    return _switch(page_request, job_id, True)
+    return _set_wakes_off(page_request, job_id, True)
 
 
 @router.post("/wakes/{job_id}/on")
 def turn_on(page_request: CurrentPage, job_id: str) -> Response:
-    return _switch(page_request, job_id, False)
+    return _set_wakes_off(page_request, job_id, False)

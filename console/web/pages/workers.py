@@ -1,4 +1,4 @@
-"""Workers, queues and the other services. They serve all profiles."""
+"""The Workers page: workers, queues, beats and bridges, with buttons to drain and resume a worker."""
 
 from fastapi import APIRouter, Response
 

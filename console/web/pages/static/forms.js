@@ -1,8 +1,8 @@
-// Search as you type, the preview of a schedule, and the keys.
+// Behaviour of the forms: search as you type, the preview of a schedule, and keyboard shortcuts.
 
 const TYPING_MS = 200;
 let timer;
-let latest = 0;
+let latest = 0; // the number of the newest request, so that a slow, older answer is dropped
 
 function search(form) {
   history.replaceState(null, "", `?${new URLSearchParams(new FormData(form))}`);
@@ -10,13 +10,13 @@ function search(form) {
 }
 
 async function preview(form) {
-  const turn = ++latest;
+  const request = ++latest;
   const names = ["schedule", "tz", "was.schedule", "was.tz"];
   const body = new URLSearchParams([...new FormData(form)].filter(([name]) => names.includes(name)));
   const box = document.getElementById("preview");
   const answer = await fetch(form.dataset.preview, { method: "POST", body }).catch(() => null);
   const html = answer?.ok ? await answer.text() : "<p class=muted>Wakeline does not answer, so there is no preview.</p>";
-  if (turn === latest) box.innerHTML = html;
+  if (request === latest) box.innerHTML = html;
 }
 
 addEventListener("input", ({ target }) => {
@@ -29,12 +29,15 @@ addEventListener("input", ({ target }) => {
 // A double click must not make two jobs, or two runs.
 const sentAt = new WeakMap();
 addEventListener("submit", (event) => {
-  if (event.timeStamp - (sentAt.get(event.target) ?? -Infinity) < 3000) event.preventDefault();
+  const lastSent = sentAt.get(event.target) ?? -Infinity;
+  if (event.timeStamp - lastSent < 3000) event.preventDefault();
   else if (event.target.method === "post") sentAt.set(event.target, event.timeStamp);
 });
 
 const profiles = document.querySelector(".profiles");
-addEventListener("click", ({ target }) => profiles?.contains(target) || profiles?.removeAttribute("open"));
+addEventListener("click", ({ target }) => {
+  if (profiles && !profiles.contains(target)) profiles.removeAttribute("open");
+});
 addEventListener("keydown", (event) => {
   const field = document.getElementById("q");
   if (event.key === "Escape") profiles?.removeAttribute("open");

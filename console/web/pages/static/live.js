@@ -1,15 +1,18 @@
-// Asks for the same page again and changes only what differs, so focus, selection and scrolling stay.
+// Keeps an open page up to date. It fetches the page again and changes only what differs,
+// so that focus, selection and scrolling stay.
 
 const main = document.querySelector("main[data-refresh]");
-const PATIENCE_MS = 20000;
+const TIMEOUT_MS = 20000;
 let timer;
-let latest = 0;
+let latest = 0; // the number of the newest request, so that a slow, older answer is dropped
 let pressed = false;
 
-// A form is known by its action, so a button that has the focus never turns into another one.
+// Old and new nodes with the same key are paired. A form's key is its action, so that a button
+// that has the focus never turns into another button.
 const keyOf = (node) => `${node.nodeName} ${node.getAttribute?.("id") ?? node.getAttribute?.("action") ?? ""}`;
 const isAtEnd = (box) => box.scrollHeight - box.scrollTop - box.clientHeight < 24;
 
+// Changes the node `old`, in cursor, until it equals `fresh`.
 function morph(old, fresh) {
   if (old.nodeType !== Node.ELEMENT_NODE) {
     if (old.data !== fresh.data) old.data = fresh.data;
@@ -26,10 +29,10 @@ function morph(old, fresh) {
   const unused = Map.groupBy(old.childNodes, keyOf);
   const pairs = [...fresh.childNodes].map((child) => [unused.get(keyOf(child))?.shift(), child]);
   for (const nodes of unused.values()) nodes.forEach((node) => node.remove());
-  let place = old.firstChild;
+  let cursor = old.firstChild;
   for (const [kept, child] of pairs) {
-    if (kept && kept === place) place = place.nextSibling;
-    else old.insertBefore(kept ?? child, place);
+    if (kept && kept === cursor) cursor = cursor.nextSibling;
+    else old.insertBefore(kept ?? child, cursor);
     if (kept) morph(kept, child);
   }
 }
@@ -41,13 +44,14 @@ function show(page) {
   follow(scrolledBack);
 }
 
+// Scrolls each box of live output to its end.
 function follow(except = new Set()) {
   for (const box of main.querySelectorAll("[data-follow]")) {
     if (!except.has(box)) box.scrollTop = box.scrollHeight;
   }
 }
 
-// A change now would move what is being clicked or copied.
+// Whether the user is clicking or selecting text. An update would then move it away.
 function isBusy() {
   const selection = getSelection();
   return pressed || (!selection.isCollapsed && main.contains(selection.anchorNode));
@@ -55,18 +59,18 @@ function isBusy() {
 
 async function refresh({ asked = false } = {}) {
   clearTimeout(timer);
-  const turn = ++latest;
+  const request = ++latest;
   const start = performance.now();
   if (asked || !document.hidden) {
     let stale = false;
     try {
       const answer = await fetch(location.href, {
         headers: { Accept: "text/html", "X-Refresh": "1" },
-        signal: AbortSignal.timeout(PATIENCE_MS),
+        signal: AbortSignal.timeout(TIMEOUT_MS),
       });
       if (answer.redirected) return location.reload(); // the session has ended
       const page = new DOMParser().parseFromString(await answer.text(), "text/html");
-      if (turn !== latest) return;
+      if (request !== latest) return;
       stale = !page.querySelector("main[data-refresh]"); // a proxy's error
       if (!stale && (asked || !isBusy())) show(page);
     } catch {
@@ -74,7 +78,7 @@ async function refresh({ asked = false } = {}) {
     }
     document.getElementById("stale").hidden = !stale;
   }
-  if (turn === latest) schedule(performance.now() - start);
+  if (request === latest) schedule(performance.now() - start);
 }
 
 // A page that is slow to make is asked for less often, so an open tab never keeps the machine busy.
@@ -86,7 +90,9 @@ function schedule(tookMs) {
 if (main) {
   addEventListener("pointerdown", (event) => (pressed = event.button === 0));
   for (const name of ["pointerup", "pointercancel"]) addEventListener(name, () => (pressed = false));
-  document.addEventListener("visibilitychange", () => Number(main.dataset.refresh) && refresh());
+  document.addEventListener("visibilitychange", () => {
+    if (Number(main.dataset.refresh)) refresh();
+  });
   addEventListener("search-changed", () => refresh({ asked: true }));
   follow();
   schedule(0);

@@ -1,4 +1,4 @@
-// Not a module: it must run before the first paint.
+// Switches between the light and the dark theme. This is no module, because it must run before the first paint.
 {
   const root = document.documentElement;
   const systemIsDark = () => matchMedia("(prefers-color-scheme: dark)").matches;
@@ -7,8 +7,9 @@
   addEventListener("click", (event) => {
     if (!event.target.closest("#theme")) return;
     const toDark = root.dataset.theme ? root.dataset.theme === "light" : !systemIsDark();
-    // A switch back to what the system has follows the system again.
-    root.dataset.theme = toDark === systemIsDark() ? "" : toDark ? "dark" : "light";
+    // When the user switches to the theme that the system has, the page follows the system again.
+    if (toDark === systemIsDark()) root.dataset.theme = "";
+    else root.dataset.theme = toDark ? "dark" : "light";
     localStorage.setItem("theme", root.dataset.theme);
   });
 }

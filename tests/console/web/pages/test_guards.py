@@ -2,13 +2,13 @@ import logging
 import socket
 from contextlib import suppress
 
-import httpx
+import httpx2
 import pytest
 
 from console.web import access, address, server
 from console.web.access import WebAccess
 from console.web.address import Address
-from console.web.guards import LARGEST_BODY
+from console.web.guards import MAX_BODY_BYTES
 from console.web.server import WebServer
 from tests.support.waiting import until
 from wakeline.common.errors import BadInput, WakelineError
@@ -83,7 +83,7 @@ def test_other_sites_and_hosts_are_refused(rig, site):
 
 def test_a_long_body_is_refused_whole(rig, site):
     start = b"kind=shell&schedule=1h&command=true&rest="
-    for content in (start + b"x" * LARGEST_BODY, iter([start, b"x" * LARGEST_BODY])):
+    for content in (start + b"x" * MAX_BODY_BYTES, iter([start, b"x" * MAX_BODY_BYTES])):
         assert site.owner.post("/new", content=content).status_code == 413
     assert rig.store.jobs.count("default") == 0
     assert site.owner.post("/new", content=iter([start, b"x"])).status_code == 303
@@ -121,12 +121,12 @@ def test_a_failed_server_says_so_and_starts_again(tmp_path, monkeypatch, caplog)
         assert WebAccess(Home(tmp_path), as_client=True).token == "chosen-by-hand"
         with monkeypatch.context() as broken:
             broken.setattr("console.web.app.make_app", None)
-            with pytest.raises(httpx.TransportError):
-                httpx.get(web.url, timeout=60)
+            with pytest.raises(httpx2.TransportError):
+                httpx2.get(web.url, timeout=60)
         assert "The dashboard has failed" in caplog.text
 
         # This home has no Redis.
-        with httpx.Client(transport=httpx.HTTPTransport(), timeout=60) as client:
+        with httpx2.Client(transport=httpx2.HTTPTransport(), timeout=60) as client:
             answer = until(lambda: reached(client, web.url, headers))
         assert (
             answer.status_code == 503
@@ -138,5 +138,5 @@ def test_a_failed_server_says_so_and_starts_again(tmp_path, monkeypatch, caplog)
 
 
 def reached(client, url, headers):
-    with suppress(httpx.TransportError):
+    with suppress(httpx2.TransportError):
         return client.get(url, headers=headers)

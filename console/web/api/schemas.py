@@ -1,4 +1,7 @@
-"""What the API answers, for the OpenAPI document. The tests hold the answers to these."""
+"""The API's responses, as models for the OpenAPI document.
+
+The routes do not build their responses from these models. The tests check that the two agree.
+"""
 
 from datetime import datetime
 from typing import Any, Literal
@@ -26,7 +29,7 @@ class Refusal(BaseModel):
 
 
 class ScheduleResponse(BaseModel):
-    """It has the fields of its kind."""
+    """A schedule. Only the fields of its kind are present."""
 
     kind: Literal["cron", "interval", "once", "reboot"] | WatchKind
     display: str
@@ -124,12 +127,12 @@ class LedgerEntry(BaseModel):
     reason: str | None
 
 
-class Heard(BaseModel):
+class RaisedEvent(BaseModel):
     event: str
     watchers: int
 
 
-class Examination(BaseModel):
+class DoctorReport(BaseModel):
     ok: bool
     checks: list[CheckResult]
 
