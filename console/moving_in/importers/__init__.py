@@ -1,1 +1,4 @@
-"""Reads other programs' job files as Wakeline's entries. `importing.import_text` is the way in."""
+"""Imports other programs' job files. Start reading at `importing.import_text`.
+
+A reader for each format turns the file into drafts (`drafts.py`), which are then checked and stored as jobs.
+"""

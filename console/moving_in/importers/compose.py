@@ -1,4 +1,4 @@
-"""Moving in with the compose stack's command, which sees a container's programs and not the machine's."""
+"""Checks and warnings for an import that runs in the compose stack, where it sees only a container's files."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,13 +12,13 @@ _NO_HOST = (
     "their queue, as docs/deploy.md shows."
 )
 _UNSEEN = (
-    "This command is in a container too, and has not seen the machine's PATH, programs, system services or "
+    "This command runs in a container too, and has not seen the machine's PATH, programs, system services or "
     "other folders. The native `wakeline` does, so it is the better one to move in with."
 )
 
 
 def check_visible(path: Path) -> None:
-    """Else /etc/crontab would be the container's."""
+    """Refuses a path that is not shared with the container. Its /etc/crontab is not the machine's."""
     try:
         check_shared(path, "file")
     except NotSetUp:
@@ -29,6 +29,13 @@ def check_visible(path: Path) -> None:
 
 
 def host_warnings(where: str, applied: Iterable[Applied], *, reading: bool = True) -> list[ImportProblem]:
+    """A warning if jobs need the host and this is the compose stack.
+
+    `reading` says that the jobs were read from another program, for which the machine's own files matter.
+    """
     if not contained() or not any(each.stored.job.runtime == "host" for each in applied):
         return []
-    return [ImportProblem(where, f"{_NO_HOST} {_UNSEEN}" if reading else _NO_HOST, "warning")]
+    message = _NO_HOST
+    if reading:
+        message += f" {_UNSEEN}"
+    return [ImportProblem(where, message, "warning")]

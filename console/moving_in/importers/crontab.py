@@ -1,4 +1,4 @@
-"""A crontab's lines as jobs that run as they did under cron."""
+"""Turns a crontab's lines into jobs that run as they did under cron."""
 
 import os
 import re
@@ -34,11 +34,14 @@ _TIMEOUT = "30d"
 # Cron reads these itself, to shape its mail or to delay its jobs.
 _NOT_HONOURED = ("MAILFROM", "CONTENT_TYPE", "CONTENT_TRANSFER_ENCODING", "RANDOM_DELAY", "START_HOURS_RANGE")
 _ADDRESS = re.compile(r"[^\s@,:]+@[^\s@,:]+")
-_FORM = "Write five time fields and a command, or NAME=value, or start the line with #."
+_MAX_VARIABLES = 256
+_SYNTAX_FIX = "Write five time fields and a command, or NAME=value, or start the line with #."
 
 
 def read_crontab(text: str, where: str, zone: ZoneInfo, *, system: bool) -> Drafts:
-    drafts, seen = Drafts(), Counter[str]()
+    """`system` says that the crontab has a user column, as /etc/crontab does."""
+    drafts = Drafts()
+    seen = Counter[str]()
     variables = {"SHELL": "/bin/sh", "PATH": _usual_path()}
     if not contained():
         variables["LOGNAME"] = user_name()
@@ -48,7 +51,8 @@ def read_crontab(text: str, where: str, zone: ZoneInfo, *, system: bool) -> Draf
     for line in lines:
         place = f"{where}, line {line.number}"
         if isinstance(line, Variable):
-            if warning := _take(line, variables, zone):
+            warning = _set_variable(line, variables, zone)
+            if warning:
                 drafts.problems.append(ImportProblem(place, warning, "warning"))
             continue
         draft = Draft(place)
@@ -58,36 +62,46 @@ def read_crontab(text: str, where: str, zone: ZoneInfo, *, system: bool) -> Draf
         except BadInput as error:
             draft.error = str(error)
             continue
-        # Cron runs a line that is there twice two times.
+        # Cron runs both of two equal lines, so the second gets an id of its own.
         identity = digest(f"{draft.entry['schedule']}\n{line.rest}")[:10]
         seen[identity] += 1
-        draft.entry["id"] = ID_PREFIX + identity + (f"-{seen[identity]}" if seen[identity] > 1 else "")
+        draft.entry["id"] = ID_PREFIX + identity
+        if seen[identity] > 1:
+            draft.entry["id"] += f"-{seen[identity]}"
     return drafts
 
 
 def _usual_path() -> str:
-    """Cron's own, unless PAM gives it the one in /etc/environment, as on Ubuntu."""
-    with suppress(BadInput):
-        if not contained() and (path := read_env(Path("/etc/environment")).get("PATH")):
-            return path
+    """The PATH that cron gives its jobs: that of /etc/environment if it has one, as on Ubuntu, or cron's own."""
+    if not contained():
+        with suppress(BadInput):
+            path = read_env(Path("/etc/environment")).get("PATH")
+            if path:
+                return path
     return "/usr/bin:/bin"
 
 
 def _owner() -> str:
-    """A container has the user's number and home folder, but not the name."""
-    return Path.home().name if contained() else user_name()
+    """The name of the user who imports."""
+    if contained():  # a container has the user's id and home folder, but not their name
+        return Path.home().name
+    return user_name()
 
 
-def _take(line: Variable, variables: dict[str, str], zone: ZoneInfo) -> str | None:
-    """Set the variable for the lines below it, and say what is odd about it."""
+def _set_variable(line: Variable, variables: dict[str, str], zone: ZoneInfo) -> str | None:
+    """Sets a variable for the lines below it, if a job can have it. Returns a warning about it, or None."""
     name, value = line.name, line.value
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,255}", name) or name.startswith("WAKELINE_"):
         return f"{quoted(name)} cannot be a job's variable, so it is left out."
     if name in _NOT_HONOURED:
         return f"{name}: not honoured, as Wakeline has no such setting."
-    if len(variables) >= 256 and name not in variables:
-        return f"{name} is left out, as a job takes 256 variables."
+    if len(variables) >= _MAX_VARIABLES and name not in variables:
+        return f"{name} is left out, as a job takes {_MAX_VARIABLES} variables."
     variables[name] = value
+    return _variable_warning(name, value, variables, zone)
+
+
+def _variable_warning(name: str, value: str, variables: dict[str, str], zone: ZoneInfo) -> str | None:
     if name == "MAILTO" and not all(_ADDRESS.fullmatch(part) for part in _recipients(value)):
         return (
             f"MAILTO: {quoted(value)} is not an e-mail address, so no output is sent there. "
@@ -116,30 +130,27 @@ def _recipients(value: str) -> list[str]:
     return value.replace(",", " ").split()
 
 
+def _mail_targets(mailto: str) -> list[str]:
+    return [f"email:{address}" for address in _recipients(mailto) if _ADDRESS.fullmatch(address)]
+
+
 def _fill(draft: Draft, line: CrontabLine, variables: dict[str, str], zone: ZoneInfo, system: bool) -> None:
-    # The line stays out of these errors, as it may hold a password.
+    # No error quotes the line, because it may hold a password.
     if not line.schedule:
-        raise BadInput("this is neither a job nor a variable", _FORM)
-    schedule, rest = tidy(line.schedule), line.rest
+        raise BadInput("this is neither a job nor a variable", _SYNTAX_FIX)
+    schedule = tidy(line.schedule)
     _check_schedule(schedule, zone)
     user = owner = _owner()
+    rest = line.rest
     if system and rest:
-        user, rest = [*rest.split(None, 1), ""][:2]
-        if not is_account_name(user):
-            fix = "A system crontab has a user between the times and the command. Fill in any placeholder."
-            raise BadInput(f"{quoted(user, 24)} is not a user's name", fix)
-    command, given = split_input(rest)
-    if not command.strip():
-        raise BadInput(
-            "there is no command", "Put the user and then a command after the times." if system else _FORM
-        )
-    if re.match(r"[*?][\s/]", command):
-        raise BadInput("the line has more than five time fields", "Remove the seconds or the year.")
+        user, rest = _split_user(rest)
+    command, stdin = split_input(rest)
+    _check_command(command, system)
 
     shell = variables["SHELL"] or "/bin/sh"
-    mail = [f"email:{to}" for to in _recipients(variables.get("MAILTO", "")) if _ADDRESS.fullmatch(to)]
+    mail = _mail_targets(variables.get("MAILTO", ""))
     draft.entry = {
-        "name": _name(command),
+        "name": _job_name(command),
         "kind": "shell",
         "schedule": schedule,
         "tz": variables.get("CRON_TZ") or None,
@@ -157,42 +168,78 @@ def _fill(draft: Draft, line: CrontabLine, variables: dict[str, str], zone: Zone
     }
     if "LOGNAME" not in variables:
         draft.entry["env_allowlist"] = ["LOGNAME"]
-    if given is not None:
-        piped = f"printf %s {shlex.quote(given)} | {shlex.join([shell, '-c', command])}"
-        draft.entry |= {"command": piped, "shell": "/bin/sh"}
-        draft.covered.add("pipefail")  # this pipe is ours, and the option would not reach the inner shell
-        draft.warnings.append(
-            "As under cron, the command ends at its first %, and the rest is its standard input. "
-            "For a % itself, write \\%."
-        )
+    if stdin is not None:
+        _pipe_input(draft, stdin, shell, command)
+    _warn_of_missing_program(draft, command)
+    if user != owner:
+        _pause_for_other_user(draft, user, owner)
+
+
+def _split_user(rest: str) -> tuple[str, str]:
+    """The user column of a system crontab's line, and the command after it."""
+    user, *command = rest.split(None, 1)
+    if not is_account_name(user):
+        fix = "A system crontab has a user between the times and the command. Fill in any placeholder."
+        raise BadInput(f"{quoted(user, 24)} is not a user's name", fix)
+    return user, "".join(command)
+
+
+def _check_command(command: str, system: bool) -> None:
+    if not command.strip():
+        fix = _SYNTAX_FIX
+        if system:
+            fix = "Put the user and then a command after the times."
+        raise BadInput("there is no command", fix)
+    if re.match(r"[*?][\s/]", command):
+        raise BadInput("the line has more than five time fields", "Remove the seconds or the year.")
+
+
+def _pipe_input(draft: Draft, stdin: str, shell: str, command: str) -> None:
+    piped = f"printf %s {shlex.quote(stdin)} | {shlex.join([shell, '-c', command])}"
+    draft.entry |= {"command": piped, "shell": "/bin/sh"}
+    # Suppress the hint to set pipefail: we added this pipe, and the option would not reach the inner shell.
+    draft.covered.add("pipefail")
+    draft.warnings.append(
+        "As under cron, the command ends at its first %, and the rest is its standard input. "
+        "For a % itself, write \\%."
+    )
+
+
+def _warn_of_missing_program(draft: Draft, command: str) -> None:
     program = re.match(r"/[\w./+-]+(?=\s|$)", command)
     if program and not contained() and not os.path.exists(program[0]):
         draft.warnings.append(
             f"command: {program[0][:200]} is not on this machine. Put it there, or change the job."
         )
-    if user != owner:
-        reason = f"under cron it ran as {user}, and here it would run as {owner}"
-        draft.entry |= {"enabled": False, "paused_reason": reason}
-        draft.warnings.append(
-            f"It is paused: {reason}. Resume it if that is right, or import it as {user}. "
-            f"If {user} is no user but the command's first word, import with --format crontab."
-        )
+
+
+def _pause_for_other_user(draft: Draft, user: str, owner: str) -> None:
+    reason = f"under cron it ran as {user}, and here it would run as {owner}"
+    draft.entry |= {"enabled": False, "paused_reason": reason}
+    draft.warnings.append(
+        f"It is paused: {reason}. Resume it if that is right, or import it as {user}. "
+        f"If {user} is no user but the command's first word, import with --format crontab."
+    )
 
 
 def _check_schedule(schedule: str, zone: ZoneInfo) -> None:
-    """As cron fields alone: other text, such as `30m`, would be read as one of our own schedules."""
+    """Accepts cron's syntax only. Otherwise text such as `30m` would pass as one of Wakeline's schedules."""
     if not schedule.startswith("@") and len(schedule.split()) < 5:
-        raise BadInput("the line has fewer than five time fields", _FORM)
+        raise BadInput("the line has fewer than five time fields", _SYNTAX_FIX)
     parse_schedule({"kind": "cron", "expr": schedule}, zone, datetime.now(zone))
 
 
-def _name(command: str) -> str:
-    """The file that it runs, else its first words. Never an argument, which may be a key."""
+def _job_name(command: str) -> str:
+    """The script that the command runs, or else its program. Never an argument, which may be a secret."""
     start = command[:1000]
-    if script := re.search(r"(?<![^\s/])[\w.+-]{1,60}\.(?:py|sh|bash|rb|pl|php|js|ts)(?![^\s;&|])", start):
+    script = re.search(r"(?<![^\s/])[\w.+-]{1,60}\.(?:py|sh|bash|rb|pl|php|js|ts)(?![^\s;&|])", start)
+    if script:
         return script[0]
-    plain = re.split(r"""["'`]|\$\(""", start)[0]
-    found = [word.rpartition("/")[2] for word in re.split(r"&&|;", plain)[-1].split() if "=" not in word]
+    before_quotes = re.split(r"""["'`]|\$\(""", start)[0]
+    last_command = re.split(r"&&|;", before_quotes)[-1]
+    names = [os.path.basename(word) for word in last_command.split() if "=" not in word]
     wrappers = r"nice|ionice|flock|timeout|env|sudo|nohup|exec|-.*|[0-9.]+[smhd]?|.*\.lock.*"
-    program = next((word for word in found if not re.fullmatch(wrappers, word)), "")
-    return program if re.fullmatch(r"\w[\w.+-]{0,39}", program, re.ASCII) else "command"
+    program = next((name for name in names if not re.fullmatch(wrappers, name)), "")
+    if re.fullmatch(r"\w[\w.+-]{0,39}", program, re.ASCII):
+        return program
+    return "command"

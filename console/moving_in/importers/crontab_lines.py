@@ -1,4 +1,4 @@
-"""The lines of a crontab, split as Debian's cron splits them."""
+"""Splits a crontab into variables and job lines, as Debian's cron does, and recognises a crontab by its text."""
 
 import pwd
 import re
@@ -15,15 +15,17 @@ _PASTED = re.compile(
     r"(?:[^\s=].{0,200}?)??(?<![^\s$#%>])(?:sudo )?(?:crontab(?: -u ?\S+)? -[le](?: -u ?\S+)?|cat /etc/cron\S+)"
     r"|\[?[\w.-]+@[\w.-]+[: ].{0,200}[$#%]|[$%>]|```\w*"
 )
-_START = re.compile(r"-?[0-9*@０-９＊＠]")
-_AT_THE_MARGIN = re.compile(r"^(?:@[a-z]{5,8}|[0-9*][0-9*/,-]*[ \t]+[0-9*][0-9*/,-]*)[ \t]+\S", re.MULTILINE)
-_ENOUGH_LINES = 1000
+_JOB_START = re.compile(r"-?[0-9*@０-９＊＠]")
+_UNINDENTED_JOB = re.compile(r"^(?:@[a-z]{5,8}|[0-9*][0-9*/,-]*[ \t]+[0-9*][0-9*/,-]*)[ \t]+\S", re.MULTILINE)
+_ESCAPES = {"\\%": "%", "\\\\": "\\"}
+_MAX_LINES_EXAMINED = 1000
 _ACCOUNT = re.compile(r"[a-z_][a-z0-9_.-]{0,31}\$?", re.IGNORECASE)
-# Not all of them are on this machine, and none is a user's name.
+# Common first words of a command. They are never taken for a user's name, even if they are not installed here.
 _PROGRAMS = re.compile(
     r"cd|test|exec|source|export|env|eval|if|for|sudo|flock|nice|timeout|sleep|echo|run-parts|(ba|z|da)?sh"
     r"|(python|php|perl|ruby)[0-9.]*|node|npm|npx|deno|bun|java|uvx?|poetry|docker|git|curl|wget|rsync|find"
 )
+# The comment that names the columns, such as "# m h dom mon dow user command".
 _COLUMNS = re.compile(r"^#.{0,80}\b(?:dow|\*)\s+(user(?:-?name)?\s+)?command\b", re.MULTILINE)
 
 
@@ -36,7 +38,7 @@ class Variable:
 
 @dataclass(frozen=True)
 class CrontabLine:
-    """One that should be a job. `schedule` is empty if it does not start like one."""
+    """A line that is no variable or comment. `schedule` is empty if it does not start like a job."""
 
     number: int
     schedule: str
@@ -44,62 +46,82 @@ class CrontabLine:
 
 
 def read_lines(text: str) -> Iterator[Variable | CrontabLine]:
+    """Leaves out blank lines, comments, and shell prompts that were copied along with the crontab."""
     for number, raw in enumerate(text.split("\n"), 1):
         line = raw.strip().strip("\ufeff\u200b")
-        # Further on in a line, a colour's code is the command's own.
-        line = without_colours(line) if line.startswith("\x1b") else line
-        if not line or line[0] in "#＃":
+        # A line that starts with a colour code was copied from a terminal. A later code is the command's own.
+        if line.startswith("\x1b"):
+            line = without_colours(line)
+        if not line or line.startswith(("#", "＃")):
             continue
-        if variable := _VARIABLE.fullmatch(line):
-            value = variable["value"]
-            in_quotes = len(value) > 1 and value[0] == value[-1] and value[0] in "'\""
-            yield Variable(number, variable["name"], value[1:-1] if in_quotes else value)
-        elif _START.match(line):
-            # A dash in front asks cronie not to log the run.
-            count = 1 if line.removeprefix("-")[0] in "@＠" else 5
-            parts = line.removeprefix("-").split(None, count)
-            yield CrontabLine(number, " ".join(parts[:count]), "".join(parts[count:]))
+        variable = _VARIABLE.fullmatch(line)
+        if variable:
+            yield Variable(number, variable["name"], _unquoted(variable["value"]))
+        elif _JOB_START.match(line):
+            yield _job_line(number, line)
         elif not _PASTED.fullmatch(line):
             yield CrontabLine(number, "", line)
 
 
+def _unquoted(value: str) -> str:
+    if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"":
+        return value[1:-1]
+    return value
+
+
+def _job_line(number: int, line: str) -> CrontabLine:
+    line = line.removeprefix("-")  # a dash in front asks cronie not to log the run
+    time_fields = 1 if line.startswith(("@", "＠")) else 5
+    parts = line.split(None, time_fields)
+    return CrontabLine(number, " ".join(parts[:time_fields]), "".join(parts[time_fields:]))
+
+
 def is_crontab(text: str) -> bool:
-    """Whether it is one, rather than JSON or YAML, which may quote a crontab's line."""
+    """Whether the text is a crontab, and not JSON or YAML that quotes a crontab's line."""
     for index, line in enumerate(read_lines(text)):
         if isinstance(line, Variable) or line.schedule:
             return True
         if index == 0 and re.match(r"[\[{\"']|/[/*]|-(?:--|\s|$)|%YAML", line.rest):
             return False
-        # A title such as "My crontab:" looks like YAML, where a quoted line would be indented.
+        # A title such as "My crontab:" looks like YAML. But in YAML a quoted cron line would be indented.
         if index == 0 and re.match(r"[\w$ -]{1,80}:(?:\s|$)", line.rest):
-            return bool(_AT_THE_MARGIN.search(text))
+            return bool(_UNINDENTED_JOB.search(text))
     return False
 
 
 def has_user_column(text: str) -> bool:
-    """A system crontab says so in its header, names a user of this machine, or has a name before each program."""
-    lines = (
-        line for line in read_lines(text) if isinstance(line, CrontabLine) and line.schedule and line.rest
-    )
-    pairs = [[*line.rest.split(None, 2), "", ""][:2] for line in islice(lines, _ENOUGH_LINES)]
-    named = {
-        (first, second) for first, second in pairs if second and second[0] != "-" and _may_be_user(first)
-    }
-    if named and (header := _COLUMNS.search(text)):
-        return bool(header[1])
-    if any(first in ("root", "www-data") for first, _ in named):
-        return True
-    if not named or not all((first, second) in named for first, second in pairs):
+    """Whether this is a system crontab, which has a user's name between the times and the command."""
+    pairs = list(islice(_first_two_words(text), _MAX_LINES_EXAMINED))
+    candidates = {(first, second) for first, second in pairs if _may_be_user_and_command(first, second)}
+    if not candidates:
         return False
-    return any(_is_account(first) or _is_program(second) for first, second in named)
+    header = _COLUMNS.search(text)
+    if header:
+        return bool(header[1])
+    if any(first in ("root", "www-data") for first, _ in candidates):
+        return True
+    # With no clearer sign, every line must fit, and one must name a real user or a known program.
+    if not candidates.issuperset(pairs):
+        return False
+    return any(_is_account(first) or _is_program(second) for first, second in candidates)
+
+
+def _first_two_words(text: str) -> Iterator[tuple[str, str]]:
+    """For each job, the two words after its times. The second may be empty."""
+    for line in read_lines(text):
+        if isinstance(line, CrontabLine) and line.schedule and line.rest:
+            first, *others = line.rest.split(None, 2)
+            yield first, others[0] if others else ""
 
 
 def is_account_name(word: str) -> bool:
     return bool(_ACCOUNT.fullmatch(word))
 
 
-def _may_be_user(word: str) -> bool:
-    return is_account_name(word) and not _PROGRAMS.fullmatch(word) and not shutil.which(word)
+def _may_be_user_and_command(first: str, second: str) -> bool:
+    if not second or second.startswith("-"):
+        return False
+    return is_account_name(first) and not _PROGRAMS.fullmatch(first) and not shutil.which(first)
 
 
 def _is_account(word: str) -> bool:
@@ -114,11 +136,22 @@ def _is_program(word: str) -> bool:
 
 
 def split_input(rest: str) -> tuple[str, str | None]:
-    """The command, and the standard input that follows its first bare %, where each further one ends a line."""
+    """Splits a line's command from its standard input, which is None if there is none.
+
+    Cron ends the command at the first % that is not escaped. The rest is the input, where each % ends a line.
+    """
     command: list[str] = []
-    for token in re.finditer(r"\\.|%|[^\\%]+|\\", rest):
-        if token[0] == "%":
-            given = re.sub(r"\\.|%", lambda m: {"%": "\n", "\\%": "%"}.get(m[0], m[0]), rest[token.end() :])
-            return "".join(command), given if given.endswith("\n") or not given else f"{given}\n"
-        command.append(token[0][1] if token[0] in ("\\%", "\\\\") else token[0])
+    for match in re.finditer(r"\\.|%|[^\\%]+|\\", rest):
+        token = match[0]
+        if token == "%":
+            return "".join(command), _standard_input(rest[match.end() :])
+        command.append(_ESCAPES.get(token, token))
     return "".join(command), None
+
+
+def _standard_input(written: str) -> str:
+    replacements = {"%": "\n", "\\%": "%"}
+    stdin = re.sub(r"\\.|%", lambda match: replacements.get(match[0], match[0]), written)
+    if stdin and not stdin.endswith("\n"):
+        stdin += "\n"
+    return stdin

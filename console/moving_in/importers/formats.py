@@ -1,4 +1,4 @@
-"""Tells a job file's format by its content."""
+"""The formats that can be imported, and how a file's format is detected."""
 
 import re
 from collections.abc import Mapping
@@ -23,23 +23,22 @@ NAMES: dict[Format, str] = {
 
 
 def parse_format(word: str) -> Format:
-    if (name := word.strip().lower()) not in get_args(Format):
+    name = word.strip().lower()
+    if name not in get_args(Format):
         fix = suggestion(name, NAMES) or f"Use one of {', '.join(NAMES)}."
         raise BadInput(f"{quoted(word)} is not a format", fix, field="format")
     return cast(Format, name)
 
 
 def read_format(text: str, where: str, path: Path | None, told: Format | None) -> tuple[Format, list[object]]:
-    """The format, and the entries if it is one in JSON or YAML."""
+    """The file's format and its entries. `told` is the format that the user named, if any.
+
+    A crontab has no entries here, because its reader parses the text itself.
+    """
     if told in ("crontab", "system-crontab"):
         return told, []
     if not told and is_crontab(text):
-        # Where cron keeps a file says which kind it is.
-        place = str(path or "")
-        system = re.match(r"/etc/(crontab$|cron\.d/)", place) or (
-            not place.startswith("/var/spool/cron/") and has_user_column(text)
-        )
-        return "system-crontab" if system else "crontab", []
+        return _crontab_format(text, path), []
     if next(read_lines(text), None) is None:
         raise BadInput(
             f"{where} holds no jobs", "It is empty, or has only comments. Check that it is the right one."
@@ -49,7 +48,24 @@ def read_format(text: str, where: str, path: Path | None, told: Format | None) -
         fix = "Give a Wakeline, Hermes or OpenClaw job file, or a crontab."
         raise BadInput(f"{where} is neither JSON, YAML nor a crontab", fix)
     values = entries_of(document, where)
-    schema = document.get("$schema") if isinstance(document, Mapping) else None
-    if not told and ("openclaw" in str(schema) or any(map(is_openclaw_entry, values))):
-        return "openclaw", values
-    return told or ("hermes" if any(map(is_hermes_entry, values)) else "wakeline"), values
+    return told or _document_format(document, values), values
+
+
+def _crontab_format(text: str, path: Path | None) -> Format:
+    """For a file in one of cron's own places, the path decides. For any other, the content does."""
+    place = str(path or "")
+    if re.match(r"/etc/(crontab$|cron\.d/)", place):
+        return "system-crontab"
+    if not place.startswith("/var/spool/cron/") and has_user_column(text):
+        return "system-crontab"
+    return "crontab"
+
+
+def _document_format(document: object, values: list[object]) -> Format:
+    if isinstance(document, Mapping) and "openclaw" in str(document.get("$schema")):
+        return "openclaw"
+    if any(is_openclaw_entry(value) for value in values):
+        return "openclaw"
+    if any(is_hermes_entry(value) for value in values):
+        return "hermes"
+    return "wakeline"

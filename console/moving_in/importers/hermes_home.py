@@ -1,4 +1,4 @@
-"""What a Hermes home tells of how its jobs ran: the zone, the Python, the variables."""
+"""Reads from a Hermes home how its jobs ran: their zone, timeout, Python and variables."""
 
 import os
 import plistlib
@@ -10,15 +10,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from console.moving_in.importers.values import group, number, text, words
+from console.moving_in.importers.values import fields_of, number, text, words
 from wakeline.common.containment import contained
 from wakeline.common.documents import read_document, read_env
 from wakeline.common.documents.files import read_text
 from wakeline.common.errors import BadInput
 
-_TIMEOUT = 3600
+_DEFAULT_TIMEOUT = 3600
 _REFERENCE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
-# Hermes keeps the keys of its models, tools and chats from scripts.
+# The variables that Hermes does not pass to scripts: the keys of its models, tools and chats.
 _WITHHELD = re.compile(
     r"(OPENAI|OPENROUTER|ANTHROPIC|TELEGRAM|DISCORD|SLACK|MATRIX|MATTERMOST|WHATSAPP|SIGNAL|FEISHU|WECOM|WEIXIN"
     r"|DINGTALK|QQ|HASS|GATEWAY|API_SERVER|FIRECRAWL|BROWSERBASE|MODAL|WAKELINE)_.*"
@@ -35,23 +35,25 @@ def usual_root() -> Path:
 
 @dataclass(frozen=True)
 class HermesHome:
-    """One profile's folder. Reading a broken file of it raises BadInput."""
+    """The folder of one Hermes profile. A property raises BadInput if the file that it reads is broken."""
 
     root: Path
 
     @cached_property
     def config(self) -> dict[str, Any]:
         path = self.root / "config.yaml"
-        return group(read_document(path)) if path.exists() else {}
+        if not path.exists():
+            return {}
+        return fields_of(read_document(path))
 
     @cached_property
     def env(self) -> dict[str, str]:
-        """With ${NAME} filled in, as Hermes reads it."""
+        """The variables of .env, with ${NAME} filled in as Hermes does it."""
         return self._variables[0]
 
     @property
     def unresolved(self) -> list[str]:
-        """Left out of `env`, as they build on a variable of the machine and this is a container."""
+        """The names that `env` leaves out, because they refer to a variable that this container cannot see."""
         return self._variables[1]
 
     @cached_property
@@ -59,20 +61,24 @@ class HermesHome:
         found: dict[str, str] = {}
         unresolved = []
         outer = {"HOME": str(Path.home())} if contained() else os.environ
+
+        def value_of(reference: re.Match[str]) -> str:
+            name, default = reference.groups()
+            return found.get(name) or outer.get(name) or default or ""
+
         for name, value in read_env(self.root / ".env").items():
-            if contained() and any(m[1] not in {*found, *outer} for m in _REFERENCE.finditer(value)):
+            referred = {reference[1] for reference in _REFERENCE.finditer(value)}
+            if contained() and not referred <= {*found, *outer}:
                 unresolved.append(name)
             else:
-                found[name] = _REFERENCE.sub(
-                    lambda m: found.get(m[1]) or outer.get(m[1]) or m[2] or "", value
-                )
+                found[name] = _REFERENCE.sub(value_of, value)
         return found, unresolved
 
     @cached_property
     def chats(self) -> dict[str, Any]:
-        """By platform. Hermes rebuilds this file at each start, so it may be missing."""
+        """The chats that Hermes knows, by platform. It rebuilds their file at each start, so that may be missing."""
         with suppress(BadInput):
-            return group(group(read_document(self.root / "channel_directory.json")).get("platforms"))
+            return fields_of(fields_of(read_document(self.root / "channel_directory.json")).get("platforms"))
         return {}
 
     @property
@@ -81,52 +87,66 @@ class HermesHome:
 
     @property
     def timeout(self) -> float:
-        configured = group(self.config.get("cron")).get("script_timeout_seconds")
+        configured = fields_of(self.config.get("cron")).get("script_timeout_seconds")
         for value in (self.env.get("HERMES_CRON_SCRIPT_TIMEOUT"), configured):
             with suppress(BadInput):
-                if (seconds := number(value, "timeout")) >= 1:
+                seconds = number(value, "timeout")
+                if seconds >= 1:
                     return min(seconds, 30 * 86400)
-        return _TIMEOUT
+        return _DEFAULT_TIMEOUT
 
     @property
     def backend(self) -> str:
-        """Where its agent's commands ran."""
-        return text(group(self.config.get("terminal")).get("backend")).lower() or "local"
+        """Where Hermes ran its agent's commands: "local", or a sandbox such as "docker"."""
+        return text(fields_of(self.config.get("terminal")).get("backend")).lower() or "local"
 
     @cached_property
     def script_variables(self) -> list[str]:
         """The names in .env that reached its scripts."""
-        let_through = words(group(self.config.get("terminal")).get("env_passthrough"))
+        let_through = words(fields_of(self.config.get("terminal")).get("env_passthrough"))
         names = (name for name in self.env if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name))
         return sorted(name for name in names if name in let_through or not _WITHHELD.fullmatch(name))
 
     @cached_property
     def python(self) -> str | None:
-        """That of the installation in the home, or of its service. Links stay, as they make it a venv's."""
-        top = self.root.parent.parent if self.root.parent.name == "profiles" else self.root
-        inside = [top / "hermes-agent" / name / "bin" / "python" for name in ("venv", ".venv")]
-        found = (str(path) for path in (self.service.get("python"), *inside) if path)
-        # In a container, a venv's link to the machine's Python leads nowhere.
-        return next((p for p in found if os.access(p, os.X_OK) or (contained() and os.path.islink(p))), None)
+        """The Python of Hermes's service, or of the installation in its home.
+
+        Symbolic links are not resolved, since only the link's path makes it the Python of a venv.
+        """
+        top = self.root
+        if top.parent.name == "profiles":
+            top = top.parent.parent
+        candidates = [str(top / "hermes-agent" / name / "bin" / "python") for name in ("venv", ".venv")]
+        if "python" in self.service:
+            candidates.insert(0, self.service["python"])
+        for path in candidates:
+            # In a container, a venv's link to the machine's Python leads nowhere, but is right on the host.
+            if os.access(path, os.X_OK) or (contained() and os.path.islink(path)):
+                return path
+        return None
 
     @cached_property
     def service(self) -> dict[str, str]:
         """`python` and `PATH` of the service that runs this home's gateway, if there is one."""
         for variables, program in _services():
             if Path(variables.get("HERMES_HOME", "/")).resolve() == self.root.resolve():
-                found = {"python": program if "python" in Path(program).name else "", **variables}
+                found = dict(variables)
+                if "python" in Path(program).name:
+                    found.setdefault("python", program)
                 return {name: found[name] for name in ("python", "PATH") if found.get(name)}
         return {}
 
 
 def _services() -> list[tuple[dict[str, str], str]]:
+    """The variables and the program of each Hermes gateway that systemd or launchd runs."""
     found = []
     for folder in (Path.home() / ".config/systemd/user", Path("/etc/systemd/system")):
         for unit in sorted(folder.glob("hermes-gateway*.service")):
             with suppress(BadInput):
                 content = read_text(unit) or ""
                 variables = dict(re.findall(r'^Environment="?(\w+)=(.*?)"?$', content, re.MULTILINE))
-                found.append((variables, "".join(re.findall(r"^ExecStart=(\S+)", content, re.MULTILINE)[:1])))
+                program = re.search(r"^ExecStart=(\S+)", content, re.MULTILINE)
+                found.append((variables, program[1] if program else ""))
     for agent in sorted((Path.home() / "Library/LaunchAgents").glob("ai.hermes.gateway*.plist")):
         with suppress(Exception):  # plistlib raises its parsers' own errors
             plist = plistlib.loads(agent.read_bytes())
@@ -135,16 +155,24 @@ def _services() -> list[tuple[dict[str, str], str]]:
 
 
 def python_of_command() -> str | None:
-    """The Python of the `hermes` on the PATH: beside it in its venv, as pip, pipx and uv install it."""
-    # Of the machine's PATH, a container sees only where those tools put their commands.
-    if command := shutil.which("hermes", path=Path.home() / ".local/bin" if contained() else None):
-        folder = Path(command).resolve().parent
-        if (folder.parent / "pyvenv.cfg").exists():
-            return str(folder / "python")
-        with suppress(OSError), open(command, "rb") as file:
+    """The Python that the `hermes` command on the PATH runs with."""
+    # Of the machine's PATH, a container sees only the folder where pip, pipx and uv put their commands.
+    search_path = Path.home() / ".local/bin" if contained() else None
+    command = shutil.which("hermes", path=search_path)
+    if not command:
+        return None
+    folder = Path(command).resolve().parent
+    if (folder.parent / "pyvenv.cfg").exists():
+        return str(folder / "python")
+    try:
+        with open(command, "rb") as file:
             head = file.read(2000).decode(errors="replace")
-            if line := re.match(r"#!(/\S*python[0-9.]*)\s", head):
-                return line[1]
-            if wrapped := re.search(r'exec "?(/[^"\n]*/bin)/(?:hermes|python)', head):
-                return f"{wrapped[1]}/python"
+    except OSError:
+        return None
+    shebang = re.match(r"#!(/\S*python[0-9.]*)\s", head)
+    if shebang:
+        return shebang[1]
+    wrapper = re.search(r'exec "?(/[^"\n]*/bin)/(?:hermes|python)', head)
+    if wrapper:
+        return f"{wrapper[1]}/python"
     return None

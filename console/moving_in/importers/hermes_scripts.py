@@ -1,4 +1,4 @@
-"""Where a script would behave otherwise than it did under Hermes, though its job is imported as it stands."""
+"""Finds the ways in which an imported script would behave differently here than it did under Hermes."""
 
 import os
 import re
@@ -13,28 +13,40 @@ from wakeline.schedules.zones import machine_zone
 
 
 def source_of(path: Path) -> str:
-    """Empty if it is not a text file that can be read."""
+    """A script's text. Empty if it is not a text file that can be read."""
     with suppress(OSError, ValueError):
-        return (read_text(path) or "") if path.is_file() else ""
+        if path.is_file():
+            return read_text(path) or ""
     return ""
 
 
-def clock_of(home: HermesHome) -> dict[str, str]:
-    """Hermes's `timezone` moves its schedule only, so a script's `date` was the machine's."""
+def zone_variable(home: HermesHome) -> dict[str, str]:
+    """The TZ that keeps a script on the machine's clock, if it needs one.
+
+    Hermes's `timezone` applies to its schedules only, so a script's `date` showed the machine's time.
+    """
     zone = machine_zone().key
-    return {"TZ": zone} if home.zone not in ("", zone) and "TZ" not in home.env else {}
+    if home.zone in ("", zone) or "TZ" in home.env:
+        return {}
+    return {"TZ": zone}
 
 
 def masked_variables(home: HermesHome, sources: Iterable[str]) -> Iterator[str]:
-    """A value that is masked only because .env might hold secrets under any name."""
+    """Warns of variables that the scripts use, and that will be masked in output though they do not look secret.
+
+    Wakeline masks every long value of .env, because a secret may have any name.
+    """
     used = {word for source in sources for word in re.findall(r"\w+", source)}
-    variables = ({name: home.env[name]} for name in home.script_variables if name in used)
-    if names := [
-        name
-        for one in variables
-        if secret_values(one, presume=True) and not secret_values(one, presume=False)
-        for name in one
-    ]:
+    names = []
+    for name in home.script_variables:
+        variable = {name: home.env[name]}
+        if (
+            name in used
+            and secret_values(variable, presume=True)
+            and not secret_values(variable, presume=False)
+        ):
+            names.append(name)
+    if names:
         yield (
             f"Where a script prints {', '.join(names[:10])}, the message has {MASK}, as for any long value "
             "in .env. If that is no secret, move it from .env to its job: `cron update JOB --env NAME=VALUE`."
@@ -42,7 +54,10 @@ def masked_variables(home: HermesHome, sources: Iterable[str]) -> Iterator[str]:
 
 
 def files_left_beside(script: Path, source: str, workdir: str) -> Iterator[str]:
-    """Hermes 0.19 runs a script in its own folder, whatever `workdir` says."""
+    """Warns if a script names a file that lies beside it, and not in the job's `workdir`.
+
+    Hermes 0.19 ignores `workdir` and runs a script in its own folder, so the script found that file there.
+    """
     with suppress(OSError, ValueError):
         named = set(re.findall(r"""(?:^|[\s"'<>=]|\./)([\w-][\w.-]*)""", source)) - {script.name}
         folder = Path(workdir).expanduser()

@@ -1,11 +1,12 @@
-"""The toolsets that a Hermes job names, as ours."""
+"""Translates the toolsets that a Hermes job names into Wakeline's."""
 
 from console.moving_in.importers.drafts import Draft
 from wakeline.config.home import Profile
 from wakeline.model.tools import BUILT_IN
 
-_PARTS = {"search": ("web",), "safe": ("web",), "debugging": ("terminal", "file", "web")}
-# Built into Hermes. Any other name may be a plugin's.
+# Hermes's toolsets that stand for one or more of ours.
+_EQUIVALENTS = {"search": ("web",), "safe": ("web",), "debugging": ("terminal", "file", "web")}
+# Toolsets that are built into Hermes and that Wakeline lacks. Any other name may be a plugin's.
 _MISSING = frozenset(
     "x_search vision video image_gen video_gen computer_use browser tts todo context_engine session_search "  # noqa: SIM905
     "project clarify code_execution delegation homeassistant kanban discord discord_admin spotify moa "
@@ -14,26 +15,20 @@ _MISSING = frozenset(
 
 
 def our_toolsets(named: list[str], profile: Profile, draft: Draft) -> list[str] | None:
-    """None for all that there are."""
+    """Our toolsets for those `named`, or None for all that there are. Warns of those that Wakeline lacks."""
     if any(name.lower().startswith("hermes-") or name.lower() in ("all", "*", "coding") for name in named):
         return None
-    settings = profile.settings
-    servers = [name for name, server in settings.mcp_servers.items() if server.enabled]
     ours: list[str] = []
     left = []
     for name in named:
-        word = name.lower()
-        if name in settings.mcp_servers:
-            ours.append(f"mcp-{name}")
-        elif word in BUILT_IN or word in _PARTS:
-            ours += _PARTS.get(word, (word,))
-        elif word.startswith("mcp-") or (settings.plugins.active and word not in {*_MISSING, "no_mcp"}):
-            ours.append(name)
-        elif word != "no_mcp":
+        translated = _translate(name, profile)
+        if translated:
+            ours += translated
+        elif name.lower() != "no_mcp":
             left.append(name[:60])
     # A job that names no MCP server has them all.
     if "no_mcp" not in named and not any(name.startswith("mcp-") for name in ours):
-        ours += [f"mcp-{name}" for name in servers]
+        ours += [f"mcp-{name}" for name, server in profile.settings.mcp_servers.items() if server.enabled]
     if left:
         draft.warnings.append(
             f"enabled_toolsets: Wakeline's agent has no {', '.join(left[:20])}. "
@@ -42,13 +37,35 @@ def our_toolsets(named: list[str], profile: Profile, draft: Draft) -> list[str] 
     return list(dict.fromkeys(ours))
 
 
-def without(denied: list[str], toolsets: object, profile: Profile) -> object:
-    """What `agent.disabled_toolsets` names, no job of Hermes has, whatever it asks for."""
-    usual = profile.settings.agent.toolsets
-    everything = [*BUILT_IN, *(f"mcp-{name}" for name in profile.settings.mcp_servers)]
-    had = toolsets if isinstance(toolsets, list) else everything if usual is None else list(usual)
-    barred = {
-        part for name in denied for part in (*_PARTS.get(name.lower(), (name.lower(),)), name, f"mcp-{name}")
-    }
-    kept = [name for name in had if str(name) not in barred]
-    return toolsets if kept == had else kept
+def _translate(name: str, profile: Profile) -> tuple[str, ...]:
+    """Our toolsets for one of Hermes's. Empty if we have none."""
+    word = name.lower()
+    if name in profile.settings.mcp_servers:
+        return (f"mcp-{name}",)
+    if word in _EQUIVALENTS:
+        return _EQUIVALENTS[word]
+    if word in BUILT_IN:
+        return (word,)
+    may_be_from_plugin = profile.settings.plugins.active and word not in _MISSING and word != "no_mcp"
+    if word.startswith("mcp-") or may_be_from_plugin:
+        return (name,)
+    return ()
+
+
+def without_disabled(disabled: list[str], toolsets: object, profile: Profile) -> object:
+    """Takes Hermes's `agent.disabled_toolsets` out of a job's toolsets. In Hermes no job can have those.
+
+    If the job would have none of them anyway, `toolsets` is returned as it is, so that a default stays a default.
+    """
+    if isinstance(toolsets, list):
+        available = toolsets
+    elif profile.settings.agent.toolsets is not None:
+        available = list(profile.settings.agent.toolsets)
+    else:
+        available = [*BUILT_IN, *(f"mcp-{name}" for name in profile.settings.mcp_servers)]
+    barred: set[str] = set()
+    for name in disabled:
+        barred.update(_EQUIVALENTS.get(name.lower(), [name.lower()]))
+        barred.update([name, f"mcp-{name}"])
+    kept = [name for name in available if str(name) not in barred]
+    return toolsets if kept == available else kept

@@ -1,7 +1,7 @@
-"""The owner's one approval: that imported commands go on running on the host, in their folders."""
+"""The approval that imported jobs need in order to go on running on the host, in their own folders."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,31 +15,42 @@ from wakeline.config.settings import SandboxSettings
 
 @dataclass(frozen=True)
 class HostAccess:
-    """What the jobs need that the machine does not allow yet."""
+    """What imported jobs need that the settings do not allow yet. It is false if they need nothing."""
 
     profile: Profile
-    jobs: int
-    host: bool
-    folders: tuple[str, ...]
+    jobs: int  # how many jobs run on the host
+    host: bool  # whether `sandbox.allow_host` must be turned on
+    folders: tuple[str, ...]  # what must be added to `sandbox.allowed_dirs`
 
     def __bool__(self) -> bool:
         return self.host or bool(self.folders)
 
     @property
     def config_file(self) -> Path:
-        """A profile that says nothing of the sandbox has the home's."""
-        own = "sandbox" in self.profile.settings.model_fields_set
-        return (self.profile if own else self.profile.home.profile(DEFAULT_PROFILE)).config_file
+        """The file to change. A profile with no `sandbox` section uses that of the default profile."""
+        if "sandbox" in self.profile.settings.model_fields_set:
+            return self.profile.config_file
+        return self.profile.home.profile(DEFAULT_PROFILE).config_file
 
     @property
     def wanted(self) -> str:
-        count = "1 job runs its commands" if self.jobs == 1 else f"{self.jobs} jobs run their commands"
-        places = f", also in {', '.join(self.folders)}" if self.folders else ""
-        return f"{count} on the host, with your rights and outside any container{places}"
+        """The request in words, for the question to the owner."""
+        jobs = f"{self.jobs} jobs run their commands"
+        if self.jobs == 1:
+            jobs = "1 job runs its commands"
+        words = f"{jobs} on the host, with your rights and outside any container"
+        if self.folders:
+            words += f", also in {', '.join(self.folders)}"
+        return words
 
     @property
     def refusal(self) -> str:
-        names = ["`sandbox.allow_host: true`"] * self.host + ["`sandbox.allowed_dirs`"] * bool(self.folders)
+        """The warning for an owner who has not approved."""
+        names = []
+        if self.host:
+            names.append("`sandbox.allow_host: true`")
+        if self.folders:
+            names.append("`sandbox.allowed_dirs`")
         return (
             f"{self.wanted}. That is not allowed yet, so such runs will fail. "
             f"Repeat this with --allow-host, or set {' and '.join(names)} in {self.config_file}."
@@ -47,14 +58,17 @@ class HostAccess:
 
     @property
     def changes(self) -> dict[str, object]:
-        folders = (*self.profile.sandbox.allowed_dirs, *self.folders)
-        return ({"allow_host": True} if self.host else {}) | (
-            {"allowed_dirs": folders} if self.folders else {}
-        )
+        """The new values in the `sandbox` section."""
+        changes: dict[str, object] = {}
+        if self.host:
+            changes["allow_host"] = True
+        if self.folders:
+            changes["allowed_dirs"] = (*self.profile.sandbox.allowed_dirs, *self.folders)
+        return changes
 
     @property
     def sandbox(self) -> SandboxSettings:
-        """As it is once this is granted."""
+        """The sandbox's settings as they will be once this is granted."""
         return self.profile.sandbox.model_copy(update=self.changes)
 
     def grant(self) -> None:
@@ -64,15 +78,17 @@ class HostAccess:
 
 
 def settle_runtime(home: Home) -> None:
-    """`up` chooses the runtime only while there is no config.yaml, so call this before writing one.
+    """Chooses the home's runtime if it has none yet. Call this before you write its first config.yaml.
 
-    With an engine the default is right, and the minutes that the job image takes are left to `up`.
+    `up` chooses the runtime only while there is no config.yaml. If a Docker engine answers, the default is right and
+    nothing is done here, because preparing the job image takes minutes.
     """
     from console.up.first_start import prepare_sandbox
     from worker.public import engine_version
 
     home.make_folders()
-    if not (profile := home.profile(DEFAULT_PROFILE)).config_file.exists():
+    profile = home.profile(DEFAULT_PROFILE)
+    if not profile.config_file.exists():
         try:
             engine_version()
         except WakelineError:
@@ -80,19 +96,30 @@ def settle_runtime(home: Home) -> None:
 
 
 def needed_access(profile: Profile, drafts: Iterable[Draft]) -> HostAccess:
-    asking = [d for d in drafts if not d.error and str(d.entry.get("runtime")).strip().lower() == "host"]
-    sandbox, roots = profile.sandbox, allowed_roots(profile)
-    # Only folders that jobs did run in: one that an entry of our own names is for its writer to allow.
-    paths = {
-        os.path.dirname(path) if name == "script" else path
-        for draft in asking
-        for name in ("cwd", "script")
-        if draft.lenient and isinstance(path := draft.entry.get(name), str) and "\0" not in path
-    }
-    there = {os.path.realpath(path) for path in paths if os.path.isabs(path) and os.path.isdir(path)}
+    on_host = [draft for draft in drafts if not draft.error and _runs_on_host(draft)]
+    roots = allowed_roots(profile)
+    # Only foreign jobs count, since they did run in their folders. Whoever writes an entry in our own format
+    # allows its folder themselves.
+    used = {folder for draft in on_host if draft.lenient for folder in _existing_folders(draft)}
     folders: list[str] = []
-    for path in sorted(there):
-        if not any(Path(path).is_relative_to(root) for root in (*roots, *map(Path, folders))):
-            folders.append(path)
-    host = bool(asking) and sandbox.runtime != "host" and not sandbox.allow_host
-    return HostAccess(profile, len(asking), host, tuple(folders))
+    for folder in sorted(used):
+        if not any(Path(folder).is_relative_to(root) for root in (*roots, *folders)):
+            folders.append(folder)
+    host_allowed = profile.sandbox.runtime == "host" or profile.sandbox.allow_host
+    return HostAccess(profile, len(on_host), bool(on_host) and not host_allowed, tuple(folders))
+
+
+def _runs_on_host(draft: Draft) -> bool:
+    return str(draft.entry.get("runtime")).strip().lower() == "host"
+
+
+def _existing_folders(draft: Draft) -> Iterator[str]:
+    """The real paths of the job's working folder and of its script's folder."""
+    for name in ("cwd", "script"):
+        path = draft.entry.get(name)
+        if not isinstance(path, str) or "\0" in path:
+            continue
+        if name == "script":
+            path = os.path.dirname(path)
+        if os.path.isabs(path) and os.path.isdir(path):
+            yield os.path.realpath(path)

@@ -1,4 +1,4 @@
-"""Importing a job file of any format."""
+"""Imports a job file of any format: detects the format, reads its drafts, and stores them as jobs."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,10 +20,11 @@ from wakeline.common.documents.encoding import plain_lines
 from wakeline.common.documents.limits import MAX_BYTES, too_large
 from wakeline.common.errors import BadInput
 from wakeline.common.masking import MASK, secret_values
+from wakeline.config.home import Profile
 from wakeline.model.entries import Entry
 from wakeline.operations.checks import success_hints
 from wakeline.operations.context import Context
-from wakeline.operations.imports import ImportProblem, ImportReport, import_entry, labelled
+from wakeline.operations.imports import Applied, ImportProblem, ImportReport, import_entry, labelled
 from wakeline.schedules import machine_zone, parse_zone
 
 
@@ -31,15 +32,15 @@ from wakeline.schedules import machine_zone, parse_zone
 class Imported(ImportReport):
     format: Format = "wakeline"
     zone: str = ""  # of the jobs that name none
-    zone_source: str = ""
+    zone_source: str = ""  # where that zone comes from, in words
 
     def public(self) -> dict[str, Any]:
         found = super().public()
         for job in found["jobs"]:
-            job["env"] = {
-                name: MASK if secret_values({name: value}, presume=False) else value
-                for name, value in job["env"].items()
-            }
+            job["env"] = dict(job["env"])
+            for name, value in job["env"].items():
+                if secret_values({name: value}, presume=False):
+                    job["env"][name] = MASK
         return found | {"format": self.format, "zone": self.zone}
 
 
@@ -54,64 +55,106 @@ def import_text(
     path: Path | None = None,
     approve: Callable[[HostAccess], bool] | None = None,
 ) -> Imported:
-    """Create or update the jobs in `text`, which messages call `where`. Raises BadInput if it is no job file.
+    """Creates or updates the jobs in `text`. Raises BadInput if it is no job file.
 
-    `path` is its file, beside which a Hermes or OpenClaw home may lie. `approve` is asked once, if the jobs need
-    the host and the machine does not allow that. Without its yes they are imported with a warning.
+    `where` is the name that messages give the text. `path` is its file, beside which a Hermes or OpenClaw home may lie.
+    If the jobs need the host and the settings do not allow that, `approve` is asked once. Unless it says yes, the jobs
+    are imported with a warning.
     """
     if len(text) > MAX_BYTES:
         raise too_large(where)
-    text, profile = plain_lines(text), context.profile
+    text = plain_lines(text)
     form, values = read_format(text, where, path, form)
-    report = Imported(format=form, zone_source="as --tz says" if zone else "")
-    folder = path.parent.parent if path and path.parent.name == "cron" else None
+    report = Imported(format=form)
+    folder = _home_folder(path)
     home = _hermes_home(folder, report) if form == "hermes" else None
-    if not zone and home and home.zone:
-        zone, report.zone_source = _hermes_zone(home), f"as Hermes in {home.root} has it"
-    assumed = zone or profile.settings.zone
-    report.zone = assumed.key
-    report.zone_source = report.zone_source or _whose(assumed, form, bool(profile.settings.timezone))
+    known_zone = _known_zone(context.profile, zone, home, report)
+    zone = known_zone or context.profile.settings.zone
+    report.zone = zone.key
 
     if form == "wakeline":
         drafts = drafts_of(values, where, _as_it_is)
     elif form == "hermes":
-        drafts = HermesJobs(profile, assumed, home).read(values, where)
+        drafts = HermesJobs(context.profile, zone, home).read(values, where)
     elif form == "openclaw":
-        workspace = folder / "workspace" if folder and (folder / "workspace").is_dir() else None
-        drafts = OpenClawJobs(context, workspace).read(values, where)
+        drafts = OpenClawJobs(context, _openclaw_workspace(folder)).read(values, where)
     else:
-        drafts = read_crontab(text, where, assumed, system=form == "system-crontab")
-    if zone and form != "wakeline":
-        fix_zone(drafts, zone)
+        drafts = read_crontab(text, where, zone, system=form == "system-crontab")
+    if known_zone and form != "wakeline":
+        pin_zone(drafts, known_zone)
 
+    _import_drafts(context, drafts, report, where, zone, approve, dry_run=dry_run)
+    return report
+
+
+def _import_drafts(
+    context: Context,
+    drafts: Drafts,
+    report: Imported,
+    where: str,
+    zone: ZoneInfo,
+    approve: Callable[[HostAccess], bool] | None,
+    *,
+    dry_run: bool,
+) -> None:
     store = None if dry_run else context.store
-    if store and form in ("hermes", "openclaw"):
+    if store and report.format in ("hermes", "openclaw"):
         keep_states(context, drafts)
-    if access := needed_access(profile, drafts.jobs):
+    access = needed_access(context.profile, drafts.jobs)
+    if access:
         if store:
-            store.now()  # nothing is asked or written while Redis is away
+            store.now()  # raises while Redis is away, before anything is asked or written
         if not (approve and approve(access)):
             report.problems.append(ImportProblem(where, access.refusal, "warning"))
         elif not dry_run:
             access.grant()
-        # That is said once. Each job is checked for what else it lacks.
-        context = Context(PreviewProfile(profile, sandbox=access.sandbox), context.platforms, store)
-    apply_drafts(context, drafts, report, assumed, dry_run=dry_run)
-    report.problems += host_warnings(where, report.applied, reading=form != "wakeline")
-    if form.endswith("crontab") and not dry_run:
+        # The jobs are checked as if the access were granted, so that each of them does not repeat that warning.
+        context = Context(PreviewProfile(context.profile, sandbox=access.sandbox), context.platforms, store)
+    apply_drafts(context, drafts, report, zone, dry_run=dry_run)
+    report.problems += host_warnings(where, report.applied, reading=report.format != "wakeline")
+    if report.format.endswith("crontab") and not dry_run:
         report.problems += _earlier_versions(context, report, where)
-    return report
 
 
-def _whose(zone: ZoneInfo, form: Format, configured: bool) -> str:
+def _home_folder(path: Path | None) -> Path | None:
+    """The Hermes or OpenClaw home in which a job file lies. Both keep it in `cron/`."""
+    if path and path.parent.name == "cron":
+        return path.parent.parent
+    return None
+
+
+def _openclaw_workspace(folder: Path | None) -> Path | None:
+    if folder and (folder / "workspace").is_dir():
+        return folder / "workspace"
+    return None
+
+
+def _known_zone(
+    profile: Profile, given: ZoneInfo | None, home: HermesHome | None, report: Imported
+) -> ZoneInfo | None:
+    """The zone that --tz or Hermes names, or None if the profile's must be assumed. Sets `report.zone_source`."""
+    if given:
+        report.zone_source = "as --tz says"
+        return given
+    if home and home.zone:
+        report.zone_source = f"as Hermes in {home.root} has it"
+        return _hermes_zone(home)
+    report.zone_source = _assumed_zone_source(profile, report.format)
+    return None
+
+
+def _assumed_zone_source(profile: Profile, form: Format) -> str:
     machine = machine_zone().key
-    if form != "wakeline" and machine.removeprefix("Etc/") != zone.key.removeprefix("Etc/"):
+    if form != "wakeline" and machine.removeprefix("Etc/") != profile.settings.zone.key.removeprefix("Etc/"):
         return f"the profile's. If they ran by this machine's clock, import again with --tz {machine}"
-    return "the profile's" if configured else "this machine's"
+    return "the profile's" if profile.settings.timezone else "this machine's"
 
 
-def fix_zone(drafts: Drafts, zone: ZoneInfo) -> None:
-    """A zone that is known, and not only assumed, also corrects the jobs of an earlier import."""
+def pin_zone(drafts: Drafts, zone: ZoneInfo) -> None:
+    """Writes the zone into each draft that names none, so that it also corrects the jobs of an earlier import.
+
+    Call this only with a zone that is known, and not with one that is assumed.
+    """
     for draft in drafts.jobs:
         schedule = draft.entry.get("schedule")
         if not draft.entry.get("tz") and not (isinstance(schedule, dict) and schedule.get("tz")):
@@ -121,24 +164,32 @@ def fix_zone(drafts: Drafts, zone: ZoneInfo) -> None:
 def apply_drafts(
     context: Context, drafts: Drafts, report: ImportReport, zone: ZoneInfo, *, dry_run: bool
 ) -> None:
+    """Checks each draft and, unless `dry_run`, stores it as a job. The results go into `report`."""
     report.problems += drafts.problems
     for draft in drafts.jobs:
         if draft.error:
             report.problems.append(ImportProblem(draft.where, draft.error))
             continue
         entry = {name: value for name, value in draft.entry.items() if value is not None}
-        start, count = len(report.problems), len(report.applied)
+        problems_before = len(report.problems)
+        applied_before = len(report.applied)
         import_entry(context, entry, draft.where, report, zone=zone, dry_run=dry_run, lenient=draft.lenient)
-        if len(report.applied) > count:
-            told = tuple(f"{name}:" for name in draft.covered)
-            place, applied = labelled(draft.where, entry), report.applied[-1]
-            if applied.change != "unchanged":
-                hints = success_hints(applied.stored.job)
-                report.problems += [ImportProblem(place, hint, "warning") for hint in hints]
-            report.problems[start:] = [
-                *(ImportProblem(place, warning, "warning") for warning in draft.warnings),
-                *(problem for problem in report.problems[start:] if not problem.message.startswith(told)),
-            ]
+        if len(report.applied) > applied_before:
+            place = labelled(draft.where, entry)
+            from_checks = report.problems[problems_before:]
+            report.problems[problems_before:] = _job_warnings(draft, report.applied[-1], place, from_checks)
+
+
+def _job_warnings(
+    draft: Draft, applied: Applied, place: str, from_checks: list[ImportProblem]
+) -> list[ImportProblem]:
+    """An imported job's warnings: the reader's own, then those of the usual checks that add something."""
+    others = list(from_checks)
+    if applied.change != "unchanged":
+        others += [ImportProblem(place, hint, "warning") for hint in success_hints(applied.stored.job)]
+    covered = tuple(f"{name}:" for name in draft.covered)
+    warnings = [ImportProblem(place, warning, "warning") for warning in draft.warnings]
+    return warnings + [problem for problem in others if not problem.message.startswith(covered)]
 
 
 def _as_it_is(fields: Entry, draft: Draft) -> None:
@@ -146,7 +197,7 @@ def _as_it_is(fields: Entry, draft: Draft) -> None:
 
 
 def _hermes_home(folder: Path | None, report: ImportReport) -> HermesHome | None:
-    """The home that the file lies in, else the user's own."""
+    """The Hermes home in `folder`, or else the user's own. None if it is missing or its files are broken."""
     home = HermesHome(folder or usual_root())
     if not home.root.is_dir():
         return None
@@ -167,17 +218,20 @@ def _hermes_zone(home: HermesHome) -> ZoneInfo:
 
 
 def _earlier_versions(context: Context, report: ImportReport, where: str) -> list[ImportProblem]:
-    """A line has no id, so one whose times were edited is a new job, and the old one would run beside it."""
+    """Warns of jobs from an earlier import that run the same command as a new line.
+
+    A crontab's line has no id. So a line whose times were edited becomes a new job, and the old one still runs.
+    """
     commands = {applied.stored.job.command for applied in report.applied if applied.change == "created"}
-    return [
-        ImportProblem(
-            where,
-            f"job {job.id} ({job.schedule.display}), from an earlier import, runs the same command as a new line. "
-            f"If that line replaces it, run `cron remove {job.id}`.",
-            "warning",
-        )
-        for stored in (context.store.jobs.all(context.profile.name) if commands else ())
-        if (job := stored.job).id.startswith(ID_PREFIX)
-        and job.id not in report.ids
-        and job.command in commands
-    ]
+    if not commands:
+        return []
+    problems = []
+    for stored in context.store.jobs.all(context.profile.name):
+        job = stored.job
+        if job.id.startswith(ID_PREFIX) and job.id not in report.ids and job.command in commands:
+            message = (
+                f"job {job.id} ({job.schedule.display}), from an earlier import, runs the same command as a new "
+                f"line. If that line replaces it, run `cron remove {job.id}`."
+            )
+            problems.append(ImportProblem(where, message, "warning"))
+    return problems

@@ -1,4 +1,4 @@
-"""A profile as it will be, so that a plan warns only of what will still be missing then."""
+"""A profile as it will be after an import, so that checks warn only of what will still be missing then."""
 
 from collections.abc import Mapping
 
@@ -17,18 +17,18 @@ class PreviewProfile(Profile):
     ) -> None:
         super().__init__(profile.home, profile.name)
         self.scripts, self.skills = profile.scripts, profile.skills
-        self._sandbox_then = sandbox or profile.sandbox
-        self._settings_then = settings or profile.settings
-        self._env_then = profile.env if env is None else env
+        self._future_sandbox = sandbox or profile.sandbox
+        self._future_settings = settings or profile.settings
+        self._future_env = profile.env if env is None else env
 
     @property
     def sandbox(self) -> SandboxSettings:
-        return self._sandbox_then
+        return self._future_sandbox
 
     @property
     def settings(self) -> Settings:
-        return self._settings_then
+        return self._future_settings
 
     @property
     def env(self) -> Mapping[str, str]:
-        return self._env_then
+        return self._future_env

@@ -1,4 +1,4 @@
-"""Giving migrated jobs the state that they had."""
+"""`migrate --activate` for one job: a migrated job arrives paused, and this gives it its state back."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -25,19 +25,21 @@ class MigrationSource:
     """One profile of the other program, as it is now."""
 
     root: Path
-    entries: Mapping[str, Entry]
+    entries: Mapping[str, Entry]  # its jobs, by id
 
 
 def activate(context: Context, stored: StoredJob, reason: str, source: MigrationSource | None) -> Activated:
-    """The source has gone on running its jobs meanwhile, so what it has done since is not done again.
+    """Resumes a job that is paused for `reason`. `source` is None if the other program's jobs cannot be read.
 
-    Whether the job is paused there now does not count: pausing it there is how its owner hands it over.
+    The other program has gone on running the job since the migration, and those runs are not repeated. It does not
+    matter whether the job is paused there now, because pausing it there is how the owner hands it over.
     """
     if stored.paused_reason != reason:
         return Activated(stored, "unchanged")
-    entry, note = source.entries.get(stored.job.id, {}) if source else {}, None
-    # Hermes removes a job with its last run.
+    entry = source.entries.get(stored.job.id, {}) if source else {}
+    # Hermes removes a job after its last run.
     gone = source is not None and not entry and stored.job.run_limit is not None
+    note = None
 
     def change(old: StoredJob | None, now: datetime) -> StoredJob:
         nonlocal note
@@ -45,26 +47,32 @@ def activate(context: Context, stored: StoredJob, reason: str, source: Migration
             raise NotFound(f"job {stored.job.id} has just been removed")
         if old.paused_reason != reason:
             return old
-        fires = entry.get("fires")
-        counted = replace(old, fires=max(old.fires, fires) if isinstance(fires, int) else old.fires)
-        new = revised(counted, old.job, now, paused=False)
-        if entry.get("state") == "completed" or (new.next_run_at and new.next_run_at <= now):
-            new = replace(new, state="completed", next_run_at=None)
-        if gone and new.state != "completed":
+        new = _resumed(old, entry, now)
+        if new.state == "completed":
+            note = "It came to its end while it was paused here, so it is completed. `cron run` runs it now."
+        elif gone:
             note = (
                 "It is gone from the source, as a job is once its runs are used up, so it stays paused. "
                 "If it has runs left, `cron resume` starts it."
             )
             return replace(old, paused_reason="it was gone from the source, so its runs may be used up")
-        if new.state == "completed":
-            note = "It came to its end while it was paused here, so it is completed. `cron run` runs it now."
         return new
 
     new = revise(context, stored.job.id, change)
-    notes = (
-        (changed_fields(stored, entry), newer_files(stored, source.root, context.profile))
-        if source and entry
-        else ()
-    )
-    told = " ".join(filter(None, (note, *notes))) or None
-    return Activated(new, "unchanged" if new.state == "paused" else "activated", told)
+    notes: list[str | None] = [note]
+    if source and entry:
+        notes += [changed_fields(stored, entry), newer_files(stored, source.root, context.profile)]
+    all_notes = " ".join(each for each in notes if each)
+    outcome = "unchanged" if new.state == "paused" else "activated"
+    return Activated(new, outcome, all_notes or None)
+
+
+def _resumed(old: StoredJob, entry: Entry, now: datetime) -> StoredJob:
+    """The job unpaused, with the runs that the source has made counted. It is completed if no run is left."""
+    fires = entry.get("fires")
+    if isinstance(fires, int):
+        old = replace(old, fires=max(old.fires, fires))
+    new = revised(old, old.job, now, paused=False)
+    if entry.get("state") == "completed" or (new.next_run_at and new.next_run_at <= now):
+        return replace(new, state="completed", next_run_at=None)
+    return new

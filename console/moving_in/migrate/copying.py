@@ -1,4 +1,4 @@
-"""Copying files into a profile. What is there already is never replaced."""
+"""Plans and makes the copies of files into a profile. A file that is already there is never replaced."""
 
 import filecmp
 import os
@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from console.moving_in.migrate.source_profile import Left
+from console.moving_in.migrate.source_profile import LeftBehind
 from wakeline.config.home import write_private
 
 _LEFT_OUT = ("__pycache__", ".DS_Store", "MEMORY.md.lock", "USER.md.lock")
+_PACKAGE_FILES = ("skill.md", "plugin.yaml", "plugin.yml")  # they mark the folder of a skill or a plugin
 
 
 @dataclass(frozen=True)
@@ -19,37 +20,46 @@ class SymbolicLink:
     text: str
 
 
-# A folder is a Path too, and only the folder itself is made.
+# What goes to a place: a file to copy, a folder to make (without its files), a text to write, or a link.
 Content = Path | str | SymbolicLink
 
 
 @dataclass
-class Copies:
+class FileCopies:
+    """The files to put into the profile at `root`. `add` plans them, and `carry_out` writes them."""
+
     root: Path
     new: dict[Path, Content] = field(default_factory=dict)  # by their place in the profile
-    left: list[Left] = field(default_factory=list)
+    left: list[LeftBehind] = field(default_factory=list)
 
     def add(self, place: str, source: Path | str) -> None:
-        found = dict(
-            self._walk(Path(place), source, source) if isinstance(source, Path) else [(Path(place), source)]
-        )
-        # Half of one skill or plugin with half of another would be neither.
-        units = {
-            path.parent for path in found if path.name.lower() in ("skill.md", "plugin.yaml", "plugin.yml")
-        }
-        kept: set[Path] = set()
-        for path, content in found.items():
-            if self._differs(path, content) and kept.isdisjoint(path.parents):
-                kept.add(next((unit for unit in reversed(path.parents) if unit in units), path))
-        self.left += [
-            Left(str(path), f"{self.root / path} is there already, and is kept.") for path in sorted(kept)
-        ]
+        """Plans to put a file, a whole folder or a text at `place` in the profile."""
+        found: dict[Path, Content] = {}
+        if isinstance(source, Path):
+            found.update(self._walk(Path(place), source, source))
+        else:
+            found[Path(place)] = source
+        kept = self._conflicts(found)
+        for path in sorted(kept):
+            self.left.append(LeftBehind(str(path), f"{self.root / path} is there already, and is kept."))
         for path, content in found.items():
             if kept.isdisjoint((path, *path.parents)) and not os.path.lexists(self.root / path):
                 self.new.setdefault(path, content)
 
+    def _conflicts(self, found: dict[Path, Content]) -> set[Path]:
+        """The places at which the profile has something else already.
+
+        A conflict inside a skill or a plugin counts for its whole folder, since a mix of two versions would not work.
+        """
+        packages = {path.parent for path in found if path.name.lower() in _PACKAGE_FILES}
+        conflicts: set[Path] = set()
+        for path, content in found.items():
+            if self._differs(path, content) and conflicts.isdisjoint(path.parents):
+                conflicts.add(next((folder for folder in reversed(path.parents) if folder in packages), path))
+        return conflicts
+
     def counts(self) -> dict[str, int]:
-        """Files, by the part of the profile that they go to."""
+        """The number of new files under each top-level name of the profile."""
         counts: dict[str, int] = {}
         for path, content in self.new.items():
             if not (isinstance(content, Path) and content.is_dir()):
@@ -69,7 +79,7 @@ class Copies:
             elif content.is_dir():
                 target.mkdir()
             elif content.exists():  # the source is in use, so a file may have gone
-                # A copy that is cut short must not pass for the user's own file the next time.
+                # Copy and then rename. The next migration would take a half-written file for the user's own.
                 draft = target.with_name(f".copy-{secrets.token_hex(4)}")
                 try:
                     shutil.copy2(content, draft)
@@ -79,16 +89,9 @@ class Copies:
 
     def _walk(self, place: Path, path: Path, top: Path) -> Iterator[tuple[Path, Content]]:
         if path.is_symlink() and path != top:
-            link = os.readlink(path)
-            end = Path(os.path.normpath(path.parent / link))
-            # The folder may itself be a link, as into dotfiles, and `..` then starts from where that leads.
-            outside = os.path.normpath(path.parent.resolve() / link)
-            yield (
-                place,
-                SymbolicLink(os.path.relpath(end, path.parent) if end.is_relative_to(top) else outside),
-            )
+            yield place, _copy_of_link(path, top)
         elif not os.access(path, os.R_OK):
-            self.left.append(Left(str(path), "It cannot be read. Check its rights."))
+            self.left.append(LeftBehind(str(path), "It cannot be read. Check its rights."))
         elif path.is_dir():
             yield place, path
             for inner in sorted(path.iterdir()):
@@ -97,7 +100,7 @@ class Copies:
         elif path.is_file():
             yield place, path
         else:
-            self.left.append(Left(str(path), "It is a socket or a pipe."))
+            self.left.append(LeftBehind(str(path), "It is a socket or a pipe."))
 
     def _differs(self, place: Path, content: Content) -> bool:
         target = self.root / place
@@ -112,3 +115,13 @@ class Copies:
         if content.is_dir():
             return not target.is_dir()
         return not target.is_file() or not filecmp.cmp(content, target, shallow=False)
+
+
+def _copy_of_link(path: Path, top: Path) -> SymbolicLink:
+    """A link that stays within the copied folder `top` is made relative. Any other is made absolute."""
+    link = os.readlink(path)
+    target = Path(os.path.normpath(path.parent / link))
+    if target.is_relative_to(top):
+        return SymbolicLink(os.path.relpath(target, path.parent))
+    # The folder may itself be a link, as into dotfiles, and `..` then starts from where that leads.
+    return SymbolicLink(os.path.normpath(path.parent.resolve() / link))

@@ -1,21 +1,20 @@
-"""Another program's MCP servers, each taken on its own."""
+"""Takes over another program's MCP servers. One that Wakeline cannot use is left behind, and stops no other."""
 
-from collections.abc import Mapping
-
-from console.moving_in.importers.values import group
+from console.moving_in.importers.values import fields_of, mapping_of
 from console.moving_in.migrate.source_profile import SourceProfile
 from wakeline.common.errors import BadInput
 from wakeline.common.fields import validated
 from wakeline.config.mcp_settings import McpServer
 
-_READ = {*McpServer.model_fields, "type"}
+_KNOWN_FIELDS = {*McpServer.model_fields, "type"}
 
 
 def take_servers(source_profile: SourceProfile, servers: object) -> None:
     taken = {}
-    for name, given in servers.items() if isinstance(servers, Mapping) else ():
-        fields, what = group(given), f"MCP server {str(name)[:60]}"
-        ours = {key: value for key, value in fields.items() if key in _READ}
+    for name, given in mapping_of(servers).items():
+        fields = fields_of(given)
+        what = f"MCP server {str(name)[:60]}"
+        ours = {key: value for key, value in fields.items() if key in _KNOWN_FIELDS}
         try:
             validated(McpServer, ours)
         except BadInput as error:
@@ -26,7 +25,7 @@ def take_servers(source_profile: SourceProfile, servers: object) -> None:
         if str(fields.get("auth")).lower() == "oauth":
             source_profile.leave(what, "It logs in with OAuth. Wakeline takes a key in `headers`.")
             continue
-        source_profile.leave_settings(what, fields, _READ)
+        source_profile.leave_settings(what, fields, _KNOWN_FIELDS)
         taken[str(name)] = ours
     if taken:
         source_profile.settings["mcp_servers"] = taken

@@ -1,7 +1,8 @@
-"""Another program's choice of a model, as a `model` section of ours."""
+"""Translates another program's choice of a model into the `model` section of Wakeline's settings."""
 
 from collections.abc import Mapping
 
+from console.moving_in.importers.values import variable_reference
 from console.moving_in.migrate.source_profile import SourceProfile
 from wakeline.common.errors import BadInput
 from wakeline.common.fields import validated
@@ -31,7 +32,7 @@ _ANTHROPIC_COMPATIBLE = {
     "minimax-cn": ("https://api.minimaxi.com/anthropic", "MINIMAX_CN_API_KEY"),
 }
 _ALIASES = {"google": "gemini", "moonshot": "kimi-coding", "z.ai": "zai"}
-# These are reached with a login or a protocol that only the program itself has.
+# Providers whose names end like this are reached with a login or a protocol that only the other program has.
 _BY_LOGIN = (
     "nous",
     "openai-codex",
@@ -48,28 +49,49 @@ _BY_LOGIN = (
 def model_choice(
     provider: str, model: str, url: str, key: str, env: Mapping[str, str], *, anthropic: bool = False
 ) -> dict[str, object] | None:
-    """None if Wakeline's own agent cannot reach it."""
+    """One model's settings, or None if Wakeline's own agent cannot reach it.
+
+    `url` and `key` may be empty. `anthropic` says that the server speaks Anthropic's protocol.
+    """
     provider = _ALIASES.get(provider, provider)
-    usual, variables = {**_COMPATIBLE, **_ANTHROPIC_COMPATIBLE}.get(provider, ("", ""))
-    if provider.endswith(_BY_LOGIN) or not (url or usual or provider in _OURS):
+    usual_url, key_variables = {**_COMPATIBLE, **_ANTHROPIC_COMPATIBLE}.get(provider, ("", ""))
+    if provider.endswith(_BY_LOGIN) or not (url or usual_url or provider in _OURS):
         return None
-    # Google's own protocol is at the shorter address.
-    url = usual if provider == "gemini" and usual.startswith(url) else url or usual
-    if names := variables.split():
-        key = key or f"${{{next((name for name in names if name in env), names[0])}}}"
-    anthropic = anthropic or provider in _ANTHROPIC_COMPATIBLE
-    ours = _OURS.get(provider) or ("anthropic" if anthropic else "custom")
-    choice = {"default": model, "provider": ours, "base_url": url, "api_key": key}
+    # A shorter address of Gemini's is that of Google's own protocol, which Wakeline does not speak.
+    if not url or (provider == "gemini" and usual_url.startswith(url)):
+        url = usual_url
+    if not key and key_variables:
+        key = _key_reference(key_variables.split(), env)
+    choice = {
+        "default": model,
+        "provider": _our_provider(provider, anthropic),
+        "base_url": url,
+        "api_key": key,
+    }
+    given = {name: value for name, value in choice.items() if value}
     try:
-        return validated(ModelChoice, {n: v for n, v in choice.items() if v}).model_dump(exclude_none=True)
+        return validated(ModelChoice, given).model_dump(exclude_none=True)
     except BadInput:
         return None
+
+
+def _key_reference(variables: list[str], env: Mapping[str, str]) -> str:
+    """A reference to the first of these variables that is set, or else to the first of all."""
+    return variable_reference(next((name for name in variables if name in env), variables[0]))
+
+
+def _our_provider(provider: str, anthropic: bool) -> str:
+    if provider in _OURS:
+        return _OURS[provider]
+    if anthropic or provider in _ANTHROPIC_COMPATIBLE:
+        return "anthropic"
+    return "custom"
 
 
 def take_models(
     source_profile: SourceProfile, found: list[tuple[str, dict[str, object] | None]], program: str
 ) -> None:
-    """`found` has the main model and then its fallbacks, each with the name to call it by."""
+    """Sets the profile's `model`. `found` has the main model, then its fallbacks, each with a name for messages."""
     why = (
         "Wakeline's agent cannot reach it: it takes a key for an OpenAI-compatible or Anthropic endpoint. "
         f"Set `model.provider: {program}` to run prompt jobs in the agent that you have."
@@ -77,7 +99,14 @@ def take_models(
     for name, choice in found:
         if choice is None:
             source_profile.leave(f"model {name}", why)
+    if not found:
+        return
+    main, *others = [choice for _, choice in found]
     # A fallback is often dearer or weaker, so none takes the place of a main model that is left behind.
-    if found and (main := found[0][1]):
-        fallbacks = [choice for _, choice in found[1:] if choice]
-        source_profile.settings["model"] = main | ({"fallbacks": fallbacks[:8]} if fallbacks else {})
+    if not main:
+        return
+    section = dict(main)
+    fallbacks = [choice for choice in others if choice]
+    if fallbacks:
+        section["fallbacks"] = fallbacks[:8]
+    source_profile.settings["model"] = section

@@ -1,4 +1,4 @@
-"""A whole migration: the plans of all its profiles, and the activation of its jobs."""
+"""`Migration`, which the `migrate` command calls: it makes a plan for each profile, and activates the jobs."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -12,8 +12,8 @@ from console.moving_in.importers.drafts import Draft
 from console.moving_in.importers.host_access import HostAccess, needed_access
 from console.moving_in.migrate import openclaw_home
 from console.moving_in.migrate.activation import Activated, MigrationSource, activate
-from console.moving_in.migrate.hermes import pack_hermes
-from console.moving_in.migrate.openclaw import pack_openclaw
+from console.moving_in.migrate.hermes import read_hermes_home
+from console.moving_in.migrate.openclaw import read_openclaw_home
 from console.moving_in.migrate.plan import MigrationPlan, make_plan, waiting_reason
 from console.moving_in.migrate.source_profile import SourceProfile
 from wakeline.access.routes import Platforms
@@ -25,9 +25,10 @@ from wakeline.operations.context import Context
 from wakeline.operations.imports import id_of
 from wakeline.operations.jobs import list_jobs
 
+# For each program: the function that finds its usual home, and the one that reads a home.
 _READERS = {
-    "hermes": (hermes_home.usual_root, pack_hermes),
-    "openclaw": (openclaw_home.usual_root, pack_openclaw),
+    "hermes": (hermes_home.usual_root, read_hermes_home),
+    "openclaw": (openclaw_home.usual_root, read_openclaw_home),
 }
 
 
@@ -41,7 +42,10 @@ class Migration:
 
     @property
     def root(self) -> Path:
-        return Path(self.folder).expanduser().resolve() if self.folder else _READERS[self.program][0]()
+        if self.folder:
+            return Path(self.folder).expanduser().resolve()
+        usual_root, _ = _READERS[self.program]
+        return usual_root()
 
     def _source_profiles(self) -> list[SourceProfile]:
         if not self.root.is_dir():
@@ -52,7 +56,8 @@ class Migration:
             raise BadInput(
                 f"Wakeline's home lies in {self.root}, which is only to be read", "Set WAKELINE_HOME."
             )
-        source_profiles = _READERS[self.program][1](self.root, self.into)
+        _, read_home = _READERS[self.program]
+        source_profiles = read_home(self.root, self.into)
         for name, count in Counter(source_profile.profile for source_profile in source_profiles).items():
             if count > 1:
                 fix = "Give the main one another with -p NAME, or rename one of them."
@@ -71,64 +76,89 @@ class Migration:
     def activate(
         self, reference: str | None, approve: Callable[[HostAccess], bool], *, dry_run: bool
     ) -> list[Activated]:
-        """All jobs that wait, or one by its id or name. One that could only fail for want of the host stays paused."""
-        reason, sources = waiting_reason(self.program), self._jobs_in_source()
-        jobs = [stored for name in sources for stored in list_jobs(self._context(name))]
-        if reference:
-            jobs = [_one(jobs, reference)]
-        else:
-            there = {(name, job) for name, source in sources.items() if source for job in source.entries}
-            jobs = [s for s in jobs if s.paused_reason == reason or (s.profile, s.job.id) in there]
-            if not jobs and there:
-                raise NotFound(
-                    "no job has been migrated yet", f"Run `wakeline migrate {self.program}` first."
-                )
-        waiting = [stored for stored in jobs if stored.paused_reason == reason]
-        wanted = total_access([self._access([stored]) for stored in waiting])
-        approved = bool(wanted) and wanted is not None and approve(wanted)
-        found = []
-        for stored in jobs:
-            access = self._access([stored] if stored in waiting else [])
-            if access and not approved:
-                found.append(Activated(stored, "refused", access.refusal))
-            elif dry_run:
-                found.append(Activated(stored, "activated" if stored in waiting else "unchanged"))
-            else:
-                if access:
-                    access.grant()
-                found.append(activate(self._context(stored.profile), stored, reason, sources[stored.profile]))
-        return found
+        """Activates all migrated jobs, or the one whose id or name is `reference`.
 
-    def _access(self, jobs: list[StoredJob]) -> HostAccess:
-        profile = self.home.profile(jobs[0].profile if jobs else "default")
-        return needed_access(profile, [Draft("", stored.job.as_entry()) for stored in jobs])
+        If they need the host, `approve` is asked once. Without its yes, those jobs stay paused.
+        """
+        reason = waiting_reason(self.program)
+        sources = self._jobs_in_source()
+        jobs = [stored for name in sources for stored in list_jobs(self._context(name))]
+        jobs = [_find_job(jobs, reference)] if reference else self._migrated(jobs, sources)
+        waiting = [stored for stored in jobs if stored.paused_reason == reason]
+        wanted = total_access([self._access(stored) for stored in waiting])
+        approved = wanted is not None and approve(wanted)
+        results = []
+        for stored in jobs:
+            if stored in waiting:
+                results.append(self._activate_one(stored, sources[stored.profile], approved, dry_run))
+            else:
+                results.append(Activated(stored, "unchanged"))
+        return results
+
+    def _migrated(self, jobs: list[StoredJob], sources: dict[str, MigrationSource | None]) -> list[StoredJob]:
+        """Those of the jobs that wait for their activation, or that the source has too."""
+        reason = waiting_reason(self.program)
+        in_source = {
+            (name, job_id) for name, source in sources.items() if source for job_id in source.entries
+        }
+        migrated = [
+            stored
+            for stored in jobs
+            if stored.paused_reason == reason or (stored.profile, stored.job.id) in in_source
+        ]
+        if in_source and not migrated:
+            raise NotFound("no job has been migrated yet", f"Run `wakeline migrate {self.program}` first.")
+        return migrated
+
+    def _activate_one(
+        self, stored: StoredJob, source: MigrationSource | None, approved: bool, dry_run: bool
+    ) -> Activated:
+        access = self._access(stored)
+        if access and not approved:
+            return Activated(stored, "refused", access.refusal)
+        if dry_run:
+            return Activated(stored, "activated")
+        if access:
+            access.grant()
+        return activate(self._context(stored.profile), stored, waiting_reason(self.program), source)
+
+    def _access(self, stored: StoredJob) -> HostAccess:
+        return needed_access(self.home.profile(stored.profile), [Draft("", stored.job.as_entry())])
 
     def _jobs_in_source(self) -> dict[str, MigrationSource | None]:
-        """By profile; None if they cannot be read. Without a DIR the source may be gone, and all profiles count."""
-        if not self.folder:
-            with suppress(BadInput):
-                return self._read_jobs()
-            return dict.fromkeys([self.into] if self.into else [p.name for p in self.home.profiles()])
-        return self._read_jobs()
+        """The source's jobs for each profile to activate, or None where they cannot be read.
+
+        If the user named no folder, the source may have been removed since. Its jobs may then be in any profile.
+        """
+        if self.folder:
+            return self._read_jobs()
+        with suppress(BadInput):
+            return self._read_jobs()
+        if self.into:
+            return {self.into: None}
+        return {profile.name: None for profile in self.home.profiles()}
 
     def _read_jobs(self) -> dict[str, MigrationSource | None]:
         found: dict[str, MigrationSource | None] = {}
         for source_profile in self._source_profiles():
             drafts = source_profile.read_jobs(self._context(source_profile.profile))
-            entries = {id_of(read_entry(d.entry)): d.entry for d in drafts.jobs if not d.error}
-            broken = any(
-                problem.severity == "error" for problem in (*source_profile.problems, *drafts.problems)
-            )
-            found[source_profile.profile] = (
-                None if broken else MigrationSource(source_profile.source, entries)
-            )
+            entries = {
+                id_of(read_entry(draft.entry)): draft.entry for draft in drafts.jobs if not draft.error
+            }
+            problems = [*source_profile.problems, *drafts.problems]
+            if any(problem.severity == "error" for problem in problems):
+                found[source_profile.profile] = None
+            else:
+                found[source_profile.profile] = MigrationSource(source_profile.source, entries)
         if not self.folder and not self.into:
             return {profile.name: None for profile in self.home.profiles()} | found
         return found
 
 
-def _one(jobs: list[StoredJob], reference: str) -> StoredJob:
-    found = [s for s in jobs if s.job.id == reference] or [s for s in jobs if s.job.name == reference]
+def _find_job(jobs: list[StoredJob], reference: str) -> StoredJob:
+    found = [stored for stored in jobs if stored.job.id == reference]
+    if not found:
+        found = [stored for stored in jobs if stored.job.name == reference]
     if not found:
         raise NotFound(f"there is no job {quoted(reference)}", "`wakeline cron list` shows a profile's jobs.")
     if len(found) > 1:
@@ -141,14 +171,17 @@ def _one(jobs: list[StoredJob], reference: str) -> StoredJob:
 
 def total_access(each: list[HostAccess]) -> HostAccess | None:
     """What several profiles need, to ask for in one question. None if they need nothing."""
-    if not any(each):
+    needed = [access for access in each if access]
+    if not needed:
         return None
     folders = tuple(dict.fromkeys(folder for access in each for folder in access.folders))
-    jobs, host = sum(access.jobs for access in each), any(access.host for access in each)
-    return replace(next(filter(None, each)), jobs=jobs, host=host, folders=folders)
+    jobs = sum(access.jobs for access in each)
+    host = any(access.host for access in each)
+    return replace(needed[0], jobs=jobs, host=host, folders=folders)
 
 
 def public(plans: list[MigrationPlan]) -> dict[str, Any]:
+    """What `migrate --json` prints."""
     reports = [plan.report.public() for plan in plans]
     return {
         "profiles": [plan.public() for plan in plans],

@@ -1,19 +1,19 @@
-"""Packs an OpenClaw home: one profile for each of its agents."""
+"""Reads an OpenClaw home for a migration. Each of its agents becomes a profile."""
 
 import os
 import re
-from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from console.moving_in.importers.drafts import Drafts
 from console.moving_in.importers.openclaw import OpenClawJobs, agent_of
-from console.moving_in.importers.values import group, text
+from console.moving_in.importers.values import fields_of, list_of, mapping_of, text
 from console.moving_in.migrate.mcp_servers import take_servers
 from console.moving_in.migrate.openclaw_chats import take_chats
 from console.moving_in.migrate.openclaw_home import CONFIG_NAMES, read_config, read_jobs
-from console.moving_in.migrate.openclaw_models import Models
+from console.moving_in.migrate.openclaw_models import OpenClawModels
 from console.moving_in.migrate.source_profile import SourceProfile, profile_name
 from wakeline.common.documents import read_env
 from wakeline.common.documents.files import read_text
@@ -23,7 +23,7 @@ from wakeline.operations.context import Context
 from wakeline.operations.imports import ImportProblem
 
 _SETTINGS = ("agents", "channels", "env", "models", "mcp", "bindings", "meta", "wizard", "$schema")
-_OF_AN_AGENT = (
+_AGENT_SETTINGS = (
     "id",
     "default",
     "name",
@@ -34,31 +34,45 @@ _OF_AN_AGENT = (
     "heartbeat",
     "sandbox",
 )
-_IN_A_WORKSPACE = ("SOUL.md", "IDENTITY.md", "MEMORY.md", "USER.md", "skills", "scripts")
-_HEARTBEAT = "Follow the instructions in {path}. If nothing needs attention, reply HEARTBEAT_OK."
+_WORKSPACE_FILES = ("SOUL.md", "IDENTITY.md", "MEMORY.md", "USER.md", "skills", "scripts")
+_HEARTBEAT_NOTE = "Follow the instructions in {path}. If nothing needs attention, reply HEARTBEAT_OK."
 
 
-def pack_openclaw(root: Path, into: str | None) -> list[SourceProfile]:
+@dataclass(frozen=True)
+class _AgentJobs:
+    """One agent's jobs. They are read with all the others, so that a message gives a job's place in the file."""
+
+    where: str
+    all_jobs: list[object]
+    own: set[int]  # indexes into `all_jobs`
+
+
+def read_openclaw_home(root: Path, into: str | None) -> list[SourceProfile]:
     """`into` is the profile for the default agent."""
     if not any((root / name).exists() for name in (*CONFIG_NAMES, "cron", "workspace")):
         raise BadInput(f"{root} is not an OpenClaw home", "Give the folder that has openclaw.json.")
-    config, trouble = read_config(root), []
+    config = read_config(root)
+    problems = []
     try:
-        place, jobs = read_jobs(root, config)
+        jobs_file, jobs = read_jobs(root, config)
     except BadInput as error:
-        place, jobs, trouble = root, [], [ImportProblem(str(root), str(error))]
+        jobs_file, jobs = root, []
+        problems.append(ImportProblem(str(root), str(error)))
     agents = _agents(config)
-    first = next((name for name, own in agents.items() if own.get("default")), next(iter(agents), "main"))
-    owners = [_owner(job) or first for job in jobs]
+    default_agent = _default_agent(agents)
+    owners = [_owner(job) or default_agent for job in jobs]
     source_profiles = []
-    for agent in dict.fromkeys([first, *agents, *owners]):
-        source_profile = SourceProfile((into or "default") if agent == first else profile_name(agent), root)
+    for agent in dict.fromkeys([default_agent, *agents, *owners]):
+        is_default = agent == default_agent
+        source_profile = SourceProfile(profile_name(agent), root)
+        if is_default:
+            source_profile.profile = into or "default"
         own = {index for index, owner in enumerate(owners) if owner == agent}
-        _pack(source_profile, config, agent, agent == first, (str(place), jobs, own))
+        _read_agent(source_profile, config, agent, is_default, _AgentJobs(str(jobs_file), jobs, own))
         source_profiles.append(source_profile)
 
     main = source_profiles[0]
-    main.problems += trouble
+    main.problems += problems
     main.leave_settings("openclaw.json", config, _SETTINGS)
     main.leave_files(root / "extensions", (), "OpenClaw's plugins are JavaScript, and Wakeline's are Python.")
     read = (*CONFIG_NAMES, ".env", "skills", "extensions", *(path.name for path in root.glob("workspace*")))
@@ -67,119 +81,158 @@ def pack_openclaw(root: Path, into: str | None) -> list[SourceProfile]:
 
 
 def _owner(job: object) -> str:
+    """The agent that a job names, or "" if it names none."""
     with suppress(BadInput):
-        return agent_of(group(job))
+        return agent_of(fields_of(job))
     return ""
 
 
 def _agents(config: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    section = group(config.get("agents"))
-    listed, named = section.get("list"), section.get("entries")
-    found = {text(group(item).get("id")): item for item in (listed if isinstance(listed, list) else ())}
-    found |= named if isinstance(named, Mapping) else {}
-    return {name.lower(): group(item) for name, item in found.items() if name}
+    """Each agent's own settings, by its id. The file may have them as a list or as a mapping."""
+    section = fields_of(config.get("agents"))
+    found = {text(fields_of(item).get("id")): item for item in list_of(section.get("list"))}
+    found |= mapping_of(section.get("entries"))
+    return {name.lower(): fields_of(item) for name, item in found.items() if name}
 
 
-def _pack(
-    source_profile: SourceProfile,
-    config: dict[str, Any],
-    agent: str,
-    first: bool,
-    jobs: tuple[str, list[object], set[int]],
+def _default_agent(agents: dict[str, dict[str, Any]]) -> str:
+    for name, settings in agents.items():
+        if settings.get("default"):
+            return name
+    return next(iter(agents), "main")
+
+
+def _read_agent(
+    source_profile: SourceProfile, config: dict[str, Any], agent: str, is_default: bool, jobs: _AgentJobs
 ) -> None:
-    root, agents = source_profile.source, _agents(config)
-    defaults, own = group(group(config.get("agents")).get("defaults")), agents.get(agent, {})
+    root = source_profile.source
+    agents = _agents(config)
+    defaults = fields_of(fields_of(config.get("agents")).get("defaults"))
+    own = agents.get(agent, {})
     settings = defaults | own
-    workspace = _workspace(
-        root, text(own.get("workspace") or (first and defaults.get("workspace"))), agent, first
-    )
+    # The workspace under `defaults` is only the default agent's.
+    given_workspace = own.get("workspace")
+    if is_default and not given_workspace:
+        given_workspace = defaults.get("workspace")
+    workspace = _workspace(root, text(given_workspace), agent, is_default)
     source_profile.env = _variables(root, config)
     variables = tuple(sorted(name for name in source_profile.env if not name.startswith("WAKELINE_")))
     _take_files(source_profile, root, workspace)
     take_chats(source_profile, root, config, agent)
-    take_servers(source_profile, group(config.get("mcp")).get("servers"))
-    models = Models(config, settings, root / "agents" / agent / "agent")
+    take_servers(source_profile, fields_of(config.get("mcp")).get("servers"))
+    models = OpenClawModels(config, settings, root / "agents" / agent / "agent")
     models.take(source_profile)
-    # Jobs ran in the machine's zone, whichever the agent was told that its user lives in.
-    machine = source_profile.zone
+    # The user's zone becomes the profile's. The jobs keep the machine_zone's, because OpenClaw ran them in that.
+    machine_zone = source_profile.zone
     source_profile.take_zone(text(settings.get("usertimezone")))
-    source_profile.zone = machine
-    source_profile.leave_settings(f"agent {agent[:60]}", settings, _OF_AN_AGENT)
+    source_profile.zone = machine_zone
+    source_profile.leave_settings(f"agent {agent[:60]}", settings, _AGENT_SETTINGS)
 
     # Once one agent has a heartbeat of its own, only such agents have one.
-    has_beat = "heartbeat" in own or (first and not any("heartbeat" in each for each in agents.values()))
-    beat = group(defaults.get("heartbeat")) | group(own.get("heartbeat"))
-    heartbeat = _heartbeat(source_profile, beat, workspace) if has_beat else []
-    sandboxed = text(group(settings.get("sandbox")).get("mode")) in ("all", "non-main")
+    nobody_has_own = not any("heartbeat" in each for each in agents.values())
+    heartbeat = fields_of(defaults.get("heartbeat")) | fields_of(own.get("heartbeat"))
+    heartbeat_jobs = []
+    if "heartbeat" in own or (is_default and nobody_has_own):
+        heartbeat_jobs = _heartbeat_jobs(source_profile, heartbeat, workspace)
+    sandboxed = text(fields_of(settings.get("sandbox")).get("mode")) in ("all", "non-main")
 
     def read(context: Context) -> Drafts:
-        where, values, mine = jobs
-        folder = workspace if workspace.is_dir() else None
-        reader = OpenClawJobs(context, folder, True, sandboxed, variables, models.name_for_job)
-        found = [draft for index, draft in enumerate(reader.read(values, where).jobs) if index in mine]
-        if group(config.get("cron")).get("enabled") is False:
+        reader = OpenClawJobs(
+            context,
+            workspace=workspace if workspace.is_dir() else None,
+            migrating=True,
+            sandboxed=sandboxed,
+            variables=variables,
+            model_name=models.name_for_job,
+        )
+        drafts = reader.read(jobs.all_jobs, jobs.where).jobs
+        found = [draft for index, draft in enumerate(drafts) if index in jobs.own]
+        if fields_of(config.get("cron")).get("enabled") is False:
             for draft in found:
                 draft.entry |= {"enabled": False, "paused_reason": "OpenClaw's scheduler was switched off"}
-        beats = reader.read(heartbeat, "heartbeat").jobs
-        if beats and beat.get("target") == "none":
-            beats[0].entry["deliver"], beats[0].warnings = "local", []
-        return Drafts([*found, *beats])
+        for draft in reader.read(heartbeat_jobs, "heartbeat").jobs:
+            if heartbeat.get("target") == "none":
+                draft.entry["deliver"] = "local"
+                draft.warnings = []
+            found.append(draft)
+        return Drafts(found)
 
     source_profile.read_jobs = read
 
 
-def _workspace(root: Path, given: str, agent: str, first: bool) -> Path:
-    # A home that was copied here still names its old place.
-    if (inside := re.search(r"/\.openclaw/(.+)", given)) and (root / inside[1]).is_dir():
+def _workspace(root: Path, given: str, agent: str, is_default: bool) -> Path:
+    if not given:
+        given = "workspace" if is_default else f"workspace-{agent}"
+        return root / given
+    # A home that was copied here from another machine_zone still names its old place.
+    inside = re.search(r"/\.openclaw/(.+)", given)
+    if inside and (root / inside[1]).is_dir():
         return root / inside[1]
-    return root / os.path.expanduser(given or ("workspace" if first else f"workspace-{agent}"))
+    return root / os.path.expanduser(given)
 
 
 def _variables(root: Path, config: dict[str, Any]) -> dict[str, str]:
-    given = config.get("env")
-    section = dict(given) if isinstance(given, Mapping) else {}
-    section |= section["vars"] if isinstance(section.get("vars"), Mapping) else {}
-    return {name: value for name, value in section.items() if isinstance(value, str)} | read_env(
-        root / ".env"
-    )
+    """The variables of `env` and `env.vars` in the settings, overruled by those of .env."""
+    section = mapping_of(config.get("env"))
+    section |= mapping_of(section.get("vars"))
+    in_settings = {name: value for name, value in section.items() if isinstance(value, str)}
+    return in_settings | read_env(root / ".env")
 
 
 def _take_files(source_profile: SourceProfile, root: Path, workspace: Path) -> None:
     parts = (read_text(workspace / name) for name in ("SOUL.md", "IDENTITY.md"))
-    if persona := "\n\n".join(part.strip() for part in parts if part and part.strip()):
+    persona = "\n\n".join(part.strip() for part in parts if part and part.strip())
+    if persona:
         source_profile.files.append(("SOUL.md", f"{persona}\n"))
     for name in ("MEMORY.md", "USER.md"):
         source_profile.take(f"memories/{name}", workspace / name)
     source_profile.take("scripts", workspace / "scripts")
     source_profile.take("skills", workspace / "skills")
     source_profile.take("skills", root / "skills")
-    source_profile.leave_files(workspace, _IN_A_WORKSPACE, "The jobs still run in this folder, so keep it.")
+    source_profile.leave_files(workspace, _WORKSPACE_FILES, "The jobs still run in this folder, so keep it.")
 
 
-def _heartbeat(source_profile: SourceProfile, beat: dict[str, Any], workspace: Path) -> list[object]:
-    """As a job in OpenClaw's own form. With only headings in its file, OpenClaw skips a heartbeat."""
+def _has_tasks(path: Path) -> bool:
+    """OpenClaw skips a heartbeat whose file has only headings and code fences."""
+    lines = [line.strip() for line in (read_text(path) or "").splitlines()]
+    return any(line and not line.startswith(("#", "`")) for line in lines)
+
+
+def _heartbeat_seconds(every: str) -> float:
+    """0 if the heartbeat is off. A bare number counts minutes."""
+    if re.fullmatch(r"0[smh]?", every):
+        return 0
+    if every.isdigit():
+        return parse_duration(f"{every}m")
+    return parse_duration(every)
+
+
+def _heartbeat_jobs(
+    source_profile: SourceProfile, heartbeat: dict[str, Any], workspace: Path
+) -> list[object]:
+    """The agent's heartbeat as one job in OpenClaw's own format, or no job if it has nothing to do."""
     path = workspace / "HEARTBEAT.md"
-    tasks = [line for line in (read_text(path) or "").splitlines() if line.strip()[:1] not in ("", "#", "`")]
+    has_tasks = _has_tasks(path)
+    prompt = text(heartbeat.get("prompt"))
     try:
-        every = text(beat.get("every")) or "30m"
-        seconds = (
-            0
-            if re.fullmatch(r"0[smh]?", every)
-            else parse_duration(f"{every}m" if every.isdigit() else every)
-        )
+        seconds = _heartbeat_seconds(text(heartbeat.get("every")) or "30m")
     except BadInput:
         source_profile.leave("the heartbeat", "Its `every` is not a length of time.")
         return []
-    if not seconds or not (tasks or text(beat.get("prompt"))):
+    if not seconds or not (has_tasks or prompt):
         return []
-    source_profile.leave_settings("heartbeat", beat, ("every", "prompt", "target", "to", "model"))
-    target = text(beat.get("target")) or ("last" if beat.get("to") else "")
-    note = text(beat.get("prompt")) or _HEARTBEAT.format(path=path)
+    source_profile.leave_settings("heartbeat", heartbeat, ("every", "prompt", "target", "to", "model"))
+    channel = text(heartbeat.get("target"))
+    if channel == "none":
+        channel = ""
+    elif not channel and heartbeat.get("to"):
+        channel = "last"
+    note = prompt or _HEARTBEAT_NOTE.format(path=path)
     return [
         {
             "id": "heartbeat",
             "schedule": {"kind": "every", "everyMs": seconds * 1000},
-            "payload": {"kind": "systemEvent", "text": note, "model": beat.get("model")},
-            "delivery": {"channel": "" if target == "none" else target, "to": beat.get("to")},
+            "payload": {"kind": "systemEvent", "text": note, "model": heartbeat.get("model")},
+            "delivery": {"channel": channel, "to": heartbeat.get("to")},
         }
     ]

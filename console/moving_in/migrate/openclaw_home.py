@@ -1,4 +1,4 @@
-"""The files of an OpenClaw home: its settings in JSON5, its jobs in JSON or SQLite, its keys."""
+"""Reads the files of an OpenClaw home: its settings in JSON5, its jobs in JSON or SQLite, and its keys."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from console.moving_in.importers.values import group, text
+from console.moving_in.importers.values import fields_of, text, variable_reference
 from wakeline.common.documents import parse_document, read_document
 from wakeline.common.documents.files import read_text
 from wakeline.common.documents.limits import MAX_DEPTH
@@ -28,30 +28,34 @@ def usual_root() -> Path:
 
 def read_config(root: Path) -> dict[str, Any]:
     path = next((root / name for name in CONFIG_NAMES if (root / name).exists()), None)
-    return group(_included(_json5(path), path.parent, [], 0)) if path else {}
+    if path is None:
+        return {}
+    return fields_of(_resolve_includes(_read_json5(path), path.parent, [], 0))
 
 
-def _json5(path: Path) -> object:
+def _read_json5(path: Path) -> object:
     content = read_text(path)
     if content is None:
         raise BadInput(f"{path} does not exist", "Check the $include that names it.")
     with suppress(ValueError, RecursionError):
-        json.loads(content)
+        json.loads(content)  # most files are plain JSON, which is far faster to parse
         return parse_document(content, str(path))
     if len(content) > _MAX_JSON5:
-        raise BadInput(f"{path} is JSON5 and over {_MAX_JSON5 >> 10} KiB", "Save it as plain JSON.")
+        raise BadInput(f"{path} is JSON5 and over {_MAX_JSON5 // 1024} KiB", "Save it as plain JSON.")
+    if not content.strip():
+        return {}
     import json5
 
     try:
-        return json5.loads(content) if content.strip() else {}
+        return json5.loads(content)
     except (ValueError, RecursionError) as error:
         line = str(error).removeprefix("<string>:").partition(" ")[0]
         place = f"{path}, line {line}" if line.isdigit() else str(path)
         raise BadInput(f"{place}: not valid JSON5", "`openclaw doctor` says what is wrong.") from None
 
 
-def _included(value: object, folder: Path, read: list[Path], depth: int) -> object:
-    """With each `$include` replaced by the files that it names."""
+def _resolve_includes(value: object, folder: Path, read: list[Path], depth: int) -> object:
+    """The value with each `$include` replaced by the files that it names. `read` collects those files."""
     if depth > MAX_DEPTH or len(read) > _MAX_INCLUDES:
         raise BadInput(
             f"the settings in {folder} are nested too deep", "Look for a file that includes itself."
@@ -60,26 +64,37 @@ def _included(value: object, folder: Path, read: list[Path], depth: int) -> obje
         return value
     merged: dict[str, object] = {}
     names = value.get("$include", [])
-    for name in names if isinstance(names, list) else [names]:
-        read.append(path := folder / os.path.expanduser(str(name)))
-        found = _included(_json5(path), path.parent, read, depth + 1)
+    if not isinstance(names, list):
+        names = [names]
+    for name in names:
+        path = folder / os.path.expanduser(str(name))
+        read.append(path)
+        found = _resolve_includes(_read_json5(path), path.parent, read, depth + 1)
         if not isinstance(found, dict):
             return found
         merged |= found
-    return merged | {k: _included(v, folder, read, depth + 1) for k, v in value.items() if k != "$include"}
+    for key, item in value.items():
+        if key != "$include":
+            merged[key] = _resolve_includes(item, folder, read, depth + 1)
+    return merged
 
 
 def read_jobs(root: Path, config: dict[str, Any]) -> tuple[Path, list[object]]:
-    """Newer versions keep them in SQLite, and an old jobs.json may lie beside that."""
+    """The file that holds the jobs, and the jobs. Newer versions use SQLite, and may leave an old jobs.json."""
     database = root / "state" / "openclaw.sqlite"
-    if database.exists() and (jobs := _from_sqlite(database)) is not None:
-        return database, jobs
-    chosen = text(group(config.get("cron")).get("store"))
+    if database.exists():
+        jobs = _from_sqlite(database)
+        if jobs is not None:
+            return database, jobs
+    chosen = text(fields_of(config.get("cron")).get("store"))
     path = root / os.path.expanduser(chosen or "cron/jobs.json")
-    return path, entries_of(read_document(path), str(path)) if path.exists() else []
+    if not path.exists():
+        return path, []
+    return path, entries_of(read_document(path), str(path))
 
 
 def _from_sqlite(database: Path) -> list[object] | None:
+    """The jobs in the database, or None if it has none."""
     # Even a reader of a database in WAL mode writes beside it, so a copy is read.
     with TemporaryDirectory() as folder:
         for ending in ("", "-wal"):
@@ -99,24 +114,25 @@ def _from_sqlite(database: Path) -> list[object] | None:
 
 
 def _job(row: dict[str, Any]) -> object:
+    job = {"id": row["job_id"], **json.loads(row["job_json"])}
+    if "enabled" in row:
+        job["enabled"] = bool(row["enabled"])
     state = json.loads(row.get("state_json") or "{}")
-    enabled = {"enabled": bool(row["enabled"])} if "enabled" in row else {}
-    return {
-        "id": row["job_id"],
-        **json.loads(row["job_json"]),
-        **enabled,
-        **({"state": state} if state else {}),
-    }
+    if state:
+        job["state"] = state
+    return job
 
 
-def side_file(path: Path) -> dict[str, Any]:
-    """A small file that a home may have. One that is missing or broken adds nothing."""
+def optional_file(path: Path) -> dict[str, Any]:
+    """The fields of a file that a home may lack. Empty if it is missing or broken."""
     with suppress(BadInput):
-        return group(read_document(path))
+        return fields_of(read_document(path))
     return {}
 
 
 def secret(value: object) -> str:
     """A key as it is written, or as ${NAME} if it is a reference to a variable."""
-    reference = group(value)
-    return f"${{{text(reference.get('id'))}}}" if reference.get("source") == "env" else text(value)
+    reference = fields_of(value)
+    if reference.get("source") == "env":
+        return variable_reference(text(reference.get("id")))
+    return text(value)

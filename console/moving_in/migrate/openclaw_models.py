@@ -1,28 +1,30 @@
-"""OpenClaw's models, which are written `provider/model` or as an alias."""
+"""Reads an OpenClaw agent's models into a migrated profile. A model is named `provider/model`, or by an alias."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from console.moving_in.importers.drafts import Draft
-from console.moving_in.importers.values import group, text, words
+from console.moving_in.importers.values import fields_of, mapping_of, text, variable_reference, words
 from console.moving_in.migrate.models import model_choice, take_models
-from console.moving_in.migrate.openclaw_home import secret, side_file
+from console.moving_in.migrate.openclaw_home import optional_file, secret
 from console.moving_in.migrate.source_profile import SourceProfile
 
 
 @dataclass(frozen=True)
-class Models:
+class OpenClawModels:
     config: dict[str, Any]
     agent: dict[str, Any]  # its settings, over the defaults
     folder: Path  # where its keys are
 
     @property
     def _chain(self) -> list[str]:
+        """The full names of the agent's main model and of its fallbacks."""
         given = self.agent.get("model")
-        first = text(group(given).get("primary") or given)
-        return [self._full(name) for name in (first, *words(group(given).get("fallbacks")))] if first else []
+        main = text(fields_of(given).get("primary") or given)
+        if not main:
+            return []
+        return [self._full_name(name) for name in (main, *words(fields_of(given).get("fallbacks")))]
 
     def take(self, source_profile: SourceProfile) -> None:
         take_models(
@@ -32,8 +34,8 @@ class Models:
         )
 
     def name_for_job(self, given: str, draft: Draft) -> str:
-        """As the profile's server, or a fallback, knows it."""
-        full, chain = self._full(given), self._chain
+        """The name for a job's `model` field: without its provider, if the profile has that provider's server."""
+        full, chain = self._full_name(given), self._chain
         provider, _, model = full.partition("/")
         if not chain or not model:
             return full
@@ -45,30 +47,32 @@ class Models:
         )
         return full
 
-    def _full(self, name: str) -> str:
-        listed = self.agent.get("models")
-        for full, fields in listed.items() if isinstance(listed, Mapping) else ():
-            if text(group(fields).get("alias")).lower() == name.lower():
+    def _full_name(self, name: str) -> str:
+        """Turns an alias into `provider/model`. Any other name stays as it is."""
+        for full, fields in mapping_of(self.agent.get("models")).items():
+            if text(fields_of(fields).get("alias")).lower() == name.lower():
                 return str(full)
         return name
 
     def _choice(self, name: str, source_profile: SourceProfile) -> dict[str, object] | None:
-        provider, _, model = name.partition("/") if "/" in name else ("anthropic", "", name)
-        providers = group(group(self.config.get("models")).get("providers"))
-        fields = group(providers.get(provider.lower().replace("-", "_")))
+        if "/" not in name:
+            name = f"anthropic/{name}"
+        provider, _, model = name.partition("/")
+        providers = fields_of(fields_of(self.config.get("models")).get("providers"))
+        fields = fields_of(providers.get(provider.lower().replace("-", "_")))
         key = secret(fields.get("apikey")) or self._stored_key(provider)
         url, api = text(fields.get("baseurl")), text(fields.get("api"))
-        if api == "ollama" and not url.endswith("/v1"):
-            url = url and f"{url.rstrip('/')}/v1"
-        key = f"${{{key}}}" if key in source_profile.env else key
+        if api == "ollama" and url and not url.endswith("/v1"):
+            url = f"{url.rstrip('/')}/v1"
+        if key in source_profile.env:  # the "key" is the name of a variable
+            key = variable_reference(key)
         return model_choice(
             provider.lower(), model, url, key, source_profile.env, anthropic="anthropic" in api
         )
 
     def _stored_key(self, provider: str) -> str:
-        for stored in map(
-            group, group(side_file(self.folder / "auth-profiles.json").get("profiles")).values()
-        ):
+        logins = fields_of(optional_file(self.folder / "auth-profiles.json").get("profiles"))
+        for stored in map(fields_of, logins.values()):
             if stored.get("provider") == provider and stored.get("type") == "api_key":
                 return secret(stored.get("key") or stored.get("keyref"))
         return ""

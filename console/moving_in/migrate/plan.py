@@ -1,33 +1,34 @@
-"""What a migration would do to one profile, and doing it."""
+"""The plan of one profile's migration: what it would copy, set and import, and the step that does it."""
 
-from contextlib import nullcontext, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from console.moving_in.importers.drafts import Drafts
 from console.moving_in.importers.host_access import HostAccess, needed_access
-from console.moving_in.importers.importing import Imported, apply_drafts, fix_zone
+from console.moving_in.importers.importing import Imported, apply_drafts, pin_zone
 from console.moving_in.importers.preview import PreviewProfile
-from console.moving_in.migrate.copying import Copies
+from console.moving_in.migrate.copying import FileCopies
 from console.moving_in.migrate.drift import changed_fields
 from console.moving_in.migrate.polls import watcher_hint
 from console.moving_in.migrate.settings import Sections, new_sections
-from console.moving_in.migrate.source_profile import Left, SourceProfile
+from console.moving_in.migrate.source_profile import LeftBehind, SourceProfile
 from console.moving_in.migrate.variables import new_variables
 from console.setup.config_file import set_section
 from console.setup.env_file import set_variables
 from wakeline.common.errors import BadInput, StoreUnavailable
+from wakeline.config.home import Profile
 from wakeline.llm.memory.files import LIMITS
 from wakeline.model.entries import read_entry
+from wakeline.model.jobs import StoredJob
 from wakeline.operations.context import Context
 from wakeline.operations.imports import Applied, ImportProblem, id_of, labelled
 from wakeline.operations.jobs import list_jobs
 
 
 def waiting_reason(program: str) -> str:
-    """Marks the jobs that ran in the source. It is stored, so it must stay as it is."""
+    """The `paused_reason` of a job that waits for its activation. Stored jobs are found by it, so do not change it."""
     return f"it waits for `wakeline migrate {program} --activate`"
 
 
@@ -36,7 +37,7 @@ class MigrationPlan:
     source_profile: SourceProfile
     context: Context
     preview: PreviewProfile
-    copies: Copies
+    copies: FileCopies
     variables: dict[str, str]
     sections: Sections
     drafts: Drafts
@@ -47,37 +48,59 @@ class MigrationPlan:
         return needed_access(self.context.profile, self.drafts.jobs)
 
     @property
-    def left(self) -> list[Left]:
+    def left(self) -> list[LeftBehind]:
         return [*self.copies.left, *self.source_profile.left]
 
     @property
     def hints(self) -> list[ImportProblem]:
         now = datetime.now(UTC)
-        jobs = [applied.stored.job for applied in self.report.applied if applied.stored.state != "completed"]
-        return [ImportProblem(job.name, hint, "warning") for job in jobs if (hint := watcher_hint(job, now))]
+        hints = []
+        for applied in self.report.applied:
+            if applied.stored.state == "completed":
+                continue
+            hint = watcher_hint(applied.stored.job, now)
+            if hint:
+                hints.append(ImportProblem(applied.stored.job.name, hint, "warning"))
+        return hints
 
-    def check(self, *, dry_run: bool) -> None:
-        """Fill in the report, and store the new jobs unless `dry_run`. A job that is here already stays as it is."""
-        profile, store = self.context.profile, None if dry_run else self.context.store
-        seen = PreviewProfile(self.preview if dry_run else profile, sandbox=self.access.sandbox)
+    def import_jobs(self, *, dry_run: bool) -> None:
+        """Fills in the report, and stores the new jobs unless `dry_run`. A job that is here already stays as it is."""
+        if dry_run:
+            profile: Profile = self.preview
+            store = None
+        else:
+            profile = self.context.profile
+            store = self.context.store
+        with_access = PreviewProfile(profile, sandbox=self.access.sandbox)
         self.report = Imported(problems=[*self.source_profile.problems], zone=self.source_profile.zone.key)
-        new, here = Drafts(problems=self.drafts.problems), {}
-        with suppress(StoreUnavailable) if dry_run else nullcontext():
-            here = {stored.job.id: stored for stored in list_jobs(self.context)}
+        existing = self._existing_jobs(dry_run)
+        new = Drafts(problems=self.drafts.problems)
         for draft in self.drafts.jobs:
-            if not draft.error and (there := here.get(id_of(read_entry(draft.entry)))):
-                self.report.applied.append(Applied(there, "unchanged"))
-                if differs := changed_fields(there, draft.entry):
-                    self.report.problems.append(
-                        ImportProblem(labelled(draft.where, draft.entry), differs, "warning")
-                    )
-            else:
+            stored = None
+            if not draft.error:
+                stored = existing.get(id_of(read_entry(draft.entry)))
+            if stored is None:
                 new.jobs.append(draft)
-        context = Context(seen, self.context.platforms, store)
+                continue
+            self.report.applied.append(Applied(stored, "unchanged"))
+            warning = changed_fields(stored, draft.entry)
+            if warning:
+                self.report.problems.append(
+                    ImportProblem(labelled(draft.where, draft.entry), warning, "warning")
+                )
+        context = Context(with_access, self.context.platforms, store)
         apply_drafts(context, new, self.report, self.source_profile.zone, dry_run=dry_run)
 
+    def _existing_jobs(self, dry_run: bool) -> dict[str, StoredJob]:
+        try:
+            return {stored.job.id: stored for stored in list_jobs(self.context)}
+        except StoreUnavailable:
+            if dry_run:  # a plan can be shown without Redis
+                return {}
+            raise
+
     def carry_out(self) -> None:
-        """Each step adds only what is missing, so one that is cut short is finished by the next."""
+        """Each step adds only what is missing, so a migration that was cut short can simply be run again."""
         profile = self.context.profile
         profile.make_folders()
         self.copies.carry_out()
@@ -85,7 +108,7 @@ class MigrationPlan:
             set_variables(profile.env_file, self.variables)
         for name, value in self.sections.items():
             set_section(profile.config_file, name, value)
-        self.check(dry_run=False)
+        self.import_jobs(dry_run=False)
 
     def public(self) -> dict[str, Any]:
         return {
@@ -99,47 +122,57 @@ class MigrationPlan:
 
 
 def make_plan(source_profile: SourceProfile, context: Context, program: str) -> MigrationPlan:
-    """Writes nothing, and does without Redis if that is away."""
-    profile, copies = context.profile, Copies(context.profile.root)
+    """Works out what the migration would do. It writes nothing, and works while Redis is away."""
+    profile = context.profile
+    copies = FileCopies(profile.root)
     for file in (profile.env_file, profile.config_file):
         _refuse_overlap(file, source_profile.source)
     for place, content in source_profile.files:
         _refuse_overlap(profile.root / place, source_profile.source)
         copies.add(place, content)
+    _warn_of_long_memories(source_profile, copies)
+    variables = new_variables(source_profile, context)
+    sections, settings = new_sections(source_profile, profile)
+    preview = PreviewProfile(profile, settings=settings, env={**profile.env, **variables})
+    # Nothing is copied yet, so the jobs are checked against the source's scripts and skills.
+    preview.scripts = _source_folder(source_profile, "scripts") or profile.scripts
+    preview.skills = _source_folder(source_profile, "skills") or profile.skills
+
+    drafts = source_profile.read_jobs(Context(preview, context.platforms))
+    pin_zone(drafts, source_profile.zone)
+    for draft in drafts.jobs:
+        if _is_active(draft.entry):
+            draft.entry = draft.entry | {"enabled": False, "paused_reason": waiting_reason(program)}
+    plan = MigrationPlan(source_profile, context, preview, copies, variables, sections, drafts, Imported())
+    plan.import_jobs(dry_run=True)
+    return plan
+
+
+def _warn_of_long_memories(source_profile: SourceProfile, copies: FileCopies) -> None:
     for name, limit in LIMITS.items():
         source = copies.new.get(Path("memories", name))
         if isinstance(source, Path) and source.is_file() and len(source.read_text(errors="replace")) > limit:
             source_profile.warn(
                 source, f"it is copied whole, and the agent sees its first {limit:,} characters. Shorten it."
             )
-    variables = new_variables(source_profile, context)
-    sections, settings = new_sections(source_profile, profile)
-    preview = PreviewProfile(profile, settings=settings, env={**profile.env, **variables})
-    folders = {place: source for place, source in reversed(source_profile.files) if isinstance(source, Path)}
-    preview.scripts, preview.skills = (
-        folders.get("scripts", profile.scripts),
-        folders.get("skills", profile.skills),
-    )
-
-    drafts = source_profile.read_jobs(Context(preview, context.platforms))
-    fix_zone(drafts, source_profile.zone)
-    drafts.jobs = [
-        replace(draft, entry=draft.entry | {"enabled": False, "paused_reason": waiting_reason(program)})
-        if _ran(draft.entry)
-        else draft
-        for draft in drafts.jobs
-    ]
-    plan = MigrationPlan(source_profile, context, preview, copies, variables, sections, drafts, Imported())
-    plan.check(dry_run=True)
-    return plan
 
 
-def _ran(entry: dict[str, Any]) -> bool:
+def _source_folder(source_profile: SourceProfile, wanted: str) -> Path | None:
+    """The first of the source's folders that is copied to this place."""
+    for place, source in source_profile.files:
+        if place == wanted and isinstance(source, Path):
+            return source
+    return None
+
+
+def _is_active(entry: dict[str, Any]) -> bool:
+    """Whether a job is neither disabled nor paused in the source."""
     off = str(entry.get("enabled")).strip().lower() in ("false", "no", "off", "0", "n", "f")
     return not off and str(entry.get("state")).strip().lower() != "paused"
 
 
 def _refuse_overlap(place: Path, source: Path) -> None:
+    """A migration never writes into the source, not even through a link."""
     if place.resolve().is_relative_to(source.resolve()):
         raise BadInput(
             f"{place} lies in {source}, which is only to be read",

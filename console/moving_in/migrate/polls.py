@@ -1,4 +1,4 @@
-"""Jobs that look often, and would be cheaper as watchers."""
+"""Suggests a watcher for a migrated job that runs so often that it probably only polls for a change."""
 
 import re
 from datetime import datetime, timedelta
@@ -7,25 +7,37 @@ from wakeline.common.masking import shown_url
 from wakeline.model.jobs import Job
 from wakeline.schedules import Cron, Interval, next_slot, slots_due
 
-# Every quarter of an hour. A model's calls cost, so half an hour counts there.
-_OFTEN, _OFTEN_FOR_A_MODEL = 96, 48
+# From how many runs a day a job gets the hint. The number is lower if each run pays for a model.
+_OFTEN = 96
+_OFTEN_FOR_A_MODEL = 48
 
 
 def watcher_hint(job: Job, now: datetime) -> str | None:
-    if not isinstance(job.schedule, Cron | Interval) or not (first := next_slot(job.schedule, job.zone, now)):
+    if not isinstance(job.schedule, Cron | Interval):
+        return None
+    first = next_slot(job.schedule, job.zone, now)
+    if first is None:
         return None
     daily = slots_due(job.schedule, job.zone, first, first + timedelta(days=1, seconds=-1), 1).count
-    pays = job.asks_model and not job.script
-    if daily < (_OFTEN_FOR_A_MODEL if pays else _OFTEN):
-        return None
-    said = job.prompt or job.note or ""
-    if url := re.search(r"https?://[^\s\"'<>)]+", said):
-        watcher = f"url {shown_url(url[0].rstrip('.,'))}"
-    elif path := re.search(r"(?<![\w:/])~?/[\w./-]+\.(?:log|json|txt|csv|md)\b", said):
-        watcher = f"file {path[0]}"
+    if job.traits.uses_model and not job.script:
+        threshold, verb = _OFTEN_FOR_A_MODEL, "asks the model"
     else:
-        watcher = "command CMD"
+        threshold, verb = _OFTEN, "runs"
+    if daily < threshold:
+        return None
+    watcher = _suggested_watcher(job.prompt or job.note or "")
     return (
-        f"it {'asks the model' if pays else 'runs'} {daily:,} times a day. If it only looks for a change, a watcher "
+        f"it {verb} {daily:,} times a day. If it only looks for a change, a watcher "
         f'runs it just when there is one: `cron update {job.id} --schedule "{watcher}"`.'
     )
+
+
+def _suggested_watcher(prompt: str) -> str:
+    """A watcher of the URL or the file that the prompt names."""
+    url = re.search(r"https?://[^\s\"'<>)]+", prompt)
+    if url:
+        return f"url {shown_url(url[0].rstrip('.,'))}"
+    path = re.search(r"(?<![\w:/])~?/[\w./-]+\.(?:log|json|txt|csv|md)\b", prompt)
+    if path:
+        return f"file {path[0]}"
+    return "command CMD"

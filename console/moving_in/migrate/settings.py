@@ -1,4 +1,4 @@
-"""Which of a home's settings join a profile's config.yaml."""
+"""Decides which of the source's settings are added to a profile's config.yaml. None of its own is replaced."""
 
 import shutil
 from collections.abc import Mapping
@@ -16,28 +16,33 @@ Sections = dict[str, Any]
 
 
 def new_sections(source_profile: SourceProfile, profile: Profile) -> tuple[Sections, Settings]:
-    """What to set, and the settings as they are then. Each section is tried on a copy of the file."""
+    """The sections to write, and the settings that result. Each section is tried on a copy of the file first."""
     settings, sections = profile.settings, {}
     with TemporaryDirectory() as folder:
         good, trial = Path(folder, "good"), Path(folder, "config.yaml")
-        good.write_bytes(profile.config_file.read_bytes() if profile.config_file.exists() else b"")
+        good.touch()
+        if profile.config_file.exists():
+            good.write_bytes(profile.config_file.read_bytes())
         for name, value in source_profile.settings.items():
             shutil.copyfile(good, trial)
             try:
-                if wanted := _wanted(name, value, profile, source_profile):
-                    set_section(trial, name, wanted)
-                    then = read_settings(trial)
-                    if getattr(then, name) != getattr(settings, name):
-                        settings, sections[name] = then, wanted
-                        shutil.copyfile(trial, good)
-            except WakelineError:  # its words may hold a key
+                wanted = _addition(name, value, profile, source_profile)
+                if not wanted:
+                    continue
+                set_section(trial, name, wanted)
+                with_section = read_settings(trial)
+                if getattr(with_section, name) != getattr(settings, name):
+                    settings = with_section
+                    sections[name] = wanted
+                    shutil.copyfile(trial, good)
+            except WakelineError:  # the error is not shown, because it may quote a secret
                 source_profile.leave(
                     f"the setting `{name}`", f"It cannot be added to {profile.config_file} as it is."
                 )
     return sections, settings
 
 
-def _wanted(name: str, value: Any, profile: Profile, source_profile: SourceProfile) -> Any:
+def _addition(name: str, value: Any, profile: Profile, source_profile: SourceProfile) -> Any:
     """The part of a section that adds to the profile's and replaces nothing."""
     own = profile.settings.model_dump(mode="json", exclude_unset=True).get(name)
     kept = f"{profile.config_file} has its own, which is kept."
@@ -45,9 +50,8 @@ def _wanted(name: str, value: Any, profile: Profile, source_profile: SourceProfi
         return value
     if name == "plugins":
         enabled = [*dict.fromkeys([*own.get("enabled", ()), *value.get("enabled", ())])]
-        return (
-            value | own | {"enabled": enabled, "entries": value.get("entries", {}) | own.get("entries", {})}
-        )
+        entries = value.get("entries", {}) | own.get("entries", {})
+        return value | own | {"enabled": enabled, "entries": entries}
     if name in ("mcp_servers", "agent"):
         for key in sorted(value.keys() & own.keys()):
             if _differs(value[key], own[key]):
@@ -59,7 +63,7 @@ def _wanted(name: str, value: Any, profile: Profile, source_profile: SourceProfi
 
 
 def _differs(theirs: object, ours: object) -> bool:
-    """By what it names, as the two spell their other fields differently."""
+    """Two models or servers are compared only by name and address, since their other fields are spelled differently."""
     if isinstance(theirs, Mapping) and isinstance(ours, Mapping):
         return any(theirs.get(key) != ours.get(key) for key in ("default", "base_url", "command", "url"))
     return theirs != ours

@@ -1,11 +1,12 @@
-"""What a reader finds in one profile of another program's home, in our terms."""
+"""`SourceProfile`: what a migration has read from one profile of the other program, in Wakeline's terms."""
 
+import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-from console.moving_in.importers.drafts import Drafts, says
+from console.moving_in.importers.drafts import Drafts, is_set
 from wakeline.common.errors import BadInput
 from wakeline.model.messages import digest
 from wakeline.operations.context import Context
@@ -16,8 +17,8 @@ NO_USE = "Wakeline has no use for it."
 
 
 @dataclass(frozen=True)
-class Left:
-    """Something that stays behind. Neither part ever holds a setting's value, which may be secret."""
+class LeftBehind:
+    """Something that is not migrated, and why. Neither field ever holds a setting's value, which may be secret."""
 
     what: str
     why: str
@@ -25,16 +26,18 @@ class Left:
 
 @dataclass
 class SourceProfile:
-    profile: str
+    """A reader fills this in. It calls `take` for what is migrated, and `leave` for what is not."""
+
+    profile: str  # the name of the Wakeline profile that it becomes
     source: Path
     # A place in the profile, and the file or folder to copy there or the text to write.
     files: list[tuple[str, Path | str]] = field(default_factory=list)
     env: dict[str, str] = field(default_factory=dict)
     settings: dict[str, object] = field(default_factory=dict)
     zone: ZoneInfo = field(default_factory=machine_zone)
-    # Called with the profile as it will be.
+    # The jobs are read last, with the profile as it will be, because they depend on its new settings and variables.
     read_jobs: Callable[[Context], Drafts] = lambda _: Drafts()
-    left: list[Left] = field(default_factory=list)
+    left: list[LeftBehind] = field(default_factory=list)
     problems: list[ImportProblem] = field(default_factory=list)
 
     def take(self, place: str, path: Path) -> None:
@@ -42,17 +45,22 @@ class SourceProfile:
             self.files.append((place, path))
 
     def leave(self, what: str, why: str = NO_USE) -> None:
-        self.left.append(Left(what, why))
+        self.left.append(LeftBehind(what, why))
 
     def leave_settings(self, where: str, fields: Mapping[str, object], read: Collection[str]) -> None:
-        if names := [name[:60] for name, value in fields.items() if name not in read and says(value)]:
+        """Reports the settings that are set but not in `read`."""
+        names = [name[:60] for name, value in fields.items() if name not in read and is_set(value)]
+        if names:
             self.leave(f"{where}: {', '.join(names)}", "Wakeline has no such settings.")
 
     def leave_files(self, folder: Path, read: Collection[str], why: str) -> None:
-        found = sorted(folder.iterdir()) if folder.is_dir() else []
-        names = [
-            f"{path.name}{'/' * path.is_dir()}" for path in found if path.name not in read and _holds(path)
-        ]
+        """Reports the files and folders in `folder` that are not empty and not in `read`."""
+        if not folder.is_dir():
+            return
+        names = []
+        for path in sorted(folder.iterdir()):
+            if path.name not in read and _has_content(path):
+                names.append(f"{path.name}/" if path.is_dir() else path.name)
         if names:
             self.leave(f"{folder}: {', '.join(names)}", why)
 
@@ -70,14 +78,16 @@ class SourceProfile:
             )
 
 
-def _holds(path: Path) -> bool:
+def _has_content(path: Path) -> bool:
     try:
-        return any(path.iterdir()) if path.is_dir() else path.stat().st_size > 0
+        if path.is_dir():
+            return any(path.iterdir())
+        return path.stat().st_size > 0
     except OSError:
         return True
 
 
 def profile_name(name: str) -> str:
     """The nearest name that a profile can have."""
-    plain = "".join(c if c.isascii() and (c.isalnum() or c in "_-") else "-" for c in name.lower())
+    plain = re.sub(r"[^a-z0-9_-]", "-", name.lower())
     return plain.strip("-_")[:64] or digest(name)[:12]

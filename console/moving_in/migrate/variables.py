@@ -1,47 +1,76 @@
-"""Which of a home's variables join a profile's .env."""
+"""Decides which of the source's variables are added to a profile's .env. None of its own is replaced."""
 
 import re
 
-from console.moving_in.importers.drafts import says
+from console.moving_in.importers.drafts import is_set
 from console.moving_in.migrate.source_profile import SourceProfile
 from wakeline.common.masking import secret_values
+from wakeline.config.home import Profile
 from wakeline.operations.context import Context
 
-_OTHER_CHATS = re.compile(r"(WHATSAPP|SIGNAL|MATTERMOST|WEIXIN|QQ|BLUEBUBBLES|SMS|TEAMS|LINE)_\w+")
-_OPEN_DOORS = re.compile(r"\w+_ALLOW_ALL_USERS|GATEWAY_ALLOWED_USERS")
+_VALID_NAME = re.compile(r"(?!WAKELINE_)[A-Za-z_]\w*", re.ASCII)
+_UNSUPPORTED_CHATS = re.compile(r"(WHATSAPP|SIGNAL|MATTERMOST|WEIXIN|QQ|BLUEBUBBLES|SMS|TEAMS|LINE)_\w+")
+_UNSUPPORTED_ALLOW_LISTS = re.compile(r"\w+_ALLOW_ALL_USERS|GATEWAY_ALLOWED_USERS")
 
 
 def new_variables(source_profile: SourceProfile, context: Context) -> dict[str, str]:
-    """Receiving is switched off in the same write that brings a bot, since two programs cannot poll one."""
-    profile, platforms = context.profile, context.platforms
+    """The variables to add. Those that cannot be added are reported as left behind."""
+    profile = context.profile
     given = {
-        n: v
-        for n, v in source_profile.env.items()
-        if v and re.fullmatch(r"(?!WAKELINE_)[A-Za-z_]\w*", n, re.ASCII)
+        name: value for name, value in source_profile.env.items() if value and _VALID_NAME.fullmatch(name)
     }
-    new = {name: value for name, value in given.items() if name not in profile.env}
-    other = [name for name, value in given.items() if profile.env.get(name, value) != value]
-    for platform in platforms.names():
-        prefix, switch = f"{platform.upper()}_", f"{platform.upper()}_RECEIVE"
-        keys = [
-            name
-            for name in given
-            if name.startswith(prefix) and secret_values({name: "sample"}, presume=False)
-        ]
-        if any(profile.credentials.get(name, given[name]) != given[name] for name in keys):
-            new = {name: value for name, value in new.items() if not name.startswith(prefix)}
-            other = [name for name in other if not name.startswith(prefix)]
+    usable = dict(given)
+    for platform in context.platforms.names():
+        prefix = f"{platform.upper()}_"
+        if _has_another_bot(profile, prefix, given):
+            usable = {name: value for name, value in usable.items() if not name.startswith(prefix)}
             source_profile.leave(f"{prefix}*", f"This profile has another {platform} bot, which is kept.")
-        elif platform in platforms.heard() and any(name.startswith(prefix) for name in new):
-            new.pop(switch, None)
-            if platforms.why_unheard(platform, profile.credentials):
-                new[switch] = "false"
-    if other := [name for name in other if not name.endswith("_RECEIVE")]:
-        source_profile.leave(
-            ", ".join(other), f"{profile.env_file} has other values for these, which are kept."
-        )
-    if chats := sorted({m[1].lower() for n in given if (m := _OTHER_CHATS.fullmatch(n)) and says(given[n])}):
-        source_profile.leave(f"chats on {', '.join(chats)}", "Wakeline does not speak there.")
-    if doors := [name for name in given if _OPEN_DOORS.fullmatch(name) and says(given[name])]:
-        source_profile.leave(", ".join(doors), "Wakeline hears only those in <PLATFORM>_ALLOWED_USERS.")
+    new = {name: value for name, value in usable.items() if name not in profile.env}
+    _switch_receiving_off(new, context)
+    _report_conflicts(source_profile, profile, usable)
+    _report_unsupported(source_profile, given)
     return new
+
+
+def _has_another_bot(profile: Profile, prefix: str, given: dict[str, str]) -> bool:
+    """Whether the profile already has a different secret for the platform whose variables start with `prefix`."""
+    for name, value in given.items():
+        is_secret = name.startswith(prefix) and secret_values({name: "sample"}, presume=False)
+        if is_secret and profile.credentials.get(name, value) != value:
+            return True
+    return False
+
+
+def _switch_receiving_off(new: dict[str, str], context: Context) -> None:
+    """Adds <PLATFORM>_RECEIVE=false for each new bot, since the other program still polls it and two cannot."""
+    platforms = context.platforms
+    for platform in platforms.names():
+        prefix = f"{platform.upper()}_"
+        if platform in platforms.heard() and any(name.startswith(prefix) for name in new):
+            new.pop(f"{prefix}RECEIVE", None)
+            # A profile that receives on this platform already goes on doing so.
+            if platforms.why_unheard(platform, context.profile.credentials):
+                new[f"{prefix}RECEIVE"] = "false"
+
+
+def _report_conflicts(source_profile: SourceProfile, profile: Profile, variables: dict[str, str]) -> None:
+    names = [
+        name
+        for name, value in variables.items()
+        if profile.env.get(name, value) != value and not name.endswith("_RECEIVE")
+    ]
+    if names:
+        source_profile.leave(
+            ", ".join(names), f"{profile.env_file} has other values for these, which are kept."
+        )
+
+
+def _report_unsupported(source_profile: SourceProfile, given: dict[str, str]) -> None:
+    names = [name for name, value in given.items() if is_set(value)]
+    matches = [_UNSUPPORTED_CHATS.fullmatch(name) for name in names]
+    chats = sorted({match[1].lower() for match in matches if match})
+    if chats:
+        source_profile.leave(f"chats on {', '.join(chats)}", "Wakeline does not speak there.")
+    allow_lists = [name for name in names if _UNSUPPORTED_ALLOW_LISTS.fullmatch(name)]
+    if allow_lists:
+        source_profile.leave(", ".join(allow_lists), "Wakeline hears only those in <PLATFORM>_ALLOWED_USERS.")

@@ -203,7 +203,7 @@ def test_any_line_is_a_job_or_a_problem(context, lines):
     text = "\n".join(["@daily first", *lines])
     report = read(context, text, form="crontab")
     read_lines = crontab.read_lines(text.replace("\r\n", "\n").replace("\r", "\n"))
-    entries = sum(isinstance(line, crontab.Line) for line in read_lines)
+    entries = sum(isinstance(line, crontab.CrontabLine) for line in read_lines)
     assert len(report.applied) + sum(problem.severity == "error" for problem in report.problems) == entries
     with suppress(BadInput):
         read(context, "\n".join(lines))
