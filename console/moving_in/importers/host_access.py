@@ -103,7 +103,7 @@ def needed_access(profile: Profile, drafts: Iterable[Draft]) -> HostAccess:
     used = {folder for draft in on_host if draft.lenient for folder in _existing_folders(draft)}
     folders: list[str] = []
     for folder in sorted(used):
-        if not any(Path(folder).is_relative_to(root) for root in (*roots, *folders)):
+        if not any(Path(folder).is_relative_to(root) for root in (*roots, *map(Path, folders))):
             folders.append(folder)
     host_allowed = profile.sandbox.runtime == "host" or profile.sandbox.allow_host
     return HostAccess(profile, len(on_host), bool(on_host) and not host_allowed, tuple(folders))

@@ -336,7 +336,7 @@ def test_a_worker_is_drained_and_resumed(api, rig):
     error_of(api.post("/workers/cellar/drain"), 404)
 
 
-def test_plugins_and_the_doctor_run_apart_so_that_a_plugin_cannot_end_the_server(api, rig):
+def test_plugins_and_the_doctor_run_in_a_subprocess_so_that_a_plugin_cannot_end_the_server(api, rig):
     rig.configure("plugins: {enabled: [rude]}")
     (rig.profile.plugins / "rude").mkdir()
     (rig.profile.plugins / "rude" / "plugin.yaml").write_text("name: rude")
