@@ -31,7 +31,7 @@ def try_mcp_servers(profile: Profile) -> tuple[int, Sequence[str]]:
         servers = McpServers()
         try:
             offer = await servers.offer(profile, None)
-            return len(offer.tools), offer.lacks
+            return len(offer.tools), offer.unavailable
         finally:
             await servers.close()
 

@@ -18,7 +18,7 @@ from wakeline.runtime.service import ServiceRuntime, Stopped
 from wakeline.store.attempts import Gate, Lease
 from wakeline.store.outage_names import may_wait
 from wakeline.store.queues import Ticket
-from worker.agent.prompts import Prompts
+from worker.agent.prompts import PromptRunner
 from worker.always_send import require_report
 from worker.commands import run_command
 from worker.leases import Leases, RunningAttempt
@@ -60,7 +60,7 @@ class Runner:
         self._give_up = give_up
         self._profile_sync = profile_sync
         self._clock = partial(datetime.now, UTC)
-        self.prompts = Prompts(service_runtime)
+        self.prompts = PromptRunner(service_runtime)
 
     def handle(self, ticket: Ticket, crowded: bool = False) -> Result | None:
         """None if this message ended no run. `crowded` is the word of `ReservedSlots`."""

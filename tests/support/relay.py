@@ -53,7 +53,7 @@ def engine_relay() -> Iterator[Relay]:
     """Not open yet."""
     require_engine()
     with closing(Engine()) as engine:
-        if (real := engine.traits().socket) is None:
+        if (real := engine.info().socket) is None:
             pytest.skip("the engine is not on a Unix socket")
     with tempfile.TemporaryDirectory() as folder, closing(Relay(Path(folder, "engine"), real)) as relay:
         yield relay

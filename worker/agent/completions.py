@@ -8,7 +8,7 @@ import httpx2
 from openai import DefaultAsyncHttpxClient
 
 
-def mended(body: dict[str, Any]) -> tuple[int, dict[str, Any]]:
+def normalised_completion(body: dict[str, Any]) -> tuple[int, dict[str, Any]]:
     """The HTTP status and the body that OpenAI would have given."""
     choices = [choice for choice in body.get("choices") or () if isinstance(choice, dict)]
     if not choices or choices[0].get("finish_reason") == "error":
@@ -42,13 +42,13 @@ def mended(body: dict[str, Any]) -> tuple[int, dict[str, Any]]:
     }
 
 
-class MendingClient(DefaultAsyncHttpxClient):
+class NormalisingClient(DefaultAsyncHttpxClient):
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         response = await super().send(request, **options)
         if response.status_code != 200:
             return response
         try:
-            status, body = mended(json.loads(await response.aread()))
+            status, body = normalised_completion(json.loads(await response.aread()))
         except (ValueError, TypeError, KeyError, AttributeError):
             status, body = 502, {"error": "its answer is not a chat completion; check `model.base_url`"}
         # Half of a surrogate pair could not be sent back.

@@ -26,8 +26,8 @@ from worker.agent.deadline import Deadline
 from worker.agent.endings import MAX_SUMMARY, Ending, Reply, WakeReport, raise_reported_failure, visible
 from worker.agent.history import as_messages, newest_within
 from worker.agent.mcp.servers import McpServers
-from worker.agent.repetition import STOP_AT, WARN_AT, WARNING, Repetition
-from worker.agent.requests import Requests, TooLong
+from worker.agent.model_requests import ContextTooLong, ModelRequests
+from worker.agent.repetition import STOP_AT, WARN_AT, WARNING, RepetitionCounter
 from worker.agent.toolbox import Toolbox
 
 
@@ -39,9 +39,9 @@ class Conversation:
         models: list[Endpoint],
         mcp: Callable[[], McpServers],
     ) -> None:
-        self._input = agent_input
+        self._agent_input = agent_input
         self._deadline = deadline
-        self._requests = Requests(agent_input, deadline, models)
+        self._requests = ModelRequests(agent_input, deadline, models)
         self._plugins = deadline.in_thread(lambda: load_plugins(agent_input.context.profile))
         for problem in self._plugins.problems:
             agent_input.note(problem)
@@ -61,7 +61,7 @@ class Conversation:
 
     def reply(self) -> str:
         """Raises WakelineError, BudgetSpent or Interrupted."""
-        agent_input = self._input
+        agent_input = self._agent_input
         return self._reply_to(
             self._deadline.in_thread(
                 lambda: agent_input.retry_until_available(lambda: briefing.task(agent_input))
@@ -73,7 +73,7 @@ class Conversation:
         return self._reply_to(text)
 
     def _reply_to(self, task: str) -> str:
-        agent_input, plugins, in_thread = self._input, self._plugins, self._deadline.in_thread
+        agent_input, plugins, in_thread = self._agent_input, self._plugins, self._deadline.in_thread
         chat = agent_input.run.job.chat if agent_input.run.job.traits.in_conversation else None
         facts: dict[str, Any] = {
             "session_id": turns_id(chat) if chat else agent_input.run.id,
@@ -118,25 +118,25 @@ class Conversation:
         if "memory" not in self._toolbox.built_in:
             return ""
         try:
-            return self._plugins.memory(built_in_memory(self._input.context.profile)).recall(task)
+            return self._plugins.memory(built_in_memory(self._agent_input.context.profile)).recall(task)
         except Exception as error:
-            self._input.note(f"The run has no memory: {error}")
+            self._agent_input.note(f"The run has no memory: {error}")
             return ""
 
     def _converse(self, task: str) -> str:
-        most, ending = self._input.context.profile.settings.agent.max_requests, self._ending
-        messages, repetition = self._messages, Repetition()
+        most, ending = self._agent_input.context.profile.settings.agent.max_requests, self._ending
+        messages, repetition = self._messages, RepetitionCounter()
         messages.append(ModelRequest([UserPromptPart(task)]))
         while self._requests_made < most:
             tools = self._toolbox.offer()
             if self._requests_made == 0:
                 self._system += "".join(
-                    f"\nNot available in this run: {lack}" for lack in self._toolbox.lacks
+                    f"\nNot available in this run: {problem}" for problem in self._toolbox.unavailable
                 )
             self._requests_made += 1
             response = self._ask(self._system, messages, tools)
             text = self._text_of(response)
-            ending.heard(text)
+            ending.add_text(text)
             messages += [response] if text or response.tool_calls else []
             if calls := response.tool_calls:
                 if self._call_tools(calls, repetition) >= STOP_AT:
@@ -152,7 +152,7 @@ class Conversation:
         fix = "Narrow the job, or raise `agent.max_requests`."
         raise WakelineError(f"the agent was not done after {most} requests", fix)
 
-    def _call_tools(self, calls: list[ToolCallPart], repetition: Repetition) -> int:
+    def _call_tools(self, calls: list[ToolCallPart], repetition: RepetitionCounter) -> int:
         """Adds their results to the messages. Returns how often the model has now made this same step."""
         answered = [(call, self._toolbox.call(call)) for call in calls]
         results = [ToolReturnPart(call.tool_name, answer, call.tool_call_id) for call, answer in answered]
@@ -168,7 +168,7 @@ class Conversation:
         if not self._ending.response:
             raise WakelineError(cause, "See its tool calls in the run, and make the job's task clearer.")
         # A wake that has responded has done its work, so its report still counts.
-        self._input.note(f"After it had responded, {cause}.")
+        self._agent_input.note(f"After it had responded, {cause}.")
         return self._ending.output()
 
     def _text_of(self, response: ModelResponse) -> str:
@@ -180,18 +180,18 @@ class Conversation:
             return text
         if not text:
             raise WakelineError("the model used up its tokens before it replied", "Raise `model.max_tokens`.")
-        return self._input.cut_off(text)
+        return self._agent_input.cut_off(text)
 
     def _ask(self, system: str, messages: list[ModelMessage], tools: list[Tool]) -> ModelResponse:
         """A model tells its context's size only by refusing, so the history is halved until it fits."""
         while True:
             earlier = [
                 ModelRequest([SystemPromptPart(system)]),
-                *as_messages(self._history, self._input.run.job.zone),
+                *as_messages(self._history, self._agent_input.run.job.zone),
             ]
             try:
                 return self._requests.ask([*earlier, *messages], tools, may_shorten=bool(self._history))
-            except TooLong:
+            except ContextTooLong:
                 self._history = newest_within(
                     self._history, sum(len(line.text) for line in self._history) // 2
                 )

@@ -30,7 +30,7 @@ class Ending(Protocol):
     over: bool  # no further request is to be made
     response: Response | None
 
-    def heard(self, text: str) -> None:
+    def add_text(self, text: str) -> None:
         """The text of each reply, before its tools are called."""
 
     def nudge(self) -> str | None:
@@ -56,7 +56,7 @@ class Reply:
         self._text = ""
         self._nudged = False
 
-    def heard(self, text: str) -> None:
+    def add_text(self, text: str) -> None:
         self._text = text
 
     def nudge(self) -> str | None:
@@ -110,7 +110,7 @@ class WakeReport:
             else "Noted. Nothing will be sent."
         )
 
-    def heard(self, text: str) -> None:
+    def add_text(self, text: str) -> None:
         self._texts.append(text)
 
     def nudge(self) -> str | None:

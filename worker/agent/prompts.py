@@ -28,7 +28,7 @@ def _run_script(run: Run, environment: RunEnvironment, output: Output) -> Result
     return Result(status="succeeded", stdout=run.script_output)
 
 
-class Prompts:
+class PromptRunner:
     def __init__(self, service_runtime: ServiceRuntime) -> None:
         self._service_runtime = service_runtime
         self._lock = Lock()

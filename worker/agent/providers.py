@@ -19,10 +19,10 @@ _NO_KEY = "none"
 def _openai(base_url: str, api_key: str) -> "AsyncOpenAI":
     from openai import AsyncOpenAI
 
-    from worker.agent.completions import MendingClient
+    from worker.agent.completions import NormalisingClient
 
     return AsyncOpenAI(
-        base_url=base_url, api_key=api_key or _NO_KEY, max_retries=0, http_client=MendingClient()
+        base_url=base_url, api_key=api_key or _NO_KEY, max_retries=0, http_client=NormalisingClient()
     )
 
 

@@ -11,7 +11,7 @@ WARNING = (
 )
 
 
-class Repetition:
+class RepetitionCounter:
     """Counts steps. A step is the tool calls of one reply, with their results.
 
     A step that the run has not seen before is progress, and starts all counts again. So a cycle of any length

@@ -38,7 +38,7 @@ class Toolbox:
         report: WakeReport | None,
     ) -> None:
         job, profile = agent_input.run.job, agent_input.context.profile
-        self._input = agent_input
+        self._agent_input = agent_input
         self._deadline = deadline
         self._mcp = mcp
         self._chosen = toolsets_of(job, profile)
@@ -62,7 +62,7 @@ class Toolbox:
         )
         self._of_plugins = plugins.tools
         self._tools: dict[str, Tool] = {}
-        self.lacks: list[str] = []
+        self.unavailable: list[str] = []
 
         known = {
             *BUILT_IN,
@@ -77,12 +77,12 @@ class Toolbox:
     def offer(self) -> list[Tool]:
         """Asked before each request, so that a server's new tools are there at once."""
         tools = {tool.name: tool for tool in self._own}
-        if self._input.context.profile.settings.mcp_servers:
-            offer = self._deadline.on_loop(self._mcp().offer(self._input.context.profile, self._chosen))
+        if self._agent_input.context.profile.settings.mcp_servers:
+            offer = self._deadline.on_loop(self._mcp().offer(self._agent_input.context.profile, self._chosen))
             tools |= {tool.name: tool for tool in offer.tools}
-            self.lacks = list(offer.lacks)
-            for lack in offer.lacks:
-                self._input.note(lack)
+            self.unavailable = list(offer.unavailable)
+            for problem in offer.unavailable:
+                self._agent_input.note(problem)
         # A plugin's tool that overrides one stands in its place, whichever toolset it names.
         for tool in self._of_plugins:
             if tool.name in tools or self._chosen is None or tool.toolset in self._chosen:
@@ -92,7 +92,7 @@ class Toolbox:
 
     def call(self, part: ToolCallPart) -> str:
         """What the model is told. A tool's failure is the model's to deal with, and not the run's end."""
-        agent_input, mask, started = self._input, self._input.environment.mask, time.monotonic()
+        agent_input, mask, started = self._agent_input, self._agent_input.environment.mask, time.monotonic()
         name = mask.text(part.tool_name)[:100]
         arguments = mask.text(part.args if isinstance(part.args, str) else part.args_as_json_str())[
             :_MAX_KEPT

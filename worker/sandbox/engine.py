@@ -37,7 +37,7 @@ class EngineRefused(WakelineError):
 
 
 @dataclass(frozen=True)
-class Traits:
+class EngineInfo:
     version: str
     cores: int
     limits_cpu: bool
@@ -51,11 +51,11 @@ class Engine:
 
     def __init__(self) -> None:
         self._lock = Lock()
-        self._connection: tuple[APIClient, Traits] | None = None
+        self._connection: tuple[APIClient, EngineInfo] | None = None
         self.outage: EngineDown | None = None  # from a call that met it, until the engine answers again
         self._recheck_at = 0.0
 
-    def traits(self) -> Traits:
+    def info(self) -> EngineInfo:
         return self._connect()[1]
 
     @contextmanager
@@ -106,10 +106,10 @@ class Engine:
         if connection:
             connection[0].close()
 
-    def _connect(self) -> tuple["APIClient", Traits]:
+    def _connect(self) -> tuple["APIClient", EngineInfo]:
         with self._lock:
             try:
-                connection = self._connection = self._connection or _greet()
+                connection = self._connection = self._connection or _new_connection()
             except EngineDown as error:
                 self.outage = error
                 raise
@@ -117,7 +117,7 @@ class Engine:
             return connection
 
 
-def _greet() -> tuple["APIClient", Traits]:
+def _new_connection() -> tuple["APIClient", EngineInfo]:
     from docker import APIClient
     from docker.errors import DockerException
 
@@ -137,7 +137,7 @@ def _greet() -> tuple["APIClient", Traits]:
         ) from None
     client.timeout = _CALL_SECONDS
     security = " ".join(info.get("SecurityOptions") or ())
-    return client, Traits(
+    return client, EngineInfo(
         version=info["ServerVersion"],
         cores=info["NCPU"],
         limits_cpu=info.get("CpuCfsQuota", True),

@@ -28,7 +28,7 @@ class Image:
 def engine_version() -> str:
     """Raises WakelineError, within a few seconds, if no engine answers."""
     with closing(Engine()) as engine:
-        return engine.traits().version
+        return engine.info().version
 
 
 def has_image(name: str | None) -> bool:

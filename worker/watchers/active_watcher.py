@@ -75,26 +75,26 @@ class ActiveWatcher:
             if check is None:
                 check_queue(setting.job, setting.watch)
             check = check or check_for(setting)
-            finding = check.look(self._baseline)
+            observation = check.look(self._baseline)
         except Exception as error:
             if not setting.cancel.is_set():
                 self._fail(error)
             return
-        if finding and (finding.baseline != self._baseline or finding.change):
-            change = None if self._baseline is None else finding.change
+        if observation and (observation.baseline != self._baseline or observation.change):
+            change = None if self._baseline is None else observation.change
             store, worker = self._service_runtime.store.watchers, self._service_runtime.id
-            report = partial(store.report, worker, self.watched, self._baseline, finding.baseline, change)
+            report = partial(store.report, worker, self.watched, self._baseline, observation.baseline, change)
             if not self._service_runtime.retry_until_available(report, give_up=setting.cancel):
                 self.refused = True
                 self._refusal.set()
                 return
-            self._baseline = finding.baseline
+            self._baseline = observation.baseline
         self._check = check if setting is self.setting else None
         self._failures = 0
-        if finding and finding.blind:
+        if observation and observation.blind:
             # A watcher that was in trouble for another cause has not recovered while it finds nothing.
-            if finding.stays_blind or self._trouble:
-                self._set_trouble(self._shown(finding.blind))
+            if observation.stays_blind or self._trouble:
+                self._set_trouble(self._shown(observation.blind))
         else:
             self._set_trouble(None)
 

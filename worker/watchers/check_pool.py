@@ -12,30 +12,30 @@ class CheckPool:
 
     def __init__(self, pace: CheckPace) -> None:
         self._pace = pace
-        self._line: deque[Callable[[], None]] = deque()
-        self._hire_at = 0.0
-        self._hires = 1
+        self._waiting: deque[Callable[[], None]] = deque()
+        self._start_at = 0.0
+        self._new_threads = 1
 
     def add(self, check: Callable[[], None]) -> None:
-        if not self._line:
-            self._hire_at, self._hires = 0, 1
-        self._line.append(check)
+        if not self._waiting:
+            self._start_at, self._new_threads = 0, 1
+        self._waiting.append(check)
 
-    def hire(self, now: float) -> float | None:
+    def start_threads(self, now: float) -> float | None:
         """Start the threads that are needed. Returns when to call again, if checks are waiting."""
-        if not self._line:
+        if not self._waiting:
             return None
-        if now >= self._hire_at:
-            for _ in range(min(self._hires, len(self._line))):
+        if now >= self._start_at:
+            for _ in range(min(self._new_threads, len(self._waiting))):
                 Thread(target=self._work, name="Checking watchers", daemon=True).start()
-            self._hire_at = now + self._pace.patience
-            self._hires = min(self._hires * 2, self._pace.most_hired)
-        return self._hire_at
+            self._start_at = now + self._pace.max_wait
+            self._new_threads = min(self._new_threads * 2, self._pace.max_new_threads)
+        return self._start_at
 
     def _work(self) -> None:
         while True:
             try:
-                check = self._line.popleft()
+                check = self._waiting.popleft()
             except IndexError:
                 return
             check()

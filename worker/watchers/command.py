@@ -15,7 +15,7 @@ from worker.watchers.comparison import Reading, compare
 _MAX_BYTES = 2**20
 
 
-class _Lookout(RunEnvironment):
+class _ReadOnlyEnvironment(RunEnvironment):
     def _enclosure(self, tenant: Tenant) -> Enclosure:
         return replace(super()._enclosure(tenant), read_only=True)
 
@@ -26,7 +26,9 @@ class CommandCheck:
 
     def look(self, baseline: str | None) -> Observation | None:
         setting, job = self._setting, self._setting.job
-        place = _Lookout(self._as_run(), setting.profile, setting.sandbox, setting.redis, setting.cancel)
+        place = _ReadOnlyEnvironment(
+            self._as_run(), setting.profile, setting.sandbox, setting.redis, setting.cancel
+        )
         # A check is no run, and a value that differs each time would make `env` look like a change.
         env = {k: v for k, v in place.env.items() if k not in ("WAKELINE_RUN_ID", "WAKELINE_SCHEDULED_AT")}
         output = {"stdout": bytearray(), "stderr": bytearray()}

@@ -14,8 +14,8 @@ from wakeline.store.watchers import Change
 from worker.watchers.check import Observation, Setting
 from worker.watchers.contents import Contents, Seen, of_file, of_folder
 from worker.watchers.excerpt import excerpt
-from worker.watchers.log import Log
-from worker.watchers.opening import opened
+from worker.watchers.log import LogFollower
+from worker.watchers.safe_open import opened
 
 _SECOND = 10**9
 _MISSING = Contents(kind="missing")
@@ -70,7 +70,7 @@ class FileCheck:
     def _follow(
         self, path: Path, file: BufferedReader | None, old: Contents | None, matching: str
     ) -> tuple[Contents, Change | None]:
-        log, change = Log(path, old.cursor if old else None, self._allowed), None
+        log, change = LogFollower(path, old.cursor if old else None, self._allowed), None
         if old:
             change = excerpt(filter(pattern(matching).finds, log.new_lines(file)), self._setting.mask())
         elif file:

@@ -9,15 +9,15 @@ from worker.watchers.check import Check, Setting
 class CheckPace:
     every: float | None  # seconds; None for `pulse.tick`
     failures: int  # in a row, before they are reported
-    patience: float  # seconds that checks wait in line before more threads are started
-    most_hired: int  # threads at a time: a command's thread may cost a container
+    max_wait: float  # seconds that checks wait in line before more threads are started
+    max_new_threads: int  # threads at a time: a command's thread may cost a container
 
 
 PACES = {
-    "file": CheckPace(every=None, failures=1, patience=0.1, most_hired=256),
-    "process": CheckPace(every=None, failures=1, patience=0.1, most_hired=16),
-    "url": CheckPace(every=900, failures=3, patience=0.25, most_hired=8),
-    "command": CheckPace(every=60, failures=3, patience=0.5, most_hired=2),
+    "file": CheckPace(every=None, failures=1, max_wait=0.1, max_new_threads=256),
+    "process": CheckPace(every=None, failures=1, max_wait=0.1, max_new_threads=16),
+    "url": CheckPace(every=900, failures=3, max_wait=0.25, max_new_threads=8),
+    "command": CheckPace(every=60, failures=3, max_wait=0.5, max_new_threads=2),
 }
 
 

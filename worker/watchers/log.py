@@ -10,7 +10,7 @@ from worker.watchers.cursor import Cursor, Lines, last_line_start
 from worker.watchers.rotation import DAMAGED, rotated
 
 
-class Log:
+class LogFollower:
     """After `new_lines`, `cursor` is past them."""
 
     def __init__(self, path: Path, cursor: Cursor | None, allowed: Callable[[Path], Path]) -> None:

@@ -32,7 +32,7 @@ class WatcherLoop:
         self._sandbox = sandbox
         self._queues = tuple(queues)
         self._check_pools = {kind: CheckPool(pace) for kind, pace in PACES.items()}
-        self._sentries: dict[tuple[str, str, str], ActiveWatcher] = {}
+        self._watchers: dict[tuple[str, str, str], ActiveWatcher] = {}
         self._agenda: Agenda[ActiveWatcher] = Agenda()
         self._refusal = Event()
         self._holding: Holding | None = None
@@ -44,8 +44,8 @@ class WatcherLoop:
                 with self._service_runtime.log_errors("Watching"):
                     stop.wait(max(self._turn(time.monotonic()) - time.monotonic(), _SHORTEST_WAIT))
         finally:
-            for active_watcher in self._sentries.values():
-                active_watcher.setting.cancel.set()
+            for watcher in self._watchers.values():
+                watcher.setting.cancel.set()
             with suppress(StoreUnavailable):  # the leases then run out by themselves
                 self._service_runtime.store.watchers.release(self._service_runtime.id, self._queues)
 
@@ -59,49 +59,47 @@ class WatcherLoop:
                 self._load(holding, now)
             self._holding, self._hold_at = holding, now + _HOLD_SECONDS
         self._start_due(now)
-        hiring = [at for check_pool in self._check_pools.values() if (at := check_pool.hire(now))]
+        hiring = [at for check_pool in self._check_pools.values() if (at := check_pool.start_threads(now))]
         return min([self._hold_at, *hiring, self._agenda.next_at])
 
     def _load(self, holding: Holding, now: float) -> None:
-        at_rest = {key for key, active_watcher in self._sentries.items() if active_watcher.busy_since is None}
+        at_rest = {key for key, watcher in self._watchers.items() if watcher.busy_since is None}
         found = self._service_runtime.store.watchers.of_queues(holding.queues) if holding.queues else []
-        gone, self._sentries = self._sentries, {}
+        gone, self._watchers = self._watchers, {}
         for watched in found:
             job, profile = watched.stored.job, self._home.profile(watched.stored.profile)
             if not isinstance(job.schedule, Watch) or job.schedule.kind not in PACES:
                 continue
             key = (profile.name, job.id, watched.epoch)
-            if active_watcher := gone.pop(key, None):
-                active_watcher.refresh(watched, key in at_rest)
+            if watcher := gone.pop(key, None):
+                watcher.refresh(watched, key in at_rest)
             else:
                 redis = self._service_runtime.store.connection
                 setting = Setting(job, job.schedule, profile, self._sandbox, redis, Event())
-                active_watcher = ActiveWatcher(watched, setting, self._service_runtime, self._refusal)
-                self._agenda.add(now, active_watcher)
-            self._sentries[key] = active_watcher
-        for active_watcher in gone.values():
-            active_watcher.setting.cancel.set()
+                watcher = ActiveWatcher(watched, setting, self._service_runtime, self._refusal)
+                self._agenda.add(now, watcher)
+            self._watchers[key] = watcher
+        for watcher in gone.values():
+            watcher.setting.cancel.set()
         self._agenda.remove(set(gone.values()))
-        if any(
-            active_watcher.refused for active_watcher in self._sentries.values()
-        ):  # its check was still under way
+        if any(watcher.refused for watcher in self._watchers.values()):  # its check was still under way
             self._refusal.set()
 
     def _start_due(self, now: float) -> None:
         next_tick = cache(partial(self._next_tick, now))
 
-        def again_at(active_watcher: ActiveWatcher) -> float:
-            every = active_watcher.setting.watch.every or active_watcher.pace.every
-            return now + every if every else next_tick(active_watcher.setting.profile)
+        def again_at(watcher: ActiveWatcher) -> float:
+            every = watcher.setting.watch.every or watcher.pace.every
+            return now + every if every else next_tick(watcher.setting.profile)
 
         due = self._agenda.advance(now, again_at)
-        busy = [active_watcher for active_watcher in due if active_watcher.busy_since is not None]
-        for active_watcher in due:
-            if active_watcher.busy_since is None and not active_watcher.refused:
-                active_watcher.busy_since = now
-                self._check_pools[active_watcher.setting.watch.kind].add(active_watcher.check)
-        for active_watcher in busy:  # last, since it may need Redis
-            active_watcher.notice_hang(now)
+        busy = [watcher for watcher in due if watcher.busy_since is not None]
+        for watcher in due:
+            if watcher.busy_since is None and not watcher.refused:
+                watcher.busy_since = now
+                self._check_pools[watcher.setting.watch.kind].add(watcher.check)
+        for watcher in busy:  # last, since it may need Redis
+            watcher.notice_hang(now)
 
     def _next_tick(self, now: float, profile: Profile) -> float:
         """Those that go by the tick fall in step, whenever they were made, and so share one waking."""

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from wakeline.common.errors import BadInput
 from worker.watchers.cursor import Cursor
-from worker.watchers.opening import opened
+from worker.watchers.safe_open import opened
 
 _MAX_COPIES = 3
 DAMAGED = (EOFError, zlib.error, gzip.BadGzipFile)

@@ -35,9 +35,9 @@ class UrlCheck:
         reading = asyncio.run(request(address, address_rule(job, profile), read, self._conditions))
         if reading is None:
             return None
-        finding = compare(baseline, reading, watch, self._setting.mask())
-        self._miss = Reading([], reading.blind) if finding.is_miss else None
-        return finding
+        observation = compare(baseline, reading, watch, self._setting.mask())
+        self._miss = Reading([], reading.blind) if observation.is_miss else None
+        return observation
 
     async def _read(self, baseline: str | None, response: httpx.Response, url: str) -> Reading | None:
         """None if the answer is the same as the last one, and that was no miss."""

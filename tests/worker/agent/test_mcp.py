@@ -59,7 +59,7 @@ class Worker:
 
     def tools(self, profile=None):
         offer = self.offer(profile=profile)
-        assert not offer.lacks
+        assert not offer.unavailable
         return {tool.name.split("_", 2)[2]: tool for tool in offer.tools}
 
     def call(self, tool, **arguments):
@@ -182,10 +182,10 @@ def test_profiles_share_no_server_and_no_variable(worker, listing, monkeypatch):
     assert len(noted(listing, "start")) == 2
 
     stranger = worker.configure("stranger", shop=stdio_settings(listing, env={"A": "${WORKER_ONLY}"}))
-    assert "needs WORKER_ONLY" in worker.offer(profile=stranger).lacks[0]
+    assert "needs WORKER_ONLY" in worker.offer(profile=stranger).unavailable[0]
     worker.run(worker.servers.close())
     assert all(gone(pid) for pid in noted(listing, "start"))
-    assert "the worker is stopping" in worker.offer().lacks[0]
+    assert "the worker is stopping" in worker.offer().unavailable[0]
 
 
 def test_a_changed_variable_replaces_the_server_after_its_call(worker, listing, tmp_path):
@@ -249,7 +249,7 @@ def test_an_http_server_that_restarts_or_dies(worker, listing, flags):
         with pytest.raises(WakelineError, match="was not repeated"):
             worker.call(tools["crash"])
     assert noted(listing, "call") == ["echo", "crash"]
-    assert re.search(r"'shop'.*connection failed.*mcp_servers\.shop\.url", worker.offer().lacks[0])
+    assert re.search(r"'shop'.*connection failed.*mcp_servers\.shop\.url", worker.offer().unavailable[0])
 
 
 def test_each_broken_server_is_named_and_stops_no_other(worker, listing, caplog):
@@ -280,15 +280,15 @@ def test_each_broken_server_is_named_and_stops_no_other(worker, listing, caplog)
         r"'nowhere'.*not a web address",
         r"'quits'.*exited.*200000 \| bad key \*\*\*",
     ]
-    for line, pattern in zip(offer.lacks, expected, strict=True):
+    for line, pattern in zip(offer.unavailable, expected, strict=True):
         assert re.search(pattern, line) and len(line) < 1200 and "\n" not in line, line
-    assert not re.search("right-1234|wrong-1234|url-k3y", " ".join(offer.lacks) + caplog.text)
+    assert not re.search("right-1234|wrong-1234|url-k3y", " ".join(offer.unavailable) + caplog.text)
 
 
 def test_only_the_toolsets_asked_for_are_started(worker):
     worker.configure(a=shell("touch a"), b=shell("touch b"), off=shell("touch off", enabled=False))
     assert worker.offer(["web"]) == worker.offer([]) == Offer()
-    _, off, unknown = worker.offer(["web", "mcp-a", "mcp-off", "mcp-what"]).lacks
+    _, off, unknown = worker.offer(["web", "mcp-a", "mcp-off", "mcp-what"]).unavailable
     assert "'off' is switched off" in off and "'what' is not set up" in unknown
     assert [name for name in ("a", "b", "off") if (worker.profile.root / name).exists()] == ["a"]
 
@@ -300,24 +300,24 @@ def test_a_server_that_hung_is_tried_again_without_a_wait(worker, listing):
         server = psutil.Process(worker.about()["pid"])
         server.suspend()
         worker.configure(shop={"url": url, "connect_timeout": 2})
-        [line] = worker.offer().lacks
+        [line] = worker.offer().unavailable
         assert re.search(r"'shop'.*did not answer within 2 s.*connect_timeout", line)
         server.resume()
         # An offer that waited for the new start would have its tools.
-        assert worker.offer().lacks == (line,)
+        assert worker.offer().unavailable == (line,)
         until(lambda: worker.offer().tools)
 
 
 def test_a_program_that_hangs_at_its_start_is_given_up(worker):
     worker.configure(shop=shell("exec sleep 600", connect_timeout=0.5))
-    assert "did not answer within 0.5 s" in worker.offer().lacks[0]
+    assert "did not answer within 0.5 s" in worker.offer().unavailable[0]
 
 
 def test_a_server_that_was_repaired_serves_the_next_offer_and_a_cancel_leaves_its_start_alone(
     worker, listing
 ):
     worker.configure(shop=stdio_settings(listing, cwd="later"))
-    assert worker.offer().lacks
+    assert worker.offer().unavailable
     (worker.profile.root / "later").mkdir()
     hang = Path(f"{listing}.hang")
     hang.touch()

@@ -74,20 +74,20 @@ def test_a_supervisor_is_reused_and_replaced_when_it_and_the_fork_server_are_kil
 
 
 def test_a_command_whose_supervisor_is_killed_is_stopped_and_not_started_again(rig):
-    run = rig.start(f"echo $PPID >>keeper; {rig.nap} & wait")
+    run = rig.start(f"echo $PPID >>supervisor; {rig.nap} & wait")
     wait_until(rig.nappers)
-    os.kill(int((rig.cwd / "keeper").read_text()), signal.SIGKILL)
+    os.kill(int((rig.cwd / "supervisor").read_text()), signal.SIGKILL)
     assert run.result().status == "failed"
     assert "was killed" in run.result().cause
     wait_until(lambda: not rig.nappers())
-    assert len((rig.cwd / "keeper").read_text().split()) == 1
+    assert len((rig.cwd / "supervisor").read_text().split()) == 1
 
 
 def test_a_sweep_ends_a_command_whose_worker_and_supervisor_both_died(rig):
-    name, worker = rig.start_worker(f"echo $PPID >keeper; {rig.nap} & wait")
+    name, worker = rig.start_worker(f"echo $PPID >supervisor; {rig.nap} & wait")
     wait_until(rig.nappers)
     worker.send_signal(signal.SIGSTOP)
-    os.kill(int((rig.cwd / "keeper").read_text()), signal.SIGKILL)
+    os.kill(int((rig.cwd / "supervisor").read_text()), signal.SIGKILL)
     worker.kill()
     assert not rig.sandbox.sweep(name)
     wait_until(lambda: rig.sandbox.sweep(name) and not rig.nappers())

@@ -11,30 +11,30 @@ from hypothesis import strategies as st
 from tests.support.sandbox import wait_until
 from worker.sandbox.background import in_background
 from worker.sandbox.container.layout import lay_out
-from worker.sandbox.container.marks import Unmarker, new_mark
 from worker.sandbox.container.pool import MAX_IDLE, WarmPool, _PlanContainers, _Waiter
+from worker.sandbox.container.reports import ReportFilter, new_report_prefix
 from worker.sandbox.container.user import STAND_IN, User, choose_user
 
-MARK = b"\x1e0123456789abcdef01234567"
-OUTPUT = st.lists(st.binary(max_size=9) | st.sampled_from([b"\n", MARK[:1], MARK[:9], MARK[:-1] + b"x"])).map(
-    b"".join
-)
+PREFIX = b"\x1e0123456789abcdef01234567"
+OUTPUT = st.lists(
+    st.binary(max_size=9) | st.sampled_from([b"\n", PREFIX[:1], PREFIX[:9], PREFIX[:-1] + b"x"])
+).map(b"".join)
 
 
 @seed(1)
 @given(OUTPUT, OUTPUT, st.integers(1, 60))
 def test_reports_are_taken_out_of_output_however_it_is_cut(before, after, size):
-    stream = before + MARK + b" stopping\n" + after + MARK + b" exit 3 0 0\n"
-    unmarker = Unmarker(MARK)
-    pieces = [unmarker.feed(stream[start : start + size]) for start in range(0, len(stream), size)]
+    stream = before + PREFIX + b" stopping\n" + after + PREFIX + b" exit 3 0 0\n"
+    report_filter = ReportFilter(PREFIX)
+    pieces = [report_filter.feed(stream[start : start + size]) for start in range(0, len(stream), size)]
     assert b"".join(pieces) == before + after
-    assert unmarker.reports == {"stopping": [], "exit": ["3", "0", "0"]}
+    assert report_filter.reports == {"stopping": [], "exit": ["3", "0", "0"]}
 
 
 def test_only_a_possible_start_of_the_mark_is_held_back():
-    unmarker = Unmarker(new_mark())
-    assert unmarker.feed(b"50%\x1ez") == b"50%\x1ez"
-    assert (unmarker.feed(b"end\x1e"), unmarker.flush()) == (b"end", b"\x1e")
+    report_filter = ReportFilter(new_report_prefix())
+    assert report_filter.feed(b"50%\x1ez") == b"50%\x1ez"
+    assert (report_filter.feed(b"end\x1e"), report_filter.flush()) == (b"end", b"\x1e")
 
 
 @pytest.mark.parametrize(
@@ -142,7 +142,7 @@ def test_a_failed_start_reaches_every_waiter():
     ],
 )
 def test_the_pool_is_as_patient_as_a_start_is_slow(start, stalled, waited, grows):
-    shelf = _PlanContainers(busy=dict.fromkeys(range(4), 0))
-    shelf.waiters.append(_Waiter(100 - waited))
-    shelf.note_start(100 - stalled - start, 100 - stalled)
-    assert shelf.should_grow(100) == grows
+    containers = _PlanContainers(busy=dict.fromkeys(range(4), 0))
+    containers.waiters.append(_Waiter(100 - waited))
+    containers.note_start(100 - stalled - start, 100 - stalled)
+    assert containers.should_grow(100) == grows

@@ -14,9 +14,9 @@ from mcp.shared.exceptions import SessionNotFoundError
 
 from wakeline import __version__
 from wakeline.common.errors import WakelineError
-from worker.agent.mcp import reasons
-from worker.agent.mcp.launch import McpLaunch, title
-from worker.agent.mcp.wire import Wire
+from worker.agent.mcp import failures
+from worker.agent.mcp.launch import McpLaunch, server_title
+from worker.agent.mcp.transport import McpTransport
 
 _MAX_PAGES = 200
 # A server that does one thing at a time cannot list its tools during another run's call.
@@ -28,7 +28,7 @@ class SessionLost(WakelineError):
 
 
 @dataclass(frozen=True)
-class Failure:
+class McpStartFailure:
     error: WakelineError
     hung: bool = False
     at: float = field(default_factory=time.monotonic)
@@ -43,15 +43,15 @@ class McpConnection:
         self.launch = launch
         self.began = time.monotonic()
         self.settled = asyncio.Event()  # it has started, or has failed to
-        self.failure: Failure | None = None
+        self.failure: McpStartFailure | None = None
         self.tools: list[types.Tool] = []
         self.retired = False
         self._users = 0
         self._calls = 0
-        self._wire = Wire(launch)
+        self._transport = McpTransport(launch)
         self._scope = anyio.CancelScope()
         self._client = Client(
-            self._wire.open(on_end=self.retire),
+            self._transport.open(on_end=self.retire),
             client_info=types.Implementation(name="wakeline", version=__version__),
             # A server on the 2026-07-28 protocol may let its list be cached, and tells only subscribers of a change.
             cache=None,
@@ -107,9 +107,11 @@ class McpConnection:
                     return await self._client.call_tool(tool, arguments)
         except SessionNotFoundError:
             self.retire()
-            raise SessionLost(f"{title(self.launch.name)} dropped its session", "Check the server.") from None
+            raise SessionLost(
+                f"{server_title(self.launch.name)} dropped its session", "Check the server."
+            ) from None
         except Exception as error:
-            raise reasons.call_failed(error, self.launch, self._wire) from None
+            raise failures.call_failed(error, self.launch, self._transport) from None
         finally:
             self._calls -= 1
 
@@ -138,16 +140,20 @@ class McpConnection:
                         self.retire()
                     await anyio.sleep_forever()
         except Exception as error:
-            self._fail(Failure(reasons.not_started(error, self.launch, self._wire)))
+            self._fail(McpStartFailure(failures.not_started(error, self.launch, self._transport)))
         finally:
             timer.cancel()
-            self._fail(Failure(WakelineError(f"{title(self.launch.name)} was stopped while it started")))
+            self._fail(
+                McpStartFailure(
+                    WakelineError(f"{server_title(self.launch.name)} was stopped while it started")
+                )
+            )
 
     def _give_up(self) -> None:
-        self._fail(Failure(reasons.no_answer(self.launch, self._wire), hung=True))
+        self._fail(McpStartFailure(failures.no_answer(self.launch, self._transport), hung=True))
         self.stop()
 
-    def _fail(self, failure: Failure) -> None:
+    def _fail(self, failure: McpStartFailure) -> None:
         self.retired = True
         if not self.settled.is_set():
             self.failure = failure

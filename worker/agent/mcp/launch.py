@@ -35,7 +35,7 @@ class McpLaunch:
         return " ".join(_URL.sub(lambda url: shown_url(url[0]), self.mask.text(text)).split())
 
 
-def title(name: str) -> str:
+def server_title(name: str) -> str:
     return f"The MCP server {name!r}"
 
 
@@ -43,14 +43,16 @@ def launch_for(profile: Profile, name: str) -> McpLaunch:
     """Raises NotSetUp if the profile has no such server just now, or lacks one of its variables."""
     written = profile.settings.mcp_servers.get(name)
     if written is None:
-        raise NotSetUp(f"{title(name)} is not set up", "Add it to mcp_servers in the profile's config.yaml.")
+        raise NotSetUp(
+            f"{server_title(name)} is not set up", "Add it to mcp_servers in the profile's config.yaml."
+        )
     if not written.enabled:
-        raise NotSetUp(f"{title(name)} is switched off", f"Set mcp_servers.{name}.enabled to true.")
+        raise NotSetUp(f"{server_title(name)} is switched off", f"Set mcp_servers.{name}.enabled to true.")
     credentials = profile.credentials
     used: dict[str, str] = {}
 
     def filled(text: str | None) -> str:
-        result = expanded(text or "", credentials, title(name))
+        result = expanded(text or "", credentials, server_title(name))
         used.update({variable: credentials[variable] for variable in VARIABLE.findall(text or "")})
         return result
 

@@ -10,8 +10,8 @@ from mcp import types
 
 from wakeline.common.errors import WakelineError
 from wakeline.config.home import Profile
-from worker.agent.mcp.connection import Failure, McpConnection, SessionLost
-from worker.agent.mcp.launch import McpLaunch, title
+from worker.agent.mcp.connection import McpConnection, McpStartFailure, SessionLost
+from worker.agent.mcp.launch import McpLaunch, server_title
 
 # Longer than the gap between a run's model calls, and short enough that the next run waits for a slow start.
 _REMEMBERED_SECONDS = 120
@@ -26,7 +26,7 @@ class McpLink:
         self.launch = launch
         self._current: McpConnection | None = None
         self._open: set[McpConnection] = set()
-        self._earlier_failure: Failure | None = None
+        self._earlier_failure: McpStartFailure | None = None
         self._users = 0
         self._last_used = time.monotonic()
         self._closed = False
@@ -103,7 +103,7 @@ class McpLink:
 
     def _connect(self) -> McpConnection:
         if self._closed:
-            raise WakelineError(f"{title(self.launch.name)} is not available: the worker is stopping")
+            raise WakelineError(f"{server_title(self.launch.name)} is not available: the worker is stopping")
         failure = self._current.failure if self._current else None
         recent = failure and time.monotonic() - failure.at < _REMEMBERED_SECONDS
         self._earlier_failure = failure if recent else None

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from wakeline.common.errors import WakelineError
 from wakeline.config.home import Profile
 from wakeline.model.tools import Tool
-from worker.agent.mcp.launch import launch_for, title
+from worker.agent.mcp.launch import launch_for, server_title
 from worker.agent.mcp.names import tool_names
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ IDLE_SECONDS = 30 * 60
 @dataclass(frozen=True)
 class Offer:
     tools: tuple[Tool, ...] = ()
-    lacks: tuple[str, ...] = ()  # a line for each server that was wanted and cannot be used
+    unavailable: tuple[str, ...] = ()  # a line for each server that was wanted and cannot be used
 
 
 class McpServers:
@@ -84,7 +84,7 @@ class McpServers:
 
     def _link(self, profile: Profile, server: str) -> "McpLink":
         if self._closed:
-            raise WakelineError(f"{title(server)} is not available: the worker is stopping")
+            raise WakelineError(f"{server_title(server)} is not available: the worker is stopping")
         launch = launch_for(profile, server)
         # The SDK takes 50 MB, which a worker with no servers is spared.
         from worker.agent.mcp.link import McpLink

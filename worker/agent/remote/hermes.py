@@ -34,7 +34,7 @@ class Hermes:
     def __init__(self, client: httpx.AsyncClient, endpoint: Endpoint, agent_input: AgentInput) -> None:
         self._client = client
         self._endpoint = endpoint
-        self._input = agent_input
+        self._agent_input = agent_input
         self._running: dict[str, tuple[int, float]] = {}  # a tool call's id -> its place and its start
 
     async def ask(self, question: Question) -> RemoteAnswer:
@@ -67,7 +67,7 @@ class Hermes:
 
     async def _current(self, question: Question) -> str:
         """Hermes may go on under a new id when it compresses, and takes an unknown id for a new conversation."""
-        if not self._input.run.job.traits.in_conversation and not question.follows_up:
+        if not self._agent_input.run.job.traits.in_conversation and not question.follows_up:
             return question.session
         response = await self._look(f"{api.session_url(self._endpoint, question.session)}/messages")
         if api.is_unknown_session(response):
@@ -79,14 +79,18 @@ class Hermes:
         if question.named:
             about = api.body_of(await self._look(api.session_url(self._endpoint, current))).get("session")
             if isinstance(about, dict) and about.get("ended_at"):
-                self._input.note(f"Hermes has closed conversation {current}. Its chat may be in a newer one.")
+                self._agent_input.note(
+                    f"Hermes has closed conversation {current}. Its chat may be in a newer one."
+                )
         return current
 
     async def _check_model(self) -> None:
-        if model := self._input.run.job.model:
+        if model := self._agent_input.run.job.model:
             listed = api.models_in(await self._look(f"{self._endpoint.base_url}/models"))
             if listed and model not in listed:
-                self._input.note(f"Hermes has no `model_routes` entry {model}, so it used its own model.")
+                self._agent_input.note(
+                    f"Hermes has no `model_routes` entry {model}, so it used its own model."
+                )
 
     async def _follow(self, response: httpx.Response) -> RemoteAnswer:
         answer, event, ended, pieces = RemoteAnswer(), "", False, list[str]()
@@ -116,7 +120,11 @@ class Hermes:
 
     def _tool(self, event: dict[str, Any]) -> None:
         """Hermes tells when a tool starts and ends, and not how."""
-        agent_input, calls, call_id = self._input, self._input.tool_calls, str(event.get("toolCallId"))
+        agent_input, calls, call_id = (
+            self._agent_input,
+            self._agent_input.tool_calls,
+            str(event.get("toolCallId")),
+        )
         if event.get("status") == "completed":
             if call_id in self._running:
                 place, started = self._running.pop(call_id)

@@ -21,10 +21,10 @@ class OpenClaw:
     def __init__(self, client: httpx.AsyncClient, endpoint: Endpoint, agent_input: AgentInput) -> None:
         self._client = client
         self._endpoint = endpoint
-        self._input = agent_input
+        self._agent_input = agent_input
 
     async def ask(self, question: Question) -> RemoteAnswer:
-        model, usual = self._endpoint.model, self._input.context.profile.settings.model.default or ""
+        model, usual = self._endpoint.model, self._agent_input.context.profile.settings.model.default or ""
         agent = next(filter(_AGENT.fullmatch, (model, usual)), AGENTS["openclaw"].model)
         if not (model.isascii() and model.isprintable()):
             raise WakelineError(f"OpenClaw has no model {quoted(model)}", "Write it like provider/model.")
@@ -42,8 +42,8 @@ class OpenClaw:
             ),
         )
         if answer.text.strip() == _NOTHING:
-            self._input.note("OpenClaw gave no text. That is taken for its NO_REPLY.")
-            answer.text = "" if self._input.run.job.traits.answers_person else "NO_REPLY"
+            self._agent_input.note("OpenClaw gave no text. That is taken for its NO_REPLY.")
+            answer.text = "" if self._agent_input.run.job.traits.answers_person else "NO_REPLY"
         elif _FAILED.match(answer.text):
             answer.failure = answer.text.strip()[:300].rstrip(".")
         return answer

@@ -31,14 +31,14 @@ _DONE = re.compile(rf"(^|\s)[*_`]{{0,3}}{re.escape(DONE_MARKER)}[*_`.]{{0,4}}$",
 
 class RemoteAgentRun:
     def __init__(self, agent_input: AgentInput, deadline: Deadline, endpoint: Endpoint) -> None:
-        self._input = agent_input
+        self._agent_input = agent_input
         self._deadline = deadline
         self._endpoint = endpoint
         self._name = AGENTS[endpoint.protocol].name
 
     def reply(self) -> str:
         """Raises WakelineError, BudgetSpent or Interrupted; Unreachable if the agent has seen nothing."""
-        agent_input, job = self._input, self._input.run.job
+        agent_input, job = self._agent_input, self._agent_input.run.job
         check_agent_fit(job, agent_input.context.profile, self._endpoint)
         if job.traits.answers_person and agent_input.run.attempt > 1:
             fix = "It may have acted on your message, so it was not asked again."
@@ -53,7 +53,7 @@ class RemoteAgentRun:
         return self._reply_to(replace(self._first_question, task=text, follows_up=True))
 
     def _reply_to(self, question: Question) -> str:
-        agent_input, job = self._input, self._input.run.job
+        agent_input, job = self._agent_input, self._agent_input.run.job
         agent_input.reserve(len(question.task) // BYTES_PER_TOKEN + _USUAL_TURN_TOKENS, self._deadline)
         try:
             answer = self._once_it_listens(question)
@@ -74,28 +74,28 @@ class RemoteAgentRun:
         return self._report(text) if job.traits.is_wake else text
 
     def _once_it_listens(self, question: Question) -> RemoteAnswer:
-        settings, tries, waits = self._input.context.profile.settings.model, 0, 0
+        settings, tries, waits = self._agent_input.context.profile.settings.model, 0, 0
         while True:
-            self._input.model_is_down = None
+            self._agent_input.model_is_down = None
             try:
                 return self._deadline.on_loop(self._ask(question))
             except Interrupted:
-                self._input.note(
+                self._agent_input.note(
                     f"Wakeline hung up on {self._name}. What it did and used until then is not known."
                 )
                 raise
             except Busy:
-                self._input.note(f"{self._name} was busy, so the run had to wait.")
+                self._agent_input.note(f"{self._name} was busy, so the run had to wait.")
                 self._deadline.sleep(min(max(settings.retry_delay, 0.1) * 2**waits, _MAX_PAUSE))
                 waits = min(waits + 1, 10)
             except Unreachable as error:
                 pause, tries = settings.retry_delay * 2**tries, tries + 1
-                self._input.model_is_down = str(error)
+                self._agent_input.model_is_down = str(error)
                 if tries > settings.retries or pause >= self._deadline.left():
                     raise
-                if self._input.waits_for_known_outage():
+                if self._agent_input.waits_for_known_outage():
                     raise
-                self._input.trace(f"{error.cause}. Trying again.")
+                self._agent_input.trace(f"{error.cause}. Trying again.")
                 self._deadline.sleep(pause)
 
     async def _ask(self, question: Question) -> RemoteAnswer:
@@ -103,7 +103,7 @@ class RemoteAgentRun:
         agent = Hermes if endpoint.protocol == "hermes" else OpenClaw
         try:
             async with httpx.AsyncClient(**client_settings(endpoint), timeout=_TIMEOUT) as client:
-                return await agent(client, endpoint, self._input).ask(question)
+                return await agent(client, endpoint, self._agent_input).ask(question)
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             raise unreachable(endpoint, error) from None
         except httpx.HTTPError as error:
@@ -113,7 +113,7 @@ class RemoteAgentRun:
             ) from None
 
     def _charge(self, question: Question, answer: RemoteAnswer) -> None:
-        agent_input, price = self._input, self._endpoint.price
+        agent_input, price = self._agent_input, self._endpoint.price
         tokens_in, tokens_out = answer.tokens_in, answer.tokens_out
         if not tokens_in + tokens_out:
             if answer.failure:
@@ -132,14 +132,14 @@ class RemoteAgentRun:
 
     def _report(self, text: str) -> str:
         """A wake there has no `respond`, so its reply says whether to speak, and stands in for the summary."""
-        done = self._input.run.job.until.done and bool(_DONE.search(text))
+        done = self._agent_input.run.job.until.done and bool(_DONE.search(text))
         text = _DONE.sub("", text).strip() if done else text
         quiet = not text or is_wake_marker(text)
         text = text if quiet else without_last_marker(text)
-        summary = "" if quiet else " ".join(self._input.environment.mask.text(text).split())
+        summary = "" if quiet else " ".join(self._agent_input.environment.mask.text(text).split())
         if len(summary) > MAX_SUMMARY:  # two long reports may differ only at their ends
             summary = f"{summary[: MAX_SUMMARY - 20]}… ({digest(summary)[:12]})"
         if done or not quiet:
             outcome: Outcome = "done" if done else "progress"
-            self._input.response = Response(outcome=outcome, notify=not quiet, summary=summary)
+            self._agent_input.response = Response(outcome=outcome, notify=not quiet, summary=summary)
         return text

@@ -7,7 +7,6 @@ from threading import Event
 
 from wakeline.common.errors import WakelineError
 from worker.sandbox import causes
-from worker.sandbox.child import start_module
 from worker.sandbox.command import CANCEL_POLL, Command, CommandOutcome, Sink, ended
 from worker.sandbox.container.hints import with_hint
 from worker.sandbox.container.lifecycle import Container, ContainerLifecycle, NotStarted
@@ -15,6 +14,7 @@ from worker.sandbox.container.plan import ContainerPlan
 from worker.sandbox.container.spec import Program
 from worker.sandbox.container.warm import VANISHED
 from worker.sandbox.engine import Engine
+from worker.sandbox.helper_process import start_module
 
 
 def run_directly(

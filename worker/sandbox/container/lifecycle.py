@@ -22,10 +22,10 @@ from worker.sandbox.background import in_background
 from worker.sandbox.container import idmap
 from worker.sandbox.container.attachment import Attachment
 from worker.sandbox.container.layout import Inode
-from worker.sandbox.container.outside import machine_path
+from worker.sandbox.container.machine_paths import machine_path
 from worker.sandbox.container.plan import ContainerPlan
 from worker.sandbox.container.removal import remove
-from worker.sandbox.container.spec import WORKER_LABEL, Program, furnish, specify
+from worker.sandbox.container.spec import WORKER_LABEL, Program, engine_config, write_container_files
 from worker.sandbox.engine import Engine, EngineRefused
 
 _CLOSING_SECONDS = 15
@@ -129,7 +129,9 @@ class ContainerLifecycle:
         folder.mkdir(parents=True)
         with ExitStack() as undo:
             undo.callback(self._remove_soon, name)
-            spec = specify(plan, program, self._worker, furnish(plan, program, folder), mapped)
+            spec = engine_config(
+                plan, program, self._worker, write_container_files(plan, program, folder), mapped
+            )
             for mount in spec["HostConfig"]["Mounts"]:
                 mount["Source"] = machine_path(self._engine, mount["Source"])
             if announce:

@@ -7,7 +7,7 @@ from pathlib import Path
 from worker.sandbox.command import Command, Enclosure, Mount
 from worker.sandbox.container.layout import Layout, lay_out
 from worker.sandbox.container.user import User, choose_user
-from worker.sandbox.engine import Traits
+from worker.sandbox.engine import EngineInfo
 from worker.sandbox.image import Image
 
 _DEFAULT_CPUS = 1.0
@@ -26,7 +26,7 @@ class ContainerPlan:
     remaps_users: bool
 
 
-def make_plan(command: Command, image: Image, engine: Traits) -> ContainerPlan:
+def make_plan(command: Command, image: Image, engine: EngineInfo) -> ContainerPlan:
     enclosure = command.enclosure
     folder = command.cwd.stat()
     user = choose_user(

@@ -71,7 +71,7 @@ class WarmPool(Generic[K, T]):
         self._start = start
         self._discard = discard
         self._lock = Lock()
-        self._shelves: dict[K, _PlanContainers[T]] = {}
+        self._by_key: dict[K, _PlanContainers[T]] = {}
         self._starts: list[Future[None]] = []
         self._closed = False
 
@@ -79,82 +79,82 @@ class WarmPool(Generic[K, T]):
         """First come, first served. None if cancelled. Raises what a start raised."""
         me = _Waiter(time.monotonic())
         with self._lock:
-            shelf = self._shelves.setdefault(key, _PlanContainers())
-            shelf.waiters.append(me)
+            containers = self._by_key.setdefault(key, _PlanContainers())
+            containers.waiters.append(me)
         try:
             while not cancel.is_set():
                 with self._lock:
                     me.wake.clear()
                     if me.error:
                         raise me.error
-                    if shelf.waiters[0] is me:
-                        if shelf.idle:
-                            container, _ = shelf.idle.pop()
-                            shelf.busy[container] = time.monotonic()
+                    if containers.waiters[0] is me:
+                        if containers.idle:
+                            container, _ = containers.idle.pop()
+                            containers.busy[container] = time.monotonic()
                             return container
-                        self._grow(key, shelf)
+                        self._grow(key, containers)
                 me.wake.wait(CANCEL_POLL)
             return None
         finally:
             with self._lock:
-                shelf.waiters.remove(me)
-                shelf.wake_first()
+                containers.waiters.remove(me)
+                containers.wake_first()
 
     def give_back(self, key: K, container: T, *, reusable: bool) -> None:
         """One that is not reusable is the caller's to discard."""
         now = time.monotonic()
         with self._lock:
-            shelf = self._shelves[key]
-            taken = shelf.busy.pop(container)
+            containers = self._by_key[key]
+            taken = containers.busy.pop(container)
             if reusable:
-                if now - taken < _SHORT * shelf.start_seconds:
-                    shelf.moved = now
-                self._shelve(shelf, container, now)
-            shelf.wake_first()
+                if now - taken < _SHORT * containers.start_seconds:
+                    containers.moved = now
+                self._keep_idle(containers, container, now)
+            containers.wake_first()
 
     def drop_idle(self, seconds: float = IDLE_SECONDS) -> None:
         now = time.monotonic()
         with self._lock:
             self._starts = [start for start in self._starts if not start.done()]
-            for key, shelf in list(self._shelves.items()):
-                while shelf.idle and now - shelf.idle[0][1] >= seconds:
-                    self._discard(shelf.idle.pop(0)[0])
-                if not (shelf.idle or shelf.busy or shelf.waiters or shelf.starting):
-                    del self._shelves[key]
+            for key, containers in list(self._by_key.items()):
+                while containers.idle and now - containers.idle[0][1] >= seconds:
+                    self._discard(containers.idle.pop(0)[0])
+                if not (containers.idle or containers.busy or containers.waiters or containers.starting):
+                    del self._by_key[key]
 
     def close(self) -> None:
         self._closed = True
         self.drop_idle(0)
         wait(self._starts, _CLOSING_SECONDS)
 
-    def _grow(self, key: K, shelf: _PlanContainers[T]) -> None:
+    def _grow(self, key: K, containers: _PlanContainers[T]) -> None:
         def start() -> None:
             began = time.monotonic()
             try:
                 container = self._start(key)
             except Exception as error:
                 with self._lock:
-                    shelf.starting -= 1
+                    containers.starting -= 1
                     # Those behind a busy container can still be served; else one failure answers for all.
-                    for waiter in list(shelf.waiters)[: 1 if shelf.busy else None]:
+                    for waiter in list(containers.waiters)[: 1 if containers.busy else None]:
                         waiter.error = error
                         waiter.wake.set()
             else:
                 with self._lock:
-                    shelf.starting -= 1
-                    shelf.note_start(began, time.monotonic())
-                    self._shelve(shelf, container, shelf.moved)
-                    shelf.wake_first()
+                    containers.starting -= 1
+                    containers.note_start(began, time.monotonic())
+                    self._keep_idle(containers, container, containers.moved)
+                    containers.wake_first()
 
-        while shelf.should_grow(time.monotonic()):
+        while containers.should_grow(time.monotonic()):
             self._starts.append(in_background(start))
-            shelf.starting += 1
+            containers.starting += 1
 
-    def _shelve(self, shelf: _PlanContainers[T], container: T, now: float) -> None:
-        if self._closed and not shelf.waiters:
+    def _keep_idle(self, containers: _PlanContainers[T], container: T, now: float) -> None:
+        if self._closed and not containers.waiters:
             self._discard(container)
             return
-        shelf.idle.append((container, now))
-        spare = [other for other in self._shelves.values() if len(other.idle) > len(other.waiters)]
+        containers.idle.append((container, now))
+        spare = [other for other in self._by_key.values() if len(other.idle) > len(other.waiters)]
         if sum(len(other.idle) - len(other.waiters) for other in spare) > MAX_IDLE:
             self._discard(min(spare, key=lambda other: other.idle[0][1]).idle.pop(0)[0])

@@ -15,7 +15,7 @@ from worker.sandbox.container.lifecycle import ContainerLifecycle
 from worker.sandbox.container.plan import ContainerPlan, make_plan
 from worker.sandbox.container.pool import MAX_IDLE, WarmPool
 from worker.sandbox.container.script import check_length
-from worker.sandbox.container.warm import NoShell, NotReady, Warm
+from worker.sandbox.container.warm import NoShell, NotReady, WarmContainer
 from worker.sandbox.engine import Engine, EngineDown
 
 _TRIES = MAX_IDLE + 3  # after a restart of the engine, every idle container is dead
@@ -27,8 +27,8 @@ class ContainerRuntime:
         self._engine = Engine()
         self._image_resolver = ImageResolver(self._engine)
         self._lifecycle = ContainerLifecycle(self._engine, worker, state_dir)
-        self._pool: WarmPool[ContainerPlan, Warm] = WarmPool(
-            start=lambda plan: Warm(self._lifecycle, plan),
+        self._pool: WarmPool[ContainerPlan, WarmContainer] = WarmPool(
+            start=lambda plan: WarmContainer(self._lifecycle, plan),
             discard=lambda warm: self._lifecycle.discard(warm.container),
         )
         self._without_shell: set[str] = set()
@@ -39,7 +39,7 @@ class ContainerRuntime:
         if image is None:
             return CommandOutcome("cancelled")
         try:
-            plan = make_plan(command, image, self._engine.traits())
+            plan = make_plan(command, image, self._engine.info())
         except OSError as error:
             raise causes.system_refused(error) from None
         if image.id not in self._without_shell:
@@ -89,7 +89,7 @@ class ContainerRuntime:
                 self._release(plan, warm)
         raise WakelineError("No container became ready for the command", "See the Docker engine's log.")
 
-    def _release(self, plan: ContainerPlan, warm: Warm) -> None:
+    def _release(self, plan: ContainerPlan, warm: WarmContainer) -> None:
         reusable = warm.reusable  # once given back, it is another thread's
         self._pool.give_back(plan, warm, reusable=reusable)
         if not reusable:

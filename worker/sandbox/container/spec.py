@@ -25,7 +25,7 @@ class Program:
     own_processes: int = 0  # of ours, on top of the job's limit
 
 
-def furnish(plan: ContainerPlan, program: Program, folder: Path) -> dict[Path, Path]:
+def write_container_files(plan: ContainerPlan, program: Program, folder: Path) -> dict[Path, Path]:
     """Write a container's covers and small files into its folder. Their sources, by target."""
     layout = plan.layout
     sources = {cover.target: folder / str(number) for number, cover in enumerate(layout.covers)}
@@ -49,16 +49,16 @@ def furnish(plan: ContainerPlan, program: Program, folder: Path) -> dict[Path, P
     return sources
 
 
-def specify(
+def engine_config(
     plan: ContainerPlan,
     program: Program,
     worker: str,
-    furniture: Mapping[Path, Path],
+    own_files: Mapping[Path, Path],
     mapped: Mapping[Inode, Path],
 ) -> dict[str, Any]:
     enclosure, user, layout = plan.enclosure, plan.user, plan.layout
     mounts = [(mapped.get(b.source, b.source.path), b.target, b.read_only) for b in layout.binds]
-    mounts += [(source, target, True) for target, source in furniture.items()]
+    mounts += [(source, target, True) for target, source in own_files.items()]
     env = {"HOME": str(layout.home), "USER": user.name, **program.env}
     owners = {layout.home: f"mode=700,uid={user.uid},gid={user.gid}", TMP: "mode=1777"}
     return {

@@ -12,8 +12,8 @@ from wakeline.common.errors import WakelineError
 from worker.sandbox import causes
 from worker.sandbox.command import CANCEL_POLL, GRACE, Command, CommandOutcome, Sink, Stream, ended
 from worker.sandbox.container.lifecycle import Container, ContainerLifecycle, NotStarted
-from worker.sandbox.container.marks import Unmarker, new_mark
 from worker.sandbox.container.plan import ContainerPlan
+from worker.sandbox.container.reports import ReportFilter, new_report_prefix
 from worker.sandbox.container.script import command_line, loop_script
 from worker.sandbox.container.spec import Program
 
@@ -39,7 +39,7 @@ class NotReady(Exception):
     """The container did not answer, and was never told the command."""
 
 
-class Warm:
+class WarmContainer:
     def __init__(self, lifecycle: ContainerLifecycle, plan: ContainerPlan) -> None:
         argv = [_SHELL, str(_LOOP), *map(str, plan.layout.scratch)]
         program = Program(argv, files={_LOOP: loop_script()}, reads_stdin=True, own_processes=_OWN_PROCESSES)
@@ -65,7 +65,7 @@ class Warm:
 
     def run(self, command: Command, sink: Sink, cancel: Event) -> CommandOutcome:
         self.reusable = False
-        mark = new_mark()
+        mark = new_report_prefix()
         # The container's own timer is the later one: it is for a worker that is frozen.
         seconds = math.ceil(min(command.timeout + GRACE, _MAX_SLEEP))
         self.container.attachment.send(b"%s %d %s\n" % (mark, seconds, b"again" if self._wipes else b"once"))
@@ -93,7 +93,7 @@ class Warm:
 
     def _await_ready(self, mark: bytes, cancel: Event) -> None:
         deadline = time.monotonic() + _READY_SECONDS
-        stdout = Unmarker(mark)
+        stdout = ReportFilter(mark)
         try:
             while "ready" not in stdout.reports:
                 if cancel.is_set() or time.monotonic() > deadline:
@@ -105,11 +105,11 @@ class Warm:
             raise NotReady from None
 
     def _follow(self, command: Command, mark: bytes, sink: Sink, cancel: Event) -> CommandOutcome:
-        streams: dict[Stream, Unmarker] = {"stdout": Unmarker(mark), "stderr": Unmarker(mark)}
+        streams: dict[Stream, ReportFilter] = {"stdout": ReportFilter(mark), "stderr": ReportFilter(mark)}
         since, deadline = time.time(), time.monotonic() + command.timeout
         stop: CommandOutcome | None = None
         try:
-            while not all("exit" in unmarker.reports for unmarker in streams.values()):
+            while not all("exit" in report_filter.reports for report_filter in streams.values()):
                 now = time.monotonic()
                 if stop and now > deadline:
                     return stop
@@ -121,8 +121,8 @@ class Warm:
                     if output := streams[stream].feed(data):
                         sink(stream, output)
         except EOFError:
-            for stream, unmarker in streams.items():
-                if output := unmarker.flush():
+            for stream, report_filter in streams.items():
+                if output := report_filter.flush():
                     sink(stream, output)
             if not stop and self._lifecycle.ran_out_of_memory(self.container, since):
                 return ended(137, str(causes.out_of_memory(command.enclosure.memory)))

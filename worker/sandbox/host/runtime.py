@@ -15,9 +15,9 @@ from wakeline.common.errors import WakelineError
 from worker.sandbox import causes
 from worker.sandbox.command import CANCEL_POLL, Command, CommandOutcome, Sink, Stream
 from worker.sandbox.host import wire
+from worker.sandbox.host.pid_file import sweep_pid_files
 from worker.sandbox.host.supervisor_pool import SupervisorPool
-from worker.sandbox.host.trace import sweep_traces
-from worker.sandbox.host.tree import kill_unkept
+from worker.sandbox.host.tree import kill_unsupervised
 
 _STREAMS: tuple[Stream, ...] = ("stdout", "stderr")
 _SUPERVISOR_KILLED = (
@@ -60,11 +60,11 @@ class HostRuntime:
         self._supervisors.drop_idle()
 
     def sweep(self, worker: str) -> bool:
-        return sweep_traces(self._folder(worker))
+        return sweep_pid_files(self._folder(worker))
 
     def close(self) -> None:
         self._supervisors.close()
-        sweep_traces(self._folder(self._worker))
+        sweep_pid_files(self._folder(self._worker))
 
     def _folder(self, worker: str) -> Path:
         return self._state_dir / worker / "host"
@@ -103,7 +103,7 @@ def _follow(
                 finished = message
             else:
                 if leader:
-                    kill_unkept(leader)
+                    kill_unsupervised(leader)
                 finished = wire.Finished(CommandOutcome("failed", cause=_SUPERVISOR_KILLED), reusable=False)
     for ready, events in poll.poll(0):
         if ready in streams and events & select.POLLIN:

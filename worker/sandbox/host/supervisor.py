@@ -15,8 +15,8 @@ from pathlib import Path
 from wakeline.common.errors import WakelineError
 from worker.sandbox.command import LINGER, CommandOutcome, ended
 from worker.sandbox.host import wire
+from worker.sandbox.host.pid_file import PidFile
 from worker.sandbox.host.spawn import spawn
-from worker.sandbox.host.trace import Trace
 from worker.sandbox.host.tree import ProcessTree, adopt_orphans
 
 _MAX_WAIT = 3600  # select refuses very long timeouts
@@ -30,7 +30,7 @@ _SURVIVORS = "Some of the command's processes could not be stopped. Check if it 
 class CommandSupervisor:
     def __init__(self, worker: socket.socket, folder: Path) -> None:
         self._worker = worker
-        self._trace = Trace(folder)
+        self._pid_file = PidFile(folder)
         self._adopting = adopt_orphans()
         self._signals, wakeup = os.pipe()
         os.set_blocking(wakeup, False)
@@ -46,7 +46,7 @@ class CommandSupervisor:
             self._tell(finished)
             if not finished.reusable:
                 break
-        self._trace.remove()
+        self._pid_file.remove()
         if fds[2:]:
             self._discard_output(fds[2:])
 
@@ -58,7 +58,7 @@ class CommandSupervisor:
         finally:
             os.close(stdout)
             os.close(stderr)
-        self._trace.note(leader)
+        self._pid_file.note(leader)
         self._tell(wire.ProcessStarted(leader))
         tree = ProcessTree(leader, adopting=self._adopting)
         outcome = self._watch(tree, time.monotonic() + order.timeout)
@@ -67,7 +67,7 @@ class CommandSupervisor:
             return wire.Finished(
                 CommandOutcome(outcome.status, outcome.exit_code, _SURVIVORS), reusable=False
             )
-        self._trace.note(0)
+        self._pid_file.note(0)
         return wire.Finished(outcome, reusable=not order.keep_children)
 
     def _watch(self, tree: ProcessTree, deadline: float) -> CommandOutcome:

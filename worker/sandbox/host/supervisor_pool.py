@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Lock
 
-from worker.sandbox.child import blocking_pair, start_module
+from worker.sandbox.helper_process import blocking_pair, start_module
 
 _IDLE_SECONDS = 60
 

@@ -97,7 +97,7 @@ def is_running(process: psutil.Process) -> bool:
         return False
 
 
-def kill_unkept(leader: int) -> None:
+def kill_unsupervised(leader: int) -> None:
     """Kill what can still be found of a command from outside its supervisor."""
     descendants = []
     with suppress(psutil.Error):

@@ -27,7 +27,7 @@ logging.getLogger("httpx2").setLevel(logging.WARNING)
 logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
 
 
-class Wire:
+class McpTransport:
     def __init__(self, launch: McpLaunch) -> None:
         self._launch = launch
         self.stderr = StderrTail()

@@ -3,12 +3,12 @@
 import secrets
 
 
-def new_mark() -> bytes:
+def new_report_prefix() -> bytes:
     """It starts with a control character so that ordinary text is never held back as its possible start."""
     return b"\x1e" + secrets.token_hex(12).encode()
 
 
-class Unmarker:
+class ReportFilter:
     """A report is the mark and the rest of its line. It can come anywhere, and in pieces."""
 
     def __init__(self, mark: bytes) -> None:

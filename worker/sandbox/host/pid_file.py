@@ -10,13 +10,13 @@ from pathlib import Path
 
 import psutil
 
-from worker.sandbox.host.tree import is_running, kill_unkept
+from worker.sandbox.host.tree import is_running, kill_unsupervised
 
 _NOTE = struct.Struct("!qd")  # the leader's pid, 0 while idle, and when it started
 _SAME_START = 2  # seconds: the system's start times are coarse, and no pid comes round this fast
 
 
-class Trace:
+class PidFile:
     """Locked while its supervisor lives. Never fails: a full disk must not stop the job that clears it."""
 
     def __init__(self, folder: Path) -> None:
@@ -35,7 +35,7 @@ class Trace:
             os.unlink(self._path)
 
 
-def sweep_traces(folder: Path) -> bool:
+def sweep_pid_files(folder: Path) -> bool:
     """Kill the commands noted in a worker's folder. True once none runs."""
     swept = [_sweep(path) for path in folder.glob("*")]
     if not all(swept):
@@ -49,7 +49,7 @@ def _sweep(path: Path) -> bool:
     with suppress(FileNotFoundError), path.open("rb") as file:
         leader, started = _NOTE.unpack(file.read().ljust(_NOTE.size, b"\0"))
         if leader and _still_leads(leader, started):
-            kill_unkept(leader)
+            kill_unsupervised(leader)
             return False
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

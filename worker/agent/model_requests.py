@@ -35,7 +35,7 @@ _FIXES = {
 }
 
 
-class TooLong(Exception):
+class ContextTooLong(Exception):
     """The request does not fit the model."""
 
 
@@ -57,9 +57,9 @@ def _explained(endpoint: Endpoint, error: Exception) -> str:
     return f"model {endpoint.model}: {' '.join(cause.split())[:300].rstrip('.')}. {fix}".strip()
 
 
-class Requests:
+class ModelRequests:
     def __init__(self, agent_input: AgentInput, deadline: Deadline, endpoints: Sequence[Endpoint]) -> None:
-        self._input = agent_input
+        self._agent_input = agent_input
         self._deadline = deadline
         self._settings = agent_input.context.profile.settings.model
         # A model that has failed is not asked again in this run.
@@ -77,7 +77,7 @@ class Requests:
             for t in tools
         ]
         size = len(ModelMessagesTypeAdapter.dump_json(messages)) + len(json.dumps([t.schema for t in tools]))
-        self._input.reserve(size // BYTES_PER_TOKEN + _USUAL_REPLY_TOKENS, self._deadline)
+        self._agent_input.reserve(size // BYTES_PER_TOKEN + _USUAL_REPLY_TOKENS, self._deadline)
         while True:
             endpoint = self._endpoints[0]
             try:
@@ -86,12 +86,12 @@ class Requests:
                 )
             except exceptions.AgentRunError as error:
                 if may_shorten and isinstance(error, exceptions.ModelContextWindowExceededError):
-                    raise TooLong from None
+                    raise ContextTooLong from None
                 if len(self._endpoints) == 1:
-                    self._input.raise_model_error(_explained(endpoint, error))
+                    self._agent_input.raise_model_error(_explained(endpoint, error))
                     raise WakelineError(_explained(endpoint, error)) from None
                 del self._endpoints[0]
-                self._input.note(f"{_explained(endpoint, error)} Went on with {self.model}.")
+                self._agent_input.note(f"{_explained(endpoint, error)} Went on with {self.model}.")
             else:
                 self._charge(endpoint, response, size)
                 return response
@@ -100,7 +100,7 @@ class Requests:
         self, endpoint: Endpoint, messages: list[ModelMessage], parameters: ModelRequestParameters
     ) -> ModelResponse:
         settings = ModelSettings(timeout=self._settings.request_timeout)
-        left = self._input.meter.tokens_left
+        left = self._agent_input.meter.tokens_left
         if most := [
             n for n in (endpoint.max_tokens, left if left and left < _USUAL_REPLY_TOKENS else None) if n
         ]:
@@ -112,21 +112,21 @@ class Requests:
                     model, messages, model_settings=settings, model_request_parameters=parameters
                 )
                 response = self._deadline.on_loop(request)
-                self._input.model_is_down = None
+                self._agent_input.model_is_down = None
                 return response
             except exceptions.AgentRunError as error:
-                self._input.model_is_down = _explained(endpoint, error) if _may_pass(error) else None
-                if self._input.waits_for_known_outage():
+                self._agent_input.model_is_down = _explained(endpoint, error) if _may_pass(error) else None
+                if self._agent_input.waits_for_known_outage():
                     raise
                 pause = max(self._settings.retry_delay * 2**tries, getattr(error, "retry_after", None) or 0)
                 tries += 1
                 if tries > self._settings.retries or not _may_pass(error) or pause >= self._deadline.left():
                     raise
-                self._input.trace(f"{_explained(endpoint, error)} Trying again.")
+                self._agent_input.trace(f"{_explained(endpoint, error)} Trying again.")
                 self._deadline.sleep(min(pause, _MAX_PAUSE))
 
     def _charge(self, endpoint: Endpoint, response: ModelResponse, size: int) -> None:
-        agent_input, price = self._input, endpoint.price
+        agent_input, price = self._agent_input, endpoint.price
         tokens_in, tokens_out = response.usage.input_tokens, response.usage.output_tokens
         if not tokens_in + tokens_out:
             agent_input.note(f"Model {endpoint.model} reports no tokens, so they are estimated.")
