@@ -4,7 +4,7 @@ import asyncio
 from functools import partial
 from hashlib import sha256
 
-import httpx
+import httpx2
 
 from wakeline.access.watch_access import address_rule, watched_url
 from worker.watchers.check import Observation, Setting
@@ -39,9 +39,9 @@ class UrlCheck:
         self._miss = Reading([], reading.blind) if observation.is_miss else None
         return observation
 
-    async def _read(self, baseline: str | None, response: httpx.Response, url: str) -> Reading | None:
+    async def _read(self, baseline: str | None, response: httpx2.Response, url: str) -> Reading | None:
         """None if the answer is the same as the last one, and that was no miss."""
-        if response.status_code == httpx.codes.NOT_MODIFIED and self._conditions:
+        if response.status_code == httpx2.codes.NOT_MODIFIED and self._conditions:
             return self._miss
         body = await read_body(response, url, binary=True)
         headers = {name.lower(): value for name, value in response.headers.raw}

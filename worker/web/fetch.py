@@ -10,7 +10,7 @@ from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
-import httpx
+import httpx2
 
 from wakeline import __version__
 from wakeline.common.addresses import Address, AddressRule, literal_address
@@ -75,7 +75,7 @@ async def fetch(address: str, rule: AddressRule) -> FetchedPage:
 async def request(
     address: str,
     rule: AddressRule,
-    read: Callable[[httpx.Response, str], Awaitable[T]],
+    read: Callable[[httpx2.Response, str], Awaitable[T]],
     headers: Mapping[bytes, bytes],
 ) -> T:
     """What `read` makes of the answer after all redirects. The time limit covers it too."""
@@ -89,15 +89,15 @@ async def request(
                 url = _web_url(response.headers["location"], base=url)
     except TimeoutError:
         raise WakelineError(f"{_shown(url)} could not be read within {TIMEOUT_SECONDS} s.") from None
-    except (httpx.HTTPError, OSError) as error:
+    except (httpx2.HTTPError, OSError) as error:
         cause = f"{_shown(url)} could not be fetched: {str(error) or type(error).__name__}"
         raise WakelineError(cause, "Check the address, or try later.") from None
     raise WakelineError(f"{_shown(url)} was reached after more than {MAX_REDIRECTS} redirects.")
 
 
-def _web_url(text: str, base: httpx.URL | None = None) -> httpx.URL:
-    with suppress(httpx.InvalidURL, ValueError):
-        url = base.join(text) if base else httpx.URL(text)
+def _web_url(text: str, base: httpx2.URL | None = None) -> httpx2.URL:
+    with suppress(httpx2.InvalidURL, ValueError):
+        url = base.join(text) if base else httpx2.URL(text)
         if url.scheme in _PORTS and url.host and (url.port is None or 0 < url.port < 2**16):
             return url
     if base:
@@ -108,7 +108,7 @@ def _web_url(text: str, base: httpx.URL | None = None) -> httpx.URL:
     raise BadInput(f"{quoted(text)} is not an http or https address", fix, field="url")
 
 
-def _shown(url: httpx.URL) -> str:
+def _shown(url: httpx2.URL) -> str:
     return str(url.copy_with(userinfo=b"", fragment=None))
 
 
@@ -124,8 +124,8 @@ async def _addresses(host: str, port: int) -> list[Address]:
 
 @asynccontextmanager
 async def _get(
-    url: httpx.URL, rule: AddressRule, extra: Mapping[bytes, bytes]
-) -> AsyncIterator[httpx.Response]:
+    url: httpx2.URL, rule: AddressRule, extra: Mapping[bytes, bytes]
+) -> AsyncIterator[httpx2.Response]:
     """One request, sent to an address that the rule has passed.
 
     A bare transport keeps no cookies and ignores proxy variables: a proxy would look the name up again.
@@ -140,16 +140,16 @@ async def _get(
     sent = [*((name.encode(), value.encode()) for name, value in headers.items()), *extra.items()]
     extensions = {"sni_hostname": host.removesuffix("."), "timeout": {"connect": _CONNECT_SECONDS}}
     # Loading the certificates takes long enough to hold up other runs.
-    verify = await asyncio.to_thread(httpx.create_ssl_context)
-    failure: httpx.HTTPError = httpx.ConnectError("it has no address")
-    async with httpx.AsyncHTTPTransport(verify=verify) as transport:
+    verify = await asyncio.to_thread(httpx2.create_ssl_context)
+    failure: httpx2.HTTPError = httpx2.ConnectError("it has no address")
+    async with httpx2.AsyncHTTPTransport(verify=verify) as transport:
         for address in addresses:
             pinned = url.copy_with(host=str(address))
             try:
                 response = await transport.handle_async_request(
-                    httpx.Request("GET", pinned, headers=sent, extensions=extensions)
+                    httpx2.Request("GET", pinned, headers=sent, extensions=extensions)
                 )
-            except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+            except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
                 failure = error
                 continue
             async with aclosing(response):
@@ -158,18 +158,18 @@ async def _get(
     raise failure
 
 
-async def read_body(response: httpx.Response, url: str, *, binary: bool) -> Body:
+async def read_body(response: httpx2.Response, url: str, *, binary: bool) -> Body:
     """Without `binary`, an answer whose type says that it is no text is left unread."""
     if not response.is_success:
         status = response.status_code
-        raise WakelineError(f"{url} answered HTTP {status} {httpx.codes.get_reason_phrase(status)}".strip())
+        raise WakelineError(f"{url} answered HTTP {status} {httpx2.codes.get_reason_phrase(status)}".strip())
     media = response.headers.get("content-type", "").partition(";")[0].strip().lower()
     is_binary = _BINARY_TYPE.fullmatch(media)
     data, cut = await _body(response, url) if binary or not is_binary else (b"", False)
     return Body(media, data, None if is_binary else decoded(data, response.charset_encoding, cut=cut), cut)
 
 
-async def _read(response: httpx.Response, url: str) -> FetchedPage:
+async def _read(response: httpx2.Response, url: str) -> FetchedPage:
     body = await read_body(response, url, binary=False)
     if body.text is None:
         length = response.headers.get("content-length", "")
@@ -179,8 +179,8 @@ async def _read(response: httpx.Response, url: str) -> FetchedPage:
     return FetchedPage(url, text, MAX_BYTES if body.cut else None)
 
 
-async def _body(response: httpx.Response, url: str) -> tuple[bytes, bool]:
-    """The body, and whether it was cut. httpx would unpack a compressed one without a limit."""
+async def _body(response: httpx2.Response, url: str) -> tuple[bytes, bool]:
+    """The body, and whether it was cut. httpx2 would unpack a compressed one without a limit."""
     received = bytearray()
     async for data in response.aiter_raw():
         received += data

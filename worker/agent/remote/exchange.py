@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-import httpx
+import httpx2
 
 from wakeline.llm.models import Endpoint
 from wakeline.llm.remote.api import body_of, error_of, refusal
@@ -55,7 +55,7 @@ def text_of(message: object) -> str:
     return content if isinstance(content, str) else ""
 
 
-def whole_answer(endpoint: Endpoint, response: httpx.Response) -> RemoteAnswer:
+def whole_answer(endpoint: Endpoint, response: httpx2.Response) -> RemoteAnswer:
     """Of a response that is not a stream."""
     body = body_of(response)
     if not response.is_success or not choice_of(body):

@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from typing import Any
 
-import httpx
+import httpx2
 
 from wakeline.llm.models import Endpoint
 from wakeline.llm.remote import api
@@ -31,7 +31,7 @@ def _parts(text: str) -> list[dict[str, str]]:
 
 
 class Hermes:
-    def __init__(self, client: httpx.AsyncClient, endpoint: Endpoint, agent_input: AgentInput) -> None:
+    def __init__(self, client: httpx2.AsyncClient, endpoint: Endpoint, agent_input: AgentInput) -> None:
         self._client = client
         self._endpoint = endpoint
         self._agent_input = agent_input
@@ -58,11 +58,11 @@ class Hermes:
             answer.text = await self._recorded_reply(session, "\n".join(part["text"] for part in parts))
         return answer
 
-    async def _look(self, url: str) -> httpx.Response:
+    async def _look(self, url: str) -> httpx2.Response:
         """For before the turn, when any trouble means that nothing has begun."""
         try:
             return await self._client.get(url, timeout=_LOOK_SECONDS)
-        except httpx.HTTPError as error:
+        except httpx2.HTTPError as error:
             raise api.unreachable(self._endpoint, error) from None
 
     async def _current(self, question: Question) -> str:
@@ -92,7 +92,7 @@ class Hermes:
                     f"Hermes has no `model_routes` entry {model}, so it used its own model."
                 )
 
-    async def _follow(self, response: httpx.Response) -> RemoteAnswer:
+    async def _follow(self, response: httpx2.Response) -> RemoteAnswer:
         answer, event, ended, pieces = RemoteAnswer(), "", False, list[str]()
         async for line in response.aiter_lines():
             name, _, value = line.partition(":")
@@ -114,7 +114,7 @@ class Hermes:
                 if ended := answer.read_end(body):
                     break
         if not ended:
-            raise httpx.RemoteProtocolError("the stream ended early")
+            raise httpx2.RemoteProtocolError("the stream ended early")
         answer.text = "".join(pieces)
         return answer
 

@@ -2,7 +2,7 @@
 
 import re
 
-import httpx
+import httpx2
 
 from wakeline.common.errors import WakelineError, quoted
 from wakeline.config.remote_agents import AGENTS
@@ -18,7 +18,7 @@ _FAILED = re.compile(r"\W*Agent (couldn't generate a response|failed before repl
 
 
 class OpenClaw:
-    def __init__(self, client: httpx.AsyncClient, endpoint: Endpoint, agent_input: AgentInput) -> None:
+    def __init__(self, client: httpx2.AsyncClient, endpoint: Endpoint, agent_input: AgentInput) -> None:
         self._client = client
         self._endpoint = endpoint
         self._agent_input = agent_input

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-import httpx
+import httpx2
 
 from wakeline.common.errors import WakelineError
 from wakeline.config.remote_agents import AGENTS
@@ -25,7 +25,7 @@ from worker.agent.remote.question import DONE_MARKER, question_for
 _USUAL_TURN_TOKENS = 20_000
 _MAX_PAUSE = 10
 # A turn may think for long in silence, so after the connection only the job's timeout counts.
-_TIMEOUT = httpx.Timeout(None, connect=10)
+_TIMEOUT = httpx2.Timeout(None, connect=10)
 _DONE = re.compile(rf"(^|\s)[*_`]{{0,3}}{re.escape(DONE_MARKER)}[*_`.]{{0,4}}$", re.MULTILINE)
 
 
@@ -102,11 +102,11 @@ class RemoteAgentRun:
         endpoint = self._endpoint
         agent = Hermes if endpoint.protocol == "hermes" else OpenClaw
         try:
-            async with httpx.AsyncClient(**client_settings(endpoint), timeout=_TIMEOUT) as client:
+            async with httpx2.AsyncClient(**client_settings(endpoint), timeout=_TIMEOUT) as client:
                 return await agent(client, endpoint, self._agent_input).ask(question)
-        except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+        except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
             raise unreachable(endpoint, error) from None
-        except httpx.HTTPError as error:
+        except httpx2.HTTPError as error:
             raise WakelineError(
                 f"the connection to {self._name} broke during the turn ({type(error).__name__})",
                 "It may have done part of the work, so it was not asked again.",
