@@ -1,7 +1,8 @@
-"""Linux's batch policy for Celery's threads.
+"""Puts Celery's threads under Linux's batch scheduling policy, and the jobs' programs back under the normal one.
 
-Under the usual policy a thread that wakes takes the core at once, often from the one that holds the interpreter,
-and then has to wait for it. A batch thread has the same share of the CPU, but waits its turn.
+Under the normal policy, a thread that wakes takes the core at once, often from the thread that holds Python's
+interpreter lock, and then has to wait for that lock. A batch thread gets the same share of the CPU, but lets the
+running thread go on.
 """
 
 import os
@@ -9,16 +10,16 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-_OURS_TO_CHOOSE = False
+_MAY_CHANGE_POLICY = False
 with suppress(OSError):  # a sandbox may refuse the call
-    # A policy that the owner has chosen for the worker stays, for its commands too.
-    _OURS_TO_CHOOSE = sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER
+    # If the owner started the worker under another policy, the worker and its commands keep that one.
+    _MAY_CHANGE_POLICY = sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_OTHER
 
 
 @contextmanager
 def batch_policy() -> Iterator[None]:
-    """For this thread, and the threads and processes that it starts meanwhile."""
-    _choose(0, batch=True)
+    """Applies the batch policy to this thread, and so to the threads and processes that it starts in the block."""
+    _set_policy(0, batch=True)
     try:
         yield
     finally:
@@ -26,11 +27,11 @@ def batch_policy() -> Iterator[None]:
 
 
 def use_normal_policy(task: int) -> None:
-    """For a process or thread that starts the owner's programs, which would inherit the policy. 0 is this thread."""
-    _choose(task, batch=False)
+    """Keeps the owner's programs from inheriting the batch policy. `task` is their parent, or 0 for this thread."""
+    _set_policy(task, batch=False)
 
 
-def _choose(task: int, *, batch: bool) -> None:
-    if sys.platform == "linux" and _OURS_TO_CHOOSE:
+def _set_policy(task: int, *, batch: bool) -> None:
+    if sys.platform == "linux" and _MAY_CHANGE_POLICY:
         with suppress(OSError):
             os.sched_setscheduler(task, os.SCHED_BATCH if batch else os.SCHED_OTHER, os.sched_param(0))

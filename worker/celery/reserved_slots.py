@@ -16,22 +16,27 @@ class ReservedSlots:
     def __init__(self, sizes: Mapping[Pool, int]) -> None:
         self._unreserved: dict[str, int] = {pool: size - math.ceil(size / 4) for pool, size in sizes.items()}
         self._lock = Lock()
-        self._of_pool = Counter[str]()
-        self._of_job = Counter[tuple[str, str]]()
+        self._taken_in_pool = Counter[str]()
+        self._taken_by_job = Counter[tuple[str, str]]()
 
     @contextmanager
     def taking(self, ticket: Ticket) -> Iterator[bool]:
-        """Counts a slot as taken. Yields whether it is a reserved one that this job may not have."""
-        pool, job = ticket.queue.rpartition(".")[2], (ticket.profile, ticket.job_id)
+        """Counts a slot as taken during the block.
+
+        Yields true if the run is crowded out: only reserved slots are left, and its job already has a run here.
+        """
+        _, _, pool = ticket.queue.rpartition(".")
+        job = (ticket.profile, ticket.job_id)
         with self._lock:
-            crowded = self._of_job[job] > 0 and self._of_pool[pool] >= self._unreserved.get(pool, math.inf)
-            self._of_pool[pool] += 1
-            self._of_job[job] += 1
+            only_reserved_left = self._taken_in_pool[pool] >= self._unreserved.get(pool, math.inf)
+            crowded = only_reserved_left and self._taken_by_job[job] > 0
+            self._taken_in_pool[pool] += 1
+            self._taken_by_job[job] += 1
         try:
             yield crowded
         finally:
             with self._lock:
-                self._of_pool[pool] -= 1
-                self._of_job[job] -= 1
-                if not self._of_job[job]:
-                    del self._of_job[job]
+                self._taken_in_pool[pool] -= 1
+                self._taken_by_job[job] -= 1
+                if not self._taken_by_job[job]:
+                    del self._taken_by_job[job]

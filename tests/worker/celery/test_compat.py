@@ -1,0 +1,113 @@
+"""The contract with the undocumented parts of Celery and kombu that worker/celery/compat.py relies on."""
+
+import re
+from threading import Event, Thread
+from types import SimpleNamespace
+from unittest.mock import Mock
+
+import pytest
+from celery import _state as celery_apps
+from celery.exceptions import WorkerShutdown
+from celery.worker import state
+from kombu.transport.redis import MultiChannelPoller
+
+from tests.support.paths import ROOT
+from tests.support.sandbox import wait_until
+from wakeline.runtime.broker import celery_app
+from wakeline.runtime.service import RETRY_SECONDS
+from wakeline.store.keys import broker_queue
+from worker.celery import compat
+from worker.celery.consumer import CeleryWorker
+
+THREADS = {"commands": 3, "agent": 2, "chat": 1}
+
+
+@pytest.fixture(autouse=True)
+def restore_the_state_of_the_process(monkeypatch):
+    monkeypatch.setattr(state, "should_stop", None)
+    monkeypatch.setattr(compat, "_reading_is_paused", False)
+    monkeypatch.setattr(celery_apps, "default_app", celery_apps.default_app)
+    monkeypatch.setattr(celery_apps._tls, "current_app", celery_apps._tls.current_app)
+
+
+@pytest.fixture
+def running(rig):
+    """A real Celery worker on the test's Redis."""
+    worker = CeleryWorker("contract", rig.store.connection.url, ["contract"], THREADS, lambda ticket: None)
+    thread = Thread(target=worker.run, daemon=True)
+    thread.start()
+    try:
+        wait_until(lambda: worker.consuming)
+        yield SimpleNamespace(worker=worker, thread=thread, controller=worker._controller)
+    finally:
+        worker.stop()
+        thread.join(30)
+
+
+def test_no_other_module_imports_the_undocumented_parts():
+    private = re.compile(r"^\s*(from|import) (celery\.worker|kombu\.transport)", re.MULTILINE)
+    users = [path for path in (ROOT / "worker").rglob("*.py") if private.search(path.read_text())]
+    assert users == [ROOT / "worker/celery/compat.py"]
+
+
+@pytest.mark.parametrize(("paused", "requests"), [(False, 1), (True, 0)])
+def test_redis_is_asked_for_a_message_unless_reading_is_paused(monkeypatch, paused, requests):
+    register = Mock()
+    monkeypatch.setattr(compat, "_original_register_brpop", register)
+    poller = MultiChannelPoller()
+    poller.add(Mock(active_queues={"queue"}, active_fanout_queues=set()))
+    compat.pause_reading(paused)
+    poller.on_poll_start()
+    assert register.call_count == requests
+
+
+def test_unacknowledged_messages_are_not_put_back_at_shutdown(rig):
+    with celery_app(rig.store.connection.url).connection_for_read() as connection:
+        qos = connection.channel().qos
+        qos.append(Mock(), "tag")
+        qos.restore_unacked = Mock(return_value=[])
+        qos.restore_unacked_once()
+    qos.restore_unacked.assert_not_called()
+
+
+def test_celery_connects_at_our_interval_until_it_is_stopped(rig):
+    app = celery_app(rig.store.connection.url)
+    consumer = app.WorkController(pool_cls="threads", consumer_cls=compat.FastReconnectConsumer).consumer
+    connection = Mock()
+    app.connection_for_read = Mock(return_value=connection)
+    consumer.connection_for_read()
+    options = connection.ensure_connection.call_args.kwargs
+    assert (options["interval_max"], options["max_retries"]) == (RETRY_SECONDS, None)
+    compat.request_stop()
+    with pytest.raises(WorkerShutdown):
+        options["callback"]()
+
+
+def test_each_pool_is_read_on_a_channel_with_its_own_prefetch_limit(running):
+    consumer = running.controller.consumer
+    [step] = [step for step in consumer.steps if type(step).__name__ == "ExtraChannels"]
+    readers = [consumer.task_consumer, *step.consumers]
+    limits = {reader.queues[0].name: reader.channel.qos.prefetch_count for reader in readers}
+    assert limits == {broker_queue("contract", pool): count for pool, count in THREADS.items()}
+
+
+def test_the_loop_calls_back(running):
+    called = Event()
+    compat.call_from_loop(running.controller.consumer, 0.01, called.set)
+    assert called.wait(30)
+
+
+def test_a_request_to_stop_ends_the_loop(running):
+    compat.request_stop()
+    running.thread.join(30)
+    assert not running.thread.is_alive()
+
+
+def test_the_stats_do_not_show_the_password(tmp_path):
+    url = f"unix://{tmp_path}/redis.sock?password=s3cret"
+    controller = CeleryWorker("contract", url, ["contract"], THREADS, lambda ticket: None)._controller
+    hostname = celery_app(url).connection_for_read().hostname
+    controller.consumer.blueprint.info = lambda _: {"broker": {"hostname": hostname}}
+    controller.blueprint.info = lambda _: {}
+    assert "s3cret" in hostname
+    assert "s3cret" not in str(controller.stats())
