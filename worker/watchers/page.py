@@ -1,4 +1,4 @@
-"""The lines of a URL's answer that its watcher compares, or why it finds none."""
+"""Picks the lines that a URL watcher compares out of a response, or says why its selector or path finds none."""
 
 import json
 from hashlib import sha256
@@ -9,10 +9,11 @@ from wakeline.schedules.watch.json_path import meets_empty_list, values_at
 from worker.watchers.comparison import Reading
 from worker.web.fetch import MAX_BYTES, Body
 from worker.web.json_text import json_text, reformatted
-from worker.web.visible import Query, visible
+from worker.web.visible import Query, visible_text
 
 
 async def read_page(body: Body, url: str, watch: Watch, *, also_version_1: bool) -> Reading:
+    """With `also_version_1`, the page is read a second time, in the way that made baselines of that version."""
     if watch.json_path:
         return _at_json_path(body, url, watch.json_path)
     if watch.selector:
@@ -21,7 +22,7 @@ async def read_page(body: Body, url: str, watch: Watch, *, also_version_1: bool)
     if text is None:
         text = f"{len(body.data):,} bytes of binary data, SHA-256 {sha256(body.data).hexdigest()[:16]}"
     elif body.is_html or body.media.endswith("xml"):
-        text = (await visible(text, Query(), url)).text
+        text = (await visible_text(text, Query(), url)).text
     elif body.media.endswith("json"):
         text = reformatted(text)
     return Reading(_lines(text))
@@ -42,17 +43,17 @@ def _at_json_path(body: Body, url: str, path: str) -> Reading:
 
 async def _at_selector(body: Body, url: str, watch: Watch, also_version_1: bool) -> Reading:
     markup = body.text or ""
-    found = await visible(markup, Query(watch.selector, watch.attribute, is_xml=body.is_xml), url)
+    found = await visible_text(markup, Query(watch.selector, watch.attribute, is_xml=body.is_xml), url)
     if not found.text:
         return Reading([], _why_blind(body, url, watch, found.elements))
     if not also_version_1:
         return Reading(_lines(found.text))
-    before = await visible(markup, Query(watch.selector, reads_scripts=False), url)
+    before = await visible_text(markup, Query(watch.selector, reads_scripts=False), url)
     return Reading(_lines(found.text), lines_in_version_1=_lines(before.text))
 
 
 def _why_blind(body: Body, url: str, watch: Watch, elements: int) -> str | None:
-    """For a selector that gave no text. None if that is an answer, and no fault."""
+    """Explains why a selector gave no text. None if empty text is a valid answer, as it is with `matching`."""
     selector = f"the selector {quoted(watch.selector)}"
     if not elements and body.cut:
         cause = f"{selector} finds nothing in the first {MAX_BYTES // 2**20} MiB of {url} (no more is read)."

@@ -1,1 +1,1 @@
-"""Reading the web: fetching within the address rule, charsets, and HTML as text."""
+"""Reads the web for watchers and the agent: fetches a page from an allowed address, and turns it into text."""

@@ -1,4 +1,4 @@
-"""One page, fetched within the address rule and within bounds of time and size."""
+"""Fetches one page with GET, only from addresses that the `AddressRule` allows, and within limits of time and size."""
 
 import asyncio
 import re
@@ -15,8 +15,8 @@ import httpx2
 from wakeline import __version__
 from wakeline.common.addresses import Address, AddressRule, literal_address
 from wakeline.common.errors import BadInput, WakelineError, quoted
-from worker.web.charsets import decoded
-from worker.web.readable import readable
+from worker.web.charsets import page_text
+from worker.web.readable import html_to_markdown
 
 T = TypeVar("T")
 
@@ -45,15 +45,16 @@ class FetchedPage:
 
 @dataclass(frozen=True)
 class Body:
-    media: str
+    media: str  # the Content-Type without its parameters, or "" if the server sent none
     data: bytes
     text: str | None  # None if it is binary
-    cut: bool
+    cut: bool  # whether it was longer than MAX_BYTES
 
     @property
     def is_html(self) -> bool:
-        unnamed = not self.media and _HTML_START.match(self.text or "")
-        return self.media in ("text/html", "application/xhtml+xml") or bool(unnamed)
+        if self.media:
+            return self.media in ("text/html", "application/xhtml+xml")
+        return bool(_HTML_START.match(self.text or ""))
 
     @property
     def is_xml(self) -> bool:
@@ -69,7 +70,8 @@ class Body:
 
 
 async def fetch(address: str, rule: AddressRule) -> FetchedPage:
-    return await request(address, rule, _read, {})
+    """The page as text for the agent. HTML becomes Markdown, and binary content is only described."""
+    return await request(address, rule, _read_page, {})
 
 
 async def request(
@@ -78,7 +80,7 @@ async def request(
     read: Callable[[httpx2.Response, str], Awaitable[T]],
     headers: Mapping[bytes, bytes],
 ) -> T:
-    """What `read` makes of the answer after all redirects. The time limit covers it too."""
+    """Follows all redirects, and returns what `read` makes of the last response. The time limit covers `read`."""
     url = _web_url(address.strip())
     try:
         async with asyncio.timeout(TIMEOUT_SECONDS):
@@ -96,6 +98,7 @@ async def request(
 
 
 def _web_url(text: str, base: httpx2.URL | None = None) -> httpx2.URL:
+    """Parses an http or https address. With `base`, the text is the target of a redirect from there."""
     with suppress(httpx2.InvalidURL, ValueError):
         url = base.join(text) if base else httpx2.URL(text)
         if url.scheme in _PORTS and url.host and (url.port is None or 0 < url.port < 2**16):
@@ -119,17 +122,18 @@ async def _addresses(host: str, port: int) -> list[Address]:
         found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError):
         raise WakelineError(f"The name {quoted(host)} does not resolve", "Check the address.") from None
-    return list(dict.fromkeys(address for *_, place in found if (address := literal_address(str(place[0])))))
+    addresses = [literal_address(str(socket_address[0])) for *_, socket_address in found]
+    return list(dict.fromkeys(address for address in addresses if address))
 
 
 @asynccontextmanager
 async def _get(
     url: httpx2.URL, rule: AddressRule, extra: Mapping[bytes, bytes]
 ) -> AsyncIterator[httpx2.Response]:
-    """One request, sent to an address that the rule has passed.
+    """Sends one request. It looks the name up once, and connects to the very addresses that the rule has checked.
 
-    A bare transport keeps no cookies and ignores proxy variables: a proxy would look the name up again.
-    Each request has its own, or a connection verified for one name could serve another.
+    It uses a bare transport, which keeps no cookies and ignores proxy variables: a proxy would look the name up
+    again. Each request has its own transport, or a TLS connection verified for one name could serve another.
     """
     host, port = url.raw_host.decode(), url.port or _PORTS[url.scheme]
     addresses = await _addresses(host, port)
@@ -159,43 +163,55 @@ async def _get(
 
 
 async def read_body(response: httpx2.Response, url: str, *, binary: bool) -> Body:
-    """Without `binary`, an answer whose type says that it is no text is left unread."""
+    """Reads a successful response. If its type says that it is binary, it is downloaded only with `binary`."""
     if not response.is_success:
         status = response.status_code
         raise WakelineError(f"{url} answered HTTP {status} {httpx2.codes.get_reason_phrase(status)}".strip())
-    media = response.headers.get("content-type", "").partition(";")[0].strip().lower()
-    is_binary = _BINARY_TYPE.fullmatch(media)
-    data, cut = await _body(response, url) if binary or not is_binary else (b"", False)
-    return Body(media, data, None if is_binary else decoded(data, response.charset_encoding, cut=cut), cut)
+    content_type, _, _ = response.headers.get("content-type", "").partition(";")
+    media = content_type.strip().lower()
+    has_binary_type = _BINARY_TYPE.fullmatch(media)
+    if has_binary_type and not binary:
+        return Body(media, b"", text=None, cut=False)
+    data, cut = await _read_bytes(response, url)
+    if has_binary_type:
+        return Body(media, data, text=None, cut=cut)
+    return Body(media, data, page_text(data, response.charset_encoding, cut=cut), cut)
 
 
-async def _read(response: httpx2.Response, url: str) -> FetchedPage:
+async def _read_page(response: httpx2.Response, url: str) -> FetchedPage:
     body = await read_body(response, url, binary=False)
     if body.text is None:
         length = response.headers.get("content-length", "")
         size = f", {int(length):,} bytes" if length.isdecimal() else ""
         return FetchedPage(url, f"[Binary content, not shown: {body.media[:100] or 'unknown type'}{size}.]")
-    text = await readable(body.text, url) if body.is_html else body.text
+    text = body.text
+    if body.is_html:
+        text = await html_to_markdown(text, url)
     return FetchedPage(url, text, MAX_BYTES if body.cut else None)
 
 
-async def _body(response: httpx2.Response, url: str) -> tuple[bytes, bool]:
-    """The body, and whether it was cut. httpx2 would unpack a compressed one without a limit."""
+async def _read_bytes(response: httpx2.Response, url: str) -> tuple[bytes, bool]:
+    """The body, and whether it was cut at MAX_BYTES."""
     received = bytearray()
+    # The raw bytes are unpacked here, so that the limit also holds for what they unpack to.
     async for data in response.aiter_raw():
         received += data
         if len(received) > MAX_BYTES:
             break
-    body = bytes(received)
     encoding = response.headers.get("content-encoding", "").strip().lower()
-    if encoding in ("gzip", "x-gzip", "deflate"):
-        # `deflate` comes with or without a header.
-        for header in (zlib.MAX_WBITS | 32, -zlib.MAX_WBITS):
-            with suppress(zlib.error):
-                body = zlib.decompressobj(header).decompress(received, MAX_BYTES + 1)
-                break
-        else:
-            raise WakelineError(f"{url} sent damaged {encoding} data.")
-    elif encoding not in ("", "identity"):
+    body = _decompressed(bytes(received), encoding, url)
+    cut = len(received) > MAX_BYTES or len(body) > MAX_BYTES
+    return body[:MAX_BYTES], cut
+
+
+def _decompressed(data: bytes, encoding: str, url: str) -> bytes:
+    if encoding in ("", "identity"):
+        return data
+    if encoding not in ("gzip", "x-gzip", "deflate"):
         raise WakelineError(f"{url} is compressed as {quoted(encoding)}, which cannot be read.")
-    return body[:MAX_BYTES], max(len(received), len(body)) > MAX_BYTES
+    # Servers send `deflate` with or without a header.
+    with_header, without_header = zlib.MAX_WBITS | 32, -zlib.MAX_WBITS
+    for wbits in (with_header, without_header):
+        with suppress(zlib.error):
+            return zlib.decompressobj(wbits).decompress(data, MAX_BYTES + 1)
+    raise WakelineError(f"{url} sent damaged {encoding} data.")

@@ -1,4 +1,4 @@
-"""Parses HTML in a process, which unlike a thread can be stopped: some malformed pages take hours."""
+"""Parses HTML in a subprocess. Some malformed pages take hours, and a process, unlike a thread, can be stopped."""
 
 import asyncio
 import json
@@ -10,11 +10,11 @@ from contextlib import suppress
 
 from wakeline.common.errors import WakelineError
 
-_MAX_LIFE = 60
+_MAX_SECONDS = 60
 
 
-async def converted(program: str, arguments: list[str | None], url: str) -> str:
-    """What the Python file `program` answers. It must call `serve`."""
+async def convert_in_subprocess(program: str, arguments: list[str | None], url: str) -> str:
+    """Runs the Python file `program`, which must call `serve`, and returns its text. `url` is for the error."""
     process = await asyncio.create_subprocess_exec(
         *(sys.executable, "-P", program),
         stdin=asyncio.subprocess.PIPE,
@@ -35,5 +35,6 @@ async def converted(program: str, arguments: list[str | None], url: str) -> str:
 
 
 def serve(convert: Callable[..., str]) -> None:
-    signal.alarm(_MAX_LIFE)  # in case the worker is killed
+    """The subprocess's side: calls `convert` with the arguments on stdin, and prints its text."""
+    signal.alarm(_MAX_SECONDS)  # ends this process even if the worker has been killed
     sys.stdout.buffer.write(convert(*json.load(sys.stdin)).encode(errors="replace"))

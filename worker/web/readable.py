@@ -1,16 +1,15 @@
-"""HTML as Markdown. Run as a program, it converts what is on stdin."""
+"""Converts HTML to Markdown for the agent. This file is also the subprocess that does the parsing."""
 
 import re
-from contextlib import suppress
 from urllib.parse import urljoin
 
-from worker.web.html_subprocess import converted, serve
+from worker.web.html_subprocess import convert_in_subprocess, serve
 
 _MAX_CHARACTERS = 10 * 2**20
 
 
-async def readable(html: str, url: str) -> str:
-    return await converted(__file__, [html, url], url)
+async def html_to_markdown(html: str, url: str) -> str:
+    return await convert_in_subprocess(__file__, [html, url], url)
 
 
 def _markdown(html: str, url: str) -> str:
@@ -20,7 +19,9 @@ def _markdown(html: str, url: str) -> str:
     soup = BeautifulSoup(html, "html.parser")
     for tag in soup.select("script, style, template, svg, [hidden]"):
         tag.extract()
-    title = soup.title.extract().get_text(" ", strip=True) if soup.title else ""
+    title = ""
+    if soup.title:
+        title = soup.title.extract().get_text(" ", strip=True)
     if base := soup.select_one("base[href]"):
         url = _absolute(url, str(base["href"])) or url
     for name, attribute in (("a", "href"), ("img", "src"), ("video", "src")):
@@ -31,15 +32,20 @@ def _markdown(html: str, url: str) -> str:
         text = converter.convert_soup(soup)
     except RecursionError:
         text = soup.get_text("\n", strip=True)
-    return re.sub(r"\n{3,}", "\n\n", f"Title: {title}\n\n{text}" if title else text).strip()[:_MAX_CHARACTERS]
+    if title:
+        text = f"Title: {title}\n\n{text}"
+    return re.sub(r"\n{3,}", "\n\n", text).strip()[:_MAX_CHARACTERS]
 
 
 def _absolute(base: str, link: str) -> str:
-    """Empty for inline data and scripts, which are long and of no use to a reader."""
-    with suppress(ValueError):
-        if not (joined := urljoin(base, link.strip())).lower().startswith(("data:", "javascript:")):
-            return joined
-    return ""
+    """The link as a whole URL. Empty for inline data and scripts, which are long and of no use to a reader."""
+    try:
+        joined = urljoin(base, link.strip())
+    except ValueError:
+        return ""
+    if joined.lower().startswith(("data:", "javascript:")):
+        return ""
+    return joined
 
 
 if __name__ == "__main__":

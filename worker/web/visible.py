@@ -1,4 +1,4 @@
-"""The text that a reader of a page sees, a block to a line. Run as a program, it converts what is on stdin."""
+"""Extracts the visible text of a page for URL watchers. This file is also the subprocess that does the parsing."""
 
 import html
 import json
@@ -6,11 +6,12 @@ import re
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
-from worker.web.html_subprocess import converted, serve
+from worker.web.html_subprocess import convert_in_subprocess, serve
 from worker.web.json_text import reformatted
 
 if TYPE_CHECKING:
     from bs4 import BeautifulSoup, Tag
+    from bs4.element import PageElement
 
 _UNSEEN = "script, style, template, noscript, svg, [hidden]"
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
@@ -36,15 +37,18 @@ class Found:
     elements: int  # how many the selector found, with or without text
 
 
-async def visible(markup: str, query: Query, url: str) -> Found:
-    answer = await converted(__file__, [markup, json.dumps(asdict(query))], url)
+async def visible_text(markup: str, query: Query, url: str) -> Found:
+    """The text that a reader sees in the elements that the query selects, with one block to a line."""
+    answer = await convert_in_subprocess(__file__, [markup, json.dumps(asdict(query))], url)
     return Found(**json.loads(answer))
 
 
-def _answer(markup: str, query_json: str) -> str:
+def _run_query(markup: str, query_json: str) -> str:
     query = Query(**json.loads(query_json))
     soup = _parsed(markup, query.is_xml)
-    chosen: list[Tag] = _selected(soup, query.selector) if query.selector else [soup]
+    chosen: list[Tag] = [soup]
+    if query.selector:
+        chosen = _selected(soup, query.selector)
     if query.attribute:
         text = _attribute_values(chosen, query.attribute)
     else:
@@ -69,7 +73,7 @@ def _selected(soup: "BeautifulSoup", selector: str) -> "list[Tag]":
 
 
 def _asks_for_scripts(query: Query, chosen: "list[Tag]") -> bool:
-    """A selector such as `main > *` finds scripts by chance, and those often differ at each request."""
+    """Whether the selector means scripts. `main > *` finds them by chance, and they often differ at each request."""
     if not query.selector or not query.reads_scripts:
         return False
     return bool(re.search(r"\bscript\b", query.selector, re.I)) or all(tag.name == "script" for tag in chosen)
@@ -83,30 +87,55 @@ def _attribute_values(chosen: "list[Tag]", attribute: str) -> str:
 
 
 def _text(soup: "BeautifulSoup", chosen: "list[Tag]", *, with_scripts: bool) -> str:
-    from bs4.element import CData, NavigableString, PageElement, Script, Tag
+    from bs4.element import PageElement, Tag
 
-    unseen = {id(tag) for tag in soup.select(f"{_UNSEEN}, head > title")}
-    unseen |= {id(tag) for tag in soup.select("[style]") if _HIDING_STYLE.search(str(tag["style"]))}
-    unseen -= set(map(id, chosen))
+    skipped = _hidden_ids(soup) - set(map(id, chosen))
     pieces: list[str] = []
-    # A stack, as a page may nest deeper than Python recurses.
-    left: list[PageElement | str] = [item for tag in reversed(chosen) for item in ("\n", tag)]
-    while left:
-        item = left.pop()
-        if isinstance(item, Tag):
-            if id(item) not in unseen:
-                unseen.add(id(item))
-                edge = "" if _INLINE.fullmatch(item.name) else " " if item.name in ("td", "th") else "\n"
-                left += [edge, *reversed(item.contents), edge]
-        elif type(item) is str:
-            pieces.append(item)
-        elif type(item) is Script and with_scripts:
-            pieces.append(reformatted(str(item)))
-        elif type(item) in (NavigableString, CData):
-            keeps_lines = isinstance(item, PageElement) and item.parent and item.parent.name == "pre"
-            pieces.append(str(item) if keeps_lines else re.sub(r"\s+", " ", str(item)))
-    return "\n".join(" ".join(line.split()) for line in "".join(pieces).split("\n") if line.strip())
+    # The tree is walked with a stack, because a page may nest deeper than Python can recurse.
+    stack: list[PageElement | str] = []
+    for tag in reversed(chosen):
+        stack += ["\n", tag]
+    while stack:
+        item = stack.pop()
+        if not isinstance(item, Tag):
+            pieces.append(_leaf_text(item, with_scripts=with_scripts))
+        elif id(item) not in skipped:
+            skipped.add(id(item))  # one chosen element may lie inside another, and is read only once
+            separator = _separator_around(item.name)
+            stack += [separator, *reversed(item.contents), separator]
+    lines = "".join(pieces).split("\n")
+    return "\n".join(" ".join(line.split()) for line in lines if line.strip())
+
+
+def _hidden_ids(soup: "BeautifulSoup") -> set[int]:
+    """The `id()` of each element that a browser does not show."""
+    hidden = soup.select(f"{_UNSEEN}, head > title")
+    styled_away = [tag for tag in soup.select("[style]") if _HIDING_STYLE.search(str(tag["style"]))]
+    return {id(tag) for tag in (*hidden, *styled_away)}
+
+
+def _separator_around(element: str) -> str:
+    if _INLINE.fullmatch(element):
+        return ""
+    if element in ("td", "th"):
+        return " "
+    return "\n"
+
+
+def _leaf_text(item: "PageElement | str", *, with_scripts: bool) -> str:
+    from bs4.element import CData, NavigableString, Script
+
+    # Exact types are compared, because comments, styles and doctypes are subclasses of NavigableString and of str.
+    if type(item) is str:  # a separator
+        return item
+    if type(item) is Script and with_scripts:
+        return reformatted(str(item))
+    if type(item) is not NavigableString and type(item) is not CData:
+        return ""
+    if item.parent and item.parent.name == "pre":
+        return str(item)
+    return re.sub(r"\s+", " ", str(item))
 
 
 if __name__ == "__main__":
-    serve(_answer)
+    serve(_run_query)
