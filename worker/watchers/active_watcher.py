@@ -1,4 +1,4 @@
-"""One watcher in the hands of this worker: its baseline, its failures, and what the store is told."""
+"""One watcher that this worker checks: runs its check, counts its failures, and stores its baseline and trouble."""
 
 import logging
 import re
@@ -11,13 +11,13 @@ from wakeline.common.errors import BadInput, WakelineError
 from wakeline.common.masking import shown_url
 from wakeline.runtime.service import ServiceRuntime
 from wakeline.store.watchers import Watched
-from worker.watchers.check import Check, Setting
+from worker.watchers.check import Check, Observation, Setting
 from worker.watchers.excerpt import shown_line
 from worker.watchers.kinds import PACES, check_for
 
 log = logging.getLogger(__name__)
 _URL = re.compile(r"\w+://\S+")
-# A URL and a command have timeouts. A read of a hung file system has none.
+# A URL or command check has a timeout. A read of a hung file system has none, so it is reported after this long.
 _HUNG_SECONDS = 300
 
 
@@ -25,80 +25,108 @@ class ActiveWatcher:
     def __init__(
         self, watched: Watched, setting: Setting, service_runtime: ServiceRuntime, refusal: Event
     ) -> None:
-        """`refusal` is set whenever `refused` becomes true."""
+        """`refusal` is set when the store refuses a report, and tells the loop to load the watchers again."""
         self.watched = watched
         self.setting = setting
         self.pace = PACES[setting.watch.kind]
         self.busy_since: float | None = None
-        self.refused = False  # the store knows another baseline, or another holder of the lease
-        self._baseline, self._trouble = watched.baseline, watched.trouble
+        self.refused = False  # the store has another baseline than ours, or another worker has the lease
+        self._baseline = watched.baseline
+        self._trouble = watched.trouble
         self._service_runtime = service_runtime
         self._refusal = refusal
         self._check: Check | None = None
         self._failures = 0
 
     def refresh(self, watched: Watched, at_rest: bool) -> None:
-        """`at_rest`: no check has run since before `watched` was read, so the store knows best."""
+        """Takes over the watcher as it is stored now.
+
+        The stored baseline is taken only if `at_rest`, which says that no check has run since before it was read.
+        """
         self.watched = watched
         if watched.stored.job != self.setting.job:
-            self.setting, self._check = replace(self.setting, job=watched.stored.job), None
+            self.setting = replace(self.setting, job=watched.stored.job)
+            self._check = None
         if at_rest:
             if watched.baseline != self._baseline or self.refused:
                 self._check = None
-            self._baseline, self._trouble, self.refused = watched.baseline, watched.trouble, False
+            self._baseline = watched.baseline
+            self._trouble = watched.trouble
+            self.refused = False
 
     def check(self) -> None:
         try:
             if not self.setting.cancel.is_set():
                 self._look()
         except Exception:
-            # Only here, for entering it costs as much as the check of an unchanged file.
+            # `log_errors` is entered only after an error, because it costs as much as checking an unchanged file.
             with self._service_runtime.log_errors("Checking a watcher"):
                 raise
         finally:
             self.busy_since = None
 
     def notice_hang(self, now: float) -> None:
+        """Reports a file or process check that has been running for too long."""
         since = self.busy_since
-        if (
-            since is not None
-            and now - since > _HUNG_SECONDS
-            and self.pace.every is None
-            and not self._trouble
-        ):
+        has_own_timeout = self.pace.every is not None
+        if since is None or has_own_timeout or self._trouble:
+            return
+        if now - since > _HUNG_SECONDS:
             self._set_trouble(f"its check has not come back for {_HUNG_SECONDS // 60} minutes")
 
     def _look(self) -> None:
-        # A check remembers what it has seen, so it is kept only once that is safe in the store.
-        setting, check, self._check = self.setting, self._check, None
+        setting = self.setting
+        # A check remembers what it has seen, and would not report it twice. So it is put aside here, and kept for
+        # the next time only once its observation is in the store.
+        check = self._check
+        self._check = None
         try:
             if check is None:
                 check_queue(setting.job, setting.watch)
-            check = check or check_for(setting)
+                check = check_for(setting)
             observation = check.look(self._baseline)
         except Exception as error:
             if not setting.cancel.is_set():
                 self._fail(error)
             return
-        if observation and (observation.baseline != self._baseline or observation.change):
-            change = None if self._baseline is None else observation.change
-            store, worker = self._service_runtime.store.watchers, self._service_runtime.id
-            report = partial(store.report, worker, self.watched, self._baseline, observation.baseline, change)
-            if not self._service_runtime.retry_until_available(report, give_up=setting.cancel):
-                self.refused = True
-                self._refusal.set()
-                return
-            self._baseline = observation.baseline
-        self._check = check if setting is self.setting else None
+        if observation and not self._store(observation, setting):
+            self.refused = True
+            self._refusal.set()
+            return
+        if setting is self.setting:  # the job was not edited during the check
+            self._check = check
         self._failures = 0
-        if observation and observation.blind:
-            # A watcher that was in trouble for another cause has not recovered while it finds nothing.
-            if observation.stays_blind or self._trouble:
-                self._set_trouble(self._shown(observation.blind))
-        else:
+        self._update_trouble(observation)
+
+    def _store(self, observation: Observation, setting: Setting) -> bool:
+        """Stores the new baseline and the change, if there is either. False if the store refuses them."""
+        if observation.baseline == self._baseline and not observation.change:
+            return True
+        # The first check only sets the baseline.
+        change = None if self._baseline is None else observation.change
+        runtime = self._service_runtime
+        report = partial(
+            runtime.store.watchers.report,
+            runtime.id,
+            self.watched,
+            self._baseline,
+            observation.baseline,
+            change,
+        )
+        if not runtime.retry_until_available(report, give_up=setting.cancel):
+            return False
+        self._baseline = observation.baseline
+        return True
+
+    def _update_trouble(self, observation: Observation | None) -> None:
+        if observation is None or not observation.blind:
             self._set_trouble(None)
+        elif observation.stays_blind or self._trouble:
+            # A watcher that was in trouble for another cause has not recovered while it finds nothing.
+            self._set_trouble(self._shown(observation.blind))
 
     def _fail(self, error: Exception) -> None:
+        """Counts a failed check. It is reported after several in a row, or at once if only the user can mend it."""
         self._failures += 1
         if self._failures < self.pace.failures and not isinstance(error, BadInput):
             return
@@ -113,6 +141,7 @@ class ActiveWatcher:
         self._set_trouble(self._shown(text))
 
     def _shown(self, trouble: str) -> str:
+        """The text on one line, without secrets."""
         try:
             return shown_line(_URL.sub(lambda url: shown_url(url[0]), trouble), self.setting.mask())
         except BadInput:

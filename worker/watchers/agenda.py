@@ -1,4 +1,4 @@
-"""What is due when. A thousand checks that share a moment take one place in the heap."""
+"""A schedule of what is due when. Items that are due at the same moment share one entry of the heap."""
 
 import heapq
 import math
@@ -15,7 +15,9 @@ class Agenda(Generic[T]):
 
     @property
     def next_at(self) -> float:
-        return self._moments[0] if self._moments else math.inf
+        if not self._moments:
+            return math.inf
+        return self._moments[0]
 
     def add(self, at: float, item: T) -> None:
         if at not in self._due:
@@ -29,7 +31,10 @@ class Agenda(Generic[T]):
         self._moments = sorted(self._due)
 
     def advance(self, now: float, again_at: Callable[[T], float]) -> list[T]:
-        """Those that are due, each moved to its next time, which must lie ahead. A failure drops none."""
+        """Returns the items that are due, and moves each to the time that `again_at` gives, which must lie ahead.
+
+        If `again_at` raises, no item is lost.
+        """
         taken: list[T] = []
         while self.next_at <= now:
             times = [again_at(item) for item in self._due[self.next_at]]

@@ -1,4 +1,4 @@
-"""What every kind of check is given, and what it answers."""
+"""The interface of a watcher's check: what it is given, and what it returns."""
 
 from dataclasses import dataclass
 from threading import Event
@@ -16,6 +16,8 @@ from worker.sandbox.runtimes import Sandbox
 
 @dataclass(frozen=True)
 class Setting:
+    """What a check is given: its job, and the parts of the worker that it may use."""
+
     job: Job
     watch: Watch
     profile: Profile
@@ -29,8 +31,10 @@ class Setting:
 
 @dataclass(frozen=True)
 class Observation:
-    baseline: str
-    change: Change | None = None
+    """What one check found."""
+
+    baseline: str  # what the next check compares with
+    change: Change | None = None  # the lines to report, if the watcher is to fire
     is_miss: bool = False  # whether `matching`, the selector or the JSON path left no line
     blind: str | None = None  # why the selector or the JSON path found nothing, and the fix
     stays_blind: bool = False  # whether that has lasted long enough to be reported
@@ -38,4 +42,7 @@ class Observation:
 
 class Check(Protocol):
     def look(self, baseline: str | None) -> Observation | None:
-        """None if there is nothing to store. A failure is a WakelineError; BadInput if it will not pass."""
+        """Checks once. `baseline` is None the first time. Returns None if there is nothing to store.
+
+        Raises WakelineError if the check fails, and BadInput if it will fail until the user changes something.
+        """

@@ -1,4 +1,4 @@
-"""Threads for checks: one while they are quick, and more for as long as any has to wait."""
+"""Runs checks in threads: one thread while they are quick, and more for as long as checks have to wait."""
 
 from collections import deque
 from collections.abc import Callable
@@ -8,13 +8,16 @@ from worker.watchers.kinds import CheckPace
 
 
 class CheckPool:
-    """Its size has no limit, because a thread on a hung file system never comes back. For one caller."""
+    """The number of threads has no limit, because one that reads a hung file system never comes back.
+
+    Only one thread may call the methods.
+    """
 
     def __init__(self, pace: CheckPace) -> None:
         self._pace = pace
         self._waiting: deque[Callable[[], None]] = deque()
-        self._start_at = 0.0
-        self._new_threads = 1
+        self._start_at = 0.0  # when to start more threads, if checks still wait
+        self._new_threads = 1  # how many to start then; it doubles each time
 
     def add(self, check: Callable[[], None]) -> None:
         if not self._waiting:

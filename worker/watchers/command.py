@@ -1,4 +1,4 @@
-"""Whether a command's output has changed."""
+"""The check of a command watcher: runs the command, and compares its output with the baseline."""
 
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -13,9 +13,13 @@ from worker.watchers.check import Observation, Setting
 from worker.watchers.comparison import Reading, compare
 
 _MAX_BYTES = 2**20
+# A check is no run. These would also differ each time, so that a watcher of `env` would always fire.
+_RUN_VARIABLES = ("WAKELINE_RUN_ID", "WAKELINE_SCHEDULED_AT")
 
 
 class _ReadOnlyEnvironment(RunEnvironment):
+    """In a container, a check can read the job's folder and mounts, but not change them."""
+
     def _enclosure(self, tenant: Tenant) -> Enclosure:
         return replace(super()._enclosure(tenant), read_only=True)
 
@@ -26,11 +30,10 @@ class CommandCheck:
 
     def look(self, baseline: str | None) -> Observation | None:
         setting, job = self._setting, self._setting.job
-        place = _ReadOnlyEnvironment(
+        environment = _ReadOnlyEnvironment(
             self._as_run(), setting.profile, setting.sandbox, setting.redis, setting.cancel
         )
-        # A check is no run, and a value that differs each time would make `env` look like a change.
-        env = {k: v for k, v in place.env.items() if k not in ("WAKELINE_RUN_ID", "WAKELINE_SCHEDULED_AT")}
+        env = {name: value for name, value in environment.env.items() if name not in _RUN_VARIABLES}
         output = {"stdout": bytearray(), "stderr": bytearray()}
 
         def keep(stream: Stream, data: bytes) -> None:
@@ -38,16 +41,22 @@ class CommandCheck:
                 output[stream] += data
 
         argv = shell_argv(job, setting.watch.subject)
-        outcome = place.run(argv, job.timeout, keep, "agent" if job.made_by else "owner", env)
+        outcome = environment.run(argv, job.timeout, keep, environment.author, env)
         if outcome.status != "succeeded":
-            said = place.mask.text(output["stderr"].decode(errors="replace")).strip().splitlines()[-1:]
-            raise WakelineError(": ".join([place.mask.text(self._reason(outcome)), *said]))
+            reason = environment.mask.text(self._reason(outcome))
+            stderr_lines = (
+                environment.mask.text(output["stderr"].decode(errors="replace")).strip().splitlines()
+            )
+            if stderr_lines:
+                reason += f": {stderr_lines[-1]}"
+            raise WakelineError(reason)
         if len(output["stdout"]) > _MAX_BYTES:
             raise WakelineError("the command printed over 1 MiB", "Pipe it through grep, tail or sha256sum.")
         lines = output["stdout"].decode(errors="replace").rstrip().splitlines()
-        return compare(baseline, Reading(lines), setting.watch, place.mask)
+        return compare(baseline, Reading(lines), setting.watch, environment.mask)
 
     def _as_run(self) -> Run:
+        """A stand-in for the run that `RunEnvironment` needs. It is never stored."""
         job = self._setting.job
         return Run(
             id="check",

@@ -1,4 +1,4 @@
-"""What a page's text or a command's output means for its watcher."""
+"""Compares the text of a page or a command with the watcher's baseline, and decides whether the watcher fires."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ class Reading:
 
 
 class Baseline(Snapshot):
-    """The counts are stored with the text, so that they survive a restart and a move to another worker."""
+    """The stored baseline. It holds the counts too, so that they survive a restart and a move to another worker."""
 
     version: int = 1  # in version 1, selectors read XML as HTML and saw nothing in a script
     misses: int = 0  # checks in a row that found no line, although this text has some
@@ -38,30 +38,41 @@ def is_version_1(baseline: str | None) -> bool:
 
 
 def compare(baseline: str | None, reading: Reading, watch: Watch, mask: Mask) -> Observation:
-    old = None if baseline is None else Baseline.model_validate_json(baseline)
+    old = None
+    if baseline is not None:
+        old = Baseline.model_validate_json(baseline)
     lines = _filtered(reading.lines, watch, mask)
     is_miss = not lines and bool(watch.matching or watch.selector or watch.json_path)
-    text = snapshot(masked(lines, mask), _digest(lines, watch))
-    new = Baseline(**text.model_dump(), version=_VERSION)
+    masked_lines = masked(lines, mask)
+    new = Baseline(**snapshot(masked_lines, _digest(lines, watch)).model_dump(), version=_VERSION)
     change = None
     if old and old.digest != new.digest:
-        if not is_miss:
-            if not _is_only_read_better(old, reading, watch, mask):
-                change = excerpt(difference(old, masked(lines, mask)), mask)
-        elif old.misses + 1 < _CHECKS_TO_BELIEVE:
-            new = old.model_copy(update={"misses": old.misses + 1})
-        # Otherwise the miss has lasted. It becomes the baseline without firing, and the next find fires.
+        if is_miss:
+            # The old baseline stays until the miss has lasted. Then the empty text replaces it without firing,
+            # and the watcher fires when it next finds something.
+            if old.misses + 1 < _CHECKS_TO_BELIEVE:
+                new = old.model_copy(update={"misses": old.misses + 1})
+        elif not _differs_only_by_version(old, reading, watch, mask):
+            change = excerpt(difference(old, masked_lines), mask)
 
-    blind_before = old.blind_checks if old else 0
-    new.blind_checks = min(blind_before + 1, _CHECKS_TO_BELIEVE) if reading.blind else 0
+    new.blind_checks = _blind_checks(old, reading)
     stays_blind = new.blind_checks == _CHECKS_TO_BELIEVE
     return Observation(
         new.model_dump_json(exclude_defaults=True), change, is_miss, reading.blind, stays_blind
     )
 
 
-def _is_only_read_better(old: Baseline, reading: Reading, watch: Watch, mask: Mask) -> bool:
-    """After an upgrade, a selector may find other text in a page that has not changed."""
+def _blind_checks(old: Baseline | None, reading: Reading) -> int:
+    """The count stops at its limit, so that a watcher that stays blind does not write at every check."""
+    if not reading.blind:
+        return 0
+    if old is None:
+        return 1
+    return min(old.blind_checks + 1, _CHECKS_TO_BELIEVE)
+
+
+def _differs_only_by_version(old: Baseline, reading: Reading, watch: Watch, mask: Mask) -> bool:
+    """Whether the page is unchanged when it is read as version 1 did. An upgrade alone must not fire a watcher."""
     if reading.lines_in_version_1 is None:
         return False
     return _digest(_filtered(reading.lines_in_version_1, watch, mask), watch) == old.digest

@@ -1,4 +1,4 @@
-"""What is at a watched path, as a baseline, and how it differs from the last one."""
+"""Makes the baseline of a watched file or folder, and the lines that say how it differs from the last one."""
 
 import os
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ from worker.watchers.cursor import Cursor, Lines
 from worker.watchers.snapshot import Snapshot, difference, digest_of, masked, snapshot
 
 _MAX_COMPARED = 256 * 1024
-# A larger file is not read through at each write, so there a touch counts as a change.
+# A larger file is compared by its size and time instead of its hash, so `touch` counts as a change.
 _MAX_HASHED = 32 * 2**20
 
 
@@ -24,49 +24,63 @@ class Contents(BaseModel):
     snapshot: Snapshot | None = None
     cursor: Cursor | None = None
 
-    def is_like(self, other: "Contents") -> bool:
-        digests = [each.snapshot and each.snapshot.digest for each in (self, other)]
-        return self.kind == other.kind and digests[0] == digests[1]
+    def is_same_as(self, other: "Contents") -> bool:
+        return self.kind == other.kind and self._digest() == other._digest()
+
+    def _digest(self) -> str | None:
+        return self.snapshot.digest if self.snapshot else None
 
 
+# The new baseline, and the lines to report if it differs from the old one.
 Seen = tuple[Contents, Iterable[str]]
 
 
 def of_folder(descriptor: int, old: Contents, name: str, matching: str | None, mask: Mask) -> Seen:
-    names = sorted(filter(pattern(matching).finds if matching else None, os.listdir(descriptor)))
+    names = sorted(os.listdir(descriptor))
+    if matching:
+        names = list(filter(pattern(matching).finds, names))
     lines = masked(names, mask)
     new = Contents(kind="folder", snapshot=snapshot(lines, digest_of("/".join(names))))
     if old.kind == "folder" and old.snapshot:
         return new, [f"The entries of {name} changed:", *difference(old.snapshot, lines)]
-    return new, [
-        f"The folder {name} appeared.",
-        *(f"+ {line}" for line in lines),
-    ] if lines or not matching else []
+    if matching and not lines:
+        return new, []
+    return new, [f"The folder {name} appeared.", *(f"+ {line}" for line in lines)]
 
 
 def of_file(file: BufferedReader, old: Contents, name: str, mask: Mask) -> Seen:
-    found = os.fstat(file.fileno())
+    status = os.fstat(file.fileno())
     start = file.read(_MAX_COMPARED + 1)
-    whole, is_text = len(start) <= _MAX_COMPARED, b"\0" not in start
-    size = len(start) if whole else found.st_size
-    if whole:
+    is_text = b"\0" not in start
+    lines = None  # known only for a small text file
+    if len(start) <= _MAX_COMPARED:
+        size = len(start)
         digest = sha256(start).hexdigest()
-    elif size <= _MAX_HASHED:
-        file.seek(0)
-        digest = file_digest(file, "sha256").hexdigest()
+        if is_text:
+            lines = masked(start.decode(errors="replace").splitlines(), mask)
     else:
-        digest = f"{size} {found.st_mtime_ns}"
-    lines = masked(start.decode(errors="replace").splitlines(), mask) if whole and is_text else None
+        size = status.st_size
+        digest = _digest_of_large_file(file, status)
     kept = Snapshot(digest=digest) if lines is None else snapshot(lines, digest)
-    new = Contents(kind="file", snapshot=kept, cursor=Cursor.at(file, found.st_ino, size))
-
-    def added(offset: int) -> Iterable[str]:
-        return (f"+ {line}" for line in Lines(file, offset, size, unfinished=True)) if is_text else ()
+    new = Contents(kind="file", snapshot=kept, cursor=Cursor.at(file, status.st_ino, size))
 
     if old.kind != "file" or not old.snapshot or not old.cursor:
-        return new, chain([f"{name} appeared."], added(0))
-    if lines is not None and (old.snapshot.lines is not None or old.snapshot.marks is not None):
+        if not is_text:
+            return new, [f"{name} appeared."]
+        return new, chain([f"{name} appeared."], _added_lines(file, 0, size))
+    if lines is not None and old.snapshot.knows_lines:
         return new, [f"{name} changed:", *difference(old.snapshot, lines)]
-    if is_text and size > old.cursor.offset and old.cursor.fits(file):
-        return new, chain([f"{name} changed:"], added(old.cursor.offset))
+    if is_text and size > old.cursor.offset and old.cursor.fits(file):  # it has only grown
+        return new, chain([f"{name} changed:"], _added_lines(file, old.cursor.offset, size))
     return new, [f"{name} changed: it had {old.cursor.offset:,} bytes, and has {size:,}."]
+
+
+def _digest_of_large_file(file: BufferedReader, status: os.stat_result) -> str:
+    if status.st_size > _MAX_HASHED:
+        return f"{status.st_size} {status.st_mtime_ns}"
+    file.seek(0)
+    return file_digest(file, "sha256").hexdigest()
+
+
+def _added_lines(file: BufferedReader, start: int, end: int) -> Iterable[str]:
+    return (f"+ {line}" for line in Lines(file, start, end, unfinished=True))

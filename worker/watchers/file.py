@@ -1,4 +1,4 @@
-"""Whether a file or a folder has changed, or a log has gained lines that match."""
+"""The check of a file watcher: whether a file or folder has changed, or a log has gained lines that match."""
 
 import os
 import stat
@@ -35,24 +35,29 @@ class FileCheck:
             return None
         path = self._allowed(self._written)
         check_readable(path)
-        old = None if baseline is None else Contents.model_validate_json(baseline)
+        old = None
+        if baseline is not None:
+            old = Contents.model_validate_json(baseline)
         try:
             with ExitStack() as stack:
-                new, change = self._see(path, old, stack)
+                new, change = self._read(path, old, stack)
         except OSError as error:
             raise unreadable(path, error) from None
-        # The kernel's files change without a trace in their times, and so does a log under another name.
-        untraced = path.parts[1:2] in (("proc",), ("sys",)) or (new.kind == "missing" and new.cursor)
-        self._stamp = None if untraced else stamp
+        # These two can change while the path's stamp stays the same, so they are read at every check.
+        is_kernel_file = path.is_relative_to("/proc") or path.is_relative_to("/sys")
+        is_renamed_log = new.kind == "missing" and new.cursor is not None
+        self._stamp = None if is_kernel_file or is_renamed_log else stamp
         return Observation(new.model_dump_json(exclude_none=True), change)
 
-    def _see(self, path: Path, old: Contents | None, stack: ExitStack) -> tuple[Contents, Change | None]:
-        name, matching, mask = self._setting.watch.subject, self._setting.watch.matching, self._setting.mask()
+    def _read(self, path: Path, old: Contents | None, stack: ExitStack) -> tuple[Contents, Change | None]:
+        name = self._setting.watch.subject
+        matching = self._setting.watch.matching
+        mask = self._setting.mask()
         try:
             descriptor = stack.enter_context(opened(path))
         except FileNotFoundError:
             if matching:
-                return self._follow(path, None, old, matching)
+                return self._read_log(path, None, old, matching)
             seen: Seen = _MISSING, [f"{name} was removed."]
         else:
             if stat.S_ISDIR(os.fstat(descriptor).st_mode):
@@ -60,17 +65,21 @@ class FileCheck:
             else:
                 file = stack.enter_context(os.fdopen(descriptor, "rb", closefd=False))
                 if matching:
-                    return self._follow(path, file, old, matching)
+                    return self._read_log(path, file, old, matching)
                 seen = of_file(file, old or _MISSING, name, mask)
         new, lines = seen
         if old is None:
             return new, None
-        return (old, None) if new.is_like(old) else (new, excerpt(lines, mask))
+        if new.is_same_as(old):
+            return old, None
+        return new, excerpt(lines, mask)
 
-    def _follow(
+    def _read_log(
         self, path: Path, file: BufferedReader | None, old: Contents | None, matching: str
     ) -> tuple[Contents, Change | None]:
-        log, change = LogFollower(path, old.cursor if old else None, self._allowed), None
+        """With `matching`, a file is followed as a log. The first check skips what it already holds."""
+        log = LogFollower(path, old.cursor if old else None, self._allowed)
+        change = None
         if old:
             change = excerpt(filter(pattern(matching).finds, log.new_lines(file)), self._setting.mask())
         elif file:
@@ -79,15 +88,17 @@ class FileCheck:
 
 
 def _stamp(path: str) -> tuple[int, ...] | None:
-    """Equal for as long as the file is. None if that cannot be promised."""
+    """A value from `stat` that stays the same while the file does. None if the file has to be read to know."""
     try:
         found = os.stat(path)
     except FileNotFoundError:
         return ()
     except OSError:
         return None
-    # A second write within one step of the file system's clock would leave the same times.
-    step = _SECOND // 20 if found.st_ctime_ns % _SECOND else 2 * _SECOND
+    # A second write within one step of the file system's clock would leave the same times. So the stamp of a
+    # file that has just changed is not trusted.
+    has_coarse_clock = found.st_ctime_ns % _SECOND == 0
+    step = 2 * _SECOND if has_coarse_clock else _SECOND // 20
     if abs(time.time_ns() - found.st_ctime_ns) < step:
         return None
     return (found.st_dev, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)

@@ -1,4 +1,4 @@
-"""What differs between the kinds of check. Each is imported when a watcher first needs it."""
+"""The kinds of check: how often each runs, and its class, which is imported when a watcher first needs it."""
 
 from dataclasses import dataclass
 
@@ -7,10 +7,10 @@ from worker.watchers.check import Check, Setting
 
 @dataclass(frozen=True)
 class CheckPace:
-    every: float | None  # seconds; None for `pulse.tick`
+    every: float | None  # the default seconds between checks; None for `pulse.tick`
     failures: int  # in a row, before they are reported
-    max_wait: float  # seconds that checks wait in line before more threads are started
-    max_new_threads: int  # threads at a time: a command's thread may cost a container
+    max_wait: float  # seconds that checks wait for a thread before more threads are started
+    max_new_threads: int  # started at a time; few for commands, since each may need a container
 
 
 PACES = {

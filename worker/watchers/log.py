@@ -1,4 +1,4 @@
-"""The lines that a log has gained since a cursor, across a rotation."""
+"""Reads the lines that a log has gained since the last check, also if it was rotated meanwhile."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -11,7 +11,7 @@ from worker.watchers.rotation import DAMAGED, rotated
 
 
 class LogFollower:
-    """After `new_lines`, `cursor` is past them."""
+    """`cursor` is where reading starts. It moves to the end once `new_lines` has been read through."""
 
     def __init__(self, path: Path, cursor: Cursor | None, allowed: Callable[[Path], Path]) -> None:
         self.cursor = cursor
@@ -19,28 +19,37 @@ class LogFollower:
         self._allowed = allowed
 
     def skip(self, file: BufferedIOBase) -> None:
+        """Moves the cursor past the lines that the file has now."""
         found = os.fstat(file.fileno())
         self.cursor = Cursor.at(file, found.st_ino, last_line_start(file, found.st_size))
 
     def new_lines(self, file: BufferedIOBase | None) -> Iterator[str]:
+        """`file` is what the path holds now. It is None after a rotation that has not made a new log yet."""
         old = self.cursor
         if file is None:
             self.cursor = None
             if old:
-                yield from self._of_rotated(old, copies=True, last=False)
+                yield from self._rest_of_rotated(old, copies=True, last=False)
             return
-        found = os.fstat(file.fileno())
-        goes_on = bool(old and old.fits(file))
-        if old and not (goes_on and old.inode == found.st_ino):
-            self.cursor = None
-            yield from self._of_rotated(old, copies=not goes_on, last=True)
-            # A file that was written anew with the same start, as editors do, goes on where it was.
-            goes_on = goes_on and self.cursor is None
-        lines = Lines(file, old.offset if old and goes_on else 0, found.st_size, unfinished=False)
+        status = os.fstat(file.fileno())
+        start = 0
+        if old:
+            has_same_start = old.fits(file)
+            if has_same_start and old.inode == status.st_ino:
+                start = old.offset
+            else:
+                self.cursor = None
+                yield from self._rest_of_rotated(old, copies=not has_same_start, last=True)
+                was_rotated = self.cursor is not None
+                # Editors save by writing a new file with the same start. It is read on from where we were.
+                if has_same_start and not was_rotated:
+                    start = old.offset
+        lines = Lines(file, start, status.st_size, unfinished=False)
         yield from lines
-        self.cursor = Cursor.at(file, found.st_ino, lines.offset)
+        self.cursor = Cursor.at(file, status.st_ino, lines.offset)
 
-    def _of_rotated(self, old: Cursor, *, copies: bool, last: bool) -> Iterator[str]:
+    def _rest_of_rotated(self, old: Cursor, *, copies: bool, last: bool) -> Iterator[str]:
+        """The unread lines of the rotated file, if it is found. With `last`, an unfinished line counts too."""
         with rotated(self._path, old, self._allowed, copies=copies) as found, suppress(*DAMAGED):
             if found:
                 file, inode = found

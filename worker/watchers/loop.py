@@ -1,4 +1,4 @@
-"""Holds the leases on watchers, and starts each check when it is due."""
+"""The watchers' main loop: holds the leases on this worker's queues, and starts each check when it is due."""
 
 import time
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from worker.watchers.check import Setting
 from worker.watchers.check_pool import CheckPool
 from worker.watchers.kinds import PACES
 
-_HOLD_SECONDS = 1.0
+_RENEW_SECONDS = 1.0
 # Checks that are due at nearly the same time share a thread.
 _SHORTEST_WAIT = 0.02
 
@@ -36,42 +36,54 @@ class WatcherLoop:
         self._agenda: Agenda[ActiveWatcher] = Agenda()
         self._refusal = Event()
         self._holding: Holding | None = None
-        self._hold_at = 0.0
+        self._renew_at = 0.0
 
     def run(self, stop: Event) -> None:
         try:
             while not stop.is_set():
                 with self._service_runtime.log_errors("Watching"):
-                    stop.wait(max(self._turn(time.monotonic()) - time.monotonic(), _SHORTEST_WAIT))
+                    next_step_at = self._step(time.monotonic())
+                    stop.wait(max(next_step_at - time.monotonic(), _SHORTEST_WAIT))
         finally:
             for watcher in self._watchers.values():
                 watcher.setting.cancel.set()
             with suppress(StoreUnavailable):  # the leases then run out by themselves
                 self._service_runtime.store.watchers.release(self._service_runtime.id, self._queues)
 
-    def _turn(self, now: float) -> float:
-        """Returns when the next turn is needed."""
-        if now >= self._hold_at:
+    def _step(self, now: float) -> float:
+        """Renews the leases if it is time, and starts the due checks. Returns when the next step is needed."""
+        if now >= self._renew_at:
             holding = self._service_runtime.store.watchers.hold(self._service_runtime.id, self._queues)
             if holding != self._holding or self._refusal.is_set():
                 self._holding = None  # so that a load which fails is tried again
                 self._refusal.clear()
                 self._load(holding, now)
-            self._holding, self._hold_at = holding, now + _HOLD_SECONDS
+            self._holding = holding
+            self._renew_at = now + _RENEW_SECONDS
         self._start_due(now)
-        hiring = [at for check_pool in self._check_pools.values() if (at := check_pool.start_threads(now))]
-        return min([self._hold_at, *hiring, self._agenda.next_at])
+        next_at = min(self._renew_at, self._agenda.next_at)
+        for check_pool in self._check_pools.values():
+            call_again_at = check_pool.start_threads(now)
+            if call_again_at:
+                next_at = min(next_at, call_again_at)
+        return next_at
 
     def _load(self, holding: Holding, now: float) -> None:
+        """Reads the watchers of the queues that we hold. Starts the new ones, and stops those that have gone."""
         at_rest = {key for key, watcher in self._watchers.items() if watcher.busy_since is None}
-        found = self._service_runtime.store.watchers.of_queues(holding.queues) if holding.queues else []
-        gone, self._watchers = self._watchers, {}
-        for watched in found:
-            job, profile = watched.stored.job, self._home.profile(watched.stored.profile)
+        stored = []
+        if holding.queues:
+            stored = self._service_runtime.store.watchers.of_queues(holding.queues)
+        gone = self._watchers  # until they are found among the stored ones
+        self._watchers = {}
+        for watched in stored:
+            job = watched.stored.job
+            profile = self._home.profile(watched.stored.profile)
             if not isinstance(job.schedule, Watch) or job.schedule.kind not in PACES:
                 continue
             key = (profile.name, job.id, watched.epoch)
-            if watcher := gone.pop(key, None):
+            watcher = gone.pop(key, None)
+            if watcher:
                 watcher.refresh(watched, key in at_rest)
             else:
                 redis = self._service_runtime.store.connection
@@ -82,7 +94,8 @@ class WatcherLoop:
         for watcher in gone.values():
             watcher.setting.cancel.set()
         self._agenda.remove(set(gone.values()))
-        if any(watcher.refused for watcher in self._watchers.values()):  # its check was still under way
+        # A refused watcher whose check was still under way has not taken the stored baseline, so load again.
+        if any(watcher.refused for watcher in self._watchers.values()):
             self._refusal.set()
 
     def _start_due(self, now: float) -> None:
@@ -90,7 +103,9 @@ class WatcherLoop:
 
         def again_at(watcher: ActiveWatcher) -> float:
             every = watcher.setting.watch.every or watcher.pace.every
-            return now + every if every else next_tick(watcher.setting.profile)
+            if every:
+                return now + every
+            return next_tick(watcher.setting.profile)
 
         due = self._agenda.advance(now, again_at)
         busy = [watcher for watcher in due if watcher.busy_since is not None]
@@ -102,6 +117,6 @@ class WatcherLoop:
             watcher.notice_hang(now)
 
     def _next_tick(self, now: float, profile: Profile) -> float:
-        """Those that go by the tick fall in step, whenever they were made, and so share one waking."""
+        """The next multiple of `pulse.tick`. All watchers that go by it are due together, so the loop wakes once."""
         tick = profile.usable_settings.pulse.tick
         return max((now // tick + 1) * tick, now + _SHORTEST_WAIT)

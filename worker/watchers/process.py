@@ -1,4 +1,4 @@
-"""Whether a process has exited."""
+"""The check of a process watcher: whether a process, given by its pid or its name, has exited."""
 
 import os
 from pathlib import Path
@@ -11,6 +11,7 @@ from worker.machine.boot import boot_id
 from worker.watchers.check import Observation, Setting
 from worker.watchers.excerpt import excerpt
 
+# Baselines. That of a running process which is watched by its pid is its `_identity` instead.
 _RUNNING, _GONE, _NEVER_SEEN = "running", "gone", "never seen"
 _START_FIELD = 19  # of /proc/PID/stat, after the name
 
@@ -23,11 +24,12 @@ class ProcessCheck:
 
     def look(self, baseline: str | None) -> Observation | None:
         check_sees_processes(self._setting.job, self._setting.profile)
-        return self._by_pid(baseline) if self._subject.isdecimal() else self._by_name(baseline)
+        if self._subject.isdecimal():
+            return self._by_pid(baseline)
+        return self._by_name(baseline)
 
     def _by_pid(self, baseline: str | None) -> Observation | None:
         if baseline is None:
-            # Stored, so that a later process with this pid is not taken for it.
             return Observation(_identity(int(self._subject)) or _NEVER_SEEN)
         if baseline == _NEVER_SEEN:
             raise BadInput(
@@ -40,9 +42,11 @@ class ProcessCheck:
     def _by_name(self, baseline: str | None) -> Observation:
         if not (self._last_pid and _runs_as(self._last_pid, self._subject)):
             self._last_pid = next((pid for pid in psutil.pids() if _runs_as(pid, self._subject)), None)
-        if not self._last_pid and baseline == _RUNNING:
+        if self._last_pid:
+            return Observation(_RUNNING)
+        if baseline == _RUNNING:
             return self._exited(f"The last process named {self._subject} has exited.")
-        return Observation(_RUNNING if self._last_pid else _GONE)
+        return Observation(_GONE)
 
     def _exited(self, line: str) -> Observation:
         return Observation(_GONE, excerpt([line], self._setting.mask()))
@@ -55,7 +59,7 @@ def _is_alive(process: psutil.Process) -> bool:
 
 
 def _identity(pid: int) -> str | None:
-    """Differs for the next process that gets the pid."""
+    """Tells this process from a later one with the same pid, by its start time. None if it has exited."""
     try:
         process = psutil.Process(pid)
         if not _is_alive(process):
@@ -74,7 +78,13 @@ def _identity(pid: int) -> str | None:
 def _runs_as(pid: int, name: str) -> bool:
     try:
         process = psutil.Process(pid)
-        named = process.name() == name or any(name in (p, os.path.basename(p)) for p in process.cmdline()[:1])
-        return named and _is_alive(process)
+        return _has_name(process, name) and _is_alive(process)
     except psutil.Error:
         return False
+
+
+def _has_name(process: psutil.Process, name: str) -> bool:
+    if process.name() == name:
+        return True
+    argv = process.cmdline()
+    return bool(argv) and name in (argv[0], os.path.basename(argv[0]))

@@ -21,7 +21,7 @@ DAMAGED = (EOFError, zlib.error, gzip.BadGzipFile)
 def rotated(
     path: Path, cursor: Cursor, allowed: Callable[[Path], Path], *, copies: bool
 ) -> Iterator[tuple[BufferedIOBase, int] | None]:
-    """The file that holds what the cursor has read, and its inode."""
+    """Yields the rotated file that the cursor fits and its inode, or None. Copies count only with `copies`."""
     for candidate in _candidates(path, cursor, copies):
         with ExitStack() as stack:
             try:
@@ -40,13 +40,14 @@ def rotated(
 
 
 def _candidates(path: Path, cursor: Cursor, copies: bool) -> list[Path]:
+    """The files that the log may have become: those with its inode, and then the newest with a like name."""
     renamed, copied = [], []
     with suppress(OSError), os.scandir(path.parent) as entries:
         for entry in entries:
             if entry.name == path.name or not entry.is_file(follow_symlinks=False):
                 continue
             alike = entry.name.startswith(path.stem)
-            # Any file fits a cursor at 0, and may have been given a freed inode.
+            # A cursor at 0 fits any file, and an unrelated one may have got the freed inode. So the name must fit.
             if entry.inode() == cursor.inode and (alike or cursor.offset):
                 renamed.append(entry.path)
             elif alike and copies and cursor.offset:

@@ -1,4 +1,4 @@
-"""Opens a path that has been resolved and allowed, so that it cannot be swapped for a link meanwhile."""
+"""Opens a path without following any link, so that a path which was allowed cannot be swapped for another."""
 
 import os
 from collections.abc import Iterator
@@ -6,19 +6,26 @@ from contextlib import contextmanager
 from pathlib import Path
 
 # With O_PATH, a folder on the way need not be readable.
-_PASS = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
+_FOLDER_FLAGS = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
 # Without O_NONBLOCK, opening a pipe would wait for a writer.
-_READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
+_READ_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
 
 
 @contextmanager
 def opened(path: Path) -> Iterator[int]:
-    descriptor = os.open("/", _PASS)
+    """Yields a descriptor for reading. The path must be absolute and resolved."""
+    descriptor = os.open("/", _FOLDER_FLAGS)
     try:
-        names = path.parts[1:] or (".",)
-        for left, name in enumerate(names, 1 - len(names)):
-            descriptor, folder = os.open(name, _PASS if left else _READ, dir_fd=descriptor), descriptor
-            os.close(folder)
+        for name in path.parent.parts[1:]:
+            descriptor = _step_into(descriptor, name, _FOLDER_FLAGS)
+        descriptor = _step_into(descriptor, path.name or ".", _READ_FLAGS)
         yield descriptor
     finally:
         os.close(descriptor)
+
+
+def _step_into(folder: int, name: str, flags: int) -> int:
+    """Opens an entry of the folder. If that succeeds, it closes the folder."""
+    descriptor = os.open(name, flags, dir_fd=folder)
+    os.close(folder)
+    return descriptor

@@ -1,4 +1,4 @@
-"""Whether what a URL answers has changed."""
+"""The check of a URL watcher: fetches the page, and compares its text with the baseline."""
 
 import asyncio
 from functools import partial
@@ -16,7 +16,7 @@ _CONDITIONS = {b"etag": b"If-None-Match", b"last-modified": b"If-Modified-Since"
 
 
 class UrlCheck:
-    """The validators stay out of the baseline: a server that makes new ones each time costs no write."""
+    """Keeps the ETag and Last-Modified in memory. In the baseline, new ones at each request would each cost a write."""
 
     def __init__(self, setting: Setting) -> None:
         self._setting = setting
@@ -40,14 +40,14 @@ class UrlCheck:
         return observation
 
     async def _read(self, baseline: str | None, response: httpx2.Response, url: str) -> Reading | None:
-        """None if the answer is the same as the last one, and that was no miss."""
+        """Reads the response. If it equals the last one, returns the last miss, or None if that was no miss."""
         if response.status_code == httpx2.codes.NOT_MODIFIED and self._conditions:
             return self._miss
         body = await read_body(response, url, binary=True)
         headers = {name.lower(): value for name, value in response.headers.raw}
         self._conditions = {ask: headers[name] for name, ask in _CONDITIONS.items() if name in headers}
-        digest, last = sha256(body.data).digest(), self._body_digest
-        self._body_digest = digest
-        if digest == last:
+        digest = sha256(body.data).digest()
+        if digest == self._body_digest:
             return self._miss
+        self._body_digest = digest
         return await read_page(body, url, self._setting.watch, also_version_1=is_version_1(baseline))
