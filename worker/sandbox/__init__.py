@@ -1,0 +1,1 @@
+"""Runs commands, in a container or on the host, and leaves none of their processes behind. Start at runtimes.py."""

@@ -1,4 +1,4 @@
-"""Slow calls to the engine, made so that a run can stop waiting for them."""
+"""Makes a slow call to the Docker engine in a thread, so that a run can stop waiting for it."""
 
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 
 def in_background(work: Callable[[], T]) -> Future[T]:
-    """Unlike an executor's, this thread does not keep the process from ending while the engine hangs."""
+    """Runs `work` in a daemon thread. An executor's thread would keep the process alive while the engine hangs."""
     future: Future[T] = Future()
 
     def run() -> None:

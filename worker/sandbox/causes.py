@@ -1,4 +1,4 @@
-"""Why a command did not start or did not finish, in the same words for both runtimes."""
+"""The errors for a command that did not start or did not finish, in the same words for both runtimes."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""What a runtime is asked to run, and what it answers."""
+"""The interface of a runtime (container or host): the command that it is given, and the outcome that it returns."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -9,9 +9,14 @@ from typing import Literal, Protocol
 Stream = Literal["stdout", "stderr"]
 Sink = Callable[[Stream, bytes], None]
 
-CANCEL_POLL = 0.05  # an Event cannot be waited for together with a socket
-GRACE = 2  # seconds from TERM to KILL
-LINGER = 0.2  # for what a command leaves to end by itself: `exec > >(tee log)` still holds the last lines
+# Seconds between looks at the cancel Event, which cannot be waited for together with a socket.
+CANCEL_POLL = 0.05
+# Seconds from TERM to KILL.
+GRACE = 2
+# Seconds that a finished command's children get to end by themselves. After `exec > >(tee log)`, for example,
+# `tee` still holds the last lines.
+LINGER = 0.2
+KILLED_EXIT_CODE = 137  # 128 + SIGKILL
 
 
 @dataclass(frozen=True)
@@ -23,7 +28,7 @@ class Mount:
 
 @dataclass(frozen=True)
 class Enclosure:
-    """What a container gives a command. Commands share a warm container only if theirs are equal."""
+    """The settings of a command's container. Commands share a warm container only if theirs are equal."""
 
     profile: str
     image: str | None = None  # None: the job image
@@ -34,8 +39,8 @@ class Enclosure:
     processes: int = 512
     network: str = "bridge"
     user: str | None = None  # UID:GID; None: chosen from the worker's user
-    tenant: Literal["owner", "agent"] = "owner"
-    fresh: bool = False
+    tenant: Literal["owner", "agent"] = "owner"  # who wrote the command, so that the two never share
+    fresh: bool = False  # the container is used for this command only
     read_only: bool = False  # the command's folder and every mount
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from docker import APIClient
 
 _DEFAULT_ADDRESS = "unix:///var/run/docker.sock"
-_GREETING_SECONDS = 5
+_GREETING_SECONDS = 5  # for the first answer on a new connection
 _RECHECK_SECONDS = 3
 _CALL_SECONDS = 60  # a busy engine can take this long to start a container
 
@@ -38,6 +38,8 @@ class EngineRefused(WakelineError):
 
 @dataclass(frozen=True)
 class EngineInfo:
+    """What the engine says about itself when we connect."""
+
     version: str
     cores: int
     limits_cpu: bool
@@ -52,11 +54,14 @@ class Engine:
     def __init__(self) -> None:
         self._lock = Lock()
         self._connection: tuple[APIClient, EngineInfo] | None = None
-        self.outage: EngineDown | None = None  # from a call that met it, until the engine answers again
+        self.outage: EngineDown | None = (
+            None  # set by a call that finds the engine down, until it answers again
+        )
         self._recheck_at = 0.0
 
     def info(self) -> EngineInfo:
-        return self._connect()[1]
+        _, info = self._connect()
+        return info
 
     @contextmanager
     def api(self) -> Iterator["APIClient"]:
@@ -90,7 +95,7 @@ class Engine:
 
     def _note_stopped(self, error: Exception) -> EngineDown:
         self._connection = None
-        cause = f"The Docker engine stopped answering: {_root_of(error)}"
+        cause = f"The Docker engine stopped answering: {_root_cause(error)}"
         self.outage = EngineDown(cause, "Start Docker, and see its log if it did not stop on purpose.")
         return self.outage
 
@@ -104,7 +109,8 @@ class Engine:
     def close(self) -> None:
         connection, self._connection = self._connection, None
         if connection:
-            connection[0].close()
+            client, _ = connection
+            client.close()
 
     def _connect(self) -> tuple["APIClient", EngineInfo]:
         with self._lock:
@@ -128,7 +134,7 @@ def _new_connection() -> tuple["APIClient", EngineInfo]:
         client = APIClient(**settings, version="auto", timeout=_GREETING_SECONDS, max_pool_size=256)
         info = client.info()
     except (DockerException, OSError, ValueError) as error:
-        root = _root_of(error)
+        root = _root_cause(error)
         cause = f"No Docker engine answers at {address}: {root}"
         if isinstance(root, PermissionError):
             raise EngineForbidden(cause, "Add this user to the `docker` group and log in again.") from None
@@ -137,13 +143,16 @@ def _new_connection() -> tuple["APIClient", EngineInfo]:
         ) from None
     client.timeout = _CALL_SECONDS
     security = " ".join(info.get("SecurityOptions") or ())
+    socket = None
+    if address.startswith("unix://"):
+        socket = Path("/", address.removeprefix("unix://"))
     return client, EngineInfo(
         version=info["ServerVersion"],
         cores=info["NCPU"],
         limits_cpu=info.get("CpuCfsQuota", True),
         rootless="name=rootless" in security,
         remaps_users="name=userns" in security,
-        socket=Path("/", address.removeprefix("unix://")) if address.startswith("unix://") else None,
+        socket=socket,
     )
 
 
@@ -164,8 +173,10 @@ def _settings() -> dict[str, Any]:
     return {"base_url": context.Host or _DEFAULT_ADDRESS, "tls": context.TLSConfig or False}
 
 
-def _root_of(error: BaseException) -> BaseException:
-    """The SDK wraps a plain "No such file" in three layers of reprs."""
-    while inner := error.__cause__ or (None if error.__suppress_context__ else error.__context__):
-        error = inner
+def _root_cause(error: BaseException) -> BaseException:
+    """The first error of the chain. The SDK wraps a plain "No such file" in three layers of reprs."""
+    if error.__cause__:
+        return _root_cause(error.__cause__)
+    if error.__context__ and not error.__suppress_context__:
+        return _root_cause(error.__context__)
     return error

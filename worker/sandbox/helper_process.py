@@ -9,7 +9,7 @@ from worker.celery.cpu_policy import use_normal_policy
 
 
 def blocking_pair() -> tuple[socket.socket, socket.socket]:
-    """While Celery stops or reconnects, it gives every new socket of the process a timeout."""
+    """A pair of sockets with no timeout. While Celery stops or reconnects, it gives every new socket one."""
     pair = socket.socketpair()
     for end in pair:
         end.setblocking(True)
@@ -17,7 +17,7 @@ def blocking_pair() -> tuple[socket.socket, socket.socket]:
 
 
 def start_module(module: str, *args: str) -> tuple[subprocess.Popen[bytes], socket.socket]:
-    """The socket is the other end of the child's stdin, which therefore ends when the worker does."""
+    """Returns the process, and a socket to its stdin. The process sees its stdin end when the worker dies."""
     ours, theirs = blocking_pair()
     with theirs:
         try:

@@ -22,7 +22,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 @dataclass(frozen=True)
 class Image:
     id: str
-    has_volumes: bool  # they are writable, and nothing can put them back as they were
+    has_volumes: bool  # volumes are writable and cannot be reset, so its containers are not reused
 
 
 def engine_version() -> str:
@@ -45,7 +45,8 @@ def build_job_image() -> str:
 
 
 def job_image_tag() -> str:
-    return f"wakeline-job:{hashlib.sha256(_dockerfile() + _base().encode()).hexdigest()[:12]}"
+    """The tag of the default image for jobs. It changes with the Dockerfile and the base image."""
+    return f"wakeline-job:{hashlib.sha256(_dockerfile() + _base_image().encode()).hexdigest()[:12]}"
 
 
 def find(engine: Engine, name: str) -> Image | None:
@@ -82,13 +83,14 @@ def _dockerfile() -> bytes:
     return files("worker.sandbox").joinpath("Dockerfile").read_bytes()
 
 
-def _base() -> str:
-    default = _dockerfile().decode().partition("ARG BASE_IMAGE=")[2].split()[0]
+def _base_image() -> str:
+    _, _, after_argument = _dockerfile().decode().partition("ARG BASE_IMAGE=")
+    default = after_argument.split()[0]
     return os.environ.get("WAKELINE_BASE_IMAGE") or default
 
 
 def _pull(engine: Engine, name: str) -> str | None:
-    """Why it failed, if it did."""
+    """Pulls the image. Returns why that failed, or None if it succeeded."""
     answered = Event()
 
     def pull() -> str | None:
@@ -111,10 +113,14 @@ def _pull(engine: Engine, name: str) -> str | None:
 
 
 def _build(engine: Engine, tag: str) -> None:
-    base = _base()
+    base = _base_image()
     fix = "Set `sandbox.image` to an image that you have, or WAKELINE_BASE_IMAGE to a Debian or Ubuntu one."
-    if not find(engine, base) and (reason := _pull(engine, base)):
-        raise WakelineError(f"The job image cannot be built, as {base} could not be pulled: {reason}", fix)
+    if not find(engine, base):
+        reason = _pull(engine, base)
+        if reason:
+            raise WakelineError(
+                f"The job image cannot be built, as {base} could not be pulled: {reason}", fix
+            )
     proxies = {name: os.environ[name] for name in _PROXY_VARIABLES if name in os.environ}
     last_lines: deque[str] = deque(maxlen=3)
     try:
@@ -123,7 +129,7 @@ def _build(engine: Engine, tag: str) -> None:
                 fileobj=io.BytesIO(_dockerfile()),
                 tag=tag,
                 buildargs={**proxies, "BASE_IMAGE": base},
-                network_mode="host",  # a VPN's names and a proxy on loopback are out of a bridge's reach
+                network_mode="host",  # a bridge network cannot reach a VPN's names, or a proxy on loopback
                 rm=True,
                 forcerm=True,
                 decode=True,

@@ -1,4 +1,4 @@
-"""The one way into the sandbox: both runtimes of one worker process."""
+"""`Sandbox`, the entry point of this package: checks a command, and hands it to the container or host runtime."""
 
 import os
 import stat
@@ -30,7 +30,7 @@ class Sandbox:
     def run(
         self, runtime: Literal["container", "host"], command: Command, sink: Sink, cancel: Event
     ) -> CommandOutcome:
-        """Run to the end. A fault is a failed outcome; only an error of the sink itself is raised."""
+        """Runs the command to its end. Any fault becomes a failed outcome; only an error of the sink is raised."""
         if cancel.is_set():
             return CommandOutcome("cancelled")
         try:
@@ -42,7 +42,9 @@ class Sandbox:
     def known_outage(self) -> CommandOutcome | None:
         """How a command in a container would fail, if the engine was down when it was last asked."""
         outage = self._containers.outage
-        return _failure(outage) if outage else None
+        if outage is None:
+            return None
+        return _failure(outage)
 
     def engine_answers(self) -> bool:
         return self._containers.engine_answers()
@@ -50,7 +52,9 @@ class Sandbox:
     @property
     def troubles(self) -> tuple[str, ...]:
         outage = self._containers.outage
-        return (f"Container jobs cannot start on worker {self._worker}. {outage}",) if outage else ()
+        if outage is None:
+            return ()
+        return (f"Container jobs cannot start on worker {self._worker}. {outage}",)
 
     def tidy(self) -> None:
         """Drop what has been idle for long. Call it every few seconds."""
@@ -60,16 +64,16 @@ class Sandbox:
     def sweep(self, worker: str) -> bool:
         """End whatever a dead worker of this home left. True once nothing of it runs."""
         swept = [runtime.sweep(worker) for runtime in self._runtimes.values()]
-        self._forget(worker)
+        self._remove_state_folder(worker)
         return all(swept)
 
     def close(self) -> None:
         """Give up all processes and containers. A command that still runs is killed."""
         for runtime in self._runtimes.values():
             runtime.close()
-        self._forget(self._worker)
+        self._remove_state_folder(self._worker)
 
-    def _forget(self, worker: str) -> None:
+    def _remove_state_folder(self, worker: str) -> None:
         with suppress(OSError):  # not empty while a runtime has something left to sweep
             (self._state_dir / worker).rmdir()
 

@@ -2,8 +2,10 @@
 
 import os
 import signal
+import struct
 import subprocess
 import sys
+import time
 from contextlib import closing
 from threading import Event
 
@@ -12,6 +14,7 @@ import pytest
 from celery.utils.threads import default_socket_timeout
 
 from tests.support.sandbox import Rig, wait_until
+from worker.sandbox.runtimes import Sandbox
 
 
 @pytest.fixture
@@ -91,6 +94,19 @@ def test_a_sweep_ends_a_command_whose_worker_and_supervisor_both_died(rig):
     worker.kill()
     assert not rig.sandbox.sweep(name)
     wait_until(lambda: rig.sandbox.sweep(name) and not rig.nappers())
+
+
+def test_a_sweep_reads_the_pid_file_that_a_worker_of_the_first_release_left(tmp_path):
+    folder = tmp_path / "old-worker" / "host"
+    folder.mkdir(parents=True)
+    with (
+        subprocess.Popen(["sleep", "60"], start_new_session=True) as command,
+        closing(Sandbox("new-worker", tmp_path)) as sandbox,
+    ):
+        (folder / "k3x9a_1b").write_bytes(struct.pack("!qd", command.pid, time.time()))
+        wait_until(lambda: sandbox.sweep("old-worker"))
+        assert command.wait() == -signal.SIGKILL
+    assert not folder.parent.exists()
 
 
 def test_close_leaves_no_process_and_no_descriptor(rig):

@@ -31,7 +31,7 @@ def test_reports_are_taken_out_of_output_however_it_is_cut(before, after, size):
     assert report_filter.reports == {"stopping": [], "exit": ["3", "0", "0"]}
 
 
-def test_only_a_possible_start_of_the_mark_is_held_back():
+def test_only_a_possible_start_of_a_report_is_held_back():
     report_filter = ReportFilter(new_report_prefix())
     assert report_filter.feed(b"50%\x1ez") == b"50%\x1ez"
     assert (report_filter.feed(b"end\x1e"), report_filter.flush()) == (b"end", b"\x1e")

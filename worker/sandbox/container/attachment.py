@@ -13,13 +13,16 @@ _SEND_SECONDS = 30
 
 class Attachment:
     def __init__(self, handle: Any) -> None:
-        """Takes what the SDK's attach_socket returns: a socket, or a file on top of one."""
+        """Takes what the SDK's attach_socket returns: a socket, or a file on top of one.
+
+        The SDK has no public way to write to that file or to free its connection, hence `_sock` and `_response`.
+        """
         self._handle = handle
         self._socket: socket.socket = getattr(handle, "_sock", handle)
         self._buffer = bytearray()
 
     def send(self, data: bytes) -> None:
-        """A broken connection shows at the next receive."""
+        """Writes to stdin. It does not raise: a broken connection shows at the next `receive`."""
         try:
             self._socket.settimeout(_SEND_SECONDS)
             self._socket.sendall(data)
@@ -44,7 +47,8 @@ class Attachment:
             end = _HEADER.size + length
             if len(self._buffer) < end:
                 break
-            frames.append(("stdout" if stream == 1 else "stderr", bytes(self._buffer[_HEADER.size : end])))
+            name: Stream = "stdout" if stream == 1 else "stderr"
+            frames.append((name, bytes(self._buffer[_HEADER.size : end])))
             del self._buffer[:end]
         return frames
 

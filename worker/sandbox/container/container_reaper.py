@@ -1,4 +1,7 @@
-"""A process that ends a container which has no loop to do so: at its timeout, or when the worker dies."""
+"""A process that ends a container at its timeout, or when the worker dies.
+
+In a warm container, loop.sh does that. This is for an image without a shell.
+"""
 
 import select
 import sys
@@ -12,12 +15,18 @@ _MAX_WAIT = 10**8  # the most that select takes on macOS
 
 
 def main(container: str, seconds: float) -> None:
-    """The worker writes a byte once the command runs, and kills this process once it has ended."""
+    """The worker writes a byte to stdin once the command runs, and kills this process once it has ended.
+
+    So if stdin ends, the worker has died.
+    """
     engine = Engine()
-    if sys.stdin.buffer.read(1) and not select.select([sys.stdin], [], [], min(seconds, _MAX_WAIT))[0]:
-        with suppress(WakelineError), engine.api() as api:
-            api.kill(container)
-        sys.stdin.buffer.read()
+    has_started = sys.stdin.buffer.read(1)
+    if has_started:
+        worker_died, _, _ = select.select([sys.stdin], [], [], min(seconds, _MAX_WAIT))
+        if not worker_died:
+            with suppress(WakelineError), engine.api() as api:
+                api.kill(container)
+            sys.stdin.buffer.read()  # a worker that is alive still needs the container, to read its exit code
     remove(engine, container)
 
 

@@ -7,7 +7,7 @@ from threading import Event
 
 from wakeline.common.errors import WakelineError
 from worker.sandbox import causes
-from worker.sandbox.command import CANCEL_POLL, Command, CommandOutcome, Sink, ended
+from worker.sandbox.command import CANCEL_POLL, KILLED_EXIT_CODE, Command, CommandOutcome, Sink, ended
 from worker.sandbox.container.hints import with_hint
 from worker.sandbox.container.lifecycle import Container, ContainerLifecycle, NotStarted
 from worker.sandbox.container.plan import ContainerPlan
@@ -29,12 +29,12 @@ def run_directly(
         reapers: list[socket.socket] = []
 
         def start_reaper(container: str) -> None:
-            process, line = start_module(
+            process, reaper = start_module(
                 "worker.sandbox.container.container_reaper", container, str(command.timeout + 1)
             )
-            for step in (line.close, process.wait, process.kill):
+            for step in (reaper.close, process.wait, process.kill):
                 stack.callback(step)
-            reapers.append(line)
+            reapers.append(reaper)
 
         try:
             container = lifecycle.start(plan, Program(command.argv, command.env), start_reaper)
@@ -65,11 +65,13 @@ def _follow(
         return CommandOutcome("failed", cause=VANISHED)
     if out_of_memory:
         return ended(code, str(causes.out_of_memory(command.enclosure.memory)))
-    return CommandOutcome("timed_out") if code == 137 and time.monotonic() >= deadline else ended(code)
+    if code == KILLED_EXIT_CODE and time.monotonic() >= deadline:  # by the reaper
+        return CommandOutcome("timed_out")
+    return ended(code)
 
 
 def _is_running(engine: Engine, container: Container) -> bool:
-    """A worker that wakes late may find that the command ended in time."""
+    """Asked at the deadline, because a worker that was frozen may find that the command ended in time."""
     with suppress(WakelineError), engine.api() as api:
         return bool(api.inspect_container(container.name)["State"]["Running"])
     return True

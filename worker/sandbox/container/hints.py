@@ -1,4 +1,4 @@
-"""Names what may lie behind a failure that the command itself reports only as "denied" or "not found"."""
+"""Adds a likely cause to a failure that the command itself reports only as "denied" or "not found"."""
 
 from dataclasses import replace
 
@@ -12,9 +12,14 @@ _READ, _WRITE, _ENTER = 4, 2, 1
 
 def with_hint(outcome: CommandOutcome, container: Container) -> CommandOutcome:
     hit_a_limit = outcome.cause is not None and outcome.exit_code is not None
-    if outcome.status != "failed" or hit_a_limit or not (hint := _hint(container)):
+    if outcome.status != "failed" or hit_a_limit:
         return outcome
-    return replace(outcome, cause=f"{outcome.cause} {hint}" if outcome.cause else hint)
+    hint = _hint(container)
+    if not hint:
+        return outcome
+    if outcome.cause:
+        return replace(outcome, cause=f"{outcome.cause} {hint}")
+    return replace(outcome, cause=hint)
 
 
 def _hint(container: Container) -> str | None:
@@ -27,7 +32,7 @@ def _hint(container: Container) -> str | None:
                 "Give the job another `cwd` or mount, such as workspace/."
             )
     for bind in plan.layout.binds:
-        if bind.target in given and bind.source not in container.mapped and not _is_open(bind, plan.user):
+        if bind.target in given and bind.source not in container.mapped and not _has_access(bind, plan.user):
             return (
                 f"The container's user {plan.user.uid}:{plan.user.gid} has no "
                 f"{'read' if bind.read_only else 'write'} access to {bind.source.path}. "
@@ -36,11 +41,23 @@ def _hint(container: Container) -> str | None:
     return None
 
 
-def _is_open(bind: Bind, user: User) -> bool:
+def _has_access(bind: Bind, user: User) -> bool:
+    """Whether the mode bits of the mount's source let the user do what the mount is for."""
+    if user.uid == 0:  # root, or the user of a rootless engine
+        return True
     try:
-        found = bind.source.path.stat()
+        status = bind.source.path.stat()
     except OSError:
         return True
-    needed = _READ | (0 if bind.read_only else _WRITE) | (_ENTER if bind.source.is_folder else 0)
-    shift = 6 if found.st_uid == user.uid else 3 if found.st_gid == user.gid else 0
-    return user.uid == 0 or (found.st_mode >> shift) & needed == needed  # 0 may be a rootless engine's user
+    needed = _READ
+    if not bind.read_only:
+        needed |= _WRITE
+    if bind.source.is_folder:
+        needed |= _ENTER
+    if status.st_uid == user.uid:
+        granted = status.st_mode >> 6
+    elif status.st_gid == user.gid:
+        granted = status.st_mode >> 3
+    else:
+        granted = status.st_mode
+    return granted & needed == needed

@@ -1,6 +1,7 @@
-"""Id-mapped mounts: root's folders, shown to a container as its user's own. Needs Linux 5.12 and root.
+"""Shows root's folders to a container as its user's own, with id-mapped mounts. Needs Linux 5.12 and root.
 
-Nothing changes on disk, and what the user creates there is root's.
+This lets a worker that runs as root keep its containers unprivileged. No owner changes on disk, and a file that
+the container's user creates belongs to root.
 """
 
 import ctypes
@@ -31,10 +32,14 @@ _HOLD_A_NAMESPACE = "import ctypes; print(ctypes.CDLL(None).unshare(0x10000000),
 
 @contextmanager
 def staged(sources: Iterable[Inode], user: User, worker: str) -> Iterator[dict[Inode, Path]]:
-    """Where each source that could be mapped is mounted, until the block ends. A container keeps its copy."""
+    """Mounts an id-mapped copy of each source under STAGE during the block, and yields where each one is.
+
+    A source that cannot be mapped is left out. A container that starts in the block keeps its mounts afterwards.
+    """
     mapped: dict[Inode, Path] = {}
+    wanted = set(sources)
     with ExitStack() as stack:
-        if sys.platform == "linux" and (wanted := set(sources)):
+        if sys.platform == "linux" and wanted:
             with suppress(OSError):
                 namespace = _namespace(user.uid, user.gid)
                 stage = _make_stage(worker, stack)
@@ -46,7 +51,7 @@ def staged(sources: Iterable[Inode], user: User, worker: str) -> Iterator[dict[I
 
 
 def unstage(worker: str) -> None:
-    """Detach what a worker left that died while it started a container."""
+    """Detaches the mounts of a worker that died while it was starting a container."""
     with suppress(OSError):
         for stage in STAGE.iterdir():
             if stage.name.rpartition(".")[0] == worker:
@@ -57,8 +62,8 @@ def _make_stage(worker: str, stack: ExitStack) -> Path:
     STAGE.mkdir(mode=0o700, exist_ok=True)
     stage = Path(tempfile.mkdtemp(prefix=f"{worker}.", dir=STAGE))
     stack.callback(_remove_stage, stage)
-    # With the mount points on a file system of their own, an engine that does not see our mounts finds no
-    # such path and says so, where it would otherwise give the job an empty folder.
+    # Some engines do not see our mounts, and would give the job the empty mount point. So the mount points are
+    # on a tmpfs of their own: such an engine then finds no path at all, and reports that.
     _checked(_libc().mount(b"wakeline", bytes(stage), b"tmpfs", ctypes.c_ulong(0), b"mode=700"))
     return stage
 

@@ -1,4 +1,4 @@
-"""Which image a name stands for just now."""
+"""Finds the image that a name stands for, pulling or building it if needed, and remembers the answer briefly."""
 
 import time
 from concurrent.futures import Future, wait
@@ -12,7 +12,7 @@ from worker.sandbox.image import Image, obtain
 
 _FRESH_SECONDS = 1  # a burst of runs asks the engine once, and a rebuilt image is still used almost at once
 _PROBE_SECONDS = 1
-_LEAST_PATIENCE = 300  # a short timeout is meant for the command, not for the first pull
+_MIN_WAIT_SECONDS = 300  # a short timeout is meant for the command, not for the first pull
 
 
 class ImageResolver:
@@ -22,7 +22,7 @@ class ImageResolver:
         self._lookups: dict[str | None, tuple[Future[Image], float]] = {}
 
     def resolve(self, name: str | None, timeout: float, cancel: Event) -> Image | None:
-        """None if cancelled. Runs share one pull or build, which goes on when they stop waiting."""
+        """Returns the image, or None if cancelled. Runs share one pull or build, which goes on without them."""
         now = time.monotonic()
         with self._lock:
             if name not in self._lookups or _is_stale(*self._lookups[name], now):
@@ -32,12 +32,12 @@ class ImageResolver:
         while not lookup.done():
             if cancel.is_set():
                 return None
-            if time.monotonic() - now > max(timeout, _LEAST_PATIENCE):
+            if time.monotonic() - now > max(timeout, _MIN_WAIT_SECONDS):
                 raise WakelineError(
                     f"The image {name or 'for jobs'} is still being pulled or built",
                     "Run the job again once that has finished.",
                 )
-            # A slow answer may be a pull, or an engine that hangs. In that case the run must give up its slot.
+            # A slow answer may be a pull, or an engine that hangs. The probe raises if it hangs, to free the thread.
             if time.monotonic() >= probe_at:
                 self._engine.probe()
                 probe_at = time.monotonic() + _PROBE_SECONDS

@@ -1,4 +1,4 @@
-"""What is mounted where in a container."""
+"""Works out what is mounted where in a container: the job's folders, covers over secrets, and scratch space."""
 
 import os
 import stat
@@ -24,7 +24,7 @@ class Inode:
     device: int
     number: int
     is_folder: bool
-    is_roots: bool
+    is_owned_by_root: bool
 
     @classmethod
     def at(cls, path: Path) -> "Inode":
@@ -34,6 +34,8 @@ class Inode:
 
 @dataclass(frozen=True)
 class Bind:
+    """A file or folder of the machine that is mounted in the container."""
+
     source: Inode
     target: Path
     read_only: bool
@@ -41,7 +43,7 @@ class Bind:
 
 @dataclass(frozen=True)
 class Cover:
-    """An empty, read-only file or folder. Mounts below it still show."""
+    """An empty, read-only file or folder that is mounted over a path. Mounts below it still show."""
 
     target: Path
     hides: Inode | None = None
@@ -63,7 +65,10 @@ class Layout:
         return [bind.target for bind in self.binds] + [cover.target for cover in self.covers]
 
     def is_safe_to_wipe(self, mount_points: list[Path]) -> bool:
-        """Whether scratch space came out as planned. A link in an image can lead a mount into it."""
+        """Whether the container's real mount points in and above its scratch space are just the planned ones.
+
+        A link in the image can redirect a mount into scratch space, and a wipe would then delete the user's files.
+        """
 
         def near_scratch(paths: Iterable[Path]) -> list[Path]:
             return sorted(
@@ -77,6 +82,7 @@ class Layout:
 
 
 def lay_out(cwd: Path, mounts: Iterable[Mount], hidden: Iterable[Path]) -> Layout:
+    """Mounts the folder and `mounts`, and covers each `hidden` path that one of them would show."""
     # A later mount replaces an earlier one at the same place, so a job can make its own folder read-only.
     binds = {bind.target: bind for bind in map(_bind, (Mount(cwd, cwd, read_only=False), *mounts))}
     covers: dict[Path, Cover] = {}
@@ -89,7 +95,9 @@ def lay_out(cwd: Path, mounts: Iterable[Mount], hidden: Iterable[Path]) -> Layou
 
 @lru_cache(maxsize=256)  # it looks at no file, and most runs ask what the one before did
 def _with_scratch(shown: tuple[Bind, ...], covered: tuple[Cover, ...]) -> Layout:
-    binds, covers = {bind.target: bind for bind in shown}, {cover.target: cover for cover in covered}
+    """Completes the layout with a HOME and the scratch folders, at places that no mount takes."""
+    binds = {bind.target: bind for bind in shown}
+    covers = {cover.target: cover for cover in covered}
 
     def is_free(path: Path) -> bool:
         return nearest(path, [*binds, *covers]) is None
@@ -97,8 +105,8 @@ def _with_scratch(shown: tuple[Bind, ...], covered: tuple[Cover, ...]) -> Layout
     home = next(filter(is_free, _HOMES), TMP)
     scratch = tuple(filter(is_free, dict.fromkeys((TMP, home, *ENGINE_SCRATCH))))
     for target in sorted([*binds, *covers]):
-        # /root is closed to others in images. In scratch space, only a mount point cannot be renamed, and a
-        # wipe must be able to tell by its name what leads to a user's folder.
+        # Two kinds of folder above a mount get a cover. One is /root, which images close to other users. The other
+        # is a top folder in scratch space: the wipe spares it by its name, and a mount point cannot be renamed.
         tops = [root / target.relative_to(root).parts[0] for root in scratch if root in target.parents]
         for top in (_ROOT_HOME, *tops):
             if top in target.parents and is_free(top):
@@ -143,18 +151,20 @@ def _existing(paths: Iterable[Path]) -> set[Inode]:
 
 
 def _hide(secret: Inode, bind: Bind, binds: dict[Path, Bind], covers: dict[Path, Cover]) -> None:
+    """If the bind would show the secret, adds a cover over it. Changes `binds` and `covers` in place."""
     if nearest(secret.path, [bind.source.path]) is None:
         return
     inside = secret.path.relative_to(bind.source.path)
     target = bind.target / inside
-    # Anything else that is mounted on the way already keeps it out of sight.
+    # If another mount or a cover lies between the bind and the secret, the secret is out of sight already.
     shown_by = binds.get(nearest(target, [*binds, *covers]) or target)
     if shown_by is None or shown_by.source.path / target.relative_to(shown_by.target) != secret.path:
         return
     binds.pop(target, None)
     covers[target] = Cover(target, secret)
     if not shown_by.read_only:
-        # A job could rename a folder above the cover, and the next container would cover the wrong place.
+        # A job could rename a folder above the cover, and the next container would cover the wrong place. So each
+        # folder in between becomes a mount point, which cannot be renamed.
         for between in target.relative_to(shown_by.target).parents[:-1]:
             pin = Bind(Inode.at(shown_by.source.path / between), shown_by.target / between, False)
             binds[pin.target] = pin

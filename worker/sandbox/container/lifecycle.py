@@ -1,7 +1,7 @@
 """Creates and removes containers.
 
-Each has a folder on disk from before it is created until after it is gone. So a sweep knows without an
-engine when a worker has left none.
+Each container has a folder in `state/sandbox` from before it is created until after it is gone. So if a dead
+worker has left no folder, a sweep knows without asking the engine that it has left no container.
 """
 
 import os
@@ -47,8 +47,8 @@ class Container:
     name: str
     plan: ContainerPlan
     attachment: Attachment
-    mapped: frozenset[Inode]  # the sources that it sees with root's files as its user's
-    pins: list[int] = field(default_factory=list)
+    mapped: frozenset[Inode]  # the sources that have an id-mapped mount
+    pins: list[int] = field(default_factory=list)  # open descriptors of the hidden paths; see `_pin_hidden`
 
 
 class ContainerLifecycle:
@@ -62,11 +62,13 @@ class ContainerLifecycle:
     def start(
         self, plan: ContainerPlan, program: Program, announce: Callable[[str], None] | None = None
     ) -> Container:
-        """A running container. `announce` gets its name before it exists."""
-        roots = [b.source for b in plan.layout.binds if b.source.is_roots and plan.user.stands_in_for_root]
+        """Starts a container. `announce` is called with its name before it is created."""
+        to_map = []
+        if plan.user.stands_in_for_root:
+            to_map = [bind.source for bind in plan.layout.binds if bind.source.is_owned_by_root]
         try:
             try:
-                with idmap.staged(roots, plan.user, self._worker) as mapped:
+                with idmap.staged(to_map, plan.user, self._worker) as mapped:
                     return self._start(plan, program, mapped, announce)
             except NotStarted as error:
                 if f"does not exist: {idmap.STAGE}" not in error.reason:
@@ -76,14 +78,14 @@ class ContainerLifecycle:
             raise causes.system_refused(error) from None
 
     def discard(self, container: Container) -> Future[bool]:
-        """Remove it in the background. True once it is gone; else `tidy` tries again."""
+        """Removes the container in the background. The future is false if that failed, and `tidy` tries again."""
         container.attachment.close()
         while container.pins:
             os.close(container.pins.pop())
         return self._remove_soon(container.name)
 
     def ran_out_of_memory(self, container: Container, since: float) -> bool:
-        """For a container that cannot say so itself. The engine's events outlive it."""
+        """Looks in the engine's events, which are still there when the container itself has gone."""
         filters = {"container": container.name, "event": "oom"}
         with suppress(WakelineError), self._engine.api() as api:
             return bool(list(api.events(int(since), int(time.time()) + 1, filters, decode=True)))
@@ -97,6 +99,7 @@ class ContainerLifecycle:
             self._remove_soon(name)
 
     def sweep(self, worker: str) -> bool:
+        """Removes all containers of that worker. True once none is left."""
         folder = self._folder(worker)
         idmap.unstage(worker)
         if any(folder.glob("*")):
@@ -150,7 +153,8 @@ class ContainerLifecycle:
 
     def _remove_soon(self, name: str) -> Future[bool]:
         def work() -> bool:
-            if gone := remove(self._engine, name):
+            gone = remove(self._engine, name)
+            if gone:
                 shutil.rmtree(self._folder(self._worker) / name, ignore_errors=True)
             return gone
 
@@ -163,11 +167,17 @@ class ContainerLifecycle:
 
 
 def _pin_hidden(plan: ContainerPlan) -> list[int]:
-    """Deleting a hidden path drops its cover. Held open, its inode number cannot pass to a new one."""
+    """Holds each hidden path open, so that a file which replaces it cannot get the same inode number.
+
+    Deleting a hidden path drops its cover. The new inode number makes the next plan differ from this one, so the
+    container is not reused.
+    """
+    path_only = getattr(os, "O_PATH", 0)
+    if not path_only:
+        return []
     pins = []
-    if path_only := getattr(os, "O_PATH", 0):
-        for cover in plan.layout.covers:
-            if cover.hides:
-                with suppress(OSError):
-                    pins.append(os.open(cover.hides.path, path_only))
+    for cover in plan.layout.covers:
+        if cover.hides:
+            with suppress(OSError):
+                pins.append(os.open(cover.hides.path, path_only))
     return pins

@@ -2,10 +2,12 @@
 # For dash, bash and BusyBox. Its arguments are the scratch folders.
 #
 #   out: /proc/self/mountinfo, then "ready" or "unfit"
-#   in:  MARK SECONDS again|once        out: MARK ready
-#   in:  a line of shell                out: the command's output, perhaps with MARK fault NAME
-#   in:  any line, to stop it early     out: MARK stopping
-#                                       out: MARK exit CODE OOM_KILLS REFUSED_FORKS, on both streams
+#   in:  PREFIX SECONDS again|once      out: PREFIX ready
+#   in:  a line of shell                out: the command's output, perhaps with PREFIX fault NAME
+#   in:  any line, to stop it early     out: PREFIX stopping
+#                                       out: PREFIX exit CODE OOM_KILLS REFUSED_FORKS, on both streams
+#
+# PREFIX is random for each command, and tells these reports from the command's output.
 #
 # Whenever it doubts that the container is clean, it exits. Its names start with wl_, and no job's
 # variable of such a name passes through the shell.
@@ -21,7 +23,7 @@ wl_newline='
 '
 
 wl_fault() {
-    echo "$wl_mark fault $1"
+    echo "$wl_prefix fault $1"
     trap - EXIT
     exit 127
 }
@@ -46,12 +48,13 @@ wl_check() {
     wl_fault $wl_problem
 }
 
-# These two hold while the worker is dead or frozen, and outlast a job's `kill 0` or `pkill sleep`.
+# Starts two guards. One stops the command when the worker asks or dies, and the other at the timeout. They
+# work while the worker is frozen, and outlast a job's `kill 0` or `pkill sleep`.
 wl_start_guards() (
     trap '' HUP INT QUIT TERM USR1 USR2 PIPE
     {
         trap 'kill -KILL -1' EXIT # also runs if the job has left no room for another process
-        read -r wl_word <&3 && echo "$wl_mark stopping"
+        read -r wl_word <&3 && echo "$wl_prefix stopping"
         kill -TERM -1
         sleep @GRACE@
     } &
@@ -65,8 +68,9 @@ wl_job_has_processes() {
     return 1
 }
 
-# All are reaped before the end is reported: a guard that is killed in its `read` can still take a byte
-# of the next run's line. `command eval` keeps a failed fork from ending the shell.
+# Gives the command's processes a moment to end, and then kills them and the guards. All are reaped before
+# the end is reported, because a guard that is killed in its `read` can still take a byte of the next run's
+# line. `command eval` keeps a failed fork from ending the shell.
 wl_end_processes() {
     wl_ticks=@LINGER_TICKS@
     [ "$wl_code" = 143 ] && wl_ticks=@GRACE_TICKS@
@@ -118,8 +122,8 @@ wl_reopen=
 (: >>/proc/self/fd/1 >>/proc/self/fd/4) && wl_reopen=yes
 echo ready
 
-while read -r wl_mark wl_seconds wl_reuse; do
-    echo "$wl_mark ready"
+while read -r wl_prefix wl_seconds wl_reuse; do
+    echo "$wl_prefix ready"
     (
         # Read here, so that no job's variables stay in the memory of PID 1.
         IFS= read -r wl_line || exit
@@ -135,8 +139,8 @@ while read -r wl_mark wl_seconds wl_reuse; do
     wl_read_counter oom_kill memory.events memory/memory.oom_control
     wl_oom_kills=$wl_count
     wl_read_counter max pids.events pids/pids.events
-    echo "$wl_mark exit $wl_code $wl_oom_kills $wl_count" >&4
-    echo "$wl_mark exit $wl_code $wl_oom_kills $wl_count"
+    echo "$wl_prefix exit $wl_code $wl_oom_kills $wl_count" >&4
+    echo "$wl_prefix exit $wl_code $wl_oom_kills $wl_count"
 
     [ "$wl_reuse" = again ] || exit 0
     wl_wiped=0

@@ -1,4 +1,7 @@
-"""The engine takes a mount's source for a path of the machine, also from a worker that is in a container."""
+"""Translates a path inside the worker's own container, as under compose, to the path on the machine.
+
+The engine reads the source of a mount as a path of the machine, also when the worker that asks is in a container.
+"""
 
 import re
 import socket
@@ -29,10 +32,12 @@ def machine_path(engine: Engine, path: str) -> str:
 
 @cache
 def _own_mounts(engine: Engine) -> dict[Path, Path]:
+    """The mounts of the worker's own container: each path inside it -> its source on the machine."""
     found = _OWN_ID.search(Path("/proc/self/mountinfo").read_text(errors="replace"))
+    own_id = found[1] if found else socket.gethostname()
     try:
         with engine.api() as api:
-            mounts = api.inspect_container(found[1] if found else socket.gethostname())["Mounts"]
+            mounts = api.inspect_container(own_id)["Mounts"]
     except EngineRefused as error:
         raise WakelineError(
             f"The engine does not know the worker's own container: {error.cause}",

@@ -40,5 +40,8 @@ def make_plan(command: Command, image: Image, engine: EngineInfo) -> ContainerPl
     if enclosure.read_only:
         mounts = tuple(replace(mount, read_only=True) for mount in (Mount(command.cwd, command.cwd), *mounts))
     layout = lay_out(command.cwd, mounts, hidden)
-    cpus = max(min(enclosure.cpus or _DEFAULT_CPUS, engine.cores), _LEAST_CPUS) if engine.limits_cpu else None
+    cpus = None
+    if engine.limits_cpu:
+        wanted = enclosure.cpus or _DEFAULT_CPUS
+        cpus = max(min(wanted, engine.cores), _LEAST_CPUS)
     return ContainerPlan(enclosure, command.cwd, image, user, layout, cpus, engine.remaps_users)

@@ -1,8 +1,9 @@
 """Keeps warm containers, and decides when another is worth starting.
 
-A start costs as much as a hundred short runs and slows the others down meanwhile. So runs queue for as
-long as the queue moves, and a container is added when it stalls. Both are judged by how long the last
-start took, or on a busy machine each start would slow the runs enough to call for the next.
+Starting a container costs as much as a hundred short runs, and slows the other runs meanwhile. So runs wait for a
+busy container as long as their queue moves, and a container is added when it stalls. Waits are measured against
+the time that the last start took. With fixed times, each start on a busy machine would slow the runs enough to
+call for the next.
 """
 
 import time
@@ -22,10 +23,10 @@ T = TypeVar("T")
 MAX_IDLE = 16  # at about 18 MB each. The busy ones are bounded by the worker's slots.
 IDLE_SECONDS = 150  # keeps one warm for a job that runs every minute or two
 _START_SECONDS = (0.25, 5)  # the least and the most that a start is taken to cost
-_SHORT = 0.2  # of a start: a run that takes less is worth waiting for
-_MAX_WAIT = 4  # starts
-_FEW = 4  # up to here, a long queue is reason enough to grow
-_MAX_STARTS = 8
+_SHORT = 0.2  # a run that takes less than this share of a start's time is worth waiting for
+_MAX_WAIT = 4  # a run that has waited as long as this many starts gets a new container
+_FEW = 4  # up to this many containers, the pool grows whenever more runs wait than it has containers
+_MAX_STARTS = 8  # at the same time, for one key
 _CLOSING_SECONDS = 15
 
 
@@ -40,25 +41,46 @@ class _Waiter:
 class _PlanContainers(Generic[T]):
     """The containers of one key."""
 
-    idle: list[tuple[T, float]] = field(default_factory=list)  # the longest idle first
-    busy: dict[T, float] = field(default_factory=dict)
+    idle: list[tuple[T, float]] = field(default_factory=list)  # each with the time since when, oldest first
+    busy: dict[T, float] = field(default_factory=dict)  # each with the time when it was taken
     waiters: deque[_Waiter] = field(default_factory=deque)
     starting: int = 0
-    moved: float = 0  # when a short run last ended, or a new container came
+    moved_at: float = 0  # when a short run last ended, or a new container came
     start_seconds: float = _START_SECONDS[0]
 
     def note_start(self, began: float, now: float) -> None:
         least, most = _START_SECONDS
-        self.moved, self.start_seconds = now, min(max(now - began, least), most)
+        self.moved_at = now
+        self.start_seconds = min(max(now - began, least), most)
 
     def should_grow(self, now: float) -> bool:
-        if self.starting >= min(len(self.waiters), max(len(self.busy), 1), _MAX_STARTS):
+        waiting, busy = len(self.waiters), len(self.busy)
+        # The pool at most doubles at a time, and starts no container that nobody waits for.
+        if self.starting >= min(waiting, max(busy, 1), _MAX_STARTS):
             return False
-        if not self.busy or len(self.busy) + self.starting < min(len(self.waiters), _FEW):
+        if not busy or busy + self.starting < min(waiting, _FEW):
             return True
-        since = self.waiters[0].since
-        stalled = now - max(since, self.moved) > _SHORT * self.start_seconds
-        return stalled or now - since > _MAX_WAIT * self.start_seconds
+        waiting_since = self.waiters[0].since
+        stalled = now - max(waiting_since, self.moved_at) > _SHORT * self.start_seconds
+        waited_too_long = now - waiting_since > _MAX_WAIT * self.start_seconds
+        return stalled or waited_too_long
+
+    def oldest_idle_since(self) -> float:
+        _, since = self.idle[0]
+        return since
+
+    def pop_oldest_idle(self) -> T:
+        container, _ = self.idle.pop(0)
+        return container
+
+    def fail_waiters(self, error: Exception) -> None:
+        """After a failed start. If a container is busy, all but the first waiter can still wait for that one."""
+        failed = list(self.waiters)
+        if self.busy:
+            failed = failed[:1]
+        for waiter in failed:
+            waiter.error = error
+            waiter.wake.set()
 
     def wake_first(self) -> None:
         if self.waiters:
@@ -76,39 +98,39 @@ class WarmPool(Generic[K, T]):
         self._closed = False
 
     def take(self, key: K, cancel: Event) -> T | None:
-        """First come, first served. None if cancelled. Raises what a start raised."""
-        me = _Waiter(time.monotonic())
+        """Waits for a container, first come, first served. None if cancelled. Raises the error of a failed start."""
+        waiter = _Waiter(time.monotonic())
         with self._lock:
             containers = self._by_key.setdefault(key, _PlanContainers())
-            containers.waiters.append(me)
+            containers.waiters.append(waiter)
         try:
             while not cancel.is_set():
                 with self._lock:
-                    me.wake.clear()
-                    if me.error:
-                        raise me.error
-                    if containers.waiters[0] is me:
+                    waiter.wake.clear()
+                    if waiter.error:
+                        raise waiter.error
+                    if containers.waiters[0] is waiter:
                         if containers.idle:
                             container, _ = containers.idle.pop()
                             containers.busy[container] = time.monotonic()
                             return container
                         self._grow(key, containers)
-                me.wake.wait(CANCEL_POLL)
+                waiter.wake.wait(CANCEL_POLL)
             return None
         finally:
             with self._lock:
-                containers.waiters.remove(me)
+                containers.waiters.remove(waiter)
                 containers.wake_first()
 
     def give_back(self, key: K, container: T, *, reusable: bool) -> None:
-        """One that is not reusable is the caller's to discard."""
+        """Every container that was taken must be given back. If it is not `reusable`, the caller discards it."""
         now = time.monotonic()
         with self._lock:
             containers = self._by_key[key]
             taken = containers.busy.pop(container)
             if reusable:
                 if now - taken < _SHORT * containers.start_seconds:
-                    containers.moved = now
+                    containers.moved_at = now
                 self._keep_idle(containers, container, now)
             containers.wake_first()
 
@@ -117,8 +139,8 @@ class WarmPool(Generic[K, T]):
         with self._lock:
             self._starts = [start for start in self._starts if not start.done()]
             for key, containers in list(self._by_key.items()):
-                while containers.idle and now - containers.idle[0][1] >= seconds:
-                    self._discard(containers.idle.pop(0)[0])
+                while containers.idle and now - containers.oldest_idle_since() >= seconds:
+                    self._discard(containers.pop_oldest_idle())
                 if not (containers.idle or containers.busy or containers.waiters or containers.starting):
                     del self._by_key[key]
 
@@ -135,15 +157,12 @@ class WarmPool(Generic[K, T]):
             except Exception as error:
                 with self._lock:
                     containers.starting -= 1
-                    # Those behind a busy container can still be served; else one failure answers for all.
-                    for waiter in list(containers.waiters)[: 1 if containers.busy else None]:
-                        waiter.error = error
-                        waiter.wake.set()
+                    containers.fail_waiters(error)
             else:
                 with self._lock:
                     containers.starting -= 1
                     containers.note_start(began, time.monotonic())
-                    self._keep_idle(containers, container, containers.moved)
+                    self._keep_idle(containers, container, containers.moved_at)
                     containers.wake_first()
 
         while containers.should_grow(time.monotonic()):
@@ -157,4 +176,5 @@ class WarmPool(Generic[K, T]):
         containers.idle.append((container, now))
         spare = [other for other in self._by_key.values() if len(other.idle) > len(other.waiters)]
         if sum(len(other.idle) - len(other.waiters) for other in spare) > MAX_IDLE:
-            self._discard(min(spare, key=lambda other: other.idle[0][1]).idle.pop(0)[0])
+            longest_idle = min(spare, key=lambda other: other.oldest_idle_since())
+            self._discard(longest_idle.pop_oldest_idle())

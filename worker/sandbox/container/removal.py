@@ -4,12 +4,12 @@ import time
 
 from worker.sandbox.engine import Engine, EngineDown, EngineRefused
 
-_PATIENCE = 15
+_MAX_WAIT_SECONDS = 15
 
 
 def remove(engine: Engine, container: str) -> bool:
-    """True once it is gone."""
-    deadline = time.monotonic() + _PATIENCE
+    """Returns true if the container is gone, and false if the engine could not remove it."""
+    deadline = time.monotonic() + _MAX_WAIT_SECONDS
     while True:
         try:
             with engine.api() as api:

@@ -79,7 +79,8 @@ class ContainerRuntime:
 
     def _run_warm(self, plan: ContainerPlan, command: Command, sink: Sink, cancel: Event) -> CommandOutcome:
         for _ in range(_TRIES):
-            if (warm := self._pool.take(plan, cancel)) is None:
+            warm = self._pool.take(plan, cancel)
+            if warm is None:
                 return CommandOutcome("cancelled")
             try:
                 return with_hint(warm.run(command, sink, cancel), warm.container)
@@ -90,9 +91,9 @@ class ContainerRuntime:
         raise WakelineError("No container became ready for the command", "See the Docker engine's log.")
 
     def _release(self, plan: ContainerPlan, warm: WarmContainer) -> None:
-        reusable = warm.reusable  # once given back, it is another thread's
+        reusable = warm.reusable  # read first: once it is given back, another thread may change this
         self._pool.give_back(plan, warm, reusable=reusable)
         if not reusable:
             removal = self._lifecycle.discard(warm.container)
-            if not warm.quiet:
+            if not warm.command_has_ended:
                 wait([removal], _REMOVAL_SECONDS)

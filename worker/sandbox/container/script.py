@@ -1,4 +1,4 @@
-"""The shell that a warm container is given: its loop, and each command as one line."""
+"""Writes the shell code for a warm container: loop.sh with its numbers filled in, and each command as one line."""
 
 import os
 import re
@@ -32,7 +32,7 @@ def loop_script() -> str:
 
 
 def check_length(command: Command) -> None:
-    """Said beforehand, since a shell cannot tell us why it failed to start a program."""
+    """Raises if the command is too long to start. The container's shell could not tell us that this was why."""
     strings = (*command.argv, *(f"{name}={value}" for name, value in command.env.items()))
     lengths = [len(os.fsencode(text)) + 1 for text in strings]
     if max(lengths) > _MAX_STRING or sum(lengths) + 8 * len(lengths) > _MAX_TOTAL:
@@ -40,20 +40,24 @@ def check_length(command: Command) -> None:
 
 
 def command_line(command: Command) -> bytes:
-    """Variables go through `env` only where they must: its arguments show for a moment in `ps`."""
-    plain: list[str] = []
-    odd: list[str] = []
+    """The line that makes loop.sh set the command's variables and run it."""
+    steps = []
+    # `env` sets only the variables that the shell cannot, because its arguments show for a moment in `ps`.
+    set_by_env = []
     for name, value in command.env.items():
-        is_plain = _PLAIN_NAME.fullmatch(name) and not _SHELL_NAME.fullmatch(name)
-        (plain if is_plain else odd).append(_quote(f"{name}={value}"))
+        assignment = _quote(f"{name}={value}")
+        if _PLAIN_NAME.fullmatch(name) and not _SHELL_NAME.fullmatch(name):
+            steps.append(f"export {assignment}")
+        else:
+            set_by_env.append(assignment)
     argv = [_quote(argument) for argument in command.argv]
-    steps = [
-        *(f"export {variable}" for variable in plain),
-        f"wl_check {argv[0]}",
-        " ".join(["exec", *(['"$wl_env"', "--", *odd] if odd else []), *argv]),
-    ]
+    steps.append(f"wl_check {argv[0]}")
+    if set_by_env:
+        argv = ['"$wl_env"', "--", *set_by_env, *argv]
+    steps.append(" ".join(["exec", *argv]))
     return os.fsencode("; ".join(steps) + "\n")
 
 
 def _quote(text: str) -> str:
+    """Quotes for the shell. Unlike `shlex.quote`, it keeps a text with newlines on one line."""
     return "'" + text.replace("'", "'\\''").replace("\n", "'\"$wl_newline\"'") + "'"

@@ -1,4 +1,4 @@
-"""A plan as the engine wants it, and the files of ours that it mounts."""
+"""Turns a plan into what the engine needs to create the container: its configuration, and the files to mount."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -26,15 +26,20 @@ class Program:
 
 
 def write_container_files(plan: ContainerPlan, program: Program, folder: Path) -> dict[Path, Path]:
-    """Write a container's covers and small files into its folder. Their sources, by target."""
+    """Writes the covers, /etc/passwd, /etc/group and the program's files into the container's folder.
+
+    Returns where each is to be mounted -> where it was written.
+    """
     layout = plan.layout
     sources = {cover.target: folder / str(number) for number, cover in enumerate(layout.covers)}
-    kinds = {bind.target: bind.source.is_folder for bind in layout.binds}
-    kinds |= {cover.target: cover.is_folder for cover in layout.covers}
+    is_folder_at = {bind.target: bind.source.is_folder for bind in layout.binds}
+    is_folder_at |= {cover.target: cover.is_folder for cover in layout.covers}
     for cover in layout.covers:
         _make(sources[cover.target], cover.is_folder)
-    for target, is_folder in kinds.items():
-        if (above := nearest(target.parent, kinds)) in sources:
+    for target, is_folder in is_folder_at.items():
+        # A cover is read-only, so the mount point of anything below it has to be made now.
+        above = nearest(target.parent, is_folder_at)
+        if above in sources:
             inside = target.relative_to(above)
             for between in reversed(inside.parents[:-1]):
                 _make(sources[above] / between, True)
@@ -42,7 +47,7 @@ def write_container_files(plan: ContainerPlan, program: Program, folder: Path) -
     _make_mount_points(layout)
     accounts = {Path("/etc/passwd"): plan.user.passwd(layout.home), Path("/etc/group"): plan.user.group()}
     for target, text in {**accounts, **program.files}.items():
-        if nearest(target, kinds) is None:
+        if nearest(target, is_folder_at) is None:
             sources[target] = folder / target.name
             _make(sources[target], False)
             sources[target].write_text(text)
@@ -56,8 +61,11 @@ def engine_config(
     own_files: Mapping[Path, Path],
     mapped: Mapping[Inode, Path],
 ) -> dict[str, Any]:
+    """The body of the engine's request to create a container."""
     enclosure, user, layout = plan.enclosure, plan.user, plan.layout
-    mounts = [(mapped.get(b.source, b.source.path), b.target, b.read_only) for b in layout.binds]
+    mounts = [
+        (mapped.get(bind.source, bind.source.path), bind.target, bind.read_only) for bind in layout.binds
+    ]
     mounts += [(source, target, True) for target, source in own_files.items()]
     env = {"HOME": str(layout.home), "USER": user.name, **program.env}
     owners = {layout.home: f"mode=700,uid={user.uid},gid={user.gid}", TMP: "mode=1777"}
@@ -103,15 +111,17 @@ def engine_config(
 
 
 def _make(path: Path, is_folder: bool) -> None:
+    """Makes a folder or an empty file that everyone can read, whatever the worker's umask."""
     if is_folder:
         path.mkdir(exist_ok=True)
+        path.chmod(0o755)
     else:
         path.touch()
-    path.chmod(0o755 if is_folder else 0o644)  # whatever the worker's umask
+        path.chmod(0o644)
 
 
 def _make_mount_points(layout: Layout) -> None:
-    """Left to the engine, a missing mount point inside a user's folder would belong to someone else."""
+    """Makes the missing mount points inside the user's folders. If the engine made them, they would be root's."""
     binds = {bind.target: bind for bind in layout.binds}
     for bind in layout.binds:
         above = binds.get(nearest(bind.target.parent, layout.targets) or bind.target.parent)

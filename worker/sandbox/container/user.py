@@ -1,4 +1,4 @@
-"""Whom a container's processes run as."""
+"""Chooses the user that a container's processes run as, and writes its account files."""
 
 import pwd
 import re
@@ -7,7 +7,8 @@ from pathlib import Path
 
 from wakeline.common.errors import WakelineError, quoted
 
-STAND_IN = 65532  # for root; by custom "nonroot" in images, and above the ids that systems hand out
+# The id that is used in place of root's. Images call it "nonroot", and systems do not hand it out.
+STAND_IN = 65532
 
 
 @dataclass(frozen=True)
@@ -21,32 +22,37 @@ class User:
         return "job" if self.uid else "root"
 
     def passwd(self, home: Path) -> str:
-        """ssh and git refuse a uid that has no entry."""
-        return (
-            f"{self.name}:x:{self.uid}:{self.gid}:Wakeline job:{home}:/bin/sh\n"
-            + ("root:x:0:0:root:/root:/bin/sh\n" if self.uid else "")
-            + "nobody:x:65534:65534:nobody:/nonexistent:/bin/false\n"
-        )
+        """The text of /etc/passwd. ssh and git refuse a uid that has no entry."""
+        text = f"{self.name}:x:{self.uid}:{self.gid}:Wakeline job:{home}:/bin/sh\n"
+        if self.uid != 0:
+            text += "root:x:0:0:root:/root:/bin/sh\n"
+        return text + "nobody:x:65534:65534:nobody:/nonexistent:/bin/false\n"
 
     def group(self) -> str:
-        return "root:x:0:\n" + (f"job:x:{self.gid}:\n" if self.gid else "") + "nogroup:x:65534:\n"
+        """The text of /etc/group."""
+        text = "root:x:0:\n"
+        if self.gid != 0:
+            text += f"job:x:{self.gid}:\n"
+        return text + "nogroup:x:65534:\n"
 
 
 def choose_user(setting: str | None, *, worker: User, folder_owner: User, rootless: bool) -> User:
-    """Never root on the machine, unless the setting says so, and such that new files are the user's."""
+    """The user that `sandbox.user` names, or else one who is not root and whose new files the owner can use."""
     if setting is not None:
-        if not (ids := re.fullmatch(r"([0-9]{1,9})(?::([0-9]{1,9}))?", setting)):
+        ids = re.fullmatch(r"([0-9]{1,9})(?::([0-9]{1,9}))?", setting)
+        if not ids:
             raise WakelineError(
                 f"`sandbox.user` is {quoted(setting)}, not a pair of ids", 'Write it as "1000:1000".'
             )
         return User(int(ids[1]), int(ids[2] or ids[1]))
     if rootless:
-        return User(0, 0)  # on the machine this is the user who runs the engine, and no other id is
-    if worker.uid:
+        return User(0, 0)  # a rootless engine maps this id, and no other, to the user who runs it
+    if worker.uid != 0:
         return worker
-    if folder_owner.uid:
-        return User(folder_owner.uid, folder_owner.gid or _group_of(folder_owner.uid), True)
-    return User(STAND_IN, STAND_IN, True)
+    if folder_owner.uid != 0:
+        gid = folder_owner.gid or _group_of(folder_owner.uid)
+        return User(folder_owner.uid, gid, stands_in_for_root=True)
+    return User(STAND_IN, STAND_IN, stands_in_for_root=True)
 
 
 def _group_of(uid: int) -> int:

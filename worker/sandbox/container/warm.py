@@ -10,7 +10,16 @@ from threading import Event
 
 from wakeline.common.errors import WakelineError
 from worker.sandbox import causes
-from worker.sandbox.command import CANCEL_POLL, GRACE, Command, CommandOutcome, Sink, Stream, ended
+from worker.sandbox.command import (
+    CANCEL_POLL,
+    GRACE,
+    KILLED_EXIT_CODE,
+    Command,
+    CommandOutcome,
+    Sink,
+    Stream,
+    ended,
+)
 from worker.sandbox.container.lifecycle import Container, ContainerLifecycle, NotStarted
 from worker.sandbox.container.plan import ContainerPlan
 from worker.sandbox.container.reports import ReportFilter, new_report_prefix
@@ -50,50 +59,54 @@ class WarmContainer:
                 raise NoShell(error.reason) from None
             raise
         try:
-            mount_points = self._greeting()
+            mount_points = self._read_greeting()
         except WakelineError:
             lifecycle.discard(self.container)
             raise
         self._lifecycle = lifecycle
-        self._wipes = (
+        self._can_be_wiped = (
             not plan.enclosure.fresh
             and not plan.image.has_volumes
             and plan.layout.is_safe_to_wipe(mount_points)
         )
         self.reusable = False  # for another run
-        self.quiet = True  # no process of a command is left
+        self.command_has_ended = True  # no process of a command is left
 
     def run(self, command: Command, sink: Sink, cancel: Event) -> CommandOutcome:
         self.reusable = False
-        mark = new_report_prefix()
-        # The container's own timer is the later one: it is for a worker that is frozen.
+        prefix = new_report_prefix()
+        # The worker enforces the timeout. The container has a later timer of its own, in case the worker is frozen.
         seconds = math.ceil(min(command.timeout + GRACE, _MAX_SLEEP))
-        self.container.attachment.send(b"%s %d %s\n" % (mark, seconds, b"again" if self._wipes else b"once"))
-        self._await_ready(mark, cancel)
-        self.quiet = False
+        self.container.attachment.send(
+            b"%s %d %s\n" % (prefix, seconds, b"again" if self._can_be_wiped else b"once")
+        )
+        self._await_ready(prefix, cancel)
+        self.command_has_ended = False
         self.container.attachment.send(command_line(command))
-        return self._follow(command, mark, sink, cancel)
+        return self._follow(command, prefix, sink, cancel)
 
-    def _greeting(self) -> list[Path]:
+    def _read_greeting(self) -> list[Path]:
+        """Waits for loop.sh to start, and returns the container's mount points, which it prints first."""
         deadline = time.monotonic() + _GREETING_SECONDS
-        heard: dict[Stream, bytes] = {"stdout": b"\n", "stderr": b""}
+        received: dict[Stream, bytes] = {"stdout": b"\n", "stderr": b""}
         try:
-            while not heard["stdout"].endswith((b"\nready\n", b"\nunfit\n")):
+            while not received["stdout"].endswith((b"\nready\n", b"\nunfit\n")):
                 if time.monotonic() > deadline:
                     raise EOFError
                 for stream, data in self.container.attachment.receive(1):
-                    heard[stream] += data
+                    received[stream] += data
         except EOFError:
-            said = heard["stderr"].decode(errors="replace").strip()[-300:]
+            said = received["stderr"].decode(errors="replace").strip()[-300:]
             raise NotStarted(f"its shell did not come up. {said}".strip()) from None
-        *mounts, verdict = heard["stdout"].strip().split(b"\n")
+        *mounts, verdict = received["stdout"].strip().split(b"\n")
         if verdict != b"ready":
             raise NoShell("the image lacks env, rm or sleep")
-        return [_unescape(fields[4]) for line in mounts if len(fields := line.split(b" ")) > 4]
+        rows = [line.split(b" ") for line in mounts]
+        return [_unescape(fields[4]) for fields in rows if len(fields) > 4]  # as in /proc/self/mountinfo
 
-    def _await_ready(self, mark: bytes, cancel: Event) -> None:
+    def _await_ready(self, prefix: bytes, cancel: Event) -> None:
         deadline = time.monotonic() + _READY_SECONDS
-        stdout = ReportFilter(mark)
+        stdout = ReportFilter(prefix)
         try:
             while "ready" not in stdout.reports:
                 if cancel.is_set() or time.monotonic() > deadline:
@@ -104,12 +117,15 @@ class WarmContainer:
         except EOFError:
             raise NotReady from None
 
-    def _follow(self, command: Command, mark: bytes, sink: Sink, cancel: Event) -> CommandOutcome:
-        streams: dict[Stream, ReportFilter] = {"stdout": ReportFilter(mark), "stderr": ReportFilter(mark)}
-        since, deadline = time.time(), time.monotonic() + command.timeout
-        stop: CommandOutcome | None = None
+    def _follow(self, command: Command, prefix: bytes, sink: Sink, cancel: Event) -> CommandOutcome:
+        """Passes output on until the loop reports the exit. At a timeout or a cancel, it asks the loop to stop."""
+        stdout, stderr = ReportFilter(prefix), ReportFilter(prefix)
+        filters: dict[Stream, ReportFilter] = {"stdout": stdout, "stderr": stderr}
+        started_at = time.time()
+        deadline = time.monotonic() + command.timeout
+        stop: CommandOutcome | None = None  # set once we have asked the loop to stop the command
         try:
-            while not all("exit" in report_filter.reports for report_filter in streams.values()):
+            while "exit" not in stdout.reports or "exit" not in stderr.reports:
                 now = time.monotonic()
                 if stop and now > deadline:
                     return stop
@@ -117,21 +133,31 @@ class WarmContainer:
                     stop = CommandOutcome("timed_out" if now >= deadline else "cancelled")
                     deadline = now + _STOP_SECONDS
                     self.container.attachment.send(b"stop\n")
-                for stream, data in self.container.attachment.receive(CANCEL_POLL):
-                    if output := streams[stream].feed(data):
-                        sink(stream, output)
+                self._pass_on_output(filters, sink)
         except EOFError:
-            for stream, report_filter in streams.items():
-                if output := report_filter.flush():
-                    sink(stream, output)
-            if not stop and self._lifecycle.ran_out_of_memory(self.container, since):
-                return ended(137, str(causes.out_of_memory(command.enclosure.memory)))
-            return stop or CommandOutcome("failed", cause=VANISHED)
-        self.quiet = True
-        reports = streams["stdout"].reports
+            _flush(filters, sink)
+            return stop or self._outcome_of_vanishing(command, started_at)
+        self.command_has_ended = True
+        return self._reported_outcome(command, stdout.reports, stop, deadline)
+
+    def _pass_on_output(self, filters: dict[Stream, ReportFilter], sink: Sink) -> None:
+        for stream, data in self.container.attachment.receive(CANCEL_POLL):
+            output = filters[stream].feed(data)
+            if output:
+                sink(stream, output)
+
+    def _outcome_of_vanishing(self, command: Command, started_at: float) -> CommandOutcome:
+        if self._lifecycle.ran_out_of_memory(self.container, started_at):
+            return ended(KILLED_EXIT_CODE, str(causes.out_of_memory(command.enclosure.memory)))
+        return CommandOutcome("failed", cause=VANISHED)
+
+    def _reported_outcome(
+        self, command: Command, reports: dict[str, list[str]], stop: CommandOutcome | None, deadline: float
+    ) -> CommandOutcome:
+        """Reads the outcome from the loop's reports, and decides whether the container is `reusable`."""
         code, oom_kills, refused_forks = map(int, reports["exit"])
-        # The counters never go back, and a container that has hit a limit is in doubt anyway.
-        self.reusable = self._wipes and not (stop or oom_kills or refused_forks)
+        # These counters are never reset, so after a hit the next command would seem to have hit the limit too.
+        self.reusable = self._can_be_wiped and not (stop or oom_kills or refused_forks)
         if "fault" in reports:
             return CommandOutcome("failed", cause=str(_fault(reports["fault"][0], command.argv[0])))
         cause = None
@@ -140,18 +166,30 @@ class WarmContainer:
         elif refused_forks:
             cause = str(causes.process_limit(command.enclosure.processes))
         overdue = stop is not None or time.monotonic() >= deadline
-        # A worker that wakes late can ask to stop a command that has long since ended by itself.
-        if "stopping" in reports or (overdue and code == 137 and not oom_kills):
+        killed_by_timer = overdue and code == KILLED_EXIT_CODE and not oom_kills
+        # `stop` alone proves nothing: a worker that was frozen may ask to stop a command that ended long ago.
+        if "stopping" in reports or killed_by_timer:
             self.reusable = False
             return replace(stop or CommandOutcome("timed_out"), cause=cause)
         return ended(code, cause)
 
 
+def _flush(filters: dict[Stream, ReportFilter], sink: Sink) -> None:
+    for stream, report_filter in filters.items():
+        output = report_filter.flush()
+        if output:
+            sink(stream, output)
+
+
 def _fault(name: str, program: str) -> WakelineError:
+    """The error for the loop's report that it could not start the program."""
     if name == "missing":
         return causes.no_program(program, _WHERE)
-    return causes.not_executable(program) if name == "mode" else causes.no_interpreter(program, _WHERE)
+    if name == "mode":
+        return causes.not_executable(program)
+    return causes.no_interpreter(program, _WHERE)
 
 
 def _unescape(mount_point: bytes) -> Path:
+    """/proc/self/mountinfo writes a space, and a few other bytes, as a backslash and three octal digits."""
     return Path(os.fsdecode(re.sub(rb"\\([0-7]{3})", lambda code: bytes([int(code[1], 8)]), mount_point)))

@@ -1,4 +1,4 @@
-"""A supervisor's note on disk of the command that it runs, for a sweep after the worker has died."""
+"""Each supervisor keeps its command's pid in a file, so that another worker can kill the command after a crash."""
 
 import fcntl
 import os
@@ -12,12 +12,15 @@ import psutil
 
 from worker.sandbox.host.tree import is_running, kill_unsupervised
 
-_NOTE = struct.Struct("!qd")  # the leader's pid, 0 while idle, and when it started
-_SAME_START = 2  # seconds: the system's start times are coarse, and no pid comes round this fast
+# The pid of the command's first process (0 while idle), and when it started. A worker also reads the files that
+# an earlier release left, so this format must stay.
+_RECORD = struct.Struct("!qd")
+# Start times within this many seconds count as equal. The system's are coarse, and no pid is reused this fast.
+_SAME_START = 2
 
 
 class PidFile:
-    """Locked while its supervisor lives. Never fails: a full disk must not stop the job that clears it."""
+    """The file is locked while its supervisor lives. Errors are ignored: a full disk must not stop a cleanup job."""
 
     def __init__(self, folder: Path) -> None:
         self._fd, self._path = -1, ""
@@ -26,9 +29,9 @@ class PidFile:
             self._fd, self._path = tempfile.mkstemp(dir=folder, prefix="")
             fcntl.flock(self._fd, fcntl.LOCK_EX)
 
-    def note(self, leader: int) -> None:
+    def write(self, leader: int) -> None:
         with suppress(OSError):
-            os.pwrite(self._fd, _NOTE.pack(leader, time.time()), 0)
+            os.pwrite(self._fd, _RECORD.pack(leader, time.time()), 0)
 
     def remove(self) -> None:
         with suppress(OSError):
@@ -36,7 +39,7 @@ class PidFile:
 
 
 def sweep_pid_files(folder: Path) -> bool:
-    """Kill the commands noted in a worker's folder. True once none runs."""
+    """Kills the commands that the files in a worker's folder name. True once none runs."""
     swept = [_sweep(path) for path in folder.glob("*")]
     if not all(swept):
         return False
@@ -47,8 +50,8 @@ def sweep_pid_files(folder: Path) -> bool:
 
 def _sweep(path: Path) -> bool:
     with suppress(FileNotFoundError), path.open("rb") as file:
-        leader, started = _NOTE.unpack(file.read().ljust(_NOTE.size, b"\0"))
-        if leader and _still_leads(leader, started):
+        leader, started = _RECORD.unpack(file.read().ljust(_RECORD.size, b"\0"))
+        if leader and _is_same_process(leader, started):
             kill_unsupervised(leader)
             return False
         try:
@@ -60,7 +63,7 @@ def _sweep(path: Path) -> bool:
     return True
 
 
-def _still_leads(leader: int, started: float) -> bool:
+def _is_same_process(leader: int, started: float) -> bool:
     try:
         process = psutil.Process(leader)
         return abs(process.create_time() - started) < _SAME_START and is_running(process)

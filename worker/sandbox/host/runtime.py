@@ -40,14 +40,19 @@ class HostRuntime:
         order = wire.Order(
             command.argv, str(command.cwd), dict(command.env), command.timeout, command.keep_children
         )
+        # The stacks close the supervisor's socket, the read ends of the two pipes, and their write ends.
         with ExitStack() as hang_up, ExitStack() as reading, ExitStack() as sending:
             try:
                 readers, writers = zip(_pipe(reading, sending), _pipe(reading, sending), strict=True)
-                # After a cancel, a supervisor that is to read a daemon's output starts before we are done.
-                for reader in readers if command.keep_children else ():
-                    os.set_blocking(reader, False)
+                fds = list(writers)
+                if command.keep_children:
+                    # The supervisor gets the read ends too, to empty them for a daemon. After a cancel it
+                    # starts to read while we still do, so a read of ours must not block.
+                    fds += readers
+                    for reader in readers:
+                        os.set_blocking(reader, False)
                 supervisor = hang_up.enter_context(self._supervisors.take())
-                wire.send(supervisor, order, (*writers, *readers) if command.keep_children else writers)
+                wire.send(supervisor, order, fds)
             except OSError as error:
                 raise causes.system_refused(error) from None
             finished = _follow(supervisor, dict(zip(readers, _STREAMS, strict=True)), sending, sink, cancel)
@@ -80,39 +85,53 @@ def _pipe(reading: ExitStack, sending: ExitStack) -> tuple[int, int]:
 def _follow(
     supervisor: socket.socket, streams: dict[int, Stream], sending: ExitStack, sink: Sink, cancel: Event
 ) -> wire.Finished:
-    """Pass output on until the supervisor reports the end. The pipes cannot tell: a daemon may hold them."""
-    poll = select.poll()  # unlike epoll, it takes no calls to set up
+    """Passes output on until the supervisor reports the end. The pipes may stay open: a daemon can hold them."""
+    poll = select.poll()  # unlike epoll, it takes no system calls to set up
     for source in (supervisor.fileno(), *streams):
         poll.register(source, select.POLLIN)
-    leader, finished = None, None
+    leader = None  # the pid of the command's first process
+    finished = None
     while finished is None:
         if cancel.is_set():
             with suppress(OSError):
-                supervisor.shutdown(socket.SHUT_WR)
+                supervisor.shutdown(socket.SHUT_WR)  # which tells it to stop the command
         for ready, _ in poll.poll(CANCEL_POLL * 1000):
             if ready in streams:
-                with suppress(BlockingIOError):
-                    if data := os.read(ready, 2**16):
-                        sink(streams[ready], data)
-                    else:
-                        poll.unregister(ready)
-            elif isinstance(message := wire.receive(supervisor)[0], wire.ProcessStarted):
+                if not _pass_on(ready, streams[ready], sink):
+                    poll.unregister(ready)
+                continue
+            message, _ = wire.receive(supervisor)
+            if isinstance(message, wire.ProcessStarted):
                 leader = message.pid
                 sending.close()  # only now: macOS can lose a descriptor that is closed on its way
             elif isinstance(message, wire.Finished):
                 finished = message
             else:
-                if leader:
-                    kill_unsupervised(leader)
-                finished = wire.Finished(CommandOutcome("failed", cause=_SUPERVISOR_KILLED), reusable=False)
-    for ready, events in poll.poll(0):
-        if ready in streams and events & select.POLLIN:
-            _drain(ready, streams[ready], sink)
+                finished = _after_supervisor_died(leader)
+    _pass_on_rest(poll.poll(0), streams, sink)
     return finished
 
 
-def _drain(pipe: int, stream: Stream, sink: Sink) -> None:
-    """Pass on what is in the pipe now, and no more, for a daemon may never stop writing."""
-    (waiting,) = struct.unpack("i", fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)))
+def _after_supervisor_died(leader: int | None) -> wire.Finished:
+    if leader:
+        kill_unsupervised(leader)
+    return wire.Finished(CommandOutcome("failed", cause=_SUPERVISOR_KILLED), reusable=False)
+
+
+def _pass_on(pipe: int, stream: Stream, sink: Sink) -> bool:
+    """Passes one read on to the sink. False once the pipe has ended."""
     with suppress(BlockingIOError):
-        sink(stream, os.read(pipe, waiting))
+        data = os.read(pipe, 2**16)
+        if not data:
+            return False
+        sink(stream, data)
+    return True
+
+
+def _pass_on_rest(polled: list[tuple[int, int]], streams: dict[int, Stream], sink: Sink) -> None:
+    """Passes on what is in the pipes now, and no more, because a daemon may never stop writing."""
+    for pipe, events in polled:
+        if pipe in streams and events & select.POLLIN:
+            (waiting,) = struct.unpack("i", fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)))
+            with suppress(BlockingIOError):
+                sink(streams[pipe], os.read(pipe, waiting))

@@ -15,7 +15,7 @@ _WHERE = "on this machine"
 
 
 def spawn(order: Order, stdout: int, stderr: int) -> int:
-    """The pid, which is also the id of a new session and process group. The caller reaps it."""
+    """Returns the pid, which is also the id of a new session and process group. The caller must reap it."""
 
     def start(argv: Sequence[str]) -> int:
         process = subprocess.Popen(
@@ -39,9 +39,13 @@ def spawn(order: Order, stdout: int, stderr: int) -> int:
         try:
             return start(order.argv)
         except OSError as error:
-            if error.errno != errno.ENOEXEC or not (script := _find(order)):
+            if error.errno != errno.ENOEXEC:
                 raise
-            return start(["/bin/sh", script, *order.argv[1:]])  # no #! line: as execvp and shells do
+            # A script without a #! line is run by sh, as execvp and shells do.
+            script = _find(order)
+            if not script:
+                raise
+            return start(["/bin/sh", script, *order.argv[1:]])
     except OSError as error:
         raise _explain(error, order) from None
     finally:

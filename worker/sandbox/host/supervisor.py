@@ -1,7 +1,7 @@
-"""A supervisor: a small process that runs one host command at a time and answers for its whole tree.
+"""A supervisor: a small process that runs one host command at a time, and ends all of that command's processes.
 
-Being a process of its own, it holds the timeout while the worker is frozen and stops the command when the
-worker dies. Being the parent of every orphan, it knows without a search whether a command left anything.
+Because it is a process of its own, it enforces the timeout while the worker is frozen, and stops the command when
+the worker dies. It adopts the command's orphans, so it knows without a search whether any process is left.
 """
 
 import os
@@ -38,17 +38,19 @@ class CommandSupervisor:
         signal.signal(signal.SIGCHLD, lambda *_: None)
 
     def serve(self) -> None:
+        """Runs the worker's orders until the worker hangs up, or a command leaves processes behind."""
         while True:
             order, fds = wire.receive(self._worker)
             if not isinstance(order, wire.Order):
                 break
             finished = self._run(order, fds[0], fds[1])
-            self._tell(finished)
+            self._send(finished)
             if not finished.reusable:
                 break
         self._pid_file.remove()
-        if fds[2:]:
-            self._discard_output(fds[2:])
+        read_ends = fds[2:]  # sent only with `keep_children`
+        if read_ends:
+            self._discard_output(read_ends)
 
     def _run(self, order: wire.Order, stdout: int, stderr: int) -> wire.Finished:
         try:
@@ -58,19 +60,19 @@ class CommandSupervisor:
         finally:
             os.close(stdout)
             os.close(stderr)
-        self._pid_file.note(leader)
-        self._tell(wire.ProcessStarted(leader))
+        self._pid_file.write(leader)
+        self._send(wire.ProcessStarted(leader))
         tree = ProcessTree(leader, adopting=self._adopting)
-        outcome = self._watch(tree, time.monotonic() + order.timeout)
+        outcome = self._wait_for_end(tree, time.monotonic() + order.timeout)
         settled = tree.status is not None and (tree.ends_within(LINGER) or order.keep_children)
         if not settled and not tree.stop():
             return wire.Finished(
                 CommandOutcome(outcome.status, outcome.exit_code, _SURVIVORS), reusable=False
             )
-        self._pid_file.note(0)
+        self._pid_file.write(0)
         return wire.Finished(outcome, reusable=not order.keep_children)
 
-    def _watch(self, tree: ProcessTree, deadline: float) -> CommandOutcome:
+    def _wait_for_end(self, tree: ProcessTree, deadline: float) -> CommandOutcome:
         worker = self._worker.fileno()
         while True:
             left = max(deadline - time.monotonic(), 0)
@@ -79,24 +81,33 @@ class CommandSupervisor:
                 os.read(self._signals, 4096)
             tree.reap()
             if tree.status is not None:
-                code = tree.status if tree.status >= 0 else 128 - tree.status
-                return ended(code, _KILLED if tree.status == -signal.SIGKILL else None)
+                return _outcome_of(tree.status)
             if worker in ready:  # it hung up, to cancel or by dying
                 return CommandOutcome("cancelled")
             if not left:
                 return CommandOutcome("timed_out")
 
-    def _tell(self, message: wire.Message) -> None:
+    def _send(self, message: wire.Message) -> None:
         with suppress(OSError):  # a dead worker is noticed at the next read
             wire.send(self._worker, message)
 
     def _discard_output(self, pipes: list[int]) -> None:
-        """Read for as long as a daemon keeps its output open, or its next write would kill it."""
-        wire.receive(self._worker)  # it hangs up once it has read the command's own output
+        """Empties the pipes for as long as a daemon holds them. Without a reader, its next write would kill it."""
+        wire.receive(self._worker)  # waits for the worker to read the command's own output and hang up
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-        os.close(2)  # whoever reads the worker's log waits for its last writer
+        os.close(2)  # the worker's stderr, whose reader would otherwise wait for us to end
         while pipes:
             for pipe in select.select(pipes, [], [])[0]:
                 with suppress(BlockingIOError):
                     if not os.read(pipe, 2**16):
                         pipes.remove(pipe)
+
+
+def _outcome_of(status: int) -> CommandOutcome:
+    """`status` is an exit code, or minus the number of the signal that killed the command."""
+    if status >= 0:
+        return ended(status)
+    signal_number = -status
+    if signal_number == signal.SIGKILL:
+        return ended(128 + signal_number, _KILLED)
+    return ended(128 + signal_number)

@@ -1,4 +1,7 @@
-"""The worker's supply of supervisors. Each is a socket; closing it ends the supervisor and its command."""
+"""Keeps idle supervisors for reuse, and gets new ones from the fork server.
+
+The worker knows a supervisor only by its socket. Closing the socket ends the supervisor and its command.
+"""
 
 import errno
 import os
@@ -19,6 +22,7 @@ class SupervisorPool:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._lock = Lock()
+        # Each idle supervisor, with the time when it was given back. The oldest is first.
         self._idle: deque[tuple[socket.socket, float]] = deque()
         self._closed = False
         self._fork_server_lock = Lock()
@@ -26,7 +30,7 @@ class SupervisorPool:
 
     def take(self) -> socket.socket:
         while supervisor := self._take_idle():
-            if _is_waiting(supervisor):
+            if _is_alive(supervisor):
                 return supervisor
             supervisor.close()
         with self._fork_server_lock:
@@ -45,8 +49,12 @@ class SupervisorPool:
 
     def drop_idle(self, seconds: float = _IDLE_SECONDS) -> None:
         with self._lock:
-            while self._idle and time.monotonic() - self._idle[0][1] >= seconds:
-                self._idle.popleft()[0].close()
+            while self._idle:
+                supervisor, idle_since = self._idle[0]
+                if time.monotonic() - idle_since < seconds:
+                    break
+                self._idle.popleft()
+                supervisor.close()
 
     def close(self) -> None:
         self._closed = True
@@ -56,18 +64,21 @@ class SupervisorPool:
 
     def _take_idle(self) -> socket.socket | None:
         with self._lock:
-            return self._idle.pop()[0] if self._idle else None
+            if not self._idle:
+                return None
+            supervisor, _ = self._idle.pop()
+            return supervisor
 
     def _fork(self) -> socket.socket:
-        self._fork_server = self._fork_server or start_module(
-            "worker.sandbox.host.fork_server", str(self._folder)
-        )
-        fork_server = self._fork_server[1]
+        if self._fork_server is None:
+            self._fork_server = start_module("worker.sandbox.host.fork_server", str(self._folder))
+        _, fork_server = self._fork_server
         ours, theirs = blocking_pair()
         with theirs:  # open until the answer: macOS can lose a descriptor that is closed on its way
             try:
                 socket.send_fds(fork_server, [b"+"], [theirs.fileno()])
-                (code,) = fork_server.recv(1) or (errno.ECONNRESET,)
+                answer = fork_server.recv(1)
+                code = answer[0] if answer else errno.ECONNRESET
                 if code:
                     raise OSError(code, os.strerror(code))
             except OSError:
@@ -84,7 +95,8 @@ class SupervisorPool:
             process.wait()
 
 
-def _is_waiting(supervisor: socket.socket) -> bool:
+def _is_alive(supervisor: socket.socket) -> bool:
+    """An idle supervisor sends nothing, so its socket is readable only if it has died."""
     with suppress(ConnectionError):
         try:
             supervisor.recv(1, socket.MSG_DONTWAIT)

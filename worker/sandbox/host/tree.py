@@ -1,4 +1,4 @@
-"""The processes of one command, as its supervisor sees them."""
+"""Waits for, signals and kills all the processes of one host command."""
 
 import ctypes
 import os
@@ -13,7 +13,7 @@ from worker.sandbox.command import GRACE
 
 _PR_SET_CHILD_SUBREAPER = 36
 _POLL = 0.005
-_KILL_PATIENCE = 3  # what outlasts this is another user's, or stuck in the kernel
+_MAX_KILL_SECONDS = 3  # what outlasts this is another user's, or stuck in the kernel
 
 
 def adopt_orphans() -> bool:
@@ -24,10 +24,10 @@ def adopt_orphans() -> bool:
 
 
 class ProcessTree:
-    """Relies on the calling process having no other children."""
+    """The command's first process (the leader) and its descendants. The caller must have no other children."""
 
     def __init__(self, leader: int, *, adopting: bool) -> None:
-        self.status: int | None = None  # the leader's, negative after a signal
+        self.status: int | None = None  # the leader's exit code once it has ended, negative after a signal
         self._leader = leader
         self._adopting = adopting
         self._group_exists = True
@@ -58,7 +58,7 @@ class ProcessTree:
         self._signal(signal.SIGTERM)
         if self.ends_within(GRACE):
             return True
-        deadline = time.monotonic() + _KILL_PATIENCE
+        deadline = time.monotonic() + _MAX_KILL_SECONDS
         while time.monotonic() < deadline:
             self._signal(signal.SIGKILL)  # again and again, for those forked since the last look
             if self.ends_within(0.05):
@@ -69,7 +69,7 @@ class ProcessTree:
         children = self.reap()
         if self._adopting and not children:
             return False
-        self._signal_group(0)
+        self._signal_group(0)  # only finds out whether the group exists
         return children or self._group_exists or any(map(is_running, self._known))
 
     def _signal(self, number: int) -> None:
@@ -98,7 +98,7 @@ def is_running(process: psutil.Process) -> bool:
 
 
 def kill_unsupervised(leader: int) -> None:
-    """Kill what can still be found of a command from outside its supervisor."""
+    """Kills a command whose supervisor is gone: its process group, and the descendants that can still be found."""
     descendants = []
     with suppress(psutil.Error):
         descendants = psutil.Process(leader).children(recursive=True)

@@ -1,4 +1,4 @@
-"""What a worker and its supervisors say to each other. Both ends are our own processes, so it is pickled."""
+"""The messages between a worker and its supervisors. Both ends are our own processes, so they are pickled."""
 
 import pickle
 import socket
@@ -15,7 +15,7 @@ _LEAST_BYTES = 256
 
 @dataclass(frozen=True)
 class Order:
-    """Comes with the write ends of stdout and stderr, and with `keep_children` their read ends too."""
+    """A command to run. The write ends of stdout and stderr come with it, and with `keep_children` the read ends."""
 
     argv: tuple[str, ...]
     cwd: str
@@ -32,7 +32,7 @@ class ProcessStarted:
 @dataclass(frozen=True)
 class Finished:
     outcome: CommandOutcome
-    reusable: bool
+    reusable: bool  # whether the supervisor takes another order
 
 
 Message = Order | ProcessStarted | Finished
@@ -41,7 +41,9 @@ Message = Order | ProcessStarted | Finished
 def send(peer: socket.socket, message: Message, fds: Sequence[int] = ()) -> None:
     body = pickle.dumps(message)
     data = (_LENGTH.pack(_LENGTH.size + len(body)) + body).ljust(_LEAST_BYTES)
-    sent = socket.send_fds(peer, [data], fds) if fds else 0
+    sent = 0
+    if fds:
+        sent = socket.send_fds(peer, [data], fds)
     if sent < len(data):
         peer.sendall(data[sent:])
 
@@ -58,9 +60,11 @@ def receive(peer: socket.socket) -> tuple[Message | None, list[int]]:
 
 
 def _fill(peer: socket.socket, start: bytes | bytearray, length: int) -> bytearray:
+    """Reads on after `start` until there are `length` bytes."""
     data = bytearray(start)
     while len(data) < length:
-        if not (more := peer.recv(length - len(data))):
+        more = peer.recv(length - len(data))
+        if not more:
             raise EOFError
         data += more
     return data
