@@ -1,1 +1,4 @@
-"""Prompt jobs. Nothing here is imported until a worker runs its first one."""
+"""Runs the jobs that use a model: prompt jobs, wakes and chat turns. Start at prompts.py.
+
+The large libraries are imported only when a worker runs its first such job.
+"""

@@ -1,4 +1,4 @@
-"""All that the agent is given for one run."""
+"""`AgentInput`: what the agent is given for one run, and where its notes and tool calls are collected."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -33,9 +33,9 @@ class AgentInput:
     # Repeats a read of the store while Redis is away, until the run is cancelled.
     retry_until_available: Callable[[Callable[[], Any]], Any]
     notes: list[str] = field(default_factory=list)
-    response: Response | None = None
+    response: Response | None = None  # what a wake gave to `respond`
     tool_calls: list[ToolCall] = field(default_factory=list)
-    model_is_down: str | None = None  # why its last request failed, if that may pass by itself
+    model_is_down: str | None = None  # why the last request failed, if the cause is temporary
 
     @property
     def has_started(self) -> bool:
@@ -43,7 +43,7 @@ class AgentInput:
         return self.meter.usage != self.run.usage
 
     def waits_for_known_outage(self) -> bool:
-        """Whether the run is only trying if the model is back. It then neither insists, nor raises an event."""
+        """Whether this run only probes an outage that is known already. It then does not retry or raise an event."""
         if not self.model_is_down or self.has_started or not may_wait(self.run):
             return False
         with suppress(WakelineError):
@@ -51,28 +51,29 @@ class AgentInput:
         return False
 
     def trace(self, line: str) -> None:
-        """For whoever follows the run."""
+        """Writes a line to the run's stderr, for whoever follows the run live."""
         self.output.write("stderr", f"{line}\n".encode(errors="replace"))
 
     def note(self, text: str) -> None:
-        """Something that the run lacked or went round. It is kept with the run."""
+        """Records something that the run lacked or worked around. Notes are stored with the result."""
         text = self.environment.mask.text(text)[:_MAX_NOTE]
         if text not in self.notes and len(self.notes) < _MAX_NOTES:
             self.notes.append(text)
             self.trace(f"note: {text}")
 
     def reserve(self, tokens: int, deadline: Deadline) -> None:
-        """Waits while other runs hold what is left of a budget."""
+        """Reserves tokens for a request. Waits while other runs have reserved what is left of a daily budget."""
         while not self.meter.reserve(tokens):
             deadline.sleep(_BUDGET_WAIT)
 
     def raise_model_error(self, text: str) -> None:
-        """The event for watchers. The run's own error matters more than a failure to raise it."""
+        """Raises the event `model.error`. A failure to do so is ignored, since the run's own error matters more."""
         if self.waits_for_known_outage():
             return
         with suppress(WakelineError):
             raise_event(self.context, "model.error", self.environment.mask.text(text), self.run.id)
 
     def cut_off(self, reply: str) -> str:
+        """Notes that the reply hit the limit of tokens, and returns it with a line that says so."""
         self.note("The reply was cut off at the limit of tokens.")
         return f"{reply}\n\n[cut off]"

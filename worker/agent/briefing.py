@@ -1,8 +1,9 @@
-"""What the model is told at the start of a run."""
+"""Writes what the model is told at the start of a run: the system prompt and the task."""
 
 from collections.abc import Sequence
 
 from wakeline.common.documents import decode
+from wakeline.config.home import Profile
 from wakeline.llm.skills import find_skill, list_skills
 from wakeline.model.jobs import Job
 from wakeline.model.runs import Result, Run
@@ -24,6 +25,7 @@ _EARLIER_WAKES = 3
 
 
 def rules(job: Job) -> str:
+    """The instructions for this kind of run: a scheduled job, a wake or a chat turn."""
     if not job.traits.in_conversation:
         silence = "If there is nothing worth telling, reply with exactly [SILENT]."
         return f"""\
@@ -45,6 +47,7 @@ You cannot act later by yourself. To come back to something, make a wake with th
 
 
 def failed_verify(job: Job, failure: Result) -> str:
+    """The message that shows the agent why `verify` failed, and asks it to put its work right."""
     report = f"$ {job.verify}\n{failure.stdout}{failure.stderr}"
     shown = as_data(f"The owner's check of your work failed with exit code {failure.exit_code}:", report)
     return f"""\
@@ -57,46 +60,61 @@ If you cannot put it right, make {FAILURE_MARKER} the first line, and say why be
 
 
 def as_data(title: str, text: str) -> str:
+    """Wraps untrusted text in <data> tags, which the text itself cannot close."""
     body = shortened(text.strip(), _MAX_DATA).replace("</data", "<\\/data")
     return f"{title}\n<data>\n{body}\n</data>"
 
 
 def situation(agent_input: AgentInput) -> str:
+    """Says what time it is and, outside a chat, which job this is."""
     run = agent_input.run
     now = (run.started_at or run.scheduled_at).strftime("%A %Y-%m-%d %H:%M")
-    return (
-        f"The job is {run.job_name!r}. " * (not run.job.traits.in_conversation)
-        + f"It is {now} in {run.job.tz}."
-    )
+    time_of_run = f"It is {now} in {run.job.tz}."
+    if run.job.traits.in_conversation:
+        return time_of_run
+    return f"The job is {run.job_name!r}. {time_of_run}"
 
 
 def system_prompt(agent_input: AgentInput, toolsets: Sequence[str], memory: str) -> str:
-    run, profile = agent_input.run, agent_input.context.profile
-    soul = (
-        decode(profile.soul_file.read_bytes(), str(profile.soul_file)) if profile.soul_file.is_file() else ""
-    )
+    profile = agent_input.context.profile
+    parts = [_soul(profile), f"{rules(agent_input.run.job)}\n{DATA_RULE}", memory]
+    if "skills" in toolsets:
+        parts.append(_skill_index(profile))
     facts = situation(agent_input)
-    if {"terminal", "file"} & set(toolsets):
+    if "terminal" in toolsets or "file" in toolsets:
         facts += f" Your folder is {agent_input.environment.placement.cwd}."
-    skills = list_skills(profile)[:_MAX_SKILLS_LISTED] if "skills" in toolsets else []
-    index = "".join(f"\n- {skill.name}: {skill.description[:200]}" for skill in skills)
-    parts = (
-        soul[:_MAX_SOUL].strip(),
-        f"{rules(run.job)}\n{DATA_RULE}",
-        memory,
-        index and f"Skills that skill_view can open:{index}",
-        facts,
-    )
+    parts.append(facts)
     return "\n\n".join(part for part in parts if part)
 
 
+def _soul(profile: Profile) -> str:
+    if not profile.soul_file.is_file():
+        return ""
+    text = decode(profile.soul_file.read_bytes(), str(profile.soul_file))
+    return text[:_MAX_SOUL].strip()
+
+
+def _skill_index(profile: Profile) -> str:
+    skills = list_skills(profile)[:_MAX_SKILLS_LISTED]
+    if not skills:
+        return ""
+    lines = [f"- {skill.name}: {skill.description[:200]}" for skill in skills]
+    return "\n".join(["Skills that skill_view can open:", *lines])
+
+
 def task(agent_input: AgentInput) -> str:
-    wake = _wake(agent_input) if agent_input.run.job.traits.is_wake else []
-    return "\n\n".join([*inputs(agent_input), *wake, agent_input.run.job.prompt or ""]).strip()
+    """The first user message: the job's inputs, and then its prompt or the wake's note."""
+    job = agent_input.run.job
+    wake_parts = _wake_parts(agent_input) if job.traits.is_wake else []
+    return "\n\n".join([*inputs(agent_input), *wake_parts, job.prompt or ""]).strip()
 
 
 def _may_read(agent_input: AgentInput, source: str, earlier: Run) -> bool:
-    """By whose run it was: the agent can choose an id that finds the history, or the name, of an owner's job."""
+    """Whether this job may see the output of the run `earlier`. A job that the owner made may see any.
+
+    One that an agent made may see those of its maker, of its maker's other jobs, and of the maker's `context_from`.
+    The run is checked, and not the id, because an agent can choose an id that finds the runs of an owner's job.
+    """
     context, maker_id = agent_input.context, agent_input.run.job.made_by
     if maker_id is None or maker_id in (earlier.job.made_by, earlier.job_id):
         return True
@@ -106,7 +124,8 @@ def _may_read(agent_input: AgentInput, source: str, earlier: Run) -> bool:
 
 def inputs(agent_input: AgentInput) -> list[str]:
     """What comes before the prompt: skills, then earlier output, then the script's, then the watcher's."""
-    job, parts = agent_input.run.job, []
+    job = agent_input.run.job
+    parts = []
     for name in job.skills:
         skill = find_skill(agent_input.context.profile, name)
         parts.append(
@@ -128,19 +147,24 @@ def inputs(agent_input: AgentInput) -> list[str]:
     return parts
 
 
-def _wake(agent_input: AgentInput) -> list[str]:
-    """A wake that stayed quiet left nothing in the chat, so it is told its last summaries."""
-    job, runs = (
-        agent_input.run.job,
-        agent_input.context.store.runs.newest(
-            agent_input.run.profile, agent_input.run.job_id, 1 + _EARLIER_WAKES
-        ),
-    )
-    earlier = [
-        f"{run.scheduled_at:%Y-%m-%d %H:%M} {run.response.outcome}: {run.response.summary}"
-        for run in reversed(runs)
-        if run.response
+def _wake_parts(agent_input: AgentInput) -> list[str]:
+    """The wake's last summaries, and its note. A wake that stayed quiet has left no other trace in the chat."""
+    run = agent_input.run
+    newest = agent_input.context.store.runs.newest(run.profile, run.job_id, 1 + _EARLIER_WAKES)
+    summaries = [
+        f"{earlier.scheduled_at:%Y-%m-%d %H:%M} {earlier.response.outcome}: {earlier.response.summary}"
+        for earlier in reversed(newest)
+        if earlier.response
     ]
-    ends = " Respond with the outcome `done` when it need not wake again." * job.until.done
-    note = f"[Wake {job.id}, {describe(job.schedule)}.{ends}] {job.note or ''}"
-    return [as_data("Its last firings:", "\n".join(earlier)), note] if earlier else [note]
+    note = wake_note(run.job, "Respond with the outcome `done` when it need not wake again.")
+    if not summaries:
+        return [note]
+    return [as_data("Its last firings:", "\n".join(summaries)), note]
+
+
+def wake_note(job: Job, how_to_end: str) -> str:
+    """The wake's note under a heading. The heading includes `how_to_end` if the wake may end itself."""
+    heading = f"Wake {job.id}, {describe(job.schedule)}."
+    if job.until.done:
+        heading += f" {how_to_end}"
+    return f"[{heading}] {job.note or ''}"

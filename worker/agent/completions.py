@@ -1,4 +1,4 @@
-"""Mends the answers of servers that are only nearly OpenAI-compatible."""
+"""Normalises the answers of servers that are only nearly OpenAI-compatible, so that OpenAI's SDK accepts them."""
 
 import json
 import secrets
@@ -11,35 +11,54 @@ from openai import DefaultAsyncHttpxClient
 def normalised_completion(body: dict[str, Any]) -> tuple[int, dict[str, Any]]:
     """The HTTP status and the body that OpenAI would have given."""
     choices = [choice for choice in body.get("choices") or () if isinstance(choice, dict)]
-    if not choices or choices[0].get("finish_reason") == "error":
-        error = body.get("error") or (choices and choices[0].get("error")) or "the reply broke off"
-        code = error.get("code") if isinstance(error, dict) else None
-        return code if isinstance(code, int) and 400 <= code < 600 else 502, {"error": error}
+    if not choices:
+        return _error_answer(body.get("error"))
+    choice = choices[0]
+    if choice.get("finish_reason") == "error":
+        return _error_answer(body.get("error") or choice.get("error"))
 
-    usage = body.get("usage")
-    usage = (
-        {name: count for name, count in usage.items() if count is not None} if isinstance(usage, dict) else {}
-    )
-    usage = {"prompt_tokens": 0, "completion_tokens": 0, **usage}
-    usage.setdefault("total_tokens", usage["prompt_tokens"] + usage["completion_tokens"])
-    message = {"role": "assistant", **(choices[0].get("message") or {})}
+    message = {"role": "assistant", **(choice.get("message") or {})}
     for call in message.get("tool_calls") or ():
-        arguments = call["function"].get("arguments")
-        call["function"]["arguments"] = (
-            arguments if isinstance(arguments, str) else json.dumps(arguments or {})
-        )
-        call.update(id=call.get("id") or f"call_{secrets.token_hex(6)}", type=call.get("type") or "function")
-    known = {name: value for name, value in body.items() if value is not None}
-    choice = {**choices[0], "index": 0, "message": message}
+        _normalise_tool_call(call)
     return 200, {
         "id": "",
         "model": "",
         "created": 0,
-        **known,
+        **_without_nulls(body),
         "object": "chat.completion",
-        "choices": [choice],
-        "usage": usage,
+        "choices": [{**choice, "index": 0, "message": message}],
+        "usage": _normalised_usage(body.get("usage")),
     }
+
+
+def _error_answer(error: object) -> tuple[int, dict[str, Any]]:
+    """For a failure that the server sent with status 200. Its code becomes the status, if it is a fitting one."""
+    body = {"error": error or "the reply broke off"}
+    if isinstance(error, dict):
+        code = error.get("code")
+        if isinstance(code, int) and 400 <= code < 600:
+            return code, body
+    return 502, body
+
+
+def _normalise_tool_call(call: dict[str, Any]) -> None:
+    arguments = call["function"].get("arguments")
+    if not isinstance(arguments, str):
+        call["function"]["arguments"] = json.dumps(arguments or {})
+    call["id"] = call.get("id") or f"call_{secrets.token_hex(6)}"
+    call["type"] = call.get("type") or "function"
+
+
+def _normalised_usage(given: object) -> dict[str, Any]:
+    usage = {"prompt_tokens": 0, "completion_tokens": 0}
+    if isinstance(given, dict):
+        usage |= _without_nulls(given)
+    usage.setdefault("total_tokens", usage["prompt_tokens"] + usage["completion_tokens"])
+    return usage
+
+
+def _without_nulls(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 class NormalisingClient(DefaultAsyncHttpxClient):
@@ -51,7 +70,7 @@ class NormalisingClient(DefaultAsyncHttpxClient):
             status, body = normalised_completion(json.loads(await response.aread()))
         except (ValueError, TypeError, KeyError, AttributeError):
             status, body = 502, {"error": "its answer is not a chat completion; check `model.base_url`"}
-        # Half of a surrogate pair could not be sent back.
+        # This replaces a lone half of a surrogate pair, which could not be sent back in the next request.
         content = json.dumps(body, ensure_ascii=False).encode(errors="replace")
         return httpx2.Response(
             status, headers={"Content-Type": "application/json"}, content=content, request=request

@@ -1,6 +1,7 @@
-"""One run's exchange with the model, from the briefing to the reply."""
+"""The loop of Wakeline's own agent: asks the model, calls the tools that it wants, and repeats until it replies."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from pydantic_ai.messages import (
@@ -23,7 +24,7 @@ from wakeline.runtime.relayed_memory import built_in_memory
 from worker.agent import briefing
 from worker.agent.agent_input import AgentInput
 from worker.agent.deadline import Deadline
-from worker.agent.endings import MAX_SUMMARY, Ending, Reply, WakeReport, raise_reported_failure, visible
+from worker.agent.endings import MAX_SUMMARY, Ending, PlainReply, WakeReport, raise_reported_failure, trimmed
 from worker.agent.history import as_messages, newest_within
 from worker.agent.mcp.servers import McpServers
 from worker.agent.model_requests import ContextTooLong, ModelRequests
@@ -41,13 +42,15 @@ class Conversation:
     ) -> None:
         self._agent_input = agent_input
         self._deadline = deadline
-        self._requests = ModelRequests(agent_input, deadline, models)
+        self._model_requests = ModelRequests(agent_input, deadline, models)
         self._plugins = deadline.in_thread(lambda: load_plugins(agent_input.context.profile))
         for problem in self._plugins.problems:
             agent_input.note(problem)
         job, profile = agent_input.run.job, agent_input.context.profile
-        report = WakeReport(job.name, job.always_send) if job.traits.is_wake else None
-        self._ending: Ending = report or Reply(job.always_send)
+        report = None
+        if job.traits.is_wake:
+            report = WakeReport(job.name, job.always_send)
+        self._ending: Ending = report or PlainReply(job.always_send)
         self._toolbox = Toolbox(agent_input, deadline, self._plugins, mcp, report)
         lines = []
         if job.traits.in_conversation:
@@ -60,59 +63,77 @@ class Conversation:
         self._requests_made = 0
 
     def reply(self) -> str:
-        """Raises WakelineError, BudgetSpent or Interrupted."""
-        agent_input = self._agent_input
-        return self._reply_to(
-            self._deadline.in_thread(
-                lambda: agent_input.retry_until_available(lambda: briefing.task(agent_input))
-            )
-        )
+        """Gives the model the job's task, and returns its reply. Raises WakelineError, BudgetSpent or Interrupted."""
+        write_task = partial(briefing.task, self._agent_input)
+        task = self._deadline.in_thread(lambda: self._agent_input.retry_until_available(write_task))
+        return self._reply_to(task)
 
     def follow_up(self, text: str) -> str:
         self._ending.restart()
         return self._reply_to(text)
 
     def _reply_to(self, task: str) -> str:
-        agent_input, plugins, in_thread = self._agent_input, self._plugins, self._deadline.in_thread
-        chat = agent_input.run.job.chat if agent_input.run.job.traits.in_conversation else None
-        facts: dict[str, Any] = {
-            "session_id": turns_id(chat) if chat else agent_input.run.id,
+        """Gets one reply, with the plugins' hooks around it. They run in threads, because they may hang."""
+        note = self._agent_input.note
+        mask = self._agent_input.environment.mask
+        in_thread = self._deadline.in_thread
+        hook_arguments = self._hook_arguments(task)
+        added_by_plugins = in_thread(lambda: self._plugins.pre_llm_call(note, **hook_arguments))
+        if not self._system:
+            self._system = mask.text(in_thread(lambda: self._system_prompt(task)))
+        text = self._converse(mask.text("\n\n".join([task, *added_by_plugins])))
+
+        raise_reported_failure(text)
+        hook_arguments["model"] = self._model_requests.model  # it may have changed to a fallback
+        response = self._ending.response
+        if response:
+            summary = mask.text(response.summary)[:MAX_SUMMARY]
+            self._agent_input.response = response.model_copy(update={"summary": summary})
+        final = self._transformed_by_plugins(text, hook_arguments)
+        in_thread(lambda: self._plugins.post_llm_call(note, assistant_response=final, **hook_arguments))
+        return final
+
+    def _hook_arguments(self, task: str) -> dict[str, Any]:
+        run = self._agent_input.run
+        session_id, platform = run.id, "cron"
+        if run.job.traits.in_conversation and run.job.chat:
+            session_id = turns_id(run.job.chat)
+            platform, _, _ = run.job.chat.partition(":")
+        return {
+            "session_id": session_id,
             "user_message": task,
             "conversation_history": [
                 {"role": "user" if line.role == "user" else "assistant", "content": line.text}
                 for line in self._history
             ],
-            "model": self._requests.model,
-            "platform": chat.partition(":")[0] if chat else "cron",
+            "model": self._model_requests.model,
+            "platform": platform,
         }
-        added = in_thread(lambda: plugins.pre_llm_call(agent_input.note, **facts))
-        mask = agent_input.environment.mask
-        if not self._system:
-            self._system = mask.text(
-                in_thread(
-                    lambda: briefing.system_prompt(agent_input, self._toolbox.built_in, self._memory(task))
-                )
-            )
-        text = self._converse(mask.text("\n\n".join([task, *added])))
 
-        raise_reported_failure(text)
-        facts["model"] = self._requests.model
-        if response := self._ending.response:
-            agent_input.response = response.model_copy(
-                update={"summary": mask.text(response.summary)[:MAX_SUMMARY]}
-            )
-        # A plugin's footer must not turn a silence into a message, nor its marker spoil an approved one.
-        final = text
-        if text and not (
-            is_wake_marker if agent_input.run.job.traits.is_wake and not response else is_marker
-        )(text):
-            final = (
-                in_thread(lambda: plugins.transform_llm_output(agent_input.note, response_text=text, **facts))
-                or text
-            )
-            final = (without_markers(final) or text) if response else final
-        in_thread(lambda: plugins.post_llm_call(agent_input.note, assistant_response=final, **facts))
-        return final
+    def _transformed_by_plugins(self, text: str, hook_arguments: dict[str, Any]) -> str:
+        # Plugins do not get a silent reply, because one that adds a footer would turn it into a message.
+        if self._is_silence(text):
+            return text
+        note = self._agent_input.note
+        transformed = self._deadline.in_thread(
+            lambda: self._plugins.transform_llm_output(note, response_text=text, **hook_arguments)
+        )
+        if not transformed:
+            transformed = text
+        if self._ending.response:
+            # The wake has chosen to notify, so a marker that a plugin adds must not silence its report.
+            return without_markers(transformed) or text
+        return transformed
+
+    def _is_silence(self, text: str) -> bool:
+        if not text:
+            return True
+        if self._agent_input.run.job.traits.is_wake and not self._ending.response:
+            return is_wake_marker(text)
+        return is_marker(text)
+
+    def _system_prompt(self, task: str) -> str:
+        return briefing.system_prompt(self._agent_input, self._toolbox.built_in, self._memory(task))
 
     def _memory(self, task: str) -> str:
         if "memory" not in self._toolbox.built_in:
@@ -124,33 +145,44 @@ class Conversation:
             return ""
 
     def _converse(self, task: str) -> str:
-        most, ending = self._agent_input.context.profile.settings.agent.max_requests, self._ending
-        messages, repetition = self._messages, RepetitionCounter()
-        messages.append(ModelRequest([UserPromptPart(task)]))
-        while self._requests_made < most:
-            tools = self._toolbox.offer()
-            if self._requests_made == 0:
-                self._system += "".join(
-                    f"\nNot available in this run: {problem}" for problem in self._toolbox.unavailable
-                )
-            self._requests_made += 1
-            response = self._ask(self._system, messages, tools)
+        """Asks the model and calls its tools, until the `Ending` has what it needs. Returns the output."""
+        max_requests = self._agent_input.context.profile.settings.agent.max_requests
+        ending = self._ending
+        repetition = RepetitionCounter()
+        self._add_user_message(task)
+        while self._requests_made < max_requests:
+            response = self._next_response()
             text = self._text_of(response)
             ending.add_text(text)
-            messages += [response] if text or response.tool_calls else []
-            if calls := response.tool_calls:
-                if self._call_tools(calls, repetition) >= STOP_AT:
+            calls = response.tool_calls
+            if text or calls:
+                self._messages.append(response)
+            if calls:
+                times = self._call_tools(calls, repetition)
+                if times >= STOP_AT:
                     return self._stop_repeating(calls)
-            elif nudge := ending.nudge():
-                messages.append(ModelRequest([UserPromptPart(nudge)]))
             else:
-                return ending.output()
+                nudge = ending.nudge()
+                if not nudge:
+                    return ending.output()
+                self._add_user_message(nudge)
             if ending.over:
                 return ending.output()
         if ending.response:
             return ending.output()
         fix = "Narrow the job, or raise `agent.max_requests`."
-        raise WakelineError(f"the agent was not done after {most} requests", fix)
+        raise WakelineError(f"the agent was not done after {max_requests} requests", fix)
+
+    def _add_user_message(self, text: str) -> None:
+        self._messages.append(ModelRequest([UserPromptPart(text)]))
+
+    def _next_response(self) -> ModelResponse:
+        tools = self._toolbox.offer()
+        if self._requests_made == 0:
+            for problem in self._toolbox.unavailable:
+                self._system += f"\nNot available in this run: {problem}"
+        self._requests_made += 1
+        return self._ask(tools)
 
     def _call_tools(self, calls: list[ToolCallPart], repetition: RepetitionCounter) -> int:
         """Adds their results to the messages. Returns how often the model has now made this same step."""
@@ -159,7 +191,7 @@ class Conversation:
         self._messages.append(ModelRequest(results))
         times = repetition.count([(call.tool_name, str(call.args), answer) for call, answer in answered])
         if times == WARN_AT:
-            self._messages.append(ModelRequest([UserPromptPart(WARNING)]))
+            self._add_user_message(WARNING)
         return times
 
     def _stop_repeating(self, calls: list[ToolCallPart]) -> str:
@@ -172,26 +204,29 @@ class Conversation:
         return self._ending.output()
 
     def _text_of(self, response: ModelResponse) -> str:
-        text = visible(response.text or "")
+        text = trimmed(response.text or "")
         if response.finish_reason in ("content_filter", "error"):
-            words = str((response.provider_details or {}).get("refusal") or "")[:300]
-            raise WakelineError(f"the model refused, or its reply was filtered{': ' * bool(words)}{words}")
+            cause = "the model refused, or its reply was filtered"
+            refusal = (response.provider_details or {}).get("refusal")
+            if refusal:
+                cause += f": {str(refusal)[:300]}"
+            raise WakelineError(cause)
         if response.finish_reason != "length" or response.tool_calls:
             return text
         if not text:
             raise WakelineError("the model used up its tokens before it replied", "Raise `model.max_tokens`.")
         return self._agent_input.cut_off(text)
 
-    def _ask(self, system: str, messages: list[ModelMessage], tools: list[Tool]) -> ModelResponse:
-        """A model tells its context's size only by refusing, so the history is halved until it fits."""
+    def _ask(self, tools: list[Tool]) -> ModelResponse:
+        """A model tells its context's size only by refusing, so the chat's history is halved until it fits."""
         while True:
-            earlier = [
-                ModelRequest([SystemPromptPart(system)]),
+            messages = [
+                ModelRequest([SystemPromptPart(self._system)]),
                 *as_messages(self._history, self._agent_input.run.job.zone),
+                *self._messages,
             ]
             try:
-                return self._requests.ask([*earlier, *messages], tools, may_shorten=bool(self._history))
+                return self._model_requests.ask(messages, tools, may_shorten=bool(self._history))
             except ContextTooLong:
-                self._history = newest_within(
-                    self._history, sum(len(line.text) for line in self._history) // 2
-                )
+                characters = sum(len(line.text) for line in self._history)
+                self._history = newest_within(self._history, characters // 2)

@@ -1,4 +1,4 @@
-"""Waiting for what the agent does, for no longer than the run may last."""
+"""Enforces the timeout and the cancel of an agent's run. Every wait of the agent goes through its `Deadline`."""
 
 import asyncio
 import time
@@ -10,11 +10,11 @@ from threading import Event, Thread
 from typing import Literal, TypeVar
 
 T = TypeVar("T")
-_LOOK_SECONDS = 0.1
+_CANCEL_POLL_SECONDS = 0.1
 
 
 class Interrupted(BaseException):
-    """Not an Exception, so that nothing which forgives a tool's errors can swallow it."""
+    """The run has timed out or was cancelled. It is no `Exception`, so no handler of a tool's errors catches it."""
 
     def __init__(self, status: Literal["timed_out", "cancelled"]) -> None:
         self.status = status
@@ -27,16 +27,17 @@ class Deadline:
         self._loop = loop
 
     def left(self) -> float:
-        """Raises Interrupted if nothing is."""
+        """The seconds that are left. Raises Interrupted if there are none, or if the run was cancelled."""
         if self._cancel.is_set():
             raise Interrupted("cancelled")
-        if (left := self._end - time.monotonic()) <= 0:
+        left = self._end - time.monotonic()
+        if left <= 0:
             raise Interrupted("timed_out")
         return left
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        """For the worker's own work, which is not the job's time."""
+        """The time spent in the block does not count against the job. It is for the worker's own work."""
         started = time.monotonic()
         yield
         self._end += time.monotonic() - started
@@ -46,6 +47,8 @@ class Deadline:
         self.left()
 
     def on_loop(self, awaitable: Awaitable[T]) -> T:
+        """Runs the awaitable on the worker's event loop, and waits for its result until the deadline."""
+
         async def awaited() -> T:
             try:
                 return await awaitable
@@ -55,7 +58,7 @@ class Deadline:
         return self._result(asyncio.run_coroutine_threadsafe(awaited(), self._loop))
 
     def in_thread(self, call: Callable[[], T]) -> T:
-        """For code that may hang. Python cannot stop it, so the run goes on without it."""
+        """Runs code that may hang in a thread. At the deadline the thread is abandoned, as Python cannot stop it."""
         future: Future[T] = Future()
         future.set_running_or_notify_cancel()
 
@@ -73,7 +76,7 @@ class Deadline:
     def _result(self, future: "Future[T]") -> T:
         try:
             while not future.done():
-                wait([future], min(_LOOK_SECONDS, self.left()))
+                wait([future], min(_CANCEL_POLL_SECONDS, self.left()))
         except Interrupted:
             future.cancel()
             raise

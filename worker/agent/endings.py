@@ -1,4 +1,7 @@
-"""How a run's exchange with the model ends, and what of it is the run's output."""
+"""Decides when the agent's loop is finished, and which of the model's texts are the run's output.
+
+A prompt job or a chat turn ends with a `PlainReply`, and a wake with a `WakeReport`.
+"""
 
 from typing import Protocol
 
@@ -15,15 +18,19 @@ MAX_SUMMARY = 1000
 _INVISIBLE = "\u200b\u200c\u200d\u2060\ufeff"
 
 
-def visible(reply: str) -> str:
+def trimmed(reply: str) -> str:
+    """The reply without spaces and zero-width characters at its ends."""
     return reply.strip().strip(_INVISIBLE).strip()
 
 
 def raise_reported_failure(reply: str) -> None:
-    first, _, rest = reply.partition("\n")
-    if first.strip("*_`# ").upper().startswith(FAILURE_MARKER):
-        why = f"{first.partition(']')[2].strip('*_` ')} {rest}".strip(": \n")
-        raise WakelineError(f"the agent reported a failure: {why[:1000] or 'it gave no reason'}")
+    """Raises if the reply starts with the failure marker, which may be dressed in Markdown."""
+    first_line, _, other_lines = reply.partition("\n")
+    if not first_line.strip("*_`# ").upper().startswith(FAILURE_MARKER):
+        return
+    _, _, after_marker = first_line.partition("]")
+    why = f"{after_marker.strip('*_` ')} {other_lines}".strip(": \n")
+    raise WakelineError(f"the agent reported a failure: {why[:1000] or 'it gave no reason'}")
 
 
 class Ending(Protocol):
@@ -31,7 +38,7 @@ class Ending(Protocol):
     response: Response | None
 
     def add_text(self, text: str) -> None:
-        """The text of each reply, before its tools are called."""
+        """Takes the text of each reply, before its tools are called."""
 
     def nudge(self) -> str | None:
         """After a reply that called no tool: what to tell the model, or None to end."""
@@ -42,7 +49,7 @@ class Ending(Protocol):
         """Forgets the reply so far, because the model is asked for a new one."""
 
 
-class Reply:
+class PlainReply:
     """The last reply is the output. An empty one is asked for once more."""
 
     over = False
@@ -82,7 +89,7 @@ class _Respond(Fields):
 
 
 class WakeReport:
-    """A wake's. If it says `notify`, the chat gets words, and never a marker."""
+    """A wake ends by calling the tool `respond`. If it says `notify`, the chat gets a report, and never a marker."""
 
     def __init__(self, name: str, always_send: bool) -> None:
         self._name = name
@@ -93,7 +100,7 @@ class WakeReport:
         self.over = False
         self.response: Response | None = None
         self._texts: list[str] = []
-        self._responded_at = 0
+        self._responded_at = 0  # the index in `_texts` of the reply that called `respond`
         self._nudged = False
 
     def tool(self) -> Tool:
@@ -103,18 +110,18 @@ class WakeReport:
         if self.response is not None:
             self.over = True
             return "You have responded already."
-        self.response, self._responded_at = response, len(self._texts) - 1
-        return (
-            "Noted. Write your report now, unless you have."
-            if response.notify
-            else "Noted. Nothing will be sent."
-        )
+        self.response = response
+        self._responded_at = len(self._texts) - 1
+        if response.notify:
+            return "Noted. Write your report now, unless you have."
+        return "Noted. Nothing will be sent."
 
     def add_text(self, text: str) -> None:
         self._texts.append(text)
 
     def nudge(self) -> str | None:
-        if self._nudged or not (self.response and self.response.notify) or self._since_call():
+        notifies = self.response is not None and self.response.notify
+        if self._nudged or not notifies or self._texts_since_respond():
             return None
         self._nudged = True
         return "You chose to notify the user, and wrote no report. Write it now, as plain text."
@@ -122,7 +129,9 @@ class WakeReport:
     def output(self) -> str:
         if self.response is None:
             last = self._texts[-1]
-            return last if is_wake_marker(last) else without_last_marker(last)
+            if is_wake_marker(last):
+                return last
+            return without_last_marker(last)
         if not self.response.notify:
             return ""
         report = self._report()
@@ -130,13 +139,18 @@ class WakeReport:
             raise WakelineError("it wrote no report, but `always_send` asks for one from every run")
         return report or f"Wake {self._name} wanted your attention, but wrote no report."
 
-    def _since_call(self) -> list[str]:
-        texts = list(dict.fromkeys(filter(None, map(without_markers, self._texts[self._responded_at :]))))
+    def _texts_since_respond(self) -> list[str]:
+        """Without markers, and without any text that another repeats or contains."""
+        unmarked = [without_markers(text) for text in self._texts[self._responded_at :]]
+        texts = list(dict.fromkeys(text for text in unmarked if text))
         return [text for text in texts if not any(text != other and text in other for other in texts)]
 
     def _report(self) -> str:
-        since = self._since_call()
-        # What came before the call is as a rule "Let me look", unless it is the longer part.
-        before = max(map(without_markers, self._texts[: self._responded_at]), key=len, default="")
-        earlier = [before] if len(before) > sum(map(len, since)) and not (self._nudged and since) else []
-        return "\n\n".join(earlier + since)
+        texts = self._texts_since_respond()
+        if self._nudged and texts:  # it was asked for its report, so this is it
+            return "\n\n".join(texts)
+        # Text from before `respond` is usually "Let me look". If it is longer than what came after, it is the report.
+        longest_before = max(map(without_markers, self._texts[: self._responded_at]), key=len, default="")
+        if len(longest_before) > sum(map(len, texts)):
+            texts.insert(0, longest_before)
+        return "\n\n".join(texts)

@@ -1,4 +1,4 @@
-"""A chat's transcript, as the messages that a model is told before its turn."""
+"""Turns a chat's transcript into the earlier messages that the model is shown."""
 
 from collections.abc import Sequence
 from zoneinfo import ZoneInfo
@@ -11,12 +11,13 @@ from worker.agent.briefing import as_data
 
 
 def newest_within(lines: Sequence[TranscriptLine], characters: int) -> list[TranscriptLine]:
-    """One long report must not push out all that was said, so a line gets half of the room at most."""
+    """The newest lines that fit in `characters`. Each gets half at most, so a long report cannot push out the rest."""
     kept: list[TranscriptLine] = []
     room = characters
     for line in reversed(lines):
         text = shortened(line.text, max(characters // 2, 1))
-        if (room := room - len(text)) < 0:
+        room -= len(text)
+        if room < 0:
             break
         kept.insert(0, line.model_copy(update={"text": text}))
     return kept
@@ -25,18 +26,20 @@ def newest_within(lines: Sequence[TranscriptLine], characters: int) -> list[Tran
 def as_messages(lines: Sequence[TranscriptLine], zone: ZoneInfo) -> list[ModelMessage]:
     messages: list[ModelMessage] = []
     for line in lines:
-        when = f"{line.at.astimezone(zone):%Y-%m-%d %H:%M}"
-        if line.role == "assistant":
-            # Some servers refuse a conversation that the assistant opens.
-            messages += [] if messages else [ModelRequest([UserPromptPart("(Earlier in this chat:)")])]
-            messages.append(ModelResponse([TextPart(line.text)]))
-        elif line.role == "job":
-            sender = f"job {line.name}" if line.name else "Wakeline"
-            messages.append(
-                ModelRequest([UserPromptPart(as_data(f"At {when}, {sender} posted here:", line.text))])
-            )
-        else:
-            messages.append(
-                ModelRequest([UserPromptPart(f"[{when}{f' {line.name}' * bool(line.name)}] {line.text}")])
-            )
+        if line.role != "assistant":
+            messages.append(ModelRequest([UserPromptPart(_as_user_text(line, zone))]))
+            continue
+        if not messages:  # some servers refuse a conversation that the assistant opens
+            messages.append(ModelRequest([UserPromptPart("(Earlier in this chat:)")]))
+        messages.append(ModelResponse([TextPart(line.text)]))
     return messages
+
+
+def _as_user_text(line: TranscriptLine, zone: ZoneInfo) -> str:
+    when = f"{line.at.astimezone(zone):%Y-%m-%d %H:%M}"
+    if line.role == "job":
+        sender = f"job {line.name}" if line.name else "Wakeline"
+        return as_data(f"At {when}, {sender} posted here:", line.text)
+    if line.name:
+        return f"[{when} {line.name}] {line.text}"
+    return f"[{when}] {line.text}"

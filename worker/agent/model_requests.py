@@ -1,4 +1,4 @@
-"""One request to a model: its budget, its retries, its fallbacks and its bill."""
+"""Sends a run's requests to its model: reserves budget, retries, falls back to the next model, and charges the use."""
 
 import json
 from collections.abc import Sequence
@@ -19,10 +19,10 @@ from worker.agent.agent_input import BYTES_PER_TOKEN, AgentInput
 from worker.agent.deadline import Deadline
 from worker.agent.providers import model_for
 
-# What a reply is taken to need before it has come. A run with less left tells the model how much.
+# The tokens that are reserved for a reply. If the run's budget has less left, the reply is limited to that.
 _USUAL_REPLY_TOKENS = 4096
 _MAX_PAUSE = 60
-_LASTING = (
+_PERMANENT_ERRORS = (
     exceptions.ModelRequestRejectedError,
     exceptions.ModelQuotaExceededError,
     exceptions.ContentFilterError,
@@ -39,22 +39,32 @@ class ContextTooLong(Exception):
     """The request does not fit the model."""
 
 
-def _may_pass(error: Exception) -> bool:
-    status = error.status_code if isinstance(error, exceptions.ModelHTTPError) else 500
-    return not isinstance(error, _LASTING) and (status >= 500 or status in (408, 409, 429))
+def _is_temporary(error: Exception) -> bool:
+    if isinstance(error, _PERMANENT_ERRORS):
+        return False
+    if isinstance(error, exceptions.ModelHTTPError):
+        return error.status_code >= 500 or error.status_code in (408, 409, 429)
+    return True
+
+
+def _message_in(body: object) -> object:
+    """Servers send an error as {"error": {"message": ...}}, and may leave out either level."""
+    for key in ("error", "message"):
+        if isinstance(body, dict):
+            body = body.get(key, body)
+    return body
 
 
 def _explained(endpoint: Endpoint, error: Exception) -> str:
     if isinstance(error, exceptions.ModelHTTPError):
-        body = error.body.get("error", error.body) if isinstance(error.body, dict) else error.body
-        words = body.get("message", body) if isinstance(body, dict) else body
-        cause = f"HTTP {error.status_code}: {words or 'no reason given'}"
+        cause = f"HTTP {error.status_code}: {_message_in(error.body) or 'no reason given'}"
     elif isinstance(error, exceptions.ModelConnectionError):
         cause = f"no answer from {shown_url(endpoint.base_url)} ({error})"
     else:
         cause = str(error)
     fix = next((fix for kind, fix in _FIXES.items() if isinstance(error, kind)), "")
-    return f"model {endpoint.model}: {' '.join(cause.split())[:300].rstrip('.')}. {fix}".strip()
+    cause = " ".join(cause.split())[:300].rstrip(".")
+    return f"model {endpoint.model}: {cause}. {fix}".strip()
 
 
 class ModelRequests:
@@ -70,13 +80,19 @@ class ModelRequests:
         return self._endpoints[0].model
 
     def ask(self, messages: list[ModelMessage], tools: Sequence[Tool], *, may_shorten: bool) -> ModelResponse:
+        """Raises ContextTooLong only if the caller `may_shorten` the messages. Else the next model is tried."""
         definitions = [
             ToolDefinition(
-                name=t.name, description=t.description, parameters_json_schema=dict(t.schema), strict=False
+                name=tool.name,
+                description=tool.description,
+                parameters_json_schema=dict(tool.schema),
+                strict=False,
             )
-            for t in tools
+            for tool in tools
         ]
-        size = len(ModelMessagesTypeAdapter.dump_json(messages)) + len(json.dumps([t.schema for t in tools]))
+        size = len(ModelMessagesTypeAdapter.dump_json(messages)) + len(
+            json.dumps([tool.schema for tool in tools])
+        )
         self._agent_input.reserve(size // BYTES_PER_TOKEN + _USUAL_REPLY_TOKENS, self._deadline)
         while True:
             endpoint = self._endpoints[0]
@@ -99,31 +115,44 @@ class ModelRequests:
     def _with_retries(
         self, endpoint: Endpoint, messages: list[ModelMessage], parameters: ModelRequestParameters
     ) -> ModelResponse:
-        settings = ModelSettings(timeout=self._settings.request_timeout)
-        left = self._agent_input.meter.tokens_left
-        if most := [
-            n for n in (endpoint.max_tokens, left if left and left < _USUAL_REPLY_TOKENS else None) if n
-        ]:
-            settings["max_tokens"] = min(most)
-        model, tries = model_for(endpoint), 0
+        agent_input = self._agent_input
+        settings = self._model_settings(endpoint)
+        model = model_for(endpoint)
+        tries = 0
         while True:
             try:
                 request = model_request(
                     model, messages, model_settings=settings, model_request_parameters=parameters
                 )
                 response = self._deadline.on_loop(request)
-                self._agent_input.model_is_down = None
+                agent_input.model_is_down = None
                 return response
             except exceptions.AgentRunError as error:
-                self._agent_input.model_is_down = _explained(endpoint, error) if _may_pass(error) else None
-                if self._agent_input.waits_for_known_outage():
+                if not _is_temporary(error):
+                    agent_input.model_is_down = None
                     raise
-                pause = max(self._settings.retry_delay * 2**tries, getattr(error, "retry_after", None) or 0)
+                agent_input.model_is_down = _explained(endpoint, error)
+                if agent_input.waits_for_known_outage():
+                    raise
+                retry_after = getattr(error, "retry_after", None) or 0
+                pause = max(self._settings.retry_delay * 2**tries, retry_after)
                 tries += 1
-                if tries > self._settings.retries or not _may_pass(error) or pause >= self._deadline.left():
+                if tries > self._settings.retries or pause >= self._deadline.left():
                     raise
-                self._agent_input.trace(f"{_explained(endpoint, error)} Trying again.")
+                agent_input.trace(f"{_explained(endpoint, error)} Trying again.")
                 self._deadline.sleep(min(pause, _MAX_PAUSE))
+
+    def _model_settings(self, endpoint: Endpoint) -> ModelSettings:
+        settings = ModelSettings(timeout=self._settings.request_timeout)
+        limits = []
+        if endpoint.max_tokens:
+            limits.append(endpoint.max_tokens)
+        tokens_left = self._agent_input.meter.tokens_left
+        if tokens_left and tokens_left < _USUAL_REPLY_TOKENS:
+            limits.append(tokens_left)
+        if limits:
+            settings["max_tokens"] = min(limits)
+        return settings
 
     def _charge(self, endpoint: Endpoint, response: ModelResponse, size: int) -> None:
         agent_input, price = self._agent_input, endpoint.price
@@ -131,10 +160,13 @@ class ModelRequests:
         if not tokens_in + tokens_out:
             agent_input.note(f"Model {endpoint.model} reports no tokens, so they are estimated.")
             tokens_in, tokens_out = size // BYTES_PER_TOKEN, len(repr(response.parts)) // BYTES_PER_TOKEN
-        cost = None if response.usage.cost is None else float(response.usage.cost)
+        # The cost comes from the settings, else from the server, else from pydantic-ai's table of prices.
+        cost = None
         if price:
             cost = price.of(tokens_in, tokens_out)
-        elif cost is None and response.usage.total_tokens:
+        elif response.usage.cost is not None:
+            cost = float(response.usage.cost)
+        elif response.usage.total_tokens:
             with suppress(LookupError, ValueError):
                 cost = float(response.cost().total_price)
         if cost is None and agent_input.meter.limits_cost:

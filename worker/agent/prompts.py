@@ -1,4 +1,7 @@
-"""A prompt job up to the point where it needs the agent, which is imported only then."""
+"""Starts a job that uses a model: checks its budget, runs its script, and hands it to the agent if there is work.
+
+The agent is imported only at that last step, so a worker that never gets there does not load it.
+"""
 
 import time
 from functools import partial
@@ -23,7 +26,7 @@ def _run_script(run: Run, environment: RunEnvironment, output: Output) -> Result
         return Result(status="succeeded")
     if run.script_output is None:
         return run_command(environment, output)
-    # The script ran before the run had to wait for the model.
+    # The script has run already, before this run had to wait for the model to come back.
     output.write("stdout", run.script_output.encode())
     return Result(status="succeeded", stdout=run.script_output)
 
@@ -37,18 +40,19 @@ class PromptRunner:
     def run(
         self, run: Run, context: Context, environment: RunEnvironment, output: Output, cancel: Event
     ) -> Result:
-        meter, started = Meter(run, context.profile, self._service_runtime, cancel), time.monotonic()
+        meter = Meter(run, context.profile, self._service_runtime, cancel)
+        started = time.monotonic()
         try:
-            # Before the script, which may note what it has seen and never show it again.
+            # The budget is checked first, because a script may remember what it has printed and never repeat it.
             meter.check()
         except BudgetSpent as spent:
             return spent.result()
         script = _run_script(run, environment, output)
         if script.status != "succeeded":
-            failed = script.status == "failed"
-            return script.model_copy(
-                update={"output": "", "reason": f"its script{':' * failed} {script.reason}"}
-            )
+            reason = f"its script {script.reason}"  # as in "its script timed out after 5m"
+            if script.status == "failed":
+                reason = f"its script: {script.reason}"
+            return script.model_copy(update={"output": "", "reason": reason})
         if run.job.script and (not script.stdout.strip() or is_gated(script.stdout)):
             # No work was done, so there is nothing for `verify` to check.
             return script.model_copy(update={"output": "", "reason": "its script found nothing to do"})
@@ -60,11 +64,11 @@ class PromptRunner:
         agent_input = AgentInput(
             run, context, environment, meter, output, script.stdout, retry_until_available
         )
-        result = self._runner().run(agent_input, left, cancel)
+        result = self._agent_runner().run(agent_input, left, cancel)
         stdout, stderr = output.end()
         return result.model_copy(update={"stdout": stdout, "stderr": stderr})
 
-    def _runner(self) -> "AgentRunner":
+    def _agent_runner(self) -> "AgentRunner":
         with self._lock:
             if self._agent is None:
                 from worker.agent.runner import AgentRunner

@@ -1,4 +1,4 @@
-"""pydantic-ai's model for an endpoint. Each SDK is imported when an endpoint first needs it."""
+"""Makes pydantic-ai's model object for an endpoint. Each SDK is imported when an endpoint first needs it."""
 
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from anthropic import AsyncAnthropic
     from openai import AsyncOpenAI
 
-# Given no key, an SDK would take the worker's own from the environment, which is another profile's.
+# Given no key, an SDK would take one from the worker's environment, and that may be another profile's.
 _NO_KEY = "none"
 
 

@@ -1,4 +1,4 @@
-"""Notices a model that goes round in circles."""
+"""Notices a model that keeps making the same tool calls and getting the same results."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ class RepetitionCounter:
     """Counts steps. A step is the tool calls of one reply, with their results.
 
     A step that the run has not seen before is progress, and starts all counts again. So a cycle of any length
-    is caught, and polling is not as long as its result changes.
+    is caught. Polling is allowed for as long as its result changes.
     """
 
     def __init__(self) -> None:

@@ -1,4 +1,4 @@
-"""The agent, as the worker sees it: a turn goes in, and a result comes out."""
+"""Runs the agent for one run, Wakeline's own or a remote one, and turns its reply or its error into the result."""
 
 import asyncio
 import logging
@@ -27,6 +27,20 @@ _TIDY_SECONDS = 60
 _CLOSE_SECONDS = 5
 
 
+def _blamed_on_outage(result: Result, agent_input: AgentInput) -> Result:
+    """Names the model's outage in the result. A run that has not started can then wait for it to end."""
+    reason = result.reason or ""
+    if result.status == "timed_out":
+        reason = f"{result.reason}: {agent_input.model_is_down}"
+    return result.model_copy(
+        update={
+            "outage": model_outage(agent_input.run),
+            "unstarted": not agent_input.has_started,
+            "reason": agent_input.environment.mask.text(reason),
+        }
+    )
+
+
 class AgentRunner:
     """One for each worker. All runs share its event loop, because an async client belongs to one loop."""
 
@@ -34,7 +48,7 @@ class AgentRunner:
         self._loop = asyncio.new_event_loop()
         self._lock = Lock()
         self._servers: McpServers | None = None
-        self._loop.call_soon(use_normal_policy, 0)  # MCP servers start from its thread
+        self._loop.call_soon(use_normal_policy, 0)  # MCP servers are started from the loop's thread
         Thread(target=self._loop.run_forever, name="Agent loop", daemon=True).start()
 
     def run(self, agent_input: AgentInput, seconds: float, cancel: Event) -> Result:
@@ -56,32 +70,29 @@ class AgentRunner:
         except WakelineError as error:
             result = Result(status="failed", reason=mask.text(str(error)))
         if agent_input.model_is_down and result.status in ("failed", "timed_out"):
-            outage = {"outage": model_outage(agent_input.run), "unstarted": not agent_input.has_started}
-            reason = (
-                result.reason
-                if result.status == "failed"
-                else f"{result.reason}: {agent_input.model_is_down}"
-            )
-            result = result.model_copy(update={**outage, "reason": mask.text(reason or "")})
+            result = _blamed_on_outage(result, agent_input)
         facts = {"notes": (*agent_input.notes, *result.notes), "tool_calls": tuple(agent_input.tool_calls)}
         return result.model_copy(update={"output": result.output or "", **facts})
 
     def _first_reply(self, agent_input: AgentInput, deadline: Deadline) -> tuple[Agent, str]:
         job = agent_input.run.job
         first, *fallbacks = endpoints(agent_input.context.profile, job.model, agent_input.note)
+        models = [first, *fallbacks]
         if first.is_agent:
+            models = fallbacks
             try:
                 remote_run = RemoteAgentRun(agent_input, deadline, first)
                 return remote_run, remote_run.reply()
             except Unreachable as error:
-                # No other model knows the conversation that a wake has named.
+                # A wake with a `session` cannot fall back, because only the remote agent has that conversation.
                 if not fallbacks or job.session:
                     raise
                 agent_input.note(f"{error} Went on with {fallbacks[0].model}, in Wakeline's own agent.")
         with deadline.paused(), self._lock:
-            from worker.agent.conversation import Conversation  # 80 MB that a remote agent does without
+            from worker.agent.conversation import (
+                Conversation,  # takes 80 MB, and a remote agent needs none of it
+            )
 
-        models = fallbacks if first.is_agent else [first, *fallbacks]
         conversation = Conversation(agent_input, deadline, models, self._mcp)
         return conversation, conversation.reply()
 

@@ -1,8 +1,8 @@
-"""The tools of one run: which it has at each request, and calling them."""
+"""The tools of one run: gathers the built-in ones and those of MCP servers and plugins, and calls them."""
 
 import inspect
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from typing import Any
 
 from pydantic_ai.messages import ToolCallPart
@@ -25,7 +25,7 @@ from worker.agent.toolsets.skills import skill_tools
 from worker.agent.toolsets.terminal import terminal_tools
 from worker.agent.toolsets.web import web_tools
 
-_MAX_KEPT = 400
+_MAX_KEPT_CHARACTERS = 400
 
 
 class Toolbox:
@@ -41,14 +41,14 @@ class Toolbox:
         self._agent_input = agent_input
         self._deadline = deadline
         self._mcp = mcp
-        self._chosen = toolsets_of(job, profile)
+        self._chosen = toolsets_of(job, profile)  # None if the job may use all
         self.built_in = built_in_toolsets(job, profile)
-        # A turn from the terminal is answered there, yet what it makes speaks in its chat.
-        grant = Grant(
-            agent_input.context,
-            job.model_copy(update={"deliver": job.chat}) if job.traits.answers_person else job,
-        )
-        makers: dict[str, Callable[[], list[Tool]]] = {
+        maker = job
+        if job.traits.answers_person:
+            # A turn typed in the terminal is answered there, but the jobs that it makes deliver to its chat.
+            maker = job.model_copy(update={"deliver": job.chat})
+        grant = Grant(agent_input.context, maker)
+        toolsets: dict[str, Callable[[], list[Tool]]] = {
             "terminal": lambda: terminal_tools(agent_input.environment, deadline),
             "file": lambda: file_tools(agent_input.environment, deadline),
             "web": lambda: web_tools(profile.settings.agent.private_addresses),
@@ -57,50 +57,57 @@ class Toolbox:
             "cronjob": lambda: [cronjob_tool(grant)],
             "pulse": lambda: [pulse_tool(grant, job.chat or "", report.respond if report else None)],
         }
-        self._own = [tool for name in self.built_in for tool in makers[name]()] + (
-            [report.tool()] if report else []
-        )
-        self._of_plugins = plugins.tools
+        self._built_in_tools = [tool for name in self.built_in for tool in toolsets[name]()]
+        if report:
+            self._built_in_tools.append(report.tool())
+        self._plugin_tools = plugins.tools
         self._tools: dict[str, Tool] = {}
-        self.unavailable: list[str] = []
+        self.unavailable: list[str] = []  # a line for each MCP server that cannot be used
+        if self._chosen:
+            self._note_missing_toolsets(self._chosen)
 
+    def _note_missing_toolsets(self, chosen: Set[str]) -> None:
+        agent_input = self._agent_input
         known = {
             *BUILT_IN,
-            *(t.toolset for t in plugins.tools),
-            *(f"mcp-{n}" for n in profile.settings.mcp_servers),
+            *(tool.toolset for tool in self._plugin_tools),
+            *(f"mcp-{name}" for name in agent_input.context.profile.settings.mcp_servers),
         }
-        for name in sorted((self._chosen or set()) - known):
+        for name in sorted(chosen - known):
             agent_input.note(f"There is no toolset {name!r}. {suggestion(name, known)}".strip())
-        if "cronjob" in (self._chosen or ()) and "cronjob" not in self.built_in:
+        if "cronjob" in chosen and "cronjob" not in self.built_in:
             agent_input.note("The run has no cronjob tool, since its job does not have `manage_jobs: true`.")
 
     def offer(self) -> list[Tool]:
-        """Asked before each request, so that a server's new tools are there at once."""
-        tools = {tool.name: tool for tool in self._own}
+        """The tools for the next request. MCP servers are asked each time, so their new tools show at once."""
+        tools = {tool.name: tool for tool in self._built_in_tools}
         if self._agent_input.context.profile.settings.mcp_servers:
             offer = self._deadline.on_loop(self._mcp().offer(self._agent_input.context.profile, self._chosen))
             tools |= {tool.name: tool for tool in offer.tools}
             self.unavailable = list(offer.unavailable)
             for problem in offer.unavailable:
                 self._agent_input.note(problem)
-        # A plugin's tool that overrides one stands in its place, whichever toolset it names.
-        for tool in self._of_plugins:
+        # A plugin's tool replaces one of the same name, even if the job has not chosen the plugin's toolset.
+        for tool in self._plugin_tools:
             if tool.name in tools or self._chosen is None or tool.toolset in self._chosen:
                 tools[tool.name] = tool
         self._tools = tools
         return list(tools.values())
 
     def call(self, part: ToolCallPart) -> str:
-        """What the model is told. A tool's failure is the model's to deal with, and not the run's end."""
-        agent_input, mask, started = self._agent_input, self._agent_input.environment.mask, time.monotonic()
+        """Calls the tool and records the call. Returns its answer, or its error, which does not end the run."""
+        agent_input = self._agent_input
+        mask = agent_input.environment.mask
+        started = time.monotonic()
         name = mask.text(part.tool_name)[:100]
-        arguments = mask.text(part.args if isinstance(part.args, str) else part.args_as_json_str())[
-            :_MAX_KEPT
-        ]
+        written = part.args if isinstance(part.args, str) else part.args_as_json_str()
+        arguments = mask.text(written)[:_MAX_KEPT_CHARACTERS]
         agent_input.trace(f"tool: {name} {' '.join(arguments.split())}")
-        answer, ok = "The run ended before the tool did.", False
+        answer = "The run ended before the tool did."  # recorded if Interrupted is raised
+        ok = False
         try:
-            answer, ok = self._answer(part), True
+            answer = self._answer(part)
+            ok = True
         except ToolFailed as failure:
             answer = str(failure)
         except WakelineError as error:
@@ -108,26 +115,31 @@ class Toolbox:
         except Exception as error:
             answer = f"Error: {type(error).__name__}: {error}"
         finally:
-            answer, seconds = mask.text(answer), round(time.monotonic() - started, 3)
+            answer = mask.text(answer)
+            seconds = round(time.monotonic() - started, 3)
             if len(agent_input.tool_calls) < MAX_KEPT_CALLS:
-                kept = ToolCall(
-                    name=name, arguments=arguments, ok=ok, result=answer[:_MAX_KEPT], seconds=seconds
-                )
-                agent_input.tool_calls.append(kept)
+                result = answer[:_MAX_KEPT_CHARACTERS]
+                call = ToolCall(name=name, arguments=arguments, ok=ok, result=result, seconds=seconds)
+                agent_input.tool_calls.append(call)
         return shortened(answer, MAX_ANSWER) or "(no output)"
 
     def _answer(self, part: ToolCallPart) -> str:
-        tool, deadline = self._tools.get(part.tool_name), self._deadline
-        deadline.left()
+        deadline = self._deadline
+        deadline.left()  # raises if the run is over
+        tool = self._tools.get(part.tool_name)
         if tool is None:
             raise BadInput(f"there is no tool {part.tool_name!r}", suggestion(part.tool_name, self._tools))
         try:
             arguments: dict[str, Any] = part.args_as_dict(raise_if_invalid=True)
         except (ValueError, AssertionError, TypeError):
             raise BadInput("the arguments are not a JSON object", "Call it again.") from None
+        # A bounded tool keeps to the deadline by itself.
         answer = tool.call(arguments) if tool.bounded else deadline.in_thread(lambda: tool.call(arguments))
-        text = str(deadline.on_loop(answer) if inspect.isawaitable(answer) else answer)
-        # A plugin may also stand behind the memory tool. Other tools' JSON is data, such as a file's content.
-        if (tool in self._of_plugins or tool.toolset == "memory") and reports_failure(text):
+        if inspect.isawaitable(answer):
+            answer = deadline.on_loop(answer)
+        text = str(answer)
+        # Plugins report a failure as JSON, and the memory tool may be a plugin's. The same JSON from any other
+        # tool is only data, such as a file's content.
+        if (tool in self._plugin_tools or tool.toolset == "memory") and reports_failure(text):
             raise ToolFailed(text)
         return text

@@ -1,4 +1,4 @@
-"""`verify` after an agent's reply. The agent is shown a failure once, and may put it right."""
+"""Runs a job's `verify` after the agent's reply. The agent is shown a failure once, and may put it right."""
 
 from typing import Protocol
 
@@ -30,12 +30,11 @@ def verified(
 
     agent_input.note(f"The agent was asked to put this right: {failure.reason}.")
     agent_input.response = None
+    mask = agent_input.environment.mask
     try:
-        reply = agent.follow_up(
-            agent_input.environment.mask.text(briefing.failed_verify(agent_input.run.job, failure))
-        )
+        reply = agent.follow_up(mask.text(briefing.failed_verify(agent_input.run.job, failure)))
     except (WakelineError, BudgetSpent) as error:
         # The work has been done and has failed its check, so this is neither a skip nor a run that cannot start.
-        reason = agent_input.environment.mask.text(f"{failure.reason}, and then {error}")
+        reason = mask.text(f"{failure.reason}, and then {error}")
         return reply, failure.model_copy(update={"reason": reason})
     return reply, verifier.failure(deadline.left())

@@ -1,4 +1,4 @@
-"""One connection to a server, from its start to its end. It is never opened again."""
+"""One connection to an MCP server, from its start to its end. It is never opened again."""
 
 import asyncio
 import time
@@ -35,8 +35,9 @@ class McpStartFailure:
 
 
 class McpConnection:
-    """The SDK's contexts must be entered and left by one task, and a caller may be cancelled at any time.
-    So a task of the connection's own holds them, and callers only send requests.
+    """A task of the connection's own opens the SDK's client and holds it open. Callers only send requests.
+
+    The SDK's contexts must be entered and left by one task, and a caller's task may be cancelled at any time.
     """
 
     def __init__(self, launch: McpLaunch) -> None:
@@ -45,7 +46,7 @@ class McpConnection:
         self.settled = asyncio.Event()  # it has started, or has failed to
         self.failure: McpStartFailure | None = None
         self.tools: list[types.Tool] = []
-        self.retired = False
+        self.retired = False  # it takes no new users
         self._users = 0
         self._calls = 0
         self._transport = McpTransport(launch)
@@ -53,13 +54,13 @@ class McpConnection:
         self._client = Client(
             self._transport.open(on_end=self.retire),
             client_info=types.Implementation(name="wakeline", version=__version__),
-            # A server on the 2026-07-28 protocol may let its list be cached, and tells only subscribers of a change.
+            # Under the 2026-07-28 protocol the SDK may cache the list of tools, and we would miss changes to it.
             cache=None,
-            # The tool has run by then, so its answer is worth more to the model than a complaint about it.
+            # A result that does not fit its schema still goes to the model, because the tool has run by then.
             validate_tool_results=False,
         )
         # It outlives the run that starts it, and so takes none of that run's context.
-        self.task = asyncio.create_task(self._hold(), name=f"mcp-{launch.name}", context=Context())
+        self.task = asyncio.create_task(self._hold_open(), name=f"mcp-{launch.name}", context=Context())
 
     @property
     def ready(self) -> bool:
@@ -76,7 +77,7 @@ class McpConnection:
                 self.retire()
 
     def retire(self) -> None:
-        """Take no new users, and end once the present ones are done. A start runs on to its verdict."""
+        """Takes no new users, and ends once the present ones are done. A start that is under way finishes first."""
         self.retired = True
         if not self._users and self.settled.is_set():
             self.stop()
@@ -87,14 +88,16 @@ class McpConnection:
 
     async def refresh(self) -> bool:
         """Ask for the tools again. False if the server is no longer fit for use."""
-        patience = self.launch.server.connect_timeout
+        timeout = self.launch.server.connect_timeout
         busy = self._calls > 0
+        if busy:
+            timeout = min(timeout, _BUSY_SECONDS)
         try:
             with self.in_use():
-                async with asyncio.timeout(min(patience, _BUSY_SECONDS) if busy else patience):
-                    self.tools = await self._listed()
+                async with asyncio.timeout(timeout):
+                    self.tools = await self._list_tools()
         except TimeoutError:
-            return busy or self._calls > 0
+            return busy or self._calls > 0  # a server that is busy with a call may be slow, and still fit
         except Exception:
             return False
         return True
@@ -115,7 +118,7 @@ class McpConnection:
         finally:
             self._calls -= 1
 
-    async def _listed(self) -> list[types.Tool]:
+    async def _list_tools(self) -> list[types.Tool]:
         if self._client.server_capabilities.tools is None:
             return []
         tools: dict[str, types.Tool] = {}
@@ -123,17 +126,18 @@ class McpConnection:
         for _ in range(_MAX_PAGES):
             page = await self._client.list_tools(cursor=cursor)
             tools |= {tool.name: tool for tool in page.tools}
-            if not (cursor := page.next_cursor):
+            cursor = page.next_cursor
+            if not cursor:
                 return list(tools.values())
         raise WakelineError(f"its list of tools does not end after {_MAX_PAGES} pages")
 
-    async def _hold(self) -> None:
-        # A timer, not a timeout around the start: those who wait need not sit out the server's shutdown.
+    async def _hold_open(self) -> None:
+        # A timeout around the start would tell the waiters only after the server's shutdown. A timer does so at once.
         timer = asyncio.get_running_loop().call_later(self.launch.server.connect_timeout, self._give_up)
         try:
             with self._scope:
                 async with self._client:
-                    self.tools = await self._listed()
+                    self.tools = await self._list_tools()
                     timer.cancel()
                     self.settled.set()
                     if self.retired:
@@ -154,6 +158,7 @@ class McpConnection:
         self.stop()
 
     def _fail(self, failure: McpStartFailure) -> None:
+        """Retires the connection. The failure is recorded only if the start has not settled yet."""
         self.retired = True
         if not self.settled.is_set():
             self.failure = failure

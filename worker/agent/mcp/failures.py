@@ -1,4 +1,4 @@
-"""Words for a server's failure: the cause and the fix, on one line and without secrets."""
+"""Explains the failure of an MCP server: the cause and the fix, on one line and without secrets."""
 
 import httpx2
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
@@ -26,42 +26,36 @@ def no_answer(launch: McpLaunch, transport: McpTransport) -> WakelineError:
 
 
 def call_failed(error: BaseException, launch: McpLaunch, transport: McpTransport) -> WakelineError:
+    server = server_title(launch.name)
     unsure = "The call may have taken effect, and was not repeated."
     if isinstance(error, TimeoutError):
         cause = f"did not finish the call within {launch.server.timeout:g} s"
         fix = f"{unsure} If the tool needs longer, raise {launch.setting}.timeout."
-        return WakelineError(f"{server_title(launch.name)} {cause}", fix)
+        return WakelineError(f"{server} {cause}", fix)
     cause, fix = _explained(error, launch, transport)
-    if isinstance(error, MCPError) and not isinstance(error, ConnectionClosedError):
-        return WakelineError(
-            f"{server_title(launch.name)} failed the call: {cause}",
-            fix if transport.status in (401, 403) else "",
-        )
-    return WakelineError(
-        f"{server_title(launch.name)} failed the call: {cause}{_stderr(launch, transport)}", unsure
-    )
+    server_answered = isinstance(error, MCPError) and not isinstance(error, ConnectionClosedError)
+    if not server_answered:
+        return WakelineError(f"{server} failed the call: {cause}{_stderr(launch, transport)}", unsure)
+    if transport.status in (401, 403):
+        return WakelineError(f"{server} failed the call: {cause}", fix)
+    return WakelineError(f"{server} failed the call: {cause}")
 
 
 def _explained(error: BaseException, launch: McpLaunch, transport: McpTransport) -> tuple[str, str]:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    if isinstance(error, ConnectionClosedError) and isinstance(error.__cause__, httpx2.RequestError):
-        error = error.__cause__
-    setting, stdio = launch.setting, launch.server.transport == "stdio"
+    """The cause and the fix."""
+    error = _unwrapped(error)
+    setting = launch.setting
+    is_stdio = launch.server.transport == "stdio"
     said = launch.shown(str(error))[:_MAX_QUOTE] or type(error).__name__
     match error:
-        case OSError() if stdio and not launch.folder.is_dir():
-            return f"there is no folder {launch.shown(str(launch.folder))}", f"Correct {setting}.cwd."
-        case OSError() if stdio:
-            command = launch.shown(launch.server.command or "")
-            fix = f"Install it, or give its full path as {setting}.command, with its arguments in args."
-            return f"{quoted(command)} cannot be run ({error.strerror})", fix
-        case ConnectionClosedError() if stdio:
+        case OSError() if is_stdio:
+            return _explained_spawn_error(error, launch)
+        case ConnectionClosedError() if is_stdio:
             return "it exited", f"Run the command of {setting} by hand to see why."
-        # These errors quote the value that they refuse.
+        # The text of these errors is not shown, because it quotes the URL or the header, which may hold a secret.
         case httpx2.InvalidURL() | httpx2.UnsupportedProtocol():
             return "its url is not a web address", f"Correct {setting}.url."
-        case httpx2.LocalProtocolError() | UnicodeError() if not stdio:
+        case httpx2.LocalProtocolError() | UnicodeError() if not is_stdio:
             return "its url or a header holds characters that HTTP does not take", f"Correct {setting}."
         case httpx2.RequestError() | ConnectionClosedError():
             return f"the connection failed ({said})", f"Check that it is running, and {setting}.url."
@@ -75,7 +69,26 @@ def _explained(error: BaseException, launch: McpLaunch, transport: McpTransport)
     return said, f"Check the server and {setting}."
 
 
+def _unwrapped(error: BaseException) -> BaseException:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, ConnectionClosedError) and isinstance(error.__cause__, httpx2.RequestError):
+        return error.__cause__
+    return error
+
+
+def _explained_spawn_error(error: OSError, launch: McpLaunch) -> tuple[str, str]:
+    if not launch.folder.is_dir():
+        return f"there is no folder {launch.shown(str(launch.folder))}", f"Correct {launch.setting}.cwd."
+    command = launch.shown(launch.server.command or "")
+    fix = f"Install it, or give its full path as {launch.setting}.command, with its arguments in args."
+    return f"{quoted(command)} cannot be run ({error.strerror})", fix
+
+
 def _stderr(launch: McpLaunch, transport: McpTransport) -> str:
     lines = launch.mask.text(transport.stderr.text()).splitlines()
     last = [launch.shown(line) for line in lines if line.strip()][-_STDERR_LINES:]
-    return f" (its stderr ends: {' | '.join(last)[-_MAX_QUOTE:]})" if last else ""
+    if not last:
+        return ""
+    quote = " | ".join(last)[-_MAX_QUOTE:]
+    return f" (its stderr ends: {quote})"

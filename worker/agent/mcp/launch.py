@@ -1,4 +1,4 @@
-"""A server's settings with its variables filled in: all that a connection depends on."""
+"""Fills in the variables of an MCP server's settings. The result is all that a connection depends on."""
 
 import os
 import re
@@ -31,7 +31,7 @@ class McpLaunch:
         return Mask(self.secrets)
 
     def shown(self, text: str) -> str:
-        """What a server or a library said of a failure, on one line and without secrets."""
+        """Makes an error text of a server or a library fit to show: on one line, and without secrets."""
         return " ".join(_URL.sub(lambda url: shown_url(url[0]), self.mask.text(text)).split())
 
 

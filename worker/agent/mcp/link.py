@@ -1,4 +1,4 @@
-"""One profile's link to one server: when to connect, when to replace a connection, how long to wait."""
+"""One profile's link to one MCP server: decides when to connect, when to replace a connection, and how long to wait."""
 
 import asyncio
 import time
@@ -13,10 +13,11 @@ from wakeline.config.home import Profile
 from worker.agent.mcp.connection import McpConnection, McpStartFailure, SessionLost
 from worker.agent.mcp.launch import McpLaunch, server_title
 
-# Longer than the gap between a run's model calls, and short enough that the next run waits for a slow start.
+# How long a failed start is remembered. It is longer than the gap between a run's model requests, so that they do
+# not each wait for a broken server. It is short enough that the next run waits for a slow start again.
 _REMEMBERED_SECONDS = 120
-# How long a list of tools waits for a server whose last start ended in an error. It waits not at all for
-# one that hung. Either start goes on, and serves a later list.
+# After a start that ended in an error, listing the tools waits only this long for the next start. After one that
+# hung, it does not wait at all. The new start goes on in the background either way, and serves a later request.
 _SECOND_CHANCE_SECONDS = 5
 
 
@@ -33,13 +34,16 @@ class McpLink:
 
     @property
     def idle_seconds(self) -> float:
-        return 0 if self._users else time.monotonic() - self._last_used
+        if self._users:
+            return 0
+        return time.monotonic() - self._last_used
 
     @property
     def empty(self) -> bool:
         return not (self._users or self._open or self._current)
 
-    def follow(self, launch: McpLaunch) -> None:
+    def use_settings(self, launch: McpLaunch) -> None:
+        """If the settings have changed, releases the connection, so that the next use starts the server with them."""
         if launch != self.launch:
             self.launch = launch
             self.release()
@@ -59,20 +63,21 @@ class McpLink:
 
     async def tools(self) -> list[types.Tool]:
         with self._in_use():
-            if (connection := self._current) and connection.ready:
+            connection = self._current
+            if connection and connection.ready:
                 if await connection.refresh():
                     return connection.tools
                 connection.retire()
-            async with self._connected(patient=False) as connection:
+            async with self._connected(wait_for_start=False) as connection:
                 return connection.tools
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> types.CallToolResult:
         with self._in_use():
             try:
-                async with self._connected(patient=True) as connection:
+                async with self._connected(wait_for_start=True) as connection:
                     return await connection.call(tool, arguments)
             except SessionLost:
-                async with self._connected(patient=True) as connection:
+                async with self._connected(wait_for_start=True) as connection:
                     return await connection.call(tool, arguments)
 
     @contextmanager
@@ -85,11 +90,14 @@ class McpLink:
             self._last_used = time.monotonic()
 
     @asynccontextmanager
-    async def _connected(self, patient: bool) -> AsyncIterator[McpConnection]:
-        connection = self._current if self._current and not self._current.retired else self._connect()
-        earlier = None if patient else self._earlier_failure
+    async def _connected(self, wait_for_start: bool) -> AsyncIterator[McpConnection]:
+        """Yields a started connection. Without `wait_for_start`, it gives up early on a server that just failed."""
+        connection = self._current
+        if connection is None or connection.retired:
+            connection = self._connect()
+        earlier = self._earlier_failure
         with connection.in_use():
-            if earlier and not connection.settled.is_set():
+            if earlier and not wait_for_start and not connection.settled.is_set():
                 chance = 0 if earlier.hung else _SECOND_CHANCE_SECONDS
                 try:
                     async with asyncio.timeout(connection.began + chance - time.monotonic()):
@@ -105,9 +113,11 @@ class McpLink:
         if self._closed:
             raise WakelineError(f"{server_title(self.launch.name)} is not available: the worker is stopping")
         failure = self._current.failure if self._current else None
-        recent = failure and time.monotonic() - failure.at < _REMEMBERED_SECONDS
-        self._earlier_failure = failure if recent else None
-        connection = self._current = McpConnection(self.launch)
+        self._earlier_failure = None
+        if failure and time.monotonic() - failure.at < _REMEMBERED_SECONDS:
+            self._earlier_failure = failure
+        connection = McpConnection(self.launch)
+        self._current = connection
         self._open.add(connection)
         connection.task.add_done_callback(lambda _: self._open.discard(connection))
         return connection

@@ -1,4 +1,4 @@
-"""A tool's result as text for the model."""
+"""Turns the result of an MCP tool into text for the model."""
 
 import json
 
@@ -6,9 +6,10 @@ from mcp import types
 
 
 def result_text(result: types.CallToolResult) -> str:
-    parts = [text for block in result.content if (text := _block_text(block))]
+    texts = [_block_text(block) for block in result.content]
+    parts = [text for text in texts if text]
     structured = result.structured_content
-    if structured is not None and not _repeats(structured, parts):
+    if structured is not None and not _is_in_text(structured, parts):
         parts.append(json.dumps(structured, ensure_ascii=False))
     return "\n".join(parts)
 
@@ -32,8 +33,8 @@ def _size(base64: str) -> str:
     return f"{len(base64.rstrip('=')) * 3 // 4:,} bytes"
 
 
-def _repeats(structured: object, parts: list[str]) -> bool:
-    """Servers send their structured content as text too, and the SDK wraps a bare value in `result`."""
+def _is_in_text(structured: object, parts: list[str]) -> bool:
+    """Whether the text parts only say the same. Servers often send both, and the SDK wraps a bare value in `result`."""
     for values in (parts, [_parsed(part) for part in parts]):
         if structured == {"result": values} or any(structured in (one, {"result": one}) for one in values):
             return True

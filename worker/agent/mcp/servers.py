@@ -1,4 +1,4 @@
-"""The MCP servers of every profile that a worker runs jobs for."""
+"""The MCP servers of every profile that this worker runs jobs for: offers their tools, and closes idle ones."""
 
 import asyncio
 from collections.abc import Collection
@@ -28,6 +28,12 @@ class Offer:
     unavailable: tuple[str, ...] = ()  # a line for each server that was wanted and cannot be used
 
 
+def _wanted_servers(profile: Profile, toolsets: Collection[str] | None) -> set[str]:
+    if toolsets is None:
+        return {name for name, server in profile.settings.mcp_servers.items() if server.enabled}
+    return {name.removeprefix(TOOLSET_PREFIX) for name in toolsets if name.startswith(TOOLSET_PREFIX)}
+
+
 class McpServers:
     """Every coroutine must run on the same event loop. Any of them may be cancelled."""
 
@@ -38,19 +44,16 @@ class McpServers:
 
     async def offer(self, profile: Profile, toolsets: Collection[str] | None) -> Offer:
         """The tools that the servers have now. With `toolsets`, only the servers named there are asked."""
-        if toolsets is None:
-            wanted = {name for name, server in profile.settings.mcp_servers.items() if server.enabled}
-        else:
-            wanted = {one.removeprefix(TOOLSET_PREFIX) for one in toolsets if one.startswith(TOOLSET_PREFIX)}
         # A fixed order keeps the start of the model's input the same, which providers cache.
-        servers = sorted(wanted)
-        answers = await asyncio.gather(*(self._listed(profile, server) for server in servers))
-        listed = {
-            (server, tool.name): tool
-            for server, answer in zip(servers, answers, strict=True)
-            if not isinstance(answer, str)
-            for tool in answer
-        }
+        servers = sorted(_wanted_servers(profile, toolsets))
+        answers = await asyncio.gather(*(self._tools_or_problem(profile, server) for server in servers))
+        listed: dict[tuple[str, str], types.Tool] = {}
+        unavailable = []
+        for server, answer in zip(servers, answers, strict=True):
+            if isinstance(answer, str):
+                unavailable.append(answer)
+            else:
+                listed |= {(server, tool.name): tool for tool in answer}
         names = tool_names(listed)
         tools = tuple(
             Tool(
@@ -63,13 +66,13 @@ class McpServers:
             )
             for (server, name), tool in listed.items()
         )
-        return Offer(tools, tuple(answer for answer in answers if isinstance(answer, str)))
+        return Offer(tools, tuple(unavailable))
 
     async def tidy(self) -> None:
         """Let go of the servers that are long idle, or whose settings have changed or gone."""
         for key, link in list(self._links.items()):
             try:
-                link.follow(launch_for(link.profile, link.launch.name))
+                link.use_settings(launch_for(link.profile, link.launch.name))
             except WakelineError:
                 link.release()
             if link.idle_seconds > self._idle_seconds:
@@ -86,14 +89,14 @@ class McpServers:
         if self._closed:
             raise WakelineError(f"{server_title(server)} is not available: the worker is stopping")
         launch = launch_for(profile, server)
-        # The SDK takes 50 MB, which a worker with no servers is spared.
+        # Imported here, because the SDK takes 50 MB that a worker without servers does not need.
         from worker.agent.mcp.link import McpLink
 
         link = self._links.setdefault((profile.root, server), McpLink(profile, launch))
-        link.follow(launch)
+        link.use_settings(launch)
         return link
 
-    async def _listed(self, profile: Profile, server: str) -> "list[types.Tool] | str":
+    async def _tools_or_problem(self, profile: Profile, server: str) -> "list[types.Tool] | str":
         """The server's tools, or why there are none."""
         try:
             link = self._link(profile, server)

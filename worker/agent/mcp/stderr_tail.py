@@ -1,4 +1,4 @@
-"""The end of what a server writes to stderr."""
+"""Keeps the end of what an MCP server writes to stderr, to quote it when the server fails."""
 
 import asyncio
 import os
@@ -19,7 +19,7 @@ class StderrTail:
 
     @contextmanager
     def pipe(self) -> Iterator[TextIO]:
-        """The end to give to the server. It is read all the time, or a talkative server would block."""
+        """Yields the server's stderr. We read it all the time, because a full pipe would block the server."""
         loop = asyncio.get_running_loop()
         source, sink = os.pipe()
         os.set_blocking(source, False)

@@ -1,4 +1,7 @@
-"""The two transports, and what each can tell of a failure that the SDK's errors leave out."""
+"""Opens the streams to an MCP server, over stdio or HTTP.
+
+It also keeps what the SDK's errors leave out: the end of the server's stderr, and the last HTTP status.
+"""
 
 import logging
 import os
@@ -20,7 +23,7 @@ Streams = tuple[Any, Any]
 # The SDK adds HOME, LOGNAME, PATH, SHELL, TERM and USER.
 _INHERITED = ("LANG", "LC_ALL", "TMPDIR", "TZ")
 # The SDK's 1 MB would fail a call that returns a screenshot.
-_LARGEST_EVENT = 32 * 2**20
+_MAX_EVENT_BYTES = 32 * 2**20
 
 # These log URLs, session ids and a server's stray output, none of it masked.
 logging.getLogger("httpx2").setLevel(logging.WARNING)
@@ -35,7 +38,10 @@ class McpTransport:
 
     @asynccontextmanager
     async def open(self, on_end: Callable[[], None]) -> AsyncIterator[Streams]:
-        """`on_end` is called when the server hangs up. The SDK tells only those who wait for an answer."""
+        """Yields the streams. Messages are relayed so that `on_end` is called when the server hangs up.
+
+        The SDK itself would tell only those who are waiting for an answer.
+        """
         transport = self._stdio if self._launch.server.transport == "stdio" else self._http
         async with transport() as (incoming, outgoing), anyio.create_task_group() as tasks:
             sink, source = anyio.create_memory_object_stream[Any]()
@@ -74,18 +80,20 @@ class McpTransport:
         headers = httpx2.Headers({"User-Agent": f"Wakeline/{__version__}"})
         headers.update(server.headers)
         async with (
-            # The connection bounds each request as a whole.
-            httpx2.AsyncClient(headers=headers, timeout=None, event_hooks={"response": [self._note]}) as http,
+            # No timeout here, because `McpConnection` limits each request as a whole.
+            httpx2.AsyncClient(
+                headers=headers, timeout=None, event_hooks={"response": [self._note_status]}
+            ) as http,
             streamable_http_client(
                 server.url or "",
                 http_client=http,
-                max_sse_event_size=_LARGEST_EVENT,
+                max_sse_event_size=_MAX_EVENT_BYTES,
                 # One request's network error must not end the others that are in flight.
                 keep_open_on_network_error=True,
             ) as streams,
         ):
             yield streams
 
-    async def _note(self, response: httpx2.Response) -> None:
+    async def _note_status(self, response: httpx2.Response) -> None:
         if response.request.method == "POST":
             self.status = response.status_code if response.is_error else None

@@ -1,1 +1,1 @@
-"""Runs that the user's own Hermes or OpenClaw takes. Nothing here imports pydantic-ai."""
+"""Hands a run to the user's own Hermes or OpenClaw. Start at remote_run.py. Nothing here imports pydantic-ai."""

@@ -1,4 +1,4 @@
-"""What is asked of a remote agent and what it answers, whichever agent it is."""
+"""The question to a remote agent and its answer, in the form that Hermes and OpenClaw share."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -36,31 +36,39 @@ class RemoteAnswer:
         with suppress(KeyError, TypeError, ValueError):
             usage = body["usage"]
             self.tokens_in, self.tokens_out = int(usage["prompt_tokens"]), int(usage["completion_tokens"])
-        reason, words = choice_of(body).get("finish_reason"), error_of(body)[1]
-        more = body["hermes"] if isinstance(body.get("hermes"), dict) else {}
+        reason = first_choice(body).get("finish_reason")
+        _, message = error_of(body)
+        hermes_details = body.get("hermes")
+        if not isinstance(hermes_details, dict):
+            hermes_details = {}
         if reason == "length":
             self.cut_off = True
-        elif words or reason in ("error", "content_filter") or more.get("completed") is False:
-            self.failure = words or error_of(more)[1] or "it gave no reason"
+        elif message or reason in ("error", "content_filter") or hermes_details.get("completed") is False:
+            _, hermes_message = error_of(hermes_details)
+            self.failure = message or hermes_message or "it gave no reason"
         return bool(reason or self.failure)
 
 
-def choice_of(body: dict[str, Any]) -> dict[str, Any]:
+def first_choice(body: dict[str, Any]) -> dict[str, Any]:
     choices = body.get("choices")
-    return choices[0] if isinstance(choices, list) and choices and isinstance(choices[0], dict) else {}
+    if isinstance(choices, list) and choices and isinstance(choices[0], dict):
+        return choices[0]
+    return {}
 
 
 def text_of(message: object) -> str:
-    content = message.get("content") if isinstance(message, dict) else None
+    if not isinstance(message, dict):
+        return ""
+    content = message.get("content")
     return content if isinstance(content, str) else ""
 
 
 def whole_answer(endpoint: Endpoint, response: httpx2.Response) -> RemoteAnswer:
-    """Of a response that is not a stream."""
+    """Reads the answer from a response that is not a stream. Raises if the agent refused the request."""
     body = body_of(response)
-    if not response.is_success or not choice_of(body):
+    if not response.is_success or not first_choice(body):
         raise refusal(endpoint, response)
-    answer = RemoteAnswer(text_of(choice_of(body).get("message")))
+    answer = RemoteAnswer(text_of(first_choice(body).get("message")))
     answer.read_end(body)
     if response.headers.get("X-Hermes-Completed") == "false" and not (answer.failure or answer.cut_off):
         answer.failure = response.headers.get("X-Hermes-Error", "it gave no reason")

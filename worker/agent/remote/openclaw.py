@@ -1,4 +1,4 @@
-"""One turn in OpenClaw. It is not streamed, because in a stream a failure can look like a reply."""
+"""Takes one turn in OpenClaw. The turn is not streamed, because in a stream a failure can look like a reply."""
 
 import re
 
@@ -10,9 +10,9 @@ from wakeline.llm.models import Endpoint
 from worker.agent.agent_input import AgentInput
 from worker.agent.remote.exchange import Question, RemoteAnswer, whole_answer
 
-# Its `model` field chooses one of its agents. A real model's name goes in a header.
+# In OpenClaw's API, the `model` field chooses one of its agents. A real model's name goes in a header.
 _AGENT = re.compile(r"openclaw(?:[:/]([\w-]+))?|agent:([\w-]+)", re.IGNORECASE | re.ASCII)
-# It drops its own silence marker, NO_REPLY, and then answers with this.
+# OpenClaw drops its own silence marker, NO_REPLY, and then answers with this.
 _NOTHING = "No response from OpenClaw."
 _FAILED = re.compile(r"\W*Agent (couldn't generate a response|failed before reply)")
 
@@ -24,23 +24,22 @@ class OpenClaw:
         self._agent_input = agent_input
 
     async def ask(self, question: Question) -> RemoteAnswer:
-        model, usual = self._endpoint.model, self._agent_input.context.profile.settings.model.default or ""
-        agent = next(filter(_AGENT.fullmatch, (model, usual)), AGENTS["openclaw"].model)
+        model = self._endpoint.model
+        agent = self._agent()
         if not (model.isascii() and model.isprintable()):
             raise WakelineError(f"OpenClaw has no model {quoted(model)}", "Write it like provider/model.")
-        headers = {} if agent == model else {"x-openclaw-model": model.strip()}
+        headers = {}
+        if agent != model:
+            headers["x-openclaw-model"] = model.strip()
         messages = [{"role": "system", "content": question.rules}, {"role": "user", "content": question.task}]
         body: dict[str, object] = {"model": agent, "messages": messages}
         if question.named:
             headers["x-openclaw-session-key"] = _whole_key(question.session, agent)
         else:
-            body["user"] = question.session  # it makes a key of this, among the sessions of that agent
-        answer = whole_answer(
-            self._endpoint,
-            await self._client.post(
-                f"{self._endpoint.base_url}/chat/completions", json=body, headers=headers
-            ),
-        )
+            body["user"] = question.session  # OpenClaw makes a session key of this, within that agent
+        url = f"{self._endpoint.base_url}/chat/completions"
+        response = await self._client.post(url, json=body, headers=headers)
+        answer = whole_answer(self._endpoint, response)
         if answer.text.strip() == _NOTHING:
             self._agent_input.note("OpenClaw gave no text. That is taken for its NO_REPLY.")
             answer.text = "" if self._agent_input.run.job.traits.answers_person else "NO_REPLY"
@@ -48,10 +47,23 @@ class OpenClaw:
             answer.failure = answer.text.strip()[:300].rstrip(".")
         return answer
 
+    def _agent(self) -> str:
+        """The agent that the run's model names, else the one that `model.default` names, else the default one."""
+        default = self._agent_input.context.profile.settings.model.default or ""
+        for name in (self._endpoint.model, default):
+            if _AGENT.fullmatch(name):
+                return name
+        return AGENTS["openclaw"].model
+
 
 def _whole_key(session: str, agent: str) -> str:
-    """A short key, such as `main`, is one of the agent that is asked."""
+    """Expands a short session key, such as `main`, to one of the agent that is asked."""
+    if session == "global" or session.startswith("agent:"):
+        return session
+    name = "default"
     match = _AGENT.fullmatch(agent)
-    name = ((match and (match[1] or match[2])) or "default").lower()
-    whole = session == "global" or session.startswith("agent:")
-    return session if whole else f"agent:{'main' if name == 'default' else name}:{session}"
+    if match:
+        name = (match[1] or match[2] or name).lower()
+    if name == "default":
+        name = "main"
+    return f"agent:{name}:{session}"

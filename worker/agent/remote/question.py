@@ -1,15 +1,16 @@
-"""What a remote agent is told, and in which of its conversations. Persona, memory and tools are its own."""
+"""Writes what a remote agent is told, and picks its conversation. Its persona, memory and tools are its own."""
 
 from wakeline.model.jobs import Job
 from wakeline.model.messages import digest
+from wakeline.model.runs import Run
 from wakeline.model.tools import shortened
-from wakeline.schedules import describe
 from worker.agent import briefing
 from worker.agent.agent_input import AgentInput
 from worker.agent.remote.exchange import Question
 
 DONE_MARKER = "[DONE]"
-_MAX_POSTS, _MAX_POST = 5, 4000
+_MAX_POSTS = 5
+_MAX_POST_CHARACTERS = 4000
 
 _DELIVERY = "Wakeline delivers your reply, so do not send it yourself, and do not schedule this again."
 _WAKE_SILENCE = """\
@@ -30,39 +31,53 @@ If you could not do it, make {briefing.FAILURE_MARKER} the first line, and say w
 
 
 def question_for(agent_input: AgentInput) -> Question:
-    run, job, mask = agent_input.run, agent_input.run.job, agent_input.environment.mask
-    if not job.traits.in_conversation:
-        # Given no id, Hermes makes one of the prompt's text, which every run of a job would share.
-        session, posts, ask = f"wakeline-{run.id}-{run.attempt}", [], job.prompt or ""
-    else:
-        session, posts = job.session or f"wakeline-{digest(run.profile, job.chat)[:16]}", _posts(agent_input)
-        ends = f" End with a line {DONE_MARKER} when it need not wake again." * job.until.done
-        ask = job.prompt or f"[Wake {job.id}, {describe(job.schedule)}.{ends}] {job.note or ''}"
-    folder = f" Work in the folder {agent_input.environment.placement.cwd}." if job.cwd else ""
-    # Not among the rules: if those changed with each turn, no model could cache a long conversation.
-    when = "" if job.traits.answers_person else f"({briefing.situation(agent_input)}{folder})"
-    task = "\n\n".join(filter(None, [*posts, *briefing.inputs(agent_input), when, ask]))
+    job = agent_input.run.job
+    parts = []
+    if job.traits.in_conversation:
+        parts += _posts(agent_input)
+    parts += briefing.inputs(agent_input)
+    if not job.traits.answers_person:
+        # The time is not among the rules. If those changed with each turn, no model could cache a long conversation.
+        parts.append(_situation(agent_input))
+    if job.prompt:
+        parts.append(job.prompt)
+    elif job.traits.in_conversation:
+        parts.append(briefing.wake_note(job, f"End with a line {DONE_MARKER} when it need not wake again."))
+    task = agent_input.environment.mask.text("\n\n".join(parts))
     rules = f"{_rules(job)}\n{briefing.DATA_RULE}"
-    return Question(rules, mask.text(task), session, named=job.session is not None)
+    return Question(rules, task, _session(agent_input.run), named=job.session is not None)
+
+
+def _session(run: Run) -> str:
+    if not run.job.traits.in_conversation:
+        # Given no id, Hermes makes one of the prompt's text, which every run of a job would share.
+        return f"wakeline-{run.id}-{run.attempt}"
+    return run.job.session or f"wakeline-{digest(run.profile, run.job.chat)[:16]}"
+
+
+def _situation(agent_input: AgentInput) -> str:
+    text = briefing.situation(agent_input)
+    if agent_input.run.job.cwd:
+        text += f" Work in the folder {agent_input.environment.placement.cwd}."
+    return f"({text})"
 
 
 def _posts(agent_input: AgentInput) -> list[str]:
-    """What jobs have delivered to the chat since this one's last turn. It never passed through the agent."""
+    """What jobs have delivered to the chat since this job's last turn. The remote agent has not seen any of it."""
     run, store = agent_input.run, agent_input.context.store
-    earlier = store.runs.newest(run.profile, run.job_id, 10)
-    since = max(
-        (r.started_at for r in earlier if r.status == "succeeded" and r.usage and r.started_at), default=None
-    )
-    lines = [
-        line
-        for line in store.chats.transcript(run.profile, run.job.chat or "")
-        if line.role == "job" and (since is None or line.at > since)
+    turn_times = [
+        earlier.started_at
+        for earlier in store.runs.newest(run.profile, run.job_id, 10)
+        if earlier.status == "succeeded" and earlier.usage and earlier.started_at
     ]
-    return [
-        briefing.as_data(
-            f"At {line.at.astimezone(run.job.zone):%Y-%m-%d %H:%M}, "
-            f"{f'job {line.name}' if line.name else 'Wakeline'} posted in the chat:",
-            shortened(line.text, _MAX_POST),
-        )
-        for line in lines[-_MAX_POSTS:]
-    ]
+    lines = [line for line in store.chats.transcript(run.profile, run.job.chat or "") if line.role == "job"]
+    if turn_times:
+        last_turn_at = max(turn_times)
+        lines = [line for line in lines if line.at > last_turn_at]
+    posts = []
+    for line in lines[-_MAX_POSTS:]:
+        when = f"{line.at.astimezone(run.job.zone):%Y-%m-%d %H:%M}"
+        sender = f"job {line.name}" if line.name else "Wakeline"
+        text = shortened(line.text, _MAX_POST_CHARACTERS)
+        posts.append(briefing.as_data(f"At {when}, {sender} posted in the chat:", text))
+    return posts

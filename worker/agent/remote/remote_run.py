@@ -1,4 +1,7 @@
-"""One run in a remote agent. The agent acts on a request, so one that may have reached it is never repeated."""
+"""Runs one job in a remote agent: retries until it takes the request, charges the use, and reads the reply.
+
+The agent acts on a request, so one that may have reached it is never repeated.
+"""
 
 import re
 from dataclasses import replace
@@ -15,7 +18,7 @@ from wakeline.model.messages import digest
 from wakeline.model.runs import Outcome, Response
 from worker.agent.agent_input import BYTES_PER_TOKEN, AgentInput
 from worker.agent.deadline import Deadline, Interrupted
-from worker.agent.endings import MAX_SUMMARY, raise_reported_failure, visible
+from worker.agent.endings import MAX_SUMMARY, raise_reported_failure, trimmed
 from worker.agent.remote.exchange import Busy, Question, RemoteAnswer
 from worker.agent.remote.hermes import Hermes
 from worker.agent.remote.openclaw import OpenClaw
@@ -37,7 +40,10 @@ class RemoteAgentRun:
         self._name = AGENTS[endpoint.protocol].name
 
     def reply(self) -> str:
-        """Raises WakelineError, BudgetSpent or Interrupted; Unreachable if the agent has seen nothing."""
+        """Returns the agent's reply. Raises WakelineError, BudgetSpent or Interrupted.
+
+        The error is `Unreachable` only if the agent has not seen the request.
+        """
         agent_input, job = self._agent_input, self._agent_input.run.job
         check_agent_fit(job, agent_input.context.profile, self._endpoint)
         if job.traits.answers_person and agent_input.run.attempt > 1:
@@ -56,7 +62,7 @@ class RemoteAgentRun:
         agent_input, job = self._agent_input, self._agent_input.run.job
         agent_input.reserve(len(question.task) // BYTES_PER_TOKEN + _USUAL_TURN_TOKENS, self._deadline)
         try:
-            answer = self._once_it_listens(question)
+            answer = self._ask_with_retries(question)
             self._charge(question, answer)
             if answer.failure:
                 raise WakelineError(
@@ -65,16 +71,21 @@ class RemoteAgentRun:
         except WakelineError as error:
             agent_input.raise_model_error(str(error))
             raise
-        text = visible(answer.text)
+        text = trimmed(answer.text)
         raise_reported_failure(text)
         if not text and (not job.traits.is_wake or answer.cut_off):
             raise WakelineError(f"the reply of {self._name} was empty", "Its log may say why.")
         if answer.cut_off:
             text = agent_input.cut_off(text)
-        return self._report(text) if job.traits.is_wake else text
+        if job.traits.is_wake:
+            return self._wake_report(text)
+        return text
 
-    def _once_it_listens(self, question: Question) -> RemoteAnswer:
-        settings, tries, waits = self._agent_input.context.profile.settings.model, 0, 0
+    def _ask_with_retries(self, question: Question) -> RemoteAnswer:
+        """Asks again while the agent is busy or unreachable. In both cases it has not started on the request."""
+        settings = self._agent_input.context.profile.settings.model
+        tries = 0
+        waits = 0
         while True:
             self._agent_input.model_is_down = None
             try:
@@ -89,7 +100,8 @@ class RemoteAgentRun:
                 self._deadline.sleep(min(max(settings.retry_delay, 0.1) * 2**waits, _MAX_PAUSE))
                 waits = min(waits + 1, 10)
             except Unreachable as error:
-                pause, tries = settings.retry_delay * 2**tries, tries + 1
+                pause = settings.retry_delay * 2**tries
+                tries += 1
                 self._agent_input.model_is_down = str(error)
                 if tries > settings.retries or pause >= self._deadline.left():
                     raise
@@ -130,16 +142,20 @@ class RemoteAgentRun:
                 f"The run passed its budget of tokens: {self._name} tells its use only at the end."
             )
 
-    def _report(self, text: str) -> str:
-        """A wake there has no `respond`, so its reply says whether to speak, and stands in for the summary."""
+    def _wake_report(self, text: str) -> str:
+        """Returns a wake's report and sets its response, both from the reply: a remote agent has no `respond`."""
         done = self._agent_input.run.job.until.done and bool(_DONE.search(text))
-        text = _DONE.sub("", text).strip() if done else text
-        quiet = not text or is_wake_marker(text)
-        text = text if quiet else without_last_marker(text)
-        summary = "" if quiet else " ".join(self._agent_input.environment.mask.text(text).split())
-        if len(summary) > MAX_SUMMARY:  # two long reports may differ only at their ends
+        if done:
+            text = _DONE.sub("", text).strip()
+        if not text or is_wake_marker(text):
+            if done:
+                self._agent_input.response = Response(outcome="done", notify=False, summary="")
+            return text
+        text = without_last_marker(text)
+        summary = " ".join(self._agent_input.environment.mask.text(text).split())
+        if len(summary) > MAX_SUMMARY:
+            # The digest keeps apart two long reports that differ only at their ends.
             summary = f"{summary[: MAX_SUMMARY - 20]}… ({digest(summary)[:12]})"
-        if done or not quiet:
-            outcome: Outcome = "done" if done else "progress"
-            self._agent_input.response = Response(outcome=outcome, notify=not quiet, summary=summary)
+        outcome: Outcome = "done" if done else "progress"
+        self._agent_input.response = Response(outcome=outcome, notify=True, summary=summary)
         return text

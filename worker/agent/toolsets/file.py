@@ -1,6 +1,7 @@
-"""Reading and writing files, through the job's sandbox, so that they see what its commands see."""
+"""The `file` toolset. It reads and writes by shell commands in the job's sandbox, so it sees what they see."""
 
 import os
+from pathlib import Path
 
 from pydantic import Field
 
@@ -12,8 +13,8 @@ from worker.agent.deadline import Deadline
 from worker.output import Output
 from worker.run_environment import RunEnvironment
 
-# One argument of a command holds 128 KiB, and a character takes up to four bytes.
-_PIECE = 30_000
+# A file is written in pieces. One argument of a command holds 128 KiB, and a character takes up to four bytes.
+_PIECE_CHARACTERS = 30_000
 _TIMEOUT = 60
 _READ = '[ -f "$1" ] && [ -r "$1" ] || { echo "no readable file" >&2; exit 1; }; tail -n "+$2" "$1" | head -n "$3"'
 _WRITE = 'mkdir -p "${1%/*}/" && printf %s "$2" > "$1"'
@@ -37,42 +38,40 @@ class WriteFile(Fields):
 
 
 def file_tools(environment: RunEnvironment, deadline: Deadline) -> list[Tool]:
-    cwd, profile = environment.placement.cwd, environment.profile
+    cwd = environment.placement.cwd
 
-    def located(text: str, *, write: bool) -> str:
+    def checked_path(text: str, *, write: bool) -> str:
         if environment.placement.runtime == "container":
             return os.path.join(cwd, text)
-        # The host has no walls, so these are them.
-        path, home = resolved(text, cwd, "path"), profile.home.root
-        readable = () if write else (profile.skills.resolve(), profile.scripts.resolve())
-        own = path.is_relative_to(cwd) and not (
-            path.is_relative_to(home) and _holds_private_data(environment)
-        )
-        if not own and not any(map(path.is_relative_to, readable)):
+        # On the host, no container limits what a command can reach, so the path is checked here.
+        path = resolved(text, cwd, "path")
+        if not _is_allowed_on_host(path, environment, write=write):
             raise BadInput(f"{path} is outside the job's folder", f"Use a path in {cwd}.", field="path")
         return str(path)
 
     def shell(script: str, path: str, *arguments: object) -> str:
-        # Not the job's variables: PATH or ENV would let a run without the terminal start a program.
-        output, argv = Output(environment.mask), ("/bin/sh", "-c", script, "sh", path, *map(str, arguments))
-        outcome = environment.run(
-            argv, min(_TIMEOUT, deadline.left()), output.write, "agent", {"PATH": os.defpath}
-        )
-        deadline.left()
+        output = Output(environment.mask)
+        argv = ("/bin/sh", "-c", script, "sh", path, *map(str, arguments))
+        # The job's variables are left out. Its PATH or ENV would let a run that has no terminal start a program.
+        env = {"PATH": os.defpath}
+        outcome = environment.run(argv, min(_TIMEOUT, deadline.left()), output.write, "agent", env)
+        deadline.left()  # raises if the run is over
         stdout, stderr = output.end()
         if outcome.status != "succeeded":
             raise WakelineError(f"{path}: {outcome.cause or stderr.strip() or outcome.status}")
         return stdout
 
     def read(given: ReadFile) -> str:
-        text = shell(_READ, located(given.path, write=False), given.offset, given.limit)
-        more = text.count("\n") >= given.limit
-        return f"{text}[there may be more, from offset {given.offset + given.limit}]" if more else text
+        text = shell(_READ, checked_path(given.path, write=False), given.offset, given.limit)
+        if text.count("\n") >= given.limit:
+            text += f"[there may be more, from offset {given.offset + given.limit}]"
+        return text
 
     def write(given: WriteFile) -> str:
-        path = located(given.path, write=True)
-        for start in range(0, len(given.content) or 1, _PIECE):
-            shell(_APPEND if start or given.append else _WRITE, path, given.content[start : start + _PIECE])
+        path = checked_path(given.path, write=True)
+        shell(_APPEND if given.append else _WRITE, path, given.content[:_PIECE_CHARACTERS])
+        for start in range(_PIECE_CHARACTERS, len(given.content), _PIECE_CHARACTERS):
+            shell(_APPEND, path, given.content[start : start + _PIECE_CHARACTERS])
         return f"Wrote {len(given.content)} characters to {path}."
 
     return [
@@ -81,5 +80,13 @@ def file_tools(environment: RunEnvironment, deadline: Deadline) -> list[Tool]:
     ]
 
 
-def _holds_private_data(environment: RunEnvironment) -> bool:
-    return environment.profile.root.is_relative_to(environment.placement.cwd)
+def _is_allowed_on_host(path: Path, environment: RunEnvironment, *, write: bool) -> bool:
+    """The agent may read and write in the job's folder, and also read the profile's skills and scripts."""
+    cwd, profile = environment.placement.cwd, environment.profile
+    # If the job's folder contains the profile, with its secrets, then Wakeline's home is left out of it.
+    is_private = profile.root.is_relative_to(cwd) and path.is_relative_to(profile.home.root)
+    if path.is_relative_to(cwd) and not is_private:
+        return True
+    if write:
+        return False
+    return path.is_relative_to(profile.skills.resolve()) or path.is_relative_to(profile.scripts.resolve())

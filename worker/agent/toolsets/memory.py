@@ -1,4 +1,4 @@
-"""The `memory` toolset."""
+"""The `memory` toolset: lets the agent add, replace and remove the notes that later runs are shown."""
 
 from typing import Annotated, Literal
 
@@ -9,7 +9,7 @@ from wakeline.common.fields import Fields, Text, Word
 from wakeline.llm.memory import MemoryProvider, MemoryTarget
 from wakeline.model.tools import Tool, typed_tool
 
-_NEEDS = {"add": ("content",), "replace": ("old_text", "content"), "remove": ("old_text",)}
+_REQUIRED_ARGUMENTS = {"add": ("content",), "replace": ("old_text", "content"), "remove": ("old_text",)}
 
 
 class _Memory(Fields):
@@ -25,7 +25,7 @@ class _Memory(Fields):
 
 def memory_tools(provider: MemoryProvider) -> list[Tool]:
     def memory(given: _Memory) -> str:
-        for name in _NEEDS[given.action]:
+        for name in _REQUIRED_ARGUMENTS[given.action]:
             if not getattr(given, name).strip():
                 raise BadInput(f"`{given.action}` needs it", "Add it.", field=name)
         if given.action == "add":

@@ -1,4 +1,4 @@
-"""The `skills` toolset."""
+"""The `skills` toolset: lets the agent list the profile's skills, and read one."""
 
 from collections import Counter
 
@@ -32,9 +32,9 @@ def skill_tools(profile: Profile) -> list[Tool]:
         for skill in skills:
             path = skill_path(profile, skill.folder)
             if not category or path.casefold().startswith(f"{category}/"):
-                lines.append(
-                    f"- {path if uses[skill.name.casefold()] > 1 else skill.name}: {skill.description}"
-                )
+                is_ambiguous = uses[skill.name.casefold()] > 1
+                label = path if is_ambiguous else skill.name
+                lines.append(f"- {label}: {skill.description}")
         if skills and not lines:
             return "No skill is in that category. Leave it out to see them all."
         return "\n".join(lines) or "There are no skills."
@@ -43,8 +43,11 @@ def skill_tools(profile: Profile) -> list[Tool]:
         skill = find_skill(profile, given.name)
         if given.file_path:
             return read_skill_file(skill, given.file_path)
-        text, files = skill.body or skill.description, ", ".join(skill_files(skill))
-        return f"{text}\n\nFiles of this skill, to read with file_path: {files}" if files else text
+        text = skill.body or skill.description
+        files = ", ".join(skill_files(skill))
+        if files:
+            text += f"\n\nFiles of this skill, to read with file_path: {files}"
+        return text
 
     return [
         typed_tool("skills_list", "skills", _List, list_),

@@ -1,4 +1,4 @@
-"""Fetching a page as text."""
+"""The `web` toolset: lets the agent fetch a page as text, a part at a time."""
 
 from collections.abc import Sequence
 
@@ -27,11 +27,13 @@ def web_tools(private_addresses: Sequence[str]) -> list[Tool]:
     kept: dict[str, FetchedPage] = {}
 
     async def web_fetch(arguments: WebFetch) -> str:
-        page = kept.get(arguments.url) if arguments.offset else None
-        if page is None:
-            page = kept[arguments.url] = await fetch(arguments.url, AddressRule(private_addresses))
+        page = kept.get(arguments.url)
+        if page is None or arguments.offset == 0:
+            page = await fetch(arguments.url, AddressRule(private_addresses))
+            kept[arguments.url] = page
             if len(kept) > _KEPT_PAGES:
-                del kept[next(iter(kept))]
+                oldest = next(iter(kept))
+                del kept[oldest]
         return _part(page, arguments.offset)
 
     return [typed_tool("web_fetch", "web", WebFetch, web_fetch)]
