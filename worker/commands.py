@@ -1,4 +1,4 @@
-"""Runs a job's own command or script."""
+"""Runs the command or script of a job, and turns its outcome into the run's result."""
 
 from wakeline.access.programs import argv_for, missing_variables
 from wakeline.common.durations import format_duration
@@ -26,16 +26,20 @@ def run_command(environment: RunEnvironment, output: Output) -> Result:
 
 
 def reason_for(outcome: CommandOutcome, environment: RunEnvironment) -> str | None:
+    """Why the command did not succeed, with secrets masked. None if there is nothing to explain."""
     reason = _reason(outcome, environment)
-    return reason and environment.mask.text(reason)
+    if not reason:
+        return reason
+    return environment.mask.text(reason)
 
 
 def _reason(outcome: CommandOutcome, environment: RunEnvironment) -> str | None:
     job = environment.job
     if outcome.status == "timed_out":
-        return f"timed out after {format_duration(job.timeout)}" + (
-            f" ({outcome.cause})" if outcome.cause else ""
-        )
+        reason = f"timed out after {format_duration(job.timeout)}"
+        if outcome.cause:
+            reason += f" ({outcome.cause})"
+        return reason
     if outcome.status != "failed":
         return outcome.cause
     reason = outcome.cause or f"exit code {outcome.exit_code}"

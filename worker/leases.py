@@ -1,4 +1,4 @@
-"""The attempts that this worker is running, and the renewal of their leases."""
+"""Tracks the attempts that this worker is running, renews their leases, and sends their live output to the store."""
 
 import time
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from wakeline.store import Store
 from wakeline.store.attempts import Lease
 from worker.output import Output
 
-# A renewal also brings the news of a cancel, so it comes far more often than the lease needs.
+# The answer to a renewal also says which runs were cancelled, so we renew far more often than a lease needs.
 _RENEW_SECONDS = 1
 StopReason = Literal["cancelled", "replaced", "shutdown"]
 
@@ -23,7 +23,7 @@ class RunningAttempt:
     cancel: Event = field(default_factory=Event)
     stop_reason: StopReason | None = None
     output: Output | None = None
-    unsent: list[Chunk] = field(default_factory=list)
+    unsent: list[Chunk] = field(default_factory=list)  # taken from `output`, and not yet in the store
 
     def stop(self, reason: StopReason) -> None:
         self.stop_reason = self.stop_reason or reason
@@ -34,7 +34,7 @@ class Leases:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._attempts: dict[Lease, RunningAttempt] = {}
-        self._passing_on = Lock()
+        self._sending = Lock()
         self._renewed_at = 0.0
 
     def __len__(self) -> int:
@@ -42,29 +42,36 @@ class Leases:
 
     @contextmanager
     def holding(self, lease: Lease) -> Iterator[RunningAttempt]:
-        attempt = self._attempts[lease] = RunningAttempt(lease)
+        """Keeps the lease renewed during the block."""
+        attempt = RunningAttempt(lease)
+        self._attempts[lease] = attempt
         try:
             yield attempt
         finally:
-            # A run that was put back to wait keeps its attempt's number, and may be back here already.
+            # A run that went back to the queue to wait keeps its attempt number. Another thread of this worker
+            # may have claimed it again already, and then the entry is that thread's.
             if self._attempts.get(lease) is attempt:
                 del self._attempts[lease]
 
     def last_chunks(self, attempt: RunningAttempt) -> list[Chunk]:
-        """What followers have yet to see. If they have seen nothing, they read the result instead."""
+        """Ends the attempt's live output, and returns the part that has not been sent.
+
+        If none was ever sent, it returns nothing, because those who follow the run then read the result.
+        """
         output, attempt.output = attempt.output, None
         if output is None or not output.followed:
             return []
-        with self._passing_on:  # a renewal under way carries earlier output
+        with self._sending:  # waits for a renewal that is sending earlier output
             return [*attempt.unsent, *output.take_chunks()]
 
     def renew(self) -> None:
-        """Passes new output on at each call, and renews when it is time."""
-        with self._passing_on:
+        """Sends new output at each call, and renews every lease once a second. Stops cancelled attempts."""
+        with self._sending:
             attempts = self._attempts.copy()
             for attempt in attempts.values():
-                # While Redis is away, output stays in its capped buffer.
-                if (output := attempt.output) and not attempt.unsent:
+                output = attempt.output
+                # While Redis is away, `unsent` stays full, and new output waits in its capped buffer.
+                if output and not attempt.unsent:
                     attempt.unsent = output.take_chunks()
             if time.monotonic() - self._renewed_at >= _RENEW_SECONDS:
                 self._renewed_at = time.monotonic()

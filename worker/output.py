@@ -1,4 +1,4 @@
-"""A command's output: masked as it arrives, capped, and ready to be passed on live."""
+"""Collects a command's output: masks secrets as it arrives, caps its size, and hands out new parts for live view."""
 
 import codecs
 from threading import Lock
@@ -7,21 +7,28 @@ from wakeline.common.masking import Mask
 from wakeline.model.runs import Chunk
 from worker.sandbox.command import Stream
 
-# Kept of each stream: this much of its start, and as much of its end.
+# The result keeps this much of each stream's start, and as much of its end.
 KEPT_BYTES = 128 * 1024
-# Passed on of each stream at a time. A command that prints faster is followed with gaps.
+# The most of each stream that is sent live at a time. If a command prints faster, the live view has gaps.
 LIVE_BYTES = 32 * 1024
 
 
-def _cut(count: int) -> str:
+def _cut_notice(count: int) -> str:
     return f"\n[... {count:,} bytes cut ...]\n"
 
 
 def _from_whole_character(data: bytes) -> bytes:
-    return data[next((i for i, byte in enumerate(data[:4]) if byte & 0xC0 != 0x80), 0) :]
+    """Drops the rest of a UTF-8 character that a cut has left at the start."""
+    for index, byte in enumerate(data[:4]):
+        is_continuation = byte & 0xC0 == 0x80
+        if not is_continuation:
+            return data[index:]
+    return data
 
 
 class _Tail:
+    """The last `size` bytes of what was added."""
+
     def __init__(self, size: int) -> None:
         self._size = size
         self.data = bytearray()
@@ -29,15 +36,18 @@ class _Tail:
 
     def add(self, data: bytes) -> None:
         self.data += data
-        if (extra := len(self.data) - self._size) > 0:
+        extra = len(self.data) - self._size
+        if extra > 0:
             del self.data[:extra]
             self.dropped += extra
 
 
 class _Capture:
+    """One stream's output."""
+
     def __init__(self, mask: Mask) -> None:
         self._mask = mask
-        self._unmasked = b""
+        self._unmasked = b""  # held back, because it may be the start of a secret
         self._head = bytearray()
         self._tail = _Tail(KEPT_BYTES)
         self._live = _Tail(LIVE_BYTES)
@@ -62,35 +72,37 @@ class _Capture:
         if not live.dropped:
             return self._decoder.decode(bytes(live.data))
         self._decoder.reset()
-        return _cut(live.dropped) + self._decoder.decode(_from_whole_character(bytes(live.data)))
+        return _cut_notice(live.dropped) + self._decoder.decode(_from_whole_character(bytes(live.data)))
 
     def text(self) -> str:
         if not self._tail.dropped:
             return (self._head + self._tail.data).decode(errors="replace")
         head = codecs.getincrementaldecoder("utf-8")("replace").decode(bytes(self._head))
         tail = _from_whole_character(bytes(self._tail.data)).decode(errors="replace")
-        return head + _cut(self._tail.dropped) + tail
+        return head + _cut_notice(self._tail.dropped) + tail
 
 
 class Output:
     def __init__(self, mask: Mask) -> None:
         self._lock = Lock()
         self._streams: dict[Stream, _Capture] = {"stdout": _Capture(mask), "stderr": _Capture(mask)}
-        self.followed = False  # some of it has been passed on
+        self.followed = False  # whether some of it has been taken for live view
 
     def write(self, stream: Stream, data: bytes) -> None:
         with self._lock:
             self._streams[stream].add(data)
 
     def take_chunks(self) -> list[Chunk]:
+        """The output that has come since the last call."""
         with self._lock:
             texts = {stream: capture.take_live() for stream, capture in self._streams.items()}
             chunks = [Chunk(stream=stream, text=text) for stream, text in texts.items() if text]
-            self.followed |= bool(chunks)
+            if chunks:
+                self.followed = True
             return chunks
 
     def end(self) -> tuple[str, str]:
-        """stdout and stderr, as they are stored."""
+        """Returns stdout and stderr, as the result stores them."""
         with self._lock:
             for capture in self._streams.values():
                 capture.end()

@@ -13,12 +13,12 @@ __all__ = ["build_job_image", "engine_version", "has_image", "run_worker", "try_
 def run_worker(
     home: Home, platforms: Platforms, queues: Sequence[str] | None, slots: int | None, stop: Event
 ) -> bool:
-    """Returns whether the process must start anew."""
+    """Runs a worker until `stop` is set. Returns whether the process must be started again."""
     from worker.service import Worker  # `up` and `doctor` use this module too, and need no Celery
 
     worker = Worker(home, platforms, queues, slots, stop)
     worker.run()
-    return worker.misplaced
+    return worker.must_restart
 
 
 def try_mcp_servers(profile: Profile) -> tuple[int, Sequence[str]]:

@@ -1,4 +1,4 @@
-"""Where one run's commands go: its folder, its variables and its walls."""
+"""Runs commands for one run, with the job's folder, variables, mounts and limits."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,6 +16,7 @@ from worker.sandbox.command import Command, CommandOutcome, Enclosure, Mount, Si
 from worker.sandbox.container.layout import nearest
 from worker.sandbox.runtimes import Sandbox
 
+# Who wrote a command. The owner's commands and the agent's never share a container.
 Tenant = Literal["owner", "agent"]
 
 
@@ -47,21 +48,21 @@ class RunEnvironment:
         *,
         fresh: bool = False,
     ) -> CommandOutcome:
-        """`fresh` asks for a container of its own, even if the job does not."""
-        # Finding out that the engine still hangs takes seconds, in which the run would hold its slot.
-        if (
-            self._may_wait
-            and self.placement.runtime == "container"
-            and (failure := self._sandbox.known_outage())
-        ):
-            return failure
+        """Runs one command to its end. With `fresh`, it gets a new container even if the job does not ask."""
+        if self._may_wait and self.placement.runtime == "container":
+            # If the engine is known to be down, fail at once. Asking it again would hold a thread for seconds.
+            failure = self._sandbox.known_outage()
+            if failure:
+                return failure
         enclosure = self._enclosure(tenant)
+        if fresh:
+            enclosure = replace(enclosure, fresh=True)
         command = Command(
             argv=tuple(argv),
             cwd=self.placement.cwd,
             env=self.env if env is None else env,
             timeout=timeout,
-            enclosure=replace(enclosure, fresh=True) if fresh else enclosure,
+            enclosure=enclosure,
             keep_children=self.job.keep_children,
         )
         return self._sandbox.run(self.placement.runtime, command, sink, self._cancel)
@@ -85,20 +86,26 @@ class RunEnvironment:
         )
 
     def _mounts(self, tenant: Tenant) -> tuple[Mount, ...]:
-        placement, script = self.placement, self.placement.script
+        """The job's own mounts, and read-only ones for what it needs of the profile."""
+        placement = self.placement
         mounts = [Mount(mount.source, mount.target, mount.read_only) for mount in placement.mounts]
         # Every job sees scripts/, so shell and script jobs can share a warm container.
-        own = [self.profile.home.resolved(self.profile.scripts)]
+        needed = [self.profile.home.resolved(self.profile.scripts)]
         if tenant == "agent" and self.profile.skills.is_dir():
-            own.append(self.profile.skills.resolve())
-        if script and not any(script.is_relative_to(seen) for seen in (*own, placement.cwd)):
-            own.append(script)
+            needed.append(self.profile.skills.resolve())
+        script = placement.script
+        if script and not any(script.is_relative_to(folder) for folder in (*needed, placement.cwd)):
+            needed.append(script)
         taken = {placement.cwd, *(mount.target for mount in mounts)}
-        return (*mounts, *(Mount(path, path) for path in own if path not in taken))
+        mounts += [Mount(path, path) for path in needed if path not in taken]
+        return tuple(mounts)
 
     def _hidden(self) -> tuple[Path, ...]:
-        home, socket = self.profile.home, self._redis.socket
-        # Each may be a link to a place outside the home.
-        private = [self.profile.env_file, self.profile.config_file, *([Path(socket)] if socket else [])]
+        """What a container must not see: the home, and the private files that lie or link outside it."""
+        home = self.profile.home
+        private = [self.profile.env_file, self.profile.config_file]
+        socket = self._redis.socket
+        if socket:
+            private.append(Path(socket))
         outside = (path for path in map(home.resolved, private) if nearest(path, [home.root]) is None)
         return (home.root, *outside)

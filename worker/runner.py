@@ -1,4 +1,4 @@
-"""One Celery message, from its claim to its stored result."""
+"""Handles one Celery message: claims its run, does the job's action, and stores the result."""
 
 import logging
 import secrets
@@ -31,14 +31,14 @@ from worker.verifier import Verifier
 log = logging.getLogger(__name__)
 
 
-def _said(text: str, context: Context) -> Result:
+def _text_result(text: str, context: Context) -> Result:
     return Result(
         status="succeeded", output=mask_for(context.profile, context.store.connection.url).text(text)
     )
 
 
-def _message(run: Run, context: Context) -> Result:
-    return _said(f"{run.job.text}\n{run.change or ''}".rstrip(), context)
+def _message_result(run: Run, context: Context) -> Result:
+    return _text_result(f"{run.job.text}\n{run.change or ''}".rstrip(), context)
 
 
 class Runner:
@@ -63,12 +63,13 @@ class Runner:
         self.prompts = PromptRunner(service_runtime)
 
     def handle(self, ticket: Ticket, crowded: bool = False) -> Result | None:
-        """None if this message ended no run. `crowded` is the word of `ReservedSlots`."""
-        service_runtime, attempts, token = (
-            self._service_runtime,
-            self._service_runtime.store.attempts,
-            secrets.token_hex(8),
-        )
+        """Returns the run's result, or None if the claim was refused or the run went back to the queue.
+
+        `crowded` comes from `ReservedSlots`, and tells the claim that this job may not take another slot here.
+        """
+        service_runtime = self._service_runtime
+        attempts = service_runtime.store.attempts
+        token = secrets.token_hex(8)  # lets the store recognise this claim if we have to repeat it
         try:
             run = service_runtime.retry_until_available(
                 lambda: attempts.claim(ticket, service_runtime.id, token, self._gate(ticket), crowded=crowded)
@@ -80,15 +81,15 @@ class Runner:
                 if self._waits_for_outage(run, token, result):
                     return None
                 chunks = self._leases.last_chunks(attempt)
-                counts = service_runtime.retry_until_available(
+                accepted = service_runtime.retry_until_available(
                     lambda: attempts.finish(attempt.lease, result, chunks), self._give_up
                 )
         except Stopped:
             log.warning(
-                "Run %s is left to rescue: Redis was away until this worker had to stop.", ticket.run_id
+                "This worker had to stop while Redis was away, so the beat will rescue run %s.", ticket.run_id
             )
             return None
-        if not counts:
+        if not accepted:
             log.warning("The result of run %s came too late: attempt %d was replaced.", run.id, run.attempt)
         elif result.status != "succeeded":
             log.info("Run %s of job %s: %s (%s)", run.id, run.job_id, result.status, result.reason)
@@ -104,14 +105,16 @@ class Runner:
         )
 
     def _gate(self, ticket: Ticket) -> Gate:
-        # Only the day is read off this clock, so it is not worth a call to Redis.
+        # The gate needs only the date, so the local clock will do, and saves a call to Redis.
         return Gate.of(self._home.profile(ticket.profile).usable_settings, self._clock())
 
     def _result(self, run: Run, attempt: RunningAttempt) -> Result:
+        """Runs the job. Every error becomes a result."""
         profile = self._home.profile(run.profile)
         current_profile.set(profile)
         try:
-            if profile_sync := self._profile_sync:
+            profile_sync = self._profile_sync
+            if profile_sync:
                 self._service_runtime.retry_until_available(
                     lambda: profile_sync.prepare(profile, run.job), attempt.cancel
                 )
@@ -120,7 +123,7 @@ class Runner:
                     f"profile {run.profile} is not on this worker's machine", "Check its `queue`."
                 )
             context = Context(profile, self._platforms, self._service_runtime.store)
-            result = require_report(run.job, self._act(run, context, attempt))
+            result = require_report(run.job, self._run_action(run, context, attempt))
         except Stopped:
             result = Result(status="cancelled")
         except (WakelineError, OSError) as error:
@@ -138,16 +141,16 @@ class Runner:
             return result.model_copy(update={"status": "failed", "reason": reason, "interrupted": True})
         return result.model_copy(update={"reason": "cancelled by hand"})
 
-    def _act(self, run: Run, context: Context, attempt: RunningAttempt) -> Result:
+    def _run_action(self, run: Run, context: Context, attempt: RunningAttempt) -> Result:
         """The job's action, followed by its `verify`."""
         job = run.job
         match job.action:
             case "slash":
-                return _said(slash.answer(context, job.chat or "", str(job.command), run.id), context)
+                return _text_result(slash.answer(context, job.chat or "", str(job.command), run.id), context)
             case "message" if not job.verify:
-                return _message(run, context)
+                return _message_result(run, context)
             case "message":
-                return Verifier(*self._prepare(run, context, attempt)).checked(_message(run, context))
+                return Verifier(*self._prepare(run, context, attempt)).checked(_message_result(run, context))
             case "shell" | "script":
                 environment, output = self._prepare(run, context, attempt)
                 verifier = Verifier(environment, output)
@@ -160,7 +163,7 @@ class Runner:
                 assert_never(unknown)
 
     def _prepare(self, run: Run, context: Context, attempt: RunningAttempt) -> tuple[RunEnvironment, Output]:
-        """Where the run's commands go, and what takes their output."""
+        """Makes the run's environment, and the collector of its output."""
         environment = RunEnvironment(
             run, context.profile, self._sandbox, context.store.connection, attempt.cancel
         )

@@ -1,4 +1,4 @@
-"""A worker process: Celery, and the threads that keep its leases and its machine in order."""
+"""A worker process: wires its parts together, starts Celery and the background threads, and shuts them down."""
 
 import logging
 from collections.abc import Sequence
@@ -35,7 +35,7 @@ _ENGINE_SECONDS = 5
 # Reminders and slash commands take no slot. They end at once, so a few threads of their own are enough.
 _MESSAGE_THREADS = 4
 # After the grace period: time to stop the commands and store their results.
-_LAST_WORDS_SECONDS = 10
+_FORCED_STOP_SECONDS = 10
 
 
 def _settings_of(home: Home) -> WorkerSettings:
@@ -46,28 +46,35 @@ def _settings_of(home: Home) -> WorkerSettings:
         return WorkerSettings()
 
 
+def _default_queues(home: Home) -> tuple[str, ...]:
+    if home.joined:
+        return ("any", machine_name())
+    return ("default", "any", machine_name())
+
+
 class Worker:
     def __init__(
         self, home: Home, platforms: Platforms, queues: Sequence[str] | None, slots: int | None, stop: Event
     ) -> None:
-        self._service_runtime = service_runtime = ServiceRuntime("worker", home, stop)
+        service_runtime = ServiceRuntime("worker", home, stop)
+        self._service_runtime = service_runtime
         if not home.joined and service_runtime.retry_until_available(
             lambda: is_elsewhere(home, service_runtime.store)
         ):
             log.info("The profiles are held in another home, so they come here as bundles.")
             home = Home(home.root, joined=True)
         self._home = home
-        self.misplaced = False  # it took itself for the home's, until a beat started in another
+        self.must_restart = False  # set when it learns, after its start, that another home holds the profiles
         self._profile_sync = ProfileSync(home, service_runtime.store) if home.joined else None
         self._settings = _settings_of(home)
-        usual = ("any", machine_name()) if home.joined else ("default", "any", machine_name())
-        self._queues = tuple(dict.fromkeys(queues or usual))
+        self._queues = tuple(dict.fromkeys(queues or _default_queues(home)))
         self._slots: dict[Pool, int] = {
             "commands": slots or self._settings.concurrency,
             "agent": self._settings.agent_concurrency,
             "chat": self._settings.chat_concurrency,
         }
-        self._ended, self._give_up = Event(), Event()
+        self._ended = Event()  # Celery has stopped, and no run is left
+        self._give_up = Event()  # the shutdown has taken too long, so stop waiting for Redis
         self._leases = Leases(service_runtime.store)
         self._sandbox = Sandbox(service_runtime.id, home.state / "sandbox")
         self._dead_workers = DeadWorkerDetector(
@@ -88,78 +95,86 @@ class Worker:
 
     def run(self) -> None:
         service_runtime = self._service_runtime
-        if profile_sync := self._profile_sync:
-            # Before any watcher is checked, since the settings say what it may reach.
-            if not service_runtime.retry_until_available(profile_sync.follow):
-                log.info("Waiting for the home's beat to publish its profiles.")
-            while not service_runtime.retry_until_available(
-                profile_sync.follow
-            ) and not service_runtime.stop.wait(0.2):
-                pass
-            service_runtime.every(_PROFILE_SYNC_SECONDS, "Following the profiles", profile_sync.follow)
+        if self._profile_sync:
+            # This comes before any watcher is checked, because the profile's settings say what it may reach.
+            self._start_profile_sync(self._profile_sync)
         if self._home.profile(DEFAULT_PROFILE).usable_settings.sandbox.runtime == "container":
             import_module("docker")  # now, so that the first runs do not wait for it
         renewing = service_runtime.every(
-            _LIVE_OUTPUT_SECONDS, "Renewing leases", self._keep, until=self._ended
+            _LIVE_OUTPUT_SECONDS, "Renewing leases", self._renew_and_send_heartbeat, until=self._ended
         )
         service_runtime.every(1, "Looking after this machine", self._look_after_machine)
         service_runtime.every(_ENGINE_SECONDS, "Looking for the engine", self._end_engine_outage)
         watching = service_runtime.every(
             1, "Checking watchers", lambda: self._watchers.run(service_runtime.stop)
         )
-        Thread(target=self._drain, name="Draining", daemon=True).start()
-        slots, queues = self._slots.values(), ", ".join(self._queues)
+        Thread(target=self._shut_down_when_asked, name="Draining", daemon=True).start()
         log.info(
             "Worker %s has %d slots for commands, %d for the agent and %d for chats, on queues %s.",
             service_runtime.id,
-            *slots,
-            queues,
+            *self._slots.values(),
+            ", ".join(self._queues),
         )
         try:
             self._celery.run()
         finally:
-            asked = service_runtime.stop.is_set()
+            asked_to_stop = service_runtime.stop.is_set()
             self._ended.set()
             renewing.join()
-            watching.join(_LAST_WORDS_SECONDS if asked else 0)
+            if asked_to_stop:
+                watching.join(_FORCED_STOP_SECONDS)
             self._runner.prompts.close()
             self._sandbox.close()
-            self._dead_workers.leave(clean=asked and not self._give_up.is_set())
+            self._dead_workers.leave(clean=asked_to_stop and not self._give_up.is_set())
             self._stable_id.leave()
             service_runtime.close()
-        if not asked:
+        if not asked_to_stop:
             raise RuntimeError("Celery stopped by itself")
+
+    def _start_profile_sync(self, profile_sync: ProfileSync) -> None:
+        """Waits for the first copy of the profiles, and keeps them up to date from then on."""
+        service_runtime = self._service_runtime
+        if not service_runtime.retry_until_available(profile_sync.follow):
+            log.info("Waiting for the home's beat to publish its profiles.")
+        while not service_runtime.retry_until_available(profile_sync.follow):
+            if service_runtime.stop.wait(0.2):
+                break
+        service_runtime.every(_PROFILE_SYNC_SECONDS, "Following the profiles", profile_sync.follow)
 
     def _handle(self, ticket: Ticket) -> Result | None:
         with self._reserved.taking(ticket) as crowded:
             return self._runner.handle(ticket, crowded)
 
     def _end_engine_outage(self) -> None:
-        """The runs that waited may all have given up, and then none would find out that the engine is back."""
+        """Clears the engine's outage once it answers. A run would do so too, but none may be waiting any more."""
         outages, name = self._service_runtime.store.outages, engine_outage()
         if outages.is_known(name) and self._sandbox.engine_answers():
             outages.end(name)
 
-    def _keep(self) -> None:
+    def _renew_and_send_heartbeat(self) -> None:
         self._leases.renew()
-        state = (
-            "draining"
-            if self._service_runtime.stop.is_set()
-            else "working"
-            if self._celery.consuming
-            else "starting"
-        )
+        troubles = self._sandbox.troubles
+        if self._profile_sync:
+            troubles += self._profile_sync.troubles
         self._service_runtime.heartbeat(
-            state=state,
+            state=self._state(),
             queues=self._queues,
             slots=sum(self._slots.values()),
             running=len(self._leases),
             seat=self._stable_id.name,
             contained=contained(),
-            troubles=(*self._sandbox.troubles, *(self._profile_sync.troubles if self._profile_sync else ())),
+            troubles=troubles,
         )
 
+    def _state(self) -> str:
+        if self._service_runtime.stop.is_set():
+            return "draining"
+        if self._celery.consuming:
+            return "working"
+        return "starting"
+
     def _follow_drain(self) -> None:
+        """Stops reading the queues when the owner has drained this worker, and reads them again after a resume."""
         drained = self._service_runtime.store.services.follow_drain(
             self._stable_id.name, self._service_runtime.id
         )
@@ -176,7 +191,7 @@ class Worker:
             log.info(
                 "A beat has started in another home, so this worker starts again as one that has joined it."
             )
-            self.misplaced = True
+            self.must_restart = True
             self._service_runtime.stop.set()
         self._follow_drain()
         self._dead_workers.fail_their_runs()
@@ -185,16 +200,18 @@ class Worker:
             self._service_runtime.store.jobs.fire_boot(machine_name(), boot_id(), uptime(), self._queues)
             self._booted = True
 
-    def _drain(self) -> None:
+    def _shut_down_when_asked(self) -> None:
+        """Waits for the stop signal, gives running jobs `worker.grace` to finish, and then stops them."""
         self._service_runtime.stop.wait()
         self._celery.stop()
-        self._dead_workers.keep_redis()
-        if running := len(self._leases):
+        self._dead_workers.delay_redis_stop()
+        running = len(self._leases)
+        if running:
             log.info("Stopping. %d running jobs get %g s to finish.", running, self._settings.grace)
-        # Celery may start one more run before its loop sees the stop.
         if self._ended.wait(self._settings.grace):
             return
-        for _ in range(_LAST_WORDS_SECONDS * 2):
+        # Repeated, because Celery may start one more run before its loop sees the stop.
+        for _ in range(_FORCED_STOP_SECONDS * 2):
             self._leases.stop_all()
             if self._ended.wait(0.5):
                 return

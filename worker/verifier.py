@@ -1,4 +1,4 @@
-"""Runs a job's `verify` command, which has the last word on whether its action worked."""
+"""Runs a job's `verify` command after its action. If the command fails, so does the run."""
 
 import time
 
@@ -21,7 +21,7 @@ class Verifier:
         self._deadline = time.monotonic() + environment.job.timeout
 
     def checked(self, result: Result) -> Result:
-        """The result of an action, or the failure of `verify` if the action succeeded and `verify` did not."""
+        """Returns the action's result, changed into a failure if the action succeeded and `verify` does not."""
         if result.status != "succeeded" or not self._environment.job.verify:
             return result
         failure = self.failure(self._deadline - time.monotonic())
@@ -39,14 +39,14 @@ class Verifier:
         if not job.verify:
             return None
         printed = Output(environment.mask)
-        # An agent must not be able to leave a trap where its own work is checked. The owner's commands never
-        # share a container with the agent's. Those of a job that an agent made do, so its check gets a new one.
+        # An agent must not be able to tamper with the container in which its work is checked. An owner's `verify`
+        # never shares a container with the agent. That of a job which an agent made would, so it gets a new one.
         fresh = job.asks_model and environment.author == "agent"
         outcome = environment.run(
             shell_argv(job, job.verify), max(seconds, 0.1), printed.write, environment.author, fresh=fresh
         )
         stdout, stderr = printed.end()
-        self._keep(job.verify, stdout, stderr)
+        self._append_to_stderr(job.verify, stdout, stderr)
         if outcome.status == "succeeded":
             return None
         reason = reason_for(outcome, environment)
@@ -63,8 +63,8 @@ class Verifier:
             outage=engine_outage() if outcome.engine_is_down else None,
         )
 
-    def _keep(self, command: str, stdout: str, stderr: str) -> None:
-        """All of it goes to the end of the run's stderr, which an alert quotes and a result never includes."""
+    def _append_to_stderr(self, command: str, stdout: str, stderr: str) -> None:
+        """Adds all that `verify` printed to the run's stderr. An alert quotes stderr, and a report never does."""
         heading = " ".join(self._environment.mask.text(command).split())[:_MAX_HEADING]
         lines = [f"verify: {heading}", stdout.rstrip(), stderr.rstrip()]
         text = "".join(f"{line}\n" for line in lines if line)

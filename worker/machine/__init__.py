@@ -1,1 +1,1 @@
-"""A worker and its machine: its lasting id, boots, dead workers beside it, and profiles held elsewhere."""
+"""A worker and its machine: its stable id, boots, the dead workers beside it, and profiles from another home."""

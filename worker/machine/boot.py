@@ -1,4 +1,4 @@
-"""Which boot of this machine this is, for @reboot jobs."""
+"""Identifies the current boot of this machine, so that a @reboot job runs once for each."""
 
 import subprocess
 import sys
@@ -9,7 +9,7 @@ import psutil
 
 
 def boot_id() -> str:
-    """Unlike the time of the boot, it does not move when the clock is set."""
+    """The kernel's id of this boot. Unlike the time of the boot, it does not change when the clock is set."""
     if sys.platform == "darwin":
         return subprocess.check_output(["/usr/sbin/sysctl", "-n", "kern.bootsessionuuid"], text=True).strip()
     return Path("/proc/sys/kernel/random/boot_id").read_text().strip()

@@ -13,13 +13,18 @@ log = logging.getLogger(__name__)
 
 
 class DeadWorkerDetector:
-    """Each worker holds a lock on a file of its own. The kernel frees it at death, and a reused pid cannot."""
+    """Each worker holds a lock on its own file in `state/workers`, and the kernel frees it when the worker dies.
+
+    A worker that finds another's file unlocked kills the commands that the dead one left, and marks its runs
+    `lost`. Locks are used because a pid can be reused.
+    """
 
     def __init__(self, folder: Path, worker: str, store: Store, sandbox: Sandbox) -> None:
         self._store = store
         self._sandbox = sandbox
         self._path = folder / f"{worker}.lock"
         folder.mkdir(exist_ok=True)
+        # The file is locked before it gets its name, so that no other worker can find it unlocked.
         draft = self._path.with_suffix(".new")
         self._lock = draft.open("w")
         fcntl.flock(self._lock, fcntl.LOCK_EX)
@@ -27,26 +32,32 @@ class DeadWorkerDetector:
 
     def fail_their_runs(self) -> None:
         for path in self._path.parent.glob("*.lock"):
-            if path != self._path and _is_free(path) and self._sandbox.sweep(path.stem):
-                for run in self._store.attempts.fail_dead_worker(path.stem):
-                    log.warning("Run %s was lost with worker %s.", run, path.stem)
-                path.unlink(missing_ok=True)
+            if path == self._path or not _is_unlocked(path):
+                continue
+            worker = path.stem
+            if not self._sandbox.sweep(worker):
+                continue  # some of its commands still run, so the next call tries again
+            for run in self._store.attempts.fail_dead_worker(worker):
+                log.warning("Run %s was lost with worker %s.", run, worker)
+            path.unlink(missing_ok=True)
 
-    def keep_redis(self) -> None:
-        """Until this process ends. Under compose, a Redis that is stopped along with it waits for this lock."""
+    def delay_redis_stop(self) -> None:
+        """Holds a shared lock on the file `stopping` until this process ends.
+
+        Compose may stop Redis and the workers together. Its Redis waits for this lock, so results are still stored.
+        """
         with suppress(OSError):
-            fcntl.flock(
-                os.open(self._path.with_name("stopping"), os.O_RDONLY | os.O_CREAT, 0o600), fcntl.LOCK_SH
-            )
+            descriptor = os.open(self._path.with_name("stopping"), os.O_RDONLY | os.O_CREAT, 0o600)
+            fcntl.flock(descriptor, fcntl.LOCK_SH)
 
     def leave(self, *, clean: bool) -> None:
-        """After an unclean end the file stays, for the next worker to find."""
+        """Releases the lock. Unless the end was `clean`, the file stays, so that the next worker cleans up."""
         if clean:
             self._path.unlink(missing_ok=True)
         self._lock.close()
 
 
-def _is_free(path: Path) -> bool:
+def _is_unlocked(path: Path) -> bool:
     try:
         with path.open() as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)

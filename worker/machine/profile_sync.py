@@ -1,4 +1,4 @@
-"""Keeps the profiles of a machine that has joined in step with their bundles."""
+"""On a machine that has joined a home, keeps the local copy of each profile equal to the home's bundle."""
 
 import logging
 import os
@@ -28,18 +28,20 @@ from wakeline.store import Store
 log = logging.getLogger(__name__)
 
 # A new profile's first run can come before the beat has published it.
-_PATIENCE_SECONDS = 10
-_NOT_PLACED = BundledFile(hash="")
+_MAX_WAIT_SECONDS = 10
+_MAX_TROUBLES_PER_PROFILE = 5
+_BEING_WRITTEN = BundledFile(hash="")
 
 
 class ProfileSync:
-    """It changes and removes only the files that it has put there."""
+    """Changes and removes only the files that it has put there. A file of the machine's own wins over the bundle's."""
 
     def __init__(self, home: Home, store: Store) -> None:
         self._home = home
         self._bundles = store.bundles
+        # By profile: the installed bundle's digest and manifest, and its paths that hold the machine's own files.
         self._current: dict[str, tuple[str, BundleManifest]] = {}
-        self._kept: dict[str, list[str]] = {}
+        self._own_files: dict[str, list[str]] = {}
         self._failures: dict[str, str] = {}
         self.troubles: tuple[str, ...] = ()
         self._folder = home.profile(DEFAULT_PROFILE).manifest_file.parent
@@ -47,7 +49,8 @@ class ProfileSync:
     def _find_troubles(self) -> tuple[str, ...]:
         lines = list(self._failures.values())
         for name, (_, manifest) in self._current.copy().items():
-            lines += islice(_troubles(self._home.profile(name), manifest, self._kept.get(name, [])), 5)
+            troubles = _troubles(self._home.profile(name), manifest, self._own_files.get(name, []))
+            lines += islice(troubles, _MAX_TROUBLES_PER_PROFILE)
         return tuple(lines)
 
     def follow(self) -> bool:
@@ -55,99 +58,134 @@ class ProfileSync:
         digests = {name: digest for name, digest in self._bundles.ask().items() if is_profile_name(name)}
         for name, digest in digests.items():
             try:
-                self._bring(self._home.profile(name), digest)
+                self._update(self._home.profile(name), digest)
                 self._failures.pop(name, None)
             except OSError as error:
                 self._failures[name] = f"Profile {name} cannot be stored on {machine_name()}: {error}."
-        # Without the default profile, Redis has come back empty: nothing was deleted.
-        for path in self._folder.glob("*.json") if DEFAULT_PROFILE in digests else ():
-            if path.stem not in digests:
-                self._forget(self._home.profile(path.stem))
+        # If even the default profile is missing, Redis has come back empty, and no profile was deleted.
+        has_published = DEFAULT_PROFILE in digests
+        if has_published:
+            for path in self._folder.glob("*.json"):
+                if path.stem not in digests:
+                    self._forget(self._home.profile(path.stem))
         self.troubles = self._find_troubles()
-        return DEFAULT_PROFILE in digests
+        return has_published
 
     def prepare(self, profile: Profile, job: Job) -> None:
-        """Before each run, which must have the newest bundle and the secrets that it has at home."""
-        deadline = time.monotonic() + _PATIENCE_SECONDS
-        while not ((digest := self._bundles.ask().get(profile.name)) and self._bring(profile, digest)):
+        """Installs the newest bundle before a run. Raises if the job needs a secret that only the home has."""
+        deadline = time.monotonic() + _MAX_WAIT_SECONDS
+        while True:
+            digest = self._bundles.ask().get(profile.name)
+            if digest and self._update(profile, digest):
+                break
             if time.monotonic() > deadline:
                 raise WakelineError(
                     f"profile {profile.name} has not reached {machine_name()}",
                     "See `wakeline status` at its home, whose beat publishes it.",
                 )
             time.sleep(0.1)
-        at_home = self._current[profile.name][1].variables
-        if missing := [name for name in missing_variables(job, profile) if name in at_home]:
+        _, manifest = self._current[profile.name]
+        missing = [name for name in missing_variables(job, profile) if name in manifest.variables]
+        if missing:
             raise NotSetUp(
                 f"not set on {machine_name()}: {', '.join(missing)}",
                 f"Secrets do not travel, so add them to {profile.env_file} there.",
             )
 
-    def _bring(self, profile: Profile, digest: str) -> bool:
-        """False if the bundle was replaced on the way."""
-        in_the_way = all((profile.root / name).exists() for name in self._kept.get(profile.name, ()))
-        if self._current.get(profile.name, [None])[0] == digest and in_the_way:
+    def _update(self, profile: Profile, digest: str) -> bool:
+        """Installs the bundle unless it is there. False if the home replaced it during the download."""
+        if self._is_current(profile, digest):
             return True
         self._folder.mkdir(exist_ok=True)
-        # Threads and the other workers of this home take turns.
+        # The lock keeps out other threads, and the other workers of this home.
         with locked(self._folder / "lock"):
             manifest = self._bundles.manifest(profile.name)
-            kept = None if manifest is None else self._place(profile, manifest)
-            if manifest is None or kept is None:
+            if manifest is None:
                 return False
-            self._current[profile.name], self._kept[profile.name] = (digest, manifest), kept
+            own_files = self._install(profile, manifest)
+            if own_files is None:
+                return False
+            self._current[profile.name] = (digest, manifest)
+            self._own_files[profile.name] = own_files
         return True
 
-    def _place(self, profile: Profile, manifest: BundleManifest) -> list[str] | None:
-        """Returns the machine's own files that stand in the place of the bundle's."""
+    def _is_current(self, profile: Profile, digest: str) -> bool:
+        installed_digest, _ = self._current.get(profile.name, (None, None))
+        if installed_digest != digest:
+            return False
+        # Once the user removes a file of the machine's own, the bundle's file has to take its place.
+        return all((profile.root / name).exists() for name in self._own_files.get(profile.name, ()))
+
+    def _install(self, profile: Profile, manifest: BundleManifest) -> list[str] | None:
+        """Writes the bundle's files, except where the machine has its own. Returns the names of those.
+
+        Returns None, and writes none, if a file can no longer be downloaded.
+        """
         profile.make_folders()
-        old = _placed(profile)
+        old = _installed_manifest(profile)
         files = {name: file for name, file in manifest.files.items() if is_bundled_path(name)}
-        kept = [name for name in files.keys() - old.files if _differs(profile.root / name, files[name])]
-        new = manifest.model_copy(update={"files": {n: file for n, file in files.items() if n not in kept}})
-        changed = {
-            name: self._bundles.download(profile.name, file.hash)
-            for name, file in new.files.items()
-            if file != old.files.get(name) or not (profile.root / name).exists()
-        }
-        contents = {name: data for name, data in changed.items() if data is not None}
-        if len(contents) < len(changed):
+        own_files = [name for name in files.keys() - old.files if _differs(profile.root / name, files[name])]
+        wanted = {name: file for name, file in files.items() if name not in own_files}
+        new = manifest.model_copy(update={"files": wanted})
+        contents = self._download_changes(profile, old, new)
+        if contents is None:
             return None
         if contents or new != old:
-            # Noted first, so that after a crash they are not taken for the machine's own.
-            begun = old.model_copy(update={"files": old.files | dict.fromkeys(contents, _NOT_PLACED)})
-            write_private(profile.manifest_file, begun.model_dump_json())
-            for name in old.files.keys() - new.files:
-                _remove(profile, name)
-            for name, data in contents.items():
-                _write(profile.root / name, data, new.files[name].runnable)
-            write_private(profile.manifest_file, new.model_dump_json())
+            _apply_changes(profile, old, new, contents)
             log.info("Profile %s is now at bundle %.12s.", profile.name, manifest.digest)
-        return sorted(kept)
+        return sorted(own_files)
+
+    def _download_changes(
+        self, profile: Profile, old: BundleManifest, new: BundleManifest
+    ) -> dict[str, bytes] | None:
+        contents = {}
+        for name, file in new.files.items():
+            if file == old.files.get(name) and (profile.root / name).exists():
+                continue
+            data = self._bundles.download(profile.name, file.hash)
+            if data is None:
+                return None
+            contents[name] = data
+        return contents
 
     def _forget(self, profile: Profile) -> None:
-        """Its .env and its workspace are this machine's, and stay."""
-        for name in _placed(profile).files:
+        """Removes the files of a profile that the home has deleted. Its .env and workspace are ours, and stay."""
+        for name in _installed_manifest(profile).files:
             _remove(profile, name)
         profile.manifest_file.unlink(missing_ok=True)
         self._current.pop(profile.name, None)
 
 
-def _placed(profile: Profile) -> BundleManifest:
-    path = profile.manifest_file
-    return BundleManifest.model_validate_json(path.read_bytes()) if path.exists() else BundleManifest()
+def _installed_manifest(profile: Profile) -> BundleManifest:
+    if not profile.manifest_file.exists():
+        return BundleManifest()
+    return BundleManifest.model_validate_json(profile.manifest_file.read_bytes())
 
 
-def _troubles(profile: Profile, manifest: BundleManifest, kept: list[str]) -> Iterator[str]:
+def _apply_changes(
+    profile: Profile, old: BundleManifest, new: BundleManifest, contents: dict[str, bytes]
+) -> None:
+    # The new names are recorded first, so that after a crash their files are not taken for the machine's own.
+    begun = old.model_copy(update={"files": old.files | dict.fromkeys(contents, _BEING_WRITTEN)})
+    write_private(profile.manifest_file, begun.model_dump_json())
+    for name in old.files.keys() - new.files:
+        _remove(profile, name)
+    for name, data in contents.items():
+        _write(profile.root / name, data, new.files[name].runnable)
+    write_private(profile.manifest_file, new.model_dump_json())
+
+
+def _troubles(profile: Profile, manifest: BundleManifest, own_files: list[str]) -> Iterator[str]:
     machine = machine_name()
     with suppress(BadInput):
         if (manifest.runtime, profile.sandbox.runtime) == ("container", "host"):
             yield f"{machine} runs the jobs of profile {profile.name} on its host, and the home in containers."
-        # A run names the other secrets when it needs them, but a plugin is handed `${NAME}` as it stands.
+        # A run reports a missing secret when it needs it. A plugin would silently get the text `${NAME}`.
         plugins = profile.settings.plugins.model_dump_json()
-        if missing := [name for name in manifest.withheld if f"${{{name}}}" in plugins]:
+        missing = [name for name in manifest.withheld if f"${{{name}}}" in plugins]
+        if missing:
             yield f"Not set on {machine}: {', '.join(missing)}. Add them to {profile.env_file} there."
-    for name in kept:
+    for name in own_files:
         yield f"{machine} uses its own {profile.root / name}. Remove it there to get the home's."
     for why in manifest.left_out:
         yield f"In profile {profile.name}, {why}, so {machine} does not get it. Copy it there if it is needed."
@@ -158,7 +196,7 @@ def _differs(path: Path, file: BundledFile) -> bool:
 
 
 def _write(path: Path, data: bytes, runnable: bool) -> None:
-    """In one step, since a shell reads its script while it runs."""
+    """Replaces the file atomically, because a shell may be reading the old one as its script."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{secrets.token_hex(8)}")
     try:
@@ -173,6 +211,7 @@ def _write(path: Path, data: bytes, runnable: bool) -> None:
 
 
 def _remove(profile: Profile, name: str) -> None:
+    """Removes the file, and the folders that this leaves empty. A top folder, such as scripts/, stays."""
     with suppress(OSError):
         (profile.root / name).unlink()
         for folder in Path(name).parents[:-2]:

@@ -1,4 +1,4 @@
-"""What a worker has in common with the one that replaces it, since each start gives a new id."""
+"""A worker id that survives restarts, so that a drained worker stays drained."""
 
 import fcntl
 from collections.abc import Sequence
@@ -9,7 +9,10 @@ from wakeline.model.messages import digest
 
 
 class StableWorkerId:
-    """The first free one of this home, machine and set of queues. The kernel frees its lock at death."""
+    """Each worker locks the first free file in `state/seats` for its home, machine and queues.
+
+    The file's name is the id. The kernel frees the lock when the worker dies, so its replacement gets the same one.
+    """
 
     def __init__(self, home: Home, queues: Sequence[str]) -> None:
         folder = home.state / "seats"
