@@ -7,7 +7,7 @@ from threading import Event, Thread
 from wakeline.store.watchers import Watchers
 from worker.sandbox.runtimes import Sandbox
 from worker.watchers.active_watcher import ActiveWatcher
-from worker.watchers.check import Setting
+from worker.watchers.check import CheckContext
 from worker.watchers.loop import WatcherLoop
 
 
@@ -83,8 +83,8 @@ class Watching(ExitStack):
         rig, watched = self.rig, self.watched()
         rig.store.watchers.hold(rig.service_runtime.id, ["default"])
         job = watched.stored.job.model_copy(update={"made_by": made_by})
-        setting = Setting(job, job.schedule, rig.profile, self.sandbox, rig.store.connection, Event())
-        self.active_watcher = ActiveWatcher(watched, setting, rig.service_runtime, Event())
+        context = CheckContext(job, job.schedule, rig.profile, self.sandbox, rig.store.connection, Event())
+        self.active_watcher = ActiveWatcher(watched, context, rig.service_runtime, Event())
 
     def check(self):
         """The lines of the change that one check found."""

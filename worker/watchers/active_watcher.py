@@ -11,7 +11,7 @@ from wakeline.common.errors import BadInput, WakelineError
 from wakeline.common.masking import shown_url
 from wakeline.runtime.service import ServiceRuntime
 from wakeline.store.watchers import Watched
-from worker.watchers.check import Check, Observation, Setting
+from worker.watchers.check import Check, CheckContext, Observation
 from worker.watchers.excerpt import shown_line
 from worker.watchers.kinds import PACES, check_for
 
@@ -23,12 +23,12 @@ _HUNG_SECONDS = 300
 
 class ActiveWatcher:
     def __init__(
-        self, watched: Watched, setting: Setting, service_runtime: ServiceRuntime, refusal: Event
+        self, watched: Watched, context: CheckContext, service_runtime: ServiceRuntime, refusal: Event
     ) -> None:
         """`refusal` is set when the store refuses a report, and tells the loop to load the watchers again."""
         self.watched = watched
-        self.setting = setting
-        self.pace = PACES[setting.watch.kind]
+        self.context = context
+        self.pace = PACES[context.watch.kind]
         self.busy_since: float | None = None
         self.refused = False  # the store has another baseline than ours, or another worker has the lease
         self._baseline = watched.baseline
@@ -44,8 +44,8 @@ class ActiveWatcher:
         The stored baseline is taken only if `at_rest`, which says that no check has run since before it was read.
         """
         self.watched = watched
-        if watched.stored.job != self.setting.job:
-            self.setting = replace(self.setting, job=watched.stored.job)
+        if watched.stored.job != self.context.job:
+            self.context = replace(self.context, job=watched.stored.job)
             self._check = None
         if at_rest:
             if watched.baseline != self._baseline or self.refused:
@@ -56,7 +56,7 @@ class ActiveWatcher:
 
     def check(self) -> None:
         try:
-            if not self.setting.cancel.is_set():
+            if not self.context.cancel.is_set():
                 self._look()
         except Exception:
             # `log_errors` is entered only after an error, because it costs as much as checking an unchanged file.
@@ -75,30 +75,30 @@ class ActiveWatcher:
             self._set_trouble(f"its check has not come back for {_HUNG_SECONDS // 60} minutes")
 
     def _look(self) -> None:
-        setting = self.setting
+        context = self.context
         # A check remembers what it has seen, and would not report it twice. So it is put aside here, and kept for
         # the next time only once its observation is in the store.
         check = self._check
         self._check = None
         try:
             if check is None:
-                check_queue(setting.job, setting.watch)
-                check = check_for(setting)
+                check_queue(context.job, context.watch)
+                check = check_for(context)
             observation = check.look(self._baseline)
         except Exception as error:
-            if not setting.cancel.is_set():
+            if not context.cancel.is_set():
                 self._fail(error)
             return
-        if observation and not self._store(observation, setting):
+        if observation and not self._store(observation, context):
             self.refused = True
             self._refusal.set()
             return
-        if setting is self.setting:  # the job was not edited during the check
+        if context is self.context:  # the job was not edited during the check
             self._check = check
         self._failures = 0
         self._update_trouble(observation)
 
-    def _store(self, observation: Observation, setting: Setting) -> bool:
+    def _store(self, observation: Observation, context: CheckContext) -> bool:
         """Stores the new baseline and the change, if there is either. False if the store refuses them."""
         if observation.baseline == self._baseline and not observation.change:
             return True
@@ -113,7 +113,7 @@ class ActiveWatcher:
             observation.baseline,
             change,
         )
-        if not runtime.retry_until_available(report, give_up=setting.cancel):
+        if not runtime.retry_until_available(report, give_up=context.cancel):
             return False
         self._baseline = observation.baseline
         return True
@@ -137,13 +137,13 @@ class ActiveWatcher:
             text = WakelineError.__str__(error)
         else:
             text = f"{type(error).__name__}: {error}"
-            log.error("The check of %s failed.", self.setting.job.id, exc_info=error)
+            log.error("The check of %s failed.", self.context.job.id, exc_info=error)
         self._set_trouble(self._shown(text))
 
     def _shown(self, trouble: str) -> str:
         """The text on one line, without secrets."""
         try:
-            return shown_line(_URL.sub(lambda url: shown_url(url[0]), trouble), self.setting.mask())
+            return shown_line(_URL.sub(lambda url: shown_url(url[0]), trouble), self.context.mask())
         except BadInput:
             return "the profile's config.yaml or .env cannot be read. Run `wakeline doctor`."
 

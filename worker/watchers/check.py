@@ -15,7 +15,7 @@ from worker.sandbox.runtimes import Sandbox
 
 
 @dataclass(frozen=True)
-class Setting:
+class CheckContext:
     """What a check is given: its job, and the parts of the worker that it may use."""
 
     job: Job

@@ -9,7 +9,7 @@ from wakeline.common.errors import WakelineError
 from wakeline.model.runs import Run
 from worker.run_environment import RunEnvironment, Tenant
 from worker.sandbox.command import CommandOutcome, Enclosure, Stream
-from worker.watchers.check import Observation, Setting
+from worker.watchers.check import CheckContext, Observation
 from worker.watchers.comparison import Reading, compare
 
 _MAX_BYTES = 2**20
@@ -25,13 +25,13 @@ class _ReadOnlyEnvironment(RunEnvironment):
 
 
 class CommandCheck:
-    def __init__(self, setting: Setting) -> None:
-        self._setting = setting
+    def __init__(self, context: CheckContext) -> None:
+        self._context = context
 
     def look(self, baseline: str | None) -> Observation | None:
-        setting, job = self._setting, self._setting.job
+        context, job = self._context, self._context.job
         environment = _ReadOnlyEnvironment(
-            self._as_run(), setting.profile, setting.sandbox, setting.redis, setting.cancel
+            self._as_run(), context.profile, context.sandbox, context.redis, context.cancel
         )
         env = {name: value for name, value in environment.env.items() if name not in _RUN_VARIABLES}
         output = {"stdout": bytearray(), "stderr": bytearray()}
@@ -40,7 +40,7 @@ class CommandCheck:
             if len(output[stream]) <= _MAX_BYTES:
                 output[stream] += data
 
-        argv = shell_argv(job, setting.watch.subject)
+        argv = shell_argv(job, context.watch.subject)
         outcome = environment.run(argv, job.timeout, keep, environment.author, env)
         if outcome.status != "succeeded":
             reason = environment.mask.text(self._reason(outcome))
@@ -53,14 +53,14 @@ class CommandCheck:
         if len(output["stdout"]) > _MAX_BYTES:
             raise WakelineError("the command printed over 1 MiB", "Pipe it through grep, tail or sha256sum.")
         lines = output["stdout"].decode(errors="replace").rstrip().splitlines()
-        return compare(baseline, Reading(lines), setting.watch, environment.mask)
+        return compare(baseline, Reading(lines), context.watch, environment.mask)
 
     def _as_run(self) -> Run:
         """A stand-in for the run that `RunEnvironment` needs. It is never stored."""
-        job = self._setting.job
+        job = self._context.job
         return Run(
             id="check",
-            profile=self._setting.profile.name,
+            profile=self._context.profile.name,
             job_id=job.id,
             job_name=job.name,
             job=job.model_copy(update={"keep_children": False, "fresh": False}),
@@ -71,5 +71,5 @@ class CommandCheck:
 
     def _reason(self, outcome: CommandOutcome) -> str:
         if outcome.status == "timed_out":
-            return f"the command timed out after {format_duration(self._setting.job.timeout)}"
+            return f"the command timed out after {format_duration(self._context.job.timeout)}"
         return outcome.cause or f"the command ended with exit code {outcome.exit_code}"

@@ -11,7 +11,7 @@ from pathlib import Path
 from wakeline.access.watch_access import allowed_path, check_readable, unreadable, written_path
 from wakeline.common.patterns import pattern
 from wakeline.store.watchers import Change
-from worker.watchers.check import Observation, Setting
+from worker.watchers.check import CheckContext, Observation
 from worker.watchers.contents import Contents, Seen, of_file, of_folder
 from worker.watchers.excerpt import excerpt
 from worker.watchers.log import LogFollower
@@ -22,11 +22,11 @@ _MISSING = Contents(kind="missing")
 
 
 class FileCheck:
-    def __init__(self, setting: Setting) -> None:
-        self._setting = setting
-        self._written = written_path(setting.job, setting.watch, setting.profile)
+    def __init__(self, context: CheckContext) -> None:
+        self._context = context
+        self._written = written_path(context.job, context.watch, context.profile)
         self._name = str(self._written)
-        self._allowed = partial(allowed_path, job=setting.job, profile=setting.profile)
+        self._allowed = partial(allowed_path, job=context.job, profile=context.profile)
         self._stamp: tuple[int, ...] | None = None
 
     def look(self, baseline: str | None) -> Observation | None:
@@ -50,9 +50,9 @@ class FileCheck:
         return Observation(new.model_dump_json(exclude_none=True), change)
 
     def _read(self, path: Path, old: Contents | None, stack: ExitStack) -> tuple[Contents, Change | None]:
-        name = self._setting.watch.subject
-        matching = self._setting.watch.matching
-        mask = self._setting.mask()
+        name = self._context.watch.subject
+        matching = self._context.watch.matching
+        mask = self._context.mask()
         try:
             descriptor = stack.enter_context(opened(path))
         except FileNotFoundError:
@@ -81,7 +81,7 @@ class FileCheck:
         log = LogFollower(path, old.cursor if old else None, self._allowed)
         change = None
         if old:
-            change = excerpt(filter(pattern(matching).finds, log.new_lines(file)), self._setting.mask())
+            change = excerpt(filter(pattern(matching).finds, log.new_lines(file)), self._context.mask())
         elif file:
             log.skip(file)
         return Contents(kind="file" if file else "missing", cursor=log.cursor), change

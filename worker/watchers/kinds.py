@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from worker.watchers.check import Check, Setting
+from worker.watchers.check import Check, CheckContext
 
 
 @dataclass(frozen=True)
@@ -21,21 +21,21 @@ PACES = {
 }
 
 
-def check_for(setting: Setting) -> Check:
-    match setting.watch.kind:
+def check_for(context: CheckContext) -> Check:
+    match context.watch.kind:
         case "file":
             from worker.watchers.file import FileCheck
 
-            return FileCheck(setting)
+            return FileCheck(context)
         case "process":
             from worker.watchers.process import ProcessCheck
 
-            return ProcessCheck(setting)
+            return ProcessCheck(context)
         case "url":
             from worker.watchers.url import UrlCheck
 
-            return UrlCheck(setting)
+            return UrlCheck(context)
         case _:
             from worker.watchers.command import CommandCheck
 
-            return CommandCheck(setting)
+            return CommandCheck(context)

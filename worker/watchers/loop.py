@@ -14,7 +14,7 @@ from wakeline.store.watchers import Holding
 from worker.sandbox.runtimes import Sandbox
 from worker.watchers.active_watcher import ActiveWatcher
 from worker.watchers.agenda import Agenda
-from worker.watchers.check import Setting
+from worker.watchers.check import CheckContext
 from worker.watchers.check_pool import CheckPool
 from worker.watchers.kinds import PACES
 
@@ -46,7 +46,7 @@ class WatcherLoop:
                     stop.wait(max(next_step_at - time.monotonic(), _SHORTEST_WAIT))
         finally:
             for watcher in self._watchers.values():
-                watcher.setting.cancel.set()
+                watcher.context.cancel.set()
             with suppress(StoreUnavailable):  # the leases then run out by themselves
                 self._service_runtime.store.watchers.release(self._service_runtime.id, self._queues)
 
@@ -87,12 +87,12 @@ class WatcherLoop:
                 watcher.refresh(watched, key in at_rest)
             else:
                 redis = self._service_runtime.store.connection
-                setting = Setting(job, job.schedule, profile, self._sandbox, redis, Event())
-                watcher = ActiveWatcher(watched, setting, self._service_runtime, self._refusal)
+                context = CheckContext(job, job.schedule, profile, self._sandbox, redis, Event())
+                watcher = ActiveWatcher(watched, context, self._service_runtime, self._refusal)
                 self._agenda.add(now, watcher)
             self._watchers[key] = watcher
         for watcher in gone.values():
-            watcher.setting.cancel.set()
+            watcher.context.cancel.set()
         self._agenda.remove(set(gone.values()))
         # A refused watcher whose check was still under way has not taken the stored baseline, so load again.
         if any(watcher.refused for watcher in self._watchers.values()):
@@ -102,17 +102,17 @@ class WatcherLoop:
         next_tick = cache(partial(self._next_tick, now))
 
         def again_at(watcher: ActiveWatcher) -> float:
-            every = watcher.setting.watch.every or watcher.pace.every
+            every = watcher.context.watch.every or watcher.pace.every
             if every:
                 return now + every
-            return next_tick(watcher.setting.profile)
+            return next_tick(watcher.context.profile)
 
         due = self._agenda.advance(now, again_at)
         busy = [watcher for watcher in due if watcher.busy_since is not None]
         for watcher in due:
             if watcher.busy_since is None and not watcher.refused:
                 watcher.busy_since = now
-                self._check_pools[watcher.setting.watch.kind].add(watcher.check)
+                self._check_pools[watcher.context.watch.kind].add(watcher.check)
         for watcher in busy:  # last, since it may need Redis
             watcher.notice_hang(now)
 

@@ -8,7 +8,7 @@ import psutil
 from wakeline.access.watch_access import check_sees_processes
 from wakeline.common.errors import BadInput
 from worker.machine.boot import boot_id
-from worker.watchers.check import Observation, Setting
+from worker.watchers.check import CheckContext, Observation
 from worker.watchers.excerpt import excerpt
 
 # Baselines. That of a running process which is watched by its pid is its `_identity` instead.
@@ -17,13 +17,13 @@ _START_FIELD = 19  # of /proc/PID/stat, after the name
 
 
 class ProcessCheck:
-    def __init__(self, setting: Setting) -> None:
-        self._setting = setting
-        self._subject = setting.watch.subject
+    def __init__(self, context: CheckContext) -> None:
+        self._context = context
+        self._subject = context.watch.subject
         self._last_pid: int | None = None
 
     def look(self, baseline: str | None) -> Observation | None:
-        check_sees_processes(self._setting.job, self._setting.profile)
+        check_sees_processes(self._context.job, self._context.profile)
         if self._subject.isdecimal():
             return self._by_pid(baseline)
         return self._by_name(baseline)
@@ -49,7 +49,7 @@ class ProcessCheck:
         return Observation(_GONE)
 
     def _exited(self, line: str) -> Observation:
-        return Observation(_GONE, excerpt([line], self._setting.mask()))
+        return Observation(_GONE, excerpt([line], self._context.mask()))
 
 
 def _is_alive(process: psutil.Process) -> bool:

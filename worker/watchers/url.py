@@ -7,7 +7,7 @@ from hashlib import sha256
 import httpx2
 
 from wakeline.access.watch_access import address_rule, watched_url
-from worker.watchers.check import Observation, Setting
+from worker.watchers.check import CheckContext, Observation
 from worker.watchers.comparison import Reading, compare, is_version_1
 from worker.watchers.page import read_page
 from worker.web.fetch import read_body, request
@@ -18,8 +18,8 @@ _CONDITIONS = {b"etag": b"If-None-Match", b"last-modified": b"If-Modified-Since"
 class UrlCheck:
     """Keeps the ETag and Last-Modified in memory. In the baseline, new ones at each request would each cost a write."""
 
-    def __init__(self, setting: Setting) -> None:
-        self._setting = setting
+    def __init__(self, context: CheckContext) -> None:
+        self._context = context
         self._address = ""
         self._conditions: dict[bytes, bytes] = {}
         self._body_digest = b""
@@ -27,7 +27,7 @@ class UrlCheck:
         self._miss: Reading | None = None
 
     def look(self, baseline: str | None) -> Observation | None:
-        job, watch, profile = self._setting.job, self._setting.watch, self._setting.profile
+        job, watch, profile = self._context.job, self._context.watch, self._context.profile
         address = watched_url(job, watch, profile)
         if address != self._address:
             self._address, self._conditions = address, {}
@@ -35,7 +35,7 @@ class UrlCheck:
         reading = asyncio.run(request(address, address_rule(job, profile), read, self._conditions))
         if reading is None:
             return None
-        observation = compare(baseline, reading, watch, self._setting.mask())
+        observation = compare(baseline, reading, watch, self._context.mask())
         self._miss = Reading([], reading.blind) if observation.is_miss else None
         return observation
 
@@ -50,4 +50,4 @@ class UrlCheck:
         if digest == self._body_digest:
             return self._miss
         self._body_digest = digest
-        return await read_page(body, url, self._setting.watch, also_version_1=is_version_1(baseline))
+        return await read_page(body, url, self._context.watch, also_version_1=is_version_1(baseline))
