@@ -1,4 +1,4 @@
-"""Whether a command's output has changed."""
+"""The check of a command watcher: runs the command, and compares its output with the baseline."""
 
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -9,47 +9,58 @@ from wakeline.common.errors import WakelineError
 from wakeline.model.runs import Run
 from worker.run_environment import RunEnvironment, Tenant
 from worker.sandbox.command import CommandOutcome, Enclosure, Stream
-from worker.watchers.check import Observation, Setting
+from worker.watchers.check import CheckContext, Observation
 from worker.watchers.comparison import Reading, compare
 
 _MAX_BYTES = 2**20
+# A check is no run. These would also differ each time, so that a watcher of `env` would always fire.
+_RUN_VARIABLES = ("WAKELINE_RUN_ID", "WAKELINE_SCHEDULED_AT")
 
 
-class _Lookout(RunEnvironment):
+class _ReadOnlyEnvironment(RunEnvironment):
+    """In a container, a check can read the job's folder and mounts, but not change them."""
+
     def _enclosure(self, tenant: Tenant) -> Enclosure:
         return replace(super()._enclosure(tenant), read_only=True)
 
 
 class CommandCheck:
-    def __init__(self, setting: Setting) -> None:
-        self._setting = setting
+    def __init__(self, context: CheckContext) -> None:
+        self._context = context
 
     def look(self, baseline: str | None) -> Observation | None:
-        setting, job = self._setting, self._setting.job
-        place = _Lookout(self._as_run(), setting.profile, setting.sandbox, setting.redis, setting.cancel)
-        # A check is no run, and a value that differs each time would make `env` look like a change.
-        env = {k: v for k, v in place.env.items() if k not in ("WAKELINE_RUN_ID", "WAKELINE_SCHEDULED_AT")}
+        context, job = self._context, self._context.job
+        environment = _ReadOnlyEnvironment(
+            self._as_run(), context.profile, context.sandbox, context.redis, context.cancel
+        )
+        env = {name: value for name, value in environment.env.items() if name not in _RUN_VARIABLES}
         output = {"stdout": bytearray(), "stderr": bytearray()}
 
         def keep(stream: Stream, data: bytes) -> None:
             if len(output[stream]) <= _MAX_BYTES:
                 output[stream] += data
 
-        argv = shell_argv(job, setting.watch.subject)
-        outcome = place.run(argv, job.timeout, keep, "agent" if job.made_by else "owner", env)
+        argv = shell_argv(job, context.watch.subject)
+        outcome = environment.run(argv, job.timeout, keep, environment.author, env)
         if outcome.status != "succeeded":
-            said = place.mask.text(output["stderr"].decode(errors="replace")).strip().splitlines()[-1:]
-            raise WakelineError(": ".join([place.mask.text(self._reason(outcome)), *said]))
+            reason = environment.mask.text(self._reason(outcome))
+            stderr_lines = (
+                environment.mask.text(output["stderr"].decode(errors="replace")).strip().splitlines()
+            )
+            if stderr_lines:
+                reason += f": {stderr_lines[-1]}"
+            raise WakelineError(reason)
         if len(output["stdout"]) > _MAX_BYTES:
             raise WakelineError("the command printed over 1 MiB", "Pipe it through grep, tail or sha256sum.")
         lines = output["stdout"].decode(errors="replace").rstrip().splitlines()
-        return compare(baseline, Reading(lines), setting.watch, place.mask)
+        return compare(baseline, Reading(lines), context.watch, environment.mask)
 
     def _as_run(self) -> Run:
-        job = self._setting.job
+        """A stand-in for the run that `RunEnvironment` needs. It is never stored."""
+        job = self._context.job
         return Run(
             id="check",
-            profile=self._setting.profile.name,
+            profile=self._context.profile.name,
             job_id=job.id,
             job_name=job.name,
             job=job.model_copy(update={"keep_children": False, "fresh": False}),
@@ -60,5 +71,5 @@ class CommandCheck:
 
     def _reason(self, outcome: CommandOutcome) -> str:
         if outcome.status == "timed_out":
-            return f"the command timed out after {format_duration(self._setting.job.timeout)}"
+            return f"the command timed out after {format_duration(self._context.job.timeout)}"
         return outcome.cause or f"the command ended with exit code {outcome.exit_code}"

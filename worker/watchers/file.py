@@ -1,4 +1,4 @@
-"""Whether a file or a folder has changed, or a log has gained lines that match."""
+"""The check of a file watcher: whether a file or folder has changed, or a log has gained lines that match."""
 
 import os
 import stat
@@ -11,22 +11,22 @@ from pathlib import Path
 from wakeline.access.watch_access import allowed_path, check_readable, unreadable, written_path
 from wakeline.common.patterns import pattern
 from wakeline.store.watchers import Change
-from worker.watchers.check import Observation, Setting
+from worker.watchers.check import CheckContext, Observation
 from worker.watchers.contents import Contents, Seen, of_file, of_folder
 from worker.watchers.excerpt import excerpt
-from worker.watchers.log import Log
-from worker.watchers.opening import opened
+from worker.watchers.log import LogFollower
+from worker.watchers.safe_open import opened
 
 _SECOND = 10**9
 _MISSING = Contents(kind="missing")
 
 
 class FileCheck:
-    def __init__(self, setting: Setting) -> None:
-        self._setting = setting
-        self._written = written_path(setting.job, setting.watch, setting.profile)
+    def __init__(self, context: CheckContext) -> None:
+        self._context = context
+        self._written = written_path(context.job, context.watch, context.profile)
         self._name = str(self._written)
-        self._allowed = partial(allowed_path, job=setting.job, profile=setting.profile)
+        self._allowed = partial(allowed_path, job=context.job, profile=context.profile)
         self._stamp: tuple[int, ...] | None = None
 
     def look(self, baseline: str | None) -> Observation | None:
@@ -35,24 +35,29 @@ class FileCheck:
             return None
         path = self._allowed(self._written)
         check_readable(path)
-        old = None if baseline is None else Contents.model_validate_json(baseline)
+        old = None
+        if baseline is not None:
+            old = Contents.model_validate_json(baseline)
         try:
             with ExitStack() as stack:
-                new, change = self._see(path, old, stack)
+                new, change = self._read(path, old, stack)
         except OSError as error:
             raise unreadable(path, error) from None
-        # The kernel's files change without a trace in their times, and so does a log under another name.
-        untraced = path.parts[1:2] in (("proc",), ("sys",)) or (new.kind == "missing" and new.cursor)
-        self._stamp = None if untraced else stamp
+        # These two can change while the path's stamp stays the same, so they are read at every check.
+        is_kernel_file = path.is_relative_to("/proc") or path.is_relative_to("/sys")
+        is_renamed_log = new.kind == "missing" and new.cursor is not None
+        self._stamp = None if is_kernel_file or is_renamed_log else stamp
         return Observation(new.model_dump_json(exclude_none=True), change)
 
-    def _see(self, path: Path, old: Contents | None, stack: ExitStack) -> tuple[Contents, Change | None]:
-        name, matching, mask = self._setting.watch.subject, self._setting.watch.matching, self._setting.mask()
+    def _read(self, path: Path, old: Contents | None, stack: ExitStack) -> tuple[Contents, Change | None]:
+        name = self._context.watch.subject
+        matching = self._context.watch.matching
+        mask = self._context.mask()
         try:
             descriptor = stack.enter_context(opened(path))
         except FileNotFoundError:
             if matching:
-                return self._follow(path, None, old, matching)
+                return self._read_log(path, None, old, matching)
             seen: Seen = _MISSING, [f"{name} was removed."]
         else:
             if stat.S_ISDIR(os.fstat(descriptor).st_mode):
@@ -60,34 +65,40 @@ class FileCheck:
             else:
                 file = stack.enter_context(os.fdopen(descriptor, "rb", closefd=False))
                 if matching:
-                    return self._follow(path, file, old, matching)
+                    return self._read_log(path, file, old, matching)
                 seen = of_file(file, old or _MISSING, name, mask)
         new, lines = seen
         if old is None:
             return new, None
-        return (old, None) if new.is_like(old) else (new, excerpt(lines, mask))
+        if new.is_same_as(old):
+            return old, None
+        return new, excerpt(lines, mask)
 
-    def _follow(
+    def _read_log(
         self, path: Path, file: BufferedReader | None, old: Contents | None, matching: str
     ) -> tuple[Contents, Change | None]:
-        log, change = Log(path, old.cursor if old else None, self._allowed), None
+        """With `matching`, a file is followed as a log. The first check skips what it already holds."""
+        log = LogFollower(path, old.cursor if old else None, self._allowed)
+        change = None
         if old:
-            change = excerpt(filter(pattern(matching).finds, log.new_lines(file)), self._setting.mask())
+            change = excerpt(filter(pattern(matching).finds, log.new_lines(file)), self._context.mask())
         elif file:
             log.skip(file)
         return Contents(kind="file" if file else "missing", cursor=log.cursor), change
 
 
 def _stamp(path: str) -> tuple[int, ...] | None:
-    """Equal for as long as the file is. None if that cannot be promised."""
+    """A value from `stat` that stays the same while the file does. None if the file has to be read to know."""
     try:
         found = os.stat(path)
     except FileNotFoundError:
         return ()
     except OSError:
         return None
-    # A second write within one step of the file system's clock would leave the same times.
-    step = _SECOND // 20 if found.st_ctime_ns % _SECOND else 2 * _SECOND
+    # A second write within one step of the file system's clock would leave the same times. So the stamp of a
+    # file that has just changed is not trusted.
+    has_coarse_clock = found.st_ctime_ns % _SECOND == 0
+    step = 2 * _SECOND if has_coarse_clock else _SECOND // 20
     if abs(time.time_ns() - found.st_ctime_ns) < step:
         return None
     return (found.st_dev, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)

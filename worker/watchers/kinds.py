@@ -1,41 +1,41 @@
-"""What differs between the kinds of check. Each is imported when a watcher first needs it."""
+"""The kinds of check: how often each runs, and its class, which is imported when a watcher first needs it."""
 
 from dataclasses import dataclass
 
-from worker.watchers.check import Check, Setting
+from worker.watchers.check import Check, CheckContext
 
 
 @dataclass(frozen=True)
 class CheckPace:
-    every: float | None  # seconds; None for `pulse.tick`
+    every: float | None  # the default seconds between checks; None for `pulse.tick`
     failures: int  # in a row, before they are reported
-    patience: float  # seconds that checks wait in line before more threads are started
-    most_hired: int  # threads at a time: a command's thread may cost a container
+    max_wait: float  # seconds that checks wait for a thread before more threads are started
+    max_new_threads: int  # started at a time; few for commands, since each may need a container
 
 
 PACES = {
-    "file": CheckPace(every=None, failures=1, patience=0.1, most_hired=256),
-    "process": CheckPace(every=None, failures=1, patience=0.1, most_hired=16),
-    "url": CheckPace(every=900, failures=3, patience=0.25, most_hired=8),
-    "command": CheckPace(every=60, failures=3, patience=0.5, most_hired=2),
+    "file": CheckPace(every=None, failures=1, max_wait=0.1, max_new_threads=256),
+    "process": CheckPace(every=None, failures=1, max_wait=0.1, max_new_threads=16),
+    "url": CheckPace(every=900, failures=3, max_wait=0.25, max_new_threads=8),
+    "command": CheckPace(every=60, failures=3, max_wait=0.5, max_new_threads=2),
 }
 
 
-def check_for(setting: Setting) -> Check:
-    match setting.watch.kind:
+def check_for(context: CheckContext) -> Check:
+    match context.watch.kind:
         case "file":
             from worker.watchers.file import FileCheck
 
-            return FileCheck(setting)
+            return FileCheck(context)
         case "process":
             from worker.watchers.process import ProcessCheck
 
-            return ProcessCheck(setting)
+            return ProcessCheck(context)
         case "url":
             from worker.watchers.url import UrlCheck
 
-            return UrlCheck(setting)
+            return UrlCheck(context)
         case _:
             from worker.watchers.command import CommandCheck
 
-            return CommandCheck(setting)
+            return CommandCheck(context)

@@ -1,13 +1,13 @@
-"""Whether what a URL answers has changed."""
+"""The check of a URL watcher: fetches the page, and compares its text with the baseline."""
 
 import asyncio
 from functools import partial
 from hashlib import sha256
 
-import httpx
+import httpx2
 
 from wakeline.access.watch_access import address_rule, watched_url
-from worker.watchers.check import Observation, Setting
+from worker.watchers.check import CheckContext, Observation
 from worker.watchers.comparison import Reading, compare, is_version_1
 from worker.watchers.page import read_page
 from worker.web.fetch import read_body, request
@@ -16,10 +16,10 @@ _CONDITIONS = {b"etag": b"If-None-Match", b"last-modified": b"If-Modified-Since"
 
 
 class UrlCheck:
-    """The validators stay out of the baseline: a server that makes new ones each time costs no write."""
+    """Keeps the ETag and Last-Modified in memory. In the baseline, new ones at each request would each cost a write."""
 
-    def __init__(self, setting: Setting) -> None:
-        self._setting = setting
+    def __init__(self, context: CheckContext) -> None:
+        self._context = context
         self._address = ""
         self._conditions: dict[bytes, bytes] = {}
         self._body_digest = b""
@@ -27,7 +27,7 @@ class UrlCheck:
         self._miss: Reading | None = None
 
     def look(self, baseline: str | None) -> Observation | None:
-        job, watch, profile = self._setting.job, self._setting.watch, self._setting.profile
+        job, watch, profile = self._context.job, self._context.watch, self._context.profile
         address = watched_url(job, watch, profile)
         if address != self._address:
             self._address, self._conditions = address, {}
@@ -35,19 +35,19 @@ class UrlCheck:
         reading = asyncio.run(request(address, address_rule(job, profile), read, self._conditions))
         if reading is None:
             return None
-        finding = compare(baseline, reading, watch, self._setting.mask())
-        self._miss = Reading([], reading.blind) if finding.is_miss else None
-        return finding
+        observation = compare(baseline, reading, watch, self._context.mask())
+        self._miss = Reading([], reading.blind) if observation.is_miss else None
+        return observation
 
-    async def _read(self, baseline: str | None, response: httpx.Response, url: str) -> Reading | None:
-        """None if the answer is the same as the last one, and that was no miss."""
-        if response.status_code == httpx.codes.NOT_MODIFIED and self._conditions:
+    async def _read(self, baseline: str | None, response: httpx2.Response, url: str) -> Reading | None:
+        """Reads the response. If it equals the last one, returns the last miss, or None if that was no miss."""
+        if response.status_code == httpx2.codes.NOT_MODIFIED and self._conditions:
             return self._miss
         body = await read_body(response, url, binary=True)
         headers = {name.lower(): value for name, value in response.headers.raw}
         self._conditions = {ask: headers[name] for name, ask in _CONDITIONS.items() if name in headers}
-        digest, last = sha256(body.data).digest(), self._body_digest
-        self._body_digest = digest
-        if digest == last:
+        digest = sha256(body.data).digest()
+        if digest == self._body_digest:
             return self._miss
-        return await read_page(body, url, self._setting.watch, also_version_1=is_version_1(baseline))
+        self._body_digest = digest
+        return await read_page(body, url, self._context.watch, also_version_1=is_version_1(baseline))

@@ -7,7 +7,7 @@ from pathlib import Path
 from worker.sandbox.command import Command, Enclosure, Mount
 from worker.sandbox.container.layout import Layout, lay_out
 from worker.sandbox.container.user import User, choose_user
-from worker.sandbox.engine import Traits
+from worker.sandbox.engine import EngineInfo
 from worker.sandbox.image import Image
 
 _DEFAULT_CPUS = 1.0
@@ -26,7 +26,7 @@ class ContainerPlan:
     remaps_users: bool
 
 
-def make_plan(command: Command, image: Image, engine: Traits) -> ContainerPlan:
+def make_plan(command: Command, image: Image, engine: EngineInfo) -> ContainerPlan:
     enclosure = command.enclosure
     folder = command.cwd.stat()
     user = choose_user(
@@ -40,5 +40,8 @@ def make_plan(command: Command, image: Image, engine: Traits) -> ContainerPlan:
     if enclosure.read_only:
         mounts = tuple(replace(mount, read_only=True) for mount in (Mount(command.cwd, command.cwd), *mounts))
     layout = lay_out(command.cwd, mounts, hidden)
-    cpus = max(min(enclosure.cpus or _DEFAULT_CPUS, engine.cores), _LEAST_CPUS) if engine.limits_cpu else None
+    cpus = None
+    if engine.limits_cpu:
+        wanted = enclosure.cpus or _DEFAULT_CPUS
+        cpus = max(min(wanted, engine.cores), _LEAST_CPUS)
     return ContainerPlan(enclosure, command.cwd, image, user, layout, cpus, engine.remaps_users)
