@@ -1,96 +1,41 @@
-"""The flags of `cron create` and `cron update`, which are a job's fields."""
+"""The flags of `cron create` and `cron update`: one for each field of a job, made from its description."""
 
 import inspect
 import os
 from collections.abc import Callable
+from functools import cache
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from wakeline.common.errors import BadInput, suggestion
 from wakeline.common.fields import field_name
 from wakeline.model.entries import Entry
-from wakeline.model.jobs import Job
+from wakeline.model.field_specs import FieldGroup, JobField
+from wakeline.model.jobs import JOB_FIELDS, UNTIL_FIELDS, Job
 
-# Values stay text here: the job's own model reads them, and names the field and the fix.
-_VALUES = {
-    "name": ("TEXT", "What tables and alerts call the job."),
-    "description": ("TEXT", "A note for yourself."),
-    "kind": ("KIND", "prompt, wake, shell, script or message. Default: told by what you give."),
-    "command": ("CMD", "A command for bash."),
-    "shell": ("PATH", "Run --command with this shell instead."),
-    "script": ("PATH", "A script: a name in scripts/, or a path."),
-    "interpreter": ("PATH", "Run --script with this program, whatever its #! line says."),
-    "text": ("TEXT", "A message to send as it is."),
-    "note": ("TEXT", "A wake's instruction; --deliver is its chat."),
-    "session": ("ID", "The conversation in Hermes or OpenClaw that a wake continues."),
-    "model": ("NAME", "A prompt job's model. Default: the profile's."),
-    "tz": ("ZONE", "An IANA zone. Default: the profile's."),
-    "cwd": ("DIR", "The folder to run in. Default: workspace/."),
-    "timeout": ("TIME", "Default: 300s; 600s for a prompt job."),
-    "runtime": ("NAME", "container or host."),
-    "image": ("IMAGE", "The container's image."),
-    "memory": ("SIZE", "The container's memory, such as 1g."),
-    "cpus": ("N", "The container's cores, such as 0.5."),
-    "network": ("NAME", "bridge, none, host or a Docker network."),
-    "queue": ("NAME", "Which workers run it. Default: this machine's."),
-    "overlap": ("RULE", "skip (default), queue or allow."),
-    "catch_up": ("RULE", "After downtime: once (default), skip or all."),
-    "retries": ("N", "Further attempts after a failure. Default: 0."),
-    "retry_delay": ("TIME", "Before the first retry; it doubles. Default: 5s."),
-    "pause_after": ("N", "Pause after this many failed runs in a row. Default: 5 for a prompt job."),
-    "wait_for_outage": ("TIME", "How long a run waits for a model or an engine that is down. Default: 1h."),
-    "expect_every": ("TIME", "Alert if no run succeeds for this long, such as 26h."),
-    "verify": ("CMD", "A command that runs after the action. If it fails, the run fails."),
-    "alert_after": ("N", "Failed runs in a row that make an alert. Default: the profile's, or 1."),
-    "repeat": ("N", "Complete after this many runs."),
-    "until": ("WHEN", "Expire then, and say so: 'in 30d', a date, never, or (a wake) done."),
-    "max_fires": ("N", "End after this many runs, and say so."),
-    "format": ("FORMAT", "How chats show the output: text, or markdown (a prompt job's default)."),
-    "dedup": ("RULE", "Hold back repeats: change, or a window such as 24h."),
-    "quiet_hours": ("SPAN", "Hold messages then, such as 22:00-08:00; or off."),
-}
-_LISTS = {
-    "deliver": (["--deliver"], "TARGETS", "Where it speaks. Implies --no-silent."),
-    "alert_to": (["--alert-to"], "TARGETS", "Where failures go, if not where results go."),
-    "args": (["--arg", "--args"], "TEXT", "An argument of --script. Repeatable."),
-    "skills": (["--skill", "--skills"], "A,B", "Skills to load before the prompt."),
-    "toolsets": (["--toolsets"], "A,B", "The only toolsets that the agent gets; '' for none."),
-    "context_from": (["--context-from"], "JOB", "Give the agent this job's last output, or its own: self."),
-    "budget": (["--budget"], "NAME=N", "run_tokens, run_cost, daily_tokens or daily_cost. Repeatable."),
-    "env": (["--env"], "NAME=VALUE", "A variable. Repeatable."),
-    "env_allowlist": (["--env-allowlist"], "A,B", "Variables to pass from .env or the worker."),
-    "mounts": (["--mount", "--mounts"], "SRC[:DST][:rw]", "A folder or file for the container. Repeatable."),
-}
-_SWITCHES = {
-    "silent": "Whether the output of a successful run stays unsent.",
-    "always_send": "Fail a run that has nothing to say. Implies --no-silent.",
-    "pipefail": "A failing stage fails a pipeline.",
-    "urgent": "Speak at once, in quiet hours too.",
-    "manage_jobs": "Give the agent the cronjob tool.",
-    "fresh": "A new container for each run.",
-    "keep_children": "On the host, let a daemon outlive the run.",
-}
+_EVERYDAY = "Everyday options"
+# `create` and `update` take these in different ways, so each declares them itself.
+_DECLARED_BY_COMMANDS = ("id", "schedule", "prompt")
+_METAVARS = {"integer": "N", "number": "N", "duration": "TIME", "size": "SIZE", "list": "A,B"}
 
 
-def _parameters() -> list[inspect.Parameter]:
-    annotations: dict[str, Any] = {}
-    for name, (metavar, about) in _VALUES.items():
-        annotations[name] = Annotated[str | None, typer.Option(_flag(name), metavar=metavar, help=about)]
-    for name, (flags, metavar, about) in _LISTS.items():
-        annotations[name] = Annotated[list[str] | None, typer.Option(*flags, metavar=metavar, help=about)]
-    for name, about in _SWITCHES.items():
-        annotations[name] = Annotated[
-            bool | None, typer.Option(f"{_flag(name)}/{_flag(f'no_{name}')}", help=about)
-        ]
-    kind = inspect.Parameter.KEYWORD_ONLY
-    return [
-        inspect.Parameter(name, kind, default=None, annotation=value) for name, value in annotations.items()
-    ]
+class JobFlagsCommand(TyperCommand):
+    """A command whose `--help` lists the job flags under headings. Its own options join the everyday ones."""
 
-
-def _flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            heading = getattr(parameter, "rich_help_panel", None) or _EVERYDAY
+            if parameter.param_type_name == "argument":
+                heading = "Arguments"
+            row = parameter.get_help_record(ctx)
+            if row:
+                sections.setdefault(heading, []).append(row)
+        for heading, rows in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl(rows)
 
 
 def with_job_flags(command: Callable[..., None]) -> Callable[..., None]:
@@ -102,41 +47,90 @@ def with_job_flags(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
+def fields_with_flags() -> list[JobField]:
+    """In the order of `--help`: the everyday fields, and then group by group."""
+    fields = [
+        field
+        for field in (*JOB_FIELDS.values(), UNTIL_FIELDS["max_fires"])
+        if field.spec.group != FieldGroup.ORIGIN and field.name not in _DECLARED_BY_COMMANDS
+    ]
+    groups = list(FieldGroup)
+    return sorted(fields, key=lambda field: (not field.spec.everyday, groups.index(field.spec.group)))
+
+
+def flags_of(field: JobField) -> list[str]:
+    """The spellings of a field's flag, such as `--skill` and `--skills`."""
+    dashed = field.name.replace("_", "-")
+    if field.value_type == "switch":
+        return [f"--{dashed}/--no-{dashed}"]
+    if field.spec.flag_alias:
+        return [field.spec.flag_alias, f"--{dashed}"]
+    return [f"--{dashed}"]
+
+
+@cache
+def _parameters() -> list[inspect.Parameter]:
+    return [_parameter(field) for field in fields_with_flags()]
+
+
+def _parameter(field: JobField) -> inspect.Parameter:
+    # Values stay text here, because `Job` reads them later and its errors name the field and the fix.
+    value_type: Any = str | None
+    if field.value_type == "switch":
+        value_type = bool | None
+    elif _is_repeatable(field):
+        value_type = list[str] | None
+    heading = _EVERYDAY if field.spec.everyday else field.spec.group.value
+    option = typer.Option(
+        *flags_of(field), metavar=_metavar(field), help=_help(field), rich_help_panel=heading
+    )
+    return inspect.Parameter(
+        field.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[value_type, option]
+    )
+
+
+def _is_repeatable(field: JobField) -> bool:
+    return field.spec.repeatable or field.value_type == "list"
+
+
+def _metavar(field: JobField) -> str | None:
+    if field.value_type == "switch":
+        return None
+    return field.spec.metavar or "|".join(field.choices) or _METAVARS.get(field.value_type, "TEXT")
+
+
+def _help(field: JobField) -> str:
+    sentences = [field.description]
+    if field.name == "deliver":
+        sentences.append("Implies --no-silent.")
+    if _is_repeatable(field):
+        sentences.append("Repeatable.")
+    if field.default_text and field.default is not False:
+        sentences.append(f"Default: {field.default_text}.")
+    return " ".join(sentences)
+
+
 def entry_from(flags: dict[str, Any], unset: list[str] | None = None) -> Entry:
+    """The job entry that the flags describe. The fields in `unset` are None, which restores their default."""
     entry = {name: value for name, value in flags.items() if value is not None and value != []}
+    for name in entry:
+        if name in JOB_FIELDS and JOB_FIELDS[name].is_comma_list:
+            entry[name] = _words(entry[name])
     if "deliver" in entry:
         entry.setdefault("silent", False)
     if "env" in entry:
         entry["env"] = dict(map(_variable, entry["env"]))
-    for name in entry.keys() & {"env_allowlist", "skills", "toolsets", "context_from"}:
-        entry[name] = [word.strip() for word in ",".join(entry[name]).split(",") if word.strip()]
     if "budget" in entry:
-        limits = [part.partition("=") for part in ",".join(entry["budget"]).split(",")]
-        entry["budget"] = {name: n for name, _, n in limits} if limits[0][1] else limits[0][0]
-    ends = {"expires": entry.pop("until", None), "max_fires": entry.pop("max_fires", None)}
-    if until := {name: value for name, value in ends.items() if value is not None}:
-        entry["until"] = until
-
-    # On a command line a relative path means what it means to the shell, and a bare script name is in scripts/.
-    if entry.get("cwd"):
-        entry["cwd"] = _from_here(entry["cwd"])
-    if entry.get("script", "").startswith(("./", "../")):
-        entry["script"] = _from_here(entry["script"])
-    if "mounts" in entry:
-        parts = (mount.partition(":") for mount in entry["mounts"])
-        entry["mounts"] = [f"{source and _from_here(source)}{colon}{rest}" for source, colon, rest in parts]
-
-    for name in map(field_name, unset or ()):
-        if name not in Job.model_fields:
-            raise BadInput(
-                f"a job has no field {name!r}", suggestion(name, Job.model_fields), field="--unset"
-            )
-        entry.setdefault(name, None)
+        entry["budget"] = _budget(entry["budget"])
+    _join_until(entry)
+    _resolve_paths(entry)
+    for name in unset or ():
+        entry.setdefault(_known_field(name), None)
     return entry
 
 
-def _from_here(path: str) -> str:
-    return path if path.startswith(("/", "~")) else os.path.abspath(path)
+def _words(values: list[str]) -> list[str]:
+    return [word.strip() for word in ",".join(values).split(",") if word.strip()]
 
 
 def _variable(text: str) -> tuple[str, str]:
@@ -146,3 +140,56 @@ def _variable(text: str) -> tuple[str, str]:
             "a variable has no value", "Write NAME=VALUE, or use --env-allowlist NAME.", field="env"
         )
     return name, value
+
+
+def _budget(values: list[str]) -> str | dict[str, str]:
+    """Either an amount alone, such as `50k`, or limits that are written as NAME=N."""
+    parts = ",".join(values).split(",")
+    if "=" not in parts[0]:
+        return parts[0]
+    limits = {}
+    for part in parts:
+        name, _, amount = part.partition("=")
+        limits[name] = amount
+    return limits
+
+
+def _join_until(entry: Entry) -> None:
+    """--until and --max-fires are two parts of the one field `until`."""
+    until = {}
+    if "until" in entry:
+        until["expires"] = entry.pop("until")
+    if "max_fires" in entry:
+        until["max_fires"] = entry.pop("max_fires")
+    if until:
+        entry["until"] = until
+
+
+def _resolve_paths(entry: Entry) -> None:
+    """On a command line, a relative path starts at the current folder. A script's bare name stays in scripts/."""
+    if entry.get("cwd"):
+        entry["cwd"] = _absolute(entry["cwd"])
+    if entry.get("script", "").startswith(("./", "../")):
+        entry["script"] = _absolute(entry["script"])
+    if "mounts" in entry:
+        entry["mounts"] = [_absolute_mount(mount) for mount in entry["mounts"]]
+
+
+def _absolute(path: str) -> str:
+    if path.startswith(("/", "~")):
+        return path
+    return os.path.abspath(path)
+
+
+def _absolute_mount(mount: str) -> str:
+    source, colon, rest = mount.partition(":")
+    if not source:
+        return mount
+    return f"{_absolute(source)}{colon}{rest}"
+
+
+def _known_field(given: str) -> str:
+    name = field_name(given)
+    if name not in Job.model_fields:
+        raise BadInput(f"a job has no field {name!r}", suggestion(name, Job.model_fields), field="--unset")
+    return name

@@ -83,10 +83,12 @@ Text = Annotated[str, AfterValidator(_checked_text)]
 Split = BeforeValidator(_words)
 Words = Annotated[tuple[Text, ...], Split, Field(max_length=256)]
 Flag = Annotated[bool, Word]
-Size = Annotated[int, BeforeValidator(parse_size)]
+AsBytes = BeforeValidator(parse_size)
+AsSeconds = BeforeValidator(_seconds)
+Size = Annotated[int, AsBytes]
 Seconds = Annotated[
     float,
-    BeforeValidator(_seconds),
+    AsSeconds,
     PlainSerializer(lambda s: int(s) if s == int(s) else s, when_used="json"),
 ]
 

@@ -46,29 +46,63 @@ WebAddress = Annotated[Text, AfterValidator(_web_address)]
 class Price(Fields):
     """US dollars per million tokens."""
 
-    input: Dollars
-    output: Dollars
+    input: Dollars = Field(description="US dollars per million input tokens.")
+    output: Dollars = Field(description="US dollars per million output tokens.")
 
     def of(self, tokens_in: int, tokens_out: int) -> float:
         return (tokens_in * self.input + tokens_out * self.output) / 1e6
 
 
 class ModelChoice(Fields):
-    default: Text | None = None
-    provider: Provider | None = None
-    base_url: WebAddress | None = None
-    api_key: Text | None = None
-    max_tokens: Tokens | None = None
-    price: Price | None = None
+    default: Text | None = Field(
+        default=None, description="The model's name. `model` and `name` are other words for this setting."
+    )
+    provider: Provider | None = Field(
+        default=None,
+        description="`openai` or `custom` for any OpenAI-compatible server; `openrouter`, `ollama` or "
+        "`anthropic`; or `hermes` or `openclaw` to keep the agent that you have. Unset, it is `openai`.",
+    )
+    base_url: WebAddress | None = Field(
+        default=None, description="The server's address. Unset, it is the provider's."
+    )
+    api_key: Text | None = Field(
+        default=None,
+        description="The key, best written as a `${VARIABLE}` from `.env`. "
+        "Unset, it is the provider's usual variable, such as `OPENAI_API_KEY`.",
+    )
+    max_tokens: Tokens | None = Field(
+        default=None,
+        description="The length limit of one reply. Unset, it is the server's. "
+        "A reply that is cut off is marked.",
+    )
+    price: Price | None = Field(
+        default=None,
+        description="What the model costs, for budgets and reports. "
+        "The prices of common hosted models are known.",
+    )
 
 
 class _ModelSettings(ModelChoice):
     fallbacks: Annotated[
         tuple[Annotated[ModelChoice, BeforeValidator(_named)], ...], Listed, Field(max_length=8)
-    ] = ()
-    retries: Annotated[int, Field(ge=0, le=10)] = 3
-    retry_delay: Annotated[Seconds, Field(le=600)] = 1
-    request_timeout: Annotated[Seconds, Field(gt=0, le=86400)] = 300
+    ] = Field(
+        default=(),
+        description="Up to 8 models that are tried in order once a model has failed for good. "
+        "Each is a name on the same server, or a group of the settings above. "
+        "One at another address gets only a key that it names.",
+    )
+    retries: Annotated[int, Field(ge=0, le=10)] = Field(
+        default=3,
+        description="How often a request is repeated after overload, a rate limit or no answer. "
+        "Tools are not run again.",
+    )
+    retry_delay: Annotated[Seconds, Field(le=600)] = Field(
+        default=1,
+        description="The wait before the first retry. It doubles, or follows `Retry-After` up to a minute.",
+    )
+    request_timeout: Annotated[Seconds, Field(gt=0, le=86400)] = Field(
+        default=300, description="How long one request may take."
+    )
 
 
 ModelSettings = Annotated[_ModelSettings, BeforeValidator(_named)]
@@ -78,16 +112,39 @@ NO_MODEL = _ModelSettings()
 class Allowances(Fields):
     """What the agent may give a job that it makes, beyond what it has itself."""
 
-    host: Flag = False
-    dirs: Annotated[tuple[Text, ...], Listed] = ()
-    env: Words = ()
-    targets: TargetList | None = None
+    host: Flag = Field(
+        default=False,
+        description="Whether it may choose `runtime: host`. `sandbox.allow_host` must allow that too.",
+    )
+    dirs: Annotated[tuple[Text, ...], Listed] = Field(
+        default=(),
+        description="Folders that it may use as a `cwd` or a mount, if it spells them as they are here.",
+    )
+    env: Words = Field(default=(), description="Variables that it may put in `env_allowlist`.")
+    targets: TargetList | None = Field(
+        default=None, description="Targets that it may use for `deliver` and `alert_to`."
+    )
 
 
 class AgentSettings(Fields):
-    toolsets: Words | None = None
-    max_requests: Annotated[int, Field(ge=1, le=1000)] = 50
-    manage_jobs: Flag = False
-    allow: Allowances = Allowances()
-    # Host names, addresses or networks that web fetch may reach although they are private.
-    private_addresses: Annotated[Words, AfterValidator(_addresses)] = ()
+    toolsets: Words | None = Field(
+        default=None,
+        description="The only toolsets that the agent gets, for jobs that have no `toolsets`. "
+        "Unset, it gets all.",
+    )
+    max_requests: Annotated[int, Field(ge=1, le=1000)] = Field(
+        default=50, description="How many requests to the model one run may make."
+    )
+    manage_jobs: Flag = Field(
+        default=False,
+        description="Whether the agent has the `cronjob` tool, for jobs that have no `manage_jobs`.",
+    )
+    allow: Allowances = Field(
+        default=Allowances(),
+        description="What the agent may give a job that it makes, beyond what its own job has.",
+    )
+    private_addresses: Annotated[Words, AfterValidator(_addresses)] = Field(
+        default=(),
+        description="Host names, addresses or networks that `web_fetch` may reach although they are "
+        "private, such as `nas.lan` or `10.0.0.0/8`.",
+    )

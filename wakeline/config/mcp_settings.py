@@ -95,8 +95,13 @@ Timeout = Annotated[Seconds, Field(gt=0, le=86400)]
 class ToolFilter(Fields):
     """Names as the server spells them, or patterns with `*`. As in Hermes, `include` overrules `exclude`."""
 
-    include: Words = ()
-    exclude: Words = ()
+    include: Words = Field(
+        default=(),
+        description="The only tools to offer: names as the server spells them, or patterns with `*`.",
+    )
+    exclude: Words = Field(
+        default=(), description="Tools not to offer. It is not read if `include` lists any."
+    )
 
     def admits(self, tool: str) -> bool:
         listed = any(name == tool or fnmatchcase(tool, name) for name in self.include or self.exclude)
@@ -104,17 +109,40 @@ class ToolFilter(Fields):
 
 
 class McpServer(Fields):
-    transport: Annotated[Literal["stdio", "http"], BeforeValidator(_transport)] = "stdio"
-    command: Text | None = None
-    args: Annotated[tuple[Value, ...], Listed] = ()
-    env: Annotated[dict[Text, Value], AfterValidator(_variable_names)] = {}
-    cwd: Text | None = None
-    url: Annotated[Text, AfterValidator(_web_address)] | None = None
-    headers: Annotated[dict[Text, Value], AfterValidator(_header_names)] = {}
-    enabled: Flag = True
-    timeout: Timeout = 120
-    connect_timeout: Timeout = 60
-    tools: Annotated[ToolFilter, BeforeValidator(_filter)] = ToolFilter()
+    transport: Annotated[Literal["stdio", "http"], BeforeValidator(_transport)] = Field(
+        default="stdio",
+        description="`stdio`, or `http` for streamable HTTP. A server that has only a `url` is `http` "
+        "without saying so. `type` is another word for this setting.",
+    )
+    command: Text | None = Field(
+        default=None, description="For stdio: the program to start. There is no shell, but `~` works."
+    )
+    args: Annotated[tuple[Value, ...], Listed] = Field(
+        default=(), description="For stdio: the program's arguments."
+    )
+    env: Annotated[dict[Text, Value], AfterValidator(_variable_names)] = Field(
+        default={}, description="For stdio: the server's own variables."
+    )
+    cwd: Text | None = Field(
+        default=None,
+        description="For stdio: the server's folder. Unset, it is the profile's, where a relative path also "
+        "starts.",
+    )
+    url: Annotated[Text, AfterValidator(_web_address)] | None = Field(
+        default=None, description="For http: the server's address."
+    )
+    headers: Annotated[dict[Text, Value], AfterValidator(_header_names)] = Field(
+        default={}, description="For http: headers to send with every request."
+    )
+    enabled: Flag = Field(default=True, description="With `false`, the entry stays and nothing is started.")
+    timeout: Timeout = Field(default=120, description="How long one tool call may take.")
+    connect_timeout: Timeout = Field(
+        default=60, description="How long the start, and each listing of the tools, may take."
+    )
+    tools: Annotated[ToolFilter, BeforeValidator(_filter)] = Field(
+        default=ToolFilter(),
+        description="Which of the server's tools the agent gets. A plain list means `include`.",
+    )
 
     @model_validator(mode="before")
     @classmethod

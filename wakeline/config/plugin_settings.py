@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from wakeline.common.errors import BadInput, quoted, suggestion
 from wakeline.common.fields import Fields, Text, Words, named_fields
@@ -35,18 +35,32 @@ PluginNames = Annotated[Words, AfterValidator(_plugin_names)]
 
 
 class MemorySettings(Fields):
-    provider: Annotated[Text, AfterValidator(lambda name: name.strip() or FILE_MEMORY)] = FILE_MEMORY
+    provider: Annotated[Text, AfterValidator(lambda name: name.strip() or FILE_MEMORY)] = Field(
+        default=FILE_MEMORY,
+        description="`file` for the profile's `memories/` folder, or the name of a provider that an enabled "
+        "plugin adds.",
+    )
 
 
 class PluginEntry(Fields):
-    settings: dict[str, Any] = {}
+    settings: dict[str, Any] = Field(
+        default={}, description="The plugin's own settings, which it is given as they are."
+    )
 
 
 class PluginSettings(Fields):
-    enabled: PluginNames = ()
-    disabled: PluginNames = ()
-    memory: Annotated[MemorySettings, BeforeValidator(_provider_alone)] = MemorySettings()
-    entries: dict[str, Annotated[PluginEntry, BeforeValidator(_own_part)]] = {}
+    enabled: PluginNames = Field(
+        default=(), description="The plugins to load, in this order. No others are loaded."
+    )
+    disabled: PluginNames = Field(
+        default=(), description="Plugins not to load, even if `enabled` lists them."
+    )
+    memory: Annotated[MemorySettings, BeforeValidator(_provider_alone)] = Field(
+        default=MemorySettings(), description="Where the agent's memories are kept."
+    )
+    entries: dict[str, Annotated[PluginEntry, BeforeValidator(_own_part)]] = Field(
+        default={}, description="Settings for each plugin, under its name."
+    )
 
     @model_validator(mode="before")
     @classmethod

@@ -31,49 +31,130 @@ from wakeline.model.quiet_hours import QuietHours
 from wakeline.model.targets import TargetList
 from wakeline.schedules import machine_zone, parse_zone
 
+# The fields of `Settings` that `read_settings` fills in. A file cannot set them.
+NOT_SETTINGS = ("unused", "cautions")
+
 
 class SandboxSettings(Fields):
-    runtime: RuntimeName = "container"
-    allow_host: Flag = False
-    image: Text | None = None
-    python: Text | None = None
-    allowed_dirs: Annotated[tuple[Text, ...], Listed] = ()
-    user: Annotated[str, Field(pattern=r"^\d{1,10}:\d{1,10}$")] | None = None
-    memory: Memory = 512 * 2**20
-    cpus: Cpus | None = None
-    processes: Annotated[int, Field(ge=16, le=1_000_000)] = 512
+    runtime: RuntimeName = Field(
+        default="container",
+        description="Where a job's commands run unless the job says otherwise: in a `container`, or on the "
+        "`host`.",
+    )
+    allow_host: Flag = Field(
+        default=False, description="Whether a job may ask for the host when the default is `container`."
+    )
+    image: Text | None = Field(
+        default=None,
+        description="The image for jobs that name none. Unset, it is the job image that Wakeline builds.",
+    )
+    python: Text | None = Field(
+        default=None,
+        description="The program that runs a `.py` script on the host. "
+        "Unset, it is the Python that runs Wakeline.",
+    )
+    allowed_dirs: Annotated[tuple[Text, ...], Listed] = Field(
+        default=(),
+        description="More folders that may be a job's `cwd` or a mount, beside your home folder, `/tmp` and "
+        "the Wakeline home.",
+    )
+    user: Annotated[str, Field(pattern=r"^\d{1,10}:\d{1,10}$")] | None = Field(
+        default=None,
+        description="The `UID:GID` that containers run as. Unset, it is chosen so that the files that a job "
+        "writes belong to you.",
+    )
+    memory: Memory = Field(
+        default=512 * 2**20, description="The memory limit of a container whose job sets none."
+    )
+    cpus: Cpus | None = Field(
+        default=None,
+        description="How many cores a container may use if its job sets no limit. Unset, it is 1.",
+    )
+    processes: Annotated[int, Field(ge=16, le=1_000_000)] = Field(
+        default=512, description="How many processes and threads a container may have."
+    )
 
 
 class WorkerSettings(Fields):
-    concurrency: Annotated[int, Field(ge=1, le=1000)] = 16
-    agent_concurrency: Annotated[int, Field(ge=1, le=1000)] = 4
-    chat_concurrency: Annotated[int, Field(ge=1, le=1000)] = 4
-    grace: Annotated[Seconds, Field(le=86400)] = 30
+    concurrency: Annotated[int, Field(ge=1, le=1000)] = Field(
+        default=16,
+        description="How many commands one worker runs at once. "
+        "A job that overlaps itself does not get the last quarter of them. "
+        "Reminders and slash commands do not count.",
+    )
+    agent_concurrency: Annotated[int, Field(ge=1, le=1000)] = Field(
+        default=4, description="How many prompt jobs and wakes it runs beside the commands."
+    )
+    chat_concurrency: Annotated[int, Field(ge=1, le=1000)] = Field(
+        default=4, description="How many chat messages it answers at once, beside all those."
+    )
+    grace: Annotated[Seconds, Field(le=86400)] = Field(
+        default=30, description="How long running jobs get to finish when the worker is stopped."
+    )
 
 
 class RetentionSettings(Fields):
-    days: Annotated[float, Field(gt=0, le=36500)] = 30
-    runs_per_job: Annotated[int, Field(ge=1, le=1_000_000)] = 1000
-    output: Annotated[Size, Field(ge=2**20)] = 256 * 2**20
+    days: Annotated[float, Field(gt=0, le=36500)] = Field(
+        default=30,
+        description="How long runs, records and dead messages are kept. "
+        "A job's last run stays as long as the job. "
+        "After downtime or a leap of the clock of over an hour, that gap counts only once the clock has "
+        "held for a day.",
+    )
+    runs_per_job: Annotated[int, Field(ge=1, le=1_000_000)] = Field(
+        default=1000, description="How many runs and skips are kept for each job."
+    )
+    output: Annotated[Size, Field(ge=2**20)] = Field(
+        default=256 * 2**20,
+        description="How much output is kept for the profile, in Redis and again in records. "
+        "The jobs that hold the most lose their oldest runs first.",
+    )
 
 
 class DeliverySettings(Fields):
-    home: TargetList | None = None
-    quiet_hours: QuietHours | None = None
-    group_alerts: Annotated[Seconds, Field(le=3600)] = 30
-    retry_for: Annotated[Seconds, Field(ge=1, le=30 * 86400)] = 2 * 86400
-    # The defaults of the job fields with these names.
-    alert_to: TargetList | None = None
-    alert_after: Count = 1
+    home: TargetList | None = Field(
+        default=None,
+        description="The home channel, which hears of failures and notices that have no other target. "
+        "Unset, it is the first `<PLATFORM>_HOME_CHANNEL` in `.env`, in alphabetical order.",
+    )
+    quiet_hours: QuietHours | None = Field(
+        default=None,
+        description="The part of the day in which messages and alerts are held, such as `22:00-08:00`, in "
+        "the profile's zone.",
+    )
+    group_alerts: Annotated[Seconds, Field(le=3600)] = Field(
+        default=30,
+        description="The first alert to a target goes at once. Those of other jobs within this time follow "
+        "as one message. 0 turns that off.",
+    )
+    retry_for: Annotated[Seconds, Field(ge=1, le=30 * 86400)] = Field(
+        default=2 * 86400,
+        description="A message is dead once it has waited, and its chat has failed, for this long.",
+    )
+    alert_to: TargetList | None = Field(
+        default=None,
+        description="Where failures and recoveries are reported, for jobs that have no `alert_to`.",
+    )
+    alert_after: Count = Field(
+        default=1,
+        description="How many runs in a row must fail before an alert, for jobs that have no `alert_after`.",
+    )
 
 
 class AuditSettings(Fields):
-    grace: Annotated[Seconds, Field(ge=1, le=7 * 86400)] = 600
+    grace: Annotated[Seconds, Field(ge=1, le=7 * 86400)] = Field(
+        default=600, description="How late a run or a message may be before you are told."
+    )
 
 
 class MonitorSettings(Fields):
-    url: WebAddress | None = None
-    every: Annotated[Seconds, Field(ge=1, le=86400)] = 60
+    url: WebAddress | None = Field(
+        default=None,
+        description="The address that the beat requests while Wakeline is healthy. It may be a `${VARIABLE}`.",
+    )
+    every: Annotated[Seconds, Field(ge=1, le=86400)] = Field(
+        default=60, description="The time between two requests."
+    )
 
 
 def _zone_name(value: object) -> str:
@@ -84,24 +165,70 @@ def _zone_name(value: object) -> str:
 
 
 class Settings(Fields):
-    timezone: Annotated[str, BeforeValidator(_zone_name)] | None = None
-    default_queue: QueueName = "default"
-    sandbox: SandboxSettings = SandboxSettings()
-    worker: WorkerSettings = WorkerSettings()
-    retention: RetentionSettings = RetentionSettings()
-    delivery: DeliverySettings = DeliverySettings()
-    monitor: MonitorSettings = MonitorSettings()
-    audit: AuditSettings = AuditSettings()
-    model: ModelSettings = NO_MODEL
-    agent: AgentSettings = AgentSettings()
-    budget: Budget = Budget()
-    mcp_servers: dict[str, McpServer] = {}
-    plugins: PluginSettings = PluginSettings()
-    pulse: PulseSettings = PulseSettings()
-    unused: tuple[str, ...] = ()  # sections of the file that this version does not read
-    cautions: tuple[
-        str, ...
-    ] = ()  # what was passed over in or near a section that an older release did not read
+    timezone: Annotated[str, BeforeValidator(_zone_name)] | None = Field(
+        default=None,
+        description="The time zone of new jobs, such as `Europe/Berlin`. Unset, it is the machine's.",
+    )
+    default_queue: QueueName = Field(
+        default="default", description="The queue of new jobs, which decides which workers run them."
+    )
+    sandbox: SandboxSettings = Field(
+        default=SandboxSettings(),
+        description="Where commands run, and with what limits. A profile without this section has the "
+        "home's. See [Sandbox](../sandbox.md).",
+    )
+    worker: WorkerSettings = Field(
+        default=WorkerSettings(),
+        description="How much one worker does at once. A change here needs a restart.",
+    )
+    retention: RetentionSettings = Field(
+        default=RetentionSettings(),
+        description="How much history is kept. A run is never removed before a bridge has read it, so "
+        "history grows while no bridge runs.",
+    )
+    delivery: DeliverySettings = Field(
+        default=DeliverySettings(),
+        description="Where and when messages are sent. See [Delivery](../delivery.md).",
+    )
+    monitor: MonitorSettings = Field(
+        default=MonitorSettings(),
+        description="An outside monitor, such as Healthchecks, which raises an alarm when Wakeline's "
+        "requests stop.",
+    )
+    audit: AuditSettings = Field(
+        default=AuditSettings(),
+        description="[The auditor](../audit.md), which reports work that is late. "
+        "Release 0.1.0 did not read this section, so a mistake in or near it is a warning and not an error.",
+    )
+    model: ModelSettings = Field(
+        default=NO_MODEL,
+        description="The model that prompt jobs, wakes and chats ask. "
+        "A model's name alone can stand for the section. See [Prompt jobs](../agent.md).",
+    )
+    agent: AgentSettings = Field(default=AgentSettings(), description="What the agent may do.")
+    budget: Budget = Field(
+        default=Budget(),
+        description="Limits on what models may cost. The limits of a run are the defaults for jobs, and the "
+        "daily ones hold for the whole profile. Amounts such as `50k` and `$0.50` are read.",
+    )
+    mcp_servers: dict[str, McpServer] = Field(
+        default={},
+        description="The MCP servers whose tools the agent can call, each under a name of your choice. "
+        "A `${VARIABLE}` in a value comes from the profile's `.env`. See [MCP](../mcp.md).",
+    )
+    plugins: PluginSettings = Field(
+        default=PluginSettings(),
+        description="The profile's [plugins](../plugins.md). A plain list of names can stand for the section.",
+    )
+    pulse: PulseSettings = Field(
+        default=PulseSettings(),
+        description="The pace and the limits of [wakes](../wakes.md), watchers and chats.",
+    )
+
+    # The top-level sections of the file that this version does not read.
+    unused: tuple[str, ...] = ()
+    # Warnings about mistakes in the file that were passed over instead of refused.
+    cautions: tuple[str, ...] = ()
 
     @property
     def zone(self) -> ZoneInfo:
@@ -169,7 +296,7 @@ def read_settings(path: Path) -> Settings:
             sections.get("pulse") or {}, Mapping
         ):
             sections["pulse"] = {"max_lifetime_days": days, **named_fields(sections.get("pulse") or {})}
-        known = Settings.model_fields.keys() - {"unused", "cautions"}
+        known = Settings.model_fields.keys() - set(NOT_SETTINGS)
         # A file shared with an agent has sections of its own, so only a near miss is an error.
         unused = sorted(sections.keys() - known)
         for name in unused:

@@ -20,7 +20,20 @@ Dollars = Annotated[float, NotBool, BeforeValidator(_amount), Field(ge=0, le=10*
 
 
 class Budget(Fields):
-    run_tokens: Tokens | None = None
-    run_cost: Dollars | None = None
-    daily_tokens: Tokens | None = None
-    daily_cost: Dollars | None = None
+    run_tokens: Tokens | None = Field(
+        default=None,
+        description="The most tokens that one run may use, with its retries. A run that needs more fails.",
+    )
+    run_cost: Dollars | None = Field(
+        default=None, description="The most US dollars that one run may cost, with its retries."
+    )
+    daily_tokens: Tokens | None = Field(
+        default=None,
+        description="The most tokens in one day, which ends at midnight in the profile's zone. "
+        "Once they are spent, runs are skipped.",
+    )
+    daily_cost: Dollars | None = Field(
+        default=None,
+        description="The most US dollars in one day. A limit on cost does not hold a model whose price is "
+        "unknown.",
+    )

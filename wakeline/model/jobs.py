@@ -1,4 +1,8 @@
-"""A job's definition, and the state that the store keeps beside it."""
+"""A job's definition, and the state that the store keeps beside it.
+
+Each field is described once, here, with `job_field`. The command line's flags, the dashboard's form, the API's schema,
+the `cronjob` tool and docs/reference/fields.md are all made from these descriptions.
+"""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,6 +15,7 @@ from pydantic import AwareDatetime, Field, model_validator
 from wakeline.common.errors import BadInput
 from wakeline.common.fields import Fields, Flag, Listed, NotBool, Seconds, Split, Word, Words
 from wakeline.common.pipelines import with_pipefail
+from wakeline.model.field_specs import FieldGroup, described_fields, job_field
 from wakeline.model.job_fields import (
     YEAR,
     Count,
@@ -30,8 +35,9 @@ from wakeline.model.job_fields import (
     Value,
     Variable,
 )
-from wakeline.model.kinds import KINDS, USER_KINDS, Action, Kind, KindTraits, Pool
+from wakeline.model.kinds import KINDS, USER_KINDS, Action, Kind, KindTraits, Pool, UserKind
 from wakeline.model.quiet_hours import QuietHours
+from wakeline.model.reach_rules import Barred, Derived, Inherits, Sets
 from wakeline.model.targets import TargetList
 from wakeline.schedules import Schedule, Watch
 
@@ -44,9 +50,28 @@ Variables = Annotated[dict[Variable, Value], Field(max_length=MAX_ITEMS)]
 
 
 class Until(Fields):
-    expires: AwareDatetime | Literal["never"] | None = None
-    max_fires: Count | None = None
-    done: Flag = False  # a wake ends when it responds `done`
+    """The ways in which a job ends by itself."""
+
+    expires: AwareDatetime | Literal["never"] | None = job_field(
+        "The time at which the job expires, or `never`.",
+        default=None,
+        group=FieldGroup.FAILURES,
+        reach=Sets(),
+    )
+    max_fires: Count | None = job_field(
+        "End the job after this many runs, and say so in its chat.",
+        default=None,
+        group=FieldGroup.FAILURES,
+        reach=Sets(),
+        label="Most runs",
+    )
+    done: Flag = job_field(
+        "End a wake when its agent responds `done`.",
+        default=False,
+        group=FieldGroup.FAILURES,
+        reach=Sets(),
+        label="End when it is done",
+    )
 
 
 class Origin(Fields):
@@ -62,75 +87,544 @@ class Origin(Fields):
 
 
 class Job(Fields):
-    """Stored without its defaults, so a default here must never change."""
+    """A job's definition. It is stored without its defaults, so a default here must never change."""
 
-    id: JobId
-    name: Name
-    description: Long | None = None
-    kind: Annotated[Kind, Word]
-    schedule: Schedule
-    tz: str
-
-    command: Long | Annotated[tuple[Long, ...], Field(max_length=MAX_ITEMS)] | None = None
-    shell: Short | None = None
-    script: Short | None = None
-    args: Annotated[tuple[Long, ...], Listed, Field(max_length=MAX_ITEMS)] = ()
-    interpreter: Short | None = None
-    text: Long | None = None
-
-    prompt: Long | None = None
-    note: Long | None = None
-    session: Session | None = None  # the conversation in Hermes or OpenClaw that a wake continues
-    skills: Annotated[tuple[Short, ...], Listed, Field(max_length=32)] = ()
-    model: Short | None = None
-    toolsets: Words | None = None
-    context_from: Annotated[tuple[Short, ...], Listed, Field(max_length=16)] = ()
-    budget: JobBudget | None = None
-    manage_jobs: Flag | None = None
-    made_by: JobId | None = None  # the job whose agent made or last changed this one
-    made_env: Variables = {}  # those of `env` that this agent wrote; any other may be a secret of the owner's
-
-    cwd: Short | None = None
-    env: Variables = {}
-    env_allowlist: Annotated[tuple[Variable, ...], Split, Field(max_length=MAX_ITEMS)] = ()
-    timeout: Annotated[Seconds, Field(ge=0.1, le=30 * 86400)]
-    keep_children: Flag = False
-
-    runtime: RuntimeName | None = None
-    image: Image | None = None
-    mounts: Annotated[tuple[Short, ...], Listed, Field(max_length=32)] = ()
-    memory: Memory | None = None
-    cpus: Cpus | None = None
-    network: Network = "bridge"
-    fresh: Flag = False
-    queue: QueueName = "default"
-
-    overlap: Annotated[Literal["skip", "queue", "allow"], Word] = "skip"
-    catch_up: Annotated[Literal["once", "skip", "all"], Word] = "once"
-    retries: Annotated[int, NotBool, Field(ge=0, le=100)] = 0
-    retry_delay: Annotated[Seconds, Field(le=3600)] = 5
-    pause_after: Annotated[int, NotBool, Field(ge=0, le=10**6)] | None = None
-    repeat: Count | None = None
-    until: Until = Until()
-    wait_for_outage: Annotated[Seconds, Field(le=30 * 86400)] = 3600
-
-    expect_every: Annotated[Seconds, Field(ge=1, le=10 * YEAR)] | None = None
-    verify: Long | None = None
-    pipefail: Flag = False
-    always_send: Flag = False
-
-    deliver: TargetList = "local"
-    origin: Origin | None = None
-    chat: Short | None = (
-        None  # where `deliver` led when it was saved: the conversation of a wake or a silence
+    id: JobId = job_field(
+        "What commands call the job: up to 64 letters, digits, `.`, `-` and `_`.",
+        details="In a job file the default is derived from the name, or else from the whole entry.",
+        default_text="a random one",
+        group=FieldGroup.IDENTITY,
+        reach=Sets(),
     )
-    silent: Flag
-    format: Annotated[Literal["text", "markdown"], Word]
-    dedup: Dedup
-    quiet_hours: QuietHours | None = None
-    urgent: Flag = False
-    alert_to: TargetList | None = None
-    alert_after: Count | None = None
+    name: Name = job_field(
+        "What lists and alerts call the job.",
+        details="It is one line. Commands accept it in place of the id if no other job has the same name.",
+        default_text="the id if you gave one, else the start of the action",
+        group=FieldGroup.IDENTITY,
+        reach=Sets(),
+        everyday=True,
+        example="Nightly backup",
+    )
+    description: Long | None = job_field(
+        "A note for the job's owner. It has no effect.",
+        default=None,
+        group=FieldGroup.MESSAGES,
+        reach=Sets(),
+        lines=2,
+    )
+    kind: Annotated[Kind, Word] = job_field(
+        "The kind of action that the job runs.",
+        default_text="it follows from the other fields",
+        group=FieldGroup.ACTION,
+        reach=Sets(),
+        written_as=UserKind,
+        metavar="KIND",
+    )
+    schedule: Schedule = job_field(
+        "When it runs, such as `every 2h`, `weekdays at 08:30`, `0 9 * * 1-5`, `in 30m` or `file PATH`.",
+        details="It is required. See [Schedules](../schedules.md) and [Watchers](../watchers.md).",
+        group=FieldGroup.TIME,
+        reach=Sets(),  # each kind of trigger has a rule of its own in reach.py
+        written_as=str | dict[str, Any],
+        example="every 2h",
+        monospace=True,
+    )
+    tz: str = job_field(
+        "The time zone of its schedule, such as `Europe/Berlin`.",
+        details="It is fixed when the job is made, so a later change of the profile's `timezone` does not "
+        "move the job.",
+        default_text="the profile's",
+        group=FieldGroup.TIME,
+        reach=Sets(defaults_to_makers=True),
+        everyday=True,
+        label="Time zone",
+        metavar="ZONE",
+    )
+
+    command: Long | Annotated[tuple[Long, ...], Field(max_length=MAX_ITEMS)] | None = job_field(
+        "A command, which runs in bash.",
+        details="Given as a list of words, it runs with no shell.",
+        default=None,
+        group=FieldGroup.ACTION,
+        reach=Sets(),
+        everyday=True,
+        written_as=str | list[str],
+        metavar="CMD",
+        example="df -h /",
+        lines=3,
+        monospace=True,
+    )
+    shell: Short | None = job_field(
+        "The shell that runs `command` and `verify`.",
+        default=None,
+        default_text="`/bin/bash`",
+        group=FieldGroup.SANDBOX,
+        reach=Sets(in_tool=False),
+        metavar="PATH",
+        monospace=True,
+    )
+    script: Short | None = job_field(
+        "A script to run: a name in the profile's `scripts/` folder, or a path. "
+        "With a prompt it is optional, and runs first.",
+        details="A script outside `scripts/` must lie in an allowed folder. "
+        "Before a prompt, its output joins the prompt. "
+        'If it prints nothing, or its last line is `{"wakeAgent": false}`, no model is asked.',
+        default=None,
+        group=FieldGroup.ACTION,
+        reach=Sets(),
+        everyday=True,
+        metavar="PATH",
+        monospace=True,
+    )
+    args: Annotated[tuple[Long, ...], Listed, Field(max_length=MAX_ITEMS)] = job_field(
+        "The script's arguments.",
+        default=(),
+        group=FieldGroup.ACTION,
+        reach=Sets(),
+        label="Arguments",
+        flag_alias="--arg",
+        metavar="TEXT",
+        split_at_commas=False,
+        monospace=True,
+    )
+    interpreter: Short | None = job_field(
+        "The program that runs `script`, whatever its `#!` line says.",
+        details="If a script has no run bit or no `#!` line, `.py` goes to Python, and `.sh` and `.bash` to "
+        "bash.",
+        default=None,
+        default_text="by its first line or its ending",
+        group=FieldGroup.SANDBOX,
+        reach=Sets(in_tool=False),
+        metavar="PATH",
+        monospace=True,
+    )
+    text: Long | None = job_field(
+        "A fixed message to send, such as a reminder.",
+        default=None,
+        group=FieldGroup.ACTION,
+        reach=Sets(),
+        everyday=True,
+        example="Take out the bins.",
+        lines=3,
+    )
+
+    prompt: Long | None = job_field(
+        "What the agent is to do.",
+        details="It may be left out if `skills` says it all. See [Prompt jobs](../agent.md).",
+        default=None,
+        group=FieldGroup.ACTION,
+        reach=Sets(),
+        example="Summarise today's news on solar power.",
+        lines=4,
+    )
+    note: Long | None = job_field(
+        "What the agent is to do in a wake, which is one more turn in the chat that `deliver` names.",
+        details="See [Wakes](../wakes.md).",
+        default=None,
+        group=FieldGroup.ACTION,
+        reach=Sets(),
+        example="Check the deploy.",
+        lines=3,
+    )
+    session: Session | None = job_field(
+        "The conversation in Hermes or OpenClaw that a wake continues.",
+        details="See [Keeping your own agent](../own-agent.md).",
+        default=None,
+        default_text="the chat's",
+        group=FieldGroup.AGENT,
+        reach=Barred("model", unless_makers=True),
+        metavar="ID",
+        monospace=True,
+    )
+    skills: Annotated[tuple[Short, ...], Listed, Field(max_length=32)] = job_field(
+        "Skills whose text is put before the prompt.",
+        details="A missing skill fails the run.",
+        default=(),
+        group=FieldGroup.AGENT,
+        reach=Sets(),
+        flag_alias="--skill",
+    )
+    model: Short | None = job_field(
+        "A model on the profile's server, or the name of one of the profile's fallbacks.",
+        default=None,
+        default_text="the profile's",
+        group=FieldGroup.AGENT,
+        reach=Inherits("model"),
+        metavar="NAME",
+    )
+    toolsets: Words | None = job_field(
+        "The only toolsets that the agent gets. An empty list gives it none.",
+        details="As a flag, that is `--toolsets ''`. [Prompt jobs](../agent.md) lists the toolsets.",
+        default=None,
+        default_text="`agent.toolsets`, or else all",
+        group=FieldGroup.AGENT,
+        reach=Sets(),
+    )
+    context_from: Annotated[tuple[Short, ...], Listed, Field(max_length=16)] = job_field(
+        "The ids of jobs whose last output joins the prompt. `self` is this job.",
+        details="Silent and failed runs are passed over.",
+        default=(),
+        group=FieldGroup.AGENT,
+        reach=Sets(),
+        written_as=list[str] | str,
+        label="Last output of",
+        metavar="JOB",
+    )
+    budget: JobBudget | None = job_field(
+        "Limits on what the agent spends: `run_tokens`, `run_cost`, `daily_tokens` and `daily_cost`.",
+        details="An amount alone, such as `50k` or `$0.50`, limits one run. "
+        "The daily limits also count the jobs that this job made.",
+        default=None,
+        group=FieldGroup.AGENT,
+        reach=Inherits("model"),
+        written_as=str | int | dict[str, Any],
+        metavar="NAME=N",
+        repeatable=True,
+        monospace=True,
+    )
+    manage_jobs: Flag | None = job_field(
+        "Give the agent the `cronjob` tool, with which it makes and changes jobs.",
+        default=None,
+        default_text="as `agent.manage_jobs` says",
+        group=FieldGroup.AGENT,
+        reach=Barred(None),  # its effect depends on `made_by` and on the profile
+        label="May manage jobs",
+    )
+    made_by: JobId | None = job_field(
+        "The job whose agent made this one, or changed it last.",
+        default=None,
+        group=FieldGroup.ORIGIN,
+        reach=Derived(),
+    )
+    made_env: Variables = job_field(
+        "The variables in `env` that the agent of `made_by` wrote. Any other may be a secret of the owner's.",
+        default={},
+        group=FieldGroup.ORIGIN,
+        reach=Derived(),
+    )
+
+    cwd: Short | None = job_field(
+        "The folder that it runs in.",
+        details="With links and `..` resolved, it must lie in your home folder, `/tmp`, the Wakeline home "
+        "or `sandbox.allowed_dirs`. "
+        "A relative path starts at `workspace/` in a file, and at the current folder in a flag.",
+        default=None,
+        default_text="`workspace/`",
+        group=FieldGroup.SANDBOX,
+        reach=Sets(defaults_to_makers=True),
+        everyday=True,
+        label="Folder",
+        metavar="DIR",
+        monospace=True,
+    )
+    env: Variables = job_field(
+        "Environment variables for its commands. The values are taken literally.",
+        default={},
+        group=FieldGroup.SANDBOX,
+        reach=Sets(defaults_to_makers=True),
+        everyday=True,
+        written_as=dict[str, str],
+        label="Variables",
+        metavar="NAME=VALUE",
+        repeatable=True,
+        lines=3,
+        monospace=True,
+    )
+    env_allowlist: Annotated[tuple[Variable, ...], Split, Field(max_length=MAX_ITEMS)] = job_field(
+        "The names of variables to pass on from the profile's `.env`, or else from the worker.",
+        details="A missing one brings a warning, unless it belongs to a login session, as `SSH_AUTH_SOCK` "
+        "and proxies do.",
+        default=(),
+        group=FieldGroup.SANDBOX,
+        reach=Sets(defaults_to_makers=True),
+        label="Variables from .env",
+        monospace=True,
+    )
+    timeout: Annotated[Seconds, Field(ge=0.1, le=30 * 86400)] = job_field(
+        "How long an attempt may take before all its processes are stopped.",
+        details="It covers the script, the agent and `verify` together, and can be 30 days at most.",
+        default_text="5m; 10m for a prompt job or a wake",
+        group=FieldGroup.FAILURES,
+        reach=Sets(),
+        everyday=True,
+    )
+    keep_children: Flag = job_field(
+        "On the host, let a daemon that the command starts outlive the run.",
+        details="A timeout or a cancel still stops it.",
+        default=False,
+        group=FieldGroup.SANDBOX,
+        reach=Barred("sandbox", unless_makers=True),
+        label="Let daemons outlive it",
+    )
+
+    runtime: RuntimeName | None = job_field(
+        "Whether its commands run in a `container` or directly on the `host`.",
+        details="Where the default is `container`, `host` needs `sandbox.allow_host`. "
+        "A host job that asks for a container's limits is refused. See [Sandbox](../sandbox.md).",
+        default=None,
+        default_text="as `sandbox.runtime` says",
+        group=FieldGroup.SANDBOX,
+        reach=Sets(defaults_to_makers=True),
+    )
+    image: Image | None = job_field(
+        "The container's image.",
+        default=None,
+        default_text="`sandbox.image`, or else the job image",
+        group=FieldGroup.SANDBOX,
+        reach=Inherits("container"),
+        metavar="IMAGE",
+        monospace=True,
+    )
+    mounts: Annotated[tuple[Short, ...], Listed, Field(max_length=32)] = job_field(
+        "More folders or files for the container, each as `SRC[:DST][:rw]`. Without `:rw` it is read-only.",
+        default=(),
+        group=FieldGroup.SANDBOX,
+        reach=Sets(defaults_to_makers=True),
+        flag_alias="--mount",
+        metavar="MOUNT",
+        split_at_commas=False,
+        lines=2,
+        monospace=True,
+    )
+    memory: Memory | None = job_field(
+        "The container's memory limit, such as `1g`.",
+        default=None,
+        default_text="`sandbox.memory`",
+        group=FieldGroup.SANDBOX,
+        reach=Inherits("container"),
+    )
+    cpus: Cpus | None = job_field(
+        "How many cores the container may use, such as `0.5`.",
+        default=None,
+        default_text="`sandbox.cpus`",
+        group=FieldGroup.SANDBOX,
+        reach=Inherits("container"),
+        label="Cores",
+    )
+    network: Network = job_field(
+        "The container's network: `bridge`, `none`, `host` or the name of a Docker network.",
+        default="bridge",
+        group=FieldGroup.SANDBOX,
+        reach=Inherits("container"),
+        metavar="NAME",
+    )
+    fresh: Flag = job_field(
+        "Give each run a container that no other run has used or will use.",
+        default=False,
+        group=FieldGroup.SANDBOX,
+        reach=Inherits(None),
+        label="A new container each run",
+    )
+    queue: QueueName = job_field(
+        "Which workers run it: `default` (the home's machine), `any`, or the name of a machine or a group.",
+        details="See [More machines](../deploy.md).",
+        default="default",
+        default_text="the profile's `default_queue`",
+        group=FieldGroup.SANDBOX,
+        reach=Inherits(),
+        metavar="NAME",
+    )
+
+    overlap: Annotated[Literal["skip", "queue", "allow"], Word] = job_field(
+        "What happens when a run is due while the last one is unfinished: `skip` it, `queue` it, or `allow` "
+        "both.",
+        details="With `queue`, one run waits and further ones are skipped. "
+        "With `allow`, up to 1,000 can be unfinished.",
+        default="skip",
+        group=FieldGroup.FAILURES,
+        reach=Sets(),
+        label="If the last run is not over",
+    )
+    catch_up: Annotated[Literal["once", "skip", "all"], Word] = job_field(
+        "What happens to the runs that were missed during downtime: run `once`, `skip` them, or run `all`.",
+        details="With `skip`, a run counts as missed when it is more than 10 s late. "
+        "`all` runs the latest 100, in order.",
+        default="once",
+        group=FieldGroup.FAILURES,
+        reach=Sets(),
+        label="Catch up after downtime",
+    )
+    retries: Annotated[int, NotBool, Field(ge=0, le=100)] = job_field(
+        "How many more attempts a run gets after a failure, a timeout or a lost worker.",
+        details="It can be 100 at most.",
+        default=0,
+        group=FieldGroup.FAILURES,
+        reach=Sets(),
+    )
+    retry_delay: Annotated[Seconds, Field(le=3600)] = job_field(
+        "The wait before the first retry. It doubles each time, up to an hour.",
+        default=5,
+        group=FieldGroup.FAILURES,
+        reach=Sets(in_tool=False),
+        label="First retry after",
+    )
+    pause_after: Annotated[int, NotBool, Field(ge=0, le=10**6)] | None = job_field(
+        "Pause the job after this many failed runs in a row, and say so. 0 means never.",
+        default=None,
+        default_text="5 for a prompt job or a wake, else 0",
+        group=FieldGroup.FAILURES,
+        reach=Sets(in_tool=False),
+        label="Pause after failures",
+    )
+    repeat: Count | None = job_field(
+        "Complete the job after this many runs, without a message.",
+        details="Skipped runs and runs by hand do not count.",
+        default=None,
+        group=FieldGroup.FAILURES,
+        reach=Sets(),
+        label="End quietly after this many runs",
+    )
+    until: Until = job_field(
+        "When the job expires, which its chat is told: a time such as `in 30d`, a date, `never`, or for a "
+        "wake `done`.",
+        details="It can also be a mapping of the parts that follow, such as `{expires: in 340d, max_fires: "
+        "100}`.",
+        default=Until(),
+        group=FieldGroup.FAILURES,
+        reach=Sets(),
+        written_as=str | dict[str, Any],
+        label="Expires",
+        metavar="WHEN",
+    )
+    wait_for_outage: Annotated[Seconds, Field(le=30 * 86400)] = job_field(
+        "How long a scheduled run waits for a model or a Docker engine that is down. 0 means no wait.",
+        details="After that the run fails, which does not count towards `pause_after`.",
+        default=3600,
+        group=FieldGroup.FAILURES,
+        reach=Sets(),
+        label="Wait out an outage for",
+    )
+
+    expect_every: Annotated[Seconds, Field(ge=1, le=10 * YEAR)] | None = job_field(
+        "Alert if no run has succeeded for this long, whatever the cause.",
+        details="Make it longer than the longest gap in the schedule: a job that runs on weekdays needs "
+        "more than `3d`.",
+        default=None,
+        group=FieldGroup.SUCCESS,
+        reach=Sets(),
+        label="Alert if no success for",
+        example="26h",
+    )
+    verify: Long | None = job_field(
+        "A command that runs after the action. If it fails, the run fails.",
+        details="It has the job's folder, variables and sandbox. "
+        "What it prints is added to the run's `stderr`.",
+        default=None,
+        group=FieldGroup.SUCCESS,
+        reach=Sets(),
+        label="Verify with",
+        metavar="CMD",
+        example="test -s backup.sql",
+        lines=2,
+        monospace=True,
+    )
+    pipefail: Flag = job_field(
+        "Fail a pipeline if any of its stages fails, and not only the last.",
+        details="It needs bash, zsh, ksh, mksh or ash. A job in which it cannot apply is refused.",
+        default=False,
+        group=FieldGroup.SUCCESS,
+        reach=Sets(),
+        label="A failing stage fails a pipeline",
+    )
+    always_send: Flag = job_field(
+        "Fail a run that has nothing to say. It turns `silent` and `dedup` off.",
+        details="Use it for a report that you rely on getting.",
+        default=False,
+        group=FieldGroup.SUCCESS,
+        reach=Sets(),
+        label="A run with nothing to say fails",
+    )
+
+    deliver: TargetList = job_field(
+        "Where its results go, such as `telegram` or `webhook:URL`. "
+        "With `local`, only failures are sent, to the home channel.",
+        details="It is one target, a list, or several with commas. "
+        "The flag implies `--no-silent`, but the field in a file or in the API does not. "
+        "See [Delivery](../delivery.md).",
+        default="local",
+        default_text="`origin` if the job has one, else `local`",
+        group=FieldGroup.DELIVERY,
+        reach=Sets(defaults_to_makers=True),
+        everyday=True,
+        label="Deliver to",
+        metavar="TARGETS",
+        repeatable=True,
+        example="local",
+        monospace=True,
+    )
+    origin: Origin | None = job_field(
+        "The chat that the job came from, which the target `origin` leads to.",
+        details="Write it as `PLATFORM:CHAT`, or as `{platform, chat_id, thread_id}`.",
+        default=None,
+        group=FieldGroup.ORIGIN,
+        reach=Inherits(None),
+        written_as=str | dict[str, Any],
+        example="telegram:123",
+    )
+    chat: Short | None = job_field(
+        "The conversation of a wake or a silence watcher: where `deliver` led when the job was saved.",
+        default=None,
+        group=FieldGroup.ORIGIN,
+        reach=Derived(),
+    )
+    silent: Flag = job_field(
+        "Do not send the output of a successful run. Failures are reported either way.",
+        default_text="true for a command or a script, else false",
+        group=FieldGroup.DELIVERY,
+        reach=Sets(),
+        everyday=True,
+    )
+    format: Annotated[Literal["text", "markdown"], Word] = job_field(
+        "How a chat shows the output: literally as `text`, or as `markdown`.",
+        default_text="`markdown` for a prompt job or a wake, else `text`",
+        group=FieldGroup.MESSAGES,
+        reach=Sets(in_tool=False),
+    )
+    dedup: Dedup = job_field(
+        "Hold back repeated output: `change` sends it only if it differs from the last, and a window such "
+        "as `24h` sends the same text once in that time.",
+        default_text="`24h` for a wake, else `off`",
+        group=FieldGroup.MESSAGES,
+        reach=Sets(),
+        label="Hold back repeats",
+        metavar="RULE",
+    )
+    quiet_hours: QuietHours | None = job_field(
+        "The part of the day in which its messages are held, such as `22:00-08:00`; or `off`.",
+        details="The times are in the job's zone.",
+        default=None,
+        default_text="the profile's",
+        group=FieldGroup.MESSAGES,
+        reach=Sets(),
+        metavar="SPAN",
+    )
+    urgent: Flag = job_field(
+        "Send its messages at once, in quiet hours too, and never group its alerts with others.",
+        default=False,
+        group=FieldGroup.MESSAGES,
+        reach=Sets(),
+    )
+    alert_to: TargetList | None = job_field(
+        "Where failures and recoveries are reported, if not where results go.",
+        details="It takes the same targets as `deliver`, and `local` means the home channel.",
+        default=None,
+        default_text="`delivery.alert_to`, or else `deliver`",
+        group=FieldGroup.SUCCESS,
+        reach=Sets(defaults_to_makers=True),
+        label="Send alerts to",
+        metavar="TARGETS",
+        repeatable=True,
+        monospace=True,
+    )
+    alert_after: Count | None = job_field(
+        "How many runs in a row must fail before an alert is sent.",
+        details="A job that gets no further run alerts at once.",
+        default=None,
+        default_text="`delivery.alert_after`, or else 1",
+        group=FieldGroup.SUCCESS,
+        reach=Sets(),
+        label="Alert after failures in a row",
+    )
 
     @model_validator(mode="after")
     def _one_action(self) -> Self:
@@ -237,6 +731,10 @@ class Job(Fields):
         """The fields that read back as this job. A profile may set `queue`, and an origin `deliver`."""
         entry = self.model_dump(mode="json", exclude_defaults=True) | {"queue": self.queue}
         return entry | {"deliver": self.deliver} if self.origin else entry
+
+
+JOB_FIELDS = described_fields(Job)
+UNTIL_FIELDS = described_fields(Until)
 
 
 @lru_cache(maxsize=4096)

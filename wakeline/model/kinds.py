@@ -7,8 +7,10 @@ this table and a case in the worker's runner.
 from dataclasses import dataclass
 from typing import Literal
 
+# The kinds that users can make.
+UserKind = Literal["prompt", "wake", "shell", "script", "message"]
 # What a job's `kind` field holds. A `chat` job stands for one turn of a conversation, and only Wakeline makes those.
-Kind = Literal["prompt", "wake", "shell", "script", "message", "chat"]
+Kind = Literal[UserKind, "chat"]
 # What a run does. A slash command is stored as a `chat` job that has a `command`, and is a kind of its own here.
 Action = Kind | Literal["slash"]
 # A worker has separate threads for each pool, so that no kind of work starves another.

@@ -1,4 +1,4 @@
-"""The `cronjob` tool: the job operations, within a grant."""
+"""The `cronjob` tool, with which an agent manages jobs. Its `Grant` limits which jobs, and what they may have."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -6,12 +6,13 @@ from contextlib import contextmanager
 from itertools import count
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, create_model
 
 from wakeline.common.errors import BadInput, NotFound, WakelineError, quoted
 from wakeline.common.fields import Fields
 from wakeline.model.entries import kind_of
-from wakeline.model.jobs import Job, StoredJob
+from wakeline.model.jobs import JOB_FIELDS, Job, StoredJob
+from wakeline.model.reach_rules import Sets
 from wakeline.model.targets import shown_targets
 from wakeline.model.tools import Tool, typed_tool
 from wakeline.operations import jobs, runs
@@ -22,6 +23,14 @@ from wakeline.schedules import describe
 MAX_MADE_JOBS = 100
 MAX_STARTS = 5
 _MAX_LISTED = 200
+# What an answer shows of every job.
+_FACTS = ("id", "name", "kind", "state", "next_run_at", "last_status")
+_DESCRIPTION = """\
+Manage scheduled jobs. A new job has this run's folder, variables and chat unless you say otherwise.
+
+Give it one of `prompt` (an agent does it, with no memory of this run), `command`, `script` or `text`.
+To send a command's output to the chat, set `silent` to false."""
+# The fields that an answer shows of a job within the agent's reach, if they are set.
 _SHOWN = {
     "prompt",
     "command",
@@ -42,65 +51,31 @@ _SHOWN = {
 }
 
 
-class CronjobArguments(Fields):
-    """Manage scheduled jobs. A new job has this run's folder, variables and chat unless you say otherwise.
-
-    Give it one of `prompt` (an agent does it, with no memory of this run), `command`, `script` or `text`.
-    """
-
+class _CronjobAction(Fields):
     action: Literal["create", "list", "update", "pause", "resume", "remove", "run"]
     job_id: str | None = Field(None, description="An id or name, for all actions but create and list.")
-    id: str | None = None
-    name: str | None = None
-    description: str | None = None
-    kind: Literal["prompt", "wake", "shell", "script", "message"] | None = None
-    schedule: str | dict[str, Any] | None = Field(
-        None, description="Like 'every 2h', '0 9 * * 1-5' or 'in 30m'."
-    )
-    tz: str | None = None
-    prompt: str | None = None
-    note: str | None = None
-    command: str | list[str] | None = None
-    script: str | None = Field(None, description="A file in the profile's scripts folder.")
-    args: list[str] | None = None
-    text: str | None = Field(None, description="A fixed message, such as a reminder.")
-    skills: list[str] | None = None
-    toolsets: list[str] | None = None
-    context_from: list[str] | str | None = Field(
-        None, description="Ids of jobs whose last output it gets, or 'self'."
-    )
-    deliver: str | None = None
-    silent: bool | None = Field(None, description="false sends a command's output to the chat.")
-    dedup: str | None = Field(None, description="'change', or a window like '24h'.")
-    quiet_hours: str | None = None
-    urgent: bool | None = None
-    repeat: int | None = None
-    until: str | dict[str, Any] | None = None
-    timeout: float | str | None = None
-    retries: int | None = None
-    overlap: str | None = None
-    catch_up: str | None = None
-    wait_for_outage: float | str | None = None
-    expect_every: float | str | None = Field(None, description="Alert if no run succeeds for this long.")
-    verify: str | None = Field(
-        None, description="A command that runs afterwards. If it fails, the run fails."
-    )
-    pipefail: bool | None = Field(None, description="true: a failing stage fails a pipeline.")
-    always_send: bool | None = Field(None, description="true: a run with nothing to say fails.")
-    alert_to: str | None = Field(None, description="Where failures go, if not to `deliver`.")
-    alert_after: int | None = Field(None, description="Failed runs in a row that make an alert.")
-    runtime: str | None = None
-    cwd: str | None = None
-    mounts: list[str] | None = None
-    env: dict[str, str] | None = None
-    env_allowlist: list[str] | None = None
+
+
+def _job_arguments() -> dict[str, Any]:
+    """An optional argument for each job field that the agent may set."""
+    arguments = {}
+    for name, field in JOB_FIELDS.items():
+        reach = field.spec.reach
+        if isinstance(reach, Sets) and reach.in_tool:
+            arguments[name] = (field.input_type | None, Field(None, description=field.description))
+    return arguments
+
+
+CronjobArguments = create_model(
+    "CronjobArguments", __base__=_CronjobAction, __doc__=_DESCRIPTION, **_job_arguments()
+)
 
 
 def cronjob_tool(grant: Grant, before_start: Callable[[], None] = lambda: None) -> Tool:
-    """`before_start` raises if no more runs may be started just now."""
+    """The tool for one run. It calls `before_start` before it starts a job, and that may raise to refuse."""
     starts = count(1)
 
-    def call(given: CronjobArguments) -> str:
+    def call(given: _CronjobAction) -> str:
         if given.action == "run" and next(starts) > MAX_STARTS:
             raise WakelineError(f"a run can start {MAX_STARTS} others at most")
         return json.dumps(_act(grant, given, before_start), ensure_ascii=False)
@@ -109,21 +84,24 @@ def cronjob_tool(grant: Grant, before_start: Callable[[], None] = lambda: None) 
 
 
 def refuse_too_many(context: Context) -> None:
-    made = sum(bool(stored.job.made_by) and stored.state != "completed" for stored in jobs.list_jobs(context))
-    if made >= MAX_MADE_JOBS:
-        raise WakelineError(f"the agent has {made} jobs of its own making", "Remove some first.")
+    """Raises if agents have made as many unfinished jobs as they may."""
+    made = [
+        stored for stored in jobs.list_jobs(context) if stored.job.made_by and stored.state != "completed"
+    ]
+    if len(made) >= MAX_MADE_JOBS:
+        raise WakelineError(f"the agent has {len(made)} jobs of its own making", "Remove some first.")
 
 
 @contextmanager
 def no_suggestion() -> Iterator[None]:
-    """The nearest name may be that of a job which is the owner's alone."""
+    """Takes "Did you mean ...?" out of a NotFound, since it could name a job that the agent may not see."""
     try:
         yield
     except NotFound as error:
         raise NotFound(error.cause, "The cronjob tool's `list` shows the ids.") from None
 
 
-def _act(grant: Grant, given: CronjobArguments, before_start: Callable[[], None]) -> object:
+def _act(grant: Grant, given: _CronjobAction, before_start: Callable[[], None]) -> object:
     context = grant.context
     fields = given.model_dump(exclude={"action", "job_id"}, exclude_none=True)
     if "deliver" in fields:
@@ -132,19 +110,11 @@ def _act(grant: Grant, given: CronjobArguments, before_start: Callable[[], None]
         return [_shown(grant, stored) for stored in jobs.list_jobs(context)[-_MAX_LISTED:]]
     if given.action == "create":
         refuse_too_many(context)
-        return _shown(
-            grant, jobs.create_job(context, grant.inherit(fields, kind_of(fields)), check=grant.check)
-        )
+        entry = grant.inherit(fields, kind_of(fields))
+        return _shown(grant, jobs.create_job(context, entry, check=grant.check))
 
-    reference = given.job_id or fields.pop("id", None) or fields.pop("name", None)
-    if reference is None:
-        raise BadInput("it is missing", "`list` shows the ids.", field="job_id")
-    with no_suggestion():
-        job = jobs.find_job(context, reference).job
-    if not grant.covers(job):
-        raise WakelineError(
-            f"job {quoted(reference)} has more than this run", "Only its owner can manage it."
-        )
+    # A model often names the job with `id` or `name` instead of `job_id`.
+    job = _job_within_reach(grant, given.job_id or fields.pop("id", None) or fields.pop("name", None))
     if given.action == "update":
         return _shown(grant, jobs.update_job(context, job.id, grant.edit(job, fields), check=grant.check))
     if given.action == "run":
@@ -160,14 +130,27 @@ def _act(grant: Grant, given: CronjobArguments, before_start: Callable[[], None]
     return _shown(grant, jobs.set_paused(context, job.id, given.action == "pause"))
 
 
-def _shown(grant: Grant, stored: StoredJob) -> dict[str, Any]:
-    job: Job = stored.job
-    facts = {
-        name: stored.public()[name] for name in ("id", "name", "kind", "state", "next_run_at", "last_status")
-    }
+def _job_within_reach(grant: Grant, reference: str | None) -> Job:
+    if reference is None:
+        raise BadInput("it is missing", "`list` shows the ids.", field="job_id")
+    with no_suggestion():
+        job = jobs.find_job(grant.context, reference).job
     if not grant.covers(job):
-        # Even a name can be the start of a command, with whatever that holds.
-        return facts | {"name": job.name if job.name == job.id else None, "owner_only": True}
+        raise WakelineError(
+            f"the agent cannot manage job {quoted(reference)}, because that job has rights that this run lacks",
+            "Only its owner can manage it, with `/cron`, `wakeline cron` or the dashboard.",
+        )
+    return job
+
+
+def _shown(grant: Grant, stored: StoredJob) -> dict[str, Any]:
+    job, public = stored.job, stored.public()
+    facts = {name: public[name] for name in _FACTS}
+    if not grant.covers(job):
+        # A job's default name is the start of its command, which may hold a secret.
+        if job.name != job.id:
+            facts["name"] = None
+        return facts | {"owner_only": True}
     details = job.model_dump(mode="json", include=_SHOWN, exclude_defaults=True)
     if job.alert_to:
         details["alert_to"] = shown_targets(job.alert_to)

@@ -1,41 +1,51 @@
-"""A job as a request writes it. `entries` reads it, as it does a job file's; this describes it."""
+"""The OpenAPI schema of a job in a request's body, made from the descriptions of the job's fields.
+
+The schema only documents the body. `wakeline.model.entries` reads and checks it, as it does a job file.
+"""
 
 from typing import Annotated, Any
 
 from fastapi import Body
-from pydantic import WithJsonSchema
+from pydantic import TypeAdapter, WithJsonSchema
 
 from wakeline.model.entries import STATE_FIELDS
-from wakeline.model.jobs import Job
-from wakeline.model.kinds import USER_KINDS
+from wakeline.model.field_specs import JobField
+from wakeline.model.jobs import JOB_FIELDS, Job
 
-_TEXT_OR_GROUP, _TEXT_OR_NUMBER = ["string", "object"], ["string", "number"]
-# The fields that are written in other forms than they are stored in.
-_WRITTEN: dict[str, dict[str, Any]] = {
-    "kind": {"enum": list(USER_KINDS), "description": "Default: told from the other fields."},
-    "schedule": {"type": _TEXT_OR_GROUP, "examples": ["every 2h", "0 9 * * 1-5", "in 30m", "event deploy"]},
-    "until": {"type": _TEXT_OR_GROUP, "examples": ["in 30d", {"max_fires": 100}]},
-    "origin": {"type": _TEXT_OR_GROUP, "examples": ["telegram:123"]},
-    "budget": {"type": ["string", "integer", "object"], "examples": ["$0.50", {"daily_tokens": 100000}]},
-    "timeout": {"type": _TEXT_OR_NUMBER, "examples": [300, "5m"]},
-    "retry_delay": {"type": _TEXT_OR_NUMBER},
-    "expect_every": {"type": _TEXT_OR_NUMBER, "examples": ["26h"]},
-    "wait_for_outage": {"type": _TEXT_OR_NUMBER, "examples": ["1h", 0]},
-    "memory": {"type": _TEXT_OR_NUMBER, "examples": ["512m"]},
-    "env": {"type": "object", "additionalProperties": {"type": ["string", "null"]}},
-    "enabled": {"type": "boolean", "description": "false: paused."},
-}
-
-
-def _schema() -> dict[str, Any]:
-    stored = {
-        name: {word: value for word, value in field.items() if word not in ("default", "title")}
-        for name, field in Job.model_json_schema()["properties"].items()
-        if name not in STATE_FIELDS
-    }
-    fields = {name: {"anyOf": [field, {"type": "null"}]} for name, field in (stored | _WRITTEN).items()}
-    return {"title": "JobEntry", "type": "object", "properties": fields}
-
-
+_ENABLED = {"type": "boolean", "description": "With false, the job is paused."}
 _EXAMPLE = {"name": "disk", "schedule": "every 1h", "command": "df -h"}
-JobEntry = Annotated[dict[str, Any], WithJsonSchema(_schema()), Body(examples=[_EXAMPLE])]
+
+
+def _entry_schema() -> dict[str, Any]:
+    stored = Job.model_json_schema()["properties"]
+    properties = {"enabled": _or_null(_ENABLED)}
+    for name, field in JOB_FIELDS.items():
+        if name not in STATE_FIELDS:
+            properties[name] = _or_null(_value_schema(field, stored[name])) | _documentation(field)
+    return {"title": "JobEntry", "type": "object", "properties": properties}
+
+
+def _value_schema(field: JobField, stored: dict[str, Any]) -> dict[str, Any]:
+    """The schema of the stored value, which has the limits, unless users write the field in another form."""
+    if field.name == "env":  # in an update, null removes a variable
+        return TypeAdapter(dict[str, str | None]).json_schema()
+    if field.spec.written_as or field.value_type in ("duration", "size"):
+        return TypeAdapter(field.input_type).json_schema()
+    return {word: value for word, value in stored.items() if word not in ("default", "title", "description")}
+
+
+def _documentation(field: JobField) -> dict[str, Any]:
+    keywords: dict[str, Any] = {"description": field.description}
+    if field.default_text:
+        keywords["description"] += f" Default: {field.default_text}."
+    if field.spec.example:
+        keywords["examples"] = [field.spec.example]
+    return keywords
+
+
+def _or_null(schema: dict[str, Any]) -> dict[str, Any]:
+    """Any field may be null, which means its default."""
+    return {"anyOf": [schema, {"type": "null"}]}
+
+
+JobEntry = Annotated[dict[str, Any], WithJsonSchema(_entry_schema()), Body(examples=[_EXAMPLE])]

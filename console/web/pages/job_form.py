@@ -1,4 +1,4 @@
-"""A job as the texts of a form, and back."""
+"""Turns a job into the texts that the form shows, and a submitted form into a job entry."""
 
 import json
 import re
@@ -7,48 +7,64 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from console.web.pages.job_fields import FIELDS, MORE, Field
-from wakeline.common.durations import format_duration
+from console.web.pages.job_fields import FIELDS, FOLDED
 from wakeline.common.errors import BadInput
+from wakeline.common.value_types import value_text
 from wakeline.model.budgets import Budget
 from wakeline.model.entries import Entry
+from wakeline.model.field_specs import JobField
 from wakeline.model.jobs import Job
+from wakeline.model.kinds import USER_KINDS
 from wakeline.model.messages import digest
 from wakeline.schedules import as_text
 
-_WITH_COMMAS = ("skills", "toolsets", "context_from", "env_allowlist")
-_OF_UNTIL = {"until": "expires", "max_fires": "max_fires", "done": "done"}
+DEFAULT_KIND = "shell"
+# The name of a control -> the part of the field `until` that it holds.
+_UNTIL_PARTS = {"until": "expires", "max_fires": "max_fires", "done": "done"}
+# White space at the ends of these fields is kept.
 _VERBATIM = ("command", "prompt", "note", "text", "verify")
+# A job's page has these in its own sentences, so its list of other settings leaves them out.
+_SHOWN_ELSEWHERE = ("timeout", "cwd", "runtime", "image", "format", "description", "until", "alert_to")
 
 
 def values_of(job: Job) -> dict[str, str]:
+    """The text of each control in the form that edits this job."""
     entry = job.model_dump(mode="json", exclude_defaults=True)
     until = entry.get("until", {})
-    entry |= {
-        "schedule": as_text(job.schedule, job.zone),
-        "queue": job.queue,  # an empty field means the profile's, which may be another
-        "until": job.expires.astimezone(job.zone).isoformat(timespec="seconds")
-        if job.expires
-        else until.get("expires"),
-        "max_fires": job.until.max_fires,
-        "done": until.get("done"),
-    }
-    if job.deliver == "local" and job.silent and job.kind in ("shell", "script"):
-        del entry["silent"]  # as it was created, so that giving it a target makes it speak
-    return {"kind": job.kind} | {field.name: _text(field.name, entry.get(field.name)) for field in FIELDS}
+    for name, part in _UNTIL_PARTS.items():
+        entry[name] = until.get(part)
+    if job.expires:
+        entry["until"] = job.expires.astimezone(job.zone).isoformat(timespec="seconds")
+    entry["schedule"] = as_text(job.schedule, job.zone)
+    entry["queue"] = job.queue  # an empty control would mean the profile's queue, which may be another
+    if job.deliver == "local" and job.silent and job.traits.silent:
+        del entry["silent"]  # shown as the default, so that giving the job a target makes it speak
+    texts = {control.name: _text(control.field, entry.get(control.name)) for control in FIELDS}
+    return {"kind": job.kind} | texts
 
 
 def other_settings(job: Job) -> dict[str, str]:
-    """For the job's page. The values of variables may be secrets, so only the form shows them."""
-    values = values_of(job) | {"env": ", ".join(job.env), "dedup": job.dedup * (job.dedup != "off")}
-    values["queue"] *= job.queue != "default"
-    told = ("timeout", "cwd", "runtime", "image", "format", "description", "until", "alert_to")
-    fields = (field for group in MORE.values() for field in group if field.name not in told)
-    return {f.label: dict(f.choices).get(values[f.name], values[f.name]) for f in fields if values[f.name]}
+    """The label and value of each folded field that the job sets, for the list on the job's page."""
+    values = values_of(job)
+    values["env"] = ", ".join(job.env)  # only the names, since the values may be secrets
+    if job.dedup == "off":
+        values["dedup"] = ""
+    if job.queue == "default":
+        values["queue"] = ""
+    settings = {}
+    for controls in FOLDED.values():
+        for control in controls:
+            value = values[control.name]
+            if value and control.name not in _SHOWN_ELSEWHERE:
+                settings[control.label] = dict(control.choices).get(value, value)
+    return settings
 
 
 def fingerprints(values: Mapping[str, str]) -> dict[str, str]:
-    """They travel with the form, so that only what its user changed is saved, and other edits stand."""
+    """Hidden inputs with a hash of each control's first text.
+
+    They show which controls the user changed. Only those are saved, so an edit made elsewhere meanwhile is kept.
+    """
     return {f"was.{name}": _fingerprint(text) for name, text in values.items()}
 
 
@@ -56,83 +72,124 @@ def is_changed(form: Mapping[str, str], name: str) -> bool:
     return name in form and _fingerprint(form[name]) != form.get(f"was.{name}", _fingerprint(""))
 
 
-def entry_from(form: Mapping[str, str], old: Job | None = None) -> Entry:
-    """The changed fields. An emptied one is None, which puts it back to its default."""
-    kind = form.get("kind") or (old.kind if old else "shell")
-    entry: Entry = {"kind": kind} if old is None or is_changed(form, "kind") else {}
-    for field in FIELDS:
-        if is_changed(form, field.name) and kind in (field.kinds or [kind]):
-            entry[field.name] = _value(field, form[field.name], old)
-    if old and old.until.done and kind != "wake":
-        entry["done"] = None
-    if until := {part: entry.pop(name) for name, part in _OF_UNTIL.items() if name in entry}:
-        entry["until"] = until
-    if (
-        (old is None or entry.keys() & {"silent", "deliver"})
-        and not form.get("silent")
-        and form.get("deliver", "").strip() not in ("", "local")
-    ):
-        entry["silent"] = False
-    return entry
-
-
 def _fingerprint(text: str) -> str:
     # A browser drops the line ends of a one-line field, and unifies those of the others.
     return digest(re.sub(r"\r\n?", "\n", text).strip("\n"))[:12]
 
 
-def _text(name: str, value: Any) -> str:
+def entry_from(form: Mapping[str, str], old: Job | None = None) -> Entry:
+    """The fields that the user changed. An emptied one is None, which puts it back to its default."""
+    kind = _chosen_kind(form, old)
+    entry: Entry = {}
+    if old is None or is_changed(form, "kind"):
+        entry["kind"] = kind
+    for control in FIELDS:
+        is_shown = not control.kinds or kind in control.kinds
+        if is_shown and is_changed(form, control.name):
+            entry[control.name] = _value(control.field, form[control.name], old)
+
+    is_wake = kind in USER_KINDS and USER_KINDS[kind].is_wake
+    if old and old.until.done and not is_wake:
+        entry["done"] = None
+    until = {part: entry.pop(name) for name, part in _UNTIL_PARTS.items() if name in entry}
+    if until:
+        entry["until"] = until
+
+    delivery_changed = old is None or "silent" in entry or "deliver" in entry
+    has_target = form.get("deliver", "").strip() not in ("", "local")
+    if delivery_changed and has_target and not form.get("silent"):
+        entry["silent"] = False
+    return entry
+
+
+def _chosen_kind(form: Mapping[str, str], old: Job | None) -> str:
+    if form.get("kind"):
+        return form["kind"]
+    if old:
+        return old.kind
+    return DEFAULT_KIND
+
+
+def _text(field: JobField, value: Any) -> str:
+    """A field's stored value, as its control shows it."""
     if value is None:
         return ""
-    if name in ("timeout", "retry_delay", "expect_every", "wait_for_outage"):
-        return format_duration(value)
-    if name == "memory" and value % 2**20 == 0:
-        return f"{value // 2**20}m"
-    if name == "env":
+    if field.name == "env":
         return "\n".join(f"{variable}={_quoted(text)}" for variable, text in value.items())
-    if name == "budget":
+    if field.name == "budget":
         return ", ".join(f"{limit}={amount}" for limit, amount in value.items())
+    if field.name == "mounts":
+        return "\n".join(value)
+    if field.is_comma_list:
+        return ", ".join(value) or "none"
     if isinstance(value, list):
-        return (
-            ", ".join(value) or "none"
-            if name in _WITH_COMMAS
-            else "\n".join(value)
-            if name == "mounts"
-            else shlex.join(value)
-        )
-    return str(value).lower() if isinstance(value, bool) else str(value)
+        return shlex.join(value)
+    return value_text(value, field.value_type)
 
 
 def _quoted(text: str) -> str:
-    plain = text.isprintable() and text == text.strip() and not text.startswith('"')
-    return text if plain else json.dumps(text, ensure_ascii=False)
+    """A variable's value, as a JSON string if a plain line would not keep it exactly."""
+    if text.isprintable() and text == text.strip() and not text.startswith('"'):
+        return text
+    return json.dumps(text, ensure_ascii=False)
 
 
-def _value(field: Field, text: str, old: Job | None) -> object:
-    name, lines = field.name, [line.strip() for line in text.split("\n") if line.strip()]
-    if not lines:
+def _value(field: JobField, text: str, old: Job | None) -> object:
+    """A control's text, as the value of its field in an entry."""
+    name = field.name
+    if not text.strip():
         return None
-    if name == "args" or (name == "command" and old and isinstance(old.command, tuple)):
-        try:
-            return shlex.split(text)
-        except ValueError:
-            raise BadInput("a quote is not closed", "Close it.", field=name) from None
     if name == "env":
-        return dict.fromkeys(old.env if old else ()) | dict(map(_variable, lines))
-    parts = [part.strip() for part in text.split(",") if part.strip()]
+        return _variables(text, old)
     if name == "budget":
-        limits = (part.rpartition("=") for part in parts)
-        given = {k.strip() or ("run_cost" if "$" in v else "run_tokens"): v.strip() for k, _, v in limits}
-        return dict.fromkeys(Budget.model_fields) | given
-    if name in _WITH_COMMAS:
-        return [] if parts == ["none"] and name == "toolsets" else parts
-    return lines if name == "mounts" else text if name in _VERBATIM else text.strip()
+        return _budget(text)
+    if name == "mounts":
+        return _split(text, "\n")
+    if name == "toolsets" and _split(text, ",") == ["none"]:
+        return []
+    if field.is_comma_list:
+        return _split(text, ",")
+    was_word_list = name == "command" and old is not None and isinstance(old.command, tuple)
+    if field.value_type == "list" or was_word_list:
+        return _shell_words(name, text)
+    if name in _VERBATIM:
+        return text
+    return text.strip()
 
 
-def _variable(line: str) -> tuple[str, str]:
-    name, equals, value = line.partition("=")
-    if not equals:
-        raise BadInput("a variable has no value", "Write NAME=VALUE.", field="env")
-    with suppress(ValueError):
-        value = json.loads(value) if value.startswith('"') else value
-    return name.strip(), value
+def _split(text: str, separator: str) -> list[str]:
+    return [part.strip() for part in text.split(separator) if part.strip()]
+
+
+def _shell_words(name: str, text: str) -> list[str]:
+    try:
+        return shlex.split(text)
+    except ValueError:
+        raise BadInput("a quote is not closed", "Close it.", field=name) from None
+
+
+def _variables(text: str, old: Job | None) -> dict[str, str | None]:
+    """A variable of the old job that the text no longer has is None, which removes it."""
+    variables: dict[str, str | None] = {}
+    if old:
+        variables = dict.fromkeys(old.env)
+    for line in _split(text, "\n"):
+        name, equals, value = line.partition("=")
+        if not equals:
+            raise BadInput("a variable has no value", "Write NAME=VALUE.", field="env")
+        if value.startswith('"'):
+            with suppress(ValueError):
+                value = json.loads(value)
+        variables[name.strip()] = value
+    return variables
+
+
+def _budget(text: str) -> dict[str, str | None]:
+    """A limit that the text does not have is None, which removes it. An amount alone limits one run."""
+    limits: dict[str, str | None] = dict.fromkeys(Budget.model_fields)
+    for part in _split(text, ","):
+        name, _, amount = part.rpartition("=")
+        if not name.strip():
+            name = "run_cost" if "$" in amount else "run_tokens"
+        limits[name.strip()] = amount.strip()
+    return limits
