@@ -21,9 +21,13 @@ from wakeline.common.errors import BadInput, quoted, suggestion
 M = TypeVar("M", bound=BaseModel)
 
 _SIZE = re.compile(r"(\d{1,15}(?:\.\d{1,9})?)\s*(?:([kmgt])i?)?b?", re.IGNORECASE)
+_UNIT_BYTES = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40}
+# An error never quotes the value of these fields, since it may be a secret.
+_SECRET_FIELDS = {"env", "api_key", "headers"}
 
 
 def field_name(key: object) -> str:
+    """A key as the models spell it: `Retry-Delay` becomes `retry_delay`."""
     return re.sub(r"[\s-]+", "_", str(key).strip().lower())
 
 
@@ -39,10 +43,12 @@ def named_fields(value: Mapping[Any, Any]) -> dict[str, Any]:
 
 
 def parse_size(value: object) -> int:
-    match = None if isinstance(value, bool) else _SIZE.fullmatch(str(value).strip())
+    """The bytes in a size such as `512m`."""
+    match = _SIZE.fullmatch(str(value).strip())
     if not match:
         raise BadInput(f"{quoted(value)} is not a size", "Write it like 512m or 2g.")
-    return int(float(match[1]) * 1024 ** " kmgt".index((match[2] or " ").lower()))
+    number, unit = match.groups(default="")
+    return int(float(number) * _UNIT_BYTES[unit.lower()])
 
 
 def _checked_text(value: str) -> str:
@@ -52,7 +58,9 @@ def _checked_text(value: str) -> str:
 
 
 def _word(value: object) -> object:
-    return value.strip().lower() if isinstance(value, str) else value
+    if isinstance(value, str):
+        return value.strip().lower()
+    return value
 
 
 def _not_bool(value: object) -> object:
@@ -62,11 +70,15 @@ def _not_bool(value: object) -> object:
 
 
 def _listed(value: object) -> object:
-    return value if isinstance(value, list | tuple) else [value]
+    if isinstance(value, list | tuple):
+        return value
+    return [value]
 
 
 def _words(value: object) -> object:
-    return value.replace(",", " ").split() if isinstance(value, str) else value
+    if isinstance(value, str):
+        return value.replace(",", " ").split()
+    return value
 
 
 def _seconds(value: object) -> float:
@@ -76,21 +88,26 @@ def _seconds(value: object) -> float:
         raise BadInput(error.cause, error.fix) from None
 
 
-Word = BeforeValidator(_word)
-Listed = BeforeValidator(_listed)
-NotBool = BeforeValidator(_not_bool)
-Text = Annotated[str, AfterValidator(_checked_text)]
-Split = BeforeValidator(_words)
-Words = Annotated[tuple[Text, ...], Split, Field(max_length=256)]
-Flag = Annotated[bool, Word]
+def _seconds_as_json(seconds: float) -> float:
+    """A whole number is written as 300, not as 300.0."""
+    if seconds == int(seconds):
+        return int(seconds)
+    return seconds
+
+
+# Markers for `Annotated`, which prepare a value before pydantic checks its type.
+Word = BeforeValidator(_word)  # ignores letter case and surrounding space
+Listed = BeforeValidator(_listed)  # takes a single value as a list of one
+Split = BeforeValidator(_words)  # takes a text as a list, split at commas and spaces
+NotBool = BeforeValidator(_not_bool)  # refuses true and false, which would count as 1 and 0
 AsBytes = BeforeValidator(parse_size)
 AsSeconds = BeforeValidator(_seconds)
+
+Text = Annotated[str, AfterValidator(_checked_text)]
+Words = Annotated[tuple[Text, ...], Split, Field(max_length=256)]
+Flag = Annotated[bool, Word]
 Size = Annotated[int, AsBytes]
-Seconds = Annotated[
-    float,
-    AsSeconds,
-    PlainSerializer(lambda s: int(s) if s == int(s) else s, when_used="json"),
-]
+Seconds = Annotated[float, AsSeconds, PlainSerializer(_seconds_as_json, return_type=Any, when_used="json")]
 
 
 class Fields(BaseModel):
@@ -104,7 +121,9 @@ class Fields(BaseModel):
         if not isinstance(value, Mapping):
             return value
         known = cls.model_fields
-        fields = value if value.keys() <= known.keys() else named_fields(value)
+        fields = value
+        if not fields.keys() <= known.keys():
+            fields = named_fields(fields)
         for name in fields.keys() - known.keys():
             fix = suggestion(name, known) or f"The fields are {', '.join(known)}."
             raise BadInput("there is no such field", fix, field=name[:80])
@@ -121,7 +140,9 @@ def validated(model: type[M], value: object) -> M:
     path = [str(part) for part in detail["loc"] if "[" not in str(part)]
     inner = detail.get("ctx", {}).get("error")
     if isinstance(inner, BadInput):
-        path += [inner.field] if inner.field and [inner.field] != path[-1:] else []
+        is_named_already = bool(path) and path[-1] == inner.field
+        if inner.field and not is_named_already:
+            path.append(inner.field)
         raise BadInput(inner.cause, inner.fix, field=".".join(path))
     field = ".".join(path)
     if detail["type"] == "missing":
@@ -129,6 +150,7 @@ def validated(model: type[M], value: object) -> M:
     wanted = re.sub(r"^\w+ should", "It should", detail["msg"].split(", unable to")[0])
     if detail["type"] == "model_type":
         wanted = "It should be a group of `name: value` fields"
-    # The value of a variable may be a secret.
-    value = "this value" if {"env", "api_key", "headers"} & set(path) else quoted(detail["input"])
-    raise BadInput(f"{value} cannot be used", f"{wanted}.", field=field)
+    shown = "this value"
+    if _SECRET_FIELDS.isdisjoint(path):
+        shown = quoted(detail["input"])
+    raise BadInput(f"{shown} cannot be used", f"{wanted}.", field=field)

@@ -6,13 +6,19 @@ from pydantic import BeforeValidator, Field
 
 from wakeline.common.fields import Fields, NotBool
 
+_SCALES = {"k": 10**3, "m": 10**6}
+
 
 def _amount(value: object) -> object:
+    """Reads amounts such as `50k` and `$0.50`. Any other text is left for pydantic to read or refuse."""
     if not isinstance(value, str):
         return value
     text = value.strip().lower().removeprefix("$")
-    scale = {"k": 10**3, "m": 10**6}.get(text[-1:])
-    return round(float(text[:-1]) * scale) if scale and text[:-1].replace(".", "", 1).isdigit() else text
+    for suffix, scale in _SCALES.items():
+        number = text.removesuffix(suffix)
+        if text.endswith(suffix) and number.replace(".", "", 1).isdigit():
+            return round(float(number) * scale)
+    return text
 
 
 Tokens = Annotated[int, NotBool, BeforeValidator(_amount), Field(ge=1, le=10**12)]

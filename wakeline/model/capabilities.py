@@ -12,7 +12,7 @@ from wakeline.model.kinds import Kind
 from wakeline.schedules import Cron, Interval, Once, Reboot, Watch
 
 _SCHEDULES = (Cron, Interval, Once, Reboot, Watch)
-# This list never grows.
+# What every worker can do. Never add to this list: workers of the first release lack anything newer.
 _FIRST_RELEASE = frozenset(
     """
     id name description kind schedule tz command shell script args interpreter text prompt note session skills
@@ -30,6 +30,7 @@ _FIRST_RELEASE = frozenset(
 
 
 def needs_of(job: Job) -> list[str]:
+    """The capabilities that a worker must have to run this job."""
     fields = job.model_dump(exclude_defaults=True)
     names = {*fields, f"kind:{job.kind}", f"trigger:{job.schedule.kind}"}
     for group in ("schedule", "until"):
@@ -39,6 +40,7 @@ def needs_of(job: Job) -> list[str]:
 
 @cache
 def own_capabilities() -> list[str]:
+    """The capabilities that a worker of this release has."""
     names = {*Job.model_fields, *(f"kind:{kind}" for kind in get_args(Kind))}
     names.update(f"until.{name}" for name in Until.model_fields)
     for schedule in _SCHEDULES:

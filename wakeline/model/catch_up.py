@@ -1,4 +1,7 @@
-"""Which of a job's due slots become runs, and where the job stands afterwards."""
+"""Plans what happens when a job is due: which slots become runs, which are missed, and when it is due next.
+
+A slot is one scheduled time of a job. These functions are pure, and the beat applies the plans that they return.
+"""
 
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
@@ -18,6 +21,8 @@ _WARNING = timedelta(days=1)
 
 @dataclass(frozen=True)
 class Missed:
+    """A series of slots that get no run. One skip records them all."""
+
     first: datetime
     last: datetime
     count: int
@@ -25,44 +30,58 @@ class Missed:
 
 @dataclass(frozen=True)
 class Firing:
+    """The plan for a job that is due."""
+
     stored: StoredJob
-    slots: tuple[datetime, ...]
-    missed: Missed | None
-    following: datetime | None
-    expired: bool
-    warns: bool = False  # that it ends soon
-    # A watcher's:
+    slots: tuple[datetime, ...] = ()  # each becomes a run
+    missed: Missed | None = None
+    following: datetime | None = None  # the job's next slot afterwards
+    expired: bool = False
+    warns: bool = False  # its chat is now told that it ends soon
+
+    # These are only for a watcher. See `watch_pace.py`.
     streak: int | None = None
-    hold_until: datetime | None = None
+    hold_until: datetime | None = None  # it has seen a change, but may not fire before this time
     slows_down: bool = False
-    change: str | None = None
+    change: str | None = None  # what the run is told, for a silence watcher
 
 
 def slot_after(job: Job, moment: datetime) -> datetime | None:
-    """In UTC, because times in one zone compare by their wall clock, which repeats once a year."""
+    """The job's first slot after this moment, or None if it has none before it expires.
+
+    It is in UTC, because Python compares times in one zone by their wall clock, which repeats once a year.
+    """
     slot = next_slot(job.schedule, job.zone, moment)
-    slot = slot and slot.astimezone(UTC)
-    return None if slot and job.expires and slot > job.expires else slot
+    if slot is None:
+        return None
+    slot = slot.astimezone(UTC)
+    if job.expires and slot > job.expires:
+        return None
+    return slot
 
 
 def first_slot(job: Job, now: datetime) -> datetime | None:
-    """Of a job that starts or resumes now. A silence counts from then, until its chat's user writes."""
+    """The first slot of a job that starts or resumes now. A silence watcher counts its silence from now."""
     if isinstance(job.schedule, Watch) and job.schedule.seconds:
         return now + timedelta(seconds=job.schedule.seconds)
     return slot_after(job, now)
 
 
 def latest_next_slot(job: Job, now: datetime) -> datetime | None:
-    """How far off the next slot of a scheduled job can be. None if the job has no slot left, or none by the clock."""
+    """The latest time that a scheduled job's next slot can be. None if no slot is left, or the clock gives it none."""
     if job.schedule.kind == "once":
         return job.schedule.run_at
     return first_slot(job, now)
 
 
 def warning_time(job: Job, now: datetime) -> datetime | None:
-    """A wake's chat is told a day before it ends, unless it was made for less than that."""
-    at = job.expires - _WARNING if job.expires and job.traits.is_wake else None
-    return at if at and at > now + ON_TIME else None
+    """When a wake's chat is told that the wake will end: a day before. None if less than a day is left."""
+    if not job.expires or not job.traits.is_wake:
+        return None
+    warn_at = job.expires - _WARNING
+    if warn_at <= now + ON_TIME:
+        return None
+    return warn_at
 
 
 def due_at(job: Job, slot: datetime | None, warn_at: datetime | None = None) -> datetime | None:
@@ -71,35 +90,41 @@ def due_at(job: Job, slot: datetime | None, warn_at: datetime | None = None) -> 
 
 
 def goes_on(job: Job, slot: datetime | None) -> bool:
+    """Whether a job whose next slot is this stays scheduled. If not, it is completed."""
     return isinstance(job.schedule, Reboot | Watch) or due_at(job, slot) is not None
 
 
 def plan_firing(stored: StoredJob, now: datetime, min_gap: float = 0) -> Firing:
+    """`min_gap` is the least number of seconds between two firings of a watcher."""
     expired = stored.job.expires is not None and stored.job.expires <= now
-    if isinstance(stored.job.schedule, Watch):
-        firing = Firing(stored, (), None, None, True) if expired else _plan_watcher(stored, now, min_gap)
-    else:
+    if not isinstance(stored.job.schedule, Watch):
         firing = _plan_slots(stored, now, expired)
+    elif expired:
+        firing = Firing(stored, expired=True)
+    else:
+        firing = _plan_watcher(stored, stored.job.schedule, now, min_gap)
     return replace(firing, warns=stored.warn_at is not None and stored.warn_at <= now)
 
 
-def _plan_watcher(stored: StoredJob, now: datetime, min_gap: float) -> Firing:
-    """Its `next_run_at` is when the first change came that it has not fired for."""
-    changed_at, watch = stored.next_run_at, stored.job.schedule
+def _plan_watcher(stored: StoredJob, watch: Watch, now: datetime, min_gap: float) -> Firing:
+    # For a watcher, `next_run_at` is the time of the oldest change that it has not yet fired for.
+    changed_at = stored.next_run_at
     if changed_at is None:
-        return Firing(stored, (), None, None, False)
-    found = pace(stored, changed_at, timedelta(seconds=min_gap))
-    if found.at > now:
-        return Firing(stored, (), None, changed_at, False, hold_until=found.at)
-    silent = watch.seconds if isinstance(watch, Watch) else None
-    change = f"Nothing has been said in this chat for {format_duration(silent)}." if silent else None
-    return Firing(
-        stored, (now,), None, None, False, streak=found.streak, slows_down=found.slows_down, change=change
-    )
+        return Firing(stored)
+    paced = pace(stored, changed_at, timedelta(seconds=min_gap))
+    if paced.at > now:
+        return Firing(stored, following=changed_at, hold_until=paced.at)
+    change = None
+    if watch.seconds:
+        change = f"Nothing has been said in this chat for {format_duration(watch.seconds)}."
+    return Firing(stored, slots=(now,), streak=paced.streak, slows_down=paced.slows_down, change=change)
 
 
 def _clock_has_returned(stored: StoredJob, now: datetime) -> bool:
-    """Whether the clock was set back and has returned, over slots that got their records the first time."""
+    """Whether the clock was set back and has now leapt forward again.
+
+    The slots that it leapt over already got their runs before it was set back, so they were not missed.
+    """
     first, spent_until = stored.next_run_at, stored.spent_until
     if first is None or spent_until is None or first >= spent_until or now - first <= ON_TIME:
         return False
@@ -109,24 +134,35 @@ def _clock_has_returned(stored: StoredJob, now: datetime) -> bool:
 
 def _plan_slots(stored: StoredJob, now: datetime, expired: bool) -> Firing:
     job, first = stored.job, stored.next_run_at
-    horizon = min(now, job.expires) if job.expires else now
+    horizon = min(now, job.expires or now)
     if _clock_has_returned(stored, now):
         first = stored.spent_until
     if first is None or first > horizon:
-        return Firing(stored, (), None, None if expired else first, expired)
+        if expired:
+            return Firing(stored, expired=True)
+        return Firing(stored, following=first)
 
-    most = MAX_LATE_RUNS if job.catch_up == "all" else 1
-    due = slots_due(job.schedule, job.zone, first, horizon, most + 1)
+    max_runs = MAX_LATE_RUNS if job.catch_up == "all" else 1
+    # Asking for one more slot than may run also gives the last of the missed ones.
+    due = slots_due(job.schedule, job.zone, first, horizon, max_runs + 1)
     latest = [slot.astimezone(UTC) for slot in due.latest]
-    slots = [] if job.catch_up == "skip" and now - latest[-1] > ON_TIME else latest[-most:]
-    count = due.count - len(slots)
-    missed = Missed(first, latest[-len(slots) - 1], count) if count else None
-    return Firing(stored, tuple(slots), missed, slot_after(job, horizon), expired)
+    if job.catch_up == "skip" and now - latest[-1] > ON_TIME:
+        passed_over, to_run = latest, []
+    else:
+        passed_over, to_run = latest[:-max_runs], latest[-max_runs:]
+    missed = None
+    if due.count > len(to_run):
+        missed = Missed(first, passed_over[-1], due.count - len(to_run))
+    return Firing(stored, tuple(to_run), missed, slot_after(job, horizon), expired)
 
 
 def all_skipped(firing: Firing) -> Firing:
-    missed, slots = firing.missed, firing.slots
+    """The same plan, with the slots that would have run counted as missed."""
+    slots = firing.slots
     if not slots:
         return firing
-    first, count = (missed.first, missed.count) if missed else (slots[0], 0)
-    return replace(firing, slots=(), missed=Missed(first, slots[-1], count + len(slots)))
+    if firing.missed:
+        missed = Missed(firing.missed.first, slots[-1], firing.missed.count + len(slots))
+    else:
+        missed = Missed(slots[0], slots[-1], len(slots))
+    return replace(firing, slots=(), missed=missed)

@@ -1,7 +1,7 @@
 """A chat as a conversation: its ids, its transcript's lines, and the job that stands for a turn in it."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
 from wakeline.model.jobs import Job
@@ -22,26 +22,32 @@ class TranscriptLine(Record):
 
 
 def conversation_id(chat: str) -> str:
-    return digest("talk", chat)
+    return digest("talk", chat)  # the word is part of stored keys, so it must stay
 
 
 def turns_id(chat: str) -> str:
-    """Stands as the job id of a chat's turns."""
+    """The job id that the runs of a chat's turns have. No job is stored under it."""
     return f"chat-{conversation_id(chat)[:12]}"
 
 
 def turn_job(
     chat: str, text: str, deliver: str, zone: ZoneInfo, now: datetime, *, command: bool = False
 ) -> Job:
-    """It is kept with its run only. It is tried again only if its worker dies or is stopped."""
+    """The job that answers one message: with the agent, or as a slash command if `command` is true.
+
+    It is stored only inside its run. Its retries are used only if its worker dies or is stopped.
+    """
+    action: dict[str, Any]
+    if command:
+        action = {"id": f"{turns_id(chat)}-command", "command": text, "format": "text"}
+    else:
+        action = {"id": turns_id(chat), "prompt": text, "format": "markdown"}
     return Job(
-        id=turns_id(chat) + "-command" * command,
+        **action,
         name=f"chat {shown_target(chat)}"[:200],
         kind="chat",
         schedule=Once(run_at=now),
         tz=zone.key,
-        prompt=None if command else text,
-        command=text if command else None,
         chat=chat,
         deliver=deliver,
         manage_jobs=True,
@@ -49,7 +55,6 @@ def turn_job(
         retries=2,
         retry_delay=0,
         silent=False,
-        format="text" if command else "markdown",
         dedup="off",
         urgent=True,
     )

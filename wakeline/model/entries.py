@@ -1,4 +1,7 @@
-"""Reads a job as users write it, in flags or in a file. This is the one place where it is normalised."""
+"""Turns an entry into a `Job`. An entry is a job as users write it: a dict from flags, a form, a request or a file.
+
+This is the one place where a job's input is normalised.
+"""
 
 import secrets
 from collections.abc import Mapping
@@ -20,21 +23,13 @@ STATE_FIELDS = frozenset(
     "last_success_at last_status last_error last_delivery_error paused_at paused_reason schedule_display "
     "trouble chat".split()
 )
-_ACTIONS = "Give `prompt`, `command`, `script` or `text`."
-
-
-def _defaults(kind: str) -> Entry:
-    """Those that depend on the kind. They are written into the job."""
-    traits = USER_KINDS[kind]
-    return {
-        "silent": traits.silent,
-        "timeout": traits.timeout,
-        "format": traits.format,
-        "dedup": traits.dedup,
-    }
+# An update of one of these fields changes only the parts that it names.
+_MERGED_PART_BY_PART = ("env", "until", "budget")
+_MAX_DEFAULT_NAME = 40
 
 
 def read_entry(value: object) -> Entry:
+    """A mapping as an entry: its keys are spelt as the fields are, and its nulls are dropped."""
     if not isinstance(value, Mapping):
         raise BadInput(f"{quoted(value)} is not a job", "Write a job as a group of `name: value` fields.")
     return {name: item for name, item in named_fields(value).items() if item is not None}
@@ -43,31 +38,23 @@ def read_entry(value: object) -> Entry:
 def build_job(entry: Entry, zone: ZoneInfo, now: datetime, default_id: str | None = None) -> Job:
     """The job that an entry describes. `zone` is for an entry that names none."""
     fields = {name: item for name, item in entry.items() if name not in STATE_FIELDS}
-    for name in sorted(fields.keys() - Job.model_fields.keys()):
-        fix = suggestion(name, [*Job.model_fields, "enabled"]) or "docs/jobs.md lists the fields."
-        if fields.keys() & {"no_agent", "payload"}:
-            fix = "This is a job of Hermes or OpenClaw. Keep its file elsewhere, and use `wakeline cron import`."
-        raise BadInput("there is no such field", fix, field=name[:80])
-    if "schedule" not in fields:
-        raise BadInput("it is missing", "Add one, such as `every 1h` or `0 9 * * *`.", field="schedule")
-
-    schedule = fields["schedule"]
-    named_zone = fields.get("tz") or (schedule.get("tz") if isinstance(schedule, Mapping) else None)
-    zone = parse_zone(named_zone) if named_zone else zone
+    _check_field_names(fields)
+    zone = _zone(fields, zone)
     kind = kind_of(fields)
     origin = _origin(fields.get("origin"))
+    default_target = "origin" if origin else "local"
     fields |= {
         "id": str(fields.get("id", "")).strip() or default_id or secrets.token_hex(6),
         "kind": kind,
         "name": _name(fields, kind),
         "tz": zone.key,
-        "schedule": parse_schedule(schedule, zone, now),
+        "schedule": parse_schedule(fields["schedule"], zone, now),
         "until": _until(fields.get("until"), zone, now),
         "repeat": _repeat(fields.get("repeat")),
         "origin": origin,
-        "deliver": fields.get("deliver") or ("origin" if origin else "local"),
+        "deliver": fields.get("deliver") or default_target,
     }
-    defaults = _defaults(kind)
+    defaults = _kind_defaults(kind)
     if _always_sends(fields):
         defaults |= {"silent": False, "dedup": "off"}
     job = validated(Job, defaults | fields)
@@ -79,47 +66,86 @@ def build_job(entry: Entry, zone: ZoneInfo, now: datetime, default_id: str | Non
 def merged(job: Job, changes: Entry) -> Entry:
     """The entry for a job with some fields changed. None puts a field back to its default, or removes a variable."""
     entry = job.as_entry()
-    actions = {traits.fields[0] for traits in USER_KINDS.values()} - set(USER_KINDS[job.kind].fields)
     given = read_entry(changes)
-    kind = kind_of(given) if given.keys() & {"kind", *actions} else job.kind
+    kind = _kind_after(job, given)
     if kind != job.kind:
-        stale = {
-            *USER_KINDS[job.kind].fields,
-            *(n for n, usual in _defaults(job.kind).items() if entry[n] == usual),
-        }
-        entry = {n: v for n, v in entry.items() if n not in stale or n in USER_KINDS[kind].fields} | {
-            "kind": kind
-        }
+        entry = _with_other_kind(entry, job.kind, kind)
     if _always_sends(given):
-        # Where these two are only the kind's defaults, they give way as they do in a new job.
+        # `always_send` has other defaults for these two, which apply unless the owner chose a value.
         for name in ("silent", "dedup"):
-            if entry.get(name) == _defaults(kind)[name]:
+            if entry.get(name) == _kind_defaults(kind)[name]:
                 del entry[name]
-    for name in ("env", "until", "budget"):
+    changes = dict(changes)
+    for name in _MERGED_PART_BY_PART:
         if isinstance(changes.get(name), Mapping):
-            group = entry.get(name, {}) | changes[name]
-            changes = changes | {name: {part: value for part, value in group.items() if value is not None}}
+            parts = entry.get(name, {}) | changes[name]
+            changes[name] = {part: value for part, value in parts.items() if value is not None}
     return read_entry(entry | changes)
 
 
 def kind_of(fields: Entry) -> str:
+    """The entry's `kind`, or else the kind that its other fields imply."""
     if "kind" in fields:
         kind = str(fields["kind"]).strip().lower()
         if kind not in USER_KINDS:
-            fix = suggestion(kind, USER_KINDS) or "Use prompt, wake, shell, script or message."
+            fix = suggestion(kind, USER_KINDS) or f"Use one of {', '.join(USER_KINDS)}."
             raise BadInput(f"{quoted(fields['kind'])} is not a kind of job", fix, field="kind")
         return kind
     if fields.get("note") and not any(fields.get(name) for name in ("prompt", "command", "text")):
         return "wake"
     if fields.get("prompt") or fields.get("skills"):
         return "prompt"
-    for kind in ("shell", "script", "message"):
-        if USER_KINDS[kind].fields[0] in fields:
+    for kind, traits in USER_KINDS.items():
+        if not traits.uses_model and traits.fields[0] in fields:
             return kind
-    raise BadInput("the job has nothing to run", _ACTIONS, field="command")
+    raise BadInput(
+        "the job has nothing to run", "Give `prompt`, `command`, `script` or `text`.", field="command"
+    )
+
+
+def _check_field_names(fields: Entry) -> None:
+    unknown = fields.keys() - Job.model_fields.keys()
+    if unknown:
+        name = min(unknown)
+        fix = suggestion(name, [*Job.model_fields, "enabled"]) or "docs/reference/fields.md lists the fields."
+        if fields.keys() & {"no_agent", "payload"}:
+            fix = "This is a job of Hermes or OpenClaw. Keep its file elsewhere, and use `wakeline cron import`."
+        raise BadInput("there is no such field", fix, field=name[:80])
+    if "schedule" not in fields:
+        raise BadInput("it is missing", "Add one, such as `every 1h` or `0 9 * * *`.", field="schedule")
+
+
+def _kind_defaults(kind: str) -> Entry:
+    """The defaults that depend on the kind. They are written into the job."""
+    traits = USER_KINDS[kind]
+    return {
+        "silent": traits.silent,
+        "timeout": traits.timeout,
+        "format": traits.format,
+        "dedup": traits.dedup,
+    }
+
+
+def _kind_after(job: Job, changes: Entry) -> str:
+    """An update changes a job's kind if it names a kind, or gives the action of another kind."""
+    all_actions = {traits.fields[0] for traits in USER_KINDS.values()}
+    other_actions = all_actions - set(USER_KINDS[job.kind].fields)
+    if "kind" in changes or changes.keys() & other_actions:
+        return kind_of(changes)
+    return job.kind
+
+
+def _with_other_kind(entry: Entry, old_kind: str, new_kind: str) -> Entry:
+    """Drops the fields that only the old kind has, and the values that were only its defaults."""
+    dropped = set(USER_KINDS[old_kind].fields) - set(USER_KINDS[new_kind].fields)
+    dropped.update(name for name, default in _kind_defaults(old_kind).items() if entry[name] == default)
+    kept = {name: value for name, value in entry.items() if name not in dropped}
+    return kept | {"kind": new_kind}
 
 
 class _AlwaysSend(Fields):
+    """Reads this one field before the rest of the job, because it changes the defaults of others."""
+
     always_send: Flag = False
 
 
@@ -127,42 +153,66 @@ def _always_sends(fields: Entry) -> bool:
     return validated(_AlwaysSend, {"always_send": fields.get("always_send")}).always_send
 
 
-def _name(fields: Entry, kind: str) -> object:
-    name = fields.get("name") or fields.get("id")
+def _zone(fields: Entry, default: ZoneInfo) -> ZoneInfo:
+    name = fields.get("tz")
+    if not name and isinstance(fields["schedule"], Mapping):
+        name = fields["schedule"].get("tz")
     if name:
-        return name.strip() if isinstance(name, str) else name
+        return parse_zone(name)
+    return default
+
+
+def _name(fields: Entry, kind: str) -> object:
+    """The given name, else the id, else the start of the action on one line."""
+    name = fields.get("name") or fields.get("id")
+    if name and isinstance(name, str):
+        return name.strip()
+    if name:
+        return name
     action = fields.get(USER_KINDS[kind].fields[0]) or fields.get("skills", "")
-    text = " ".join(map(str, action)) if isinstance(action, list | tuple) else str(action)
-    return " ".join("".join(c if c.isprintable() else " " for c in text[:200]).split())[:40].strip() or kind
+    if isinstance(action, list | tuple):
+        action = " ".join(map(str, action))
+    start = "".join(character if character.isprintable() else " " for character in str(action)[:200])
+    one_line = " ".join(start.split())
+    return one_line[:_MAX_DEFAULT_NAME].strip() or kind
 
 
 def _origin(value: object) -> object:
+    """An origin that names no chat counts as none. A bare word, such as "cli", is one of those."""
     if isinstance(value, str):
-        # A bare word, such as "cli", says where the job was made but names no chat.
         platform, _, chat = value.partition(":")
         return {"platform": platform, "chat_id": chat} if chat else None
-    if isinstance(value, Mapping):
-        chat_fields = {name: value.get(name) or None for name in ("platform", "chat_id", "thread_id")}
-        return chat_fields if chat_fields["chat_id"] else None
-    return value
+    if not isinstance(value, Mapping):
+        return value
+    if not value.get("chat_id"):
+        return None
+    return {name: value.get(name) or None for name in ("platform", "chat_id", "thread_id")}
 
 
 def _repeat(value: object) -> object:
+    """Also reads Hermes's forms: `{times: N, completed: M}` and `forever`."""
     if isinstance(value, Mapping) and value.keys() <= {"times", "completed"}:
         return value.get("times")
-    return None if str(value).strip().lower() == "forever" else value
+    if str(value).strip().lower() == "forever":
+        return None
+    return value
 
 
 def _until(value: object, zone: ZoneInfo, now: datetime) -> Entry | None:
+    """`until` as a mapping, with its time resolved. A value that is no mapping stands for `expires`."""
     if value is None:
         return None
-    until = named_fields(value) if isinstance(value, Mapping) else {"expires": value}
+    if not isinstance(value, Mapping):
+        value = {"expires": value}
+    until = named_fields(value)
     expires = until.get("expires")
+    if expires is None:
+        return until
     word = str(expires).strip().lower()
     if word == "done":
         return until | {"expires": None, "done": True}
-    if expires is None or word == "never":
-        return until | {"expires": expires and word}
+    if word == "never":
+        return until | {"expires": word}
     try:
         return until | {"expires": parse_moment(expires, zone, now)}
     except BadInput as error:

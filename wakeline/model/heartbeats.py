@@ -1,4 +1,4 @@
-"""A service as its heartbeat describes it, and the words for one that is missing."""
+"""What a running service reports in its heartbeat, and the warnings for a service that is missing."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -17,10 +17,10 @@ class Service(Record):
     version: str
     state: Literal["working", "starting", "draining"] = "working"
     queues: tuple[str, ...] = ()
-    slots: int | None = None
+    slots: int | None = None  # how many commands a worker can run at once
     running: int | None = None
-    seat: str | None = None  # a worker's; the one that replaces it has the same
-    drained: bool = False  # by hand. A worker that is being stopped is `draining` too.
+    seat: str | None = None  # a worker's stable id, which the worker that replaces it inherits
+    drained: bool = False  # by `worker drain`. The state `draining` also covers a worker that is stopping.
     contained: bool = False  # in a container, so it runs no host jobs
     doubts_clock: bool = False  # a beat that fires nothing, because Redis's clock has just leapt ahead
     troubles: tuple[str, ...] = ()
@@ -30,7 +30,7 @@ class Service(Record):
 def missing_services(services: Sequence[Service], kinds: Sequence[str]) -> list[str]:
     """A sentence and its fix for each of these kinds of service that is not working."""
     working = {service.kind for service in services if service.state == "working"}
-    fixes: dict[str, str] = {service.kind: _drained(service) for service in services if service.drained}
+    fixes: dict[str, str] = {service.kind: _how_to_resume(service) for service in services if service.drained}
     return [
         f"No {kind} is working. {fixes.get(kind) or _how_to_start(kind)}"
         for kind in kinds
@@ -43,8 +43,10 @@ def is_served(queue: str, services: Sequence[Service]) -> bool:
 
 
 def unserved(queue: str, services: Sequence[Service] = ()) -> str:
-    if drained := [service for service in services if service.drained and queue in service.queues]:
-        return f"No worker serves queue {queue}. {_drained(drained[0])}"
+    """The warning, with its fix, for a queue that no worker serves."""
+    drained = [service for service in services if service.drained and queue in service.queues]
+    if drained:
+        return f"No worker serves queue {queue}. {_how_to_resume(drained[0])}"
     return f"No worker serves queue {queue}. Start `wakeline worker --queues {queue}`, or change the job's `queue`."
 
 
@@ -54,5 +56,5 @@ def _how_to_start(kind: str) -> str:
     return f"Run `wakeline up`, or `wakeline {kind}`."
 
 
-def _drained(worker: Service) -> str:
+def _how_to_resume(worker: Service) -> str:
     return f"Worker {worker.id} is drained; `wakeline worker resume {worker.machine}` ends that."

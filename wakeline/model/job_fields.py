@@ -1,4 +1,4 @@
-"""The types of a job's fields, each with the forms that users write it in."""
+"""The value types that a job's fields use, each with its limits and the forms that users may write it in."""
 
 import re
 from typing import Annotated, Literal
@@ -13,6 +13,15 @@ from wakeline.model.budgets import Budget
 # Linux takes no single argument or variable over 128 KiB.
 MAX_TEXT_BYTES = 100_000
 YEAR = 366 * 86400
+# `network` may be written as a switch.
+_NETWORK_OF_SWITCH = {
+    "true": "bridge",
+    "on": "bridge",
+    "yes": "bridge",
+    "false": "none",
+    "off": "none",
+    "no": "none",
+}
 
 
 def _matching(pattern: str, what: str, fix: str) -> AfterValidator:
@@ -39,20 +48,34 @@ def _variable(name: str) -> str:
 
 
 def _budget(value: object) -> object:
-    """A number alone is tokens a run, and dollars with a $."""
-    if isinstance(value, str | int):
-        return {"run_cost" if str(value).strip().startswith("$") else "run_tokens": value}
+    """An amount alone is the limit of one run: in dollars if it starts with $, else in tokens."""
+    if not isinstance(value, str | int):
+        return value
+    if str(value).strip().startswith("$"):
+        return {"run_cost": value}
+    return {"run_tokens": value}
+
+
+def _variable_value(value: object) -> object:
+    """YAML reads `DEBUG: true` as a boolean and `DEBUG:` as null, but a variable's value is text."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if value is None:
+        return ""
     return value
 
 
-def _flag_as_text(value: object) -> object:
-    return str(value).lower() if isinstance(value, bool) else "" if value is None else value
+def _stripped(value: object) -> object:
+    if isinstance(value, str):
+        return value.strip()
+    return value
 
 
 def _network(value: object) -> object:
     word = str(value).strip().lower()
-    names = {"true": "bridge", "on": "bridge", "yes": "bridge", "false": "none", "off": "none", "no": "none"}
-    return names.get(word, word if word in ("bridge", "none", "host") else value)
+    if word in ("bridge", "none", "host"):
+        return word
+    return _NETWORK_OF_SWITCH.get(word, value)
 
 
 def _dedup(value: object) -> str:
@@ -67,7 +90,9 @@ def _dedup(value: object) -> str:
         seconds = 0
     if not 1 <= seconds <= YEAR:
         raise BadInput(f"{quoted(value)} is not a rule", "Use off, change, or a window from 1s to 366d.")
-    return word if word[-1].isalpha() else format_duration(seconds)
+    if word[-1].isalpha():  # it has its unit
+        return word
+    return format_duration(seconds)
 
 
 def _enough_memory(size: int) -> int:
@@ -103,11 +128,11 @@ Variable = Annotated[
 Long = Annotated[Text, AfterValidator(_bounded)]
 Short = Annotated[Text, Field(min_length=1, max_length=4096)]
 Count = Annotated[int, NotBool, Field(ge=1, le=10**9)]
-Value = Annotated[Long, BeforeValidator(_flag_as_text)]
-# It goes in an HTTP header.
+Value = Annotated[Long, BeforeValidator(_variable_value)]
+# A session's id is sent in an HTTP header, so it is printable ASCII.
 Session = Annotated[
     str,
-    BeforeValidator(lambda value: value.strip() if isinstance(value, str) else value),
+    BeforeValidator(_stripped),
     _matching(r"[!-~]{1,256}", "a conversation's id", "Use Hermes's session id, or OpenClaw's session key."),
 ]
 Image = Annotated[str, _matching(r"\w[\w.:/@-]{0,254}", "an image", "Write it like debian:12.")]

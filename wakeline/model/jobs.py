@@ -43,10 +43,17 @@ from wakeline.schedules import Schedule, Watch
 
 MAX_JOB_BYTES = 256 * 1024
 MAX_ITEMS = 256
-_PROMPT_FAILURES = 5
+_MAX_MODEL_FAILURES = 5  # in a row; the default `pause_after` of a job that asks a model
 
 State = Literal["scheduled", "paused", "completed"]
 Variables = Annotated[dict[Variable, Value], Field(max_length=MAX_ITEMS)]
+
+
+def _is_blank(action: str | tuple[str, ...]) -> bool:
+    """For a list of words, the first one decides."""
+    if isinstance(action, str):
+        return not action.strip()
+    return not action or not action[0].strip()
 
 
 class Until(Fields):
@@ -417,7 +424,7 @@ class Job(Fields):
     )
     queue: QueueName = job_field(
         "Which workers run it: `default` (the home's machine), `any`, or the name of a machine or a group.",
-        details="See [More machines](../deploy.md).",
+        details="See [More machines](../machines.md).",
         default="default",
         default_text="the profile's `default_queue`",
         group=FieldGroup.SANDBOX,
@@ -633,9 +640,9 @@ class Job(Fields):
         if self.until.done and not self.traits.is_wake:
             raise BadInput("only a wake can say that it is done", "Use `max_fires`.", field="until.done")
         own = self.traits.fields
-        given = getattr(self, own[0]) or self.skills
-        if not given or not (given if isinstance(given, str) else given[0]).strip():
-            raise BadInput(f"a {self.kind} job needs it", "Add it.", field=own[0])
+        required = own[0]
+        if _is_blank(getattr(self, required) or self.skills):  # skills can stand in for a prompt
+            raise BadInput(f"a {self.kind} job needs it", "Add it.", field=required)
         for kind, traits in USER_KINDS.items():
             for name in traits.fields:
                 if name not in own and getattr(self, name):
@@ -660,8 +667,9 @@ class Job(Fields):
             raise BadInput("a command that is a list runs without a shell", fix, field="pipefail")
         if not self.uses_sandbox and self.schedule.kind != "command":
             raise BadInput("a message job without `verify` runs no command", "Remove it.", field="pipefail")
-        if program := self.shell or self.interpreter:
-            with_pipefail([program])
+        program = self.shell or self.interpreter
+        if program:
+            with_pipefail([program])  # raises if that program has no such option
         return self
 
     @model_validator(mode="after")
@@ -695,17 +703,21 @@ class Job(Fields):
 
     @property
     def run_limit(self) -> int | None:
-        one_exit = (
-            isinstance(self.schedule, Watch)
-            and self.schedule.kind == "process"
-            and self.schedule.subject.isdigit()
-        )
-        return min(filter(None, (self.repeat, self.until.max_fires, int(one_exit))), default=None)
+        """After how many runs it is completed. None if it has no such limit."""
+        schedule = self.schedule
+        # A watcher of one process id fires once, since that process can exit only once.
+        if isinstance(schedule, Watch) and schedule.kind == "process" and schedule.subject.isdigit():
+            return 1
+        return min(filter(None, (self.repeat, self.until.max_fires)), default=None)
 
     @property
     def failure_limit(self) -> int:
-        """Failed runs in a row after which it is paused; 0 for never. By default only a model's, which cost."""
-        return _PROMPT_FAILURES * self.asks_model if self.pause_after is None else self.pause_after
+        """After how many failed runs in a row it is paused; 0 for never."""
+        if self.pause_after is not None:
+            return self.pause_after
+        if self.asks_model:  # its failures cost money
+            return _MAX_MODEL_FAILURES
+        return 0
 
     @property
     def asks_model(self) -> bool:
@@ -720,17 +732,24 @@ class Job(Fields):
 
     @property
     def expires(self) -> datetime | None:
-        """A one-shot never expires before its time."""
+        """When it expires, if it does. A one-time job never does, so that it gets its run."""
         expires = self.until.expires
-        return expires if isinstance(expires, datetime) and self.schedule.kind != "once" else None
+        if isinstance(expires, datetime) and self.schedule.kind != "once":
+            return expires
+        return None
 
     def stored(self) -> str:
+        """The JSON that the store keeps."""
         return self.model_dump_json(exclude_defaults=True)
 
     def as_entry(self) -> dict[str, Any]:
-        """The fields that read back as this job. A profile may set `queue`, and an origin `deliver`."""
-        entry = self.model_dump(mode="json", exclude_defaults=True) | {"queue": self.queue}
-        return entry | {"deliver": self.deliver} if self.origin else entry
+        """The entry that reads back as this job."""
+        entry = self.model_dump(mode="json", exclude_defaults=True)
+        # An entry without `queue` would get the profile's, and one without `deliver` would get its origin.
+        entry["queue"] = self.queue
+        if self.origin:
+            entry["deliver"] = self.deliver
+        return entry
 
 
 JOB_FIELDS = described_fields(Job)
@@ -744,6 +763,8 @@ def load_job(stored: str) -> Job:
 
 @dataclass(frozen=True)
 class StoredJob:
+    """A job with the state that the store keeps for it."""
+
     profile: str
     job: Job
     state: State
@@ -764,12 +785,15 @@ class StoredJob:
     fired_at: datetime | None = None  # a watcher's last firing
     streak: int = 0  # its firings in a row that had to wait
     trouble: str | None = None  # why its checks fail
-    # Its next slot before the clock was set back. All earlier slots have their records.
+    # If the clock was set back: the job's next slot before that. All earlier slots already have their runs.
     spent_until: datetime | None = None
 
     @property
     def over(self) -> bool:
-        """A one-shot is completed when it fires, though its run may still wait for a gap or a worker."""
+        """Whether the job has nothing left to do.
+
+        A one-time job is `completed` as soon as it fires, but it is not over until its run has ended.
+        """
         waits = self.job.schedule.kind == "once" and self.fires > 0 and self.last_run_id is None
         return self.state == "completed" and not waits
 
@@ -778,16 +802,17 @@ class StoredJob:
         state: dict[str, Any] = {"enabled": self.state != "paused", "fires": self.fires}
         if self.paused_reason:
             state["paused_reason"] = self.paused_reason
-        # The other ends follow from the schedule and the counts.
+        # An import can tell from the schedule and the counts that a job is completed, unless it ended with `done`.
         if self.state == "completed" and self.job.until.done:
             state["state"] = self.state
         return self.job.as_entry() | state
 
     def public(self) -> dict[str, Any]:
         """The job as `--json` shows it."""
-        zone = self.job.zone
-        moments = ("created_at", "next_run_at", "last_run_at", "last_success_at")
-        times = {name: getattr(self, name) for name in moments}
+        times: dict[str, str | None] = {}
+        for name in ("created_at", "next_run_at", "last_run_at", "last_success_at"):
+            moment = getattr(self, name)
+            times[name] = moment.astimezone(self.job.zone).isoformat() if moment else None
         facts = (
             "profile",
             "state",
@@ -803,5 +828,5 @@ class StoredJob:
             **self.job.model_dump(mode="json"),
             "enabled": self.state != "paused",
             **{name: getattr(self, name) for name in facts},
-            **{name: moment and moment.astimezone(zone).isoformat() for name, moment in times.items()},
+            **times,
         }

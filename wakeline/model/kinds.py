@@ -28,9 +28,8 @@ class KindTraits:
     in_conversation: bool = False  # it belongs to one chat, and an agent is shown what was said there
     answers_person: bool = False  # it is the reply to one message, so it has no stored job and no alerts
     is_wake: bool = False  # it takes a turn that nobody asked for, so it has a quota and a lifetime
-    output_may_gate: bool = (
-        False  # a last line {"wakeAgent": false} in its output means that it has nothing to say
-    )
+    # A last line {"wakeAgent": false} in its output means that it has nothing to say.
+    output_may_gate: bool = False
 
     # The defaults of the job fields with these names. They are written into a job when it is made.
     silent: bool = False

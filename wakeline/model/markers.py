@@ -1,4 +1,4 @@
-"""Silence markers: how a job says that there is nothing to say."""
+"""Finds and removes silence markers: words such as `[SILENT]`, by which a job says that it has nothing to say."""
 
 import json
 import re
@@ -6,12 +6,14 @@ import unicodedata
 from typing import Literal
 
 from wakeline.common.printable import printable
+from wakeline.model.kinds import KINDS, Kind
 from wakeline.model.runs import Response
 
 Silence = Literal["empty", "marker", "not_notified"]
 
 _WORDS = r"silent|no[_ ]reply|heartbeat_ok|静默"
 _EMPHASIS = r"[\s*_`\"'.!。]*"
+# A marker as the whole text, where any spelling counts.
 _BARE = re.compile(rf"{_EMPHASIS}[\[【]?\s*({_WORDS})\s*[\]】]?{_EMPHASIS}", re.IGNORECASE)
 # Beside other text only a spelling that no report would use counts: a ping's last line may be "no reply".
 _BRACKETED = rf"[\[【](?i:{_WORDS})[\]】]"
@@ -22,15 +24,17 @@ _ANYWHERE = re.compile(
 )
 _TRAILING = re.compile(rf"(?<=[.!?。])\s*[*`]*({_BRACKETED}|NO_REPLY|HEARTBEAT_OK)[*`.]*$")
 _NOTHING_NEW = re.compile(rf"{_EMPHASIS}(no[ _]changes?|nothing to report){_EMPHASIS}", re.IGNORECASE)
-_LONGEST = 64
+_MAX_MARKER = 64
 
 
 def is_marker(text: str) -> bool:
+    """Whether the text is a marker, starts with one in brackets, or has one as its first or last line."""
     text = text.strip().strip("\ufeff\u200b")
-    first, last = (_plain(line) for line in (text.partition("\n")[0], text.rpartition("\n")[2]))
-    if len(text) <= _LONGEST and _BARE.fullmatch(_plain(text)):
+    first = _plain(text.partition("\n")[0])
+    last = _plain(text.rpartition("\n")[2])
+    if len(text) <= _MAX_MARKER and _BARE.fullmatch(_plain(text)):
         return True
-    own_lines = (line for line in (first, last) if len(line) <= _LONGEST)
+    own_lines = (line for line in (first, last) if len(line) <= _MAX_MARKER)
     return bool(_OPENING.match(first)) or any(_OWN_LINE.fullmatch(line) for line in own_lines)
 
 
@@ -47,31 +51,41 @@ def is_gated(script_output: str) -> bool:
         return False
 
 
-def why_silent(kind: str, output: str, response: Response | None) -> Silence | None:
+def why_silent(kind: Kind, output: str, response: Response | None) -> Silence | None:
     """Why a successful run of this kind has nothing to say, or None if it has something."""
     seen = printable(output).strip()
     if response:
-        return None if response.notify and seen else "not_notified"
+        if response.notify and seen:
+            return None
+        return "not_notified"
     if not seen:
         return "empty"
-    if kind == "script" and is_gated(seen):
+    traits = KINDS[kind]
+    if traits.output_may_gate and is_gated(seen):
         return "marker"
-    if is_marker(seen) or (kind == "wake" and is_wake_marker(seen)):
+    if is_marker(seen) or (traits.is_wake and is_wake_marker(seen)):
         return "marker"
     return None
 
 
 def without_markers(text: str) -> str:
-    """What is left to say. Empty if that is no words."""
-    left = "" if _BARE.fullmatch(_plain(text)) else _ANYWHERE.sub("", text).strip()
-    seen = (character for character in left if unicodedata.category(character)[0] not in "CZ")
-    return left if set(seen) - set("*_`\"'.!。") else ""
+    """The text with all its markers removed. Empty if only emphasis and punctuation would be left."""
+    if _BARE.fullmatch(_plain(text)):
+        return ""
+    left = _ANYWHERE.sub("", text).strip()
+    # The categories C and Z are control characters and spaces.
+    visible = {character for character in left if unicodedata.category(character)[0] not in "CZ"}
+    if visible <= set("*_`\"'.!。"):
+        return ""
+    return left
 
 
 def without_last_marker(text: str) -> str:
-    """A marker inside a sentence is spoken of. One that trails the text is only left over."""
-    return (text[:-_LONGEST] + _TRAILING.sub("", text[-_LONGEST:])).rstrip()
+    """Removes a marker that follows the last sentence. One inside a sentence stays, as the text is about it."""
+    start, end = text[:-_MAX_MARKER], text[-_MAX_MARKER:]
+    return (start + _TRAILING.sub("", end)).rstrip()
 
 
 def _plain(line: str) -> str:
-    return unicodedata.normalize("NFKC", line.strip()[: _LONGEST + 1])
+    """The start of a line, long enough to tell if it is a marker, with full-width letters made plain."""
+    return unicodedata.normalize("NFKC", line.strip()[: _MAX_MARKER + 1])

@@ -1,4 +1,4 @@
-"""What passes through the bridge: events in, messages out."""
+"""The data that passes through the bridge: the events that it reads, its decisions, and the messages that it sends."""
 
 import hashlib
 from datetime import datetime
@@ -10,7 +10,7 @@ from wakeline.model.targets import Target, shown_target
 
 
 def digest(*parts: object) -> str:
-    """24 hex digits, which fits the shortest idempotency key of any platform."""
+    """A hash of the parts in 24 hex digits, which fits the shortest idempotency key of any platform."""
     return hashlib.sha256("\0".join(map(str, parts)).encode(errors="replace")).hexdigest()[:24]
 
 
@@ -26,7 +26,10 @@ class Notice(Record):
 
 
 class Event(Record):
-    """An entry of the stream that the bridge reads. It has neither part if the run has moved on since."""
+    """An entry of the stream that the bridge reads: a finished run or a notice.
+
+    It has neither if the run has changed since the entry was written.
+    """
 
     id: str
     profile: str
@@ -42,7 +45,7 @@ class DedupRecord(Record):
     at: datetime
     value: str = ""
     count: int = 0
-    message: str | None = None  # if this message dies, the mark goes with it
+    message: str | None = None  # the id of the message that told it; if that dies, this record is removed
 
 
 class Content(Record):
@@ -58,21 +61,25 @@ class Content(Record):
     # A burst of one group to one target becomes one message, made of the summaries.
     group: Literal["alert", "recovery"] | None = None
     summary: str | None = None
-    # Who says it, in the chat's transcript. A reply has none, since its turn has put it there.
+    # Its speaker in the chat's transcript. None for a reply, which its turn has already added to the transcript.
     role: Literal["assistant", "job"] | None = None
     job_name: str | None = None
 
 
 class Outgoing(Record):
+    """A new message, on its way into the outbox."""
+
     content: Content
     hold_until: datetime | None = None
     group_window: float = 0
 
 
 class DedupChange(Record):
+    """Writes or removes one `DedupRecord`."""
+
     name: str
     mark: DedupRecord | None  # None removes it
-    keep_for: float = 0
+    keep_for: float = 0  # seconds
 
 
 class Decision(Record):
@@ -107,12 +114,13 @@ class Message(Record):
     tries: int = 0
     parts_sent: int = 0
     created_at: Time
-    waiting_since: Time | None = None  # since it entered the outbox, or was retried by hand
+    waiting_since: Time | None = None  # when it entered the outbox, or was retried by hand
     held_until: Time | None = None
     overtaken_at: Time | None = None  # when a later message arrived in its chat, while this one kept failing
     was_set_aside: bool = False
 
     def public(self) -> dict[str, Any]:
+        """The message as `--json` shows it."""
         content = self.content
         return {
             "id": content.id,

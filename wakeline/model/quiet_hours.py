@@ -1,4 +1,4 @@
-"""The part of the day in which messages are held."""
+"""Reads quiet hours, the part of the day in which messages are held, and tells when they end."""
 
 import re
 import unicodedata
@@ -15,15 +15,19 @@ _SPAN = re.compile(r"(\d{1,2})(?::([0-5]\d))?\s*(?:-|–|to)\s*(\d{1,2})(?::([0-
 
 
 def parse_quiet_hours(value: object) -> str:
-    """`HH:MM-HH:MM`, or `off`."""
+    """The span in its stored form: `HH:MM-HH:MM`, or `off`."""
     text = unicodedata.normalize("NFKC", str(value)).strip().lower()
     if text in (OFF, "false", "no", "none"):
         return OFF
     match = _SPAN.fullmatch(text)
-    minutes = [int(match[i]) * 60 + int(match[i + 1] or 0) for i in (1, 3)] if match else []
-    if not minutes or max(minutes) > 1440:
-        raise BadInput(f"{quoted(value)} is not a span of the day", "Write it like 22:00-08:00.")
-    start, end = (f"{m // 60 % 24:02}:{m % 60:02}" for m in minutes)
+    not_a_span = BadInput(f"{quoted(value)} is not a span of the day", "Write it like 22:00-08:00.")
+    if not match:
+        raise not_a_span
+    start_hour, start_minute, end_hour, end_minute = map(int, match.groups(default="0"))
+    if max((start_hour, start_minute), (end_hour, end_minute)) > (24, 0):
+        raise not_a_span
+    start = f"{start_hour % 24:02}:{start_minute:02}"
+    end = f"{end_hour % 24:02}:{end_minute:02}"
     if start == end:
         raise BadInput(f"{quoted(value)} starts when it ends", "Write it like 22:00-08:00.")
     return f"{start}-{end}"
@@ -37,7 +41,9 @@ def quiet_until(span: str | None, zone: ZoneInfo, now: datetime) -> datetime | N
 
     def quiet(moment: datetime) -> bool:
         clock = moment.astimezone(zone).time()
-        return start <= clock < end if start < end else not end <= clock < start
+        if start < end:
+            return start <= clock < end
+        return clock >= start or clock < end  # the span crosses midnight
 
     if not quiet(now):
         return None

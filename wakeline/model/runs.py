@@ -14,6 +14,8 @@ Time = Annotated[datetime, PlainSerializer(datetime.isoformat, when_used="json")
 
 
 class Record(BaseModel):
+    """The base of the immutable data that Wakeline itself writes. What users write is based on `Fields`."""
+
     model_config = ConfigDict(frozen=True)
 
 
@@ -38,7 +40,7 @@ class Usage(Record):
 
 
 class ToolCall(Record):
-    """Its arguments and result are cut short."""
+    """One call of a tool by the agent. Its arguments and result are cut short."""
 
     name: str
     arguments: str
@@ -69,7 +71,7 @@ class Result(Record):
     output: str | None = None  # what there is to say, where that is not stdout
     notes: tuple[str, ...] = ()
     response: Response | None = None
-    interrupted: bool = Field(default=False, exclude=True)  # by its worker's stop
+    interrupted: bool = Field(default=False, exclude=True)  # because its worker was stopped
     outage: str | None = None  # the name of the outage that made it fail
     # It has done nothing that another try would repeat, so it may wait for the outage to end.
     unstarted: bool = Field(default=False, exclude=True)
@@ -77,7 +79,7 @@ class Result(Record):
 
 
 class Attempt(Record):
-    """An attempt that a retry followed."""
+    """An earlier attempt of a run that was tried again."""
 
     attempt: int
     status: Status
@@ -89,6 +91,8 @@ class Attempt(Record):
 
 
 class Delivery(Record):
+    """What became of a run's message to one target."""
+
     target: str
     status: Literal["pending", "sent", "suppressed", "dead"]
     reason: str | None = None
@@ -123,7 +127,7 @@ class Run(Record):
     output: str = ""
     usage: Usage | None = None
     tool_calls: tuple[ToolCall, ...] = ()
-    notes: tuple[str, ...] = ()  # what the run lacked or went round
+    notes: tuple[str, ...] = ()  # what the run had to do without, or work around
     response: Response | None = None
     earlier_attempts: tuple[Attempt, ...] = ()
     deliveries: tuple[Delivery, ...] = ()

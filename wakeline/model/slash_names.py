@@ -15,7 +15,7 @@ class SlashCommand(StrEnum):
     START = auto()  # Telegram sends it when a chat is opened
 
 
-# Any bot in a group may be meant by the others.
+# The commands that can only mean Wakeline. In a group, /help and /start may be meant for another bot.
 OUR_OWN = (SlashCommand.PULSE, SlashCommand.REMIND, SlashCommand.CRON)
 # What people type, and so may mistype.
 TYPED = tuple(command.value for command in (*OUR_OWN, SlashCommand.HELP))
@@ -23,17 +23,24 @@ _FIRST_WORD = re.compile(r"([/!])(\w[\w-]*)(?:\s|$)")
 
 
 def command_name(text: str) -> str | None:
-    """The command that a message would be, if there is one of that name."""
-    if not (match := _FIRST_WORD.match(text)):
+    """The name after the slash that a message starts with, whether or not such a command exists."""
+    match = _FIRST_WORD.match(text)
+    if not match:
         return None
-    name = match[2].lower()
+    prefix, name = match[1], match[2].lower()
     # Matrix and Slack clients keep `/` for themselves, so ours can start with `!` too.
-    return name if match[1] == "/" or name in TYPED else None
+    if prefix == "/" or name in TYPED:
+        return name
+    return None
 
 
 def is_command(text: str, of_plugins: Collection[str] | None) -> bool:
-    """A path, as in "/tmp is full", is none. Where the plugins' commands are not known, any may be one."""
-    if (name := command_name(text)) is None:
+    """Whether a message is a known command, or a near miss of one. "/tmp is full" is neither.
+
+    `of_plugins` is None if the plugins' commands are not known. Then any name counts.
+    """
+    name = command_name(text)
+    if name is None:
         return False
     if of_plugins is None:
         return True

@@ -1,4 +1,4 @@
-"""How targets are spelt. What they mean for a profile is in `routes`."""
+"""Reads and shows targets, such as `telegram:123`. `access/routes.py` finds where they lead for a profile."""
 
 import re
 from dataclasses import dataclass
@@ -33,11 +33,13 @@ LOCAL = Target("local")
 
 
 def shown_target(text: str) -> str:
-    """A target as logs, records and errors name it."""
+    """A target as logs, records and errors name it, without the secret parts of a URL."""
     name, _, address = text.partition(":")
     if address.startswith("//"):
         return shown_url(text)
-    return f"{name}:{shown_url(address)}" if "://" in address or (name == "webhook" and address) else text
+    if "://" in address or (name == "webhook" and address):
+        return f"{name}:{shown_url(address)}"
+    return text
 
 
 def split_targets(text: str) -> list[str]:
@@ -54,7 +56,8 @@ def shown_targets(text: str) -> str:
     return ", ".join(map(shown_target, split_targets(text)))
 
 
-def _spelt(text: str) -> str:
+def _normalised(text: str) -> str:
+    """One target in its stored spelling, or BadInput."""
     name, colon, address = text.partition(":")
     name, address = name.strip().lower(), address.strip()
     shown = quoted(shown_target(text))
@@ -72,12 +75,14 @@ def parse_targets(value: object) -> str:
     items = value if isinstance(value, list | tuple) else [value]
     if not all(isinstance(item, str) for item in items):
         raise BadInput("targets are given as text", _FORMS)
-    targets = dict.fromkeys(_spelt(part) for item in items for part in split_targets(str(item)))
+    targets = dict.fromkeys(_normalised(part) for item in items for part in split_targets(str(item)))
     if not 0 < len(targets) <= MAX_TARGETS:
         raise BadInput(f"{len(targets)} targets are given", f"Give 1 to {MAX_TARGETS}. {_FORMS}")
-    text = ""
-    for target in targets:
-        text += (", " if "?" in text else ",") * bool(text) + target
+    text, *others = targets
+    for target in others:
+        # After a URL's query, the space tells `split_targets` that the comma is not part of the URL.
+        separator = ", " if "?" in text else ","
+        text += separator + target
     return text
 
 

@@ -31,8 +31,9 @@ class ToolFailed(Exception):
 
 @dataclass(frozen=True)
 class Tool:
-    """`call` runs in a thread of its own, and an awaitable that it returns on the worker's event loop.
+    """A tool that the agent can call.
 
+    `call` runs in a thread of its own. If it returns an awaitable, that runs on the worker's event loop.
     The runner holds the deadline, caps and masks the answer, and tells the model of any exception.
     A WakelineError is passed on in its own words.
     """
@@ -47,7 +48,7 @@ class Tool:
 
 
 def reports_failure(answer: str) -> bool:
-    """Plugins follow Hermes's habit of answering a failure with JSON such as {"error": "..."}."""
+    """Whether an answer is JSON such as {"error": "..."}, which is how Hermes's plugins report a failure."""
     try:
         parsed = json.loads(answer)
     except (ValueError, RecursionError):
@@ -58,9 +59,11 @@ def reports_failure(answer: str) -> bool:
 
 
 def shortened(text: str, limit: int) -> str:
+    """The start and the end of a text that is over the limit, with a note of what is cut between them."""
     if len(text) <= limit:
         return text
-    return f"{text[: limit // 2]}\n[... {len(text) - limit:,} characters cut ...]\n{text[-limit // 2 :]}"
+    start, end = text[: limit // 2], text[-limit // 2 :]
+    return f"{start}\n[... {len(text) - limit:,} characters cut ...]\n{end}"
 
 
 def typed_tool(

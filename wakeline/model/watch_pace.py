@@ -1,40 +1,52 @@
-"""When a watcher that has seen something fires. Changes until then are merged, and a noisy one slows down."""
+"""Decides when a watcher that has seen a change may fire.
+
+Two firings are at least a gap apart, and the changes within a gap become one firing. If changes keep coming, the gap
+grows. The streak counts the firings in a row that had to wait for their gap.
+"""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from wakeline.model.jobs import StoredJob
 
-_SLOWER = 3
-_SLOWEST = timedelta(hours=1)
-# Firings in a row that had to wait, after which the gap grows.
-_NOISY = 2
+_GROWTH_FACTOR = 3
+_MAX_GROWTH_STEPS = 12
+_MAX_GAP = timedelta(hours=1)
+_NOISY_STREAK = 2  # from this streak on, the gap grows
 
 
 @dataclass(frozen=True)
 class NextFiring:
     at: datetime
     streak: int
-    slows_down: bool  # with this firing, for the first time
+    slows_down: bool = False  # the gap starts to grow with this firing
 
 
 def longest_gap(min_gap: timedelta) -> timedelta:
-    return max(_SLOWEST, min_gap)
+    return max(_MAX_GAP, min_gap)
 
 
 def gap_after(streak: int, min_gap: timedelta) -> timedelta:
-    grown: timedelta = min_gap * _SLOWER ** min(max(streak - _NOISY + 1, 0), 12)
+    if streak < _NOISY_STREAK:
+        return min_gap
+    steps = min(streak - _NOISY_STREAK + 1, _MAX_GROWTH_STEPS)
+    grown: timedelta = min_gap * _GROWTH_FACTOR**steps
     return min(grown, longest_gap(min_gap))
 
 
 def pace(stored: StoredJob, changed_at: datetime, min_gap: timedelta) -> NextFiring:
+    """When the watcher fires for a change that it saw at `changed_at`."""
     job, streak = stored.job, stored.streak
     if stored.fired_at is None or job.schedule.kind == "silence":
-        return NextFiring(changed_at, 0, False)
-    gap, quiet = gap_after(streak, min_gap), changed_at - stored.fired_at
-    if quiet >= gap:
-        return NextFiring(changed_at, 0 if quiet >= 2 * gap else streak, False)
-    # A command that follows a frequent job is meant to be frequent, and a chain's depth bounds its loops.
+        return NextFiring(changed_at, streak=0)
+    gap = gap_after(streak, min_gap)
+    quiet_for = changed_at - stored.fired_at
+    if quiet_for >= 2 * gap:
+        return NextFiring(changed_at, streak=0)
+    if quiet_for >= gap:
+        return NextFiring(changed_at, streak)
+    # A command that waits for an event is not slowed down: if it follows a frequent job, it is meant to be frequent.
+    # A loop of events ends at the limit on a chain's depth.
     if job.schedule.kind != "event" or job.asks_model:
         streak += 1
-    return NextFiring(stored.fired_at + gap, streak, streak == _NOISY)
+    return NextFiring(stored.fired_at + gap, streak, slows_down=streak == _NOISY_STREAK)
