@@ -1,4 +1,4 @@
-"""The sections of config.yaml that prompt jobs use: `model`, `agent` and `budget`."""
+"""The `model` and `agent` sections of config.yaml, which prompt jobs, wakes and chats use."""
 
 from collections.abc import Mapping
 from typing import Annotated, Literal
@@ -29,15 +29,18 @@ def _addresses(entries: tuple[str, ...]) -> tuple[str, ...]:
     return entries
 
 
-def _named(value: object) -> object:
-    """A model's name alone stands for its section, and `model` is another word for `default`."""
-    if isinstance(value, Mapping):
-        fields = {"default" if name in ("model", "name") else name: item for name, item in value.items()}
-        plain = {field_name(name): item for name, item in fields.items()}
-        agent = AGENTS.get(str(plain.get("provider")).strip().lower())
-        # A remote agent has its model already.
-        return plain | {"default": agent.model} if agent and not plain.get("default") else fields
-    return {"default": value} if isinstance(value, str) else value
+def _model_fields(value: object) -> object:
+    """A model's name alone stands for its section, and `model` and `name` are other words for `default`."""
+    if isinstance(value, str):
+        return {"default": value}
+    if not isinstance(value, Mapping):
+        return value
+    fields = {"default" if name in ("model", "name") else name: item for name, item in value.items()}
+    plain = {field_name(name): item for name, item in fields.items()}
+    agent = AGENTS.get(str(plain.get("provider")).strip().lower())
+    if agent and not plain.get("default"):  # a remote agent has its own model, so the file need not name one
+        return plain | {"default": agent.model}
+    return fields
 
 
 WebAddress = Annotated[Text, AfterValidator(_web_address)]
@@ -54,6 +57,8 @@ class Price(Fields):
 
 
 class ModelChoice(Fields):
+    """One model and its server: the main one, or a fallback."""
+
     default: Text | None = Field(
         default=None, description="The model's name. `model` and `name` are other words for this setting."
     )
@@ -84,7 +89,7 @@ class ModelChoice(Fields):
 
 class _ModelSettings(ModelChoice):
     fallbacks: Annotated[
-        tuple[Annotated[ModelChoice, BeforeValidator(_named)], ...], Listed, Field(max_length=8)
+        tuple[Annotated[ModelChoice, BeforeValidator(_model_fields)], ...], Listed, Field(max_length=8)
     ] = Field(
         default=(),
         description="Up to 8 models that are tried in order once a model has failed for good. "
@@ -105,7 +110,7 @@ class _ModelSettings(ModelChoice):
     )
 
 
-ModelSettings = Annotated[_ModelSettings, BeforeValidator(_named)]
+ModelSettings = Annotated[_ModelSettings, BeforeValidator(_model_fields)]
 NO_MODEL = _ModelSettings()
 
 

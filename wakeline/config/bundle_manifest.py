@@ -1,4 +1,7 @@
-"""What a bundle holds. The files' contents are stored apart, each under its hash, so only changes travel."""
+"""The manifest of a bundle. A bundle is the copy of a profile that a joined machine gets from the home.
+
+The manifest lists the files. Their contents are stored apart, each under its hash, so only changed files are sent.
+"""
 
 import hashlib
 from typing import Any
@@ -23,8 +26,8 @@ class BundleManifest(Record):
     settings: dict[str, Any] = {}
     withheld: tuple[str, ...] = ()  # the variables that stand for secrets in `settings`
     variables: tuple[str, ...] = ()  # the names in the home's .env
-    runtime: str | None = None  # the home's, only to compare with
-    left_out: tuple[str, ...] = ()  # files that the owner would expect to travel, with the reason
+    runtime: str | None = None  # the home's `sandbox.runtime`. It is only compared, never applied.
+    left_out: tuple[str, ...] = ()  # files that the owner would expect in the bundle, each with the reason
 
     @property
     def digest(self) -> str:

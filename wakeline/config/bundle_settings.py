@@ -1,4 +1,4 @@
-"""Which settings travel, and how they meet those of the machine that they reach."""
+"""Chooses the settings that joined machines get, without secrets, and merges them with such a machine's own."""
 
 import json
 import re
@@ -12,8 +12,8 @@ from wakeline.common.masking import secret_values, url_secrets
 from wakeline.common.variables import VARIABLE
 from wakeline.config.settings import Settings, read_settings
 
-# The others belong to a machine, or only to the beat and the bridge.
-_TRAVELLING = {"model", "mcp_servers", "plugins", "agent", "budget", "pulse", "default_queue"}
+# The other sections belong to a machine, or only to the beat and the bridge.
+_BUNDLED_SECTIONS = {"model", "mcp_servers", "plugins", "agent", "budget", "pulse", "default_queue"}
 _WITH_SECRETS = ("model", "mcp_servers", "plugins")
 _SECRET_WORDS = (
     r"token|secret|passw|passphrase|credential|cookie|auth(?!or\b|ors)|keys?(?![a-z])|(?<![a-z])pat(?![a-z])"
@@ -21,48 +21,62 @@ _SECRET_WORDS = (
 _SECRET_NAME = re.compile(_SECRET_WORDS, re.IGNORECASE)
 _SECRET_PAIR = re.compile(rf"(?:{_SECRET_WORDS})\w*=[^\s&]", re.IGNORECASE)
 _URL_LOGIN = re.compile(r"://[^/\s:@]*:[^/\s@]+@")
-_Where = tuple[str, ...]
+_SettingPath = tuple[str, ...]  # such as ("model", "api_key")
 
 
-def _each_text(value: Any, where: _Where, change: Callable[[str, _Where], str]) -> Any:
+def _each_text(value: Any, path: _SettingPath, change: Callable[[str, _SettingPath], str]) -> Any:
+    """A copy of nested dicts and lists, in which `change` has replaced each string."""
     if isinstance(value, dict):
-        return {name: _each_text(item, (*where, name), change) for name, item in value.items()}
+        return {name: _each_text(item, (*path, name), change) for name, item in value.items()}
     if isinstance(value, list):
-        return [_each_text(item, (*where, str(number)), change) for number, item in enumerate(value, 1)]
-    return change(value, where) if isinstance(value, str) else value
+        return [_each_text(item, (*path, str(number)), change) for number, item in enumerate(value, 1)]
+    if isinstance(value, str):
+        return change(value, path)
+    return value
+
+
+def _holds_secret(text: str, path: _SettingPath, known_secrets: set[str]) -> bool:
+    literal = VARIABLE.sub("", text)
+    section = path[0]
+    if section == "model" and path[-1] == "api_key":
+        return bool(literal)
+    if section == "plugins":
+        # Only what is under plugins.entries.NAME.settings can be secret.
+        if "settings" not in path[3:]:
+            return False
+        has_value = literal.strip(" :") not in ("", "Bearer")
+        if has_value and any(_SECRET_NAME.search(name) for name in path[4:]):
+            return True
+    if url_secrets(literal) or _URL_LOGIN.search(literal) or _SECRET_PAIR.search(literal):
+        return True
+    return any(secret in literal for secret in known_secrets)
 
 
 def travelling(settings: Settings, env: Mapping[str, str]) -> tuple[dict[str, Any], list[str]]:
-    """The settings with a variable, named for its place, in the stead of each secret; and those variables."""
+    """The settings for a bundle, and the names of the variables that replace the secrets in them.
+
+    A variable is named for its setting: `model.api_key` becomes `${MODEL_API_KEY}`.
+    """
     secrets = settings.secrets | {value for value in secret_values(env, presume=False) if len(value) >= 8}
     withheld = []
 
-    def is_secret(text: str, where: _Where) -> bool:
-        literal = VARIABLE.sub("", text)
-        if where[0] == "model" and where[-1] == "api_key":
-            return bool(literal)
-        if where[0] == "plugins":
-            if "settings" not in where[3:]:
-                return False
-            if literal.strip(" :") not in ("", "Bearer") and any(map(_SECRET_NAME.search, where[4:])):
-                return True
-        if url_secrets(literal) or _URL_LOGIN.search(literal) or _SECRET_PAIR.search(literal):
-            return True
-        return any(secret in literal for secret in secrets)
-
-    def withhold(text: str, where: _Where) -> str:
-        if not is_secret(text, where):
+    def withhold(text: str, path: _SettingPath) -> str:
+        if not _holds_secret(text, path, secrets):
             return text
-        withheld.append(re.sub(r"\W", "_", "_".join(where), flags=re.ASCII).upper())
-        return f"${{{withheld[-1]}}}"
+        variable = re.sub(r"\W", "_", "_".join(path), flags=re.ASCII).upper()
+        withheld.append(variable)
+        return f"${{{variable}}}"
 
-    plain = settings.model_dump(mode="json", include=_TRAVELLING, exclude_defaults=True)
+    plain = settings.model_dump(mode="json", include=_BUNDLED_SECTIONS, exclude_defaults=True)
     plain |= {name: _each_text(plain[name], (name,), withhold) for name in _WITH_SECRETS if name in plain}
     return plain | {"timezone": settings.zone.key}, withheld
 
 
 def read_joined_settings(config_file: Path, manifest_file: Path, env_file: Path) -> Settings:
-    """A section of the machine's own config.yaml replaces the bundle's."""
+    """A joined machine's settings: the bundle's, with the withheld secrets filled in from its own .env.
+
+    A section in the machine's own config.yaml replaces that of the bundle.
+    """
     own = read_settings(config_file)
     if not manifest_file.exists():
         return own
@@ -71,7 +85,7 @@ def read_joined_settings(config_file: Path, manifest_file: Path, env_file: Path)
     sections = {
         name: _each_text(section, (), lambda text, _: given.get(text, text))
         for name, section in manifest["settings"].items()
-        if name in {*_TRAVELLING, "timezone"}
+        if name in {*_BUNDLED_SECTIONS, "timezone"}
     }
     return validated(Settings, sections).model_copy(
         update={name: getattr(own, name) for name in own.model_fields_set}

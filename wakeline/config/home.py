@@ -20,6 +20,7 @@ from wakeline.config.settings import SandboxSettings, Settings, read_settings
 
 DEFAULT_PROFILE = "default"
 _PROFILE_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
+# Names that are left out when a profile's files are copied: secrets, caches and logs.
 NOT_COPIED = re.compile(
     r"\.env(\.(?!example$|sample$|template$).+)?|\.git|__pycache__|node_modules"
     r"|state\.db(-wal|-shm|-journal)?|.*\.log(\.\d+)?(\.gz)?"
@@ -28,9 +29,12 @@ _FOLDERS = ("scripts", "skills", "plugins", "memories", "workspace", "cron")
 
 
 def machine_name() -> str:
+    """WAKELINE_MACHINE, else the name that an invitation gave this machine, else its host name."""
     home = Home()
-    given = home.joined_file.read_text().strip() if home.joined else None
-    name = os.environ.get("WAKELINE_MACHINE") or given or socket.gethostname().split(".")[0]
+    name = os.environ.get("WAKELINE_MACHINE")
+    if not name and home.joined:
+        name = home.joined_file.read_text().strip()
+    name = name or socket.gethostname().split(".")[0]
     return re.sub(r"[^a-z0-9_-]+", "-", name.lower())[:48].strip("-_") or "machine"
 
 
@@ -39,8 +43,10 @@ def is_profile_name(name: str) -> bool:
 
 
 def command_for(profile: str) -> str:
-    """How a command that a message suggests begins."""
-    return "wakeline" if profile == DEFAULT_PROFILE else f"wakeline -p {profile}"
+    """The start of a command for this profile, for messages that suggest one."""
+    if profile == DEFAULT_PROFILE:
+        return "wakeline"
+    return f"wakeline -p {profile}"
 
 
 def write_private(path: Path, text: str) -> None:
@@ -59,31 +65,35 @@ def write_private(path: Path, text: str) -> None:
 
 
 def write_first(path: Path, text: str) -> None:
-    """Like `write_private`, but the file of a quicker process stays."""
+    """Like `write_private`, but a file that another process has written first is kept."""
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     write_private(draft, text)
     try:
         path.hardlink_to(draft)  # unlike a rename, it cannot replace a file
     except FileExistsError:
         pass
-    except OSError:
+    except OSError:  # the file system has no hard links
         draft.replace(path)
     draft.unlink(missing_ok=True)
 
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Waits for its turn. A flock belongs to one opening of the file, so it parts threads as well as processes."""
+    """Waits for an exclusive lock on the file, and holds it. It keeps out other threads as well as processes."""
     with path.open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
 
 
 class Profile:
+    """One profile's paths, settings and secrets. Its config.yaml and .env are read again when they change."""
+
     def __init__(self, home: "Home", name: str) -> None:
         self.home = home
         self.name = name
-        self.root = home.root if name == DEFAULT_PROFILE else home.root / "profiles" / name
+        self.root = home.root
+        if name != DEFAULT_PROFILE:
+            self.root = home.root / "profiles" / name
         self.config_file = self.root / "config.yaml"
         self.env_file = self.root / ".env"
         self.scripts = self.root / "scripts"
@@ -95,11 +105,13 @@ class Profile:
         self.records = self.root / "cron" / "output"
         self.job_files = tuple(self.root / "cron" / f"jobs.{ending}" for ending in ("json", "yaml", "yml"))
         self.manifest_file = home.state / "bundles" / f"{name}.json"
-        self._settings: WatchedFile[Settings] = (
-            WatchedFile(self.config_file, read_joined_settings, self.manifest_file, self.env_file)
-            if home.joined
-            else WatchedFile(self.config_file, read_settings)
-        )
+        self._settings: WatchedFile[Settings]
+        if home.joined:
+            self._settings = WatchedFile(
+                self.config_file, read_joined_settings, self.manifest_file, self.env_file
+            )
+        else:
+            self._settings = WatchedFile(self.config_file, read_settings)
         self._env = WatchedFile(self.env_file, read_env)
 
     @property
@@ -108,7 +120,10 @@ class Profile:
 
     @property
     def usable_settings(self) -> Settings:
-        """For a loop that serves all profiles, which one broken file must not stop. `status` tells of that file."""
+        """The settings, or the defaults if config.yaml is broken.
+
+        It is for loops over all profiles, which one broken file must not stop. `status` reports that file.
+        """
         try:
             return self.settings
         except BadInput:
@@ -129,15 +144,18 @@ class Profile:
 
     @property
     def credentials(self) -> Mapping[str, str]:
-        """Where chat settings come from. The process's own variables count for the default profile alone."""
-        merged = {**os.environ, **self.env} if self.name == DEFAULT_PROFILE else self.env
+        """The non-empty variables of .env. The default profile also has those of the process."""
+        merged = self.env
+        if self.name == DEFAULT_PROFILE:
+            merged = {**os.environ, **merged}
         return {name: value.strip() for name, value in merged.items() if value.strip()}
 
     @cached_property
     def process_secrets(self) -> set[str]:
-        """Of the process's own variables, which never change. A short value there is seldom a key."""
-        variables = os.environ if self.name == DEFAULT_PROFILE else {}
-        return {value for value in secret_values(variables, presume=False) if len(value) >= 8}
+        """The secrets among the process's own variables. Short values are left out, as they are seldom keys."""
+        if self.name != DEFAULT_PROFILE:
+            return set()
+        return {value for value in secret_values(os.environ, presume=False) if len(value) >= 8}
 
     def make_folders(self) -> None:
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -150,6 +168,8 @@ current_profile: ContextVar[Profile] = ContextVar("current_profile")
 
 
 class Home:
+    """The folder that WAKELINE_HOME names. It is the default profile, and holds the others and `state/`."""
+
     def __init__(self, root: Path | None = None, *, joined: bool = False) -> None:
         self.root = (root or Path(os.environ.get("WAKELINE_HOME") or "~/.wakeline")).expanduser().resolve()
         self.state = self.root / "state"
@@ -157,32 +177,41 @@ class Home:
         self.redis_url_file = self.state / "redis.url"
         self.joined_file = self.state / "joined"  # holds the name that the invitation gave this machine
         self.beat_file = self.state / "has-beat"  # a beat has run here
-        # Its profiles are held on another machine, and come as bundles.
+        # A joined home runs only workers. Its profiles belong to another machine, which sends copies of them.
         self.joined = joined or os.path.exists(self.joined_file)
         self._profiles: dict[str, Profile] = {}
 
     def profile(self, name: str) -> Profile:
-        return self._profiles.get(name) or self._profiles.setdefault(name, Profile(self, name))
+        if name in self._profiles:
+            return self._profiles[name]
+        return self._profiles.setdefault(name, Profile(self, name))  # another thread may have been quicker
 
     def resolved(self, path: Path) -> Path:
-        """`path.resolve()` for one of our own places. Each run asks, and the root is resolved already."""
-        root, place = str(self.root), str(path)
-        while place.startswith(root + os.sep) and ".." not in path.parts and not os.path.islink(place):
-            place = os.path.dirname(place)
-        return path if place == root else path.resolve()
+        """Like `path.resolve()`, but quicker for a path in the home, which matters because every run asks.
+
+        The root is resolved already, so only the parts below it are checked for links.
+        """
+        root, ancestor = str(self.root), str(path)
+        while ancestor.startswith(root + os.sep) and ".." not in path.parts and not os.path.islink(ancestor):
+            ancestor = os.path.dirname(ancestor)
+        if ancestor == root:
+            return path
+        return path.resolve()
 
     def profiles(self) -> list[Profile]:
         folder = self.root / "profiles"
-        names = {p.name for p in folder.iterdir() if p.is_dir()} if folder.is_dir() else set()
+        names = set()
+        if folder.is_dir():
+            names = {path.name for path in folder.iterdir() if path.is_dir()}
         named = sorted(name for name in names - {DEFAULT_PROFILE} if is_profile_name(name))
         return [self.profile(name) for name in (DEFAULT_PROFILE, *named)]
 
     def chosen_profile(self, name: str | None = None) -> Profile:
         """The named profile, else WAKELINE_PROFILE, else the one in the active_profile file."""
-        sticky = self.root / "active_profile"
+        active_file = self.root / "active_profile"
         name = name or os.environ.get("WAKELINE_PROFILE")
-        if not name and sticky.is_file():
-            name = decode(sticky.read_bytes(), str(sticky)).strip()
+        if not name and active_file.is_file():
+            name = decode(active_file.read_bytes(), str(active_file)).strip()
         name = (name or DEFAULT_PROFILE).lower()
         known = [profile.name for profile in self.profiles()]
         if name not in known:
@@ -214,11 +243,15 @@ class Home:
             raise BadInput(f"{self.root} has joined another machine, and runs only workers", fix)
 
     def note_beat(self) -> None:
+        """Records that a beat has run in this home."""
         with suppress(OSError):  # a full disk must not stop a restart
             self.beat_file.touch()
 
     def redis_url(self) -> str | None:
         """WAKELINE_REDIS_URL, else the Redis that `wakeline up` has made or `worker join` has noted."""
-        if url := os.environ.get("WAKELINE_REDIS_URL", "").strip():
+        url = os.environ.get("WAKELINE_REDIS_URL", "").strip()
+        if url:
             return url
-        return self.redis_url_file.read_text().strip() if self.redis_url_file.exists() else None
+        if self.redis_url_file.exists():
+            return self.redis_url_file.read_text().strip()
+        return None

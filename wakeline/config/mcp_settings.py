@@ -1,4 +1,4 @@
-"""The `mcp_servers` section of config.yaml."""
+"""The `mcp_servers` section of config.yaml, and which of its values must be masked as secrets."""
 
 import re
 from collections.abc import Mapping
@@ -24,16 +24,20 @@ _PLAIN_HEADERS = ("accept", "content-type", "user-agent")
 # A path, or a few words such as `production` or `eu-west-1`. Masking those would garble ordinary output.
 _PLAIN_VALUE = re.compile(r"[~.]?/.*|[A-Za-z]{1,12}([ _.-][A-Za-z]{1,12})*([_-]\d{1,3})?")
 _NAMED_ARGUMENT = re.compile(r"([\w-]+)(?:=|:(?!//)\s*)(.+)")
+_SECRET_OPTION = re.compile(r"token|secret|passw|key$|auth(orization)?$", re.IGNORECASE)
 
 
 def _transport(value: object) -> str:
-    if transport := _TRANSPORTS.get(field_name(value)):
+    transport = _TRANSPORTS.get(field_name(value))
+    if transport:
         return transport
     raise BadInput(f"{quoted(value)} is not supported", "Use stdio, or http for streamable HTTP.")
 
 
-def _spelled(value: object) -> object:
-    return str(value).lower() if isinstance(value, bool) else value
+def _bool_as_text(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return value
 
 
 def _web_address(value: str) -> str:
@@ -61,7 +65,13 @@ def _without(value: object, ignored: tuple[str, ...]) -> object:
 
 
 def _filter(value: object) -> object:
-    return {"include": value} if isinstance(value, str | list) else _without(value, _IGNORED_IN_FILTER)
+    if isinstance(value, str | list):
+        return {"include": value}
+    return _without(value, _IGNORED_IN_FILTER)
+
+
+def _matches_any(tool: str, patterns: tuple[str, ...]) -> bool:
+    return any(pattern == tool or fnmatchcase(tool, pattern) for pattern in patterns)
 
 
 def likely_secrets(values: Mapping[str, str]) -> set[str]:
@@ -71,29 +81,46 @@ def likely_secrets(values: Mapping[str, str]) -> set[str]:
         if not VARIABLE.search(value):
             named = {field_name(name).upper(): value}
             found |= secret_values(named, presume=not _PLAIN_VALUE.fullmatch(value))
-        found |= _url_parts(value)
+        found |= _secrets_in_url(value)
     return found
 
 
-def _url_parts(text: str) -> set[str]:
+def _secrets_in_url(text: str) -> set[str]:
     parts = url_secrets(text) | secret_values({"URL": text}, presume=False)
     return {form for part in parts if not VARIABLE.search(part) for form in (part, unquote(part))}
 
 
-def _credential(name: str, value: str) -> set[str]:
-    """A header's value, also without its scheme: a server may quote a token with no `Bearer`."""
+def _header_secrets(name: str, value: str) -> set[str]:
+    """The secrets in a header's value, with and without its scheme: a server may quote a token with no `Bearer`."""
     if name.lower() in _PLAIN_HEADERS:
         return set()
-    name = "AUTH" if name.lower().endswith(("authorization", "cookie")) else name
-    return likely_secrets({name: value}) | likely_secrets({name: value.strip().rpartition(" ")[2]})
+    if name.lower().endswith(("authorization", "cookie")):
+        name = "AUTH"  # a name that marks its value as secret
+    _, _, token = value.strip().rpartition(" ")
+    return likely_secrets({name: value}) | likely_secrets({name: token})
 
 
-Value = Annotated[Text, BeforeValidator(_spelled)]
+def _argument_secrets(previous: str, argument: str) -> set[str]:
+    """The secret in an argument such as `--token=VALUE`, or in the `VALUE` that follows `--token`."""
+    named = _NAMED_ARGUMENT.fullmatch(argument)
+    if named:
+        name, value = named.groups()
+    elif previous.startswith("-"):
+        name, value = previous, argument
+    else:
+        return set()
+    # Most arguments are packages and paths, so only a telling name makes one a secret.
+    if _SECRET_OPTION.search(name) and not value.startswith("-"):
+        return _header_secrets(name, value)
+    return set()
+
+
+Value = Annotated[Text, BeforeValidator(_bool_as_text)]
 Timeout = Annotated[Seconds, Field(gt=0, le=86400)]
 
 
 class ToolFilter(Fields):
-    """Names as the server spells them, or patterns with `*`. As in Hermes, `include` overrules `exclude`."""
+    """Which of a server's tools the agent gets. As in Hermes, `include` overrules `exclude`."""
 
     include: Words = Field(
         default=(),
@@ -104,8 +131,9 @@ class ToolFilter(Fields):
     )
 
     def admits(self, tool: str) -> bool:
-        listed = any(name == tool or fnmatchcase(tool, name) for name in self.include or self.exclude)
-        return listed if self.include else not listed
+        if self.include:
+            return _matches_any(tool, self.include)
+        return not _matches_any(tool, self.exclude)
 
 
 class McpServer(Fields):
@@ -146,15 +174,15 @@ class McpServer(Fields):
 
     @model_validator(mode="before")
     @classmethod
-    def _told_transport(cls, value: object) -> object:
+    def _infer_transport(cls, value: object) -> object:
         if isinstance(value, str):  # not quoted back, as it may be a URL with a key in it
             raise BadInput("it is not a group of fields", "Write it like {command: node} or {url: ...}.")
         fields = _without(value, _IGNORED)
         if not isinstance(fields, dict):
             return fields
         other_spelling = fields.pop("type", None)
-        told = "http" if fields.get("url") and not fields.get("command") else "stdio"
-        return fields | {"transport": fields.get("transport") or other_spelling or told}
+        inferred = "http" if fields.get("url") and not fields.get("command") else "stdio"
+        return fields | {"transport": fields.get("transport") or other_spelling or inferred}
 
     @model_validator(mode="after")
     def _one_transport(self) -> Self:
@@ -171,14 +199,9 @@ class McpServer(Fields):
 
     def secrets(self) -> set[str]:
         """The literal values that may be secret. What a `${NAME}` stands for is not among them."""
-        found = likely_secrets(self.env) | _url_parts(self.url or "")
+        found = likely_secrets(self.env) | _secrets_in_url(self.url or "")
         for name, value in self.headers.items():
-            found |= _credential(name, value)
-        for before, argument in pairwise(("", *self.args)):
-            found |= _url_parts(argument)
-            named = _NAMED_ARGUMENT.fullmatch(argument)
-            name, value = named.groups() if named else (before if before.startswith("-") else "", argument)
-            # Most arguments are packages and paths, so only a telling name makes one a secret.
-            if re.search(r"token|secret|passw|key$|auth(orization)?$", name, re.I) and value[:1] != "-":
-                found |= _credential(name, value)
+            found |= _header_secrets(name, value)
+        for previous, argument in pairwise(("", *self.args)):
+            found |= _secrets_in_url(argument) | _argument_secrets(previous, argument)
         return found

@@ -20,15 +20,22 @@ def _plugin_names(names: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _own_part(value: object) -> object:
-    """A file shared with an agent has more in an entry, so only a near miss is an error."""
+    """Drops the keys of an entry that are for another agent, which may share the file.
+
+    A near miss of `settings` is kept, so that it is refused as a misspelling.
+    """
+    if value is None:
+        return {}
     if not isinstance(value, Mapping):
-        return {} if value is None else value
+        return value
     fields = named_fields(value)
     return {name: item for name, item in fields.items() if suggestion(name, ["settings"])}
 
 
 def _provider_alone(value: object) -> object:
-    return {"provider": value} if isinstance(value, str) else value
+    if isinstance(value, str):
+        return {"provider": value}
+    return value
 
 
 PluginNames = Annotated[Words, AfterValidator(_plugin_names)]
@@ -65,14 +72,17 @@ class PluginSettings(Fields):
     @model_validator(mode="before")
     @classmethod
     def _plain_list(cls, value: object) -> object:
+        """Reads the short form of the section, such as `[logbook, {memory: {provider: NAME}}]`."""
         if isinstance(value, str):
             return {"enabled": value}
         if not isinstance(value, list | tuple):
             return value
         fields: dict[str, Any] = {"enabled": []}
         for item in value:
+            if item is None:
+                continue
             if not isinstance(item, Mapping):
-                fields["enabled"] += [] if item is None else [item]
+                fields["enabled"].append(item)
             elif list(named_fields(item)) != ["memory"]:
                 raise BadInput(
                     "an item of the list is neither a name nor `memory: {provider: NAME}`",
@@ -89,4 +99,6 @@ class PluginSettings(Fields):
         return tuple(name for name in self.enabled if name not in self.disabled)
 
     def settings_of(self, name: str) -> dict[str, Any]:
-        return self.entries[name].settings if name in self.entries else {}
+        if name not in self.entries:
+            return {}
+        return self.entries[name].settings

@@ -1,4 +1,4 @@
-"""What a start of the private Redis has to report. It is kept in files, because Redis may not be running."""
+"""Reports from the start of the private Redis: repairs and failures. They are files, since Redis may be down."""
 
 import json
 from contextlib import suppress
@@ -23,6 +23,7 @@ def redis_folder(home: Home) -> Path:
 
 
 def untold_repairs(home: Home) -> list[Path]:
+    """The notes of the repairs that the owner has not been told of yet."""
     return sorted((redis_folder(home) / REPAIRS_FOLDER).glob(f"*{UNTOLD_SUFFIX}"))
 
 

@@ -1,4 +1,4 @@
-"""The agents that can stand as a `provider`, and how each is set up."""
+"""The remote agents, Hermes and OpenClaw, that `model.provider` can name, and how each is set up."""
 
 from dataclasses import dataclass
 
@@ -6,12 +6,14 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class RemoteAgent:
     name: str
-    url: str
+    url: str  # its usual address
     model: str  # stands for whichever model the agent is set to
-    key_variable: str
-    key_place: str
-    switch_on: str
-    tool_setting: str
+    key_variable: str  # holds its key in the profile's .env
+
+    # Parts of error messages.
+    key_place: str  # where the user finds the key
+    switch_on: str  # how to turn its API on
+    tool_setting: str  # its own setting that limits its tools
 
 
 AGENTS = {

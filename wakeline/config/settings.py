@@ -1,4 +1,7 @@
-"""A profile's config.yaml."""
+"""A profile's settings, and how its config.yaml is read.
+
+Each setting is described once, in its `Field`. docs/reference/settings.md is made from these descriptions.
+"""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -232,78 +235,111 @@ class Settings(Fields):
 
     @property
     def zone(self) -> ZoneInfo:
-        return ZoneInfo(self.timezone) if self.timezone else machine_zone()
+        if self.timezone:
+            return ZoneInfo(self.timezone)
+        return machine_zone()
 
     @property
     def secrets(self) -> set[str]:
-        """Those that are written into the file itself."""
-        keys = {
-            f"{n}_KEY": choice.api_key or "" for n, choice in enumerate((self.model, *self.model.fallbacks))
-        }
+        """The secrets that are written in config.yaml itself, and not in .env."""
+        models = (self.model, *self.model.fallbacks)
+        keys = {f"{number}_KEY": model.api_key or "" for number, model in enumerate(models)}
         # A local server's key is often a plain word, such as "ollama".
         literal = {key for key in secret_values(keys, presume=False) if len(key) >= 8 and "${" not in key}
         return literal.union(*(server.secrets() for server in self.mcp_servers.values()))
 
 
-def _hermes_lifetime(value: object) -> object:
-    for name in ("plugins", "entries", "heartbeat2", "settings", "max_lifetime_days"):
-        value = value.get(name) if isinstance(value, Mapping) else None
-    return value
-
-
-# The first release passed these sections over, so a file may hold another agent's settings under their names.
+# Release 0.1.0 did not read these sections, so a file may hold another agent's settings under their names.
+# A mistake in or near them is therefore a warning, and not an error.
 _NEWER_SECTIONS: dict[str, type[Fields]] = {"audit": AuditSettings}
 _MISPLACED = {"alert_to": "delivery.alert_to", "alert_after": "delivery.alert_after"}
-
-
-def _drop_foreign_settings(sections: dict[str, Any]) -> list[str]:
-    """Takes out of the newer sections what is not ours, and returns a warning for each such thing."""
-    cautions = []
-    for name in sections.keys() - Settings.model_fields.keys():
-        hint = f"Did you mean {_MISPLACED[name]!r}?" if name in _MISPLACED else ""
-        if hint := hint or suggestion(name, _NEWER_SECTIONS, cutoff=0.85):
-            cautions.append(f"{name} is not a setting, and is passed over. {hint}")
-    for section, model in _NEWER_SECTIONS.items():
-        given = sections.get(section)
-        if given is None:
-            continue
-        sections[section] = {}
-        if not isinstance(given, Mapping):
-            cautions.append(f"{section} is passed over. It should be a group of `name: value` settings.")
-            continue
-        for name, value in given.items():
-            try:
-                validated(model, {name: value})
-                sections[section][field_name(name)] = value
-            except BadInput as error:
-                cautions.append(f"{section}.{field_name(name)} is passed over: {error.cause}. {error.fix}")
-    return sorted(cautions)
+_HERMES_LIFETIME = ("plugins", "entries", "heartbeat2", "settings", "max_lifetime_days")
 
 
 def read_settings(path: Path) -> Settings:
-    document = read_document(path) if path.exists() else None
+    """The settings in a config.yaml. A file that is missing or empty gives the defaults."""
+    if not path.exists():
+        return Settings()
+    document = read_document(path)
     if document is None:
         return Settings()
     if not isinstance(document, Mapping):
         raise BadInput(f"{path} is not a group of settings", "Write them as `name: value` lines.")
     try:
         sections = named_fields(document)
-        if isinstance(sections.get("mcp"), Mapping) and "servers" in sections["mcp"]:
-            nested, plain = sections.pop("mcp")["servers"] or {}, sections.get("mcp_servers") or {}
-            both = isinstance(nested, Mapping) and isinstance(plain, Mapping)
-            sections["mcp_servers"] = {**nested, **plain} if both else plain or nested
-        if (days := _hermes_lifetime(sections)) is not None and isinstance(
-            sections.get("pulse") or {}, Mapping
-        ):
-            sections["pulse"] = {"max_lifetime_days": days, **named_fields(sections.get("pulse") or {})}
+        _adopt_nested_mcp_servers(sections)
+        _adopt_hermes_lifetime(sections)
         known = Settings.model_fields.keys() - set(NOT_SETTINGS)
-        # A file shared with an agent has sections of its own, so only a near miss is an error.
         unused = sorted(sections.keys() - known)
-        for name in unused:
-            if hint := suggestion(name, known - _NEWER_SECTIONS.keys(), cutoff=0.85):
-                raise BadInput("there is no such setting", hint, field=name)
-        cautions = [f"{path}: {caution}" for caution in _drop_foreign_settings(sections)]
+        _refuse_misspelt(unused, known)
+        warnings = [*_near_miss_warnings(unused), *_drop_foreign_settings(sections)]
+        cautions = [f"{path}: {warning}" for warning in sorted(warnings)]
         own = {name: sections[name] for name in sections.keys() & known}
         return validated(Settings, own | {"unused": unused, "cautions": cautions})
     except BadInput as error:
         raise BadInput(error.cause, error.fix, field=f"{path}: {error.field}") from None
+
+
+def _adopt_nested_mcp_servers(sections: dict[str, Any]) -> None:
+    """`mcp: {servers: ...}` is another way to write `mcp_servers`. If a server is in both, `mcp_servers` wins."""
+    if not isinstance(sections.get("mcp"), Mapping) or "servers" not in sections["mcp"]:
+        return
+    nested = sections.pop("mcp")["servers"] or {}
+    plain = sections.get("mcp_servers") or {}
+    if isinstance(nested, Mapping) and isinstance(plain, Mapping):
+        sections["mcp_servers"] = {**nested, **plain}
+    else:
+        sections["mcp_servers"] = plain or nested
+
+
+def _adopt_hermes_lifetime(sections: dict[str, Any]) -> None:
+    """The setting of Hermes's heartbeat plugin counts as the default of `pulse.max_lifetime_days`."""
+    value: object = sections
+    for name in _HERMES_LIFETIME:
+        if not isinstance(value, Mapping):
+            return
+        value = value.get(name)
+    pulse = sections.get("pulse") or {}
+    if value is not None and isinstance(pulse, Mapping):
+        sections["pulse"] = {"max_lifetime_days": value, **named_fields(pulse)}
+
+
+def _refuse_misspelt(unused: list[str], known: set[str]) -> None:
+    """A file that is shared with an agent has sections of its own, so only a near miss of ours is an error."""
+    for name in unused:
+        hint = suggestion(name, known - _NEWER_SECTIONS.keys(), cutoff=0.85)
+        if hint:
+            raise BadInput("there is no such setting", hint, field=name)
+
+
+def _near_miss_warnings(unused: list[str]) -> list[str]:
+    """A warning for each unread section that was probably meant as one of the newer settings."""
+    warnings = []
+    for name in unused:
+        if name in _MISPLACED:
+            hint = f"Did you mean {_MISPLACED[name]!r}?"
+        else:
+            hint = suggestion(name, _NEWER_SECTIONS, cutoff=0.85)
+        if hint:
+            warnings.append(f"{name} is not a setting, and is passed over. {hint}")
+    return warnings
+
+
+def _drop_foreign_settings(sections: dict[str, Any]) -> list[str]:
+    """Removes from the newer sections whatever is not a valid setting, and returns a warning for each."""
+    warnings = []
+    for section, model in _NEWER_SECTIONS.items():
+        given = sections.get(section)
+        if given is None:
+            continue
+        sections[section] = {}
+        if not isinstance(given, Mapping):
+            warnings.append(f"{section} is passed over. It should be a group of `name: value` settings.")
+            continue
+        for name, value in given.items():
+            try:
+                validated(model, {name: value})
+                sections[section][field_name(name)] = value
+            except BadInput as error:
+                warnings.append(f"{section}.{field_name(name)} is passed over: {error.cause}. {error.fix}")
+    return warnings
