@@ -16,7 +16,7 @@ from wakeline.config.home import Profile
 from wakeline.model.jobs import Job
 from wakeline.model.runs import Run
 
-# What a login session or a network may or may not have. A job that lists one takes it if it is there.
+# Variables that only some login sessions or networks have. If a job lists one that is not set, that is no mistake.
 SESSION_VARIABLES = (
     *("SSH_AUTH_SOCK", "LOGNAME", "SHELL", "TMPDIR", "LC_ALL", "DISPLAY"),
     *("XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS", "SSL_CERT_FILE"),
@@ -38,31 +38,40 @@ def argv_for(job: Job, placement: Placement, profile: Profile) -> tuple[str, ...
 
 def shell_argv(job: Job, command: str) -> tuple[str, ...]:
     """How a line of shell is run for this job: its command, its `verify`, its watcher's or its agent's."""
-    shell = (job.shell or "/bin/bash",)
-    return (*(with_pipefail(shell) if job.pipefail else shell), "-c", command)
+    shell: tuple[str, ...] = (job.shell or "/bin/bash",)
+    if job.pipefail:
+        shell = with_pipefail(shell)
+    return (*shell, "-c", command)
 
 
 def _shebang(script: Path) -> tuple[str, ...]:
     """The words of the script's #! line. A file without one is its own program."""
     with script.open("rb") as file:
         line = os.fsdecode(file.readline(256))
-    return tuple(line[2:].split()) if line.startswith("#!") else (str(script),)
+    if line.startswith("#!"):
+        return tuple(line.removeprefix("#!").split())
+    return (str(script),)
 
 
 def _interpreter(job: Job, script: Path, runtime: str, profile: Profile) -> tuple[str, ...]:
+    """The program that is started with the script as its argument. Empty if the script is started itself."""
     if job.interpreter:
         return (os.path.expanduser(job.interpreter),)
-    python = os.path.expanduser(profile.sandbox.python or sys.executable) if runtime == "host" else "python3"
+    python = "python3"
+    if runtime == "host":
+        python = os.path.expanduser(profile.sandbox.python or sys.executable)
     by_ending = {".py": python, ".sh": "/bin/bash", ".bash": "/bin/bash"}
+    # If the script is a link, the ending of the name that the job gives counts before that of its target.
     interpreter = by_ending.get(Path(job.script or "").suffix.lower()) or by_ending.get(script.suffix.lower())
     try:
         with script.open("rb") as file:
-            shebang = file.read(2) == b"#!"
+            has_shebang = file.read(2) == b"#!"
     except OSError as error:
         raise NotSetUp(
             f"{script} cannot be read: {error.strerror}", "Check its rights.", field="script"
         ) from None
-    if script.stat().st_mode & 0o111 and (shebang or not interpreter):
+    is_executable = script.stat().st_mode & 0o111
+    if is_executable and (has_shebang or not interpreter):
         return ()
     if interpreter is None:
         fix = "Give it a #! line and `chmod +x` it, or end its name with .py or .sh."
@@ -70,19 +79,30 @@ def _interpreter(job: Job, script: Path, runtime: str, profile: Profile) -> tupl
     return (interpreter,)
 
 
-def _listed(job: Job, profile: Profile) -> dict[str, str]:
+def _allowlisted_variables(job: Job, profile: Profile) -> dict[str, str]:
     values = {name: profile.env.get(name, os.environ.get(name)) for name in job.env_allowlist}
     return {name: value for name, value in values.items() if value is not None}
 
 
 def missing_variables(job: Job, profile: Profile) -> list[str]:
-    given = {"PATH", "HOME", "USER", "LANG", "TZ", *SESSION_VARIABLES, *job.env, *_listed(job, profile)}
+    """The names in the job's `env_allowlist` that should have a value and have none."""
+    given = {
+        "PATH",
+        "HOME",
+        "USER",
+        "LANG",
+        "TZ",
+        *SESSION_VARIABLES,
+        *job.env,
+        *_allowlisted_variables(job, profile),
+    }
     return [name for name in job.env_allowlist if name not in given]
 
 
 def environment_for(run: Run, runtime: str, profile: Profile) -> dict[str, str]:
+    """All the variables that the run's commands see."""
     job = run.job
-    listed = _listed(job, profile)
+    listed = _allowlisted_variables(job, profile)
     base = {"LANG": "C.UTF-8", "TZ": job.tz}
     if runtime == "host":
         base |= {
@@ -107,7 +127,7 @@ def environment_for(run: Run, runtime: str, profile: Profile) -> dict[str, str]:
     return {**base, **listed, **job.env, **own}
 
 
-@cache  # each host run asks, and the answer may come from a directory server
+@cache  # every host run needs it, and looking it up may mean asking a directory server
 def user_name() -> str:
     try:
         return getpass.getuser()

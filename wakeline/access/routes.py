@@ -15,7 +15,7 @@ class Platforms(Protocol):
     def names(self) -> Sequence[str]: ...
 
     def heard(self) -> Sequence[str]:
-        """Those that have a receiver."""
+        """The platforms from which Wakeline can receive messages."""
 
     def why_unheard(self, platform: str, credentials: Mapping[str, str]) -> str | None:
         """What to do so that messages from this platform are received. None if they are."""
@@ -25,6 +25,8 @@ class Platforms(Protocol):
 
 
 class Routes:
+    """Resolves targets such as `origin`, `all` and `telegram` to the chats that they mean for one profile."""
+
     def __init__(self, profile: Profile, platforms: Platforms) -> None:
         self._profile = profile
         self._platforms = platforms
@@ -35,32 +37,44 @@ class Routes:
         if name == "local":
             return [LOCAL]
         if name == "origin":
-            return self.resolve(origin.target) if origin else self.home() or [LOCAL]
+            if origin:
+                return self.resolve(origin.target)
+            return self.home() or [LOCAL]
         if name == "all":
-            homes = [*self.home(), *(self._chat(platform, "") for platform in self._with_home())]
+            homes = [*self.home(), *(self._chat(platform, "") for platform in self._platforms_with_home())]
             if not homes:
                 raise NotSetUp("`all` means every home channel, and there is none", self.home_fix)
             return list(dict.fromkeys(homes))
         return [self._chat(name, address)]
 
     def resolve_all(self, targets: str, origin: Origin | None = None) -> list[Target]:
-        return list(dict.fromkeys(t for text in split_targets(targets) for t in self.resolve(text, origin)))
+        """Where a list of targets leads, with each chat once."""
+        found = []
+        for text in split_targets(targets):
+            found += self.resolve(text, origin)
+        return list(dict.fromkeys(found))
 
     def home(self) -> list[Target]:
         """Where alerts go that have no chat of their own: `delivery.home`, else the first home channel."""
-        return [self._chat(*text.partition(":")[::2]) for text in self.home_texts()]
+        chats = []
+        for text in self.home_texts():
+            platform, _, address = text.partition(":")
+            chats.append(self._chat(platform, address))
+        return chats
 
     def home_texts(self) -> list[str]:
+        """The targets of `home`, as they are written."""
         chosen = self._profile.settings.delivery.home
-        return (
-            [text for text in split_targets(chosen) if text != "local"] if chosen else self._with_home()[:1]
-        )
+        if chosen:
+            return [text for text in split_targets(chosen) if text != "local"]
+        return self._platforms_with_home()[:1]
 
     @property
     def home_fix(self) -> str:
+        """What an error tells the owner to do when there is no home channel."""
         return f"Run `{command_for(self._profile.name)} setup`, or set `delivery.home` in {self._profile.config_file}."
 
-    def _with_home(self) -> list[str]:
+    def _platforms_with_home(self) -> list[str]:
         credentials = self._profile.credentials
         return [name for name in self._platforms.names() if _home_address(name, credentials)]
 
@@ -83,4 +97,6 @@ def _home_address(platform: str, credentials: Mapping[str, str]) -> str:
     names = (f"{platform.upper()}_HOME_{word}" for word in ("CHANNEL", "ROOM", "ADDRESS"))
     address = next((credentials[name] for name in names if name in credentials), "")
     thread = credentials.get(f"{platform.upper()}_HOME_CHANNEL_THREAD_ID")
-    return f"{address}:{thread}" if address and thread and ":" not in address else address
+    if address and thread and ":" not in address:
+        return f"{address}:{thread}"
+    return address

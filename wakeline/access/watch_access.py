@@ -5,7 +5,7 @@ import stat
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from wakeline.access.folders import PRIVATE, place, resolved, runtime_for
+from wakeline.access.folders import is_private_data, place, resolved, runtime_for
 from wakeline.common.addresses import AddressRefused, AddressRule, literal_address
 from wakeline.common.containment import check_shared, check_shared_processes
 from wakeline.common.errors import BadInput, NotSetUp
@@ -16,10 +16,14 @@ from wakeline.schedules import Watch
 
 _FIELD = "schedule"
 _EVERY_ADDRESS = ("0.0.0.0/0", "::/0")
+_DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
 def check_watch(job: Job, profile: Profile) -> None:
-    """For any job. What depends on the machine is checked only for queue `default`, which is this one."""
+    """Raises if the job is a watcher that may not look at its subject, or cannot.
+
+    What depends on the machine is checked only for the queue `default`, since that is this machine's.
+    """
     watch = job.schedule
     if not isinstance(watch, Watch):
         return
@@ -42,7 +46,9 @@ def check_queue(job: Job, watch: Watch) -> None:
     if watch.kind in ("file", "process") and job.queue == "any":
         fix = "Leave the queue out, or give the name of the machine."
         raise BadInput(
-            f"a {watch.kind} watcher stays on one machine, so it cannot use any", fix, field="queue"
+            f"a {watch.kind} watcher stays on one machine, so it cannot use the queue `any`",
+            fix,
+            field="queue",
         )
 
 
@@ -50,19 +56,21 @@ def written_path(job: Job, watch: Watch, profile: Profile) -> Path:
     """The watcher's path on this machine, with its links still in it."""
     path = profile.workspace / os.path.expanduser(job.cwd or ".") / os.path.expanduser(watch.subject)
     if job.made_by:
-        # The model knows a mount by its name inside the container.
-        for mount in sorted(place(job, profile).mounts, key=lambda mount: -len(mount.target.parts)):
+        # The model knows a mount by its path inside the container. The deepest mount that holds the path counts.
+        mounts = place(job, profile).mounts
+        for mount in sorted(mounts, key=lambda mount: len(mount.target.parts), reverse=True):
             if path.is_relative_to(mount.target):
                 return mount.source / path.relative_to(mount.target)
     return path
 
 
 def allowed_path(written: Path, job: Job, profile: Profile) -> Path:
-    """Where the path leads just now, if the job may read that."""
+    """The path with its links resolved as they are now. Raises if the job may not read that."""
     path = resolved(str(written), profile.workspace, _FIELD)
     if job.made_by:
         placement = place(job, profile)
-        if not any(map(path.is_relative_to, (placement.cwd, *(mount.source for mount in placement.mounts)))):
+        readable = [placement.cwd, *(mount.source for mount in placement.mounts)]
+        if not any(path.is_relative_to(folder) for folder in readable):
             cause = f"{written} leads outside the job's folder and mounts"
             raise BadInput(cause, "The agent may watch only what it may read.", field=_FIELD)
     if _is_private(path, profile):
@@ -73,20 +81,17 @@ def allowed_path(written: Path, job: Job, profile: Profile) -> Path:
 
 
 def _is_private(path: Path, profile: Profile) -> bool:
-    home = profile.home
-    # Each may be a link to a place outside the home.
-    if any(path == file.resolve() for each in home.profiles() for file in (each.env_file, each.config_file)):
-        return True
+    # A profile's .env or config.yaml may be a link to a file outside the home.
+    for each in profile.home.profiles():
+        if path in (each.env_file.resolve(), each.config_file.resolve()):
+            return True
     if path.is_relative_to("/proc") and path.name == "environ":
         return True
-    if not path.is_relative_to(home.root) or path.is_relative_to(profile.records):
-        return False
-    inside = path.relative_to(profile.root if path.is_relative_to(profile.root) else home.root)
-    return bool(inside.parts) and inside.parts[0] in PRIVATE
+    return is_private_data(path, profile)
 
 
 def check_readable(path: Path) -> None:
-    """A path that is not there yet passes."""
+    """Raises unless the path is a readable file or folder, or does not exist yet."""
     try:
         mode = path.stat().st_mode
         if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
@@ -119,9 +124,11 @@ def _check_pid(pid: int) -> None:
 
 
 def watched_url(job: Job, watch: Watch, profile: Profile) -> str:
-    # Or the model could send any secret of .env to a server of its choice.
-    if job.made_by and (closed := set(VARIABLE.findall(watch.subject)) - set(job.env_allowlist)):
-        cause = f"the agent may not put {min(closed)} in a URL"
+    """The watcher's URL, with its variables filled in from .env."""
+    unlisted = set(VARIABLE.findall(watch.subject)) - set(job.env_allowlist)
+    # Without this check, the model could send any secret in .env to a server of its choice.
+    if job.made_by and unlisted:
+        cause = f"the agent may not put {min(unlisted)} in a URL"
         raise BadInput(cause, "It may use only the variables in its `env_allowlist`.", field=_FIELD)
     try:
         return expanded(watch.subject, profile.env, "the URL")
@@ -130,17 +137,21 @@ def watched_url(job: Job, watch: Watch, profile: Profile) -> str:
 
 
 def address_rule(job: Job, profile: Profile) -> AddressRule:
-    return AddressRule(profile.settings.agent.private_addresses if job.made_by else _EVERY_ADDRESS)
+    """The owner's watchers may reach any address. The agent's reach only those that its `web_fetch` may."""
+    if job.made_by:
+        return AddressRule(profile.settings.agent.private_addresses)
+    return AddressRule(_EVERY_ADDRESS)
 
 
 def _check_address(address: str, rule: AddressRule) -> None:
-    """A name is judged at each check, by what it resolves to then."""
+    """Only a numeric address is judged here. A host name is judged at each check, by what it resolves to then."""
     try:
         url = urlsplit(address)
-        if url.scheme not in ("http", "https") or not url.hostname:
+        if url.scheme not in _DEFAULT_PORTS or not url.hostname:
             raise ValueError
-        if literal := literal_address(url.hostname):
-            rule.check(url.hostname, url.port or (443 if url.scheme == "https" else 80), [literal])
+        literal = literal_address(url.hostname)
+        if literal:
+            rule.check(url.hostname, url.port or _DEFAULT_PORTS[url.scheme], [literal])
     except AddressRefused as error:
         raise BadInput(error.cause, error.fix, field=_FIELD) from None
     except ValueError:
