@@ -1,6 +1,6 @@
 """Asks a model's server what it serves. That tries the address and the key, and costs no tokens."""
 
-import httpx
+import httpx2
 
 from wakeline.common.errors import WakelineError
 from wakeline.common.masking import shown_url
@@ -11,20 +11,19 @@ _TIMEOUT_SECONDS = 15
 
 
 def list_models(endpoint: Endpoint) -> list[str]:
-    """Empty if the server answers but keeps no list."""
+    """The names of the server's models. Empty if it answers but keeps no list."""
     if endpoint.is_agent:
         return try_agent(endpoint)
     where, key = shown_url(endpoint.base_url), endpoint.api_key or "none"
     if endpoint.protocol == "anthropic":
-        url, headers = (
-            f"{endpoint.base_url}/v1/models?limit=1000",
-            {"x-api-key": key, "anthropic-version": "2023-06-01"},
-        )
+        url = f"{endpoint.base_url}/v1/models?limit=1000"
+        headers = {"x-api-key": key, "anthropic-version": "2023-06-01"}
     else:
-        url, headers = f"{endpoint.base_url}/models", {"Authorization": f"Bearer {key}"}
+        url = f"{endpoint.base_url}/models"
+        headers = {"Authorization": f"Bearer {key}"}
     try:
-        answer = httpx.get(url, headers=headers, timeout=_TIMEOUT_SECONDS)
-    except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+        answer = httpx2.get(url, headers=headers, timeout=_TIMEOUT_SECONDS)
+    except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
         raise WakelineError(
             f"{where} does not answer ({type(error).__name__})", "Check `model.base_url`."
         ) from None

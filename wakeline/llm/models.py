@@ -23,6 +23,8 @@ PROVIDERS = {
 
 @dataclass(frozen=True)
 class Endpoint:
+    """One model on one server, with all that a request to it needs."""
+
     protocol: Literal["openai", "anthropic", "hermes", "openclaw"]
     base_url: str
     api_key: str = field(repr=False)
@@ -36,31 +38,44 @@ class Endpoint:
 
 
 def endpoint_of(choice: ModelChoice, credentials: Mapping[str, str], *, main: bool = True) -> Endpoint:
+    """The endpoint that the settings describe. `main` is false for a fallback."""
     provider = choice.provider or "openai"
-    usual_url, key_variable = PROVIDERS[provider]
-    url = (
-        expanded(choice.base_url, credentials, "the model's base_url").rstrip("/")
-        if choice.base_url
-        else usual_url
-    )
+    url, _ = PROVIDERS[provider]
+    if choice.base_url:
+        url = expanded(choice.base_url, credentials, "the model's base_url").rstrip("/")
     if url is None:
         raise NotSetUp("a `custom` provider has no address", "Set `model.base_url`.", field="model")
     if provider in ("hermes", "openclaw"):
         return _agent_at(url, provider, choice, credentials, main=main)
-    owner = next((v for name, (usual, v) in PROVIDERS.items() if usual == url and name not in AGENTS), None)
-    # A provider's key goes to no other server, except the main one that the owner pointed it at.
-    key_variable = owner or (key_variable if main else None)
-    key = expanded(choice.api_key, credentials, "the model's api_key") if choice.api_key else None
-    key = key or credentials.get(key_variable or "", "")
-    if owner and not key:
-        raise NotSetUp(
-            f"the model needs {owner}, which is not set", "Add it to the profile's .env.", field="model"
-        )
+    key = _written_key(choice, credentials) or _usual_key(url, provider, credentials, main=main)
+    model = choice.default or ""
     if provider == "anthropic":
-        return Endpoint(
-            "anthropic", url.removesuffix("/v1"), key, choice.default or "", choice.max_tokens, choice.price
-        )
-    return Endpoint("openai", url, key, choice.default or "", choice.max_tokens, choice.price)
+        return Endpoint("anthropic", url.removesuffix("/v1"), key, model, choice.max_tokens, choice.price)
+    return Endpoint("openai", url, key, model, choice.max_tokens, choice.price)
+
+
+def _written_key(choice: ModelChoice, credentials: Mapping[str, str]) -> str:
+    """The key that `api_key` gives. Empty if it gives none."""
+    if not choice.api_key:
+        return ""
+    return expanded(choice.api_key, credentials, "the model's api_key")
+
+
+def _usual_key(url: str, provider: str, credentials: Mapping[str, str], *, main: bool) -> str:
+    """The key from a provider's usual variable, such as OPENAI_API_KEY.
+
+    It is sent only to that provider's own address, or to the main server, which the owner chose for it.
+    """
+    for name, (usual_url, variable) in PROVIDERS.items():
+        if url == usual_url and variable and name not in AGENTS:
+            if not credentials.get(variable):
+                fix = "Add it to the profile's .env."
+                raise NotSetUp(f"the model needs {variable}, which is not set", fix, field="model")
+            return credentials[variable]
+    _, variable = PROVIDERS[provider]
+    if main and variable:
+        return credentials.get(variable, "")
+    return ""
 
 
 def _agent_at(
@@ -71,11 +86,12 @@ def _agent_at(
     *,
     main: bool,
 ) -> Endpoint:
-    agent, url = AGENTS[provider], url.removesuffix("/chat/completions").removesuffix("/v1") + "/v1"
-    key = expanded(choice.api_key, credentials, "the model's api_key") if choice.api_key else ""
-    key = key or (credentials.get(agent.key_variable, "") if main or url == agent.url else "")
-    # OpenClaw can be run without one.
-    if provider == "hermes" and not key:
+    agent = AGENTS[provider]
+    url = url.removesuffix("/chat/completions").removesuffix("/v1") + "/v1"
+    key = _written_key(choice, credentials)
+    if not key and (main or url == agent.url):
+        key = credentials.get(agent.key_variable, "")
+    if provider == "hermes" and not key:  # OpenClaw can be run without a key
         fix = f"Copy {agent.key_place} to the profile's .env, or name it in `api_key`."
         raise NotSetUp(f"Hermes needs its {agent.key_variable}, which is not set", fix, field="model")
     return Endpoint(provider, url, key, choice.default or agent.model, price=choice.price)
@@ -84,28 +100,47 @@ def _agent_at(
 def endpoints(
     profile: Profile, model: str | None = None, report: Callable[[str], None] | None = None
 ) -> list[Endpoint]:
-    """The model to ask first, then its fallbacks. A job's model is a fallback's name, or one of the main server."""
+    """The model to ask first, then its fallbacks.
+
+    `model` is a job's own choice: the name of a fallback, or of a model on the main server. `report` is told of each
+    fallback that is left out because it is not set up.
+    """
     settings, credentials = profile.settings.model, profile.credentials
-    if not settings.default and not (model and (settings.base_url or settings.provider)):
+    has_server = settings.base_url or settings.provider
+    if not settings.default and not (model and has_server):
         fix = f"Run `{command_for(profile.name)} setup`, or set `model` in {profile.config_file}."
         raise NotSetUp("no model is set up", fix, field="model")
     main = endpoint_of(settings, credentials)
     fallbacks = []
     for choice in settings.fallbacks:
-        own = replace(main, model=choice.default or "", max_tokens=choice.max_tokens, price=choice.price)
         try:
-            fallbacks.append(
-                endpoint_of(choice, credentials, main=False) if choice.provider or choice.base_url else own
-            )
+            fallbacks.append(_fallback(choice, main, credentials))
         except NotSetUp as error:
             if model and choice.default == model:
                 raise
             if report:
                 report(f"Fallback {choice.default} is left out: {error.cause}. {error.fix}")
-    wanted = model or main.model
-    first = next(
-        (e for e in (main, *fallbacks) if e.model == wanted), replace(main, model=wanted, price=None)
-    )
-    # A remote agent has tools that the job was not given, so only the job's `model` leads to one.
-    others = (e for e in fallbacks if e != first and not e.is_agent and (e.model or not first.is_agent))
-    return [first, *(replace(e, model=e.model or wanted) for e in others)]
+    return _in_order(model or main.model, main, fallbacks)
+
+
+def _fallback(choice: ModelChoice, main: Endpoint, credentials: Mapping[str, str]) -> Endpoint:
+    """A fallback that names no server of its own is on the main one."""
+    if choice.provider or choice.base_url:
+        return endpoint_of(choice, credentials, main=False)
+    return replace(main, model=choice.default or "", max_tokens=choice.max_tokens, price=choice.price)
+
+
+def _in_order(wanted: str, main: Endpoint, fallbacks: list[Endpoint]) -> list[Endpoint]:
+    """The endpoint of the wanted model, and then the fallbacks that may follow it."""
+    on_main_server = replace(main, model=wanted, price=None)
+    first = next((endpoint for endpoint in (main, *fallbacks) if endpoint.model == wanted), on_main_server)
+    ordered = [first]
+    for fallback in fallbacks:
+        # A remote agent has tools that the job was not given, so a run never falls back to one.
+        if fallback == first or fallback.is_agent:
+            continue
+        if fallback.model:
+            ordered.append(fallback)
+        elif not first.is_agent:  # a fallback with no model's name serves the wanted model at another address
+            ordered.append(replace(fallback, model=wanted))
+    return ordered

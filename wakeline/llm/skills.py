@@ -20,6 +20,7 @@ _MAX_FILES = 200
 _SKILL_FILE = "skill.md"
 _NOT_SEARCHED = ("node_modules", "__pycache__", "venv")
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
+_PLAIN_PATH = re.compile(r"\w[\w-]{0,63}(/\w[\w-]{0,63})?")
 _PLAIN_FIELD = re.compile(r"^(name|description):[ \t]*(\S.*)$", re.IGNORECASE | re.MULTILINE)
 
 
@@ -33,35 +34,47 @@ class Skill:
 
 def list_skills(profile: Profile) -> list[Skill]:
     """The skills that can be read, in the order of their folders."""
-    return _read_all(profile)[0]
+    skills, _ = _read_all(profile)
+    return skills
 
 
 def find_skill(profile: Profile, name: str) -> Skill:
-    """By its folder's path in skills/, else the name in its front matter, else its folder's name."""
+    """Finds a skill by its folder's path in skills/, else by the name in its front matter, else by its folder's name.
+
+    If the name fits a skill that cannot be read, the error says why it cannot.
+    """
     skills, broken = _read_all(profile)
     wanted = name.strip().strip("/").casefold()
-    paths = {skill.folder: skill_path(profile, skill.folder) for skill in skills}
     for folder, error in broken.items():
         if wanted == skill_path(profile, folder).casefold():
             raise NotSetUp(error.cause, error.fix, field="skills")
-    for names in (
-        {skill: [paths[skill.folder]] for skill in skills},
-        {skill: [skill.name, str(Path(paths[skill.folder]).parent / skill.name)] for skill in skills},
-        {skill: [skill.folder.name] for skill in skills},
-    ):
-        found = [skill for skill in skills if wanted in map(str.casefold, names[skill])]
-        if len(found) == 1:
-            return found[0]
-        if found:
-            fix = f"Use one of {', '.join(paths[skill.folder] for skill in found[:10])}."
-            raise NotSetUp(f"{len(found)} skills are named {quoted(name)}", fix, field="skills")
+    found = _best_matches(profile, skills, wanted)
+    if len(found) == 1:
+        return found[0]
+    if found:
+        fix = f"Use one of {', '.join(skill_path(profile, skill.folder) for skill in found[:10])}."
+        raise NotSetUp(f"{len(found)} skills are named {quoted(name)}", fix, field="skills")
     for folder, error in broken.items():
         if wanted == folder.name.casefold():
             raise NotSetUp(error.cause, error.fix, field="skills")
-    hint = suggestion(wanted, {*paths.values(), *(skill.name for skill in skills)})
-    folder_name = name if re.fullmatch(r"\w[\w-]{0,63}(/\w[\w-]{0,63})?", name) else "NAME"
-    fix = f"{hint} To add it, write {profile.skills / folder_name / 'SKILL.md'}.".lstrip()
+    names = {skill.name for skill in skills} | {skill_path(profile, skill.folder) for skill in skills}
+    new_folder = name if _PLAIN_PATH.fullmatch(name) else "NAME"
+    fix = f"{suggestion(wanted, names)} To add it, write {profile.skills / new_folder / 'SKILL.md'}.".lstrip()
     raise NotSetUp(f"there is no skill {quoted(name)}", fix, field="skills")
+
+
+def _best_matches(profile: Profile, skills: list[Skill], wanted: str) -> list[Skill]:
+    by_path, by_name, by_folder = [], [], []
+    for skill in skills:
+        path = skill_path(profile, skill.folder)
+        name_in_category = str(Path(path).parent / skill.name)
+        if wanted == path.casefold():
+            by_path.append(skill)
+        if wanted in (skill.name.casefold(), name_in_category.casefold()):
+            by_name.append(skill)
+        if wanted == skill.folder.name.casefold():
+            by_folder.append(skill)
+    return by_path or by_name or by_folder
 
 
 def skill_path(profile: Profile, folder: Path) -> str:
@@ -73,8 +86,8 @@ def skill_files(skill: Skill) -> list[str]:
     """The files that come with a skill, beside its SKILL.md."""
     found: list[str] = []
     for folder, folders, files in os.walk(skill.folder):
-        folders[:] = sorted(filter(_searched, folders))
-        paths = (Path(folder, name).relative_to(skill.folder) for name in sorted(filter(_searched, files)))
+        folders[:] = sorted(filter(_is_searched, folders))
+        paths = (Path(folder, name).relative_to(skill.folder) for name in sorted(filter(_is_searched, files)))
         found += [str(path) for path in paths if str(path).lower() != _SKILL_FILE]
         if len(found) >= _MAX_FILES:
             break
@@ -82,25 +95,32 @@ def skill_files(skill: Skill) -> list[str]:
 
 
 def read_skill_file(skill: Skill, name: str) -> str:
-    """The model chooses the name, so the file must lie in the skill's folder once links are resolved."""
+    """The text of a skill's file. The model chooses the name, so it must not lead out of the skill's folder."""
     root = Path(os.path.realpath(skill.folder))
     try:
         path = Path(os.path.realpath(root / name, strict=True))
     except (OSError, ValueError):
         path = None
-    # One answer for both, or it would tell which files exist outside.
-    if path is None or not path.is_relative_to(root) or not all(map(_searched, path.relative_to(root).parts)):
+    # A missing file and a forbidden one get the same error, so that the model cannot learn what exists outside.
+    if (
+        path is None
+        or not path.is_relative_to(root)
+        or not all(map(_is_searched, path.relative_to(root).parts))
+    ):
         files = ", ".join(skill_files(skill))
-        fix = f"Its files are {files}." if files else "It has none beside its instructions."
+        fix = "It has none beside its instructions."
+        if files:
+            fix = f"Its files are {files}."
         raise BadInput(f"there is no file {quoted(name)} inside the folder of skill {skill.name}", fix)
-    return _text(path)
+    return _read_text(path)
 
 
-def _searched(name: str) -> bool:
+def _is_searched(name: str) -> bool:
     return not name.startswith(".") and name not in _NOT_SEARCHED
 
 
 def _read_all(profile: Profile) -> tuple[list[Skill], dict[Path, BadInput]]:
+    """The readable skills, and the error of each folder whose skill cannot be read."""
     skills, broken = [], {}
     for path in _skill_files_in(profile.skills, ()):
         try:
@@ -111,7 +131,10 @@ def _read_all(profile: Profile) -> tuple[list[Skill], dict[Path, BadInput]]:
 
 
 def _skill_files_in(folder: Path, above: tuple[str, ...]) -> Iterator[Path]:
-    """Links to folders are followed: that is how people share a skill between profiles."""
+    """Each SKILL.md below a folder. `above` has the real paths of its parents, so that a loop of links ends.
+
+    Links to folders are followed, because that is how people share a skill between profiles.
+    """
     real = os.path.realpath(folder)
     if real in above or len(above) > _MAX_DEPTH:
         return
@@ -123,7 +146,7 @@ def _skill_files_in(folder: Path, above: tuple[str, ...]) -> Iterator[Path]:
     if own and above:
         yield folder / own
         return
-    for name in filter(_searched, names):
+    for name in filter(_is_searched, names):
         yield from _skill_files_in(folder / name, (*above, real))
 
 
@@ -133,10 +156,12 @@ def _read(path: Path, profile: Profile) -> Skill:
         raise BadInput(f"{path} is a link to a file of another name", "Copy the file, or name it SKILL.md.")
     if profile.root.resolve().is_relative_to(os.path.realpath(path.parent)):
         raise BadInput(f"{path.parent} is a link to a folder that holds the profile", "Move the skill.")
-    text = _text(path)
+    text = _read_text(path)
     match = _FRONT_MATTER.match(text)
-    fields = _fields(match[1]) if match else {}
-    body = text[match.end() if match else 0 :].strip()
+    fields, body = {}, text.strip()
+    if match:
+        fields = _front_matter_fields(match[1])
+        body = text[match.end() :].strip()
     first_line = next(filter(None, (line.strip("#- \t") for line in body.splitlines())), "")
     description = fields.get("description") or first_line
     if not description:
@@ -145,12 +170,12 @@ def _read(path: Path, profile: Profile) -> Skill:
     return Skill(name[:200], description[:_MAX_DESCRIPTION], path.parent, body)
 
 
-def _fields(front_matter: str) -> dict[str, str]:
+def _front_matter_fields(front_matter: str) -> dict[str, str]:
     document: object = None
     with suppress(BadInput):
         document = parse_document(front_matter, "front matter")
     if not isinstance(document, Mapping):
-        # The usual fault is a description with ": " in it and no quotes.
+        # It is not valid YAML, usually because of an unquoted ": " in the description. Read it line by line.
         document = {name: value.strip("'\" ") for name, value in _PLAIN_FIELD.findall(front_matter)}
     return {
         field_name(name): " ".join(str(value).split())
@@ -159,7 +184,7 @@ def _fields(front_matter: str) -> dict[str, str]:
     }
 
 
-def _text(path: Path) -> str:
+def _read_text(path: Path) -> str:
     # Opening a pipe would wait for ever.
     if not os.path.isfile(path):
         raise BadInput(f"{path} is not a file", "Check the path, and any link in it.")

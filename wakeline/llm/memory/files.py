@@ -1,4 +1,4 @@
-"""The memory provider that ships: MEMORY.md and USER.md, with a line of `§` between entries."""
+"""The built-in memory provider: MEMORY.md and USER.md, with a line of `§` between entries."""
 
 import re
 from collections.abc import Callable
@@ -29,12 +29,12 @@ _FILES: dict[MemoryTarget, _File] = {
 LIMITS = {file.name: file.limit for file in _FILES.values()}
 
 
-# From the entries as they are, the one to take out and the one to put in.
+# A function that is given the current entries, and returns the one to take out and the one to put in.
 Change = Callable[[list[str]], tuple[str | None, str | None]]
 
 
 def edited(entries: list[str], edit: MemoryEdit) -> list[str]:
-    """If another edit has taken the old entry meanwhile, the new one is added."""
+    """The entries after an edit. If the old entry is already gone, the new one is still added."""
     changed = [edit.new if entry == edit.old else entry for entry in entries]
     return list(dict.fromkeys(filter(None, [*changed, edit.new])))
 
@@ -67,7 +67,7 @@ class FileMemory:
         return self._change(target, lambda entries: (_matching(entries, old_text), None))
 
     def apply(self, edit: MemoryEdit) -> None:
-        """One that another machine has accepted, and that no limit may lose now."""
+        """Applies an edit from another machine. It was accepted there, so the size limit must not drop it now."""
         self._change(edit.target, lambda entries: (edit.old, edit.new), limited=False)
 
     def everything(self) -> dict[MemoryTarget, list[str]]:
@@ -90,11 +90,9 @@ class FileMemory:
                 "Shorten this entry, or first replace or remove others.",
             )
         size = f"{file.name} holds {len(after):,} of {file.limit:,} characters."
-        return (
-            (edit, None, f"It was there already. {size}")
-            if after == before
-            else (edit, after, f"Done. {size}")
-        )
+        if after == before:
+            return edit, None, f"It was there already. {size}"
+        return edit, after, f"Done. {size}"
 
     def _change(self, target: MemoryTarget, change: Change, *, limited: bool = True) -> str:
         path = self._folder / _FILES[target].name
@@ -105,13 +103,14 @@ class FileMemory:
             with locked(path.with_name(f"{path.name}.lock")):
                 _, text, answer = self._plan(target, change, limited)
                 if text is not None:
-                    write_private(path, text and f"{text}\n")
+                    write_private(path, f"{text}\n" if text else "")
         except OSError as error:
             raise WakelineError(f"{path} cannot be written: {error.strerror}", "Check the disk.") from None
         return answer
 
 
 def _entry(content: str) -> str:
+    """The content as a clean entry, or BadInput."""
     entry = plain_lines(content).encode(errors="replace").decode().strip()
     if not entry:
         raise BadInput("it is empty", "Give the text to remember.", field="content")
@@ -121,11 +120,18 @@ def _entry(content: str) -> str:
 
 
 def _matching(entries: list[str], old_text: str) -> str:
+    """The entry that equals `old_text`, or else the only one that contains it."""
     part = plain_lines(old_text).strip()
-    found = [part] if part in entries else [entry for entry in entries if part and part in entry]
+    if part in entries:
+        return part
+    found = [entry for entry in entries if part and part in entry]
     if len(found) == 1:
         return found[0]
-    cause = f"{len(found)} entries contain" if found else "no entry contains"
-    shown = "; ".join(map(quoted, (found or entries)[:20]))
-    fix = f"Give a part of just one of these: {shown}" if entries else "There are no entries."
-    raise BadInput(f"{cause} {quoted(part)}", fix, field="old_text")
+    cause = f"no entry contains {quoted(part)}"
+    if found:
+        cause = f"{len(found)} entries contain {quoted(part)}"
+    if not entries:
+        raise BadInput(cause, "There are no entries.", field="old_text")
+    candidates = found or entries
+    shown = "; ".join(map(quoted, candidates[:20]))
+    raise BadInput(cause, f"Give a part of just one of these: {shown}", field="old_text")

@@ -9,7 +9,7 @@ MemoryTarget = Literal["memory", "user"]
 
 @dataclass(frozen=True)
 class MemoryEdit:
-    """In whole entries, so that it means the same wherever and however often it is applied."""
+    """A change that names whole entries, so that it means the same wherever and however often it is applied."""
 
     target: MemoryTarget
     old: str | None

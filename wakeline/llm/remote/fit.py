@@ -1,4 +1,4 @@
-"""Whether a job can run in a remote agent as it is written."""
+"""Checks whether a remote agent can run a job as it is written."""
 
 from wakeline.common.errors import BadInput, NotSetUp
 from wakeline.config.home import Profile, command_for
@@ -8,7 +8,10 @@ from wakeline.model.jobs import Job
 
 
 def check_agent_fit(job: Job, profile: Profile, endpoint: Endpoint) -> None:
-    """Neither API can hold a turn to some tools, and a job must not get more than it was given."""
+    """Raises if the job asks for something that a remote agent cannot honour.
+
+    Neither agent's API can limit the tools of a turn, so a job with `toolsets` would get more than it was given.
+    """
     agent = AGENTS[endpoint.protocol]
     if job.pipefail:
         raise NotSetUp(
@@ -18,11 +21,10 @@ def check_agent_fit(job: Job, profile: Profile, endpoint: Endpoint) -> None:
         )
     if job.toolsets is None and profile.settings.agent.toolsets is None:
         return
-    remove = (
-        f"Remove `agent.toolsets` from {profile.config_file}"
-        if job.toolsets is None
-        else f"Leave them out (`{command_for(profile.name)} cron update {job.id} --unset toolsets`)"
-    )
+    if job.toolsets is None:
+        remove = f"Remove `agent.toolsets` from {profile.config_file}"
+    else:
+        remove = f"Leave them out (`{command_for(profile.name)} cron update {job.id} --unset toolsets`)"
     raise NotSetUp(
         f"{agent.name} cannot be held to toolsets, and would give this job all of its tools",
         f"{remove}, and limit the tools in {agent.name}'s own {agent.tool_setting}.",
@@ -31,19 +33,31 @@ def check_agent_fit(job: Job, profile: Profile, endpoint: Endpoint) -> None:
 
 
 def agent_of(job: Job, profile: Profile) -> RemoteAgent | None:
-    endpoint = _endpoint(job, profile) if job.asks_model else None
-    return AGENTS.get(endpoint.protocol) if endpoint else None
+    """The remote agent that runs this job, if one does."""
+    if not job.asks_model:
+        return None
+    endpoint = _endpoint(job, profile)
+    if endpoint is None:
+        return None
+    return AGENTS.get(endpoint.protocol)
 
 
 def session_cautions(job: Job, profile: Profile) -> list[str]:
-    if not (job.session and (endpoint := _endpoint(job, profile)) and endpoint.protocol == "hermes"):
+    """A warning if Hermes does not have the conversation that the job's `session` names."""
+    if not job.session:
         return []
-    from wakeline.llm.remote.api import lacks_session, no_session  # httpx would slow every command's start
+    endpoint = _endpoint(job, profile)
+    if endpoint is None or endpoint.protocol != "hermes":
+        return []
+    from wakeline.llm.remote.api import lacks_session, no_session  # httpx2 would slow every command's start
 
-    return [f"session: {no_session(job.session)}"] if lacks_session(endpoint, job.session) else []
+    if lacks_session(endpoint, job.session):
+        return [f"session: {no_session(job.session)}"]
+    return []
 
 
 def session_surprises(job: Job, profile: Profile) -> list[str]:
+    """A warning if the job has a `session` that has no effect, because no remote agent runs the job."""
     if job.session and not agent_of(job, profile):
         return ["session: only `provider: hermes` or `openclaw` has one, so this wake continues its chat."]
     return []
@@ -52,5 +66,5 @@ def session_surprises(job: Job, profile: Profile) -> list[str]:
 def _endpoint(job: Job, profile: Profile) -> Endpoint | None:
     try:
         return endpoints(profile, job.model)[0]
-    except BadInput:  # told as an unmet need
+    except BadInput:  # another check reports that the model is not set up
         return None
