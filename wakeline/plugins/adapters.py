@@ -16,17 +16,17 @@ _HERMES_IDS = ("task_id", "turn_id", "sender_id", "session_id")
 
 
 def accepted(function: Callback, offered: Mapping[str, object]) -> dict[str, object]:
-    """The keyword arguments that a function takes, so that adding one breaks no plugin."""
+    """Those of the offered keyword arguments that a function takes. So Wakeline can add one and break no plugin."""
     try:
         parameters = inspect.signature(function).parameters.values()
     except (TypeError, ValueError):
         return dict(offered)
     named = [p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
     takes_all = any(p.kind == p.VAR_KEYWORD for p in parameters)
-    return {
-        **{p.name: "" for p in named if p.name in _HERMES_IDS and p.default is p.empty},
-        **{name: value for name, value in offered.items() if takes_all or any(p.name == name for p in named)},
-    }
+    names = {p.name for p in named}
+    required_ids = {p.name: "" for p in named if p.name in _HERMES_IDS and p.default is p.empty}
+    taken = {name: value for name, value in offered.items() if takes_all or name in names}
+    return {**required_ids, **taken}
 
 
 def as_tool(host: Host, tool: ToolRegistration) -> Tool:
@@ -40,12 +40,16 @@ def as_tool(host: Host, tool: ToolRegistration) -> Tool:
     def call(arguments: dict[str, Any]) -> Answer:
         with host.guarded(what):
             result = tool.handler(arguments, **accepted(tool.handler, {}))
-            return awaited(result) if inspect.isawaitable(result) else _text(result)
+            if inspect.isawaitable(result):
+                return awaited(result)
+            return _text(result)
 
     return Tool(tool.name, tool.toolset, tool.description, tool.schema, call)
 
 
 class PluginMemory:
+    """Wraps a plugin's memory provider, so that its results are text and its errors name the plugin."""
+
     def __init__(self, host: Host, provider: MemoryProvider) -> None:
         self._host = host
         self._provider = provider
@@ -69,6 +73,8 @@ class PluginMemory:
 
 
 def _text(result: object) -> str:
-    if result is None or isinstance(result, str):
-        return result or ""
+    if result is None:
+        return ""
+    if isinstance(result, str):
+        return result
     return json.dumps(result, ensure_ascii=False, default=str)

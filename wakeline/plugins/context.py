@@ -29,22 +29,27 @@ _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,63}")
 
 
 class PluginContext:
-    """A wrong argument raises, which fails the whole plugin and names its line."""
+    """What a plugin uses to register its tools, hooks, commands and memory providers.
+
+    A wrong argument raises. The whole plugin then fails to load, and the error names the plugin's line.
+    """
 
     def __init__(self, name: str, profile: Profile, registrations: Registrations) -> None:
         self.plugin_name = name
         self.profile_name = profile.name
         self.settings: Mapping[str, Any] = copy.deepcopy(profile.settings.plugins.settings_of(name))
         self.env: Mapping[str, str] = MappingProxyType(dict(profile.credentials))
-        # Inside plugins/, which no container sees, and outside the plugin's folder, whose changes reload it.
+        # It is inside plugins/, so no container sees it. It is outside the plugin's own folder, because any
+        # change in there reloads the plugin.
         self._data_dir = profile.plugins / ".data" / name
         self._registrations = registrations
 
     @property
     def data_dir(self) -> Path:
         """A folder for this plugin in this profile, made on first use."""
+        # Not `parents=True`, which would bring back the folder of a profile that has been deleted.
         for folder in (self._data_dir.parent.parent, self._data_dir.parent, self._data_dir):
-            folder.mkdir(mode=0o700, exist_ok=True)  # never the profile's own, which may have been deleted
+            folder.mkdir(mode=0o700, exist_ok=True)
         return self._data_dir
 
     def register_tool(
@@ -63,13 +68,13 @@ class PluginContext:
         if callable(override):  # Hermes has check_fn in this place
             check_fn, override = override, False
         about, parameters = _read_schema(schema)
-        self._open().tools.append(
+        self._open_registrations().tools.append(
             ToolRegistration(
-                _name(name),
-                _name(toolset),
+                _checked_name(name),
+                _checked_name(toolset),
                 str(about or description or name),
                 parameters,
-                _function(handler),
+                _checked_function(handler),
                 check_fn,
                 variable_names(requires_env),
                 bool(override),
@@ -79,7 +84,7 @@ class PluginContext:
     def register_hook(self, name: str = "", callback: Callback | None = None, **more: Any) -> None:
         name = name or more.get("hook_name", "")  # Hermes's word for it
         if name in HOOKS:
-            self._open().hooks.append((name, _function(callback)))
+            self._open_registrations().hooks.append((name, _checked_function(callback)))
         else:
             hint = suggestion(str(name), HOOKS, cutoff=0.85) or f"The hooks are {', '.join(HOOKS)}."
             self._note(f"Wakeline has no hook {quoted(name)}, so it is never called. {hint}")
@@ -93,39 +98,44 @@ class PluginContext:
         description: str = "",
         **_: object,
     ) -> None:
-        _function(handler_fn or setup_fn)
-        self._open().cli_commands[name] = CliCommand(_name(name), help, description, setup_fn, handler_fn)
+        _checked_function(handler_fn or setup_fn)
+        self._open_registrations().cli_commands[name] = CliCommand(
+            _checked_name(name), help, description, setup_fn, handler_fn
+        )
 
     def register_command(
         self, name: str, handler: Callback, description: str = "", args_hint: str = "", **_: object
     ) -> None:
-        name = _name("-".join(name.lower().split()).removeprefix("/"))
+        name = _checked_name("-".join(name.lower().split()).removeprefix("/"))
         if name in tuple(SlashCommand):
             self._note(f"chat command {name} is rejected: Wakeline has it.")
         else:
-            self._open().chat_commands[name] = ChatCommand(name, description, args_hint, _function(handler))
+            self._open_registrations().chat_commands[name] = ChatCommand(
+                name, description, args_hint, _checked_function(handler)
+            )
 
     def register_memory_provider(
         self, provider: MemoryProvider, name: str | None = None, **_: object
     ) -> None:
-        """It goes by `name`, else by its own `name` attribute, else by the plugin's."""
+        """The provider is known by `name`, else by its own `name` attribute, else by the plugin's name."""
         if isinstance(provider, type):
             raise TypeError(f"give an instance of {provider.__name__}, not the class")
         for method in ("recall", "add", "replace", "remove"):
             if not callable(getattr(provider, method, None)):
                 raise TypeError(f"a memory provider needs a method `{method}`")
-        self._open().memory_providers[str(name or getattr(provider, "name", "") or self.plugin_name)] = (
-            provider
-        )
+        chosen_name = str(name or getattr(provider, "name", "") or self.plugin_name)
+        self._open_registrations().memory_providers[chosen_name] = provider
 
+    # A plugin that was written for another agent may use parts of `ctx` that Wakeline lacks. This is hidden from
+    # type checkers, so that they still find misspelt names.
     if not TYPE_CHECKING:
 
         def __getattr__(self, name):
             if name.startswith("_"):
                 raise AttributeError(name)
-            return _Missing(f"ctx.{name}", self._note)
+            return _MissingFeature(f"ctx.{name}", self._note)
 
-    def _open(self) -> Registrations:
+    def _open_registrations(self) -> Registrations:
         if self._registrations.closed:
             raise RuntimeError("a plugin can register things only until its register() returns")
         return self._registrations
@@ -137,8 +147,8 @@ class PluginContext:
             self._registrations.problems.append(problem)
 
 
-class _Missing:
-    """A part of another agent's `ctx`. It is false, so that a plugin can test for it."""
+class _MissingFeature:
+    """Stands in for a part of `ctx` that Wakeline lacks. It is false, so that a plugin can test for it."""
 
     def __init__(self, name: str, note: Callable[[str], None]) -> None:
         self._name = name
@@ -150,19 +160,19 @@ class _Missing:
     def __call__(self, *_: object, **__: object) -> None:
         self._note(f"Wakeline has no {self._name}(), so that call does nothing.")
 
-    def __getattr__(self, name: str) -> "_Missing":
+    def __getattr__(self, name: str) -> "_MissingFeature":
         if name.startswith("_"):
             raise AttributeError(name)
-        return _Missing(f"{self._name}.{name}", self._note)
+        return _MissingFeature(f"{self._name}.{name}", self._note)
 
 
-def _name(value: object) -> str:
+def _checked_name(value: object) -> str:
     if not isinstance(value, str) or not _NAME.fullmatch(value):
         raise ValueError(f"{quoted(value)} is not a name of 1 to 64 letters, digits, - and _")
     return value
 
 
-def _function(value: Callback | None) -> Callback:
+def _checked_function(value: Callback | None) -> Callback:
     if not callable(value):
         raise TypeError(f"{quoted(value)} is not a function")
     return value
@@ -172,13 +182,14 @@ def _read_schema(schema: object) -> tuple[object, dict[str, Any]]:
     """The description and the arguments, from `{description, parameters}` or from a bare JSON Schema."""
     if not isinstance(schema, Mapping):
         raise TypeError("a tool's schema must be a dict")
-    # What cannot be sent would fail every request of the profile, far from its cause.
+    # A schema that is not valid JSON must fail here. Later it would fail every model request of the profile.
     fields = json.loads(json.dumps(dict(schema), allow_nan=False))
     if isinstance(fields.get("function"), dict):
         fields = fields["function"]
     about = fields.pop("description", "")
-    bare = fields if fields.keys() & {"type", "properties"} else {}
-    parameters = fields.get("parameters") or fields.get("input_schema") or bare
+    parameters = fields.get("parameters") or fields.get("input_schema") or {}
+    if not parameters and fields.keys() & {"type", "properties"}:
+        parameters = fields
     if isinstance(parameters, dict):
         parameters = {"type": "object", "properties": {}, **parameters}
         if parameters["type"] == "object" and isinstance(parameters["properties"], dict):

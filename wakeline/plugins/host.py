@@ -20,11 +20,14 @@ _MAX_PROBLEM = 2000
 
 
 class PluginFailed(WakelineError):
-    """Its text names the plugin already."""
+    """An error in a plugin's code. Its text already names the plugin."""
 
 
 class Host:
-    """The plugin's modules and its event loop last as long as something, such as a run, holds this."""
+    """Runs the code of one loaded plugin. The `what` of each method names the call in error messages.
+
+    The plugin's modules and its event loop are kept for as long as something, such as a run, holds this object.
+    """
 
     def __init__(self, source: PluginSource, mask: Mask) -> None:
         self.source = source
@@ -38,10 +41,12 @@ class Host:
         """The result of a plain or an async function."""
         with self.guarded(what):
             result = function(*args, **kwargs)
-        return self.start(what, result).result() if inspect.isawaitable(result) else result
+        if inspect.isawaitable(result):
+            return self.start(what, result).result()
+        return result
 
     def command(self, what: str, run: Callable[[], object]) -> object:
-        """Like `call`, for a command of the CLI: there a plugin may exit, and its reader may hang up."""
+        """Like `call`, for a plugin's CLI command. `sys.exit()` and a closed pipe are normal there, and pass."""
         ended: list[BaseException] = []
 
         async def awaited(work: Awaitable[object]) -> object:
@@ -57,7 +62,9 @@ class Host:
             except (SystemExit, BrokenPipeError) as end:
                 ended.append(end)
                 return None
-            return awaited(result) if inspect.isawaitable(result) else result
+            if inspect.isawaitable(result):
+                return awaited(result)
+            return result
 
         result = self.call(what, begin)
         if ended:
@@ -65,7 +72,10 @@ class Host:
         return result
 
     def start(self, what: str, work: Awaitable[object]) -> Future[object]:
-        """Each plugin has one loop: its clients stay usable, and a call that blocks holds up no one else."""
+        """Starts an awaitable on the plugin's own event loop.
+
+        With one loop for each plugin, its async clients stay usable between calls, and it blocks no other plugin.
+        """
 
         async def finish() -> object:
             with self.guarded(what):
@@ -80,6 +90,7 @@ class Host:
 
     @contextmanager
     def guarded(self, what: str) -> Iterator[None]:
+        """Turns whatever the plugin's code raises into a PluginFailed."""
         try:
             yield
         except (WakelineError, GeneratorExit):
@@ -87,18 +98,26 @@ class Host:
         except BaseException as error:
             if _is_from_outside(error):
                 raise
-            raise PluginFailed(self.problem(f"{what} failed{self._place(error)}: {_cause(error)}")) from None
+            raise PluginFailed(
+                self.problem(f"{what} failed{self._location(error)}: {_cause(error)}")
+            ) from None
 
     def problem(self, text: str) -> str:
+        """The text as a message about this plugin, with secrets masked."""
         return self._mask.text(f"Plugin {self.source.name}: {text}")[:_MAX_PROBLEM]
 
     def failure(self, what: str, error: WakelineError) -> str:
-        return str(error) if isinstance(error, PluginFailed) else self.problem(f"{what} failed: {error}")
+        """The error as a message about this plugin."""
+        if isinstance(error, PluginFailed):
+            return str(error)
+        return self.problem(f"{what} failed: {error}")
 
-    def _place(self, error: BaseException) -> str:
-        """The deepest line of the plugin's own, since that is where its author can act."""
+    def _location(self, error: BaseException) -> str:
+        """Names the deepest line of the traceback that is the plugin's own, since its author can act there."""
         origin = self.source.origin
-        package = self.package if isinstance(origin, Path) else origin.module.partition(".")[0]
+        package = self.package
+        if not isinstance(origin, Path):
+            package, _, _ = origin.module.partition(".")
         places = [
             (frame.f_code.co_filename, line)
             for frame, line in traceback.walk_tb(error.__traceback__)
@@ -106,7 +125,10 @@ class Host:
         ]
         if isinstance(error, SyntaxError) and error.filename and Path(error.filename).is_absolute():
             places.append((error.filename, error.lineno or 1))
-        return " at {}, line {}".format(*places[-1]) if places else f" in {self.source.place}"
+        if not places:
+            return f" in {self.source.place}"
+        file, line = places[-1]
+        return f" at {file}, line {line}"
 
 
 def _serve(loop: asyncio.AbstractEventLoop) -> None:
@@ -125,7 +147,7 @@ def _serve(loop: asyncio.AbstractEventLoop) -> None:
 
 
 def _is_from_outside(error: BaseException) -> bool:
-    """Ctrl-C, or a run that cancels its call."""
+    """Whether the error is Ctrl-C or a run that cancels its call, and so not the plugin's fault."""
     if not isinstance(error, asyncio.CancelledError):
         return isinstance(error, KeyboardInterrupt) and current_thread() is main_thread()
     try:
@@ -137,9 +159,13 @@ def _is_from_outside(error: BaseException) -> bool:
 
 def _cause(error: BaseException) -> str:
     if isinstance(error, SystemExit):
-        return f"it called sys.exit({'' if error.code is None else repr(error.code)})"
+        if error.code is None:
+            return "it called sys.exit()"
+        return f"it called sys.exit({error.code!r})"
     try:
         text = error.msg if isinstance(error, SyntaxError) else str(error)
-    except Exception:
+    except Exception:  # its __str__ is the plugin's code too
         text = ""
-    return f"{type(error).__name__}: {text}" if text else type(error).__name__
+    if not text:
+        return type(error).__name__
+    return f"{type(error).__name__}: {text}"

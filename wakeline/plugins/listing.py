@@ -1,6 +1,6 @@
-"""Every plugin that a profile has or names, and how it fares."""
+"""Lists every plugin that a profile has or enables, with its status, what it adds, and its problems."""
 
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
@@ -8,7 +8,9 @@ from typing import Literal
 from wakeline.common.errors import BadInput
 from wakeline.config.home import Profile
 from wakeline.plugins.loading import load_plugins
-from wakeline.plugins.sources import PluginManifest, all_sources, find_source
+from wakeline.plugins.plugin import Plugin
+from wakeline.plugins.registry import Plugins
+from wakeline.plugins.sources import PluginManifest, PluginSource, all_sources, find_source
 
 
 @dataclass
@@ -32,30 +34,41 @@ def list_plugins(profile: Profile, own_commands: Container[str]) -> list[PluginL
     sources = {name: find_source(profile, name) for name in plugins.problems_of}
     places = {source.place for source in sources.values() if source}
     sources |= {source.name: source for source in all_sources(profile) if source.place not in places}
-    found = []
+    listings = []
     for name, source in sources.items():
-        about = PluginManifest()
+        listing = _as_disabled(name, source)
+        if name in plugins.problems_of:  # it has an entry for each enabled plugin
+            listing.status = "failed" if source else "missing"
+            listing.problems = list(plugins.problems_of[name])
+        if name in plugins.loaded:
+            listing.status = "loaded"
+            _add_registrations(listing, plugins, own_commands)
+        listings.append(listing)
+    return listings
+
+
+def _as_disabled(name: str, source: PluginSource | None) -> PluginListing:
+    """What can be said of a plugin without loading it."""
+    manifest, place = PluginManifest(), None
+    if source:
+        place = source.place
         with suppress(BadInput):
-            about = source.manifest() if source else about
-        listed = PluginListing(
-            name, "disabled", about.version, about.description, source.place if source else None
-        )
-        found.append(listed)
-        if name in plugins.problems_of:
-            listed.status, listed.problems = "failed" if source else "missing", [*plugins.problems_of[name]]
-        if plugin := plugins.loaded.get(name):
-            listed.status = "loaded"
-            listed.tools = [tool for tool, owner in plugins.tool_owners.items() if owner is plugin]
-            listed.hooks = list(dict.fromkeys(hook for hook, _ in plugin.registered.hooks))
-            commands, listed.chat_commands, listed.memory_providers = (
-                [word for word, (owner, _) in table.items() if owner is plugin]
-                for table in (plugins.cli_commands, plugins.chat_commands, plugins.memory_providers)
-            )
-            for command in commands:
-                if command in own_commands:
-                    listed.problems.append(
-                        plugin.host.problem(f"command {command} is rejected: Wakeline has it.")
-                    )
-                else:
-                    listed.cli_commands.append(command)
-    return found
+            manifest = source.manifest()
+    return PluginListing(name, "disabled", manifest.version, manifest.description, place)
+
+
+def _add_registrations(listing: PluginListing, plugins: Plugins, own_commands: Container[str]) -> None:
+    plugin = plugins.loaded[listing.name]
+    listing.tools = [tool for tool, owner in plugins.tool_owners.items() if owner is plugin]
+    listing.hooks = list(dict.fromkeys(hook for hook, _ in plugin.registered.hooks))
+    listing.chat_commands = _names_owned_by(plugin, plugins.chat_commands)
+    listing.memory_providers = _names_owned_by(plugin, plugins.memory_providers)
+    for command in _names_owned_by(plugin, plugins.cli_commands):
+        if command in own_commands:
+            listing.problems.append(plugin.host.problem(f"command {command} is rejected: Wakeline has it."))
+        else:
+            listing.cli_commands.append(command)
+
+
+def _names_owned_by(plugin: Plugin, table: Mapping[str, tuple[Plugin, object]]) -> list[str]:
+    return [name for name, (owner, _) in table.items() if owner is plugin]

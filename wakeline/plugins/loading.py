@@ -11,14 +11,15 @@ from wakeline.plugins.plugin import Plugin, load_plugin
 from wakeline.plugins.registry import Plugins
 from wakeline.plugins.sources import PluginSource, all_sources, find_source
 
-# After this, runs go on without the plugin until it is done.
+# How long runs wait for a plugin to load. After that they go on without it until it has loaded.
 LOAD_SECONDS = 20.0
-# A package may have been installed, or a server have come back, with no change to the plugin's files.
+# A failed plugin is loaded again after this long even if its files are unchanged, since a missing package may have
+# been installed, or a server may be back.
 RETRY_SECONDS = 60.0
 
 
-class _Load:
-    """It has a thread of its own, and no lock is held meanwhile, so a plugin that hangs blocks nothing."""
+class _LoadAttempt:
+    """One attempt to load a plugin. It has its own thread and holds no lock, so a plugin that hangs blocks nothing."""
 
     def __init__(self, profile: Profile, source: PluginSource, inputs: object) -> None:
         self._inputs = inputs
@@ -39,21 +40,24 @@ class _Load:
         finally:
             self._done.set()
 
-    def stands_for(self, inputs: object) -> bool:
+    def is_current(self, inputs: object) -> bool:
+        """False if the plugin's files, settings or variables have changed, or if it failed and a retry is due."""
         failed = self._done.is_set() and isinstance(self._outcome, str)
-        return inputs == self._inputs and not (failed and time.monotonic() >= self._started + RETRY_SECONDS)
+        retry_is_due = failed and time.monotonic() >= self._started + RETRY_SECONDS
+        return inputs == self._inputs and not retry_is_due
 
     def outcome(self) -> Plugin | str:
+        """Waits for the plugin, and returns it or the reason why it is not loaded."""
         self._done.wait(max(0, self._started + LOAD_SECONDS - time.monotonic()))
         return self._outcome
 
 
 class _LoadedPlugins:
-    """One profile's loads."""
+    """The latest attempt to load each of one profile's plugins."""
 
     def __init__(self) -> None:
         self._lock = Lock()
-        self._loads: dict[str, _Load] = {}
+        self._loads: dict[str, _LoadAttempt] = {}
         self._last: tuple[object, Plugins] | None = None
 
     def plugins(self, profile: Profile) -> Plugins:
@@ -64,14 +68,14 @@ class _LoadedPlugins:
             source = find_source(profile, name)
             if source is None:
                 outcomes[name] = _not_found(profile, name)
-            # It may be named twice: by its folder and by its manifest.
+            # `enabled` may name one plugin twice: by its folder, and by the name in its manifest.
             elif source.place not in origins and not _disabled(source, settings.disabled):
                 origins.append(source.place)
                 inputs = (source.stamps(), settings.settings_of(name), profile.env)
                 with self._lock:
                     load = self._loads.get(name)
-                    if load is None or not load.stands_for(inputs):
-                        load = self._loads[name] = _Load(profile, source, inputs)
+                    if load is None or not load.is_current(inputs):
+                        load = self._loads[name] = _LoadAttempt(profile, source, inputs)
                 outcomes[name] = load.outcome()
         made_of = (list(outcomes.items()), settings.memory.provider)
         with self._lock:
@@ -81,12 +85,12 @@ class _LoadedPlugins:
             return self._last[1]
 
 
-_shelves: dict[Path, _LoadedPlugins] = {}
+_by_profile_root: dict[Path, _LoadedPlugins] = {}
 
 
 def load_plugins(profile: Profile) -> Plugins:
     """The profile's enabled plugins as they are now. With no change, it costs one `stat` for each file."""
-    return _shelves.setdefault(profile.root, _LoadedPlugins()).plugins(profile)
+    return _by_profile_root.setdefault(profile.root, _LoadedPlugins()).plugins(profile)
 
 
 def _disabled(source: PluginSource, names: tuple[str, ...]) -> bool:
@@ -94,7 +98,6 @@ def _disabled(source: PluginSource, names: tuple[str, ...]) -> bool:
 
 
 def _not_found(profile: Profile, name: str) -> str:
-    fix = suggestion(name, [source.name for source in all_sources(profile)])
-    return f"Plugin {name}: it is enabled, but is neither in {profile.plugins} nor installed. " + (
-        fix or f"Add it, or remove it from `plugins` in {profile.config_file}."
-    )
+    hint = suggestion(name, [source.name for source in all_sources(profile)])
+    fix = hint or f"Add it, or remove it from `plugins` in {profile.config_file}."
+    return f"Plugin {name}: it is enabled, but is neither in {profile.plugins} nor installed. {fix}"

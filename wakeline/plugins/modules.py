@@ -16,20 +16,26 @@ _folders: dict[str, Path] = {}
 
 
 class _SourceLoader(machinery.SourceFileLoader):
-    """Bytecode is checked by size and whole seconds, which a quick edit passes. So none is used."""
+    """Always compiles the source.
+
+    Python checks cached bytecode by the file's size and its time in whole seconds, so it could miss a quick edit.
+    """
 
     def get_code(self, fullname: str) -> CodeType:
         return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
 
 
 class _Finder:
+    """Finds the modules of plugins, and no others, for Python's import system."""
+
     @staticmethod
     def find_spec(
         name: str, path: Sequence[str] | None, target: ModuleType | None = None, /
     ) -> machinery.ModuleSpec | None:
         if not name.startswith(_PREFIX):
             return None
-        if package := _folders.get(name):
+        package = _folders.get(name)
+        if package:
             file = str(package / "__init__.py")
             return spec_from_file_location(
                 name, file, loader=_SourceLoader(name, file), submodule_search_locations=[str(package)]
@@ -40,7 +46,8 @@ class _Finder:
                 (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
                 (_SourceLoader, machinery.SOURCE_SUFFIXES),
             )
-            if spec := finder.find_spec(name):
+            spec = finder.find_spec(name)
+            if spec:
                 return spec
         return None
 
@@ -60,6 +67,7 @@ def import_folder(package: str, folder: Path) -> ModuleType:
 
 
 def forget(package: str) -> None:
+    """Unloads the package and all its modules."""
     _folders.pop(package, None)
     for name in sys.modules.copy():
         if name.partition(".")[0] == package:

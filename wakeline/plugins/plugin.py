@@ -26,9 +26,7 @@ def load_plugin(profile: Profile, source: PluginSource) -> Plugin | str:
     try:
         with host.guarded("loading"):
             _require(source.manifest().requires_env, profile)
-            origin = source.origin
-            found = modules.import_folder(host.package, origin) if isinstance(origin, Path) else origin.load()
-            register = getattr(found, "register", found)
+            register = _import_register(source, host)
             if not callable(register):
                 raise BadInput(f"{source.place} has no register function", "Define register(ctx).")
             host.call("loading", register, PluginContext(source.name, profile, registered))
@@ -40,7 +38,17 @@ def load_plugin(profile: Profile, source: PluginSource) -> Plugin | str:
     return Plugin(host, registered)
 
 
+def _import_register(source: PluginSource, host: Host) -> object:
+    """The plugin's `register`. An entry point may name the function itself instead of its module."""
+    if isinstance(source.origin, Path):
+        found = modules.import_folder(host.package, source.origin)
+    else:
+        found = source.origin.load()
+    return getattr(found, "register", found)
+
+
 def _usable(tool: ToolRegistration, host: Host, profile: Profile, registered: Registrations) -> bool:
+    """Whether the tool has its variables and passes its own check. If not, the reason joins the problems."""
     try:
         _require(tool.requires_env, profile)
         if tool.check is None or host.call("its check_fn", tool.check):
@@ -53,5 +61,6 @@ def _usable(tool: ToolRegistration, host: Host, profile: Profile, registered: Re
 
 
 def _require(variables: tuple[str, ...], profile: Profile) -> None:
-    if missing := [name for name in variables if name not in profile.credentials]:
+    missing = [name for name in variables if name not in profile.credentials]
+    if missing:
         raise BadInput(f"it needs {', '.join(missing)}", f"Add that to {profile.env_file}.")

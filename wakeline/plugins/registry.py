@@ -1,4 +1,4 @@
-"""What a profile's plugins add up to."""
+"""Combines what a profile's plugins have registered, settles clashes of names, and calls their hooks."""
 
 import copy
 from collections.abc import Callable, Iterator, Mapping
@@ -18,22 +18,24 @@ Report = Callable[[str], None]
 
 
 class Plugins:
-    """It never changes, so a run keeps the plugins that it began with. They count in the order of `enabled`."""
+    """A profile's loaded plugins, in the order of `enabled`.
+
+    It never changes. A reload makes a new one, so a run keeps the plugins that it began with.
+    """
 
     def __init__(self, profile: Profile, outcomes: Mapping[str, Plugin | str], memory_provider: str) -> None:
         self.loaded = {name: plugin for name, plugin in outcomes.items() if isinstance(plugin, Plugin)}
-        self.problems_of: dict[str, list[str]] = {
-            name: [plugin]
-            if isinstance(plugin, str)
-            else [*map(plugin.host.problem, plugin.registered.problems)]
-            for name, plugin in outcomes.items()
-        }
+        self.problems_of = {name: _load_problems(outcome) for name, outcome in outcomes.items()}
         tools = self._tools()
         self.tools: tuple[Tool, ...] = tuple(as_tool(plugin.host, tool) for plugin, tool in tools.values())
         self.tool_owners = {name: plugin for name, (plugin, _) in tools.items()}
-        self.cli_commands = self._first("command", lambda registered: registered.cli_commands)
-        self.chat_commands = self._first("chat command", lambda registered: registered.chat_commands)
-        self.memory_providers = self._first("memory provider", lambda registered: registered.memory_providers)
+        self.cli_commands = self._first_of_each_name("command", lambda registered: registered.cli_commands)
+        self.chat_commands = self._first_of_each_name(
+            "chat command", lambda registered: registered.chat_commands
+        )
+        self.memory_providers = self._first_of_each_name(
+            "memory provider", lambda registered: registered.memory_providers
+        )
 
         problems = [problem for own in self.problems_of.values() for problem in own]
         self._memory: MemoryProvider | None = None
@@ -55,16 +57,17 @@ class Plugins:
     def pre_llm_call(self, report: Report, **kw: Any) -> list[str]:
         """The context that the plugins add to the prompt."""
         kw.setdefault("is_first_turn", not kw.get("conversation_history"))
-        return list(self._texts("pre_llm_call", report, kw))
+        return list(self._call_hooks("pre_llm_call", report, kw))
 
     def transform_llm_output(self, report: Report, **kw: Any) -> str | None:
         """The reply to use instead, from the first plugin that has one."""
-        return next(self._texts("transform_llm_output", report, kw), None)
+        return next(self._call_hooks("transform_llm_output", report, kw), None)
 
     def post_llm_call(self, report: Report, **kw: Any) -> None:
-        list(self._texts("post_llm_call", report, kw))
+        list(self._call_hooks("post_llm_call", report, kw))
 
-    def _texts(self, hook: str, report: Report, arguments: Mapping[str, object]) -> Iterator[str]:
+    def _call_hooks(self, hook: str, report: Report, arguments: Mapping[str, object]) -> Iterator[str]:
+        """Calls the callbacks of a hook one by one, and yields the texts that they return."""
         for plugin in self.loaded.values():
             host = plugin.host
             for callback in (callback for name, callback in plugin.registered.hooks if name == hook):
@@ -77,7 +80,8 @@ class Plugins:
                 if hook == "pre_llm_call" and isinstance(result, Mapping) and "context" in result:
                     result = result["context"]
                 if isinstance(result, str):
-                    yield from [result] if result.strip() else []
+                    if result.strip():
+                        yield result
                 elif result and hook != "post_llm_call":
                     report(
                         host.problem(f"{hook} returned a {type(result).__name__}, where text is expected.")
@@ -95,9 +99,10 @@ class Plugins:
                     taken[tool.name] = (plugin, tool)
         return taken
 
-    def _first(
+    def _first_of_each_name(
         self, what: str, part: Callable[[Registrations], Mapping[str, T]]
     ) -> dict[str, tuple[Plugin, T]]:
+        """One part of all plugins' registrations, by name. If two use a name, the earlier plugin keeps it."""
         taken: dict[str, tuple[Plugin, T]] = {}
         for plugin in self.loaded.values():
             for name, item in part(plugin.registered).items():
@@ -110,12 +115,23 @@ class Plugins:
         self.problems_of[plugin.host.source.name].append(plugin.host.problem(problem))
 
 
+def _load_problems(outcome: Plugin | str) -> list[str]:
+    if isinstance(outcome, str):
+        return [outcome]
+    return [outcome.host.problem(problem) for problem in outcome.registered.problems]
+
+
 def _shadowed(
     plugin: Plugin, tool: ToolRegistration, earlier: tuple[Plugin, ToolRegistration] | None
 ) -> str | None:
-    if earlier and (earlier[0] is not plugin or earlier[1].toolset != tool.toolset):
-        return f"the one in toolset {earlier[1].toolset} of plugin {earlier[0].host.source.name}"
+    """Names the tool that this one would hide, if there is one."""
+    if earlier:
+        earlier_plugin, earlier_tool = earlier
+        if earlier_plugin is not plugin or earlier_tool.toolset != tool.toolset:
+            return f"the one in toolset {earlier_tool.toolset} of plugin {earlier_plugin.host.source.name}"
     for toolset, names in BUILT_IN.items():
         if tool.name in names:
             return f"the built-in one in toolset {toolset}"
-    return "an MCP server's, whose names start with mcp_" if tool.name.startswith("mcp_") else None
+    if tool.name.startswith("mcp_"):
+        return "an MCP server's, whose names start with mcp_"
+    return None

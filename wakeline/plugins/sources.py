@@ -36,7 +36,10 @@ class PluginSource:
 
     @property
     def place(self) -> str:
-        return str(self.origin) if isinstance(self.origin, Path) else f"entry point {self.origin.value}"
+        """Where the plugin is, as messages name it."""
+        if isinstance(self.origin, Path):
+            return str(self.origin)
+        return f"entry point {self.origin.value}"
 
     def manifest(self) -> PluginManifest:
         if isinstance(self.origin, Path):
@@ -47,29 +50,35 @@ class PluginSource:
         return PluginManifest(self.name, package.version, "".join(package.metadata.get_all("Summary") or ()))
 
     def stamps(self) -> dict[str, Stamp]:
-        """Changes whenever one of the plugin's files does."""
+        """A value that changes whenever one of the plugin's files does."""
         if not isinstance(self.origin, Path):
             return {self.origin.value: ()}
         found: dict[str, Stamp] = {}
         seen = set()
         for folder, folders, files in os.walk(self.origin, followlinks=True):
             real = os.path.realpath(folder)
-            folders[:] = [] if real in seen else sorted(filter(_watched, folders))
+            if real in seen:  # a loop of links
+                folders.clear()
+            folders[:] = sorted(filter(_watched, folders))
             seen.add(real)
             found |= {f"{folder}/{name}": stamp(Path(folder, name)) for name in filter(_watched, files)}
         return found
 
 
 def all_sources(profile: Profile) -> list[PluginSource]:
-    """A folder hides an installed plugin of its name."""
+    """Every plugin that the profile could enable. A folder hides an installed plugin of the same name."""
     sources = {**_installed(), **_folders(profile)}
     return [sources[name] for name in sorted(sources)]
 
 
 def find_source(profile: Profile, name: str) -> PluginSource | None:
-    """By folder, else by entry point, else by the name in a manifest: a cloned folder often has another."""
+    """Finds a plugin by its folder's name, else by its entry point, else by the name in its manifest.
+
+    The last is for a cloned repository, whose folder is often not named like the plugin.
+    """
     folders = _folders(profile)
-    if source := folders.get(name) or _installed().get(name):
+    source = folders.get(name) or _installed().get(name)
+    if source:
         return source
     for source in folders.values():
         with suppress(BadInput):
@@ -79,9 +88,11 @@ def find_source(profile: Profile, name: str) -> PluginSource | None:
 
 
 def variable_names(value: object) -> tuple[str, ...]:
-    """`requires_env`: a name, or a list of names or of groups that have a `name`."""
-    items = value if isinstance(value, list | tuple | set) else [value]
-    return tuple(map(str, filter(None, (i.get("name") if isinstance(i, Mapping) else i for i in items))))
+    """Reads `requires_env`, which is a name, or a list of names or of groups that have a `name`."""
+    if not isinstance(value, list | tuple | set):
+        value = [value]
+    names = [item.get("name") if isinstance(item, Mapping) else item for item in value]
+    return tuple(str(name) for name in names if name)
 
 
 def _watched(name: str) -> bool:
@@ -119,7 +130,13 @@ def _read_manifest(folder: Path) -> PluginManifest:
     if not isinstance(document, Mapping):
         raise BadInput(f"{path} is not a group of fields", "Write them as `name: value` lines.")
     fields = named_fields(document)
-    name, version, about = (
-        " ".join(str(fields.get(n) or "").split()) for n in ("name", "version", "description")
+    return PluginManifest(
+        name=_one_line(fields.get("name")),
+        version=_one_line(fields.get("version")),
+        description=_one_line(fields.get("description")),
+        requires_env=variable_names(fields.get("requires_env")),
     )
-    return PluginManifest(name, version, about, variable_names(fields.get("requires_env")))
+
+
+def _one_line(value: object) -> str:
+    return " ".join(str(value or "").split())
