@@ -1,4 +1,4 @@
-"""Creating and changing a job, with a preview of its next times."""
+"""The dashboard's pages that create and edit a job, and the preview of a schedule's next times."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -9,7 +9,7 @@ from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse
 
 from console.web.pages import job_fields
-from console.web.pages.job_form import entry_from, fingerprints, is_changed, values_of
+from console.web.pages.job_form import DEFAULT_KIND, entry_from, fingerprints, is_changed, values_of
 from console.web.pages.jobs import job_at
 from console.web.pages.page_request import CurrentPage, Form, PageRequest
 from console.web.pages.templating import templates
@@ -22,11 +22,13 @@ from wakeline.operations.status import idle_services
 from wakeline.schedules import describe, next_slot, parse_schedule, parse_zone
 
 router = APIRouter()
-_TIMES = 5
+_PREVIEW_TIMES = 5
 
 
 @dataclass(frozen=True)
 class SchedulePreview:
+    """A schedule in words with its next times, or why it cannot be used."""
+
     words: str = ""
     times: list[datetime] = field(default_factory=list)
     error: str = ""
@@ -35,26 +37,41 @@ class SchedulePreview:
 def _preview(page_request: PageRequest, form: Mapping[str, str], job_id: str | None) -> SchedulePreview:
     try:
         if job_id and not is_changed(form, "schedule") and not is_changed(form, "tz"):
-            # An interval counts from its anchor, which stays.
+            # The stored schedule is shown, since reading its text again would make an interval count from now.
             stored = job_at(page_request, job_id)
-            return SchedulePreview(describe(stored.job.schedule), jobs.next_times(stored, _TIMES))
+            return SchedulePreview(describe(stored.job.schedule), jobs.next_times(stored, _PREVIEW_TIMES))
         if not form.get("schedule", "").strip():
             return SchedulePreview()
-        zone = parse_zone(name) if (name := form.get("tz", "").strip()) else page_request.zone
+        zone_name = form.get("tz", "").strip()
+        zone = parse_zone(zone_name) if zone_name else page_request.zone
         schedule = parse_schedule(form["schedule"], zone, page_request.now)
     except WakelineError as error:
         return SchedulePreview(error=str(WakelineError(error.cause, error.fix)))
     times: list[datetime] = []
-    while len(times) < _TIMES and (
-        slot := next_slot(schedule, zone, times[-1] if times else page_request.now)
-    ):
+    after = page_request.now
+    while len(times) < _PREVIEW_TIMES:
+        slot = next_slot(schedule, zone, after)
+        if slot is None:
+            break
         times.append(slot)
-    return SchedulePreview(
-        describe(schedule), times, "That is in the past." * (schedule.kind == "once" and not times)
-    )
+        after = slot
+    if schedule.kind == "once" and not times:
+        return SchedulePreview(describe(schedule), error="That is in the past.")
+    return SchedulePreview(describe(schedule), times)
+
+
+def _wrong_control(error: WakelineError | None) -> str:
+    """The name of the control that an error is about. Empty if it is about none."""
+    if not isinstance(error, BadInput):
+        return ""
+    name, _, part = error.field.partition(".")
+    if name == "until" and part in ("max_fires", "done"):
+        return part
+    return name
 
 
 def _hints(page_request: PageRequest, job_id: str | None) -> dict[str, str]:
+    """The hints that replace a control's usual one for this job."""
     with suppress(WakelineError):  # the form must show even so, or what was typed is lost
         if job_id and isinstance(job_at(page_request, job_id).job.command, tuple):
             return {"command": "It runs with no shell. For pipes or variables, write `bash -c '...'`."}
@@ -67,7 +84,6 @@ def _form_page(
     job_id: str | None = None,
     error: WakelineError | None = None,
 ) -> Response:
-    path = error.field.split(".") if isinstance(error, BadInput) else [""]
     return page_request.page(
         "job_form.html",
         status_of(error) if error else 200,
@@ -77,7 +93,7 @@ def _form_page(
         hints=_hints(page_request, job_id),
         preview=_preview(page_request, form, job_id),
         error=error,
-        wrong=path[-1] if path in (["until", "max_fires"], ["until", "done"]) else path[0],
+        wrong=_wrong_control(error),
     )
 
 
@@ -91,7 +107,9 @@ def _saved(page_request: PageRequest, stored: StoredJob) -> Response:
 @router.get("/new")
 def new_job(page_request: CurrentPage) -> Response:
     kind = page_request.query("kind")
-    return _form_page(page_request, {"kind": kind if kind in job_fields.KINDS else "shell"})
+    if kind is None or kind not in job_fields.KINDS:
+        kind = DEFAULT_KIND
+    return _form_page(page_request, {"kind": kind})
 
 
 @router.post("/new")

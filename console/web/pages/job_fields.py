@@ -63,15 +63,10 @@ class FormControl:
         if self.name == "silent":
             return _SILENT_CHOICES
         if field.value_type == "switch":
-            options = {True: ("true", "yes"), False: ("false", "no")}
-            others = [option for value, option in options.items() if value != field.default]
-            if field.default is not None:
-                _, default_label = options[field.default]
-                return (("", default_label), *others)
-        elif field.choices:
-            others = [(choice, choice) for choice in field.choices if choice != field.default]
-        else:
+            return self._switch_choices
+        if not field.choices:
             return ()
+        others = [(choice, choice) for choice in field.choices if choice != field.default]
         return (("", self._default_text), *others)
 
     @property
@@ -80,6 +75,14 @@ class FormControl:
         if self.name == "done":
             return [kind for kind, traits in USER_KINDS.items() if traits.is_wake]
         return [kind for kind, traits in USER_KINDS.items() if self.name in traits.fields]
+
+    @property
+    def _switch_choices(self) -> tuple[tuple[str, str], ...]:
+        if self.field.default is None:
+            return (("", self._default_text), ("true", "yes"), ("false", "no"))
+        if self.field.default:
+            return (("", "yes"), ("false", "no"))
+        return (("", "no"), ("true", "yes"))
 
     @property
     def _default_text(self) -> str:

@@ -91,15 +91,23 @@ def entry_from(form: Mapping[str, str], old: Job | None = None) -> Entry:
     is_wake = kind in USER_KINDS and USER_KINDS[kind].is_wake
     if old and old.until.done and not is_wake:
         entry["done"] = None
+    _join_until(entry)
+    delivery_changed = old is None or "silent" in entry or "deliver" in entry
+    if delivery_changed and _speaks_by_default(form):
+        entry["silent"] = False
+    return entry
+
+
+def _join_until(entry: Entry) -> None:
     until = {part: entry.pop(name) for name, part in _UNTIL_PARTS.items() if name in entry}
     if until:
         entry["until"] = until
 
-    delivery_changed = old is None or "silent" in entry or "deliver" in entry
+
+def _speaks_by_default(form: Mapping[str, str]) -> bool:
+    """A job that has a target sends its output there, unless the user chose otherwise."""
     has_target = form.get("deliver", "").strip() not in ("", "local")
-    if delivery_changed and has_target and not form.get("silent"):
-        entry["silent"] = False
-    return entry
+    return has_target and not form.get("silent")
 
 
 def _chosen_kind(form: Mapping[str, str], old: Job | None) -> str:
