@@ -76,6 +76,9 @@ class FormControl:
             return [kind for kind, traits in USER_KINDS.items() if traits.is_wake]
         return [kind for kind, traits in USER_KINDS.items() if self.name in traits.fields]
 
+    def shows_for(self, kind: str) -> bool:
+        return not self.kinds or kind in self.kinds
+
     @property
     def _switch_choices(self) -> tuple[tuple[str, str], ...]:
         if self.field.default is None:

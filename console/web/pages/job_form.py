@@ -84,8 +84,7 @@ def entry_from(form: Mapping[str, str], old: Job | None = None) -> Entry:
     if old is None or is_changed(form, "kind"):
         entry["kind"] = kind
     for control in FIELDS:
-        is_shown = not control.kinds or kind in control.kinds
-        if is_shown and is_changed(form, control.name):
+        if control.shows_for(kind) and is_changed(form, control.name):
             entry[control.name] = _value(control.field, form[control.name], old)
 
     is_wake = kind in USER_KINDS and USER_KINDS[kind].is_wake
