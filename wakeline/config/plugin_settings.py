@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from wakeline.common.errors import BadInput, quoted, suggestion
 from wakeline.common.fields import Fields, Text, Words, named_fields
@@ -20,45 +20,69 @@ def _plugin_names(names: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _own_part(value: object) -> object:
-    """A file shared with an agent has more in an entry, so only a near miss is an error."""
+    """Drops the keys of an entry that are for another agent, which may share the file.
+
+    A near miss of `settings` is kept, so that it is refused as a misspelling.
+    """
+    if value is None:
+        return {}
     if not isinstance(value, Mapping):
-        return {} if value is None else value
+        return value
     fields = named_fields(value)
     return {name: item for name, item in fields.items() if suggestion(name, ["settings"])}
 
 
 def _provider_alone(value: object) -> object:
-    return {"provider": value} if isinstance(value, str) else value
+    if isinstance(value, str):
+        return {"provider": value}
+    return value
 
 
 PluginNames = Annotated[Words, AfterValidator(_plugin_names)]
 
 
 class MemorySettings(Fields):
-    provider: Annotated[Text, AfterValidator(lambda name: name.strip() or FILE_MEMORY)] = FILE_MEMORY
+    provider: Annotated[Text, AfterValidator(lambda name: name.strip() or FILE_MEMORY)] = Field(
+        default=FILE_MEMORY,
+        description="`file` for the profile's `memories/` folder, or the name of a provider that an enabled "
+        "plugin adds.",
+    )
 
 
 class PluginEntry(Fields):
-    settings: dict[str, Any] = {}
+    settings: dict[str, Any] = Field(
+        default={}, description="The plugin's own settings, which it is given as they are."
+    )
 
 
 class PluginSettings(Fields):
-    enabled: PluginNames = ()
-    disabled: PluginNames = ()
-    memory: Annotated[MemorySettings, BeforeValidator(_provider_alone)] = MemorySettings()
-    entries: dict[str, Annotated[PluginEntry, BeforeValidator(_own_part)]] = {}
+    enabled: PluginNames = Field(
+        default=(), description="The plugins to load, in this order. No others are loaded."
+    )
+    disabled: PluginNames = Field(
+        default=(), description="Plugins not to load, even if `enabled` lists them."
+    )
+    memory: Annotated[MemorySettings, BeforeValidator(_provider_alone)] = Field(
+        default=MemorySettings(), description="Where the agent's memories are kept."
+    )
+    entries: dict[str, Annotated[PluginEntry, BeforeValidator(_own_part)]] = Field(
+        default={}, description="Settings for each plugin, under its name."
+    )
 
     @model_validator(mode="before")
     @classmethod
     def _plain_list(cls, value: object) -> object:
+        """Reads the short form of the section, such as `[logbook, {memory: {provider: NAME}}]`."""
         if isinstance(value, str):
             return {"enabled": value}
         if not isinstance(value, list | tuple):
             return value
         fields: dict[str, Any] = {"enabled": []}
         for item in value:
+            if item is None:
+                continue
             if not isinstance(item, Mapping):
-                fields["enabled"] += [] if item is None else [item]
+                fields["enabled"].append(item)
             elif list(named_fields(item)) != ["memory"]:
                 raise BadInput(
                     "an item of the list is neither a name nor `memory: {provider: NAME}`",
@@ -75,4 +99,6 @@ class PluginSettings(Fields):
         return tuple(name for name in self.enabled if name not in self.disabled)
 
     def settings_of(self, name: str) -> dict[str, Any]:
-        return self.entries[name].settings if name in self.entries else {}
+        if name not in self.entries:
+            return {}
+        return self.entries[name].settings

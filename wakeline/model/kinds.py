@@ -7,8 +7,10 @@ this table and a case in the worker's runner.
 from dataclasses import dataclass
 from typing import Literal
 
+# The kinds that users can make.
+UserKind = Literal["prompt", "wake", "shell", "script", "message"]
 # What a job's `kind` field holds. A `chat` job stands for one turn of a conversation, and only Wakeline makes those.
-Kind = Literal["prompt", "wake", "shell", "script", "message", "chat"]
+Kind = Literal[UserKind, "chat"]
 # What a run does. A slash command is stored as a `chat` job that has a `command`, and is a kind of its own here.
 Action = Kind | Literal["slash"]
 # A worker has separate threads for each pool, so that no kind of work starves another.
@@ -26,9 +28,8 @@ class KindTraits:
     in_conversation: bool = False  # it belongs to one chat, and an agent is shown what was said there
     answers_person: bool = False  # it is the reply to one message, so it has no stored job and no alerts
     is_wake: bool = False  # it takes a turn that nobody asked for, so it has a quota and a lifetime
-    output_may_gate: bool = (
-        False  # a last line {"wakeAgent": false} in its output means that it has nothing to say
-    )
+    # A last line {"wakeAgent": false} in its output means that it has nothing to say.
+    output_may_gate: bool = False
 
     # The defaults of the job fields with these names. They are written into a job when it is made.
     silent: bool = False
