@@ -1,4 +1,8 @@
-"""The interface of a platform. Each is one file in platforms/, named after it, with a class `Adapter`."""
+"""The interface that a platform implements in order to send, and the errors that it may raise.
+
+Each platform has one subclass of `Platform`, such as `NtfySender`. It is in `platforms/NAME.py`, or in
+`platforms/NAME/sender.py` if the platform also receives. An instance of it is called an adapter.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence

@@ -18,7 +18,7 @@ _VARIABLE = re.compile(r"APPRISE_([A-Z0-9][A-Z0-9_]{0,63})_URL")
 _URL = re.compile(r"[A-Za-z0-9]+://\S*")
 
 
-class Adapter(Platform):
+class AppriseSender(Platform):
     asks = {"APPRISE_DEFAULT_URL": "the service's Apprise URL, such as pover://USER@TOKEN"}
     chat_help = "Each variable APPRISE_NAME_URL is a place to send to."
 

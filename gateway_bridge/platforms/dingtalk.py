@@ -83,7 +83,7 @@ def _signature(secret: str) -> dict[str, str]:
     return {"timestamp": stamp, "sign": base64.b64encode(signature).decode()}
 
 
-class Adapter(Platform):
+class DingTalkSender(Platform):
     asks = {
         "DINGTALK_WEBHOOK_URL": "in the group's settings, add a custom robot (自定义机器人) and copy its URL",
         "DINGTALK_WEBHOOK_SECRET": "the SEC… text of its signing (加签) setting; Enter if it has none",

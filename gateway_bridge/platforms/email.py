@@ -29,7 +29,7 @@ _SUBJECT_CHARACTERS = 100
 _RATE = Rate(30, 60)
 
 
-class Adapter(Platform):
+class EmailSender(Platform):
     needs = {
         "EMAIL_ADDRESS": "the address that mail is sent from",
         "EMAIL_SMTP_HOST": "your provider's outgoing server, such as smtp.gmail.com",

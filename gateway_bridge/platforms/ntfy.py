@@ -26,7 +26,7 @@ _RATE = Rate(30, 30 * _REFILL_SECONDS)
 _TOO_MANY_REQUESTS = 42901
 
 
-class Adapter(Platform):
+class NtfySender(Platform):
     asks = {
         "NTFY_SERVER_URL": f"your own server, or {_PUBLIC_SERVER}",
         "NTFY_TOKEN": "an access token or USER:PASSWORD; leave it empty if the server asks for none",

@@ -19,7 +19,7 @@ from wakeline.model.targets import Target
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 
 
-class Adapter(Platform):
+class WebhookSender(Platform):
     chat_help = "Give the URL that Wakeline should POST to."
 
     def target(self, address: str) -> Target:

@@ -50,7 +50,7 @@ def _plain(text: str, markdown: bool) -> str:
     return defused(to_plain(text) if markdown else text)
 
 
-class Adapter(Platform):
+class WeComSender(Platform):
     asks = {
         "WECOM_WEBHOOK_URL": "in the group's menu, add a group robot (群机器人 or 消息推送) and copy its URL"
     }

@@ -3,7 +3,7 @@
 import logging
 from contextlib import suppress
 
-from gateway_bridge.catalog import HEARD, Catalog
+from gateway_bridge.catalog import RECEIVING_PLATFORMS, Catalog
 from gateway_bridge.receiving.listener import Listener
 from wakeline.common.errors import BadInput, StoreUnavailable
 from wakeline.config.home import Home, Profile
@@ -27,7 +27,9 @@ class Listeners:
 
     def look(self) -> None:
         """Called every few seconds: it also renews the leases."""
-        wanted = {(profile.name, name): profile for profile in self._home.profiles() for name in HEARD}
+        wanted = {
+            (profile.name, name): profile for profile in self._home.profiles() for name in RECEIVING_PLATFORMS
+        }
         for place in self._listeners.keys() - wanted.keys():
             self._drop(place)
         for place, profile in wanted.items():

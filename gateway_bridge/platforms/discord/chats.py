@@ -8,7 +8,7 @@ from threading import Event
 from typing import Any
 
 from gateway_bridge.platform import Refused
-from gateway_bridge.platforms.discord.sender import Adapter
+from gateway_bridge.platforms.discord.sender import DiscordSender
 from gateway_bridge.receiver import Inbox, Incoming
 from gateway_bridge.receiving.cursors import Cursors
 from wakeline.common.errors import BadInput
@@ -55,7 +55,7 @@ def _text(message: dict[str, Any], own_mentions: list[str]) -> str:
 class DiscordChats:
     """Turns Discord's events and history into calls of the inbox."""
 
-    def __init__(self, adapter: Adapter, inbox: Inbox, stop: Event, session: Session) -> None:
+    def __init__(self, adapter: DiscordSender, inbox: Inbox, stop: Event, session: Session) -> None:
         self._adapter, self._inbox, self._session = adapter, inbox, session
         self.cursors = Cursors(inbox, stop, _snowflake, self._read_page)
         self._home: dict[str, Target] = {}

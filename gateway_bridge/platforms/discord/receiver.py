@@ -13,7 +13,7 @@ from typing import Any
 
 from gateway_bridge.platform import Refused, TryLater
 from gateway_bridge.platforms.discord.chats import DiscordChats, Session
-from gateway_bridge.platforms.discord.sender import TOKEN_FIX, Adapter
+from gateway_bridge.platforms.discord.sender import TOKEN_FIX, DiscordSender
 from gateway_bridge.receiver import BaseReceiver, Inbox
 from gateway_bridge.receiving.socket import Closed, Socket, connect
 
@@ -83,7 +83,7 @@ class _Heart:
 class _Gateway:
     """One connection."""
 
-    def __init__(self, adapter: Adapter, inbox: Inbox, stop: Event) -> None:
+    def __init__(self, adapter: DiscordSender, inbox: Inbox, stop: Event) -> None:
         self._adapter, self._inbox, self._stop = adapter, inbox, stop
         self._session = Session(**json.loads(inbox.cursors().get("session", "{}")))
         self._chats = DiscordChats(adapter, inbox, stop, self._session)
@@ -192,11 +192,11 @@ class _Gateway:
         self._inbox.save_cursor("session", json.dumps(asdict(self._session)))
 
 
-class Receiver(BaseReceiver):
+class DiscordReceiver(BaseReceiver):
     @property
     def bot(self) -> str:
         """A token starts with the bot's id, so the cursors outlive a reset of it."""
-        return Adapter(self.credentials).token.partition(".")[0]
+        return DiscordSender(self.credentials).token.partition(".")[0]
 
     def run(self, inbox: Inbox, stop: Event) -> None:
-        _Gateway(Adapter(self.credentials), inbox, stop).run()
+        _Gateway(DiscordSender(self.credentials), inbox, stop).run()

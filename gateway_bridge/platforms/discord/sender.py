@@ -108,7 +108,7 @@ def _seconds(value: object) -> float | None:
         return None
 
 
-class Adapter(Platform):
+class DiscordSender(Platform):
     needs = {"DISCORD_BOT_TOKEN": "from the Bot page of your application in Discord's developer portal"}
     chat_help = (
         "Invite the bot to your server: open https://discord.com/oauth2/authorize"

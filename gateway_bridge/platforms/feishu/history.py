@@ -10,7 +10,7 @@ from threading import Event
 from gateway_bridge.platform import Refused
 from gateway_bridge.platform_kit import http
 from gateway_bridge.platforms.feishu.message import FeishuMessage
-from gateway_bridge.platforms.feishu.sender import Adapter
+from gateway_bridge.platforms.feishu.sender import FeishuSender
 from gateway_bridge.receiver import Inbox
 
 log = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ _FURTHEST_BACK_MS = 28 * 86_400_000  # the inbox knows a repeat for 30 days
 class History:
     """Its cursors are the time of the first start, the last time that all was heard, and the places heard."""
 
-    def __init__(self, api: Adapter, inbox: Inbox) -> None:
+    def __init__(self, api: FeishuSender, inbox: Inbox) -> None:
         self._api, self._inbox = api, inbox
         saved, now = inbox.cursors(), _now()
         if "first" not in saved:

@@ -11,13 +11,13 @@ from gateway_bridge.platform import Refused, TryLater
 from gateway_bridge.platforms.feishu.connection import connect
 from gateway_bridge.platforms.feishu.history import History
 from gateway_bridge.platforms.feishu.message import FeishuMessage
-from gateway_bridge.platforms.feishu.sender import Adapter
+from gateway_bridge.platforms.feishu.sender import FeishuSender
 from gateway_bridge.receiver import BaseReceiver, Inbox, Incoming
 
 log = logging.getLogger(__name__)
 
 
-class Receiver(BaseReceiver):
+class FeishuReceiver(BaseReceiver):
     needs = {
         "FEISHU_APP_ID": "of an app in the developer console; a group's custom bot can only send",
         "FEISHU_APP_SECRET": "from the same page",
@@ -25,7 +25,7 @@ class Receiver(BaseReceiver):
 
     def __init__(self, credentials: Mapping[str, str]) -> None:
         super().__init__(credentials)
-        self._api = Adapter(credentials)
+        self._api = FeishuSender(credentials)
         self._ids: set[str] = set()
 
     @property

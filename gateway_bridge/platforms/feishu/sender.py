@@ -203,7 +203,7 @@ class App:
         return body
 
 
-class Adapter(Platform):
+class FeishuSender(Platform):
     asks = {
         "FEISHU_DOMAIN": "lark for Lark; Enter for Feishu",
         "FEISHU_APP_ID": "from Credentials & Basic Info in the developer console; Enter to use a custom bot",

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from gateway_bridge.platform import Refused, TryLater
-from gateway_bridge.platforms.matrix.sender import Adapter
+from gateway_bridge.platforms.matrix.sender import MatrixSender
 from gateway_bridge.platforms.matrix.timeline import membership
 
 log = logging.getLogger(__name__)
 
 
 class Invitations:
-    def __init__(self, api: Adapter) -> None:
+    def __init__(self, api: MatrixSender) -> None:
         self._api = api
         self._allowed = {user.strip() for user in api.credentials.get("MATRIX_ALLOWED_USERS", "").split(",")}
         self._open: dict[str, str] = {}

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from gateway_bridge.platform_kit import http
 from gateway_bridge.platforms.matrix.invitations import Invitations
 from gateway_bridge.platforms.matrix.message import MatrixMessage
-from gateway_bridge.platforms.matrix.sender import Adapter, Denied
+from gateway_bridge.platforms.matrix.sender import Denied, MatrixSender
 from gateway_bridge.platforms.matrix.timeline import FILTER, RoomEvent, new_events
 from gateway_bridge.receiver import BaseReceiver, Inbox, Incoming
 from gateway_bridge.receiving import long_poll as _long_poll
@@ -25,10 +25,10 @@ log = logging.getLogger(__name__)
 _NOTHING = {"not_types": ["*"]}
 
 
-class Receiver(BaseReceiver):
+class MatrixReceiver(BaseReceiver):
     def __init__(self, credentials: Mapping[str, str]) -> None:
         super().__init__(credentials)
-        self._api = Adapter(credentials)
+        self._api = MatrixSender(credentials)
         self._invitations = Invitations(self._api)
         self._me = ""
         self._members: dict[str, dict[str, str]] = {}  # by room, each one's display name

@@ -39,7 +39,7 @@ class Denied(Refused):
         self.status, self.code = status, code
 
 
-class Adapter(Platform):
+class MatrixSender(Platform):
     needs = {"MATRIX_ACCESS_TOKEN": "the access token of an account that you made for the bot"}
     asks = {"MATRIX_HOMESERVER": "the address of the bot's homeserver, such as https://matrix.org", **needs}
     chat_help = "Make a room with encryption turned off, and invite the bot to it."

@@ -6,7 +6,7 @@ from itertools import chain, islice
 from typing import Any
 
 from gateway_bridge.platform_kit import http
-from gateway_bridge.platforms.matrix.sender import Adapter, Denied
+from gateway_bridge.platforms.matrix.sender import Denied, MatrixSender
 
 RoomEvent = Mapping[str, Any]
 
@@ -20,7 +20,9 @@ def membership(event: RoomEvent, user: str) -> str | None:
     return event["content"].get("membership") if is_theirs else None
 
 
-def new_events(api: Adapter, room: str, timeline: Mapping[str, Any], since: str, bot: str) -> list[RoomEvent]:
+def new_events(
+    api: MatrixSender, room: str, timeline: Mapping[str, Any], since: str, bot: str
+) -> list[RoomEvent]:
     """Oldest first. A room that was just joined comes with its past, of which the invitation is the limit."""
     latest, start = timeline.get("events", [])[::-1], timeline.get("prev_batch")
     events = [*latest, *(_earlier(api, room, start, to=since) if timeline.get("limited") else ())]
@@ -49,7 +51,7 @@ def _joins(event: RoomEvent, bot: str) -> bool:
     return membership(event, bot) == "join" and before.get("membership") != "join"
 
 
-def _earlier(api: Adapter, room: str, start: str | None, **bound: str) -> Iterator[RoomEvent]:
+def _earlier(api: MatrixSender, room: str, start: str | None, **bound: str) -> Iterator[RoomEvent]:
     """Newest first."""
     while start:
         query = {"dir": "b", "from": start, "limit": 100, "filter": json.dumps(FILTER), **bound}

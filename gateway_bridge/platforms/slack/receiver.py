@@ -9,7 +9,7 @@ from threading import Event
 from typing import Any
 
 from gateway_bridge.platform import Refused, TryLater
-from gateway_bridge.platforms.slack.sender import Adapter
+from gateway_bridge.platforms.slack.sender import SlackSender
 from gateway_bridge.receiver import BaseReceiver, Inbox, Incoming
 from gateway_bridge.receiving.cursors import Cursors
 from gateway_bridge.receiving.socket import connect
@@ -55,7 +55,7 @@ def _thread(message: dict[str, Any]) -> str:
 class _Chats:
     """Turns Slack's events and history into calls of the inbox. A cursor is `CHANNEL[:THREAD]`'s."""
 
-    def __init__(self, adapter: Adapter, inbox: Inbox, stop: Event) -> None:
+    def __init__(self, adapter: SlackSender, inbox: Inbox, stop: Event) -> None:
         self._adapter, self._inbox = adapter, inbox
         self._bot = adapter.call("auth.test")["user_id"]
         self._mention = re.compile(rf"<@{self._bot}(?:\|[^>]*)?>[ \t]*")
@@ -170,7 +170,7 @@ class _Chats:
         return str(found.get("profile", {}).get("display_name") or found.get("real_name") or user)
 
 
-class Receiver(BaseReceiver):
+class SlackReceiver(BaseReceiver):
     needs = {"SLACK_APP_TOKEN": "an app-level token (xapp-...) from the app's Basic Information page"}
 
     @property
@@ -178,7 +178,7 @@ class Receiver(BaseReceiver):
         return self.credentials["SLACK_BOT_TOKEN"]
 
     def run(self, inbox: Inbox, stop: Event) -> None:
-        adapter = Adapter(self.credentials)
+        adapter = SlackSender(self.credentials)
         chats = _Chats(adapter, inbox, stop)
         with connect(adapter.socket_url(), ping_seconds=_PING_SECONDS) as socket:
             # History is read only after the hello, so that no message falls between it and the socket.

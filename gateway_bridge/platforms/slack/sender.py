@@ -126,7 +126,7 @@ def _fits(chunk: str, markdown: bool) -> bool:
     )
 
 
-class Adapter(Platform):
+class SlackSender(Platform):
     needs = {"SLACK_BOT_TOKEN": "the Bot User OAuth Token of your app at api.slack.com/apps"}
     chat_help = "In the Slack channel, write /invite and the name of your app."
 

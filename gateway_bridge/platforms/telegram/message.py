@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from gateway_bridge.platforms.telegram.sender import Adapter
+from gateway_bridge.platforms.telegram.sender import TelegramSender
 from gateway_bridge.receiver import Incoming
 
 # An animation is also given as a document, and a venue as a location.
@@ -12,7 +12,7 @@ _ATTACHMENTS = "photo animation video video_note voice audio document sticker ve
 Fields = Mapping[str, Any]
 
 
-def read(api: Adapter, message: Fields, bot: Fields) -> Incoming | None:
+def read(api: TelegramSender, message: Fields, bot: Fields) -> Incoming | None:
     """None unless a person wrote it. Channels and anonymous administrators share their sender's id."""
     sender = message.get("from")
     if not sender or sender.get("is_bot") or "sender_chat" in message:

@@ -8,7 +8,7 @@ from typing import Any
 from gateway_bridge.platform import Refused
 from gateway_bridge.platform_kit import http
 from gateway_bridge.platforms.telegram.message import read
-from gateway_bridge.platforms.telegram.sender import Adapter, Conflict
+from gateway_bridge.platforms.telegram.sender import Conflict, TelegramSender
 from gateway_bridge.receiver import BaseReceiver, Inbox
 from gateway_bridge.receiving import long_poll as _long_poll
 
@@ -20,10 +20,10 @@ _CONFLICT_FIX = (
 )
 
 
-class Receiver(BaseReceiver):
+class TelegramReceiver(BaseReceiver):
     def __init__(self, credentials: Mapping[str, str]) -> None:
         super().__init__(credentials)
-        self._api = Adapter(credentials)
+        self._api = TelegramSender(credentials)
 
     @property
     def bot(self) -> str:

@@ -129,7 +129,7 @@ class Conflict(Refused):
     """Another program takes this bot's updates, by polling or through a webhook."""
 
 
-class Adapter(Platform):
+class TelegramSender(Platform):
     needs = {"TELEGRAM_BOT_TOKEN": "from @BotFather in Telegram, with /newbot"}
     chat_help = "Write /start to your bot in Telegram, or add it to a group and write /start there."
 

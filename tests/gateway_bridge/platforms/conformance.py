@@ -1,8 +1,9 @@
 """What the conformance suite needs of a platform.
 
-`tests/gateway_bridge/platforms/NAME.py` has `HARNESSES`, a list of `Harness` classes: one for each way to use the platform, such
-as an app and a group's webhook. For a hosted platform, subclass `standin.StandIn`. For a real server, subclass
-`Harness`, start the server with `once_per_process`, and give each test a chat of its own in `__enter__`.
+The platform's `NAME.py` in this folder has `HARNESSES`, a list of `Harness` classes: one for each way to use the
+platform, such as an app and a group's webhook. For a hosted platform, subclass `standin.StandIn`. For a real
+server, subclass `Harness`, start the server with `once_per_process`, and give each test a chat of its own in
+`__enter__`.
 """
 
 import atexit

@@ -11,7 +11,7 @@ from threading import Barrier
 import pytest
 
 from gateway_bridge.platform import FoundChat, OutgoingPart, Refused, TryLater
-from gateway_bridge.platforms.apprise import Adapter
+from gateway_bridge.platforms.apprise import AppriseSender
 from gateway_bridge.text import JOINER
 from tests.support.ntfy_server import free_port
 from tests.support.webhook import Webhook
@@ -26,7 +26,7 @@ def url_of(webhook, options=""):
 
 
 def prepared(url, text="a", **fields):
-    adapter, fields = Adapter({"APPRISE_A_URL": url}), {"status": "succeeded", **fields}
+    adapter, fields = AppriseSender({"APPRISE_A_URL": url}), {"status": "succeeded", **fields}
     content = Content(id=secrets.token_hex(12), target=adapter.target("a"), text=text, **fields)
     return adapter, [OutgoingPart(part, content.id, content) for part in adapter.parts(content)]
 
@@ -39,16 +39,16 @@ def send(url, text="a", **fields):
 
 def test_an_empty_address_means_the_only_service():
     one = {"APPRISE_MY_PHONE_URL": "json://127.0.0.1"}
-    assert Adapter(one).target("").chat == "my_phone"
+    assert AppriseSender(one).target("").chat == "my_phone"
     with pytest.raises(NotSetUp, match="APPRISE_HOME_CHANNEL"):
-        Adapter({**one, "APPRISE_B_URL": "json://127.0.0.1"}).target("")
+        AppriseSender({**one, "APPRISE_B_URL": "json://127.0.0.1"}).target("")
     with pytest.raises(NotSetUp, match="APPRISE_PAGER_URL"):
-        Adapter(one).target("pager")
+        AppriseSender(one).target("pager")
 
 
 def test_a_url_in_a_target_is_refused_and_not_shown():
     with pytest.raises(BadInput, match="APPRISE_NAME_URL") as caught:
-        Adapter({}).target(f"json://127.0.0.1/{KEY}")
+        AppriseSender({}).target(f"json://127.0.0.1/{KEY}")
     assert KEY not in str(caught.value)
 
 
@@ -72,12 +72,12 @@ assert "apprise" not in sys.modules
 )
 def test_check_refuses_a_url_that_cannot_work(url, words, caplog):
     with pytest.raises(Refused, match=words) as caught:
-        Adapter({"APPRISE_A_URL": url}).check()
+        AppriseSender({"APPRISE_A_URL": url}).check()
     assert KEY not in f"{caught.value}{caplog.text}"
 
 
 def test_each_variable_is_a_chat():
-    assert Adapter({"APPRISE_A_URL": "json://127.0.0.1", "APPRISE_B": "x"}).find_chats() == [
+    assert AppriseSender({"APPRISE_A_URL": "json://127.0.0.1", "APPRISE_B": "x"}).find_chats() == [
         FoundChat("a", "JSON")
     ]
 

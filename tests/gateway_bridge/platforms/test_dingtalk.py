@@ -1,6 +1,6 @@
 import pytest
 
-from gateway_bridge.platforms.dingtalk import Adapter
+from gateway_bridge.platforms.dingtalk import DingTalkSender
 from tests.gateway_bridge.platforms.conformance import Fault
 from tests.gateway_bridge.platforms.dingtalk import SECRET, TOKEN, DingTalk
 from tests.gateway_bridge.platforms.outbox import Sender
@@ -98,4 +98,4 @@ def test_a_retry_has_the_same_id_and_each_part_its_own(chat, sender):
 
 def test_a_conversation_id_from_hermes_says_what_to_write_instead(chat):
     with pytest.raises(NotSetUp, match="dingtalk:default"):
-        Adapter(chat.credentials).target("cid6KeBBLoveMJOGXoYKF5x7EeiodoA==")
+        DingTalkSender(chat.credentials).target("cid6KeBBLoveMJOGXoYKF5x7EeiodoA==")

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gateway_bridge.platform import FoundChat, Refused
-from gateway_bridge.platforms.discord.sender import Adapter, _rendered
+from gateway_bridge.platforms.discord.sender import DiscordSender, _rendered
 from tests.gateway_bridge.platforms.conformance import Fault
 from tests.gateway_bridge.platforms.discord import CHANNEL, DIRECT, FORBIDDEN, PERSON, THREAD, Discord, shown
 from tests.gateway_bridge.platforms.outbox import Sender
@@ -31,7 +31,7 @@ def sender(rig, chat):
     ],
 )
 def test_spellings(address, target):
-    assert str(Adapter({}).target(address)) == target
+    assert str(DiscordSender({}).target(address)) == target
 
 
 @pytest.mark.parametrize(
@@ -39,13 +39,13 @@ def test_spellings(address, target):
 )
 def test_an_address_that_cannot_work_is_refused(address):
     with pytest.raises(BadInput, match="not a Discord channel") as caught:
-        Adapter({}).target(address)
+        DiscordSender({}).target(address)
     assert "S3cret" not in str(caught.value)
 
 
 def test_no_address_names_the_home_channel():
     with pytest.raises(NotSetUp, match="DISCORD_HOME_CHANNEL"):
-        Adapter({}).target("")
+        DiscordSender({}).target("")
 
 
 @pytest.mark.parametrize(("address", "channel"), [(f"{CHANNEL}:{THREAD}", THREAD), (f"@{PERSON}", DIRECT)])
@@ -113,7 +113,7 @@ def test_a_repeat_after_the_life_of_its_nonce_is_marked(chat, sender, rig):
 
 
 def test_check_and_find_chats(chat):
-    adapter = Adapter(chat.credentials)
+    adapter = DiscordSender(chat.credentials)
     assert adapter.check() == "Wakeline"
     assert adapter.find_chats() == [
         FoundChat(CHANNEL, "#general in Home"),
@@ -123,4 +123,4 @@ def test_check_and_find_chats(chat):
 
 def test_a_wrong_server_address_is_named(chat):
     with pytest.raises(Refused, match="DISCORD_API_URL"):
-        Adapter(chat.credentials | {"DISCORD_API_URL": chat.url}).check()
+        DiscordSender(chat.credentials | {"DISCORD_API_URL": chat.url}).check()

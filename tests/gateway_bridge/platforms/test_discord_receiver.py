@@ -30,7 +30,7 @@ def inbox():
 
 @pytest.fixture
 def start(chat, inbox):
-    return lambda: running(discord.Receiver(chat.credentials), inbox)
+    return lambda: running(discord.DiscordReceiver(chat.credentials), inbox)
 
 
 def lose_session(chat, start):
@@ -220,6 +220,6 @@ def test_a_loop_of_reconnects_cannot_use_up_the_days_identifies(chat, inbox):
     pauses, chat.content_allowed, chat.remaining = [], False, 12
     for expected in (Refused, Refused, TryLater):
         with pytest.raises(expected) as caught:
-            discord.Receiver(chat.credentials).run(inbox, Stop())
+            discord.DiscordReceiver(chat.credentials).run(inbox, Stop())
     assert (chat.identifies, caught.value.after, pauses[0]) == (2, 3600, 0)
     assert pauses[1] > 86_400 / 1000

@@ -5,7 +5,7 @@ import secrets
 import pytest
 
 from gateway_bridge.platform import OutgoingPart, Refused, TryLater
-from gateway_bridge.platforms.email import Adapter
+from gateway_bridge.platforms.email import EmailSender
 from tests.gateway_bridge.platforms.conformance import once_per_process
 from tests.support.mailpit import Mailpit
 from tests.support.ntfy_server import free_port
@@ -24,7 +24,7 @@ def mailpit():
 
 def send(server, text="a", credentials=(), times=1, **fields):
     """Returns the mails that the server then has."""
-    adapter = Adapter({**server.credentials, **dict(credentials)})
+    adapter = EmailSender({**server.credentials, **dict(credentials)})
     target = adapter.target(f"{secrets.token_hex(6)}@example.org")
     content = Content(id=secrets.token_hex(12), target=target, text=text, status="succeeded", **fields)
     for part in list(adapter.parts(content)) * times:
@@ -33,7 +33,7 @@ def send(server, text="a", credentials=(), times=1, **fields):
 
 
 def test_a_domain_has_one_spelling():
-    assert Adapter(OFFLINE).target("Me+x@Bücher.Example").chat == "Me+x@xn--bcher-kva.example"
+    assert EmailSender(OFFLINE).target("Me+x@Bücher.Example").chat == "Me+x@xn--bcher-kva.example"
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def test_a_domain_has_one_spelling():
 )
 def test_what_is_no_address_is_refused(address):
     with pytest.raises(BadInput, match="is not an e-mail address"):
-        Adapter(OFFLINE).target(address)
+        EmailSender(OFFLINE).target(address)
 
 
 @pytest.mark.parametrize(
@@ -55,12 +55,12 @@ def test_what_is_no_address_is_refused(address):
 )
 def test_a_wrong_setting_is_named(variable, value):
     with pytest.raises(NotSetUp, match=f"^{variable} is"):
-        Adapter({**OFFLINE, variable: value}).target("me@example.org")
+        EmailSender({**OFFLINE, variable: value}).target("me@example.org")
 
 
 def test_an_empty_address_names_the_home_channel():
     with pytest.raises(NotSetUp, match="EMAIL_HOME_CHANNEL"):
-        Adapter(OFFLINE).target("")
+        EmailSender(OFFLINE).target("")
 
 
 @pytest.mark.parametrize(
@@ -72,7 +72,7 @@ def test_an_empty_address_names_the_home_channel():
     ],
 )
 def test_only_mail_to_this_machine_goes_unencrypted_by_default(host, port, security):
-    assert Adapter({**OFFLINE, "EMAIL_SMTP_HOST": host, "EMAIL_SMTP_PORT": port})._server()[2] == security
+    assert EmailSender({**OFFLINE, "EMAIL_SMTP_HOST": host, "EMAIL_SMTP_PORT": port})._server()[2] == security
 
 
 def test_the_subject_is_the_job_and_the_first_line(mailpit):
@@ -113,9 +113,9 @@ def test_a_server_that_is_down_has_surely_taken_nothing(mailpit):
 
 
 def test_check_logs_in(mailpit):
-    assert Adapter(mailpit.credentials).check() == mailpit.user
+    assert EmailSender(mailpit.credentials).check() == mailpit.user
     with pytest.raises(Refused, match="EMAIL_PASSWORD"):
-        Adapter({**mailpit.credentials, "EMAIL_PASSWORD": "wröng"}).check()
+        EmailSender({**mailpit.credentials, "EMAIL_PASSWORD": "wröng"}).check()
 
 
 @pytest.mark.parametrize("security", ["starttls", "tls"])

@@ -4,7 +4,7 @@ import pytest
 
 from gateway_bridge.platform import Refused
 from gateway_bridge.platform_kit import http
-from gateway_bridge.platforms.feishu.sender import Adapter
+from gateway_bridge.platforms.feishu.sender import FeishuSender
 from tests.gateway_bridge.platforms.conformance import Fault
 from tests.gateway_bridge.platforms.feishu import CHAT, ROOT, THREAD, TOKEN, App, CustomBot, error
 from tests.gateway_bridge.platforms.outbox import Sender
@@ -62,30 +62,30 @@ def test_a_thread_that_is_gone_fails_visibly_and_nothing_lands_in_its_chat(chat,
 )
 def test_an_address_that_cannot_work_is_refused(chat, address, words):
     with pytest.raises(BadInput, match=words):
-        Adapter(chat.credentials).target(address)
+        FeishuSender(chat.credentials).target(address)
 
 
 @CUSTOM_BOT
 def test_a_custom_bot_needs_no_app_but_a_chat_id_does(chat):
-    adapter = Adapter(chat.credentials)
+    adapter = FeishuSender(chat.credentials)
     assert (adapter.check(), adapter.target("").chat) == (None, "default")
     assert [found.address for found in adapter.find_chats()] == ["default", "gone"]
     with pytest.raises(NotSetUp, match="FEISHU_APP_ID and FEISHU_APP_SECRET"):
         adapter.target(CHAT)
     with pytest.raises(NotSetUp, match="Set FEISHU_APP_SECRET"):
-        Adapter({**chat.credentials, "FEISHU_APP_ID": "cli_1"}).check()
+        FeishuSender({**chat.credentials, "FEISHU_APP_ID": "cli_1"}).check()
 
 
 def test_setup_learns_the_bots_name_and_all_its_groups(chat):
     chat.groups += [{"chat_id": f"oc_{number}", "name": ""} for number in range(150)]
-    adapter = Adapter(chat.credentials)
+    adapter = FeishuSender(chat.credentials)
     assert adapter.check() == "Wakeline 助手"
     found = adapter.find_chats()
     assert (len(found), found[0].address, found[0].label) == (151, CHAT, "运维")
 
 
 def test_threads_share_one_token_and_renew_it_once_when_it_is_revoked(chat):
-    adapter = Adapter(chat.credentials)
+    adapter = FeishuSender(chat.credentials)
     with ThreadPoolExecutor(6) as pool:
         for logins in (1, 2):
             list(pool.map(lambda _: adapter.check(), range(6)))
@@ -95,7 +95,7 @@ def test_threads_share_one_token_and_renew_it_once_when_it_is_revoked(chat):
 
 def test_a_token_is_renewed_before_it_ends(chat):
     chat.token_life = 60
-    adapter = Adapter(chat.credentials)
+    adapter = FeishuSender(chat.credentials)
     adapter.check()
     adapter.check()
     assert (chat.logins, len(chat.requests)) == (2, 4)
@@ -104,7 +104,7 @@ def test_a_token_is_renewed_before_it_ends(chat):
 def test_a_token_that_is_always_refused_is_renewed_once_and_never_shown(chat):
     chat.tokens = type("Forgetful", (set,), {"add": lambda *_: None})()
     with pytest.raises(Refused, match="FEISHU_APP_ID") as caught:
-        Adapter(chat.credentials).check()
+        FeishuSender(chat.credentials).check()
     assert chat.logins == 2 and TOKEN not in str(caught.value)
 
 
@@ -115,13 +115,13 @@ def test_the_domain_chooses_the_server(monkeypatch, domain, server):
     urls = []
     answer = http.HttpAnswer(200, {}, b'{"code": 0, "tenant_access_token": "t-1", "expire": 7200}')
     monkeypatch.setattr(http, "request", lambda method, url, **_: urls.append(url) or answer)
-    Adapter({"FEISHU_APP_ID": "cli_1", "FEISHU_APP_SECRET": "s", **domain}).check()
+    FeishuSender({"FEISHU_APP_ID": "cli_1", "FEISHU_APP_SECRET": "s", **domain}).check()
     assert {url.split("/")[2] for url in urls} == {server}
 
 
 def test_an_unknown_domain_is_refused():
     with pytest.raises(BadInput, match="feishu or lark"):
-        Adapter({"FEISHU_DOMAIN": "larks"})
+        FeishuSender({"FEISHU_DOMAIN": "larks"})
 
 
 def test_a_missing_scope_is_named(chat, sender):

@@ -8,8 +8,8 @@ import pytest
 
 from gateway_bridge.platform import OutgoingPart, Part, Refused, TryLater
 from gateway_bridge.platforms.feishu.frame import Frame
-from gateway_bridge.platforms.feishu.receiver import Receiver
-from gateway_bridge.platforms.feishu.sender import Adapter
+from gateway_bridge.platforms.feishu.receiver import FeishuReceiver
+from gateway_bridge.platforms.feishu.sender import FeishuSender
 from tests.gateway_bridge.platforms.feishu import APP_ID, CHAT, DIRECT, error
 from tests.gateway_bridge.platforms.feishu_events import BOT, PERSON, SERVICE, ListeningApp
 from tests.gateway_bridge.platforms.matrix_inbox import FakeInbox, Killed, receiving
@@ -36,7 +36,7 @@ def inbox():
 
 @contextmanager
 def running(app, inbox):
-    with receiving(Receiver(app.credentials), inbox) as run:
+    with receiving(FeishuReceiver(app.credentials), inbox) as run:
         yield run
     until(lambda: app.socket is None, 20)
 
@@ -59,7 +59,7 @@ def test_a_direct_message_in_pieces_is_acknowledged_and_can_be_answered(app, inb
         "部署" * 200,
         True,
     )
-    adapter = Adapter(app.credentials)
+    adapter = FeishuSender(app.credentials)
     assert adapter.target(incoming.chat.chat) == incoming.chat
     content = Content(id="a" * 24, target=incoming.chat, text="done", format="text", status="succeeded")
     adapter.send(OutgoingPart(Part("done"), content.id, content))
@@ -147,14 +147,14 @@ def test_a_connection_that_closes_or_falls_silent_ends_the_run(app, inbox):
         run.result(20)
     app.answers_pings, app.ping_seconds = False, 0.1
     with pytest.raises(TryLater, match="pings"):
-        Receiver(app.credentials).run(inbox, Event())
+        FeishuReceiver(app.credentials).run(inbox, Event())
 
 
 def test_refusals_name_their_fix(app, inbox):
     app.refusal = {"Handshake-Status": "514", "Handshake-Msg": "limit", "Handshake-Autherrcode": "1000040350"}
     with pytest.raises(Refused, match="FEISHU_RECEIVE=false"):
-        Receiver(app.credentials).run(inbox, Event())
+        FeishuReceiver(app.credentials).run(inbox, Event())
     with pytest.raises(Refused, match="FEISHU_APP_SECRET"):
-        Receiver(app.credentials | {"FEISHU_APP_SECRET": "wrong"}).run(inbox, Event())
+        FeishuReceiver(app.credentials | {"FEISHU_APP_SECRET": "wrong"}).run(inbox, Event())
     with pytest.raises(NotSetUp, match="FEISHU_APP_ID"):
-        Receiver({"FEISHU_API_URL": app.url, "FEISHU_WEBHOOK_URL": "key"}).run(inbox, Event())
+        FeishuReceiver({"FEISHU_API_URL": app.url, "FEISHU_WEBHOOK_URL": "key"}).run(inbox, Event())

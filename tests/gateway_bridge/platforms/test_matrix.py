@@ -5,7 +5,7 @@ import secrets
 import pytest
 
 from gateway_bridge.platform import OutgoingPart, Rate, Refused, TryLater
-from gateway_bridge.platforms.matrix.sender import Adapter
+from gateway_bridge.platforms.matrix.sender import MatrixSender
 from tests.gateway_bridge.platforms.conformance import once_per_process
 from tests.gateway_bridge.platforms.matrix import Room
 from tests.gateway_bridge.platforms.outbox import Sender
@@ -26,7 +26,7 @@ def synapse():
 
 
 def send(credentials, address, text="a", format="text"):
-    adapter = Adapter(credentials)
+    adapter = MatrixSender(credentials)
     target = adapter.target(address)
     content = Content(id=secrets.token_hex(12), target=target, text=text, format=format, status="succeeded")
     for index, part in enumerate(adapter.parts(content)):
@@ -38,7 +38,7 @@ def send(credentials, address, text="a", format="text"):
     "room", ["!a:example.org", "!a:example.org:8448", "!a:[::1]:8448", f"!{HASH}", "#报告:example.org"]
 )
 def test_a_room_is_told_from_its_thread(room, thread):
-    assert Adapter(OFFLINE).target(f"{room}:{thread}".rstrip(":")) == Target("matrix", room, thread)
+    assert MatrixSender(OFFLINE).target(f"{room}:{thread}".rstrip(":")) == Target("matrix", room, thread)
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,7 @@ def test_a_room_is_told_from_its_thread(room, thread):
 )
 def test_what_is_no_room_is_refused(address):
     with pytest.raises(BadInput, match="is not a Matrix room"):
-        Adapter(OFFLINE).target(address)
+        MatrixSender(OFFLINE).target(address)
 
 
 @pytest.mark.parametrize(
@@ -59,18 +59,18 @@ def test_what_is_no_room_is_refused(address):
 )
 def test_a_missing_or_wrong_setting_is_named(credentials, address, variable):
     with pytest.raises(NotSetUp, match=variable):
-        Adapter(credentials).target(address)
+        MatrixSender(credentials).target(address)
 
 
 @pytest.mark.parametrize(("value", "rates"), [("480", [Rate(8, 1)]), ("0", [])])
 def test_the_pace_can_be_set(value, rates):
-    assert Adapter({**OFFLINE, "MATRIX_MESSAGES_PER_MINUTE": value}).rates(Target("matrix")) == rates
+    assert MatrixSender({**OFFLINE, "MATRIX_MESSAGES_PER_MINUTE": value}).rates(Target("matrix")) == rates
 
 
 def test_check_names_the_bot_or_the_bad_token(synapse):
-    assert Adapter(synapse.credentials()).check() == synapse.bot.id
+    assert MatrixSender(synapse.credentials()).check() == synapse.bot.id
     with pytest.raises(Refused, match=r"M_UNKNOWN_TOKEN.*MATRIX_ACCESS_TOKEN"):
-        Adapter({**synapse.credentials(), "MATRIX_ACCESS_TOKEN": "wrong"}).check()
+        MatrixSender({**synapse.credentials(), "MATRIX_ACCESS_TOKEN": "wrong"}).check()
 
 
 def test_a_404_that_is_not_the_homeservers_may_pass(synapse):
@@ -80,7 +80,7 @@ def test_a_404_that_is_not_the_homeservers_may_pass(synapse):
 
 def test_each_look_for_chats_finds_the_newest_invitations(synapse):
     bot = synapse.register()
-    adapter = Adapter(synapse.credentials(bot))
+    adapter = MatrixSender(synapse.credentials(bot))
     assert adapter.find_chats() == []
     joined = synapse.room(invite=[bot.id], name="Reports")
     send(synapse.credentials(bot), joined)

@@ -5,7 +5,7 @@ from threading import Event
 import pytest
 
 from gateway_bridge.platform import Refused
-from gateway_bridge.platforms.matrix.receiver import Receiver
+from gateway_bridge.platforms.matrix.receiver import MatrixReceiver
 from tests.gateway_bridge.platforms.conformance import once_per_process
 from tests.gateway_bridge.platforms.matrix_inbox import FakeInbox, Killed, receiving
 from tests.support.synapse import Synapse
@@ -28,7 +28,7 @@ class Scene:
 
     def receiver(self):
         allowed = {"MATRIX_ALLOWED_USERS": f"@other:example.org, {self.server.owner.id}"}
-        return Receiver(self.server.credentials(self.bot) | allowed)
+        return MatrixReceiver(self.server.credentials(self.bot) | allowed)
 
     def running(self):
         return receiving(self.receiver(), self.inbox)
@@ -157,6 +157,6 @@ def test_typing_is_repeated_until_it_stops_even_if_it_began_before_a_restart(sce
 
 
 def test_a_bad_token_names_its_variable(scene):
-    receiver = Receiver(scene.server.credentials() | {"MATRIX_ACCESS_TOKEN": "syt_revoked"})
+    receiver = MatrixReceiver(scene.server.credentials() | {"MATRIX_ACCESS_TOKEN": "syt_revoked"})
     with pytest.raises(Refused, match="MATRIX_ACCESS_TOKEN"):
         receiver.run(scene.inbox, Event())

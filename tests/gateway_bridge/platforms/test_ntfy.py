@@ -5,7 +5,7 @@ import secrets
 import pytest
 
 from gateway_bridge.platform import OutgoingPart, Refused, TryLater
-from gateway_bridge.platforms.ntfy import Adapter
+from gateway_bridge.platforms.ntfy import NtfySender
 from tests.gateway_bridge.platforms.conformance import once_per_process
 from tests.support.ntfy_server import NtfyServer
 from wakeline.common.errors import BadInput, NotSetUp
@@ -23,7 +23,7 @@ def ntfy():
 def send(server, text, credentials=(), topic="t", **fields):
     """Returns the messages that the server then has."""
     adapter, topic = (
-        Adapter({"NTFY_SERVER_URL": server.url, **dict(credentials)}),
+        NtfySender({"NTFY_SERVER_URL": server.url, **dict(credentials)}),
         topic + secrets.token_hex(6),
     )
     fields = {"id": secrets.token_hex(12), "status": "succeeded", **fields}
@@ -34,21 +34,21 @@ def send(server, text, credentials=(), topic="t", **fields):
 
 
 def test_the_topic_may_come_from_the_variables_of_hermes():
-    assert Adapter({**OFFLINE, "NTFY_TOPIC": "in"}).target("") == Target("ntfy", "in")
-    assert Adapter({**OFFLINE, "NTFY_TOPIC": "in", "NTFY_PUBLISH_TOPIC": "out"}).target("").chat == "out"
+    assert NtfySender({**OFFLINE, "NTFY_TOPIC": "in"}).target("") == Target("ntfy", "in")
+    assert NtfySender({**OFFLINE, "NTFY_TOPIC": "in", "NTFY_PUBLISH_TOPIC": "out"}).target("").chat == "out"
     with pytest.raises(NotSetUp, match="NTFY_HOME_CHANNEL"):
-        Adapter(OFFLINE).target("")
+        NtfySender(OFFLINE).target("")
 
 
 def test_the_public_server_is_not_used_unasked():
     with pytest.raises(NotSetUp, match="NTFY_SERVER_URL"):
-        Adapter({}).target("alerts")
+        NtfySender({}).target("alerts")
 
 
 @pytest.mark.parametrize("address", ["a:b", "报告", "a" * 65, "a?email=b", "https://u:hunter2@127.0.0.1/a"])
 def test_what_is_no_topic_is_refused(address):
     with pytest.raises(BadInput, match="is not an ntfy topic") as caught:
-        Adapter(OFFLINE).target(address)
+        NtfySender(OFFLINE).target(address)
     assert "hunter2" not in str(caught.value)
 
 
@@ -94,10 +94,10 @@ def test_a_private_topic_needs_the_account(ntfy):
 
 def test_check_names_the_account(ntfy):
     server = {"NTFY_SERVER_URL": ntfy.url}
-    assert Adapter(server).check() is None
-    assert Adapter({**server, "NTFY_TOKEN": ntfy.token}).check() == ntfy.user
+    assert NtfySender(server).check() is None
+    assert NtfySender({**server, "NTFY_TOKEN": ntfy.token}).check() == ntfy.user
     with pytest.raises(Refused, match="NTFY_TOKEN"):
-        Adapter({**server, "NTFY_TOKEN": "bot:wrong"}).check()
+        NtfySender({**server, "NTFY_TOKEN": "bot:wrong"}).check()
 
 
 def test_a_page_that_is_not_ntfy_does_not_count_as_sent(webhook):

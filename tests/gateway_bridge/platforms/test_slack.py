@@ -3,7 +3,7 @@ import json
 import pytest
 
 from gateway_bridge.platform import FoundChat, OutgoingPart, Part, Refused
-from gateway_bridge.platforms.slack.sender import Adapter
+from gateway_bridge.platforms.slack.sender import SlackSender
 from tests.gateway_bridge.platforms.outbox import Sender
 from tests.gateway_bridge.platforms.slack import CHANNEL, DIRECT, PERSON, THREAD, UNJOINED, Slack
 from wakeline.common.errors import BadInput, NotSetUp
@@ -37,7 +37,7 @@ def sender(rig, chat):
     ],
 )
 def test_spellings(address, target):
-    assert str(Adapter({}).target(address)) == target
+    assert str(SlackSender({}).target(address)) == target
 
 
 @pytest.mark.parametrize(
@@ -45,13 +45,13 @@ def test_spellings(address, target):
 )
 def test_an_address_that_cannot_work_is_refused(address):
     with pytest.raises(BadInput, match="not a Slack channel") as caught:
-        Adapter({}).target(address)
+        SlackSender({}).target(address)
     assert "S3cret" not in str(caught.value)
 
 
 def test_no_address_names_the_home_channel():
     with pytest.raises(NotSetUp, match="SLACK_HOME_CHANNEL"):
-        Adapter({}).target("")
+        SlackSender({}).target("")
 
 
 def test_a_thread_gets_the_text_and_the_file(chat, sender):
@@ -73,7 +73,7 @@ def test_a_channel_without_the_bot_says_how_to_invite_it(sender):
 
 @pytest.mark.parametrize(("address", "channel"), [("#general", CHANNEL), (PERSON, DIRECT)])
 def test_a_bridge_that_did_not_send_the_start_finds_the_channel_for_the_file(chat, address, channel):
-    adapter = Adapter(chat.credentials)
+    adapter = SlackSender(chat.credentials)
     content = Content(id="1", target=adapter.target(address), text=LONG, status="succeeded")
     adapter.send(OutgoingPart(Part(LONG, "log.txt"), "1", content))
     assert [message.text for message in chat.seen(channel)] == [LONG]
@@ -118,11 +118,11 @@ def test_bold_works_next_to_chinese_punctuation(chat, sender):
 
 
 def test_check_and_find_chats(chat):
-    adapter = Adapter(chat.credentials)
+    adapter = SlackSender(chat.credentials)
     assert adapter.check() == "wakeline in Home"
     assert adapter.find_chats() == [FoundChat("C0ALERTS01", "#alerts"), FoundChat(CHANNEL, "#general")]
 
 
 def test_a_wrong_server_address_is_named(chat):
     with pytest.raises(Refused, match="SLACK_API_URL"):
-        Adapter(chat.credentials | {"SLACK_API_URL": chat.url}).check()
+        SlackSender(chat.credentials | {"SLACK_API_URL": chat.url}).check()

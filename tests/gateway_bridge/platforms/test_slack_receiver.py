@@ -28,7 +28,7 @@ def inbox():
 
 @pytest.fixture
 def start(chat, inbox):
-    return lambda: running(slack.Receiver(chat.credentials), inbox)
+    return lambda: running(slack.SlackReceiver(chat.credentials), inbox)
 
 
 def command(name, text, trigger="1.2.a"):

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gateway_bridge.platform import FoundChat, Refused
-from gateway_bridge.platforms.telegram.sender import Adapter, _forms
+from gateway_bridge.platforms.telegram.sender import TelegramSender, _forms
 from tests.gateway_bridge.platforms.conformance import Fault
 from tests.gateway_bridge.platforms.outbox import Sender
 from tests.gateway_bridge.platforms.telegram import FORUM, OLD_GROUP, PERSON, TOPIC, Entities, Telegram, pings
@@ -31,7 +31,7 @@ def sender(rig, chat):
     ],
 )
 def test_spellings(address, target):
-    assert str(Adapter({}).target(address)) == target
+    assert str(TelegramSender({}).target(address)) == target
 
 
 @pytest.mark.parametrize(
@@ -39,12 +39,12 @@ def test_spellings(address, target):
 )
 def test_an_address_that_cannot_work_is_refused(address):
     with pytest.raises(BadInput, match="not a Telegram chat"):
-        Adapter({}).target(address)
+        TelegramSender({}).target(address)
 
 
 def test_no_address_names_the_home_channel():
     with pytest.raises(NotSetUp, match="TELEGRAM_HOME_CHANNEL"):
-        Adapter({}).target("")
+        TelegramSender({}).target("")
 
 
 def test_a_topic_that_is_not_there_is_dead_and_nothing_lands_in_the_main_chat(chat, sender):
@@ -139,7 +139,7 @@ def test_length_is_counted_in_utf16_units(sender):
 
 
 def test_check_names_the_bot(chat):
-    assert Adapter(chat.credentials).check() == "@wakeline_bot"
+    assert TelegramSender(chat.credentials).check() == "@wakeline_bot"
 
 
 @pytest.mark.parametrize(
@@ -147,7 +147,7 @@ def test_check_names_the_bot(chat):
 )
 def test_check_names_a_wrong_variable(chat, variable, value):
     with pytest.raises(Refused, match=variable):
-        Adapter(chat.credentials | {variable: value}).check()
+        TelegramSender(chat.credentials | {variable: value}).check()
 
 
 def test_chats_are_found_newest_first_and_no_update_is_consumed(chat):
@@ -171,7 +171,7 @@ def test_chats_are_found_newest_first_and_no_update_is_consumed(chat):
         },
     ]
     chat.updates = [{"update_id": number, **event} for number, event in enumerate(events)]
-    assert Adapter(chat.credentials).find_chats() == [
+    assert TelegramSender(chat.credentials).find_chats() == [
         FoundChat(f"{FORUM}:{TOPIC}", "Ops, topic Alerts"),
         FoundChat(FORUM, "Ops (supergroup)"),
         FoundChat("777", "Ada L (private)"),
@@ -189,4 +189,4 @@ def test_chats_are_found_newest_first_and_no_update_is_consumed(chat):
 def test_a_409_is_explained(chat, conflict):
     chat.conflict = conflict
     with pytest.raises(Refused, match="Another program"):
-        Adapter(chat.credentials).find_chats()
+        TelegramSender(chat.credentials).find_chats()

@@ -7,7 +7,7 @@ from threading import Event
 import pytest
 
 from gateway_bridge.platform import Refused
-from gateway_bridge.platforms.telegram.receiver import Receiver
+from gateway_bridge.platforms.telegram.receiver import TelegramReceiver
 from tests.gateway_bridge.platforms.matrix_inbox import FakeInbox, Killed, receiving
 from tests.gateway_bridge.platforms.telegram import FORUM, PERSON, TOPIC, Telegram
 from tests.support.waiting import until
@@ -30,7 +30,7 @@ def inbox():
 
 def test_history_is_skipped_at_first_and_nothing_is_lost_later(chat, inbox):
     chat.say("old"), chat.say("older than the start")
-    with receiving(Receiver(chat.credentials), inbox):
+    with receiving(TelegramReceiver(chat.credentials), inbox):
         chat.say("first")
         first = inbox.heard("first")
     assert (str(first.chat), first.sender, first.sender_name) == (f"telegram:{PERSON}", PERSON, "Ada L")
@@ -40,23 +40,23 @@ def test_history_is_skipped_at_first_and_nothing_is_lost_later(chat, inbox):
         chat.say(text)
     inbox.dies_at = missed[3]
     with pytest.raises(Killed):
-        Receiver(chat.credentials).run(inbox, Event())
-    with receiving(Receiver(chat.credentials), inbox):
+        TelegramReceiver(chat.credentials).run(inbox, Event())
+    with receiving(TelegramReceiver(chat.credentials), inbox):
         until(lambda: not chat.updates, 20)
     assert inbox.texts == ["first", *missed]
 
 
 def test_a_first_start_with_nothing_waiting_still_counts(chat, inbox):
     chat.allowed_updates = ["callback_query"]  # left by another program
-    with receiving(Receiver(chat.credentials), inbox):
+    with receiving(TelegramReceiver(chat.credentials), inbox):
         pass
     chat.say("while down")
-    with receiving(Receiver(chat.credentials), inbox):
+    with receiving(TelegramReceiver(chat.credentials), inbox):
         inbox.heard("while down")
 
 
 def test_ids_may_start_again_after_a_quiet_time(chat, inbox):
-    with receiving(Receiver(chat.credentials), inbox):
+    with receiving(TelegramReceiver(chat.credentials), inbox):
         chat.say("before")
         inbox.heard("before")
         polls = inbox.polls
@@ -88,7 +88,7 @@ def test_what_is_addressed_and_how_it_reads(chat, inbox):
         ("a channel", {"sender_chat": {"id": -1}}, None),
         ("an edit", {"kind": "edited_message"}, None),
     ]
-    with receiving(Receiver(chat.credentials), inbox):
+    with receiving(TelegramReceiver(chat.credentials), inbox):
         for text, fields, _ in cases:
             chat.say(text, **{"chat": FORUM, **fields})
         chat.say("last")
@@ -99,8 +99,8 @@ def test_what_is_addressed_and_how_it_reads(chat, inbox):
 
 def test_a_second_poller_is_explained(chat, inbox):
     chat.longest_poll = 50
-    with receiving(Receiver(chat.credentials), inbox) as first:
+    with receiving(TelegramReceiver(chat.credentials), inbox) as first:
         until(lambda: len(chat.requests) == 3, 20)
-        with receiving(Receiver(chat.credentials), FakeInbox()), pytest.raises(Refused) as error:
+        with receiving(TelegramReceiver(chat.credentials), FakeInbox()), pytest.raises(Refused) as error:
             first.result(20)
     assert "409" in error.value.cause and "TELEGRAM_RECEIVE=false" in error.value.fix

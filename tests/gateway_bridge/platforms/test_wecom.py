@@ -3,7 +3,7 @@
 import pytest
 
 from gateway_bridge.platform_kit.robots import defused
-from gateway_bridge.platforms.wecom import Adapter
+from gateway_bridge.platforms.wecom import WeComSender
 from gateway_bridge.text import JOINER
 from tests.gateway_bridge.platforms.conformance import Fault
 from tests.gateway_bridge.platforms.outbox import Sender
@@ -46,15 +46,15 @@ def test_a_key_in_a_target_is_refused_and_not_repeated(chat, sender, rig, form):
 
 def test_an_unknown_name_is_refused_with_its_variable_and_the_nearest_name(chat):
     with pytest.raises(NotSetUp, match=r"WECOM_OPPS_WEBHOOK_URL.*'ops'"):
-        Adapter(chat.credentials).target("opps")
+        WeComSender(chat.credentials).target("opps")
 
 
 def test_no_address_means_the_default_robot_or_the_only_one():
     ops, dev = {"WECOM_OPS_WEBHOOK_URL": OPS_KEY}, {"WECOM_DEV_WEBHOOK_URL": KEY}
-    assert Adapter(ops).target("").chat == "ops"
-    assert Adapter({**ops, "WECOM_WEBHOOK_URL": KEY}).target("").chat == "default"
+    assert WeComSender(ops).target("").chat == "ops"
+    assert WeComSender({**ops, "WECOM_WEBHOOK_URL": KEY}).target("").chat == "default"
     with pytest.raises(NotSetUp, match=r"WECOM_HOME_CHANNEL.*dev, ops"):
-        Adapter(ops | dev).target("")
+        WeComSender(ops | dev).target("")
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,9 @@ def test_no_address_means_the_default_robot_or_the_only_one():
     ["{url}/cgi-bin/webhook/send", "{url}/robot/send?access_token={key}", "http://[?key={key}", "a b"],
 )
 def test_a_broken_url_is_named_and_spoils_no_other_robot(chat, value):
-    adapter = Adapter({**chat.credentials, "WECOM_OPS_WEBHOOK_URL": value.format(url=chat.url, key=OPS_KEY)})
+    adapter = WeComSender(
+        {**chat.credentials, "WECOM_OPS_WEBHOOK_URL": value.format(url=chat.url, key=OPS_KEY)}
+    )
     for ask in (adapter.check, lambda: adapter.target("ops")):
         with pytest.raises(BadInput, match="WECOM_OPS_WEBHOOK_URL is not") as caught:
             ask()
@@ -71,12 +73,12 @@ def test_a_broken_url_is_named_and_spoils_no_other_robot(chat, value):
 
 
 def test_setup_is_offered_the_robots_without_a_request(chat):
-    adapter = Adapter(chat.credentials)
+    adapter = WeComSender(chat.credentials)
     adapter.check()
     assert [found.address for found in adapter.find_chats()] == ["default", "gone", "ops", "same_group"]
     assert chat.requests == []
     with pytest.raises(NotSetUp, match="WECOM_WEBHOOK_URL"):
-        Adapter({}).check()
+        WeComSender({}).check()
 
 
 def test_the_server_is_that_of_the_url_unless_the_api_url_names_another(chat, sender):
