@@ -13,7 +13,7 @@ from gateway_bridge.platform import Refused, TryLater
 from wakeline import __version__
 
 if TYPE_CHECKING:
-    import httpx
+    import httpx2
 
 TIMEOUT_SECONDS = 20
 _MAX_BYTES = 2**20
@@ -62,21 +62,21 @@ class HttpAnswer:
 
 
 @cache
-def _client() -> "httpx.Client":
-    import httpx
+def _client() -> "httpx2.Client":
+    import httpx2
 
-    logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs each URL, and some hold a token
-    return httpx.Client(
-        timeout=httpx.Timeout(TIMEOUT_SECONDS, connect=10),
+    logging.getLogger("httpx2").setLevel(logging.WARNING)  # it logs each URL, and some hold a token
+    return httpx2.Client(
+        timeout=httpx2.Timeout(TIMEOUT_SECONDS, connect=10),
         # One stuck chat must not make another wait for a connection.
-        limits=httpx.Limits(max_connections=None, max_keepalive_connections=20),
+        limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20),
         headers={"User-Agent": f"Wakeline/{__version__}", "Accept-Encoding": "identity"},
     )
 
 
 def request(method: str, url: str, *, most_bytes: int = _MAX_BYTES, **options: Any) -> HttpAnswer:
-    """Takes httpx's options. Raises TryLater if no answer comes."""
-    import httpx  # checking a target, which the CLI does, needs no client
+    """Takes httpx2's options. Raises TryLater if no answer comes."""
+    import httpx2  # checking a target, which the CLI does, needs no client
 
     deadline = time.monotonic() + 3 * TIMEOUT_SECONDS
     try:
@@ -87,11 +87,11 @@ def request(method: str, url: str, *, most_bytes: int = _MAX_BYTES, **options: A
                 if len(body) > most_bytes or time.monotonic() > deadline:
                     break
             return HttpAnswer(response.status_code, response.headers, bytes(body))
-    except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.LocalProtocolError, UnicodeError):
+    except (httpx2.InvalidURL, httpx2.UnsupportedProtocol, httpx2.LocalProtocolError, UnicodeError):
         raise Refused(
             "its address or token holds characters that HTTP does not take", "Correct it."
         ) from None
-    except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
+    except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError) as error:
         raise TryLater(f"no connection ({error or 'timed out'})", unreached=True) from None
-    except httpx.HTTPError as error:
+    except httpx2.HTTPError as error:
         raise TryLater(f"no answer ({type(error).__name__})", unsure=True) from None
