@@ -12,7 +12,7 @@ import sys
 from contextvars import ContextVar
 from dataclasses import dataclass
 from socket import gaierror
-from typing import Any, NoReturn
+from typing import NoReturn
 from urllib.parse import unquote
 
 import requests
@@ -21,6 +21,7 @@ from apprise.conversion import convert_between
 
 from gateway_bridge.platform import Refused, TryLater
 from gateway_bridge.platform_kit import http
+from gateway_bridge.platform_kit.requests_compat import observing_responses
 from gateway_bridge.text import JOINER, to_html, to_plain
 from wakeline.common.masking import MASK, Mask
 from wakeline.model.messages import Content
@@ -40,11 +41,17 @@ _PING = re.compile(
 
 @dataclass
 class _Trace:
-    """What one send met with."""
+    """What happened during one send."""
 
     failure: http.HttpAnswer | BaseException | None = None
-    warning: str = ""
+    warning: str = ""  # the last one that Apprise logged
     taken: bool = False  # a request succeeded, so one of several recipients may have the message
+
+    def note_response(self, response: requests.Response) -> None:
+        if response.status_code < 300:
+            self.taken = True
+        else:
+            self.failure = http.HttpAnswer(response.status_code, response.headers, b"")
 
 
 _trace: ContextVar[_Trace | None] = ContextVar("apprise_trace", default=None)
@@ -61,21 +68,6 @@ def _overhear(record: logging.LogRecord) -> bool:
     return False
 
 
-_plain_send = requests.Session.send
-
-
-def _traced_send(session: requests.Session, request: requests.PreparedRequest, **options: Any) -> Any:
-    """Apprise's plugins call requests directly, and offer no hook. Other callers have no trace."""
-    response = _plain_send(session, request, **options)
-    if trace := _trace.get():
-        failed = response.status_code >= 300
-        trace.taken |= not failed
-        if failed:
-            trace.failure = http.HttpAnswer(response.status_code, response.headers, b"")
-    return response
-
-
-requests.Session.send = _traced_send  # type: ignore[assignment,method-assign]
 _log = logging.getLogger("apprise")
 _log.propagate = False  # a filter does not see the records of child loggers
 _log.setLevel(logging.DEBUG)  # it mentions some exceptions only at this level
@@ -122,10 +114,12 @@ class AppriseService:
         trace = _Trace()
         token = _trace.set(trace)
         try:
-            # The plugin itself, since Apprise.notify would retry, and with `optional=yes` hide a failure.
-            if self._plugin.notify(
-                body=body, title=self._title(content), notify_type=kind, body_format=given
-            ):
+            with observing_responses(trace.note_response):
+                # We call the plugin itself, since Apprise.notify would retry, and with `optional=yes` hide a failure.
+                sent = self._plugin.notify(
+                    body=body, title=self._title(content), notify_type=kind, body_format=given
+                )
+            if sent:
                 return
         except Exception as error:  # its words may hold the URL
             trace.failure = error
