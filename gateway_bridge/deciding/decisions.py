@@ -1,7 +1,6 @@
 """Turns the events of the stream into deliveries, messages and marks."""
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property, partial
@@ -10,9 +9,9 @@ from typing import Literal
 from gateway_bridge.deciding import rules, wording
 from gateway_bridge.deciding.redaction import masked_message, masked_run
 from gateway_bridge.deciding.rules import Outlook, Remember, Verdict
-from wakeline.common.errors import BadInput
+from gateway_bridge.deciding.target_resolver import TargetResolver
 from wakeline.common.masking import Mask
-from wakeline.model.jobs import Job, Origin
+from wakeline.model.jobs import Job
 from wakeline.model.messages import (
     Content,
     Decision,
@@ -25,7 +24,7 @@ from wakeline.model.messages import (
 )
 from wakeline.model.quiet_hours import quiet_until
 from wakeline.model.runs import FAILURES, Delivery, Run
-from wakeline.model.targets import LOCAL, Target, shown_target, split_targets
+from wakeline.model.targets import LOCAL, Target, shown_target
 from wakeline.operations.context import Context
 
 
@@ -55,19 +54,8 @@ class Batch:
         self.marks.update({name: found.get(name) for name in unknown})
 
     @cached_property
-    def home(self) -> list[Target]:
-        with suppress(BadInput):  # `status` tells of it
-            return self._resolved(self.context.routes.home_texts())
-        return []
-
-    def targets(self, job: Job) -> list[Target]:
-        return self._resolved(split_targets(job.deliver), job.origin)
-
-    def alert_targets(self, job: Job) -> list[Target]:
-        """Who hears that a job fails or has recovered. Where no chat is named, that is the home channel."""
-        named = job.alert_to or self.context.profile.usable_settings.delivery.alert_to or job.deliver
-        chats = [target for target in self._resolved(split_targets(named), job.origin) if target != LOCAL]
-        return chats or self.home
+    def resolver(self) -> TargetResolver:
+        return TargetResolver(self.context)
 
     def outlook(self, run: Run) -> Outlook:
         settings = self.context.profile.usable_settings
@@ -81,17 +69,6 @@ class Batch:
         out_of_slots = stored.job.schedule.kind in ("cron", "interval") and stored.next_run_at is None
         expired = expires is not None and expires <= self.now
         return Outlook(alert_after, grace, out_of_slots or expired, stored.next_run_at, expires)
-
-    def _resolved(self, texts: list[str], origin: Origin | None = None) -> list[Target]:
-        targets: list[Target] = []
-        for text in texts:
-            try:
-                targets += self.context.routes.resolve(text, origin)
-            except BadInput:
-                # Its message dies in the outbox with the cause, and can be retried once that is mended.
-                text = origin.target if text == "origin" and origin else text
-                targets.append(Target(*text.partition(":")[::2]))
-        return list(dict.fromkeys(targets))
 
 
 @dataclass
@@ -117,11 +94,11 @@ class Decider:
 
     @cached_property
     def _own_targets(self) -> list[Target]:
-        return self.batch.targets(self.event.run.job) if self.event.run else []
+        return self.batch.resolver.result_targets(self.event.run.job) if self.event.run else []
 
     @cached_property
     def _alert_targets(self) -> list[Target]:
-        return self.batch.alert_targets(self.event.run.job) if self.event.run else []
+        return self.batch.resolver.alert_targets(self.event.run.job) if self.event.run else []
 
     def decide(self) -> Decision:
         run = self.event.run and masked_run(self.event.run, self.mask)
@@ -193,10 +170,14 @@ class Decider:
 
     def _notice_targets(self, notice: Notice) -> list[Target]:
         if notice.job and notice.alert:
-            return self.batch.alert_targets(notice.job)
-        chats = [target for target in self.batch.targets(notice.job) if target != LOCAL] if notice.job else []
+            return self.batch.resolver.alert_targets(notice.job)
+        chats = (
+            [target for target in self.batch.resolver.result_targets(notice.job) if target != LOCAL]
+            if notice.job
+            else []
+        )
         fallback = [notice.fallback] if notice.fallback else []
-        return chats or self.batch.home or fallback
+        return chats or self.batch.resolver.home or fallback
 
     def _notice(self, notice: Notice) -> None:
         for target in self._notice_targets(notice):

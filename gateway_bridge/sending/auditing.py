@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from functools import partial
 
-from gateway_bridge.deciding.decisions import Batch
+from gateway_bridge.deciding.target_resolver import TargetResolver
 from gateway_bridge.sending.audit_reports import (
     Audience,
     AuditReport,
@@ -103,9 +103,9 @@ class Auditing:
         if last_audit is None or abs(now - last_audit) > 3 * self.interval() + timedelta(seconds=5):
             memory.settles_at = now + grace / 4
         note_findings(memory, findings, now, grace)
-        batch = Batch(Context(profile, self._platforms, store), now)
-        reports = plan_reports(memory, findings, partial(_audience, batch), now, grace)
-        self._send_all(batch, reports, memory, now)
+        resolver = TargetResolver(Context(profile, self._platforms, store))
+        reports = plan_reports(memory, findings, partial(_audience, resolver), now, grace)
+        self._send_all(resolver, reports, memory, now)
         if memory != before:
             store.audits.remember(profile.name, memory)
 
@@ -116,15 +116,15 @@ class Auditing:
         return [job_id for job_id, _ in page[:page_size]]
 
     def _send_all(
-        self, batch: Batch, reports: Sequence[AuditReport], memory: AuditMemory, now: datetime
+        self, resolver: TargetResolver, reports: Sequence[AuditReport], memory: AuditMemory, now: datetime
     ) -> None:
-        profile, any_unsent = batch.context.profile, False
+        profile, any_unsent = resolver.context.profile, False
         # The home channel comes first, since a chat that hangs holds up those after it.
-        for report in sorted(reports, key=lambda each: each.target not in batch.home):
+        for report in sorted(reports, key=lambda each: each.target not in resolver.home):
             text = report.text(f"{command_for(profile.name)} status")
             # If a job's own chat does not take it, the home channel will do.
-            for target in dict.fromkeys([report.target, *batch.home]):
-                if self._send(batch.context, target, text, report.id):
+            for target in dict.fromkeys([report.target, *resolver.home]):
+                if self._send(resolver.context, target, text, report.id):
                     note_sent(memory, report)
                     self._store.audits.remember(profile.name, memory, (target, text))
                     break
@@ -141,16 +141,16 @@ class Auditing:
         return delivery.status == "sent"
 
 
-def _audience(batch: Batch, finding: Finding) -> Audience:
+def _audience(resolver: TargetResolver, finding: Finding) -> Audience:
     """A finding goes where its job's failures go, and keeps to the same quiet hours."""
-    settings, job = batch.context.profile.usable_settings, finding.job
+    settings, job = resolver.context.profile.usable_settings, finding.job
     # A stuck turn is no business of the people in that chat.
     if job is None or job.traits.answers_person:
-        targets = batch.home
+        targets = resolver.home
         if not targets and finding.chat:
             targets = [finding.chat]
         return Audience(targets, settings.delivery.quiet_hours, settings.zone)
-    targets = batch.alert_targets(job)
+    targets = resolver.alert_targets(job)
     if job.urgent:
         return Audience(targets, None, job.zone)
     if job.quiet_hours:

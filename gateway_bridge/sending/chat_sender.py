@@ -6,7 +6,7 @@ from threading import Event
 
 from gateway_bridge.catalog import Catalog
 from gateway_bridge.deciding import wording
-from gateway_bridge.deciding.decisions import Batch
+from gateway_bridge.deciding.target_resolver import TargetResolver
 from gateway_bridge.platform import Refused, TryLater
 from gateway_bridge.sending.pace import aside_pause, backoff, rate_pause
 from gateway_bridge.sending.prepared_message import PreparedMessage
@@ -147,9 +147,7 @@ class ChatSender:
             notice = Notice(text=text, topic=topic, fallback=content.target)
         else:
             notice = Notice(text=text, topic=topic, avoid=str(content.target))
-        others = [
-            target for target in Batch(self._context, message.created_at).home if target != content.target
-        ]
+        others = [target for target in TargetResolver(self._context).home if target != content.target]
         unreported = not chat_works and not (content.job_id and others)
         return lambda: self._outbox.give_up(
             self._lease, content.id, reason, notice if content.job_id else None, pause, unreported=unreported

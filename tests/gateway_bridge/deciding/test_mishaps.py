@@ -5,7 +5,8 @@ import errno
 import pytest
 
 from gateway_bridge.deciding import reader
-from gateway_bridge.deciding.decisions import Batch, Decider
+from gateway_bridge.deciding.decisions import Decider
+from gateway_bridge.deciding.target_resolver import TargetResolver
 from tests.support.rig import outcomes
 from wakeline.common.errors import StoreUnavailable
 from wakeline.model.messages import DedupChange, DedupRecord, Notice
@@ -94,7 +95,7 @@ def test_an_outage_or_a_shortage_gives_up_no_event(rig, webhook, monkeypatch, er
 
 def test_the_home_channel_is_told_if_the_report_to_the_jobs_chat_fails_too(rig, webhook, monkeypatch):
     rig.profile.env_file.write_text(f"WEBHOOK_HOME_CHANNEL={webhook.base}/home")
-    break_when(monkeypatch, Batch, "alert_targets", lambda *_: True)
+    break_when(monkeypatch, TargetResolver, "alert_targets", lambda *_: True)
     rig.bridge()
     assert webhook.texts("/home") == [
         "A message could not be prepared: the bridge hit a RuntimeError; its log has the cause."

@@ -1,0 +1,45 @@
+"""Works out which chats get a job's results and its alerts, and which are the profile's home channel."""
+
+from functools import cached_property
+
+from wakeline.common.errors import BadInput
+from wakeline.model.jobs import Job, Origin
+from wakeline.model.targets import LOCAL, Target, split_targets
+from wakeline.operations.context import Context
+
+
+class TargetResolver:
+    """Resolves the targets of one profile. It reads the home channel only once, so make one for each task."""
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+
+    @cached_property
+    def home(self) -> list[Target]:
+        """The chats of the home channel. Empty if its setting cannot be read, which `status` reports."""
+        try:
+            return self._resolve(self.context.routes.home_texts())
+        except BadInput:
+            return []
+
+    def result_targets(self, job: Job) -> list[Target]:
+        return self._resolve(split_targets(job.deliver), job.origin)
+
+    def alert_targets(self, job: Job) -> list[Target]:
+        """The chats that are told when a job fails or recovers. If none is named, that is the home channel."""
+        named = job.alert_to or self.context.profile.usable_settings.delivery.alert_to or job.deliver
+        chats = [target for target in self._resolve(split_targets(named), job.origin) if target != LOCAL]
+        return chats or self.home
+
+    def _resolve(self, texts: list[str], origin: Origin | None = None) -> list[Target]:
+        targets: list[Target] = []
+        for text in texts:
+            try:
+                targets += self.context.routes.resolve(text, origin)
+            except BadInput:
+                # A bad target is kept as it was written. Its message then dies in the outbox with the cause,
+                # and can be retried once that is mended.
+                written = origin.target if text == "origin" and origin else text
+                platform, _, address = written.partition(":")
+                targets.append(Target(platform, address))
+        return list(dict.fromkeys(targets))
