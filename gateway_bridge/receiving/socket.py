@@ -1,4 +1,7 @@
-"""Listening on a WebSocket."""
+"""A WebSocket connection, on which the receivers of Discord, Slack and Feishu listen.
+
+We speak those three protocols ourselves, because the platforms' SDKs add 17 to 162 MB.
+"""
 
 import json
 import logging

@@ -3,14 +3,13 @@
 from gateway_bridge.text.characters import JOINER, utf8_length, utf16_length
 from gateway_bridge.text.commonmark import CommonMark, escape_markdown, fenced
 from gateway_bridge.text.dialect import Dialect, to_plain
-from gateway_bridge.text.html import Html, to_html
+from gateway_bridge.text.html import to_html
 from gateway_bridge.text.parts import parts_of
 
 __all__ = [
     "JOINER",
     "CommonMark",
     "Dialect",
-    "Html",
     "escape_markdown",
     "fenced",
     "parts_of",

@@ -1,53 +1,65 @@
-"""Markdown in another notation. The base writes plain text; a platform overrides what it can show."""
+"""Rewrites Markdown in a platform's own notation. `Dialect` writes plain text, and a platform overrides what it can
+show.
+
+The dialects are our own, because each platform has its own subset and escapes, and the SDKs add 17 to 162 MB.
+"""
 
 import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
-from urllib.parse import unquote
 
-from gateway_bridge.text.parser import language, tokens
+from gateway_bridge.text.links import is_web_address, label_shows_address
+from gateway_bridge.text.parser import code_of, language, shows_anything, tokens
 
 if TYPE_CHECKING:
     from markdown_it.token import Token
 
 Rows = Sequence[Sequence[str]]
 
-# Other schemes can do more than open a page: tg://user?id=1 is a mention.
-_WEB_ADDRESS = re.compile(r"https?://[^/]|mailto:.", re.IGNORECASE)
-_STYLES = {"strong": "bold", "em": "italic", "s": "struck"}
-_WIDEST_PADDED = 40
+_TABLE_SECTIONS = ("thead", "tbody", "th", "td")  # a table is rendered from its rows, so these are skipped
+_MAX_COLUMN_WIDTH = 40
 
 
 def _width(text: str) -> int:
+    """How many columns a text takes in a fixed-width font."""
     return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
 
 
 def aligned(rows: Rows) -> str:
-    """A table for a fixed-width font."""
+    """A table as text whose columns line up in a fixed-width font."""
     widths: dict[int, int] = {}
     for row in rows:
         for column, cell in enumerate(row):
-            widths[column] = max(widths.get(column, 0), min(_width(cell), _WIDEST_PADDED))
-    return "\n".join(
-        " | ".join(cell + " " * (widths[column] - _width(cell)) for column, cell in enumerate(row)).rstrip()
-        for row in rows
-    )
+            widths[column] = max(widths.get(column, 0), min(_width(cell), _MAX_COLUMN_WIDTH))
+    lines = []
+    for row in rows:
+        cells = [_padded(cell, widths[column]) for column, cell in enumerate(row)]
+        lines.append(" | ".join(cells).rstrip())
+    return "\n".join(lines)
+
+
+def _padded(cell: str, width: int) -> str:
+    return cell.ljust(len(cell) + width - _width(cell))
 
 
 @dataclass
-class _Open:
+class _OpenElement:
     """An element whose end has not come yet."""
 
     token: "Token | None"
-    pieces: list[str] = field(default_factory=list)
-    plain: list[str] = field(default_factory=list)
-    loose: bool = False
+    pieces: list[str] = field(default_factory=list)  # its rendered children
+    plain: list[str] = field(default_factory=list)  # of a table's row: its cells as raw text
+    loose: bool = False  # of a list item: blank lines part its paragraphs
 
 
 class Dialect:
-    """`text`, `code` and `code_block` get raw text. The other methods get what those have made of it."""
+    """Has one method for each Markdown element, which returns that element in the platform's notation.
+
+    `text`, `label`, `code` and `code_block` get raw text, and must escape it. The others get text that is rendered
+    already.
+    """
 
     def text(self, text: str) -> str:
         return text
@@ -73,7 +85,7 @@ class Dialect:
 
     def link(self, inner: str, url: str) -> str:
         """The URL is a web or mail address, with unsafe characters percent-encoded."""
-        return self._spelt_out(inner, url)
+        return self._written_out(inner, url)
 
     def paragraph(self, inner: str) -> str:
         return inner
@@ -99,7 +111,8 @@ class Dialect:
         return "\n".join(lines)
 
     def indented(self, item: str, width: int) -> str:
-        return re.sub(r"\n(?=.)", "\n" + " " * width, item)
+        """A list item whose later lines are indented by the width of its marker."""
+        return re.sub(r"\n(?=.)", "\n".ljust(1 + width), item)
 
     def table(self, rows: Rows, plain: Rows) -> str:
         """The first row is the header. `plain` has the same cells as raw text. Rows may differ in length."""
@@ -109,112 +122,144 @@ class Dialect:
         return "———"
 
     def blocks(self, blocks: Sequence[str], tight: bool) -> str:
-        return ("\n" if tight else "\n\n").join(block for block in blocks if block)
+        """Joins blocks with a blank line, or with none if they are `tight`."""
+        separator = "\n" if tight else "\n\n"
+        return separator.join(block for block in blocks if block)
 
     def render(self, markdown: str) -> str:
-        """Markdown that would show nothing, such as a lone `#`, is shown as it is."""
+        """The Markdown in this dialect. If it would show nothing, as a lone `#` would, it is shown as it is."""
         parsed = tokens(markdown)
-        if not any(_shows(token) for token in parsed):
+        if not shows_anything(parsed):
             return self.paragraph(self.text(markdown.strip()))
-        stack, rows, plain_rows = [_Open(None)], [], []
+        stack = [_OpenElement(None)]
+        rows: list[_OpenElement] = []  # of the table that is being read
         for token in parsed:
-            top = stack[-1]
+            if token.tag in _TABLE_SECTIONS:
+                continue
             if token.nesting > 0:
-                top.loose |= token.type == "paragraph_open" and not token.hidden
-                stack.append(_Open(token))
-            elif token.type == "inline":
-                top.pieces.append(
-                    self._inline(token.children or (), bold=top.token is not None and _is_heading(top.token))
-                )
-                if top.token and top.token.tag == "tr":
-                    top.plain.append(_PLAIN._inline(token.children or ()))
+                if token.type == "paragraph_open" and not token.hidden:
+                    stack[-1].loose = True
+                stack.append(_OpenElement(token))
             elif token.nesting == 0:
-                top.pieces.append(self.rule() if token.type == "hr" else self._code_block(token))
+                self._add_leaf(stack[-1], token)
             elif token.tag == "tr":
-                rows.append(stack.pop().pieces)
-                plain_rows.append(top.plain)
+                rows.append(stack.pop())
             elif token.tag == "table":
                 stack.pop()
-                stack[-1].pieces.append(self.table(rows, plain_rows))
-                rows, plain_rows = [], []
+                stack[-1].pieces.append(self._table(rows))
+                rows = []
             else:
-                stack.pop()
-                stack[-1].pieces.append(self._closed(top))
+                element = stack.pop()
+                stack[-1].pieces.append(self._closed(element))
         return self.blocks(stack[0].pieces, tight=False)
 
-    def _code_block(self, token: "Token") -> str:
-        code, name = token.content.rstrip("\n"), language(token)
-        if token.info.strip() and not name:  # the code starts on the fence's own line
-            code = f"{token.info.strip()}\n{code}".rstrip("\n")
-        return self.code_block(code, name) if code.strip() else ""
+    def _add_leaf(self, parent: _OpenElement, token: "Token") -> None:
+        """Renders a token that holds no blocks: a run of text, a horizontal rule or a code block."""
+        if token.type == "inline":
+            children = token.children or ()
+            parent_type = parent.token.type if parent.token else None
+            parent.pieces.append(self._inline(children, in_heading=parent_type == "heading_open"))
+            if parent_type == "tr_open":
+                parent.plain.append(inline_to_plain(children))
+        elif token.type == "hr":
+            parent.pieces.append(self.rule())
+        else:
+            code = code_of(token)
+            if code.strip():
+                parent.pieces.append(self.code_block(code, language(token)))
 
-    def _closed(self, element: _Open) -> str:
+    def _table(self, rows: Sequence[_OpenElement]) -> str:
+        return self.table([row.pieces for row in rows], [row.plain for row in rows])
+
+    def _closed(self, element: _OpenElement) -> str:
+        """Renders a block whose end has come."""
         token, pieces = element.token, element.pieces
         assert token is not None
         if token.tag == "p":
-            return pieces[0] if token.hidden else self.paragraph(pieces[0])
-        if _is_heading(token):
-            return pieces[0] and self.heading(pieces[0], int(token.tag[1]))
-        if token.tag in ("ul", "ol"):
-            return self.items(pieces, int(token.attrs.get("start", 1)) if token.tag == "ol" else None)
-        inner = self.blocks(pieces, tight=token.tag == "li" and not element.loose)
-        return self.quote(inner) if token.tag == "blockquote" else inner
+            if token.hidden:  # markdown-it hides the paragraphs of a tight list
+                return pieces[0]
+            return self.paragraph(pieces[0])
+        if token.type == "heading_open":
+            if not pieces[0]:
+                return ""
+            return self.heading(pieces[0], level=int(token.tag.removeprefix("h")))
+        if token.tag == "ul":
+            return self.items(pieces, None)
+        if token.tag == "ol":
+            return self.items(pieces, int(token.attrs.get("start", 1)))
+        if token.tag == "blockquote":
+            return self.quote(self.blocks(pieces, tight=False))
+        return self.blocks(pieces, tight=not element.loose)  # a list item
 
-    def _inline(self, children: Sequence["Token"], bold: bool = False) -> str:
-        """A loop, since emphasis nests without limit. A style inside itself is not applied again."""
-        stack, depth = [_Open(None)], {"strong": int(bold), "em": 0, "s": 0, "a": 0}
+    def _inline(self, children: Sequence["Token"], in_heading: bool = False) -> str:
+        """Renders a run of text. A style inside the same style is not applied again.
+
+        This keeps its own stack and does not recurse, because emphasis can nest without limit.
+        """
+        stack = [_OpenElement(None)]
+        depth = {"strong": 0, "em": 0, "s": 0, "a": 0}
+        if in_heading:  # a heading is bold already
+            depth["strong"] = 1
         for token in children:
-            top = stack[-1]
-            if token.nesting:
-                depth[token.tag] += token.nesting
-                if token.nesting > 0 and depth[token.tag] == 1:
-                    stack.append(_Open(token))
-                elif token.nesting < 0 and depth[token.tag] == 0:
-                    stack.pop()
-                    stack[-1].pieces.append(self._styled(top))
-            elif token.type == "image":
-                alt, url = _PLAIN._inline(token.children or ()), str(token.attrs["src"])
-                top.pieces.append(self.label(alt or url) if depth["a"] else self._link(self.label(alt), url))
-            elif token.type in ("softbreak", "hardbreak"):
-                top.pieces.append(self.line_break())
-            elif depth["a"]:
-                top.pieces.append(self.label(token.content))
-            else:
-                top.pieces.append((self.code if token.type == "code_inline" else self.text)(token.content))
+            if token.nesting == 0:
+                stack[-1].pieces.append(self._inline_leaf(token, in_link=depth["a"] > 0))
+                continue
+            depth[token.tag] += token.nesting
+            if token.nesting > 0 and depth[token.tag] == 1:
+                stack.append(_OpenElement(token))
+            elif token.nesting < 0 and depth[token.tag] == 0:
+                element = stack.pop()
+                stack[-1].pieces.append(self._styled(element))
         return "".join(stack[0].pieces)
 
-    def _styled(self, element: _Open) -> str:
+    def _inline_leaf(self, token: "Token", in_link: bool) -> str:
+        if token.type == "image":
+            description = inline_to_plain(token.children or ())
+            url = str(token.attrs["src"])
+            if in_link:
+                return self.label(description or url)
+            return self._link(self.label(description), url)
+        if token.type in ("softbreak", "hardbreak"):
+            return self.line_break()
+        if in_link:
+            return self.label(token.content)
+        if token.type == "code_inline":
+            return self.code(token.content)
+        return self.text(token.content)
+
+    def _styled(self, element: _OpenElement) -> str:
         token, inner = element.token, "".join(element.pieces)
         assert token is not None
         if token.tag == "a":
             return self._link(inner, str(token.attrs["href"]))
-        styled: str = getattr(self, _STYLES[token.tag])(inner)
-        return styled
+        if token.tag == "strong":
+            return self.bold(inner)
+        if token.tag == "em":
+            return self.italic(inner)
+        return self.struck(inner)
 
     def _link(self, inner: str, url: str) -> str:
-        if _WEB_ADDRESS.match(url):
-            return self.link(inner if inner.strip() else self.label(url), url)
-        return self._spelt_out(inner, url)
+        if not is_web_address(url):
+            return self._written_out(inner, url)
+        if not inner.strip():
+            inner = self.label(url)
+        return self.link(inner, url)
 
-    def _spelt_out(self, inner: str, url: str) -> str:
-        if not url or inner in (
-            self.label(form) for form in (url, unquote(url), url.removeprefix("mailto:"))
-        ):
+    def _written_out(self, inner: str, url: str) -> str:
+        """A link as plain words: `label (address)`."""
+        if label_shows_address(inner, url, self.label):
             return inner
-        return inner + self.text(f" ({url})" if inner else url)
-
-
-def _is_heading(token: "Token") -> bool:
-    return token.type == "heading_open"
-
-
-def _shows(token: "Token") -> bool:
-    if token.type == "inline":
-        return any(child.content.strip() or any(child.attrs.values()) for child in token.children or ())
-    return token.type == "hr" or bool(token.content.strip())
+        if not inner:
+            return self.text(url)
+        return inner + self.text(f" ({url})")
 
 
 _PLAIN = Dialect()
+
+
+def inline_to_plain(children: Sequence["Token"]) -> str:
+    """A parsed run of text, without its markup."""
+    return _PLAIN._inline(children)
 
 
 def to_plain(markdown: str) -> str:
