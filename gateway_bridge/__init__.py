@@ -1,1 +1,1 @@
-"""Writes each run's record, decides whether to speak, and sends from a durable outbox."""
+"""The bridge: records finished runs, decides which lead to a message, sends those, and receives from the chats."""

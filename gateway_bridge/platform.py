@@ -15,18 +15,18 @@ from wakeline.model.targets import Target
 
 
 class Refused(WakelineError):
-    """Sending this again would fail again. The message is dead."""
+    """The platform will never take this message, so the outbox marks it dead and does not try again."""
 
 
 class TryLater(WakelineError):
-    """The platform may take it later."""
+    """The send failed for a reason that may pass, so the outbox tries again."""
 
     def __init__(
         self, cause: str, *, after: float | None = None, unsure: bool = False, unreached: bool = False
     ) -> None:
         super().__init__(cause)
-        self.after = after  # seconds, if the platform named them
-        self.unsure = unsure  # the answer was lost, so it may have been taken
+        self.after = after  # the seconds to wait, if the platform named them
+        self.unsure = unsure  # the answer was lost, so the message may have arrived
         self.unreached = unreached  # there was no connection, so the message itself cannot be the cause
 
 
@@ -40,7 +40,7 @@ class Rate:
 
 @dataclass(frozen=True)
 class Part:
-    """What one request carries."""
+    """A piece of a message that fits into one request."""
 
     text: str
     file_name: str | None = None  # send the text as a file of this name
@@ -58,17 +58,20 @@ class OutgoingPart:
 
 @dataclass(frozen=True)
 class FoundChat:
+    """A chat that `wakeline setup` can offer to the user."""
+
     address: str  # what follows `PLATFORM:` in a target
     label: str
 
 
 class Platform(ABC):
-    """One instance serves one set of credentials, from many threads."""
+    """Sends to one platform. One instance serves one set of credentials, and is called from many threads."""
 
     # The variables that it cannot work without, each with a few words on where to get it.
     needs: ClassVar[Mapping[str, str]] = {}
-    # For `wakeline setup`: the variables to ask for, if not just those; and how the user shows it a chat.
+    # The variables that `wakeline setup` asks for. None means those in `needs`.
     asks: ClassVar[Mapping[str, str] | None] = None
+    # What `wakeline setup` tells the user to do, so that there is a chat to send to.
     chat_help: ClassVar[str] = ""
 
     def __init__(self, credentials: Mapping[str, str]) -> None:
@@ -76,27 +79,37 @@ class Platform(ABC):
 
     @abstractmethod
     def target(self, address: str) -> Target:
-        """The one spelling of `CHAT[:THREAD]`, without a request. Raises BadInput, or NotSetUp if it is empty."""
+        """Checks an address, `CHAT[:THREAD]`, and returns it in its standard spelling. It makes no request.
+
+        Raises BadInput if the address is malformed, and NotSetUp if it is empty.
+        """
 
     @abstractmethod
     def parts(self, content: Content) -> Sequence[Part]:
-        """The same content always gives the same parts, so that a retry can resume at the first unsent one."""
+        """Splits a message into the parts that are sent one by one.
+
+        The same content must always give the same parts, so that a retry can resume at the first unsent one.
+        """
 
     @abstractmethod
     def send(self, outgoing: OutgoingPart) -> float | None:
-        """Raises Refused or TryLater. Returns seconds if the answer says that the chat's next send must wait."""
+        """Sends one part, or raises Refused or TryLater.
+
+        If the platform's answer says that the chat's next send must wait, it returns the seconds.
+        """
 
     def rates(self, target: Target) -> Sequence[Rate]:
+        """The platform's rate limits for this chat. The outbox keeps within them."""
         return ()
 
     def key_life(self, target: Target) -> float:
-        """For how many seconds the platform drops a repeat of a part's key."""
+        """For how many seconds the platform remembers a part's `key`, and drops a second part that has it."""
         return 0
 
     def check(self) -> str | None:
-        """Who the credentials belong to, asked without sending a message. None if there is no way to ask."""
+        """Tests the credentials without sending a message. Returns the account's name, if the platform can tell."""
         return None
 
     def find_chats(self) -> Sequence[FoundChat] | None:
-        """The chats that it can see now, for `wakeline setup`. None if the user must name one."""
+        """The chats that the bot can see now, for `wakeline setup`. None if the user must name one."""
         return None

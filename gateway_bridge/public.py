@@ -1,4 +1,4 @@
-"""What the console may use of the bridge."""
+"""The parts of the bridge that the console may import."""
 
 from threading import Event
 
@@ -11,6 +11,7 @@ __all__ = ["Alarm", "Catalog", "adapter_class", "ask", "run_bridge", "send_now"]
 
 
 def run_bridge(home: Home, stop: Event) -> None:
-    from gateway_bridge.service import Bridge  # every command imports this module, to check targets
+    # Imported late, because every command imports this module in order to check targets.
+    from gateway_bridge.service import Bridge
 
     Bridge(home, stop).run()

@@ -1,4 +1,4 @@
-"""The interface between a platform's receiver and the bridge."""
+"""The interface that a platform implements in order to receive, and the inbox to which it hands each message."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -22,16 +22,20 @@ class Incoming:
 
 
 class Inbox(Protocol):
-    """A call returns once the store has it, and waits out an outage. Only then acknowledge to the platform."""
+    """The bridge's side of receiving.
+
+    Each call returns only once the store has the data, and waits if Redis is away. So a receiver must acknowledge a
+    message to the platform after the call, never before.
+    """
 
     def message(self, incoming: Incoming) -> None:
-        """Handing a message over twice is harmless for 30 days."""
+        """Stores a message. One that is handed over again within 30 days is ignored."""
 
     def typing(self, chat: Target, sender: str) -> None:
-        """The sender is typing now. Repeat it each second or two for as long as the platform says so."""
+        """Notes that the sender is typing. Call it again each second or two, for as long as the platform says so."""
 
     def cursors(self) -> dict[str, str]:
-        """What was saved for this bot, by whichever bridge."""
+        """The values that any bridge has stored for this bot with `save_cursor`, by name."""
 
     def save_cursor(self, name: str, value: str) -> None: ...
 
@@ -40,6 +44,8 @@ class Inbox(Protocol):
 
 
 class BaseReceiver(ABC):
+    """Receives from one platform. Its one subclass is in `platforms/NAME/receiver.py`."""
+
     # The variables that receiving needs beyond sending's, each with a few words on where to get it.
     needs: ClassVar[Mapping[str, str]] = {}
 
@@ -49,11 +55,11 @@ class BaseReceiver(ABC):
     @property
     @abstractmethod
     def bot(self) -> str:
-        """Tells this bot from others, without a request. It is hashed before use, so a token will do."""
+        """A text that identifies the bot, found without a request. It is hashed before use, so a token will do."""
 
     @abstractmethod
     def run(self, inbox: Inbox, stop: Event) -> None:
-        """Receive until `stop` is set, and return within a few seconds of that.
+        """Receives until `stop` is set, and returns within a few seconds of that.
 
-        Raises TryLater or Refused, or returns, when the connection ends; the bridge calls it again after a pause.
+        When the connection ends, it returns or raises TryLater or Refused. The bridge calls it again after a pause.
         """

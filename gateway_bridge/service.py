@@ -1,4 +1,4 @@
-"""A bridge process: one loop that decides, and a sender thread for each chat that has mail."""
+"""The bridge process: one loop decides on finished runs, and each chat with waiting messages gets a sender thread."""
 
 import time
 from threading import Event, Thread
@@ -16,7 +16,7 @@ from wakeline.runtime.service import ServiceRuntime
 from wakeline.store.outbox import ChatLease
 
 _MAX_CHAT_SENDERS = 256
-# After a turn that found runs. Under load they are then decided in batches, and a turn costs as much as five runs.
+# The pause after a pass that found runs. One pass costs as much as five runs, so under load this batches them.
 _GATHER_SECONDS = 0.1
 _RENEW_SECONDS = 2
 _RECORDS_SECONDS = 60
@@ -28,7 +28,7 @@ class Bridge:
         self._home = home
         self._catalog = Catalog()
         self._alarm = Alarm(home)
-        # Before the service runtime, which waits for Redis.
+        # The alarm reports that Redis is away, so it starts before the service runtime, which waits for Redis.
         Thread(target=self._alarm.watch, args=(stop,), name="Alarm", daemon=True).start()
         self._service_runtime = ServiceRuntime("bridge", home, stop)
         self._store = self._service_runtime.store
@@ -37,14 +37,17 @@ class Bridge:
         self._ended = Event()
 
     def run(self) -> None:
-        service_runtime, wakeup = self._service_runtime, self._store.wakeup("bridge")
+        service_runtime = self._service_runtime
+        wakeup = self._store.wakeup("bridge")
         service_runtime.every(_RENEW_SECONDS, "Renewing chat leases", self._renew, until=self._ended)
-        service_runtime.every(_RECORDS_SECONDS, "Tending records", self._reader.tend_records)
-        service_runtime.every(_LATE_RECORDS_SECONDS, "Writing late records", self._reader.catch_up_on_records)
+        service_runtime.every(_RECORDS_SECONDS, "Maintaining records", self._reader.tend_records)
+        service_runtime.every(
+            _LATE_RECORDS_SECONDS, "Writing late records", self._reader.records.write_after_full_disk
+        )
         auditing = Auditing(self._home, self._catalog, self._store, service_runtime.id)
-        service_runtime.every(SHORTEST_INTERVAL.total_seconds(), "Auditing", auditing.look)
+        service_runtime.every(SHORTEST_INTERVAL.total_seconds(), "Auditing", auditing.audit_if_due)
         listeners = Listeners(self._home, self._catalog, service_runtime)
-        hearing = service_runtime.every(_RENEW_SECONDS, "Hearing chats", listeners.look)
+        refresher = service_runtime.every(_RENEW_SECONDS, "Receiving from chats", listeners.refresh)
         while not service_runtime.stop.is_set():
             with service_runtime.log_errors("Deciding"):
                 try:
@@ -55,9 +58,9 @@ class Bridge:
                 self._alarm.note_working()
                 if found == "some":
                     time.sleep(min(wait, _GATHER_SECONDS))
-                # Only an event that finds the stream empty rings.
+                # An event wakes the bridge only if the stream was empty. So wait only after finding it empty.
                 wakeup.wait(wait if found == "none" else 0)
-        hearing.join(TIMEOUT_SECONDS)
+        refresher.join(TIMEOUT_SECONDS)
         listeners.close()
         # A send under way may finish, so that it need not be repeated.
         deadline = time.monotonic() + TIMEOUT_SECONDS
@@ -67,22 +70,25 @@ class Bridge:
         service_runtime.close()
 
     def _dispatch(self) -> float:
-        """Returns how long the loop may sleep."""
+        """Starts a sender thread for each chat that has a message due. Returns how many seconds the loop may sleep."""
         room = _MAX_CHAT_SENDERS - len(self._chat_senders)
         leases, wait = self._store.outbox.take_chats(room)
         for lease in leases:
-            thread = self._chat_senders[lease] = Thread(
-                target=self._carry, args=(lease,), name="Courier", daemon=True
-            )
+            thread = Thread(target=self._send_to_chat, args=(lease,), name="ChatSender", daemon=True)
+            self._chat_senders[lease] = thread
             try:
                 thread.start()
             except BaseException:
                 # Nothing renews this lease or the later ones now, so they lapse and are taken again.
                 del self._chat_senders[lease]
                 raise
-        return 1 if wait is None else min(1, max(wait, 0 if room else 0.1))
+        if wait is None:
+            return 1
+        if not room:  # chats may be due, but none can be taken until a thread ends
+            wait = max(wait, 0.1)
+        return min(1, max(wait, 0))
 
-    def _carry(self, lease: ChatLease) -> None:
+    def _send_to_chat(self, lease: ChatLease) -> None:
         try:
             with self._service_runtime.log_errors("Sending"):
                 context = Context(self._home.profile(lease.profile), self._catalog, self._store)
@@ -91,5 +97,6 @@ class Bridge:
             del self._chat_senders[lease]
 
     def _renew(self) -> None:
-        if leases := list(self._chat_senders.copy()):
+        leases = list(self._chat_senders.copy())
+        if leases:
             self._store.outbox.renew(leases)

@@ -1,1 +1,1 @@
-"""Turns finished runs and notices into records and messages, by the rules of silence and dedup."""
+"""Turns finished runs and notices into records and messages, and holds back what is silent or a repeat."""

@@ -1,6 +1,6 @@
-"""Turns the events of the stream into deliveries, messages and marks."""
+"""Decides one event of the stream: applies `rules.py` to each of its targets, and collects what is to be stored."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property, partial
@@ -11,6 +11,7 @@ from gateway_bridge.deciding.redaction import masked_message, masked_run
 from gateway_bridge.deciding.rules import Outlook, Remember, Verdict
 from gateway_bridge.deciding.target_resolver import TargetResolver
 from wakeline.common.masking import Mask
+from wakeline.config.settings import Settings
 from wakeline.model.jobs import Job
 from wakeline.model.messages import (
     Content,
@@ -28,15 +29,32 @@ from wakeline.model.targets import LOCAL, Target, shown_target
 from wakeline.operations.context import Context
 
 
-def _mark_name(scope: tuple[str, Target], topic: str) -> str:
+def _dedup_name(scope: tuple[str, Target], topic: str) -> str:
+    """The name under which the store keeps a topic's dedup record. The scope is a job's id and a target."""
     job_id, target = scope
-    return digest("" if topic.startswith(rules.OF_CHAT) else job_id, target, topic)
+    if topic.startswith(rules.CHAT_TOPIC_PREFIX):
+        job_id = ""
+    return digest(job_id, target, topic)
 
 
 def _role(run: Run | None) -> Literal["assistant", "job"] | None:
-    if run and run.job.traits.answers_person:
+    """Who the chat's transcript shows as the author of this run's message. None if it is not added there."""
+    if run is None:
+        return "job"
+    if run.job.traits.answers_person:
         return None
-    return "assistant" if run and run.job.traits.is_wake and run.status == "succeeded" else "job"
+    if run.job.traits.is_wake and run.status == "succeeded":
+        return "assistant"
+    return "job"
+
+
+def _held_until(job: Job | None, settings: Settings, now: datetime) -> datetime | None:
+    """The end of the quiet hours that apply to a job's messages, if it is within them now."""
+    if job and job.quiet_hours:
+        return quiet_until(job.quiet_hours, job.zone, now)
+    if job and job.traits.is_wake and settings.pulse.quiet_hours:
+        return quiet_until(settings.pulse.quiet_hours, settings.zone, now)
+    return quiet_until(settings.delivery.quiet_hours, settings.zone, now)
 
 
 @dataclass
@@ -45,13 +63,13 @@ class Batch:
 
     context: Context
     now: datetime
-    # With what earlier events changed, which the store does not hold yet.
-    marks: dict[str, DedupRecord | None] = field(default_factory=dict)
+    # By name. They include the changes of this batch's earlier events, which the store does not hold yet.
+    dedup_records: dict[str, DedupRecord | None] = field(default_factory=dict)
 
-    def load_marks(self, names: Iterable[str]) -> None:
-        unknown = [name for name in names if name not in self.marks]
+    def load_dedup_records(self, names: Iterable[str]) -> None:
+        unknown = [name for name in names if name not in self.dedup_records]
         found = self.context.store.events.marks(self.context.profile.name, unknown)
-        self.marks.update({name: found.get(name) for name in unknown})
+        self.dedup_records.update({name: found.get(name) for name in unknown})
 
     @cached_property
     def resolver(self) -> TargetResolver:
@@ -68,7 +86,8 @@ class Batch:
         # A job on a timetable has no next run when it expires before its next slot.
         out_of_slots = stored.job.schedule.kind in ("cron", "interval") and stored.next_run_at is None
         expired = expires is not None and expires <= self.now
-        return Outlook(alert_after, grace, out_of_slots or expired, stored.next_run_at, expires)
+        ended = out_of_slots or expired
+        return Outlook(alert_after, grace, ended, stored.next_run_at, expires)
 
 
 @dataclass
@@ -82,68 +101,79 @@ class Decider:
     _deliveries: list[Delivery] = field(default_factory=list)
     _messages: list[Outgoing] = field(default_factory=list)
     _local: list[Content] = field(default_factory=list)
-    _marks: list[DedupChange] = field(default_factory=list)
+    _dedup_changes: list[DedupChange] = field(default_factory=list)
     _second_looks: list[datetime] = field(default_factory=list)
 
-    def likely_marks(self) -> list[str]:
-        """So that a whole batch's can be read in one call. Any other is read when it is needed."""
-        if (run := self.event.run) is None:
+    def likely_dedup_names(self) -> list[str]:
+        """The dedup records that this event will probably need, so that a whole batch's can be read in one call."""
+        run = self.event.run
+        if run is None:
             return []
-        targets = [*self._own_targets, *self._alert_targets]
-        return [_mark_name((run.job_id, target), topic) for target in targets for topic in rules.topics(run)]
+        targets = [*self._result_targets, *self._alert_targets]
+        return [_dedup_name((run.job_id, target), topic) for target in targets for topic in rules.topics(run)]
 
     @cached_property
-    def _own_targets(self) -> list[Target]:
-        return self.batch.resolver.result_targets(self.event.run.job) if self.event.run else []
+    def _result_targets(self) -> list[Target]:
+        if self.event.run is None:
+            return []
+        return self.batch.resolver.result_targets(self.event.run.job)
 
     @cached_property
     def _alert_targets(self) -> list[Target]:
-        return self.batch.resolver.alert_targets(self.event.run.job) if self.event.run else []
+        if self.event.run is None:
+            return []
+        return self.batch.resolver.alert_targets(self.event.run.job)
 
     def decide(self) -> Decision:
-        run = self.event.run and masked_run(self.event.run, self.mask)
-        if run and self.event.second_look:
-            self._look_again(run)
-        elif run:
-            self._run(run)
-            if text := wording.job_ended(run):
-                paused = run.ended_job == "paused"
-                self._notice(Notice(text=text, job=run.job, topic=f"ended:{run.id}", alert=paused))
+        if self.event.run:
+            run = masked_run(self.event.run, self.mask)
+            if self.event.second_look:
+                self._look_again(run)
+            else:
+                self._decide_run(run)
+                self._announce_job_end(run)
         elif self.event.notice:
-            self._notice(self.event.notice)
+            self._decide_notice(self.event.notice)
         return Decision(
             event=self.event,
             deliveries=self._deliveries,
             messages=self._messages,
-            marks=self._marks,
+            marks=self._dedup_changes,
             local=self._local,
             notices=self.notices,
             look_again_at=min(self._second_looks, default=None),
         )
 
-    def _run(self, run: Run) -> None:
+    def _decide_run(self, run: Run) -> None:
         if run.job.traits.answers_person:  # its reply, or its failure, is for the one who asked
-            self._deliver(run, self._own_targets[0])
+            self._decide_for(run, self._result_targets[0])
         elif run.status in FAILURES:
             for target in self._alert_targets:
-                self._deliver(run, target)
+                self._decide_for(run, target)
             if not self._alert_targets:
                 self._deliveries.append(
                     Delivery(target="local", status="suppressed", reason="no_home_channel")
                 )
         else:
-            for target in self._own_targets:
-                self._deliver(run, target)
+            for target in self._result_targets:
+                self._decide_for(run, target)
             for target in self._alert_targets:
-                if target not in self._own_targets:
-                    self._deliver(run, target, results=False)
+                if target not in self._result_targets:
+                    self._decide_for(run, target, results=False)
 
-    def _deliver(self, run: Run, target: Target, results: bool = True) -> None:
+    def _announce_job_end(self, run: Run) -> None:
+        text = wording.job_ended(run)
+        if text:
+            paused = run.ended_job == "paused"
+            self._decide_notice(Notice(text=text, job=run.job, topic=f"ended:{run.id}", alert=paused))
+
+    def _decide_for(self, run: Run, target: Target, results: bool = True) -> None:
+        """Decides a run for one target. `results` is false if that target gets only alerts and recoveries."""
         message_id = digest(run.id, run.attempt, run.status, target)
-        marks = self._recall((run.job_id, target), rules.topics(run))
+        known = self._recall((run.job_id, target), rules.topics(run))
         outlook = partial(self.batch.outlook, run)
-        verdict = rules.decide(run, marks, message_id, now=self.batch.now, outlook=outlook, results=results)
-        self._follow(verdict, run, target, message_id)
+        verdict = rules.decide(run, known, message_id, now=self.batch.now, outlook=outlook, results=results)
+        self._apply(verdict, run, target, message_id)
         if verdict.text is None and results:
             shown = shown_target(str(target))
             self._deliveries.append(Delivery(target=shown, status="suppressed", reason=verdict.reason))
@@ -151,12 +181,12 @@ class Decider:
     def _look_again(self, run: Run) -> None:
         for target in self._alert_targets:
             message_id = digest(self.event.id, run.id, target)
-            marks = self._recall((run.job_id, target), rules.topics(run))
-            verdict = rules.look_again(run, marks, message_id, self.batch.now, self.batch.outlook(run))
-            self._follow(verdict, run, target, message_id)
+            known = self._recall((run.job_id, target), rules.topics(run))
+            verdict = rules.look_again(run, known, message_id, self.batch.now, self.batch.outlook(run))
+            self._apply(verdict, run, target, message_id)
 
-    def _follow(self, verdict: Verdict, run: Run, target: Target, message_id: str) -> None:
-        self._remember((run.job_id, target), verdict)
+    def _apply(self, verdict: Verdict, run: Run, target: Target, message_id: str) -> None:
+        self._remember((run.job_id, target), verdict.changes)
         if verdict.look_again_at:
             self._second_looks.append(verdict.look_again_at)
         if verdict.text is None:
@@ -166,30 +196,38 @@ class Decider:
             self._deliveries.append(Delivery(target=shown, status="sent"))
         else:
             self._deliveries.append(Delivery(target=shown, status="pending", message_id=message_id))
-        self._post(message_id, target, verdict, run.job, run)
+        self._add_message(message_id, target, verdict, run.job, run)
 
     def _notice_targets(self, notice: Notice) -> list[Target]:
+        """The chats of the notice's job, or else the home channel, or else the notice's own fallback."""
+        resolver = self.batch.resolver
         if notice.job and notice.alert:
-            return self.batch.resolver.alert_targets(notice.job)
-        chats = (
-            [target for target in self.batch.resolver.result_targets(notice.job) if target != LOCAL]
-            if notice.job
-            else []
-        )
-        fallback = [notice.fallback] if notice.fallback else []
-        return chats or self.batch.resolver.home or fallback
+            return resolver.alert_targets(notice.job)
+        if notice.job:
+            chats = [target for target in resolver.result_targets(notice.job) if target != LOCAL]
+            if chats:
+                return chats
+        if resolver.home:
+            return resolver.home
+        if notice.fallback:
+            return [notice.fallback]
+        return []
 
-    def _notice(self, notice: Notice) -> None:
+    def _decide_notice(self, notice: Notice) -> None:
         for target in self._notice_targets(notice):
-            message_id, topic = digest(self.event.id, notice.text, target), notice.topic
-            earlier = self._recall(("", target), [topic]).get(topic) if topic else None
-            if str(target) != notice.avoid and not rules.is_repeat(earlier, self.batch.now):
-                mark = Remember(DedupRecord(at=self.batch.now, message=message_id), rules.ALERT_WINDOW)
-                verdict = Verdict(notice.text, marks={topic: mark} if topic else {})
-                self._remember(("", target), verdict)
-                self._post(message_id, target, verdict, notice.job, None)
+            if str(target) == notice.avoid:
+                continue
+            message_id = digest(self.event.id, notice.text, target)
+            if notice.topic:
+                scope = ("", target)  # a notice's topic belongs to no job
+                earlier = self._recall(scope, [notice.topic]).get(notice.topic)
+                if rules.is_repeat(earlier, self.batch.now):
+                    continue
+                record = DedupRecord(at=self.batch.now, message=message_id)
+                self._remember(scope, {notice.topic: Remember(record, rules.ALERT_WINDOW)})
+            self._add_message(message_id, target, Verdict(notice.text), notice.job, None)
 
-    def _post(
+    def _add_message(
         self, message_id: str, target: Target, verdict: Verdict, job: Job | None, run: Run | None
     ) -> None:
         settings = self.batch.context.profile.usable_settings
@@ -200,12 +238,12 @@ class Decider:
             text=text,
             format=format,
             status=run.status if run else "notice",
-            job_id=job and job.id,
-            run_id=run and run.id,
+            job_id=job.id if job else None,
+            run_id=run.id if run else None,
             role=_role(run),
-            job_name=job and self.mask.text(job.name),
+            job_name=self.mask.text(job.name) if job else None,
             group=verdict.group,
-            summary=verdict.summary and self.mask.text(verdict.summary),
+            summary=self.mask.text(verdict.summary) if verdict.summary else None,
         )
         if target == LOCAL:
             self._local.append(content)
@@ -213,25 +251,22 @@ class Decider:
         if job and job.urgent:
             self._messages.append(Outgoing(content=content))
             return
-        own_hours = job and job.quiet_hours
-        wake_hours = settings.pulse.quiet_hours if job and job.traits.is_wake else None
-        zone = job.zone if job and own_hours else settings.zone
-        hold_until = quiet_until(
-            own_hours or wake_hours or settings.delivery.quiet_hours, zone, self.batch.now
-        )
+        hold_until = _held_until(job, settings, self.batch.now)
         self._messages.append(
             Outgoing(content=content, hold_until=hold_until, group_window=settings.delivery.group_alerts)
         )
 
     def _recall(self, scope: tuple[str, Target], topics: Sequence[str]) -> dict[str, DedupRecord]:
-        names = {topic: _mark_name(scope, topic) for topic in topics}
-        self.batch.load_marks(names.values())
-        return {topic: mark for topic, name in names.items() if (mark := self.batch.marks[name])}
+        """The dedup records of those topics that have one, by topic."""
+        names = {topic: _dedup_name(scope, topic) for topic in topics}
+        self.batch.load_dedup_records(names.values())
+        records = {topic: self.batch.dedup_records[name] for topic, name in names.items()}
+        return {topic: record for topic, record in records.items() if record}
 
-    def _remember(self, scope: tuple[str, Target], verdict: Verdict) -> None:
-        for topic, change in verdict.marks.items():
-            name = _mark_name(scope, topic)
-            self.batch.marks[name] = change.mark
-            self._marks.append(
-                DedupChange(name=name, mark=change.mark, keep_for=change.keep_for.total_seconds())
+    def _remember(self, scope: tuple[str, Target], changes: Mapping[str, Remember]) -> None:
+        for topic, change in changes.items():
+            name = _dedup_name(scope, topic)
+            self.batch.dedup_records[name] = change.record
+            self._dedup_changes.append(
+                DedupChange(name=name, mark=change.record, keep_for=change.keep_for.total_seconds())
             )

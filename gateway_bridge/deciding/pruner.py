@@ -1,10 +1,10 @@
-"""The store's limits, applied to one profile's Markdown records."""
+"""Removes a profile's Markdown records that are too old, too many or too large for its retention settings."""
 
 import os
 import re
 import time
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC
 from pathlib import Path
@@ -14,24 +14,28 @@ from wakeline.store.retention import RetentionClock, fair_share
 
 # Only files that are named like ours are removed.
 _NAME = re.compile(r"\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d_[0-9a-f]{16}\.md")
-# A file can change with no trace in its folder's time.
+# A file can change while its folder's time stays the same, so each folder is read again after this long.
 _TRUSTED_SECONDS = 3600
+_SECONDS_PER_DAY = 86400
 
 _File = tuple[float, int, str]  # when it was written, its size and its path
 
 
 @dataclass(frozen=True)
 class _FolderState:
-    """A job's folder, as it was left."""
+    """What a job's folder held after it was last pruned."""
 
-    stamp: tuple[object, ...]
-    at: float
-    until: float  # when a record in it gets too old, at the latest
+    stamp: tuple[object, ...]  # the folder's time and the limits; if they change, the folder is read again
+    read_at: float
+    valid_until: float  # no later than when one of its records gets too old
     size: int  # of the records that may be removed
+
+    def is_current(self, stamp: tuple[object, ...], now: float) -> bool:
+        return self.stamp == stamp and self.read_at <= now < self.valid_until
 
 
 class Pruner:
-    """It reads only the folders that have changed, since a hundred jobs keep a hundred thousand records."""
+    """Prunes one profile. It reads only the folders that have changed, since a hundred jobs keep 100,000 records."""
 
     def __init__(self) -> None:
         self._seen: dict[str, _FolderState] = {}
@@ -43,48 +47,64 @@ class Pruner:
         existing: Callable[[Sequence[str]], set[str]],
         clock: RetentionClock,
     ) -> None:
-        """`existing` tells which of some jobs still exist. The newest record of those stays."""
-        with os.scandir(records) if records.is_dir() else nullcontext(()) as entries:
-            folders = [entry for entry in entries if entry.is_dir()]
+        """`existing` tells which of some jobs still exist. The newest record of such a job is never removed."""
+        folders = _job_folders(records)
         jobs = existing([folder.name for folder in folders])
-        # Either clock may have leapt ahead, so ages are measured by the earlier one.
+        # This machine's clock or Redis's may have leapt ahead, so ages are measured by the earlier of the two.
         now = min(time.time(), clock.trusted.timestamp())
         present = f"{clock.now.astimezone(UTC):%Y-%m-%d_%H-%M-%S}"
 
         def trim(folder: os.DirEntry[str]) -> list[_File]:
             return _trim(folder.path, limits, folder.name in jobs, now, present)
 
-        earlier, self._seen = self._seen, {}
+        earlier = self._seen
+        self._seen = {}
         for folder in folders:
             with suppress(FileNotFoundError):
                 stamp = (folder.stat().st_mtime_ns, folder.name in jobs, limits.days, limits.runs_per_job)
                 seen = earlier.get(folder.name)
-                if seen is None or seen.stamp != stamp or not seen.at <= now < seen.until:
-                    kept = trim(folder)
-                    ends = (written + limits.days * 86400 for written, _, _ in kept)
-                    until = min([now + _TRUSTED_SECONDS, *ends])
-                    seen = _FolderState(stamp, now, until, sum(size for _, size, _ in kept))
+                if seen is None or not seen.is_current(stamp, now):
+                    seen = _state_of(trim(folder), stamp, limits, now)
                 self._seen[folder.name] = seen
         share = fair_share([seen.size for seen in self._seen.values()], limits.output)
         for folder in folders:
             if folder.name in self._seen and self._seen[folder.name].size > share:
-                _fit(trim(folder), share)
+                _remove_beyond(trim(folder), share)
+
+
+def _job_folders(records: Path) -> list[os.DirEntry[str]]:
+    if not records.is_dir():
+        return []
+    with os.scandir(records) as entries:
+        return [entry for entry in entries if entry.is_dir()]
+
+
+def _state_of(
+    kept: list[_File], stamp: tuple[object, ...], limits: RetentionSettings, now: float
+) -> _FolderState:
+    expiries = [written + limits.days * _SECONDS_PER_DAY for written, _, _ in kept]
+    valid_until = min([now + _TRUSTED_SECONDS, *expiries])
+    return _FolderState(stamp, now, valid_until, size=sum(size for _, size, _ in kept))
 
 
 def _newest_first(folder: str, present: str) -> list[str]:
-    """A record that is dated after the present was made while the clock was ahead. It counts as the oldest."""
+    """The names of a folder's records. One dated after `present` was made while the clock was ahead, and goes last."""
     names = filter(_NAME.fullmatch, os.listdir(folder))
     return sorted(names, key=lambda name: (name[: len(present)] <= present, name), reverse=True)
 
 
 def _trim(folder: str, limits: RetentionSettings, job_exists: bool, now: float, present: str) -> list[_File]:
-    """Removes what is too old or too many. Returns the rest of what may be removed, newest first."""
-    oldest, kept = now - limits.days * 86400, []
+    """Removes the records that are too old or too many. Returns the others that may be removed, newest first."""
+    oldest = now - limits.days * _SECONDS_PER_DAY
+    kept = []
     with suppress(FileNotFoundError):
-        for index, name in list(enumerate(_newest_first(folder, present)))[job_exists:]:
+        for index, name in enumerate(_newest_first(folder, present)):
+            if index == 0 and job_exists:
+                continue
+            path = os.path.join(folder, name)
             with suppress(FileNotFoundError):
-                path = os.path.join(folder, name)
-                if index >= limits.runs_per_job or (stat := os.stat(path)).st_mtime < oldest:
+                stat = os.stat(path)
+                if index >= limits.runs_per_job or stat.st_mtime < oldest:
                     os.unlink(path)
                 else:
                     kept.append((stat.st_mtime, stat.st_size, path))
@@ -94,10 +114,11 @@ def _trim(folder: str, limits: RetentionSettings, job_exists: bool, now: float, 
     return kept
 
 
-def _fit(files: list[_File], most: int) -> None:
+def _remove_beyond(files: list[_File], max_bytes: int) -> None:
+    """Keeps as many of the first files as fit in `max_bytes`, and removes the rest."""
     total = 0
     for _, size, path in files:
         total += size
-        if total > most:
+        if total > max_bytes:
             with suppress(FileNotFoundError):
                 os.unlink(path)

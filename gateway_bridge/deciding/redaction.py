@@ -1,17 +1,32 @@
-"""Masks secrets on both sides of what the bridge does to a text: cutting, escaping, cleaning and rendering."""
+"""Masks secrets before and after the bridge changes a text.
+
+Cutting or escaping a secret would hide it from the mask, and cleaning or rendering can join the pieces of one.
+"""
 
 from typing import Literal
 
 from gateway_bridge.text.characters import printable
 from gateway_bridge.text.dialect import Dialect
+from wakeline.access.programs import mask_for
+from wakeline.common.errors import BadInput
 from wakeline.common.masking import Mask
+from wakeline.config.home import Profile
 from wakeline.model.runs import Run
+from wakeline.store import Store
 
 Format = Literal["text", "markdown"]
 
 
+def mask_for_run(profile: Profile, store: Store, run: Run | None) -> Mask:
+    """Masks the profile's secrets, and those in the variables of the run's job."""
+    try:
+        return mask_for(profile, store.connection.url, run.job.env if run else None)
+    except BadInput:  # the .env cannot be read, so no worker has given its secrets to a job either
+        return Mask(())
+
+
 def masked_run(run: Run, mask: Mask) -> Run:
-    """A secret that has been cut or escaped no longer matches, so a run is masked before it is put into words."""
+    """A copy of the run with its texts masked. Call it before any of them is cut or escaped."""
     texts = {name: getattr(run, name) for name in ("job_name", "reason", "stdout", "stderr", "output")}
     changes: dict[str, object] = {name: mask.text(text) for name, text in texts.items() if text}
     changes["notes"] = tuple(map(mask.text, run.notes))
@@ -27,7 +42,7 @@ def masked_message(text: str, format: Format, mask: Mask) -> tuple[str, Format]:
     if mask.text(cleaned) != cleaned:
         text = cleaned = mask.text(cleaned)
     if format == "markdown":
-        # Markup can part a secret, as in `sk-**abc**def`. Such a message gives up its formatting.
+        # Markup can split a secret, as in `sk-**abc**def`. Such a message is masked and sent as plain text.
         shown = _AsShown().whole(cleaned)
         if mask.text(shown) != shown:
             return mask.text(shown), "text"
@@ -35,7 +50,7 @@ def masked_message(text: str, format: Format, mask: Mask) -> tuple[str, Format]:
 
 
 class _AsShown(Dialect):
-    """The characters that a reader sees side by side. The addresses of links follow at the end."""
+    """Renders the characters that a reader of the chat sees side by side. The links' addresses follow at the end."""
 
     def __init__(self) -> None:
         self._addresses: list[str] = []

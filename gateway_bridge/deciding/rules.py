@@ -1,4 +1,8 @@
-"""Whether a finished run speaks to one target, and what it says. Pure functions of the run and the marks."""
+"""Decides whether a finished run leads to a message for one target, and what that message says.
+
+These functions are pure. What a target has been told before is in dedup records, one for each topic, such as "the
+job is failing" or "this text was sent". The functions get those as `known`, and return the changes to make.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -12,41 +16,45 @@ from wakeline.model.messages import DedupRecord, digest
 from wakeline.model.runs import FAILURES, Run
 
 ALERT_WINDOW = timedelta(hours=6)
-# Longer than a yearly job's period.
-_LONG = timedelta(days=400)
-# A late run compares its slot with a mark that is older by the clock than by the schedule.
+# How long a dedup record is kept, unless a rule says otherwise. It is longer than a yearly job's period.
+_DEFAULT_KEEP = timedelta(days=400)
+# A dedup record is kept up to this long after its window ends, so that a run which starts late still finds it.
 _LATENESS = timedelta(days=1)
 # If a job that fails again has its next run within this time, that run shows whether it stays failed.
 _NEXT_RUN_SOON = timedelta(hours=1)
 _FAILING = "failing"  # the target has been told that the job fails, and not yet that it has recovered
 _STREAK = "streak"  # the job's failures in a row, told or not: since when, how many, and the last run's id
-_LAST_TEXT = "last"
+_LAST_TEXT = "last"  # the last text that was sent, for `dedup: change`
 # A topic that starts with this is shared by all jobs of a chat.
-OF_CHAT = "chat:"
+CHAT_TOPIC_PREFIX = "chat:"
 
 
 @dataclass(frozen=True)
 class Remember:
-    mark: DedupRecord | None  # None forgets the topic
-    keep_for: timedelta = _LONG
+    """A change to one topic's dedup record."""
+
+    record: DedupRecord | None  # None forgets the topic
+    keep_for: timedelta = _DEFAULT_KEEP
 
 
 @dataclass(frozen=True)
 class Verdict:
+    """What to send to one target, if anything, and what to remember of it."""
+
     text: str | None = None
     reason: str | None = None  # why there is no text
     format: Literal["text", "markdown"] = "text"
-    group: Literal["alert", "recovery"] | None = None
-    summary: str | None = None
-    marks: Mapping[str, Remember] = field(default_factory=dict)
+    group: Literal["alert", "recovery"] | None = None  # messages of one group may be merged into one
+    summary: str | None = None  # its line in such a merged message
+    changes: Mapping[str, Remember] = field(default_factory=dict)  # by topic
     look_again_at: datetime | None = None  # an alert that is held back may be due then, with no further run
 
 
 @dataclass(frozen=True)
 class Outlook:
-    """How long a failure may go untold, and what its job will do next."""
+    """What the rules need to know of a failed run's job: how long its alert may wait, and when it runs next."""
 
-    alert_after: int
+    alert_after: int  # the number of failures in a row at which an alert is sent
     grace: timedelta  # a job that fails again for this long has stayed failed
     ended: bool  # the job gets no further run
     next_run_at: datetime | None = None
@@ -62,18 +70,26 @@ def _alert_topic(run: Run) -> str:
 
 
 def _dedup_topics(run: Run) -> list[str]:
-    job, text = run.job, _text(run)
-    if job.dedup in ("off", "change"):
-        return [_LAST_TEXT] * (job.dedup == "change")
+    """The topics under which an earlier result would make this one a repeat."""
+    job = run.job
+    if job.dedup == "off":
+        return []
+    if job.dedup == "change":
+        return [_LAST_TEXT]
+    text = _text(run)
     if not job.traits.is_wake:
         return [f"text:{digest(text)}"]
-    # A wake repeats itself by its summary, and another wake by its summary and its report.
-    summary = " ".join(run.response.summary.split()) if run.response else ""
-    return [f"summary:{digest(summary)}", f"{OF_CHAT}{digest(summary, text)}"] if summary else []
+    if run.response is None:
+        return []
+    summary = " ".join(run.response.summary.split())
+    if not summary:
+        return []
+    # A wake repeats itself if its summary is the same. It repeats another wake in the chat if its text is too.
+    return [f"summary:{digest(summary)}", f"{CHAT_TOPIC_PREFIX}{digest(summary, text)}"]
 
 
 def topics(run: Run) -> list[str]:
-    """The marks that `decide` may read."""
+    """The topics whose dedup records `decide` may read for this run."""
     if run.status in FAILURES:
         return [_FAILING, _STREAK, _alert_topic(run)]
     return [_FAILING, _STREAK, *_dedup_topics(run)]
@@ -81,106 +97,128 @@ def topics(run: Run) -> list[str]:
 
 def decide(
     run: Run,
-    marks: Mapping[str, DedupRecord],
+    known: Mapping[str, DedupRecord],
     message_id: str,
     *,
     now: datetime,
     outlook: Callable[[], Outlook],
     results: bool = True,
 ) -> Verdict:
-    """`results` is False for a target that hears only of failure and recovery."""
+    """The verdict on a finished run. `results` is false for a target that gets only alerts and recoveries."""
     if run.job.traits.answers_person and run.status not in ("succeeded", "cancelled"):
         return Verdict(wording.no_reply(run))
     if run.status in FAILURES:
-        return _failure(run, marks, message_id, run.finished_at or run.scheduled_at, now, outlook())
+        return _failure(run, known, message_id, run.finished_at or run.scheduled_at, now, outlook())
+    if run.status == "skipped":
+        return Verdict(reason=run.reason)
     if run.status != "succeeded":
-        return Verdict(reason=run.reason if run.status == "skipped" else run.status)
-    verdict = _result(run, marks, message_id, now) if results else Verdict(reason="silent")
-    # A run that its script kept from the model is no recovery.
+        return Verdict(reason=run.status)
+    verdict = _result(run, known, message_id, now) if results else Verdict(reason="silent")
+    # If the job's script decided not to call the model, this run does not show that the job works again.
     if run.job.asks_model and run.usage is None:
         return verdict
-    forgotten = {topic: Remember(None) for topic in (_FAILING, _STREAK) if topic in marks}
-    verdict = replace(verdict, marks={**verdict.marks, **forgotten})
-    if _FAILING not in marks:
+    return _with_recovery(verdict, run, known)
+
+
+def _with_recovery(verdict: Verdict, run: Run, known: Mapping[str, DedupRecord]) -> Verdict:
+    """Forgets the job's failures. If the target was told of them, it is now told that the job has recovered."""
+    forgotten = {topic: Remember(None) for topic in (_FAILING, _STREAK) if topic in known}
+    verdict = replace(verdict, changes={**verdict.changes, **forgotten})
+    if _FAILING not in known:
         return verdict
 
-    # A run sends one message, so the news of a recovery leads its output.
-    line = wording.recovery(run, marks.get(_STREAK, marks[_FAILING]).count)
+    line = wording.recovery(run, known.get(_STREAK, known[_FAILING]).count)
     if verdict.text is None:
-        return Verdict(line, group="recovery", summary=line, marks=verdict.marks)
-    line = wording.as_markdown(line) if verdict.format == "markdown" else line
+        return Verdict(line, group="recovery", summary=line, changes=verdict.changes)
+    # A run sends only one message, so the news of the recovery goes above its output.
+    if verdict.format == "markdown":
+        line = wording.as_markdown(line)
     return replace(verdict, text=f"{line}\n\n{verdict.text}")
 
 
 def look_again(
-    run: Run, marks: Mapping[str, DedupRecord], message_id: str, now: datetime, outlook: Outlook
+    run: Run, known: Mapping[str, DedupRecord], message_id: str, now: datetime, outlook: Outlook
 ) -> Verdict:
-    """Judges a job's last run once more, if the target has still not heard that the job fails."""
-    if run.status not in FAILURES or _STREAK not in marks or _FAILING in marks:
+    """Judges a job's last run once more, if its alert was held back and the target has still not been told."""
+    if run.status not in FAILURES or _STREAK not in known or _FAILING in known:
         return Verdict()
-    verdict = _failure(run, marks, message_id, now, now, outlook)
-    if verdict.text is None:  # the run has been counted already
+    verdict = _failure(run, known, message_id, now, now, outlook)
+    if verdict.text is None:  # the changes are dropped, because the first look has counted this run
         return Verdict(look_again_at=verdict.look_again_at)
     return verdict
 
 
-def is_repeat(mark: DedupRecord | None, now: datetime) -> bool:
-    return mark is not None and _is_within(ALERT_WINDOW, mark, now, now)
+def is_repeat(record: DedupRecord | None, now: datetime) -> bool:
+    """Whether a notice with this dedup record was sent too recently to be sent again."""
+    return record is not None and _is_within(ALERT_WINDOW, record, now, now)
 
 
-def _is_within(window: timedelta, mark: DedupRecord, moment: datetime, now: datetime) -> bool:
-    """A mark that is dated in the future was made while the clock was wrong, so it holds nothing back."""
-    if mark.at.timestamp() > now.timestamp():
+def _is_within(window: timedelta, record: DedupRecord, moment: datetime, now: datetime) -> bool:
+    """Whether `moment` is less than `window` after the record was made.
+
+    A record that is dated in the future was made while the clock was wrong, so it holds nothing back.
+    """
+    if record.at.timestamp() > now.timestamp():
         return False
-    return moment.timestamp() - mark.at.timestamp() < window.total_seconds()
+    return moment.timestamp() - record.at.timestamp() < window.total_seconds()
 
 
 def _failure(
     run: Run,
-    marks: Mapping[str, DedupRecord],
+    known: Mapping[str, DedupRecord],
     message_id: str,
     moment: datetime,
     now: datetime,
     outlook: Outlook,
 ) -> Verdict:
-    """The failure is judged as of `moment`, which is earlier than `now` if the bridge is behind."""
+    """The verdict on a failed run. It is judged as of `moment`, which is earlier than `now` if the bridge is
+    behind.
+    """
     if run.outage_told:
         return Verdict(reason="outage")
-    topic, streak = _alert_topic(run), _streak_with(run, marks, moment, now)
-    earlier, told = marks.get(topic), _FAILING in marks
+    topic = _alert_topic(run)
+    streak = _streak_with(run, known, moment, now)
+    earlier = known.get(topic)
+    told = _FAILING in known
     changes = {_STREAK: Remember(streak)}
     if not told and streak.count < outlook.alert_after and not outlook.ended:
-        return Verdict(reason="alert_after", marks=changes, look_again_at=outlook.expires)
+        return Verdict(reason="alert_after", changes=changes, look_again_at=outlook.expires)
 
     again = False
     if earlier and _is_within(ALERT_WINDOW, earlier, moment, now):
-        held_back = {**changes, topic: Remember(_counted(earlier))}
+        held_back = {**changes, topic: Remember(_with_one_more(earlier))}
         if told:
-            return Verdict(reason="duplicate", marks=held_back)
-        # The target's last news is that the job has recovered. That is corrected once the job stays failed.
+            return Verdict(reason="duplicate", changes=held_back)
+        # The job failed, was reported as recovered, and now fails again. It may be flapping, so the target is
+        # told only once the job stays failed.
         settled_at = _settled_at(streak, outlook)
         if moment.timestamp() < settled_at.timestamp() and not outlook.ended:
-            return Verdict(reason="flapping", marks=held_back, look_again_at=settled_at)
+            return Verdict(reason="flapping", changes=held_back, look_again_at=settled_at)
         again = True
 
-    mark = DedupRecord(at=moment, message=message_id)
-    changes[topic] = Remember(mark)
+    record = DedupRecord(at=moment, message=message_id)
+    changes[topic] = Remember(record)
     if not told:
-        changes[_FAILING] = Remember(mark)
+        changes[_FAILING] = Remember(record)
     return Verdict(
         wording.alert(run, earlier, again=again, in_a_row=streak.count if outlook.alert_after > 1 else 1),
         group="alert",
         summary=wording.alert_summary(run, again=again),
-        marks=changes,
+        changes=changes,
     )
 
 
-def _streak_with(run: Run, marks: Mapping[str, DedupRecord], moment: datetime, now: datetime) -> DedupRecord:
-    # Version 0.1.0 kept no streak, and counted failures in the mark of having told.
-    streak = marks.get(_STREAK) or marks.get(_FAILING) or DedupRecord(at=moment)
-    since = moment if streak.at.timestamp() > now.timestamp() else streak.at
-    # A run is judged twice at a second look, or when it was lost and then its result came.
-    count = streak.count if streak.value == run.id else streak.count + 1
+def _streak_with(run: Run, known: Mapping[str, DedupRecord], moment: datetime, now: datetime) -> DedupRecord:
+    """The job's failures in a row, with this run counted."""
+    # Version 0.1.0 kept no streak, and counted the failures in the `failing` record.
+    streak = known.get(_STREAK) or known.get(_FAILING) or DedupRecord(at=moment)
+    since = streak.at
+    if since.timestamp() > now.timestamp():  # the clock was wrong then
+        since = moment
+    count = streak.count
+    # A run counts once, though it is judged twice at a second look, or when it was lost and then its result came.
+    if streak.value != run.id:
+        count += 1
     return DedupRecord(at=since.astimezone(UTC), value=run.id, count=count)
 
 
@@ -192,8 +230,8 @@ def _settled_at(streak: DedupRecord, outlook: Outlook) -> datetime:
     return streak.at + outlook.grace
 
 
-def _counted(mark: DedupRecord) -> DedupRecord:
-    return mark.model_copy(update={"count": mark.count + 1})
+def _with_one_more(record: DedupRecord) -> DedupRecord:
+    return record.model_copy(update={"count": record.count + 1})
 
 
 def _nothing_to_say(run: Run) -> str | None:
@@ -202,21 +240,27 @@ def _nothing_to_say(run: Run) -> str | None:
     return why_silent(run.job.kind, run.output, run.response)
 
 
-def _result(run: Run, marks: Mapping[str, DedupRecord], message_id: str, now: datetime) -> Verdict:
-    job, text, names = run.job, _text(run), _dedup_topics(run)
-    earlier = [marks[name] for name in names if name in marks]
-    if reason := _nothing_to_say(run):
-        return Verdict(
-            reason=reason, marks={_LAST_TEXT: Remember(None)} if job.dedup == "change" and earlier else {}
-        )
-    mark, keep_for = DedupRecord(at=run.scheduled_at, value=digest(text), message=message_id), _LONG
+def _result(run: Run, known: Mapping[str, DedupRecord], message_id: str, now: datetime) -> Verdict:
+    """The verdict on a successful run's output: it is sent unless it is silent or a repeat."""
+    job = run.job
+    dedup_topics = _dedup_topics(run)
+    earlier = [known[topic] for topic in dedup_topics if topic in known]
+    reason = _nothing_to_say(run)
+    if reason:
+        if job.dedup == "change" and earlier:  # after a silent run, the same text is a change again
+            return Verdict(reason=reason, changes={_LAST_TEXT: Remember(None)})
+        return Verdict(reason=reason)
+
+    text = _text(run)
+    record = DedupRecord(at=run.scheduled_at, value=digest(text), message=message_id)
+    keep_for = _DEFAULT_KEEP
     if job.dedup == "change":
-        if earlier and earlier[0].value == mark.value:
-            return Verdict(reason="duplicate", marks={_LAST_TEXT: Remember(earlier[0])})
-    elif names:
-        # By slot, not by the clock, so that a daily job with `dedup: 24h` speaks each day.
+        if earlier and earlier[0].value == record.value:
+            return Verdict(reason="duplicate", changes={_LAST_TEXT: Remember(earlier[0])})
+    elif dedup_topics:
+        # The window is measured between slots, not by the clock, so that a daily job with `dedup: 24h` sends daily.
         window = timedelta(seconds=parse_duration(job.dedup))
         if any(_is_within(window, sent, run.scheduled_at, now) for sent in earlier):
             return Verdict(reason="duplicate")
         keep_for = window + min(window, _LATENESS)
-    return Verdict(text, format=job.format, marks=dict.fromkeys(names, Remember(mark, keep_for)))
+    return Verdict(text, format=job.format, changes=dict.fromkeys(dedup_topics, Remember(record, keep_for)))

@@ -14,7 +14,9 @@ _SUMMARY_CHARACTERS = 200
 
 
 def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count} {noun}s"
 
 
 def _headline(run: Run, again: bool) -> str:
@@ -28,13 +30,20 @@ def _headline(run: Run, again: bool) -> str:
 
 
 def _tail(run: Run) -> str:
+    """The end of the run's stderr, or of its stdout if stderr is empty."""
     text = run.stderr.strip() or run.stdout.strip()
     return "\n".join(text[-_TAIL_CHARACTERS:].splitlines()[-_TAIL_LINES:])
 
 
 def alert(run: Run, earlier: DedupRecord | None, *, again: bool, in_a_row: int) -> str:
+    """The message about a failed run.
+
+    `earlier` is the record of the last alert like it. `again` says that the job had been reported as recovered.
+    """
     attempts = f", attempt {run.attempt}" if run.attempt > 1 else ""
-    facts = [f"Its note: {run.job.note[:_TAIL_CHARACTERS]}"] if run.job.note else []
+    facts = []
+    if run.job.note:
+        facts.append(f"Its note: {run.job.note[:_TAIL_CHARACTERS]}")
     facts.append(f"Worker: {run.worker}{attempts}")
     if in_a_row > 1:
         facts.append(f"Failed runs in a row: {in_a_row}")
@@ -46,13 +55,20 @@ def alert(run: Run, earlier: DedupRecord | None, *, again: bool, in_a_row: int) 
 
 
 def no_reply(run: Run) -> str:
-    cause = " ".join(run.notes) if run.status == "skipped" else run.reason or run.status
+    """What a person is told when the run that should have answered their message did not succeed."""
+    cause = run.reason or run.status
+    if run.status == "skipped":
+        cause = " ".join(run.notes)
     return f"I could not answer that: {cause.rstrip('.')}."
 
 
 def alert_summary(run: Run, *, again: bool) -> str:
-    last_line = "" if run.job.asks_model else _tail(run).rpartition("\n")[2].strip()
-    return f"{_headline(run, again)}{f' ({last_line})' if last_line else ''}"[:_SUMMARY_CHARACTERS]
+    """One line about a failed run, for a message that groups the alerts of several jobs."""
+    summary = _headline(run, again)
+    last_line = _tail(run).rpartition("\n")[2].strip()
+    if last_line and not run.job.asks_model:
+        summary += f" ({last_line})"
+    return summary[:_SUMMARY_CHARACTERS]
 
 
 def recovery(run: Run, failures: int) -> str:
@@ -60,7 +76,7 @@ def recovery(run: Run, failures: int) -> str:
 
 
 def job_ended(run: Run) -> str | None:
-    """What to say if the job stops for good with this run. A spent `repeat` is no news."""
+    """What to say if the job stops for good with this run. None if it goes on, or has only used up its `repeat`."""
     job, command = run.job, f"{command_for(run.profile)} cron"
     if run.ended_job == "paused":
         failures = _counted(job.failure_limit, "failure")
@@ -72,12 +88,15 @@ def job_ended(run: Run) -> str | None:
 
 
 def group(kind: str, members: Sequence[Member], profile: str) -> str:
-    head = f"{len(members)} more jobs {'failed' if kind == 'alert' else 'have recovered'}:"
-    lines = [f"- {member.summary}" for member in members[:_MAX_GROUP_LINES]]
-    if rest := members[_MAX_GROUP_LINES:]:
-        lines.append(f"- and {len(rest)} more")
-    details = ["", f"Details: {command_for(profile)} runs list"] if kind == "alert" else []
-    return "\n".join([head, *lines, *details])
+    """One message for the alerts, or the recoveries, of several jobs."""
+    outcome = "failed" if kind == "alert" else "have recovered"
+    lines = [f"{len(members)} more jobs {outcome}:"]
+    lines += [f"- {member.summary}" for member in members[:_MAX_GROUP_LINES]]
+    if len(members) > _MAX_GROUP_LINES:
+        lines.append(f"- and {len(members) - _MAX_GROUP_LINES} more")
+    if kind == "alert":
+        lines += ["", f"Details: {command_for(profile)} runs list"]
+    return "\n".join(lines)
 
 
 def undeliverable(target: str, job_id: str | None, reason: str, message_id: str, profile: str) -> str:

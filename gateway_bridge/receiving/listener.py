@@ -1,4 +1,4 @@
-"""Hears one bot for one profile, for as long as this bridge holds the bot's lease."""
+"""Runs one bot's receiver for one profile, for as long as this bridge holds the bot's lease."""
 
 import logging
 import time
@@ -19,14 +19,14 @@ from wakeline.operations.incoming import receive_message
 from wakeline.runtime.service import ServiceRuntime, Stopped
 
 log = logging.getLogger(__name__)
-_REFUSED_PAUSE = 60
+_REFUSED_PAUSE_SECONDS = 60
 # An outage shorter than this is not worth a message.
-_TELL_AFTER = 600
+_REPORT_AFTER_SECONDS = 600
 _MAX_STRANGERS = 1000
 
 
 class Listener:
-    """It is also the receiver's inbox."""
+    """Keeps a receiver running in a thread. It is also that receiver's `Inbox`, and applies the allow-list."""
 
     def __init__(
         self, context: Context, name: str, receiver: BaseReceiver, service_runtime: ServiceRuntime
@@ -34,7 +34,7 @@ class Listener:
         self.receiver = receiver
         self.bot = digest(name, receiver.bot)
         self.holder = f"{service_runtime.id}/{context.profile.name}"
-        self.trouble: str | None = None
+        self.trouble: str | None = None  # why it cannot receive just now, for `status`
         self._context = context
         self._name = name
         self._service_runtime = service_runtime
@@ -51,7 +51,7 @@ class Listener:
     def start(self) -> None:
         if not self.running:
             self._stop = Event()
-            self._thread = Thread(target=self._listen, name=f"Hearing {self._name}", daemon=True)
+            self._thread = Thread(target=self._listen, name=f"Receiving {self._name}", daemon=True)
             self._thread.start()
 
     def stop(self) -> None:
@@ -66,33 +66,36 @@ class Listener:
                     self.receiver.run(self, self._stop)
             except (TryLater, Refused) as error:
                 with self._service_runtime.log_errors("Reporting a receiver's trouble"):
-                    pause = self._failed(error)
+                    pause = self._report_failure(error)
             self._stop.wait(pause)
 
-    def _failed(self, error: TryLater | Refused) -> float:
+    def _report_failure(self, error: TryLater | Refused) -> float:
+        """Logs the failure, and announces it if it will not pass or has lasted. Returns the seconds to wait."""
         self._failing_since = self._failing_since or time.monotonic()
         failing_for = time.monotonic() - self._failing_since
-        trouble = f"Wakeline cannot hear {self._name}: {error}"
+        trouble = f"Wakeline cannot receive from {self._name}: {error}"
         if trouble != self.trouble:
             log.warning("%s", trouble)
             self.trouble = trouble
-        if isinstance(error, Refused) or failing_for > _TELL_AFTER:
+        if isinstance(error, Refused) or failing_for > _REPORT_AFTER_SECONDS:
             self._service_runtime.store.events.announce(
                 self._context.profile.name, Notice(text=trouble, topic=self.bot)
             )
-        return _REFUSED_PAUSE if isinstance(error, Refused) else backoff(failing_for, error.after)
+        if isinstance(error, Refused):
+            return _REFUSED_PAUSE_SECONDS
+        return backoff(failing_for, error.after)
 
     def connected(self) -> None:
         if self.trouble:
-            log.info("Wakeline hears %s again.", self._name)
+            log.info("Wakeline receives from %s again.", self._name)
         self.trouble = self._failing_since = None
 
     def message(self, incoming: Incoming) -> None:
         if not self._allowed(incoming.sender):
-            self._tell_of_stranger(incoming)
+            self._log_stranger(incoming)
             return
         chat = incoming.chat
-        asked = incoming.addressed or command_name(incoming.text) in OUR_OWN or self._is_home(chat)
+        wants_reply = incoming.addressed or command_name(incoming.text) in OUR_OWN or self._is_home(chat)
         self._service_runtime.retry_until_available(
             lambda: receive_message(
                 self._context,
@@ -100,7 +103,7 @@ class Listener:
                 incoming.id,
                 incoming.sender_name,
                 incoming.text,
-                str(chat) if asked else None,
+                str(chat) if wants_reply else None,
             )
         )
 
@@ -129,7 +132,8 @@ class Listener:
             return False
         return home.chat == chat.chat and home.thread in ("", chat.thread)
 
-    def _tell_of_stranger(self, incoming: Incoming) -> None:
+    def _log_stranger(self, incoming: Incoming) -> None:
+        """Logs a sender who is not on the allow-list, once."""
         if incoming.sender not in self._strangers and len(self._strangers) < _MAX_STRANGERS:
             self._strangers.add(incoming.sender)
             log.warning(

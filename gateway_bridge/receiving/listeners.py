@@ -1,4 +1,4 @@
-"""Keeps a listener for each bot that a profile of this machine is to hear."""
+"""Starts and stops a `Listener` for each profile and platform that is set up to receive."""
 
 import logging
 from contextlib import suppress
@@ -18,52 +18,58 @@ class Listeners:
         self._home = home
         self._catalog = catalog
         self._service_runtime = service_runtime
+        # Both have a profile's name and a platform's name as their key.
         self._listeners: dict[tuple[str, str], Listener] = {}
-        self._unset: dict[tuple[str, str], str] = {}
+        self._logged_reasons: dict[tuple[str, str], str] = {}  # why there is no listener
 
     @property
     def troubles(self) -> tuple[str, ...]:
         return tuple(filter(None, (listener.trouble for listener in self._listeners.copy().values())))
 
-    def look(self) -> None:
-        """Called every few seconds: it also renews the leases."""
+    def refresh(self) -> None:
+        """Makes the listeners match the settings, and renews the bots' leases. Call it every few seconds."""
         wanted = {
             (profile.name, name): profile for profile in self._home.profiles() for name in RECEIVING_PLATFORMS
         }
-        for place in self._listeners.keys() - wanted.keys():
-            self._drop(place)
-        for place, profile in wanted.items():
+        for key in self._listeners.keys() - wanted.keys():
+            self._drop(key)
+        for key, profile in wanted.items():
             with suppress(BadInput):  # `status` tells of a broken .env
-                self._keep(place, profile)
+                self._refresh_one(key, profile)
 
-    def _keep(self, place: tuple[str, str], profile: Profile) -> None:
-        name = place[1]
-        own = {key: value for key, value in profile.credentials.items() if key.startswith(f"{name.upper()}_")}
-        listener = self._listeners.get(place)
-        if listener and listener.receiver.credentials != own:
-            self._drop(place)
+    def _refresh_one(self, key: tuple[str, str], profile: Profile) -> None:
+        _, name = key
+        prefix = f"{name.upper()}_"
+        credentials = {
+            variable: value for variable, value in profile.credentials.items() if variable.startswith(prefix)
+        }
+        listener = self._listeners.get(key)
+        if listener and listener.receiver.credentials != credentials:
+            self._drop(key)
             listener = None
         if listener is None:
-            if why := self._catalog.why_unheard(name, own):
-                if own and self._unset.get(place) != why:
-                    log.info("Profile %s does not hear %s: %s", profile.name, name, why)
-                self._unset[place] = why
+            why = self._catalog.why_unheard(name, credentials)
+            if why:
+                if credentials and self._logged_reasons.get(key) != why:
+                    log.info("Profile %s does not receive from %s: %s", profile.name, name, why)
+                self._logged_reasons[key] = why
                 return
             context = Context(profile, self._catalog, self._service_runtime.store)
-            listener = self._listeners[place] = Listener(
-                context, name, self._catalog.receiver(name, own), self._service_runtime
+            listener = Listener(
+                context, name, self._catalog.receiver(name, credentials), self._service_runtime
             )
+            self._listeners[key] = listener
         if self._service_runtime.store.chats.hold_bot(listener.bot, listener.holder):
             listener.start()
         else:
             listener.stop()
 
-    def _drop(self, place: tuple[str, str]) -> None:
-        listener = self._listeners.pop(place)
+    def _drop(self, key: tuple[str, str]) -> None:
+        listener = self._listeners.pop(key)
         listener.stop()
         with suppress(StoreUnavailable):
             self._service_runtime.store.chats.hold_bot(listener.bot, listener.holder, release=True)
 
     def close(self) -> None:
-        for place in list(self._listeners):
-            self._drop(place)
+        for key in list(self._listeners):
+            self._drop(key)

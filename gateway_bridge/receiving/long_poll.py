@@ -1,4 +1,4 @@
-"""A request that the server holds open, and that must not hold up a stop."""
+"""Makes a long poll in a thread of its own, so that the bridge can stop while the server holds the request open."""
 
 from collections.abc import Callable
 from concurrent.futures import Future, wait
@@ -14,7 +14,10 @@ T = TypeVar("T")
 
 
 def long_poll(ask: Callable[[], T], stop: Event, each_second: Callable[[], None] = lambda: None) -> T | None:
-    """None once `stop` is set. The answer is then dropped, so it must be one that can be asked for again."""
+    """Returns what `ask` returns, or None once `stop` is set.
+
+    After a stop the answer is dropped, so it must be one that can be asked for again.
+    """
     answer: Future[T] = Future()
 
     def work() -> None:

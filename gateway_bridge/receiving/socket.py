@@ -19,11 +19,13 @@ if TYPE_CHECKING:
 
 HELLO_SECONDS = 20
 _TICK_SECONDS = 0.25
-_LARGEST_FRAME = 2**25  # Discord describes a whole server in one
-_MAX_WAITING = 10_000  # frames that pile up while the inbox blocks; beyond them, pings go unanswered
+_MAX_FRAME_BYTES = 2**25  # Discord describes a whole server in one
+_MAX_WAITING_FRAMES = 10_000  # frames that pile up while the inbox blocks; beyond them, pings go unanswered
 
 
 class Closed(TryLater):
+    """The WebSocket has closed. `code` is its close code, if the server sent one."""
+
     def __init__(self, code: int | None) -> None:
         super().__init__(f"the connection was closed with code {code}" if code else "the connection broke")
         self.code = code
@@ -36,7 +38,7 @@ class Socket:
         self._connection = connection
 
     def receive_bytes(self, *, wait: bool = True) -> bytes | None:
-        """None if nothing is there just now. Raises Closed once all that came has been read."""
+        """The next frame, or None if none is there just now. Raises Closed after the last frame of a closed socket."""
         from websockets.exceptions import ConnectionClosed
 
         try:
@@ -47,7 +49,9 @@ class Socket:
             raise Closed(error.rcvd.code if error.rcvd else None) from None
 
     def receive(self, *, wait: bool = True) -> dict[str, Any] | None:
-        if (data := self.receive_bytes(wait=wait)) is None:
+        """Like `receive_bytes`, for a frame that holds a JSON object."""
+        data = self.receive_bytes(wait=wait)
+        if data is None:
             return None
         try:
             frame = json.loads(data)
@@ -61,14 +65,15 @@ class Socket:
         """The first frame, or None if `stop` is set first."""
         deadline = time.monotonic() + HELLO_SECONDS
         while not stop.is_set():
-            if frame := self.receive():
+            frame = self.receive()
+            if frame:
                 return frame
             if time.monotonic() > deadline:
                 raise TryLater("the socket opened, and then stayed silent")
         return None
 
     def send(self, frame: dict[str, Any] | bytes) -> None:
-        """A closed socket is left for `receive` to report, since it may still hold messages."""
+        """Does nothing if the socket has closed. It may still hold frames, so `receive` reports that after them."""
         from websockets.exceptions import ConnectionClosed
 
         with suppress(ConnectionClosed):
@@ -87,7 +92,9 @@ def connect(
     close_code: int = 1000,
     refusal: Callable[[int, Mapping[str, str]], Refused | TryLater] = _no_connection,
 ) -> Iterator[Socket]:
-    """`refusal` makes the error for a refused handshake, from its status and headers."""
+    """Opens a WebSocket. If the server refuses the handshake, `refusal` makes the error from its status and
+    headers.
+    """
     from websockets.exceptions import InvalidStatus, WebSocketException
     from websockets.sync import client
 
@@ -100,8 +107,8 @@ def connect(
                     url,
                     ping_interval=ping_seconds,
                     close_timeout=2,
-                    max_size=_LARGEST_FRAME,
-                    max_queue=_MAX_WAITING,
+                    max_size=_MAX_FRAME_BYTES,
+                    max_queue=_MAX_WAITING_FRAMES,
                     logger=quiet,
                 )
             )

@@ -1,6 +1,7 @@
-"""Which findings to tell now, to whom, and in what words. These functions change only the memory that they get.
+"""Decides which of the auditor's findings to report now, to which chats, and in what words.
 
-A chat hears of a cause once, then once a day while it lasts, and then of its end.
+A chat is told of a cause once, then once a day while it lasts, and then of its end. These functions send nothing,
+and change only the `AuditMemory` that they are given.
 """
 
 from collections import Counter
@@ -24,7 +25,7 @@ _MAX_AFTERWORDS = 10
 
 @dataclass(frozen=True)
 class Audience:
-    """Who hears of a finding, and when they do not want to."""
+    """The chats that are told of a finding, and their quiet hours."""
 
     targets: Sequence[Target]
     quiet_hours: str | None
@@ -37,8 +38,8 @@ class AuditReport:
 
     target: Target
     paragraphs: list[str] = field(default_factory=list)
-    tells: list[Told] = field(default_factory=list)
-    clears: list[Told] = field(default_factory=list)
+    tells: list[Told] = field(default_factory=list)  # the causes that it reports
+    clears: list[Told] = field(default_factory=list)  # the causes that it reports as ended
     id_parts: list[object] = field(default_factory=list)
 
     @property
@@ -48,20 +49,23 @@ class AuditReport:
 
     def text(self, status_command: str) -> str:
         shown = self.paragraphs[:_MAX_CAUSES_IN_A_MESSAGE]
-        if more := len(self.paragraphs) - len(shown):
+        more = len(self.paragraphs) - len(shown)
+        if more:
             shown.append(f"There are {more} more of these. `{status_command}` lists all that are open.")
         return "\n\n".join(shown)
 
 
 def note_findings(memory: AuditMemory, findings: Sequence[Finding], now: datetime, grace: timedelta) -> None:
     """Makes these the open findings, and sets the time at which each new one is to be told."""
-    earlier, memory.open = memory.open, {}
+    earlier = memory.open
+    memory.open = {}
     troubled_jobs = {finding.job_id for finding in earlier.values()} - {None}
     # A time further ahead than this is from before the clock was set back.
     if memory.settles_at and not now < memory.settles_at <= now + grace:
         memory.settles_at = None
     counts = Counter[str]()
     shared = Counter(finding.cause.name for finding in findings)
+    # The findings that were open already come first, so that new ones do not push them out.
     for finding in sorted(findings, key=lambda each: key_of(each) not in earlier):
         # A cause that many jobs share has a bound of its own, so that it hides no other.
         bucket = finding.cause.name if shared[finding.cause.name] > 1 else finding.kind
@@ -71,8 +75,10 @@ def note_findings(memory: AuditMemory, findings: Sequence[Finding], now: datetim
         known = earlier.get(key_of(finding))
         # A time in the future is from before the clock was set back.
         if known is None or known.first_seen > now:
-            # While one cause is being mended, say by starting a worker, the job passes through others.
-            wait = max(finding.confirm, grace / 4) if finding.job_id in troubled_jobs else finding.confirm
+            wait = finding.confirm
+            # While one cause is being mended, say by starting a worker, its job briefly shows others.
+            if finding.job_id in troubled_jobs:
+                wait = max(wait, grace / 4)
             tell_at = max(now + wait, memory.settles_at or now)
             known = OpenFinding(job_id=finding.job_id, first_seen=now, tell_at=tell_at)
         memory.open[key_of(finding)] = known
@@ -85,15 +91,16 @@ def plan_reports(
     now: datetime,
     grace: timedelta,
 ) -> list[AuditReport]:
-    heard: dict[Target, list[Finding]] = {}
+    """The messages that are due now, at most one for each chat."""
+    by_target: dict[Target, list[Finding]] = {}
     for finding in findings:
         if key_of(finding) in memory.open:
             for target in audience_of(finding).targets:
-                heard.setdefault(target, []).append(finding)
+                by_target.setdefault(target, []).append(finding)
 
-    reports = {target: AuditReport(target) for target in [*heard, *(told.target for told in memory.told)]}
+    reports = {target: AuditReport(target) for target in [*by_target, *(told.target for told in memory.told)]}
     for target, report in reports.items():
-        groups = {group[0].cause.name: group for group in by_cause(heard.get(target, []))}
+        groups = {group[0].cause.name: group for group in by_cause(by_target.get(target, []))}
         told = {each.cause: each for each in memory.told if each.target == target}
         for cause, group in groups.items():
             _add_alert(report, group, told.get(cause), memory, audience_of, now)
@@ -110,21 +117,28 @@ def _add_alert(
     audience_of: Callable[[Finding], Audience],
     now: datetime,
 ) -> None:
+    """Adds a paragraph on the findings of one cause, if the chat is due to be told or reminded of it."""
     cause = group[0].cause
     job_ids = [finding.job_id for finding in group if finding.job_id]
     afterwords = {finding.job_id or "": finding.afterword for finding in group if finding.afterword}
     if told:
-        told.absent_since, told.told_at = None, min(told.told_at, now)
-        told.job_ids, told.afterwords = job_ids, told.afterwords | afterwords
+        told.absent_since = None
+        told.told_at = min(told.told_at, now)
+        told.job_ids = job_ids
+        afterwords = told.afterwords | afterwords
+        told.afterwords = afterwords
         if now - told.told_at < _REMINDER:
             return
-    ripe = (audience_of(finding) for finding in group if memory.open[key_of(finding)].tell_at <= now)
-    awake = next((each for each in ripe if not quiet_until(each.quiet_hours, each.zone, now)), None)
-    if awake is None:
+    audience = _audience_due(group, memory, audience_of, now)
+    if audience is None:
         return
-    report.paragraphs.append(f"Still not mended: {as_paragraph(group)}" if told else as_paragraph(group))
-    first_seen = min(memory.open[key_of(finding)].first_seen for finding in group)
-    report.id_parts += [cause.name, told.told_at if told else first_seen, bool(told)]
+    if told:
+        report.paragraphs.append(f"Still not mended: {as_paragraph(group)}")
+        report.id_parts += [cause.name, told.told_at, True]
+    else:
+        first_seen = min(memory.open[key_of(finding)].first_seen for finding in group)
+        report.paragraphs.append(as_paragraph(group))
+        report.id_parts += [cause.name, first_seen, False]
     report.tells.append(
         Told(
             target=report.target,
@@ -132,22 +146,35 @@ def _add_alert(
             told_at=now,
             job_ids=job_ids,
             cleared=cause.cleared,
-            afterwords=told.afterwords if told else afterwords,
-            quiet_hours=awake.quiet_hours,
-            zone=awake.zone.key,
+            afterwords=afterwords,
+            quiet_hours=audience.quiet_hours,
+            zone=audience.zone.key,
         )
     )
+
+
+def _audience_due(
+    group: list[Finding], memory: AuditMemory, audience_of: Callable[[Finding], Audience], now: datetime
+) -> Audience | None:
+    """The audience of the first finding that has lasted long enough to be told, and is outside quiet hours."""
+    for finding in group:
+        if memory.open[key_of(finding)].tell_at <= now:
+            audience = audience_of(finding)
+            if not quiet_until(audience.quiet_hours, audience.zone, now):
+                return audience
+    return None
 
 
 def _add_all_clear(
     report: AuditReport, told: Told, memory: AuditMemory, now: datetime, grace: timedelta
 ) -> None:
+    """Adds a paragraph which says that a cause has ended, once it has stayed away for a while."""
     # A job whose cause has only changed, say from no worker to no free slot, is not clear yet.
     if any(finding.job_id in told.job_ids and _is_new(finding, told) for finding in memory.open.values()):
         told.absent_since = None
         return
     told.absent_since = min(told.absent_since or now, now)
-    # A finding that comes and goes is one finding.
+    # The all-clear waits a little, so that a cause which comes and goes is reported only once.
     if now - told.absent_since < grace / 10 or quiet_until(told.quiet_hours, ZoneInfo(told.zone), now):
         return
     afterwords = list(told.afterwords.values())
@@ -164,12 +191,13 @@ def _is_new(finding: OpenFinding, told: Told) -> bool:
 
 
 def note_sent(memory: AuditMemory, report: AuditReport) -> None:
+    """Remembers what the report has told its chat."""
     replaced = {told.cause for told in (*report.tells, *report.clears)}
     kept = [told for told in memory.told if told.target != report.target or told.cause not in replaced]
     memory.told = [*kept, *report.tells]
 
 
 def note_unsent(memory: AuditMemory, report: AuditReport, now: datetime) -> None:
-    """A finding is tried again at each audit for as long as it lasts, and an all-clear for a day."""
+    """Gives up the all-clears that could not be sent for a day. A finding is tried again for as long as it lasts."""
     expired = [told for told in report.clears if told.absent_since and now - told.absent_since > _REMINDER]
     memory.told = [told for told in memory.told if told not in expired]

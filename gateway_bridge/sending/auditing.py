@@ -35,7 +35,8 @@ log = logging.getLogger(__name__)
 
 SHORTEST_INTERVAL = timedelta(seconds=0.5)
 _MAX_INTERVAL = timedelta(seconds=15)
-# Up to this many jobs, one sweep takes half of the grace. More take half a day, so that they cost no more CPU.
+# A sweep looks at every job once, a page at each audit. With up to this many jobs, it takes half of the grace.
+# With more, it takes half a day, so that it costs no more CPU.
 _QUICKLY_SWEPT_JOBS = 10_000
 _SLOW_SWEEP = timedelta(hours=12)
 
@@ -49,20 +50,23 @@ class Auditing:
         self._audit_at = 0.0
         self._failures: dict[Target, str | None] = {}  # the last reason that was logged for each chat
 
-    def look(self) -> None:
-        """Cheap to call often."""
+    def audit_if_due(self) -> None:
+        """It is cheap to call often."""
         if time.monotonic() >= self._audit_at:
             self._audit_at = time.monotonic() + self.interval().total_seconds()
             self.audit()
 
     def interval(self) -> timedelta:
+        """The time between two audits."""
         grace = min(grace_of(profile) for profile in self._home.profiles())
         return min(max(grace / 40, SHORTEST_INTERVAL), _MAX_INTERVAL)
 
     def audit(self) -> None:
         """One audit of all profiles, unless another bridge has just done it."""
-        audits, interval = self._store.audits, self.interval()
-        last_audit, now = audits.audited_at(), self._store.now()
+        audits = self._store.audits
+        interval = self.interval()
+        last_audit = audits.audited_at()
+        now = self._store.now()
         # While a beat waits to see whether a leap of the clock stays, every job looks late.
         if any(service.doubts_clock for service in self._store.services.alive()):
             return
@@ -74,11 +78,12 @@ class Auditing:
         errors: list[Exception] = []
         for name, count in sorted(counts.items()):
             profile = self._home.profile(name)
-            sweep = grace_of(profile) / 2 if sum(counts.values()) <= _QUICKLY_SWEPT_JOBS else _SLOW_SWEEP
+            sweep = _SLOW_SWEEP
+            if sum(counts.values()) <= _QUICKLY_SWEPT_JOBS:
+                sweep = grace_of(profile) / 2
             try:
-                self._audit_profile(
-                    profile, max(SMALL_PROFILE, math.ceil(count * (interval / sweep))), last_audit
-                )
+                page_size = max(SMALL_PROFILE, math.ceil(count * (interval / sweep)))
+                self._audit_profile(profile, page_size, last_audit)
             except StoreUnavailable:
                 raise
             except Exception as error:  # the other profiles are audited all the same
@@ -110,15 +115,20 @@ class Auditing:
             store.audits.remember(profile.name, memory)
 
     def _sweep(self, profile: Profile, memory: AuditMemory, page_size: int) -> list[str]:
-        """The next jobs in turn. One more is read than is used, to tell whether this is the last page."""
+        """The ids of the sweep's next page of jobs. After the last page, the sweep starts again."""
+        # One more is read than is used, to tell whether this is the last page.
         page = self._store.jobs.page(profile.name, memory.sweep_after, page_size + 1)
-        memory.sweep_after = page[page_size - 1][1] if len(page) > page_size else 0
+        if len(page) > page_size:
+            _, memory.sweep_after = page[page_size - 1]
+        else:
+            memory.sweep_after = 0
         return [job_id for job_id, _ in page[:page_size]]
 
     def _send_all(
         self, resolver: TargetResolver, reports: Sequence[AuditReport], memory: AuditMemory, now: datetime
     ) -> None:
-        profile, any_unsent = resolver.context.profile, False
+        profile = resolver.context.profile
+        any_unsent = False
         # The home channel comes first, since a chat that hangs holds up those after it.
         for report in sorted(reports, key=lambda each: each.target not in resolver.home):
             text = report.text(f"{command_for(profile.name)} status")
@@ -130,8 +140,12 @@ class Auditing:
                     break
             else:
                 note_unsent(memory, report, now)
-                any_unsent = any_unsent or bool(report.tells)
-        memory.unsent_since = min(memory.unsent_since or now, now) if any_unsent else None
+                if report.tells:
+                    any_unsent = True
+        if any_unsent:
+            memory.unsent_since = min(memory.unsent_since or now, now)
+        else:
+            memory.unsent_since = None
 
     def _send(self, context: Context, target: Target, text: str, message_id: str) -> bool:
         delivery = send_now(context, target, text, "text", message_id)
@@ -143,8 +157,9 @@ class Auditing:
 
 def _audience(resolver: TargetResolver, finding: Finding) -> Audience:
     """A finding goes where its job's failures go, and keeps to the same quiet hours."""
-    settings, job = resolver.context.profile.usable_settings, finding.job
-    # A stuck turn is no business of the people in that chat.
+    settings = resolver.context.profile.usable_settings
+    job = finding.job
+    # A stuck reply is reported to the owner, and not to the people in the chat that it was for.
     if job is None or job.traits.answers_person:
         targets = resolver.home
         if not targets and finding.chat:

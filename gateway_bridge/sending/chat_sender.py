@@ -18,11 +18,15 @@ from wakeline.runtime.service import ServiceRuntime
 from wakeline.store.outbox import ChatLease, PendingSend
 
 log = logging.getLogger(__name__)
-# When a message has failed this often, a later one gets a turn, which shows whether the chat takes any.
+# When a message has failed this often, a later one is tried. That shows whether the chat or the message is at fault.
 _TRIES_ALONE = 3
+
+# Stores how a send went. It is kept apart from the send, so that it can be repeated if Redis is away.
+_StoreOutcome = Callable[[], None]
 
 
 def _content(message: Message) -> Content:
+    """What to send. If the alerts or recoveries of several jobs were grouped, its text lists them all."""
     content = message.content
     if content.group is None or len(message.members) == 1:
         return content
@@ -46,25 +50,34 @@ class ChatSender:
         self._give_up = give_up
 
     def work(self) -> None:
-        stop = self._service_runtime.stop
-        while pending := self._service_runtime.retry_until_available(
-            lambda: self._outbox.begin(self._lease, leave=stop.is_set())
-        ):
-            # An outcome that Redis never heard of would make the message go out twice.
-            self._service_runtime.retry_until_available(self._send(pending), self._give_up)
+        """Sends until the chat has nothing due, or the bridge stops."""
+        runtime = self._service_runtime
+        while True:
+            pending = runtime.retry_until_available(
+                lambda: self._outbox.begin(self._lease, leave=runtime.stop.is_set())
+            )
+            if not pending:
+                return
+            store_outcome = self._send(pending)
+            # If Redis never got the outcome, the message would go out twice.
+            runtime.retry_until_available(store_outcome, self._give_up)
 
-    def _send(self, pending: PendingSend) -> Callable[[], None]:
-        """Send the first unsent part, and return the call that stores how it went."""
+    def _send(self, pending: PendingSend) -> _StoreOutcome:
+        """Sends the message's first unsent part."""
         message = pending.message
         prepared: PreparedMessage | None = None
 
         def pause() -> float:
-            rates = prepared.platform.rates(prepared.content.target) if prepared else ()
+            if prepared is None:
+                return 0
+            rates = prepared.platform.rates(prepared.content.target)
             return rate_pause(rates, pending.recent_sends, pending.now)
 
         try:
             prepared = PreparedMessage(self._context, self._catalog, _content(message), message.members)
-            asked = prepared.send(message.parts_sent) if message.parts_sent < len(prepared.parts) else 0
+            asked_wait = 0.0
+            if message.parts_sent < len(prepared.parts):
+                asked_wait = prepared.send(message.parts_sent)
         except TryLater as error:
             return self._delayed(pending, error, pause())
         except Refused as error:
@@ -73,27 +86,34 @@ class ChatSender:
             log.exception("Message %s cannot be prepared.", message.content.id)
             return self._dead(message, f"the bridge hit a {type(error).__name__}; its log has the cause", 0)
 
-        parts, wait = message.parts_sent + 1, max(pause(), backoff(0, asked) if asked > 0 else 0)
+        wait = pause()
+        if asked_wait > 0:
+            wait = max(wait, backoff(0, asked_wait))
+        parts = message.parts_sent + 1
         last = parts >= len(prepared.parts)
-        once = (pending.now - pending.first_try).total_seconds() < prepared.platform.key_life(
-            prepared.content.target
-        )
+        # While the platform remembers the part's key, it drops a repeat, so the part has arrived only once.
+        key_life = prepared.platform.key_life(prepared.content.target)
+        once = (pending.now - pending.first_try).total_seconds() < key_life
         return lambda: self._outbox.sent(
             self._lease, prepared.content, parts=parts, last=last, once=once, pause=wait
         )
 
-    def _delayed(self, pending: PendingSend, error: TryLater, pause: float) -> Callable[[], None]:
+    def _delayed(self, pending: PendingSend, error: TryLater, pause: float) -> _StoreOutcome:
+        """After a failure that may pass: the message waits, is set aside, or is dead if it has been tried for too
+        long.
+        """
         message = pending.message
         # A wait that the platform names, or a failure to connect, holds for every message of the chat.
         may_be_the_message = error.after is None and not error.unreached
         if message.overtaken_at and may_be_the_message:
-            return self._set_aside(
-                message, error, (pending.now - message.overtaken_at).total_seconds(), pause
-            )
+            aside_for = (pending.now - message.overtaken_at).total_seconds()
+            return self._set_aside(message, error, aside_for, pause)
         failing_for = (pending.now - (pending.failing_since or pending.now)).total_seconds()
         waited = (pending.now - (message.waiting_since or pending.now)).total_seconds()
-        # Both count, so that a message which only waited for a bridge still gets its full time.
-        if min(failing_for, waited) >= (patience := self._context.profile.usable_settings.delivery.retry_for):
+        patience = self._context.profile.usable_settings.delivery.retry_for
+        # The chat must have failed, and the message waited, for that long. So a message that only waited for a
+        # bridge to start, or that is new in a failing chat, still gets its full time.
+        if min(failing_for, waited) >= patience:
             return self._dead(message, f"{error.cause}, still after {format_duration(patience)}", pause)
         if pending.failing_since is None:
             log.warning("%s: %s. Trying again.", shown_target(str(message.content.target)), error.cause)
@@ -109,9 +129,8 @@ class ChatSender:
             turn_pause=turn_pause,
         )
 
-    def _set_aside(
-        self, message: Message, error: TryLater, aside_for: float, pause: float
-    ) -> Callable[[], None]:
+    def _set_aside(self, message: Message, error: TryLater, aside_for: float, pause: float) -> _StoreOutcome:
+        """Takes a message that fails while later ones arrive out of the chat's queue, to be retried by itself."""
         content, shown = message.content, shown_target(str(message.content.target))
         patience = self._context.profile.usable_settings.delivery.retry_for
         if aside_for >= patience:
@@ -135,20 +154,21 @@ class ChatSender:
             seconds=min(aside_pause(aside_for), patience - aside_for),
         )
 
-    def _dead(
-        self, message: Message, reason: str, pause: float, chat_works: bool = False
-    ) -> Callable[[], None]:
+    def _dead(self, message: Message, reason: str, pause: float, chat_works: bool = False) -> _StoreOutcome:
+        """Gives a message up, and reports that. The report goes to the same chat only if `chat_works`."""
         content, shown = message.content, shown_target(str(message.content.target))
         log.error("Message %s to %s is dead: %s", content.id, shown, reason)
         text = wording.undeliverable(shown, content.job_id, reason, content.id, message.profile)
-        # A report of a dead message, which has no job, is not itself reported.
         topic = f"dead:{digest(content.target)}"
         if chat_works:
             notice = Notice(text=text, topic=topic, fallback=content.target)
         else:
             notice = Notice(text=text, topic=topic, avoid=str(content.target))
-        others = [target for target in TargetResolver(self._context).home if target != content.target]
-        unreported = not chat_works and not (content.job_id and others)
+        other_chats = [target for target in TargetResolver(self._context).home if target != content.target]
+        reported_elsewhere = bool(content.job_id and other_chats)
+        unreported = not chat_works and not reported_elsewhere
+        # A message with no job may itself be such a report, so its death is not reported in turn.
+        report = notice if content.job_id else None
         return lambda: self._outbox.give_up(
-            self._lease, content.id, reason, notice if content.job_id else None, pause, unreported=unreported
+            self._lease, content.id, reason, report, pause, unreported=unreported
         )

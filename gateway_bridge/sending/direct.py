@@ -1,4 +1,4 @@
-"""Talking to a platform from this process, with no outbox: for trying a target and for setting one up."""
+"""Calls a platform at once, without the outbox: for `wakeline send`, setup, the auditor and the Redis alarm."""
 
 import secrets
 import time
@@ -19,7 +19,7 @@ from wakeline.model.targets import LOCAL, Target, shown_target
 from wakeline.operations.context import Context
 
 T = TypeVar("T")
-# A person is waiting, so only a rate limit that names a short wait is sat out.
+# The caller is waiting, so a send is tried again only after a rate limit that names a short wait.
 _MAX_WAIT = 60
 _MAX_WAITS = 3
 
@@ -31,6 +31,7 @@ def send_now(
     format: Literal["text", "markdown"],
     message_id: str | None = None,
 ) -> Delivery:
+    """Sends a message and returns how that went. A platform's failure gives a dead delivery, and is not raised."""
     shown = shown_target(str(target))
     if target == LOCAL:
         return Delivery(target=shown, status="suppressed", reason="`local` is no chat")
@@ -39,11 +40,13 @@ def send_now(
     content = Content(id=message_id, target=target, text=text, format=format, status="notice")
     sends: list[datetime] = []
     try:
-        prepared, pause = PreparedMessage(context, Catalog(), content, ()), 0.0
+        prepared = PreparedMessage(context, Catalog(), content, ())
+        pause = 0.0
         for index in range(len(prepared.parts)):
             time.sleep(pause)
-            asked, now = _send_part(prepared, index), datetime.now(UTC)
-            pause = max(min(asked, _MAX_WAIT), rate_pause(prepared.platform.rates(target), sends, now))
+            asked_wait = min(_send_part(prepared, index), _MAX_WAIT)
+            now = datetime.now(UTC)
+            pause = max(asked_wait, rate_pause(prepared.platform.rates(target), sends, now))
             sends.append(now)
     except (Refused, TryLater) as error:
         reason = f"after {len(sends)} parts: {error}" if sends else str(error)
@@ -63,7 +66,7 @@ def _send_part(prepared: PreparedMessage, index: int) -> float:
 
 
 def ask(name: str, credentials: Mapping[str, str], question: Callable[[Platform], T]) -> T:
-    """Put a question to a platform. Raises WakelineError, whose words hold none of the credentials."""
+    """Calls `question` with the platform's adapter. Raises WakelineError, with the credentials masked in its text."""
     platform = Catalog().adapter(name, credentials)
     with masked_errors(name, Mask(secret_values(credentials, presume=False))):
         return question(platform)

@@ -10,24 +10,30 @@ _MAX_BACKOFF = 120
 _MAX_RETRY_AFTER = 6 * 3600
 # Requests take unequal times to arrive, so two can arrive closer together than they were sent.
 _MARGIN = 0.05
-_SHORTEST_ASIDE, _MAX_ASIDE = 60, 3600
+_SHORTEST_ASIDE = 60
+_MAX_ASIDE = 3600
 
 
 def rate_pause(rates: Sequence[Rate], earlier: Sequence[datetime], now: datetime) -> float:
     """After a send at `now`, the wait that keeps the next one within every rate."""
     # A send that is dated in the future was made while the clock was wrong.
-    ages = [*((now - moment).total_seconds() for moment in earlier if moment <= now), 0]
-    waits = (rate.seconds + _MARGIN - ages[-rate.count] for rate in rates if len(ages) >= rate.count)
-    return max([0, *waits])
+    ages = [(now - moment).total_seconds() for moment in earlier if moment <= now]
+    ages.append(0)  # the send at `now`
+    wait = 0.0
+    for rate in rates:
+        if len(ages) >= rate.count:
+            # The next send may go when the oldest of the last `count` sends has left the span.
+            wait = max(wait, rate.seconds + _MARGIN - ages[-rate.count])
+    return wait
 
 
 def aside_pause(aside_for: float) -> float:
-    """How long a message stays out of its line: as long again as it has been set aside."""
+    """How long a message that is set aside waits for its next try: as long again as it has been set aside."""
     return min(max(aside_for, _SHORTEST_ASIDE), _MAX_ASIDE)
 
 
 def backoff(failing_for: float, retry_after: float | None) -> float:
-    """Half as long as the chat has been failing, so the waits grow by half each time."""
+    """The wait after a failure: what the platform asked for, or else half as long as the chat has been failing."""
     if retry_after is not None and retry_after > 0:
         return min(retry_after, _MAX_RETRY_AFTER)
     return min(max(failing_for / 2, 1), _MAX_BACKOFF)

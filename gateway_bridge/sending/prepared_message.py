@@ -1,4 +1,4 @@
-"""One message, made ready for its platform."""
+"""Splits a message into parts for its platform, and sends a part with the secrets in any error masked."""
 
 import logging
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ _MAX_REASON = 400
 
 @contextmanager
 def masked_errors(platform: str, mask: Mask) -> Iterator[None]:
-    """Lets only Refused and TryLater out. A server may echo a token in its error, so their words are masked."""
+    """Turns every error into Refused or TryLater, and masks its text, since a server may echo a token in it."""
 
     def safe(text: str) -> str:
         return " ".join(mask.text(text).split())[:_MAX_REASON]
@@ -37,7 +37,7 @@ def masked_errors(platform: str, mask: Mask) -> Iterator[None]:
 
 
 class PreparedMessage:
-    """Raises Refused if its target leads nowhere."""
+    """A message with its adapter and its parts. Making one raises Refused if the target is bad or not set up."""
 
     def __init__(
         self, context: Context, catalog: Catalog, content: Content, members: tuple[Member, ...]
@@ -56,7 +56,9 @@ class PreparedMessage:
         self._mask = Mask(secrets | url_secrets(target.chat))
 
     def send(self, index: int) -> float:
-        """Raises Refused or TryLater. Returns how long the platform asks the chat to wait."""
+        """Sends one part, or raises Refused or TryLater. Returns the seconds that the platform asks the chat to
+        wait.
+        """
         key = digest(self.content.id, index) if index else self.content.id
         with masked_errors(self.content.target.platform, self._mask):
             return self.platform.send(OutgoingPart(self.parts[index], key, self.content, self._members)) or 0

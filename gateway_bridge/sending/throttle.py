@@ -21,6 +21,7 @@ class Throttle:
     def __init__(self, bot: Sequence[Rate]) -> None:
         self._bot = bot
         self._lock = Lock()
+        # The times and targets of the latest sends: by chat, and under "" for the whole bot.
         self._sends: dict[str, deque[tuple[float, Target]]] = {}
 
     def admit(self, target: Target, chat: Sequence[Rate] = ()) -> None:
@@ -37,6 +38,7 @@ class Throttle:
             time.sleep(wait)
 
     def _wait(self, name: str, rates: Sequence[Rate], target: Target, now: float) -> float:
+        """The seconds until these rates allow a send. If all recent sends went to this target, the outbox paces it."""
         sends = self._sends.setdefault(name, deque(maxlen=max(rate.count for rate in rates)))
         waits = [0.0]
         for rate in rates:

@@ -70,12 +70,12 @@ class DiscordChats:
                 log.warning("DISCORD_HOME_CHANNEL cannot be followed: %s", error)
             else:
                 self._home[channel] = home
-                self.cursors.keep(channel)
+                self.cursors.pin(channel)
 
     def message(self, message: dict[str, Any]) -> None:
         self.cursors.catch_up(message["channel_id"])
         self._hand_over(message, message.get("guild_id"))
-        self.cursors.heard(message["channel_id"], int(message["id"]))
+        self.cursors.note_live_message(message["channel_id"], int(message["id"]))
 
     def typing(self, event: dict[str, Any]) -> None:
         user = event["user_id"]

@@ -71,9 +71,9 @@ class _Chats:
                 log.warning("SLACK_HOME_CHANNEL cannot be followed: %s", error)
             else:
                 self._home[channel] = home.chat
-                self.cursors.keep(channel)
+                self.cursors.pin(channel)
                 if home.thread:
-                    self.cursors.keep(f"{channel}:{home.thread}")
+                    self.cursors.pin(f"{channel}:{home.thread}")
 
     def event(self, event: dict[str, Any]) -> None:
         if event.get("type") not in ("message", "app_mention") or event.get("hidden"):
@@ -87,9 +87,9 @@ class _Chats:
             self.cursors.follow(chat, gap)
         self.cursors.catch_up(chat)
         self._hand_over(channel, event)
-        self.cursors.heard(chat, position)
+        self.cursors.note_live_message(chat, position)
         if thread:
-            self.cursors.heard(channel, position)
+            self.cursors.note_live_message(channel, position)
 
     def command(self, command: dict[str, Any]) -> None:
         if command_name(command["command"]) in OUR_OWN:

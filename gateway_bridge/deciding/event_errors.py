@@ -1,4 +1,4 @@
-"""What the owner is told when the bridge itself fails on one event."""
+"""What the bridge does, and tells the owner, when deciding on one event raises an error."""
 
 import errno
 
@@ -8,11 +8,13 @@ from wakeline.model.messages import Decision, Event, Notice
 from wakeline.model.runs import Delivery, Run
 
 _SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)
-# A report can fail as its event did. Then a barer one follows, and if that fails too, only the log tells.
-_REPORT, _BARE_REPORT = "undecided:", "undecided"
+# These are the topics of the notices that report such an error. A report is an event too, and may fail in the
+# same way. Then a bare report follows, which names no job. If that fails as well, the error is only logged.
+_REPORT = "undecided:"
+_BARE_REPORT = "undecided"
 
 
-def is_passing(error: Exception) -> bool:
+def is_temporary(error: Exception) -> bool:
     """Whether the error would hit any event just now, so that the event should wait and be tried again."""
     if isinstance(error, OSError):
         return error.errno in _SHORTAGES
@@ -20,12 +22,12 @@ def is_passing(error: Exception) -> bool:
 
 
 def _cause(error: Exception) -> str:
-    # The error's own words may hold a secret.
+    # Only the error's type is named, because its text may hold a secret.
     return f"the bridge hit a {type(error).__name__}; its log has the cause"
 
 
-def given_up(event: Event, error: Exception) -> Decision:
-    """Takes an event off the stream, and announces that it could not be decided."""
+def give_up_on(event: Event, error: Exception) -> Decision:
+    """A decision that takes the event off the stream, and announces that it could not be decided."""
     run, notice = event.run, event.notice
     if run:
         text = (
@@ -45,6 +47,6 @@ def given_up(event: Event, error: Exception) -> Decision:
     return Decision(event=event, notices=(report,))
 
 
-def unrecorded(run: Run, error: Exception) -> Notice:
+def unrecorded_notice(run: Run, error: Exception) -> Notice:
     text = f"The record of run {run.id} of job {run.job_id} could not be written: {_cause(error)}."
     return Notice(text=text, job=run.job, alert=True, topic="unrecorded")

@@ -4,7 +4,7 @@ import errno
 
 import pytest
 
-from gateway_bridge.deciding import reader
+from gateway_bridge.deciding import record_writer
 from gateway_bridge.deciding.decisions import Decider
 from gateway_bridge.deciding.target_resolver import TargetResolver
 from tests.support.rig import outcomes
@@ -58,14 +58,14 @@ def test_an_event_that_raises_is_reported_and_the_others_go_on(rig, webhook, mon
 def test_a_commit_that_fails_halfway_in_redis_doubles_no_message(rig, webhook, monkeypatch):
     decide = Decider.decide
 
-    def with_a_mark_that_redis_refuses(decider):
+    def with_a_change_that_redis_refuses(decider):
         decision = decide(decider)
         if is_bad(decider.event):
             mark = DedupChange(name="x", mark=DedupRecord(at=rig.now), keep_for=-1)
             return decision.model_copy(update={"marks": (mark,)})
         return decision
 
-    monkeypatch.setattr(Decider, "decide", with_a_mark_that_redis_refuses)
+    monkeypatch.setattr(Decider, "decide", with_a_change_that_redis_refuses)
     rig.bridge()
     assert webhook.texts()[:3] == ["a", "bad", "c"]
     assert len(webhook.texts()) == 4 and "could not be reported" in webhook.texts()[3]
@@ -73,7 +73,7 @@ def test_a_commit_that_fails_halfway_in_redis_doubles_no_message(rig, webhook, m
 
 
 def test_a_record_that_raises_is_reported_and_holds_back_no_message(rig, webhook, monkeypatch):
-    break_when(monkeypatch, reader, "write_record", lambda _, run, mask: run.stdout == "bad")
+    break_when(monkeypatch, record_writer, "write_record", lambda _, run, mask: run.stdout == "bad")
     rig.bridge()
     assert webhook.texts()[:3] == ["a", "bad", "c"]
     assert webhook.texts()[3].startswith(
