@@ -113,7 +113,9 @@ def decide(
         return Verdict(reason=run.reason)
     if run.status != "succeeded":
         return Verdict(reason=run.status)
-    verdict = _result(run, known, message_id, now) if results else Verdict(reason="silent")
+    verdict = Verdict(reason="silent")
+    if results:
+        verdict = _result(run, known, message_id, now)
     # If the job's script decided not to call the model, this run does not show that the job works again.
     if run.job.asks_model and run.usage is None:
         return verdict

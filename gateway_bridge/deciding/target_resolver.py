@@ -39,7 +39,9 @@ class TargetResolver:
             except BadInput:
                 # A bad target is kept as it was written. Its message then dies in the outbox with the cause,
                 # and can be retried once that is mended.
-                written = origin.target if text == "origin" and origin else text
+                written = text
+                if text == "origin" and origin:
+                    written = origin.target
                 platform, _, address = written.partition(":")
                 targets.append(Target(platform, address))
         return list(dict.fromkeys(targets))

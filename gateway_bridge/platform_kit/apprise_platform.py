@@ -1,7 +1,7 @@
-"""One Apprise service, made to say why it failed and to cut no text.
+"""Sends through one Apprise service, so that no text is cut and a failure has a cause.
 
-Apprise tells only whether a send worked, and its log holds URLs. So its log is kept out of ours, and the
-cause is taken from what happened below it: the HTTP answer, or the exception that it was handling.
+Apprise tells only whether a send worked, and its log holds secret URLs. So its log is kept out of ours, and the
+cause is taken from the HTTP response, or from the exception that Apprise was handling when it logged.
 """
 
 import json
@@ -27,10 +27,10 @@ from wakeline.common.masking import MASK, Mask
 from wakeline.model.messages import Content
 from wakeline.model.runs import FAILURES
 
-# For these Apprise takes any HTTP 200 as sent, though a refusal comes with one too.
-_BLIND = {"NotifyWeComBot": "wecom", "NotifyDingTalk": "dingtalk"}
+# For these services, Apprise takes any HTTP 200 as sent, though they refuse with a 200 too. We have our own for each.
+_HIDES_REFUSALS = {"NotifyWeComBot": "wecom", "NotifyDingTalk": "dingtalk"}
 # Apprise allows ntfy 7,800 characters. The server takes 4,095 bytes, in a request of at most 8,000.
-_NTFY_MOST_JSON = 4095
+_MAX_NTFY_JSON = 4095
 # How the chats that Apprise reaches spell a mention of a room, a group or a person.
 _PING = re.compile(
     r"@(?=(everyone|here|all|channel|room)(?![a-z0-9])|_?\*)|<(?=[@!][\w&!]|users/|at[\s>])"
@@ -57,13 +57,15 @@ class _Trace:
 _trace: ContextVar[_Trace | None] = ContextVar("apprise_trace", default=None)
 
 
-def _overhear(record: logging.LogRecord) -> bool:
-    """A filter on Apprise's log that lets nothing through."""
-    if trace := _trace.get():
+def _note_log_record(record: logging.LogRecord) -> bool:
+    """A filter on Apprise's log. It notes warnings and network errors in the trace, and lets no record through."""
+    trace = _trace.get()
+    if trace:
         if record.levelno >= logging.WARNING:
             trace.warning = record.getMessage()
+        error = sys.exception()
         # The errors of requests and smtplib are OSErrors. One that is a ValueError too is bad JSON.
-        if isinstance(error := sys.exception(), OSError) and not isinstance(error, ValueError):
+        if isinstance(error, OSError) and not isinstance(error, ValueError):
             trace.failure = error
     return False
 
@@ -71,11 +73,11 @@ def _overhear(record: logging.LogRecord) -> bool:
 _log = logging.getLogger("apprise")
 _log.propagate = False  # a filter does not see the records of child loggers
 _log.setLevel(logging.DEBUG)  # it mentions some exceptions only at this level
-_log.addFilter(_overhear)
+_log.addFilter(_note_log_record)
 
 
 class AppriseService:
-    """Raises Refused if Apprise cannot use the URL."""
+    """The service behind one Apprise URL. Making one raises Refused if Apprise cannot use the URL."""
 
     def __init__(self, url: str, variable: str) -> None:
         # Without the masks, Apprise has each service fetch its logo from GitHub.
@@ -84,7 +86,8 @@ class AppriseService:
         if plugin is None:
             fix = "Compare it with the service's page in Apprise's docs; some services need another package."
             raise Refused(f"Apprise cannot use the URL in {variable}", fix)
-        if own := _BLIND.get(type(plugin).__name__):
+        own = _HIDES_REFUSALS.get(type(plugin).__name__)
+        if own:
             raise Refused(f"Apprise would count a refusal by {own} as sent", f"Use the target `{own}`.")
         plugin.overflow_mode = OverflowMode.UPSTREAM  # whatever the URL says, Apprise must not cut
         if not re.search(r"[?&]rto=", url):  # Apprise waits 4 s, and a slow answer would mean a repeat
@@ -96,14 +99,16 @@ class AppriseService:
         self.gap = float(plugin.request_rate_per_sec)  # in spite of its name, seconds between requests
 
     def fits(self, text: str, content: Content) -> bool:
-        plugin, (body, given) = self._plugin, self._body(text, content)
+        """Whether the service takes this text whole, once Apprise has converted it."""
+        plugin = self._plugin
+        body, given = self._body(text, content)
         wanted = plugin.resolve_format(given)
         body = convert_between(given, wanted, body)  # type: ignore[no-untyped-call]
         body = plugin.dialect_convert(body, wanted)
         if 0 < plugin.body_max_line_count <= body.rstrip().count("\n"):
             return False
         if type(plugin).__name__ == "NotifyNtfy":
-            return len(json.dumps(body)) <= _NTFY_MOST_JSON
+            return len(json.dumps(body)) <= _MAX_NTFY_JSON
         title = self._title(content) if plugin.overflow_amalgamate_title else ""
         # Apprise does not say in which unit a service counts, and none is smaller than the byte.
         return len(f"{title}\r\n{body}".encode()) <= int(plugin.body_maxlen)
@@ -125,7 +130,7 @@ class AppriseService:
             trace.failure = error
         finally:
             _trace.reset(token)
-        self._fail(trace)
+        self._raise_failure(trace)
 
     def _title(self, content: Content) -> str:
         return " ".join((content.job_id or "Wakeline").split())[: max(self._plugin.title_maxlen, 0)]
@@ -134,46 +139,54 @@ class AppriseService:
         given = NotifyFormat.TEXT
         if content.format == "markdown":
             given = self._plugin.resolve_format(NotifyFormat.MARKDOWN)
-            if given != NotifyFormat.MARKDOWN:
-                text = to_html(text) if given == NotifyFormat.HTML else to_plain(text)
-        # Apprise refuses an empty body.
-        return _PING.sub(rf"\g<0>{JOINER}", text) if text.strip() else JOINER, given
+            if given == NotifyFormat.HTML:
+                text = to_html(text)
+            elif given != NotifyFormat.MARKDOWN:
+                text = to_plain(text)
+        if not text.strip():  # Apprise refuses an empty body
+            return JOINER, given
+        return _PING.sub(rf"\g<0>{JOINER}", text), given
 
-    def _fail(self, trace: _Trace) -> NoReturn:
-        failure, partly = trace.failure, trace.taken and len(self._plugin) > 1
+    def _raise_failure(self, trace: _Trace) -> NoReturn:
+        failure = trace.failure
+        has_many_recipients = len(self._plugin) > 1
+        partly = trace.taken and has_many_recipients
         fix = f"Check {self._variable}."
         if isinstance(failure, http.HttpAnswer):
             try:
-                failure.check(self._safe(trace.warning))
+                failure.check(self._masked(trace.warning))
             except TryLater as error:
                 raise TryLater(error.cause, after=error.after, unsure=error.unsure or partly) from None
             except Refused as error:
                 raise Refused(error.cause, fix) from None
-        if reply := _smtp_reply(failure):
-            cause = f"SMTP {reply[0]}: {self._safe(reply[1])}"
-            raise Refused(cause, fix) if reply[0] >= 500 else TryLater(cause, unsure=len(self._plugin) > 1)
+        reply = _smtp_reply(failure)
+        if reply:
+            code, words = reply
+            cause = f"SMTP {code}: {self._masked(words)}"
+            if code >= 500:
+                raise Refused(cause, fix)
+            raise TryLater(cause, unsure=has_many_recipients)
         if isinstance(failure, BaseException):
-            unsent = _never_connected(failure)
-            cause = f"no {'connection' if unsent else 'answer'} ({type(failure).__name__})"
-            raise TryLater(cause, unsure=partly or not unsent)
-        # Nothing tells whether this will pass, and a waiting message can still arrive.
+            if _never_connected(failure):
+                raise TryLater(f"no connection ({type(failure).__name__})", unsure=partly)
+            raise TryLater(f"no answer ({type(failure).__name__})", unsure=True)
+        # The cause is unknown. It is taken to be temporary, since a message that waits can still arrive.
         raise TryLater(
-            f"{self.label} did not take it: {self._safe(trace.warning) or 'no cause'}", unsure=partly
+            f"{self.label} did not take it: {self._masked(trace.warning) or 'no cause'}", unsure=partly
         )
 
-    def _safe(self, words: str | bytes) -> str:
+    def _masked(self, words: str | bytes) -> str:
         text = words.decode(errors="replace") if isinstance(words, bytes) else words
         return self._mask.text(re.sub(r"\w+://\S+", MASK, text))
 
 
 def _smtp_reply(failure: object) -> tuple[int, str | bytes] | None:
+    """The code and the text of the mail server's reply, if the failure is one."""
     if isinstance(failure, smtplib.SMTPRecipientsRefused):
         return next(iter(failure.recipients.values()))
-    return (
-        (failure.smtp_code, failure.smtp_error)
-        if isinstance(failure, smtplib.SMTPResponseException)
-        else None
-    )
+    if isinstance(failure, smtplib.SMTPResponseException):
+        return failure.smtp_code, failure.smtp_error
+    return None
 
 
 def _never_connected(error: BaseException | None) -> bool:

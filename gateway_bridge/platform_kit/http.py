@@ -1,4 +1,4 @@
-"""HTTP for adapters: bounded in time and size, and with errors that name no URL."""
+"""The HTTP client of the platforms. Each request is bounded in time and size, and its errors name no URL."""
 
 import json
 import logging
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 TIMEOUT_SECONDS = 20
 _MAX_BYTES = 2**20
-# For a batch of incoming messages. One that was cut short would be asked for again and again.
+# The limit for a batch of incoming messages. It is high, since a batch that is cut short is asked for again for ever.
 BATCH_BYTES = 64 * 2**20
 _TEMPORARY = (408, 425, 429)
 
@@ -29,7 +29,7 @@ class HttpAnswer:
     body: bytes
 
     def json(self) -> dict[str, Any]:
-        """Empty if the body is no JSON object, as a proxy's error page is not."""
+        """The body as a JSON object. Empty if it is anything else, such as a proxy's error page."""
         try:
             value = json.loads(self.body)
         except (ValueError, RecursionError):
@@ -38,21 +38,22 @@ class HttpAnswer:
 
     @property
     def retry_after(self) -> float | None:
+        """The seconds that the Retry-After header asks for, as a number or as a date."""
         value = self.headers.get("retry-after", "")
         try:
-            return (
-                float(value)
-                if value[:1].isdigit()
-                else parsedate_to_datetime(value).timestamp() - time.time()
-            )
+            if value[:1].isdigit():
+                return float(value)
+            return parsedate_to_datetime(value).timestamp() - time.time()
         except (ValueError, OverflowError):
             return None
 
     def check(self, detail: str = "") -> None:
-        """Raise unless the status is a success. `detail` is the platform's own word on it."""
+        """Raises TryLater or Refused unless the status is a success. `detail` is the platform's own error text."""
         if 200 <= self.status < 300:
             return
-        cause = f"HTTP {self.status}{f': {detail}' if detail else ''}"
+        cause = f"HTTP {self.status}"
+        if detail:
+            cause += f": {detail}"
         if self.status in _TEMPORARY or self.status >= 500:
             # A gateway that gave up waiting cannot tell what the server behind it did.
             raise TryLater(cause, after=self.retry_after, unsure=self.status == 504)
@@ -74,9 +75,11 @@ def _client() -> "httpx2.Client":
     )
 
 
-def request(method: str, url: str, *, most_bytes: int = _MAX_BYTES, **options: Any) -> HttpAnswer:
-    """Takes httpx2's options. Raises TryLater if no answer comes."""
-    import httpx2  # checking a target, which the CLI does, needs no client
+def request(method: str, url: str, *, max_bytes: int = _MAX_BYTES, **options: Any) -> HttpAnswer:
+    """Makes a request, with httpx2's options, and reads up to about `max_bytes`. Raises TryLater if no answer
+    comes.
+    """
+    import httpx2  # imported late, since commands load the platforms only to check targets
 
     deadline = time.monotonic() + 3 * TIMEOUT_SECONDS
     try:
@@ -84,7 +87,7 @@ def request(method: str, url: str, *, most_bytes: int = _MAX_BYTES, **options: A
             body = bytearray()
             for data in response.iter_bytes():
                 body += data
-                if len(body) > most_bytes or time.monotonic() > deadline:
+                if len(body) > max_bytes or time.monotonic() > deadline:
                     break
             return HttpAnswer(response.status_code, response.headers, bytes(body))
     except (httpx2.InvalidURL, httpx2.UnsupportedProtocol, httpx2.LocalProtocolError, UnicodeError):

@@ -1,4 +1,6 @@
-"""Any service that Apprise knows. `apprise:NAME` has its URL in APPRISE_NAME_URL, so no job holds a secret."""
+"""Sends to any service that Apprise knows. `apprise:NAME` has its URL in APPRISE_NAME_URL, so no job holds a
+secret.
+"""
 
 import re
 from collections.abc import Sequence
@@ -24,7 +26,8 @@ class AppriseSender(Platform):
 
     def target(self, address: str) -> Target:
         if not address:
-            if len(names := self._names()) != 1:
+            names = self._names()
+            if len(names) != 1:
                 fix = "Set APPRISE_NAME_URL; then write apprise:NAME, or put NAME in APPRISE_HOME_CHANNEL."
                 raise NotSetUp("`apprise` names no service", fix)
             address = names[0]
@@ -37,7 +40,7 @@ class AppriseSender(Platform):
 
     def parts(self, content: Content) -> Sequence[Part]:
         service = self._service(content.target.chat)
-        # Apprise's word that a service takes files may mean only pictures, or only on some servers.
+        # No files: when Apprise says that a service takes them, that may mean only pictures, or only on some servers.
         return parts_of(content, lambda text: service.fits(text, content), files=False)
 
     def send(self, outgoing: OutgoingPart) -> None:
@@ -48,7 +51,8 @@ class AppriseSender(Platform):
         return [Rate(1, gap)] if gap else []
 
     def check(self) -> None:
-        if not (names := self._names()):
+        names = self._names()
+        if not names:
             raise NotSetUp("apprise is not set up", "Set APPRISE_DEFAULT_URL.")
         for name in names:
             self._service(name)
@@ -63,15 +67,15 @@ class AppriseSender(Platform):
         variable = _variable(name)
         if variable not in self.credentials:
             raise NotSetUp(f"apprise:{name} is not set up", f"Set {variable} to the service's Apprise URL.")
-        if not _URL.fullmatch(url := self.credentials[variable]):
+        url = self.credentials[variable]
+        if not _URL.fullmatch(url):
             raise NotSetUp(f"{variable} is not one Apprise URL", "Write it like pover://USER@TOKEN.")
         return url
 
     def _service(self, name: str) -> "AppriseService":
         """A new one each time, since Apprise's objects are not safe across threads."""
-        from gateway_bridge.platform_kit.apprise_platform import (
-            AppriseService,  # Apprise takes half a second to load
-        )
+        # Imported late, since Apprise takes half a second to load.
+        from gateway_bridge.platform_kit.apprise_platform import AppriseService
 
         return AppriseService(self._url(name), _variable(name))
 

@@ -1,4 +1,4 @@
-"""DingTalk (钉钉) custom robots."""
+"""Sends to the custom robots of DingTalk (钉钉) groups."""
 
 import base64
 import hmac
@@ -7,17 +7,9 @@ from collections.abc import Mapping, Sequence
 
 from gateway_bridge.platform import FoundChat, OutgoingPart, Part, Platform, Rate, Refused
 from gateway_bridge.platform_kit import http
-from gateway_bridge.platform_kit.robots import (
-    JSON,
-    Codes,
-    Declined,
-    Robot,
-    RobotMarkdown,
-    Robots,
-    defused,
-    encoded,
-    headline,
-)
+from gateway_bridge.platform_kit.robot_answers import Codes, Declined
+from gateway_bridge.platform_kit.robot_text import JSON, RobotMarkdown, defused, encoded, headline
+from gateway_bridge.platform_kit.robots import Robot, Robots
 from gateway_bridge.text import parts_of, to_plain
 from gateway_bridge.text.dialect import Rows
 from wakeline.model.messages import Content, digest
@@ -64,17 +56,18 @@ class _DingTalkMarkdown(RobotMarkdown):
         return self.line_break().join(" \\| ".join(row).strip() for row in rows)
 
 
+def _body(kind: str, fields: Mapping[str, str], key: str) -> bytes:
+    # How long DingTalk remembers a msgUuid is not known, so the sender has no `key_life`.
+    return encoded({"msgtype": kind, kind: fields, "at": {"isAtAll": False}, "msgUuid": digest(key, kind)})
+
+
 def _bodies(text: str, markdown: bool, key: str) -> list[bytes]:
-    """The formatted request, if there is one, and the plain one."""
-    plain = defused(to_plain(text) if markdown else text)
-    forms = (
-        {"markdown": {"title": headline(plain), "text": _DingTalkMarkdown().render(text)}} if markdown else {}
-    )
-    # How long DingTalk remembers a msgUuid is not known, so there is no `key_life`.
-    return [
-        encoded({"msgtype": kind, kind: fields, "at": {"isAtAll": False}, "msgUuid": digest(key, kind)})
-        for kind, fields in (forms | {"text": {"content": plain}}).items()
-    ]
+    """The requests that can carry a text: the formatted one, if it is Markdown, and then the plain one."""
+    if not markdown:
+        return [_body("text", {"content": defused(text)}, key)]
+    plain = defused(to_plain(text))
+    formatted = {"title": headline(plain), "text": _DingTalkMarkdown().render(text)}
+    return [_body("markdown", formatted, key), _body("text", {"content": plain}, key)]
 
 
 def _signature(secret: str) -> dict[str, str]:
@@ -127,7 +120,9 @@ class DingTalkSender(Platform):
         return self._robots.chats()
 
     def _post(self, robot: Robot, body: bytes) -> None:
-        query = {"access_token": robot.key, **(_signature(robot.secret) if robot.secret else {})}
+        query = {"access_token": robot.key}
+        if robot.secret:
+            query |= _signature(robot.secret)
         answer = http.request("POST", robot.url, params=query, content=body, headers=JSON)
         try:
             _CODES.read(answer, robot.stem, [robot.key, robot.secret, query.get("sign", "")])

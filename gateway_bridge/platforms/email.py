@@ -1,7 +1,7 @@
-"""E-mail, over SMTP.
+"""Sends e-mail over SMTP.
 
-Not through Apprise, which reports every SMTP reply as a connection error and gives each try a new
-Message-ID. With the same id, many mailboxes show a repeat only once.
+It does not use Apprise, which reports every SMTP reply as a connection error and gives each try a new Message-ID.
+With the same id, many mailboxes show a repeat only once.
 """
 
 import base64
@@ -44,18 +44,19 @@ class EmailSender(Platform):
     def target(self, address: str) -> Target:
         if not address:
             raise NotSetUp("`email` has no address", "Write email:NAME@DOMAIN, or set EMAIL_HOME_CHANNEL.")
-        if not (spelt := _spelt(address)):
+        normalised = _normalised(address)
+        if not normalised:
             fix = "Write email:NAME@DOMAIN, once for each recipient."
             raise BadInput(f"{quoted(address)} is not an e-mail address", fix)
-        self._sender()
+        self._from_address()
         self._server()
-        return Target("email", spelt)
+        return Target("email", normalised)
 
     def parts(self, content: Content) -> Sequence[Part]:
         return _pieces(content)[:1]  # a file goes in the same mail
 
     def send(self, outgoing: OutgoingPart) -> None:
-        sender = self._sender()
+        sender = self._from_address()
         mail = _mail(outgoing, sender).as_bytes()
         with self._session() as smtp, _smtp_errors(unsure=True):
             smtp.sendmail(sender, [outgoing.content.target.chat], mail)
@@ -65,12 +66,12 @@ class EmailSender(Platform):
 
     def check(self) -> str:
         with self._session():
-            return self._sender()
+            return self._from_address()
 
     @contextmanager
     def _session(self) -> Iterator[smtplib.SMTP]:
         host, port, security = self._server()
-        name = self._sender().rpartition("@")[2]  # smtplib would wait on DNS for this machine's name
+        name = self._from_address().rpartition("@")[2]  # smtplib would wait on DNS for this machine's name
         with _smtp_errors():
             if security == "tls":
                 context = ssl.create_default_context()
@@ -89,8 +90,9 @@ class EmailSender(Platform):
                 smtp.quit()
 
     def _log_in(self, smtp: smtplib.SMTP) -> None:
-        user = self.credentials.get("EMAIL_SMTP_USER") or self._sender()
-        if not (password := self.credentials.get("EMAIL_PASSWORD")):
+        user = self.credentials.get("EMAIL_SMTP_USER") or self._from_address()
+        password = self.credentials.get("EMAIL_PASSWORD")
+        if not password:
             return
         if (user + password).isascii():
             smtp.login(user, password)
@@ -100,30 +102,41 @@ class EmailSender(Platform):
         if code != 235:
             raise smtplib.SMTPAuthenticationError(code, words)
 
-    def _sender(self) -> str:
-        if not (sender := _spelt(self.credentials["EMAIL_ADDRESS"])):
+    def _from_address(self) -> str:
+        sender = _normalised(self.credentials["EMAIL_ADDRESS"])
+        if not sender:
             raise NotSetUp("EMAIL_ADDRESS is not an e-mail address", "Write it as NAME@DOMAIN.")
         return sender
 
     def _server(self) -> tuple[str, int, str]:
-        host, port = self.credentials["EMAIL_SMTP_HOST"], self.credentials.get("EMAIL_SMTP_PORT", "587")
+        """The host, the port and the kind of security. Raises NotSetUp if one is malformed."""
+        host = self.credentials["EMAIL_SMTP_HOST"]
+        port = self.credentials.get("EMAIL_SMTP_PORT", "587")
         if not re.fullmatch(r"[\w-]{1,63}(\.[\w-]{1,63})*\.?|[0-9a-fA-F]*(:[0-9a-fA-F]*){2,7}", host):
             raise NotSetUp("EMAIL_SMTP_HOST is not a host's name", "The port goes in EMAIL_SMTP_PORT.")
         if not re.fullmatch(r"[0-9]{1,5}", port) or not 0 < int(port) < 2**16:
             raise NotSetUp(f"EMAIL_SMTP_PORT is {quoted(port)}", "Give a port, such as 587 or 465.")
-        usual = "tls" if int(port) == 465 else "none" if host in _THIS_MACHINE else "starttls"
-        security = self.credentials.get("EMAIL_SMTP_SECURITY", usual).lower()
+        security = self.credentials.get("EMAIL_SMTP_SECURITY", _usual_security(host, int(port))).lower()
         if security not in _SECURITY:
             raise NotSetUp(f"EMAIL_SMTP_SECURITY is {quoted(security)}", f"Use {', '.join(_SECURITY)}.")
         return host, int(port), security
 
 
-def _spelt(address: str) -> str | None:
+def _usual_security(host: str, port: int) -> str:
+    if port == 465:
+        return "tls"
+    if host in _THIS_MACHINE:
+        return "none"
+    return "starttls"
+
+
+def _normalised(address: str) -> str | None:
+    """The address with its domain in lower-case ASCII. None if it is not an e-mail address."""
     name, _, domain = address.rpartition("@")
     with suppress(UnicodeError):
-        spelt = f"{name}@{domain.lower().encode('idna').decode()}"
-        if _ADDRESS.fullmatch(spelt) and len(spelt) <= 254 and "=?" not in spelt:
-            return spelt
+        normalised = f"{name}@{domain.lower().encode('idna').decode()}"
+        if _ADDRESS.fullmatch(normalised) and len(normalised) <= 254 and "=?" not in normalised:
+            return normalised
     return None
 
 
@@ -135,13 +148,17 @@ def _pieces(content: Content) -> Sequence[Part]:
 def _subject(content: Content, plain: str) -> str:
     line = next((line for line in plain.splitlines() if line.strip()), "")
     subject = f"[{content.job_id or 'Wakeline'}] {line}"
+    printable = "".join(character if character.isprintable() else " " for character in subject)
     # After "=?" the library would decode the text, and what it decodes can hold a line break.
-    subject = " ".join("".join(c if c.isprintable() else " " for c in subject).replace("=?", "= ?").split())
-    return subject if len(subject) <= _SUBJECT_CHARACTERS else f"{subject[: _SUBJECT_CHARACTERS - 1]}…"
+    subject = " ".join(printable.replace("=?", "= ?").split())
+    if len(subject) <= _SUBJECT_CHARACTERS:
+        return subject
+    return f"{subject[: _SUBJECT_CHARACTERS - 1]}…"
 
 
 def _mail(outgoing: OutgoingPart, sender: str) -> EmailMessage:
-    content, markdown = outgoing.content, outgoing.content.format == "markdown"
+    content = outgoing.content
+    markdown = content.format == "markdown"
     body, *files = _pieces(content)
     plain = to_plain(body.text) if markdown else body.text
     mail = EmailMessage(policy.SMTP.clone(cte_type="7bit"))
@@ -162,25 +179,28 @@ def _mail(outgoing: OutgoingPart, sender: str) -> EmailMessage:
 
 @contextmanager
 def _smtp_errors(*, unsure: bool = False) -> Iterator[None]:
+    """Turns smtplib's errors into ours. With `unsure`, the mail may have been taken before the connection broke."""
     try:
         yield
     except smtplib.SMTPRecipientsRefused as error:
-        raise _reply(*next(iter(error.recipients.values()))) from None
+        raise _error_for_reply(*next(iter(error.recipients.values()))) from None
     except smtplib.SMTPResponseException as error:
-        raise _reply(error.smtp_code, error.smtp_error) from None
+        raise _error_for_reply(error.smtp_code, error.smtp_error) from None
     except smtplib.SMTPNotSupportedError as error:
         fix = "Check EMAIL_SMTP_PORT and EMAIL_SMTP_SECURITY; leave EMAIL_PASSWORD out if it takes no login."
         raise Refused(str(error), fix) from None
     except OSError as error:
         if type(error) is smtplib.SMTPException:  # the server offers no login method that smtplib knows
             raise Refused(str(error), "Use an account that takes a password or an app password.") from None
-        raise TryLater(
-            f"no {'answer' if unsure else 'connection'} ({error})", unsure=unsure, unreached=not unsure
-        ) from None
+        if unsure:
+            raise TryLater(f"no answer ({error})", unsure=True) from None
+        raise TryLater(f"no connection ({error})", unreached=True) from None
 
 
-def _reply(code: int, words: bytes | str) -> Refused | TryLater:
-    cause = f"SMTP {code}: {words.decode(errors='replace') if isinstance(words, bytes) else words}"
+def _error_for_reply(code: int, words: bytes | str) -> Refused | TryLater:
+    if isinstance(words, bytes):
+        words = words.decode(errors="replace")
+    cause = f"SMTP {code}: {words}"
     if code < 500:
         return TryLater(cause)
     if code in (530, 534, 535):

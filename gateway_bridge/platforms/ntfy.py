@@ -1,7 +1,7 @@
-"""ntfy, with one request for each part.
+"""Sends to an ntfy topic, with one request for each part.
 
-Not through Apprise, which takes the limit to be 7,800 characters and turns longer text into an
-attachment. Attachments are off on a server of one's own, and elsewhere expire within hours.
+It does not use Apprise, which takes the limit to be 7,800 characters and turns longer text into an attachment.
+Attachments are off on a server of one's own, and elsewhere expire within hours.
 """
 
 import base64
@@ -49,7 +49,7 @@ class NtfySender(Platform):
 
     def send(self, outgoing: OutgoingPart) -> None:
         content = outgoing.content
-        # In the query, where a job's name cannot break out as it might from a header.
+        # The options go in the query, because a job's name could break out of a header.
         options = {"title": " ".join((content.job_id or "Wakeline").split())[:100]}
         if content.status in FAILURES:
             options["tags"] = "warning"
@@ -67,11 +67,13 @@ class NtfySender(Platform):
     def check(self) -> str | None:
         if "healthy" not in self._call("GET", "v1/health"):
             raise Refused("the answer is not ntfy's", "Check NTFY_SERVER_URL.")
-        user = self._call("GET", "v1/account").get("username") if "NTFY_TOKEN" in self.credentials else None
-        return None if user == "*" else user
+        if "NTFY_TOKEN" not in self.credentials:
+            return None
+        user = self._call("GET", "v1/account").get("username")
+        return None if user == "*" else user  # "*" is the anonymous user
 
     def _shows_markdown(self, content: Content) -> bool:
-        """Only when asked for, since not every ntfy app renders it."""
+        """Markdown is sent as such only if NTFY_MARKDOWN asks for it, since not every ntfy app renders it."""
         wanted = self.credentials.get("NTFY_MARKDOWN", "").lower() in ("true", "yes", "1")
         return wanted and content.format == "markdown"
 
@@ -79,15 +81,19 @@ class NtfySender(Platform):
         if content.format == "markdown" and not self._shows_markdown(content):
             text = to_plain(text)
         # The server trims a message, which would cost the first line its indent, and an empty one
-        # becomes the word "triggered".
-        keep = not text.strip() or (text[0] in " \t" and not self._shows_markdown(content))
-        return (JOINER * keep + text).encode()
+        # becomes the word "triggered". An invisible first character prevents both.
+        is_indented = text.startswith((" ", "\t")) and not self._shows_markdown(content)
+        if is_indented or not text.strip():
+            text = JOINER + text
+        return text.encode()
 
     def _call(self, method: str, path: str, **options: Any) -> dict[str, Any]:
         headers = {}
-        if token := self.credentials.get("NTFY_TOKEN"):
-            basic = base64.b64encode(token.encode()).decode()
-            headers["Authorization"] = f"Basic {basic}" if ":" in token else f"Bearer {token}"
+        token = self.credentials.get("NTFY_TOKEN", "")
+        if ":" in token:
+            headers["Authorization"] = f"Basic {base64.b64encode(token.encode()).decode()}"
+        elif token:
+            headers["Authorization"] = f"Bearer {token}"
         answer = http.request(method, f"{self._server()}/{path}", headers=headers, **options)
         body = answer.json()
         words = str(body.get("error", ""))
@@ -102,10 +108,12 @@ class NtfySender(Platform):
 
     def _server(self) -> str:
         url = self.credentials.get("NTFY_API_URL") or self.credentials.get("NTFY_SERVER_URL")
-        # With NTFY_TOPIC alone, Hermes means the public server. Nobody else's output goes there unasked.
+        # In Hermes's settings, NTFY_TOPIC alone means the public server. Anyone else must name that server.
         if not url and "NTFY_TOPIC" not in self.credentials:
             raise NotSetUp(
                 "ntfy is not set up", f"Set NTFY_SERVER_URL to your server, or to {_PUBLIC_SERVER}."
             )
         url = url or _PUBLIC_SERVER
-        return (url if "://" in url else f"https://{url}").rstrip("/")
+        if "://" not in url:
+            url = f"https://{url}"
+        return url.rstrip("/")

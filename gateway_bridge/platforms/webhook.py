@@ -1,4 +1,4 @@
-"""A POST of JSON to any URL, signed as Standard Webhooks are if WEBHOOK_SECRET is set."""
+"""Posts each message as JSON to a URL. If WEBHOOK_SECRET is set, it is signed as Standard Webhooks specifies."""
 
 import base64
 import binascii
@@ -19,6 +19,12 @@ from wakeline.model.targets import Target
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 
 
+def _signing_key(secret: str) -> bytes:
+    if secret.startswith("whsec_"):
+        return base64.b64decode(secret.removeprefix("whsec_") + "==")  # its padding may be missing
+    return secret.encode()
+
+
 class WebhookSender(Platform):
     chat_help = "Give the URL that Wakeline should POST to."
 
@@ -27,7 +33,9 @@ class WebhookSender(Platform):
             raise NotSetUp("`webhook` has no URL", "Write webhook:URL, or set WEBHOOK_HOME_CHANNEL.")
         url = self._url(address)
         # A variable stays unresolved until the send, so that its value is never stored.
-        return Target("webhook", address if VARIABLE.search(address) else url)
+        if VARIABLE.search(address):
+            return Target("webhook", address)
+        return Target("webhook", url)
 
     def parts(self, content: Content) -> Sequence[Part]:
         return [Part(content.text)]
@@ -43,6 +51,7 @@ class WebhookSender(Platform):
         http.request("POST", self._url(content.target.chat), content=body, headers=headers).check()
 
     def _url(self, address: str) -> str:
+        """The URL in its standard spelling, with its variables filled in. Raises BadInput if it is not one."""
         text = expanded(address, self.credentials, "the webhook's URL")
         try:
             url = urlsplit(text)
@@ -61,7 +70,7 @@ class WebhookSender(Platform):
         if not secret:
             return {}
         try:
-            key = base64.b64decode(secret[6:] + "==") if secret.startswith("whsec_") else secret.encode()
+            key = _signing_key(secret)
         except binascii.Error:
             raise Refused(
                 "WEBHOOK_SECRET starts with whsec_, and the rest is not Base64", "Correct it."

@@ -1,21 +1,13 @@
-"""WeCom (企业微信) group robots."""
+"""Sends to the group robots of WeCom (企业微信)."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gateway_bridge.platform import FoundChat, OutgoingPart, Part, Platform, Rate
 from gateway_bridge.platform_kit import http
-from gateway_bridge.platform_kit.robots import (
-    JSON,
-    Codes,
-    Declined,
-    Robot,
-    RobotMarkdown,
-    Robots,
-    before_sending,
-    defused,
-    encoded,
-)
+from gateway_bridge.platform_kit.robot_answers import Codes, Declined, before_sending
+from gateway_bridge.platform_kit.robot_text import JSON, RobotMarkdown, defused, encoded
+from gateway_bridge.platform_kit.robots import Robot, Robots
 from gateway_bridge.text import parts_of, to_plain, utf8_length
 from wakeline.model.messages import Content
 from wakeline.model.targets import Target
@@ -40,7 +32,7 @@ _MARKDOWN_REFUSED = (40008, 40058, 45002)
 
 
 class _WeComMarkdown(RobotMarkdown):
-    """markdown_v2, since the older type has no code blocks, lists or tables."""
+    """The dialect of WeCom's markdown_v2 messages. Its older type has no code blocks, lists or tables."""
 
     def struck(self, inner: str) -> str:
         return f"\\~{inner}\\~"
@@ -70,9 +62,9 @@ class WeComSender(Platform):
 
         def fits(text: str) -> bool:
             # Markdown must also fit as plain text, so that a refused part is still one request.
-            return utf8_length(_plain(text, markdown)) <= _TEXT_BYTES and (
-                not markdown or utf8_length(_WeComMarkdown().render(text)) <= _MARKDOWN_BYTES
-            )
+            if utf8_length(_plain(text, markdown)) > _TEXT_BYTES:
+                return False
+            return not markdown or utf8_length(_WeComMarkdown().render(text)) <= _MARKDOWN_BYTES
 
         return parts_of(content, fits, files=True)
 

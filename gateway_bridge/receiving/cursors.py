@@ -68,7 +68,9 @@ class Cursors:
 
     def gap(self, chat: str) -> int | None:
         """The position at which a chat's unread history starts. None if the chat is not behind."""
-        return self._positions[chat] if chat in self._behind else None
+        if chat not in self._behind:
+            return None
+        return self._positions[chat]
 
     def note_live_message(self, chat: str, position: int) -> None:
         """Moves the cursor to a live message that the inbox has, unless the chat is still behind."""

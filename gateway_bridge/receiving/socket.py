@@ -27,7 +27,10 @@ class Closed(TryLater):
     """The WebSocket has closed. `code` is its close code, if the server sent one."""
 
     def __init__(self, code: int | None) -> None:
-        super().__init__(f"the connection was closed with code {code}" if code else "the connection broke")
+        if code:
+            super().__init__(f"the connection was closed with code {code}")
+        else:
+            super().__init__("the connection broke")
         self.code = code
 
 

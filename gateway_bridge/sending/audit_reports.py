@@ -67,8 +67,11 @@ def note_findings(memory: AuditMemory, findings: Sequence[Finding], now: datetim
     shared = Counter(finding.cause.name for finding in findings)
     # The findings that were open already come first, so that new ones do not push them out.
     for finding in sorted(findings, key=lambda each: key_of(each) not in earlier):
-        # A cause that many jobs share has a bound of its own, so that it hides no other.
-        bucket = finding.cause.name if shared[finding.cause.name] > 1 else finding.kind
+        bucket: str = finding.kind
+        if (
+            shared[finding.cause.name] > 1
+        ):  # a cause that many jobs share has its own limit, so that it hides no other
+            bucket = finding.cause.name
         counts[bucket] += 1
         if counts[bucket] > MAX_OPEN_OF_A_KIND:
             continue

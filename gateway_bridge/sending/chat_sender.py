@@ -119,7 +119,9 @@ class ChatSender:
             log.warning("%s: %s. Trying again.", shown_target(str(message.content.target)), error.cause)
         wait = max(pause, backoff(failing_for, error.after))
         failures = message.tries - message.parts_sent + 1
-        turn_pause = pause if may_be_the_message and failures >= _TRIES_ALONE else None
+        turn_pause = None
+        if may_be_the_message and failures >= _TRIES_ALONE:
+            turn_pause = pause  # a later message may be tried after this pause
         return lambda: self._outbox.delay(
             self._lease,
             message.content.id,

@@ -49,7 +49,9 @@ def send_now(
             pause = max(asked_wait, rate_pause(prepared.platform.rates(target), sends, now))
             sends.append(now)
     except (Refused, TryLater) as error:
-        reason = f"after {len(sends)} parts: {error}" if sends else str(error)
+        reason = str(error)
+        if sends:
+            reason = f"after {len(sends)} parts: {reason}"
         return Delivery(target=shown, status="dead", reason=reason)
     return Delivery(target=shown, status="sent", message_id=content.id)
 

@@ -1,15 +1,16 @@
-"""Which characters a chat gets, how platforms count them, and where one ends."""
+"""Measures text as the platforms do, and finds the places where it can be cut without splitting a character."""
 
 import re
 import unicodedata
 
 from wakeline.common.printable import printable as printable
 
-# Invisible, and no place for a line break. Inside a mention it keeps a platform from seeing one.
+# The word joiner, which is invisible and allows no line break. Inside a mention, it keeps a platform from seeing one.
 JOINER = "\u2060"
 
 _FLAG_LETTER = re.compile(r"[\U0001f1e6-\U0001f1ff]")
-# Joiners, the later letters of a Korean syllable, Thai and Lao AM, kana voicing, skin tones, and flag tags.
+# Code points that belong to the character before them: joiners, the later letters of a Korean syllable, Thai and
+# Lao AM, kana voicing, skin tones, and flag tags.
 _EXTENDER = re.compile(
     r"[\u200c\u200d\u1160-\u11ff\ud7b0-\ud7ff\u0e33\u0eb3\uff9e\uff9f\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]"
 )
@@ -25,7 +26,10 @@ def utf8_length(text: str) -> int:
 
 
 def is_boundary(text: str, at: int, start: int = 0) -> bool:
-    """Whether a cut before `text[at]` leaves whole what a reader takes for one character. `start` is such a cut."""
+    """Whether a cut before `text[at]` leaves whole what a reader sees as one character, such as an emoji.
+
+    `start` is an earlier place that is known to be such a boundary.
+    """
     if at <= start or at >= len(text) or "\n" in text[at - 1 : at + 1]:
         return True
     before, after = text[at - 1], text[at]
@@ -33,6 +37,7 @@ def is_boundary(text: str, at: int, start: int = 0) -> bool:
         return False
     if not after.isspace() and (before == "\u200d" or unicodedata.combining(before) == _VIRAMA):
         return False
+    # A flag is a pair of letters, so a cut is safe only after an even number of them.
     first = at
     while first > start and _FLAG_LETTER.match(after) and _FLAG_LETTER.match(text[first - 1]):
         first -= 1

@@ -1,6 +1,7 @@
-"""Markdown written out again, with all else escaped, for platforms that read Markdown themselves."""
+"""The dialect for platforms that read Markdown themselves: it is written out again, with all other text escaped."""
 
 import re
+from itertools import repeat
 
 from gateway_bridge.text.dialect import Dialect, Rows
 
@@ -12,12 +13,14 @@ _SPECIAL = re.compile(
 
 
 def escape_markdown(text: str) -> str:
-    """CommonMark that shows these characters. Indents and single line ends remain the reader's to keep."""
+    """Escapes a text so that CommonMark shows its characters as they are. Indents and line ends are not changed."""
     return _SPECIAL.sub(lambda match: f"{match[0][:-1]}\\{match[0][-1]}", text)
 
 
-def _backticks(text: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+def _backticks(text: str, at_least: int) -> str:
+    """A run of backticks that is longer than any in the text."""
+    longest = max(map(len, re.findall("`+", text)), default=0)
+    return "`" * max(at_least, longest + 1)
 
 
 def fenced(code: str, language: str = "") -> str:
@@ -31,7 +34,8 @@ class CommonMark(Dialect):
         return escape_markdown(text)
 
     def code(self, text: str) -> str:
-        ticks, space = _backticks(text, 1), " " * ("`" in text)
+        ticks = _backticks(text, 1)
+        space = " " if "`" in text else ""
         return f"{ticks}{space}{text}{space}{ticks}"
 
     def bold(self, inner: str) -> str:
@@ -56,9 +60,11 @@ class CommonMark(Dialect):
         return "-"
 
     def table(self, rows: Rows, plain: Rows) -> str:
-        # A reader drops the cells for which the header has no column.
+        # A Markdown parser drops the cells for which the header has no column, so the header is padded.
         columns = max(map(len, rows))
-        lines = [[*rows[0], *[""] * (columns - len(rows[0]))], ["---"] * columns, *rows[1:]]
+        header = [*rows[0], *repeat("", columns - len(rows[0]))]
+        dashes = ["---" for _ in header]
+        lines = [header, dashes, *rows[1:]]
         cells = ([re.sub(r"(?<!\\)\|", r"\\|", cell) for cell in line] for line in lines)
         return "\n".join(f"| {' | '.join(line)} |" for line in cells)
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from gateway_bridge.text.blocks import Block, blocks_of
 from gateway_bridge.text.characters import is_boundary
 
-# Best first. The cut goes where the match ends.
+# The places to cut, best first: a paragraph's end, a line's, a sentence's, a word's. The cut goes where the match ends.
 _BREAKS = tuple(
     re.compile(pattern)
     for pattern in (r"\n[ \t]*\n", r"\n", r"[.!?][ \t]|[。！？；][”’」』）]*", r"[ \t，、]")
@@ -17,7 +17,8 @@ _SPACE = re.compile(r"\s*")
 _FIRST_GUESS = 2000
 # Each measurement renders a chunk, so the search stops when it is within an eighth of the limit.
 _PRECISION = 8
-# Far from the end of a huge text, a few chunks in a row take the last one's length if that fits.
+# More than _FAR from the end of a huge text, only every few chunks are searched for. The others take the last
+# chunk's length, if that fits.
 _FAR = 32_000
 _SEARCH_EVERY = 6
 _CODE_INDENT = 4
@@ -37,6 +38,8 @@ def _dedented(chunk: str) -> str:
 
 
 class Cutter:
+    """Cuts one text into chunks for which `fits` is true. A code block that is cut is closed and opened again."""
+
     def __init__(self, text: str, fits: Callable[[str], bool], *, markdown: bool) -> None:
         self._text = text.rstrip()
         self._fits = fits
@@ -46,61 +49,82 @@ class Cutter:
         self._guess = _FIRST_GUESS
 
     def chunks(self) -> Iterator[str]:
-        start, number = self._skip(0), 0
+        start = self._skip_space(0)
+        number = 0
         while start < len(self._text):
-            guessed = number % _SEARCH_EVERY and len(self._text) - start > _FAR + self._guess
-            end = self._cut(start, start + self._guess) if guessed else start
-            if end == start or not self._holds(start, end):
-                end = self._end(start)
+            end = start
+            far_from_end = len(self._text) - start > _FAR + self._guess
+            if far_from_end and number % _SEARCH_EVERY != 0:
+                end = self._best_cut(start, start + self._guess)
+            if end == start or not self._range_fits(start, end):
+                end = self._find_end(start)
             number += 1
             if self._text[start:end].strip():
                 yield self._chunk(start, end)
-            start = self._skip(end)
+            start = self._skip_space(end)
 
-    def _skip(self, at: int) -> int:
-        """Past the white space at a cut. A line keeps its indent."""
+    def _skip_space(self, at: int) -> int:
+        """Where the next chunk starts after a cut at `at`. White space is skipped, but a line keeps its indent."""
         text = self._text
         space = _SPACE.match(text, at)
         after = space.end() if space else at
         line_start = text.rfind("\n", max(at - 1, 0), after) + 1
         if after < len(text) and (line_start or not at):
             return line_start
-        block = self._around(at)
-        return at if block and block.closing else after
+        block = self._block_around(at)
+        if block and block.closing:  # in code, spaces matter
+            return at
+        return after
 
     def _last_block(self, at: int) -> Block | None:
-        """The last one that starts at or before `at`."""
+        """The last block that starts at or before `at`."""
         index = bisect_right(self._starts, at)
-        return self._blocks[index - 1] if index else None
+        if index == 0:
+            return None
+        return self._blocks[index - 1]
 
-    def _around(self, at: int) -> Block | None:
+    def _block_around(self, at: int) -> Block | None:
         block = self._last_block(at)
-        return block if block and block.start < at < block.end else None
+        if block and block.start < at < block.end:
+            return block
+        return None
 
     def _chunk(self, start: int, end: int) -> str:
+        """A range of the text as it is sent: with the fences or the header of a block that it cuts."""
         chunk = self._text[start:end].rstrip()
         if not self._markdown:
             return chunk
-        if (last := self._around(end)) and last.body_start <= end <= last.body_end:
+        last = self._block_around(end)
+        if last and last.body_start <= end <= last.body_end:
             chunk += last.closing
-        if (first := self._around(start)) and start >= first.body_start:
-            chunk = first.opening + ("" if self._text[start - 1] == "\n" else first.margin) + chunk
+        first = self._block_around(start)
+        if first and start >= first.body_start:
+            if self._text[start - 1] != "\n":  # the cut was inside a line
+                chunk = first.margin + chunk
+            chunk = first.opening + chunk
         block = self._last_block(start)
-        return chunk if block and block.indented and start < block.end else _dedented(chunk)
+        if block and block.indented and start < block.end:
+            return chunk
+        return _dedented(chunk)
 
-    def _holds(self, start: int, end: int) -> bool:
+    def _range_fits(self, start: int, end: int) -> bool:
         return self._fits(self._chunk(start, end))
 
-    def _reach(self, start: int, most: int) -> int:
-        """About the furthest end that fits, up to `most`; `start` if none does."""
-        good, bad = 0, None
-        size, step = self._guess, max(self._guess // _PRECISION, 1)
+    def _furthest_fit(self, start: int, limit: int) -> int:
+        """About the furthest end at which a chunk fits, up to `limit`. It is `start` if none does.
+
+        The search grows from the last chunk's size until a size is too large, and then bisects.
+        """
+        good = 0  # the largest size that is known to fit
+        bad = None  # the smallest size that is known not to
+        size = self._guess
+        step = max(self._guess // _PRECISION, 1)
         while bad is None or bad - good > max(good // _PRECISION, 1):
-            size = min(size, most - start)
-            if not self._holds(start, start + size):
+            size = min(size, limit - start)
+            if not self._range_fits(start, start + size):
                 bad = size
-            elif size == most - start:
-                return most
+            elif size == limit - start:
+                return limit
             else:
                 good = size
             if bad is None:
@@ -113,52 +137,65 @@ class Cutter:
         self._guess = max(good, 1)
         return start + good
 
-    def _end(self, start: int) -> int:
-        most = len(self._text)
-        while most > start:
-            reach = self._reach(start, most)
+    def _find_end(self, start: int) -> int:
+        """Where the chunk that begins at `start` ends. It takes at least one character."""
+        limit = len(self._text)
+        while limit > start:
+            reach = self._furthest_fit(start, limit)
             if reach == len(self._text):
                 return reach
             if reach == start:
                 break
-            end = self._cut(start, reach)
-            # Less can take more room: half of a link or of a table is rendered in another way.
-            if end == reach or self._holds(start, end):
+            end = self._best_cut(start, reach)
+            # A shorter chunk may not fit, because half of a link or of a table is rendered in another way.
+            if end == reach or self._range_fits(start, end):
                 return end
-            most = min(end, reach) - 1
-        if (block := self._around(start)) and block.opening:
-            # Its fence or its header leaves no room for anything else.
+            limit = min(end, reach) - 1
+        block = self._block_around(start)
+        if block and block.opening:
+            # The block's fence or header leaves no room for anything else, so it is cut as plain text.
             bare = replace(block, opening="", closing="", margin="")
             self._blocks[bisect_right(self._starts, start) - 1] = bare
             self._guess = _FIRST_GUESS
-            return self._end(start)
+            return self._find_end(start)
         return start + 1
 
-    def _cut(self, start: int, reach: int) -> int:
-        floor = (start + reach) // 2
-        block = self._around(reach)
+    def _best_cut(self, start: int, reach: int) -> int:
+        """The best place to cut at or before `reach`. It keeps a block whole if it can."""
+        floor = (start + reach) // 2  # a break before this would make the chunk too short
+        block = self._block_around(reach)
         if block is None:
             earlier = self._last_block(reach - 1)
-            return self._break(start, max(floor, earlier.end if earlier else 0), reach)
-        if block.start >= start and self._holds_whole(block, reach - start):
-            return block.start if block.start > start else block.end
-        # No piece of a block may be its fence alone.
-        reach = min(reach, block.body_end - 1) if block.body_end - 1 > start else reach
+            if earlier:
+                floor = max(floor, earlier.end)
+            return self._best_break(start, floor, reach)
+
+        has_text_before = block.start > start
+        if block.start >= start and self._whole_block_fits(block, reach - start):
+            return block.start if has_text_before else block.end
+        # The block must be cut. No piece of it may be its fence alone.
+        if block.body_end - 1 > start:
+            reach = min(reach, block.body_end - 1)
         if reach <= block.body_start:
-            return block.start if block.start > start else self._break(start, floor, reach)
+            if has_text_before:
+                return block.start
+            return self._best_break(start, floor, reach)
         floor = max(floor, block.body_start + 1)
-        if block.start > start and self._text.find("\n", floor, reach) < 0:
+        if has_text_before and self._text.find("\n", floor, reach) < 0:
             return block.start
-        return self._break(start, min(floor, reach), reach)
+        return self._best_break(start, min(floor, reach), reach)
 
-    def _holds_whole(self, block: Block, size: int) -> bool:
-        """Measured in growing steps, since the block may be far longer than a chunk."""
-        while (size := size * 2) < block.end - block.start:
-            if not self._holds(block.start, block.start + size):
+    def _whole_block_fits(self, block: Block, size: int) -> bool:
+        """Whether a block fits in a chunk. It may be far longer than one, so it is measured in doubling steps."""
+        size *= 2
+        while size < block.end - block.start:
+            if not self._range_fits(block.start, block.start + size):
                 return False
-        return self._holds(block.start, block.end)
+            size *= 2
+        return self._range_fits(block.start, block.end)
 
-    def _break(self, start: int, floor: int, reach: int) -> int:
+    def _best_break(self, start: int, floor: int, reach: int) -> int:
+        """The last break of the best kind between `floor` and `reach`, or else the last end of a character."""
         text = self._text
         for pattern in _BREAKS:
             for match in reversed(list(pattern.finditer(text, floor, reach + 1))):

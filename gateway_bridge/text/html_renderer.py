@@ -17,7 +17,18 @@ _OPTIONS = MarkdownIt("commonmark", {"breaks": True, "xhtmlOut": False}).options
 
 
 def render_html(tokens: Sequence[Token]) -> str:
-    return _ChatRenderer().render(tokens, _OPTIONS, {}).strip("\n")
+    return _ChatRenderer().render(_without_empty_blocks(tokens), _OPTIONS, {})
+
+
+def _without_empty_blocks(tokens: Sequence[Token]) -> list[Token]:
+    """Drops the headings and code blocks that hold nothing, which a chat would show as gaps."""
+    kept: list[Token] = []
+    for token in tokens:
+        if token.type == "heading_close" and not inline_to_plain(kept[-1].children or ()):
+            del kept[-2:]  # the heading's opening and its text
+        elif token.tag != "code" or code_of(token).strip():
+            kept.append(token)
+    return kept
 
 
 def _escaped(text: str) -> str:
@@ -40,7 +51,9 @@ def _link_start(url: str) -> str:
 def _link_end(label: str, url: str) -> str:
     """Closes a web link. Any other address is not made a link, and is written out after its label."""
     if is_web_address(url):
-        return "</a>" if label.strip() else f"{_escaped(url)}</a>"
+        if not label.strip():
+            return f"{_escaped(url)}</a>"
+        return "</a>"
     if label_shows_address(label, url):
         return ""
     return _escaped(f" ({url})" if label else url)
@@ -73,8 +86,6 @@ class _ChatRenderer(RendererHTML):
 
     def fence(self, tokens: Sequence[Token], idx: int, options: Any, env: Any) -> str:
         code = code_of(tokens[idx])
-        if not code.strip():
-            return ""
         name = language(tokens[idx])
         attribute = f' class="language-{name}"' if name else ""
         return f"{_line_break_before(tokens, idx)}<pre><code{attribute}>{_escaped(code)}\n</code></pre>"

@@ -1,1 +1,1 @@
-"""Discord: `sender.py` sends to it, and `receiver.py` listens to it."""
+"""Discord: `sender.py` sends to it, and `receiver.py` receives from it."""

@@ -1,4 +1,4 @@
-"""Discord's messages as the inbox takes them, live and from a channel's history."""
+"""Turns Discord's messages, live or from a channel's history, into calls of the inbox."""
 
 import logging
 import re
@@ -17,14 +17,14 @@ from wakeline.model.targets import Target
 log = logging.getLogger(__name__)
 
 _EPOCH_MS = 1_420_070_400_000
-_WRITTEN = (0, 19)  # a message and a reply; the other types are notices
-_DIRECT = 1
+_WRITTEN_BY_PEOPLE = (0, 19)  # a message and a reply; the other types are notices
+_DIRECT_CHANNEL = 1
 _TYPING_SECONDS = 10
 
 
 @dataclass
 class Session:
-    """Saved, so that the next bridge can resume too."""
+    """A session of Discord's gateway. It is saved, so that the next bridge can resume it too."""
 
     id: str = ""
     url: str = ""
@@ -33,6 +33,7 @@ class Session:
 
 
 def _snowflake(seconds: float) -> int:
+    """The lowest Discord id that a message written at this Unix time can have."""
     return int(seconds * 1000 - _EPOCH_MS) << 22
 
 
@@ -41,6 +42,7 @@ def _name(user: dict[str, Any]) -> str:
 
 
 def _text(message: dict[str, Any], own_mentions: list[str]) -> str:
+    """A message's text, without the mentions of the bot, and with its attachments named in brackets."""
     text = re.sub(rf"(?:{'|'.join(own_mentions)})[ \t]*", "", message["content"])
     names = {user["id"]: f"@{_name(user)}" for user in message.get("mentions", ())}
     text = re.sub(r"<@!?(\d+)>", lambda match: names.get(match[1], match[0]), text)
@@ -58,11 +60,14 @@ class DiscordChats:
     def __init__(self, adapter: DiscordSender, inbox: Inbox, stop: Event, session: Session) -> None:
         self._adapter, self._inbox, self._session = adapter, inbox, session
         self.cursors = Cursors(inbox, stop, _snowflake, self._read_page)
-        self._home: dict[str, Target] = {}
-        self._roles: dict[str, list[str]] = {}
-        self._typing: dict[tuple[Target, str], float] = {}
-        self._typing_told = 0.0
-        if address := adapter.credentials.get("DISCORD_HOME_CHANNEL"):
+        self._home: dict[str, Target] = {}  # the home channel, by its id
+        self._roles: dict[str, list[str]] = {}  # the bot's own, by server
+        self._typing: dict[
+            tuple[Target, str], float
+        ] = {}  # until when each person counts as typing in a chat
+        self._typing_repeated_at = 0.0
+        address = adapter.credentials.get("DISCORD_HOME_CHANNEL")
+        if address:
             try:
                 home = adapter.target(address)
                 channel = adapter.channel_id(home.chat)
@@ -85,9 +90,10 @@ class DiscordChats:
             self._inbox.typing(chat, user)
 
     def repeat_typing(self) -> None:
+        """Tells the inbox once a second who is still typing. Discord says so only every ten seconds."""
         now = time.monotonic()
-        if now >= self._typing_told + 1:
-            self._typing_told = now
+        if now >= self._typing_repeated_at + 1:
+            self._typing_repeated_at = now
             self._typing = {who: until for who, until in self._typing.items() if until > now}
             for chat, user in self._typing:
                 self._inbox.typing(chat, user)
@@ -95,9 +101,10 @@ class DiscordChats:
     def _read_page(self, channel: str, position: int, size: int) -> bool:
         page = self._adapter.get(f"/channels/{channel}/messages?after={position}&limit={size}")
         if page:
-            place = self._adapter.get(f"/channels/{channel}")  # a message from history names no server
+            details = self._adapter.get(f"/channels/{channel}")  # a message from history names no server
+            server = None if details["type"] == _DIRECT_CHANNEL else details.get("guild_id")
             for message in sorted(page, key=lambda message: int(message["id"])):
-                self._hand_over(message, None if place["type"] == _DIRECT else place.get("guild_id"))
+                self._hand_over(message, server)
             self.cursors.move(channel, max(int(message["id"]) for message in page))
         return len(page) < size
 
@@ -105,7 +112,7 @@ class DiscordChats:
         author, bot = message["author"], self._session.user
         if author.get("bot") or author.get("system") or message.get("webhook_id"):
             return
-        if message["type"] not in _WRITTEN:
+        if message["type"] not in _WRITTEN_BY_PEOPLE:
             return
         roles = [
             role for role in message.get("mention_roles", ()) if server and role in self._own_roles(server)
@@ -126,11 +133,15 @@ class DiscordChats:
         )
 
     def _chat(self, channel: str, server: str | None, person: str) -> Target:
-        """Spelled as jobs name it, so that their reports and the replies share a transcript."""
-        return self._home.get(channel) or Target("discord", channel if server else f"@{person}")
+        """The chat, spelled as jobs name it, so that their messages and the replies share a transcript."""
+        if channel in self._home:
+            return self._home[channel]
+        if server:
+            return Target("discord", channel)
+        return Target("discord", f"@{person}")
 
     def _own_roles(self, server: str) -> list[str]:
-        """A bot has a role of its own name, which the client offers beside it after an `@`."""
+        """The ids of the bot's own roles. Discord gives a bot a role of the same name, and people mention either."""
         if server not in self._roles:
             try:
                 roles = self._adapter.get(f"/guilds/{server}/roles")

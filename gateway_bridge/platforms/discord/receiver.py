@@ -1,4 +1,4 @@
-"""Hears Discord through its gateway, and reads from the REST API what the gateway does not replay."""
+"""Receives from Discord through its gateway, a WebSocket. What the gateway does not replay is read from history."""
 
 import json
 import random
@@ -22,7 +22,10 @@ _INTENTS = 1 << 0 | 1 << 9 | 1 << 11 | 1 << 12 | 1 << 14 | 1 << 15
 _KEEP_SESSION = 4000  # closing with 1000 or 1001 would end it
 _SESSION_OVER = (4003, 4007, 4009)
 # Discord resets the token of a bot that identifies over 1,000 times a day. The slow pace stays under that.
-_IDENTIFY_SECONDS, _SLOW_IDENTIFY_SECONDS, _QUICK_IDENTIFIES, _SPARE_IDENTIFIES = 5, 120, 20, 10
+_IDENTIFY_SECONDS = 5
+_SLOW_IDENTIFY_SECONDS = 120
+_QUICK_IDENTIFIES = 20  # after this many in a day, the slow pace applies
+_SPARE_IDENTIFIES = 10  # these are never used
 _REFUSALS = {
     4004: ("Discord does not know the token", TOKEN_FIX),
     4011: ("the bot is in too many servers for one connection", "Give Wakeline a bot of its own."),
@@ -45,16 +48,16 @@ class _Op(IntEnum):
     HEARTBEAT_ACK = 11
 
 
-class _Heart:
-    """Beats from a thread of its own, since the listener can be held up by the inbox."""
+class _HeartbeatSender:
+    """Sends the gateway's heartbeats from a thread of its own, since the inbox can hold up the thread that reads."""
 
     def __init__(self, socket: Socket, session: Session, seconds: float) -> None:
         self._socket, self._session, self._seconds = socket, session, seconds
         self._unanswered = 0
 
     @property
-    def unheard(self) -> bool:
-        """It means something only when no frame is waiting to be read."""
+    def is_unanswered(self) -> bool:
+        """Whether Discord has stopped answering. Ask only when no frame is waiting, since one may be the answer."""
         return self._unanswered > 2
 
     def beat(self) -> None:
@@ -81,7 +84,7 @@ class _Heart:
 
 
 class _Gateway:
-    """One connection."""
+    """One connection to Discord's gateway."""
 
     def __init__(self, adapter: DiscordSender, inbox: Inbox, stop: Event) -> None:
         self._adapter, self._inbox, self._stop = adapter, inbox, stop
@@ -107,11 +110,11 @@ class _Gateway:
                 return
             if hello.get("op") != _Op.HELLO:
                 raise TryLater("Discord's gateway did not say hello")
-            heart = _Heart(socket, self._session, hello["d"]["heartbeat_interval"] / 1000)
-            self._introduce(socket)
-            stack.enter_context(heart.beating())
+            heartbeat = _HeartbeatSender(socket, self._session, hello["d"]["heartbeat_interval"] / 1000)
+            self._resume_or_identify(socket)
+            stack.enter_context(heartbeat.beating())
             try:
-                self._listen(socket, heart)
+                self._listen(socket, heartbeat)
             except Closed as error:
                 if error.code in (*_SESSION_OVER, *_REFUSALS):
                     self._end_session()
@@ -120,7 +123,7 @@ class _Gateway:
                 raise
 
     def _new_url(self) -> str:
-        """Waits until the bot may identify, if it has to."""
+        """Asks for the gateway's address. If a new session is needed, it first waits until the bot may start one."""
         gateway = self._adapter.get("/gateway/bot")
         if not self._session.id:
             limit = gateway["session_start_limit"]
@@ -135,7 +138,7 @@ class _Gateway:
             self._stop.wait(max(0, pause - max(0, since)))
         return str(gateway["url"])
 
-    def _introduce(self, socket: Socket) -> None:
+    def _resume_or_identify(self, socket: Socket) -> None:
         token, session = self._adapter.token, self._session
         if session.id:
             resume = {"token": token, "session_id": session.id, "seq": session.sequence}
@@ -147,22 +150,22 @@ class _Gateway:
                 {"op": _Op.IDENTIFY, "d": {"token": token, "intents": _INTENTS, "properties": client}}
             )
 
-    def _listen(self, socket: Socket, heart: _Heart) -> None:
+    def _listen(self, socket: Socket, heartbeat: _HeartbeatSender) -> None:
         cursors = self._chats.cursors
         while not self._stop.is_set():
             # History is read only once the gateway is live, so that no message falls between the two.
             frame = socket.receive(wait=not (self._live and cursors.busy))
             if frame is None:
-                if heart.unheard:
+                if heartbeat.is_unanswered:
                     raise TryLater("Discord stopped answering heartbeats")
                 if self._live:
                     cursors.step()
             elif frame["op"] == _Op.DISPATCH:
                 self._dispatch(frame["t"], frame["d"], frame["s"])
             elif frame["op"] == _Op.HEARTBEAT:
-                heart.beat()
+                heartbeat.beat()
             elif frame["op"] == _Op.HEARTBEAT_ACK:
-                heart.answered()
+                heartbeat.answered()
             elif frame["op"] in (_Op.RECONNECT, _Op.INVALID_SESSION):
                 if frame["op"] == _Op.INVALID_SESSION and not frame.get("d"):
                     self._end_session()

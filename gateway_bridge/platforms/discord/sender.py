@@ -1,4 +1,4 @@
-"""Discord, through the REST API of a bot."""
+"""Sends to Discord, through a bot's REST API."""
 
 import json
 import re
@@ -8,15 +8,15 @@ from typing import Any
 
 from gateway_bridge.platform import FoundChat, OutgoingPart, Part, Platform, Rate, Refused, TryLater
 from gateway_bridge.platform_kit import http
+from gateway_bridge.platforms.discord.formatting import to_discord
 from gateway_bridge.sending.throttle import Throttle
-from gateway_bridge.text import JOINER, CommonMark, Dialect, parts_of, utf16_length
-from gateway_bridge.text.dialect import Rows, aligned
+from gateway_bridge.text import parts_of, utf16_length
 from wakeline import __version__
 from wakeline.common.errors import BadInput, NotSetUp, quoted
 from wakeline.model.messages import Content
 from wakeline.model.targets import Target, shown_target
 
-_LONGEST = 2000
+_MAX_LENGTH = 2000
 _NONCE_LIFE = 120  # Discord promises "a few minutes"
 _SUPPRESS_EMBEDS = 1 << 2
 _TEXT_CHANNELS = (0, 5)  # text and announcements
@@ -29,11 +29,6 @@ _CHANNEL = re.compile(
     rf"(?:{_ID}:)?({_ID})|<#({_ID})>|https://(?:\w+\.)?discord(?:app)?\.com/channels/(?:{_ID}|@me)/({_ID})(?:/\d*)?"
 )
 _USER = re.compile(rf"@({_ID})|<@!?({_ID})>")
-# Discord takes all up to a space or a `<` for a URL, and would take a backslash with it.
-_SPECIAL = re.compile(
-    r"(?P<url>https?://[^\s<]{2,}<?)|[\\`*_~|<\[]|:(?=[\w+-]{1,64}:)|^[ \t]*(?:[#>-]|\d+\.(?=\s))",
-    re.MULTILINE,
-)
 TOKEN_FIX = "Set DISCORD_BOT_TOKEN to the token on the Bot page of Discord's developer portal."
 _FIXES = {
     10003: "Check the channel's id. `wakeline setup` lists the bot's channels.",
@@ -50,55 +45,8 @@ _FIXES = {
 }
 
 
-def _escaped(match: re.Match[str]) -> str:
-    if match["url"]:
-        return match[0] + JOINER * match[0].endswith("<")
-    return f"{match[0][:-1]}\\{match[0][-1]}"
-
-
-class _DiscordMarkdown(CommonMark):
-    """Discord has three levels of heading, fences of just three backticks, and no tables or rules."""
-
-    def text(self, text: str) -> str:
-        return _SPECIAL.sub(_escaped, text)
-
-    def label(self, text: str) -> str:
-        return self.text(text) if text.startswith("http") else self.text(text).replace("]", "\\]")
-
-    def code(self, text: str) -> str:
-        return super().code(re.sub("`(?=`)", f"`{JOINER}", text))
-
-    def link(self, inner: str, url: str) -> str:
-        # Discord shows the markup of a link whose label holds a URL.
-        masked = url.lower().startswith("http") and "://" not in inner
-        return super().link(inner, url) if masked else Dialect.link(self, inner, url)
-
-    def heading(self, inner: str, level: int) -> str:
-        return super().heading(inner, level) if level <= 3 else self.bold(inner)
-
-    def code_block(self, text: str, language: str) -> str:
-        return f"```{language}\n{re.sub('`(?=``)', f'`{JOINER}', text)}\n```"
-
-    def quote(self, inner: str) -> str:
-        return "\n".join(f"> {line}" for line in inner.split("\n"))  # a `>` with no space after it is shown
-
-    def indented(self, item: str, width: int) -> str:
-        return item if "```" in item else super().indented(item, width)  # the indent would join the code
-
-    def table(self, rows: Rows, plain: Rows) -> str:
-        return self.code_block(aligned(plain), "")
-
-    def rule(self) -> str:
-        return Dialect.rule(self)
-
-
-def _rendered(chunk: str, markdown: bool) -> str:
-    """Discord refuses no Markdown, so there is no plain form to fall back to."""
-    return _DiscordMarkdown().render(chunk) if markdown else _DiscordMarkdown().text(chunk)
-
-
 def _fits(chunk: str, markdown: bool) -> bool:
-    return utf16_length(_rendered(chunk, markdown)) <= _LONGEST
+    return utf16_length(to_discord(chunk, markdown)) <= _MAX_LENGTH
 
 
 def _seconds(value: object) -> float | None:
@@ -118,7 +66,7 @@ class DiscordSender(Platform):
     def __init__(self, credentials: Mapping[str, str]) -> None:
         super().__init__(credentials)
         self._throttle = Throttle(bot=[Rate(50, 1)])
-        self._direct: dict[str, str] = {}
+        self._direct_channels: dict[str, str] = {}  # the channel's id for each `@USER`
 
     @property
     def token(self) -> str:
@@ -129,9 +77,10 @@ class DiscordSender(Platform):
             raise NotSetUp(
                 "`discord` names no channel", "Write discord:CHANNEL, or set DISCORD_HOME_CHANNEL."
             )
-        for pattern, mark in ((_CHANNEL, ""), (_USER, "@")):
-            if match := pattern.fullmatch(address):
-                return Target("discord", mark + "".join(match.groups("")))
+        for pattern, prefix in ((_CHANNEL, ""), (_USER, "@")):
+            match = pattern.fullmatch(address)
+            if match:
+                return Target("discord", prefix + "".join(match.groups("")))
         raise BadInput(
             f"{quoted(shown_target(f'discord:{address}'))} is not a Discord channel",
             "Write the id or the link of a channel or thread, like discord:123456789012345678, or discord:@USER_ID.",
@@ -144,7 +93,7 @@ class DiscordSender(Platform):
         return parts_of(content, partial(_fits, markdown=content.format == "markdown"), files=True)
 
     def send(self, outgoing: OutgoingPart) -> float | None:
-        """A channel's limit is in no table: each answer tells what is left of it."""
+        """Discord publishes no rate limit for a channel. Each answer tells what is left, and so how long to wait."""
         part, target = outgoing.part, outgoing.content.target
         self._throttle.admit(target)
         message = {"nonce": outgoing.key, "enforce_nonce": True, "allowed_mentions": {"parse": []}}
@@ -154,12 +103,13 @@ class DiscordSender(Platform):
             file = (part.file_name, part.text.encode(), "text/plain; charset=utf-8")
             answer = self._call("POST", path, data={"payload_json": payload}, files={"files[0]": file})
         else:
-            text = _rendered(part.text, outgoing.content.format == "markdown")
+            text = to_discord(part.text, outgoing.content.format == "markdown")
             answer = self._call("POST", path, json={**message, "content": text, "flags": _SUPPRESS_EMBEDS})
         if "id" not in answer.json():
             raise TryLater("the answer is not Discord's", unsure=True)
-        spent = answer.headers.get("x-ratelimit-remaining") == "0"
-        return _seconds(answer.headers.get("x-ratelimit-reset-after")) if spent else None
+        if answer.headers.get("x-ratelimit-remaining") == "0":
+            return _seconds(answer.headers.get("x-ratelimit-reset-after"))
+        return None
 
     def check(self) -> str:
         return str(self.get("/users/@me")["username"])
@@ -173,10 +123,11 @@ class DiscordSender(Platform):
         ]
 
     def channel_id(self, chat: str) -> str:
-        if chat.startswith("@") and chat not in self._direct:
+        """The id of a chat's channel. For `@USER`, it opens the direct channel with that user."""
+        if chat.startswith("@") and chat not in self._direct_channels:
             opened = self._call("POST", "/users/@me/channels", json={"recipient_id": chat[1:]})
-            self._direct[chat] = opened.json()["id"]
-        return self._direct.get(chat, chat)
+            self._direct_channels[chat] = opened.json()["id"]
+        return self._direct_channels.get(chat, chat)
 
     def get(self, path: str) -> Any:
         body = self._call("GET", path).body

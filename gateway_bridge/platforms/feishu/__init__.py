@@ -1,1 +1,1 @@
-"""Feishu: `sender.py` sends to it, and `receiver.py` listens to it."""
+"""Feishu: `sender.py` sends to it, and `receiver.py` receives from it."""

@@ -1,4 +1,4 @@
-"""An app's long connection: a WebSocket that pushes events, and pushes again what is not acknowledged."""
+"""Feishu's "long connection": a WebSocket that pushes an app's events, and repeats those that are not acknowledged."""
 
 import json
 import time
@@ -9,8 +9,8 @@ from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
 from gateway_bridge.platform import Refused, TryLater
+from gateway_bridge.platforms.feishu.app import TOO_MANY_CONNECTIONS, TOO_MANY_FIX, FeishuApp
 from gateway_bridge.platforms.feishu.frame import Frame
-from gateway_bridge.platforms.feishu.sender import TOO_MANY_CONNECTIONS, TOO_MANY_FIX, App
 from gateway_bridge.receiving import socket as _socket
 
 _PING_SECONDS = 120  # unless the server names another interval
@@ -27,18 +27,23 @@ class FeishuConnection:
         self._pieces: dict[str, dict[int, bytes]] = {}
 
     def receive(self) -> Frame | None:
-        """A pong or a whole event, if one is there. Raises ValueError for what is no frame."""
+        """A pong or a whole event, if one is there. It sends the pings too. Raises ValueError for a malformed
+        frame.
+        """
         if time.monotonic() - self._pinged >= self._interval:
             if self._unanswered >= _MAX_UNANSWERED:
                 raise TryLater("the long connection has stopped answering pings")
             self._socket.send(self._ping)
             self._pinged, self._unanswered = time.monotonic(), self._unanswered + 1
-        if (data := self._socket.receive_bytes()) is None:
+        data = self._socket.receive_bytes()
+        if data is None:
             return None
         frame = Frame.decode(data)
         self._unanswered = 0
         if frame.is_data:
-            return self._whole(frame) if frame.headers.get("type") == "event" else None
+            if frame.headers.get("type") != "event":
+                return None
+            return self._assemble(frame)
         if frame.headers.get("type") != "pong":
             return None
         self._interval = json.loads(frame.payload or b"{}").get("PingInterval") or self._interval
@@ -48,8 +53,8 @@ class FeishuConnection:
         headers = frame.headers | {"biz_rt": str(round(seconds * 1000))}
         self._socket.send(replace(frame, headers=headers, payload=b'{"code":200}').encode())
 
-    def _whole(self, frame: Frame) -> Frame | None:
-        """A large event comes in pieces, in any order."""
+    def _assemble(self, frame: Frame) -> Frame | None:
+        """A large event comes in pieces, in any order. Returns the whole event once its last piece is there."""
         name, count = frame.headers.get("message_id", ""), int(frame.headers.get("sum", 1))
         pieces = self._pieces.setdefault(name, {})
         pieces[int(frame.headers.get("seq", 0))] = frame.payload
@@ -62,7 +67,7 @@ class FeishuConnection:
 
 
 @contextmanager
-def connect(app: App) -> Iterator[FeishuConnection]:
+def connect(app: FeishuApp) -> Iterator[FeishuConnection]:
     endpoint = app.endpoint()
     try:
         service = int(parse_qs(urlsplit(endpoint["URL"]).query).get("service_id", [""])[0])
@@ -73,10 +78,10 @@ def connect(app: App) -> Iterator[FeishuConnection]:
 
 
 def _refusal(status: int, headers: Mapping[str, str]) -> Refused | TryLater:
-    told = {name.lower(): value for name, value in headers.items()}
-    cause = f"the long connection was refused: {told.get('handshake-msg', f'HTTP {status}')}"
-    if told.get("handshake-autherrcode") == str(TOO_MANY_CONNECTIONS):
+    lowered = {name.lower(): value for name, value in headers.items()}
+    cause = f"the long connection was refused: {lowered.get('handshake-msg', f'HTTP {status}')}"
+    if lowered.get("handshake-autherrcode") == str(TOO_MANY_CONNECTIONS):
         return Refused(cause, TOO_MANY_FIX)
-    if told.get("handshake-status") == "403":
+    if lowered.get("handshake-status") == "403":
         return Refused(cause, "Use a custom app that is enabled, and check its list of IP addresses.")
     return TryLater(cause)

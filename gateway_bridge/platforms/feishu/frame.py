@@ -1,11 +1,13 @@
-"""The one protobuf message of Feishu's long connection, which is too small to be worth a compiler."""
+"""Encodes and decodes the one protobuf message of Feishu's WebSocket, which is too small to be worth a compiler."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 CONTROL, DATA = 0, 1
+# The field numbers of a frame, and of one of its headers.
 _SEQUENCE, _LOG, _SERVICE, _METHOD, _HEADER, _PAYLOAD = 1, 2, 3, 4, 5, 8
 _KEY, _VALUE = 1, 2
+# Protobuf's wire types, and the sizes of the two fixed ones.
 _NUMBER, _BYTES = 0, 2
 _FIXED_SIZES = {1: 8, 5: 4}
 
@@ -16,7 +18,7 @@ Fields = dict[int, int | bytes]
 class Frame:
     headers: dict[str, str]
     payload: bytes = b""
-    rest: Fields = field(default_factory=dict)  # an acknowledgement repeats them
+    rest: Fields = field(default_factory=dict)  # the other fields, which an acknowledgement repeats
 
     @property
     def is_data(self) -> bool:
@@ -41,7 +43,9 @@ class Frame:
         return cls(headers, payload, rest)
 
     def encode(self) -> bytes:
-        fields = [*self.rest.items(), *([(_PAYLOAD, self.payload)] if self.payload else [])]
+        fields = list(self.rest.items())
+        if self.payload:
+            fields.append((_PAYLOAD, self.payload))
         for key, value in self.headers.items():
             fields.append((_HEADER, _field(_KEY, key.encode()) + _field(_VALUE, value.encode())))
         return b"".join(_field(*each) for each in sorted(fields, key=lambda each: each[0]))
@@ -54,10 +58,13 @@ def _field(number: int, value: int | bytes) -> bytes:
 
 
 def _varint(value: int) -> bytes:
-    return bytes([value]) if value < 0x80 else bytes([value & 0x7F | 0x80]) + _varint(value >> 7)
+    if value < 0x80:
+        return bytes([value])
+    return bytes([value & 0x7F | 0x80]) + _varint(value >> 7)
 
 
 def _fields(data: bytes) -> Iterator[tuple[int, int | bytes]]:
+    """The number and the value of each field in a protobuf message. Fields of a fixed size are skipped."""
     at = 0
 
     def varint() -> int:

@@ -1,4 +1,4 @@
-"""What was written while there was no connection. Feishu pushes a missed event again only a few times."""
+"""Reads what was written on Feishu while there was no connection. Feishu repeats a missed event only a few times."""
 
 import json
 import logging
@@ -16,13 +16,17 @@ from gateway_bridge.receiver import Inbox
 log = logging.getLogger(__name__)
 
 DIRECT, GROUP, THREAD = "direct", "group", "thread"
-_MAX_PLACES = 200  # each costs a request at every connection
+_MAX_CONTAINERS = 200  # each costs a request at every connection
 _OVERLAP_MS = 600_000  # for events that were on their way, and for clocks that differ
-_FURTHEST_BACK_MS = 28 * 86_400_000  # the inbox knows a repeat for 30 days
+_MAX_HISTORY_MS = 28 * 86_400_000  # the inbox knows a repeat for 30 days
 
 
 class History:
-    """Its cursors are the time of the first start, the last time that all was heard, and the places heard."""
+    """Finds the missed messages of chats and threads, which the API calls containers.
+
+    It saves three cursors. `first` is when the bot first connected, `heard` is the time up to which every message
+    was received, and `places` has the recently active containers.
+    """
 
     def __init__(self, api: FeishuSender, inbox: Inbox) -> None:
         self._api, self._inbox = api, inbox
@@ -30,47 +34,55 @@ class History:
         if "first" not in saved:
             inbox.save_cursor("first", str(now))
         self.first = int(saved.get("first", now))
-        self.behind, self._last_pong = "first" in saved, now
-        self._since = max(self.first, int(saved.get("heard", 0)) - _OVERLAP_MS, now - _FURTHEST_BACK_MS)
-        self._places: dict[str, str] = json.loads(saved.get("places", "{}"))  # the latest last
+        self.behind = "first" in saved
+        self._last_pong = now
+        self._since = max(self.first, int(saved.get("heard", 0)) - _OVERLAP_MS, now - _MAX_HISTORY_MS)
+        self._containers: dict[str, str] = json.loads(saved.get("places", "{}"))  # the latest last
 
     def follow(self, message: FeishuMessage, direct: bool) -> None:
-        """The API lists no direct chats, and a chat's history leaves out the replies in its threads."""
-        before = list(self._places)
-        for place, kind in ((message.thread_id, THREAD), (message.chat_id, DIRECT if direct else GROUP)):
-            if place:
-                self._places.pop(place, None)
-                self._places[place] = kind
-        self._places = dict(list(self._places.items())[-_MAX_PLACES:])
-        if list(self._places) != before:
-            self._inbox.save_cursor("places", json.dumps(self._places))
+        """Remembers a message's chat and thread, so that their history is read after a break.
 
-    def mark(self) -> None:
-        """At each pong. It vouches only for the time of the one before, since it may have waited in a queue."""
+        They cannot be found later: the API lists no direct chats, and a chat's history leaves out its threads'
+        replies.
+        """
+        before = list(self._containers)
+        chat_kind = DIRECT if direct else GROUP
+        for container, kind in ((message.thread_id, THREAD), (message.chat_id, chat_kind)):
+            if container:
+                self._containers.pop(container, None)
+                self._containers[container] = kind
+        self._containers = dict(list(self._containers.items())[-_MAX_CONTAINERS:])
+        if list(self._containers) != before:
+            self._inbox.save_cursor("places", json.dumps(self._containers))
+
+    def note_pong(self) -> None:
+        """Saves that every message up to the previous pong has arrived. This pong may have waited in a queue."""
         if not self.behind:
             self._inbox.save_cursor("heard", str(self._last_pong))
         self._last_pong = _now()
 
     def missed(self, stop: Event) -> Iterator[tuple[FeishuMessage, bool]]:
-        """Each with whether its chat is direct; within a chat or thread, oldest first. Raises TryLater."""
-        chats = {place: kind for place, kind in self._places.items() if kind != THREAD}
-        threads = {place for place, kind in self._places.items() if kind == THREAD}
-        with suppress(Refused):  # listing groups needs a scope that receiving can do without
-            groups = (chat.address for chat in self._api.find_chats() if chat.address.startswith("oc_"))
-            chats |= dict.fromkeys(groups, GROUP)
+        """Each missed message, with whether its chat is direct. Those of one container come oldest first.
+
+        Raises TryLater.
+        """
+        chats = self._chats()
+        threads = {container for container, kind in self._containers.items() if kind == THREAD}
         refusals: list[Refused] = []
-        for kind, places in (("chat", chats), ("thread", threads)):
-            for place in places:
+        # The chats come first, since their messages name further threads.
+        for kind, containers in (("chat", chats), ("thread", threads)):
+            for container in containers:
                 try:
-                    messages = list(self._newest_first(kind, place, stop))
+                    messages = list(self._newest_first(kind, container, stop))
                 except Refused as error:
                     refusals.append(error)
                     continue
                 if stop.is_set():
                     return
                 if kind == "chat":
-                    threads |= {message.thread_id for message in messages if message.thread_id}
-                yield from ((message, chats.get(message.chat_id) == DIRECT) for message in messages[::-1])
+                    threads.update(message.thread_id for message in messages if message.thread_id)
+                for message in reversed(messages):
+                    yield message, chats.get(message.chat_id) == DIRECT
         if refusals:
             log.warning(
                 "What was written in %d Feishu chats or threads while Wakeline was away cannot be read (%s). "
@@ -80,16 +92,26 @@ class History:
             )
         self.behind = False
 
-    def _newest_first(self, kind: str, place: str, stop: Event) -> Iterator[FeishuMessage]:
-        """In this order because a thread takes no `start_time`."""
+    def _chats(self) -> dict[str, str]:
+        """The kind of each chat to read, by its id: the remembered chats, and the groups that the bot is in."""
+        chats = {container: kind for container, kind in self._containers.items() if kind != THREAD}
+        with suppress(Refused):  # listing groups needs a scope that receiving can do without
+            groups = (chat.address for chat in self._api.find_chats() if chat.address.startswith("oc_"))
+            chats |= dict.fromkeys(groups, GROUP)
+        return chats
+
+    def _newest_first(self, kind: str, container: str, stop: Event) -> Iterator[FeishuMessage]:
+        """A container's missed messages. They are read from the newest back, because a thread takes no
+        `start_time`.
+        """
         query = {
             "container_id_type": kind,
-            "container_id": place,
+            "container_id": container,
             "sort_type": "ByCreateTimeDesc",
             "page_size": "50",
         }
         while not stop.is_set():
-            answer = self._api.app.call("GET", "/im/v1/messages", params=query, most_bytes=http.BATCH_BYTES)
+            answer = self._api.app.call("GET", "/im/v1/messages", params=query, max_bytes=http.BATCH_BYTES)
             page = answer.get("data") or {}
             for item in page.get("items") or ():
                 if int(item["create_time"]) < self._since:

@@ -1,4 +1,4 @@
-"""What a Feishu message says. An event and a chat's history give the same message in two shapes."""
+"""Reads a Feishu message. An event and a chat's history give the same message in two shapes."""
 
 import json
 import re
@@ -35,13 +35,18 @@ class FeishuMessage(BaseModel):
     def from_event(cls, event: Mapping[str, Any]) -> "FeishuMessage":
         message, sender = event["message"], event["sender"]
         mentions = [{**each, "id": each["id"].get("open_id") or ""} for each in message.get("mentions") or ()]
-        person = sender["sender_id"]["open_id"] if sender["sender_type"] == "user" else ""
+        person = ""
+        if sender["sender_type"] == "user":
+            person = sender["sender_id"]["open_id"]
         return cls._of(message, msg_type=message["message_type"], sender=person, mentions=mentions)
 
     @classmethod
     def from_history(cls, item: Mapping[str, Any]) -> "FeishuMessage":
-        sender, content = item.get("sender") or {}, (item.get("body") or {}).get("content") or ""
-        person = sender["id"] if sender.get("sender_type") == "user" and not item.get("deleted") else ""
+        sender = item.get("sender") or {}
+        content = (item.get("body") or {}).get("content") or ""
+        person = ""
+        if sender.get("sender_type") == "user" and not item.get("deleted"):
+            person = sender["id"]
         return cls._of(item, content=content, sender=person, mentions=item.get("mentions") or [])
 
     @classmethod
@@ -52,17 +57,20 @@ class FeishuMessage(BaseModel):
 
     @property
     def chat(self) -> Target:
-        """A thread's first message stays in the chat, where it was before anyone made it a thread."""
+        """Where a reply goes. A thread's first message counts as in the chat, where it was before it had a thread."""
         return Target("feishu", self.chat_id, self.root_id if self.thread_id else "")
 
     def text(self, bot: Collection[str]) -> str:
-        """`bot` holds the ids that the bot goes by."""
+        """The text, with mentions as names, and without those of the bot. `bot` holds the ids that the bot goes by."""
         mentions = {mention.key: mention for mention in self.mentions}
 
         def named(match: re.Match[str]) -> str:
-            if (mention := mentions.get(match[1])) is None:
+            mention = mentions.get(match[1])
+            if mention is None:
                 return match[0]
-            return "" if mention.id in bot else f"@{mention.name}{match[2]}"
+            if mention.id in bot:
+                return ""
+            return f"@{mention.name}{match[2]}"
 
         return _MENTION.sub(named, self._words()).strip()
 
@@ -76,11 +84,14 @@ class FeishuMessage(BaseModel):
         if self.msg_type == "post":
             lines = ("".join(map(_element, line)) for line in content.get("content") or ())
             return "\n".join([content.get("title") or "", *lines])
-        name = content.get("file_name") if isinstance(content, dict) else None
-        return f"[{_KINDS.get(self.msg_type, self.msg_type)}{f': {name}' if name else ''}]"
+        kind = _KINDS.get(self.msg_type, self.msg_type)
+        if isinstance(content, dict) and content.get("file_name"):
+            return f"[{kind}: {content['file_name']}]"
+        return f"[{kind}]"
 
 
 def _element(element: Mapping[str, Any]) -> str:
+    """One element of a rich-text message, as plain text."""
     tag = element.get("tag", "")
     if tag == "at":
         return str(element.get("user_id", ""))  # the mention's key

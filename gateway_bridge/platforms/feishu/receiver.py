@@ -1,4 +1,4 @@
-"""Feishu and Lark, through an app's long connection."""
+"""Receives from Feishu and Lark, through an app's WebSocket. What was missed is read from history."""
 
 import json
 import logging
@@ -26,16 +26,16 @@ class FeishuReceiver(BaseReceiver):
     def __init__(self, credentials: Mapping[str, str]) -> None:
         super().__init__(credentials)
         self._api = FeishuSender(credentials)
-        self._ids: set[str] = set()
+        self._own_ids: set[str] = set()
 
     @property
     def bot(self) -> str:
         return self.credentials["FEISHU_APP_ID"]
 
     def run(self, inbox: Inbox, stop: Event) -> None:
-        self._api.need_app()
+        self._api.require_app()
         # An event names the bot by its open id, and a chat's history by its app's id.
-        self._ids = {self.bot, self._api.app.call("GET", "/bot/v3/info")["bot"]["open_id"]}
+        self._own_ids = {self.bot, self._api.app.call("GET", "/bot/v3/info")["bot"]["open_id"]}
         history = History(self._api, inbox)
         with connect(self._api.app) as connection:
             inbox.connected()
@@ -49,14 +49,16 @@ class FeishuReceiver(BaseReceiver):
                     began = time.monotonic()
                     self._event(inbox, history, frame.payload)
                     connection.acknowledge(frame, time.monotonic() - began)
-                elif frame:
+                elif frame:  # a pong
                     self._catch_up(inbox, history, stop)
-                    history.mark()
+                    history.note_pong()
                     inbox.connected()
 
     def _catch_up(self, inbox: Inbox, history: History, stop: Event) -> None:
+        if not history.behind:
+            return
         try:
-            for message, direct in history.missed(stop) if history.behind else ():
+            for message, direct in history.missed(stop):
                 self._hand_over(inbox, history, message, direct)
         except TryLater as error:
             log.info("What Wakeline missed on Feishu will be read after the next ping: %s", error)
@@ -66,10 +68,8 @@ class FeishuReceiver(BaseReceiver):
             body = json.loads(payload)
             if body.get("header", {}).get("event_type") != "im.message.receive_v1":
                 return
-            message, direct = (
-                FeishuMessage.from_event(body["event"]),
-                body["event"]["message"]["chat_type"] == "p2p",
-            )
+            message = FeishuMessage.from_event(body["event"])
+            direct = body["event"]["message"]["chat_type"] == "p2p"
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             log.warning("A Feishu event of an unknown shape was skipped (%s).", type(error).__name__)
             return
@@ -78,14 +78,14 @@ class FeishuReceiver(BaseReceiver):
     def _hand_over(self, inbox: Inbox, history: History, message: FeishuMessage, direct: bool) -> None:
         if not message.sender or message.msg_type == "system" or message.create_time < history.first:
             return
-        mentioned = any(mention.id in self._ids for mention in message.mentions)
-        addressed = direct or mentioned or self._is_the_bots(message.parent_id)
+        mentioned = any(mention.id in self._own_ids for mention in message.mentions)
+        addressed = direct or mentioned or self._is_from_bot(message.parent_id)
         history.follow(message, direct)
         # An event has no name for its sender, and asking for one needs access to the company's contacts.
-        sender, text = message.sender, message.text(self._ids)
+        sender, text = message.sender, message.text(self._own_ids)
         inbox.message(Incoming(message.message_id, message.chat, sender, sender, text, addressed))
 
-    def _is_the_bots(self, message_id: str) -> bool:
+    def _is_from_bot(self, message_id: str) -> bool:
         if not message_id:
             return False
         try:
@@ -93,4 +93,4 @@ class FeishuReceiver(BaseReceiver):
         except Refused:  # recalled, or the app may not read it
             return False
         items = (answer.get("data") or {}).get("items") or ()
-        return any(item.get("sender", {}).get("id") in self._ids for item in items[:1])
+        return any(item.get("sender", {}).get("id") in self._own_ids for item in items[:1])

@@ -1,1 +1,1 @@
-"""Matrix: `sender.py` sends to it, and `receiver.py` listens to it."""
+"""Matrix: `sender.py` sends to it, and `receiver.py` receives from it."""

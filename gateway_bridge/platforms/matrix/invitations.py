@@ -1,4 +1,4 @@
-"""Invitations to rooms. Anyone on any server can send one, so only an allowed user's is accepted."""
+"""Accepts the bot's invitations to Matrix rooms. Anyone can send one, so only an allowed user's is accepted."""
 
 import logging
 from collections.abc import Mapping
@@ -15,27 +15,27 @@ class Invitations:
     def __init__(self, api: MatrixSender) -> None:
         self._api = api
         self._allowed = {user.strip() for user in api.credentials.get("MATRIX_ALLOWED_USERS", "").split(",")}
-        self._open: dict[str, str] = {}
+        self._open: dict[str, str] = {}  # the inviter, for each room that is still to be joined
         self._logged: set[str] = set()
 
     def answer(self, rooms: Mapping[str, Any], bot: str) -> None:
-        """`rooms` is that part of a sync."""
+        """Notes the invitations in the `rooms` of a sync's answer, and joins the rooms that it may."""
         for room in rooms.get("leave", {}):
             self._open.pop(room, None)
         for room, facts in rooms.get("invite", {}).items():
             events = facts.get("invite_state", {}).get("events", [])
-            # The last is the invitation itself. The others are only what the inviter's server claims.
-            inviter = next((event["sender"] for event in events[::-1] if membership(event, bot)), None)
+            # The last event about the bot is the invitation. The others are only what the inviter's server claims.
+            inviter = next((event["sender"] for event in reversed(events) if membership(event, bot)), None)
             if inviter in self._allowed:
                 self._open[room] = inviter
             else:
                 fix = "To accept, add them to MATRIX_ALLOWED_USERS and restart."
-                self._warn(room, f"{inviter} invited the bot to the Matrix room {room}. {fix}")
+                self._warn_once(room, f"{inviter} invited the bot to the Matrix room {room}. {fix}")
         for room in list(self._open):
             try:
                 self._api.call("POST", "rooms", room, "join", json={})
             except TryLater as error:  # the room's server may be down, which must not silence other rooms
-                self._warn(room, f"The Matrix room {room} cannot be joined yet: {error}")
+                self._warn_once(room, f"The Matrix room {room} cannot be joined yet: {error}")
                 continue
             except Refused as error:
                 log.warning(
@@ -43,7 +43,7 @@ class Invitations:
                 )
             del self._open[room]
 
-    def _warn(self, room: str, words: str) -> None:
+    def _warn_once(self, room: str, words: str) -> None:
         if room not in self._logged:
             self._logged.add(room)
             log.warning("%s", words)

@@ -1,4 +1,4 @@
-"""What a Matrix message says. Any member may send any JSON, so nothing in it is taken on trust."""
+"""Reads the content of a Matrix message. Any member may send any JSON, so all of it is validated."""
 
 import html
 import re
@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 _ATTACHMENTS = {"m.image": "image", "m.file": "file", "m.audio": "audio", "m.video": "video"}
 _EVENT_ID = re.compile(r"\$[!-~]{1,254}")
-_FALLBACK = re.compile(r"\A> (?:\* )?<@.*\n(?:>.*\n)*\n?")
+_QUOTED_REPLY = re.compile(r"\A> (?:\* )?<@.*\n(?:>.*\n)*\n?")
 _PILL = re.compile(r"""<a href=["']https://matrix\.to/#/([^"'?<>]+)[^<>]*>([^<]*)</a>""")
 
 
@@ -36,32 +36,39 @@ class MatrixMessage(BaseModel):
 
     @property
     def is_new_and_human(self) -> bool:
-        """Matrix marks no account as a bot, but bots are asked to send notices."""
+        """False for an edit or a notice. Matrix marks no account as a bot, but bots are asked to send notices."""
         return self.msgtype != "m.notice" and self.relation.rel_type != "m.replace"
 
     @property
     def thread(self) -> str:
-        return self.relation.event_id if self.relation.rel_type == "m.thread" else ""
+        if self.relation.rel_type != "m.thread":
+            return ""
+        return self.relation.event_id
 
     @property
-    def follows(self) -> list[str]:
-        """The event that it replies to, and its thread's first."""
+    def related_events(self) -> list[str]:
+        """The ids of the event that it replies to, and of its thread's first event."""
         return list(filter(_EVENT_ID.fullmatch, dict.fromkeys((self.relation.reply.event_id, self.thread))))
 
     def read(self, bot: str, bot_name: str) -> tuple[str, bool]:
         """Its text without the mention of the bot, and whether it had one."""
-        text = _FALLBACK.sub("", self.body) if self.relation.reply.event_id else self.body
+        text = self.body
+        if self.relation.reply.event_id:
+            text = _QUOTED_REPLY.sub("", text)
         rich = (self.formatted_body or "").rpartition("</mx-reply>")[2]
         labels = [html.unescape(label) for user, label in _PILL.findall(rich) if unquote(user) == bot]
         mentioned = bool(labels) or bot in self.mentions.user_ids
-        # In the plain body, a client writes a mention as the display name.
-        for name in filter(None, [bot, *labels[:1], bot_name] if mentioned else [bot]):
+        names = [bot]
+        if mentioned:  # in the plain body, a client writes a mention as the display name
+            names += [*labels[:1], bot_name]
+        for name in filter(None, names):
             pattern = rf"(?<![\w@])@?{re.escape(name)}(?![\w-]|\.\w|:\d)[:,]? ?"
             text, found = re.subn(pattern, "", text, count=1)
             if found:
                 mentioned = True
                 break
-        if kind := _ATTACHMENTS.get(self.msgtype):
+        kind = _ATTACHMENTS.get(self.msgtype)
+        if kind:
             caption = text if self.filename not in (None, self.body) else ""
             text = f"[{kind}: {self.filename or self.body}] {caption}"
         return text.strip(), mentioned

@@ -1,4 +1,4 @@
-"""Matrix, through a long poll of /sync. Its token is the cursor."""
+"""Receives from Matrix by long polls of /sync. The token that each answer gives is saved as the cursor."""
 
 import json
 import logging
@@ -42,25 +42,30 @@ class MatrixReceiver(BaseReceiver):
 
     def run(self, inbox: Inbox, stop: Event) -> None:
         self._members, self._typists = {}, {}
-        if (batch := _long_poll.long_poll(self._present, stop)) is None:
+        batch = _long_poll.long_poll(self._current_state, stop)
+        if batch is None:
             return
-        if not (since := inbox.cursors().get("since")):
-            inbox.save_cursor("since", since := batch["next_batch"])
+        since = inbox.cursors().get("since", "")
+        if not since:
+            since = batch["next_batch"]
+            inbox.save_cursor("since", since)
         while True:
-            self._note(batch.get("rooms", {}))
+            self._note_typing_and_invitations(batch.get("rooms", {}))
             inbox.connected()
             ask = partial(self._sync, FILTER, since=since, timeout=_long_poll.SECONDS * 1000)
-            if (batch := _long_poll.long_poll(ask, stop, partial(self._report_typing, inbox))) is None:
+            batch = _long_poll.long_poll(ask, stop, partial(self._report_typing, inbox))
+            if batch is None:
                 return
             for room, facts in batch.get("rooms", {}).get("join", {}).items():
-                self._hear(inbox, room, facts.get("timeline", {}), since)
+                self._read_room(inbox, room, facts.get("timeline", {}), since)
             if batch["next_batch"] != since:
-                inbox.save_cursor("since", since := batch["next_batch"])
+                since = batch["next_batch"]
+                inbox.save_cursor("since", since)
 
-    def _present(self) -> dict[str, Any]:
+    def _current_state(self) -> dict[str, Any]:
         """Who is typing and which invitations are open. A sync from a cursor tells only of changes."""
         self._me = self._api.check()
-        # Synapse answers the same filter from a cache for two minutes.
+        # Synapse answers the same filter from a cache for two minutes, so a random type makes this one new.
         return self._sync({"limit": 1, "not_types": ["*", f"wakeline.{secrets.token_hex(4)}"]})
 
     def _sync(self, timeline: Mapping[str, object], **query: object) -> dict[str, Any]:
@@ -71,9 +76,9 @@ class MatrixReceiver(BaseReceiver):
             "account_data": _NOTHING,
         }
         query["filter"] = json.dumps({"room": room, "presence": _NOTHING, "account_data": _NOTHING})
-        return self._api.call("GET", "sync", params=query, most_bytes=http.BATCH_BYTES)
+        return self._api.call("GET", "sync", params=query, max_bytes=http.BATCH_BYTES)
 
-    def _note(self, rooms: Mapping[str, Any]) -> None:
+    def _note_typing_and_invitations(self, rooms: Mapping[str, Any]) -> None:
         for room in rooms.get("leave", {}):
             self._typists.pop(room, None)
         for room, facts in rooms.get("join", {}).items():
@@ -83,23 +88,27 @@ class MatrixReceiver(BaseReceiver):
         self._invitations.answer(rooms, self._me)
 
     def _report_typing(self, inbox: Inbox) -> None:
-        """Typing names no thread, so it also counts for the one where the person wrote last."""
+        """Tells the inbox who is typing. Matrix names no thread, so it also counts for the one where they wrote
+        last.
+        """
         for room, users in self._typists.items():
             chat = Target("matrix", room)
             for user in users:
-                for place in {chat, self._last_chat.get((room, user), chat)}:
-                    inbox.typing(place, user)
+                for typed_in in {chat, self._last_chat.get((room, user), chat)}:
+                    inbox.typing(typed_in, user)
 
-    def _hear(self, inbox: Inbox, room: str, timeline: Mapping[str, Any], since: str) -> None:
+    def _read_room(self, inbox: Inbox, room: str, timeline: Mapping[str, Any], since: str) -> None:
         events = new_events(self._api, room, timeline, since, self._me)
         if any(event["type"] == "m.room.member" for event in events):
             self._members.pop(room, None)
         for event in events:
             if event["sender"] == self._me:
                 continue
-            if event["type"] == "m.room.message" and (incoming := self._incoming(room, event)):
-                inbox.message(incoming)
-                self._last_chat[room, incoming.sender] = incoming.chat
+            if event["type"] == "m.room.message":
+                incoming = self._incoming(room, event)
+                if incoming:
+                    inbox.message(incoming)
+                    self._last_chat[room, incoming.sender] = incoming.chat
             elif event["type"] == "m.room.encrypted" and room not in self._encrypted:
                 self._encrypted.add(room)
                 fix = "Make a room with encryption turned off, and invite the bot to it."
@@ -118,7 +127,10 @@ class MatrixReceiver(BaseReceiver):
         addressed = (
             mentioned
             or members.keys() == {self._me, sender}
-            or any(self._look_up(room, "event", other).get("sender") == self._me for other in message.follows)
+            or any(
+                self._look_up(room, "event", other).get("sender") == self._me
+                for other in message.related_events
+            )
         )
         return Incoming(event["event_id"], chat, sender, members.get(sender) or sender, text, addressed)
 
@@ -131,9 +143,11 @@ class MatrixReceiver(BaseReceiver):
         return self._members[room]
 
     def _look_up(self, room: str, *path: str) -> dict[str, Any]:
-        """Empty for what is gone or hidden, so that one message cannot hold up all later ones."""
+        """Gets something of a room. It is empty if that is gone or hidden, so that one message cannot block the
+        rest.
+        """
         try:
-            return self._api.call("GET", "rooms", room, *path, most_bytes=http.BATCH_BYTES)
+            return self._api.call("GET", "rooms", room, *path, max_bytes=http.BATCH_BYTES)
         except Denied as error:
             if error.status == 401:
                 raise

@@ -1,4 +1,4 @@
-"""Matrix, through the client-server API. A part's key is its transaction id, so a repeat is dropped."""
+"""Sends to Matrix, through the client-server API. A part's key is its transaction id, so a repeat is dropped."""
 
 import json
 import re
@@ -21,7 +21,7 @@ _ADDRESS = re.compile(rf"(?P<room>[!#][^:\s]+:{_SERVER}|![\w-]{{43}})(?::(?P<thr
 _MAX_BYTES = 60_000
 # By default Synapse gives an account 10 messages at once, and one more every 5 s. Two are left for other rooms.
 _BURST, _PER_MINUTE = 8, 12
-# The limit is each server's own, and many lift it for bots. One that asks for a wait this long has not.
+# Many servers lift the limit for bots. If one asks for a wait this long, it has not, and we keep to the default.
 _STRICT_WAIT_MS = 1000
 # Synapse keeps a transaction id for 24 hours.
 _KEY_LIFE = 24 * 3600 - 600
@@ -49,7 +49,8 @@ class MatrixSender(Platform):
     def target(self, address: str) -> Target:
         if not address:
             raise NotSetUp("`matrix` has no room", "Write matrix:!ROOM:SERVER, or set MATRIX_HOME_CHANNEL.")
-        if not (match := _ADDRESS.fullmatch(address)):
+        match = _ADDRESS.fullmatch(address)
+        if not match:
             fix = "Write matrix:!ID or matrix:#ALIAS:SERVER, in single quotes; add :$EVENT for a thread."
             raise BadInput(f"{quoted(address)} is not a Matrix room", fix)
         self.server()
@@ -80,7 +81,9 @@ class MatrixSender(Platform):
 
     def rates(self, target: Target) -> Sequence[Rate]:
         per_minute = self._per_minute()
-        return [Rate(_BURST, _BURST * 60 / per_minute)] if per_minute else []
+        if not per_minute:
+            return []
+        return [Rate(_BURST, _BURST * 60 / per_minute)]
 
     def key_life(self, target: Target) -> float:
         return _KEY_LIFE
@@ -97,7 +100,7 @@ class MatrixSender(Platform):
         ]
 
     def _room_of(self, alias: str) -> str:
-        """Asked at each send, since an alias moves when its room is upgraded."""
+        """The id of an alias's room. It is looked up at each send, since an alias moves when its room is upgraded."""
         try:
             return str(self.call("GET", "directory", "room", alias)["room_id"])
         except Denied as error:
@@ -123,7 +126,9 @@ class MatrixSender(Platform):
             self.call("PUT", *path, json={"msgtype": "m.text", "body": event["body"], **common})
 
     def _refuse_encrypted(self, room: str) -> None:
-        """A server takes plain text for an encrypted room, whose members believe that it cannot read them."""
+        """Raises Refused for an encrypted room. The server would take plain text, while the members think it
+        private.
+        """
         if self.credentials.get("MATRIX_ALLOW_UNENCRYPTED", "").lower() in ("true", "yes", "1"):
             return
         try:
@@ -143,7 +148,9 @@ class MatrixSender(Platform):
 
     def _rooms(self, only: str | None = None) -> dict[str, Any]:
         """The bot's rooms by membership, with the state that labels them."""
-        room: dict[str, Any] = {"rooms": [only]} if only else {}
+        room: dict[str, Any] = {}
+        if only:
+            room["rooms"] = [only]
         # Synapse answers the same filter from a cache for two minutes, which would hide a new invitation.
         room["state"] = {"types": [*_LABELS, f"wakeline.{secrets.token_hex(4)}"]}
         room |= dict.fromkeys(("timeline", "ephemeral", "account_data"), _NOTHING)
@@ -160,7 +167,8 @@ class MatrixSender(Platform):
         body, status = answer.json(), answer.status
         code, words, wait = body.get("errcode"), body.get("error", ""), body.get("retry_after_ms")
         if status == 429 and isinstance(wait, int | float):  # finer than the header's whole seconds
-            self._strict |= wait >= _STRICT_WAIT_MS
+            if wait >= _STRICT_WAIT_MS:
+                self._strict = True
             raise TryLater(f"HTTP 429: {code}", after=wait / 1000)
         if code and status < 500 and status not in (408, 429):
             raise Denied(status, code, words)
@@ -174,10 +182,14 @@ class MatrixSender(Platform):
         url = self.credentials.get("MATRIX_API_URL") or self.credentials.get("MATRIX_HOMESERVER")
         if not url:
             raise NotSetUp("matrix is not set up", "Set MATRIX_HOMESERVER, such as https://matrix.org.")
-        return (url if "://" in url else f"https://{url}").rstrip("/")
+        if "://" not in url:
+            url = f"https://{url}"
+        return url.rstrip("/")
 
     def _per_minute(self) -> int:
-        value = self.credentials.get("MATRIX_MESSAGES_PER_MINUTE", str(_PER_MINUTE if self._strict else 0))
+        """How many messages a room may get in a minute. 0 means no limit."""
+        default = _PER_MINUTE if self._strict else 0
+        value = self.credentials.get("MATRIX_MESSAGES_PER_MINUTE", str(default))
         if not re.fullmatch(r"[0-9]{1,9}", value):
             fix = "Give a whole number, or 0 to slow down only when the server asks."
             raise NotSetUp(f"MATRIX_MESSAGES_PER_MINUTE is {quoted(value)}", fix)
@@ -185,18 +197,26 @@ class MatrixSender(Platform):
 
 
 def _unpinged(text: str) -> str:
-    """Servers from before Matrix 1.7 ignore `m.mentions`, and ping a room on this word in a plain body."""
+    """Makes `@room` harmless. Servers from before Matrix 1.7 ignore `m.mentions`, and would notify everyone."""
     return _ROOM_PING.sub(f"@{JOINER}", text)
 
 
 def _text_event(text: str, markdown: bool) -> dict[str, Any]:
     # Not m.notice, for which the default push rules notify nobody.
-    event = {"msgtype": "m.text", "body": _unpinged(to_plain(text) if markdown else text)}
-    return event | ({"format": "org.matrix.custom.html", "formatted_body": to_html(text)} if markdown else {})
+    if not markdown:
+        return {"msgtype": "m.text", "body": _unpinged(text)}
+    return {
+        "msgtype": "m.text",
+        "body": _unpinged(to_plain(text)),
+        "format": "org.matrix.custom.html",
+        "formatted_body": to_html(text),
+    }
 
 
 def _label(events: Sequence[dict[str, Any]]) -> str:
     state = {event.get("type"): event.get("content", {}) for event in events}
     name, alias, encryption = (state.get(kind, {}) for kind in _LABELS)
     label = name.get("name") or alias.get("alias") or "a room without a name"
-    return f"{label}, which is encrypted" if encryption else str(label)
+    if encryption:
+        return f"{label}, which is encrypted"
+    return str(label)

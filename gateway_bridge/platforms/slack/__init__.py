@@ -1,1 +1,1 @@
-"""Slack: `sender.py` sends to it, and `receiver.py` listens to it."""
+"""Slack: `sender.py` sends to it, and `receiver.py` receives from it."""

@@ -1,4 +1,4 @@
-"""Hears Slack through Socket Mode, and reads from the Web API what came while no socket was open."""
+"""Receives from Slack through Socket Mode. What was written while no socket was open is read from history."""
 
 import logging
 import re
@@ -21,49 +21,61 @@ log = logging.getLogger(__name__)
 
 _PING_SECONDS = 20
 _MAX_NAMES = 1000
-_WRITTEN = (None, "file_share", "thread_broadcast", "me_message")  # the other subtypes are edits and notices
+_WRITTEN_BY_PEOPLE = (
+    None,
+    "file_share",
+    "thread_broadcast",
+    "me_message",
+)  # the other subtypes are edits and notices
 _MARKUP = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 
 
 def _position(ts: str) -> int:
-    """A `ts` has six decimals, and too many digits for a float."""
+    """A message's timestamp in microseconds. It is not read as a float, which has too few digits."""
     return int(ts.replace(".", ""))
 
 
 def _plain(text: str, name_of: Callable[[str], str]) -> str:
+    """The text as it was typed, with Slack's markup for mentions, channels and links undone."""
+
     def shown(match: re.Match[str]) -> str:
-        place, label = match.groups("")
-        if place[0] == "@":
-            return f"@{label or name_of(place[1:])}"
-        if place[0] == "#":
-            return f"#{label or place[1:]}"
-        if place[0] == "!":
-            return label or f"@{place[1:]}"
+        address, label = match.groups("")
+        if address[0] == "@":
+            return f"@{label or name_of(address[1:])}"
+        if address[0] == "#":
+            return f"#{label or address[1:]}"
+        if address[0] == "!":
+            return label or f"@{address[1:]}"
         # Slack makes a link of a bare host or address, with what was typed as its label.
-        typed = label in (place, re.sub(r"^\w+:(//)?", "", place))
-        return label if typed else f"{label} ({place})" if label else place
+        if label in (address, re.sub(r"^\w+:(//)?", "", address)):
+            return label
+        if label:
+            return f"{label} ({address})"
+        return address
 
     return _MARKUP.sub(shown, text).replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
 
 
 def _thread(message: dict[str, Any]) -> str:
-    """A message that has replies names itself as its thread, but was written in the channel."""
+    """The thread that a message was written in. Empty for a thread's first message, which is in the channel."""
     thread = message.get("thread_ts") or ""
     return "" if thread == message["ts"] else thread
 
 
-class _Chats:
-    """Turns Slack's events and history into calls of the inbox. A cursor is `CHANNEL[:THREAD]`'s."""
+class _SlackChats:
+    """Turns Slack's events and history into calls of the inbox. Each channel and each thread has its own cursor."""
 
     def __init__(self, adapter: SlackSender, inbox: Inbox, stop: Event) -> None:
         self._adapter, self._inbox = adapter, inbox
         self._bot = adapter.call("auth.test")["user_id"]
         self._mention = re.compile(rf"<@{self._bot}(?:\|[^>]*)?>[ \t]*")
         self.cursors = Cursors(inbox, stop, lambda seconds: int(seconds * 1e6), self._read_page)
-        self._home: dict[str, str] = {}
-        self._pages: dict[str, tuple[str, list[dict[str, Any]]]] = {}
+        self._home: dict[str, str] = {}  # the home channel as jobs name it, by its id
+        # For each chat whose history is being read: Slack's cursor for the next page, and the messages so far.
+        self._unfinished_reads: dict[str, tuple[str, list[dict[str, Any]]]] = {}
         self._known_name = lru_cache(_MAX_NAMES)(self._ask_name)
-        if address := adapter.credentials.get("SLACK_HOME_CHANNEL"):
+        address = adapter.credentials.get("SLACK_HOME_CHANNEL")
+        if address:
             try:
                 home = adapter.target(address)
                 channel = adapter.channel_id(home.chat)
@@ -81,9 +93,11 @@ class _Chats:
         if "edited" in event:  # an edit can bring an app_mention
             return
         channel, position = event["channel"], _position(event["ts"])
-        chat = f"{channel}:{thread}" if (thread := _thread(event)) else channel
+        thread = _thread(event)
+        chat = f"{channel}:{thread}" if thread else channel
         self.cursors.catch_up(channel)
-        if (gap := self.cursors.gap(channel)) is not None:
+        gap = self.cursors.gap(channel)
+        if gap is not None:
             self.cursors.follow(chat, gap)
         self.cursors.catch_up(chat)
         self._hand_over(channel, event)
@@ -108,7 +122,7 @@ class _Chats:
     def _read_page(self, chat: str, position: int, size: int) -> bool:
         """A channel's history comes newest first, so nothing is handed over before its last page."""
         channel, _, thread = chat.partition(":")
-        cursor, earlier = self._pages.get(chat, ("", []))
+        cursor, earlier = self._unfinished_reads.get(chat, ("", []))
         fields = {"channel": channel, "limit": str(size), "cursor": cursor}
         if thread:
             oldest = f"{position // 10**6}.{position % 10**6:06}"
@@ -117,12 +131,13 @@ class _Chats:
             page = self._adapter.call("conversations.history", **fields)
         messages = earlier + page["messages"]
         cursor = page.get("response_metadata", {}).get("next_cursor")
-        # Replies are not in a channel's history, and older messages tell which threads have new ones.
-        old = sum(_position(message["ts"]) <= position for message in messages)
-        if cursor and (thread or old < size // 2):
-            self._pages[chat] = cursor, messages
+        # A channel's history leaves out replies. So some older messages are read too, since they tell which
+        # threads have new ones.
+        older = [message for message in messages if _position(message["ts"]) <= position]
+        if cursor and (thread or len(older) < size // 2):
+            self._unfinished_reads[chat] = cursor, messages
             return False
-        self._pages.pop(chat, None)
+        self._unfinished_reads.pop(chat, None)
         newest = position
         for message in sorted(messages, key=lambda message: _position(message["ts"])):
             if not thread and _position(message.get("latest_reply", "0")) > position:
@@ -138,7 +153,7 @@ class _Chats:
         user = message.get("user")
         if not user or user in (self._bot, "USLACKBOT") or message.get("bot_id"):
             return
-        if message.get("subtype") not in _WRITTEN:
+        if message.get("subtype") not in _WRITTEN_BY_PEOPLE:
             return
         text, mentions = self._mention.subn("", message.get("text", ""))
         files = (f"[{file.get('name') or 'file'}]" for file in message.get("files", ()))
@@ -154,8 +169,12 @@ class _Chats:
         )
 
     def _chat(self, channel: str, thread: str, person: str) -> Target:
-        """Spelled as jobs name it, so that their reports and the replies share a transcript."""
-        return Target("slack", self._home.get(channel) or (person if channel[0] == "D" else channel), thread)
+        """The chat, spelled as jobs name it, so that their messages and the replies share a transcript."""
+        if channel in self._home:
+            return Target("slack", self._home[channel], thread)
+        if channel.startswith("D"):  # a direct chat
+            return Target("slack", person, thread)
+        return Target("slack", channel, thread)
 
     def _name(self, user: str) -> str:
         with suppress(TryLater):
@@ -179,7 +198,7 @@ class SlackReceiver(BaseReceiver):
 
     def run(self, inbox: Inbox, stop: Event) -> None:
         adapter = SlackSender(self.credentials)
-        chats = _Chats(adapter, inbox, stop)
+        chats = _SlackChats(adapter, inbox, stop)
         with connect(adapter.socket_url(), ping_seconds=_PING_SECONDS) as socket:
             # History is read only after the hello, so that no message falls between it and the socket.
             frame = socket.hello(stop)

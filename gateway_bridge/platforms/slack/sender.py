@@ -1,4 +1,4 @@
-"""Slack, through the Web API of an app's bot."""
+"""Sends to Slack, through the Web API of an app's bot."""
 
 import html
 import json
@@ -10,17 +10,14 @@ from typing import Any
 
 from gateway_bridge.platform import FoundChat, OutgoingPart, Part, Platform, Rate, Refused, TryLater
 from gateway_bridge.platform_kit import http
+from gateway_bridge.platforms.slack.formatting import SlackMarkdown
 from gateway_bridge.sending.throttle import Throttle
 from gateway_bridge.text import (
-    JOINER,
-    CommonMark,
-    escape_markdown,
     parts_of,
     to_plain,
     utf8_length,
     utf16_length,
 )
-from gateway_bridge.text.dialect import Rows
 from wakeline.common.errors import BadInput, NotSetUp, quoted
 from wakeline.model.messages import Content
 from wakeline.model.targets import Target, shown_target
@@ -29,15 +26,12 @@ _MAX_TEXT = 4000  # Slack would cut a longer one into messages, at places of its
 _TRUNCATED_AT = 40_000
 _MAX_MARKDOWN = 12_000  # counted in bytes here, which is safe whatever Slack takes for a character
 _MAX_BLOCKS = 50  # of those that Slack makes of one Markdown block
-_NOTIFICATION = 200
+_MAX_NOTIFICATION = 200
 _MAX_PAGES = 10
 _ADDRESS = re.compile(r"(?:([CGDUW][A-Z0-9]{2,20})|#?([\w-]{1,80}))(?::p?(\d{10})\.?(\d{6}))?")
 _LINK = re.compile(
     r"https://[\w.-]+\.slack\.com/archives/(\w+)(?:/(p\d{16}))?/?(?:\?.*?(?:thread_ts=([\d.]+).*)?)?"
 )
-_MENTION = re.compile(r"<(?=@\w|!(?:channel|here|everyone|group|subteam))", re.IGNORECASE)
-_BARE_MENTION = re.compile(r"(?<![A-Za-z0-9])@(?=\w|\Z)")
-_URL = re.compile(r"(https?://[!#-'*-;=?-Z_a-z~]*[\w/])", re.ASCII)
 
 _TOKEN_FIX = (
     "Set SLACK_BOT_TOKEN to the Bot User OAuth Token (xoxb-...) on the app's OAuth & Permissions page."
@@ -70,47 +64,6 @@ _FIXES = {
 }
 
 
-class _SlackMarkdown(CommonMark):
-    """Renders one message, and counts the blocks that Slack will make of it."""
-
-    def __init__(self) -> None:
-        self.block_count = 1
-
-    def text(self, text: str) -> str:
-        pieces = _URL.split(text)
-        for index, piece in enumerate(pieces):
-            pieces[index] = self.label(piece)
-            if index % 2 and pieces[index] != piece:  # an escape would become part of a bare URL
-                pieces[index] = self.link(pieces[index], piece)
-        return "".join(pieces)
-
-    def label(self, text: str) -> str:
-        return escape_markdown(_BARE_MENTION.sub(f"@{JOINER}", text))
-
-    def bold(self, inner: str) -> str:
-        # Next to full-width punctuation, as in `**要点：**正文`, CommonMark takes the stars for text.
-        before, after = (
-            JOINER * (not end.isascii() and not end.isalnum()) for end in (inner[:1], inner[-1:])
-        )
-        return super().bold(before + inner + after)
-
-    def heading(self, inner: str, level: int) -> str:
-        return self._apart(super().heading(inner, level))
-
-    def table(self, rows: Rows, plain: Rows) -> str:
-        return self._apart(super().table(rows, plain))
-
-    def rule(self) -> str:
-        return self._apart(super().rule())
-
-    def render(self, markdown: str) -> str:
-        return _MENTION.sub(f"<{JOINER}", super().render(markdown))
-
-    def _apart(self, block: str) -> str:
-        self.block_count += 2  # its own, and one for the text after it
-        return block
-
-
 def _literal(text: str) -> str:
     return html.escape(text, quote=False)
 
@@ -118,7 +71,7 @@ def _literal(text: str) -> str:
 def _fits(chunk: str, markdown: bool) -> bool:
     if not markdown:
         return utf16_length(_literal(chunk)) <= _MAX_TEXT
-    dialect = _SlackMarkdown()
+    dialect = SlackMarkdown()
     return (
         utf8_length(dialect.render(chunk)) <= _MAX_MARKDOWN
         and dialect.block_count <= _MAX_BLOCKS
@@ -139,15 +92,21 @@ class SlackSender(Platform):
         if not address:
             raise NotSetUp("`slack` names no channel", "Write slack:CHANNEL, or set SLACK_HOME_CHANNEL.")
         link = _LINK.fullmatch(address)
-        match = _ADDRESS.fullmatch(":".join(filter(None, (link[1], link[3] or link[2]))) if link else address)
+        short_form = address
+        if link:
+            channel, message, thread = link.groups()
+            short_form = ":".join(filter(None, (channel, thread or message)))
+        match = _ADDRESS.fullmatch(short_form)
         if not match:
             raise BadInput(
                 f"{quoted(shown_target(f'slack:{address}'))} is not a Slack channel",
                 "Write its id, #name or link, like slack:C0123456789. A thread adds :1712345678.123456.",
             )
-        return Target(
-            "slack", match[1] or f"#{match[2].lower()}", f"{match[3]}.{match[4]}" if match[3] else ""
-        )
+        channel_id, name, seconds, microseconds = match.groups()
+        chat = channel_id or f"#{name.lower()}"
+        if seconds:
+            return Target("slack", chat, f"{seconds}.{microseconds}")
+        return Target("slack", chat)
 
     def rates(self, target: Target) -> Sequence[Rate]:
         return [Rate(1, 1)]
@@ -162,14 +121,12 @@ class SlackSender(Platform):
             return self._upload(target, part.file_name, part.text.encode())
         if outgoing.content.format != "markdown":
             return self._post(target, part.text)
-        plain, blocks = (
-            to_plain(part.text),
-            [{"type": "markdown", "text": _SlackMarkdown().render(part.text)}],
-        )
+        plain = to_plain(part.text)
+        blocks = [{"type": "markdown", "text": SlackMarkdown().render(part.text)}]
         try:
             # Beside blocks, the text is only what a notification shows.
             return self._post(
-                target, plain.strip()[:_NOTIFICATION], blocks=json.dumps(blocks, ensure_ascii=False)
+                target, plain.strip()[:_MAX_NOTIFICATION], blocks=json.dumps(blocks, ensure_ascii=False)
             )
         except Refused as error:
             if not _BAD_MARKUP.search(error.cause):
@@ -195,7 +152,7 @@ class SlackSender(Platform):
         )
         self._channel_ids[target.chat] = posted["channel"]
         if target.thread and "thread_ts" not in posted["message"]:
-            # Slack does not refuse a thread that is not there.
+            # If the thread does not exist, Slack posts to the channel and does not refuse. So we take that back.
             with suppress(Refused, TryLater):
                 self.call("chat.delete", channel=posted["channel"], ts=posted["ts"])
             raise Refused(f"the channel has no thread {target.thread}", _THREAD_FIX)
@@ -203,17 +160,17 @@ class SlackSender(Platform):
     def _upload(self, target: Target, name: str, data: bytes) -> None:
         channel = self.channel_id(target.chat)
         try:
-            place = self.call("files.getUploadURLExternal", filename=name, length=str(len(data)))
-            status = http.request("POST", place["upload_url"], content=data).status
+            upload = self.call("files.getUploadURLExternal", filename=name, length=str(len(data)))
+            status = http.request("POST", upload["upload_url"], content=data).status
         except TryLater as error:  # nothing is in the channel yet
             raise TryLater(error.cause, after=error.after) from None
         if status != 200:
             raise TryLater(f"HTTP {status} for the upload")
-        files = json.dumps([{"id": place["file_id"], "title": name}])
+        files = json.dumps([{"id": upload["file_id"], "title": name}])
         self.call("files.completeUploadExternal", files=files, channel_id=channel, thread_ts=target.thread)
 
     def channel_id(self, chat: str) -> str:
-        """Files and history need it. A message that this bridge sent there has told it already."""
+        """The id of a chat's channel, which files and history need. It is known already if we have posted there."""
         if chat in self._channel_ids or chat[0] in "CGD":
             return self._channel_ids.get(chat, chat)
         if chat[0] != "#":
@@ -224,18 +181,19 @@ class SlackSender(Platform):
         raise Refused(f"the bot is not in {chat}", _FIXES["not_in_channel"])
 
     def _channels(self) -> Iterator[dict[str, Any]]:
-        """Those that the bot is in."""
+        """The channels that the bot is in."""
         cursor, kinds = "", "public_channel,private_channel"
         for _ in range(_MAX_PAGES):
             page = self.call(
                 "users.conversations", types=kinds, exclude_archived="true", limit="200", cursor=cursor
             )
             yield from page["channels"]
-            if not (cursor := page.get("response_metadata", {}).get("next_cursor")):
+            cursor = page.get("response_metadata", {}).get("next_cursor")
+            if not cursor:
                 return
 
     def socket_url(self) -> str:
-        """Good for one Socket Mode connection."""
+        """A new address for Socket Mode. It is good for one connection."""
         try:
             return str(self._request("apps.connections.open", self.credentials["SLACK_APP_TOKEN"], {})["url"])
         except Refused as error:

@@ -1,1 +1,1 @@
-"""Telegram: `sender.py` sends to it, and `receiver.py` listens to it."""
+"""Telegram: `sender.py` sends to it, and `receiver.py` receives from it."""

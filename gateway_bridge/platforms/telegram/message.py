@@ -1,4 +1,4 @@
-"""What a Telegram message says."""
+"""Turns a Telegram message into an `Incoming`: its text, its sender, and whether it is meant for the bot."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,52 +6,76 @@ from typing import Any
 from gateway_bridge.platforms.telegram.sender import TelegramSender
 from gateway_bridge.receiver import Incoming
 
-# An animation is also given as a document, and a venue as a location.
+# The first that a message has counts, since an animation is also given as a document, and a venue as a location.
 _ATTACHMENTS = "photo animation video video_note voice audio document sticker venue location contact poll"
 
 Fields = Mapping[str, Any]
 
 
 def read(api: TelegramSender, message: Fields, bot: Fields) -> Incoming | None:
-    """None unless a person wrote it. Channels and anonymous administrators share their sender's id."""
+    """None unless a person wrote it. Channels and anonymous administrators have no id of their own, so are ignored."""
     sender = message.get("from")
     if not sender or sender.get("is_bot") or "sender_chat" in message:
         return None
-    direct, quoted = message["chat"]["type"] == "private", message.get("reply_to_message", {})
-    # In a topic, whatever replies to nothing else replies to the topic's creation.
-    replies = quoted.get("from", {}).get("id") == bot["id"] and "forum_topic_created" not in quoted
     text, for_bot = _text(message, bot)
-    if kind := next((kind for kind in _ATTACHMENTS.split() if kind in message), None):
-        name = message[kind].get("file_name") if isinstance(message[kind], dict) else None
-        text = f"[{kind.replace('_', ' ')}{f': {name}' if name else ''}] {text}".strip()
+    text = f"{_attachment(message)} {text}".strip()
     if not text and not for_bot:  # someone joined, pinned or the like
         return None
-    if "forward_origin" in message:  # another's words must not run as the sender's command
-        text, for_bot = f"[forwarded] {text}", None
-    topic = f":{message['message_thread_id']}" if message.get("is_topic_message") else ""
+    if "forward_origin" in message:  # another person's words must not run as the sender's command
+        text = f"[forwarded] {text}"
+        for_bot = None
+    if for_bot is None:
+        for_bot = message["chat"]["type"] == "private" or _replies_to(message, bot)
+    address = str(message["chat"]["id"])
+    if message.get("is_topic_message"):
+        address += f":{message['message_thread_id']}"
     return Incoming(
         id=str(message["message_id"]),
-        chat=api.target(f"{message['chat']['id']}{topic}"),
+        chat=api.target(address),
         sender=str(sender["id"]),
         sender_name=" ".join(filter(None, (sender.get("first_name"), sender.get("last_name")))),
         text=text,
-        addressed=direct or replies if for_bot is None else for_bot,
+        addressed=for_bot,
     )
 
 
+def _replies_to(message: Fields, bot: Fields) -> bool:
+    quoted = message.get("reply_to_message", {})
+    # In a topic, a message that replies to nothing is given as a reply to the topic's creation.
+    return quoted.get("from", {}).get("id") == bot["id"] and "forum_topic_created" not in quoted
+
+
+def _attachment(message: Fields) -> str:
+    """The message's attachment, named in brackets. Empty if it has none."""
+    for kind in _ATTACHMENTS.split():
+        if kind in message:
+            label = kind.replace("_", " ")
+            details = message[kind]
+            if isinstance(details, dict) and details.get("file_name"):
+                return f"[{label}: {details['file_name']}]"
+            return f"[{label}]"
+    return ""
+
+
 def _text(message: Fields, bot: Fields) -> tuple[str, bool | None]:
-    """Without the bot's name; and whether it is for this bot, if a command or a mention tells."""
+    """The text without the bot's name, and whether it is for this bot: None if no command or mention tells."""
+    # Telegram counts offsets in UTF-16 units, of two bytes each.
     units = (message.get("text") or message.get("caption") or "").encode("utf-16-le", "replace")
-    name, for_bot = f"@{bot['username']}".lower(), None
+    name = f"@{bot['username']}".lower()
+    for_bot = None
     entities = message.get("entities") or message.get("caption_entities") or ()
+    # From the last to the first, so that removing one does not move the others.
     for entity in sorted(entities, key=lambda entity: -entity["offset"]):
-        start, end = 2 * entity["offset"], 2 * (entity["offset"] + entity["length"])
-        words, kind = units[start:end].decode("utf-16-le", "replace").lower(), entity["type"]
-        if kind == "bot_command":
+        start = 2 * entity["offset"]
+        end = start + 2 * entity["length"]
+        words = units[start:end].decode("utf-16-le", "replace").lower()
+        if entity["type"] == "bot_command":
             if words.endswith(name):
-                units, for_bot = units[: end - 2 * len(name)] + units[end:], True
+                units = units[: end - 2 * len(name)] + units[end:]
+                for_bot = True
             elif start == 0:
                 for_bot = "@" not in words
-        elif (kind == "mention" and words == name) or entity.get("user", {}).get("id") == bot["id"]:
-            units, for_bot = units[:start] + units[end:].removeprefix(b" \0"), True
+        elif (entity["type"] == "mention" and words == name) or entity.get("user", {}).get("id") == bot["id"]:
+            units = units[:start] + units[end:].removeprefix(" ".encode("utf-16-le"))
+            for_bot = True
     return units.decode("utf-16-le", "replace").strip(), for_bot

@@ -1,4 +1,4 @@
-"""Telegram, through a long poll of getUpdates. The offset is the cursor, and asking with it acknowledges."""
+"""Receives from Telegram by long polls of getUpdates. Polling with an offset acknowledges the updates before it."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -31,24 +31,40 @@ class TelegramReceiver(BaseReceiver):
         return self.credentials["TELEGRAM_BOT_TOKEN"].partition(":")[0]
 
     def run(self, inbox: Inbox, stop: Event) -> None:
-        if (me := _long_poll.long_poll(partial(self._api.call, "getMe"), stop)) is None:
+        me = _long_poll.long_poll(partial(self._api.call, "getMe"), stop)
+        if me is None:
             return
         saved = inbox.cursors().get("offset")
-        # -1 gives only the last update, and drops those before it.
-        offset, seconds = int(saved or -1), 0
-        while (updates := _long_poll.long_poll(partial(self._updates, offset, seconds), stop)) is not None:
-            for update in updates if offset >= 0 else ():
-                if "message" in update and (incoming := read(self._api, update["message"], me)):
-                    inbox.message(incoming)
-            # After a quiet week the ids start again at random, maybe below the offset. 0 acknowledges nothing.
-            offset, seconds = updates[-1]["update_id"] + 1 if updates else 0, _long_poll.SECONDS
+        # At the first start, -1 asks for only the last update, and drops those before it.
+        offset = int(saved or -1)
+        seconds = 0  # the first poll returns at once
+        while True:
+            updates = _long_poll.long_poll(partial(self._updates, offset, seconds), stop)
+            if updates is None:
+                return
+            if offset >= 0:  # what was written before the first start is ignored
+                self._hand_over(inbox, updates, me)
+            # After a quiet week the ids start again at random, maybe below the offset. So with nothing to
+            # acknowledge, the offset is 0.
+            offset = 0
+            if updates:
+                offset = updates[-1]["update_id"] + 1
+            seconds = _long_poll.SECONDS
             if str(offset) != saved:
-                inbox.save_cursor("offset", saved := str(offset))
+                saved = str(offset)
+                inbox.save_cursor("offset", saved)
             inbox.connected()
+
+    def _hand_over(self, inbox: Inbox, updates: list[dict[str, Any]], me: Mapping[str, Any]) -> None:
+        for update in updates:
+            if "message" in update:
+                incoming = read(self._api, update["message"], me)
+                if incoming:
+                    inbox.message(incoming)
 
     def _updates(self, offset: int, seconds: int) -> list[dict[str, Any]]:
         fields = {"offset": offset, "timeout": seconds, "allowed_updates": _KINDS}
         try:
-            return list(self._api.call("getUpdates", json=fields, most_bytes=http.BATCH_BYTES))
+            return list(self._api.call("getUpdates", json=fields, max_bytes=http.BATCH_BYTES))
         except Conflict as error:
             raise Refused(error.cause, _CONFLICT_FIX) from None

@@ -1,4 +1,4 @@
-"""Telegram, through the Bot API."""
+"""Sends to Telegram, through the Bot API."""
 
 import html
 import logging
@@ -10,28 +10,20 @@ from typing import Any
 
 from gateway_bridge.platform import FoundChat, OutgoingPart, Part, Platform, Rate, Refused, TryLater
 from gateway_bridge.platform_kit import http
+from gateway_bridge.platforms.telegram.formatting import fits_one_message, html_and_plain
+from gateway_bridge.platforms.telegram.found_chats import chats_in_updates
 from gateway_bridge.sending.throttle import Throttle
-from gateway_bridge.text import JOINER, Dialect, parts_of, to_plain, utf16_length
-from gateway_bridge.text.dialect import Rows, aligned
+from gateway_bridge.text import parts_of
 from wakeline.common.errors import BadInput, NotSetUp, quoted
 from wakeline.model.messages import Content
 from wakeline.model.targets import Target
 
 log = logging.getLogger(__name__)
 
-_LONGEST = 4096  # UTF-16 units, without the tags
-_MAX_ENTITIES = 100  # Telegram drops the later ones without a word
 _GENERAL_TOPIC = "1"  # reached only by naming no topic
 _ADDRESS = re.compile(r"(?:([+-]?\d{1,19})|@?([a-z]\w{3,31}))(?::(\d{1,10}))?", re.IGNORECASE | re.ASCII)
 _TOKEN = re.compile(r"\d+:[\w-]+", re.ASCII)
 _TOKEN_FIX = "Set TELEGRAM_BOT_TOKEN to the token that @BotFather gives for /token."
-# Telegram finds a mention in any text but code and URLs. A name may also follow in another style, or after
-# a character that Telegram removes.
-_MENTION = re.compile(
-    r"(?P<url>\bhttps?://[a-z0-9.-]{1,253}\.[a-z]{2,6}/[\w./@-]*)|(?<![a-z0-9])@(?:(?P<name>\w+)|(?![\0-\x7f]))",
-    re.IGNORECASE | re.ASCII,
-)
-_TAG = re.compile(r"<[^>]*>")
 _BAD_MARKUP = re.compile(r"entit|url|text must be non-empty|text is empty|too long", re.IGNORECASE)
 _FIXES = {
     "chat not found": "Check the id, and add the bot to the chat or write to it first. `wakeline setup` finds ids.",
@@ -48,76 +40,7 @@ _FIXES = {
 }
 
 
-def _defused(text: str) -> str:
-    return _MENTION.sub(lambda match: match["url"] or f"@{JOINER}{match[0][1:]}", text)
-
-
-def _escaped(text: str) -> str:
-    return html.escape(text, quote=False)
-
-
-class _Html(Dialect):
-    """Telegram's few tags. It has no lists, headings or tables."""
-
-    def text(self, text: str) -> str:
-        # As code, a name pings nobody and can still be copied as it was.
-        return _MENTION.sub(
-            lambda match: f"<code>{match[0]}</code>" if match["name"] else _defused(match[0]), _escaped(text)
-        )
-
-    def label(self, text: str) -> str:
-        return _escaped(_defused(text))
-
-    def code(self, text: str) -> str:
-        return f"<code>{_escaped(text)}</code>"
-
-    def bold(self, inner: str) -> str:
-        return f"<b>{inner}</b>"
-
-    def italic(self, inner: str) -> str:
-        return f"<i>{inner}</i>"
-
-    def struck(self, inner: str) -> str:
-        return f"<s>{inner}</s>"
-
-    def link(self, inner: str, url: str) -> str:
-        if url.lower().startswith("mailto:"):
-            return super().link(inner, url)
-        return f'<a href="{_escaped(url)}">{inner}</a>'
-
-    def code_block(self, text: str, language: str) -> str:
-        code = f'<code class="language-{language}">{_escaped(text)}</code>' if language else _escaped(text)
-        return f"<pre>{code}</pre>"
-
-    def quote(self, inner: str) -> str:
-        return f"<blockquote>{re.sub('</?blockquote>', '', inner)}</blockquote>"  # quotes do not nest
-
-    def indented(self, item: str, width: int) -> str:
-        pieces = re.split(r"(<pre>.*?</pre>)", item, flags=re.DOTALL)
-        indent = super().indented
-        return "".join(piece if piece.startswith("<pre>") else indent(piece, width) for piece in pieces)
-
-    def table(self, rows: Rows, plain: Rows) -> str:
-        return self.code_block(aligned(plain), "")
-
-
-def _forms(chunk: str, markdown: bool) -> tuple[str, str]:
-    """As HTML, and as plain text."""
-    if markdown:
-        return _Html().render(chunk), _defused(to_plain(chunk))
-    rich, plain = _Html().text(chunk), _defused(chunk)
-    return rich if rich.count("</") <= _MAX_ENTITIES else _escaped(plain), plain
-
-
-def _fits(chunk: str, markdown: bool) -> bool:
-    rich, plain = _forms(chunk, markdown)
-    # Code inside a style parts that style's entity in two.
-    entities = rich.count("</") + rich.count("</code>") * markdown
-    longest = max(utf16_length(html.unescape(_TAG.sub("", rich))), utf16_length(plain))
-    return longest <= _LONGEST and entities <= _MAX_ENTITIES
-
-
-class _Moved(Refused):
+class _GroupMoved(Refused):
     """A group became a supergroup, which has another id."""
 
     def __init__(self, chat: str) -> None:
@@ -136,7 +59,7 @@ class TelegramSender(Platform):
     def __init__(self, credentials: Mapping[str, str]) -> None:
         super().__init__(credentials)
         self._throttle = Throttle(bot=[Rate(30, 1)])
-        self._moved: dict[str, str] = {}
+        self._moved: dict[str, str] = {}  # the new id of each group that has become a supergroup
 
     def target(self, address: str) -> Target:
         if not address:
@@ -147,22 +70,27 @@ class TelegramSender(Platform):
                 f"{quoted(address)} is not a Telegram chat",
                 "Write its id, like telegram:-1001234567890, or a public @name. A topic's number follows a colon.",
             )
-        chat = str(int(match[1])) if match[1] else f"@{match[2].lower()}"
-        topic = str(int(match[3])) if match[3] else ""
-        return Target("telegram", chat, "" if topic == _GENERAL_TOPIC and not chat.isdigit() else topic)
+        chat_id, name, topic_number = match.groups()
+        chat = str(int(chat_id)) if chat_id else f"@{name.lower()}"
+        topic = str(int(topic_number)) if topic_number else ""
+        if topic == _GENERAL_TOPIC and not chat.isdigit():
+            topic = ""
+        return Target("telegram", chat, topic)
 
     def rates(self, target: Target) -> Sequence[Rate]:
-        return [Rate(1, 1)] if target.chat.isdigit() else [Rate(1, 1), Rate(20, 60)]
+        if target.chat.isdigit():  # a person; a group's id is negative
+            return [Rate(1, 1)]
+        return [Rate(1, 1), Rate(20, 60)]
 
     def parts(self, content: Content) -> Sequence[Part]:
-        return parts_of(content, partial(_fits, markdown=content.format == "markdown"), files=True)
+        return parts_of(content, partial(fits_one_message, markdown=content.format == "markdown"), files=True)
 
     def send(self, outgoing: OutgoingPart) -> None:
         target = outgoing.content.target
         self._throttle.admit(target, self.rates(target))
         try:
             self._send(outgoing, self._moved.get(target.chat, target.chat))
-        except _Moved as moved:
+        except _GroupMoved as moved:
             log.warning("The Telegram group %s is now %s. Its messages go there.", target.chat, moved.chat)
             self._moved[target.chat] = moved.chat
             self._send(outgoing, moved.chat)
@@ -171,50 +99,29 @@ class TelegramSender(Platform):
         return f"@{self.call('getMe')['username']}"
 
     def find_chats(self) -> Sequence[FoundChat]:
-        # An `offset` would confirm updates, and `allowed_updates` would stay in force for the bot's owner.
-        found: dict[str, str] = {}
-        for update in reversed(self.call("getUpdates", json={"timeout": 0})):
-            event = next(
-                (body for body in update.values() if isinstance(body, dict) and "chat" in body), None
-            )
-            if event is None:
-                continue
-            chat = event["chat"]
-            address = str(event.get("migrate_to_chat_id", chat["id"]))
-            name = chat.get("title") or " ".join(
-                filter(None, (chat.get("first_name"), chat.get("last_name")))
-            )
-            if event.get("new_chat_member", {}).get("status") in ("left", "kicked") or address != str(
-                chat["id"]
-            ):
-                found.setdefault(str(chat["id"]), "")
-            elif event.get("is_topic_message"):
-                topic = event["message_thread_id"]
-                created = event.get("forum_topic_created") or event.get("reply_to_message", {}).get(
-                    "forum_topic_created", {}
-                )
-                if found.get(address) != "":
-                    found.setdefault(f"{address}:{topic}", f"{name}, topic {created.get('name', topic)}")
-            else:
-                found.setdefault(address, f"{name} ({chat['type']})")
-        return [FoundChat(address, label) for address, label in found.items() if label]
+        # No `offset`, which would acknowledge the updates, and no `allowed_updates`, which Telegram would keep.
+        return chats_in_updates(self.call("getUpdates", json={"timeout": 0}))
 
     def _send(self, outgoing: OutgoingPart, chat: str) -> None:
         part, topic = outgoing.part, outgoing.content.target.thread
-        place = {"chat_id": chat} | ({"message_thread_id": int(topic)} if topic else {})
+        destination: dict[str, object] = {"chat_id": chat}
+        if topic:
+            destination["message_thread_id"] = int(topic)
         if part.file_name:
             document = (part.file_name, part.text.encode(), "text/plain; charset=utf-8")
-            message = self.call("sendDocument", data=place, files={"document": document})
+            message = self.call("sendDocument", data=destination, files={"document": document})
         else:
-            message = self._send_text(place, *_forms(part.text, outgoing.content.format == "markdown"))
+            message = self._send_text(
+                destination, *html_and_plain(part.text, outgoing.content.format == "markdown")
+            )
         if topic and str(message.get("message_thread_id")) != topic:
             # Where a chat has no topics, Telegram may ignore the number and post to the main chat.
             with suppress(Refused, TryLater):
                 self.call("deleteMessage", json={"chat_id": chat, "message_id": message["message_id"]})
             raise Refused(f"the chat has no topic {topic}", _FIXES["thread not found"])
 
-    def _send_text(self, place: Mapping[str, object], rich: str, plain: str) -> Any:
-        fields = {**place, "link_preview_options": {"is_disabled": True}}
+    def _send_text(self, destination: Mapping[str, object], rich: str, plain: str) -> Any:
+        fields = {**destination, "link_preview_options": {"is_disabled": True}}
         if "<" in rich or html.unescape(rich) != plain:
             try:
                 return self.call("sendMessage", json={**fields, "text": rich, "parse_mode": "HTML"})
@@ -243,12 +150,11 @@ class TelegramSender(Platform):
         code, hints = body["error_code"], body.get("parameters", {})
         cause = f"Telegram says {code}, {body.get('description', 'with no reason')}"
         if "migrate_to_chat_id" in hints:
-            raise _Moved(str(hints["migrate_to_chat_id"]))
+            raise _GroupMoved(str(hints["migrate_to_chat_id"]))
         if code == 429 or code >= 500:
             raise TryLater(cause, after=hints.get("retry_after", answer.retry_after), unsure=code == 504)
         if code in (401, 404):
             raise Refused(cause, _TOKEN_FIX)
         fix = next((fix for words, fix in _FIXES.items() if words in cause.lower()), None)
-        raise (Conflict if code == 409 else Refused)(
-            cause, fix or "Check the target, and that the bot may write there."
-        )
+        error_class = Conflict if code == 409 else Refused
+        raise error_class(cause, fix or "Check the target, and that the bot may write there.")

@@ -1,4 +1,4 @@
-"""Who hears that a job fails, and when."""
+"""Which chats are told that a job fails, and when."""
 
 from datetime import timedelta
 

@@ -38,7 +38,7 @@ class FakeInbox:
     def texts(self):
         return [incoming.text for incoming in self.messages]
 
-    def hears(self, text):
+    def wait_for(self, text):
         until(lambda: text in self.texts)
 
     def message(self, incoming):

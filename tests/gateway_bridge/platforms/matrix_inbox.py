@@ -25,7 +25,7 @@ class FakeInbox:
     def texts(self):
         return [incoming.text for incoming in self.messages]
 
-    def heard(self, text):
+    def wait_for(self, text):
         return until(lambda: next((each for each in self.messages if each.text == text), None), 20, text)
 
     def message(self, incoming):

@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gateway_bridge.platform import FoundChat, Refused
-from gateway_bridge.platforms.discord.sender import DiscordSender, _rendered
+from gateway_bridge.platforms.discord.formatting import to_discord
+from gateway_bridge.platforms.discord.sender import DiscordSender
 from tests.gateway_bridge.platforms.conformance import Fault
 from tests.gateway_bridge.platforms.discord import CHANNEL, DIRECT, FORBIDDEN, PERSON, THREAD, Discord, shown
 from tests.gateway_bridge.platforms.outbox import Sender
@@ -102,7 +103,7 @@ SCRAPS = [
 
 @given(st.lists(st.sampled_from(SCRAPS), max_size=30).map("".join))
 def test_any_output_shows_as_it_was(text):
-    assert shown(_rendered(text, markdown=False)).replace("\u2060", "") == text
+    assert shown(to_discord(text, markdown=False)).replace("\u2060", "") == text
 
 
 def test_a_repeat_after_the_life_of_its_nonce_is_marked(chat, sender, rig):

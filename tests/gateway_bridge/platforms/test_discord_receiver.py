@@ -51,7 +51,7 @@ def test_what_people_write(chat, inbox, start):
         chat.write("a thread's name", type=18)
         chat.dispatch("MESSAGE_UPDATE", chat.history[CHANNEL][0] | {"content": "edited"})
         chat.write("see", DIRECT, attachments=[{"filename": "a.png"}])
-        inbox.hears("see [a.png]")
+        inbox.wait_for("see [a.png]")
     assert {one.text: (one.chat.chat, one.addressed) for one in inbox.messages} == {
         "plain": (CHANNEL, False),
         "ask @Ada": (THREAD, True),
@@ -68,7 +68,7 @@ def test_a_direct_chat_that_is_home_keeps_the_spelling_of_home(chat, inbox, star
     chat.credentials["DISCORD_HOME_CHANNEL"] = DIRECT
     with start():
         chat.write("a", DIRECT)
-        inbox.hears("a")
+        inbox.wait_for("a")
     assert [(one.chat.chat, one.addressed) for one in inbox.messages] == [(DIRECT, True)]
 
 
@@ -87,7 +87,7 @@ def test_a_restart_resumes_and_gets_what_the_inbox_did_not(chat, inbox, start):
         assert isinstance(run.exception(20), Killed)
     chat.write("second", THREAD)
     with start():
-        inbox.hears("second")
+        inbox.wait_for("second")
     assert (inbox.texts, chat.identifies, chat.resumes) == (["first", "second"], 1, 1)
 
 
@@ -95,14 +95,14 @@ def test_history_makes_up_for_a_lost_session_but_not_for_the_time_before_the_fir
     chat.write("old", age=60)
     with start():
         chat.write("heard", DIRECT)
-        inbox.hears("heard")
+        inbox.wait_for("heard")
     missed = [chat.write(f"missed {number}")["content"] for number in range(120)]
     chat.write("missed directly", DIRECT)
     lose_session(chat, start)
     with start():
         chat.write("live")
-        inbox.hears("live")
-        inbox.hears("missed directly")
+        inbox.wait_for("live")
+        inbox.wait_for("missed directly")
     assert [one.text for one in inbox.messages if one.chat.chat == CHANNEL] == [*missed, "live"]
     assert [one.text for one in inbox.messages if one.chat.chat == f"@{PERSON}"] == [
         "heard",
@@ -118,12 +118,12 @@ def test_a_live_message_does_not_skip_history_that_could_not_be_read(chat, inbox
     lose_session(chat, start)
     with start():
         chat.write("live")
-        inbox.hears("live")
+        inbox.wait_for("live")
     chat.history_failures = [Reply(b'[{"id": "cut short')]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(_cursors, "_RETRY_SECONDS", 0)
         with start():
-            inbox.hears("missed")
+            inbox.wait_for("missed")
     assert inbox.texts == ["live", "missed"]
 
 
@@ -132,14 +132,14 @@ def test_a_channel_that_cannot_be_read_is_logged_and_stops_nothing(chat, inbox, 
     with start():
         until(lambda: "View Channel" in caplog.text)
         chat.write("a")
-        inbox.hears("a")
+        inbox.wait_for("a")
 
 
 def test_the_cursors_are_bounded_and_home_stays(chat, inbox, start):
     with start():
         for number in range(1, 121):
             chat.write(str(number), str(number))
-        inbox.hears("120")
+        inbox.wait_for("120")
     assert set(json.loads(inbox.saved["chats"])) == {CHANNEL, *map(str, range(21, 121))}
 
 
@@ -180,7 +180,7 @@ def test_ends_of_a_connection(chat, inbox, start, end, identifies):
         assert isinstance(run.exception(20), TryLater | None)
     chat.write("between")
     with start():
-        inbox.hears("between")
+        inbox.wait_for("between")
     assert chat.identifies == identifies
 
 

@@ -86,7 +86,7 @@ def test_history_is_skipped_at_first_and_nothing_is_lost_later(app, inbox):
     app.say("@_user_1 in a new group", "oc_new", mentions=[APP_ID])
     app.say("in it again", CHAT, thread_id="omt_1", root_id=root)
     with running(app, inbox):
-        assert str(inbox.heard("in it again").chat) == f"feishu:{CHAT}:{root}"
+        assert str(inbox.wait_for("in it again").chat) == f"feishu:{CHAT}:{root}"
     assert inbox.texts == ["in a thread", "unstored", *missed, "in a new group", "in it again"]
     assert all(incoming.addressed for incoming in inbox.messages[1:-1])
 
@@ -99,12 +99,12 @@ def test_history_that_is_busy_is_read_later_and_holds_up_nothing(app, inbox):
     app.history_fault, saved = error(230020, "frequency limit"), inbox.saved.get("heard")
     with running(app, inbox):
         app.say("live")
-        inbox.heard("live")
+        inbox.wait_for("live")
         polls = inbox.polls
         until(lambda: inbox.polls > polls, 20)
         assert inbox.saved.get("heard") == saved
         app.history_fault = None
-        inbox.heard("missed")
+        inbox.wait_for("missed")
         until(lambda: inbox.saved.get("heard") != saved, 20)
 
 
@@ -113,7 +113,7 @@ def test_history_that_is_forbidden_names_the_scope(app, inbox, caplog):
     for text in ("first", "second"):
         with running(app, inbox):
             app.say(text)
-            inbox.heard(text)
+            inbox.wait_for(text)
     assert caplog.text.count("im:message.group_msg") == 1
 
 

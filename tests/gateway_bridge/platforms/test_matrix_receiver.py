@@ -45,7 +45,7 @@ def test_history_is_skipped_at_first_and_nothing_is_lost_later(scene):
     server.say(room, "old")
     with scene.running():
         event = server.say(room, "first")
-        first = scene.inbox.heard("first")
+        first = scene.inbox.wait_for("first")
     assert (first.id, first.chat, first.sender) == (event, Target("matrix", room), server.owner.id)
     assert first.addressed
 
@@ -56,7 +56,7 @@ def test_history_is_skipped_at_first_and_nothing_is_lost_later(scene):
     with pytest.raises(Killed):
         scene.receiver().run(scene.inbox, Event())
     with scene.running():
-        scene.inbox.heard(missed[-1])
+        scene.inbox.wait_for(missed[-1])
     assert scene.inbox.texts == ["first", *missed]
 
 
@@ -71,7 +71,7 @@ def test_a_batch_of_over_a_megabyte_is_read(scene):
 
 
 @pytest.mark.slow
-def test_only_an_allowed_invitation_is_accepted_and_heard_from_then_on(scene, caplog):
+def test_only_an_allowed_invitation_is_accepted_and_read_from_then_on(scene, caplog):
     server, stranger = scene.server, scene.server.register()
     theirs = server.call("POST", "createRoom", account=stranger, json={"invite": [scene.bot.id]})["room_id"]
     room = server.room(invite=[])
@@ -81,9 +81,9 @@ def test_only_an_allowed_invitation_is_accepted_and_heard_from_then_on(scene, ca
     for text in waiting:
         server.say(room, text)
     with scene.running():
-        scene.inbox.heard(waiting[-1])
+        scene.inbox.wait_for(waiting[-1])
         server.say(server.room(invite=[scene.bot.id]), "in a later room")
-        scene.inbox.heard("in a later room")
+        scene.inbox.wait_for("in a later room")
     assert scene.inbox.texts == [*waiting, "in a later room"]
     assert server.members(theirs, stranger) == {stranger.id}
     assert stranger.id in caplog.text and "MATRIX_ALLOWED_USERS" in caplog.text
@@ -120,9 +120,9 @@ def test_what_is_addressed_in_a_group_and_how_it_reads(scene, caplog):
         for _ in range(2):
             server.say(room, "", content={"algorithm": "m.megolm.v1.aes-sha2"}, kind="m.room.encrypted")
         server.say(room, "last", content={"m.relates_to": {"rel_type": "m.thread", "event_id": report}})
-        last = scene.inbox.heard("last")
-    heard = [(incoming.text, incoming.addressed) for incoming in scene.inbox.messages[:-1]]
-    assert heard == [expected for *_, expected in cases if expected]
+        last = scene.inbox.wait_for("last")
+    received = [(incoming.text, incoming.addressed) for incoming in scene.inbox.messages[:-1]]
+    assert received == [expected for *_, expected in cases if expected]
     assert (last.chat, last.addressed) == (Target("matrix", room, report), True)
     assert caplog.text.count("encryption turned off") == 1
 
@@ -131,11 +131,11 @@ def test_a_room_of_two_stops_being_direct_when_a_third_joins(scene):
     server, room, third = scene.server, scene.room(), scene.server.register()
     with scene.running():
         server.say(room, "two")
-        assert scene.inbox.heard("two").addressed
+        assert scene.inbox.wait_for("two").addressed
         server.call("POST", "rooms", room, "invite", json={"user_id": third.id})
         server.join(room, third)
         server.say(room, "three")
-        assert not scene.inbox.heard("three").addressed
+        assert not scene.inbox.wait_for("three").addressed
 
 
 def test_typing_is_repeated_until_it_stops_even_if_it_began_before_a_restart(scene):
@@ -151,7 +151,7 @@ def test_typing_is_repeated_until_it_stops_even_if_it_began_before_a_restart(sce
         counts = []
         for text in "abcd":
             server.say(room, text)
-            inbox.heard(text)
+            inbox.wait_for(text)
             counts.append(len(inbox.typed))
     assert counts[1] == counts[3]
 

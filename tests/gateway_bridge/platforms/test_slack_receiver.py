@@ -83,7 +83,7 @@ def test_home_keeps_its_spelling_and_names_are_optional(chat, inbox, start):
     chat.users_info = lambda fields: error("missing_scope", needed="users:read")
     with start():
         chat.write("a")
-        inbox.hears("a")
+        inbox.wait_for("a")
     assert [(str(one.chat), one.sender_name) for one in inbox.messages] == [("slack:#general", PERSON)]
 
 
@@ -130,7 +130,7 @@ def test_history_makes_up_for_a_restart_but_not_for_the_time_before_the_first(ch
     with start():
         known = chat.write("heard", DIRECT)
         chat.write("heard in a thread", DIRECT, known)
-        inbox.hears("heard in a thread")
+        inbox.wait_for("heard in a thread")
     missed = [chat.write(f"missed {number}") for number in range(120)]
     chat.write("under a new message", thread=missed[0])
     chat.write("under the report", thread=report)
@@ -138,7 +138,7 @@ def test_history_makes_up_for_a_restart_but_not_for_the_time_before_the_first(ch
     with start():
         chat.write("live")
         for text in ("live", "under a new message", "under the report", "in the known thread"):
-            inbox.hears(text)
+            inbox.wait_for(text)
     in_channel = [one.text for one in inbox.messages if str(one.chat) == f"slack:{CHANNEL}"]
     assert in_channel == [*(message["text"] for message in missed), "live"]
     assert len(inbox.texts) == 126
@@ -153,11 +153,11 @@ def test_a_live_reply_does_not_skip_history_that_could_not_be_read(chat, inbox, 
     chat.write("missed reply", thread=report)
     with start():
         chat.write("live", thread=report)
-        inbox.hears("live")
+        inbox.wait_for("live")
     chat.history_failures = []
     with start():
-        inbox.hears("missed")
-        inbox.hears("missed reply")
+        inbox.wait_for("missed")
+        inbox.wait_for("missed reply")
     assert len(inbox.texts) == 3
 
 
@@ -166,7 +166,7 @@ def test_history_that_the_inbox_may_have_forgotten_is_not_handed_over(chat, inbo
     chat.write("answered long ago", age=31 * 86_400)
     chat.write("missed", age=86_400)
     with start():
-        inbox.hears("missed")
+        inbox.wait_for("missed")
     assert inbox.texts == ["missed"]
 
 
@@ -175,7 +175,7 @@ def test_a_missing_history_scope_is_logged_and_stops_nothing(chat, inbox, start,
     chat.history_failures = [error("missing_scope", needed="channels:history")]
     with start():
         chat.write("a")
-        inbox.hears("a")
+        inbox.wait_for("a")
     assert "channels:history" in caplog.text and "T1cket" not in caplog.text
 
 

@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gateway_bridge.platform import FoundChat, Refused
-from gateway_bridge.platforms.telegram.sender import TelegramSender, _forms
+from gateway_bridge.platforms.telegram.formatting import html_and_plain
+from gateway_bridge.platforms.telegram.sender import TelegramSender
 from tests.gateway_bridge.platforms.conformance import Fault
 from tests.gateway_bridge.platforms.outbox import Sender
 from tests.gateway_bridge.platforms.telegram import FORUM, OLD_GROUP, PERSON, TOPIC, Entities, Telegram, pings
@@ -129,7 +130,7 @@ SCRAPS += [
 
 @given(st.lists(st.sampled_from(SCRAPS), max_size=30).map("".join), st.booleans())
 def test_any_text_gives_html_that_telegram_reads_and_no_ping(text, markdown):
-    rich, plain = _forms(text, markdown)
+    rich, plain = html_and_plain(text, markdown)
     parsed = Entities(rich)
     assert not pings(parsed.text, parsed.found) and not pings(plain, [])
 

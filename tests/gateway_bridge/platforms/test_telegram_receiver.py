@@ -32,7 +32,7 @@ def test_history_is_skipped_at_first_and_nothing_is_lost_later(chat, inbox):
     chat.say("old"), chat.say("older than the start")
     with receiving(TelegramReceiver(chat.credentials), inbox):
         chat.say("first")
-        first = inbox.heard("first")
+        first = inbox.wait_for("first")
     assert (str(first.chat), first.sender, first.sender_name) == (f"telegram:{PERSON}", PERSON, "Ada L")
 
     missed = [f"{number} {'长' * 4000}" for number in range(120)]  # two batches, the first over a megabyte
@@ -52,18 +52,18 @@ def test_a_first_start_with_nothing_waiting_still_counts(chat, inbox):
         pass
     chat.say("while down")
     with receiving(TelegramReceiver(chat.credentials), inbox):
-        inbox.heard("while down")
+        inbox.wait_for("while down")
 
 
 def test_ids_may_start_again_after_a_quiet_time(chat, inbox):
     with receiving(TelegramReceiver(chat.credentials), inbox):
         chat.say("before")
-        inbox.heard("before")
+        inbox.wait_for("before")
         polls = inbox.polls
         until(lambda: inbox.polls > polls + 1, 20)
         chat.update_ids = count(7)
         chat.say("after")
-        inbox.heard("after")
+        inbox.wait_for("after")
 
 
 def test_what_is_addressed_and_how_it_reads(chat, inbox):
@@ -92,9 +92,9 @@ def test_what_is_addressed_and_how_it_reads(chat, inbox):
         for text, fields, _ in cases:
             chat.say(text, **{"chat": FORUM, **fields})
         chat.say("last")
-        inbox.heard("last")
-    heard = [(str(incoming.chat), incoming.text, incoming.addressed) for incoming in inbox.messages[:-1]]
-    assert heard == [expected for *_, expected in cases if expected]
+        inbox.wait_for("last")
+    received = [(str(incoming.chat), incoming.text, incoming.addressed) for incoming in inbox.messages[:-1]]
+    assert received == [expected for *_, expected in cases if expected]
 
 
 def test_a_second_poller_is_explained(chat, inbox):

@@ -85,7 +85,7 @@ def test_a_finding_goes_where_its_jobs_failures_go(audited, webhook):
     }
 
 
-def test_the_home_channel_hears_what_a_jobs_own_chat_refuses(audited, webhook):
+def test_the_home_channel_is_told_what_a_jobs_own_chat_refuses(audited, webhook):
     webhook.answer = lambda post: 404 if post.path.endswith("gone") else 200
     stall(audited, deliver=f"{webhook.target}/gone")
     audited.pass_time(2 * GRACE)
@@ -168,7 +168,7 @@ def test_a_home_channel_that_refuses_alerts_for_good_stops_the_pings(audited, we
     assert "could not be sent to webhook:" in audited.told[0] and "outbox retry" in audited.told[0]
 
 
-def test_a_dead_message_that_the_home_channel_has_heard_of_is_no_finding(audited, webhook):
+def test_a_dead_message_that_the_home_channel_was_told_of_is_no_finding(audited, webhook):
     webhook.answer = lambda post: 404 if post.path.endswith("gone") else 200
     audited.rig.create("every 1000d", deliver=f"{webhook.target}/gone")
     audited.rig.result(code=3)

@@ -68,6 +68,15 @@ def test_plain_text(markdown, plain):
         ("[a](tg://user?id=1) [b](javascript:x)", "<p>a (tg://user?id=1) [b](javascript:x)</p>"),
         ("```py\na < b\n```", '<pre><code class="language-py">a &lt; b\n</code></pre>'),
         ('```"><i>\nx\n```', '<pre><code>"&gt;&lt;i&gt;\nx\n</code></pre>'),
+        ("# **a**\n#\n*b *c* d* ~~e~~", "<h1>a</h1>\n<p><em>b c d</em> <del>e</del></p>"),
+        (
+            "[`a`](https://a.org) [](https://b.org)",
+            '<p><a href="https://a.org">a</a> <a href="https://b.org">https://b.org</a></p>',
+        ),
+        (
+            "|a|\n|-|\n||2|",
+            "<table><thead><tr><th>a</th></tr></thead>\n<tbody><tr><td></td><td>2</td></tr></tbody></table>",
+        ),
         ("2. a\n3. b", '<ol start="2"><li>a</li>\n<li>b</li></ol>'),
     ],
 )
