@@ -25,8 +25,9 @@ class Reader:
         self.records = RecordWriter(home, store)
 
     def read(self) -> Literal["none", "some", "more"]:
-        """Decides one batch of events. Returns "none" if there were none, "more" if others may wait, and else
-        "some".
+        """Decides one batch of events.
+
+        Returns "none" if there were none, "more" if others may be waiting, and otherwise "some".
         """
         events = self._store.events.head(_BATCH_SIZE)
         if not events:

@@ -173,9 +173,7 @@ def _failure(
     now: datetime,
     outlook: Outlook,
 ) -> Verdict:
-    """The verdict on a failed run. It is judged as of `moment`, which is earlier than `now` if the bridge is
-    behind.
-    """
+    """The verdict on a failed run, as of `moment`. That is earlier than `now` if the bridge is behind."""
     if run.outage_told:
         return Verdict(reason="outage")
     topic = _alert_topic(run)

@@ -76,9 +76,7 @@ def _client() -> "httpx2.Client":
 
 
 def request(method: str, url: str, *, max_bytes: int = _MAX_BYTES, **options: Any) -> HttpAnswer:
-    """Makes a request, with httpx2's options, and reads up to about `max_bytes`. Raises TryLater if no answer
-    comes.
-    """
+    """Takes httpx2's options, and reads up to about `max_bytes`. Raises TryLater if no answer comes."""
     import httpx2  # imported late, since commands load the platforms only to check targets
 
     deadline = time.monotonic() + 3 * TIMEOUT_SECONDS

@@ -54,9 +54,7 @@ class Codes:
 
 @contextmanager
 def before_sending() -> Iterator[None]:
-    """Wraps a login or an upload. If its answer is lost, the message has surely not arrived, so `unsure` is
-    dropped.
-    """
+    """Wraps a login or an upload, and clears `unsure`: if that fails, the message has surely not arrived."""
     try:
         yield
     except TryLater as error:

@@ -1,8 +1,7 @@
-"""Finds the group robots of Feishu, WeCom and DingTalk in the credentials. A robot is a secret URL that posts to
-one group.
+"""Finds the group robots of Feishu, WeCom and DingTalk in the credentials.
 
-A target holds a robot's name, never its URL. `wecom:default` reads WECOM_WEBHOOK_URL, and `wecom:ops` reads
-WECOM_OPS_WEBHOOK_URL.
+A robot is a secret URL that posts to one group. A target holds a robot's name, never its URL. `wecom:default` reads
+WECOM_WEBHOOK_URL, and `wecom:ops` reads WECOM_OPS_WEBHOOK_URL.
 """
 
 import re

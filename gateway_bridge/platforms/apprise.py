@@ -1,5 +1,6 @@
-"""Sends to any service that Apprise knows. `apprise:NAME` has its URL in APPRISE_NAME_URL, so no job holds a
-secret.
+"""Sends to any service that Apprise knows.
+
+The target `apprise:NAME` has its URL in APPRISE_NAME_URL, so that no job holds a secret.
 """
 
 import re

@@ -59,9 +59,7 @@ class Cursors:
         self.follow(chat, self._position_at(time.time()))
 
     def follow(self, chat: str, position: int) -> None:
-        """Starts to follow a chat, and has its history read from `position`. It does nothing if the chat has a
-        cursor.
-        """
+        """Has a chat's history read from `position`, unless the chat has a cursor already."""
         if chat not in self._positions:
             self._behind[chat] = _PAGE
             self.move(chat, position)

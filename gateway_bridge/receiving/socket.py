@@ -95,9 +95,7 @@ def connect(
     close_code: int = 1000,
     refusal: Callable[[int, Mapping[str, str]], Refused | TryLater] = _no_connection,
 ) -> Iterator[Socket]:
-    """Opens a WebSocket. If the server refuses the handshake, `refusal` makes the error from its status and
-    headers.
-    """
+    """Opens a WebSocket. `refusal` makes the error for a refused handshake, from its status and headers."""
     from websockets.exceptions import InvalidStatus, WebSocketException
     from websockets.sync import client
 

@@ -68,9 +68,8 @@ def note_findings(memory: AuditMemory, findings: Sequence[Finding], now: datetim
     # The findings that were open already come first, so that new ones do not push them out.
     for finding in sorted(findings, key=lambda each: key_of(each) not in earlier):
         bucket: str = finding.kind
-        if (
-            shared[finding.cause.name] > 1
-        ):  # a cause that many jobs share has its own limit, so that it hides no other
+        # A cause that many jobs share has its own limit, so that it hides no other.
+        if shared[finding.cause.name] > 1:
             bucket = finding.cause.name
         counts[bucket] += 1
         if counts[bucket] > MAX_OPEN_OF_A_KIND:

@@ -99,9 +99,7 @@ class ChatSender:
         )
 
     def _delayed(self, pending: PendingSend, error: TryLater, pause: float) -> _StoreOutcome:
-        """After a failure that may pass: the message waits, is set aside, or is dead if it has been tried for too
-        long.
-        """
+        """After a temporary failure, the message waits, is set aside, or is dead if its time has run out."""
         message = pending.message
         # A wait that the platform names, or a failure to connect, holds for every message of the chat.
         may_be_the_message = error.after is None and not error.unreached

@@ -56,9 +56,7 @@ class PreparedMessage:
         self._mask = Mask(secrets | url_secrets(target.chat))
 
     def send(self, index: int) -> float:
-        """Sends one part, or raises Refused or TryLater. Returns the seconds that the platform asks the chat to
-        wait.
-        """
+        """Sends one part, or raises Refused or TryLater. Returns the wait that the platform asks for."""
         key = digest(self.content.id, index) if index else self.content.id
         with masked_errors(self.content.target.platform, self._mask):
             return self.platform.send(OutgoingPart(self.parts[index], key, self.content, self._members)) or 0

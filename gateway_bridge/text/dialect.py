@@ -1,7 +1,7 @@
-"""Rewrites Markdown in a platform's own notation. `Dialect` writes plain text, and a platform overrides what it can
-show.
+"""Rewrites Markdown in a platform's own notation.
 
-The dialects are our own, because each platform has its own subset and escapes, and the SDKs add 17 to 162 MB.
+`Dialect` writes plain text, and a platform overrides what it can show. The dialects are our own, because each
+platform has its own subset and escapes, and the platforms' SDKs add 17 to 162 MB.
 """
 
 import re

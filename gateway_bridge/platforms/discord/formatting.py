@@ -14,9 +14,8 @@ _SPECIAL = re.compile(
 
 def _escaped(match: re.Match[str]) -> str:
     if match["url"]:
-        if match[0].endswith(
-            "<"
-        ):  # a backslash would join the URL, so a joiner keeps this from starting a mention
+        # A backslash would join the URL, so a joiner keeps a `<` after it from starting a mention.
+        if match[0].endswith("<"):
             return match[0] + JOINER
         return match[0]
     return f"{match[0][:-1]}\\{match[0][-1]}"

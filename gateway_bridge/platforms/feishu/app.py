@@ -62,9 +62,7 @@ class FeishuApp:
         )
 
     def _valid_token(self, stale: str = "") -> str:
-        """The access token. It signs in again if the token is about to run out, or is the one that was just
-        refused.
-        """
+        """The access token. It is renewed if it is about to run out, or is the `stale` one that was refused."""
         with self._lock, before_sending():
             if self._token == stale or time.monotonic() >= self._renew_at:
                 asked = time.monotonic()

@@ -27,9 +27,7 @@ class FeishuConnection:
         self._pieces: dict[str, dict[int, bytes]] = {}
 
     def receive(self) -> Frame | None:
-        """A pong or a whole event, if one is there. It sends the pings too. Raises ValueError for a malformed
-        frame.
-        """
+        """Pings if that is due, and returns any pong or whole event. Raises ValueError for a bad frame."""
         if time.monotonic() - self._pinged >= self._interval:
             if self._unanswered >= _MAX_UNANSWERED:
                 raise TryLater("the long connection has stopped answering pings")

@@ -101,9 +101,7 @@ class History:
         return chats
 
     def _newest_first(self, kind: str, container: str, stop: Event) -> Iterator[FeishuMessage]:
-        """A container's missed messages. They are read from the newest back, because a thread takes no
-        `start_time`.
-        """
+        """A container's missed messages, read from the newest back, since a thread takes no `start_time`."""
         query = {
             "container_id_type": kind,
             "container_id": container,

@@ -116,9 +116,7 @@ class FeishuSender(Platform):
             raise BadInput(f"FEISHU_DOMAIN is {quoted(domain)}", "Set it to feishu or lark.")
         server = credentials.get("FEISHU_API_URL", server).rstrip("/")
         self._robots = Robots("feishu", credentials, server, "/open-apis/bot/v2/hook", None)
-        self._missing = [
-            name for name in _APP_VARIABLES if name not in credentials
-        ]  # empty if there is an app
+        self._missing_app_variables = [name for name in _APP_VARIABLES if name not in credentials]
         self.app = FeishuApp(server, *(credentials.get(name, "") for name in _APP_VARIABLES))
 
     def target(self, address: str) -> Target:
@@ -127,7 +125,7 @@ class FeishuSender(Platform):
             try:
                 return Target("feishu", self._robots.find(address).name)
             except BadInput as error:
-                if self._missing:
+                if self._missing_app_variables:
                     raise
                 ids = "For the app's bot, give oc_…, ou_…, on_…, user_id:ID or an e-mail address."
                 raise type(error)(error.cause, f"{error.fix} {ids}") from None
@@ -188,14 +186,14 @@ class FeishuSender(Platform):
     def check(self) -> str | None:
         if self._robots.names():
             self._robots.check()
-            if len(self._missing) == len(_APP_VARIABLES):
+            if len(self._missing_app_variables) == len(_APP_VARIABLES):
                 return None
         self.require_app()
         return str(self.app.call("GET", "/bot/v3/info").get("bot", {}).get("app_name") or "the app's bot")
 
     def find_chats(self) -> Sequence[FoundChat]:
         chats = self._robots.chats()
-        if self._missing:
+        if self._missing_app_variables:
             return chats
         query = {"page_size": "100"}
         for _ in range(_MAX_PAGES):
@@ -209,10 +207,10 @@ class FeishuSender(Platform):
         return chats
 
     def require_app(self) -> None:
-        if self._missing:
+        if self._missing_app_variables:
             raise NotSetUp(
                 "feishu has no app",
-                f"Set {' and '.join(self._missing)}, from the developer console. "
+                f"Set {' and '.join(self._missing_app_variables)}, from the developer console. "
                 "Or put a custom bot's URL in FEISHU_WEBHOOK_URL and write feishu:default.",
             )
 

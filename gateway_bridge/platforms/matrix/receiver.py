@@ -88,9 +88,7 @@ class MatrixReceiver(BaseReceiver):
         self._invitations.answer(rooms, self._me)
 
     def _report_typing(self, inbox: Inbox) -> None:
-        """Tells the inbox who is typing. Matrix names no thread, so it also counts for the one where they wrote
-        last.
-        """
+        """Matrix does not say in which thread someone types, so it also counts where they wrote last."""
         for room, users in self._typists.items():
             chat = Target("matrix", room)
             for user in users:
@@ -143,9 +141,7 @@ class MatrixReceiver(BaseReceiver):
         return self._members[room]
 
     def _look_up(self, room: str, *path: str) -> dict[str, Any]:
-        """Gets something of a room. It is empty if that is gone or hidden, so that one message cannot block the
-        rest.
-        """
+        """Gets a room's event or members. Empty if they are gone or hidden, so that later messages go on."""
         try:
             return self._api.call("GET", "rooms", room, *path, max_bytes=http.BATCH_BYTES)
         except Denied as error:

@@ -126,9 +126,7 @@ class MatrixSender(Platform):
             self.call("PUT", *path, json={"msgtype": "m.text", "body": event["body"], **common})
 
     def _refuse_encrypted(self, room: str) -> None:
-        """Raises Refused for an encrypted room. The server would take plain text, while the members think it
-        private.
-        """
+        """A server would take plain text for an encrypted room, whose members think that it is private."""
         if self.credentials.get("MATRIX_ALLOW_UNENCRYPTED", "").lower() in ("true", "yes", "1"):
             return
         try:

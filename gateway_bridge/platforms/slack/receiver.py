@@ -21,12 +21,8 @@ log = logging.getLogger(__name__)
 
 _PING_SECONDS = 20
 _MAX_NAMES = 1000
-_WRITTEN_BY_PEOPLE = (
-    None,
-    "file_share",
-    "thread_broadcast",
-    "me_message",
-)  # the other subtypes are edits and notices
+# The other subtypes of a message are edits and notices.
+_WRITTEN_BY_PEOPLE = (None, "file_share", "thread_broadcast", "me_message")
 _MARKUP = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gateway_bridge.platform_kit.robots import defused
+from gateway_bridge.platform_kit.robot_text import defused
 from gateway_bridge.platforms.wecom import WeComSender
 from gateway_bridge.text import JOINER
 from tests.gateway_bridge.platforms.conformance import Fault
