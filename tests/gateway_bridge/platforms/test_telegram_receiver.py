@@ -7,7 +7,7 @@ from threading import Event
 import pytest
 
 from gateway_bridge.platform import Refused
-from gateway_bridge.platforms.telegram.receiver import Receiver
+from gateway_bridge.platforms.telegram.receiver import TelegramReceiver
 from tests.gateway_bridge.platforms.matrix_inbox import FakeInbox, Killed, receiving
 from tests.gateway_bridge.platforms.telegram import FORUM, PERSON, TOPIC, Telegram
 from tests.support.waiting import until
@@ -30,9 +30,9 @@ def inbox():
 
 def test_history_is_skipped_at_first_and_nothing_is_lost_later(chat, inbox):
     chat.say("old"), chat.say("older than the start")
-    with receiving(Receiver(chat.credentials), inbox):
+    with receiving(TelegramReceiver(chat.credentials), inbox):
         chat.say("first")
-        first = inbox.heard("first")
+        first = inbox.wait_for("first")
     assert (str(first.chat), first.sender, first.sender_name) == (f"telegram:{PERSON}", PERSON, "Ada L")
 
     missed = [f"{number} {'长' * 4000}" for number in range(120)]  # two batches, the first over a megabyte
@@ -40,30 +40,30 @@ def test_history_is_skipped_at_first_and_nothing_is_lost_later(chat, inbox):
         chat.say(text)
     inbox.dies_at = missed[3]
     with pytest.raises(Killed):
-        Receiver(chat.credentials).run(inbox, Event())
-    with receiving(Receiver(chat.credentials), inbox):
+        TelegramReceiver(chat.credentials).run(inbox, Event())
+    with receiving(TelegramReceiver(chat.credentials), inbox):
         until(lambda: not chat.updates, 20)
     assert inbox.texts == ["first", *missed]
 
 
 def test_a_first_start_with_nothing_waiting_still_counts(chat, inbox):
     chat.allowed_updates = ["callback_query"]  # left by another program
-    with receiving(Receiver(chat.credentials), inbox):
+    with receiving(TelegramReceiver(chat.credentials), inbox):
         pass
     chat.say("while down")
-    with receiving(Receiver(chat.credentials), inbox):
-        inbox.heard("while down")
+    with receiving(TelegramReceiver(chat.credentials), inbox):
+        inbox.wait_for("while down")
 
 
 def test_ids_may_start_again_after_a_quiet_time(chat, inbox):
-    with receiving(Receiver(chat.credentials), inbox):
+    with receiving(TelegramReceiver(chat.credentials), inbox):
         chat.say("before")
-        inbox.heard("before")
+        inbox.wait_for("before")
         polls = inbox.polls
         until(lambda: inbox.polls > polls + 1, 20)
         chat.update_ids = count(7)
         chat.say("after")
-        inbox.heard("after")
+        inbox.wait_for("after")
 
 
 def test_what_is_addressed_and_how_it_reads(chat, inbox):
@@ -88,19 +88,19 @@ def test_what_is_addressed_and_how_it_reads(chat, inbox):
         ("a channel", {"sender_chat": {"id": -1}}, None),
         ("an edit", {"kind": "edited_message"}, None),
     ]
-    with receiving(Receiver(chat.credentials), inbox):
+    with receiving(TelegramReceiver(chat.credentials), inbox):
         for text, fields, _ in cases:
             chat.say(text, **{"chat": FORUM, **fields})
         chat.say("last")
-        inbox.heard("last")
-    heard = [(str(incoming.chat), incoming.text, incoming.addressed) for incoming in inbox.messages[:-1]]
-    assert heard == [expected for *_, expected in cases if expected]
+        inbox.wait_for("last")
+    received = [(str(incoming.chat), incoming.text, incoming.addressed) for incoming in inbox.messages[:-1]]
+    assert received == [expected for *_, expected in cases if expected]
 
 
 def test_a_second_poller_is_explained(chat, inbox):
     chat.longest_poll = 50
-    with receiving(Receiver(chat.credentials), inbox) as first:
+    with receiving(TelegramReceiver(chat.credentials), inbox) as first:
         until(lambda: len(chat.requests) == 3, 20)
-        with receiving(Receiver(chat.credentials), FakeInbox()), pytest.raises(Refused) as error:
+        with receiving(TelegramReceiver(chat.credentials), FakeInbox()), pytest.raises(Refused) as error:
             first.result(20)
     assert "409" in error.value.cause and "TELEGRAM_RECEIVE=false" in error.value.fix
