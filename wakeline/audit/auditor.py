@@ -1,4 +1,4 @@
-"""Puts all checks to a profile's facts."""
+"""Runs every check on a profile's facts, and collects the findings."""
 
 import logging
 from collections.abc import Iterable, Iterator
@@ -20,7 +20,7 @@ _OF_A_SCHEDULED_JOB = (
 
 
 def audit(jobs: Iterable[JobFacts], situation: Situation, *, whole_home: bool) -> list[Finding]:
-    """`whole_home` adds the findings that concern all profiles alike."""
+    """Returns the findings. `whole_home` adds those that concern all profiles alike, such as an idle bridge."""
     findings = [*home.check_messages(situation), *home.check_refusals(situation)]
     if whole_home:
         findings += [*home.check_results(situation), *home.check_versions(situation)]

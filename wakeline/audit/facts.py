@@ -1,4 +1,4 @@
-"""What the auditor goes by. The store reads all of it, and none of it depends on a beat or a worker answering."""
+"""The facts that the auditor judges. All come from the store, so none depends on a beat or a worker answering."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -17,13 +17,13 @@ Moment = Annotated[datetime, BeforeValidator(lambda ms: _EPOCH + timedelta(milli
 Length = Annotated[timedelta, BeforeValidator(lambda ms: timedelta(milliseconds=float(ms)))]
 
 
-class Holder(Record):
-    """A run, or a lost attempt of one, that holds one of its job's overlap places."""
+class LockHolder(Record):
+    """A run, or a lost attempt of one, that holds one of its job's overlap locks."""
 
     run_id: str
     status: str | None = None  # None: there is no such run
     is_lost_attempt: bool
-    lost_until: Moment | None = None  # when a lost attempt gives its place up
+    lost_until: Moment | None = None  # when a lost attempt gives up its lock
     is_pending: bool  # the beat knows that the run is to be published
     lease_ends: Moment | None = None
     created_at: Moment | None = None
@@ -35,7 +35,7 @@ class Holder(Record):
     reason: str | None = None
     outage_since: Moment | None = None
     wait_until: Moment | None = None
-    blocks_since: Moment | None = None  # when the first slot was skipped for it
+    blocks_since: Moment | None = None  # when a slot was first skipped because of it
 
 
 class EventSource(Record):
@@ -54,18 +54,17 @@ class JobFacts(Record):
     stored: StoredJob | None = None  # None for a chat's turns, and for the runs of a removed job
     is_unreadable: bool = False
     scheduled_since: Moment | None = None  # when it was made or last resumed
-    longest: Length | None = None  # of its recent runs
+    longest: Length | None = None  # how long the longest of its recent runs took
 
     due_at: Moment | None = None  # when the beat is to look at it next
     is_listed: bool = False  # in the index through which its event, its checks or a boot start it
-    checked_until: Moment | None = (
-        None  # the end of the lease under which a worker checks its queue's watchers
-    )
-    trouble_since: Moment | None = None
-    sources: tuple[EventSource, ...] = ()
+    # The end of the lease under which a worker checks the watchers of its queue.
+    checked_until: Moment | None = None
+    trouble_since: Moment | None = None  # since when its checks have failed
+    sources: tuple[EventSource, ...] = ()  # the jobs whose runs it waits for
 
-    holders: tuple[Holder, ...] = ()
-    line_since: Moment | None = None  # since when the first run in its line has waited for a place
+    holders: tuple[LockHolder, ...] = ()
+    wait_queue_since: Moment | None = None  # since when the first run of its wait queue has waited
 
     outage: str | None = None  # the outage that its last try met
     outage_cause: str | None = None
@@ -73,8 +72,8 @@ class JobFacts(Record):
     outage_since: Moment | None = None  # when that outage began, unless it is known to be over
 
 
-class Running(Record):
-    """A run that takes up a slot."""
+class ActiveRun(Record):
+    """A run that is running, and so takes up one of a worker's threads."""
 
     broker_queue: str
     job_name: str | None = None  # None for a chat's turn, and for another profile's job
@@ -87,9 +86,9 @@ class WaitingMessage(Record):
     target: Target
     free_since: Moment
     reason: str | None = None
-    is_in_line: bool
-    failing_since: Moment | None = None  # of its chat, as is `last_try`
-    last_try: Moment | None = None
+    is_in_line: bool  # false while it is held
+    failing_since: Moment | None = None  # since when sends to its chat have failed
+    last_try: Moment | None = None  # of any message to its chat
 
 
 class DeadMessage(Record):
@@ -102,9 +101,11 @@ class DeadMessage(Record):
 class HomeFacts(Record):
     now: Moment
     services: tuple[Service, ...] = ()
-    running: tuple[Running, ...] = ()
+    running: tuple[ActiveRun, ...] = ()
     messages: tuple[WaitingMessage, ...] = ()
-    unreported: tuple[DeadMessage, ...] = ()  # no chat was told of these, and theirs has taken nothing since
+    unreported: tuple[
+        DeadMessage, ...
+    ] = ()  # no chat was told of these, and their own has taken no message since
     undecided_since: Moment | None = None  # when the oldest result that waits for a bridge came
     outdated: dict[str, Moment] = {}  # machine/kind of each service that a migration has stopped
     clock_was_at: Moment | None = None  # the time that the clock showed before it was last set back
@@ -116,7 +117,7 @@ class Situation:
 
     profile: str
     home: HomeFacts
-    grace: timedelta
+    grace: timedelta  # how late a thing may be before it is a finding
     min_gap: timedelta  # the setting `pulse.min_gap`
 
     @property

@@ -40,9 +40,9 @@ class Finding:
     job_id: str | None = None
     job: Job | None = None
     since: datetime | None = None  # None: the store does not tell when it began
-    # How long it must last before a chat is told. Most findings have outlasted the grace already.
+    # How long it must last before a chat is told. Mostly no time at all, since the grace has passed already.
     confirm: timedelta = timedelta()
-    afterword: str | None = None  # for the all-clear: what the end of the cause does not put right
+    afterword: str | None = None  # added to the all-clear: what is still left to do when the cause has ended
     chat: Target | None = None  # the chat that messages do not reach
 
     @property
@@ -58,7 +58,7 @@ def by_cause(findings: Sequence[Finding]) -> list[list[Finding]]:
 
 
 def as_paragraph(group: Sequence[Finding]) -> str:
-    """The findings of one cause."""
+    """The text that reports a group of findings with the same cause."""
     if len(group) == 1:
         return group[0].text
     lines = [f"- {finding.what}" for finding in group[:_MAX_LISTED]]

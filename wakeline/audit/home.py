@@ -10,8 +10,9 @@ from wakeline.model.targets import shown_target
 
 
 def check_messages(situation: Situation) -> Iterator[Finding]:
+    """Finds each chat to which no message has left within the grace, although one is waiting."""
     for message in situation.home.messages:
-        # A long line is no finding while its chat keeps taking messages.
+        # A long wait is no finding while the chat keeps taking the messages ahead of this one.
         since = message.free_since
         if message.is_in_line:
             since = max(since, message.failing_since or message.last_try or since)
@@ -31,16 +32,17 @@ def check_messages(situation: Situation) -> Iterator[Finding]:
 
 
 def check_results(situation: Situation) -> Iterator[Finding]:
+    """Finds that results and notices wait in the stream, and no bridge decides about them."""
     since = situation.home.undecided_since
     if since and situation.is_past_grace(since):
         what = f"No result or alert has become a message for {length(situation.now - since)}."
-        fix = "No bridge gets on with them. See the bridge's log, and restart it."
+        fix = "No bridge is reading them. See the bridge's log, and restart it."
         cause = Cause("idle-bridge", fix, "results and alerts are sent again.")
         yield Finding("messages", what, cause, since=since)
 
 
 def check_refusals(situation: Situation) -> Iterator[Finding]:
-    """A message is dead, and there was no other chat to report that to. So it may be that no alert can arrive."""
+    """Finds dead messages that could not be reported to any other chat. It may be that no alert can arrive at all."""
     for message in situation.home.unreported:
         target = shown_target(str(message.target))
         retry, drop = (command(situation, f"outbox {verb} {message.id}") for verb in ("retry", "drop"))
@@ -54,6 +56,7 @@ def check_refusals(situation: Situation) -> Iterator[Finding]:
 
 
 def check_versions(situation: Situation) -> Iterator[Finding]:
+    """Finds the services that stopped when the store was migrated, and have not come back upgraded."""
     for role, since in sorted(situation.home.outdated.items()):
         machine, _, kind = role.partition("/")
         fix = (
@@ -62,5 +65,5 @@ def check_versions(situation: Situation) -> Iterator[Finding]:
         )
         cause = Cause(f"outdated:{machine}", fix, f"{machine} no longer waits for an upgrade.")
         what = f"The {kind} on {machine} has stopped, because it is too old for the upgraded store."
-        # An owner who upgrades one machine after another needs no message.
+        # An owner who is upgrading one machine after another needs no message, so this waits a while.
         yield Finding("outdated", what, cause, since=since, confirm=situation.grace / 4)

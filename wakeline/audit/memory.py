@@ -9,24 +9,26 @@ from wakeline.model.targets import Target
 
 
 class OpenFinding(BaseModel):
+    """A finding that the last audit made too."""
+
     job_id: str | None
     first_seen: datetime
     tell_at: datetime
 
 
 class Told(BaseModel):
-    """A cause that one chat has been told of, and not yet of its end."""
+    """A cause that one chat has been told of. It is kept until that chat has had the all-clear."""
 
     target: Target
     cause: str
     told_at: datetime
     job_ids: list[str] = []
-    cleared: str
+    cleared: str  # the text of the all-clear
     afterwords: dict[str, str] = {}  # by job id
-    # Those of the job for which it was told. The all-clear keeps to them too.
+    # The quiet hours and time zone of the job that was reported. The all-clear keeps to them too.
     quiet_hours: str | None = None
     zone: str
-    absent_since: datetime | None = None
+    absent_since: datetime | None = None  # since when audits have no longer found the cause
 
 
 class AuditMemory(BaseModel):
@@ -38,4 +40,5 @@ class AuditMemory(BaseModel):
 
 
 def key_of(finding: Finding) -> str:
+    """What identifies a finding from one audit to the next."""
     return f"{finding.kind}/{finding.cause.name}/{finding.job_id or ''}"

@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from wakeline.audit.facts import Holder, JobFacts, Situation
+from wakeline.audit.facts import JobFacts, LockHolder, Situation
 from wakeline.audit.findings import Cause, Finding
 from wakeline.audit.words import command, length, repair, sentence, subject, when
 from wakeline.model.heartbeats import is_served, missing_services, unserved
 from wakeline.model.jobs import Job
 from wakeline.schedules import Watch
 
-# A run has lasted far longer than its job's runs do once it has taken this many times the longest of them.
+# A run counts as stuck once it has taken this many times as long as the longest recent run of its job.
 _FAR_LONGER = 5
 # Pulling an image may take this long before a command's timeout starts to count.
 _PREPARATION = timedelta(minutes=5)
@@ -19,12 +19,12 @@ _MAX_NAMED = 3
 
 
 def check_starts(facts: JobFacts, situation: Situation) -> Iterator[Finding]:
-    """A run is due, and has not started within the grace."""
-    late = [
-        (ready, holder)
-        for holder in facts.holders
-        if (ready := _ready_since(holder)) and situation.is_past_grace(ready)
-    ]
+    """Finds that a run is due, and has not started within the grace."""
+    late = []
+    for holder in facts.holders:
+        ready = _ready_since(holder)
+        if ready and situation.is_past_grace(ready):
+            late.append((ready, holder))
     if not late or facts.job is None:
         return
     since, holder = min(late, key=lambda pair: pair[0])
@@ -35,19 +35,23 @@ def check_starts(facts: JobFacts, situation: Situation) -> Iterator[Finding]:
     yield Finding("overdue", sentence(what), cause, facts.id, facts.job, since)
 
 
-def _ready_since(holder: Holder) -> datetime | None:
-    """A wait by design, such as for a retry or for a gap in a chat, keeps moving this time on."""
+def _ready_since(holder: LockHolder) -> datetime | None:
+    """Since when a queued run could have started. A planned wait, such as for a retry, keeps moving this time on."""
     if holder.status != "queued" or holder.is_lost_attempt:
         return None
     return holder.ready_at or holder.created_at
 
 
 def no_beat(situation: Situation) -> Cause | None:
+    """The cause to report if no beat is working."""
     missing = missing_services(situation.home.services, ["beat"])
-    return Cause("no-beat", missing[0], "no job waits for a beat any more.") if missing else None
+    if not missing:
+        return None
+    return Cause("no-beat", missing[0], "no job waits for a beat any more.")
 
 
 def no_worker(queue: str, situation: Situation) -> Cause | None:
+    """The cause to report if no worker serves the queue."""
     services = situation.home.services
     if is_served(queue, services):
         return None
@@ -56,13 +60,14 @@ def no_worker(queue: str, situation: Situation) -> Cause | None:
     )
 
 
-def _why_not_started(facts: JobFacts, job: Job, holder: Holder, situation: Situation) -> Cause:
+def _why_not_started(facts: JobFacts, job: Job, holder: LockHolder, situation: Situation) -> Cause:
     cleared = f"{subject(facts)} is no longer late."
     if not holder.is_pending:
         return Cause(
             f"unlisted:{facts.id}", f"The beat does not know of the run. {repair(facts, situation)}", cleared
         )
-    if cause := no_worker(job.queue, situation) or no_beat(situation):
+    cause = no_worker(job.queue, situation) or no_beat(situation)
+    if cause:
         return cause
     if holder.waiting_for == "worker":
         text = f"{sentence(holder.reason or '')} Upgrade Wakeline on that machine."
@@ -82,7 +87,7 @@ def _why_not_started(facts: JobFacts, job: Job, holder: Holder, situation: Situa
 
 
 def check_locks(facts: JobFacts, situation: Situation) -> Iterator[Finding]:
-    """The job is held up by a run that is not really running, or that has lasted far too long."""
+    """Finds that the job's overlap lock is held by a run that is not running, or that has lasted far too long."""
     for holder in facts.holders:
         finding = (
             _held_for_nobody(facts, holder, situation)
@@ -92,9 +97,9 @@ def check_locks(facts: JobFacts, situation: Situation) -> Iterator[Finding]:
         if finding:
             yield finding
             return
-    if facts.line_since and not facts.holders:
-        what = f"{subject(facts)} has runs that wait in line, but no run is ahead of them"
-        yield _blocked(facts, what, repair(facts, situation), facts.line_since)
+    if facts.wait_queue_since and not facts.holders:
+        what = f"{subject(facts)} has runs that wait for an earlier run to end, but there is no such run"
+        yield _blocked(facts, what, repair(facts, situation), facts.wait_queue_since)
 
 
 def _blocked(
@@ -104,8 +109,8 @@ def _blocked(
     return Finding("blocked", sentence(what), cause, facts.id, facts.job, since, confirm)
 
 
-def _held_for_nobody(facts: JobFacts, holder: Holder, situation: Situation) -> Finding | None:
-    """Each kind of holder has a deadline, at which the beat frees its place."""
+def _held_for_nobody(facts: JobFacts, holder: LockHolder, situation: Situation) -> Finding | None:
+    """The beat should have freed the lock: its holder's deadline has passed, or its run has ended."""
     if holder.is_lost_attempt:
         deadline = holder.lost_until
     elif holder.status == "running":
@@ -117,22 +122,26 @@ def _held_for_nobody(facts: JobFacts, holder: Holder, situation: Situation) -> F
     if deadline and not situation.is_past_grace(deadline):
         return None
     what = f"{subject(facts)} is held up by run {holder.run_id}, which is not running"
-    if deadline and (cause := no_beat(situation)):
-        return Finding("blocked", sentence(what), cause, facts.id, facts.job, deadline)
+    if deadline:
+        cause = no_beat(situation)
+        if cause:
+            return Finding("blocked", sentence(what), cause, facts.id, facts.job, deadline)
     return _blocked(facts, what, repair(facts, situation), deadline)
 
 
-def _held_up_since(facts: JobFacts, holder: Holder, situation: Situation) -> datetime | None:
+def _held_up_since(facts: JobFacts, holder: LockHolder, situation: Situation) -> datetime | None:
     """Since when slots have been skipped or have waited behind the holder, if that is longer than the grace."""
-    moments = [holder.blocks_since, facts.line_since]
+    moments = [holder.blocks_since, facts.wait_queue_since]
     # A watcher's changes are not skipped. They stay due until the job is free.
     if facts.stored and facts.job and facts.job.overlap != "allow" and isinstance(facts.job.schedule, Watch):
         moments.append(facts.stored.next_run_at)
     since = min(filter(None, moments), default=None)
-    return since if since and situation.is_past_grace(since) else None
+    if since and situation.is_past_grace(since):
+        return since
+    return None
 
 
-def _held_for_lost_attempt(facts: JobFacts, holder: Holder, situation: Situation) -> Finding | None:
+def _held_for_lost_attempt(facts: JobFacts, holder: LockHolder, situation: Situation) -> Finding | None:
     since = _held_up_since(facts, holder, situation)
     if not (holder.is_lost_attempt and holder.lost_until and since):
         return None
@@ -141,11 +150,11 @@ def _held_for_lost_attempt(facts: JobFacts, holder: Holder, situation: Situation
         "whose worker stopped answering"
     )
     fix = f"If it no longer runs on that machine, run {command(situation, f'runs cancel {holder.run_id}')}."
-    # Its worker may only have been away for a moment.
+    # Its worker may only be away for a moment, so this waits a while before it is told.
     return _blocked(facts, what, fix, since, situation.grace / 4)
 
 
-def _held_for_too_long(facts: JobFacts, holder: Holder, situation: Situation) -> Finding | None:
+def _held_for_too_long(facts: JobFacts, holder: LockHolder, situation: Situation) -> Finding | None:
     if holder.is_lost_attempt or holder.status != "running" or not (holder.started_at and facts.job):
         return None
     lasted = situation.now - holder.started_at
@@ -156,7 +165,7 @@ def _held_for_too_long(facts: JobFacts, holder: Holder, situation: Situation) ->
     if situation.is_past_grace(overrun_at):
         fix += f" If it goes on, restart worker {holder.worker}."
         return _blocked(facts, f"{what}, in spite of its timeout of {length(timeout)}", fix, overrun_at)
-    # With no earlier run to compare it with, the job may merely be slower than its interval.
+    # Without an earlier run to compare it with, there is no finding: the job may just be slower than its interval.
     since = _held_up_since(facts, holder, situation)
     if since and facts.longest is not None and lasted > max(_FAR_LONGER * facts.longest, situation.grace):
         return _blocked(
@@ -166,7 +175,7 @@ def _held_for_too_long(facts: JobFacts, holder: Holder, situation: Situation) ->
 
 
 def check_outage(facts: JobFacts, situation: Situation) -> Iterator[Finding]:
-    """A run waits for a model or an engine, or has given up on one that has not answered since."""
+    """Finds that a run waits for a model or an engine, or has given up on one that is still down."""
     job, stored = facts.job, facts.stored
     if not (facts.outage and job and stored) or stored.state == "paused":
         return
@@ -187,5 +196,5 @@ def check_outage(facts: JobFacts, situation: Situation) -> Iterator[Finding]:
     down = "the model" if kind == "model" else f"the Docker engine on {machine}"
     text = f"{sentence(f'{down} is down')} {sentence(facts.outage_cause or '')} Runs go on when it is back."
     cause = Cause(facts.outage, text, f"no run waits for {down} any more.")
-    # A restart of the engine, or a model's bad moment, is not worth a message.
+    # A restart of the engine or a brief failure of the model is not worth a message, so this waits a little.
     yield Finding("outage", sentence(what), cause, facts.id, job, since, situation.grace / 20, afterword)

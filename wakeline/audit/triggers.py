@@ -19,22 +19,24 @@ _CHECKED_KINDS = ("file", "process", "url", "command")
 
 
 def check_schedule(facts: JobFacts, stored: StoredJob, situation: Situation) -> Iterator[Finding]:
-    """One finding at most, since each of these would also make the later ones true in time."""
+    """Finds that the job is not fired on time. It gives one finding at most, since each leads to the next in time."""
     for check in (_far_off, _unlisted, _overdue):
-        if finding := check(facts, stored, situation):
+        finding = check(facts, stored, situation)
+        if finding:
             yield finding
             return
 
 
 def _of_job(kind: FindingKind, facts: JobFacts, what: str, fix: str, situation: Situation) -> Finding:
-    """A finding with no known beginning. It is told once it has lasted a while, so that an edit can be finished."""
+    """A finding about the job's own setup. It is told only after a while, since the owner may be editing the job."""
     cause = Cause(f"{kind}:{facts.id}", fix, f"{subject(facts)} no longer waits in vain.")
     return Finding(kind, sentence(what), cause, facts.id, facts.job, confirm=situation.grace / 4)
 
 
 def _far_off(facts: JobFacts, stored: StoredJob, situation: Situation) -> Finding | None:
+    """The job's next run is later than its schedule allows, or it has none."""
     job, now, was_at = stored.job, situation.now, situation.home.clock_was_at
-    # After a small leap back, a job keeps the slot that it had by the earlier time.
+    # After the clock was set back a little, a job keeps the slot that it had before. So judge it by the old time.
     if was_at and now < was_at <= now + SMALL_LEAP:
         now = was_at
     latest = latest_next_slot(job, now)
@@ -74,7 +76,7 @@ def _unlisted(facts: JobFacts, stored: StoredJob, situation: Situation) -> Findi
 def _overdue(facts: JobFacts, stored: StoredJob, situation: Situation) -> Finding | None:
     """A slot is due, and the beat has not made a run of it."""
     due = stored.next_run_at
-    # A watcher may be held back, by `min_gap` or by its earlier run. The index has the beat's word on that.
+    # `min_gap` or an earlier run may hold a watcher back. The beat then moves it on in the index, so that time counts.
     if due and isinstance(stored.job.schedule, Watch):
         due = facts.due_at
     if due is None or not situation.is_past_grace(due):
@@ -89,37 +91,51 @@ def _overdue(facts: JobFacts, stored: StoredJob, situation: Situation) -> Findin
 
 
 def check_event(facts: JobFacts, stored: StoredJob, situation: Situation) -> Iterator[Finding]:
-    """The job waits for an event that cannot come."""
+    """Finds that the job waits for an event that cannot come."""
     watch = stored.job.schedule
     if not isinstance(watch, Watch) or watch.kind != "event":
         return
-    event, _, source = watch.subject.partition(":")
-    waits = f"{subject(facts)} waits for the event {quoted(watch.subject)}"
-    edit = f"Correct it with {command(situation, f'cron update {facts.id} --schedule SCHEDULE')}."
-    if stored.source:
-        edit = f"Correct its schedule in {stored.source}."
-    others = [each for each in facts.sources if each.id != facts.id]
+    obstacle = _why_event_cannot_come(watch.subject, facts, stored, situation)
+    if obstacle:
+        why, fix = obstacle
+        what = f"{subject(facts)} waits for the event {quoted(watch.subject)}, {why}"
+        yield _of_job("trigger", facts, what, fix, situation)
 
+
+def _why_event_cannot_come(
+    name: str, facts: JobFacts, stored: StoredJob, situation: Situation
+) -> tuple[str, str] | None:
+    """Returns the reason, as the end of a sentence, and the fix. Returns None if the event can come."""
+    event, _, source = name.partition(":")
+    edit = _how_to_edit_schedule(stored, situation)
     if event not in _OWN_EVENTS:
-        # Anybody may raise an event of any name, so only a near miss that has never come is suspect.
+        # Anybody may raise an event of any name. So a name is suspect only if it is nearly one of Wakeline's own,
+        # and has never come.
         hint = suggestion(event, _OWN_EVENTS, cutoff=0.85)
         if hint and not stored.fires:
-            yield _of_job("trigger", facts, f"{waits}, which has never come", f"{hint} {edit}", situation)
-    elif event not in _RUN_EVENTS or not source:
-        return
-    elif not others:
-        yield _of_job("trigger", facts, f"{waits}, but no other job has that id or name", edit, situation)
-    elif all(_had_ended(each, stored.created_at) for each in others):
-        yield _of_job("trigger", facts, f"{waits}, but that job is completed", edit, situation)
-    # A job that handles the failures of a paused one has nothing to do, which is as it should be.
-    elif event == "run.succeeded" and all(each.state == "paused" for each in others):
-        resume, pause = (
-            command(situation, f"cron resume {others[0].id}"),
-            command(situation, f"cron pause {facts.id}"),
-        )
-        yield _of_job(
-            "trigger", facts, f"{waits}, but that job is paused", f"Run {resume}, or {pause}.", situation
-        )
+            return "which has never come", f"{hint} {edit}"
+        return None
+    if event not in _RUN_EVENTS or not source:
+        return None
+
+    others = [each for each in facts.sources if each.id != facts.id]
+    if not others:
+        return "but no other job has that id or name", edit
+    if all(_had_ended(each, stored.created_at) for each in others):
+        return "but that job is completed", edit
+    # Only for successes: a job that handles the failures of a paused one rightly has nothing to do.
+    if event == "run.succeeded" and all(each.state == "paused" for each in others):
+        resume = command(situation, f"cron resume {others[0].id}")
+        pause = command(situation, f"cron pause {facts.id}")
+        return "but that job is paused", f"Run {resume}, or {pause}."
+    return None
+
+
+def _how_to_edit_schedule(stored: StoredJob, situation: Situation) -> str:
+    if stored.source:
+        return f"Correct its schedule in {stored.source}."
+    update = command(situation, f"cron update {stored.job.id} --schedule SCHEDULE")
+    return f"Correct it with {update}."
 
 
 def _had_ended(source: EventSource, by: datetime) -> bool:
@@ -129,7 +145,7 @@ def _had_ended(source: EventSource, by: datetime) -> bool:
 
 
 def check_watcher(facts: JobFacts, stored: StoredJob, situation: Situation) -> Iterator[Finding]:
-    """Nobody checks the watcher, or its checks cannot see their subject."""
+    """Finds that no worker checks the watcher, or that its checks fail."""
     job = stored.job
     if job.schedule.kind not in _CHECKED_KINDS:
         return
@@ -150,7 +166,7 @@ def check_watcher(facts: JobFacts, stored: StoredJob, situation: Situation) -> I
 
 
 def check_success(facts: JobFacts, stored: StoredJob, situation: Situation) -> Iterator[Finding]:
-    """The job has `expect_every`, and has not succeeded for that long. A pause starts the count anew."""
+    """Finds that a job with `expect_every` has not succeeded for that long. A pause starts the count anew."""
     if stored.job.expect_every is None:
         return
     expected = timedelta(seconds=stored.job.expect_every)

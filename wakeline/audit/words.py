@@ -8,7 +8,7 @@ from wakeline.config.home import command_for
 
 
 def subject(facts: JobFacts) -> str:
-    """The job, as it stands inside a sentence."""
+    """How a sentence names the job."""
     if facts.job is None:
         return f"job {facts.id}"
     if facts.job.traits.answers_person:
@@ -17,16 +17,19 @@ def subject(facts: JobFacts) -> str:
 
 
 def sentence(text: str) -> str:
+    """The text with a capital at its start and one full stop at its end."""
     return f"{text[:1].upper()}{text[1:].rstrip('.')}."
 
 
 def when(facts: JobFacts, moment: datetime) -> str:
+    """The moment in the job's time zone."""
     if facts.job is None:
         return f"{moment:%Y-%m-%d %H:%M} UTC"
     return f"{moment.astimezone(facts.job.zone):%Y-%m-%d %H:%M}"
 
 
 def length(span: timedelta) -> str:
+    """The span in words, rounded to minutes once it is two minutes or more."""
     seconds = span.total_seconds()
     if seconds >= 120:
         return format_duration(round(seconds / 60) * 60)
@@ -34,6 +37,7 @@ def length(span: timedelta) -> str:
 
 
 def command(situation: Situation, words: str) -> str:
+    """A `wakeline` command for this profile, in backticks."""
     return f"`{command_for(situation.profile)} {words}`"
 
 

@@ -1,4 +1,8 @@
-"""All shared state. Each change is one script in lua/, on Redis's clock."""
+"""All state that the services share. It lives in Redis, and no other package touches Redis.
+
+`Store` has one attribute for each subject, such as `store.jobs`. Each change that must be atomic is one script in
+lua/, which goes by Redis's clock. keys.py lists the keys, and hash_fields.py the fields inside them.
+"""
 
 import secrets
 from collections.abc import Callable
@@ -14,7 +18,7 @@ from wakeline.store.audit import Audits
 from wakeline.store.bundles import Bundles
 from wakeline.store.chats import Chats
 from wakeline.store.clock import Clock
-from wakeline.store.connection import Connection, Wakeup
+from wakeline.store.connection import Connection
 from wakeline.store.dashboard_queries import DashboardQueries
 from wakeline.store.dump import PATIENCE_SECONDS, read_dump
 from wakeline.store.events import Events
@@ -30,6 +34,7 @@ from wakeline.store.retention import Retention
 from wakeline.store.runs import Runs
 from wakeline.store.services import Services
 from wakeline.store.spend import Spend
+from wakeline.store.wakeup import Wakeup
 from wakeline.store.watchers import Watchers
 
 
@@ -76,6 +81,7 @@ class Store:
         return cls(url, partial(_back_up_store, home, url))
 
     def identity(self) -> str:
+        """A random id of the data in this Redis. It changes when Redis loses its data."""
         with self.connection.client() as client:
             if not client.exists(key("identity")):  # a full Redis refuses even a write that changes nothing
                 client.set(key("identity"), secrets.token_hex(8), nx=True)

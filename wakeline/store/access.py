@@ -1,4 +1,4 @@
-"""The users and the port of the home's private Redis."""
+"""Configures the home's private Redis for other machines: its users, and its TLS port."""
 
 from collections.abc import Mapping
 
@@ -15,7 +15,10 @@ class RedisAccess:
         self._redis = connection
 
     def set_users(self, password_hashes: Mapping[str, str]) -> None:
-        """Removing a user ends its connections, so one with a new password is removed first."""
+        """Makes these the only users beside the default one.
+
+        A user whose password has changed is removed and added again, because only removal ends its connections.
+        """
         with self._redis.client() as client:
             lines = {line.split()[1]: line for line in client.acl_list()}
             for user, line in lines.items():
@@ -26,13 +29,13 @@ class RedisAccess:
                     client.execute_command("ACL", "SETUSER", user, "on", f"#{password_hash}", *MACHINE_RIGHTS)
 
     def configure(self, settings: Mapping[str, str]) -> str | None:
-        """Sets those that differ, in their order. Returns Redis's words if it refuses."""
+        """Applies the settings that differ from Redis's, in their order. Returns the reason if Redis refuses one."""
         with self._redis.client() as client:
             found = client.config_get(*settings)
             if not found.keys() >= settings.keys():
                 return "this build of Redis has no TLS"
             if "bind" in settings and found["bind"] != settings["bind"]:
-                # Redis would go on listening where it did.
+                # Unless the port is closed first, Redis goes on listening at the old address.
                 client.config_set("tls-port", 0)
                 found["tls-port"] = "0"
             try:

@@ -1,4 +1,4 @@
-"""The backup file: a gzipped tar of store.json, and of the home's files under home/."""
+"""Writes and reads the backup file: a gzipped tar of store.json, and of the home's files under home/."""
 
 import io
 import json
@@ -18,24 +18,25 @@ from wakeline.store.dump import Dump
 _STORE, _FILES = "store.json", "home"
 
 
+def _open_private(name: str, flags: int) -> int:
+    return os.open(name, flags, 0o600)
+
+
 def write_archive(path: Path, dump: Dump, home: Home | None, *, workspaces: bool = True) -> None:
-    """It holds secrets, so only its owner can read it. It appears whole or not at all."""
+    """The file appears whole or not at all. It holds secrets, so only its owner can read it."""
     path = path.resolve()
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     try:
-        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with open(draft, "wb", opener=_open_private) as file:
             with tarfile.open(fileobj=file, mode="w:gz", compresslevel=6) as tar:
                 data = json.dumps(dump.plain(), ensure_ascii=False).encode()
                 entry = tarfile.TarInfo(_STORE)
                 entry.size, entry.mtime = len(data), int(dump.at.timestamp())
                 tar.addfile(entry, io.BytesIO(data))
                 if home:
-                    left_out = {
-                        home.state,
-                        path,
-                        draft,
-                        *(p.workspace for p in home.profiles() if not workspaces),
-                    }
+                    left_out = {home.state, path, draft}
+                    if not workspaces:
+                        left_out.update(profile.workspace for profile in home.profiles())
                     _add_folder(tar, home.root, _FILES, left_out)
             file.flush()
             os.fsync(file.fileno())
@@ -46,7 +47,7 @@ def write_archive(path: Path, dump: Dump, home: Home | None, *, workspaces: bool
 
 def _add_folder(tar: tarfile.TarFile, folder: Path, name: str, left_out: set[Path]) -> None:
     for path in sorted(set(folder.iterdir()) - left_out):
-        # Jobs and retention go on meanwhile.
+        # Jobs and retention keep running, so a file may vanish while the folder is read.
         with suppress(FileNotFoundError):
             if path.is_symlink() or path.is_file() or path.is_dir():
                 tar.inodes.clear()  # type: ignore[attr-defined]  # a hard link is stored as a file of its own
@@ -67,15 +68,16 @@ def _opened(path: Path) -> Iterator[tarfile.TarFile]:
 
 
 def read_archive(path: Path) -> Dump:
-    """Reads the file to its end, so that a cut one is refused before anything is replaced."""
+    """Returns the store's dump. It checks the whole file, so that a damaged one is refused before any restoring."""
     with _opened(path) as tar:
         for member in tar.getmembers():
             if member.name != _STORE:
-                _inside(member.name)
+                _path_in_home(member.name)
         return Dump.of(json.load(tar.extractfile(_STORE) or io.BytesIO()))
 
 
-def _inside(name: str) -> PurePosixPath:
+def _path_in_home(name: str) -> PurePosixPath:
+    """Where a member of the archive belongs, relative to the home. Raises for one that a backup cannot hold."""
     first, *parts = PurePosixPath(name).parts
     if first != _FILES or not parts or ".." in parts or parts[0] == "state":
         raise tarfile.TarError(name)
@@ -83,11 +85,14 @@ def _inside(name: str) -> PurePosixPath:
 
 
 def unpack_files(path: Path, home: Home) -> None:
-    """Files that the backup lacks stay. Links come last, so that nothing is written through one of its own."""
+    """Writes the backup's files into the home. Files that the backup lacks stay.
+
+    Links are made last, so that no file is written through a link that came from the backup.
+    """
     with _opened(path) as tar:
         members = [member for member in tar.getmembers() if member.name != _STORE]
         for member in sorted(members, key=tarfile.TarInfo.issym):
-            target = home.root / _inside(member.name)
+            target = home.root / _path_in_home(member.name)
             if not target.parent.resolve().is_relative_to(home.root):
                 continue
             if target.is_symlink() or target.is_file():
@@ -96,8 +101,15 @@ def unpack_files(path: Path, home: Home) -> None:
                 target.mkdir(mode=member.mode & 0o777 | 0o700, exist_ok=True)
             elif member.issym() and not target.exists():
                 target.symlink_to(member.linkname)
-            elif member.isfile() and (source := tar.extractfile(member)):
-                with open(target, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-                    shutil.copyfileobj(source, file)
-                target.chmod(member.mode & 0o777)
-                os.utime(target, (member.mtime, member.mtime))
+            elif member.isfile():
+                _unpack_file(tar, member, target)
+
+
+def _unpack_file(tar: tarfile.TarFile, member: tarfile.TarInfo, target: Path) -> None:
+    source = tar.extractfile(member)
+    if source is None:
+        return
+    with open(target, "wb", opener=_open_private) as file:
+        shutil.copyfileobj(source, file)
+    target.chmod(member.mode & 0o777)
+    os.utime(target, (member.mtime, member.mtime))

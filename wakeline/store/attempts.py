@@ -1,4 +1,4 @@
-"""An attempt's life: claim, lease, result, and rescue when the lease lapses."""
+"""The steps of one attempt at a run: its claim, the renewals of its lease, its result, or its rescue."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -18,6 +18,8 @@ from wakeline.store.runs import run_from
 
 @dataclass(frozen=True)
 class Lease:
+    """Names the attempt that a worker holds."""
+
     profile: str
     run_id: str
     attempt: int
@@ -29,11 +31,11 @@ class Lease:
 
 @dataclass(frozen=True)
 class Gate:
-    """What the claim of a wake goes by."""
+    """The limits that decide whether a wake may start in its chat."""
 
-    idle_gap: int  # milliseconds
-    quota: int
-    day: str
+    idle_gap: int  # how long the chat must have been quiet, in milliseconds
+    quota: int  # wakes for each chat and day
+    day: str  # today, in the profile's time zone
 
     @classmethod
     def of(cls, settings: Settings, now: datetime) -> "Gate":
@@ -45,11 +47,22 @@ class Gate:
         )
 
 
-def _fields(result: Result) -> dict[str, object]:
-    fields = result.model_dump(exclude_none=True)
-    return {
-        name: json.dumps(v) if isinstance(v, tuple | dict) else v for name, v in fields.items() if v != ()
-    }
+def _result_fields(result: Result) -> dict[str, object]:
+    """The result as fields of the run's hash."""
+    fields: dict[str, object] = {}
+    for name, value in result.model_dump(exclude_none=True).items():
+        if value == ():
+            continue
+        fields[name] = json.dumps(value) if isinstance(value, tuple | dict) else value
+    return fields
+
+
+def _unreadable_field(error: ValidationError) -> str:
+    """The name of the first field that did not validate."""
+    problem = error.errors()[0]
+    cause = problem.get("ctx", {}).get("error")
+    field: str = getattr(cause, "field", "")
+    return field or ".".join(map(str, problem["loc"]))
 
 
 class Attempts:
@@ -59,17 +72,18 @@ class Attempts:
     def claim(
         self, ticket: Ticket, worker: str, token: str, gate: Gate | None = None, *, crowded: bool = False
     ) -> Run | None:
-        """None if the run is not there to take. Repeating a call whose answer was lost is safe.
+        """Starts the run on this worker, and returns it. Returns None if it may not start here and now.
 
-        `crowded` says that the job has a run on this worker, which has only its reserved slots left.
+        It is safe to repeat the call with the same token. `crowded` says that the job already has a run on this
+        worker, whose last free threads are kept for other jobs.
         """
         fields = self._redis.call(
             "claim",
             **vars(ticket),
             worker=worker,
             token=token,
-            gate=gate and vars(gate),
-            can=f" {' '.join(own_capabilities())} ",
+            gate=vars(gate) if gate else None,
+            capabilities=f" {' '.join(own_capabilities())} ",
             crowded=crowded,
         )
         if not fields:
@@ -78,11 +92,7 @@ class Attempts:
             return run_from(ticket.profile, ticket.run_id, fields)
         except ValidationError as error:
             # A newer release may allow a new value in an old field, which the capabilities do not show.
-            problem = error.errors()[0]
-            field = getattr(problem.get("ctx", {}).get("error"), "field", "") or ".".join(
-                map(str, problem["loc"])
-            )
-            reason = f"worker {worker} is too old for `{field}`"
+            reason = f"worker {worker} is too old for `{_unreadable_field(error)}`"
             self._redis.call("decline_run", **vars(ticket), token=token, reason=reason)
             return None
 
@@ -95,11 +105,11 @@ class Attempts:
         return {lease: answer for lease, answer in zip(leases, answers, strict=True) if answer != "held"}
 
     def finish(self, lease: Lease, result: Result, chunks: Sequence[Chunk] = ()) -> bool:
-        """False if a later attempt has replaced this one. Repeating the call is safe."""
+        """Stores the result. Returns False if a later attempt has replaced this one. It is safe to repeat."""
         answer = self._redis.call(
             "finish",
             **vars(lease),
-            result=_fields(result),
+            result=_result_fields(result),
             interrupted=result.interrupted,
             chunks=[vars(c) for c in chunks],
         )
@@ -110,5 +120,5 @@ class Attempts:
         return list(self._redis.call("rescue"))
 
     def fail_dead_worker(self, worker: str) -> list[str]:
-        """The worker is dead and nothing of it runs. Returns the runs that are lost by that."""
+        """Gives up on the attempts of a worker whose commands have all ended. Returns their runs, as profile/run."""
         return list(self._redis.call("fail_dead_worker", worker=worker))

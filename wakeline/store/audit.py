@@ -1,4 +1,4 @@
-"""Reads the auditor's facts, and keeps its memory."""
+"""Reads the facts that the auditor judges, and stores what it remembers between audits."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
@@ -11,11 +11,11 @@ from wakeline.model.heartbeats import Service
 from wakeline.model.jobs import load_job
 from wakeline.model.messages import digest
 from wakeline.model.targets import Target
-from wakeline.store.connection import Connection, from_ms
+from wakeline.store.connection import Connection, optional_time
 from wakeline.store.jobs import stored_from
 from wakeline.store.keys import key
 
-# Few enough jobs for one script that no beat waits for it.
+# So many jobs are read by one script. With more, Redis would keep the beat waiting.
 _STEP = 50
 _MILLISECOND = timedelta(milliseconds=1)
 
@@ -25,6 +25,7 @@ class Audits:
         self._redis = connection
 
     def suspects(self, profile: str, grace: timedelta) -> list[str]:
+        """The ids of the jobs that the indexes show to be late or waiting."""
         return list(self._redis.call("read_audit_suspects", profile=profile, grace=grace // _MILLISECOND))
 
     def job_facts(self, profile: str, ids: Sequence[str]) -> Iterator[JobFacts]:
@@ -41,7 +42,7 @@ class Audits:
         return HomeFacts.model_validate(found | lists | {"services": services})
 
     def begin(self, bridge: str, interval: timedelta) -> bool:
-        """False if another bridge is auditing, or has done so within the interval."""
+        """Returns whether this bridge is to audit now: no other is auditing, or has done so within the interval."""
         return bool(self._redis.call("begin_audit", bridge=bridge, interval=interval // _MILLISECOND))
 
     def end(self, bridge: str, audited_at: datetime | None) -> None:
@@ -49,10 +50,9 @@ class Audits:
         self._redis.call("end_audit", bridge=bridge, audited_at=audited_at)
 
     def audited_at(self) -> datetime | None:
-        """When the last complete audit began. Until there is one, when the first did."""
+        """When the last complete audit began. If none has been complete yet, when the first one began."""
         with self._redis.client() as client:
-            moment = client.hget(key("audit"), "audited_at")
-        return from_ms(moment) if moment else None
+            return optional_time(client.hget(key("audit"), "audited_at"))
 
     def memory(self, profile: str) -> AuditMemory:
         with self._redis.client() as client:
@@ -60,30 +60,40 @@ class Audits:
         return AuditMemory.model_validate_json(text) if text else AuditMemory()
 
     def remember(self, profile: str, memory: AuditMemory, said: tuple[Target, str] | None = None) -> None:
-        """`said` goes into that chat's transcript, so that the agent can be asked about it."""
+        """Stores the memory. `said` is a chat and the report that it was just sent.
+
+        The report goes into that chat's transcript, so that the agent can be asked about it.
+        """
         self._redis.call(
             "save_findings",
             profile=profile,
             memory=memory.model_dump_json(exclude_defaults=True),
             outages=[told.cause for told in memory.told if told.absent_since is None],
-            line=said and _line(*said),
+            report=_report(*said) if said else None,
         )
 
 
-def _line(target: Target, text: str) -> dict[str, str]:
-    return {"talk": conversation_id(str(target)), "chat": digest(target.platform, target.chat), "text": text}
+def _report(target: Target, text: str) -> dict[str, str]:
+    return {
+        "conversation": conversation_id(str(target)),
+        "chat": digest(target.platform, target.chat),
+        "text": text,
+    }
 
 
 def _job_facts(profile: str, found: dict[str, Any]) -> JobFacts:
+    """Raises ValueError or KeyError if the job cannot be read."""
     fields = found.pop("job")
     facts = {**fields, **found, "holders": list(found["holders"]), "sources": list(found.get("sources", ()))}
     if "job" in fields:
         stored = stored_from(profile, fields)
-        # The stored job is complete already, and validating it again would cost more than all the rest.
+        # The job has just been loaded. Validating it again with the facts would cost more than all the rest.
         return JobFacts.model_validate(facts | {"job": None}).model_copy(
             update={"job": stored.job, "stored": stored}
         )
-    if found["is_listed"]:
+    if found["is_listed"]:  # the index has the job, but its definition is gone
         raise KeyError("job")
-    job = load_job(found["job_of_run"]) if "job_of_run" in found else None
+    job = None
+    if "job_of_run" in found:
+        job = load_job(found["job_of_run"])
     return JobFacts.model_validate(facts).model_copy(update={"job": job})

@@ -1,4 +1,4 @@
-"""Profiles as other machines get them, and the memory edits that come back."""
+"""Stores bundles, the copies of profiles that other machines fetch, and the memory edits that they send back."""
 
 import base64
 import json
@@ -10,15 +10,17 @@ from wakeline.llm.memory.provider import MemoryEdit
 from wakeline.store.connection import Connection
 from wakeline.store.keys import key
 
-# One call stays well within the connection's timeout.
+# Files are uploaded in batches of about this size, so that one call stays well within the connection's timeout.
 _BATCH_BYTES = 2**20
 
 
 @dataclass(frozen=True)
 class Published:
-    digest: str | None
+    """What other machines get of a profile now."""
+
+    digest: str | None  # of its manifest
     memories: str | None  # JSON: target -> entries
-    edits: tuple[MemoryEdit, ...] = ()  # that the home has yet to write
+    edits: tuple[MemoryEdit, ...] = ()  # made on other machines, and not yet written at home
 
 
 class Bundles:
@@ -26,7 +28,7 @@ class Bundles:
         self._redis = connection
 
     def hold(self, home_id: str, furnished: bool, *, as_beat: bool) -> bool:
-        """Whether this home is to publish now."""
+        """Returns whether this home is the one to publish now. `furnished` says that it has a config.yaml."""
         return bool(self._redis.call("hold_bundles", home=home_id, furnished=furnished, as_beat=as_beat))
 
     def held_elsewhere(self, home_id: str) -> bool:
@@ -36,9 +38,12 @@ class Bundles:
         return bool(homes) and home_id not in homes
 
     def ask(self) -> dict[str, str]:
-        """Each profile's digest. From the first call on, the home publishes."""
+        """Returns the digest of each profile's bundle. The first call also makes the home start publishing."""
         with self._redis.client() as client, client.pipeline(transaction=False) as pipe:
-            return dict(pipe.hsetnx(key("bundling"), "wanted", 1).hgetall(key("bundles")).execute()[1])
+            pipe.hsetnx(key("bundling"), "wanted", 1)
+            pipe.hgetall(key("bundles"))
+            _, digests = pipe.execute()
+        return dict(digests)
 
     def published(self, profile: str) -> Published:
         with self._redis.client() as client, client.pipeline() as pipe:
@@ -52,7 +57,7 @@ class Bundles:
         return BundleManifest.model_validate_json(text) if text else None
 
     def upload(self, profile: str, hashes: Iterable[str], contents: Callable[[str], bytes]) -> None:
-        """Those that the store does not have."""
+        """Uploads those of the files that the store does not have yet."""
         name, batch, size = key("bundle_files", profile), {}, 0
         with self._redis.client() as client:
             missing = set(hashes) - set(client.hkeys(name))
@@ -65,7 +70,7 @@ class Bundles:
                     batch, size = {}, 0
 
     def download(self, profile: str, wanted: str) -> bytes | None:
-        """None if a newer bundle has no use for it."""
+        """Returns the file with this hash, or None if a newer bundle has dropped it."""
         with self._redis.client() as client:
             text = client.hget(key("bundle_files", profile), wanted)
         return None if text is None else base64.b64decode(text)
@@ -73,6 +78,7 @@ class Bundles:
     def commit(
         self, profile: str, manifest: BundleManifest, new: Published, written: Sequence[MemoryEdit]
     ) -> None:
+        """Makes the uploaded bundle the current one. `written` are the edits that its memories include."""
         self._redis.call(
             "commit_bundle",
             profile=profile,

@@ -1,10 +1,11 @@
-"""What the store knows of leaps of Redis's clock."""
+"""The store's side of recovering after Redis's clock was set back. beat/leap_back.py takes these steps."""
 
 from collections.abc import Mapping
 from datetime import datetime
 
 from wakeline.model.messages import Notice
-from wakeline.store.connection import Connection, from_ms
+from wakeline.store.connection import Connection, optional_time
+from wakeline.store.events import notice_json
 from wakeline.store.keys import key
 
 
@@ -13,17 +14,15 @@ class Clock:
         self._redis = connection
 
     def leapt_from(self) -> datetime | None:
-        """The time that the clock showed before it was set back, until a beat has dealt with that."""
+        """The time that the clock showed before it was set back. None once a beat has dealt with that."""
         with self._redis.client() as client:
-            moment = client.hget(key("uptime"), "leapt_from")
-        return from_ms(moment) if moment else None
+            return optional_time(client.hget(key("uptime"), "leapt_from"))
 
     def rewind_indexes(self) -> None:
+        """Brings the leases, retries and held messages that now lie far ahead back to the present."""
         self._redis.call("rewind_indexes")
 
     def end_leap(self, leapt_from: datetime, notices: Mapping[str, Notice]) -> None:
-        """`notices` has one for each profile that is to be told."""
-        texts = {
-            profile: notice.model_dump_json(exclude_defaults=True) for profile, notice in notices.items()
-        }
+        """Notes that the leap has been dealt with, and sends each profile in `notices` its notice, once."""
+        texts = {profile: notice_json(notice) for profile, notice in notices.items()}
         self._redis.call("end_leap", leapt_from=leapt_from, notices=texts)

@@ -1,27 +1,22 @@
-"""The connection to Redis, and what its failures mean to a user."""
+"""The connection to Redis: runs the scripts of lua/, and converts times to and from milliseconds."""
 
 import json
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 from typing import Any
 
 import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from wakeline.common.containment import start_command
-from wakeline.common.disk import full_disk
-from wakeline.common.errors import BadInput, StoreUnavailable
-from wakeline.config.redis_reports import RedisCannotStart, last_start_failure
-from wakeline.store.keys import key
+from wakeline.common.errors import BadInput
+from wakeline.store.redis_errors import explained
 from wakeline.store.scripts import script_source
 from wakeline.store.when_full import first_line
 
 TIMEOUT_SECONDS = 5
-# How the Redis user of an invited machine begins.
+# The Redis user of an invited machine has this prefix.
 INVITED = "invited-"
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _MILLISECOND = timedelta(milliseconds=1)
@@ -35,8 +30,19 @@ def from_ms(value: str | float) -> datetime:
     return _EPOCH + int(float(value)) * _MILLISECOND
 
 
+def optional_time(value: str | float | None) -> datetime | None:
+    """Like `from_ms`, for a value that the store may not have."""
+    return None if value is None else from_ms(value)
+
+
+def pairs_of(flat: Iterable[Any]) -> Iterator[tuple[Any, Any]]:
+    """Turns a flat reply such as [member, score, member, score] into pairs."""
+    items = iter(flat)
+    return zip(items, items, strict=True)
+
+
 def _plain(value: Any) -> Any:
-    """Lua reads JSON's null as a true value, so a None is left out."""
+    """A script's argument, ready for JSON. Fields that are None are left out, because Lua takes null for true."""
     if isinstance(value, dict):
         return {name: _plain(item) for name, item in value.items() if item is not None}
     if isinstance(value, list | tuple):
@@ -73,10 +79,11 @@ class Connection:
 
     @contextmanager
     def client(self) -> Iterator[Any]:
+        """The redis-py client. Its errors leave the block as errors with a cause and a fix."""
         try:
             yield self._client
         except redis.RedisError as error:
-            raise self._explained(error) from None
+            raise explained(error, self.address, self.socket, invited=self._invited) from None
 
     def call(self, script: str, /, **args: Any) -> Any:
         """Run a script of lua/. An empty Lua table comes back as {}, whether it was a list or a hash."""
@@ -85,12 +92,12 @@ class Connection:
         registered, given = self._scripts[script], json.dumps(_plain(args), ensure_ascii=False)
         with self.client():
             try:
-                return json.loads(self._ask("EVALSHA", registered.sha, 0, given))
+                return json.loads(self._send("EVALSHA", registered.sha, 0, given))
             except redis.exceptions.NoScriptError:
                 return json.loads(registered(args=[given]))
 
-    def _ask(self, *command: object) -> Any:
-        """Past the client's retries and statistics, which we do not use, and which cost as much as the call."""
+    def _send(self, *command: object) -> Any:
+        """Runs a command without the client's retries and statistics, which would double the cost of a call."""
         pool = self._client.connection_pool
         connection = pool.get_connection()
         try:
@@ -100,84 +107,17 @@ class Connection:
             pool.release(connection)
 
     def hashes(self, keys: list[str]) -> list[dict[str, str]]:
+        """Reads whole hashes in one round trip. One that does not exist comes back empty."""
         with self.client() as client, client.pipeline(transaction=False) as pipe:
             for name in keys:
                 pipe.hgetall(name)
             return list(pipe.execute())
 
     def now(self) -> datetime:
-        """Redis's clock, the only one that counts."""
+        """The time on Redis's clock, which all services go by."""
         with self.client() as client:
             seconds, microseconds = client.time()
         return from_ms(seconds * 1000 + microseconds // 1000)
 
     def close(self) -> None:
         self._client.connection_pool.disconnect()
-
-    def _explained(self, error: redis.RedisError) -> Exception:
-        where = f"Redis at {self.address}"
-        if isinstance(error, redis.AuthenticationError | redis.exceptions.NoPermissionError):
-            fix = "Correct it in WAKELINE_REDIS_URL, and start the services again."
-            if self._invited:
-                fix = (
-                    "The invitation was revoked or replaced. Join with a new one, and start the worker again."
-                )
-            return StoreUnavailable(f"{where} refused the password", fix)
-        if isinstance(error, redis.BusyLoadingError):
-            return StoreUnavailable(f"{where} is still loading its data", "Try again in a moment.")
-        if "CERTIFICATE_VERIFY_FAILED" in str(error):
-            fix = "Check the address. If the home was set up anew, join with a new invitation."
-            return StoreUnavailable(f"{where} does not have the certificate that this machine trusts", fix)
-        if self._invited and isinstance(error, redis.ConnectionError | redis.TimeoutError):
-            fix = "Check that the home is up, its firewall lets the port through, and this machine is still invited."
-            return StoreUnavailable(f"{where} does not answer", fix)
-        if isinstance(error, redis.ConnectionError | redis.TimeoutError | redis.exceptions.InvalidResponse):
-            if self.socket:
-                # With `appendfsync always`, Redis exits when its disk is full.
-                if disk := full_disk(Path(self.socket).parent):
-                    return RedisCannotStart(f"{where} does not answer", disk)
-                if failure := last_start_failure(Path(self.socket)):
-                    return failure
-            fix = f"Run `{start_command()}`, or check WAKELINE_REDIS_URL and Redis's own log and disk."
-            return StoreUnavailable(f"{where} does not answer", fix)
-        if isinstance(error, redis.exceptions.OutOfMemoryError) or "maxmemory" in str(error):
-            return StoreUnavailable(
-                f"{where} is full", "Raise its maxmemory, or lower `retention` in config.yaml."
-            )
-        if "MISCONF" in str(error):
-            return StoreUnavailable(f"{where} cannot write to its disk", "Free some space there.")
-        if isinstance(error, redis.ReadOnlyError) or str(error).startswith(("BUSY", "DB index")):
-            return StoreUnavailable(f"{where} takes no writes ({error})", "Check WAKELINE_REDIS_URL.")
-        return error
-
-
-class Wakeup:
-    """Lets a loop sleep until a script rings for it. A ring can be missed, so sleep in short spans."""
-
-    def __init__(self, connection: Connection, name: str) -> None:
-        self._connection = connection
-        self._channel = key("wakeup", name)
-        self._subscription: Any = None
-
-    def wait(self, seconds: float) -> bool:
-        """Whether it rang."""
-        try:
-            if self._subscription is None:
-                with self._connection.client() as client:
-                    self._subscription = client.pubsub()
-                    self._subscription.subscribe(self._channel)
-            # The answer to a new subscription counts as a ring, for those missed before it.
-            notified = bool(self._subscription.get_message(timeout=max(seconds, 0)))
-            while notified and self._subscription.get_message(timeout=0):
-                pass
-            return notified
-        except (redis.RedisError, StoreUnavailable):
-            self.close()
-            time.sleep(min(max(seconds, 0), 0.5))
-            return False
-
-    def close(self) -> None:
-        if self._subscription is not None:
-            with suppress(redis.RedisError):
-                self._subscription.close()
-        self._subscription = None

@@ -1,4 +1,4 @@
-"""Reads across many jobs and runs, for pages. Each script takes a small stretch, so that no beat waits for one."""
+"""The dashboard's reads across many jobs and runs. Each script reads one page, so that no beat waits for it."""
 
 import json
 from collections import Counter
@@ -8,7 +8,7 @@ from itertools import count
 from typing import Literal, NamedTuple
 
 from wakeline.model.runs import Run
-from wakeline.store.connection import Connection, from_ms, to_ms
+from wakeline.store.connection import Connection, from_ms, pairs_of, to_ms
 from wakeline.store.keys import key
 from wakeline.store.runs import run_from
 from wakeline.store.scripts import QUARTER_MS
@@ -17,7 +17,8 @@ from wakeline.store.spend import MICRO
 RunIndex = Literal["runs", "failed_runs", "ledger", "job_runs"]
 _PAGE_SIZE = 500
 _DAY_MS = 86_400_000
-_BRIEF = (
+# The fields of a run that a list shows: all but its output.
+_LISTED_FIELDS = (
     *("job", "job_id", "trigger", "status", "reason", "attempt", "worker", "slots", "exit_code", "usage"),
     *("scheduled_at", "started_at", "finished_at", "last_slot_at", "response", "deliveries", "decided"),
     *("waiting_for", "wait_until", "blocked_by"),
@@ -25,6 +26,8 @@ _BRIEF = (
 
 
 class JobRow(NamedTuple):
+    """As much of a job as it takes to search, sort and count it."""
+
     id: str
     name: str
     state: str
@@ -32,12 +35,12 @@ class JobRow(NamedTuple):
     trigger: str  # its schedule's kind
     queue: str
     last_status: str
-    last_ms: int
+    last_ms: int  # when its last run started; 0: it has not run
     next_ms: int  # 0: no next run
     expires: str  # ISO 8601, or empty
-    troubled: bool
-    paused_itself: bool
-    holds_text: bool
+    troubled: bool  # it is a watcher whose checks fail
+    paused_itself: bool  # after failing too often
+    holds_text: bool  # the text that was searched for is in what it runs, or in its description
 
 
 def _job_row(line: str) -> JobRow:
@@ -54,6 +57,11 @@ class RunOutcome(NamedTuple):
     seconds: float | None
 
 
+def _run_outcome(run_id: str, status: str, at: int, took: int) -> RunOutcome:
+    seconds = None if took < 0 else took / 1000
+    return RunOutcome(run_id, status, from_ms(at), seconds)
+
+
 class Spent(NamedTuple):
     tokens: int = 0
     cost: float = 0  # US dollars, of the requests whose price is known
@@ -66,27 +74,25 @@ class DashboardQueries:
     def job_rows(self, profile: str, text: str = "") -> list[JobRow]:
         """All jobs, oldest first. `text` is looked for in what they run, and in their descriptions."""
         lowered = text.encode().lower().decode()  # only ASCII, as in Lua
-        search = {"text": lowered, "escaped": json.dumps(lowered, ensure_ascii=False)[1:-1]} if text else {}
+        search = {}
+        if text:
+            escaped = json.dumps(lowered, ensure_ascii=False).removeprefix('"').removesuffix('"')
+            search = {"text": lowered, "escaped": escaped}
         rows: list[JobRow] = []
         for start in count(0, _PAGE_SIZE):
-            stretch = self._redis.call(
-                "read_job_rows", profile=profile, start=start, count=_PAGE_SIZE, **search
-            )
-            rows += map(_job_row, stretch)
-            if len(stretch) < _PAGE_SIZE:
+            page = self._redis.call("read_job_rows", profile=profile, start=start, count=_PAGE_SIZE, **search)
+            rows += map(_job_row, page)
+            if len(page) < _PAGE_SIZE:
                 break
         return rows
 
     def outcomes(
         self, profile: str, job_ids: Sequence[str], limit: int, since: datetime | None = None
     ) -> dict[str, list[RunOutcome]]:
-        """Each job's newest runs, oldest first. With `since`, only one of them is from before it."""
+        """Each job's newest runs, oldest first. With `since`, they go back to the last run before that time."""
         found = self._redis.call("read_outcomes", profile=profile, jobs=job_ids, limit=limit, since=since)
         return {
-            job_id: [
-                RunOutcome(run_id, status, from_ms(at), None if took < 0 else took / 1000)
-                for run_id, status, at, took in reversed(outcomes)
-            ]
+            job_id: [_run_outcome(*outcome) for outcome in reversed(outcomes)]
             for job_id, outcomes in zip(job_ids, found, strict=True)
         }
 
@@ -102,10 +108,15 @@ class DashboardQueries:
         with self._redis.client() as client, client.pipeline(transaction=False) as pipe:
             ids = client.zrange(name, start, start + limit - 1, desc=True)
             for run_id in ids:
-                pipe.hmget(key("run", profile, run_id), _BRIEF)
+                pipe.hmget(key("run", profile, run_id), _LISTED_FIELDS)
             found = pipe.execute()
-        fields = [{n: v for n, v in zip(_BRIEF, values, strict=True) if v is not None} for values in found]
-        return [run_from(profile, run_id, f) for run_id, f in zip(ids, fields, strict=True) if f]
+        runs = []
+        for run_id, values in zip(ids, found, strict=True):
+            pairs = zip(_LISTED_FIELDS, values, strict=True)
+            fields = {field: value for field, value in pairs if value is not None}
+            if fields:
+                runs.append(run_from(profile, run_id, fields))
+        return runs
 
     def activity(self, profile: str, since: datetime, until: datetime) -> dict[datetime, Counter[str]]:
         """How many runs ended in each quarter of an hour, by status. Retention does not touch these counts."""
@@ -114,35 +125,47 @@ class DashboardQueries:
         for fields in self._redis.hashes([key("activity", profile, str(day)) for day in days]):
             for field, number in fields.items():
                 quarter, _, status = field.partition("|")
-                if (start := from_ms(int(quarter) * QUARTER_MS)) >= since:
+                start = from_ms(int(quarter) * QUARTER_MS)
+                if start >= since:
                     quarters.setdefault(start, Counter())[status] = int(number)
         return quarters
 
     def spend_by_day(self, profile: str, days: Sequence[date], job_id: str | None = None) -> list[Spent]:
-        return [spent for (spent,) in self._spend(profile, days, [f"job:{job_id}:" if job_id else ""])]
+        """What the profile, or one job of it, has spent on each of the days."""
+        prefix = f"job:{job_id}:" if job_id else ""
+        return [spent for (spent,) in self._spend(profile, days, [prefix])]
 
     def spend_of_jobs(self, profile: str, days: Sequence[date], job_ids: Sequence[str]) -> dict[str, Spent]:
-        by_day = self._spend(profile, days, [f"job:{job_id}:" for job_id in job_ids]) if job_ids else []
-        return {job_id: total(spent) for job_id, *spent in zip(job_ids, *by_day, strict=True)}
+        """What each of these jobs has spent over all the days."""
+        if not job_ids:
+            return {}
+        by_day = self._spend(profile, days, [f"job:{job_id}:" for job_id in job_ids])
+        return {job_id: total([day[index] for day in by_day]) for index, job_id in enumerate(job_ids)}
 
     def spend_by_job(self, profile: str, days: Sequence[date]) -> dict[str, Spent]:
+        """What each job has spent over all the days, for every job that has asked a model."""
         sums: Counter[str] = Counter()
         with self._redis.client() as client:
             for day in days:
                 for field, value in client.hgetall(key("spend", profile, day.isoformat())).items():
                     if field.endswith((":tokens", ":cost")):
                         sums[field] += int(value)
-        ids = (f[4:-7] for f in sums if f.startswith("job:") and f.endswith(":tokens"))
-        return {i: Spent(sums[f"job:{i}:tokens"], sums[f"job:{i}:cost"] / MICRO) for i in ids}
+        by_job = {}
+        for field, tokens in sums.items():
+            if field.startswith("job:") and field.endswith(":tokens"):
+                job_id = field.removeprefix("job:").removesuffix(":tokens")
+                by_job[job_id] = Spent(tokens, sums[f"job:{job_id}:cost"] / MICRO)
+        return by_job
 
     def _spend(self, profile: str, days: Sequence[date], prefixes: Sequence[str]) -> list[list[Spent]]:
+        """For each day, the spend under each prefix of the hash's fields."""
         fields = [f"{prefix}{unit}" for prefix in prefixes for unit in ("tokens", "cost")]
         with self._redis.client() as client, client.pipeline(transaction=False) as pipe:
             for day in days:
                 pipe.hmget(key("spend", profile, day.isoformat()), fields)
             found = pipe.execute()
         return [
-            [Spent(int(t or 0), int(c or 0) / MICRO) for t, c in zip(values[::2], values[1::2], strict=True)]
+            [Spent(int(tokens or 0), int(cost or 0) / MICRO) for tokens, cost in pairs_of(values)]
             for values in found
         ]
 

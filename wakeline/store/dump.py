@@ -1,22 +1,24 @@
-"""The whole store as plain data, and back."""
+"""Reads the whole store as plain data, for a backup, and loads such a dump again."""
 
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from wakeline.store.connection import Connection, from_ms, to_ms
+from wakeline.store.connection import Connection, from_ms, pairs_of, to_ms
 from wakeline.store.keys import EVERY_KEY, key
 
-# The store stands still while it is read, which a large one does for longer than a call may take.
+# The timeout for reading or loading a dump. A large store takes longer than an ordinary call may.
 PATIENCE_SECONDS = 600
+# Stands in place of the format version from the start of a restore to its end.
 RESTORING = "restoring"
+_WRITE_COMMANDS = {"string": "SET", "hash": "HSET", "list": "RPUSH", "set": "SADD"}
 
 
 @dataclass(frozen=True)
 class Dump:
     at: datetime
     format: int
-    keys: list[Any]
+    keys: list[Any]  # each is [name, Redis type, milliseconds to live or -1, value]
 
     def plain(self) -> dict[str, Any]:
         return {"at": to_ms(self.at), "format": self.format, "keys": self.keys}
@@ -34,13 +36,14 @@ def read_dump(connection: Connection) -> Dump:
 
 
 def load_dump(connection: Connection, dump: Dump) -> None:
-    """Replaces all, in one step. The format reads RESTORING afterwards, which every service refuses."""
+    """Replaces the whole store in one step. Its format is then RESTORING, which every service refuses."""
     age = to_ms(connection.now()) - to_ms(dump.at)
     with connection.client() as client, client.pipeline() as pipe:
         for name in client.scan_iter(EVERY_KEY, count=1000):
             pipe.delete(name)
         for name, kind, life, value in dump.keys:
-            if value and name.startswith(EVERY_KEY[:-1]) and (life < 0 or life > age):
+            has_expired = 0 <= life <= age
+            if value and name.startswith(EVERY_KEY.removesuffix("*")) and not has_expired:
                 _write(pipe, name, kind, value)
                 if life > 0:
                     pipe.pexpire(name, life - max(age, 0))
@@ -53,8 +56,6 @@ def _write(pipe: Any, name: str, kind: str, value: list[Any]) -> None:
         for entry_id, fields in value:
             pipe.execute_command("XADD", name, entry_id, *fields)
     elif kind == "zset":
-        pipe.zadd(name, dict(zip(value[::2], value[1::2], strict=True)))
+        pipe.zadd(name, dict(pairs_of(value)))
     else:
-        pipe.execute_command(
-            {"string": "SET", "hash": "HSET", "list": "RPUSH", "set": "SADD"}[kind], name, *value
-        )
+        pipe.execute_command(_WRITE_COMMANDS[kind], name, *value)

@@ -1,4 +1,4 @@
-"""The stream that the bridge reads, and the marks by which it remembers what it said."""
+"""The stream of finished runs and notices that the bridge reads, and the storing of what it decides about them."""
 
 import json
 import logging
@@ -6,14 +6,21 @@ from collections.abc import Sequence
 from typing import Any
 
 from wakeline.config.home import command_for
-from wakeline.model.messages import Decision, DedupRecord, Event, Notice, Outgoing, digest
+from wakeline.model.messages import Decision, DedupChange, DedupRecord, Event, Notice, Outgoing, digest
 from wakeline.model.targets import Target, shown_target
-from wakeline.store.chats import transcript_line
+from wakeline.store.chats import transcript_entry
 from wakeline.store.connection import Connection
 from wakeline.store.keys import key
 from wakeline.store.runs import run_from
 
 log = logging.getLogger(__name__)
+
+
+def notice_json(notice: Notice | None) -> str | None:
+    """A notice as the scripts take it."""
+    if notice is None:
+        return None
+    return notice.model_dump_json(exclude_defaults=True)
 
 
 class Events:
@@ -34,8 +41,11 @@ class Events:
             return int(client.xlen(key("events")))
 
     def marks(self, profile: str, names: Sequence[str]) -> dict[str, DedupRecord]:
+        """Those of the named dedup records that exist."""
+        if not names:
+            return {}
         with self._redis.client() as client:
-            values = client.mget([key("mark", profile, name) for name in names]) if names else []
+            values = client.mget([key("dedup_record", profile, name) for name in names])
         return {
             name: DedupRecord.model_validate_json(value)
             for name, value in zip(names, values, strict=True)
@@ -43,19 +53,24 @@ class Events:
         }
 
     def commit(self, decisions: Sequence[Decision]) -> bool:
-        """False if another bridge came first; nothing is written then."""
+        """Stores the decisions and removes their events. Returns False, and writes nothing, if another bridge has."""
         return bool(self._redis.call("commit_decisions", decisions=[_decision(d) for d in decisions]))
 
     def announce(self, profile: str, notice: Notice) -> None:
-        self._redis.call("announce", profile=profile, notice=notice.model_dump_json(exclude_defaults=True))
+        self._redis.call("announce", profile=profile, notice=notice_json(notice))
 
     def unrecorded(self) -> list[tuple[str, str]]:
+        """The profile and id of each run whose Markdown record could not be written."""
         with self._redis.client() as client:
             return [tuple(member.split("/")) for member in client.smembers(key("unrecorded"))]
 
     def set_recorded(self, profile: str, run_id: str, recorded: bool) -> None:
+        reference = f"{profile}/{run_id}"
         with self._redis.client() as client:
-            (client.srem if recorded else client.sadd)(key("unrecorded"), f"{profile}/{run_id}")
+            if recorded:
+                client.srem(key("unrecorded"), reference)
+            else:
+                client.sadd(key("unrecorded"), reference)
 
 
 def _event(event_id: str, entry: dict[str, str], run: dict[str, str]) -> Event:
@@ -65,7 +80,7 @@ def _event(event_id: str, entry: dict[str, str], run: dict[str, str]) -> Event:
             return Event(id=event_id, profile=profile, notice=Notice.model_validate_json(entry["notice"]))
         if "overflow" in entry:
             return Event(id=event_id, profile=profile, notice=_overflow_notice(profile, entry["overflow"]))
-        # A lost run that was corrected before the bridge came to it has a later event.
+        # If the status differs, a lost run's late result has come meanwhile, and has a later event of its own.
         if run.get("status") == entry["status"]:
             found = run_from(profile, entry["run"], run)
             return Event(id=event_id, profile=profile, run=found, second_look="second_look" in entry)
@@ -90,27 +105,28 @@ def _overflow_notice(profile: str, target_json: str) -> Notice:
 
 def _decision(decision: Decision) -> dict[str, Any]:
     event = decision.event
-    return {
+    entries = [transcript_entry(content) for content in decision.local]
+    fields = {
         "event": event.id,
         "profile": event.profile,
-        "run": event.run and event.run.id,
-        "status": event.run and event.run.status,
-        "job": event.run and event.run.job_id,
         "look_again_at": decision.look_again_at,
-        "notices": [notice.model_dump_json(exclude_defaults=True) for notice in decision.notices],
+        "notices": [notice_json(notice) for notice in decision.notices],
         "deliveries": [vars(delivery) for delivery in decision.deliveries],
         "messages": [_outgoing(message) for message in decision.messages],
-        "lines": [line for content in decision.local if (line := transcript_line(content))],
-        "marks": [
-            {
-                "name": change.name,
-                "value": change.mark and change.mark.model_dump_json(exclude_none=True),
-                "message": change.mark and change.mark.message,
-                "keep_for": round(change.keep_for * 1000),
-            }
-            for change in decision.marks
-        ],
+        "transcript_entries": [entry for entry in entries if entry],
+        "dedup_changes": [_dedup_change(change) for change in decision.marks],
     }
+    if event.run:
+        fields |= {"run": event.run.id, "status": event.run.status, "job": event.run.job_id}
+    return fields
+
+
+def _dedup_change(change: DedupChange) -> dict[str, Any]:
+    fields: dict[str, Any] = {"name": change.name, "keep_for": round(change.keep_for * 1000)}
+    if change.mark:
+        fields["value"] = change.mark.model_dump_json(exclude_none=True)
+        fields["message"] = change.mark.message
+    return fields
 
 
 def _outgoing(message: Outgoing) -> dict[str, Any]:

@@ -25,11 +25,11 @@ MIGRATIONS: dict[int, Callable[[Connection], None]] = {1: _from_format_1}
 
 
 class WrongFormat(WakelineError):
-    """Going on could damage the data, so a service stops."""
+    """The store is not one that this version can use. Going on could damage the data, so a service stops."""
 
 
 class UnfinishedRestore(WrongFormat):
-    """Its runs and messages have not been settled, and could happen twice."""
+    """A restore broke off before it gave up the backup's unfinished runs and messages, which could happen twice."""
 
 
 def check_format(found: object, address: str) -> None:
@@ -45,6 +45,7 @@ def check_format(found: object, address: str) -> None:
 
 
 def open_format(connection: Connection, before_migration: Callable[[], None] | None = None) -> None:
+    """Gives an empty store its format, migrates an older one, and raises WrongFormat for any other."""
     with connection.client() as client:
         found = client.get(key("format"))
         if found is None:

@@ -1,8 +1,8 @@
-"""Reading an index from a place in it, so that what is added or pruned meanwhile shifts nothing."""
+"""Reads an index in pages. Each page starts after a member, so what is added or pruned meanwhile shifts nothing."""
 
 from typing import Literal, NamedTuple
 
-from wakeline.store.connection import Connection
+from wakeline.store.connection import Connection, pairs_of
 from wakeline.store.keys import key
 
 Index = Literal["jobs", "runs", "job_runs", "failed_runs", "ledger", "dead", "outbox"]
@@ -23,8 +23,8 @@ def read_index_page(
             "read_index_page",
             index=key(index, *owners),
             newest_first=index not in _OLDEST_FIRST,
-            after=after and after._asdict(),
+            after=after._asdict() if after else None,
             limit=limit,
         )
     )
-    return [IndexPosition(*pair) for pair in zip(flat[::2], flat[1::2], strict=True)]
+    return [IndexPosition(member, score) for member, score in pairs_of(flat)]

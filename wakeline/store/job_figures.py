@@ -1,4 +1,4 @@
-"""A bounded sample of a profile's jobs, for the metrics that have a series for each job."""
+"""Reads a limited number of a profile's jobs, for the metrics that have a series for each job."""
 
 from dataclasses import dataclass
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""What the chat is told when a job slows down, is about to end, or stops without a run to speak for it."""
+"""Words the notices that a firing can lead to: a job has expired, ends soon, missed its time, or slows down."""
 
 from wakeline.config.home import command_for
 from wakeline.model.catch_up import Firing
@@ -6,8 +6,10 @@ from wakeline.model.jobs import StoredJob
 
 
 def notice_of(firing: Firing) -> str | None:
+    """The text to send to the job's chat, or None if the firing needs no notice."""
     stored, job = firing.stored, firing.stored.job
-    who = f"{'Wake' if job.traits.is_wake else 'Job'} {job.name}"
+    noun = "Wake" if job.traits.is_wake else "Job"
+    who = f"{noun} {job.name}"
     if firing.expired:
         return f"{who} has expired and will not run again. To renew it: {_renewal(stored)}"
     if firing.warns and job.expires:

@@ -1,4 +1,4 @@
-"""Jobs in the store, and the step from a due slot to a run."""
+"""Reads and saves jobs, and fires them: the step from a due slot to a run."""
 
 import json
 import secrets
@@ -15,7 +15,8 @@ from wakeline.model.chats import conversation_id
 from wakeline.model.jobs import StoredJob, load_job
 from wakeline.model.kinds import Pool
 from wakeline.model.messages import Notice
-from wakeline.store.connection import Connection, from_ms, to_ms
+from wakeline.store.connection import Connection, from_ms, optional_time, to_ms
+from wakeline.store.events import notice_json
 from wakeline.store.job_notices import notice_of
 from wakeline.store.keys import broker_queue, key
 from wakeline.store.policy import policy_of
@@ -33,16 +34,19 @@ class DueJobs:
     jobs: list[StoredJob]
     unreadable: dict[str, str]  # profile/job -> why
     wake_at: datetime | None  # when the next job is due, or the next run is to be published
-    crowd_at: datetime | None  # when the next job is due, if it is one of a crowd
+    crowd_at: (
+        datetime | None
+    )  # when the next job is due, if so many share that slot that the beat plans ahead
 
 
 @dataclass(frozen=True)
 class JobFileState:
-    home_id: str | None
+    home_id: str | None  # the home that last applied the profile's job files
     problems: list[str]
 
 
 def stored_from(profile: str, fields: dict[str, Any]) -> StoredJob:
+    """Builds a job from the fields of its hash. Raises ValueError or KeyError if it cannot be read."""
     times: dict[str, Any] = {
         name: from_ms(fields[name])
         for name in ("next_run_at", "last_run_at", "last_success_at", "warn_at", "fired_at", "spent_until")
@@ -75,13 +79,13 @@ class Jobs:
         return _readable(profile, job_id, fields) if fields else None
 
     def get_many(self, profile: str, ids: Sequence[str]) -> list[StoredJob]:
-        """Leaves out those that cannot be read, so that one of them spoils no list. The auditor reports them."""
+        """Leaves out the jobs that cannot be read, so that one of them spoils no list. The auditor reports them."""
+        hashes = self._redis.hashes([key("job", profile, job_id) for job_id in ids])
         found = []
-        for job_id, fields in zip(
-            ids, self._redis.hashes([key("job", profile, each) for each in ids]), strict=True
-        ):
-            with suppress(UnreadableJob):
-                found += [_readable(profile, job_id, fields)] if fields else []
+        for job_id, fields in zip(ids, hashes, strict=True):
+            if fields:
+                with suppress(UnreadableJob):
+                    found.append(_readable(profile, job_id, fields))
         return found
 
     def all(self, profile: str) -> list[StoredJob]:
@@ -89,18 +93,22 @@ class Jobs:
             return self.get_many(profile, client.zrange(key("jobs", profile), 0, -1))
 
     def page(self, profile: str, after: float, limit: int) -> list[tuple[str, float]]:
-        """Ids in the order of creation, each with the position that `after` takes. The first is after 0."""
+        """Job ids in the order of creation, each with its position. `after` is the last position seen, or 0."""
         with self._redis.client() as client:
-            return list(client.zrangebyscore(key("jobs", profile), f"({after}", "+inf", 0, limit, True))
+            index = key("jobs", profile)
+            return list(client.zrangebyscore(index, f"({after}", "+inf", start=0, num=limit, withscores=True))
 
     def ids(self, profile: str) -> set[str]:
         with self._redis.client() as client:
             return set(client.zrange(key("jobs", profile), 0, -1))
 
     def existing(self, profile: str, ids: Sequence[str]) -> set[str]:
+        """Those of the ids that belong to a job."""
+        if not ids:
+            return set()
         with self._redis.client() as client:
-            places = client.zmscore(key("jobs", profile), ids) if ids else []
-        return {job_id for job_id, place in zip(ids, places, strict=True) if place is not None}
+            scores = client.zmscore(key("jobs", profile), ids)
+        return {job_id for job_id, score in zip(ids, scores, strict=True) if score is not None}
 
     def definitions(self, profile: str) -> Iterator[str]:
         """Each job that no job file owns, with its state, in JSON. It is read in pages, and not parsed."""
@@ -124,6 +132,7 @@ class Jobs:
             return self.get_many(profile, sorted(client.smembers(key("named", profile, name))))
 
     def wakes(self, profile: str, chat: str) -> list[StoredJob]:
+        """A chat's wakes, oldest first."""
         with self._redis.client() as client:
             found = self.get_many(
                 profile, sorted(client.smembers(key("wakes", profile, conversation_id(chat))))
@@ -135,9 +144,11 @@ class Jobs:
             return sorted(client.smembers(key("profiles")))
 
     def save(self, stored: StoredJob) -> bool:
-        """False if the job has changed since `stored.revision`; nothing is written then."""
+        """Creates or replaces the job. Returns False, and writes nothing, if it has changed since it was read."""
         job = stored.job
-        scheduled = stored.state == "scheduled"
+        look_at = None
+        if stored.state == "scheduled":
+            look_at = due_at(job, stored.next_run_at, stored.warn_at)
         fields = {
             "job": job.stored(),
             "name": job.name,
@@ -159,7 +170,7 @@ class Jobs:
                 id=job.id,
                 revision=stored.revision,
                 fields=fields,
-                due_at=due_at(job, stored.next_run_at, stored.warn_at) if scheduled else None,
+                due_at=look_at,
                 on_boot=job.schedule.kind == "reboot",
             )
         )
@@ -174,19 +185,20 @@ class Jobs:
             )
 
     def repair_runs(self, profile: str, job_id: str) -> None:
-        """Free the job's overlap places that no run needs, and publish its queued runs again."""
+        """Free the job's overlap locks that no run needs, and publish its queued runs again."""
         self._redis.call("repair_runs", profile=profile, job=job_id)
 
     def due(self, limit: int, at: datetime | None = None, offset: int = 0) -> DueJobs:
-        """Those that are due now, or will be `at` a later moment."""
+        """The jobs that are due now, or that will be due `at` a later moment."""
         answer = self._redis.call("read_due", limit=limit, at=at, offset=offset)
         jobs, unreadable = [], {}
         for reference, fields in answer["jobs"]:
+            profile, _, _ = reference.partition("/")
             try:
-                jobs.append(stored_from(reference.partition("/")[0], fields))
+                jobs.append(stored_from(profile, fields))
             except (ValueError, KeyError) as error:
                 unreadable[reference] = repr(error)
-        wake_at, crowd_at = (from_ms(answer[n]) if n in answer else None for n in ("wake_at", "crowd_at"))
+        wake_at, crowd_at = optional_time(answer.get("wake_at")), optional_time(answer.get("crowd_at"))
         return DueJobs(from_ms(answer["now"]), jobs, unreadable, wake_at, crowd_at)
 
     def postpone(self, reference: str, until: datetime) -> None:
@@ -195,11 +207,12 @@ class Jobs:
             client.zadd(key("due"), {reference: to_ms(until)}, xx=True)
 
     def fire(self, firings: Sequence[Firing], skip_reason: str = "missed", *, quiet: bool = False) -> int:
-        """Returns how many applied: another beat or an edit may have come first."""
-        return int(
-            self._redis.call("fire", firings=[_firing(f, quiet) for f in firings], skip_reason=skip_reason)
-            or 0
-        )
+        """Applies the plans, and returns how many were applied: another beat or an edit may have come first.
+
+        With `quiet`, no chat gets a notice.
+        """
+        plans = [_firing_args(firing, quiet) for firing in firings]
+        return int(self._redis.call("fire", firings=plans, skip_reason=skip_reason))
 
     def fire_boot(self, machine: str, boot: str, uptime: float, queues: Sequence[str]) -> list[str]:
         """Run the @reboot jobs that are older than this boot and have not seen it. Returns the run ids."""
@@ -209,7 +222,7 @@ class Jobs:
                 machine=machine,
                 boot=boot,
                 uptime=round(uptime * 1000),
-                queues={broker_queue(queue, slots): True for queue in queues for slots in get_args(Pool)},
+                queues={broker_queue(queue, pool): True for queue in queues for pool in get_args(Pool)},
                 seed=new_run_id(),
             )
         )
@@ -223,35 +236,39 @@ class Jobs:
         return JobFileState(fields.get("home_id"), json.loads(fields.get("problems", "[]")))
 
     def set_file_state(self, profile: str, state: JobFileState, notice: Notice | None) -> None:
-        """The notice goes out only if the problems differ from the last ones."""
+        """Stores the state. The notice is sent only if the problems differ from the stored ones."""
         self._redis.call(
             "set_file_state",
             profile=profile,
             home_id=state.home_id,
             problems=json.dumps(state.problems),
-            notice=notice and notice.model_dump_json(exclude_defaults=True),
+            notice=notice_json(notice),
         )
 
 
-def _firing(firing: Firing, quiet: bool) -> dict[str, Any]:
-    stored, missed = firing.stored, firing.missed
-    job = stored.job
+def _firing_args(firing: Firing, quiet: bool) -> dict[str, Any]:
+    """A plan as fire.lua takes it."""
+    stored, job = firing.stored, firing.stored.job
     ends = firing.expired or not goes_on(job, firing.following)
-    text = None if quiet else notice_of(firing)
-    return {
+    args: dict[str, Any] = {
         "profile": stored.profile,
         "id": job.id,
         "revision": stored.revision,
         "slots": [{"run": new_run_id(), "at": slot} for slot in firing.slots],
-        "missed": missed and {"run": new_run_id(), **vars(missed)},
         "next_run_at": firing.following,
-        "due_at": None
-        if ends
-        else due_at(job, firing.hold_until or firing.following, None if firing.warns else stored.warn_at),
         "warns": firing.warns,
         "cancels": firing.expired and job.traits.is_wake,
         "streak": firing.streak,
         "change": firing.change,
         "ends": ends,
-        "notice": text and Notice(text=text, job=job).model_dump_json(exclude_defaults=True),
     }
+    if firing.missed:
+        args["missed"] = {"run": new_run_id(), **vars(firing.missed)}
+    if not ends:
+        warn_at = None if firing.warns else stored.warn_at
+        args["due_at"] = due_at(job, firing.hold_until or firing.following, warn_at)
+    if not quiet:
+        text = notice_of(firing)
+        if text:
+            args["notice"] = notice_json(Notice(text=text, job=job))
+    return args

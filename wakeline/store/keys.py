@@ -1,51 +1,56 @@
-"""Every Redis key. The Lua scripts get the same table, as `key.NAME(...)`."""
+"""Spells every Redis key. Python calls `key("job", profile, id)`, and the Lua scripts `key.job(profile, id)`.
 
+The code uses the names on the left. The strings on the right are in users' stores, so they never change, and some
+have older words. hash_fields.py describes the fields of the hashes and the streams.
+"""
+
+import re
 from string import Formatter
 
 from wakeline.model.kinds import Pool
 
-# Indexes that services scan are shared by all profiles; their members start with the profile's name.
+# These keys are shared by all profiles, so that a service scans one index. Members start with the profile's name.
 _SHARED = {
     "format": "format",  # the store's format version
-    "identity": "identity",  # random; a Redis that came back empty has another
+    "identity": "identity",  # a random id; a Redis that came back empty has another
     "due": "due",  # zset: profile/job by the time that the beat must look at it
     "boot_jobs": "boot-jobs",  # set: profile/job of @reboot jobs
     "pending": "pending",  # zset: profile/run by the time to publish it, or to look for its message
-    "published": "published",  # hash: broker queue -> the last number given out
-    "claimed": "claimed",  # hash: broker queue -> the highest number claimed
+    "published": "published",  # hash: the last number that a run was published with, for each Celery queue
+    "claimed": "claimed",  # hash: the highest of those numbers that a worker has claimed
     "leases": "leases",  # zset: profile/run by the end of its lease
     "lost_attempts": "ghosts",  # zset: profile/job/run#attempt/worker of lost attempts, by their timeout
     "uptime": "uptime",  # hash: when Redis was last seen working, and until when leases are spared
     "services": "services",  # hash: service id -> its last heartbeat
-    "drained": "drained",  # hash: seat -> the worker in it, which may claim nothing
+    "drained": "drained",  # hash: the workers that may claim nothing
     "profiles": "profiles",  # set: profiles that have had a job or a chat
-    "order": "order",  # counter that orders runs and messages
+    "order": "order",  # counter: orders runs and messages, and gives jobs their revisions
     "events": "events",  # stream: what the bridge has yet to decide
     "chats": "chats",  # zset: profile/chat by the time to send, or the end of a bridge's lease
-    "held": "held",  # zset: order/profile/message by the time that it enters the outbox
+    "held": "held",  # zset: order/profile/message by the time that it enters its chat's line
     "second_looks": "second-looks",  # zset: profile/job by the time to judge a held-back failure again
     "unrecorded": "unrecorded",  # set: profile/run whose Markdown record could not be written
     "watchers": "watchers",  # hash: profile/job -> queue, of the watchers that a worker checks
-    "watch_version": "watch-version",  # changes with them
-    "watch_lease": "watch-lease:{queue}",  # hash, expires: which worker checks them
-    "bot": "bot:{bot}",  # hash, expires: which bridge hears a bot, and how far it has come
+    "watch_version": "watch-version",  # counter: goes up when `watchers` changes
+    "watch_lease": "watch-lease:{queue}",  # hash, expires: which worker checks a queue's watchers
+    "bot": "bot:{bot}",  # hash, expires: which bridge receives a bot's messages, and how far it has read
     "beat_homes": "beat-homes",  # set: ids of the homes in which a beat has run
     "bundling": "bundling",  # hash: whether a machine wants bundles, and which home publishes them
     "bundles": "bundles",  # hash: profile -> the hash of its manifest
-    "outages": "outages",  # hash: a model or an engine that is down -> since when; `told:` and its name -> 1
-    "outdated": "outdated",  # hash: machine/kind of a service that a migration has stopped -> when
-    "audit": "audit",  # hash: which bridge audits now, and when the last audit, and the last complete one, began
-    "wakeup": "bell:{name}",  # channel that wakes the beats or the bridges
+    "outages": "outages",  # hash: the models and engines that are down
+    "outdated": "outdated",  # hash: the services that a migration has stopped
+    "audit": "audit",  # hash: which bridge audits now, and when the last audits began
+    "wakeup": "bell:{name}",  # channel: wakes the beats or the bridges
 }
 _PER_PROFILE = {
-    "job": "job:{job}",  # hash
+    "job": "job:{job}",  # hash: a job's definition and state
     "jobs": "jobs",  # zset: job ids by creation
     "named": "named:{name}",  # set: ids of the jobs with this name
     "file_jobs": "file-jobs",  # set: ids of the jobs that a job file owns
     "job_file": "job-file",  # hash: which home applied the job files, and their problems
-    "overlap_locks": "places:{job}",  # hash: run or run#attempt -> trigger; what a new run would overlap
-    "wait_queue": "line:{job}",  # list: runs that wait for a place
-    "run": "run:{run}",  # hash
+    "overlap_locks": "places:{job}",  # hash: the runs and lost attempts that a new run of the job would overlap
+    "wait_queue": "line:{job}",  # list: runs that wait for an overlap lock
+    "run": "run:{run}",  # hash: a run's state and result
     "runs": "runs",  # zset: run ids in order
     "job_runs": "job-runs:{job}",  # zset: run ids in order
     "failed_runs": "failed-runs",  # zset: ids of the runs that failed, timed out or were lost, in order
@@ -57,21 +62,21 @@ _PER_PROFILE = {
     "wakes": "wakes:{conversation}",  # set: a chat's wakes
     "ledger": "ledger",  # zset: ids of the runs of wakes, in order
     "conversation": "talk:{conversation}",  # hash, expires: a chat's turn, activity and quota
-    "transcript": "transcript:{conversation}",  # list, expires
-    "heard": "heard:{message}",  # string, expires: an incoming message was taken
+    "transcript": "transcript:{conversation}",  # list, expires: what was said in a chat, as JSON objects
+    "received": "heard:{message}",  # string, expires: this incoming message has been taken
     "spend": "spend:{day}",  # hash, expires: tokens and cost of the profile and of each job
     "metrics": "tallies",  # hash: the counters behind /metrics
     "reserved": "reserved",  # hash: run -> tokens/job of its model request under way
-    "bundle": "bundle",  # hash: its manifest and its memories
+    "bundle": "bundle",  # hash: the published manifest and memories of the profile
     "bundle_files": "bundle-files",  # hash: a file's hash -> its content in base64
     "memory_edits": "memory-edits",  # list: made on other machines, and yet to be written at home
-    "mark": "mark:{name}",  # string, expires: what a target was told
-    "message": "message:{message}",  # hash
+    "dedup_record": "mark:{name}",  # string, expires: what a target was last told of one topic
+    "message": "message:{message}",  # hash: an outgoing message
     "outbox": "outbox",  # zset: waiting messages in order
     "dead": "dead",  # zset: dead messages by the time of death
     "chat": "chat:{chat}",  # hash: lease, pace and trouble of one chat
-    "chat_line": "chat-line:{chat}",  # list: its messages in order
-    "burst": "burst:{target}",  # hash, expires: open groups of alerts
+    "chat_line": "chat-line:{chat}",  # list: the messages that wait for one chat, in order
+    "alert_groups": "burst:{target}",  # hash, expires: a target's open groups of alerts
     "unreported": "unreported",  # hash: chat -> its last dead message, if no other chat could be told of that
     "turn_jobs": "turn-jobs",  # set: the job ids of chats' turns that have not ended
     "findings": "findings",  # string: the auditor's open findings, and what each chat has been told, in JSON
@@ -81,29 +86,44 @@ _TEMPLATES = {
     **{name: f"wakeline:{rest}" for name, rest in _SHARED.items()},
     **{name: f"wakeline:p:{{profile}}:{rest}" for name, rest in _PER_PROFILE.items()},
 }
-_PARTS = {name: list(Formatter().parse(template)) for name, template in _TEMPLATES.items()}
-_FORMATS = {name: "".join(text + "{}" * bool(f) for text, f, *_ in parts) for name, parts in _PARTS.items()}
+# Each template as pairs of a fixed text and the name of the value that follows it, if one does.
+_PARTS = {
+    name: [(text, field) for text, field, _, _ in Formatter().parse(template)]
+    for name, template in _TEMPLATES.items()
+}
+# The templates with `{}` for each value, so that `key` can take the values by position.
+_FORMATS = {name: re.sub(r"\{\w+\}", "{}", template) for name, template in _TEMPLATES.items()}
 
 
 def key(name: str, *values: str) -> str:
+    """The key with this name. A profile's key takes the profile as its first value."""
     return _FORMATS[name].format(*values)
 
 
-def broker_queue(queue: str, slots: Pool) -> str:
-    """The list that Celery reads. Its last word names the slots that such runs take."""
-    return f"wakeline.{queue}.{slots}"
+def broker_queue(queue: str, pool: Pool) -> str:
+    """The name of the Redis list from which Celery reads the runs of one queue and pool."""
+    return f"wakeline.{queue}.{pool}"
 
 
 def queue_of(broker_name: str) -> str:
+    """The job's queue in a name that `broker_queue` made."""
     return broker_name.split(".")[1]
 
 
 def lua_keys(source: str) -> str:
-    """Lua that defines the keys which `source` uses."""
+    """Lua that defines `key.NAME(...)` for each key that `source` uses."""
     lines = ["local key = {}"]
-    for name, parts in _PARTS.items():
+    for name in _PARTS:
         if f"key.{name}(" in source:
-            fields = [field for _, field, *_ in parts if field]
-            pieces = [piece for text, field, *_ in parts for piece in (f"'{text}'", field) if piece]
-            lines.append(f"function key.{name}({', '.join(fields)}) return {' .. '.join(pieces)} end")
+            lines.append(_lua_function(name))
     return "\n".join(lines)
+
+
+def _lua_function(name: str) -> str:
+    parameters, pieces = [], []
+    for text, field in _PARTS[name]:
+        pieces.append(f"'{text}'")
+        if field:
+            parameters.append(field)
+            pieces.append(field)
+    return f"function key.{name}({', '.join(parameters)})\n  return {' .. '.join(pieces)}\nend"

@@ -1,4 +1,4 @@
-"""The counters that the scripts keep as they go, so that no restart and no pruning lowers them."""
+"""Reads the counters behind /metrics. The scripts add to them as they go, so no restart or pruning lowers them."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -20,11 +20,17 @@ class MetricCounts:
 
     def of(self, profile: str) -> list[MetricCount]:
         (fields,) = self._redis.hashes([key("metrics", profile)])
-        series = ((field.split("|"), int(value)) for field, value in sorted(fields.items()))
-        return [MetricCount(name, tuple(labels), value) for (name, *labels), value in series]
+        counts = []
+        for field, value in sorted(fields.items()):
+            name, *labels = field.split("|")
+            counts.append(MetricCount(name, tuple(labels), int(value)))
+        return counts
 
     def first_due(self) -> datetime | None:
         """When the beat must next look at a job. If that is past, the beat is behind."""
         with self._redis.client() as client:
             first = client.zrange(key("due"), 0, 0, withscores=True)
-        return from_ms(first[0][1]) if first else None
+        if not first:
+            return None
+        _, score = first[0]
+        return from_ms(score)

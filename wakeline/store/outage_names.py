@@ -1,4 +1,4 @@
-"""Outages of what a run depends on: their names, and which runs wait for them to end."""
+"""Names the outages of a model or a container engine, and says which runs may wait for one to end."""
 
 from wakeline.config.home import machine_name
 from wakeline.model.runs import Run, WaitingFor
@@ -17,7 +17,10 @@ def what_is_down(outage: str) -> WaitingFor:
 
 
 def may_wait(run: Run) -> bool:
-    """A person waits for a run by hand or a chat's turn, and `catch_up: skip` asks for no late runs."""
+    """Whether the run may wait for an outage to end, instead of failing at once.
+
+    It may not if a person is waiting for it, or if its job wants no late runs.
+    """
     if run.trigger in ("manual", "chat") or run.job.catch_up == "skip":
         return False
     return run.job.wait_for_outage > 0

@@ -12,7 +12,8 @@ class Outages:
 
     def wait_out(self, run: Run, token: str, result: Result) -> bool:
         """Put a claimed run back to wait. False if it must fail instead. Repeating the call is safe."""
-        has_run_script = run.job.script and run.job.asks_model and result.stdout
+        # If an agent job's script has run already, its output is kept, so that it need not run again.
+        has_run_script = run.job.script and run.job.traits.uses_model and result.stdout
         return bool(
             self._redis.call(
                 "wait_out_outage",

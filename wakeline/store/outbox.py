@@ -1,4 +1,4 @@
-"""Messages on their way, in one line per chat. A bridge leases a chat while it sends."""
+"""The messages that wait to be sent. Each chat has a line of them, and a bridge leases the chat while it sends."""
 
 import json
 import secrets
@@ -8,8 +8,9 @@ from datetime import datetime
 from typing import Any
 
 from wakeline.model.messages import Content, Message, Notice
-from wakeline.store.chats import transcript_line
-from wakeline.store.connection import Connection, from_ms
+from wakeline.store.chats import transcript_entry
+from wakeline.store.connection import Connection, from_ms, optional_time
+from wakeline.store.events import notice_json
 from wakeline.store.keys import key
 
 _TIMES = ("created_at", "waiting_since", "held_until", "overtaken_at")
@@ -24,11 +25,11 @@ class ChatLease:
 
 @dataclass(frozen=True)
 class PendingSend:
-    """The message that a chat is to get next, and how the chat has fared."""
+    """The message that a chat is to get next, and how the chat's earlier sends went."""
 
     message: Message
     now: datetime
-    first_try: datetime  # of this part
+    first_try: datetime  # when the part that is to be sent now was first tried
     failing_since: datetime | None
     recent_sends: tuple[datetime, ...]
 
@@ -51,37 +52,45 @@ class Outbox:
         self._redis = connection
 
     def take_chats(self, limit: int) -> tuple[list[ChatLease], float | None]:
-        """Lease chats that have something to send. Also returns the seconds until the next one has."""
+        """Lease the chats that have something to send. Also returns the seconds until another will, if one will."""
         token = secrets.token_hex(8)
         answer = self._redis.call("take_chats", limit=limit, token=token)
         leases = [ChatLease(profile, chat, token) for profile, chat in answer["chats"]]
-        return leases, answer["wait"] / 1000 if "wait" in answer else None
+        if "wait" not in answer:
+            return leases, None
+        return leases, answer["wait"] / 1000
 
     def renew(self, leases: Sequence[ChatLease]) -> None:
         self._redis.call("renew_chats", leases=[vars(lease) for lease in leases])
 
     def begin(self, lease: ChatLease, *, leave: bool = False) -> PendingSend | None:
-        """Note that a send starts. None, and the lease is over, if there is nothing to send just now."""
+        """Note that a send starts, and return it. If there is nothing to send now, end the lease and return None.
+
+        With `leave`, the lease ends in any case.
+        """
         answer = self._redis.call("begin_send", **vars(lease), leave=leave)
         if not answer:
             return None
-        since = answer.get("failing_since")
         return PendingSend(
             _message(lease.profile, answer["message"]),
             from_ms(answer["now"]),
             from_ms(answer["message"]["first_try"]),
-            from_ms(since) if since else None,
+            optional_time(answer.get("failing_since")),
             tuple(map(from_ms, answer["recent"])),
         )
 
     def sent(
         self, lease: ChatLease, content: Content, *, parts: int, last: bool, once: bool, pause: float
     ) -> None:
-        """`once`: the platform drops a repeated part, so an earlier lost answer left no duplicate."""
-        line = transcript_line(content) if last else None
-        self._end(
-            lease, content.id, "sent" if last else "part", parts=parts, once=once, pause=pause, line=line
-        )
+        """Note that one more part has arrived, which makes `parts` in all. The chat then rests for `pause` seconds.
+
+        `once` says that the platform drops a repeated part, so an earlier try cannot have left a duplicate.
+        """
+        if last:
+            entry = transcript_entry(content)
+            self._end(lease, content.id, "sent", pause, parts=parts, once=once, transcript_entry=entry)
+        else:
+            self._end(lease, content.id, "part", pause, parts=parts, once=once)
 
     def delay(
         self,
@@ -93,9 +102,10 @@ class Outbox:
         pause: float,
         turn_pause: float | None = None,
     ) -> None:
-        """`unsure`: the platform may have taken the part all the same.
+        """Note that the send failed, and is to be tried again after `pause` seconds.
 
-        With `turn_pause`, a later message is tried after that pause, if this one is the first in its line.
+        `unsure` says that the platform may have taken the part all the same. With `turn_pause`, if this message is
+        the first in its line, a later one is tried after that pause instead.
         """
         turn_ms = None if turn_pause is None else round(turn_pause * 1000)
         self._end(lease, message_id, "delayed", reason=reason, unsure=unsure, pause=pause, turn_pause=turn_ms)
@@ -112,7 +122,7 @@ class Outbox:
         seconds: float,
     ) -> None:
         """Take the message out of its line. It joins the end of the line after `seconds`."""
-        report = notice and notice.model_dump_json(exclude_defaults=True)
+        report = notice_json(notice)
         aside_for = round(seconds * 1000)
         self._end(
             lease,
@@ -135,8 +145,8 @@ class Outbox:
         *,
         unreported: bool = False,
     ) -> None:
-        """`unreported`: no chat will hear that the message is dead, so the auditor must take that up."""
-        report = notice and notice.model_dump_json(exclude_defaults=True)
+        """Declare the message dead. `unreported` says that no chat can be told of it, so the auditor reports it."""
+        report = notice_json(notice)
         self._end(lease, message_id, "dead", reason=reason, notice=report, pause=pause, unreported=unreported)
 
     def _end(self, lease: ChatLease, message_id: str, outcome: str, pause: float, **args: Any) -> None:
@@ -145,7 +155,8 @@ class Outbox:
         )
 
     def get(self, profile: str, message_id: str) -> Message | None:
-        return next(iter(self._get_many(profile, [message_id])), None)
+        found = self._get_many(profile, [message_id])
+        return found[0] if found else None
 
     def waiting(self, profile: str, limit: int, start: int = 0) -> list[Message]:
         with self._redis.client() as client:

@@ -1,4 +1,4 @@
-"""The part of a job that the scripts act on."""
+"""Works out a job's policy: the few facts about it that the Lua scripts act on. hash_fields.py describes them."""
 
 import json
 import math
@@ -15,44 +15,62 @@ _MAX_REMINDERS_A_DAY = 6
 
 
 def policy_of(job: Job) -> str:
+    """The job's policy, in JSON."""
     policy: dict[str, object] = {
-        # Format 1 called this `queue`. Without that name, a service of 0.1.0 can publish and claim nothing.
+        # Format 1 called this `queue`. The new name keeps a service of 0.1.0 from publishing or claiming any run.
         "broker_queue": broker_queue(job.queue, job.pool),
         "kind": job.kind,
         "overlap": job.overlap,
-        "most_late": job.catch_up == "all" and MAX_LATE_RUNS,
+        "most_late": MAX_LATE_RUNS if job.catch_up == "all" else False,
         "retries": job.retries,
         "retry_delay": round(job.retry_delay * 1000),
         "timeout": round(job.timeout * 1000),
         "limit": job.run_limit or 0,
-        "asks_model": job.asks_model,
+        "asks_model": job.traits.uses_model,
         "pause_after": job.failure_limit,
     }
-    if needs := needs_of(job):
+    needs = needs_of(job)
+    if needs:
         policy["needs"] = needs
-    chat = job.chat or ""
-    if job.traits.is_wake:
-        policy |= {"wake": True, "talk": conversation_id(chat), "turns": turns_id(chat)}
-        policy |= {"reminder": _is_reminder(job), "until_done": job.until.done}
-    elif job.traits.answers_person:
-        # A slash command calls no model, so it need not wait for the chat.
-        policy |= {"transcript": conversation_id(chat)} | (
-            {"talk": conversation_id(chat)} if job.asks_model else {}
-        )
-
-    if isinstance(watch := job.schedule, Watch):
-        policy["trigger"] = _trigger_digest(job, watch)
-        if watch.kind == "event":
-            policy["listens"] = f"event:{watch.subject}"
-        elif watch.kind == "silence":
-            policy |= {"listens": f"silence:{conversation_id(chat)}", "silence": (watch.seconds or 0) * 1000}
-        else:
-            policy["checked_by"] = job.queue
+    policy |= _conversation_fields(job)
+    if isinstance(job.schedule, Watch):
+        policy |= _watcher_fields(job, job.schedule)
     return json.dumps(policy)
 
 
+def _conversation_fields(job: Job) -> dict[str, object]:
+    chat = job.chat or ""
+    if job.traits.is_wake:
+        return {
+            "wake": True,
+            "talk": conversation_id(chat),
+            "turns": turns_id(chat),
+            "reminder": _is_reminder(job),
+            "until_done": job.until.done,
+        }
+    if not job.traits.answers_person:
+        return {}
+    fields: dict[str, object] = {"transcript": conversation_id(chat)}
+    # A slash command calls no model, so it need not wait until the conversation is free.
+    if job.traits.uses_model:
+        fields["talk"] = conversation_id(chat)
+    return fields
+
+
+def _watcher_fields(job: Job, watch: Watch) -> dict[str, object]:
+    fields: dict[str, object] = {"trigger": _trigger_digest(job, watch)}
+    if watch.kind == "event":
+        fields["listens"] = f"event:{watch.subject}"
+    elif watch.kind == "silence":
+        fields["listens"] = f"silence:{conversation_id(job.chat or '')}"
+        fields["silence"] = (watch.seconds or 0) * 1000
+    else:
+        fields["checked_by"] = job.queue
+    return fields
+
+
 def _trigger_digest(job: Job, watch: Watch) -> str:
-    """When this changes, the watcher's baseline is dropped."""
+    """A digest of what the watcher looks at. When it changes, the watcher's baseline is dropped."""
     left_out = {"display", "every"}
     # An option that came after 0.1.0 counts only when it is set, so that older watchers keep their digest.
     if watch.attribute is None:
@@ -61,11 +79,20 @@ def _trigger_digest(job: Job, watch: Watch) -> str:
 
 
 def _is_reminder(job: Job) -> bool:
-    """Set by the user for a given time, so no quota drops it."""
-    schedule = job.schedule
-    clock = schedule.expr.split()[:2] if schedule.kind == "cron" else ["*"]
-    times = math.prod(field.count(",") + 1 for field in clock)
-    at_set_times = times <= _MAX_REMINDERS_A_DAY and not set("*/-") & set("".join(clock))
-    # One that the agent makes in a turn was asked for there.
+    """Whether the user asked for this wake at given times. The daily quota never skips such a wake."""
+    # A wake that the agent made in a turn of the chat was asked for there.
     asked_for = job.made_by in (None, turns_id(job.chat or ""))
-    return asked_for and (schedule.kind == "once" or at_set_times)
+    if not asked_for:
+        return False
+    if job.schedule.kind == "cron":
+        return _lists_a_few_times(job.schedule.expr)
+    return job.schedule.kind == "once"
+
+
+def _lists_a_few_times(cron: str) -> bool:
+    """Whether the minute and the hour are plain lists of values, as in `0 9,17 * * *`, that give few times a day."""
+    clock = cron.split()[:2]
+    if any(sign in field for field in clock for sign in "*/-"):
+        return False
+    times_a_day = math.prod(len(field.split(",")) for field in clock)
+    return times_a_day <= _MAX_REMINDERS_A_DAY

@@ -1,4 +1,4 @@
-"""A profile's data in the store, as a whole."""
+"""Removes all that a profile has in the store."""
 
 from dataclasses import dataclass
 
@@ -20,10 +20,11 @@ class Profiles:
         self._redis = connection
 
     def remove(self, profile: str) -> Removed:
-        """Refused, with nothing removed, while one of its runs is running."""
+        """Returns how much was removed. While one of the profile's runs is running, it raises and removes nothing."""
         prefix = key("jobs", profile).removesuffix("jobs")
         answer = self._redis.call("remove_profile", profile=profile, pattern=f"{prefix}*")
-        if running := answer.get("running"):
+        running = answer.get("running")
+        if running:
             raise WakelineError(
                 f"profile {profile} has work under way: run {', '.join(running[:10])}",
                 f"Pause its jobs and wait, or stop it with `{command_for(profile)} runs cancel {running[0]}`.",

@@ -1,4 +1,4 @@
-"""Putting a dump back so that no work is repeated and no message is sent again."""
+"""Restores a dump into the store, in such a way that no work is repeated and no message is sent again."""
 
 from dataclasses import dataclass
 
@@ -23,9 +23,10 @@ def restore_dump(connection: Connection, dump: Dump) -> Restored:
     load_dump(connection, dump)
     for version in range(dump.format, versions.FORMAT):
         versions.MIGRATIONS[version](connection)
-    given_up, jobs = connection.call("settle_restored"), Jobs(connection)
+    given_up = connection.call("settle_restored")
 
-    now = connection.now()
+    # The slots since the backup may have run in the store that was replaced, so they are recorded as skipped.
+    jobs, now = Jobs(connection), connection.now()
     stored = [job for profile in jobs.profiles() for job in jobs.all(profile)]
     owed = [
         all_skipped(plan_firing(job, now)) for job in stored if job.next_run_at and job.next_run_at <= now

@@ -11,14 +11,17 @@ from wakeline.store.keys import key
 
 _STEP = 200
 MAX_DEAD_MESSAGES = 1000
-# Finding who holds the output reads every run. Freeing a little more than is needed makes that rare.
+# Finding out which jobs hold the output means reading every run. To make that rare, output is pruned to this share
+# of its limit.
 _REFILL_TO = 0.97
 
 
 @dataclass(frozen=True)
 class RetentionClock:
     now: datetime  # on Redis's clock
-    trusted: datetime  # without the gaps, such as a leap, after which the clock has not yet held for a day
+    trusted: (
+        datetime  # what ages are measured by: `now` less recent leaps and downtime (see trusted_time.lua)
+    )
 
 
 def fair_share(sizes: Collection[int], space: int) -> int:
@@ -61,15 +64,16 @@ class Retention:
 
     def _prune_old_runs(self, profile: str, max_age: int) -> Iterator[None]:
         old_until = 0
-        # The first round finds the newest run that is too old. The second removes the misdated runs before it.
+        # The first round finds the newest run that is too old. The second removes the runs before it that are dated
+        # in the future, because they were made while the clock was ahead.
         for _ in range(2):
-            place = {"offset": 0, "old_until": old_until}
-            while "offset" in place:
-                place = self._redis.call(
-                    "prune_old_runs", profile=profile, max_age=max_age, step=_STEP, **place
+            progress = {"offset": 0, "old_until": old_until}
+            while "offset" in progress:
+                progress = self._redis.call(
+                    "prune_old_runs", profile=profile, max_age=max_age, step=_STEP, **progress
                 )
                 yield
-            old_until = place["old_until"]
+            old_until = progress["old_until"]
             if not old_until:
                 return
 
@@ -88,7 +92,7 @@ class Retention:
         for job, size in sizes.items():
             if size <= share:
                 continue
-            place = {"excess": size - share, "offset": 0}
-            while place:
-                place = self._redis.call("prune_output", profile=profile, job=job, step=_STEP, **place)
+            progress = {"excess": size - share, "offset": 0}
+            while progress:
+                progress = self._redis.call("prune_output", profile=profile, job=job, step=_STEP, **progress)
                 yield

@@ -1,4 +1,4 @@
-"""Runs in the store, as users see and steer them."""
+"""Reads runs and their live output, and starts or cancels a run by hand."""
 
 import json
 from collections.abc import Sequence
@@ -12,9 +12,11 @@ from wakeline.store.keys import key
 
 _PAGE = 100
 _TIMES = ("scheduled_at", "started_at", "finished_at", "last_slot_at", "wait_until")
+_JSON_FIELDS = ("usage", "notes", "tool_calls", "response")
 
 
 def run_from(profile: str, run_id: str, fields: dict[str, Any]) -> Run:
+    """Builds a run from the fields of its hash. Its times are in its job's time zone."""
     job = load_job(fields["job"])
 
     def times(source: dict[str, Any]) -> dict[str, Any]:
@@ -30,11 +32,7 @@ def run_from(profile: str, run_id: str, fields: dict[str, Any]) -> Run:
             "job": job,
             "job_name": job.name,
             "output": fields.get("output", fields.get("stdout", "")),
-            **{
-                name: json.loads(fields[name])
-                for name in ("usage", "notes", "tool_calls", "response")
-                if name in fields
-            },
+            **{name: json.loads(fields[name]) for name in _JSON_FIELDS if name in fields},
             "earlier_attempts": earlier,
             "deliveries": list(json.loads(fields.get("deliveries", "[]"))),
         }
@@ -46,7 +44,8 @@ class Runs:
         self._redis = connection
 
     def get(self, profile: str, run_id: str) -> Run | None:
-        return next(iter(self.get_many(profile, [run_id])), None)
+        found = self.get_many(profile, [run_id])
+        return found[0] if found else None
 
     def get_many(self, profile: str, ids: Sequence[str]) -> list[Run]:
         found = self._redis.hashes([key("run", profile, run_id) for run_id in ids])
@@ -60,7 +59,7 @@ class Runs:
             return self.get_many(profile, client.zrange(index, 0, limit - 1, desc=True))
 
     def of_wakes(self, profile: str, chat: str | None, limit: int) -> list[Run]:
-        """Newest first."""
+        """The runs of one chat's wakes, or of all wakes, newest first."""
         found: list[Run] = []
         with self._redis.client() as client:
             for start in count(0, _PAGE):
@@ -71,11 +70,11 @@ class Runs:
         return found[:limit]
 
     def start_by_hand(self, profile: str, job_id: str, run_id: str) -> str:
-        """`started`, `waiting` for an earlier run, `full` if too many wait, or `gone` with its job."""
+        """Returns `started`, `waiting` (for an earlier run), `full` (too many wait) or `gone` (no such job)."""
         return str(self._redis.call("run_by_hand", profile=profile, job=job_id, id=run_id))
 
     def cancel(self, profile: str, run_id: str) -> bool:
-        """False if there was nothing left to cancel."""
+        """Returns False if there was nothing left to cancel."""
         return bool(self._redis.call("cancel_run", profile=profile, id=run_id))
 
     def chunks(self, profile: str, run_id: str, after: str = "0") -> list[tuple[str, int, Chunk]]:

@@ -8,8 +8,9 @@ from wakeline.store.keys import lua_keys
 
 # A killed worker's run must be lost within 15 s: one lease, and the beat's next look.
 LEASE_SECONDS = 10
-# The upper bounds of the histograms' buckets, in milliseconds. Counts are stored under them, so only add.
+# The upper bounds of the histograms' buckets, in milliseconds. Counts are stored under them, so never remove one.
 BUCKETS = (5, 10, 25, 50, 100, 250, 500, *(1000 * s for s in (1, 2, 5, 10, 30, 60, 300, 900, 3600, 21600)))
+# The dashboard's timeline counts runs by the quarter of an hour.
 QUARTER_MS = 900_000
 _USES = re.compile(r"^-- uses: (.+)$", re.MULTILINE)
 
@@ -18,25 +19,28 @@ def _read(name: str) -> str:
     return files("wakeline.store").joinpath("lua", f"{name}.lua").read_text(encoding="utf-8")
 
 
-def _with_parts(name: str, sources: dict[str, str]) -> dict[str, str]:
+def _add_with_parts(name: str, sources: dict[str, str]) -> None:
+    """Adds a file to `sources`, after the shared files that it uses and that are not there yet."""
     text = _read(name)
     for line in _USES.findall(text):
         for part in line.split(", "):
             if f"shared/{part}" not in sources:
-                _with_parts(f"shared/{part}", sources)
+                _add_with_parts(f"shared/{part}", sources)
     sources[name] = text
-    return sources
 
 
 @cache
 def script_source(name: str) -> str:
-    """The script reads `args` and `now`; what it returns comes back as JSON."""
-    *shared, body = _with_parts(name, {"shared/base": _read("shared/base")}).values()
+    """The whole Lua of a script: constants, keys, shared files, and then its own file as the body of `main`."""
+    sources = {"shared/base": _read("shared/base")}
+    _add_with_parts(name, sources)
+    *shared, body = sources.values()
     source = "\n".join(
         [*shared, "local function main()", body, "end", "return cjson.encode(main() or false)"]
     )
     if "BUCKETS" in source:
-        source = f"local BUCKETS = {{ {', '.join(map(str, BUCKETS))} }}\n{source}"
+        bounds = ",\n".join(map(str, BUCKETS))
+        source = f"local BUCKETS = {{\n{bounds}\n}}\n{source}"
     if "QUARTER" in source:
         source = f"local QUARTER = {QUARTER_MS}\n{source}"
     return f"local LEASE = {LEASE_SECONDS * 1000}\n{lua_keys(source)}\n{source}"

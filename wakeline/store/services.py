@@ -1,4 +1,4 @@
-"""Heartbeats of the services, and facts about Redis itself."""
+"""The services' heartbeats and drains, and checks of Redis's own version and settings."""
 
 from collections.abc import Sequence
 from typing import get_args
@@ -36,24 +36,29 @@ class Services:
             client.hdel(key("services"), service_id)
 
     def alive(self) -> list[Service]:
-        return self._heard(_ALIVE_MS)
+        return self._seen_within(_ALIVE_MS)
 
     def missing_workers(self) -> list[Service]:
-        """Those that fell silent within the last day without leaving, and whose seat no other has taken."""
-        heard, alive = self._heard(_MISSING_MS), self.alive()
-        here = {name for service in alive for name in (service.id, service.seat) if name}
-        return [s for s in heard if s.kind == "worker" and not here & {s.id, s.seat}]
+        """The workers that fell silent within the last day, without a clean stop, and that no other has replaced."""
+        recent, alive = self._seen_within(_MISSING_MS), self.alive()
+        # A worker's replacement has a new id, but the same stable id, which heartbeats call `seat`.
+        present = {service.id for service in alive} | {service.seat for service in alive if service.seat}
+        return [
+            service
+            for service in recent
+            if service.kind == "worker" and service.id not in present and service.seat not in present
+        ]
 
-    def _heard(self, within: int) -> list[Service]:
-        answer = self._redis.call("read_services", within=within)
+    def _seen_within(self, milliseconds: int) -> list[Service]:
+        answer = self._redis.call("read_services", within=milliseconds)
         services = []
-        for seen_at, info in answer["heard"]:
+        for seen_at, info in answer["heartbeats"]:
             service = Service.model_validate_json(info)
             drained = service.seat in answer["drained"]
-            state = "draining" if drained and service.state == "working" else service.state
-            services.append(
-                service.model_copy(update={"seen_at": from_ms(seen_at), "drained": drained, "state": state})
-            )
+            update = {"seen_at": from_ms(seen_at), "drained": drained}
+            if drained and service.state == "working":
+                update["state"] = "draining"
+            services.append(service.model_copy(update=update))
         return sorted(services, key=lambda service: (service.kind, service.id))
 
     def forget_outdated(self, machine: str) -> bool:
@@ -63,16 +68,16 @@ class Services:
             return bool(client.hdel(key("outdated"), *roles))
 
     def set_drained(self, workers: Sequence[Service], drained: bool) -> None:
-        seats = {worker.seat: worker.id for worker in workers}
+        by_stable_id = {worker.seat: worker.id for worker in workers}
         with self._redis.client() as client:
             if drained:
-                client.hset(key("drained"), mapping=seats)
+                client.hset(key("drained"), mapping=by_stable_id)
             else:
-                client.hdel(key("drained"), *seats)
+                client.hdel(key("drained"), *by_stable_id)
 
-    def follow_drain(self, seat: str, worker: str) -> bool:
-        """Returns whether it is drained."""
-        return bool(self._redis.call("follow_drain", seat=seat, worker=worker))
+    def follow_drain(self, stable_id: str, worker: str) -> bool:
+        """Returns whether the worker is drained. It takes over the drain of an earlier worker with its stable id."""
+        return bool(self._redis.call("follow_drain", stable_id=stable_id, worker=worker))
 
     def redis_version(self) -> str:
         with self._redis.client() as client:

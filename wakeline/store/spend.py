@@ -1,4 +1,4 @@
-"""What a profile's models have used each day, shared by all workers."""
+"""Counts the tokens and money that model requests use each day, and holds all workers to the daily budgets."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -9,6 +9,7 @@ from wakeline.model.messages import Notice
 from wakeline.model.runs import Usage
 from wakeline.store.attempts import Lease
 from wakeline.store.connection import Connection
+from wakeline.store.events import notice_json
 
 Scope = Literal["job", "profile"]
 MICRO = 1_000_000  # cost is stored in millionths of a dollar
@@ -18,8 +19,20 @@ MICRO = 1_000_000  # cost is stored in millionths of a dollar
 class DailyLimit:
     budget: Budget
     text: str
-    notice: Notice | None  # sent the first time on a day that the limit refuses a request with this `told`
-    told: str
+    notice: Notice | None  # sent when the limit refuses a request
+    told: str  # the notice is sent once a day for each value of this
+
+
+def _limit_args(scope: Scope, limit: DailyLimit) -> dict[str, object]:
+    args: dict[str, object] = {
+        "scope": scope,
+        "tokens": limit.budget.daily_tokens,
+        "told": limit.told,
+        "notice": notice_json(limit.notice),
+    }
+    if limit.budget.daily_cost is not None:
+        args["cost"] = round(limit.budget.daily_cost * MICRO)
+    return args
 
 
 class Spend:
@@ -29,25 +42,17 @@ class Spend:
     def reserve(
         self, lease: Lease, account: str, day: date, tokens: int, limits: dict[Scope, DailyLimit]
     ) -> Literal["ok", "wait"] | Scope:
-        """Ask to make a request of about this size. A scope is the answer if its budget is spent."""
+        """Ask to make a request of about so many tokens, for the job whose id is `account`.
+
+        Returns `ok`, `wait` (until the requests under way have been charged), or the scope whose budget is spent.
+        """
         answer: Literal["ok", "wait"] | Scope = self._redis.call(
             "reserve_spend",
             **vars(lease),
             account=account,
             day=day.isoformat(),
             tokens=tokens,
-            limits=[
-                {
-                    "scope": scope,
-                    "tokens": limit.budget.daily_tokens,
-                    "cost": None
-                    if limit.budget.daily_cost is None
-                    else round(limit.budget.daily_cost * MICRO),
-                    "told": limit.told,
-                    "notice": limit.notice and limit.notice.model_dump_json(exclude_defaults=True),
-                }
-                for scope, limit in limits.items()
-            ],
+            limits=[_limit_args(scope, limit) for scope, limit in limits.items()],
         )
         return answer
 
@@ -61,9 +66,9 @@ class Spend:
         total: Usage,
         outage: str,
     ) -> None:
-        """Add one request's tokens, in and out, and note the run's total, which so outlives its worker.
+        """Add one request's tokens, as (input, output), and its cost to the day's spend. It is safe to repeat.
 
-        The answer also ends the named outage of the model. Safe to repeat.
+        The run's `total` is stored too, so that it outlives the worker. The model has answered, so `outage` ends.
         """
         self._redis.call(
             "charge_spend",

@@ -1,4 +1,4 @@
-"""Watchers' leases, baselines and changes, and events."""
+"""The store's side of watchers: who checks them, their baselines and changes, and raising events."""
 
 import logging
 from collections import Counter
@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Change:
-    """Already masked. The store keeps the first lines, and counts the others."""
+    """What a check has seen, with secrets already masked. The store keeps the first lines, and counts the rest."""
 
     lines: Sequence[str]
     more: int = 0  # lines that the checker itself left out
@@ -23,12 +23,16 @@ class Change:
 
 @dataclass(frozen=True)
 class Holding:
+    """The watcher leases that a worker holds."""
+
     queues: tuple[str, ...]  # whose watchers this worker is to check
-    version: str  # differs from the last one whenever `of_queues` may answer otherwise
+    version: str  # when this changes, the worker must call `of_queues` again
 
 
 @dataclass(frozen=True)
 class Watched:
+    """A watcher, with the state that its checks go on from."""
+
     stored: StoredJob
     epoch: str  # changes when the baseline is dropped: the watcher was changed, or paused and resumed
     baseline: str | None  # None until the first check
@@ -57,9 +61,10 @@ class Watchers:
         A job that this version cannot read is left out, so that the others are still checked.
         """
         with self._redis.client() as client:
-            references = [
-                r.split("/") for r, queue in client.hgetall(key("watchers")).items() if queue in queues
-            ]
+            queue_by_reference = client.hgetall(key("watchers"))
+        references = [
+            reference.split("/") for reference, queue in queue_by_reference.items() if queue in queues
+        ]
         found = self._redis.hashes([key("job", *reference) for reference in references])
         watchers = []
         for (profile, job_id), fields in zip(references, found, strict=True):
@@ -80,7 +85,7 @@ class Watchers:
     ) -> bool:
         """Store a new baseline and what changed, in one step. Repeating the call is safe.
 
-        False, with nothing stored, unless the worker holds the lease and the baseline still is `was`.
+        Returns False, and stores nothing, unless the worker holds the lease and the baseline still is `was`.
         """
         stored = watched.stored
         return bool(
@@ -92,7 +97,7 @@ class Watchers:
                 epoch=watched.epoch,
                 was=was,
                 baseline=baseline,
-                change=change and {"lines": list(change.lines), "more": change.more},
+                change=vars(change) if change else None,
             )
         )
 
@@ -104,5 +109,5 @@ class Watchers:
         )
 
     def raise_event(self, profile: str, name: str, lines: Sequence[str], run_id: str | None = None) -> int:
-        """Returns how many watchers heard it. `run_id` is the run that caused it, which bounds a chain."""
-        return int(self._redis.call("raise_event", profile=profile, name=name, lines=lines, run=run_id) or 0)
+        """Returns how many jobs it made due. `run_id` is the run that caused it, so that a loop can be stopped."""
+        return int(self._redis.call("raise_event", profile=profile, name=name, lines=lines, run=run_id))

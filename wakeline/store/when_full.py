@@ -1,9 +1,9 @@
-"""The steps that a Redis over its maxmemory still takes. All others wait, so no new work begins."""
+"""Lists the scripts that may write to a Redis which is over its maxmemory. It refuses the rest, so no work begins."""
 
-# What these add is bounded by the work already begun.
+# These add only as much as the work that has already begun.
 _ENDING_WORK = {"renew", "finish", "rescue", "fail_dead_worker", "charge_spend", "cancel_run"}
 _PUTTING_BACK = {"wait_out_outage", "decline_run"}
-_TELLING_OF_IT = {"commit_decisions", "take_chats", "renew_chats", "begin_send", "end_send"}
+_SENDING = {"commit_decisions", "take_chats", "renew_chats", "begin_send", "end_send"}
 _MAKING_ROOM = {
     "mark_grown",
     "prune_job_runs",
@@ -19,8 +19,9 @@ _MAKING_ROOM = {
 _AUDITING = {"begin_audit", "end_audit", "save_findings"}
 # Retention cannot make room before the store has been opened.
 _OPENING = {"migrate_1_jobs", "migrate_1_rest", "set_format"}
-ALLOWED = _ENDING_WORK | _PUTTING_BACK | _TELLING_OF_IT | _MAKING_ROOM | _AUDITING | _OPENING
+ALLOWED = _ENDING_WORK | _PUTTING_BACK | _SENDING | _MAKING_ROOM | _AUDITING | _OPENING
 
 
 def first_line(script: str) -> str:
+    """The line that tells Redis to run the script even when full. It is empty for a script that is not allowed to."""
     return "#!lua flags=allow-oom\n" if script in ALLOWED else ""

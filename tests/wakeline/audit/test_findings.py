@@ -140,7 +140,7 @@ def test_a_lost_attempt_that_blocks_its_job_is_told_and_cancel_frees_it(audited)
     )
 
 
-def test_removing_a_job_frees_the_place_of_its_lost_attempt(audited):
+def test_removing_a_job_frees_the_lock_of_its_lost_attempt(audited):
     rig = audited.rig
     lose_and_retry(audited)
     jobs.remove_job(rig.context, "job")

@@ -168,5 +168,5 @@ def test_results_that_no_bridge_decides_are_told(audited):
     rig.audit(GRACE + 2)
     assert audited.told == [
         "No result or alert has become a message for 41s. "
-        "No bridge gets on with them. See the bridge's log, and restart it."
+        "No bridge is reading them. See the bridge's log, and restart it."
     ]

@@ -96,8 +96,8 @@ def test_rescue_goes_on_one_lease_after_an_outage(rig):
     assert rig.statuses() == ["lost"]
 
 
-@pytest.mark.parametrize("release", ["timeout", "late result", "burial", "cancel"])
-def test_a_lost_run_keeps_its_place_until_it_is_surely_gone(rig, release):
+@pytest.mark.parametrize("release", ["timeout", "late result", "dead worker", "cancel"])
+def test_a_lost_run_keeps_its_lock_until_it_is_surely_gone(rig, release):
     run = started(rig, "every 20s", timeout=60)
     rig.tick(after=20)
     assert rig.statuses() == ["lost", "skipped:overlap"]
@@ -107,7 +107,7 @@ def test_a_lost_run_keeps_its_place_until_it_is_surely_gone(rig, release):
         assert rig.statuses()[-1] == "skipped:overlap"
     elif release == "late result":
         assert rig.finish(run, "done")
-    elif release == "burial":
+    elif release == "dead worker":
         rig.store.attempts.fail_dead_worker("w1")
     else:
         assert rig.store.runs.cancel("default", run.id)
@@ -116,7 +116,7 @@ def test_a_lost_run_keeps_its_place_until_it_is_surely_gone(rig, release):
     assert rig.statuses()[-1] == "queued"
 
 
-def test_burial_loses_only_that_workers_runs(rig):
+def test_failing_a_dead_worker_loses_only_its_own_runs(rig):
     rig.create(overlap="allow")
     rig.by_hand(), rig.by_hand()
     rig.claim(worker="dead"), rig.claim(worker="alive")
@@ -169,7 +169,7 @@ def test_a_late_success_takes_back_a_retry_that_has_not_started(rig):
     assert rig.statuses() == ["succeeded"]
 
 
-def test_cancelling_a_queued_run_frees_its_place(rig):
+def test_cancelling_a_queued_run_frees_its_lock(rig):
     rig.create()
     first, second = rig.by_hand(), rig.by_hand()
     assert rig.store.runs.cancel("default", first)

@@ -126,7 +126,7 @@ def test_records_that_are_dated_in_the_future_do_not_push_out_new_ones(rig):
     assert recorded(rig) == new
 
 
-def test_a_run_stays_while_an_earlier_attempt_holds_a_place(rig):
+def test_a_run_stays_while_an_earlier_attempt_holds_a_lock(rig):
     rig.create("every 1000d", retries=1, timeout="12h")
     run_id = rig.by_hand()
     rig.claim()

@@ -109,7 +109,7 @@ class Walk:
                     rig.finish(run)
         rig.bridge()
         assert all(run.finished and run.decided for run in rig.runs())
-        left = [key(name) for name in ("pending", "leases", "ghosts")]
+        left = [key(name) for name in ("pending", "leases", "lost_attempts")]
         assert (
             rig.redis.exists(
                 *left, key("overlap_locks", "default", "job"), key("wait_queue", "default", "job")

@@ -145,7 +145,7 @@ def test_a_silence_fires_once_for_each_silence(rig):
     assert [run.change for run in rig.runs()] == ["Nothing has been said in this chat for 3d."] * 2
 
 
-def test_a_silence_is_refused_for_a_chat_that_cannot_be_heard(rig, webhook):
+def test_a_silence_is_refused_for_a_chat_that_cannot_receive(rig, webhook):
     with pytest.raises(BadInput, match="does not hear webhook"):
         rig.create("silence 3d", deliver=webhook.target)
     entry = {"schedule": "silence 3d", "text": "x", "deliver": webhook.target}

@@ -1,10 +1,12 @@
--- Hands the holder of a chat its next message, or ends the lease if there is nothing to send now.
+-- Hands the bridge that has leased a chat its next message, or ends the lease if there is nothing to send now.
 -- keys: chat, chat_line, chats, message
 -- args: profile, chat, token, leave (end the lease in any case)
 -- returns: {now, message, failing_since, recent}, or false
--- Longer than any platform's rate window.
-local CHAT_AFTERLIFE = 900000
--- A later message keeps its turn only this long. After that the chat may be back, and the first goes first.
+
+-- How long the record of an idle chat's sends is kept. It is longer than any platform's rate window.
+local KEEP_IDLE_CHAT = 900000
+-- While the first message keeps failing, a later one may be given a turn (see end_send.lua). That turn lasts this
+-- long. Afterwards the chat may work again, so the first message is tried first.
 local TURN_LIFE = 5000
 local profile = args.profile
 local name, reference = key.chat(profile, args.chat), profile .. '/' .. args.chat
@@ -28,14 +30,14 @@ if not id or not_before > now or args.leave then
     notify('bridge')
   else
     call('ZREM', key.chats(), reference)
-    call('PEXPIRE', name, CHAT_AFTERLIFE)
+    call('PEXPIRE', name, KEEP_IDLE_CHAT)
   end
   return false
 end
 
--- Another lease began this send and never told how it went.
 local message = key.message(profile, id)
 local sender = call('HGET', message, 'sender')
+-- If an earlier lease began this send and never stored its outcome, the message may have arrived already.
 if sender and sender ~= args.token then call('HSET', message, 'unsure', 1) end
 call('HSET', message, 'sender', args.token)
 call('HSETNX', message, 'first_try', now)

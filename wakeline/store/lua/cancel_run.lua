@@ -1,12 +1,14 @@
--- queued -> cancelled. A running attempt is flagged, and its worker stops it. Lost ones give up their places.
+-- queued -> cancelled. A running attempt is flagged, and its worker stops it. Lost attempts lose their overlap locks.
 -- keys: run, lost_attempts, and all that finish writes
 -- args: profile, id
 -- returns: whether there was something to cancel
 -- uses: lost_attempt
 local profile, id = args.profile, args.id
 local run = read_run(profile, id)
--- An earlier attempt may hold a place although the run itself has ended since.
-local freed = free_lost_attempts(function(holder, _, owner) return owner == profile and run_of_holder(holder) == id end)
+-- A lost attempt may still hold a lock although the run itself has ended since.
+local freed = free_lost_attempts(function(holder, _, owner)
+  return owner == profile and run_of_holder(holder) == id
+end)
 if run.status == 'queued' then
   end_run(profile, id, run, { status = 'cancelled', reason = 'cancelled by hand' })
 elseif run.status ~= 'running' and freed == 0 then

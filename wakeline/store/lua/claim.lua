@@ -1,8 +1,8 @@
 -- queued -> running, for one worker. The attempt runs the job as it is defined now.
 -- keys: run, job, pending, leases, claimed, drained; conversation, for a wake or a chat's turn
 -- args: profile, run_id, queue, number, worker, token, gate: {idle_gap, quota, day},
---       can (the worker's capabilities, with a space on either side of each),
---       crowded (the job has a run on this worker, which has only its reserved slots left)
+--       capabilities (the worker's, with a space on either side of each),
+--       crowded (the job already has a run on this worker, whose last free threads are kept for other jobs)
 -- returns: the run's fields, or false
 -- uses: turn
 local profile, id = args.profile, args.run_id
@@ -17,15 +17,16 @@ local function decline(waiting_for, reason, shortest_pause)
   return false
 end
 
+-- The worker has lost the answer to its claim, and repeats it.
 if run.status == 'running' and run.token == args.token then
   call('ZADD', key.leases(), now + LEASE, reference)
   return as_table(call('HGETALL', name))
 end
--- A run has no number while it waits in line or for a retry, so a stray copy cannot start it early.
+-- A run has no number while it is in the wait queue or waits for a retry, so a stray message cannot start it early.
 if run.status ~= 'queued' or not run.number then return false end
 local queue = policy_in(run.policy).broker_queue
 if queue ~= args.queue then return false end
--- A drained worker takes a second to stop reading its queues. The pause keeps it from spinning meanwhile.
+-- A drained worker takes a second to stop reading its queues. Without the pause it would get this run again at once.
 for _, worker in ipairs(call('HVALS', key.drained())) do
   if worker == args.worker then
     publish_at(profile, id, now + 250)
@@ -39,7 +40,7 @@ end
 local fields = read(key.job(profile, run.job_id), 'job', 'policy')
 local policy = policy_in(fields.policy or run.policy)
 for _, need in ipairs(policy.needs or {}) do
-  if not string.find(args.can, ' ' .. need .. ' ', 1, true) then
+  if not string.find(args.capabilities, ' ' .. need .. ' ', 1, true) then
     return decline('worker', 'worker ' .. args.worker .. ' is too old for `' .. need .. '`', 1000)
   end
 end

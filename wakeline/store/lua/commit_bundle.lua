@@ -1,6 +1,7 @@
--- Makes an uploaded bundle the current one, and drops the files that it does not use and the edits that it holds.
+-- Makes an uploaded bundle the profile's current one. Drops the files that it does not use, and the memory edits
+-- that it already includes.
 -- keys: bundles, bundle, bundle_files, memory_edits
--- args: profile, digest, manifest, hashes (a set), memories, written (how many edits `memories` holds)
+-- args: profile, digest, manifest, hashes (a set), memories, written (how many edits `memories` includes)
 -- returns: false, with nothing changed, if a file is missing
 local files = key.bundle_files(args.profile)
 for hash in pairs(args.hashes) do

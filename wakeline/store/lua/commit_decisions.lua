@@ -1,11 +1,13 @@
 -- Stores what the oldest events lead to, and takes them off the stream, in one step. Only the head of
 -- the stream can be committed, so events are decided once and in order, by any number of bridges.
--- keys: events, run, mark, message, outbox, held, burst, chat, chat_line, chats, second_looks
+-- keys: events, run, dedup_record, message, outbox, held, alert_groups, chat, chat_line, chats, second_looks,
+--       transcript
 -- args: decisions: [{event, profile, run, job, status, deliveries, look_again_at, notices,
---       marks: [{name, value, message, keep_for}],
---       messages: [{id, content, chat, target, member, group, group_window, hold_until}], lines: [{talk, role, text, name}]}]
+--       dedup_changes: [{name, value, message, keep_for}],
+--       messages: [{id, content, chat, target, member, group, group_window, hold_until}],
+--       transcript_entries: [{conversation, role, text, name}]}]
 -- returns: false if another bridge came first
--- uses: burst, transcript
+-- uses: alert_groups, transcript
 local head = call('XRANGE', key.events(), '-', '+', 'COUNT', 1)[1]
 if not head or head[1] ~= args.decisions[1].event then return false end
 -- Deleting a profile takes its events out of the stream.
@@ -14,48 +16,69 @@ for _, decision in ipairs(args.decisions) do
 end
 release_held()
 
--- Returns the id of the message that will carry the text, and why it is held, if it is.
+-- Puts a message into the outbox, or adds it to a group that is there. Returns its carrier: {id, reason}, which are
+-- the id of the message that will carry the text, and why that one is held, if it is.
 local function post(profile, message)
   -- Redis does not undo a script that fails halfway, so an earlier try may have posted this message.
   if call('HEXISTS', key.message(profile, message.id), 'content') == 1 then return { id = message.id } end
-  local joined, group_until = join_burst(profile, message)
+  local joined, group_until = join_group(profile, message)
   local id = joined or message.id
   local name = key.message(profile, id)
-  local reason = message.hold_until and 'quiet_hours' or group_until and 'grouped' or nil
+  local reason
+  if message.hold_until then
+    reason = 'quiet_hours'
+  elseif group_until then
+    reason = 'grouped'
+  end
   append(name, 'members', message.member)
   if not joined then
     local order = call('INCR', key.order())
     write(name, { content = message.content, chat = message.chat, order = order, state = 'pending', created_at = now })
     call('ZADD', key.outbox(profile), order, id)
-    if reason then hold(profile, id, group_until or message.hold_until, reason) else enqueue(profile, id) end
+    if reason then
+      hold(profile, id, group_until or message.hold_until, reason)
+    else
+      enqueue(profile, id)
+    end
   end
   return { id = id, reason = reason }
+end
+
+local function store_dedup_change(profile, change, carriers)
+  local name = key.dedup_record(profile, change.name)
+  if change.value then
+    call('SET', name, change.value, 'PX', change.keep_for)
+  else
+    call('DEL', name)
+  end
+  local carrier = carriers[change.message or '']
+  if carrier then
+    append(key.message(profile, carrier.id), 'marks', { name = change.name, message = change.message })
+  end
+end
+
+local function store_deliveries(profile, decision, carriers)
+  local run = key.run(profile, decision.run)
+  local status = call('HGET', run, 'status')
+  if not status then return end
+  for _, delivery in ipairs(decision.deliveries) do
+    local carrier = carriers[delivery.message_id or '']
+    if carrier then delivery.message_id, delivery.reason = carrier.id, carrier.reason end
+    if delivery.status == 'suppressed' then count_metric(profile, 1, 'suppressed', reason_label(delivery.reason)) end
+    append(run, 'deliveries', delivery)
+  end
+  -- If a late result has changed the status meanwhile, that result has an event of its own, still to be decided.
+  if status == decision.status then call('HSET', run, 'decided', 1) end
 end
 
 for _, decision in ipairs(args.decisions) do
   local profile, carriers = decision.profile, {}
   for _, message in ipairs(decision.messages) do carriers[message.id] = post(profile, message) end
-
-  for _, line in ipairs(decision.lines) do transcribe(profile, line.talk, line.role, line.text, line.name) end
-
-  for _, mark in ipairs(decision.marks) do
-    local name, carrier = key.mark(profile, mark.name), carriers[mark.message or '']
-    if mark.value then call('SET', name, mark.value, 'PX', mark.keep_for) else call('DEL', name) end
-    if carrier then append(key.message(profile, carrier.id), 'marks', { name = mark.name, message = mark.message }) end
+  for _, entry in ipairs(decision.transcript_entries) do
+    transcribe(profile, entry.conversation, entry.role, entry.text, entry.name)
   end
-
-  local run = decision.run and key.run(profile, decision.run)
-  local status = run and call('HGET', run, 'status')
-  if status then
-    for _, delivery in ipairs(decision.deliveries) do
-      local carrier = carriers[delivery.message_id or '']
-      if carrier then delivery.message_id, delivery.reason = carrier.id, carrier.reason end
-      if delivery.status == 'suppressed' then count_metric(profile, 1, 'suppressed', as_word(delivery.reason)) end
-      append(run, 'deliveries', delivery)
-    end
-    -- A late result may have come meanwhile, with an event of its own.
-    if status == decision.status then call('HSET', run, 'decided', 1) end
-  end
+  for _, change in ipairs(decision.dedup_changes) do store_dedup_change(profile, change, carriers) end
+  if decision.run then store_deliveries(profile, decision, carriers) end
   if decision.look_again_at then
     call('ZADD', key.second_looks(), decision.look_again_at, profile .. '/' .. decision.job)
   end

@@ -1,5 +1,5 @@
--- Counts the published runs that no worker has claimed. A queue with none holds only stale messages,
--- which no worker may ever come to take, so it is emptied.
+-- Counts the published runs that no worker has claimed. It also empties each Celery queue that has no such run:
+-- all messages there are stale, and perhaps no worker will ever come to take them.
 -- keys: pending, run, published; Celery's lists
 -- returns: broker queue -> count
 local MAX_COUNTED = 50000
@@ -11,7 +11,9 @@ for _, reference in ipairs(references) do
     counts[queue] = (counts[queue] or 0) + 1
   end
 end
-for _, queue in ipairs(#references < MAX_COUNTED and call('HKEYS', key.published()) or {}) do
-  if not counts[queue] then call('DEL', queue) end
+if #references < MAX_COUNTED then
+  for _, queue in ipairs(call('HKEYS', key.published())) do
+    if not counts[queue] then call('DEL', queue) end
+  end
 end
 return counts

@@ -1,5 +1,5 @@
 -- Takes a message out of the outbox by hand. Its runs show it as dead.
--- keys: message, outbox, dead, held, chat_line, run, mark
+-- keys: message, outbox, dead, held, chat_line, run, dedup_record
 -- args: profile, id
 -- returns: whether there was such a message
 -- uses: message
@@ -9,7 +9,7 @@ if not state then return false end
 if state == 'pending' then
   set_deliveries(profile, id, 'dead', 'dropped by hand')
   count_message(profile, id, 'dead')
-  void_marks(profile, id)
+  drop_dedup_records(profile, id)
 end
 leave_outbox(profile, id)
 call('DEL', key.message(profile, id))

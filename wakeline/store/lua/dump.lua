@@ -1,4 +1,4 @@
--- All of Wakeline's keys at one moment, in a form that any Redis version reads. Celery's are left out.
+-- Reads all of Wakeline's keys at one moment, in a form that any Redis version can load. Celery's keys are left out.
 -- args: pattern
 -- returns: {now, keys: [name, type, milliseconds to live or -1, value]}
 local readers = {

@@ -1,11 +1,17 @@
--- pending -> sent | dead, or one more part is sent, or the chat waits and tries again, or the message is set aside.
--- keys: message, chat, chat_line, outbox, held, dead, unreported, run, mark, events
--- args: profile, chat, token, id, outcome (sent, part, delayed, aside, dead), pause (before the chat's next send),
---       turn_pause (the pause instead, if a later message may have a turn), aside_for,
---       parts, once, reason, unsure, notice, unreported (no other chat will hear that it is dead),
---       line: {talk, role, text, name} (for the transcript, once it is sent)
+-- Stores the outcome of one send to a chat. The outcomes are:
+--   sent     the whole message has arrived
+--   part     one more part of a long message has arrived
+--   delayed  it failed, and the chat waits before the next try
+--   aside    it keeps failing while others arrive, so it is held outside the chat's line for a while
+--   dead     it is given up
+-- keys: message, chat, chat_line, outbox, held, dead, unreported, run, dedup_record, events, transcript
+-- args: profile, chat, token, id, outcome, pause (before the chat's next send),
+--       turn_pause (the pause instead, if a later message may have a turn), aside_for, parts (sent so far),
+--       once (the platform drops a repeated part), reason, unsure (it may have arrived all the same), notice,
+--       unreported (no other chat can be told that it is dead), transcript_entry: {conversation, role, text, name}
 -- uses: message, transcript
--- Enough for the longest rate window of any platform.
+
+-- How many of a chat's sends are remembered: enough for the longest rate window of any platform.
 local RECENT_SENDS = 100
 local profile, id, outcome = args.profile, args.id, args.outcome
 local name, chat = key.message(profile, id), key.chat(profile, args.chat)
@@ -16,9 +22,10 @@ if message.state ~= 'pending' or message.sender ~= args.token then return end
 local line = key.chat_line(profile, args.chat)
 local first = call('LINDEX', line, 0)
 
--- The waiting message that gets a turn while the first keeps failing: the oldest of those with the fewest tries.
--- A job whose message has failed in such a turn probably has more of that kind, so other jobs come before it.
 local MAX_COMPARED = 1000
+
+-- Chooses the waiting message that gets a turn while the first keeps failing: the oldest of those with the fewest
+-- tries. A job whose message has failed in such a turn probably has more that will fail, so other jobs come before it.
 local function next_in_turn()
   local best, best_rank, suspect_jobs = nil, math.huge, {}
   for _, other in ipairs(call('LRANGE', line, 1, MAX_COMPARED)) do
@@ -34,7 +41,7 @@ end
 
 call('HDEL', name, 'sender')
 call('HINCRBY', name, 'tries', 1)
-local recent = decoded(chat, 'recent')
+local recent = read_list(chat, 'recent')
 recent[#recent + 1] = now
 if #recent > RECENT_SENDS then table.remove(recent, 1) end
 write(chat, { not_before = now + args.pause, recent = cjson.encode(recent) })
@@ -42,11 +49,15 @@ write(chat, { not_before = now + args.pause, recent = cjson.encode(recent) })
 if outcome == 'delayed' then
   count_message(profile, id, 'delayed')
   call('HSETNX', chat, 'failing_since', now)
-  write(name, { reason = args.reason, unsure = args.unsure and 1 or nil })
+  call('HSET', name, 'reason', args.reason)
+  if args.unsure then call('HSET', name, 'unsure', 1) end
   call('HDEL', chat, 'turn')
-  -- The turn follows the first message's failure at once. So a chat that was down, and is back, gets the first first.
-  local turn = args.turn_pause and id == first and next_in_turn()
-  if turn then write(chat, { turn = turn, not_before = now + args.turn_pause }) end
+  -- A later message gets a turn only right after the first has failed. So when a chat was down and comes back,
+  -- its messages still arrive in order.
+  if args.turn_pause and id == first then
+    local turn = next_in_turn()
+    if turn then write(chat, { turn = turn, not_before = now + args.turn_pause }) end
+  end
   return set_deliveries(profile, id, 'pending', args.reason)
 end
 
@@ -54,7 +65,8 @@ if outcome == 'aside' then
   count_message(profile, id, 'delayed')
   leave_line(profile, id)
   -- It is closed so that, if it is a group of alerts, no new alert joins it while it is held.
-  write(name, { was_set_aside = 1, closed = 1, unsure = args.unsure and 1 or nil })
+  write(name, { was_set_aside = 1, closed = 1 })
+  if args.unsure then call('HSET', name, 'unsure', 1) end
   hold(profile, id, now + args.aside_for, args.reason)
   if args.notice then announce(profile, args.notice) end
   return set_deliveries(profile, id, 'pending', args.reason)
@@ -67,19 +79,23 @@ if outcome == 'dead' then
   return
 end
 
-local doubled = message.doubled ~= nil or (message.unsure ~= nil and not args.once)
+local may_be_duplicate = message.doubled ~= nil or (message.unsure ~= nil and not args.once)
 call('HDEL', chat, 'failing_since')
 call('HDEL', key.unreported(profile), args.chat)
--- The chat takes other messages. The first gets one more try, and is set aside if that fails too.
+-- A later message has arrived, so the chat works and the first message is at fault. That one gets one more try,
+-- and is set aside if it fails again.
 if id ~= first and call('HEXISTS', key.message(profile, first), 'reason') == 1 then
   call('HSETNX', key.message(profile, first), 'overtaken_at', now)
 end
 if outcome == 'part' then
   call('HDEL', name, 'unsure', 'reason', 'first_try')
-  return write(name, { parts_sent = args.parts, doubled = doubled and 1 or nil })
+  call('HSET', name, 'parts_sent', args.parts)
+  if may_be_duplicate then call('HSET', name, 'doubled', 1) end
+  return
 end
-if args.line then transcribe(profile, args.line.talk, args.line.role, args.line.text, args.line.name) end
-set_deliveries(profile, id, 'sent', nil, doubled)
+local entry = args.transcript_entry
+if entry then transcribe(profile, entry.conversation, entry.role, entry.text, entry.name) end
+set_deliveries(profile, id, 'sent', nil, may_be_duplicate)
 count_message(profile, id, 'sent')
 leave_outbox(profile, id)
 call('DEL', name)

@@ -1,4 +1,5 @@
--- A worker on the same machine has seen that this one is dead and that nothing of it runs.
+-- running -> lost or a retry, for all attempts of a dead worker. The caller, a worker on the same machine, has made
+-- sure that none of its commands still runs.
 -- keys: leases, lost_attempts, services, and all that finish writes
 -- args: worker
 -- returns: the runs whose attempt was lost
@@ -8,7 +9,7 @@ for _, reference in ipairs(call('ZRANGE', key.leases(), 0, -1)) do
   local profile, id = split(reference)
   local run = read_run(profile, id)
   if run.worker == args.worker then
-    lose(profile, id, run, 'its worker died', false)
+    lose_attempt(profile, id, run, 'its worker died', false)
     lost[#lost + 1] = reference
   end
 end

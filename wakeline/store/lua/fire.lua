@@ -1,10 +1,12 @@
--- Writes the runs and skips of due slots, and moves each job on, if nobody else has.
+-- Applies the beat's plans: writes the runs and skips of due slots, and moves each job on to its next slot.
+-- A plan is ignored if its job's revision has changed, because another beat or an edit came first.
 -- keys: job, due, run and its indexes, overlap_locks, wait_queue, pending, events
 -- args: skip_reason, firings: [{profile, id, revision, slots: [{run, at}], missed: {run, first, last, count},
 --       next_run_at, due_at, ends, notice, warns, cancels; for a watcher: streak, change}]
 -- returns: how many firings applied
 -- uses: new_run, end_run
--- A run that waits out an outage gives way to the job's next slot, unless part of its work is done.
+
+-- Skips the job's runs that wait out an outage, since its next slot has come. A run that has done some work stays.
 local function overtake_waiting_runs(profile, job)
   for _, id in ipairs(call('HKEYS', key.overlap_locks(profile, job))) do
     local wait = read(key.run(profile, id), 'status', 'attempt', 'outage_since', 'script_output')
@@ -14,15 +16,34 @@ local function overtake_waiting_runs(profile, job)
   end
 end
 
+-- Stores the job's next slot, and when the beat must look at it again.
+local function move_on(firing)
+  local name, reference = key.job(firing.profile, firing.id), firing.profile .. '/' .. firing.id
+  if firing.next_run_at then
+    call('HSET', name, 'next_run_at', firing.next_run_at)
+  else
+    call('HDEL', name, 'next_run_at')
+  end
+  if firing.due_at then
+    call('ZADD', key.due(), firing.due_at, reference)
+  else
+    call('ZREM', key.due(), reference)
+  end
+end
+
 local function fire(firing, job)
   local profile, name, missed = firing.profile, key.job(firing.profile, firing.id), firing.missed
-  local watcher = firing.streak and #firing.slots > 0
-  -- A watcher's changes are not skipped: they are merged until the earlier run has ended.
-  if watcher and overlaps(profile, job.id, policy_in(job.policy)) then
+  local watcher_fires = firing.streak and #firing.slots > 0
+  -- A watcher is never skipped for overlap. It stays due, and collects changes until its earlier run has ended.
+  if watcher_fires and overlaps(profile, job.id, policy_in(job.policy)) then
     return call('ZADD', key.due(), now + 500, profile .. '/' .. job.id)
   end
   call('HSET', name, 'revision', call('INCR', key.order()))
-  if watcher then write(name, { streak = firing.streak, fired_at = now, change = firing.change }) end
+  local trigger = 'schedule'
+  if watcher_fires then
+    trigger = 'watcher'
+    write(name, { streak = firing.streak, fired_at = now, change = firing.change })
+  end
   if firing.warns then call('HDEL', name, 'warn_at') end
   if missed then
     add_skip(profile, job, missed.run, {
@@ -30,14 +51,15 @@ local function fire(firing, job)
       scheduled_at = missed.first, last_slot_at = missed.last, slots = missed.count,
     })
   end
-  if job.outage and #firing.slots > 0 and not watcher and not policy_in(job.policy).most_late then
+  if job.outage and #firing.slots > 0 and not watcher_fires and not policy_in(job.policy).most_late then
     overtake_waiting_runs(profile, job.id)
   end
-  -- Late runs of `catch_up: all` follow one another. If the first is skipped for overlap, all are,
-  -- which bounds the line.
+  -- The late runs of `catch_up: all` queue up behind one another. If the first is skipped for overlap, so are the
+  -- others, which keeps the wait queue short.
   local catching_up = false
   for _, slot in ipairs(firing.slots) do
-    if fire_slot(profile, job, slot.run, slot.at, watcher and 'watcher' or 'schedule', catching_up) then
+    local reached_limit = fire_slot(profile, job, slot.run, slot.at, trigger, catching_up)
+    if reached_limit then
       if firing.next_run_at then call('HSET', key.run(profile, slot.run), 'following', firing.next_run_at) end
       return
     end
@@ -47,9 +69,7 @@ local function fire(firing, job)
   if firing.notice then announce(profile, firing.notice) end
   if firing.cancels then drop_scheduled_runs(profile, job.id) end
   if firing.ends then return stop_job(profile, job.id, 'completed') end
-  if firing.next_run_at then call('HSET', name, 'next_run_at', firing.next_run_at) else call('HDEL', name, 'next_run_at') end
-  local reference = profile .. '/' .. job.id
-  if firing.due_at then call('ZADD', key.due(), firing.due_at, reference) else call('ZREM', key.due(), reference) end
+  move_on(firing)
 end
 
 local applied = 0

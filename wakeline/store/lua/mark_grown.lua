@@ -1,4 +1,4 @@
--- Has retention look at jobs that got no new run, as it must when the limit has changed.
+-- Has retention look at one page of jobs, although they got no new run. It must when `runs_per_job` has changed.
 -- keys: jobs, grown
 -- args: profile, offset, step
 -- returns: whether there are more jobs

@@ -2,7 +2,7 @@
 -- keys: jobs, job, job_runs, run, overlap_locks, wait_queue
 -- args: profile, after (the position of the last job of the page before)
 -- returns: the position to go on after, or false after the last page
--- uses: migrate_1
+-- uses: migrate_1, paging
 local STEP, RUNS_LOOKED_AT = 200, 100
 local profile = args.profile
 
@@ -16,10 +16,10 @@ local function note_last_success(job)
   end
 end
 
-local page = call('ZRANGE', key.jobs(profile), '(' .. args.after, '+inf', 'BYSCORE', 'LIMIT', 0, STEP, 'WITHSCORES')
+local page = page_after(key.jobs(profile), args.after, STEP)
 for i = 1, #page, 2 do
   migrate_policy(key.job(profile, page[i]))
   migrate_unfinished_runs(profile, page[i])
   note_last_success(page[i])
 end
-return #page == 2 * STEP and page[#page]
+return next_position(page, STEP)

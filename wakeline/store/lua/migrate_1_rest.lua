@@ -7,11 +7,13 @@ for _, index in ipairs({ key.pending(), key.leases() }) do
   for _, reference in ipairs(call('ZRANGE', index, 0, -1)) do
     local profile, id = split(reference)
     local run = read(key.run(profile, id), 'job_id', 'trigger')
-    local job = run.job_id and key.job(profile, run.job_id)
-    if job and not done[job] and call('EXISTS', job) == 0 then
-      done[job] = true
-      migrate_unfinished_runs(profile, run.job_id)
-      if run.trigger == 'chat' then call('SADD', key.turn_jobs(profile), run.job_id) end
+    if run.job_id then
+      local job = key.job(profile, run.job_id)
+      if not done[job] and call('EXISTS', job) == 0 then
+        done[job] = true
+        migrate_unfinished_runs(profile, run.job_id)
+        if run.trigger == 'chat' then call('SADD', key.turn_jobs(profile), run.job_id) end
+      end
     end
   end
 end
@@ -19,6 +21,7 @@ end
 -- Another process may have finished the migration, and new services may be running by now.
 if call('GET', key.format()) ~= '1' then return end
 for _, value in ipairs(call('HVALS', key.services())) do
-  local service = cjson.decode(select(2, split(value)))
+  local _, info = split(value)
+  local service = cjson.decode(info)
   call('HSET', key.outdated(), service.machine .. '/' .. service.kind, now)
 end

@@ -1,9 +1,11 @@
 -- Notes that a chat's user is typing, or turns its wakes off or on.
 -- keys: conversation
--- args: profile, talk, off (absent: it is typing)
+-- args: profile, conversation, off (absent: the user is typing)
 -- uses: transcript
-if args.off == false then
-  call('HDEL', key.conversation(args.profile, args.talk), 'off')
+if args.off == nil then
+  write_conversation(args.profile, args.conversation, { active_at = now })
+elseif args.off then
+  write_conversation(args.profile, args.conversation, { off = 1 })
 else
-  write_conversation(args.profile, args.talk, args.off and { off = 1 } or { active_at = now })
+  call('HDEL', key.conversation(args.profile, args.conversation), 'off')
 end

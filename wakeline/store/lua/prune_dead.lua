@@ -6,7 +6,8 @@
 local dead, oldest_kept = key.dead(args.profile), trusted_time() - args.max_age
 for _ = 1, args.step do
   local died_at = first_score(dead)
-  if not died_at or (died_at >= oldest_kept and call('ZCARD', dead) <= args.keep) then return false end
+  if not died_at then return false end
+  if died_at >= oldest_kept and call('ZCARD', dead) <= args.keep then return false end
   call('DEL', key.message(args.profile, call('ZPOPMIN', dead)[1]))
 end
 return true

@@ -1,4 +1,4 @@
--- Cuts the history of jobs that have grown down to their newest runs.
+-- Removes the oldest runs of the jobs that have got new ones, so that each keeps only `keep` runs.
 -- keys: grown, job_runs, runs, run, log, output_bytes
 -- args: profile, keep, step
 -- returns: whether there is more to do

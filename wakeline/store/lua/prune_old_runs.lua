@@ -1,4 +1,4 @@
--- Removes the oldest runs while they are too old.
+-- Removes the runs that are older than `max_age`, oldest first, one step at a time.
 -- keys: runs, job_runs, run, job, log, output_bytes, uptime
 -- args: profile, max_age, offset (runs that earlier steps kept), step, old_until
 -- returns: {offset: for the next step, unless it is done; old_until: the order of the newest run found too old}
@@ -13,11 +13,12 @@ for i = 1, #runs, 2 do
   if old then
     old_until = math.max(old_until, order)
   elseif created_at > now then
-    -- It was made while the clock was ahead. It is too old once a run that came after it is.
+    -- This run was made while the clock was ahead, so its age is unknown. It is too old once a later run is.
     old = order < old_until
   else
     return { old_until = old_until }
   end
   if not (old and drop_run(profile, id)) then offset = offset + 1 end
 end
-return { offset = #runs == 2 * args.step and offset or nil, old_until = old_until }
+if #runs < 2 * args.step then return { old_until = old_until } end
+return { offset = offset, old_until = old_until }

@@ -7,7 +7,12 @@ local profile, excess, offset = args.profile, args.excess, args.offset
 local ids = call('ZRANGE', key.job_runs(profile, args.job), offset, offset + args.step - 1)
 for _, id in ipairs(ids) do
   local bytes = tonumber(call('HGET', key.run(profile, id), 'bytes') or 0)
-  if bytes > 0 and drop_run(profile, id) then excess = excess - bytes else offset = offset + 1 end
+  if bytes > 0 and drop_run(profile, id) then
+    excess = excess - bytes
+  else
+    offset = offset + 1
+  end
   if excess <= 0 then return false end
 end
-return #ids == args.step and { excess = excess, offset = offset }
+if #ids < args.step then return false end
+return { excess = excess, offset = offset }

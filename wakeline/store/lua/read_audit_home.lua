@@ -1,6 +1,7 @@
--- What the auditor needs to know beside the jobs: who takes up the slots, and what waits to be decided or sent.
+-- Reads what the auditor needs beside the jobs: which runs are running, and what waits to be decided or sent.
 -- keys: leases, run, job, events, outdated, uptime, outbox, message, chats, chat, chat_line, unreported, dead
 -- args: profile
+-- returns: the fields of HomeFacts, in audit/facts.py
 local LOOKED_AT = 200
 local profile = args.profile
 
@@ -9,8 +10,9 @@ for _, reference in ipairs(call('ZRANGE', key.leases(), 0, LOOKED_AT - 1)) do
   local owner, id = split(reference)
   local run = read(key.run(owner, id), 'job_id', 'policy')
   if run.policy then
-    local name = owner == profile and call('HGET', key.job(owner, run.job_id), 'name') or nil
-    running[#running + 1] = { broker_queue = policy_in(run.policy).broker_queue, job_name = name }
+    local facts = { broker_queue = policy_in(run.policy).broker_queue }
+    if owner == profile then facts.job_name = call('HGET', key.job(owner, run.job_id), 'name') or nil end
+    running[#running + 1] = facts
   end
 end
 
@@ -19,14 +21,17 @@ local oldest = {}
 local function consider(id)
   local message = read(key.message(profile, id), 'chat', 'waiting_since', 'held_until', 'reason')
   message.id, message.free_since = id, tonumber(message.held_until or message.waiting_since)
-  local other = oldest[message.chat or '']
-  if message.free_since and (not other or message.free_since < other.free_since) then oldest[message.chat] = message end
+  if not message.free_since then return end
+  local other = oldest[message.chat]
+  if not other or message.free_since < other.free_since then oldest[message.chat] = message end
 end
 for _, id in ipairs(call('ZRANGE', key.outbox(profile), 0, LOOKED_AT - 1)) do consider(id) end
 for _, reference in ipairs(call('ZRANGE', key.chats(), 0, LOOKED_AT - 1)) do
   local owner, chat = split(reference)
-  local first = owner == profile and call('LINDEX', key.chat_line(profile, chat), 0)
-  if first then consider(first) end
+  if owner == profile then
+    local first = call('LINDEX', key.chat_line(profile, chat), 0)
+    if first then consider(first) end
+  end
 end
 
 local messages = {}
@@ -50,11 +55,15 @@ for _, id in ipairs(call('HVALS', key.unreported(profile))) do
   end
 end
 
+local undecided_since
 local event = call('XRANGE', key.events(), '-', '+', 'COUNT', 1)[1]
+if event then
+  -- An event of format 1 has its time only in its id.
+  undecided_since = as_table(event[2]).at or string.match(event[1], '^%d+')
+end
 return {
   now = now, running = running, messages = messages, unreported = unreported,
-  -- An event of format 1 has its time only in its id.
-  undecided_since = event and (as_table(event[2]).at or string.match(event[1], '^%d+')),
+  undecided_since = undecided_since,
   outdated = as_table(call('HGETALL', key.outdated())),
   clock_was_at = call('HGET', key.uptime(), 'highest') or nil,
 }

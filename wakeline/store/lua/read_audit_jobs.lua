@@ -1,7 +1,8 @@
--- What the auditor needs to know of some jobs. It judges nothing. audit_facts.py describes the answer.
--- keys: job, jobs, named, due, boot_jobs, listeners, watchers, watch_lease, overlap_locks, wait_queue, run, pending, leases,
---       lost_attempts, outages
+-- Reads what the auditor needs to know of some jobs. It judges nothing.
+-- keys: job, jobs, named, due, boot_jobs, listeners, watchers, watch_lease, overlap_locks, wait_queue, run, pending,
+--       leases, lost_attempts, outages
 -- args: profile, ids
+-- returns: for each job, the fields of JobFacts, in audit/facts.py
 local profile = args.profile
 
 local lost_until = {}
@@ -36,7 +37,7 @@ local function add_trigger_facts(facts, policy)
   if policy.listens then
     facts.is_listed = call('SISMEMBER', key.listeners(profile, policy.listens), facts.id) == 1
     local source = string.match(policy.listens, '^event:run%.%l+:(.+)$')
-    facts.sources = source and sources_of(source)
+    if source then facts.sources = sources_of(source) end
   elseif policy.checked_by then
     facts.is_listed = call('HGET', key.watchers(), reference) == policy.checked_by
     facts.checked_until = call('HGET', key.watch_lease(policy.checked_by), 'ends') or nil
@@ -50,18 +51,21 @@ local function job_facts(id)
     'last_success_at', 'last_status', 'scheduled_since', 'longest', 'trouble', 'trouble_since', 'outage',
     'outage_cause', 'gave_up_at')
   local facts = { id = id, job = job, holders = {}, due_at = call('ZSCORE', key.due(), profile .. '/' .. id) or nil }
-  for i, holder in ipairs(call('HKEYS', key.overlap_locks(profile, id))) do facts.holders[i] = holder_facts(holder) end
-  local next_in_line = call('LINDEX', key.wait_queue(profile, id), 0)
-  if next_in_line then facts.line_since = call('HGET', key.run(profile, next_in_line), 'created_at') or now end
+  for i, holder in ipairs(call('HKEYS', key.overlap_locks(profile, id))) do
+    facts.holders[i] = holder_facts(holder)
+  end
+  local first_waiting = call('LINDEX', key.wait_queue(profile, id), 0)
+  if first_waiting then facts.wait_queue_since = call('HGET', key.run(profile, first_waiting), 'created_at') or now end
   if job.outage then facts.outage_since = call('HGET', key.outages(), job.outage) or nil end
 
   if job.job then
     local is_readable, policy = pcall(policy_in, job.policy)
     if is_readable then add_trigger_facts(facts, policy) end
   else
-    -- A chat's turn, or a run of a job that has been removed, has its job with it.
-    local run_id = facts.holders[1] and facts.holders[1].run_id or next_in_line
-    facts.job_of_run = run_id and call('HGET', key.run(profile, run_id), 'job') or nil
+    -- A chat's turn has no stored job, and nor has the run of a removed job. The run holds a copy of it.
+    local run_id = first_waiting
+    if facts.holders[1] then run_id = facts.holders[1].run_id end
+    if run_id then facts.job_of_run = call('HGET', key.run(profile, run_id), 'job') or nil end
     facts.is_listed = call('ZSCORE', key.jobs(profile), id) ~= false
   end
   job.policy = nil

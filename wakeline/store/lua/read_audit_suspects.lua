@@ -1,4 +1,5 @@
--- The jobs of a profile that the indexes show to be late or waiting. The auditor's sweep finds all others.
+-- Finds the jobs of a profile that the indexes show to be late or waiting, so that the auditor looks at them at once.
+-- It comes to all other jobs in its slower sweep.
 -- keys: due, pending, leases, lost_attempts, run, turn_jobs
 -- args: profile, grace
 -- returns: job ids
@@ -26,7 +27,8 @@ end
 for _, reference in ipairs(call('ZRANGE', key.pending(), 0, LOOKED_AT - 1)) do
   local profile, id = split(reference)
   local run = read(key.run(profile, id), 'job_id', 'created_at', 'ready_at', 'waiting_for')
-  if run.waiting_for or tonumber(run.ready_at or run.created_at or now) <= before then suspect(profile, run.job_id) end
+  local is_late = tonumber(run.ready_at or run.created_at or now) <= before
+  if run.waiting_for or is_late then suspect(profile, run.job_id) end
 end
 
 for _, lost_attempt in ipairs(call('ZRANGE', key.lost_attempts(), 0, LOOKED_AT - 1)) do

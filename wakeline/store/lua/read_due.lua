@@ -1,6 +1,9 @@
+-- Reads the jobs that are due, for the beat to plan, and tells it when to look again.
 -- keys: due, job, pending
 -- args: limit, offset, at (default: now)
--- returns: {now, jobs: [profile/job, fields], wake_at, crowd_at}
+-- returns: {now, jobs: [profile/job, fields], wake_at, crowd_at}, as DueJobs in jobs.py describes them
+
+-- So many jobs in one slot are a crowd, which the beat plans ahead of time.
 local CROWD = 20
 local jobs = {}
 local references = call('ZRANGE', key.due(), '-inf', args.at or now, 'BYSCORE', 'LIMIT', args.offset, args.limit)
@@ -10,5 +13,6 @@ for i, reference in ipairs(references) do
   jobs[i] = { reference, fields }
 end
 local first = first_score(key.due())
-local crowded = first and call('ZCOUNT', key.due(), first, first) >= CROWD
-return { now = now, jobs = jobs, wake_at = earlier(first, first_score(key.pending())), crowd_at = crowded and first or nil }
+local crowd_at
+if first and call('ZCOUNT', key.due(), first, first) >= CROWD then crowd_at = first end
+return { now = now, jobs = jobs, wake_at = earlier(first, first_score(key.pending())), crowd_at = crowd_at }

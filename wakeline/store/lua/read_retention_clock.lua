@@ -1,3 +1,4 @@
+-- Reads Redis's time, and the time by which retention measures ages.
 -- keys: uptime
 -- returns: {now, trusted}
 -- uses: trusted_time

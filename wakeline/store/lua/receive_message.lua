@@ -1,22 +1,24 @@
--- Takes a person's message, once: notes the activity, and queues its turn or only transcribes it.
--- keys: heard, profiles, turn_jobs, conversation, transcript, listeners, job, due, run and its indexes, overlap_locks, wait_queue, pending
--- args: profile, message, talk, room, name, text, run, job: {id, job, policy} (absent: nobody asked us)
+-- Takes a person's message, unless it was taken before. It notes the activity and restarts the chat's silence
+-- watchers. Then it queues a turn that answers the message, or only adds the message to the transcript.
+-- keys: received, profiles, turn_jobs, conversation, transcript, listeners, job, due, run and its indexes,
+--       overlap_locks, wait_queue, pending
+-- args: profile, message, conversation, room, name, text, run, job: {id, job, policy} (absent: it needs no answer)
 -- returns: whether it was new
 -- uses: new_run, transcript
-local REMEMBER = 30 * 86400
+local REMEMBER_SECONDS = 30 * 86400
 local profile = args.profile
-if not call('SET', key.heard(profile, args.message), 1, 'NX', 'EX', REMEMBER) then return false end
+if not call('SET', key.received(profile, args.message), 1, 'NX', 'EX', REMEMBER_SECONDS) then return false end
 call('SADD', key.profiles(), profile)
-write_conversation(profile, args.talk, { active_at = now, room = args.room })
+write_conversation(profile, args.conversation, { active_at = now, room = args.room })
 
-for _, id in ipairs(call('SMEMBERS', key.listeners(profile, 'silence:' .. args.talk))) do
+for _, id in ipairs(call('SMEMBERS', key.listeners(profile, 'silence:' .. args.conversation))) do
   make_due(profile, id, now + policy_of(key.job(profile, id)).silence)
 end
 if args.job then
   add_run(profile, args.job, args.run, { status = 'queued', trigger = 'chat', scheduled_at = now, sender = args.name })
   call('SADD', key.turn_jobs(profile), args.job.id)
-  admit(profile, args.job.id, 'queue', args.run)
+  lock_or_wait(profile, args.job.id, 'queue', args.run)
 else
-  transcribe(profile, args.talk, 'user', args.text, args.name)
+  transcribe(profile, args.conversation, 'user', args.text, args.name)
 end
 return true

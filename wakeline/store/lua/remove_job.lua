@@ -10,7 +10,7 @@ if not name and not call('ZSCORE', key.jobs(profile), id) then return false end
 
 local policy = policy_of(key.job(profile, id))
 if policy.wake then call('SREM', key.wakes(profile, policy.talk), id) end
-unwatch(profile, id)
+unindex_watcher(profile, id)
 call('DEL', key.job(profile, id))
 if name then call('SREM', key.named(profile, name), id) end
 call('ZREM', key.jobs(profile), id)

@@ -1,23 +1,26 @@
 -- Removes all that a profile has, unless one of its runs is running. It is one step, however long,
 -- because the other scripts take for granted that an index's member exists.
--- keys: every key of the profile; due, boot_jobs, pending, leases, lost_attempts, chats, held, unrecorded, events, profiles,
---       bundles, watchers
+-- keys: every key of the profile; due, boot_jobs, pending, leases, lost_attempts, chats, held, unrecorded, events,
+--       profiles, bundles, watchers
 -- args: profile, pattern (matches the profile's keys)
 -- returns: {running: run ids}, or {jobs, runs, messages}: how many were removed
 local STEP = 1000
-local profile, own = args.profile, args.profile .. '/'
+local profile = args.profile
 
-local function members(all, start)
+-- Returns those members of a shared index that belong to the profile.
+local function own_members(members)
   local found = {}
-  for _, member in ipairs(all) do
-    local at = start and string.find(member, start, 1, true) + 1 or 1
-    if string.sub(member, at, at + #own - 1) == own then found[#found + 1] = member end
+  for _, member in ipairs(members) do
+    if string.match(member, '^([^/]+)/') == profile then found[#found + 1] = member end
   end
   return found
 end
 
-local running = members(call('ZRANGE', key.leases(), 0, -1))
-for i, reference in ipairs(running) do running[i] = select(2, split(reference)) end
+local running = {}
+for i, reference in ipairs(own_members(call('ZRANGE', key.leases(), 0, -1))) do
+  local _, id = split(reference)
+  running[i] = id
+end
 if #running > 0 then return { running = running } end
 
 local removed = {
@@ -26,13 +29,16 @@ local removed = {
   messages = call('ZCARD', key.outbox(profile)) + call('ZCARD', key.dead(profile)),
 }
 for _, index in ipairs({ key.due(), key.pending(), key.lost_attempts(), key.chats() }) do
-  for _, member in ipairs(members(call('ZRANGE', index, 0, -1))) do call('ZREM', index, member) end
+  for _, member in ipairs(own_members(call('ZRANGE', index, 0, -1))) do call('ZREM', index, member) end
 end
-for _, member in ipairs(members(call('ZRANGE', key.held(), 0, -1), '/')) do call('ZREM', key.held(), member) end
+-- The members of this index begin with the message's order, and the profile comes second.
+for _, member in ipairs(call('ZRANGE', key.held(), 0, -1)) do
+  if string.match(member, '^[^/]*/([^/]+)/') == profile then call('ZREM', key.held(), member) end
+end
 for _, index in ipairs({ key.boot_jobs(), key.unrecorded() }) do
-  for _, member in ipairs(members(call('SMEMBERS', index))) do call('SREM', index, member) end
+  for _, member in ipairs(own_members(call('SMEMBERS', index))) do call('SREM', index, member) end
 end
-for _, member in ipairs(members(call('HKEYS', key.watchers()))) do
+for _, member in ipairs(own_members(call('HKEYS', key.watchers()))) do
   call('HDEL', key.watchers(), member)
   call('INCR', key.watch_version())
 end

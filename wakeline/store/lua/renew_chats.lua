@@ -1,3 +1,4 @@
+-- Extends a bridge's leases on the chats that it is sending to.
 -- keys: chat, chats
 -- args: leases: [{profile, chat, token}]
 for _, lease in ipairs(args.leases) do

@@ -1,12 +1,12 @@
--- Puts a job's unfinished runs back into the indexes, and frees the overlap places that no run needs.
+-- Puts a job's unfinished runs back into the indexes, and frees the overlap locks that no run needs.
 -- keys: overlap_locks, wait_queue, run, pending, leases, lost_attempts
 -- args: profile, job
 -- uses: lost_attempt
 local profile, job = args.profile, args.job
-local places, line = key.overlap_locks(profile, job), key.wait_queue(profile, job)
+local locks, wait_queue = key.overlap_locks(profile, job), key.wait_queue(profile, job)
 
-for _, id in ipairs(call('LRANGE', line, 0, -1)) do
-  if call('HGET', key.run(profile, id), 'status') ~= 'queued' then call('LREM', line, 0, id) end
+for _, id in ipairs(call('LRANGE', wait_queue, 0, -1)) do
+  if call('HGET', key.run(profile, id), 'status') ~= 'queued' then call('LREM', wait_queue, 0, id) end
 end
 
 local lost_attempts = {}
@@ -15,7 +15,7 @@ for _, lost_attempt in ipairs(call('ZRANGE', key.lost_attempts(), 0, -1)) do
   lost_attempts[holder] = true
 end
 
-for _, holder in ipairs(call('HKEYS', places)) do
+for _, holder in ipairs(call('HKEYS', locks)) do
   local reference, run = profile .. '/' .. holder, read(key.run(profile, holder), 'status', 'ready_at')
   if run.status == 'queued' then
     -- A retry keeps its time.
@@ -24,9 +24,9 @@ for _, holder in ipairs(call('HKEYS', places)) do
     -- If its worker is alive, it renews this lease. Otherwise the beat rescues the run.
     call('ZADD', key.leases(), now + LEASE, reference)
   elseif not lost_attempts[holder] then
-    call('HDEL', places, holder)
+    call('HDEL', locks, holder)
   end
 end
 
--- This holder does not exist, so it only moves the line on if no place is taken.
+-- No holder has an empty name, so this frees nothing. It only starts the first waiting run if no lock is held.
 release_lock(profile, job, '')

@@ -1,6 +1,6 @@
--- Moves a watcher's baseline on, with what changed, so that a change is told once whoever checks next.
+-- Stores a watcher's new baseline together with what changed. So a change is reported once, whoever checks next.
 -- keys: job, watchers, watch_lease, due
--- args: worker, profile, id, epoch, was, baseline, change: {lines, more}
+-- args: worker, profile, id, epoch, was (the baseline that the check started from), baseline, change: {lines, more}
 -- returns: whether the baseline now is the given one
 -- uses: change
 local profile, id = args.profile, args.id

@@ -1,4 +1,4 @@
--- running -> lost or a retry, when the lease has lapsed. Frees the places of lost attempts past their timeout.
+-- running -> lost or a retry, when the lease has lapsed. Also frees the locks of lost attempts past their timeout.
 -- keys: leases, lost_attempts, uptime, and all that finish writes
 -- returns: the runs whose attempt was lost
 -- uses: uptime, lost_attempt
@@ -8,7 +8,7 @@ for _, reference in ipairs(lapsed) do
   local profile, id = split(reference)
   local run = read_run(profile, id)
   if run.status == 'running' then
-    lose(profile, id, run, 'its worker stopped answering', true)
+    lose_attempt(profile, id, run, 'its worker stopped answering', true)
     raise_event(profile, 'worker.lost', { 'Worker ' .. run.worker .. ' stopped answering.' }, id)
   else
     -- The run has been changed from outside. The auditor reports its job, and the other rescues must go on.

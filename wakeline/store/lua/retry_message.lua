@@ -1,4 +1,4 @@
--- dead -> pending. A held message is released, and a chat that waits to try again tries now.
+-- Sends a message now, by hand. dead -> pending; a held message is released; a chat that waits to retry stops waiting.
 -- keys: message, dead, outbox, held, chat, chat_line, chats, run
 -- args: profile, id
 -- returns: whether there is such a message

@@ -1,4 +1,4 @@
--- After the clock has been set back: whatever was to happen in a moment lies far ahead, and is brought back.
+-- Brings the times in the indexes back to the present after the clock was set back, which left them far ahead.
 -- keys: pending, leases, lost_attempts, chats, held, second_looks, run, chat, message
 -- uses: message
 local DAY = 86400000
@@ -20,22 +20,28 @@ end
 for _, lost_attempt in ipairs(later_than(key.lost_attempts(), now)) do
   local profile, id = string.match(lost_attempt, '^([^/]+)/[^/]+/([^#]+)')
   local policy = call('HGET', key.run(profile, id), 'policy')
-  call('ZADD', key.lost_attempts(), 'LT', now + (policy and policy_in(policy).timeout or 0), lost_attempt)
+  local timeout = 0
+  if policy then timeout = policy_in(policy).timeout or 0 end
+  call('ZADD', key.lost_attempts(), 'LT', now + timeout, lost_attempt)
 end
 
 for _, reference in ipairs(later_than(key.chats(), now)) do
   local chat = key.chat(split(reference))
   call('HDEL', chat, 'not_before', 'recent', 'failing_since')
+  local due_at = now
   local is_leased = call('HEXISTS', chat, 'token') == 1
-  call('ZADD', key.chats(), is_leased and now + LEASE or now, reference)
+  if is_leased then due_at = now + LEASE end
+  call('ZADD', key.chats(), due_at, reference)
 end
 
--- Quiet hours end within a day, so a message that is held for longer was held by the other clock.
+-- Quiet hours end within a day, so a message that is held for longer was held before the clock was set back.
 for _, member in ipairs(later_than(key.held(), now)) do
   local profile, id = string.match(member, '^%d+/([^/]+)/(.+)$')
   local message = read(key.message(profile, id), 'reason', 'held_until')
   if message.reason == 'grouped' or message.held_until - now > DAY then hold(profile, id, now, message.reason) end
 end
-for _, reference in ipairs(later_than(key.second_looks(), now)) do call('ZADD', key.second_looks(), now, reference) end
+for _, reference in ipairs(later_than(key.second_looks(), now)) do
+  call('ZADD', key.second_looks(), now, reference)
+end
 notify('beat')
 notify('bridge')

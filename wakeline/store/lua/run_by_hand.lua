@@ -11,4 +11,5 @@ if call('EXISTS', key.run(profile, args.id)) == 1 then return 'started' end
 if call('LLEN', key.wait_queue(profile, args.job)) >= MAX_WAITING then return 'full' end
 job.id = args.job
 add_run(profile, job, args.id, { status = 'queued', trigger = 'manual', scheduled_at = now })
-return admit(profile, job.id, cjson.decode(job.policy).overlap, args.id) and 'started' or 'waiting'
+if lock_or_wait(profile, job.id, cjson.decode(job.policy).overlap, args.id) then return 'started' end
+return 'waiting'

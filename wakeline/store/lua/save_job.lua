@@ -1,8 +1,17 @@
 -- Creates or replaces a job, unless it has changed since the caller read it.
--- keys: job, jobs, named, file_jobs, profiles, due, boot_jobs, wakes, watchers, listeners; on a pause, those of its queued runs
+-- keys: job, jobs, named, file_jobs, profiles, due, boot_jobs, wakes, watchers, listeners;
+--       on a pause, those of its queued runs
 -- args: profile, id, revision (0: a new job), fields, due_at, on_boot
 -- returns: whether it was written
 -- uses: end_run
+local function set_membership(set, member, belongs)
+  if belongs then
+    call('SADD', set, member)
+  else
+    call('SREM', set, member)
+  end
+end
+
 local profile, id, fields = args.profile, args.id, args.fields
 local name, reference = key.job(profile, id), profile .. '/' .. id
 local old = read(name, 'revision', 'name', 'state')
@@ -14,24 +23,25 @@ if old.state ~= 'scheduled' and fields.state == 'scheduled' then
   fields.scheduled_since, fields.failures = now, 0
 end
 if old.name then call('SREM', key.named(profile, old.name), id) end
-local was, is = policy_of(name), cjson.decode(fields.policy)
-unwatch(profile, id)
-if was.wake then call('SREM', key.wakes(profile, was.talk), id) end
+local old_policy, policy = policy_of(name), cjson.decode(fields.policy)
+unindex_watcher(profile, id)
+if old_policy.wake then call('SREM', key.wakes(profile, old_policy.talk), id) end
 call('HDEL', name, 'next_run_at', 'warn_at', 'source', 'entry', 'paused_reason')
 write(name, fields)
--- After the clock has been set back, these would hold the job or its audit up until their time came again.
+-- If the clock was set back, these times lie in the future, and would hold up the job or its audit until then.
 for field, moment in pairs(read(name, 'last_success_at', 'fired_at', 'scheduled_since')) do
   if tonumber(moment) > now then call('HSET', name, field, now) end
 end
-if is.wake then call('SADD', key.wakes(profile, is.talk), id) end
-if fields.state == 'scheduled' then watch(profile, id) end
-if is.trigger ~= was.trigger or (is.trigger and fields.state ~= old.state) then forget_baseline(name) end
+if policy.wake then call('SADD', key.wakes(profile, policy.talk), id) end
+if fields.state == 'scheduled' then index_watcher(profile, id) end
+local watcher_changed_state = policy.trigger and fields.state ~= old.state
+if policy.trigger ~= old_policy.trigger or watcher_changed_state then forget_baseline(name) end
 if not fields.next_run_at then forget_change(name) end
 call('SADD', key.named(profile, fields.name), id)
 call('ZADD', key.jobs(profile), 'NX', fields.revision, id)
 call('SADD', key.profiles(), profile)
-call(fields.source and 'SADD' or 'SREM', key.file_jobs(profile), id)
-call(args.on_boot and 'SADD' or 'SREM', key.boot_jobs(), reference)
+set_membership(key.file_jobs(profile), id, fields.source)
+set_membership(key.boot_jobs(), reference, args.on_boot)
 
 if args.due_at then
   call('ZADD', key.due(), args.due_at, reference)

@@ -1,5 +1,5 @@
--- After a restore. The store may have gone on after its backup was made, so whatever was under way then
--- may have happened, and none of it is done again.
+-- Gives up all runs and messages that were under way in a restored backup. The store may have gone on after the
+-- backup was made, so they may have happened since, and must not happen twice.
 -- keys: every index, and the runs, messages and jobs that they name
 -- returns: {runs, messages}: how many were given up
 -- uses: end_run, message
@@ -26,7 +26,7 @@ for _, profile in ipairs(call('SMEMBERS', key.profiles())) do
   end
   for _, id in ipairs(call('ZRANGE', key.jobs(profile), 0, -1)) do
     local name = key.job(profile, id)
-    -- So that no boot before now starts it.
+    -- This keeps an @reboot job from running for a boot that came before the restore.
     call('HSET', name, 'scheduled_since', now)
     if policy_of(name).trigger then
       forget_baseline(name)
@@ -34,14 +34,14 @@ for _, profile in ipairs(call('SMEMBERS', key.profiles())) do
       if tonumber(call('HGET', name, 'next_run_at') or now) < now then call('HDEL', name, 'next_run_at') end
     end
   end
-  -- Prometheus takes a counter that fell for one that began anew, and would count all of its old value again.
+  -- The metrics start from zero. Prometheus takes a counter that fell for a new one, and would count it all again.
   call('DEL', key.reserved(profile), key.metrics(profile))
   call('DEL', key.turn_jobs(profile), key.findings(profile))
 end
 call('DEL', key.pending(), key.leases(), key.lost_attempts(), key.events(), key.chats(), key.services())
 call('DEL', key.outages(), key.outdated(), key.audit(), key.uptime())
--- The home may be another now.
+-- The backup may have been restored into another home.
 call('DEL', key.bundling(), key.beat_homes())
--- Without its cursors a receiver answers no old message.
+-- Without its cursors, a receiver starts at the present, and answers no old message again.
 for _, name in ipairs(call('KEYS', key.bot('*'))) do call('DEL', name) end
 return given_up

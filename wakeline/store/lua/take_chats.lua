@@ -1,9 +1,10 @@
--- Releases held messages, starts the second looks that are due, and leases the chats that are due.
+-- Leases to a bridge the chats that have something to send. Before that it releases the held messages whose time has
+-- come, and puts the last run of each job that is due for a second look into the stream again.
 -- keys: held, chats, chat, chat_line, message, uptime, second_looks, job, events
 -- args: limit, token
 -- returns: {chats: [profile, chat], wait: time until there is more}
 -- uses: uptime, message
-local leases_count = note_uptime()
+local lapses_count = note_uptime()
 release_held()
 
 for _, reference in ipairs(due_members(key.second_looks(), 500)) do
@@ -17,13 +18,15 @@ local chats = {}
 for _, reference in ipairs(due_members(key.chats(), args.limit)) do
   local profile, chat = split(reference)
   local name = key.chat(profile, chat)
-  if leases_count or call('HEXISTS', name, 'token') == 0 then
+  if lapses_count or call('HEXISTS', name, 'token') == 0 then
     call('HSET', name, 'token', args.token)
     call('ZADD', key.chats(), now + LEASE, reference)
     chats[#chats + 1] = { profile, chat }
   else
+    -- Redis has just had an outage, so the bridge that held this chat gets time to come back.
     call('ZADD', key.chats(), now + 1000, reference)
   end
 end
 local next_at = earlier(first_score(key.chats()), first_score(key.held()))
-return { chats = chats, wait = next_at and next_at - now }
+if not next_at then return { chats = chats } end
+return { chats = chats, wait = next_at - now }

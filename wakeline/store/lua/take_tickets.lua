@@ -5,17 +5,23 @@
 -- returns: {tickets: [profile, run, job, queue, number, name], more, next_at}
 local tickets = {}
 
+local function needs_publishing(run, queue)
+  if not run.number or queue ~= policy_in(run.policy).broker_queue then return true end
+  if call('LLEN', queue) == 0 then return true end
+  return tonumber(call('HGET', key.claimed(), queue) or 0) > tonumber(run.number)
+end
+
 local function publish(profile, id, run)
   -- A run follows its job to another queue, so that correcting a wrong queue frees it.
   local job = read(key.job(profile, run.job_id), 'policy', 'name')
   local policy = job.policy or run.policy
   local queue = policy_in(policy).broker_queue
-  if not run.number or queue ~= policy_in(run.policy).broker_queue or call('LLEN', queue) == 0
-    or tonumber(call('HGET', key.claimed(), queue) or 0) > tonumber(run.number) then
-    local number = call('HINCRBY', key.published(), queue, 1)
-    write(key.run(profile, id), { number = number, policy = policy ~= run.policy and policy or nil })
-    tickets[#tickets + 1] = { profile, id, run.job_id, queue, number, job.name }
-  end
+  if not needs_publishing(run, queue) then return end
+  local number = call('HINCRBY', key.published(), queue, 1)
+  local fields = { number = number }
+  if policy ~= run.policy then fields.policy = policy end
+  write(key.run(profile, id), fields)
+  tickets[#tickets + 1] = { profile, id, run.job_id, queue, number, job.name }
 end
 
 local references = due_members(key.pending(), args.limit)

@@ -6,6 +6,7 @@
 local profile, id = args.profile, args.run_id
 local name = key.run(profile, id)
 local run = read(name, 'status', 'token', 'job_id', 'cancel', 'outage_since', 'put_back_by')
+-- The worker has lost the answer to this call, and repeats it.
 if run.put_back_by == args.token then return true end
 if run.status ~= 'running' or run.token ~= args.token or run.cancel then return false end
 local job = key.job(profile, run.job_id)
@@ -18,7 +19,7 @@ local since = math.min(run.outage_since or now, now)
 local deadline = since + args.patience
 if now >= deadline then
   call('HSET', job, 'gave_up_at', now)
-  -- If the owner has heard of the outage, its all-clear names this job, and the run needs no alert of its own.
+  -- If the owner has been told of the outage, its all-clear will name this job, so the run needs no alert of its own.
   if call('HEXISTS', key.outages(), 'told:' .. args.outage) == 1 then call('HSET', name, 'outage_told', 1) end
   return false
 end

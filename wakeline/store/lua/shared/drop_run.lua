@@ -1,10 +1,10 @@
--- Retention's one step. Returns whether the run was removed.
+-- Removes a run for retention, unless it is still needed. Returns whether it was removed.
 
 local function drop_run(profile, id)
   local run = read(key.run(profile, id), 'job_id', 'decided', 'bytes', 'attempt')
-  -- Not before the bridge has seen it.
+  -- The bridge has yet to write its record and decide whether to send it.
   if not run.decided then return false end
-  -- A lost attempt that still holds a place may be running, and its late result may come.
+  -- A lost attempt that still holds an overlap lock may be running, and its result may yet come.
   for attempt = 1, tonumber(run.attempt or 0) do
     if call('HEXISTS', key.overlap_locks(profile, run.job_id), id .. '#' .. attempt) == 1 then return false end
   end

@@ -1,10 +1,10 @@
--- The end of an attempt: a retry, or the run's last status.
+-- Ends an attempt or a run: stores the result, queues a retry or notes the outcome on the job, and tells the bridge.
 -- uses: overlap, job_state, transcript, metrics
 
 local FAILURES = { failed = true, timed_out = true, lost = true }
 local MAX_BACKOFF = 3600000
--- Long enough for whoever follows the output to read its end.
-local LOG_AFTERLIFE = 30000
+-- How long a run's live output is kept after its end, so that whoever follows it can read the rest.
+local KEEP_LOG = 30000
 
 local function read_run(profile, id)
   local run = read(key.run(profile, id), 'job_id', 'status', 'attempt', 'policy', 'worker', 'trigger',
@@ -13,8 +13,8 @@ local function read_run(profile, id)
   return run
 end
 
--- `result` has status, and may have reason, exit_code, stdout, stderr, output, notes, tool_calls, response
--- and outage.
+-- Stores a result in place of any earlier one, and ends the run's lease. `result` has `status`, and may have
+-- reason, exit_code, stdout, stderr, output, notes, tool_calls, response and outage.
 local function store_result(profile, id, run, result)
   local name = key.run(profile, id)
   local bytes = #(result.stdout or '') + #(result.stderr or '') + #(result.output or '')
@@ -27,6 +27,7 @@ local function store_result(profile, id, run, result)
   call('ZREM', key.leases(), profile .. '/' .. id)
 end
 
+-- Takes an ended run out of the queues, and frees its overlap lock for the job's next run.
 local function leave_queue(profile, id, run)
   call('ZREM', key.pending(), profile .. '/' .. id)
   call('LREM', key.wait_queue(profile, run.job_id), 1, id)
@@ -36,7 +37,8 @@ local function leave_queue(profile, id, run)
   end
 end
 
--- The ids of a job's queued runs, those in line first, so that ending them starts no other.
+-- Returns the ids of a job's queued runs. Those in the wait queue come first, so that a caller which ends them in
+-- this order hands the overlap lock to none of them.
 local function queued_runs(profile, job)
   local ids = call('LRANGE', key.wait_queue(profile, job), 0, -1)
   for _, id in ipairs(call('HKEYS', key.overlap_locks(profile, job))) do
@@ -45,8 +47,8 @@ local function queued_runs(profile, job)
   return ids
 end
 
--- A skipped run does not count towards its job's limit, so a job that it completed goes on.
-local function uncount(profile, id, run)
+-- Takes a skipped run off its job's count of runs. If that run had completed the job, the job is scheduled again.
+local function uncount_run(profile, id, run)
   local name, fired = key.job(profile, run.job_id), read(key.run(profile, id), 'ended_job', 'following')
   local state = call('HGET', name, 'state')
   if not state or run.trigger == 'manual' then return end
@@ -56,14 +58,15 @@ local function uncount(profile, id, run)
   call('HDEL', key.run(profile, id), 'ended_job')
   if state == 'completed' and (fired.following or policy_of(name).trigger) then
     write(name, { state = 'scheduled', next_run_at = fired.following })
-    watch(profile, run.job_id)
+    index_watcher(profile, run.job_id)
     call('ZADD', key.due(), now, profile .. '/' .. run.job_id)
   end
 end
 
+-- Defined below. It and drop_scheduled_runs call each other.
 local end_run
 
--- A paused job starts nothing more, except by hand.
+-- Ends the queued runs of a job that was paused or has ended. Runs that were started by hand stay.
 local function drop_scheduled_runs(profile, job)
   for _, id in ipairs(queued_runs(profile, job)) do
     local run = read_run(profile, id)
@@ -79,68 +82,86 @@ local function drop_scheduled_runs(profile, job)
   end
 end
 
--- How long the job's runs may take, as far as the past shows. A long run counts half as much after a month.
+-- Returns the new value of a job's `longest`, given how long its latest run took. The old value halves each month.
 local function longest_run(job, took)
   local MONTH = 30 * 86400000
   local age = math.max(now - (job.last_run_at or now), 0)
-  return math.floor(math.max(took, (job.longest or 0) * 0.5 ^ (age / MONTH)))
+  local faded = (job.longest or 0) * 0.5 ^ (age / MONTH)
+  return math.floor(math.max(took, faded))
 end
 
+-- Counts one more failure in a row, and pauses the job if that reaches its `pause_after`.
+local function count_failure(profile, id, run, job)
+  local name = key.job(profile, run.job_id)
+  local failures = call('HINCRBY', name, 'failures', 1)
+  local limit = policy_in(job.policy).pause_after
+  if limit > 0 and failures >= limit and job.state == 'scheduled' then
+    stop_job(profile, run.job_id, 'paused')
+    call('HSET', name, 'paused_reason', 'it failed ' .. failures .. ' times in a row')
+    call('HSET', key.run(profile, id), 'ended_job', 'paused')
+    drop_scheduled_runs(profile, run.job_id)
+  end
+end
+
+-- Notes a run's outcome on its job: the `last_*` fields, and the count of failures.
 local function note_on_job(profile, id, run, result)
   local name, status = key.job(profile, run.job_id), result.status
   local job = read(name, 'state', 'policy', 'last_run_id', 'last_status', 'last_run_at', 'longest', 'outage')
-  -- A late result must not pass for the job's latest.
-  if not job.state or (run.status == 'lost' and job.last_run_id ~= id) then return end
-  -- A cancelled run says nothing of whether a failing job works again.
+  if not job.state then return end
+  -- The late result of a lost run must not replace the outcome of a newer run.
+  if run.status == 'lost' and job.last_run_id ~= id then return end
+  -- A cancelled run does not show that a failing job works again, so the failure stays its last status.
   if status == 'cancelled' and FAILURES[job.last_status] and job.last_run_id ~= id then return end
   local took = math.max(now - (run.started_at or now), 0)
+  local latest = { last_run_id = id, last_status = status, last_run_at = run.started_at or now, last_took = took }
+  if status == 'succeeded' then latest.last_success_at = now end
   local ended_by_itself = status == 'succeeded' or (status == 'failed' and result.exit_code)
-  write(name, {
-    last_run_id = id, last_status = status, last_run_at = run.started_at or now, last_took = took,
-    last_success_at = status == 'succeeded' and now or nil,
-    longest = ended_by_itself and longest_run(job, took) or nil,
-  })
+  if ended_by_itself then latest.longest = longest_run(job, took) end
+  write(name, latest)
   -- An outage is not the job's fault, so it does not count towards `pause_after`.
   if result.outage then return end
   if job.outage then call('HDEL', name, 'outage', 'outage_cause', 'gave_up_at') end
   if status == 'succeeded' then
-    -- A run that its script kept from the model says nothing of whether the model works again.
-    local gated = policy_in(run.policy).asks_model and call('HEXISTS', key.run(profile, id), 'usage') == 0
-    if not gated then call('HDEL', name, 'failures') end
+    -- An agent job's script can end the run before the model is asked. That does not show that the model works again.
+    local skipped_model = policy_in(run.policy).asks_model and call('HEXISTS', key.run(profile, id), 'usage') == 0
+    if not skipped_model then call('HDEL', name, 'failures') end
   elseif FAILURES[status] and run.status ~= 'lost' then
-    local failures, most = call('HINCRBY', name, 'failures', 1), policy_in(job.policy).pause_after
-    if most > 0 and failures >= most and job.state == 'scheduled' then
-      stop_job(profile, run.job_id, 'paused')
-      call('HSET', name, 'paused_reason', 'it failed ' .. failures .. ' times in a row')
-      call('HSET', key.run(profile, id), 'ended_job', 'paused')
-      drop_scheduled_runs(profile, run.job_id)
-    end
+    count_failure(profile, id, run, job)
   end
 end
 
 local function raise_run_events(profile, id, run, result)
-  local event = result.status == 'succeeded' and 'run.succeeded' or FAILURES[result.status] and 'run.failed'
-  if not event then return end
+  local event
+  if result.status == 'succeeded' then
+    event = 'run.succeeded'
+  elseif FAILURES[result.status] then
+    event = 'run.failed'
+  else
+    return
+  end
   local line = 'Run ' .. id .. ' of job ' .. run.job_id .. ': ' .. result.status
   if result.reason then line = line .. ' (' .. result.reason .. ')' end
   raise_event(profile, event, { line }, id)
   raise_event(profile, event .. ':' .. run.job_id, { line }, id)
-  -- A trigger may give the job's name instead, unless that is a job's id.
+  -- A trigger may name the job by its name too, unless that name is also the id of a job.
   local name = call('HGET', key.job(profile, run.job_id), 'name')
   if name and call('EXISTS', key.job(profile, name)) == 0 then
     raise_event(profile, event .. ':' .. name, { line }, id)
   end
 end
 
--- Both lines go in at the turn's end, so that the next turn sees them in order, and once.
-local function transcribe_turn(profile, id, run, result, talk)
+-- Adds a person's message and its reply to the transcript. Both go in when the turn ends, so that the next turn
+-- sees them once, and in order.
+local function transcribe_turn(profile, id, run, result, conversation)
   local job = cjson.decode(call('HGET', key.run(profile, id), 'job'))
-  -- It was no command after all, and the agent's turn has the line.
-  if job.command and result.status == 'succeeded' and (result.output or '') == '' then return end
-  transcribe(profile, talk, 'user', job.prompt or job.command, run.sender)
-  if (result.output or '') ~= '' then transcribe(profile, talk, 'assistant', result.output) end
+  local has_reply = (result.output or '') ~= ''
+  -- The message only looked like a slash command. It has gone on to the agent, whose turn will transcribe it.
+  if job.command and result.status == 'succeeded' and not has_reply then return end
+  transcribe(profile, conversation, 'user', job.prompt or job.command, run.sender)
+  if has_reply then transcribe(profile, conversation, 'assistant', result.output) end
 end
 
+-- Gives a run its final status. `run` is what read_run returned before that.
 function end_run(profile, id, run, result)
   local policy = policy_in(run.policy)
   store_result(profile, id, run, result)
@@ -150,12 +171,12 @@ function end_run(profile, id, run, result)
   elseif run.status == 'lost' then
     call('ZREM', key.failed_runs(profile), id)
   end
-  call('PEXPIRE', key.log(profile, id), LOG_AFTERLIFE)
+  call('PEXPIRE', key.log(profile, id), KEEP_LOG)
   leave_queue(profile, id, run)
-  if result.status == 'skipped' then uncount(profile, id, run) end
+  if result.status == 'skipped' then uncount_run(profile, id, run) end
   if run.attempt > 0 then note_on_job(profile, id, run, result) end
-  if policy.until_done and result.response and cjson.decode(result.response).outcome == 'done'
-    and call('EXISTS', key.job(profile, run.job_id)) == 1 then
+  local is_done = policy.until_done and result.response and cjson.decode(result.response).outcome == 'done'
+  if is_done and call('EXISTS', key.job(profile, run.job_id)) == 1 then
     stop_job(profile, run.job_id, 'completed')
     drop_scheduled_runs(profile, run.job_id)
   end
@@ -167,17 +188,23 @@ function end_run(profile, id, run, result)
   add_event(profile, 'run', id, 'status', result.status)
 end
 
--- `interrupted`: its worker died or was stopped, which alone makes a chat's turn run again.
+local function gets_retry(profile, run, policy, result, interrupted)
+  if not FAILURES[result.status] or run.cancel or run.attempt > policy.retries then return false end
+  -- A chat's turn runs again only if it was interrupted, not after a failure of its own.
+  if policy.transcript then return interrupted end
+  local state = call('HGET', key.job(profile, run.job_id), 'state')
+  if not state then return false end
+  return state ~= 'paused' or run.trigger == 'manual'
+end
+
+-- Ends a running attempt: queues a retry, or else ends the run. `interrupted` means that its worker died or stopped.
 local function end_attempt(profile, id, run, result, interrupted)
   local policy = policy_in(run.policy)
-  local state = call('HGET', key.job(profile, run.job_id), 'state')
-  local wanted = not run.cancel and state and (state ~= 'paused' or run.trigger == 'manual')
   -- Nobody knows how long a lost attempt took, and a skipped one did no work.
   if result.status ~= 'lost' and result.status ~= 'skipped' then
     observe(profile, 'duration', policy, now - run.started_at)
   end
-  if policy.transcript then wanted = interrupted and not run.cancel end
-  if not (FAILURES[result.status] and wanted and run.attempt <= policy.retries) then
+  if not gets_retry(profile, run, policy, result, interrupted) then
     return end_run(profile, id, run, result)
   end
   local name = key.run(profile, id)
@@ -190,5 +217,6 @@ local function end_attempt(profile, id, run, result, interrupted)
   store_result(profile, id, run, result)
   write(name, { status = 'queued', earlier_attempts = cjson.encode(attempts) })
   call('HDEL', name, 'finished_at')
-  make_ready_at(profile, id, now + math.min(policy.retry_delay * 2 ^ (run.attempt - 1), MAX_BACKOFF))
+  local backoff = math.min(policy.retry_delay * 2 ^ (run.attempt - 1), MAX_BACKOFF)
+  make_ready_at(profile, id, now + backoff)
 end

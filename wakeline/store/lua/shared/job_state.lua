@@ -1,17 +1,18 @@
--- A watcher is in an index exactly while it is scheduled.
+-- Stops a job, and keeps the watchers' indexes in step: a watcher is in them exactly while it is scheduled.
 -- uses: change
 
+-- Returns the policy of the job with this key. It is empty if there is no such job.
 local function policy_of(name)
   return cjson.decode(call('HGET', name, 'policy') or '{}')
 end
 
-local function unwatch(profile, id)
+local function unindex_watcher(profile, id)
   local topic = policy_of(key.job(profile, id)).listens
   if topic then call('SREM', key.listeners(profile, topic), id) end
   if call('HDEL', key.watchers(), profile .. '/' .. id) == 1 then call('INCR', key.watch_version()) end
 end
 
-local function watch(profile, id)
+local function index_watcher(profile, id)
   local policy = policy_of(key.job(profile, id))
   if policy.listens then call('SADD', key.listeners(profile, policy.listens), id) end
   if policy.checked_by then
@@ -20,15 +21,16 @@ local function watch(profile, id)
   end
 end
 
+-- Makes a watcher start afresh. With the new epoch, the reports of checks that are still under way are refused.
 local function forget_baseline(name)
   call('HDEL', name, 'baseline', 'trouble', 'streak', 'fired_at')
   call('HSET', name, 'epoch', call('INCR', key.order()))
 end
 
--- `state` is paused or completed.
+-- Takes a job off the schedule. `state` is 'paused' or 'completed'.
 local function stop_job(profile, id, state)
   local name = key.job(profile, id)
-  unwatch(profile, id)
+  unindex_watcher(profile, id)
   forget_change(name)
   write(name, { state = state, revision = call('INCR', key.order()) })
   call('HDEL', name, 'next_run_at', 'warn_at', 'trouble')

@@ -1,4 +1,4 @@
--- Live output. Only the newest chunks are kept; the result holds the start as well.
+-- Adds to a run's live output. Only the newest chunks are kept; the run's result will hold the start as well.
 local MAX_CHUNKS = 200
 
 local function add_chunks(profile, id, attempt, chunks)

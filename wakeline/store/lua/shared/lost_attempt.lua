@@ -1,10 +1,11 @@
--- A lost attempt is a lost attempt that may still be running. It holds a place of its own, so that only
--- a retry of its run can overlap it.
+-- Handles attempts whose worker has stopped answering. Such an attempt may still be running, so it keeps an overlap
+-- lock of its own, and only a retry of the same run can overlap it.
 -- uses: end_run
 
--- Time for a worker to prepare a command and to stop it, beside the timeout itself.
+-- The time that a worker may need to prepare a command and to stop it, on top of the job's timeout.
 local TIMEOUT_SLACK = 5000
 
+-- Splits a member of lost_attempts into its profile, job, lock holder ('run#attempt') and worker.
 local function lost_attempt_parts(lost_attempt)
   return string.match(lost_attempt, '^([^/]+)/([^/]+)/([^/]+)/(.+)$')
 end
@@ -28,6 +29,7 @@ local function free_lost_attempts(test)
   return count
 end
 
+-- Returns the end of an attempt's live output, as {stdout, stderr}.
 local function last_output(profile, id, attempt)
   local output = { stdout = '', stderr = '' }
   for _, entry in ipairs(call('XREVRANGE', key.log(profile, id), '+', '-', 'COUNT', 8)) do
@@ -37,8 +39,9 @@ local function last_output(profile, id, attempt)
   return output
 end
 
-local function lose(profile, id, run, reason, may_still_run)
-  -- A chat must not wait out the timeout of a turn.
+-- Ends an attempt as `lost`. `may_still_run` is false when its worker is known to be dead.
+local function lose_attempt(profile, id, run, reason, may_still_run)
+  -- A chat's turn keeps no lock, or the chat would get no answer until the turn's timeout.
   if may_still_run and not cjson.decode(run.policy).transcript then
     local holder = id .. '#' .. run.attempt
     local deadline = math.min(run.started_at, now) + cjson.decode(run.policy).timeout + TIMEOUT_SLACK

@@ -1,19 +1,22 @@
--- Moving a message, and keeping the deliveries of its runs in step with it.
+-- Moves a message between its chat's line, the held messages and the dead ones, and updates the deliveries of its runs.
 -- uses: metrics
 
-local function decoded(name, field)
+-- Returns a hash field that holds JSON, decoded. An absent field is an empty list.
+local function read_list(name, field)
   return cjson.decode(call('HGET', name, field) or '[]')
 end
 
 local function append(name, field, item)
-  local items = decoded(name, field)
+  local items = read_list(name, field)
   items[#items + 1] = item
   call('HSET', name, field, cjson.encode(items))
 end
 
+-- Sets the status of this message's delivery on each run that it speaks of.
 local function set_deliveries(profile, id, status, reason, possible_duplicate)
-  for _, member in ipairs(decoded(key.message(profile, id), 'members')) do
-    local deliveries = member.run_id and decoded(key.run(profile, member.run_id), 'deliveries') or {}
+  for _, member in ipairs(read_list(key.message(profile, id), 'members')) do
+    local deliveries = {}
+    if member.run_id then deliveries = read_list(key.run(profile, member.run_id), 'deliveries') end
     for _, delivery in ipairs(deliveries) do
       if delivery.message_id == id then
         delivery.status, delivery.reason = status, reason
@@ -24,10 +27,12 @@ local function set_deliveries(profile, id, status, reason, possible_duplicate)
   end
 end
 
+-- A message's member in `held`. It starts with the padded order, so messages held until the same time keep theirs.
 local function held_member(profile, id)
   return string.format('%015d/%s/%s', call('HGET', key.message(profile, id), 'order'), profile, id)
 end
 
+-- Keeps a message back until `at`. The caller sees to it that the message is in no line.
 local function hold(profile, id, at, reason)
   write(key.message(profile, id), { held_until = at, reason = reason })
   call('ZADD', key.held(), at, held_member(profile, id))
@@ -48,11 +53,12 @@ local function leave_outbox(profile, id)
   call('ZREM', key.dead(profile), id)
 end
 
--- Only a message that was sent, or is on its way, can make another a duplicate.
-local function void_marks(profile, id)
-  for _, entry in ipairs(decoded(key.message(profile, id), 'marks')) do
-    local mark = call('GET', key.mark(profile, entry.name))
-    if mark and cjson.decode(mark).message == entry.message then call('DEL', key.mark(profile, entry.name)) end
+-- Removes the dedup records of a message that will not arrive, so that they suppress no later message.
+local function drop_dedup_records(profile, id)
+  for _, entry in ipairs(read_list(key.message(profile, id), 'marks')) do
+    local name = key.dedup_record(profile, entry.name)
+    local record = call('GET', name)
+    if record and cjson.decode(record).message == entry.message then call('DEL', name) end
   end
 end
 
@@ -62,24 +68,32 @@ local function declare_dead(profile, id, reason)
   call('HDEL', key.message(profile, id), 'overtaken_at', 'was_set_aside')
   call('ZADD', key.dead(profile), now, id)
   count_message(profile, id, 'dead')
-  void_marks(profile, id)
+  drop_dedup_records(profile, id)
   set_deliveries(profile, id, 'dead', reason)
 end
 
--- A chat that is slower than its jobs loses its oldest messages, and the owner is told. The first message is
--- spared, and so is one that has been given a turn ahead of it, since those may be on their way.
-local MAX_WAITING, MAX_WAITING_BYTES = 10000, 64 * 2 ^ 20
+local MAX_IN_LINE, MAX_BYTES_IN_LINE = 10000, 64 * 2 ^ 20
+
+local function is_line_too_long(profile, chat)
+  local length = call('LLEN', key.chat_line(profile, chat))
+  if length > MAX_IN_LINE then return true end
+  return length > 2 and tonumber(call('HGET', key.chat(profile, chat), 'bytes')) > MAX_BYTES_IN_LINE
+end
+
+-- When jobs write faster than a chat takes their messages, gives up the oldest ones and tells the owner. It spares
+-- the first message, and one that has been given a turn ahead of it, because those may be on their way.
 local function trim_line(profile, chat)
   local line = key.chat_line(profile, chat)
-  while call('LLEN', line) > MAX_WAITING
-    or (call('LLEN', line) > 2 and tonumber(call('HGET', key.chat(profile, chat), 'bytes')) > MAX_WAITING_BYTES) do
+  while is_line_too_long(profile, chat) do
     local id = call('LINDEX', line, 1)
     if id == call('HGET', key.chat(profile, chat), 'turn') then id = call('LINDEX', line, 2) end
     declare_dead(profile, id, 'too many messages were waiting for this chat')
-    add_event(profile, 'overflow', cjson.encode(decoded(key.message(profile, id), 'content').target))
+    local content = cjson.decode(call('HGET', key.message(profile, id), 'content') or '{}')
+    add_event(profile, 'overflow', cjson.encode(content.target))
   end
 end
 
+-- Puts a message at the end of its chat's line, and wakes the bridges.
 local function enqueue(profile, id)
   local name = key.message(profile, id)
   local chat = call('HGET', name, 'chat')
@@ -94,6 +108,7 @@ local function enqueue(profile, id)
   notify('bridge')
 end
 
+-- Moves the held messages whose time has come into their chats' lines.
 local function release_held()
   for _, member in ipairs(due_members(key.held(), -1)) do
     local profile, id = string.match(member, '^%d+/([^/]+)/(.+)$')

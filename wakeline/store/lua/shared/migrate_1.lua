@@ -1,6 +1,7 @@
--- The parts of the migration from format 1 to format 2.
+-- What the two scripts of the migration from format 1 to format 2 share.
 
--- `name` is the key of a job or a run. See policy.py for why the field has a new name.
+-- Renames the policy's `queue` (policy.py says why), and moves message jobs to their own pool.
+-- `name` is the key of a job or a run.
 local function migrate_policy(name)
   local policy = call('HGET', name, 'policy')
   if not policy then return end
@@ -10,7 +11,9 @@ local function migrate_policy(name)
 end
 
 local function migrate_unfinished_runs(profile, job)
-  for _, ids in ipairs({ call('HKEYS', key.overlap_locks(profile, job)), call('LRANGE', key.wait_queue(profile, job), 0, -1) }) do
+  local holders = call('HKEYS', key.overlap_locks(profile, job))
+  local waiting = call('LRANGE', key.wait_queue(profile, job), 0, -1)
+  for _, ids in ipairs({ holders, waiting }) do
     for _, id in ipairs(ids) do migrate_policy(key.run(profile, id)) end
   end
 end

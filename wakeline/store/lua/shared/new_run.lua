@@ -1,4 +1,4 @@
--- Writing a run or a skip. `job` has the job's id, and its `job` and `policy` fields.
+-- Writes a new run, or the record of a skipped slot. Here `job` is {id, job, policy}, the last two in JSON.
 -- uses: overlap, job_state, metrics
 
 local function add_run(profile, job, id, fields)
@@ -25,11 +25,13 @@ local function fire_slot(profile, job, id, at, trigger, catching_up)
     add_skip(profile, job, id, { trigger = trigger, scheduled_at = at, reason = 'overlap', blocked_by = blocker })
     return false
   end
-  local last = call('HINCRBY', key.job(profile, job.id), 'fires', 1) >= policy.limit and policy.limit > 0
-  local fields = { status = 'queued', trigger = trigger, scheduled_at = at, ended_job = last and 'limit' or nil }
+  local fires = call('HINCRBY', key.job(profile, job.id), 'fires', 1)
+  local is_last = policy.limit > 0 and fires >= policy.limit
+  local fields = { status = 'queued', trigger = trigger, scheduled_at = at }
+  if is_last then fields.ended_job = 'limit' end
   if policy.trigger then fields.change, fields.depth = take_change(key.job(profile, job.id)) end
   add_run(profile, job, id, fields)
-  admit(profile, job.id, policy.overlap, id)
-  if last then stop_job(profile, job.id, 'completed') end
-  return last
+  lock_or_wait(profile, job.id, policy.overlap, id)
+  if is_last then stop_job(profile, job.id, 'completed') end
+  return is_last
 end

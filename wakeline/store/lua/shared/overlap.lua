@@ -1,27 +1,31 @@
--- Overlap. A run holds a place from when it may start until it ends; a run without one waits in line.
+-- Keeps a job's runs from overlapping, and hands runs to the beat to publish. A run holds one of its job's overlap
+-- locks from when it may start until it ends. A run that cannot have one yet stands in the job's wait queue.
 
 -- Bounds the backlog of a job that allows overlap, while no worker takes its runs.
 local MAX_UNFINISHED = 1000
 
+-- Has the beat publish a run at this time. Until then the run has no number, so no worker can claim it.
 local function publish_at(profile, id, at)
   call('HDEL', key.run(profile, id), 'number')
   call('ZADD', key.pending(), at, profile .. '/' .. id)
   notify('beat')
 end
 
--- For a run that could not start before `at`, by design. The auditor counts its lateness from then on.
+-- Like publish_at, for a run that is meant to wait until `at`. The auditor counts its lateness from then.
 local function make_ready_at(profile, id, at)
   call('HSET', key.run(profile, id), 'ready_at', at)
   publish_at(profile, id, at)
 end
 
--- The pause before a waiting run is offered again. It grows with the wait, so that many such runs cost little.
-local function next_offer(waiting_since, shortest)
-  local LONGEST = 60000
-  return now + math.min(math.max(math.floor((now - waiting_since) / 4), shortest), LONGEST)
+-- Returns when to offer a waiting run to the workers again. The pause grows with the wait, so that many waiting
+-- runs cost little.
+local function next_offer(waiting_since, shortest_pause)
+  local MAX_PAUSE = 60000
+  local pause = math.max(math.floor((now - waiting_since) / 4), shortest_pause)
+  return now + math.min(pause, MAX_PAUSE)
 end
 
--- A place is held by a run's id, or by `id#attempt` for a lost attempt.
+-- Returns the id of the run behind a lock's holder, which is a run's id, or 'id#attempt' for a lost attempt.
 local function run_of_holder(holder)
   return string.match(holder, '^[^#]+')
 end
@@ -31,6 +35,7 @@ local function take_lock(profile, job, id)
   publish_at(profile, id, now)
 end
 
+-- Frees a lock. If it was the job's last one, the first run of the wait queue takes it.
 local function release_lock(profile, job, holder)
   call('HDEL', key.overlap_locks(profile, job), holder)
   if call('EXISTS', key.overlap_locks(profile, job)) == 0 then
@@ -42,15 +47,21 @@ local function release_lock(profile, job, holder)
   end
 end
 
--- Whether a slot must be skipped. A run by hand is an extra one, so it only ever delays a slot.
+-- Whether the run that holds the job's lock is still waiting for a worker or for an outage to end.
+local function holder_is_waiting(profile, job)
+  local holder = call('HKEYS', key.overlap_locks(profile, job))[1]
+  if not holder then return false end
+  local run = read(key.run(profile, holder), 'number', 'waiting_for')
+  return run.number ~= nil or run.waiting_for ~= nil
+end
+
+-- Whether a slot must be skipped because of the job's earlier runs. A run by hand can delay a slot, but never skips it.
 local function overlaps(profile, job, policy)
   if call('EXISTS', key.overlap_locks(profile, job), key.wait_queue(profile, job)) == 0 then return false end
   local overlap = policy.overlap
   if overlap == 'allow' then return call('HLEN', key.overlap_locks(profile, job)) >= MAX_UNFINISHED end
-  -- A run that no worker has taken means downtime, and not a slow job.
-  local holder = policy.most_late and call('HKEYS', key.overlap_locks(profile, job))[1]
-  local held_by = holder and read(key.run(profile, holder), 'number', 'waiting_for') or {}
-  if held_by.number or held_by.waiting_for then
+  -- With `catch_up: all`, a run that cannot start counts as downtime, not as a slow job. Slots queue up behind it.
+  if policy.most_late and holder_is_waiting(profile, job) then
     return call('LLEN', key.wait_queue(profile, job)) + 1 >= policy.most_late
   end
   for _, id in ipairs(call('LRANGE', key.wait_queue(profile, job), 0, -1)) do
@@ -63,7 +74,8 @@ local function overlaps(profile, job, policy)
   return false
 end
 
--- Notes on the runs that hold the job's places that a slot was skipped for them. Returns the id of one of them.
+-- Notes, on the runs that hold the job's locks, that a slot was skipped because of them.
+-- Returns the id of one of these runs: that of a lost attempt, if there is one.
 local function note_blocking(profile, job, policy)
   local holders = call('HKEYS', key.overlap_locks(profile, job))
   local blocker = holders[1]
@@ -74,13 +86,13 @@ local function note_blocking(profile, job, policy)
       if holder ~= run_of_holder(holder) then blocker = holder end
     end
   end
-  return blocker and run_of_holder(blocker)
+  if blocker then return run_of_holder(blocker) end
 end
 
--- Returns whether the run got a place at once.
-local function admit(profile, job, overlap, id)
+-- Gives a new run an overlap lock, or else puts it into the wait queue. Returns whether it got the lock.
+local function lock_or_wait(profile, job, overlap, id)
   if overlap == 'allow' then
-    -- Left from before the policy was changed.
+    -- Runs can be waiting only if the job's `overlap` has been changed since they came.
     for _, waiting in ipairs(call('LPOP', key.wait_queue(profile, job), 1000) or {}) do
       take_lock(profile, job, waiting)
     end

@@ -1,16 +1,17 @@
--- A chat's transcript: its newest lines, each a JSON object.
-local MAX_TRANSCRIPT, MAX_ENTRY, CONVERSATION_AFTERLIFE = 200, 24000, 400 * 86400
+-- Writes a conversation's state, and its transcript: a list of its newest entries, each a JSON object.
+local MAX_ENTRIES, MAX_ENTRY_BYTES = 200, 24000
+local KEEP_CONVERSATION_SECONDS = 400 * 86400
 
-local function transcribe(profile, talk, role, text, name)
-  local list = key.transcript(profile, talk)
-  local entry = { role = role, text = whole_characters(text, MAX_ENTRY), name = name, at = now }
+local function transcribe(profile, conversation, role, text, name)
+  local list = key.transcript(profile, conversation)
+  local entry = { role = role, text = shortened(text, MAX_ENTRY_BYTES), name = name, at = now }
   entry.order = call('INCR', key.order())
   call('RPUSH', list, cjson.encode(entry))
-  call('LTRIM', list, -MAX_TRANSCRIPT, -1)
-  call('EXPIRE', list, CONVERSATION_AFTERLIFE)
+  call('LTRIM', list, -MAX_ENTRIES, -1)
+  call('EXPIRE', list, KEEP_CONVERSATION_SECONDS)
 end
 
-local function write_conversation(profile, talk, fields)
-  write(key.conversation(profile, talk), fields)
-  call('EXPIRE', key.conversation(profile, talk), CONVERSATION_AFTERLIFE)
+local function write_conversation(profile, conversation, fields)
+  write(key.conversation(profile, conversation), fields)
+  call('EXPIRE', key.conversation(profile, conversation), KEEP_CONVERSATION_SECONDS)
 end

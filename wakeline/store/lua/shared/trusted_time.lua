@@ -1,9 +1,9 @@
--- The time by which retention measures ages. When more than an hour has passed since retention last looked,
--- the clock has leapt or Wakeline was down. Such a gap does not count until the clock has held for a day.
--- The uptime hash keeps `retention_seen_at`, and `retention_gaps`: a JSON list of {length, held}, oldest first.
+-- Gives the time by which retention measures ages, so that a clock which leaps ahead does not wipe the history.
+-- When more than an hour has passed since retention last looked, the clock has leapt or Wakeline was down. Such a gap
+-- is left out of the time until the clock has run on for a day. The gaps are kept in the hash `uptime`.
 local MAX_STEP, PROBATION = 3600000, 86400000
 
--- The clock has gone back, which undoes that much of the newest gaps.
+-- Shortens the newest gaps by the amount that the clock has gone back.
 local function undo_gaps(gaps, amount)
   while amount > 0 and #gaps > 0 do
     local gap = gaps[#gaps]
@@ -20,7 +20,7 @@ local function trusted_time()
   if step < 0 then
     undo_gaps(gaps, -step)
   else
-    -- Each gap has its own day, so that a machine which sleeps every night still prunes.
+    -- Each gap counts its own day, so that a machine which sleeps every night still prunes.
     for _, gap in ipairs(gaps) do gap.held = gap.held + math.min(step, MAX_STEP) end
     while #gaps > 0 and gaps[1].held >= PROBATION do table.remove(gaps, 1) end
     if step > MAX_STEP then gaps[#gaps + 1] = { length = step, held = 0 } end

@@ -1,60 +1,84 @@
--- Whether a wake or a chat's turn may start. One of them at a time holds the chat.
+-- Decides whether a wake or a chat's turn may start. Only one of them runs in a conversation at a time.
+-- The policy's `talk` is the conversation's id.
 -- uses: end_run
-local LOOK_AGAIN = 500
+local BUSY_PAUSE = 500
 
-local function chat_is_busy(profile, policy, gate)
-  local talk = read(key.conversation(profile, policy.talk), 'turn', 'active_at', 'room')
-  if talk.turn and call('HGET', key.run(profile, talk.turn), 'status') == 'running' then return LOOK_AGAIN end
+-- Returns how long the run must wait because the conversation is busy, or nil if it need not.
+local function time_to_wait(profile, policy, gate)
+  local conversation = read(key.conversation(profile, policy.talk), 'turn', 'active_at', 'room')
+  if conversation.turn and call('HGET', key.run(profile, conversation.turn), 'status') == 'running' then
+    return BUSY_PAUSE
+  end
   if not policy.wake then return end
-  if call('EXISTS', key.overlap_locks(profile, policy.turns)) == 1 then return LOOK_AGAIN end
-  -- Typing is told for a room, and counts for its threads too.
-  local in_room = talk.room and call('HGET', key.conversation(profile, talk.room), 'active_at') or 0
-  local left = math.max(talk.active_at or 0, in_room) + gate.idle_gap - now
-  -- Activity that is dated in the future is from before the clock was set back.
+
+  -- A wake also waits for people's messages that are not yet answered, and for a pause in their activity.
+  if call('EXISTS', key.overlap_locks(profile, policy.turns)) == 1 then return BUSY_PAUSE end
+  local active_at = conversation.active_at or 0
+  if conversation.room then
+    -- Platforms report typing for a whole room, so it counts for each of the room's threads.
+    active_at = math.max(active_at, call('HGET', key.conversation(profile, conversation.room), 'active_at') or 0)
+  end
+  local left = active_at + gate.idle_gap - now
+  -- If more than the whole gap is left, the activity dates from before the clock was set back.
   if left > 0 and left <= gate.idle_gap then return left end
 end
 
--- Counts the wake unless the chat's quota is spent. One watcher may take half, so that it starves no other.
-local function over_quota(profile, run, policy, gate)
-  local name = key.conversation(profile, policy.talk)
-  if call('HGET', name, 'day') ~= gate.day then
-    for _, field in ipairs(call('HKEYS', name)) do
-      if string.sub(field, 1, 5) == 'used:' then call('HDEL', name, field) end
-    end
-    write_conversation(profile, policy.talk, { day = gate.day })
+local function reset_quota_if_new_day(profile, conversation, day)
+  local name = key.conversation(profile, conversation)
+  if call('HGET', name, 'day') == day then return end
+  for _, field in ipairs(call('HKEYS', name)) do
+    if string.find(field, '^used:') then call('HDEL', name, field) end
   end
-  local own, job = 'used:job:' .. run.job_id, call('HGET', key.job(profile, run.job_id), 'job')
-  local shared = policy.trigger and call('SCARD', key.wakes(profile, policy.talk)) > 1
-  local text, told
-  if tonumber(call('HGET', name, 'used:all') or 0) >= gate.quota then
-    text, told = 'This chat has had its ' .. gate.quota .. ' wakes for today. Others are skipped', 'used:told'
-  elseif shared and tonumber(call('HGET', name, own) or 0) >= math.ceil(gate.quota / 2) then
-    text = 'Wake ' .. cjson.decode(job).name .. " has had half of this chat's wakes for today. It is skipped"
-    told = 'used:told:' .. run.job_id
-  end
-  if text and not policy.reminder then
-    if job and call('HSETNX', name, told, 1) == 1 then
-      announce_for(profile, job, text .. ' until midnight. Reminders that you set for a given time still come.')
-    end
-    return true
-  end
-  call('HINCRBY', name, 'used:all', 1)
-  call('HINCRBY', name, own, 1)
+  write_conversation(profile, conversation, { day = day })
 end
 
--- If it may not, it has been skipped or put back.
+-- Counts a wake towards its chat's daily quota. If the quota is spent, it returns false and tells the chat once.
+-- A watcher may use only half of the quota if the chat has other wakes. A reminder is never refused.
+local function use_quota(profile, run, policy, gate)
+  reset_quota_if_new_day(profile, policy.talk, gate.day)
+  local name, own_field = key.conversation(profile, policy.talk), 'used:job:' .. run.job_id
+  local job = call('HGET', key.job(profile, run.job_id), 'job')
+  local must_share = policy.trigger and call('SCARD', key.wakes(profile, policy.talk)) > 1
+  local refusal, told_field
+  if tonumber(call('HGET', name, 'used:all') or 0) >= gate.quota then
+    refusal = 'This chat has had its ' .. gate.quota .. ' wakes for today. Others are skipped'
+    told_field = 'used:told'
+  elseif must_share and tonumber(call('HGET', name, own_field) or 0) >= math.ceil(gate.quota / 2) then
+    refusal = 'Wake ' .. cjson.decode(job).name .. " has had half of this chat's wakes for today. It is skipped"
+    told_field = 'used:told:' .. run.job_id
+  end
+  if refusal and not policy.reminder then
+    if job and call('HSETNX', name, told_field, 1) == 1 then
+      announce_for(profile, job, refusal .. ' until midnight. Reminders that you set for a given time still come.')
+    end
+    return false
+  end
+  call('HINCRBY', name, 'used:all', 1)
+  call('HINCRBY', name, own_field, 1)
+  return true
+end
+
+-- Returns true if the run may start now, and gives it the conversation. Otherwise it skips the run (wakes are off,
+-- or the quota is spent) or requeues it (the chat is busy).
 local function take_turn(profile, id, policy, gate)
   local run = read_run(profile, id)
-  local counts = policy.wake and run.attempt == 0 and run.trigger ~= 'manual'
-  local counted = call('HEXISTS', key.run(profile, id), 'outage_since') == 1
-  if counts and call('HEXISTS', key.conversation(profile, policy.talk), 'off') == 1 then
+  local is_automatic_wake = policy.wake and run.attempt == 0 and run.trigger ~= 'manual'
+  if is_automatic_wake and call('HEXISTS', key.conversation(profile, policy.talk), 'off') == 1 then
+    -- Writing it again keeps the switch from expiring.
     write_conversation(profile, policy.talk, { off = 1 })
-    return end_run(profile, id, run, { status = 'skipped', reason = 'off' })
+    end_run(profile, id, run, { status = 'skipped', reason = 'off' })
+    return false
   end
-  local wait = chat_is_busy(profile, policy, gate)
-  if wait then return make_ready_at(profile, id, now + wait) end
-  if counts and not counted and over_quota(profile, run, policy, gate) then
-    return end_run(profile, id, run, { status = 'skipped', reason = 'budget' })
+  local wait = time_to_wait(profile, policy, gate)
+  if wait then
+    make_ready_at(profile, id, now + wait)
+    return false
+  end
+  -- A wake that has waited out an outage was counted at its first try.
+  local was_counted = call('HEXISTS', key.run(profile, id), 'outage_since') == 1
+  if is_automatic_wake and not was_counted and not use_quota(profile, run, policy, gate) then
+    end_run(profile, id, run, { status = 'skipped', reason = 'budget' })
+    return false
   end
   write_conversation(profile, policy.talk, { turn = id })
   return true
