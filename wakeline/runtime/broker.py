@@ -1,8 +1,8 @@
-"""The Celery app, and handing runs to it. A message only points at a run; the store decides who runs it."""
+"""Sets up the Celery app, and publishes runs to it. A message only names a run; the claim decides who runs it."""
 
 import json
 from typing import Any
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import parse_qsl, quote_plus, urlencode, urlsplit
 
 from celery import Celery
 from kombu.exceptions import KombuError
@@ -17,18 +17,23 @@ _BATCH = 200
 
 
 def broker_url(redis_url: str) -> str:
-    """kombu's spelling of a redis-py URL."""
+    """Rewrites a redis-py URL into the form that kombu reads."""
     url = urlsplit(redis_url)
     query = dict(parse_qsl(url.query))
     login = url.netloc
     if "password" in query:
-        login = f":{urlencode({'': query.pop('password')})[1:]}@{url.netloc}"
+        login = f":{quote_plus(query.pop('password'))}@{url.netloc}"
     if url.scheme == "unix":
         return f"redis+socket://{login}{url.path}?virtual_host={query.get('db', 0)}"
     if url.scheme == "rediss":
         query.setdefault("ssl_cert_reqs", "required")  # kombu's default is to trust any certificate
-    path = f"/{query.pop('db')}" if "db" in query else url.path
-    return f"{url.scheme}://{login}{path}{'?' * bool(query)}{urlencode(query)}"
+    path = url.path
+    if "db" in query:
+        path = f"/{query.pop('db')}"
+    address = f"{url.scheme}://{login}{path}"
+    if query:
+        return f"{address}?{urlencode(query)}"
+    return address
 
 
 def celery_app(redis_url: str) -> Any:
@@ -38,7 +43,7 @@ def celery_app(redis_url: str) -> Any:
         broker_read_url=url,
         broker_write_url=url,
         broker_transport_options={
-            # With it on, a worker that holds a message crashes when Redis restarts. Rescue is ours instead.
+            # With this on, a worker that holds a message crashes when Redis restarts. The beat rescues runs instead.
             "ack_emulation": False,
             "priority_steps": [0],
             "socket_timeout": TIMEOUT_SECONDS,
@@ -51,7 +56,7 @@ def celery_app(redis_url: str) -> Any:
         accept_content=["json"],
         task_serializer="json",
         task_ignore_result=True,
-        # Together these keep a worker from taking more messages than it has free slots.
+        # Together these keep a worker from taking more messages than it has free threads.
         task_acks_late=True,
         worker_prefetch_multiplier=1,
         worker_enable_prefetch_count_reduction=False,
@@ -64,6 +69,8 @@ def celery_app(redis_url: str) -> Any:
 
 
 class Publisher:
+    """Hands the runs that are ready to Celery."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._app = celery_app(store.connection.url)
@@ -82,14 +89,16 @@ class Publisher:
         return batch.more
 
     def publish_once(self) -> None:
-        """For a caller that has added a run, and need not wait for a beat."""
+        """Publish one batch and disconnect. A caller that has just added a run then need not wait for a beat."""
         try:
             self.publish_due()
         finally:
             self.close()
 
     def _publish(self, tickets: list[Ticket]) -> None:
-        connection = self._connection = self._connection or self._app.connection_for_write()
+        if self._connection is None:
+            self._connection = self._app.connection_for_write()
+        connection = self._connection
         try:
             if self._producer is None:
                 connection.ensure_connection(max_retries=0)
@@ -102,7 +111,7 @@ class Publisher:
             raise StoreUnavailable(f"Redis did not take a batch of runs ({type(error).__name__})") from error
 
     def _send(self, ticket: Ticket) -> None:
-        """Celery's protocol 2 with only the headers that we use, which halves a message and its cost."""
+        """Publishes a message of Celery's protocol 2. Leaving out the unused headers halves its size and its cost."""
         kwargs = {name: value for name, value in vars(ticket).items() if name != "job_name"}
         headers = {
             "task": TASK,

@@ -29,8 +29,8 @@ class _SavedJob(BaseModel):
     entry: str | None
     state: State
     paused_reason: str | None = None
-    # These two are saved only for a job with a limited number of runs. For any other job they would change
-    # the file at each run, to no purpose.
+    # These two are saved only for a job with a limited number of runs. Other jobs do not need them, and they would
+    # change the file at each run.
     fires: int = 0
     next_run_at: datetime | None = None
 
@@ -72,7 +72,7 @@ def _saved(stored: StoredJob) -> _SavedJob:
 
 
 def save_file_jobs(profile: Profile, store: Store) -> None:
-    """Brings the copy up to date. A copy of a store that was lost is left for `recover_file_jobs`."""
+    """Brings the copy up to date. If Redis has lost its data, the copy is kept as it is for `recover_file_jobs`."""
     earlier, store_id = _read(profile), store.identity()
     if earlier is None and not any(path.exists() for path in profile.job_files):
         return  # the jobs in Redis, if there are any, come from the files of another home
@@ -112,7 +112,7 @@ def recover_file_jobs(profile: Profile, store: Store) -> None:
             stored = replace(stored, revision=present.revision)
         if store.jobs.save(stored) and stored.fires > saved.fires:
             uncertain.append(stored.job.id)
-    # From now on, this home takes a missing job file for a deleted one.
+    # This records that the home has applied its job files, so a job file that is missing later counts as deleted.
     store.jobs.set_file_state(profile.name, JobFileState(profile.home.id, []), None)
 
     text = _report(profile, len(earlier.jobs), uncertain)

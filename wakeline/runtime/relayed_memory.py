@@ -12,7 +12,7 @@ _store_of = cache(Store.of)
 
 
 class RelayedMemory(FileMemory):
-    """It sees its own edits at once, although the home's beat writes them a moment later."""
+    """Reads and edits memories through the store. It sees its own edits at once, before the home has written them."""
 
     def __init__(self, profile: Profile) -> None:
         super().__init__(profile.memories)
@@ -35,4 +35,7 @@ class RelayedMemory(FileMemory):
 
 
 def built_in_memory(profile: Profile) -> FileMemory:
-    return RelayedMemory(profile) if profile.home.joined else FileMemory(profile.memories)
+    """The profile's memory: its own files at home, and the relayed ones on a machine that has joined."""
+    if profile.home.joined:
+        return RelayedMemory(profile)
+    return FileMemory(profile.memories)

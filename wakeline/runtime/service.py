@@ -1,4 +1,4 @@
-"""What every service does alike: its id, its heartbeat, and riding out an outage."""
+"""What the beat, the worker and the bridge all need: an id, heartbeats, and loops that outlast an outage of Redis."""
 
 import errno
 import logging
@@ -22,7 +22,7 @@ from wakeline.store.services import HEARTBEAT_SECONDS
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 RETRY_SECONDS = 0.5
-# Set for the services that `up` starts.
+# This variable is set for the services that `up` starts.
 SUPERVISED = "WAKELINE_SUPERVISED"
 _REPEAT_ERROR_SECONDS = 60
 
@@ -32,7 +32,7 @@ class Stopped(Exception):
 
 
 class ServiceRuntime:
-    """One service's tie to the store."""
+    """One service's store, with its heartbeat and its handling of errors. Making one waits until Redis answers."""
 
     def __init__(self, kind: ServiceKind, home: Home, stop: Event) -> None:
         self.stop = stop
@@ -40,43 +40,52 @@ class ServiceRuntime:
         self._service = Service(
             id=self.id, kind=kind, machine=machine_name(), pid=os.getpid(), version=__version__
         )
-        self._beat_at = 0.0
-        self._outage: str | None = None
-        self._errors: dict[str, float] = {}
+        self._heartbeat_at = 0.0
+        self._outage: str | None = None  # the cause that was last logged, until Redis is back
+        self._log_again_at: dict[str, float] = {}  # by what failed
         self._fatal: WrongFormat | None = None
         if home.redis_url() is None:
             Store.of(home)  # raises, since there is no Redis to wait for
         self.store = self.retry_until_available(lambda: Store.of(home))
 
     def heartbeat(self, **facts: Any) -> None:
-        """Cheap to call often. Call it only from the loop whose health it reports."""
+        """Sends a heartbeat if one is due, so it is cheap to call often. `facts` are fields of `Service`.
+
+        Call it only from the loop whose health it reports.
+        """
         service = self._service.model_copy(update=facts)
-        if (
-            time.monotonic() - self._beat_at >= HEARTBEAT_SECONDS * 0.75
-            or service.state != self._service.state
-            or service.doubts_clock != self._service.doubts_clock
-        ):
-            self.store.services.heartbeat(service)
-            self._service, self._beat_at = service, time.monotonic()
-            if service.state != "starting":
-                note_health("working")
-            if self._outage:
-                self._outage = None
-                log.info("Redis is back.")
+        is_due = time.monotonic() - self._heartbeat_at >= HEARTBEAT_SECONDS * 0.75
+        has_news = service.state != self._service.state or service.doubts_clock != self._service.doubts_clock
+        if not (is_due or has_news):
+            return
+        self.store.services.heartbeat(service)
+        self._service, self._heartbeat_at = service, time.monotonic()
+        if service.state != "starting":
+            note_health("working")
+        if self._outage:
+            self._outage = None
+            log.info("Redis is back.")
 
     def retry_until_available(self, call: Callable[[], T], give_up: Event | None = None) -> T:
-        """Repeat a call until Redis takes it. The call must be safe to repeat."""
+        """Repeat a call until Redis takes it. The call must be safe to repeat.
+
+        Raises Stopped once `give_up` is set, or without that, once the service is told to stop.
+        """
+        give_up = give_up or self.stop
         while True:
             try:
                 return call()
             except StoreUnavailable as error:
                 self._note_outage(error)
-                if (give_up or self.stop).wait(RETRY_SECONDS):
+                if give_up.wait(RETRY_SECONDS):
                     raise Stopped from error
 
     @contextmanager
     def log_errors(self, what: str) -> Iterator[None]:
-        """One turn of a loop. Its failure is logged, and the loop goes on after a pause."""
+        """Wraps one pass of a loop. An error in it is logged, and the loop goes on after a pause.
+
+        The exception is a store of the wrong format. That stops the service, and `close` raises it.
+        """
         try:
             yield
         except WrongFormat as error:
@@ -88,8 +97,8 @@ class ServiceRuntime:
         except Stopped:
             pass
         except Exception as error:
-            if time.monotonic() >= self._errors.get(what, 0):
-                self._errors[what] = time.monotonic() + _REPEAT_ERROR_SECONDS
+            if time.monotonic() >= self._log_again_at.get(what, 0):
+                self._log_again_at[what] = time.monotonic() + _REPEAT_ERROR_SECONDS
                 if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
                     log.error("%s failed, and will be tried again: %s. Free some space.", what, error)
                 else:
@@ -99,7 +108,7 @@ class ServiceRuntime:
     def every(
         self, seconds: float, what: str, chore: Callable[[], object], until: Event | None = None
     ) -> Thread:
-        """Do a chore in a thread of its own, so that it cannot hold up the service's loop."""
+        """Repeat a chore, with a pause of `seconds`, in a thread of its own where it cannot hold up the service."""
         done = until or self.stop
 
         def loop() -> None:

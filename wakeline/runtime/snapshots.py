@@ -1,4 +1,4 @@
-"""Daily snapshots of the jobs, outside Redis, and noticing that Redis has lost them."""
+"""Writes daily snapshots of the jobs outside Redis, reads them back, and notices when Redis has lost the jobs."""
 
 import json
 from datetime import UTC, date, datetime
@@ -19,13 +19,18 @@ def _folder(home: Home) -> Path:
 
 
 def _snapshots_until(home: Home, day: date) -> list[Path]:
-    """By date. One that is dated later was written by a wrong clock, or else the clock is wrong now."""
+    """The snapshots up to this day, oldest first. There are later ones only if the clock was or is wrong."""
     paths = sorted(_folder(home).glob("jobs-*.json"))
-    return [path for path in paths if path.name.removeprefix("jobs-")[:10] <= day.isoformat()]
+    return [path for path in paths if _date_in_name(path) <= day.isoformat()]
+
+
+def _date_in_name(path: Path) -> str:
+    """A snapshot is named jobs-DATE.json, or jobs-DATE_2.json and so on."""
+    return path.name.removeprefix("jobs-")[: len("YYYY-MM-DD")]
 
 
 def _newest_file(home: Home) -> Path:
-    """Holds the name of the snapshot that was written last. After a leap of the clock, dates cannot tell that."""
+    """This file holds the name of the snapshot that was written last. If the clock has leapt, dates do not tell."""
     return _folder(home) / "newest"
 
 
@@ -37,7 +42,8 @@ def _written_last(home: Home) -> Path | None:
 
 
 def _newest(home: Home, today: date) -> Path | None:
-    if path := _written_last(home):
+    path = _written_last(home)
+    if path:
         return path
     # Release 0.1.0 did not note which one it wrote last.
     paths = _snapshots_until(home, today) or _snapshots_until(home, date.max)
@@ -45,7 +51,7 @@ def _newest(home: Home, today: date) -> Path | None:
 
 
 def _path_for(home: Home, today: date) -> Path:
-    """Only the snapshot written last may be replaced, so a clock that goes back overwrites no earlier one."""
+    """Where to write today's snapshot. Only the one written last is replaced, in case the clock has gone back."""
     stem, last = f"jobs-{today}", _written_last(home)
     if last and last.name.startswith(stem):
         return last
@@ -61,7 +67,7 @@ def _store_file(home: Home) -> Path:
 
 
 def lost_store(home: Home, store: Store) -> str | None:
-    """What to tell the owner if the snapshots have jobs of a store that this one is not."""
+    """Returns what to tell the owner if Redis has lost the jobs that the snapshots hold, and otherwise None."""
     known = _store_file(home)
     if not known.exists() or known.read_text().strip() == store.identity():
         return None
@@ -76,6 +82,7 @@ def lost_store(home: Home, store: Store) -> str | None:
 
 
 def adopt_store(home: Home, store_id: str) -> None:
+    """Notes that the home's snapshots are of this store."""
     _folder(home).mkdir(parents=True, exist_ok=True)
     write_private(_store_file(home), store_id)
 
@@ -83,25 +90,30 @@ def adopt_store(home: Home, store_id: str) -> None:
 def read_snapshot(path: Path) -> dict[str, list[Any]]:
     """Each profile's jobs, as entries to import."""
     snapshot, now = json.loads(path.read_bytes()), datetime.now(UTC)
-    if (found := snapshot["snapshot"]) > _FORMAT:
-        raise WakelineError(f"{path} is of format {found}, and this Wakeline reads {_FORMAT}", "Upgrade it.")
+    found = snapshot["snapshot"]
+    if found > _FORMAT:
+        raise WakelineError(
+            f"{path} is of format {found}, and this Wakeline reads {_FORMAT}", "Upgrade Wakeline."
+        )
     return {
-        name: [
-            StoredJob(name, created_at=now, **(kept | {"job": Job.model_validate(kept["job"])})).exported()
-            for kept in jobs
-        ]
-        for name, jobs in dict(snapshot["profiles"]).items()
+        profile: [_import_entry(profile, saved, now) for saved in jobs]
+        for profile, jobs in dict(snapshot["profiles"]).items()
     }
 
 
+def _import_entry(profile: str, saved: dict[str, Any], now: datetime) -> dict[str, Any]:
+    fields = saved | {"job": Job.model_validate(saved["job"])}
+    return StoredJob(profile, created_at=now, **fields).exported()
+
+
 def write_snapshot(home: Home, store: Store) -> None:
-    """Today's, replaced as the day goes on. Never call it while the store is lost."""
+    """Writes or replaces today's snapshot, and removes old ones. Never call it while `lost_store` reports a loss."""
     store_id, profiles = store.identity(), []
     for name in store.jobs.profiles():
         # A job file's own jobs are kept by file_jobs.py.
         entries = ",\n".join(store.jobs.definitions(name))
         profiles.append(f"{json.dumps(name)}: [\n{entries}\n]")
-    if store.identity() != store_id:  # it was lost just now
+    if store.identity() != store_id:  # Redis lost its data while the jobs were read
         return
     adopt_store(home, store_id)
     today = store.now().date()

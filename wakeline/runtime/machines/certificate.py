@@ -1,4 +1,4 @@
-"""The certificate of the home's Redis. Each invitation carries it, so it needs no authority and no renewal."""
+"""Makes the TLS certificate of the home's Redis. Each invitation carries it, so it needs no authority or renewal."""
 
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,7 +9,8 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from wakeline.config.home import write_private
 
-# A machine without a battery clock starts in the past. The end is RFC 5280's word for "never".
+# It is valid from long ago, because a machine without a battery clock starts in the past. The end date is the one
+# that RFC 5280 gives for "never expires".
 _ALWAYS = (datetime(2000, 1, 1, tzinfo=UTC), datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC))
 
 

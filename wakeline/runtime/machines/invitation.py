@@ -1,4 +1,4 @@
-"""One word that holds all that a machine needs to reach Redis. It is a secret."""
+"""An invitation: one long word that holds all that a machine needs to reach the home's Redis. It is a secret."""
 
 import base64
 import json
@@ -9,37 +9,38 @@ from wakeline.common.errors import BadInput
 
 _PREFIX = "wakeline1."
 _URLS = ("redis://", "rediss://")
-_LONGEST = 2**20
+_MAX_UNPACKED_BYTES = 2**20
 
 
 @dataclass(frozen=True)
 class Invitation:
     url: str
-    certificate: str | None = None  # the only one to trust; else the system's authorities count
+    certificate: str | None = None  # the only one to trust; without it, the system's authorities are trusted
     pinned: bool = False  # the certificate is the server's own, so it need not name the host
     machine: str | None = None
 
     def word(self) -> str:
+        """The invitation as the text that a user copies."""
         packed = zlib.compress(json.dumps(asdict(self)).encode(), 9)
         return _PREFIX + base64.urlsafe_b64encode(packed).decode().rstrip("=")
 
     @classmethod
     def read(cls, text: str) -> "Invitation":
-        """Terminals and chats wrap a long word, so spaces in it do not count. A Redis URL serves too."""
+        """Reads an invitation's word, or a plain Redis URL. Spaces are ignored, since terminals wrap a long word."""
         word = "".join(text.split()).strip("'\"")
         if word.startswith(_URLS):
             return cls(word)
         try:
             unpacker = zlib.decompressobj()
             packed = base64.urlsafe_b64decode(word.removeprefix(_PREFIX) + "==")
-            invitation = cls(**json.loads(unpacker.decompress(packed, _LONGEST)))
+            invitation = cls(**json.loads(unpacker.decompress(packed, _MAX_UNPACKED_BYTES)))
             if unpacker.eof and str(invitation.url).startswith(_URLS):
                 return invitation
         except (ValueError, TypeError, zlib.error):
             pass
-        cause = (
-            "it is cut short or changed" if word.startswith(_PREFIX) else f"it does not start with {_PREFIX}"
-        )
+        cause = f"it does not start with {_PREFIX}"
+        if word.startswith(_PREFIX):
+            cause = "it is cut short or changed"
         raise BadInput(
             cause, "Copy the whole word that `wakeline worker invite` printed.", field="invitation"
         )

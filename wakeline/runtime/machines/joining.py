@@ -1,4 +1,4 @@
-"""The joining machine's side of an invitation."""
+"""Joins this machine to a home: tries the invitation, and stores the Redis URL and certificate that it holds."""
 
 import secrets
 from pathlib import Path
@@ -11,7 +11,7 @@ from wakeline.store import Store
 
 
 def join(home: Home, invitation: Invitation) -> None:
-    """Nothing is changed unless Redis lets the machine in. Joining again with the same invitation asks nobody."""
+    """Changes nothing unless Redis lets the machine in. Joining again with the same invitation does nothing."""
     home.make_folders()
     if home.redis_url_file.exists() and not home.joined_file.exists():
         raise BadInput(
@@ -35,7 +35,8 @@ def join(home: Home, invitation: Invitation) -> None:
 def _url(invitation: Invitation, certificate: Path) -> str:
     if not invitation.certificate:
         return invitation.url
-    query = {"ssl_ca_certs": str(certificate)} | (
-        {"ssl_check_hostname": "false"} if invitation.pinned else {}
-    )
-    return f"{invitation.url}{'&' if '?' in invitation.url else '?'}{urlencode(query)}"
+    query = {"ssl_ca_certs": str(certificate)}
+    if invitation.pinned:
+        query["ssl_check_hostname"] = "false"
+    separator = "&" if "?" in invitation.url else "?"
+    return f"{invitation.url}{separator}{urlencode(query)}"

@@ -1,4 +1,4 @@
-"""Who may reach the home's private Redis from outside, and where. With nobody invited, no port is open."""
+"""Keeps the list of invited machines, and opens the private Redis's TLS port to them. With none, no port is open."""
 
 import socket
 from collections.abc import Iterator
@@ -36,38 +36,42 @@ class RemoteAccess(Record):
     def of(cls, home: Home) -> "RemoteAccess":
         path = cls.file(home)
         try:
-            return cls.model_validate_json(path.read_bytes()) if path.exists() else cls()
+            if not path.exists():
+                return cls()
+            return cls.model_validate_json(path.read_bytes())
         except ValidationError:
             raise WakelineError(f"{path} is damaged", "Remove it, and invite the machines again.") from None
 
     def save(self, home: Home) -> None:
         write_private(self.file(home), self.model_dump_json(indent=2))
 
-    def obstacle(self) -> str | None:
-        """Why Redis could not listen now."""
+    def why_port_is_unusable(self) -> str | None:
+        """Tries to listen on the port. Returns the system's reason if that fails."""
         family = socket.AF_INET6 if ":" in (self.listen or "") else socket.AF_INET
         try:
             socket.create_server((self.listen or "", self.port), family=family).close()
         except OSError as error:
-            return str(error.strerror).partition(" (")[0]
+            reason, _, _ = str(error.strerror).partition(" (")
+            return reason
         return None
 
     def settings(self) -> Iterator[str]:
-        """Lines for redis.conf. A port that is taken must not keep Redis from starting: the beat opens it later."""
+        """Lines for redis.conf. If the port is taken, it is left out so that Redis starts. The beat opens it later."""
         for name, invited_machine in self.machines.items():
             yield f"user {user_of(name)} on #{invited_machine.password_hash} {' '.join(MACHINE_RIGHTS)}"
-        if self.machines and not self.obstacle():
+        if self.machines and not self.why_port_is_unusable():
             yield from (f"{name} {value}" for name, value in self._listening().items())
 
     def apply(self, access: RedisAccess) -> None:
-        """Makes the running Redis agree. A machine that is no longer listed is cut off at once."""
+        """Applies the users and the port to the running Redis. A machine that is no longer listed is cut off."""
         access.set_users(
             {user_of(name): invited_machine.password_hash for name, invited_machine in self.machines.items()}
         )
         wanted = self._listening() if self.machines else {"tls-port": "0"}
-        if refusal := access.configure(wanted):
+        refusal = access.configure(wanted)
+        if refusal:
             raise WakelineError(
-                f"Redis cannot open port {self.port} for other machines: {self.obstacle() or refusal}",
+                f"Redis cannot open port {self.port} for other machines: {self.why_port_is_unusable() or refusal}",
                 "Free the port, or choose another with `wakeline worker invite --port N`.",
             )
 
@@ -76,4 +80,5 @@ class RemoteAccess(Record):
 
 
 def user_of(name: str) -> str:
+    """The Redis user of the invited machine with this name."""
     return f"{INVITED}{name}"
