@@ -1,4 +1,4 @@
-"""The beat's chore for other machines: their bundles go out, and their memories come back."""
+"""The beat's chore of publishing the profiles for other machines, and of writing the memories that they send back."""
 
 import time
 
@@ -6,10 +6,11 @@ from wakeline.config.home import Home
 from wakeline.operations.bundle_publishing import BundlePublisher
 from wakeline.store import Store
 
-# How long the first machine to join waits for its bundle, at most.
+# The pause between looks while no machine has joined. The first one to join waits this long at most for its bundle.
 _UNWANTED_SECONDS = 3
-# Looking at a large profile must not take more than a fiftieth of the time.
-_REST = 50
+# After a look, the beat rests this many times as long as the look took, so that a large profile costs little CPU.
+_REST_FACTOR = 50
+_MAX_REST_SECONDS = 5
 
 
 class Bundling:
@@ -18,8 +19,12 @@ class Bundling:
         self._look_at = 0.0
 
     def look(self) -> None:
-        if time.monotonic() >= self._look_at:
-            began = time.thread_time()
-            wanted = self._publisher.publish()
-            rest = min((time.thread_time() - began) * _REST, 5) if wanted else _UNWANTED_SECONDS
-            self._look_at = time.monotonic() + rest
+        if time.monotonic() < self._look_at:
+            return
+        began = time.thread_time()
+        is_wanted = self._publisher.publish()
+        took = time.thread_time() - began
+        rest: float = _UNWANTED_SECONDS
+        if is_wanted:
+            rest = min(took * _REST_FACTOR, _MAX_REST_SECONDS)
+        self._look_at = time.monotonic() + rest

@@ -1,4 +1,4 @@
-"""Plans a crowd of firings just before its slot, so that at the slot only storing and publishing are left."""
+"""When many jobs share a slot, plans their firings just before it. At the slot, they need only be stored."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,13 +10,16 @@ from wakeline.store.jobs import Jobs
 
 # The beat looks each second, so it sees every slot at least a second before.
 _AHEAD = timedelta(seconds=2)
-# No schedule has two slots within a second, so until then a plan for the slot's own moment is still right.
+# How long after its slot a plan can still be used. No schedule has two slots within a second.
 _GOOD_FOR = timedelta(seconds=1)
 _MAX_JOBS = 10_000
 
 
 class Forecast:
-    """Only ever a head start: `fire` ignores a plan whose job has changed, and what it lacks is planned when due."""
+    """The plans for the next crowded slot.
+
+    They only save time. `fire` ignores a plan whose job has changed, and a job without a plan is planned when due.
+    """
 
     def __init__(self, jobs: Jobs, batch: int) -> None:
         self._jobs = jobs
@@ -26,7 +29,7 @@ class Forecast:
         self._complete = False
 
     def extend(self, slot: datetime, now: datetime) -> bool:
-        """Plan one more batch of the jobs that are due at `slot`. False if there was nothing to do."""
+        """Plan one more batch of the jobs that are due at `slot`. Returns False if there was nothing to do."""
         if slot - now > _AHEAD:
             return False
         if slot != self._slot:
@@ -36,7 +39,8 @@ class Forecast:
         planned, firings = len(self._batches) * self._batch, []
         due = self._jobs.due(self._batch, at=slot, offset=planned)
         for stored in due.jobs:
-            # A watcher's firing depends on the very moment, and a job that cannot be planned is reported then.
+            # A watcher's plan depends on the exact time, so it is made at the slot. So is one that raises here, and
+            # its error is reported then.
             if not isinstance(stored.job.schedule, Watch):
                 with suppress(Exception):
                     firings.append(plan_firing(stored, slot))
@@ -45,9 +49,13 @@ class Forecast:
         return True
 
     def take(self, clock: Callable[[], datetime]) -> list[Firing]:
-        """The next batch, once its slot has come."""
-        if self._slot is None or not self._batches or (now := clock()) < self._slot:
+        """Returns the next batch of plans once their slot has come, and otherwise an empty list."""
+        if self._slot is None or not self._batches:
+            return []
+        now = clock()
+        if now < self._slot:
             return []
         if now - self._slot >= _GOOD_FOR:
             self._batches = []
-        return self._batches.pop(0) if self._batches else []
+            return []
+        return self._batches.pop(0)

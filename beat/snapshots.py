@@ -29,7 +29,9 @@ class Snapshots:
         self._tell_at = 0.0
 
     def keep(self) -> None:
-        if problem := lost_store(self._home, self._store):
+        """Writes a snapshot if one is due. If Redis has lost the jobs, it reports that instead."""
+        problem = lost_store(self._home, self._store)
+        if problem:
             self._report(problem)
             return
         self._tell_at = 0.0
@@ -39,7 +41,8 @@ class Snapshots:
         if self._outline is None:
             rest = 0.0
         elif outline != self._outline:
-            rest = sum(self._outline[1]) * _SHORT_REST_PER_JOB
+            _, earlier_counts = self._outline
+            rest = sum(earlier_counts) * _SHORT_REST_PER_JOB
         elif last_change != self._last_change:
             rest = sum(counts) * _LONG_REST_PER_JOB
         else:

@@ -1,4 +1,7 @@
-"""One turn of the beat. Any number of beats may take turns at once: each step is atomic in the store."""
+"""One tick of the beat: rescues lost runs, fires due jobs, and publishes runs.
+
+Any number of beats may tick at once, because each step is atomic in the store.
+"""
 
 import logging
 import time
@@ -17,7 +20,7 @@ from wakeline.store.jobs import DueJobs
 
 log = logging.getLogger(__name__)
 
-# Small enough that the first runs of a crowd are published while the rest are planned.
+# When many jobs are due together, a small batch lets the first runs be published while the rest are planned.
 _BATCH = 100
 _RESCUE_SECONDS = 1
 _UNREADABLE_PAUSE = timedelta(minutes=1)
@@ -33,13 +36,14 @@ class Ticker:
         self._rescue_at = 0.0
 
     def tick(self) -> float:
-        """Returns how many seconds there are until more is due."""
+        """Does what is due, and returns how many seconds the beat may sleep."""
         if time.monotonic() >= self._rescue_at:
             for run in self._store.attempts.rescue():
                 log.warning("Run %s has lost its worker.", run)
             self._rescue_at = time.monotonic() + _RESCUE_SECONDS
 
-        if firings := self._forecast.take(self._store.now):
+        firings = self._forecast.take(self._store.now)
+        if firings:
             self._store.jobs.fire(firings)
             self.publish()
             return 0
@@ -50,7 +54,9 @@ class Ticker:
         if due.wake_at is None or due.wake_at > due.now:
             if due.crowd_at and self._forecast.extend(due.crowd_at, due.now):
                 return 0
-            wait = (due.wake_at - due.now).total_seconds() if due.wake_at else _RESCUE_SECONDS
+            wait: float = _RESCUE_SECONDS
+            if due.wake_at:
+                wait = (due.wake_at - due.now).total_seconds()
             return min(wait, self._rescue_at - time.monotonic())
         self._fire(due)
         self.publish()

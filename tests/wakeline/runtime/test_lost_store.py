@@ -5,8 +5,8 @@ from datetime import timedelta
 
 import pytest
 
-from beat import housekeeping, snapshots
-from beat.housekeeping import JobFiles
+from beat import job_files, snapshots
+from beat.job_files import JobFiles
 from gateway_bridge.catalog import Catalog
 from tests.support.rig import START
 from wakeline.config.home import Home
@@ -19,7 +19,7 @@ DAY = 86400
 
 @pytest.fixture
 def beat(rig, webhook, monkeypatch):
-    monkeypatch.setattr(housekeeping, "_REST_FACTOR", 0)
+    monkeypatch.setattr(job_files, "_REST_FACTOR", 0)
     rig.configure(f"delivery: {{home: '{webhook.target}'}}")
     return JobFiles(rig.home, Catalog(), rig.store)
 
