@@ -31,7 +31,7 @@ class FileLister:
     def __init__(self, profile: Profile) -> None:
         self._profile = profile
         # For each name, what `stat` last said of the file, and what `_read` returned then.
-        self._known: dict[str, tuple[tuple[int, ...], BundledFile | str]] = {}
+        self._known: dict[str, tuple[tuple[int, int, int, int], BundledFile | str]] = {}
 
     def listing(self) -> Listing:
         listing, known, room = Listing(), {}, _MAX_BUNDLE_BYTES

@@ -102,7 +102,7 @@ def read_snapshot(path: Path) -> dict[str, list[Any]]:
 
 
 def _import_entry(profile: str, saved: dict[str, Any], now: datetime) -> dict[str, Any]:
-    fields = saved | {"job": Job.model_validate(saved["job"])}
+    fields: dict[str, Any] = saved | {"job": Job.model_validate(saved["job"])}
     return StoredJob(profile, created_at=now, **fields).exported()
 
 
