@@ -107,7 +107,7 @@ def furnish(rig, watching):
 
 def deliver(rig):
     """The end of a webhook's address says how its messages fare."""
-    while rig.reader.read():
+    while rig.reader.read() != "none":
         pass
     outbox = rig.store.outbox
     for lease in outbox.take_chats(100)[0]:
