@@ -85,6 +85,15 @@ def test_nothing_is_left_of_a_removed_job(rig, webhook):
     assert rig.redis.get(key("output_bytes", "default")) == "0"
 
 
+def test_dropping_a_dead_message_forgets_that_it_was_unreported(rig, webhook):
+    webhook.answer = lambda post: 404
+    rig.create(deliver=webhook.target, silent=False)
+    rig.result("a")
+    (message_id,) = rig.redis.hvals(key("unreported", "default"))
+    assert rig.store.outbox.drop("default", message_id)
+    assert not rig.redis.exists(key("unreported", "default"))
+
+
 def test_profiles_share_no_job_run_or_record(rig):
     work = rig.home.profile("work")
     work.make_folders()

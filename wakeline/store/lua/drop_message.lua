@@ -1,5 +1,5 @@
 -- Takes a message out of the outbox by hand. Its runs show it as dead.
--- keys: message, outbox, dead, held, chat_line, run, dedup_record
+-- keys: message, outbox, dead, held, chat_line, run, dedup_record, unreported
 -- args: profile, id
 -- returns: whether there was such a message
 -- uses: message
@@ -12,5 +12,5 @@ if state == 'pending' then
   drop_dedup_records(profile, id)
 end
 leave_outbox(profile, id)
-call('DEL', key.message(profile, id))
+delete_unsent(profile, id)
 return true

@@ -53,6 +53,13 @@ local function leave_outbox(profile, id)
   call('ZREM', key.dead(profile), id)
 end
 
+-- Deletes a message that was never sent, and its chat's entry in `unreported` if that names it.
+local function delete_unsent(profile, id)
+  local chat = call('HGET', key.message(profile, id), 'chat')
+  if chat and call('HGET', key.unreported(profile), chat) == id then call('HDEL', key.unreported(profile), chat) end
+  call('DEL', key.message(profile, id))
+end
+
 -- Removes the dedup records of a message that will not arrive, so that they suppress no later message.
 local function drop_dedup_records(profile, id)
   for _, entry in ipairs(read_list(key.message(profile, id), 'marks')) do
