@@ -1,4 +1,4 @@
-"""Setting one section of config.yaml, with every other line left as the user wrote it."""
+"""Changes one section of config.yaml, and leaves every other line as the user wrote it."""
 
 from pathlib import Path
 
@@ -11,40 +11,66 @@ from wakeline.config.home import write_private
 
 
 def set_section(path: Path, name: str, values: dict[str, object] | str) -> None:
-    """Its other fields stay. An empty value removes one."""
-    path = path.resolve()
+    """Sets the given fields of a section, and keeps its other fields. An empty value removes its field."""
+    path = path.resolve()  # if the file is a link, change what it points to
     text = decode(path.read_bytes(), str(path)) if path.exists() else ""
-    document = parse_document(text, str(path))
-    before = {field_name(key): value for key, value in document.items()} if isinstance(document, dict) else {}
-    old = before.get(name)
-    merged = values
-    if isinstance(values, dict):
-        both = {**old, **values} if isinstance(old, dict) else values
-        merged = {key: value for key, value in both.items() if value or key not in values}
-    section = yaml.safe_dump({name: merged}, sort_keys=False, allow_unicode=True)
+    before = _sections(text, path) or {}
+    section = yaml.safe_dump({name: _merged(before.get(name), values)}, sort_keys=False, allow_unicode=True)
+    new_text = _with_section(text, name, section)
 
-    lines = text.splitlines(keepends=True)
-    start = next((n for n, line in enumerate(lines) if line.lower().startswith(f"{name}:")), len(lines))
-    end = start + 1
-    for number in range(start + 1, len(lines)):
-        if lines[number][0] not in " \t#\n":
-            break
-        end = number + 1 if lines[number].strip()[:1] not in ("", "#") else end
-    head = "".join(lines[:start])
-    new = (
-        (f"{head.rstrip()}\n\n" if head.strip() and start == len(lines) else head)
-        + section
-        + "".join(lines[end:])
-    )
+    # The edit works on lines, so check that the new file says exactly what it should.
     try:
-        after = parse_document(new, str(path))
+        after = _sections(new_text, path)
     except BadInput:
         after = None
-    # Read back, as our YAML gives numbers and booleans as text.
+    # The section is parsed too, because `parse_document` returns numbers and booleans as text.
     written = parse_document(section, str(path))
-    wanted = before | written if isinstance(written, dict) else None
-    if not isinstance(after, dict) or {field_name(key): value for key, value in after.items()} != wanted:
+    if not isinstance(written, dict) or after != before | written:
         raise WakelineError(
             f"{path} is laid out in a way that cannot be edited safely", f"Add this to it:\n{section}"
         )
-    write_private(path, new)
+    write_private(path, new_text)
+
+
+def _sections(text: str, path: Path) -> dict[str, object] | None:
+    """The file's top-level values by name, or None if it is not a mapping."""
+    document = parse_document(text, str(path))
+    if not isinstance(document, dict):
+        return None
+    return {field_name(key): value for key, value in document.items()}
+
+
+def _merged(old: object, values: dict[str, object] | str) -> object:
+    if not isinstance(values, dict):
+        return values
+    merged = dict(old) if isinstance(old, dict) else {}
+    for key, value in values.items():
+        if value:
+            merged[key] = value
+        else:
+            merged.pop(key, None)
+    return merged
+
+
+def _with_section(text: str, name: str, section: str) -> str:
+    """The text with `section` in place of the section of that name, or at the end if there is none."""
+    lines = text.splitlines(keepends=True)
+    for start, line in enumerate(lines):
+        if line.lower().startswith(f"{name}:"):
+            end = _end_of_section(lines, start)
+            return "".join([*lines[:start], section, *lines[end:]])
+    if text.strip():
+        return f"{text.rstrip()}\n\n{section}"
+    return text + section
+
+
+def _end_of_section(lines: list[str], start: int) -> int:
+    """The index after the section's last field. Blank lines and comments below that field are not part of it."""
+    end = start + 1
+    for index in range(start + 1, len(lines)):
+        line = lines[index]
+        if not line.startswith((" ", "\t", "#", "\n")):
+            break
+        if line.strip() and not line.strip().startswith("#"):
+            end = index + 1
+    return end

@@ -1,11 +1,12 @@
-"""Choosing the model of prompt jobs."""
+"""The model part of `setup`: asks for a provider, a key and a model, and saves them."""
 
 import logging
+from dataclasses import dataclass
 
 from console.cli.printing import say
 from console.setup.config_file import set_section
 from console.setup.env_file import set_variables
-from console.setup.questions import ask_text, choose, go_on_after
+from console.setup.questions import ask_text, choose, offer_retry
 from console.up.first_start import prepare_sandbox
 from wakeline.common.errors import WakelineError, suggestion
 from wakeline.common.fields import validated
@@ -18,57 +19,93 @@ from wakeline.llm.models import PROVIDERS, endpoint_of
 _MAX_SHOWN = 30
 
 
+@dataclass(frozen=True)
+class _ProviderAccess:
+    """The answers with which a provider has listed its models."""
+
+    settings: dict[str, object]  # for the `model` section of config.yaml
+    new_variables: dict[str, str]  # for .env
+    models: list[str]
+
+
 def set_up_model(profile: Profile) -> None:
-    now = profile.settings.model.default
-    say(
-        f"Prompt jobs need a model; commands and reminders do not. {f'Yours is {now}.' if now else ''}".strip()
-    )
+    current_model = profile.settings.model.default
+    introduction = "Prompt jobs need a model; commands and reminders do not."
+    if current_model:
+        introduction += f" Yours is {current_model}."
+    say(introduction)
     provider = choose("Provider, or Enter to skip", list(PROVIDERS), optional=True)
     if not provider:
         return
-    usual_url, variable = PROVIDERS[provider]
-    if agent := AGENTS.get(provider):
+    agent = AGENTS.get(provider)
+    if agent:
         say(f"Its HTTP API must be on. {agent.switch_on}\nIts key is {agent.key_place}.")
-    while True:
-        url = (
-            None
-            if variable and not agent
-            else ask_text(f"Its address{f' (Enter for {usual_url})' * bool(usual_url)}", optional=True)
-        )
-        name = variable or "MODEL_API_KEY"
-        # A key that was given for one server is not sent to another.
-        kept = name in profile.credentials and bool(
-            (variable and not url) or (url or None) == profile.settings.model.base_url
-        )
-        key = ask_text(f"{name} (Enter {'keeps yours' if kept else 'for none'})", secret=True, optional=True)
-        credentials = {**profile.credentials, **({name: key} if key else {})}
-        fields: dict[str, object] = {"provider": provider, "base_url": url or None}
-        fields["api_key"] = f"${{{name}}}" if key or kept else None
-        try:
-            names = list_models(endpoint_of(validated(ModelChoice, fields), credentials))
-            break
-        except WakelineError as error:
-            go_on_after(error)
+    access = _connect(profile, provider)
+    has_one_choice = len(access.models) < 2
+    model = agent.model if agent and has_one_choice else _ask_model(access.models)
 
-    model = agent.model if agent and len(names) < 2 else _ask_model(names)
-    profile.make_folders()
-    if profile.name == DEFAULT_PROFILE and not profile.config_file.exists():
-        # `up` chooses the runtime only while there is no file.
-        logging.basicConfig(level=logging.INFO, format="%(message)s")
-        prepare_sandbox(profile)
-    if key:
-        set_variables(profile.env_file, {name: key})
-    set_section(
-        profile.config_file, "model", {"default": model, **fields} | ({} if model == now else {"price": None})
-    )
-    say(
-        f"Prompt jobs {f'run in {agent.name}' if agent else f'use {model}'}. That is saved in {profile.config_file}.\n"
-    )
+    settings = {"default": model, **access.settings}
+    if model != current_model:
+        settings["price"] = None  # it was the old model's
+    _save(profile, settings, access.new_variables)
+    outcome = f"run in {agent.name}" if agent else f"use {model}"
+    say(f"Prompt jobs {outcome}. That is saved in {profile.config_file}.\n")
+
+
+def _connect(profile: Profile, provider: str) -> _ProviderAccess:
+    """Asks for the provider's address and key until it lists its models."""
+    _, usual_variable = PROVIDERS[provider]
+    variable = usual_variable or "MODEL_API_KEY"
+    while True:
+        url = _ask_url(provider)
+        # A saved key is offered only for the server that it was given for.
+        is_usual_server = bool(usual_variable) and url is None
+        is_same_server = is_usual_server or url == profile.settings.model.base_url
+        has_saved_key = variable in profile.credentials and is_same_server
+        hint = "Enter keeps yours" if has_saved_key else "Enter for none"
+        key = ask_text(f"{variable} ({hint})", secret=True, optional=True)
+
+        settings: dict[str, object] = {"provider": provider, "base_url": url, "api_key": None}
+        new_variables = {}
+        if key:
+            new_variables[variable] = key
+        if key or has_saved_key:
+            settings["api_key"] = "${" + variable + "}"
+        credentials = {**profile.credentials, **new_variables}
+        try:
+            models = list_models(endpoint_of(validated(ModelChoice, settings), credentials))
+            return _ProviderAccess(settings, new_variables, models)
+        except WakelineError as error:
+            offer_retry(error)
+
+
+def _ask_url(provider: str) -> str | None:
+    """None stands for the provider's usual address."""
+    usual_url, usual_variable = PROVIDERS[provider]
+    if usual_variable and provider not in AGENTS:  # a hosted service, whose address is fixed
+        return None
+    question = "Its address"
+    if usual_url:
+        question += f" (Enter for {usual_url})"
+    return ask_text(question, optional=True) or None
 
 
 def _ask_model(names: list[str]) -> str:
     if 0 < len(names) <= _MAX_SHOWN:
         return choose("Model", names)
-    while (answer := ask_text("The model's name")) not in names and names:
+    while True:
+        answer = ask_text("The model's name")
+        if answer in names or not names:
+            return answer
         say(f"The server has no such model. {suggestion(answer, names, cutoff=0.4)}".strip())
-    return answer
+
+
+def _save(profile: Profile, settings: dict[str, object], variables: dict[str, str]) -> None:
+    profile.make_folders()
+    if profile.name == DEFAULT_PROFILE and not profile.config_file.exists():
+        # `up` chooses the runtime only if there is no config.yaml, so choose it before that file is made here.
+        logging.basicConfig(level=logging.INFO, format="%(message)s")
+        prepare_sandbox(profile)
+    if variables:
+        set_variables(profile.env_file, variables)
+    set_section(profile.config_file, "model", settings)

@@ -1,4 +1,4 @@
-"""Asking a person, or a script that answers on standard input."""
+"""Asks the questions of `setup`. The answers come from a person, or from a script on standard input."""
 
 import sys
 from collections.abc import Sequence
@@ -13,25 +13,37 @@ def ask_text(question: str, *, secret: bool = False, optional: bool = False) -> 
     hide = secret and sys.stdin.isatty()
     while True:
         answer = str(typer.prompt(question, default="", show_default=False, hide_input=hide)).strip()
-        # A value is often copied with its quotes.
-        answer = (
-            answer[1:-1] if len(answer) > 1 and answer[0] == answer[-1] and answer[0] in "'\"" else answer
-        )
+        answer = _without_quotes(answer)
         if answer or optional:
             return answer
 
 
+def _without_quotes(answer: str) -> str:
+    """A token is often pasted together with the quotes around it."""
+    for quote in ("'", '"'):
+        if len(answer) > 1 and answer.startswith(quote) and answer.endswith(quote):
+            return answer.removeprefix(quote).removesuffix(quote)
+    return answer
+
+
 def choose(question: str, options: Sequence[str], *, optional: bool = False) -> str:
-    """By number or by name. Empty if it is optional and was skipped."""
+    """Returns the option that the user picks by number or by name, or "" if an optional question is skipped."""
+    by_answer = {}
     for number, option in enumerate(options, 1):
         say(f"  {number}. {option}")
-    answers = {word: option for n, option in enumerate(options, 1) for word in (str(n), option.lower())}
-    while (answer := ask_text(question, optional=optional).lower()) and answer not in answers:
+        by_answer[str(number)] = option
+        by_answer[option.lower()] = option
+    while True:
+        answer = ask_text(question, optional=optional).lower()
+        if not answer:
+            return ""
+        if answer in by_answer:
+            return by_answer[answer]
         say(suggestion(answer, options) or f"Give a name, or a number from 1 to {len(options)}.")
-    return answers.get(answer, "")
 
 
-def go_on_after(error: WakelineError) -> None:
+def offer_retry(error: WakelineError) -> None:
+    """Prints the error. Returns if the user wants to try again, and otherwise ends the setup."""
     say(f"That did not work: {error}")
     if not typer.confirm("Try again?", default=True):
         raise WakelineError("the setup is not finished", "Run `wakeline setup` again; what worked is saved.")

@@ -1,4 +1,4 @@
-"""The offer to keep Wakeline running."""
+"""The last part of `setup`: offers to install Wakeline as a systemd or launchd service."""
 
 import sys
 
@@ -19,7 +19,7 @@ def offer_service(home: Home) -> None:
     if init.file.exists():
         return
     say()
-    # A script's answers were written for the earlier questions, and one left over must not install anything.
+    # Only a terminal is asked. In a script, a spare answer to an earlier question must not install anything.
     if sys.stdin.isatty() and typer.confirm(
         f"Keep Wakeline running, as a {init.name} service?", default=True
     ):
