@@ -1,4 +1,4 @@
-# Every service, and Redis, in one image. Jobs run in another: worker/sandbox/Dockerfile.
+# The image of the compose stack, which holds every service and Redis. Jobs run in another: worker/sandbox/Dockerfile.
 ARG BASE_IMAGE=debian:stable-slim
 
 FROM ${BASE_IMAGE}

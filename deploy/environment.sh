@@ -52,12 +52,13 @@ need_venv() {
 # Usage: need_environment [EXTRA]
 need_environment() {
     need_venv
+    # The stamp records what was installed, so that pip runs again only after the dependencies have changed.
     wanted="$root $(cat "$root/pyproject.toml" "$root/constraints.txt" | cksum)"
     stamp="$venv/installed-${1:-base}"
-    # The tests' environment holds all that Wakeline needs.
+    # An installation for the tests will do too, since it holds all that Wakeline needs.
     if ! cat "$stamp" "$venv/installed-dev" 2>/dev/null | grep -qxF "$wanted"; then
         echo "Installing Wakeline into $venv." >&2
-        # The tests import a small part of their tools, and Python compiles that as it goes.
+        # With an extra, nothing is compiled ahead: the tests import only a small part of their tools.
         (cd "$root" && "$venv/bin/pip" install --quiet ${1:+--no-compile} --constraint constraints.txt \
             --editable ".${1:+[$1]}") >&2 || fail "pip could not install Wakeline. The cause is above."
         echo "$wanted" >"$stamp"
