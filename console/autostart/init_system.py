@@ -1,17 +1,18 @@
-"""What is asked of systemd and of launchd."""
+"""The interface that systemd.py and launchd.py implement, and the running of their control programs."""
 
 import shlex
 import subprocess
+import time
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
 
-from console.autostart.launch import ServiceCommand
+from console.autostart.service_command import ServiceCommand
 from wakeline.common.errors import WakelineError
 
 
 @dataclass(frozen=True)
-class State:
+class ProcessState:
     pid: int | None = None
     enabled: bool = False
     exited: bool = False  # it has ended by itself, and waits to be started again
@@ -22,8 +23,8 @@ class InitSystem(ABC):
     file: Path
     log_command: str
 
-    def __init__(self, launch: ServiceCommand) -> None:
-        self.launch = launch
+    def __init__(self, service: ServiceCommand) -> None:
+        self.service = service
 
     @abstractmethod
     def definition(self) -> str:
@@ -31,25 +32,26 @@ class InitSystem(ABC):
 
     @abstractmethod
     def prepare(self) -> None:
-        """Before anything is written. Raises if no service can be installed."""
+        """Called before anything is written. Raises if no service can be installed."""
 
     @abstractmethod
-    def state(self) -> State: ...
+    def state(self) -> ProcessState: ...
 
     @abstractmethod
     def start(self) -> None:
-        """Enable the service as `file` now has it, and start it, after stopping it in order if it runs."""
+        """Enables and starts the service that `file` now defines. If it is running, it is first stopped."""
 
     @abstractmethod
     def remove(self) -> None:
-        """Returns once it has stopped."""
+        """Stops the service and deletes `file`. Returns once it has stopped."""
 
     @abstractmethod
     def boot_warning(self) -> str | None:
-        """Why it runs only while its user is logged in, if so."""
+        """A warning if the service will run only while its user is logged in."""
 
 
-def ask(*command: str) -> subprocess.CompletedProcess[str]:
+def run_program(*command: str) -> subprocess.CompletedProcess[str]:
+    """Never raises. A program that is not installed gets exit code 127, as in a shell."""
     try:
         return subprocess.run(
             command, capture_output=True, text=True, errors="replace", stdin=subprocess.DEVNULL
@@ -58,7 +60,17 @@ def ask(*command: str) -> subprocess.CompletedProcess[str]:
         return subprocess.CompletedProcess(command, 127, "", f"{command[0]} is not installed")
 
 
-def require(done: subprocess.CompletedProcess[str], fix: str = "") -> None:
+def run_until_success(command: list[str], seconds: float) -> subprocess.CompletedProcess[str]:
+    """Runs the command again and again, for at most so long. Returns the last try."""
+    deadline = time.monotonic() + seconds
+    while True:
+        done = run_program(*command)
+        if done.returncode == 0 or time.monotonic() >= deadline:
+            return done
+        time.sleep(0.2)
+
+
+def require_success(done: subprocess.CompletedProcess[str], fix: str = "") -> None:
     if done.returncode:
         words = " ".join(done.stderr.split()) or f"exit code {done.returncode}"
         raise WakelineError(f"`{shlex.join(done.args)}` failed: {words}", fix)

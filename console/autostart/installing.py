@@ -1,4 +1,4 @@
-"""Installing, showing and removing the service of a home."""
+"""Installs, shows and removes the service of a home, with either init system."""
 
 import os
 import sys
@@ -11,9 +11,9 @@ import psutil
 
 from console.autostart import systemd
 from console.autostart.init_system import InitSystem
-from console.autostart.launch import RESTART_SECONDS, ServiceCommand, as_script
 from console.autostart.launchd import Launchd
-from console.up.supervisor import only_one
+from console.autostart.service_command import RESTART_SECONDS, ServiceCommand, as_script
+from console.up.up_lock import holding_up_lock
 from gateway_bridge.public import Catalog
 from wakeline.common.errors import WakelineError
 from wakeline.config.home import DEFAULT_PROFILE, Home, write_private
@@ -23,9 +23,7 @@ from wakeline.store.services import Services
 
 # A first start may build the job image, which takes longer than anyone should wait here.
 _START_SECONDS = 30
-
-
-# Who owns a home that root made with docker compose.
+# When root runs docker compose, this user id owns the home in root's place.
 _COMPOSE_FOR_ROOT = 65532
 
 
@@ -52,28 +50,38 @@ def init_system(home: Home) -> InitSystem:
 
 
 def install(init: InitSystem) -> ServiceReport:
-    """Also restarts it, which is how an upgrade takes effect."""
-    launch, home = init.launch, init.launch.home
+    """Writes the service and starts it. A running one is restarted, which is how an upgrade takes effect."""
+    service, home = init.service, init.service.home
     profile = home.profile(DEFAULT_PROFILE)
     home.make_folders()
     owner = home.root.stat().st_uid
-    if (0 if owner == _COMPOSE_FOR_ROOT else owner) != os.geteuid():
+    if owner == _COMPOSE_FOR_ROOT:
+        owner = 0
+    if owner != os.geteuid():
         raise WakelineError(f"{home.root} belongs to another user", "Run this as that user, without sudo.")
-    _ = profile.settings, profile.env  # `up` would refuse a broken file, where nobody sees it
-    # A shell that lacks WAKELINE_REDIS_URL must not move the service to an empty Redis.
-    variables = launch.saved_variables() | launch.variables()
+    # Reading these raises if a file is broken. The service would refuse it too, but only in its log.
+    _ = profile.settings, profile.env
+    # Saved variables are kept, so that a shell without WAKELINE_REDIS_URL does not move it to an empty Redis.
+    variables = service.saved_variables() | service.variables()
     if url := variables.get("WAKELINE_REDIS_URL", "").strip():
-        Connection(url).close()  # refuses what is no URL, before a working service is stopped for it
+        Connection(url).close()  # refuses a malformed URL before a working service is stopped for it
     init.prepare()
-    write_private(launch.variables_file, as_script(variables))
+    write_private(service.variables_file, as_script(variables))
     init.file.parent.mkdir(parents=True, exist_ok=True)
     write_private(init.file, init.definition())
     init.file.chmod(0o644)
     init.start()
-    deadline = time.monotonic() + _START_SECONDS
-    while time.monotonic() < deadline and not ((state := init.state()).exited or _works(launch, state.pid)):
-        time.sleep(0.2)
+    _wait_for_start(init)
     return show(init)
+
+
+def _wait_for_start(init: InitSystem) -> None:
+    deadline = time.monotonic() + _START_SECONDS
+    while time.monotonic() < deadline:
+        process = init.state()
+        if process.exited or _worker_is_ready(init.service, process.pid):
+            return
+        time.sleep(0.2)
 
 
 def remove(init: InitSystem) -> bool:
@@ -81,13 +89,13 @@ def remove(init: InitSystem) -> bool:
     found = init.file.exists()
     if found:
         init.remove()
-    init.launch.variables_file.unlink(missing_ok=True)
+    init.service.variables_file.unlink(missing_ok=True)
     return found
 
 
 def show(init: InitSystem) -> ServiceReport:
     report = ServiceReport(
-        name=init.launch.name,
+        name=init.service.name,
         manager=init.name,
         file=str(init.file),
         state="absent",
@@ -95,43 +103,43 @@ def show(init: InitSystem) -> ServiceReport:
     )
     if not init.file.exists():
         return report
-    now = init.state()
-    if now.pid:
-        state = "running" if _works(init.launch, now.pid) else "starting"
-    elif now.exited:
-        state = "waiting" if _is_taken(init.launch.home) else "failing"
+    process = init.state()
+    if process.pid:
+        state = "running" if _worker_is_ready(init.service, process.pid) else "starting"
+    elif process.exited:
+        state = "waiting" if _another_up_runs(init.service.home) else "failing"
     else:
         state = "stopped"
-    variables = sorted(init.launch.saved_variables())
+    variables = sorted(init.service.saved_variables())
     warnings = [*_warnings(init, state)]
     return report.model_copy(
         update={
             "state": state,
-            "pid": now.pid,
-            "enabled": now.enabled,
+            "pid": process.pid,
+            "enabled": process.enabled,
             "variables": variables,
             "warnings": warnings,
         }
     )
 
 
-def _works(launch: ServiceCommand, pid: int | None) -> bool:
-    """Whether the worker of this `up` is ready. It is the slowest to start, and every `up` has one."""
-    url = launch.saved_variables().get("WAKELINE_REDIS_URL", "").strip() or launch.home.redis_url()
+def _worker_is_ready(service: ServiceCommand, pid: int | None) -> bool:
+    """Whether the `up` with this pid has a ready worker. Every `up` has one, and it is the slowest to start."""
+    url = service.saved_variables().get("WAKELINE_REDIS_URL", "").strip() or service.home.redis_url()
     if pid is None or url is None:
         return False
     with suppress(psutil.Error, WakelineError), closing(Connection(url)) as connection:
         children = {child.pid for child in psutil.Process(pid).children()}
         return any(
-            service.kind == "worker" and service.pid in children and service.state != "starting"
-            for service in Services(connection).alive()
+            heartbeat.kind == "worker" and heartbeat.pid in children and heartbeat.state != "starting"
+            for heartbeat in Services(connection).alive()
         )
     return False
 
 
-def _is_taken(home: Home) -> bool:
+def _another_up_runs(home: Home) -> bool:
     try:
-        with only_one(home):
+        with holding_up_lock(home):
             return False
     except WakelineError:
         return True
@@ -151,11 +159,12 @@ def _warnings(init: InitSystem, state: str) -> Iterator[str]:
         yield warning
     if init.file.read_text(encoding="utf-8") != init.definition():
         yield "Wakeline or `worker.grace` has changed since it was installed. Run `wakeline service install`."
-    profile = init.launch.home.profile(DEFAULT_PROFILE)
-    if lacking := _shell_credentials() - {*profile.env, *init.launch.saved_variables()}:
+    profile = init.service.home.profile(DEFAULT_PROFILE)
+    if lacking := _shell_credentials() - {*profile.env, *init.service.saved_variables()}:
         yield f"The service does not get this shell's {', '.join(sorted(lacking))}. Use {profile.env_file}."
 
 
 def _shell_credentials() -> set[str]:
+    """The names of this shell's variables that hold the settings of a chat or the key of a model."""
     platforms = tuple(f"{name.upper()}_" for name in Catalog().names())
     return {name for name in os.environ if name.startswith(platforms) or name.endswith("_API_KEY")}

@@ -1,16 +1,21 @@
-"""A system unit for root, and a user unit for anyone else."""
+"""The service under systemd: a system unit for root, and a user unit for anyone else."""
 
 import os
 import pwd
 import re
-import time
 from contextlib import suppress
 from importlib.resources import files
 from pathlib import Path
 from string import Template
 
-from console.autostart.init_system import InitSystem, State, ask, require
-from console.autostart.launch import RESTART_SECONDS, ServiceCommand
+from console.autostart.init_system import (
+    InitSystem,
+    ProcessState,
+    require_success,
+    run_program,
+    run_until_success,
+)
+from console.autostart.service_command import RESTART_SECONDS, ServiceCommand
 
 _MANAGER_SECONDS = 10
 
@@ -20,7 +25,7 @@ def is_running() -> bool:
 
 
 def _quoted(word: str) -> str:
-    """One argument of ExecStart, where % starts a specifier and $ a variable."""
+    """Quotes one argument of ExecStart, in which % starts a specifier and $ a variable."""
     escaped = re.sub(r'["\\]', r"\\\g<0>", word)
     escaped = re.sub(r"[\x00-\x1f\x7f]", lambda match: f"\\x{ord(match[0]):02x}", escaped)
     return '"' + escaped.replace("%", "%%").replace("$", "$$") + '"'
@@ -29,42 +34,51 @@ def _quoted(word: str) -> str:
 class Systemd(InitSystem):
     name = "systemd"
 
-    def __init__(self, launch: ServiceCommand) -> None:
-        super().__init__(launch)
+    def __init__(self, service: ServiceCommand) -> None:
+        super().__init__(service)
         self._uid = os.geteuid()
-        self._unit = f"{launch.name}.service"
-        self._systemctl = ("systemctl", "--user") if self._uid else ("systemctl",)
-        settings = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-        self.file = (settings / "systemd/user" if self._uid else Path("/etc/systemd/system")) / self._unit
-        self.log_command = f"journalctl --{'user-' * bool(self._uid)}unit {launch.name}"
-        # `su` and `sudo` leave it unset, and systemctl finds the user's manager by it.
-        if self._uid:
+        self._unit = f"{service.name}.service"
+        if self._uid == 0:
+            self._systemctl = ["systemctl"]
+            self._wanted_by = "multi-user.target"
+            self.file = Path("/etc/systemd/system") / self._unit
+            self.log_command = f"journalctl --unit {service.name}"
+        else:
+            self._systemctl = ["systemctl", "--user"]
+            self._wanted_by = "default.target"
+            config_folder = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+            self.file = config_folder / "systemd/user" / self._unit
+            self.log_command = f"journalctl --user-unit {service.name}"
+            # systemctl finds the user's manager by this variable, which `su` and `sudo` leave unset.
             os.environ.setdefault("XDG_RUNTIME_DIR", f"/run/user/{self._uid}")
 
     def definition(self) -> str:
         template = files("console.autostart").joinpath("wakeline.service").read_text(encoding="utf-8")
         return Template(template).substitute(
-            name=self.launch.name,
-            command=" ".join(map(_quoted, self.launch.command)),
+            name=self.service.name,
+            command=" ".join(map(_quoted, self.service.command)),
             restart_seconds=RESTART_SECONDS,
-            stop_seconds=self.launch.stop_seconds,
-            target="default.target" if self._uid else "multi-user.target",
+            stop_seconds=self.service.stop_seconds,
+            target=self._wanted_by,
         )
 
     def prepare(self) -> None:
-        if not self._uid:
+        if self._uid == 0:
             return
-        lingers = ask("loginctl", "--no-ask-password", "enable-linger", str(self._uid)).returncode == 0
-        # Where the user has no session, lingering starts their manager, which takes a moment.
-        deadline = time.monotonic() + _MANAGER_SECONDS * lingers
-        while (done := ask(*self._systemctl, "show-environment")).returncode and time.monotonic() < deadline:
-            time.sleep(0.2)
-        require(done, f"Log in as this user, not through su or sudo, or first run {self._linger_command()}.")
+        lingering = run_program("loginctl", "--no-ask-password", "enable-linger", str(self._uid))
+        # If the user is not logged in, turning lingering on starts their manager, which takes a moment.
+        patience = _MANAGER_SECONDS if lingering.returncode == 0 else 0
+        done = run_until_success([*self._systemctl, "show-environment"], patience)
+        require_success(
+            done, f"Log in as this user, not through su or sudo, or first run {self._linger_command()}."
+        )
 
-    def state(self) -> State:
-        shown = ask(*self._systemctl, "show", "--property=MainPID,SubState,UnitFileState", self._unit).stdout
-        facts = dict(line.partition("=")[::2] for line in shown.splitlines())
-        return State(
+    def state(self) -> ProcessState:
+        shown = run_program(
+            *self._systemctl, "show", "--property=MainPID,SubState,UnitFileState", self._unit
+        ).stdout
+        facts = dict(line.split("=", 1) for line in shown.splitlines() if "=" in line)
+        return ProcessState(
             pid=int(facts.get("MainPID", 0)) or None,
             enabled=facts.get("UnitFileState") == "enabled",
             exited=facts.get("SubState") in ("auto-restart", "failed"),
@@ -72,19 +86,18 @@ class Systemd(InitSystem):
 
     def start(self) -> None:
         for words in (["daemon-reload"], ["enable", self._unit], ["restart", self._unit]):
-            require(ask(*self._systemctl, *words), f"See `{self.log_command}`.")
+            require_success(run_program(*self._systemctl, *words), f"See `{self.log_command}`.")
 
     def remove(self) -> None:
-        require(ask(*self._systemctl, "disable", "--now", self._unit))
+        require_success(run_program(*self._systemctl, "disable", "--now", self._unit))
         self.file.unlink(missing_ok=True)
-        ask(*self._systemctl, "daemon-reload")
-        ask(*self._systemctl, "reset-failed", self._unit)
+        run_program(*self._systemctl, "daemon-reload")
+        run_program(*self._systemctl, "reset-failed", self._unit)
 
     def boot_warning(self) -> str | None:
-        if (
-            not self._uid
-            or "=yes" in ask("loginctl", "show-user", str(self._uid), "--property=Linger").stdout
-        ):
+        if self._uid == 0:
+            return None
+        if "=yes" in run_program("loginctl", "show-user", str(self._uid), "--property=Linger").stdout:
             return None
         return (
             "Lingering is off for this user, so the service stops when you log out and does not start at boot. "

@@ -1,1 +1,1 @@
-"""`wakeline doctor`."""
+"""The checks of `wakeline doctor`."""

@@ -1,8 +1,9 @@
-"""Checks of what prompt jobs depend on."""
+"""Checks what prompt jobs depend on: models, plugins and MCP servers."""
 
 from collections.abc import Iterator
 from functools import partial
 
+from console.command_names import ADDED_AFTER_FIRST_RELEASE
 from console.doctor.finding import CheckResult, guarded
 from wakeline.common.errors import suggestion
 from wakeline.common.masking import shown_url
@@ -29,28 +30,38 @@ def _models(profile: Profile) -> Iterator[CheckResult]:
 
 
 def _model(endpoint: Endpoint) -> Iterator[CheckResult]:
-    names, where = list_models(endpoint), shown_url(endpoint.base_url)
-    if (agent := AGENTS.get(endpoint.protocol)) and endpoint.model in (agent.model, *names):
+    names = list_models(endpoint)
+    where = shown_url(endpoint.base_url)
+    agent = AGENTS.get(endpoint.protocol)
+    if agent and endpoint.model in (agent.model, *names):
         yield CheckResult("model", "ok", f"{agent.name} at {where}")
-    elif {endpoint.model, f"{endpoint.model}:latest"} & set(names):
+    elif endpoint.model in names or f"{endpoint.model}:latest" in names:
         yield CheckResult("model", "ok", f"{endpoint.model} at {where}")
     else:
-        # An alias works without being listed.
+        # This is only a warning, because an alias works without being listed.
         fix = suggestion(endpoint.model, names) or "Check its name and `model.base_url`."
         yield CheckResult("model", "warning", f"{where} does not list {endpoint.model}", fix)
 
 
 def _plugins(profile: Profile) -> Iterator[CheckResult]:
-    if profile.settings.plugins.enabled:
-        problems = load_plugins(profile).problems
-        yield from (CheckResult("plugins", "failed", problem) for problem in problems)
-        if not problems:
-            yield CheckResult("plugins", "ok", ", ".join(profile.settings.plugins.enabled))
+    enabled = profile.settings.plugins.enabled
+    if not enabled:
+        return
+    plugins = load_plugins(profile)
+    yield from (CheckResult("plugins", "failed", problem) for problem in plugins.problems)
+    if not plugins.problems:
+        yield CheckResult("plugins", "ok", ", ".join(enabled))
+    for name in sorted(ADDED_AFTER_FIRST_RELEASE & plugins.cli_commands.keys()):
+        detail = f"`wakeline {name}` runs a plugin's command, in place of the built-in one"
+        fix = (
+            "To get the built-in one, rename the plugin's command. `wakeline plugins list` names the plugin."
+        )
+        yield CheckResult("plugins", "warning", detail, fix)
 
 
 def _mcp_servers(profile: Profile) -> Iterator[CheckResult]:
     if profile.settings.mcp_servers:
-        tools, lacks = try_mcp_servers(profile)
-        yield from (CheckResult("mcp", "failed", lack) for lack in lacks)
-        if tools or not lacks:
-            yield CheckResult("mcp", "ok", f"tools on offer: {tools}")
+        tool_count, problems = try_mcp_servers(profile)
+        yield from (CheckResult("mcp", "failed", problem) for problem in problems)
+        if tool_count or not problems:
+            yield CheckResult("mcp", "ok", f"tools on offer: {tool_count}")

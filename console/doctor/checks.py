@@ -1,24 +1,22 @@
-"""Checks everything that a job depends on, and says how to mend what is wrong."""
+"""Runs all of `doctor`'s checks in order. Those of the settings, Redis, Docker and chats are in this file."""
 
-import os
-import shutil
+import stat
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
 from console.doctor.agent import examine_agent
-from console.doctor.finding import CheckResult, failed, guarded
-from console.up.private_redis import answers, find_server
+from console.doctor.finding import CheckResult, guarded
+from console.doctor.jobs import examine_jobs
+from console.up.private_redis import find_server, redis_answers
 from gateway_bridge.public import ask
-from wakeline.access.folders import place
-from wakeline.access.programs import argv_for
 from wakeline.audit.findings import as_paragraph, by_cause
 from wakeline.common.documents import read_env
 from wakeline.common.errors import BadInput
 from wakeline.config.settings import read_settings
 from wakeline.model.jobs import Job
 from wakeline.model.targets import shown_target, shown_targets
-from wakeline.operations.checks import cautions, impatience, misplacements, unmet_needs
 from wakeline.operations.context import Context
 from wakeline.operations.jobs import list_jobs
 from wakeline.operations.placement import runs_here
@@ -27,24 +25,24 @@ from worker.public import engine_version, has_image
 
 
 def examine(context: Context) -> list[CheckResult]:
-    findings = guarded("settings", partial(_settings, context))
-    if findings[-1].status == "failed":
-        return findings
-    redis = guarded("redis", partial(_redis, context))
+    results = guarded("settings", partial(_settings, context))
+    if results[-1].status == "failed":  # every other check reads the settings
+        return results
+    redis_results = guarded("redis", partial(_redis, context))
+    results += redis_results
     jobs: list[Job] = []
-    if redis[0].status == "ok":
+    if redis_results[0].status == "ok":
         jobs = [stored.job for stored in list_jobs(context) if stored.state != "completed"]
-    findings += redis + guarded("docker", partial(_containers, context, jobs))
-    if context.profile.home.joined:  # it sends nothing, and the home checks its own jobs
+    results += guarded("docker", partial(_containers, context, jobs))
+    results += guarded("chats", partial(_home_channel, context))
+    results += guarded("chats", partial(_default_alert_targets, context))
+    if context.profile.home.joined:
+        # A machine that has joined another sends no messages, and checks only the jobs that it may run.
         jobs = [job for job in jobs if job.queue == "any" or runs_here(job, context.profile)]
-    findings += guarded("chats", partial(_home_channel, context))
-    findings += guarded("chats", partial(_default_alert_targets, context))
-    for name in [] if context.profile.home.joined else _platforms_in_use(context, jobs):
-        findings += guarded(name, partial(_platform, context, name))
-    findings += examine_agent(context.profile)
-    troubles = [f for job in jobs for f in guarded(f"job {job.name}", partial(_job, context, job))]
-    fine = [CheckResult("jobs", "ok", f"{len(jobs)} checked")] if jobs and not troubles else []
-    return findings + troubles + fine
+    else:
+        for name in _platforms_in_use(context, jobs):
+            results += guarded(name, partial(_platform, context, name))
+    return results + examine_agent(context.profile) + examine_jobs(context, jobs)
 
 
 def _settings(context: Context) -> Iterator[CheckResult]:
@@ -57,15 +55,23 @@ def _settings(context: Context) -> Iterator[CheckResult]:
     )
     if settings.unused:
         yield CheckResult("settings", "warning", f"not read by this version: {', '.join(settings.unused)}")
-    if profile.env_file.exists() and profile.env_file.stat().st_mode & profile.root.stat().st_mode & 0o044:
+    if _others_can_read(profile.env_file):
         yield CheckResult(
             "settings", "warning", "other users can read .env", f"Run `chmod 600 {profile.env_file}`."
         )
 
 
+def _others_can_read(file: Path) -> bool:
+    """Whether both the file and its folder are open to the group, or both to everyone."""
+    if not file.exists():
+        return False
+    shared_rights = file.stat().st_mode & file.parent.stat().st_mode
+    return bool(shared_rights & (stat.S_IRGRP | stat.S_IROTH))
+
+
 def _redis(context: Context) -> Iterator[CheckResult]:
-    if context.profile.home.has_private_redis and not answers(context.profile.home.redis_url()):
-        find_server()
+    if context.profile.home.has_private_redis and not redis_answers(context.profile.home.redis_url()):
+        find_server()  # raises if the cause is that Redis is not installed
     store = context.store
     store.services.probe()
     yield CheckResult("redis", "ok", f"{store.services.redis_version()} at {store.connection.address}")
@@ -119,43 +125,18 @@ def _default_alert_targets(context: Context) -> Iterator[CheckResult]:
 
 def _platforms_in_use(context: Context, jobs: list[Job]) -> list[str]:
     names: set[str] = set()
-    lists = {("all", None), (context.profile.settings.delivery.alert_to or "local", None)}
+    # Each entry is a list of targets, and the chat that `origin` stands for in it.
+    of_profile = {("all", None), (context.profile.settings.delivery.alert_to or "local", None)}
     of_jobs = {(targets, job.origin) for job in jobs for targets in (job.deliver, job.alert_to) if targets}
-    for deliver, origin in lists | of_jobs:
-        with suppress(BadInput):  # the job's own check tells of it
-            names.update(target.platform for target in context.routes.resolve_all(deliver, origin))
+    for targets, origin in of_profile | of_jobs:
+        with suppress(BadInput):  # the check of the job reports this
+            names.update(target.platform for target in context.routes.resolve_all(targets, origin))
     return sorted(names - {"local"})
 
 
 def _platform(context: Context, name: str) -> Iterator[CheckResult]:
-    who = ask(name, context.profile.credentials, lambda platform: platform.check())
-    yield CheckResult(name, "ok", f"signed in as {who}" if who else "set up; `wakeline send` tries it")
-
-
-def _job(context: Context, job: Job) -> Iterator[CheckResult]:
-    name, unmet = f"job {job.name}", unmet_needs(context, job)
-    yield from (failed(name, error) for error in unmet)
-    yield from (CheckResult(name, "failed", caution) for caution in cautions(context, job))
-    yield from (CheckResult(name, "warning", text) for text in misplacements(context, job))
-    yield from (CheckResult(name, "warning", text) for text in impatience(job))
-    if unmet or not (job.command or job.script or job.verify) or not runs_here(job, context.profile):
-        return
-    placement = place(job, context.profile)
-    program = argv_for(job, placement, context.profile)[0]
-    if placement.runtime == "host":
-        if program == str(placement.script):
-            program = _interpreter(program) or program
-        path = str(placement.cwd / program) if "/" in program else program
-        if not shutil.which(path, path=job.env.get("PATH")):
-            yield CheckResult(
-                name, "failed", f"there is no program {program!r}", "Install it, or correct its name."
-            )
-
-
-def _interpreter(script: str) -> str | None:
-    with open(script, "rb") as file:
-        line = os.fsdecode(file.readline(256)).rstrip("\n")
-    words = [word for word in line[2:].split(" ") if word] if line.startswith("#!") else []
-    if words and words[0].endswith("/env"):
-        words = [word for word in words[1:] if not word.startswith("-") and "=" not in word] or words
-    return words[0] if words else None
+    account = ask(name, context.profile.credentials, lambda platform: platform.check())
+    if account:
+        yield CheckResult(name, "ok", f"signed in as {account}")
+    else:
+        yield CheckResult(name, "ok", "set up; `wakeline send` tries it")

@@ -1,3 +1,5 @@
+"""The result of one check, and how an error becomes one."""
+
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -12,14 +14,20 @@ class CheckResult:
     detail: str
     fix: str = ""
 
+    def detail_with_fix(self) -> str:
+        if not self.fix:
+            return self.detail
+        return f"{self.detail.rstrip('.')}. {self.fix}"
+
 
 def guarded(name: str, check: Callable[[], Iterator[CheckResult]]) -> list[CheckResult]:
-    findings: list[CheckResult] = []
+    """Runs a check. If it raises, its results so far are kept, and the error becomes one more."""
+    results: list[CheckResult] = []
     try:
-        findings.extend(check())
+        results.extend(check())
     except WakelineError as error:
-        findings.append(failed(name, error))
-    return findings
+        results.append(failed(name, error))
+    return results
 
 
 def failed(name: str, error: WakelineError) -> CheckResult:

@@ -1,1 +1,1 @@
-"""`wakeline up`: everything on one machine, kept alive."""
+"""`wakeline up`, which runs Redis and all the services on one machine, and restarts any that dies."""

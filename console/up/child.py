@@ -1,4 +1,4 @@
-"""One process that `up` keeps alive."""
+"""One child process of `up`: starting it, restarting it when it dies, and stopping it."""
 
 import logging
 import signal
@@ -14,8 +14,9 @@ from wakeline.common.disk import full_disk
 from wakeline.common.errors import WakelineError
 
 log = logging.getLogger(__name__)
+# A child that dies within this time of its start counts as a quick death. Each one in a row doubles the pause.
 _STEADY_SECONDS = 10
-_MAX_PAUSE = 8
+_MAX_PAUSE_SECONDS = 8
 
 
 def is_alive(process: psutil.Process | None) -> bool:
@@ -40,49 +41,63 @@ class Child:
         self._start_at = 0.0
 
     def leftover(self) -> psutil.Process | None:
-        """This child of an `up` that was killed. Its time of birth rules out a reused pid."""
+        """The process of this name that an earlier `up` left running when it was killed, if there is one."""
         with suppress(OSError, ValueError, psutil.Error):
-            pid, born = self._pid_file.read_text().split()
+            pid, created_at = self._pid_file.read_text().split()
             process = psutil.Process(int(pid))
-            if abs(process.create_time() - float(born)) < 2 and is_alive(process):
+            # Comparing the times rules out another process that has been given the same pid.
+            if abs(process.create_time() - float(created_at)) < 2 and is_alive(process):
                 return process
         return None
 
     @property
     def alive(self) -> bool:
-        return self._popen.poll() is None if self._popen else is_alive(self.process)
+        if self._popen:
+            return self._popen.poll() is None
+        return is_alive(self.process)  # a leftover that was taken over has no Popen
 
     def keep_alive(self) -> None:
+        """Restarts the child if it has died and its pause is over. It is meant to be called in a loop."""
         if self.alive:
             return
         now = time.monotonic()
         if self.process is not None:
-            self.quick_deaths = self.quick_deaths + 1 if now - self.started_at < _STEADY_SECONDS else 0
-            self._start_at = now + min(_MAX_PAUSE, (2**self.quick_deaths - 1) / 4)
-            code = self._popen.returncode if self._popen else None
-            how = (
-                "has ended"
-                if code is None
-                else f"ended with code {code}"
-                if code >= 0
-                else f"got signal {-code}"
-            )
-            disk = full_disk(self._pid_file.parent, self._cwd)
-            log.warning("The %s %s. Starting it again.%s", self.name, how, f" {disk}" if disk else "")
-            self.process = self._popen = None
+            self._note_death(now)
         if now >= self._start_at:
             try:
                 self.start()
             except (OSError, WakelineError) as error:
                 log.error("The %s cannot be started: %s", self.name, error)
-                self._start_at = now + _MAX_PAUSE
+                self._start_at = now + _MAX_PAUSE_SECONDS
+
+    def _note_death(self, now: float) -> None:
+        if now - self.started_at < _STEADY_SECONDS:
+            self.quick_deaths += 1
+        else:
+            self.quick_deaths = 0
+        pause = (2**self.quick_deaths - 1) / 4  # 0, 0.25, 0.75, 1.75 s and so on
+        self._start_at = now + min(pause, _MAX_PAUSE_SECONDS)
+        message = f"The {self.name} {self._how_it_ended()}. Starting it again."
+        if disk := full_disk(self._pid_file.parent, self._cwd):
+            message += f" {disk}"
+        log.warning("%s", message)
+        self.process = self._popen = None
+
+    def _how_it_ended(self) -> str:
+        if self._popen is None:
+            return "has ended"
+        code = self._popen.returncode
+        if code < 0:
+            return f"got signal {-code}"
+        return f"ended with code {code}"
 
     def start(self) -> None:
-        # Its own process group keeps Ctrl-C from it, so that `up` can stop the services in order.
+        # In its own process group the child does not get the terminal's Ctrl-C, so `up` can stop them in order.
         self._popen = subprocess.Popen(
             self._command(), cwd=self._cwd, env=self._env, stdin=subprocess.DEVNULL, process_group=0
         )
-        self.process, self.started_at = psutil.Process(self._popen.pid), time.monotonic()
+        self.process = psutil.Process(self._popen.pid)
+        self.started_at = time.monotonic()
         with suppress(OSError, psutil.Error):
             self._pid_file.write_text(f"{self._popen.pid} {self.process.create_time()}\n")
 
@@ -92,6 +107,7 @@ class Child:
                 self.process.send_signal(number)
 
     def stop(self, patience: float, hurry: Callable[[], bool] = lambda: False) -> None:
+        """Sends SIGTERM, and then SIGKILL after `patience` seconds, or as soon as `hurry()` is true."""
         self.signal(signal.SIGTERM)
         deadline = time.monotonic() + patience
         while self.alive and time.monotonic() < deadline and not hurry():

@@ -29,11 +29,12 @@ sandbox:
 #   quiet_hours: null  # such as "22:00-08:00"
 #   group_alerts: 30s  # alerts that follow another within this time become one message
 #   retry_for: 2d      # how long a chat may be down before a message is dead
-
 #   alert_to: null     # where the failures of all jobs go, if not where their results go
 #   alert_after: 1     # how many failures in a row make an alert
+
 # audit:
 #   grace: 10m         # how late a run or a message may be before you are told
+
 # pulse:
 #   idle_gap: 15s      # a wake waits until its chat's user has not written or typed for this long
 #   min_gap: 60s       # between two firings of one watcher

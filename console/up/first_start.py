@@ -1,4 +1,8 @@
-"""The choice of runtime. It is made once, and written down: a missing engine later is an error."""
+"""Makes the sandbox ready when Wakeline starts.
+
+At the first start, this chooses whether jobs run in containers or on the host, and writes that into config.yaml. It
+never chooses again: if the Docker engine is gone later, container jobs fail, and do not move to the host.
+"""
 
 import logging
 import time
@@ -18,8 +22,11 @@ _BOOT_SECONDS = 120
 
 
 def _wait_for_engine() -> None:
-    """A user's service cannot be ordered after Docker's, and the runs that catch up at boot would fail."""
-    told = False
+    """Just after a boot, waits for Docker. Otherwise the runs that catch up on the downtime would fail.
+
+    systemd cannot do this for us, because a user's service cannot be ordered after a system service.
+    """
+    logged = False
     while True:
         try:
             engine_version()
@@ -27,9 +34,9 @@ def _wait_for_engine() -> None:
         except WakelineError:
             if time.time() - psutil.boot_time() > _BOOT_SECONDS:
                 raise
-        if not told:
+        if not logged:
             log.info("This machine has just booted. Waiting for its Docker engine.")
-            told = True
+            logged = True
         time.sleep(1)
 
 
@@ -41,8 +48,8 @@ def _prepare_containers(image: str | None) -> None:
 
 
 def prepare_sandbox(profile: Profile) -> None:
-    # Workers that start together build the image once.
     profile.home.make_folders()
+    # The lock makes workers that start together build the image only once.
     with locked(profile.home.state / "first-start.lock"):
         try:
             _prepare(profile)
@@ -56,22 +63,24 @@ def _write_config(profile: Profile, runtime: str) -> None:
     write_private(profile.config_file, template.substitute(runtime=runtime, zone=machine_zone().key))
 
 
+def _choose_runtime(profile: Profile) -> None:
+    try:
+        _prepare_containers(None)
+    except WakelineError as error:
+        runtime = "host"
+        where = f"on the host, with your rights, because containers cannot be used: {error}"
+    else:
+        runtime = "container"
+        where = "in containers"
+    _write_config(profile, runtime)
+    log.info("Wrote %s with `runtime: %s`. Jobs run %s.", profile.config_file, runtime, where.rstrip("."))
+
+
 def _prepare(profile: Profile) -> None:
     if contained() and not profile.config_file.exists():
-        _write_config(profile, "container")  # there is no host to fall back on
+        _write_config(profile, "container")  # under docker compose, jobs cannot run on the host
     if not profile.config_file.exists():
-        try:
-            _prepare_containers(None)
-            runtime, why = "container", "in containers"
-        except WakelineError as error:
-            runtime, why = (
-                "host",
-                f"on the host, with your rights, because containers cannot be used: {error}",
-            )
-        _write_config(profile, runtime)
-        log.info(
-            "Wrote %s with `runtime: %s`. Jobs run %s", profile.config_file, runtime, why.rstrip(".") + "."
-        )
+        _choose_runtime(profile)
         return
 
     log.info("Jobs run with `runtime: %s`, as %s says.", profile.sandbox.runtime, profile.config_file)

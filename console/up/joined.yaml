@@ -1,4 +1,4 @@
-# This machine has joined another, whose settings come by bundle. A section here replaces theirs.
+# This machine has joined another, and gets its settings from there. A section here replaces the one from there.
 # A line that starts with # shows a default. Secrets do not travel: put them in .env, beside this file.
 
 sandbox:

@@ -1,4 +1,7 @@
-"""The Redis inside a home: durable, on a socket that only its owner can open, and behind a password."""
+"""The settings and files of a home's private Redis. redis_child.py runs its process.
+
+It writes every change to disk, needs a password, and listens on a socket that only the home's owner can open.
+"""
 
 import errno
 import fcntl
@@ -22,7 +25,7 @@ from wakeline.config.redis_reports import redis_folder
 from wakeline.runtime.machines.remote_access import RemoteAccess
 from wakeline.store.connection import Connection
 
-# A socket's path may have 104 bytes on macOS, and it goes into URLs as it is.
+# A socket's path must be short, since macOS allows 104 bytes, and plain, since it goes into URLs unescaped.
 _USABLE_PATH = re.compile(r"[\w/.+=-]{1,100}", re.ASCII)
 _INSTALL = "Install it with `apt install redis-server` or `brew install redis`, or set WAKELINE_REDIS_URL."
 _SETTINGS = """\
@@ -42,25 +45,27 @@ save ""
 loglevel warning
 logfile redis.log
 """
-_MAX_LOG = 2**20
-# As in `812:M 30 Dec 2026 04:07:58.938 # `.
+_MAX_LOG_BYTES = 2**20
+# The start of a log line, such as `812:M 30 Dec 2026 04:07:58.938 # `.
 _LOG_PREFIX = re.compile(r"^\d+:\w .*? [#*] ")
 # What Redis logs at a good start too.
 _ROUTINE_LINE = re.compile(r"oO0Oo|(Redis|Valkey) version=|Configuration loaded|Server initialized|WARNING")
 
 
 def find_server() -> str:
+    """The path of redis-server or valkey-server. Raises if there is none, or if it is too old."""
     path = os.pathsep.join([os.environ.get("PATH", os.defpath), "/opt/homebrew/bin", "/usr/local/bin"])
     program = shutil.which("redis-server", path=path) or shutil.which("valkey-server", path=path)
     if program is None:
         raise WakelineError("redis-server is not installed", _INSTALL)
     version = subprocess.run([program, "--version"], capture_output=True, text=True).stdout
-    if (major := re.search(r"v=(\d+)", version)) and int(major[1]) < 7:
+    major = re.search(r"v=(\d+)", version)
+    if major and int(major[1]) < 7:
         raise WakelineError(f"{program} is version {major[1]}, and Wakeline needs 7 or later", _INSTALL)
     return program
 
 
-def answers(url: str | None) -> bool:
+def redis_answers(url: str | None) -> bool:
     try:
         return url is not None and bool(Connection(url).now())
     except StoreUnavailable:
@@ -68,7 +73,7 @@ def answers(url: str | None) -> bool:
 
 
 def _refuses_sockets(folder: Path) -> bool:
-    """As a folder does that Docker Desktop shares with its virtual machine."""
+    """Whether no socket can be made in the folder, as in one that Docker Desktop shares with its virtual machine."""
     path = folder / "try.sock"
     try:
         with sockets.socket(sockets.AF_UNIX) as trial:
@@ -90,7 +95,7 @@ class PrivateRedis:
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        """Two servers on one folder would ruin its data. The lock also holds between containers."""
+        """Holds the lock on Redis's folder, since two servers would ruin its data. It works across containers."""
         with (self._home.state / "redis.lock").open("a") as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -102,34 +107,37 @@ class PrivateRedis:
             yield
 
     def prepare(self) -> list[str]:
-        """Write its settings and its URL, and repair its file. Returns the command that starts it in `folder`."""
+        """Writes the settings and the URL, and repairs the data file. Returns the command to run in `folder`."""
         self.folder.mkdir(mode=0o700, exist_ok=True)
         program = find_server()
-        url_file, socket, settings = self._home.redis_url_file, self.socket(), self.folder / "redis.conf"
+        url_file = self._home.redis_url_file
+        socket = self.socket()
+        settings = self.folder / "redis.conf"
         old_url = url_file.read_text().strip() if url_file.exists() else ""
         password = urlsplit(old_url).password or secrets.token_hex(24)
-        # Nothing is written that stands already, so that a full disk does not stop a restart.
+        # A file that is already right is not written again, so that a full disk does not stop a restart.
         for path, text in (
             (settings, _SETTINGS.format(socket=socket, password=password) + self._remote_access()),
             (url_file, f"unix://:{password}@{socket}\n"),
         ):
             if not path.exists() or path.read_text() != text:
                 write_private(path, text)
-        if self.log.exists() and self.log.stat().st_size > _MAX_LOG:
+        if self._log_size() > _MAX_LOG_BYTES:
             self.log.replace(self.log.with_suffix(".old"))
-        self._log_size_at_start = self.log.stat().st_size if self.log.exists() else 0
+        self._log_size_at_start = self._log_size()
         repair_append_only_file(self.folder, program)
         return [program, str(settings)]
 
+    def _log_size(self) -> int:
+        return self.log.stat().st_size if self.log.exists() else 0
+
     def why_it_ended(self) -> WakelineError:
-        """Damage in its data file, or else the last lines that Redis has logged since `prepare`."""
+        """An error that names the damage in the data file, or else quotes the last lines that Redis logged."""
         try:
             repair_append_only_file(self.folder, find_server(), thorough=True)
         except WakelineError as damage:
             return damage
-        logged = self.log.read_bytes()[self._log_size_at_start :] if self.log.exists() else b""
-        lines = [_LOG_PREFIX.sub("", line) for line in logged.decode(errors="replace").splitlines()]
-        lines = [line for line in lines if line.strip() and not _ROUTINE_LINE.match(line)]
+        lines = self._unusual_log_lines()
         if not lines:
             fix = f"To see why, run `{find_server()} redis.conf` in {self.folder}."
             return WakelineError("it ended and logged nothing", fix)
@@ -139,13 +147,23 @@ class PrivateRedis:
         )
         return WakelineError(f'it logged "{" / ".join(lines[-3:])}"', fix)
 
+    def _unusual_log_lines(self) -> list[str]:
+        """What Redis has logged since `prepare`, without the lines of a good start."""
+        if not self.log.exists():
+            return []
+        logged = self.log.read_bytes()[self._log_size_at_start :].decode(errors="replace")
+        lines = [_LOG_PREFIX.sub("", line) for line in logged.splitlines()]
+        return [line for line in lines if line.strip() and not _ROUTINE_LINE.match(line)]
+
     def _remote_access(self) -> str:
+        """The settings that open a TLS port to invited machines."""
         try:
             return "".join(f"{line}\n" for line in RemoteAccess.of(self._home).settings())
-        except WakelineError:  # the beat tells of it
+        except WakelineError:  # Redis then starts without the port, and the beat reports the error
             return ""
 
     def socket(self) -> Path:
+        """In Redis's folder if that can hold it. Otherwise where compose says, or in a private folder in /tmp."""
         socket = self.folder / "redis.sock"
         spare = os.environ.get("WAKELINE_SPARE_SOCKET")
         if _USABLE_PATH.fullmatch(str(socket)) and not (spare and _refuses_sockets(self.folder)):

@@ -1,4 +1,4 @@
-"""The process of the private Redis. Every way to start it goes through here."""
+"""Runs the process of the private Redis, for `up`, for `wakeline redis`, and for commands such as `backup`."""
 
 import logging
 import os
@@ -7,14 +7,14 @@ from contextlib import suppress
 from threading import Event
 
 from console.up.child import Child
-from console.up.private_redis import PrivateRedis, answers
+from console.up.private_redis import PrivateRedis, redis_answers
 from wakeline.common.disk import full_disk
 from wakeline.common.errors import WakelineError
 from wakeline.config.home import Home
 from wakeline.config.redis_reports import RedisCannotStart, clear_start_failure, record_start_failure
 
 log = logging.getLogger(__name__)
-_LOOK_SECONDS = 0.05
+_POLL_SECONDS = 0.05
 _FULL_DISK_RETRY_SECONDS = 2
 _STOP_SECONDS = 60
 
@@ -55,11 +55,11 @@ class RedisChild(Child):
             self._stop.wait(_FULL_DISK_RETRY_SECONDS)
 
     def _start_and_wait(self) -> None:
-        # A Redis that a killed `up` has left is taken over. Its file must not be repaired while it writes.
+        # If a killed `up` left its Redis running, take that over. A new start would repair a file that is in use.
         self.process, self._popen = self.leftover(), None
         if self.process is None:
             super().start()
-        while not answers(self._home.redis_url()) and not self._stop.wait(_LOOK_SECONDS):
+        while not redis_answers(self._home.redis_url()) and not self._stop.wait(_POLL_SECONDS):
             if not self.alive:
                 raise self.private.why_it_ended()
 
@@ -73,10 +73,10 @@ class RedisChild(Child):
 
 
 def run_redis_alone(home: Home, stop: Event) -> None:
-    """For docker compose, where the bridge's container tells the owner of a start that failed."""
+    """`wakeline redis`, for docker compose. It reports no failed start, because the bridge's container does."""
     redis = RedisChild(home, stop)
     with redis.private.claimed():
-        if answers(home.redis_url()):
+        if redis_answers(home.redis_url()):
             fix = "A killed `wakeline up` has left it. Run `wakeline up` and stop it with Ctrl-C."
             raise WakelineError(f"the Redis of {home.root} is already running", fix)
         try:

@@ -1,7 +1,7 @@
 """Repairs the end of Redis's append-only file after a crash or a power cut.
 
 Left to itself, Redis removes only the last broken command. If that command was part of a script, the script's
-MULTI stays open in the file, and the load after next applies half of the script. A file that ends in zeros
+MULTI stays open in the file, and a later start applies half of the script. A file that ends in zeros
 does not load at all.
 """
 

@@ -1,12 +1,10 @@
-"""Starts the services, starts again those that die or hang, and stops them in order."""
+"""The main loop of `wakeline up`. It starts the services, restarts any that dies or hangs, and stops them in order."""
 
-import fcntl
 import logging
 import os
 import signal
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, suppress
 from functools import partial
 from pathlib import Path
 from threading import Event
@@ -18,6 +16,7 @@ from console.up.child import Child
 from console.up.first_start import prepare_sandbox
 from console.up.private_redis import find_server
 from console.up.redis_child import RedisChild
+from console.up.up_lock import holding_up_lock
 from console.web.server import WebServer
 from gateway_bridge.public import Alarm
 from wakeline.common.disk import full_disk
@@ -28,25 +27,14 @@ from wakeline.store import Store
 
 log = logging.getLogger(__name__)
 
-# Also the order of stopping: no new runs, then the running ones, then their messages.
+# They stop in this order too: first no new runs are made, then the running ones end, then their messages are sent.
 _SERVICES = ("beat", "worker", "bridge")
-_LOOK_SECONDS = 0.25
+_POLL_SECONDS = 0.25
 _HEALTH_SECONDS = 5
 _HUNG_SECONDS = 120
 _STOP_SECONDS = 25
-# Until all have worked once. From then on a service is started again for ever.
+# `up` gives up when a service dies this often at its start. Once all have worked, it never gives up.
 _MAX_FALSE_STARTS = 4
-
-
-@contextmanager
-def only_one(home: Home) -> Iterator[None]:
-    with (home.state / "up.lock").open("a") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            fix = "See `wakeline status`, or set another WAKELINE_HOME."
-            raise WakelineError(f"`wakeline up` is already running in {home.root}", fix) from None
-        yield
 
 
 class Supervisor:
@@ -57,22 +45,30 @@ class Supervisor:
         env = {**os.environ, "WAKELINE_HOME": str(home.root), SUPERVISED: "1"}
         self._worker_only = home.joined or bool(os.environ.get("WAKELINE_WORKER_ONLY"))
         names = ("worker",) if self._worker_only else _SERVICES
-        self._services = [Child(n, partial(own_command, n), Path("/"), env, home.state) for n in names]
-        self._redis = RedisChild(home, stop) if home.has_private_redis and not self._worker_only else None
-        if self._redis and home.redis_url() is None:
-            find_server()  # a first start must not build the job image before it says that Redis is missing
-        self._unheard: dict[int, float] = {}
+        self._services = [
+            Child(name, partial(own_command, name), Path("/"), env, home.state) for name in names
+        ]
+        self._redis: RedisChild | None = None
+        if home.has_private_redis and not self._worker_only:
+            self._redis = RedisChild(home, stop)
+            if home.redis_url() is None:
+                # At the first start, say that Redis is not installed before minutes go into the job image.
+                find_server()
+        # By pid: since when each service has had no heartbeat.
+        self._silent_since: dict[int, float] = {}
 
     def run(self, host: str | None = None, port: int | None = None) -> None:
         home = self._home
         profile = home.profile(DEFAULT_PROFILE)
         home.make_folders()
-        with only_one(home), ExitStack() as held:
+        with holding_up_lock(home), ExitStack() as held:
             if self._redis:
                 held.enter_context(self._redis.private.claimed())
-            web = None if self._worker_only else held.enter_context(closing(WebServer(home, host, port)))
+            web = None
             if not self._worker_only:
-                home.note_beat()  # before the worker asks
+                web = held.enter_context(closing(WebServer(home, host, port)))
+                # The worker may start before the beat, and must already see that this home has one.
+                home.note_beat()
             prepare_sandbox(profile)
             grace = profile.settings.worker.grace
             signal.signal(signal.SIGINT, self._on_interrupt)
@@ -82,80 +78,101 @@ class Supervisor:
                         web.start()
                     self._supervise(store)
             finally:
-                for child in self._services:
-                    child.stop(_STOP_SECONDS + (grace if child.name == "worker" else 0), lambda: self._hurry)
-                if self._redis:
-                    self._redis.stop(_STOP_SECONDS)
+                self._stop_children(grace)
         log.info("Stopped.")
 
+    def _stop_children(self, worker_grace: float) -> None:
+        for child in self._services:
+            patience: float = _STOP_SECONDS
+            if child.name == "worker":
+                patience += worker_grace
+            child.stop(patience, lambda: self._hurry)
+        if self._redis:
+            self._redis.stop(_STOP_SECONDS)
+
     def _on_interrupt(self, *_: object) -> None:
+        """The first Ctrl-C stops the services in order. The second does not wait for them."""
         self._hurry = self._stop.is_set()
         self._stop.set()
 
     def _start_redis(self) -> Store | None:
+        """Returns the store once Redis answers, or None if `up` is stopped before that."""
         if self._redis:
             # No bridge runs yet, so `up` itself tells the owner of a start that fails.
             alarm = Alarm(self._home)
             self._redis.start_when_there_is_room(on_failure=alarm.report_failed_start)
             alarm.save()
-        told = False
+        logged = False
         while not self._stop.is_set():
             try:
                 return Store.of(self._home)
             except StoreUnavailable as error:
                 if self._home.redis_url() is None:
                     raise
-                if not told:
+                if not logged:
                     log.warning("%s. Waiting for it. %s", error.cause, error.fix)
-                    told = True
+                    logged = True
                 if self._redis:
                     self._redis.keep_alive()
                 self._stop.wait(RETRY_SECONDS)
         return None
 
     def _supervise(self, store: Store) -> None:
+        self._start_services()
+        ready = False
+        next_health_check = 0.0
+        disk_was_full = False  # then the services are not to blame for their false starts
+        while not self._stop.wait(_POLL_SECONDS):
+            if not ready and full_disk(self._home.state):
+                disk_was_full = True
+            self._keep_children_alive(may_give_up=not ready and not disk_was_full)
+            if time.monotonic() < next_health_check:
+                continue
+            if self._check_health(store) and not ready:
+                log.info("Wakeline is up in %s. Stop it with Ctrl-C.", self._home.root)
+                ready = True
+            if ready:
+                next_health_check = time.monotonic() + _HEALTH_SECONDS
+        log.info("Stopping. Press Ctrl-C again to end running jobs now.")
+
+    def _start_services(self) -> None:
         for child in self._services:
-            # It may run older code. It finishes its work beside the new one, which is safe.
+            # A service that a killed `up` left may run older code, so it is replaced. It is safe for it to
+            # finish its work beside the new one.
             if leftover := child.leftover():
                 with suppress(psutil.Error):
                     leftover.terminate()
             child.start()
-        ready, check_at = False, 0.0
-        disk_was_full = False  # then the services are not to blame for their false starts
-        while not self._stop.wait(_LOOK_SECONDS):
-            if not ready and full_disk(self._home.state):
-                disk_was_full = True
-            for child in (*([self._redis] if self._redis else []), *self._services):
-                child.keep_alive()
-                if child.quick_deaths >= _MAX_FALSE_STARTS and not ready and not disk_was_full:
-                    raise WakelineError(
-                        f"the {child.name} does not start", "Its last lines above have the cause."
-                    )
-            if time.monotonic() >= check_at:
-                if self._check_health(store) and not ready:
-                    log.info("Wakeline is up in %s. Stop it with Ctrl-C.", self._home.root)
-                    ready = True
-                check_at = time.monotonic() + (_HEALTH_SECONDS if ready else 0)
-        log.info("Stopping. Press Ctrl-C again to end running jobs now.")
+
+    def _keep_children_alive(self, *, may_give_up: bool) -> None:
+        for child in (self._redis, *self._services):
+            if child is None:
+                continue
+            child.keep_alive()
+            if may_give_up and child.quick_deaths >= _MAX_FALSE_STARTS:
+                raise WakelineError(
+                    f"the {child.name} does not start", "Its last lines above have the cause."
+                )
 
     def _check_health(self, store: Store) -> bool:
-        """Kills a service that has long been silent while Redis works. Returns whether all work."""
+        """Kills a service that has long sent no heartbeat although Redis works. Returns whether all are working."""
         try:
             store.services.probe()
             alive = store.services.alive()
         except StoreUnavailable:
-            self._unheard.clear()
+            self._silent_since.clear()
             return False
-        heard = {s.pid for s in alive if s.machine == machine_name() and s.state != "starting"}
+        here = [service for service in alive if service.machine == machine_name()]
+        working = {service.pid for service in here if service.state != "starting"}
         silent = {
             child.process.pid: child
             for child in self._services
-            if child.process and child.process.pid not in heard
+            if child.process and child.process.pid not in working
         }
         now = time.monotonic()
-        self._unheard = {pid: self._unheard.get(pid, now) for pid in silent}
+        self._silent_since = {pid: self._silent_since.get(pid, now) for pid in silent}
         for pid, child in silent.items():
-            if now - self._unheard[pid] > _HUNG_SECONDS:
+            if now - self._silent_since[pid] > _HUNG_SECONDS:
                 log.error("The %s has not worked for %d s.", child.name, _HUNG_SECONDS)
                 child.signal(signal.SIGKILL)
         return not silent and all(child.alive for child in self._services)

@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 from console.autostart import installing, systemd
-from console.autostart.launch import ServiceCommand, as_script
 from console.autostart.launchd import Launchd
+from console.autostart.service_command import ServiceCommand, as_script
 from console.setup.service import offer_service
 from console.up import first_start
 from wakeline.common.errors import WakelineError
