@@ -1,1 +1,1 @@
-"""The ways in, and the starting of services."""
+"""Everything that people and programs use Wakeline through: the command line, the web server and `wakeline up`."""

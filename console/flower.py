@@ -1,4 +1,4 @@
-"""Stock Flower, started in this process so that no password is in a command line."""
+"""Runs Flower, Celery's web monitor. It runs in this process, so that no password shows in a command line."""
 
 import logging
 import os
@@ -12,7 +12,7 @@ from wakeline.runtime.broker import celery_app
 log = logging.getLogger(__name__)
 
 USER = "wakeline"
-_LOOK_MS = 200
+_POLL_MS = 200
 _STOP_SECONDS = 5
 # A worker has a new name after each start, so the old names would pile up.
 _FORGET_WORKER_SECONDS = 3600
@@ -29,20 +29,23 @@ def run_flower(redis_url: str, token: str, host: str, port: int, stop: Event) ->
         fix = f"Run `{sys.executable} -m pip install flower`."
         raise WakelineError("Flower is not installed", fix) from None
 
-    # A task that Flower revokes is still a queued run, and would be published again and again.
-    options.read_only, options.purge_offline_workers = True, _FORGET_WORKER_SECONDS
+    # If Flower could revoke a task, its run would stay queued, and the beat would publish it again and again.
+    options.read_only = True
+    options.purge_offline_workers = _FORGET_WORKER_SECONDS
     try:
         command.apply_env_options()
     except (ValueError, TypeError) as error:
         raise BadInput(f"a FLOWER_ variable cannot be used ({error})", "Correct it, or unset it.") from None
-    options.address, options.port, options.basic_auth = host, port, [f"{USER}:{token}"]
+    options.address = host
+    options.port = port
+    options.basic_auth = [f"{USER}:{token}"]
     command.extract_settings()
     command.setup_logging()
 
     app = celery_app(redis_url)
     # Flower reads the queues' lengths with a client of its own, which takes its TLS options only from here.
     app.conf.broker_use_ssl = app.connection().ssl or False
-    # Its threads try again by themselves, and one that waited for Redis without end would block its exit.
+    # Flower's threads retry by themselves. If kombu retried for ever inside one, Flower could not exit.
     app.conf.broker_transport_options |= {"max_retries": 0}
     flower = Flower(capp=app, options=options, **settings)
     try:
@@ -58,13 +61,18 @@ def run_flower(redis_url: str, token: str, host: str, port: int, stop: Event) ->
         port,
         USER,
     )
-    PeriodicCallback(lambda: flower.stop() if stop.is_set() else None, _LOOK_MS).start()
-    Thread(target=_end_soon_after, args=(stop,), daemon=True).start()
+
+    def stop_if_asked() -> None:
+        if stop.is_set():
+            flower.stop()
+
+    PeriodicCallback(stop_if_asked, _POLL_MS).start()
+    Thread(target=_force_exit_after, args=(stop,), daemon=True).start()
     flower.start()
 
 
-def _end_soon_after(stop: Event) -> None:
-    """Flower waits for its threads, and one that lost Redis in mid-question may never return."""
+def _force_exit_after(stop: Event) -> None:
+    """Flower waits for its threads when it stops, and one that lost Redis during a request may never return."""
     stop.wait()
     time.sleep(_STOP_SECONDS)
     os._exit(0)

@@ -1,4 +1,4 @@
-"""A job in words: what it runs, where, and when it speaks."""
+"""Describes a job in words, for the command line and the dashboard: what it runs, where, and when it speaks."""
 
 import shlex
 from contextlib import suppress
@@ -12,46 +12,58 @@ from wakeline.operations.context import Context
 
 
 def action_of(job: Job) -> str:
-    words = (
-        job.prompt or job.note or job.command or (job.script and (job.script, *job.args)) or job.text or ""
-    )
-    return words if isinstance(words, str) else shlex.join(words)
+    """The job's prompt, note, command, script with its arguments, or text."""
+    words = job.prompt or job.note or job.command
+    if words:
+        return words
+    if job.script:
+        return shlex.join([job.script, *job.args])
+    return job.text or ""
 
 
 def where_it_runs(context: Context, job: Job) -> str | None:
+    """Such as "on the host, in /srv, for at most 5m". None for a job that starts no command."""
     if not job.uses_sandbox:
         return None
-    sandbox = context.profile.sandbox
-    image = job.image or sandbox.image or "the job image"
-    place = "on the host" if (job.runtime or sandbox.runtime) == "host" else f"in a container of {image}"
-    queue = "" if job.queue == "default" else f", by a worker of queue {job.queue}"
-    place += f", in {job.cwd or context.profile.workspace}"
+    where = _sandbox_of(context, job)
     if agent := agent_of(job, context.profile):
-        sandboxed = " and ".join(name for name in ("script", "verify") if getattr(job, name))
-        place = f"in {agent.name}, with its own tools" + (f"; its {sandboxed} {place}" if sandboxed else "")
+        sandboxed_parts = " and ".join(name for name in ("script", "verify") if getattr(job, name))
+        in_sandbox = f"; its {sandboxed_parts} {where}" if sandboxed_parts else ""
+        where = f"in {agent.name}, with its own tools{in_sandbox}"
     elif job.traits.sends_fixed_text:
-        place = f"its verify {place}"
-    return f"{place}{queue}, for at most {format_duration(job.timeout)}"
+        where = f"its verify {where}"
+    if job.queue != "default":
+        where += f", by a worker of queue {job.queue}"
+    return f"{where}, for at most {format_duration(job.timeout)}"
+
+
+def _sandbox_of(context: Context, job: Job) -> str:
+    sandbox = context.profile.sandbox
+    folder = job.cwd or context.profile.workspace
+    if (job.runtime or sandbox.runtime) == "host":
+        return f"on the host, in {folder}"
+    image = job.image or sandbox.image or "the job image"
+    return f"in a container of {image}, in {folder}"
 
 
 def when_it_speaks(context: Context, job: Job) -> str:
-    chats, home = _chats(context, job, job.deliver), ""
+    """Where the job's results and failures go, such as "to telegram, only when it fails"."""
+    chats = _chats(context, job, job.deliver)
     alert_to = job.alert_to or context.profile.usable_settings.delivery.alert_to
-    with suppress(BadInput):
-        home = ", ".join(shown_target(str(target)) for target in context.routes.home())
     if chats and not alert_to:
-        if job.silent:
-            return f"to {chats}, only when it fails"
-        also = ", and when it fails" if job.uses_sandbox else ""
-        return f"to {chats}, {_when_it_has_news(job)}{also}"
+        return f"to {chats}, {_when_one_chat_gets_everything(job)}"
 
-    alerts = _chats(context, job, alert_to or "local")
-    if not alerts and home:
-        alerts = f"the home channel ({home})"
+    alerts = _chats(context, job, alert_to or "local") or _home_channel(context)
     if chats and not job.silent:
         return f"to {chats}, {_when_it_has_news(job)}; its failures go to {alerts or 'nobody'}"
     if job.traits.is_wake and not chats:
-        return "in `wakeline chat`" + (f"; its failures go to {alerts}" if alert_to and alerts else "")
+        if alert_to and alerts:
+            return f"in `wakeline chat`; its failures go to {alerts}"
+        return "in `wakeline chat`"
+    return _when_only_failures_speak(chats, alerts)
+
+
+def _when_only_failures_speak(chats: str, alerts: str) -> str:
     if alerts:
         return f"only when it fails, to {alerts}"
     if chats:
@@ -59,14 +71,32 @@ def when_it_speaks(context: Context, job: Job) -> str:
     return "never: it has no --deliver, and there is no home channel for alerts"
 
 
+def _when_one_chat_gets_everything(job: Job) -> str:
+    if job.silent:
+        return "only when it fails"
+    if job.uses_sandbox:
+        return f"{_when_it_has_news(job)}, and when it fails"
+    return _when_it_has_news(job)
+
+
 def _when_it_has_news(job: Job) -> str:
     if job.traits.sends_fixed_text or job.always_send:
         return "each time"
-    return "when it has something to say" if job.asks_model else "when it prints something"
+    if job.asks_model:
+        return "when it has something to say"
+    return "when it prints something"
+
+
+def _home_channel(context: Context) -> str:
+    """Empty if there is none."""
+    with suppress(BadInput):
+        if targets := [shown_target(str(target)) for target in context.routes.home()]:
+            return f"the home channel ({', '.join(targets)})"
+    return ""
 
 
 def _chats(context: Context, job: Job, targets: str) -> str:
-    """Where the targets lead. Those that cannot be resolved just now are shown as they are written."""
+    """The chats that the targets stand for. If they cannot be resolved now, they are shown as written."""
     try:
         resolved = context.routes.resolve_all(targets, job.origin)
     except BadInput:

@@ -1,4 +1,4 @@
-"""The `wakeline` command. Errors become text and exit codes here, and nowhere else."""
+"""The entry point of the `wakeline` command. Errors become text and exit codes here, and nowhere else."""
 
 import gc
 import io
@@ -9,7 +9,8 @@ from wakeline.common.errors import BadInput, WakelineError
 
 
 def main() -> None:
-    # What is imported lives until the end. Searching it for garbage took a fifth of a short command's time.
+    # Imported modules are never garbage, and with the collector on, a short command spends a fifth of its time
+    # scanning them. So it is off during the imports, and `freeze` keeps it away from them afterwards.
     gc.disable()
     from console.cli.app import app, hoist_profile
     from console.cli.printing import printable
@@ -21,13 +22,14 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        if any("\ud800" <= character <= "\udfff" for word in sys.argv[1:] for character in word):
+        if not all(map(_is_valid_utf8, sys.argv[1:])):
             raise BadInput("an argument is not valid UTF-8", "Check the terminal's encoding.")
         app(args=hoist_profile(sys.argv[1:]), prog_name="wakeline")
     except WakelineError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, BadInput) else 1)
     except BrokenPipeError:
+        # As in `wakeline cron list | head`. Without this, Python's last flush would print the error again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except OSError as error:
@@ -37,3 +39,8 @@ def main() -> None:
             file=sys.stderr,
         )
         sys.exit(1)
+
+
+def _is_valid_utf8(argument: str) -> bool:
+    """Python turns each byte of an argument that it cannot decode into a surrogate character."""
+    return not any("\ud800" <= character <= "\udfff" for character in argument)

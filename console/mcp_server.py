@@ -1,4 +1,7 @@
-"""Wakeline as an MCP server. The SDK takes a second to import, so only a process that serves a client loads this."""
+"""Serves Wakeline's tools to MCP clients, on stdio or over HTTP.
+
+The MCP library takes a second to import, so this module is imported only when there is a client to serve.
+"""
 
 import logging
 from typing import Any
@@ -13,7 +16,7 @@ from starlette.types import Receive, Scope, Send
 from wakeline import __version__
 from wakeline.operations.guest import Guest
 
-# It would log two lines for each request.
+# The library would log two lines for each request.
 logging.getLogger("mcp").setLevel(logging.WARNING)
 
 _INSTRUCTIONS = (
@@ -50,7 +53,7 @@ def _server(guest: Guest) -> Server[Any]:
 
 
 def serve_stdio(guest: Guest) -> None:
-    """Until the client closes standard input."""
+    """Serves one client, until it closes standard input."""
 
     async def serve() -> None:
         server = _server(guest)
@@ -61,7 +64,7 @@ def serve_stdio(guest: Guest) -> None:
 
 
 async def answer_http(guest: Guest, scope: Scope, receive: Receive, send: Send) -> None:
-    """One request. There are no sessions, so a restart of the server costs a client nothing."""
+    """Answers one request. There are no sessions, so a restart of the server costs a client nothing."""
     sessions = StreamableHTTPSessionManager(_server(guest), stateless=True, json_response=True)
     async with sessions.run():
         await sessions.handle_request(scope, receive, send)

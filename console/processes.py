@@ -1,4 +1,4 @@
-"""What each service process sets up for itself: its home, its log, and stopping on a signal."""
+"""Prepares the process of a service: its home, its log, and the signals that stop it."""
 
 import logging
 import os
@@ -13,7 +13,7 @@ from wakeline.common.errors import WakelineError
 from wakeline.config.home import DEFAULT_PROFILE, Home
 
 INVITATION = "WAKELINE_INVITATION"
-# Their lines repeat ours, or hold URLs, which may hold tokens.
+# The log lines of these libraries repeat our own, or show URLs, which may hold tokens.
 _QUIET = {
     "celery": logging.ERROR,
     "kombu": logging.ERROR,
@@ -25,25 +25,30 @@ _QUIET = {
 }
 
 
-def _without_lost_connection(record: logging.LogRecord) -> bool:
+def _is_worth_logging(record: logging.LogRecord) -> bool:
+    """Drops the lines that Celery's consumer logs each time that it loses its connection to Redis."""
     return record.name != "celery.worker.consumer.consumer" or record.levelno >= logging.CRITICAL
 
 
 def own_command(name: str) -> list[str]:
+    """The command line of `wakeline NAME`, with the Python that runs this process."""
     # -P keeps the current folder off the import path.
     return [sys.executable, "-P", "-m", "console", name]
 
 
 @contextmanager
 def service_process(name: str) -> Iterator[tuple[Home, Event]]:
+    """Yields the service's home, and the event that is set when the service should stop."""
     from wakeline.runtime.service import SUPERVISED, Stopped
 
-    home = _joined(Home()) if name in ("up", "worker") else Home()
+    if name in ("up", "worker"):
+        _join_if_invited(Home())
+    home = Home()
     if name in ("beat", "bridge", "redis"):
         home.check_holds_profiles()
     home.make_folders()
-    # A broken file is refused while a person is there to see it. A service that is started again goes on,
-    # so that the runs which the file breaks are reported.
+    # When a person starts the service, a broken config.yaml or .env stops it here, where they see the error.
+    # When `up` or compose restarts it, it goes on, so that it can report the runs that the broken file fails.
     if not os.environ.get(SUPERVISED):
         profile = home.profile(DEFAULT_PROFILE)
         _ = profile.settings, profile.env
@@ -51,27 +56,28 @@ def service_process(name: str) -> Iterator[tuple[Home, Event]]:
         yield home, start_process(name)
 
 
-def _joined(home: Home) -> Home:
-    # Taken out, so that no job or plugin is handed it.
-    if word := os.environ.pop(INVITATION, "").strip():
-        from wakeline.runtime.machines.invitation import Invitation
-        from wakeline.runtime.machines.joining import join
+def _join_if_invited(home: Home) -> None:
+    # The variable is removed from the environment, so that no job or plugin inherits it.
+    word = os.environ.pop(INVITATION, "").strip()
+    if not word:
+        return
+    from wakeline.runtime.machines.invitation import Invitation
+    from wakeline.runtime.machines.joining import join
 
-        try:
-            join(home, Invitation.read(word))
-        except WakelineError as error:
-            if not home.joined:
-                raise
-            # A service's variable may be older than the last `worker join`.
-            print(f"Warning: {INVITATION} is not used: {error}", file=sys.stderr)
-    return Home(home.root)
+    try:
+        join(home, Invitation.read(word))
+    except WakelineError as error:
+        if not home.joined:
+            raise
+        # The machine has joined before, so the variable may just be older than its last `worker join`.
+        print(f"Warning: {INVITATION} is not used: {error}", file=sys.stderr)
 
 
 def start_process(name: str) -> Event:
-    """Returns the event that SIGTERM, SIGINT or SIGHUP sets. A second SIGINT ends the process at once."""
+    """Sets up the log, and returns the event that SIGTERM, SIGINT or SIGHUP sets. A second SIGINT exits at once."""
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(logging.Formatter(f"%(asctime)s {name:6} %(message)s", "%Y-%m-%dT%H:%M:%S%z"))
-    handler.addFilter(_without_lost_connection)
+    handler.addFilter(_is_worth_logging)
     logging.basicConfig(level=logging.INFO, handlers=[handler], force=True)
     logging.raiseExceptions = False  # a closed terminal must not stop the work
     for logger, level in _QUIET.items():
@@ -87,6 +93,7 @@ def start_process(name: str) -> Event:
         stop.set()
 
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT:  # as under nohup
+        # An ignored signal stays ignored, as SIGHUP is under nohup. SIGINT is always handled.
+        if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT:
             signal.signal(number, on_signal)
     return stop

@@ -1,4 +1,7 @@
-"""Trying a target. It is here because the core may not import the bridge."""
+"""Sends one message straight to a target, for `wakeline send` and the API.
+
+The other operations are in the core. This one needs the bridge's platforms, which the core may not import.
+"""
 
 from gateway_bridge.public import send_now
 from wakeline.common.errors import BadInput
@@ -12,5 +15,5 @@ MAX_BYTES = 2**20
 def send_text(context: Context, target: str, text: str, *, literal: bool) -> list[Delivery]:
     targets = context.routes.resolve_all(parse_targets(target))
     if not text.strip() or len(text.encode(errors="replace")) > MAX_BYTES:
-        raise BadInput("it is empty or over 1 MiB", "Give a few words.", field="TEXT")
-    return [send_now(context, place, text, "text" if literal else "markdown") for place in targets]
+        raise BadInput("the message is empty or over 1 MiB", "Give a few words.", field="TEXT")
+    return [send_now(context, chat, text, "text" if literal else "markdown") for chat in targets]

@@ -1,1 +1,4 @@
-"""The command line. It parses and prints; the operations are in the core."""
+"""The command line. Its modules parse arguments and print results; wakeline/operations/ does the work.
+
+Every command imports all of these modules, so each one imports what is slow only inside the function that needs it.
+"""

@@ -1,4 +1,4 @@
-"""`service`. Each command imports what it needs only then."""
+"""`wakeline service install`, `show` and `remove`. The work is done in console/autostart/."""
 
 from typing import TYPE_CHECKING
 
@@ -16,21 +16,25 @@ commands = typer.Typer()
 def _print_report(report: "ServiceReport", as_json: bool) -> None:
     if as_json:
         print_json(report.model_dump(mode="json"))
-    elif report.state == "absent":
+        return
+    if report.state == "absent":
         say("This home has no service. `wakeline service install` makes one.")
-    else:
-        print_facts(
-            {
-                "Service": f"{report.name} ({report.manager})",
-                "State": report.state + (f", pid {report.pid}" if report.pid else ""),
-                "Enabled": "yes" if report.enabled else "no",
-                "File": report.file,
-                "Variables": ", ".join(report.variables),
-                "Log": report.log_command,
-            }
-        )
-        for warning in report.warnings:
-            warn(warning)
+        return
+    state: str = report.state
+    if report.pid:
+        state += f", pid {report.pid}"
+    print_facts(
+        {
+            "Service": f"{report.name} ({report.manager})",
+            "State": state,
+            "Enabled": "yes" if report.enabled else "no",
+            "File": report.file,
+            "Variables": ", ".join(report.variables),
+            "Log": report.log_command,
+        }
+    )
+    for warning in report.warnings:
+        warn(warning)
 
 
 @commands.command()
@@ -51,21 +55,20 @@ def show(as_json: JsonFlag = False) -> None:
 
     report = installing.show(installing.init_system(Home()))
     _print_report(report, as_json)
-    raise typer.Exit(0 if report.state == "running" else 1)
+    if report.state != "running":
+        raise typer.Exit(1)
 
 
 @commands.command()
 def remove(as_json: JsonFlag = False) -> None:
-    """Stop the service, once running jobs have had their grace, and remove it. Jobs and history stay."""
+    """Stop the service and remove it. Running jobs get `worker.grace` to finish. Jobs and history stay."""
     from console.autostart import installing
 
     init = installing.init_system(Home())
     removed = installing.remove(init)
     if as_json:
-        print_json({"name": init.launch.name, "removed": removed})
+        print_json({"name": init.service.name, "removed": removed})
+    elif removed:
+        say(f"Removed {init.file}. No job runs until `wakeline up`.")
     else:
-        say(
-            f"Removed {init.file}. No job runs until `wakeline up`."
-            if removed
-            else "This home has no service."
-        )
+        say("This home has no service.")

@@ -1,10 +1,11 @@
-"""`backup` and `restore`."""
+"""`wakeline backup` and `wakeline restore`."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from console.cli.help_text import examples
 from console.cli.printing import JsonFlag, print_json, say, shown_time
 from gateway_bridge.public import Catalog
 from wakeline.config.home import Home
@@ -12,7 +13,7 @@ from wakeline.config.home import Home
 commands = typer.Typer()
 
 
-@commands.command()
+@commands.command(epilog=examples("wakeline backup wakeline.tar.gz"))
 def backup(
     file: Annotated[Path, typer.Argument(help="Where to write it, such as wakeline.tar.gz.")],
     workspace: Annotated[bool, typer.Option(help="Whether to include each profile's workspace/.")] = True,
@@ -33,37 +34,48 @@ def backup(
         say(f"Wrote {file} ({file.stat().st_size:,} bytes). It holds your secrets.")
 
 
-@commands.command()
+@commands.command(epilog=examples("wakeline restore wakeline.tar.gz --force"))
 def restore(
     file: Annotated[Path, typer.Argument(help="A backup, or a snapshot of the jobs.")],
     force: Annotated[bool, typer.Option("--force", help="Replace the jobs that are here.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Put a backup or a snapshot back. No work is repeated, and no message is sent again."""
-    from console.up.borrowed_redis import borrowed_redis
-    from wakeline.operations import backups
+    from wakeline.operations.backups import is_snapshot
 
-    home, snapshot = Home(), backups.is_snapshot(file)
+    home = Home()
+    if is_snapshot(file):
+        _restore_snapshot(home, file, as_json)
+    else:
+        _restore_backup(home, file, force, as_json)
+
+
+def _restore_snapshot(home: Home, file: Path, as_json: bool) -> None:
+    from console.up.borrowed_redis import borrowed_redis
+    from wakeline.operations.backups import restore_snapshot
+
+    with borrowed_redis(home):
+        report = restore_snapshot(home, Catalog(), file)
+    if as_json:
+        print_json(report.public())
+    else:
+        say(f"Jobs restored: {len(report.applied)}.")
+        for problem in report.problems:
+            say(str(problem))
+    if report.failed:
+        raise typer.Exit(1)
+
+
+def _restore_backup(home: Home, file: Path, force: bool, as_json: bool) -> None:
+    from console.up.borrowed_redis import borrowed_redis
+    from wakeline.operations.backups import restore_backup
+
     with borrowed_redis(home) as url:
-        if snapshot:
-            report = backups.restore_snapshot(home, Catalog(), file)
-        else:
-            done = backups.restore_backup(home, url, file, force=force)
-    if snapshot:
-        if as_json:
-            print_json(report.public())
-        else:
-            say("\n".join([f"Jobs restored: {len(report.applied)}.", *map(str, report.problems)]))
-        raise typer.Exit(int(report.failed))
+        done = restore_backup(home, url, file, force=force)
     counts = done.restored
     if as_json:
-        print_json(
-            {
-                "made_at": done.made_at.isoformat(),
-                **vars(counts),
-                "replaced": done.replaced and str(done.replaced),
-            }
-        )
+        replaced = str(done.replaced) if done.replaced else None
+        print_json({"made_at": done.made_at.isoformat(), **vars(counts), "replaced": replaced})
         return
     say(f"Restored the state of {shown_time(done.made_at)}. Jobs: {counts.jobs}.")
     say(

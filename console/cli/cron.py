@@ -1,13 +1,14 @@
-"""Commands that show or run jobs."""
+"""`wakeline cron list`, `show`, `run` and `next`: the commands that change no job."""
 
 from typing import Annotated
 
 import typer
 
+from console.cli.help_text import examples
 from console.cli.job_view import print_job, print_jobs
 from console.cli.printing import JsonFlag, print_json, say, warn
 from console.cli.run_view import print_run
-from console.cli.scope import JobArgument, current
+from console.cli.scope import JobArgument, current_context
 from wakeline.config.home import command_for
 from wakeline.operations import jobs, runs
 from wakeline.operations.status import idle_services
@@ -19,12 +20,12 @@ commands = typer.Typer()
 @commands.command("list")
 def list_(as_json: JsonFlag = False) -> None:
     """List all jobs, paused and completed ones too."""
-    context = current()
+    context = current_context()
     found = jobs.list_jobs(context)
     if as_json:
         print_json([stored.public() for stored in found])
     elif found:
-        print_jobs(found, context=context)
+        print_jobs(context, found)
     else:
         say("There are no jobs yet. Try: wakeline cron create 'every 1h' --command 'df -h'")
     for error in jobs.unreadable_jobs(context, found):
@@ -36,7 +37,7 @@ def list_(as_json: JsonFlag = False) -> None:
 @commands.command()
 def show(job: JobArgument, as_json: JsonFlag = False) -> None:
     """Show one job."""
-    context = current()
+    context = current_context()
     stored = jobs.find_job(context, job)
     if as_json:
         print_json(stored.public())
@@ -44,22 +45,24 @@ def show(job: JobArgument, as_json: JsonFlag = False) -> None:
         print_job(context, stored)
 
 
-@commands.command()
+@commands.command(epilog=examples("wakeline cron run disk --wait"))
 def run(
     job: JobArgument,
     wait: Annotated[
-        bool, typer.Option("--wait", help="Print the run, and exit 0 only if it succeeded.")
+        bool, typer.Option("--wait", help="Wait for the run, print it, and exit 0 only if it succeeded.")
     ] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Add an extra run now. The schedule does not move."""
-    context = current()
+    """Run a job now. This is an extra run, so its schedule does not move."""
+    context = current_context()
     started = runs.run_now(context, job)
     for warning in idle_services(context, started.run.job.queue, kinds=["worker"]):
         warn(warning)
     if started.waiting:
         warn("The run waits for an earlier run of its job to end.")
-    result = runs.wait_for_run(context, started.run.id) if wait else started.run
+    result = started.run
+    if wait:
+        result = runs.wait_for_run(context, result.id)
     if as_json:
         print_json(result.public())
     elif wait:
@@ -68,19 +71,26 @@ def run(
         say(
             f"Run {result.id} is queued. To follow it: {command_for(result.profile)} runs logs {result.id} -f"
         )
-    raise typer.Exit(1 if wait and result.status != "succeeded" else 0)
+    if wait and result.status != "succeeded":
+        raise typer.Exit(1)
 
 
-@commands.command("next")
+@commands.command("next", epilog=examples("wakeline cron next '0 9 * * 1-5' --tz Europe/Berlin --count 3"))
 def next_(
-    schedule: str,
-    tz: Annotated[str | None, typer.Option(metavar="ZONE", help="Default: the profile's zone.")] = None,
-    after: Annotated[str | None, typer.Option(metavar="TIME", help="Default: now.")] = None,
-    count: Annotated[int, typer.Option(min=1, max=MAX_TIMES)] = 5,
+    schedule: Annotated[str, typer.Argument(help="Such as 'every 2h' or '0 9 * * 1-5'.")],
+    tz: Annotated[
+        str | None, typer.Option(metavar="ZONE", help="The schedule's time zone. Default: the profile's.")
+    ] = None,
+    after: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Show the times after this one. Default: now.")
+    ] = None,
+    count: Annotated[
+        int, typer.Option(min=1, max=MAX_TIMES, metavar="N", help="How many times to show.")
+    ] = 5,
     as_json: JsonFlag = False,
 ) -> None:
     """Show when a schedule would fire. Needs no Redis."""
-    times = times_of(current(), schedule, tz, after, count)
+    times = times_of(current_context(), schedule, tz, after, count)
     if as_json:
         print_json(times)
     else:

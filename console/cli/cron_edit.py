@@ -1,15 +1,17 @@
-"""Commands that change a job."""
+"""`wakeline cron create`, `update`, `pause`, `resume`, `remove` and `repair`: the commands that change a job."""
 
 from typing import Annotated, Any
 
 import typer
 
-from console.cli.job_flags import entry_from, with_job_flags
+from console.cli.help_text import examples
+from console.cli.job_flags import JobFlagsCommand, entry_from, with_job_flags
 from console.cli.job_view import print_job
 from console.cli.printing import JsonFlag, print_json, say, shown_time, warn
-from console.cli.scope import JobArgument, current
+from console.cli.scope import JobArgument, current_context
 from wakeline.common.errors import BadInput
 from wakeline.model.jobs import StoredJob
+from wakeline.model.kinds import USER_KINDS
 from wakeline.operations import jobs
 from wakeline.operations.context import Context
 from wakeline.operations.receipts import receipt
@@ -18,6 +20,7 @@ commands = typer.Typer()
 
 
 def print_saved(context: Context, stored: StoredJob, as_json: bool) -> None:
+    """Prints a job that was just saved, and warns of whatever would keep it from working."""
     facts = receipt(context, stored)
     if as_json:
         print_json(facts)
@@ -27,24 +30,48 @@ def print_saved(context: Context, stored: StoredJob, as_json: bool) -> None:
         warn(warning)
 
 
-@commands.command()
+@commands.command(
+    cls=JobFlagsCommand,
+    epilog=examples(
+        "wakeline cron create 'every 1h' --name disk --command 'df -h /'",
+        "wakeline cron create 'in 30m' --text 'Take the bread out' --deliver telegram",
+        "wakeline cron create '0 9 * * 1-5' 'Summarise notes.md in three lines' --deliver telegram",
+        "wakeline cron create 'event deployed' --name smoke --command 'make check' --retries 2",
+    ),
+)
 @with_job_flags
 def create(
     schedule: Annotated[str, typer.Argument(help="Such as 'every 2h', '0 9 * * 1-5' or 'in 30m'.")],
     prompt: Annotated[str | None, typer.Argument(help="What the agent should do.")] = None,
-    job_id: Annotated[str | None, typer.Option("--id", metavar="ID", help="Default: a random one.")] = None,
+    job_id: Annotated[
+        str | None, typer.Option("--id", metavar="ID", help="The job's id. Default: a random one.")
+    ] = None,
     paused: Annotated[bool, typer.Option("--paused", help="Create it paused.")] = False,
     as_json: JsonFlag = False,
     **flags: Any,
 ) -> None:
     """Create a job, and show when it runs, where, and when it speaks."""
-    context = current()
-    words = {"message": "text", "wake": "note"}.get(flags["kind"], "prompt")
-    entry = entry_from(flags | {"schedule": schedule, "id": job_id, words: prompt or flags.get(words)})
+    context = current_context()
+    field = _field_of_second_argument(flags["kind"])
+    entry = entry_from(flags | {"schedule": schedule, "id": job_id, field: prompt or flags.get(field)})
     print_saved(context, jobs.create_job(context, entry, paused=paused), as_json)
 
 
-@commands.command()
+def _field_of_second_argument(kind: str | None) -> str:
+    """The argument after the schedule is the prompt, or, with --kind, a message's text or a wake's note."""
+    traits = USER_KINDS.get(kind or "")
+    if traits and (traits.sends_fixed_text or traits.is_wake):
+        return traits.fields[0]
+    return "prompt"
+
+
+@commands.command(
+    cls=JobFlagsCommand,
+    epilog=examples(
+        "wakeline cron update disk --schedule 'every 6h' --timeout 30s",
+        "wakeline cron update disk --unset timeout",
+    ),
+)
 @with_job_flags
 def update(
     job: JobArgument,
@@ -58,39 +85,51 @@ def update(
     as_json: JsonFlag = False,
     **flags: Any,
 ) -> None:
-    """Change some fields of a job. A slot that it is owed still runs."""
-    context, changes = current(), entry_from(flags | {"schedule": schedule, "prompt": prompt}, unset)
+    """Change some fields of a job. A run that is already due still happens."""
+    context = current_context()
+    changes = entry_from(flags | {"schedule": schedule, "prompt": prompt}, unset)
     if not changes:
         raise BadInput("nothing to change was given", "Add a flag, such as --schedule or --command.")
     print_saved(context, jobs.update_job(context, job, changes), as_json)
 
 
-def print_changed(stored: StoredJob, as_json: bool, state: str | None = None) -> None:
+def print_changed(stored: StoredJob, as_json: bool) -> None:
+    """Prints a job's new state, and its next time if it has one."""
+    if as_json:
+        print_json(stored.public())
+        return
+    text = f"Job {stored.job.name} is {stored.state}."
+    upcoming = jobs.next_times(stored, 1)
+    if upcoming:
+        text += f" Next: {shown_time(upcoming[0])}"
+    say(text)
+
+
+def print_removed(stored: StoredJob, as_json: bool) -> None:
     if as_json:
         print_json(stored.public())
     else:
-        slot = "" if state else "".join(f" Next: {shown_time(slot)}" for slot in jobs.next_times(stored, 1))
-        say(f"Job {stored.job.name} is {state or stored.state}.{slot}")
+        say(f"Job {stored.job.name} is removed.")
 
 
 @commands.command()
 def pause(job: JobArgument, as_json: JsonFlag = False) -> None:
-    """Stop a job's schedule, and skip its runs that have not started. A running one goes on."""
-    print_changed(jobs.set_paused(current(), job, True), as_json)
+    """Pause a job. Its queued runs are skipped, and a running one goes on."""
+    print_changed(jobs.set_paused(current_context(), job, True), as_json)
 
 
 @commands.command()
 def resume(job: JobArgument, as_json: JsonFlag = False) -> None:
-    """Go on from a job's next slot."""
-    print_changed(jobs.set_paused(current(), job, False), as_json)
+    """Resume a paused job, from its next scheduled time."""
+    print_changed(jobs.set_paused(current_context(), job, False), as_json)
 
 
 @commands.command()
 def remove(job: JobArgument, as_json: JsonFlag = False) -> None:
-    """Remove a job and cancel its queued runs. Its history stays until retention takes it."""
-    context = current()
+    """Remove a job and cancel its queued runs. Its history stays for `retention.days`."""
+    context = current_context()
     if not jobs.remove_unreadable_job(context, job):
-        print_changed(jobs.remove_job(context, job), as_json, "removed")
+        print_removed(jobs.remove_job(context, job), as_json)
     elif as_json:
         print_json({"id": job})
     else:
@@ -99,10 +138,10 @@ def remove(job: JobArgument, as_json: JsonFlag = False) -> None:
 
 @commands.command()
 def repair(job: JobArgument, as_json: JsonFlag = False) -> None:
-    """Put a job back into Wakeline's indexes, and free a lock that no run holds. It harms no healthy job."""
-    stored = jobs.repair_job(current(), job)
+    """Repair a job that is stuck. It rebuilds the job's indexes and frees a stale lock, and harms no healthy job."""
+    stored = jobs.repair_job(current_context(), job)
     if as_json:
-        print_json(stored and stored.public())
+        print_json(stored.public() if stored else None)
     elif stored:
         print_changed(stored, as_json=False)
     else:

@@ -1,94 +1,105 @@
-"""`cron import` and `cron export`."""
+"""`wakeline cron import` and `cron export`."""
 
 import os
 import sys
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from console.cli.approval import AllowHost, approves_host
-from console.cli.job_view import print_jobs
+from console.cli.confirming import AllowHost, approves_host
+from console.cli.help_text import examples
+from console.cli.job_view import print_changes, print_problems
 from console.cli.printing import JsonFlag, print_json, say
-from console.cli.scope import current
+from console.cli.scope import current_context
 from wakeline.common.documents import MAX_BYTES, decode
 from wakeline.common.documents.files import read_text
 from wakeline.common.errors import BadInput
-from wakeline.operations.imports import ImportProblem
+from wakeline.model.jobs import StoredJob
 from wakeline.operations.jobs import export_jobs
 from wakeline.schedules import parse_zone
+
+if TYPE_CHECKING:
+    from console.moving_in.importers.importing import Imported
 
 commands = typer.Typer()
 
 
-@commands.command("import")
+@commands.command(
+    "import", epilog=examples("wakeline cron import jobs.yaml --dry-run", "wakeline cron import jobs.yaml")
+)
 def import_(
     file: Annotated[
         str,
         typer.Argument(help="A Wakeline, Hermes or OpenClaw job file, a crontab, or - for standard input."),
     ],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check and show, but store nothing.")] = False,
-    tz: Annotated[str | None, typer.Option(metavar="ZONE", help="For jobs that name no zone.")] = None,
-    form: Annotated[
+    tz: Annotated[
+        str | None, typer.Option(metavar="ZONE", help="The time zone of jobs that name none.")
+    ] = None,
+    format_name: Annotated[
         str | None,
         typer.Option(
             "--format",
             metavar="NAME",
-            help="wakeline, hermes, openclaw, crontab or system-crontab. Default: told by the content.",
+            help="wakeline, hermes, openclaw, crontab or system-crontab. Default: detected from the content.",
         ),
     ] = None,
     allow_host: AllowHost = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Create or update the jobs of a file. Exits 1 if an entry was refused; the others are imported."""
-    from console.moving_in.importers.compose import check_visible
-    from console.moving_in.importers.formats import NAMES, parse_format
+    from console.moving_in.importers.formats import parse_format
     from console.moving_in.importers.importing import import_text
 
-    context, path = current(), None if file == "-" else Path(file)
-    zone, told = parse_zone(tz) if tz is not None else None, parse_format(form) if form is not None else None
-    where = file if path else "standard input"
-    if path:
-        check_visible(Path(os.path.abspath(path)))
-    text = read_text(path) if path else decode(sys.stdin.buffer.read(MAX_BYTES + 1), where)
-    if text is None:
-        raise BadInput(f"{path} does not exist", "Check the path, or create the file.")
+    context = current_context()
+    zone = None if tz is None else parse_zone(tz)
+    file_format = None if format_name is None else parse_format(format_name)
+    if file == "-":
+        where, path = "standard input", None
+        text = decode(sys.stdin.buffer.read(MAX_BYTES + 1), where)
+    else:
+        where, path = file, Path(os.path.abspath(file))
+        text = _read_file(Path(file))
+    approve = partial(approves_host, allow_host=allow_host, dry_run=dry_run)
     report = import_text(
-        context,
-        text,
-        where,
-        zone=zone,
-        dry_run=dry_run,
-        form=told,
-        path=path and Path(os.path.abspath(path)),
-        approve=lambda access: allow_host or (not dry_run and approves_host(access)),
+        context, text, where, zone=zone, dry_run=dry_run, form=file_format, path=path, approve=approve
     )
     if as_json:
         print_json(report.public())
     else:
-        if report.applied:
-            changes = ["dry run" if dry_run else applied.change for applied in report.applied]
-            print_jobs([applied.stored for applied in report.applied], changes)
-        say(f"Jobs {'read' if dry_run else 'imported'}: {len(report.applied)}, from {NAMES[report.format]}.")
-        say(f"New jobs that name no zone use {report.zone}, {report.zone_source}.")
-        print_problems(report.problems)
-        running = any(a.change == "created" and a.stored.state == "scheduled" for a in report.applied)
-        if running and report.format != "wakeline" and not dry_run:
-            say("They now run here. Switch them off where they came from, or they run twice.")
-    raise typer.Exit(1 if report.failed else 0)
+        _print_report(report, dry_run)
+    if report.failed:
+        raise typer.Exit(1)
 
 
-def print_problems(problems: list[ImportProblem]) -> None:
-    """What many jobs have in common is said once."""
-    places: dict[tuple[str, str], list[str]] = {}
-    for problem in problems:
-        key = (problem.severity, problem.message)
-        places.setdefault(key, []).append(problem.where)
-    for (severity, message), found in sorted(places.items(), key=lambda item: item[0][0], reverse=True):
-        if len(found) == 1:
-            say(f"{severity.capitalize()}: {found[0]}: {message}")
-        else:
-            say("\n  ".join([f"{severity.capitalize()}: {message} This concerns:", *found]))
+def _read_file(path: Path) -> str:
+    from console.moving_in.importers.compose import check_visible
+
+    check_visible(Path(os.path.abspath(path)))
+    text = read_text(path)
+    if text is None:
+        raise BadInput(f"{path} does not exist", "Check the path, or create the file.")
+    return text
+
+
+def _print_report(report: "Imported", dry_run: bool) -> None:
+    from console.moving_in.importers.formats import NAMES
+
+    changes: list[tuple[StoredJob, str]] = [(applied.stored, applied.change) for applied in report.applied]
+    verb = "imported"
+    if dry_run:
+        changes = [(stored, "dry run") for stored, _ in changes]
+        verb = "read"
+    if changes:
+        print_changes(changes)
+    say(f"Jobs {verb}: {len(changes)}, from {NAMES[report.format]}.")
+    say(f"New jobs that name no zone use {report.zone}, {report.zone_source}.")
+    print_problems(report.problems)
+    any_started = any(change == "created" and stored.state == "scheduled" for stored, change in changes)
+    if any_started and report.format != "wakeline":
+        say("They now run here. Switch them off where they came from, or they run twice.")
 
 
 @commands.command()
@@ -96,4 +107,4 @@ def export(
     as_json: Annotated[bool, typer.Option("--json", help="The output is JSON in any case.")] = True,
 ) -> None:
     """Print all jobs as a file that `cron import` reads."""
-    print_json(export_jobs(current()))
+    print_json(export_jobs(current_context()))

@@ -1,11 +1,11 @@
-"""`worker drain` and `worker resume`."""
+"""`wakeline worker drain` and `worker resume`."""
 
 from typing import Annotated
 
 import typer
 
 from console.cli.printing import JsonFlag, print_json, say
-from console.cli.scope import current
+from console.cli.scope import current_context
 from wakeline.config.home import machine_name
 from wakeline.operations import workers
 
@@ -17,7 +17,7 @@ _Worker = Annotated[
 
 
 def _set_drained(reference: str | None, drained: bool, as_json: bool) -> None:
-    found = workers.set_drained(current(), reference or machine_name(), drained)
+    found = workers.set_drained(current_context(), reference or machine_name(), drained)
     if as_json:
         print_json([worker.model_dump(mode="json") for worker in found])
         return
@@ -31,7 +31,7 @@ def _set_drained(reference: str | None, drained: bool, as_json: bool) -> None:
 
 @commands.command()
 def drain(worker: _Worker = None, as_json: JsonFlag = False) -> None:
-    """Let a worker finish its runs and take no new ones. A restart does not undo it."""
+    """Let a worker finish its runs and take no new ones. It stays drained after a restart."""
     _set_drained(worker, True, as_json)
 
 

@@ -1,12 +1,13 @@
-"""`status` and `doctor`."""
+"""`wakeline status` and `wakeline doctor`."""
 
 import sys
+from collections.abc import Iterator
 from contextlib import redirect_stdout
 
 import typer
 
 from console.cli.printing import JsonFlag, print_json, print_table, say
-from console.cli.scope import current
+from console.cli.scope import current_context
 from wakeline.audit.findings import as_paragraph, by_cause
 from wakeline.operations.status import Status, read_status
 
@@ -15,27 +16,26 @@ commands = typer.Typer()
 
 @commands.command()
 def status(as_json: JsonFlag = False) -> None:
-    """Show services, queues and the auditor's findings. Exits 0 only when a beat, a worker and a bridge are working."""
-    found = read_status(current())
+    """Show the services, the queues and anything that is wrong.
+
+    Exits 0 only when a beat, a worker and a bridge are working.
+    """
+    found = read_status(current_context())
     if as_json:
         print_json(found.model_dump(mode="json"))
     else:
         _print_status(found)
-    raise typer.Exit(0 if found.ok else 1)
+    if not found.ok:
+        raise typer.Exit(1)
 
 
 def _print_status(found: Status) -> None:
     if found.services:
-        print_table(
-            ["SERVICE", "STATE", "ID", "PID", "VERSION", "RUNNING"],
-            (
-                [s.kind, s.state, s.id, s.pid, s.version, s.slots and f"{s.running} of {s.slots}"]
-                for s in found.services
-            ),
-        )
+        print_table(["SERVICE", "STATE", "ID", "PID", "VERSION", "RUNNING"], _service_rows(found))
         say()
     if found.queues:
-        print_table(["QUEUE", "BACKLOG", "WORKERS"], ([q.name, q.backlog, q.workers] for q in found.queues))
+        rows = ([queue.name, queue.backlog, queue.workers] for queue in found.queues)
+        print_table(["QUEUE", "BACKLOG", "WORKERS"], rows)
         say()
     if found.redis:
         say(
@@ -50,20 +50,28 @@ def _print_status(found: Status) -> None:
         say(f"Problem: {problem}")
 
 
+def _service_rows(found: Status) -> Iterator[list[object]]:
+    for service in found.services:
+        running = f"{service.running} of {service.slots}" if service.slots else service.slots
+        yield [service.kind, service.state, service.id, service.pid, service.version, running]
+
+
 @commands.command()
 def doctor(as_json: JsonFlag = False) -> None:
-    """Check settings, Redis, Docker, chats, the agent and each job, and say how to mend what is wrong."""
+    """Check everything that jobs depend on, and say how to mend it.
+
+    It checks the settings, Redis, Docker, chats, the agent and each job. Exits 1 if a check fails.
+    """
     from console.doctor.checks import examine
 
     # What a plugin prints as it loads must not spoil the output.
     with redirect_stdout(sys.stderr):
-        findings = examine(current())
-    ok = all(finding.status != "failed" for finding in findings)
+        results = examine(current_context())
+    ok = all(result.status != "failed" for result in results)
     if as_json:
-        print_json({"ok": ok, "checks": [vars(finding) for finding in findings]})
+        print_json({"ok": ok, "checks": [vars(result) for result in results]})
     else:
-        rows = (
-            [f.check, f.status, f"{f.detail.rstrip('.')}. {f.fix}" if f.fix else f.detail] for f in findings
-        )
+        rows = ([result.check, result.status, result.detail_with_fix()] for result in results)
         print_table(["CHECK", "RESULT", "DETAIL"], rows, wrap=["CHECK", "DETAIL"])
-    raise typer.Exit(0 if ok else 1)
+    if not ok:
+        raise typer.Exit(1)

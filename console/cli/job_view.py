@@ -1,64 +1,69 @@
-"""Jobs, for people."""
+"""Prints jobs as text: one job in full, a table of jobs, and the problems of an import."""
 
-from console.cli.printing import clipped, print_facts, print_table, shown_time
+from datetime import datetime
+
+from console.cli.printing import clipped, print_facts, print_table, say, shown_time
 from console.job_words import action_of, when_it_speaks, where_it_runs
 from wakeline.common.durations import format_duration
-from wakeline.model.jobs import StoredJob
+from wakeline.model.jobs import Job, StoredJob
 from wakeline.operations.context import Context
+from wakeline.operations.imports import ImportProblem
 from wakeline.operations.jobs import next_times
 from wakeline.schedules import describe
 
-_USUAL = ("id", "name", "description", "kind", "schedule", "tz", "command", "script", "args", "text", "cwd")
-_TOLD = (
-    *_USUAL,
-    "runtime",
-    "image",
-    "queue",
-    "timeout",
-    "deliver",
-    "alert_to",
-    "origin",
-    "silent",
-    "env",
-    "prompt",
-    "note",
-    "chat",
-    "format",
-)
+# `print_job` puts these fields into words. It lists any other field by its name, unless it has its default.
+_FIELDS_IN_WORDS = {
+    *("id", "name", "description", "kind", "schedule", "tz"),
+    *("command", "script", "args", "text", "prompt", "note"),
+    *("cwd", "runtime", "image", "queue", "timeout", "env"),
+    *("deliver", "alert_to", "origin", "silent", "chat", "format"),
+}
+_DURATION_FIELDS = {"expect_every", "wait_for_outage"}
 
 
 def print_job(context: Context, stored: StoredJob) -> None:
     job = stored.job
-    others = {n: v for n, v in job.model_dump(mode="json", exclude_defaults=True).items() if n not in _TOLD}
-    if job.expires:
-        others["until"]["expires"] = shown_time(job.expires.astimezone(job.zone))
-    for name in others.keys() & {"expect_every", "wait_for_outage"}:
-        others[name] = format_duration(others[name])
-    success = stored.last_success_at and shown_time(stored.last_success_at.astimezone(job.zone))
-    last = stored.last_run_at and shown_time(stored.last_run_at.astimezone(job.zone))
-    print_facts(
-        {
-            "Job": job.id if job.name == job.id else f"{job.name} ({job.id})",
-            "About": job.description,
-            "State": _state(context, stored) + (f": {stored.paused_reason}" if stored.paused_reason else ""),
-            "Trouble": stored.trouble,
-            "From": stored.source,
-            "Schedule": f"{describe(job.schedule)} ({job.tz})",
-            "Next": "\n".join(map(shown_time, next_times(stored, 3))),
-            "Last": last and f"{stored.last_status} at {last} (run {stored.last_run_id})",
-            "Last success": success if stored.last_status != "succeeded" else None,
-            job.kind.capitalize(): action_of(job),
-            "Script first": job.script if job.asks_model else None,
-            "Runs": where_it_runs(context, job),
-            "Speaks": when_it_speaks(context, job),
-            "env": ", ".join(job.env),
-            **{name: _plain(value) for name, value in others.items() if (name, value) != ("dedup", "off")},
-        }
-    )
+    state = _state(context, stored)
+    if stored.paused_reason:
+        state += f": {stored.paused_reason}"
+    facts: dict[str, object] = {
+        "Job": name_with_id(job.name, job.id),
+        "About": job.description,
+        "State": state,
+        "Trouble": stored.trouble,
+        "From": stored.source,
+        "Schedule": f"{describe(job.schedule)} ({job.tz})",
+        "Next": "\n".join(map(shown_time, next_times(stored, 3))),
+    }
+    if stored.last_run_at:
+        facts["Last"] = (
+            f"{stored.last_status} at {_local_time(job, stored.last_run_at)} (run {stored.last_run_id})"
+        )
+    if stored.last_status != "succeeded":
+        facts["Last success"] = _local_time(job, stored.last_success_at)
+    facts[job.kind.capitalize()] = action_of(job)
+    if job.asks_model:
+        facts["Script first"] = job.script
+    facts["Runs"] = where_it_runs(context, job)
+    facts["Speaks"] = when_it_speaks(context, job)
+    facts["env"] = ", ".join(job.env)
+    print_facts(facts | _other_fields(job))
+
+
+def name_with_id(name: str, job_id: str) -> str:
+    if name == job_id:
+        return name
+    return f"{name} ({job_id})"
+
+
+def _local_time(job: Job, moment: datetime | None) -> str:
+    if moment is None:
+        return ""
+    return shown_time(moment.astimezone(job.zone))
 
 
 def _state(context: Context, stored: StoredJob) -> str:
-    """A job is completed once its last slot has become a run, and that run may still be waiting."""
+    """A job counts as completed once its last slot has become a run. This also says if that run has yet to end."""
     if (
         stored.state == "completed"
         and stored.fires
@@ -68,35 +73,55 @@ def _state(context: Context, stored: StoredJob) -> str:
     return stored.state
 
 
-def _plain(value: object) -> object:
+def _other_fields(job: Job) -> dict[str, object]:
+    changed = job.model_dump(mode="json", exclude_defaults=True)
+    fields = {name: value for name, value in changed.items() if name not in _FIELDS_IN_WORDS}
+    if job.expires:
+        fields["until"]["expires"] = _local_time(job, job.expires)
+    for name in fields.keys() & _DURATION_FIELDS:
+        fields[name] = format_duration(fields[name])
+    if fields.get("dedup") == "off":
+        del fields["dedup"]
+    return {name: _shown_value(value) for name, value in fields.items()}
+
+
+def _shown_value(value: object) -> object:
     if isinstance(value, dict):
         value = [f"{name} {item}" for name, item in value.items()]
-    return (
-        ", ".join(value) or "none"
-        if isinstance(value, list)
-        else str(value).lower()
-        if value is True
-        else value
-    )
+    if isinstance(value, list):
+        return ", ".join(value) or "none"
+    if value is True:
+        return "true"
+    return value
 
 
-def print_jobs(
-    jobs: list[StoredJob], changes: list[str] | None = None, context: Context | None = None
-) -> None:
-    """With a context, it also looks whether the last run of a completed job has ended."""
-    rows = (
-        [
-            stored.job.id,
-            clipped(stored.job.name, 40),
-            describe(stored.job.schedule),
-            _state(context, stored) if context else stored.state,
-            shown_time(stored.next_run_at and stored.next_run_at.astimezone(stored.job.zone)),
-            changes[index] if changes else stored.last_status,
-        ]
-        for index, stored in enumerate(jobs)
-    )
-    print_table(
-        ["ID", "NAME", "SCHEDULE", "STATE", "NEXT", "CHANGE" if changes else "LAST"],
-        rows,
-        ["NAME", "SCHEDULE"],
-    )
+def print_jobs(context: Context, jobs: list[StoredJob]) -> None:
+    """A table of jobs, with the status of each one's last run."""
+    _print_job_table("LAST", [_row(stored, _state(context, stored), stored.last_status) for stored in jobs])
+
+
+def print_changes(changes: list[tuple[StoredJob, str]]) -> None:
+    """A table of jobs, with what an import has done to each. It needs no Redis."""
+    _print_job_table("CHANGE", [_row(stored, stored.state, change) for stored, change in changes])
+
+
+def _row(stored: StoredJob, state: str, last_cell: str | None) -> list[str | None]:
+    job = stored.job
+    next_run = _local_time(job, stored.next_run_at)
+    return [job.id, clipped(job.name, 40), describe(job.schedule), state, next_run, last_cell]
+
+
+def _print_job_table(last_header: str, rows: list[list[str | None]]) -> None:
+    print_table(["ID", "NAME", "SCHEDULE", "STATE", "NEXT", last_header], rows, wrap=["NAME", "SCHEDULE"])
+
+
+def print_problems(problems: list[ImportProblem]) -> None:
+    """Prints the warnings of an import, and then its errors. A problem that several jobs share is printed once."""
+    places_of: dict[tuple[str, str], list[str]] = {}
+    for problem in sorted(problems, key=lambda problem: problem.severity, reverse=True):
+        places_of.setdefault((problem.severity, problem.message), []).append(problem.where)
+    for (severity, message), places in places_of.items():
+        if len(places) == 1:
+            say(f"{severity.capitalize()}: {places[0]}: {message}")
+        else:
+            say("\n  ".join([f"{severity.capitalize()}: {message} This concerns:", *places]))

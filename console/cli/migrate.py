@@ -1,14 +1,17 @@
-"""`migrate hermes` and `migrate openclaw`."""
+"""`wakeline migrate hermes` and `migrate openclaw`. The work is done in console/moving_in/migrate/."""
 
 import os
+from functools import partial
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
-from console.cli.approval import AllowHost, approves_host, confirmed
-from console.cli.cron_files import print_problems
-from console.cli.job_view import print_jobs
+from console.cli.confirming import AllowHost, approves_host, confirmed
+from console.cli.help_text import examples
+from console.cli.job_view import print_problems
+from console.cli.migrate_view import PROGRAM_NAMES, print_activation, print_next_steps, print_plan
 from console.cli.printing import JsonFlag, print_json, say
 from console.cli.scope import profile_option
 from gateway_bridge.public import Catalog
@@ -17,31 +20,36 @@ from wakeline.config.home import Home
 from wakeline.operations.imports import ImportProblem
 
 if TYPE_CHECKING:
+    from console.moving_in.importers.host_access import HostAccess
     from console.moving_in.migrate.moving import Migration
     from console.moving_in.migrate.plan import MigrationPlan
 
 commands = typer.Typer()
-_NAMES = {"hermes": "Hermes", "openclaw": "OpenClaw"}
 
 
-class _OptionalJob(TyperCommand):
+class _MigrateCommand(TyperCommand):
     """Typer has no option whose value may be left out, so a bare --activate gets an empty one."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        following = [*args[1:], "-"]
-        bare = [a == "--activate" and b.startswith("-") for a, b in zip(args, following, strict=False)]
-        return super().parse_args(ctx, [f"{a}=" if empty else a for a, empty in zip(args, bare, strict=True)])
+        completed = []
+        for word, following in zip_longest(args, args[1:], fillvalue="-"):
+            if word == "--activate" and following.startswith("-"):
+                completed.append("--activate=")
+            else:
+                completed.append(word)
+        return super().parse_args(ctx, completed)
 
 
 def migrate(
     ctx: typer.Context,
     folder: Annotated[
-        str | None, typer.Argument(metavar="[DIR]", help="Its home. Default: the usual one.")
+        str | None, typer.Argument(metavar="[DIR]", help="The other program's home. Default: its usual one.")
     ] = None,
     activate: Annotated[
         str | None,
         typer.Option(
-            metavar="[JOB]", help="Afterwards: give all jobs, or this one, the state that they had."
+            metavar="[JOB]",
+            help="The step after the move: give all jobs, or this one, the state that they had before it.",
         ),
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan, and change nothing.")] = False,
@@ -54,134 +62,136 @@ def migrate(
     from console.moving_in.migrate.moving import Migration
     from console.moving_in.migrate.source_profile import profile_name
 
+    # In `--activate ~/.hermes`, the folder was taken for the name of a job.
     if activate and not folder and "/" in activate and os.path.isdir(activate):
         folder, activate = activate, ""
     into = profile_option.get() or os.environ.get("WAKELINE_PROFILE")
-    migration = Migration(ctx.info_name or "", folder, Home(), Catalog(), into and profile_name(into))
+    if into:
+        into = profile_name(into)
+    migration = Migration(ctx.info_name or "", folder, Home(), Catalog(), into)
     if activate is None:
         failed = _move(migration, dry_run, yes, allow_host, as_json)
     else:
         failed = _activate(migration, activate, dry_run, allow_host, as_json)
-    raise typer.Exit(1 if failed else 0)
+    if failed:
+        raise typer.Exit(1)
 
 
-for _program, _name in _NAMES.items():
+for _program, _name in PROGRAM_NAMES.items():
     commands.command(
         _program,
-        cls=_OptionalJob,
+        cls=_MigrateCommand,
         help=f"Bring a whole {_name} home over. It is only read, and its jobs arrive paused.",
+        epilog=examples(
+            f"wakeline migrate {_program} --dry-run",
+            f"wakeline migrate {_program}",
+            f"wakeline migrate {_program} --activate",
+        ),
     )(migrate)
 
 
 def _move(migration: "Migration", dry_run: bool, yes: bool, allow_host: bool, as_json: bool) -> bool:
-    from console.moving_in.importers.compose import host_warnings
-    from console.moving_in.importers.host_access import settle_runtime
-    from console.moving_in.migrate.moving import public, total_access
-    from console.up.borrowed_redis import borrowed_redis
+    """Shows the plan for each profile, and carries it out. Returns whether a job was refused."""
+    from console.moving_in.migrate.moving import public
 
-    plans, name = migration.plans(), _NAMES[migration.program]
-    access = total_access([plan.access for plan in plans])
+    plans = migration.plans()
     if not as_json:
         for plan in plans:
-            _print_plan(plan)
+            print_plan(plan)
     if not dry_run:
-        if not yes and not as_json:
-            also = f"{access.wanted}.\nGo on, and allow that?" if access and not allow_host else "Go on?"
-            answer = confirmed(also)
-            if answer is False:
-                raise WakelineError("nothing was changed")
-            allow_host = allow_host or bool(answer)
-        elif access and not allow_host:
-            allow_host = approves_host(access)
-        with borrowed_redis(migration.home):
-            plans[0].context.store.now()
-            settle_runtime(migration.home)
-            for plan in plans:
-                if allow_host and (needed := plan.access):
-                    needed.grant()
-                plan.carry_out()
-        access = total_access([plan.access for plan in plans])
-    refusal = (
-        [ImportProblem(str(migration.root), access.refusal, "warning")] if access and not allow_host else []
-    )
-    refusal += host_warnings(str(migration.root), [each for plan in plans for each in plan.report.applied])
+        allow_host = _confirm(_host_access(plans), allow_host, ask_to_go_on=not yes and not as_json)
+        _carry_out(migration, plans, allow_host)
+
+    warnings = _host_warnings(migration, plans, allow_host)
     if as_json:
-        found = public(plans)
-        print_json(found | {"problems": [*map(vars, refusal), *found["problems"]]})
+        report = public(plans)
+        print_json(report | {"problems": [*map(vars, warnings), *report["problems"]]})
     else:
-        print_problems(refusal)
-        say("This is a dry run, and nothing was changed." if dry_run else _next_steps(migration, plans, name))
+        print_problems(warnings)
+        if dry_run:
+            say("This is a dry run, and nothing was changed.")
+        else:
+            print_next_steps(migration, plans)
     return any(plan.report.failed for plan in plans)
 
 
-def _print_plan(plan: "MigrationPlan") -> None:
-    say(f"Profile {plan.source_profile.profile}, from {plan.source_profile.source}")
-    files = [f"{part} ({count})" for part, count in plan.copies.counts().items()]
-    for label, parts in (("Files", files), ("Settings", plan.sections), ("Variables", plan.variables)):
-        say(f"  {label}: {', '.join(parts) or 'nothing new'}")
-    say(f"  Jobs: {len(plan.report.applied)}, in {plan.source_profile.zone.key} unless they name a zone\n")
-    if jobs := [applied.stored for applied in plan.report.applied]:
-        waits = ["--activate" in (stored.paused_reason or "") for stored in jobs]
-        print_jobs(jobs, ["waits for --activate" if each else "stays so" for each in waits])
-    print_problems(plan.report.problems)
-    for hint in plan.hints:
-        say(f"Hint: {hint}")
-    for left in plan.left:
-        say(f"Left behind: {left.what}. {left.why}")
-    say()
+def _host_access(plans: list["MigrationPlan"]) -> "HostAccess | None":
+    """What the plans' jobs need of the host, and the settings do not allow yet."""
+    from console.moving_in.migrate.moving import total_access
+
+    return total_access([plan.access for plan in plans])
 
 
-def _next_steps(migration: "Migration", plans: list["MigrationPlan"], name: str) -> str:
-    changes = [applied.change for plan in plans for applied in plan.report.applied]
-    kept = f", and {changes.count('unchanged')} that were here already stay as they are" * (
-        "unchanged" in changes
-    )
-    switches = sorted(
-        {variable for plan in plans for variable in plan.variables if variable.endswith("_RECEIVE")}
-    )
-    start = " ".join(
-        filter(None, ("wakeline", migration.into and f"-p {migration.into}", "migrate", migration.program))
-    )
-    lines = [
-        f"Done. New jobs: {changes.count('created')}{kept}. No new job runs yet. Next:",
-        "  1. With `wakeline up` running, try one: `wakeline cron run JOB --wait`.",
-        f"  2. Pause the jobs in {name}, or stop it.",
-        f"  3. Run `{start}{f' {migration.root}' * bool(migration.folder)} --activate`.",
-    ]
-    if switches:
-        lines.append(
-            f"{name} keeps its bots. Once it has stopped, set {' and '.join(switches)} to true in .env."
-        )
-    return "\n".join(lines)
+def _confirm(access: "HostAccess | None", allow_host: bool, *, ask_to_go_on: bool) -> bool:
+    """Asks the owner at most one question. Returns whether jobs may use the host, or raises if told to stop."""
+    if not ask_to_go_on:
+        if access:
+            return approves_host(access, allow_host=allow_host)
+        return allow_host
+    question = "Go on?"
+    if access and not allow_host:
+        question = f"{access.wanted}.\nGo on, and allow that?"
+    answer = confirmed(question)
+    if answer is False:
+        raise WakelineError("nothing was changed")
+    return allow_host or bool(answer)
+
+
+def _carry_out(migration: "Migration", plans: list["MigrationPlan"], allow_host: bool) -> None:
+    from console.moving_in.importers.host_access import settle_runtime
+    from console.up.borrowed_redis import borrowed_redis
+
+    with borrowed_redis(migration.home):
+        plans[0].context.store.now()  # if Redis does not answer, this fails before any file is copied
+        settle_runtime(migration.home)
+        for plan in plans:
+            if allow_host and (access := plan.access):
+                access.grant()
+            plan.carry_out()
+
+
+def _host_warnings(
+    migration: "Migration", plans: list["MigrationPlan"], allow_host: bool
+) -> list[ImportProblem]:
+    """Why jobs that need the host cannot run on it."""
+    from console.moving_in.importers.compose import host_warnings
+
+    where = str(migration.root)
+    warnings = []
+    access = _host_access(plans)
+    if access and not allow_host:
+        warnings.append(ImportProblem(where, access.refusal, "warning"))
+    return warnings + host_warnings(where, [applied for plan in plans for applied in plan.report.applied])
 
 
 def _activate(migration: "Migration", job: str, dry_run: bool, allow_host: bool, as_json: bool) -> bool:
+    """Activates one job, or all of them if `job` is empty. Returns whether one was refused."""
     from console.moving_in.importers.compose import host_warnings
     from console.moving_in.importers.importing import Imported
     from console.up.borrowed_redis import borrowed_redis
     from wakeline.operations.imports import Applied
 
+    approve = partial(approves_host, allow_host=allow_host, dry_run=dry_run)
     with borrowed_redis(migration.home):
-        found = migration.activate(
-            job or None, lambda access: allow_host or (not dry_run and approves_host(access)), dry_run=dry_run
-        )
-    problems = [
-        ImportProblem(each.stored.job.name, each.note, "error" if each.change == "refused" else "warning")
-        for each in found
-        if each.note
-    ]
-    applied = [Applied(each.stored, "unchanged") for each in found]
+        outcomes = migration.activate(job or None, approve, dry_run=dry_run)
+    problems = []
+    for outcome in outcomes:
+        if outcome.note and outcome.change == "refused":
+            problems.append(ImportProblem(outcome.stored.job.name, outcome.note, "error"))
+        elif outcome.note:
+            problems.append(ImportProblem(outcome.stored.job.name, outcome.note, "warning"))
+    applied = [Applied(outcome.stored, "unchanged") for outcome in outcomes]
     problems += host_warnings(str(migration.root), applied, reading=False)
-    report = Imported(applied, problems).public()
+
     if as_json:
-        jobs = [shown | {"change": each.change} for shown, each in zip(report["jobs"], found, strict=True)]
+        report = Imported(applied, problems).public()
+        jobs = [
+            shown | {"change": outcome.change}
+            for shown, outcome in zip(report["jobs"], outcomes, strict=True)
+        ]
         print_json({"jobs": jobs, "problems": report["problems"]})
     else:
-        if found:
-            print_jobs([each.stored for each in found], [each.change for each in found])
-        print_problems(problems)
-        count = sum(each.change == "activated" for each in found)
-        say(f"Jobs {'to activate' if dry_run else 'activated'}: {count}.")
-        if count:
-            say(f"Any that {_NAMES[migration.program]} still runs will run twice, so pause them there.")
-    return any(each.change == "refused" for each in found)
+        print_activation(
+            migration, [(outcome.stored, outcome.change) for outcome in outcomes], problems, dry_run
+        )
+    return any(outcome.change == "refused" for outcome in outcomes)

@@ -1,4 +1,4 @@
-"""Tables for people, JSON for scripts. Users' text is never read as markup or terminal codes."""
+"""Prints text, tables and JSON. Text that users wrote is never read as markup or as terminal codes."""
 
 import json
 import re
@@ -13,6 +13,9 @@ JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_MIN_WRAPPED_WIDTH = 12
+_COLUMN_GAP = 2
+_PIPE_WIDTH = 10_000  # so wide that no row is wrapped
 _STYLES = {
     **dict.fromkeys(("succeeded", "sent", "ok", "working"), "green"),
     **dict.fromkeys(("failed", "timed_out", "lost", "dead"), "red"),
@@ -21,6 +24,7 @@ _STYLES = {
 
 
 def printable(text: str) -> str:
+    """The text without colour codes, and with every other control character written as an escape."""
     text = _COLOUR.sub("", text).replace("\r\n", "\n")
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
@@ -43,35 +47,54 @@ def shown_time(moment: datetime | None) -> str:
 
 
 def clipped(text: str | None, width: int) -> str:
-    line = " ".join((text or "")[: width * 8].split())
-    return line if len(line) <= width else f"{line[: width - 1]}…"
+    """The text on one line, cut to at most `width` characters."""
+    if not text:
+        return ""
+    start = text[: width * 8]  # the text may be megabytes long, and this leaves room for white space
+    line = " ".join(start.split())
+    if len(line) <= width:
+        return line
+    return f"{line[: width - 1]}…"
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], wrap: Sequence[str] = ()) -> None:
-    """Only the `wrap` columns give way in a narrow terminal, so that ids and times can be copied whole."""
+    """In a narrow terminal only the `wrap` columns are wrapped, so that ids and times can be copied whole."""
     from rich.cells import cell_len
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
-    cells = [[printable("" if cell is None else str(cell)) for cell in row] for row in rows]
+    cells = [[_cell_text(cell) for cell in row] for row in rows]
     table = Table(box=None, pad_edge=False, header_style="bold")
-    needed = 0
+    min_width = 0
     for index, header in enumerate(headers):
         widest = max(cell_len(text) for text in (header, *(row[index] for row in cells)))
-        needed += (min(widest, 12) if header in wrap else widest) + 2
+        if header in wrap:
+            widest = min(widest, _MIN_WRAPPED_WIDTH)
+        min_width += widest + _COLUMN_GAP
         table.add_column(header, no_wrap=header not in wrap, overflow="fold")
     for row in cells:
         table.add_row(*(Text(cell, style=_STYLES.get(cell, "")) for cell in row))
     console = Console()
-    console.width = max(console.width, needed) if console.is_terminal else 10_000
+    if console.is_terminal:
+        console.width = max(console.width, min_width)
+    else:
+        console.width = _PIPE_WIDTH
     with console.capture() as capture:
         console.print(table)
     print("\n".join(line.rstrip() for line in capture.get().splitlines()))
 
 
+def _cell_text(cell: object) -> str:
+    if cell is None:
+        return ""
+    return printable(str(cell))
+
+
 def print_facts(facts: Mapping[str, object]) -> None:
+    """Prints names and values in two columns. A fact whose value is None or empty is left out."""
     shown = {name: str(value) for name, value in facts.items() if value not in (None, "")}
-    width = max(map(len, shown)) + 2
+    width = max(map(len, shown)) + _COLUMN_GAP
+    indented_break = "\n" + "".ljust(width)
     for name, value in shown.items():
-        say(f"{name:{width}}" + value.replace("\n", "\n" + " " * width))
+        say(name.ljust(width) + value.replace("\n", indented_break))

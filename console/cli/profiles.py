@@ -1,4 +1,4 @@
-"""`profile ...`. These commands name their profile, so they work when the active one is gone."""
+"""`wakeline profile create`, `list`, `use` and `delete`. They work even if the active profile is gone."""
 
 import os
 import sys
@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from console.cli.help_text import examples
 from console.cli.printing import JsonFlag, print_json, print_table, say, warn
 from console.cli.scope import profile_option
 from gateway_bridge.public import Catalog
@@ -17,14 +18,16 @@ from wakeline.operations.context import Context
 commands = typer.Typer()
 
 
-def _names(incomplete: str) -> list[str]:
+def _complete_profile(incomplete: str) -> list[str]:
     return [profile.name for profile in Home().profiles() if profile.name.startswith(incomplete)]
 
 
-NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="A profile.", autocompletion=_names)]
+NameArgument = Annotated[
+    str, typer.Argument(metavar="NAME", help="A profile.", autocompletion=_complete_profile)
+]
 
 
-@commands.command()
+@commands.command(epilog=examples("wakeline profile create work", "wakeline -p work cron list"))
 def create(
     name: Annotated[str, typer.Argument(metavar="NAME", help="Letters, digits, - and _.")],
     clone_all: Annotated[
@@ -32,26 +35,28 @@ def create(
         typer.Option(
             metavar="FROM",
             help="Copy this profile, without its .env, logs and history. Its jobs are copied paused.",
-            autocompletion=_names,
+            autocompletion=_complete_profile,
         ),
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Make a profile, empty or as a copy of another."""
     home = Home()
-    source = None if clone_all is None else profiles.find_profile(home, clone_all)
-    made = (
-        profiles.clone_profile(Context(source, Catalog()), name)
-        if source
-        else profiles.create_profile(home, name)
-    )
+    if clone_all is None:
+        made = profiles.create_profile(home, name)
+    else:
+        source = profiles.find_profile(home, clone_all)
+        made = profiles.clone_profile(Context(source, Catalog()), name)
     profile = made.profile
     if as_json:
         print_json(made.public())
         return
     say(f"Made profile {profile.name} in {profile.root}.")
-    if paused := sum(stored.state == "paused" for stored in made.jobs):
-        say(f"Jobs copied paused: {paused}. Start one with `{command_for(profile.name)} cron resume JOB`.")
+    paused = [stored for stored in made.jobs if stored.state == "paused"]
+    if paused:
+        say(
+            f"Jobs copied paused: {len(paused)}. Start one with `{command_for(profile.name)} cron resume JOB`."
+        )
     say(f"Use it with `-p {profile.name}`, or from now on with `wakeline profile use {profile.name}`.")
     for warning in made.warnings:
         warn(warning)
@@ -65,18 +70,17 @@ def list_(as_json: JsonFlag = False) -> None:
     if as_json:
         print_json([listed.public() for listed in found])
     else:
-        rows = [
-            ["*" if p.active else "", p.profile.name, "?" if p.jobs is None else p.jobs, p.profile.root]
-            for p in found
-        ]
+        rows = []
+        for listed in found:
+            star = "*" if listed.active else ""
+            job_count = "?" if listed.jobs is None else listed.jobs
+            rows.append([star, listed.profile.name, job_count, listed.profile.root])
         print_table(["", "NAME", "JOBS", "PATH"], rows)
     if not any(listed.active for listed in found):
         gone = profiles.active_name(home, profile_option.get())
-        fix = (
-            "Unset WAKELINE_PROFILE"
-            if _overriding() == gone
-            else "Choose one with `wakeline profile use NAME`"
-        )
+        fix = "Choose one with `wakeline profile use NAME`"
+        if _profile_variable() == gone:
+            fix = "Unset WAKELINE_PROFILE"
         warn(f"The active profile, {gone}, does not exist. {fix}.")
 
 
@@ -88,8 +92,8 @@ def use(name: NameArgument, as_json: JsonFlag = False) -> None:
         print_json({"name": profile.name, "path": str(profile.root)})
     else:
         say(f"Commands now act on profile {profile.name}.")
-    if _overriding() not in ("", profile.name):
-        warn(f"WAKELINE_PROFILE is {_overriding()} here, and comes first until you unset it.")
+    if _profile_variable() not in ("", profile.name):
+        warn(f"WAKELINE_PROFILE is {_profile_variable()} here, and comes first until you unset it.")
 
 
 @commands.command()
@@ -121,5 +125,5 @@ def delete(
         warn(warning)
 
 
-def _overriding() -> str:
+def _profile_variable() -> str:
     return os.environ.get("WAKELINE_PROFILE", "").lower()

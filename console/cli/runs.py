@@ -1,13 +1,14 @@
-"""`runs ...`"""
+"""`wakeline runs list`, `show`, `logs` and `cancel`."""
 
 import sys
-from typing import Annotated
+from typing import Annotated, TextIO
 
 import typer
 
+from console.cli.help_text import examples
 from console.cli.printing import JsonFlag, print_json, printable, say
 from console.cli.run_view import print_run, print_runs
-from console.cli.scope import OptionalJob, current
+from console.cli.scope import OptionalJob, current_context
 from wakeline.operations import runs
 from wakeline.operations.following import by_stream
 from wakeline.operations.paging import Window, run_page
@@ -16,20 +17,22 @@ commands = typer.Typer()
 RunArgument = Annotated[str, typer.Argument(metavar="ID", help="A run's id.")]
 
 
-@commands.command("list")
+@commands.command("list", epilog=examples("wakeline runs list disk --limit 5", "wakeline runs list --failed"))
 def list_(
     job: OptionalJob = None,
-    limit: Annotated[int, typer.Option(min=1, max=1_000_000)] = 20,
+    limit: Annotated[int, typer.Option(min=1, max=1_000_000, metavar="N", help="How many to list.")] = 20,
     failed: Annotated[
         bool, typer.Option("--failed", help="Only those that failed, timed out or were lost.")
     ] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """List runs and skips, newest first."""
-    context = current()
-    found = (
-        run_page(context, Window(limit), job, True).items if failed else runs.list_runs(context, job, limit)
-    )
+    context = current_context()
+    if failed:
+        page = run_page(context, Window(limit), job, True)
+        found = page.items
+    else:
+        found = runs.list_runs(context, job, limit)
     if as_json:
         print_json([run.public() for run in found])
     elif found:
@@ -43,7 +46,7 @@ def list_(
 @commands.command()
 def show(run_id: RunArgument, as_json: JsonFlag = False) -> None:
     """Show a run: its output, and what became of its message."""
-    run = runs.get_run(current(), run_id)
+    run = runs.get_run(current_context(), run_id)
     if as_json:
         print_json(run.public())
     else:
@@ -55,11 +58,14 @@ def logs(
     run_id: RunArgument,
     follow: Annotated[bool, typer.Option("-f", "--follow", help="Go on until the run ends.")] = False,
     as_json: Annotated[
-        bool, typer.Option("--json", help="Print {stdout, stderr}; with -f, a line a piece.")
+        bool,
+        typer.Option(
+            "--json", help="Print {stdout, stderr}. With -f, print one line of JSON for each piece of output."
+        ),
     ] = False,
 ) -> None:
     """Print a run's stdout and stderr."""
-    chunks = (chunk for chunk in runs.run_output(current(), run_id, follow=follow) if chunk.text)
+    chunks = (chunk for chunk in runs.run_output(current_context(), run_id, follow=follow) if chunk.text)
     if as_json and not follow:
         print_json(by_stream(list(chunks)))
         return
@@ -67,17 +73,25 @@ def logs(
         if as_json:
             print(chunk.model_dump_json(), flush=True)
         else:
-            stream = sys.stdout if chunk.stream == "stdout" else sys.stderr
-            print(printable(chunk.text) if stream.isatty() else chunk.text, end="", file=stream, flush=True)
+            _write(chunk.text, sys.stdout if chunk.stream == "stdout" else sys.stderr)
+
+
+def _write(text: str, stream: TextIO) -> None:
+    """A file or a pipe gets the output unchanged. A terminal gets no control codes."""
+    if stream.isatty():
+        text = printable(text)
+    print(text, end="", file=stream, flush=True)
 
 
 @commands.command()
 def cancel(run_id: RunArgument, as_json: JsonFlag = False) -> None:
-    """Cancel a queued or running run. A lost attempt stops holding up its job."""
-    run = runs.cancel_run(current(), run_id)
+    """Cancel a queued or running run. For a lost run, this lets its job run again."""
+    run = runs.cancel_run(current_context(), run_id)
     if as_json:
         print_json(run.public())
     elif run.finished and run.status != "cancelled":
         say(f"Run {run.id} stays {run.status}, and no longer holds up its job.")
+    elif run.status == "running":
+        say(f"Run {run.id} is being stopped.")
     else:
-        say(f"Run {run.id} is {'being stopped' if run.status == 'running' else run.status}.")
+        say(f"Run {run.id} is {run.status}.")

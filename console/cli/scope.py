@@ -1,4 +1,4 @@
-"""The profile that a command acts on."""
+"""What a command acts on: the chosen profile, and the argument that names one of its jobs."""
 
 from contextlib import suppress
 from contextvars import ContextVar
@@ -11,25 +11,26 @@ from wakeline.common.errors import WakelineError
 from wakeline.config.home import Home
 from wakeline.operations.context import Context
 
+# The value of -p, if it was given.
 profile_option: ContextVar[str | None] = ContextVar("profile_option", default=None)
 
 
-def current() -> Context:
+def current_context() -> Context:
     return Context(Home().chosen_profile(profile_option.get()), Catalog())
 
 
-def _job_words(ctx: typer.Context, incomplete: str) -> list[str]:
+def _complete_job(ctx: typer.Context, incomplete: str) -> list[str]:
     with suppress(WakelineError):
         profile_option.set(ctx.find_root().params.get("profile"))
-        context = current()
+        context = current_context()
         jobs = [stored.job for stored in context.store.jobs.all(context.profile.name)]
         return sorted({word for job in jobs for word in (job.id, job.name) if word.startswith(incomplete)})
     return []
 
 
 JobArgument = Annotated[
-    str, typer.Argument(metavar="JOB", help="An id or a unique name.", autocompletion=_job_words)
+    str, typer.Argument(metavar="JOB", help="An id or a unique name.", autocompletion=_complete_job)
 ]
 OptionalJob = Annotated[
-    str | None, typer.Argument(metavar="JOB", help="An id or a name.", autocompletion=_job_words)
+    str | None, typer.Argument(metavar="JOB", help="An id or a name.", autocompletion=_complete_job)
 ]

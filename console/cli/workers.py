@@ -1,4 +1,4 @@
-"""`worker`, which runs one unless a subcommand follows."""
+"""`wakeline worker`, which runs a worker unless a subcommand follows."""
 
 import os
 import sys
@@ -30,26 +30,38 @@ def worker(
         str | None,
         typer.Option(
             metavar="A,B",
-            help="Default: WAKELINE_QUEUES, else any, this machine's name and, where the home is, default.",
+            help="The queues to serve. Default: WAKELINE_QUEUES, or else `any`, this machine's name and, "
+            "on the machine that holds the home, `default`.",
         ),
     ] = None,
     concurrency: Annotated[
-        int | None, typer.Option(min=1, max=1000, help="Commands that run at once.")
+        int | None, typer.Option(min=1, max=1000, metavar="N", help="How many commands run at once.")
     ] = None,
 ) -> None:
-    """Run jobs, or add and steer workers. Any number of workers may run."""
+    """Run a worker, or add and drain other machines' workers. Any number of workers may run."""
     if ctx.invoked_subcommand:
         return
     from worker.public import run_worker
 
     if queues is None:
         queues = os.environ.get("WAKELINE_QUEUES", "").strip() or None
-    names = None if queues is None else validated(_WorkerOptions, {"queues": queues.split(",")}).queues
-    flags = [f"--{name}={v}" for name, v in {"queues": queues, "concurrency": concurrency}.items() if v]
+    queue_names = None
+    if queues is not None:
+        queue_names = validated(_WorkerOptions, {"queues": queues.split(",")}).queues
     with service_process("worker") as (home, stop):
-        if contained():
+        if contained():  # under docker compose there is no `up` to do this
             from console.up.first_start import prepare_sandbox
 
             prepare_sandbox(home.profile(DEFAULT_PROFILE))
-        if run_worker(home, Catalog(), names, concurrency, stop):
-            os.execv(sys.executable, [*own_command("worker"), *flags])
+        must_restart = run_worker(home, Catalog(), queue_names, concurrency, stop)
+        if must_restart:
+            _restart(queues, concurrency)
+
+
+def _restart(queues: str | None, concurrency: int | None) -> None:
+    command = own_command("worker")
+    if queues:
+        command.append(f"--queues={queues}")
+    if concurrency:
+        command.append(f"--concurrency={concurrency}")
+    os.execv(sys.executable, command)

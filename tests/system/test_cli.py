@@ -133,9 +133,8 @@ def test_completion(cli, words, offered):
 
 
 def test_the_command_line_starts_without_the_heavy_libraries():
-    code = (
-        "import sys, console.cli.app; print(*{'celery', 'docker', 'httpx', 'croniter'} & sys.modules.keys())"
-    )
+    heavy = {"celery", "docker", "httpx", "httpx2", "croniter"}
+    code = f"import sys, console.cli.app; print(*{heavy} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
 
 

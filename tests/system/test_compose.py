@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.clients import patient_client
 from tests.support.ntfy_server import free_port
+from tests.support.paths import ROOT
 from tests.support.stack import Stack, require_compose
 from tests.support.waiting import until
 
@@ -43,6 +44,8 @@ def test_the_stack_comes_up_with_no_edit_and_runs_jobs_in_the_right_folders(webh
         check_walls(stack)
         stack.compose("restart", "--no-deps", "bridge")
         assert (stack.home.stat().st_uid, stack.home.stat().st_mode & 0o777) == (stack.uid, 0o700)
+
+        assert stack.wakeline("docs", "docs/deploy.md").stdout == (ROOT / "docs" / "deploy.md").read_text()
 
         token = stack.wakeline("dashboard", "--token").stdout.strip()
         url, flower = f"http://127.0.0.1:{stack.port}/api/v1", f"http://127.0.0.1:{stack.flower_port}/"

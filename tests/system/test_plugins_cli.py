@@ -58,3 +58,22 @@ def test_plugins_load_only_for_their_own_commands_and_the_list(wakeline):
     wakeline("noisy", "leave", code=7)
     assert "__init__.py, line 5: ZeroDivisionError" in wakeline("noisy", "crash", code=1).stderr
     assert "Plugin broken: loading failed" in wakeline("broken", code=2).stderr
+
+
+def test_a_plugins_command_wins_over_one_that_came_after_the_first_release(wakeline):
+    folder = wakeline.home / "plugins" / "papers"
+    folder.mkdir(parents=True)
+    (folder / "plugin.yaml").write_text("version: 1.0")
+    (folder / "__init__.py").write_text(
+        "def register(ctx):\n"
+        "    ctx.register_cli_command('docs', 'My papers.', None, lambda args: print('mine'))\n"
+    )
+    assert "TOPIC" in wakeline("docs").stdout
+
+    wakeline.configure("sandbox: {runtime: host}\nplugins: [papers]")
+    assert wakeline("docs").stdout == "mine\n"
+    (listed,) = wakeline.json("plugins", "list")
+    assert (listed["cli_commands"], listed["problems"]) == (["docs"], [])
+    checks = wakeline.json("doctor", code=None)["checks"]
+    (note,) = [check for check in checks if "`wakeline docs`" in check["detail"]]
+    assert (note["check"], note["status"]) == ("plugins", "warning")
