@@ -21,3 +21,16 @@ def first_release(folder):
     program.write_text(f'#!/bin/sh\nPYTHONPATH="{folder}" exec "{sys.executable}" -P -m console "$@"\n')
     program.chmod(0o755)
     return program
+
+
+def clone_first_release(folder):
+    """Makes the folder a git checkout of it, as its users have."""
+    if subprocess.run(["git", "-C", _ROOT, "cat-file", "-e", _COMMIT], capture_output=True).returncode:
+        pytest.skip("this copy lacks the history of the first release")
+    subprocess.run(["git", "clone", "--quiet", "--no-checkout", _ROOT, folder], check=True)
+    subprocess.run(["git", "-C", folder, "checkout", "--quiet", "-B", "release", _COMMIT], check=True)
+
+
+def pull(checkout):
+    """Brings such a checkout to this repository's last commit. Uncommitted changes do not come along."""
+    subprocess.run(["git", "-C", checkout, "pull", "--quiet", "--ff-only", _ROOT, "HEAD"], check=True)

@@ -1,4 +1,4 @@
-"""The compose stack of this checkout, under a project name and a user's home folder of the test's own."""
+"""The compose stack of a checkout, under a project name and a user's home folder of the test's own."""
 
 import json
 import os
@@ -50,7 +50,8 @@ def _make_base():
 
 
 class Stack:
-    def __init__(self, file="docker-compose.yml", uid=None):
+    def __init__(self, file="docker-compose.yml", uid=None, checkout=ROOT):
+        self.checkout = checkout
         # Not in /tmp, which the stack shares anyway.
         self.folder = Path(tempfile.mkdtemp(prefix="wl-", dir="/var/tmp"))
         self.user_home, self.uid = self.folder / "ann", os.getuid() or uid
@@ -65,7 +66,7 @@ class Stack:
             **{name: value for name, value in os.environ.items() if name != "TZ"},
             "HOME": str(self.user_home),
             "DOCKER_CONFIG": str(plugins.parent),
-            "COMPOSE_FILE": str(ROOT / file),
+            "COMPOSE_FILE": str(checkout / file),
             "COMPOSE_PROJECT_NAME": f"wakeline-test-{secrets.token_hex(4)}",
             "WAKELINE_BASE_IMAGE": BASE,
             "WAKELINE_IMAGE": IMAGE,
@@ -91,7 +92,8 @@ class Stack:
             os.chown(path, self.uid, self.uid)
         return path
 
-    def run(self, *argv, code=0, cwd=ROOT):
+    def run(self, *argv, code=0, cwd=None):
+        cwd = cwd or self.checkout
         argv = [*map(str, argv)]
         done = subprocess.run(argv, env=self.env, cwd=cwd, capture_output=True, text=True, input="")
         assert code is None or done.returncode == code, done.stdout + done.stderr
@@ -101,7 +103,7 @@ class Stack:
         return self.run("docker", "compose", *args, code=code)
 
     def wakeline(self, *args, code=0):
-        return self.run(ROOT / "deploy" / "wakeline", *args, code=code, cwd=self.user_home)
+        return self.run(self.checkout / "deploy" / "wakeline", *args, code=code, cwd=self.user_home)
 
     def containers(self):
         ids = self.compose("ps", "--quiet").stdout.split()
