@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from beat.clock import leap_length
+from beat.leap_guard import leap_length
 from wakeline.config.home import DEFAULT_PROFILE, command_for
 from wakeline.model.catch_up import SMALL_LEAP, latest_next_slot, slot_after
 from wakeline.model.jobs import StoredJob

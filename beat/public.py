@@ -3,13 +3,13 @@
 from threading import Event
 
 from beat.bundling import Bundling
-from beat.housekeeping import prune
 from beat.job_files import JobFiles
 from beat.leap_back import follow_leap_back
+from beat.monitor_ping import MonitorPing
+from beat.pruning import prune
 from beat.remote_port import RemotePort
 from beat.snapshots import Snapshots
 from beat.ticker import Ticker
-from beat.watchdog import Watchdog
 from wakeline.access.routes import Platforms
 from wakeline.config.home import Home
 from wakeline.runtime.service import ServiceRuntime
@@ -36,7 +36,7 @@ def run_beat(home: Home, platforms: Platforms, stop: Event) -> None:
 
     runtime.every(_SNAPSHOT_SECONDS, "Keeping snapshots", Snapshots(home, store).keep)
     runtime.every(_CLOCK_SECONDS, "Following the clock", lambda: follow_leap_back(store))
-    runtime.every(1, "Pinging the monitor", Watchdog(home, platforms, store).ping)
+    runtime.every(1, "Pinging the monitor", MonitorPing(home, platforms, store).ping)
     runtime.every(1, "Publishing profiles", Bundling(home, store).look)
     runtime.every(_PORT_SECONDS, "Keeping the port open", RemotePort(home, store).keep_open)
 

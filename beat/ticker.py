@@ -8,8 +8,8 @@ import time
 from collections.abc import Callable
 from datetime import timedelta
 
-from beat.clock import LeapGuard, seconds_since_boot
 from beat.forecast import Forecast
+from beat.leap_guard import LeapGuard, seconds_since_boot
 from wakeline.config.home import Home
 from wakeline.model.catch_up import plan_firing
 from wakeline.model.jobs import StoredJob

@@ -74,14 +74,14 @@ class Catalog:
             raise NotSetUp(f"{name} is not set up", fix)
         return _adapter(name, frozenset(credentials.items()))
 
-    def heard(self) -> Sequence[str]:
+    def receiving_names(self) -> Sequence[str]:
         """The names of the platforms from which Wakeline can receive messages."""
         return RECEIVING_PLATFORMS
 
     def receiver(self, name: str, credentials: Mapping[str, str]) -> BaseReceiver:
         return _receiver_class(name)(credentials)
 
-    def why_unheard(self, platform: str, credentials: Mapping[str, str]) -> str | None:
+    def why_not_receiving(self, platform: str, credentials: Mapping[str, str]) -> str | None:
         """What the user must do before Wakeline receives from a platform. None if it receives already."""
         if platform not in RECEIVING_PLATFORMS:
             return f"Wakeline can receive messages only from {', '.join(RECEIVING_PLATFORMS)}."

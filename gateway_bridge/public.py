@@ -3,11 +3,11 @@
 from threading import Event
 
 from gateway_bridge.catalog import Catalog, adapter_class
-from gateway_bridge.sending.alarm import Alarm
+from gateway_bridge.sending.alarm import RedisAlarm
 from gateway_bridge.sending.direct import ask, send_now
 from wakeline.config.home import Home
 
-__all__ = ["Alarm", "Catalog", "adapter_class", "ask", "run_bridge", "send_now"]
+__all__ = ["RedisAlarm", "Catalog", "adapter_class", "ask", "run_bridge", "send_now"]
 
 
 def run_bridge(home: Home, stop: Event) -> None:

@@ -4,10 +4,10 @@ import time
 from threading import Event, Thread
 
 from gateway_bridge.catalog import Catalog
-from gateway_bridge.deciding.reader import Reader
+from gateway_bridge.deciding.reader import EventReader
 from gateway_bridge.platform_kit.http import TIMEOUT_SECONDS
 from gateway_bridge.receiving.listeners import Listeners
-from gateway_bridge.sending.alarm import Alarm
+from gateway_bridge.sending.alarm import RedisAlarm
 from gateway_bridge.sending.auditing import SHORTEST_INTERVAL, Auditing
 from gateway_bridge.sending.chat_sender import ChatSender
 from wakeline.config.home import Home
@@ -27,12 +27,12 @@ class Bridge:
     def __init__(self, home: Home, stop: Event) -> None:
         self._home = home
         self._catalog = Catalog()
-        self._alarm = Alarm(home)
+        self._alarm = RedisAlarm(home)
         # The alarm reports that Redis is away, so it starts before the service runtime, which waits for Redis.
         Thread(target=self._alarm.watch, args=(stop,), name="Alarm", daemon=True).start()
         self._service_runtime = ServiceRuntime("bridge", home, stop)
         self._store = self._service_runtime.store
-        self._reader = Reader(home, self._catalog, self._store)
+        self._reader = EventReader(home, self._catalog, self._store)
         self._chat_senders: dict[ChatLease, Thread] = {}
         self._ended = Event()
 
@@ -40,7 +40,7 @@ class Bridge:
         service_runtime = self._service_runtime
         wakeup = self._store.wakeup("bridge")
         service_runtime.every(_RENEW_SECONDS, "Renewing chat leases", self._renew, until=self._ended)
-        service_runtime.every(_RECORDS_SECONDS, "Maintaining records", self._reader.tend_records)
+        service_runtime.every(_RECORDS_SECONDS, "Maintaining records", self._reader.maintain_records)
         service_runtime.every(
             _LATE_RECORDS_SECONDS, "Writing late records", self._reader.records.write_after_full_disk
         )

@@ -6,13 +6,13 @@ from pathlib import Path
 from threading import Event
 from typing import Literal
 
-from wakeline.access.folders import place
+from wakeline.access.folders import placement_for
 from wakeline.access.programs import environment_for, mask_for
 from wakeline.config.home import Profile
 from wakeline.model.runs import Run
 from wakeline.store.connection import Connection
 from wakeline.store.outage_names import may_wait
-from worker.sandbox.command import Command, CommandOutcome, Enclosure, Mount, Sink
+from worker.sandbox.command import Command, CommandOutcome, ContainerSettings, Mount, Sink
 from worker.sandbox.container.layout import nearest
 from worker.sandbox.runtimes import Sandbox
 
@@ -28,7 +28,7 @@ class RunEnvironment:
             profile.make_folders()
         self.job = run.job
         self.profile = profile
-        self.placement = place(run.job, profile)
+        self.placement = placement_for(run.job, profile)
         # Who wrote the job's own commands.
         self.author: Tenant = "agent" if run.job.made_by else "owner"
         self.env = environment_for(run, self.placement.runtime, profile)
@@ -67,11 +67,11 @@ class RunEnvironment:
         )
         return self._sandbox.run(self.placement.runtime, command, sink, self._cancel)
 
-    def _enclosure(self, tenant: Tenant) -> Enclosure:
+    def _enclosure(self, tenant: Tenant) -> ContainerSettings:
         if self.placement.runtime == "host":
-            return Enclosure(self.profile.name)
+            return ContainerSettings(self.profile.name)
         job, profile, settings = self.job, self.profile, self.profile.sandbox
-        return Enclosure(
+        return ContainerSettings(
             profile=profile.name,
             image=job.image or settings.image,
             mounts=self._mounts(tenant),

@@ -15,7 +15,7 @@ from wakeline.config.home import Home, current_profile
 from wakeline.model.runs import Result, Run
 from wakeline.operations.context import Context
 from wakeline.runtime.service import ServiceRuntime, Stopped
-from wakeline.store.attempts import Gate, Lease
+from wakeline.store.attempts import Lease, WakeLimits
 from wakeline.store.outage_names import may_wait
 from wakeline.store.queues import Ticket
 from worker.agent.prompts import PromptRunner
@@ -104,9 +104,9 @@ class Runner:
             lambda: outages.wait_out(run, token, result), self._give_up
         )
 
-    def _gate(self, ticket: Ticket) -> Gate:
+    def _gate(self, ticket: Ticket) -> WakeLimits:
         # The gate needs only the date, so the local clock will do, and saves a call to Redis.
-        return Gate.of(self._home.profile(ticket.profile).usable_settings, self._clock())
+        return WakeLimits.of(self._home.profile(ticket.profile).usable_settings, self._clock())
 
     def _result(self, run: Run, attempt: RunningAttempt) -> Result:
         """Runs the job. Every error becomes a result."""

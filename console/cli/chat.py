@@ -17,7 +17,7 @@ from wakeline.model.runs import Run
 from wakeline.model.targets import Target, shown_target
 from wakeline.operations import incoming, runs, wakes
 from wakeline.operations.context import Context
-from wakeline.operations.status import idle_services
+from wakeline.operations.status import missing_service_warnings
 
 commands = typer.Typer()
 _POLL_SECONDS = 0.5
@@ -53,7 +53,7 @@ def chat(
     """Talk to the agent from the terminal. You write as the chat's user, and replies are printed, not sent."""
     context = current_context()
     chat_target = wakes.one_chat(context, target)
-    for warning in idle_services(context, "default", kinds=["worker"]):
+    for warning in missing_service_warnings(context, "default", kinds=["worker"]):
         warn(warning)
     if message is None:
         _converse(context, chat_target)

@@ -11,7 +11,7 @@ from console.cli.run_view import print_run
 from console.cli.scope import JobArgument, current_context
 from wakeline.config.home import command_for
 from wakeline.operations import jobs, runs
-from wakeline.operations.status import idle_services
+from wakeline.operations.status import missing_service_warnings
 from wakeline.operations.times import MAX_TIMES, times_of
 
 commands = typer.Typer()
@@ -56,7 +56,7 @@ def run(
     """Run a job now. This is an extra run, so its schedule does not move."""
     context = current_context()
     started = runs.run_now(context, job)
-    for warning in idle_services(context, started.run.job.queue, kinds=["worker"]):
+    for warning in missing_service_warnings(context, started.run.job.queue, kinds=["worker"]):
         warn(warning)
     if started.waiting:
         warn("The run waits for an earlier run of its job to end.")

@@ -21,7 +21,7 @@ from wakeline.operations.jobs import export_jobs
 from wakeline.schedules import parse_zone
 
 if TYPE_CHECKING:
-    from console.moving_in.importers.importing import Imported
+    from console.moving_in.importers.importing import FileImportReport
 
 commands = typer.Typer()
 
@@ -84,8 +84,8 @@ def _read_file(path: Path) -> str:
     return text
 
 
-def _print_report(report: "Imported", dry_run: bool) -> None:
-    from console.moving_in.importers.formats import NAMES
+def _print_report(report: "FileImportReport", dry_run: bool) -> None:
+    from console.moving_in.importers.formats import FORMAT_DESCRIPTIONS
 
     changes: list[tuple[StoredJob, str]] = [(applied.stored, applied.change) for applied in report.applied]
     verb = "imported"
@@ -94,7 +94,7 @@ def _print_report(report: "Imported", dry_run: bool) -> None:
         verb = "read"
     if changes:
         print_changes(changes)
-    say(f"Jobs {verb}: {len(changes)}, from {NAMES[report.format]}.")
+    say(f"Jobs {verb}: {len(changes)}, from {FORMAT_DESCRIPTIONS[report.format]}.")
     say(f"New jobs that name no zone use {report.zone}, {report.zone_source}.")
     print_problems(report.problems)
     any_started = any(change == "created" and stored.state == "scheduled" for stored, change in changes)

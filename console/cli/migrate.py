@@ -167,7 +167,7 @@ def _host_warnings(
 def _activate(migration: "Migration", job: str, dry_run: bool, allow_host: bool, as_json: bool) -> bool:
     """Activates one job, or all of them if `job` is empty. Returns whether one was refused."""
     from console.moving_in.importers.compose import host_warnings
-    from console.moving_in.importers.importing import Imported
+    from console.moving_in.importers.importing import FileImportReport
     from console.up.borrowed_redis import borrowed_redis
     from wakeline.operations.imports import Applied
 
@@ -184,7 +184,7 @@ def _activate(migration: "Migration", job: str, dry_run: bool, allow_host: bool,
     problems += host_warnings(str(migration.root), applied, reading=False)
 
     if as_json:
-        report = Imported(applied, problems).public()
+        report = FileImportReport(applied, problems).public()
         jobs = [
             shown | {"change": outcome.change}
             for shown, outcome in zip(report["jobs"], outcomes, strict=True)

@@ -11,7 +11,7 @@ from console.cli.run_view import print_run, print_runs
 from console.cli.scope import OptionalJob, current_context
 from wakeline.operations import runs
 from wakeline.operations.following import by_stream
-from wakeline.operations.paging import Window, run_page
+from wakeline.operations.paging import PageQuery, run_page
 
 commands = typer.Typer()
 RunArgument = Annotated[str, typer.Argument(metavar="ID", help="A run's id.")]
@@ -29,7 +29,7 @@ def list_(
     """List runs and skips, newest first."""
     context = current_context()
     if failed:
-        page = run_page(context, Window(limit), job, True)
+        page = run_page(context, PageQuery(limit), job, True)
         found = page.items
     else:
         found = runs.list_runs(context, job, limit)

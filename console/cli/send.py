@@ -8,7 +8,7 @@ import typer
 from console.cli.help_text import examples
 from console.cli.printing import JsonFlag, print_json, printable, say
 from console.cli.scope import current_context
-from console.sending import MAX_BYTES, send_text
+from console.trial_messages import MAX_BYTES, send_text
 from wakeline.common.documents import decode
 
 commands = typer.Typer()

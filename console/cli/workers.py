@@ -12,7 +12,7 @@ from gateway_bridge.public import Catalog
 from wakeline.common.containment import contained
 from wakeline.common.fields import Fields, validated
 from wakeline.config.home import DEFAULT_PROFILE
-from wakeline.model.job_fields import QueueName
+from wakeline.model.field_types import QueueName
 
 commands = typer.Typer()
 commands.add_typer(invitations.commands)

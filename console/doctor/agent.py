@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from console.command_names import ADDED_AFTER_FIRST_RELEASE
-from console.doctor.finding import CheckResult, guarded
+from console.doctor.result import CheckResult, guarded
 from wakeline.common.errors import suggestion
 from wakeline.common.masking import shown_url
 from wakeline.config.home import Profile

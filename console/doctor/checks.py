@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 
 from console.doctor.agent import examine_agent
-from console.doctor.finding import CheckResult, guarded
 from console.doctor.jobs import examine_jobs
+from console.doctor.result import CheckResult, guarded
 from console.up.private_redis import find_server, redis_answers
 from gateway_bridge.public import ask
 from wakeline.audit.findings import as_paragraph, by_cause

@@ -5,12 +5,12 @@ import shutil
 from collections.abc import Iterator
 from functools import partial
 
-from console.doctor.finding import CheckResult, failed, guarded
-from wakeline.access.folders import place
+from console.doctor.result import CheckResult, failed, guarded
+from wakeline.access.folders import placement_for
 from wakeline.access.programs import argv_for
 from wakeline.config.home import Profile
 from wakeline.model.jobs import Job
-from wakeline.operations.checks import cautions, impatience, misplacements, unmet_needs
+from wakeline.operations.checks import cautions, expect_every_warnings, placement_warnings, unmet_needs
 from wakeline.operations.context import Context
 from wakeline.operations.placement import runs_here
 
@@ -32,7 +32,7 @@ def _check_job(context: Context, job: Job, name: str) -> Iterator[CheckResult]:
         yield failed(name, error)
     for text in cautions(context, job):
         yield CheckResult(name, "failed", text)
-    for text in (*misplacements(context, job), *impatience(job)):
+    for text in (*placement_warnings(context, job), *expect_every_warnings(job)):
         yield CheckResult(name, "warning", text)
     starts_a_program = job.command or job.script or job.verify
     if unmet or not starts_a_program or not runs_here(job, context.profile):
@@ -45,7 +45,7 @@ def _check_job(context: Context, job: Job, name: str) -> Iterator[CheckResult]:
 
 def _missing_program(job: Job, profile: Profile) -> str | None:
     """The program that a host job starts, if this machine lacks it. A container's programs are not checked."""
-    placement = place(job, profile)
+    placement = placement_for(job, profile)
     program = argv_for(job, placement, profile)[0]
     if placement.runtime != "host":
         return None

@@ -49,8 +49,8 @@ def _print_next_steps(context: Context, name: str, target: Target) -> None:
         say(
             f"Alerts of `local` jobs still go to {others}. To change that, set `delivery.home` in config.yaml."
         )
-    if name in context.platforms.heard():
-        missing_step = context.platforms.why_unheard(name, context.profile.credentials)
+    if name in context.platforms.receiving_names():
+        missing_step = context.platforms.why_not_receiving(name, context.profile.credentials)
         if missing_step:
             say(f"To talk to the bot there, and use /pulse: {missing_step}")
     say(f"Try: {command_for(context.profile.name)} cron create 'in 1m' --text 'It works' --deliver {name}")

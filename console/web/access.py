@@ -14,7 +14,7 @@ from contextlib import suppress
 from typing import Literal
 
 from wakeline.common.errors import BadInput
-from wakeline.config.home import Home, write_first, write_private
+from wakeline.config.home import Home, write_if_absent, write_private
 
 Purpose = Literal["link", "session"]
 # A link lands in logs and in the browser's history, so it expires soon. A session is renewed by use.
@@ -34,7 +34,7 @@ def _stored_token(home: Home) -> str:
     path = home.state / "token"
     if not path.exists():
         home.make_folders()
-        write_first(path, secrets.token_hex(24) + "\n")
+        write_if_absent(path, secrets.token_hex(24) + "\n")
     token = path.read_text(errors="replace").strip()
     if not token:
         raise BadInput(f"{path} is empty", "Remove it, and a new token is made.")

@@ -58,7 +58,7 @@ def _held_until(job: Job | None, settings: Settings, now: datetime) -> datetime 
 
 
 @dataclass
-class Batch:
+class EventBatch:
     """What the events of one profile share while they are decided together."""
 
     context: Context
@@ -68,7 +68,7 @@ class Batch:
 
     def load_dedup_records(self, names: Iterable[str]) -> None:
         unknown = [name for name in names if name not in self.dedup_records]
-        found = self.context.store.events.marks(self.context.profile.name, unknown)
+        found = self.context.store.events.dedup_records(self.context.profile.name, unknown)
         self.dedup_records.update({name: found.get(name) for name in unknown})
 
     @cached_property
@@ -94,7 +94,7 @@ class Batch:
 class Decider:
     """Decides one event."""
 
-    batch: Batch
+    batch: EventBatch
     event: Event
     mask: Mask
     notices: list[Notice] = field(default_factory=list)  # to announce along with the decision

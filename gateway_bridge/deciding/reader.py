@@ -3,7 +3,7 @@
 import logging
 from typing import Literal
 
-from gateway_bridge.deciding.decisions import Batch, Decider
+from gateway_bridge.deciding.decisions import Decider, EventBatch
 from gateway_bridge.deciding.event_errors import give_up_on, is_temporary, unrecorded_notice
 from gateway_bridge.deciding.record_writer import RecordWriter
 from gateway_bridge.deciding.redaction import mask_for_run
@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 _BATCH_SIZE = 50
 
 
-class Reader:
+class EventReader:
     def __init__(self, home: Home, platforms: Platforms, store: Store) -> None:
         self._home = home
         self._platforms = platforms
@@ -63,11 +63,11 @@ class Reader:
         decisions: dict[str, Decision] = {}
         # Profiles share no dedup records, so the events of each are decided separately, in their order.
         for name in {event.profile for event in events}:
-            batch = Batch(Context(self._home.profile(name), self._platforms, self._store), now)
+            batch = EventBatch(Context(self._home.profile(name), self._platforms, self._store), now)
             decisions |= self._decide(batch, [event for event in events if event.profile == name])
         return self._store.events.commit([decisions[event.id] for event in events])
 
-    def _decide(self, batch: Batch, events: list[Event]) -> dict[str, Decision]:
+    def _decide(self, batch: EventBatch, events: list[Event]) -> dict[str, Decision]:
         """Writes the records of one profile's events, and returns the decisions by event id."""
         profile = batch.context.profile
         profile_mask = mask_for_run(profile, self._store, None)
@@ -87,7 +87,7 @@ class Reader:
         batch.load_dedup_records(name for decider in deciders for name in decider.likely_dedup_names())
         return {decider.event.id: decider.decide() for decider in deciders}
 
-    def tend_records(self) -> None:
+    def maintain_records(self) -> None:
         """Removes old records, and writes those that are missing."""
         self.records.remove_old()
         self.records.write_missing()

@@ -48,7 +48,7 @@ class Listeners:
             self._drop(key)
             listener = None
         if listener is None:
-            why = self._catalog.why_unheard(name, credentials)
+            why = self._catalog.why_not_receiving(name, credentials)
             if why:
                 if credentials and self._logged_reasons.get(key) != why:
                     log.info("Profile %s does not receive from %s: %s", profile.name, name, why)

@@ -28,7 +28,7 @@ _LOOK_SECONDS = 2
 _RETRY_SECONDS = 30
 
 
-class Alarm:
+class RedisAlarm:
     def __init__(self, home: Home) -> None:
         self._home = home
         self._context = Context(home.profile(DEFAULT_PROFILE), Catalog())

@@ -11,7 +11,7 @@ from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from wakeline.audit.findings import Finding, as_paragraph, by_cause
-from wakeline.audit.memory import AuditMemory, OpenFinding, Told, key_of
+from wakeline.audit.memory import AuditMemory, OpenFinding, ReportedCause, key_of
 from wakeline.model.messages import digest
 from wakeline.model.quiet_hours import quiet_until
 from wakeline.model.targets import Target
@@ -38,8 +38,8 @@ class AuditReport:
 
     target: Target
     paragraphs: list[str] = field(default_factory=list)
-    tells: list[Told] = field(default_factory=list)  # the causes that it reports
-    clears: list[Told] = field(default_factory=list)  # the causes that it reports as ended
+    tells: list[ReportedCause] = field(default_factory=list)  # the causes that it reports
+    clears: list[ReportedCause] = field(default_factory=list)  # the causes that it reports as ended
     id_parts: list[object] = field(default_factory=list)
 
     @property
@@ -114,7 +114,7 @@ def plan_reports(
 def _add_alert(
     report: AuditReport,
     group: list[Finding],
-    told: Told | None,
+    told: ReportedCause | None,
     memory: AuditMemory,
     audience_of: Callable[[Finding], Audience],
     now: datetime,
@@ -142,7 +142,7 @@ def _add_alert(
         report.paragraphs.append(as_paragraph(group))
         report.id_parts += [cause.name, first_seen, False]
     report.tells.append(
-        Told(
+        ReportedCause(
             target=report.target,
             cause=cause.name,
             told_at=now,
@@ -168,7 +168,7 @@ def _audience_due(
 
 
 def _add_all_clear(
-    report: AuditReport, told: Told, memory: AuditMemory, now: datetime, grace: timedelta
+    report: AuditReport, told: ReportedCause, memory: AuditMemory, now: datetime, grace: timedelta
 ) -> None:
     """Adds a paragraph which says that a cause has ended, once it has stayed away for a while."""
     # A job whose cause has only changed, say from no worker to no free slot, is not clear yet.
@@ -188,7 +188,7 @@ def _add_all_clear(
     report.clears.append(told)
 
 
-def _is_new(finding: OpenFinding, told: Told) -> bool:
+def _is_new(finding: OpenFinding, told: ReportedCause) -> bool:
     return finding.first_seen > told.told_at
 
 

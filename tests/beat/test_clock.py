@@ -4,8 +4,8 @@ from datetime import timedelta
 
 import pytest
 
-from beat.clock import HOLD_SECONDS
 from beat.leap_back import follow_leap_back
+from beat.leap_guard import HOLD_SECONDS
 from beat.ticker import Ticker
 from tests.support.audited import GRACE
 from tests.support.rig import START

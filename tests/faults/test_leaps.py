@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from beat.clock import HOLD_SECONDS
+from beat.leap_guard import HOLD_SECONDS
 from tests.faults import checker
 from tests.faults.cluster import BEATS, ONE_OF_EACH, running_cluster
 from tests.faults.faults import Fault

@@ -4,7 +4,7 @@ from threading import Event
 
 from beat.ticker import Ticker
 from gateway_bridge.catalog import Catalog
-from gateway_bridge.deciding.reader import Reader
+from gateway_bridge.deciding.reader import EventReader
 from gateway_bridge.sending.auditing import Auditing
 from gateway_bridge.sending.chat_sender import ChatSender
 from wakeline import __version__
@@ -17,7 +17,7 @@ from wakeline.operations.context import Context
 from wakeline.runtime.broker import Publisher
 from wakeline.runtime.service import ServiceRuntime
 from wakeline.store import connection, scripts
-from wakeline.store.attempts import Gate, Lease
+from wakeline.store.attempts import Lease, WakeLimits
 from wakeline.store.connection import Connection, to_ms
 from wakeline.store.keys import key
 
@@ -48,7 +48,7 @@ class Rig:
         self.service_runtime = ServiceRuntime("bridge", self.home, Event())
         self.url, self.store = url, self.service_runtime.store
         self.context = Context(self.profile, Catalog(), self.store)
-        self.reader = Reader(self.home, Catalog(), self.store)
+        self.reader = EventReader(self.home, Catalog(), self.store)
         self.auditing = Auditing(self.home, Catalog(), self.store, "bridge")
         self.ticker = Ticker(self.home, self.store, elapsed=lambda: self.now.timestamp() - self.leapt)
 
@@ -107,7 +107,7 @@ class Rig:
 
     def claim(self, ticket=None, worker="w1"):
         return self.store.attempts.claim(
-            ticket or self.pop(), worker, secrets.token_hex(4), Gate.of(self.profile.settings, self.now)
+            ticket or self.pop(), worker, secrets.token_hex(4), WakeLimits.of(self.profile.settings, self.now)
         )
 
     def finish(self, run, stdout="", code=0, **result):

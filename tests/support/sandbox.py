@@ -18,7 +18,7 @@ import psutil
 
 from tests.support.engine import TEST_IMAGE
 from worker.sandbox.background import in_background
-from worker.sandbox.command import Command, CommandOutcome, Enclosure
+from worker.sandbox.command import Command, CommandOutcome, ContainerSettings
 from worker.sandbox.engine import Engine, EngineRefused
 from worker.sandbox.runtimes import Sandbox
 
@@ -63,14 +63,14 @@ class Rig:
         self._workers: list[tuple[str, subprocess.Popen[str]]] = []
 
     def command(self, script: str | Sequence[str], **settings: Any) -> Command:
-        enclosure = {f.name: settings.pop(f.name) for f in fields(Enclosure) if f.name in settings}
+        enclosure = {f.name: settings.pop(f.name) for f in fields(ContainerSettings) if f.name in settings}
         return Command(
             **{
                 "argv": ("/bin/bash", "-c", script) if isinstance(script, str) else tuple(script),
                 "cwd": self.cwd,
                 "env": {"PATH": os.environ["PATH"]} if self.runtime == "host" else {},
                 "timeout": 60,
-                "enclosure": Enclosure(**{"profile": "default", "image": TEST_IMAGE, **enclosure}),
+                "enclosure": ContainerSettings(**{"profile": "default", "image": TEST_IMAGE, **enclosure}),
                 **settings,
             }
         )

@@ -31,7 +31,7 @@ for package in sys.argv[1:]:
         name = ".".join(path.with_suffix("").parts).removesuffix(".__init__")
         if not name.endswith("__main__"):
             assert importlib.util.find_spec(name).origin == str(path.resolve()), name
-print(json.dumps([Catalog().names(), Catalog().heard()]))
+print(json.dumps([Catalog().names(), Catalog().receiving_names()]))
 """
 
 
@@ -81,7 +81,7 @@ def test_the_folders_that_a_pull_leaves_behind_hide_no_module_and_add_no_platfor
     pull(checkout)
     assert [path.name for path in (checkout / "wakeline" / "memory").iterdir()] == ["__pycache__"]
     printed = subprocess.check_output([sys.executable, "-c", FIND_EVERY_MODULE, *PACKAGES], cwd=checkout)
-    assert json.loads(printed) == [list(Catalog().names()), list(Catalog().heard())]
+    assert json.loads(printed) == [list(Catalog().names()), list(Catalog().receiving_names())]
 
 
 @pytest.mark.slow

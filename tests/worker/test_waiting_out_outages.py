@@ -32,7 +32,7 @@ class Home:
         self.rig.audit(seconds, each=self.work)
 
     @property
-    def heard(self):
+    def receiving_names(self):
         return self.audited.webhook.texts()
 
 

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from wakeline.common.containment import check_shared
 from wakeline.common.errors import BadInput, NotSetUp, quoted
 from wakeline.config.home import Profile
-from wakeline.model.job_fields import RuntimeName
+from wakeline.model.field_types import RuntimeName
 from wakeline.model.jobs import Job
 
 # The parts of a home or a profile that no container and no watcher may read.
@@ -58,7 +58,7 @@ def _refuse_container_fields(job: Job) -> None:
         raise BadInput("only a container has it, and this job runs on the host", fix, field=asked_for[0])
 
 
-def place(job: Job, profile: Profile) -> Placement:
+def placement_for(job: Job, profile: Profile) -> Placement:
     """Where a job's commands run on this machine. A forbidden path is reported before one that is only missing."""
     runtime = runtime_for(job, profile)
     workspace = profile.home.resolved(profile.workspace)

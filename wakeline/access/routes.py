@@ -14,10 +14,10 @@ class Platforms(Protocol):
 
     def names(self) -> Sequence[str]: ...
 
-    def heard(self) -> Sequence[str]:
+    def receiving_names(self) -> Sequence[str]:
         """The platforms from which Wakeline can receive messages."""
 
-    def why_unheard(self, platform: str, credentials: Mapping[str, str]) -> str | None:
+    def why_not_receiving(self, platform: str, credentials: Mapping[str, str]) -> str | None:
         """What to do so that messages from this platform are received. None if they are."""
 
     def target(self, platform: str, address: str, credentials: Mapping[str, str]) -> Target:

@@ -5,7 +5,7 @@ import stat
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from wakeline.access.folders import is_private_data, place, resolved, runtime_for
+from wakeline.access.folders import is_private_data, placement_for, resolved, runtime_for
 from wakeline.common.addresses import AddressRefused, AddressRule, literal_address
 from wakeline.common.containment import check_shared, check_shared_processes
 from wakeline.common.errors import BadInput, NotSetUp
@@ -39,7 +39,7 @@ def check_watch(job: Job, profile: Profile) -> None:
     elif watch.kind == "url":
         _check_address(watched_url(job, watch, profile), address_rule(job, profile))
     elif watch.kind == "command":
-        place(job, profile)
+        placement_for(job, profile)
 
 
 def check_queue(job: Job, watch: Watch) -> None:
@@ -57,7 +57,7 @@ def written_path(job: Job, watch: Watch, profile: Profile) -> Path:
     path = profile.workspace / os.path.expanduser(job.cwd or ".") / os.path.expanduser(watch.subject)
     if job.made_by:
         # The model knows a mount by its path inside the container. The deepest mount that holds the path counts.
-        mounts = place(job, profile).mounts
+        mounts = placement_for(job, profile).mounts
         for mount in sorted(mounts, key=lambda mount: len(mount.target.parts), reverse=True):
             if path.is_relative_to(mount.target):
                 return mount.source / path.relative_to(mount.target)
@@ -68,7 +68,7 @@ def allowed_path(written: Path, job: Job, profile: Profile) -> Path:
     """The path with its links resolved as they are now. Raises if the job may not read that."""
     path = resolved(str(written), profile.workspace, _FIELD)
     if job.made_by:
-        placement = place(job, profile)
+        placement = placement_for(job, profile)
         readable = [placement.cwd, *(mount.source for mount in placement.mounts)]
         if not any(path.is_relative_to(folder) for folder in readable):
             cause = f"{written} leads outside the job's folder and mounts"

@@ -16,7 +16,7 @@ class OpenFinding(BaseModel):
     tell_at: datetime
 
 
-class Told(BaseModel):
+class ReportedCause(BaseModel):
     """A cause that one chat has been told of. It is kept until that chat has had the all-clear."""
 
     target: Target
@@ -33,7 +33,7 @@ class Told(BaseModel):
 
 class AuditMemory(BaseModel):
     open: dict[str, OpenFinding] = {}  # by `key_of`
-    told: list[Told] = []
+    told: list[ReportedCause] = []
     unsent_since: datetime | None = None  # since when sending a finding has failed
     settles_at: datetime | None = None  # after downtime, no new finding is told before this
     sweep_after: float = 0  # the position of the last job that the sweep has looked at

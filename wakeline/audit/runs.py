@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from wakeline.audit.facts import JobFacts, LockHolder, Situation
 from wakeline.audit.findings import Cause, Finding
 from wakeline.audit.words import command, length, repair, sentence, subject, when
-from wakeline.model.heartbeats import is_served, missing_services, unserved
+from wakeline.model.heartbeats import is_served, missing_services, unserved_queue_warning
 from wakeline.model.jobs import Job
 from wakeline.schedules import Watch
 
@@ -56,7 +56,9 @@ def no_worker(queue: str, situation: Situation) -> Cause | None:
     if is_served(queue, services):
         return None
     return Cause(
-        f"no-worker:{queue}", unserved(queue, services), f"nothing waits for a worker of queue {queue}."
+        f"no-worker:{queue}",
+        unserved_queue_warning(queue, services),
+        f"nothing waits for a worker of queue {queue}.",
     )
 
 

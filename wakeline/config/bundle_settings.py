@@ -52,7 +52,7 @@ def _holds_secret(text: str, path: _SettingPath, known_secrets: set[str]) -> boo
     return any(secret in literal for secret in known_secrets)
 
 
-def travelling(settings: Settings, env: Mapping[str, str]) -> tuple[dict[str, Any], list[str]]:
+def bundled_settings(settings: Settings, env: Mapping[str, str]) -> tuple[dict[str, Any], list[str]]:
     """The settings for a bundle, and the names of the variables that replace the secrets in them.
 
     A variable is named for its setting: `model.api_key` becomes `${MODEL_API_KEY}`.

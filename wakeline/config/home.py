@@ -64,7 +64,7 @@ def write_private(path: Path, text: str) -> None:
         draft.unlink(missing_ok=True)
 
 
-def write_first(path: Path, text: str) -> None:
+def write_if_absent(path: Path, text: str) -> None:
     """Like `write_private`, but a file that another process has written first is kept."""
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     write_private(draft, text)
@@ -230,7 +230,7 @@ class Home:
         self.make_folders()
         path = self.state / "home-id"
         if not path.exists():
-            write_first(path, secrets.token_hex(8))
+            write_if_absent(path, secrets.token_hex(8))
         return path.read_text().strip()
 
     @property

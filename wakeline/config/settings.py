@@ -29,7 +29,7 @@ from wakeline.config.mcp_settings import McpServer
 from wakeline.config.plugin_settings import PluginSettings
 from wakeline.config.pulse_settings import PulseSettings
 from wakeline.model.budgets import Budget
-from wakeline.model.job_fields import Count, Cpus, Memory, QueueName, RuntimeName
+from wakeline.model.field_types import Count, Cpus, Memory, QueueName, RuntimeName
 from wakeline.model.quiet_hours import QuietHours
 from wakeline.model.targets import TargetList
 from wakeline.schedules import machine_zone, parse_zone

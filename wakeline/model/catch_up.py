@@ -89,7 +89,7 @@ def due_at(job: Job, slot: datetime | None, warn_at: datetime | None = None) -> 
     return min(filter(None, (slot, warn_at, job.expires)), default=None)
 
 
-def goes_on(job: Job, slot: datetime | None) -> bool:
+def stays_scheduled(job: Job, slot: datetime | None) -> bool:
     """Whether a job whose next slot is this stays scheduled. If not, it is completed."""
     return isinstance(job.schedule, Reboot | Watch) or due_at(job, slot) is not None
 

@@ -25,7 +25,7 @@ def conversation_id(chat: str) -> str:
     return digest("talk", chat)  # the word is part of stored keys, so it must stay
 
 
-def turns_id(chat: str) -> str:
+def turn_job_id(chat: str) -> str:
     """The job id that the runs of a chat's turns have. No job is stored under it."""
     return f"chat-{conversation_id(chat)[:12]}"
 
@@ -39,9 +39,9 @@ def turn_job(
     """
     action: dict[str, Any]
     if command:
-        action = {"id": f"{turns_id(chat)}-command", "command": text, "format": "text"}
+        action = {"id": f"{turn_job_id(chat)}-command", "command": text, "format": "text"}
     else:
-        action = {"id": turns_id(chat), "prompt": text, "format": "markdown"}
+        action = {"id": turn_job_id(chat), "prompt": text, "format": "markdown"}
     return Job(
         **action,
         name=f"chat {shown_target(chat)}"[:200],

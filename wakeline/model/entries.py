@@ -63,7 +63,7 @@ def build_job(entry: Entry, zone: ZoneInfo, now: datetime, default_id: str | Non
     return job
 
 
-def merged(job: Job, changes: Entry) -> Entry:
+def merged_entry(job: Job, changes: Entry) -> Entry:
     """The entry for a job with some fields changed. None puts a field back to its default, or removes a variable."""
     entry = job.as_entry()
     given = read_entry(changes)

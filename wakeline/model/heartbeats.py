@@ -42,7 +42,7 @@ def is_served(queue: str, services: Sequence[Service]) -> bool:
     return any(queue in service.queues for service in services if service.state == "working")
 
 
-def unserved(queue: str, services: Sequence[Service] = ()) -> str:
+def unserved_queue_warning(queue: str, services: Sequence[Service] = ()) -> str:
     """The warning, with its fix, for a queue that no worker serves."""
     drained = [service for service in services if service.drained and queue in service.queues]
     if drained:

@@ -16,7 +16,7 @@ from wakeline.common.errors import BadInput
 from wakeline.common.fields import Fields, Flag, Listed, NotBool, Seconds, Split, Word, Words
 from wakeline.common.pipelines import with_pipefail
 from wakeline.model.field_specs import FieldGroup, described_fields, job_field
-from wakeline.model.job_fields import (
+from wakeline.model.field_types import (
     YEAR,
     Count,
     Cpus,
@@ -789,7 +789,7 @@ class StoredJob:
     spent_until: datetime | None = None
 
     @property
-    def over(self) -> bool:
+    def is_over(self) -> bool:
         """Whether the job has nothing left to do.
 
         A one-time job is `completed` as soon as it fires, but it is not over until its run has ended.

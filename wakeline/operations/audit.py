@@ -50,7 +50,7 @@ def current_findings(store: Store, profile: Profile, *, whole_home: bool = True)
     return findings
 
 
-def why_findings_go_untold(store: Store, home: Home) -> str | None:
+def why_findings_go_unreported(store: Store, home: Home) -> str | None:
     """Why a finding would not reach the owner now, although a bridge is working. None if it would."""
     now, audited_at = store.now(), store.audits.audited_at()
     for profile in home.profiles():

@@ -14,7 +14,7 @@ from wakeline.runtime.snapshots import adopt_store, read_snapshot
 from wakeline.store import Store
 from wakeline.store.archive import read_archive, unpack_files, write_archive
 from wakeline.store.connection import Connection
-from wakeline.store.dump import PATIENCE_SECONDS, read_dump
+from wakeline.store.dump import DUMP_TIMEOUT_SECONDS, read_dump
 from wakeline.store.format import FORMAT, UnfinishedRestore
 from wakeline.store.restoring import Restored, restore_dump
 
@@ -31,7 +31,7 @@ def back_up(home: Home, path: Path, *, workspaces: bool = True) -> datetime:
     home.check_holds_profiles()
     if path.is_dir() or not path.absolute().parent.is_dir():
         raise BadInput(f"{path} cannot be a file", "Name a file in a folder that exists.", field="FILE")
-    dump = read_dump(Connection(Store.of(home).connection.url, PATIENCE_SECONDS))
+    dump = read_dump(Connection(Store.of(home).connection.url, DUMP_TIMEOUT_SECONDS))
     write_archive(path, dump, home, workspaces=workspaces)
     return dump.at
 
@@ -53,7 +53,7 @@ def restore_backup(home: Home, url: str, path: Path, *, force: bool) -> Restorat
         )
     replaced = _back_up_before_restore(home, force)
     unpack_files(path, home)
-    restored = restore_dump(Connection(url, PATIENCE_SECONDS), dump)
+    restored = restore_dump(Connection(url, DUMP_TIMEOUT_SECONDS), dump)
     adopt_store(home, Store(url).identity())
     forget_file_jobs(home)  # the progress of a job file's jobs now comes from the backup
     return Restoration(dump.at, restored, replaced)

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from wakeline.common.errors import BadInput
 from wakeline.config.bundle_manifest import BundleManifest, content_hash
-from wakeline.config.bundle_settings import travelling
+from wakeline.config.bundle_settings import bundled_settings
 from wakeline.config.home import DEFAULT_PROFILE, Home, Profile, locked
 from wakeline.llm.memory.files import FileMemory
 from wakeline.runtime.bundle_files import FileLister
@@ -49,7 +49,7 @@ class BundlePublisher:
         for edit in old.edits:
             memory.apply(edit)
         listing = self._listers.setdefault(profile.name, FileLister(profile)).listing()
-        settings, withheld = travelling(profile.settings, profile.env)
+        settings, withheld = bundled_settings(profile.settings, profile.env)
         manifest = BundleManifest(
             files=listing.files,
             settings=settings,

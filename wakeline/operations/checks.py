@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import partial
 
-from wakeline.access.folders import place
+from wakeline.access.folders import placement_for
 from wakeline.access.programs import argv_for, missing_variables
 from wakeline.access.watch_access import check_watch, written_path
 from wakeline.common.containment import NATIVE_WORKER
@@ -44,7 +44,7 @@ def unmet_needs(context: Context, job: Job, *, lenient: bool = False) -> list[Ba
     ]
     # Another queue's folders are on another machine, whose worker checks them.
     if job.uses_sandbox and runs_here(job, profile):
-        needs.append(lambda: argv_for(job, place(job, profile), profile))
+        needs.append(lambda: argv_for(job, placement_for(job, profile), profile))
     if isinstance(job.schedule, Watch):
         needs.append(partial(_check_watcher, context, job))
     if job.asks_model:
@@ -89,11 +89,11 @@ def _check_chat_is_received(context: Context, job: Job) -> None:
     platform, _, _ = (job.chat or "").partition(":")
     if platform == "local":
         return
-    fix = context.platforms.why_unheard(platform, context.profile.credentials)
+    fix = context.platforms.why_not_receiving(platform, context.profile.credentials)
     if not fix:
         return
     cause = f"Wakeline does not hear {platform} messages, so it cannot tell when that chat is silent"
-    if platform in context.platforms.heard():
+    if platform in context.platforms.receiving_names():
         raise NotSetUp(cause, fix, field="schedule")
     raise BadInput(cause, fix, field="schedule")
 
@@ -117,7 +117,7 @@ def cautions(context: Context, job: Job) -> list[str]:
     return [*warnings, *session_cautions(job, profile)]
 
 
-def misplacements(context: Context, job: Job) -> list[str]:
+def placement_warnings(context: Context, job: Job) -> list[str]:
     """Warnings that a worker of the job's queue may not be able to run it."""
     profile, found = context.profile, []
     if job.queue == "any" and (tie := tie_to_home(job, profile)):
@@ -137,7 +137,7 @@ def misplacements(context: Context, job: Job) -> list[str]:
 
 def success_hints(job: Job) -> list[str]:
     """Warnings that a failed run may count as a success, or that a healthy job may raise an alert."""
-    return [*_unchecked_pipe(job), *impatience(job)]
+    return [*_unchecked_pipe(job), *expect_every_warnings(job)]
 
 
 def _unchecked_pipe(job: Job) -> list[str]:
@@ -157,7 +157,7 @@ def _unchecked_pipe(job: Job) -> list[str]:
     ]
 
 
-def impatience(job: Job) -> list[str]:
+def expect_every_warnings(job: Job) -> list[str]:
     """A warning if `expect_every` would raise an alert between two good runs."""
     if job.expect_every is None:
         return []
@@ -174,7 +174,7 @@ def surprises(context: Context, job: Job) -> list[str]:
     """Warnings about what is allowed, but may not be what the job's author meant."""
     return [
         *session_surprises(job, context.profile),
-        *misplacements(context, job),
+        *placement_warnings(context, job),
         *success_hints(job),
         *_reaches_nobody(job),
         *_unused_sandbox_fields(job),

@@ -36,7 +36,7 @@ Manage the wakes of the owner's chat. A wake gives Wakeline's agent one more tur
 changes. It sees that chat and the `note`, and not this conversation."""
 
 
-class Starts:
+class StartLimit:
     """Limits how many runs a guest starts in a minute. A job's agent has the same limit for each of its runs."""
 
     def __init__(self) -> None:
@@ -52,10 +52,10 @@ class Starts:
 
 
 class Guest:
-    def __init__(self, context: Context, chat: str = "origin", starts: Starts | None = None) -> None:
+    def __init__(self, context: Context, chat: str = "origin", starts: StartLimit | None = None) -> None:
         self._context = context
         self._chat = chat
-        self._starts = starts or Starts()
+        self._starts = starts or StartLimit()
         try:
             context.routes.resolve_all(parse_targets(chat))
         except BadInput as error:

@@ -18,7 +18,7 @@ from pydantic import AfterValidator, Field
 from wakeline.common.errors import BadInput, NotFound, WakelineError, quoted, suggestion
 from wakeline.common.fields import Fields
 from wakeline.config.home import Home, locked, machine_name
-from wakeline.model.job_fields import QueueName
+from wakeline.model.field_types import QueueName
 from wakeline.runtime.machines.invitation import Invitation
 from wakeline.runtime.machines.remote_access import CERTIFICATE, KEY, InvitedMachine, RemoteAccess, user_of
 from wakeline.store import Store

@@ -9,7 +9,7 @@ from typing import Any
 from wakeline.common.errors import BadInput, NotFound, UnreadableJob, WakelineError, quoted, suggestion
 from wakeline.config.home import command_for
 from wakeline.model.catch_up import latest_next_slot, slot_after
-from wakeline.model.entries import Entry, build_job, merged, read_entry
+from wakeline.model.entries import Entry, build_job, merged_entry, read_entry
 from wakeline.model.jobs import Job, StoredJob
 from wakeline.operations.checks import unmet_needs
 from wakeline.operations.completion import completed
@@ -90,7 +90,7 @@ def update_job(context: Context, reference: str, changes: Entry, check: Check | 
 
     def update(old: StoredJob | None, now: datetime) -> StoredJob:
         old = _still_there(old, reference)
-        edited = build_job(merged(old.job, changes), context.profile.settings.zone, now)
+        edited = build_job(merged_entry(old.job, changes), context.profile.settings.zone, now)
         job = completed(context, edited, now, old.job)
         if job.schedule != old.job.schedule or job.expires != old.job.expires:
             _refuse_past(job, now)

@@ -26,7 +26,7 @@ _LATER_READ_SIZE = 200
 
 
 @dataclass(frozen=True)
-class Window:
+class PageQuery:
     """Which page is asked for."""
 
     limit: int
@@ -40,7 +40,7 @@ class Page(Generic[T]):
 
 
 def job_page(
-    context: Context, window: Window, state: State | None, kind: Kind | None, chat: str | None = None
+    context: Context, window: PageQuery, state: State | None, kind: Kind | None, chat: str | None = None
 ) -> Page[StoredJob]:
     """A page of jobs, oldest first. A filter that is None lets every job through."""
     store, profile = context.store, context.profile.name
@@ -64,7 +64,7 @@ def job_page(
     return _read_page(context, window, ["jobs"], load)
 
 
-def run_page(context: Context, window: Window, reference: str | None, failed: bool) -> Page[Run]:
+def run_page(context: Context, window: PageQuery, reference: str | None, failed: bool) -> Page[Run]:
     """A page of the runs of one job or of all, newest first. With `failed`, only the failures."""
     if reference is None:
         index: Index = "failed_runs" if failed else "runs"
@@ -80,14 +80,14 @@ def run_page(context: Context, window: Window, reference: str | None, failed: bo
     return _runs(context, window, "job_runs", keep, newest[0].job_id)
 
 
-def firing_page(context: Context, window: Window, chat: str | None, wake_id: str | None) -> Page[Run]:
+def firing_page(context: Context, window: PageQuery, chat: str | None, wake_id: str | None) -> Page[Run]:
     """The runs of wakes, newest first."""
     index: Index = "job_runs" if wake_id else "ledger"
     return _runs(context, window, index, lambda run: chat in (None, run.job.chat), wake_id)
 
 
 def message_page(
-    context: Context, window: Window, status: Literal["dead", "pending"] | None
+    context: Context, window: PageQuery, status: Literal["dead", "pending"] | None
 ) -> Page[Message]:
     """A page of the outbox: dead messages, newest first, and then waiting ones, in the order of sending."""
 
@@ -104,7 +104,7 @@ def message_page(
 
 
 def _runs(
-    context: Context, window: Window, index: Index, keep: Callable[[Run], bool], job_id: str | None = None
+    context: Context, window: PageQuery, index: Index, keep: Callable[[Run], bool], job_id: str | None = None
 ) -> Page[Run]:
     def load(ids: list[str]) -> dict[str, Run]:
         return {run.id: run for run in context.store.runs.get_many(context.profile.name, ids) if keep(run)}
@@ -114,7 +114,7 @@ def _runs(
 
 def _read_page(
     context: Context,
-    window: Window,
+    window: PageQuery,
     indexes: Sequence[Index],
     load: Callable[[list[str]], Mapping[str, T]],
     job_id: str | None = None,

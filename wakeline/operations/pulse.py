@@ -55,7 +55,7 @@ def pulse_tool(grant: Grant, chat: str, respond: Callable[[Response], str] | Non
 def _act(grant: Grant, chat: str, given: PulseArguments) -> object:
     context = grant.context
     if given.action == "list":
-        return [_shown(grant, stored) for stored in wakes.list_wakes(context, chat) if not stored.over]
+        return [_shown(grant, stored) for stored in wakes.list_wakes(context, chat) if not stored.is_over]
     _check_may_act(grant, given)
     if given.action == "off":
         return vars(wakes.set_off(context, chat, True))

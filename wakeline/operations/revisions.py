@@ -8,8 +8,8 @@ from wakeline.model.catch_up import (
     all_skipped,
     due_at,
     first_slot,
-    goes_on,
     plan_firing,
+    stays_scheduled,
     warning_time,
 )
 from wakeline.model.jobs import Job, StoredJob
@@ -51,7 +51,7 @@ def _next_slot(old: StoredJob, job: Job, now: datetime) -> tuple[datetime | None
     if old.state == "scheduled" and (same_timing or still_watching):
         return old.next_run_at, False
     slot = first_slot(job, now)
-    return slot, not goes_on(job, slot) or _expired(job, now)
+    return slot, not stays_scheduled(job, slot) or _expired(job, now)
 
 
 def revised(old: StoredJob, job: Job, now: datetime, *, paused: bool | None = None) -> StoredJob:

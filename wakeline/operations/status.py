@@ -13,9 +13,9 @@ from wakeline.common.documents import read_env
 from wakeline.common.errors import BadInput, WakelineError
 from wakeline.config.home import command_for
 from wakeline.config.settings import read_settings
-from wakeline.model.heartbeats import Service, is_served, missing_services, unserved
+from wakeline.model.heartbeats import Service, is_served, missing_services, unserved_queue_warning
 from wakeline.model.runs import Record, Run, Time
-from wakeline.operations.audit import current_findings, why_findings_go_untold
+from wakeline.operations.audit import current_findings, why_findings_go_unreported
 from wakeline.operations.context import Context
 from wakeline.runtime.snapshots import lost_store
 from wakeline.store import Store
@@ -129,16 +129,18 @@ def can_raise_alarm(context: Context) -> bool:
     store.services.probe()
     if _problems(context, store.services.alive()) or store.audits.audited_at() is None:
         return False
-    return why_findings_go_untold(store, context.profile.home) is None
+    return why_findings_go_unreported(store, context.profile.home) is None
 
 
-def idle_services(context: Context, queue: str, kinds: Sequence[str] = _SERVICE_KINDS) -> list[str]:
+def missing_service_warnings(
+    context: Context, queue: str, kinds: Sequence[str] = _SERVICE_KINDS
+) -> list[str]:
     """Warnings about missing services, which would keep a job of this queue from running or sending just now."""
     services = context.store.services.alive()
     if missing := missing_services(services, kinds):
         return missing
     if not is_served(queue, services):
-        return [unserved(queue, services)]
+        return [unserved_queue_warning(queue, services)]
     return []
 
 
@@ -153,7 +155,7 @@ def _unserved_queue_warnings(
     served = _served_queues(services)
     backlog, watchers = store.queues.backlog(), store.watchers.count_by_queue()
     for queue in sorted({*backlog, *watchers} - served):
-        cause = unserved(queue, services)
+        cause = unserved_queue_warning(queue, services)
         if any(finding.cause.text == cause for finding in findings):
             continue
         counts = {
@@ -200,7 +202,7 @@ def _audit_warnings(context: Context, services: list[Service]) -> Iterator[str]:
         if count:
             yield f"Findings in profile {other}: {count}. See `{command_for(other)} status`."
     has_bridge = any(service.kind == "bridge" for service in services)
-    if has_bridge and (untold := why_findings_go_untold(store, context.profile.home)):
+    if has_bridge and (untold := why_findings_go_unreported(store, context.profile.home)):
         yield untold
 
 

@@ -133,7 +133,9 @@ def chat_state(context: Context, chat: str) -> ChatState:
     settings = context.profile.settings
     today = context.store.now().astimezone(settings.zone).date()
     conversation = context.store.chats.conversation(context.profile.name, chat, today)
-    active = [stored for stored in list_wakes(context, chat) if stored.state != "paused" and not stored.over]
+    active = [
+        stored for stored in list_wakes(context, chat) if stored.state != "paused" and not stored.is_over
+    ]
     return ChatState(
         chat=shown_target(chat),
         off=conversation.off,

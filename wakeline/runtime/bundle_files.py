@@ -11,7 +11,7 @@ from wakeline.config.bundle_manifest import FOLDERS, SOUL, BundledFile, content_
 from wakeline.config.home import NOT_COPIED, Profile
 
 # A bundle is kept in Redis's memory, so it is limited.
-_LARGEST_FILE = 8 * 2**20
+_MAX_FILE_BYTES = 8 * 2**20
 _MAX_BUNDLE_BYTES = 64 * 2**20
 _MAX_FILES = 10_000
 # The start of the key's body must follow, so that a script which only mentions the header is not left out.
@@ -36,8 +36,8 @@ class FileLister:
     def listing(self) -> Listing:
         listing, known, room = Listing(), {}, _MAX_BUNDLE_BYTES
         for name, found in self._walk():
-            if found.st_size > _LARGEST_FILE:
-                listing.left_out.append(f"{name} is over {_LARGEST_FILE // 2**20} MB")
+            if found.st_size > _MAX_FILE_BYTES:
+                listing.left_out.append(f"{name} is over {_MAX_FILE_BYTES // 2**20} MB")
                 continue
             if found.st_size > room or len(listing.files) == _MAX_FILES:
                 limits = f"{_MAX_BUNDLE_BYTES // 2**20} MB or {_MAX_FILES:,} files"

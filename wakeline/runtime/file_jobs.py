@@ -13,7 +13,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from wakeline.config.home import Home, Profile, command_for, write_private
-from wakeline.model.catch_up import first_slot, goes_on, warning_time
+from wakeline.model.catch_up import first_slot, stays_scheduled, warning_time
 from wakeline.model.jobs import State, StoredJob, load_job
 from wakeline.model.messages import Notice
 from wakeline.store import Store
@@ -139,7 +139,7 @@ def _recovered(profile: Profile, saved: _SavedJob, now: datetime) -> StoredJob:
     if saved.next_run_at is not None and saved.next_run_at <= now:
         stored = replace(stored, fires=saved.fires + 1)
     slot = first_slot(job, now)
-    if not goes_on(job, slot) or (job.run_limit is not None and stored.fires >= job.run_limit):
+    if not stays_scheduled(job, slot) or (job.run_limit is not None and stored.fires >= job.run_limit):
         return replace(stored, state="completed")
     return replace(stored, next_run_at=slot, warn_at=warning_time(job, now))
 

@@ -4,7 +4,7 @@ import json
 from functools import cache
 
 from wakeline.config.home import Home, Profile
-from wakeline.llm.memory.files import Change, FileMemory, edited
+from wakeline.llm.memory.files import Change, FileMemory, entries_after
 from wakeline.llm.memory.provider import MemoryTarget
 from wakeline.store import Store
 
@@ -24,7 +24,7 @@ class RelayedMemory(FileMemory):
         entries: list[str] = json.loads(published.memories or "{}").get(target, [])
         for edit in published.edits:
             if edit.target == target:
-                entries = edited(entries, edit)
+                entries = entries_after(entries, edit)
         return entries
 
     def _change(self, target: MemoryTarget, change: Change, *, limited: bool = True) -> str:

@@ -12,7 +12,7 @@ def job_line(stored: StoredJob) -> str:
     """The job's id and name, followed by its schedule and state."""
     job = stored.job
     facts = [describe(job.schedule)]
-    if stored.state == "paused" or stored.over:
+    if stored.state == "paused" or stored.is_over:
         facts.append(stored.state)
     elif stored.state == "completed":
         facts.append("due now")  # a one-time job has fired, and its run still waits
@@ -29,7 +29,7 @@ def job_line(stored: StoredJob) -> str:
 
 def job_list(found: list[StoredJob], if_empty: str) -> str:
     """A line for each job that is not over."""
-    live = [stored for stored in found if not stored.over]
+    live = [stored for stored in found if not stored.is_over]
     if not live:
         return if_empty
     lines = [job_line(stored) for stored in live[:_MAX_LISTED]]

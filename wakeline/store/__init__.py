@@ -20,7 +20,7 @@ from wakeline.store.chats import Chats
 from wakeline.store.clock import Clock
 from wakeline.store.connection import Connection
 from wakeline.store.dashboard_queries import DashboardQueries
-from wakeline.store.dump import PATIENCE_SECONDS, read_dump
+from wakeline.store.dump import DUMP_TIMEOUT_SECONDS, read_dump
 from wakeline.store.events import Events
 from wakeline.store.format import WrongFormat, open_format
 from wakeline.store.jobs import Jobs
@@ -43,7 +43,7 @@ def _back_up_store(home: Home, url: str) -> None:
 
     if home.joined:
         raise WrongFormat("this machine's Wakeline is newer than its home's", "Upgrade the home first.")
-    dump = read_dump(Connection(url, PATIENCE_SECONDS))
+    dump = read_dump(Connection(url, DUMP_TIMEOUT_SECONDS))
     home.backups.mkdir(parents=True, exist_ok=True)
     write_archive(home.backups / f"format-{dump.format}-{dump.at:%Y-%m-%d_%H-%M-%S}.tar.gz", dump, None)
 

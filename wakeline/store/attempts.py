@@ -30,7 +30,7 @@ class Lease:
 
 
 @dataclass(frozen=True)
-class Gate:
+class WakeLimits:
     """The limits that decide whether a wake may start in its chat."""
 
     idle_gap: int  # how long the chat must have been quiet, in milliseconds
@@ -38,7 +38,7 @@ class Gate:
     day: str  # today, in the profile's time zone
 
     @classmethod
-    def of(cls, settings: Settings, now: datetime) -> "Gate":
+    def of(cls, settings: Settings, now: datetime) -> "WakeLimits":
         pulse = settings.pulse
         return cls(
             round(pulse.idle_gap * 1000),
@@ -70,7 +70,13 @@ class Attempts:
         self._redis = connection
 
     def claim(
-        self, ticket: Ticket, worker: str, token: str, gate: Gate | None = None, *, crowded: bool = False
+        self,
+        ticket: Ticket,
+        worker: str,
+        token: str,
+        gate: WakeLimits | None = None,
+        *,
+        crowded: bool = False,
     ) -> Run | None:
         """Starts the run on this worker, and returns it. Returns None if it may not start here and now.
 

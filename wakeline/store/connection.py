@@ -17,7 +17,7 @@ from wakeline.store.when_full import first_line
 
 TIMEOUT_SECONDS = 5
 # The Redis user of an invited machine has this prefix.
-INVITED = "invited-"
+INVITED_USER_PREFIX = "invited-"
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _MILLISECOND = timedelta(milliseconds=1)
 
@@ -74,7 +74,7 @@ class Connection:
         self.socket: str | None = options.get("path")
         self.address: str = self.socket or f"{options.get('host', 'localhost')}:{options.get('port', 6379)}"
         self.database: int = options.get("db", 0)
-        self._invited = str(options.get("username")).startswith(INVITED)
+        self._invited = str(options.get("username")).startswith(INVITED_USER_PREFIX)
         self._scripts: dict[str, Any] = {}
 
     @contextmanager

@@ -8,7 +8,7 @@ from wakeline.store.connection import Connection, from_ms, pairs_of, to_ms
 from wakeline.store.keys import EVERY_KEY, key
 
 # The timeout for reading or loading a dump. A large store takes longer than an ordinary call may.
-PATIENCE_SECONDS = 600
+DUMP_TIMEOUT_SECONDS = 600
 # Stands in place of the format version from the start of a restore to its end.
 RESTORING = "restoring"
 _WRITE_COMMANDS = {"string": "SET", "hash": "HSET", "list": "RPUSH", "set": "SADD"}

@@ -40,7 +40,7 @@ class Events:
         with self._redis.client() as client:
             return int(client.xlen(key("events")))
 
-    def marks(self, profile: str, names: Sequence[str]) -> dict[str, DedupRecord]:
+    def dedup_records(self, profile: str, names: Sequence[str]) -> dict[str, DedupRecord]:
         """Those of the named dedup records that exist."""
         if not names:
             return {}

@@ -10,7 +10,7 @@ from typing import Any, get_args
 
 from wakeline.audit.words import unreadable_fix
 from wakeline.common.errors import UnreadableJob
-from wakeline.model.catch_up import Firing, due_at, goes_on
+from wakeline.model.catch_up import Firing, due_at, stays_scheduled
 from wakeline.model.chats import conversation_id
 from wakeline.model.jobs import StoredJob, load_job
 from wakeline.model.kinds import Pool
@@ -249,7 +249,7 @@ class Jobs:
 def _firing_args(firing: Firing, quiet: bool) -> dict[str, Any]:
     """A plan as fire.lua takes it."""
     stored, job = firing.stored, firing.stored.job
-    ends = firing.expired or not goes_on(job, firing.following)
+    ends = firing.expired or not stays_scheduled(job, firing.following)
     args: dict[str, Any] = {
         "profile": stored.profile,
         "id": job.id,

@@ -5,7 +5,7 @@ import math
 
 from wakeline.model.capabilities import needs_of
 from wakeline.model.catch_up import MAX_LATE_RUNS
-from wakeline.model.chats import conversation_id, turns_id
+from wakeline.model.chats import conversation_id, turn_job_id
 from wakeline.model.jobs import Job
 from wakeline.model.messages import digest
 from wakeline.schedules import Watch
@@ -44,7 +44,7 @@ def _conversation_fields(job: Job) -> dict[str, object]:
         return {
             "wake": True,
             "talk": conversation_id(chat),
-            "turns": turns_id(chat),
+            "turns": turn_job_id(chat),
             "reminder": _is_reminder(job),
             "until_done": job.until.done,
         }
@@ -81,7 +81,7 @@ def _trigger_digest(job: Job, watch: Watch) -> str:
 def _is_reminder(job: Job) -> bool:
     """Whether the user asked for this wake at given times. The daily quota never skips such a wake."""
     # A wake that the agent made in a turn of the chat was asked for there.
-    asked_for = job.made_by in (None, turns_id(job.chat or ""))
+    asked_for = job.made_by in (None, turn_job_id(job.chat or ""))
     if not asked_for:
         return False
     if job.schedule.kind == "cron":

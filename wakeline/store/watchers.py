@@ -22,7 +22,7 @@ class Change:
 
 
 @dataclass(frozen=True)
-class Holding:
+class WatcherLeases:
     """The watcher leases that a worker holds."""
 
     queues: tuple[str, ...]  # whose watchers this worker is to check
@@ -30,7 +30,7 @@ class Holding:
 
 
 @dataclass(frozen=True)
-class Watched:
+class StoredWatcher:
     """A watcher, with the state that its checks go on from."""
 
     stored: StoredJob
@@ -43,10 +43,10 @@ class Watchers:
     def __init__(self, connection: Connection) -> None:
         self._redis = connection
 
-    def hold(self, worker: str, queues: Sequence[str]) -> Holding:
+    def hold(self, worker: str, queues: Sequence[str]) -> WatcherLeases:
         """Take or renew the lease on each queue's watchers. Call it about once a second."""
         answer = self._redis.call("hold_watchers", worker=worker, queues=queues)
-        return Holding(tuple(answer["queues"]), answer["version"])
+        return WatcherLeases(tuple(answer["queues"]), answer["version"])
 
     def release(self, worker: str, queues: Sequence[str]) -> None:
         self._redis.call("hold_watchers", worker=worker, queues=queues, release=True)
@@ -55,7 +55,7 @@ class Watchers:
         with self._redis.client() as client:
             return Counter(client.hvals(key("watchers")))
 
-    def of_queues(self, queues: Sequence[str]) -> list[Watched]:
+    def of_queues(self, queues: Sequence[str]) -> list[StoredWatcher]:
         """The scheduled file, process, url and command watchers. Events and silences need no checks.
 
         A job that this version cannot read is left out, so that the others are still checked.
@@ -77,11 +77,13 @@ class Watchers:
                     "Watcher %s/%s is skipped, because its job cannot be read: %r", profile, job_id, error
                 )
                 continue
-            watchers.append(Watched(stored, fields["epoch"], fields.get("baseline"), fields.get("trouble")))
+            watchers.append(
+                StoredWatcher(stored, fields["epoch"], fields.get("baseline"), fields.get("trouble"))
+            )
         return watchers
 
     def report(
-        self, worker: str, watched: Watched, was: str | None, baseline: str, change: Change | None
+        self, worker: str, watched: StoredWatcher, was: str | None, baseline: str, change: Change | None
     ) -> bool:
         """Store a new baseline and what changed, in one step. Repeating the call is safe.
 
@@ -101,7 +103,7 @@ class Watchers:
             )
         )
 
-    def set_trouble(self, watched: Watched, trouble: str | None) -> None:
+    def set_trouble(self, watched: StoredWatcher, trouble: str | None) -> None:
         """Store why the watcher cannot see its subject, or clear that with None. The auditor tells the chat."""
         stored = watched.stored
         self._redis.call(

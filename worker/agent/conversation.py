@@ -16,7 +16,7 @@ from pydantic_ai.messages import (
 
 from wakeline.common.errors import WakelineError
 from wakeline.llm.models import Endpoint
-from wakeline.model.chats import turns_id
+from wakeline.model.chats import turn_job_id
 from wakeline.model.markers import is_marker, is_wake_marker, without_markers
 from wakeline.model.tools import Tool
 from wakeline.plugins import load_plugins
@@ -97,7 +97,7 @@ class Conversation:
         run = self._agent_input.run
         session_id, platform = run.id, "cron"
         if run.job.traits.in_conversation and run.job.chat:
-            session_id = turns_id(run.job.chat)
+            session_id = turn_job_id(run.job.chat)
             platform, _, _ = run.job.chat.partition(":")
         return {
             "session_id": session_id,

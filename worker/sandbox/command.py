@@ -27,7 +27,7 @@ class Mount:
 
 
 @dataclass(frozen=True)
-class Enclosure:
+class ContainerSettings:
     """The settings of a command's container. Commands share a warm container only if theirs are equal."""
 
     profile: str
@@ -50,7 +50,7 @@ class Command:
     cwd: Path
     env: Mapping[str, str]  # all of it; a container adds its own PATH, HOME and USER where they are absent
     timeout: float
-    enclosure: Enclosure
+    enclosure: ContainerSettings
     keep_children: bool = False  # host only
 
 

@@ -10,7 +10,7 @@ from wakeline.access.watch_access import check_queue
 from wakeline.common.errors import BadInput, WakelineError
 from wakeline.common.masking import shown_url
 from wakeline.runtime.service import ServiceRuntime
-from wakeline.store.watchers import Watched
+from wakeline.store.watchers import StoredWatcher
 from worker.watchers.check import Check, CheckContext, Observation
 from worker.watchers.excerpt import shown_line
 from worker.watchers.kinds import PACES, check_for
@@ -23,7 +23,7 @@ _HUNG_SECONDS = 300
 
 class ActiveWatcher:
     def __init__(
-        self, watched: Watched, context: CheckContext, service_runtime: ServiceRuntime, refusal: Event
+        self, watched: StoredWatcher, context: CheckContext, service_runtime: ServiceRuntime, refusal: Event
     ) -> None:
         """`refusal` is set when the store refuses a report, and tells the loop to load the watchers again."""
         self.watched = watched
@@ -38,7 +38,7 @@ class ActiveWatcher:
         self._check: Check | None = None
         self._failures = 0
 
-    def refresh(self, watched: Watched, at_rest: bool) -> None:
+    def refresh(self, watched: StoredWatcher, at_rest: bool) -> None:
         """Takes over the watcher as it is stored now.
 
         The stored baseline is taken only if `at_rest`, which says that no check has run since before it was read.

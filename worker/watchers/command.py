@@ -8,7 +8,7 @@ from wakeline.common.durations import format_duration
 from wakeline.common.errors import WakelineError
 from wakeline.model.runs import Run
 from worker.run_environment import RunEnvironment, Tenant
-from worker.sandbox.command import CommandOutcome, Enclosure, Stream
+from worker.sandbox.command import CommandOutcome, ContainerSettings, Stream
 from worker.watchers.check import CheckContext, Observation
 from worker.watchers.comparison import Reading, compare
 
@@ -20,7 +20,7 @@ _RUN_VARIABLES = ("WAKELINE_RUN_ID", "WAKELINE_SCHEDULED_AT")
 class _ReadOnlyEnvironment(RunEnvironment):
     """In a container, a check can read the job's folder and mounts, but not change them."""
 
-    def _enclosure(self, tenant: Tenant) -> Enclosure:
+    def _enclosure(self, tenant: Tenant) -> ContainerSettings:
         return replace(super()._enclosure(tenant), read_only=True)
 
 

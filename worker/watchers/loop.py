@@ -10,7 +10,7 @@ from wakeline.common.errors import StoreUnavailable
 from wakeline.config.home import Home, Profile
 from wakeline.runtime.service import ServiceRuntime
 from wakeline.schedules import Watch
-from wakeline.store.watchers import Holding
+from wakeline.store.watchers import WatcherLeases
 from worker.sandbox.runtimes import Sandbox
 from worker.watchers.active_watcher import ActiveWatcher
 from worker.watchers.agenda import Agenda
@@ -35,7 +35,7 @@ class WatcherLoop:
         self._watchers: dict[tuple[str, str, str], ActiveWatcher] = {}
         self._agenda: Agenda[ActiveWatcher] = Agenda()
         self._refusal = Event()
-        self._holding: Holding | None = None
+        self._holding: WatcherLeases | None = None
         self._renew_at = 0.0
 
     def run(self, stop: Event) -> None:
@@ -68,7 +68,7 @@ class WatcherLoop:
                 next_at = min(next_at, call_again_at)
         return next_at
 
-    def _load(self, holding: Holding, now: float) -> None:
+    def _load(self, holding: WatcherLeases, now: float) -> None:
         """Reads the watchers of the queues that we hold. Starts the new ones, and stops those that have gone."""
         at_rest = {key for key, watcher in self._watchers.items() if watcher.busy_since is None}
         stored = []

@@ -13,7 +13,7 @@ from wakeline.common.errors import BadInput, quoted, suggestion
 from wakeline.operations.imports import entries_of
 
 Format = Literal["wakeline", "hermes", "openclaw", "crontab", "system-crontab"]
-NAMES: dict[Format, str] = {
+FORMAT_DESCRIPTIONS: dict[Format, str] = {
     "wakeline": "a Wakeline job file",
     "hermes": "a Hermes job file",
     "openclaw": "an OpenClaw job file",
@@ -25,7 +25,7 @@ NAMES: dict[Format, str] = {
 def parse_format(word: str) -> Format:
     name = word.strip().lower()
     if name not in get_args(Format):
-        fix = suggestion(name, NAMES) or f"Use one of {', '.join(NAMES)}."
+        fix = suggestion(name, FORMAT_DESCRIPTIONS) or f"Use one of {', '.join(FORMAT_DESCRIPTIONS)}."
         raise BadInput(f"{quoted(word)} is not a format", fix, field="format")
     return cast(Format, name)
 

@@ -29,7 +29,7 @@ from wakeline.schedules import machine_zone, parse_zone
 
 
 @dataclass
-class Imported(ImportReport):
+class FileImportReport(ImportReport):
     format: Format = "wakeline"
     zone: str = ""  # of the jobs that name none
     zone_source: str = ""  # where that zone comes from, in words
@@ -54,7 +54,7 @@ def import_text(
     form: Format | None = None,
     path: Path | None = None,
     approve: Callable[[HostAccess], bool] | None = None,
-) -> Imported:
+) -> FileImportReport:
     """Creates or updates the jobs in `text`. Raises BadInput if it is no job file.
 
     `where` is the name that messages give the text. `path` is its file, beside which a Hermes or OpenClaw home may lie.
@@ -65,7 +65,7 @@ def import_text(
         raise too_large(where)
     text = plain_lines(text)
     form, values = read_format(text, where, path, form)
-    report = Imported(format=form)
+    report = FileImportReport(format=form)
     folder = _home_folder(path)
     home = _hermes_home(folder, report) if form == "hermes" else None
     known_zone = _known_zone(context.profile, zone, home, report)
@@ -90,7 +90,7 @@ def import_text(
 def _import_drafts(
     context: Context,
     drafts: Drafts,
-    report: Imported,
+    report: FileImportReport,
     where: str,
     zone: ZoneInfo,
     approve: Callable[[HostAccess], bool] | None,
@@ -130,7 +130,7 @@ def _openclaw_workspace(folder: Path | None) -> Path | None:
 
 
 def _known_zone(
-    profile: Profile, given: ZoneInfo | None, home: HermesHome | None, report: Imported
+    profile: Profile, given: ZoneInfo | None, home: HermesHome | None, report: FileImportReport
 ) -> ZoneInfo | None:
     """The zone that --tz or Hermes names, or None if the profile's must be assumed. Sets `report.zone_source`."""
     if given:

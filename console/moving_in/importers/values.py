@@ -7,7 +7,7 @@ from typing import Any
 
 from wakeline.common.errors import BadInput, quoted
 from wakeline.common.fields import Fields, Flag, named_fields, validated
-from wakeline.model.job_fields import JobId
+from wakeline.model.field_types import JobId
 from wakeline.model.messages import digest
 
 

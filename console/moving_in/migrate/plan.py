@@ -7,7 +7,7 @@ from typing import Any
 
 from console.moving_in.importers.drafts import Drafts
 from console.moving_in.importers.host_access import HostAccess, needed_access
-from console.moving_in.importers.importing import Imported, apply_drafts, pin_zone
+from console.moving_in.importers.importing import FileImportReport, apply_drafts, pin_zone
 from console.moving_in.importers.preview import PreviewProfile
 from console.moving_in.migrate.copying import FileCopies
 from console.moving_in.migrate.drift import changed_fields
@@ -41,7 +41,7 @@ class MigrationPlan:
     variables: dict[str, str]
     sections: Sections
     drafts: Drafts
-    report: Imported
+    report: FileImportReport
 
     @property
     def access(self) -> HostAccess:
@@ -72,7 +72,9 @@ class MigrationPlan:
             profile = self.context.profile
             store = self.context.store
         with_access = PreviewProfile(profile, sandbox=self.access.sandbox)
-        self.report = Imported(problems=[*self.source_profile.problems], zone=self.source_profile.zone.key)
+        self.report = FileImportReport(
+            problems=[*self.source_profile.problems], zone=self.source_profile.zone.key
+        )
         existing = self._existing_jobs(dry_run)
         new = Drafts(problems=self.drafts.problems)
         for draft in self.drafts.jobs:
@@ -143,7 +145,9 @@ def make_plan(source_profile: SourceProfile, context: Context, program: str) -> 
     for draft in drafts.jobs:
         if _is_active(draft.entry):
             draft.entry = draft.entry | {"enabled": False, "paused_reason": waiting_reason(program)}
-    plan = MigrationPlan(source_profile, context, preview, copies, variables, sections, drafts, Imported())
+    plan = MigrationPlan(
+        source_profile, context, preview, copies, variables, sections, drafts, FileImportReport()
+    )
     plan.import_jobs(dry_run=True)
     return plan
 

@@ -46,10 +46,10 @@ def _switch_receiving_off(new: dict[str, str], context: Context) -> None:
     platforms = context.platforms
     for platform in platforms.names():
         prefix = f"{platform.upper()}_"
-        if platform in platforms.heard() and any(name.startswith(prefix) for name in new):
+        if platform in platforms.receiving_names() and any(name.startswith(prefix) for name in new):
             new.pop(f"{prefix}RECEIVE", None)
             # A profile that receives on this platform already goes on doing so.
-            if platforms.why_unheard(platform, context.profile.credentials):
+            if platforms.why_not_receiving(platform, context.profile.credentials):
                 new[f"{prefix}RECEIVE"] = "false"
 
 

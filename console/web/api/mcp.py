@@ -7,12 +7,12 @@ from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
 from console.web.scope import site_of
-from wakeline.operations.guest import Guest, Starts
+from wakeline.operations.guest import Guest, StartLimit
 
 
 class McpEndpoint:
     def __init__(self) -> None:
-        self._starts = Starts()
+        self._starts = StartLimit()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)

@@ -8,7 +8,7 @@ from fastapi import Depends, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import Field
 
-from console.sending import send_text
+from console.trial_messages import send_text
 from console.web.api import schemas
 from console.web.api.routing import api_router, body_text, same_as, text_body
 from console.web.api.waiting import RUN_RESPONSES, Wait, start_and_wait

@@ -6,7 +6,7 @@ from typing import Annotated, Any, TypeVar
 from fastapi import Depends, Query, Request, Response
 from fastapi.responses import JSONResponse
 
-from wakeline.operations.paging import Page, Window
+from wakeline.operations.paging import Page, PageQuery
 
 T = TypeVar("T")
 
@@ -14,11 +14,11 @@ T = TypeVar("T")
 def _window(
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     cursor: Annotated[str | None, Query(description="From the last page's Link header.")] = None,
-) -> Window:
-    return Window(limit, cursor)
+) -> PageQuery:
+    return PageQuery(limit, cursor)
 
 
-Paged = Annotated[Window, Depends(_window)]
+Paged = Annotated[PageQuery, Depends(_window)]
 # The `responses` of a paged route, for the OpenAPI document.
 PAGE_RESPONSES: dict[int | str, dict[str, Any]] = {
     200: {"headers": {"Link": {"description": 'The next page, as rel="next".', "schema": {"type": "string"}}}}

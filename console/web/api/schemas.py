@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from console.doctor.finding import CheckResult
+from console.doctor.result import CheckResult
 from console.moving_in.importers.formats import Format
 from wakeline.model import jobs
 from wakeline.model.runs import Delivery, Outcome, Status

@@ -10,7 +10,7 @@ from fastapi.responses import HTMLResponse
 
 from console.web.pages import job_fields
 from console.web.pages.job_form import DEFAULT_KIND, entry_from, fingerprints, is_changed, values_of
-from console.web.pages.jobs import job_at
+from console.web.pages.jobs import job_by_id
 from console.web.pages.page_request import CurrentPage, Form, PageRequest
 from console.web.pages.templating import templates
 from console.web.refusals import status_of
@@ -18,7 +18,7 @@ from wakeline.common.errors import BadInput, WakelineError
 from wakeline.model.jobs import StoredJob
 from wakeline.operations import jobs
 from wakeline.operations.checks import cautions, surprises
-from wakeline.operations.status import idle_services
+from wakeline.operations.status import missing_service_warnings
 from wakeline.schedules import describe, next_slot, parse_schedule, parse_zone
 
 router = APIRouter()
@@ -38,7 +38,7 @@ def _preview(page_request: PageRequest, form: Mapping[str, str], job_id: str | N
     try:
         if job_id and not is_changed(form, "schedule") and not is_changed(form, "tz"):
             # The stored schedule is shown, since reading its text again would make an interval count from now.
-            stored = job_at(page_request, job_id)
+            stored = job_by_id(page_request, job_id)
             return SchedulePreview(describe(stored.job.schedule), jobs.next_times(stored, _PREVIEW_TIMES))
         if not form.get("schedule", "").strip():
             return SchedulePreview()
@@ -73,7 +73,7 @@ def _wrong_control(error: WakelineError | None) -> str:
 def _hints(page_request: PageRequest, job_id: str | None) -> dict[str, str]:
     """The hints that replace a control's usual one for this job."""
     with suppress(WakelineError):  # the form must show even so, or what was typed is lost
-        if job_id and isinstance(job_at(page_request, job_id).job.command, tuple):
+        if job_id and isinstance(job_by_id(page_request, job_id).job.command, tuple):
             return {"command": "It runs with no shell. For pipes or variables, write `bash -c '...'`."}
     return {}
 
@@ -99,7 +99,11 @@ def _form_page(
 
 def _saved(page_request: PageRequest, stored: StoredJob) -> Response:
     context, job = page_request.context, stored.job
-    warnings = [*cautions(context, job), *surprises(context, job), *idle_services(context, job.queue)]
+    warnings = [
+        *cautions(context, job),
+        *surprises(context, job),
+        *missing_service_warnings(context, job.queue),
+    ]
     text = " ".join([f"{job.name} is saved.", *warnings]).replace("Add --deliver", "Set “Deliver to”")
     return page_request.done(text, page_request.url("jobs", job.id), "warn" if warnings else "good")
 
@@ -123,7 +127,7 @@ def create_job(page_request: CurrentPage, form: Form) -> Response:
 
 @router.get("/jobs/{job_id}/edit")
 def edit_job(page_request: CurrentPage, job_id: str) -> Response:
-    stored = job_at(page_request, job_id)
+    stored = job_by_id(page_request, job_id)
     if stored.source:
         raise WakelineError(f"this job comes from {stored.source}", "It can be changed only there.")
     values = values_of(stored.job)
@@ -134,7 +138,7 @@ def edit_job(page_request: CurrentPage, job_id: str) -> Response:
 def update_job(page_request: CurrentPage, job_id: str, form: Form) -> Response:
     try:
         stored = jobs.update_job(
-            page_request.context, job_id, entry_from(form, job_at(page_request, job_id).job)
+            page_request.context, job_id, entry_from(form, job_by_id(page_request, job_id).job)
         )
     except WakelineError as error:
         return _form_page(page_request, form, job_id, error)

@@ -15,7 +15,7 @@ from wakeline.common.errors import BadInput, NotFound
 from wakeline.model.jobs import Job, StoredJob
 from wakeline.operations import browsing, jobs, runs
 from wakeline.operations.guest import GUEST
-from wakeline.operations.status import idle_services
+from wakeline.operations.status import missing_service_warnings
 from wakeline.store.dashboard_queries import JobRow, total
 
 router = APIRouter()
@@ -27,7 +27,7 @@ _SPEND_DAYS = 30
 _MAX_SEARCH_LENGTH = 200
 
 
-def job_at(page_request: PageRequest, job_id: str) -> StoredJob:
+def job_by_id(page_request: PageRequest, job_id: str) -> StoredJob:
     """The job with this id.
 
     Names are not looked up. Otherwise a button on a stale page could reach a job whose name is a removed job's id.
@@ -97,13 +97,13 @@ def show_job(page_request: CurrentPage, job_id: str) -> Response:
     if history and not page_request.context.store.jobs.get(page_request.profile, job_id):
         # The job was removed, or these runs are the turns of a chat.
         return page_request.page("job_history.html", job=history[0].job, runs=history, page=page)
-    stored = job_at(page_request, job_id)
+    stored = job_by_id(page_request, job_id)
     outcomes = dashboard_queries.outcomes(page_request.profile, [job_id], _RUNS_IN_CHART)[job_id]
     durations = [outcome.seconds for outcome in outcomes if outcome.seconds is not None]
     by_day = dashboard_queries.spend_by_day(page_request.profile, page_request.days(_SPEND_DAYS), job_id)
     obstacles = []
     if stored.state == "scheduled":
-        obstacles = idle_services(page_request.context, stored.job.queue)
+        obstacles = missing_service_warnings(page_request.context, stored.job.queue)
     return page_request.page(
         "job.html",
         stored=stored,
@@ -127,23 +127,23 @@ def show_job(page_request: CurrentPage, job_id: str) -> Response:
 
 @router.post("/jobs/{job_id}/run")
 def run_now(page_request: CurrentPage, job_id: str) -> Response:
-    started = runs.run_now(page_request.context, job_at(page_request, job_id).job.id)
+    started = runs.run_now(page_request.context, job_by_id(page_request, job_id).job.id)
     return page_request.done(to=page_request.url("runs", started.run.id))
 
 
 @router.post("/jobs/{job_id}/pause")
 def pause(page_request: CurrentPage, job_id: str) -> Response:
-    stored = jobs.set_paused(page_request.context, job_at(page_request, job_id).job.id, True)
+    stored = jobs.set_paused(page_request.context, job_by_id(page_request, job_id).job.id, True)
     return page_request.done(f"{stored.job.name} is {stored.state}.")
 
 
 @router.post("/jobs/{job_id}/resume")
 def resume(page_request: CurrentPage, job_id: str) -> Response:
-    stored = jobs.set_paused(page_request.context, job_at(page_request, job_id).job.id, False)
+    stored = jobs.set_paused(page_request.context, job_by_id(page_request, job_id).job.id, False)
     return page_request.done(f"{stored.job.name} is {stored.state}.")
 
 
 @router.post("/jobs/{job_id}/remove")
 def remove(page_request: CurrentPage, job_id: str) -> Response:
-    stored = jobs.remove_job(page_request.context, job_at(page_request, job_id).job.id)
+    stored = jobs.remove_job(page_request.context, job_by_id(page_request, job_id).job.id)
     return page_request.done(f"{stored.job.name} is removed.", page_request.url("jobs"))

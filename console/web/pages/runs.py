@@ -7,7 +7,7 @@ from console.web.pages.paging import page_of_runs
 from wakeline.model.runs import Run
 from wakeline.operations import runs
 from wakeline.operations.context import Context
-from wakeline.operations.status import idle_services
+from wakeline.operations.status import missing_service_warnings
 
 router = APIRouter()
 _RUNS_PER_PAGE = 50
@@ -51,9 +51,9 @@ def _lateness(run: Run) -> float | None:
 def _obstacles(context: Context, run: Run) -> list[str]:
     """Warnings that the service for which the run waits is not working."""
     if run.status == "queued":
-        return idle_services(context, run.job.queue, ["worker"])
+        return missing_service_warnings(context, run.job.queue, ["worker"])
     if run.finished and not run.decided:
-        return idle_services(context, run.job.queue, ["bridge"])
+        return missing_service_warnings(context, run.job.queue, ["bridge"])
     return []
 
 

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from console.web.pages.jobs import RUNS_IN_STRIP, job_at
+from console.web.pages.jobs import RUNS_IN_STRIP, job_by_id
 from console.web.pages.page_request import CurrentPage, PageRequest
 from console.web.pages.paging import ListPage, page_of_runs
 from console.web.pages.words import distance
@@ -44,14 +44,14 @@ def list_wakes(page_request: CurrentPage) -> Response:
 
 @router.post("/jobs/{job_id}/renew")
 def renew(page_request: CurrentPage, job_id: str) -> Response:
-    job = wakes.renew_wake(page_request.context, job_at(page_request, job_id)).job
+    job = wakes.renew_wake(page_request.context, job_by_id(page_request, job_id)).job
     return page_request.done(
         f"{job.name} now expires {distance(job.expires or page_request.now, page_request.now)}."
     )
 
 
 def _set_wakes_off(page_request: PageRequest, job_id: str, off: bool) -> Response:
-    chat = job_at(page_request, job_id).job.chat
+    chat = job_by_id(page_request, job_id).job.chat
     if chat is None:
         raise BadInput("this job belongs to no chat")
     state = wakes.set_off(page_request.context, chat, off)

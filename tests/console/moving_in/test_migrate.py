@@ -141,7 +141,7 @@ def test_a_home_arrives_whole_paused_and_unheard(rig, hermes):
         "Likes tea.",
     )
     assert (profile.env["SHOP"], profile.env["TELEGRAM_HOME_CHANNEL"]) == ("/srv/shop", "0123")
-    assert Catalog().why_unheard("telegram", profile.credentials) == "Set TELEGRAM_RECEIVE=true."
+    assert Catalog().why_not_receiving("telegram", profile.credentials) == "Set TELEGRAM_RECEIVE=true."
     (main,) = endpoints(profile)
     assert (main.model, main.base_url, main.api_key) == ("big", "http://127.0.0.1:9/v1", "hunter2-model")
     assert settings.model.fallbacks[0].api_key == "${DEEPSEEK_API_KEY}"

@@ -11,7 +11,7 @@ import redis
 from console.up.borrowed_redis import borrowed_redis
 from console.up.private_redis import find_server
 from console.up.redis_repair import repair_append_only_file
-from gateway_bridge.sending.alarm import Alarm
+from gateway_bridge.sending.alarm import RedisAlarm
 from wakeline.common.errors import StoreUnavailable, WakelineError
 from wakeline.config.home import Home
 from wakeline.config.redis_reports import redis_folder, untold_repairs
@@ -144,6 +144,6 @@ def test_a_repair_is_told_once(home, webhook):
     copy = repair(home)
     for answer in (503, 200, 200):
         webhook.answer = lambda post, answer=answer: answer
-        Alarm(home).look(0)
+        RedisAlarm(home).look(0)
     (told,) = webhook.texts()
     assert "4,096 damaged bytes" in told and copy.name in told

@@ -190,6 +190,6 @@ def test_a_record_that_cannot_be_written_holds_back_no_message_and_is_written_la
     assert outcomes(rig.result("disk full")) == SENT
     assert any("could not be written" in warning for warning in read_status(rig.context).warnings)
     rig.profile.records.unlink()
-    rig.reader.tend_records()
+    rig.reader.maintain_records()
     assert len(list((rig.profile.records / "job").iterdir())) == 1
     assert rig.store.events.unrecorded() == []

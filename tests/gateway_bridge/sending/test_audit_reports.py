@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from beat.watchdog import Watchdog
+from beat.monitor_ping import MonitorPing
 from gateway_bridge.catalog import Catalog
 from gateway_bridge.sending import auditing
 from gateway_bridge.sending.auditing import Auditing
@@ -130,7 +130,7 @@ class Monitor:
         rig, gets = self._audited.rig, self._audited.webhook.gets
         gets.clear()
         rig.heartbeats()
-        Watchdog(rig.home, Catalog(), rig.store).ping()
+        MonitorPing(rig.home, Catalog(), rig.store).ping()
         return gets == ["/ping"]
 
 

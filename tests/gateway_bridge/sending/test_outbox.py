@@ -6,7 +6,7 @@ from threading import Event
 import pytest
 
 from gateway_bridge import service
-from gateway_bridge.deciding.decisions import Batch, Decider
+from gateway_bridge.deciding.decisions import Decider, EventBatch
 from gateway_bridge.platform import Rate
 from gateway_bridge.sending.pace import rate_pause
 from tests.support.rig import outcomes
@@ -135,7 +135,7 @@ def test_of_two_bridges_that_decide_one_event_one_commits(rig, webhook):
     rig.by_hand()
     rig.finish(rig.claim(), "a")
     (event,) = rig.store.events.head(10)
-    decision = Decider(Batch(rig.context, rig.now), event, Mask(())).decide()
+    decision = Decider(EventBatch(rig.context, rig.now), event, Mask(())).decide()
     assert [rig.store.events.commit([decision]) for _ in range(2)] == [True, False]
     rig.bridge()
     assert webhook.texts() == ["a"]

@@ -12,7 +12,7 @@ from wakeline.llm.models import endpoints
 from wakeline.model.heartbeats import Service
 from wakeline.operations import jobs, runs
 from wakeline.operations.bundle_publishing import BundlePublisher
-from wakeline.operations.checks import misplacements
+from wakeline.operations.checks import placement_warnings
 from wakeline.operations.imports import import_jobs
 from wakeline.operations.status import read_status
 from wakeline.runtime import bundle_files as files
@@ -90,7 +90,7 @@ def test_a_file_can_become_a_folder_and_back(pair):
 
 
 def test_what_stays_behind_is_named(pair, monkeypatch):
-    monkeypatch.setattr(files, "_LARGEST_FILE", 100)
+    monkeypatch.setattr(files, "_MAX_FILE_BYTES", 100)
     pair.write(".env", "A_TOKEN=abcdefgh1\n")
     pair.write("scripts/big", "x" * 101)
     pair.write("scripts/id", "a\n-----BEGIN OPENSSH PRIVATE KEY-----\n" + "A" * 40)
@@ -296,7 +296,7 @@ def test_work_for_a_machine_that_is_away_is_flagged(rig):
 
 def test_a_job_that_its_queue_may_fail_is_warned_of(rig):
     def told(**fields):
-        return " ".join(misplacements(rig.context, rig.create(id=f"j{len(fields)}", **fields).job))
+        return " ".join(placement_warnings(rig.context, rig.create(id=f"j{len(fields)}", **fields).job))
 
     assert told() == ""
     assert "its `cwd` may not work" in told(queue="any", cwd="/tmp")

@@ -245,7 +245,7 @@ def test_only_allowed_senders_are_received_and_only_what_is_meant_for_us_is_answ
     ],
 )
 def test_receiving_can_be_turned_off(more, heard):
-    assert (Catalog().why_unheard("telegram", {"TELEGRAM_BOT_TOKEN": "1:a", **more}) is None) == heard
+    assert (Catalog().why_not_receiving("telegram", {"TELEGRAM_BOT_TOKEN": "1:a", **more}) is None) == heard
 
 
 def test_one_bridge_at_a_time_receives_for_a_bot(rig):

@@ -203,7 +203,7 @@ def test_deleting_a_busy_profile_leaves_no_trace_and_spares_the_others(rig, webh
     assert [run.profile for run in claims if run] == ["work-2"] and len(claims) == 2
     rig.tick(after=3 * 3600)
     rig.bridge()
-    rig.reader.tend_records()
+    rig.reader.maintain_records()
     assert [text for text in webhook.texts("/hook") if text in ("told", "held")] == ["told", "held"]
     assert not traces(rig, "work")
 

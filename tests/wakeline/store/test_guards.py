@@ -1,6 +1,6 @@
 """Checks in the store's scripts that matter only when calls come late, twice or across a jump of the clock."""
 
-from gateway_bridge.deciding.decisions import Batch, Decider
+from gateway_bridge.deciding.decisions import Decider, EventBatch
 from tests.support.rig import outcomes
 from wakeline.common.masking import Mask
 from wakeline.store.scripts import LEASE_SECONDS as LEASE
@@ -47,7 +47,7 @@ def test_a_renewed_chat_is_not_handed_to_another_bridge(rig, webhook):
 def test_a_run_is_not_decided_if_its_late_result_came_during_the_decision(rig):
     run = lost_run(rig)
     (event,) = rig.store.events.head(10)
-    decision = Decider(Batch(rig.context, rig.now), event, Mask(())).decide()
+    decision = Decider(EventBatch(rig.context, rig.now), event, Mask(())).decide()
     rig.finish(run, "done")
     assert rig.store.events.commit([decision])
     assert not rig.runs()[0].decided

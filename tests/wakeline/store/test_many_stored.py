@@ -30,10 +30,10 @@ def test_records_are_read_again_only_when_some_came_or_grew_old(rig, monkeypatch
     folder, listed, listdir = rig.profile.records / "job", [], os.listdir
     monkeypatch.setattr(pruner.os, "listdir", lambda path: listed.append(path) or listdir(path))
     for _ in range(2):
-        rig.reader.tend_records()
+        rig.reader.maintain_records()
     assert listed.count(str(folder)) == 1 and len(listdir(folder)) == 3
 
     later = time.time() + 1000
     monkeypatch.setattr(pruner.time, "time", lambda: later)
-    rig.reader.tend_records()
+    rig.reader.maintain_records()
     assert len(listdir(folder)) == 1

@@ -7,7 +7,7 @@ import pytest
 from typer import Exit
 
 from console.cli.health import status
-from gateway_bridge.sending.alarm import OUTAGE_SECONDS, Alarm
+from gateway_bridge.sending.alarm import OUTAGE_SECONDS, RedisAlarm
 from tests.support.redis_server import RedisServer
 from wakeline import __version__
 from wakeline.config.home import Home
@@ -25,7 +25,7 @@ def full_redis(monkeypatch):
 
 def alarm_for(tmp_path, webhook, more=""):
     (tmp_path / "config.yaml").write_text(f"timezone: UTC\ndelivery: {{home: '{webhook.target}', {more}}}")
-    return Alarm(Home(tmp_path))
+    return RedisAlarm(Home(tmp_path))
 
 
 def test_a_long_outage_is_told_once_and_so_is_its_end(tmp_path, webhook, full_redis):

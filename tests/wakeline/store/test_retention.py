@@ -17,7 +17,7 @@ HOUR, DAY, YEAR = 3600, 86400, 365 * 86400
 def prune(rig, after=0):
     rig.wait(after)
     list(rig.store.retention.prune("default", rig.profile.settings.retention))
-    rig.reader.tend_records()
+    rig.reader.maintain_records()
 
 
 def hold_for(rig, hours):

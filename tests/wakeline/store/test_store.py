@@ -19,7 +19,7 @@ DAY = 86400
 
 def prune(rig):
     list(rig.store.retention.prune("default", rig.profile.settings.retention))
-    rig.reader.tend_records()
+    rig.reader.maintain_records()
 
 
 def records(rig, job_id="job"):

@@ -33,7 +33,7 @@ LIMITS = {file.name: file.limit for file in _FILES.values()}
 Change = Callable[[list[str]], tuple[str | None, str | None]]
 
 
-def edited(entries: list[str], edit: MemoryEdit) -> list[str]:
+def entries_after(entries: list[str], edit: MemoryEdit) -> list[str]:
     """The entries after an edit. If the old entry is already gone, the new one is still added."""
     changed = [edit.new if entry == edit.old else entry for entry in entries]
     return list(dict.fromkeys(filter(None, [*changed, edit.new])))
@@ -83,7 +83,7 @@ class FileMemory:
         """The edit, the file's new text if it differs, and the answer for the model."""
         file, entries = _FILES[target], self._entries(target)
         edit = MemoryEdit(target, *change(entries))
-        before, after = _SEPARATOR.join(entries), _SEPARATOR.join(edited(entries, edit))
+        before, after = _SEPARATOR.join(entries), _SEPARATOR.join(entries_after(entries, edit))
         if limited and len(after) > max(file.limit, len(before)):
             raise WakelineError(
                 f"{file.name} would hold {len(after):,} characters, and its limit is {file.limit:,}",

@@ -10,7 +10,7 @@ from wakeline.common.errors import WakelineError
 from wakeline.config.home import Home, write_private
 from wakeline.model.runs import Record, Time
 from wakeline.store.access import MACHINE_RIGHTS, RedisAccess
-from wakeline.store.connection import INVITED
+from wakeline.store.connection import INVITED_USER_PREFIX
 
 DEFAULT_PORT = 6380
 # Relative to Redis's folder.
@@ -81,4 +81,4 @@ class RemoteAccess(Record):
 
 def user_of(name: str) -> str:
     """The Redis user of the invited machine with this name."""
-    return f"{INVITED}{name}"
+    return f"{INVITED_USER_PREFIX}{name}"

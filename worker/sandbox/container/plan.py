@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from worker.sandbox.command import Command, Enclosure, Mount
+from worker.sandbox.command import Command, ContainerSettings, Mount
 from worker.sandbox.container.layout import Layout, lay_out
 from worker.sandbox.container.user import User, choose_user
 from worker.sandbox.engine import EngineInfo
@@ -17,7 +17,7 @@ _USUAL_SOCKET = Path("/var/run/docker.sock")
 
 @dataclass(frozen=True)
 class ContainerPlan:
-    enclosure: Enclosure
+    enclosure: ContainerSettings
     cwd: Path
     image: Image
     user: User

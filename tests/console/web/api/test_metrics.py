@@ -5,7 +5,7 @@ import re
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from beat.housekeeping import prune
+from beat.pruning import prune
 from console.web.scope import Site
 from tests.support.api import answer, api_client
 from tests.support.paths import ROOT

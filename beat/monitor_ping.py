@@ -18,7 +18,7 @@ _REPEAT_WARNING_SECONDS = 3600
 _PING_TIMEOUT = 10
 
 
-class Watchdog:
+class MonitorPing:
     def __init__(self, home: Home, platforms: Platforms, store: Store) -> None:
         self._context = Context(home.profile(DEFAULT_PROFILE), platforms, store)
         self._ping_at = 0.0
