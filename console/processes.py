@@ -17,8 +17,7 @@ INVITATION = "WAKELINE_INVITATION"
 _QUIET = {
     "celery": logging.ERROR,
     "kombu": logging.ERROR,
-    "httpx": logging.ERROR,
-    "httpcore": logging.ERROR,
+    "httpcore2": logging.ERROR,
     "httpx2": logging.ERROR,
     "openai": logging.ERROR,
     "anthropic": logging.ERROR,

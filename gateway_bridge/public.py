@@ -7,7 +7,7 @@ from gateway_bridge.sending.alarm import RedisAlarm
 from gateway_bridge.sending.direct import ask, send_now
 from wakeline.config.home import Home
 
-__all__ = ["RedisAlarm", "Catalog", "adapter_class", "ask", "run_bridge", "send_now"]
+__all__ = ["Catalog", "RedisAlarm", "adapter_class", "ask", "run_bridge", "send_now"]
 
 
 def run_bridge(home: Home, stop: Event) -> None:

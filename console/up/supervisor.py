@@ -18,7 +18,7 @@ from console.up.private_redis import find_server
 from console.up.redis_child import RedisChild
 from console.up.up_lock import holding_up_lock
 from console.web.server import WebServer
-from gateway_bridge.public import Alarm
+from gateway_bridge.public import RedisAlarm
 from wakeline.common.disk import full_disk
 from wakeline.common.errors import StoreUnavailable, WakelineError
 from wakeline.config.home import DEFAULT_PROFILE, Home, machine_name
@@ -99,7 +99,7 @@ class Supervisor:
         """Returns the store once Redis answers, or None if `up` is stopped before that."""
         if self._redis:
             # No bridge runs yet, so `up` itself tells the owner of a start that fails.
-            alarm = Alarm(self._home)
+            alarm = RedisAlarm(self._home)
             self._redis.start_when_there_is_room(on_failure=alarm.report_failed_start)
             alarm.save()
         logged = False

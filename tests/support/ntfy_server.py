@@ -10,7 +10,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 
 from tests.support.waiting import until
@@ -46,7 +46,7 @@ class InstalledServer:
         installed(self.program)
         self.folder, self.port = Path(tempfile.mkdtemp(prefix="wl-server-")), free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        self.client = httpx.Client(base_url=self.url, trust_env=False, timeout=60)
+        self.client = httpx2.Client(base_url=self.url, trust_env=False, timeout=60)
         try:
             self.start()
             self.prepare()
@@ -88,7 +88,7 @@ class InstalledServer:
 
     def _answers(self):
         assert self.process.poll() is None, self.log
-        with suppress(httpx.TransportError):
+        with suppress(httpx2.TransportError):
             return self.client.get(self.health).is_success
 
 

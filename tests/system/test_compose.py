@@ -2,7 +2,7 @@
 
 import json
 
-import httpx
+import httpx2
 import psutil
 import pytest
 
@@ -49,8 +49,8 @@ def test_the_stack_comes_up_with_no_edit_and_runs_jobs_in_the_right_folders(webh
 
         token = stack.wakeline("dashboard", "--token").stdout.strip()
         url, flower = f"http://127.0.0.1:{stack.port}/api/v1", f"http://127.0.0.1:{stack.flower_port}/"
-        assert [httpx.get(place, timeout=60).status_code for place in (f"{url}/jobs", flower)] == [401, 401]
-        assert httpx.get(flower, auth=("wakeline", token), timeout=60).status_code == 200
+        assert [httpx2.get(place, timeout=60).status_code for place in (f"{url}/jobs", flower)] == [401, 401]
+        assert httpx2.get(flower, auth=("wakeline", token), timeout=60).status_code == 200
         api = patient_client(url, {"Authorization": f"Bearer {token}"})
 
         reports = stack.user_home / "reports"

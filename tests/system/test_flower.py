@@ -4,7 +4,7 @@ import re
 import sys
 from threading import Event
 
-import httpx
+import httpx2
 import psutil
 import pytest
 import trustme
@@ -24,7 +24,7 @@ def start_flower(wakeline):
     wakeline.env["WAKELINE_TOKEN"] = TOKEN
     process = wakeline.start("flower", "--port", "0")
     found = until(lambda: re.search(r"Flower: (http://127.0.0.1:\d+)", wakeline.log), 120)
-    return process, httpx.Client(base_url=found[1], auth=("wakeline", TOKEN), timeout=60)
+    return process, httpx2.Client(base_url=found[1], auth=("wakeline", TOKEN), timeout=60)
 
 
 def test_it_shows_workers_and_runs_by_name_and_a_failed_run_as_failed(wakeline):

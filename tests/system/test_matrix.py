@@ -2,7 +2,7 @@
 
 from threading import Event
 
-import httpx
+import httpx2
 import pytest
 
 from tests.gateway_bridge.platforms.standin import Reply, StandIn
@@ -57,7 +57,7 @@ class Wire(StandIn):
             answer = self.synapse.client.request(
                 request.method, request.path, params=request.query, headers=headers, content=request.raw
             )
-        except httpx.TransportError:
+        except httpx2.TransportError:
             self.outages += 1
             return Reply(b"Bad Gateway", 502)
         return Reply(answer.content, answer.status_code)

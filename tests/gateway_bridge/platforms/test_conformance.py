@@ -314,7 +314,7 @@ adapters = lambda: [module for module in sys.modules if module.rpartition(".")[0
 assert {name!r} in Catalog().names() and adapters() == [], adapters()
 adapter_class({name!r})
 assert adapters() == ["gateway_bridge.platforms.{name}"], adapters()
-assert not sys.modules.keys() & {{"httpx", "httpx2", "markdown_it", "apprise", "requests"}}
+assert not sys.modules.keys() & {{"httpx2", "httpx2", "markdown_it", "apprise", "requests"}}
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

@@ -12,6 +12,7 @@ from tests.support.paths import TESTS
 from tests.support.rig import outcomes
 from wakeline.common.documents import read_document
 from wakeline.common.errors import WakelineError
+from wakeline.model.capabilities import own_capabilities
 from wakeline.model.jobs import Job
 from wakeline.model.kinds import USER_KINDS
 from wakeline.model.runs import Status
@@ -26,11 +27,10 @@ BACKUP, SNAPSHOT, EXPORT = (
     STORED / f"format-1{end}" for end in (".tar.gz", "-snapshot.json", "-export.json")
 )
 SHOWN = json.loads((STORED / "format-1-shown.json").read_bytes())
-# A key or a job's field that comes after the first release goes here, and the code must do without it.
+# A key that comes after the first release goes here, and the code must do without it.
 NOT_IN_FORMAT_1 = {
     "wakeup",  # a channel
     *("outages", "outdated", "audit", "turn_jobs", "findings", "second_looks", "unreported"),
-    *("expect_every", "verify", "pipefail", "always_send", "alert_to", "alert_after", "wait_for_outage"),
 }
 
 
@@ -62,8 +62,11 @@ def test_format_1_holds_every_kind_of_thing():
     assert patterns.keys() - held - NOT_IN_FORMAT_1 == set()
 
     exported = read_document(EXPORT)["jobs"]
-    assert Job.model_fields.keys() - {name for job in exported for name in job} - NOT_IN_FORMAT_1 == set()
-    assert {job["kind"] for job in exported} == USER_KINDS.keys()
+    first_fields = Job.model_fields.keys() - own_capabilities()
+    assert first_fields - {name for job in exported for name in job} == set()
+    assert {job["kind"] for job in exported} == {
+        kind for kind in USER_KINDS if f"kind:{kind}" not in own_capabilities()
+    }
     assert {job["schedule"]["kind"] for job in exported} == {
         *("cron", "interval", "once", "reboot"),
         *("file", "process", "url", "command", "event", "silence"),
