@@ -13,9 +13,12 @@ from wakeline.operations.context import Context
 
 def action_of(job: Job) -> str:
     """The job's prompt, note, command, script with its arguments, or text."""
-    words = job.prompt or job.note or job.command
-    if words:
+    if words := job.prompt or job.note:
         return words
+    if job.command and isinstance(job.command, str):
+        return job.command
+    if job.command:  # it was given as a list of arguments
+        return shlex.join(job.command)
     if job.script:
         return shlex.join([job.script, *job.args])
     return job.text or ""
