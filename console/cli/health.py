@@ -42,7 +42,7 @@ def _print_status(found: Status) -> None:
             f"Profile {found.profile}. Jobs: {found.jobs}. Results that wait for the bridge: {found.undecided}."
         )
         say(f"Outbox: {found.outbox.waiting} waiting, {found.outbox.dead} dead.")
-    for warning in found.warnings:
+    for warning in found.other_warnings:
         say(f"Warning: {warning}")
     for group in by_cause(found.audited):
         say(f"Finding: {as_paragraph(group)}")

@@ -79,7 +79,7 @@ def _redis(context: Context) -> Iterator[CheckResult]:
     if status.ok:
         yield CheckResult("services", "ok", "a beat, a worker and a bridge are working")
     yield from (CheckResult("services", "failed", problem) for problem in status.problems)
-    yield from (CheckResult("status", "warning", warning) for warning in status.warnings)
+    yield from (CheckResult("status", "warning", warning) for warning in status.other_warnings)
     yield from (CheckResult("audit", "failed", as_paragraph(group)) for group in by_cause(status.audited))
 
 

@@ -58,6 +58,12 @@ class Status(Record):
     # The same findings with their causes, for callers that group them by cause.
     audited: SkipJsonSchema[SkipValidation[list[Finding]]] = Field(default=[], exclude=True)
 
+    @property
+    def other_warnings(self) -> list[str]:
+        """The warnings that are not findings. `warnings` has both, since programs look there for trouble."""
+        texts = {finding.text for finding in self.findings}
+        return [warning for warning in self.warnings if warning not in texts]
+
 
 def read_status(context: Context) -> Status:
     profile = context.profile.name
@@ -90,6 +96,7 @@ def read_status(context: Context) -> Status:
                 *_setting_warnings(context),
                 *_audit_warnings(context, services),
                 *_store_warnings(context, services, outbox),
+                *(finding.text for finding in findings),
             ],
         )
     except BadInput:

@@ -56,7 +56,7 @@ def _from_text(tone: Tone, text: str, url: str | None) -> ProblemCard:
 
 
 def _warnings(page_request: PageRequest, status: Status) -> Iterator[ProblemCard]:
-    for text in status.warnings:
+    for text in status.other_warnings:
         if text.startswith(_WARNINGS_WITH_OWN_CARD):
             continue
         url = page_request.url("outbox") if "outbox list" in text else None

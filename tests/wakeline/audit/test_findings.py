@@ -27,7 +27,7 @@ def test_status_shows_a_finding_and_still_exits_as_before(audited):
     )
     assert shown["findings"] == [{"kind": "overdue", "job_id": "job", "text": text, "since": due.isoformat()}]
     assert (shown["ok"], audited.told) == (True, [text])
-    assert not any("queue gpu" in warning for warning in shown["warnings"])
+    assert [warning for warning in shown["warnings"] if "queue gpu" in warning] == [text]
     assert "audited" not in shown
 
 
