@@ -12,7 +12,7 @@ from benchmarks.stage import Stage, interleaved, sleep_until, soon, until
 from benchmarks.usage import cpu_seconds, with_descendants
 
 _ARGV = ["/bin/true"]
-_SUPERVISORS = "The worker's keepers, which start the commands"
+_SUPERVISORS = "The worker's supervisors, which start the commands"
 _BARE = "CPU per run, ms: For comparison, the bare Celery worker"
 
 

@@ -70,7 +70,7 @@ def _sample(stage: Stage, wakeline: Deployment, worker: str) -> dict[tuple[str, 
             if words[-1] in ("beat", "worker", "bridge"):
                 found[f"Memory of the {words[-1]}", "MB"] = pss([member])
             elif any(word.startswith("worker.sandbox.") for word in words):
-                name = ("Memory of the largest keeper (RSS)", "MB")
+                name = ("Memory of the largest command supervisor (RSS)", "MB")
                 found[name] = max(found[name], member.memory_info().rss / MB)
     found["Redis's data", "MB"] = wakeline.redis.info("memory")["used_memory"] / MB
     found["Redis's files", "MB"] = files = _megabytes(wakeline.home.state / "redis")

@@ -10,7 +10,7 @@ RESCUE_SECONDS = 15
 # How long a service takes to reconnect, or holds a message before it claims the run.
 _SLACK = 2
 # A lost attempt keeps its overlap place for this long after its start.
-_GHOST = TIMEOUT + 5
+_LOST_HOLD = TIMEOUT + 5
 
 
 def _attempts(run):
@@ -61,8 +61,8 @@ def _held_up(runs, faults):
             or any(_took_message(fault, run) for fault in faults)
             or any(first <= start <= last for first, last in spans)  # it waited behind such a run
         ):
-            ghosts = [a.started_at.timestamp() + _GHOST for a in _attempts(run) if a.status == "lost"]
-            spans.append((start, max([end, *(lost_attempt + _SLACK for lost_attempt in ghosts)])))
+            holds = [a.started_at.timestamp() + _LOST_HOLD for a in _attempts(run) if a.status == "lost"]
+            spans.append((start, max([end, *(hold + _SLACK for hold in holds)])))
     return spans
 
 

@@ -69,7 +69,7 @@ def test_a_machine_joins_with_one_command_and_shares_no_disk(wakeline, other, mo
     memory = wakeline.home / "memories" / "MEMORY.md"
     until(lambda: memory.exists() and memory.read_text() == "The attic is cold.\n")
 
-    # The door is in Redis's own settings, so it is open again after a crash.
+    # The remote port is in Redis's own settings, so it is open again after a crash.
     (crashed := wakeline.child("redis")).kill()
     until(lambda: not crashed.is_running())
     until(lambda: (child := wakeline.child("redis")) and listening(child) == [port] and wakeline.services())

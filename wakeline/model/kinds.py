@@ -22,6 +22,7 @@ class KindTraits:
     pool: Pool
     # The job fields that say what it runs. The first is required. A kind without any cannot be made by users.
     fields: tuple[str, ...] = ()
+    label: str = ""  # what the dashboard's form calls it, if not by its name
     uses_model: bool = False
     uses_sandbox: bool = True  # its action may start commands
     sends_fixed_text: bool = False  # its output is a text that stands in the job
@@ -55,7 +56,7 @@ KINDS: dict[Action, KindTraits] = {
         format="markdown",
         dedup="24h",
     ),
-    "shell": KindTraits(pool="commands", fields=("command", "shell"), silent=True),
+    "shell": KindTraits(pool="commands", fields=("command", "shell"), label="Command", silent=True),
     "script": KindTraits(pool="commands", fields=_SCRIPT_FIELDS, output_may_gate=True, silent=True),
     "message": KindTraits(pool="messages", fields=("text",), uses_sandbox=False, sends_fixed_text=True),
     "chat": KindTraits(

@@ -5,6 +5,7 @@ from importlib.resources import files
 
 from fastapi import APIRouter, HTTPException, Response
 
+from console.web.pages.job_fields import kind_styles
 from wakeline.model.messages import digest
 
 router = APIRouter()
@@ -13,7 +14,8 @@ _TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 
 @cache
 def _files() -> dict[str, bytes]:
-    return {file.name: file.read_bytes() for file in files(__package__).joinpath("static").iterdir()}
+    on_disk = {file.name: file.read_bytes() for file in files(__package__).joinpath("static").iterdir()}
+    return {**on_disk, "kinds.css": kind_styles().encode()}
 
 
 @cache

@@ -6,8 +6,9 @@ from wakeline.model.field_specs import FieldGroup, JobField
 from wakeline.model.jobs import JOB_FIELDS, UNTIL_FIELDS
 from wakeline.model.kinds import USER_KINDS
 
-# The tabs that choose the kind of job, with their labels.
-KINDS = {"shell": "Command", "script": "Script", "prompt": "Prompt", "message": "Message", "wake": "Wake"}
+# The tabs that choose the kind of job, with their labels. The kinds that run commands come first, and wakes last.
+_TAB_ORDER = sorted(USER_KINDS.items(), key=lambda row: (row[1].pool != "commands", row[1].is_wake))
+KINDS = {kind: traits.label or kind.capitalize() for kind, traits in _TAB_ORDER}
 # These groups have a card each. The others are folded away at the end of the form.
 _OPEN_GROUPS = (FieldGroup.IDENTITY, FieldGroup.ACTION, FieldGroup.TIME, FieldGroup.DELIVERY)
 # How to type a value, where the form has a syntax of its own.
@@ -97,6 +98,15 @@ def kinds_of_group(controls: list[FormControl]) -> list[str]:
     if not all(control.kinds for control in controls):
         return []
     return sorted({kind for control in controls for kind in control.kinds})
+
+
+def kind_styles() -> str:
+    """The style sheet that hides the controls which do not belong to the chosen tab."""
+    rules = [
+        f'.job-form:has(.kinds [value="{kind}"]:checked) [data-kinds]:not([data-kinds~="{kind}"])'
+        for kind in KINDS
+    ]
+    return ",\n".join(rules) + " { display: none; }\n"
 
 
 def _all_controls() -> list[FormControl]:
