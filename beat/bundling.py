@@ -6,8 +6,9 @@ from wakeline.config.home import Home
 from wakeline.operations.bundle_publishing import BundlePublisher
 from wakeline.store import Store
 
-# The pause between looks while no machine has joined. The first one to join waits this long at most for its bundle.
-_UNWANTED_SECONDS = 3
+# The pause between checks while no machine has joined. The first machine to join waits at most this long for its
+# bundle.
+_IDLE_SECONDS = 3
 # After a look, the beat rests this many times as long as the look took, so that a large profile costs little CPU.
 _REST_FACTOR = 50
 _MAX_REST_SECONDS = 5
@@ -24,7 +25,7 @@ class Bundling:
         began = time.thread_time()
         is_wanted = self._publisher.publish()
         took = time.thread_time() - began
-        rest: float = _UNWANTED_SECONDS
+        rest: float = _IDLE_SECONDS
         if is_wanted:
             rest = min(took * _REST_FACTOR, _MAX_REST_SECONDS)
         self._look_at = time.monotonic() + rest

@@ -1,4 +1,4 @@
-"""When many jobs share a slot, plans their firings just before it. At the slot, they need only be stored."""
+"""Plans the firings of jobs ahead of time when many share a slot, so that at the slot the beat only stores them."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,7 +8,7 @@ from wakeline.model.catch_up import Firing, plan_firing
 from wakeline.schedules import Watch
 from wakeline.store.jobs import Jobs
 
-# The beat looks each second, so it sees every slot at least a second before.
+# How long before a slot the planning starts. The beat ticks each second, so it has at least a second to plan.
 _AHEAD = timedelta(seconds=2)
 # How long after its slot a plan can still be used. No schedule has two slots within a second.
 _GOOD_FOR = timedelta(seconds=1)
@@ -39,8 +39,8 @@ class Forecast:
         planned, firings = len(self._batches) * self._batch, []
         due = self._jobs.due(self._batch, at=slot, offset=planned)
         for stored in due.jobs:
-            # A watcher's plan depends on the exact time, so it is made at the slot. So is one that raises here, and
-            # its error is reported then.
+            # A watcher's plan depends on the exact time, so it is left until the slot. A job whose planning raises an
+            # error here is also planned again at the slot, and the error is reported then.
             if not isinstance(stored.job.schedule, Watch):
                 with suppress(Exception):
                     firings.append(plan_firing(stored, slot))

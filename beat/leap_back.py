@@ -21,7 +21,7 @@ _MAX_NAMED = 10
 
 
 def follow_leap_back(store: Store) -> None:
-    """Does nothing unless the clock has been set back. Any number of beats may do it at once."""
+    """Plans the jobs again if the clock has been set back. Any number of beats may call it at once."""
     leapt_from = store.clock.leapt_from()
     if leapt_from is None:
         return
@@ -57,7 +57,8 @@ def _plan_again(store: Store, stored: StoredJob | None, leap: timedelta) -> None
     while stored is not None and stored.state == "scheduled":
         now = store.now()
         planned = _planned_again(stored, now, leap)
-        # A job with these times in the future is saved even if its slot stays, because saving resets them.
+        # If the job's last success or firing is dated in the future, saving the job resets that time. So such a job is
+        # saved even if its slot stays the same.
         dated_ahead = any(moment and moment > now for moment in (stored.last_success_at, stored.fired_at))
         if (planned == stored and not dated_ahead) or store.jobs.save(planned):
             return

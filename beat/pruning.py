@@ -12,7 +12,8 @@ def prune(home: Home, store: Store, stop: Event) -> None:
         try:
             limits = home.profile(name).settings.retention
         except BadInput:
-            continue  # its config.yaml is broken, and the defaults might remove what it means to keep
+            # The profile's config.yaml is broken. The default limits might remove history that it means to keep.
+            continue
         for _ in store.retention.prune(name, limits):
             if stop.is_set():
                 return

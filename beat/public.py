@@ -45,7 +45,7 @@ def run_beat(home: Home, platforms: Platforms, stop: Event) -> None:
         with runtime.log_errors("A tick"):
             pause = ticker.tick()
             runtime.heartbeat(doubts_clock=ticker.leap_guard.is_doubting)
-            # Most notifications are about a run that waits to be published, so that comes before the next tick.
+            # Most notifications say that a run waits to be published, so runs are published before the next tick.
             if wakeup.wait(pause) and pause > 0:
                 ticker.publish()
     runtime.close()

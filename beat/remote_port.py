@@ -12,7 +12,7 @@ from wakeline.store import Store
 log = logging.getLogger(__name__)
 
 _REPEAT_SECONDS = 3600
-# Dedup records in users' stores are named after this word.
+# The topic of the notice. It is a stored name: dedup records in users' stores contain it, so it must not change.
 _TOPIC = "door"
 
 
@@ -20,7 +20,7 @@ class RemotePort:
     def __init__(self, home: Home, store: Store) -> None:
         self._home = home
         self._store = store
-        self._tell_at = 0.0
+        self._report_again_at = 0.0
 
     def keep_open(self) -> None:
         try:
@@ -31,7 +31,7 @@ class RemotePort:
             self._report(str(error))
 
     def _report(self, problem: str) -> None:
-        if time.monotonic() >= self._tell_at:
-            self._tell_at = time.monotonic() + _REPEAT_SECONDS
+        if time.monotonic() >= self._report_again_at:
+            self._report_again_at = time.monotonic() + _REPEAT_SECONDS
             log.error("%s", problem)
             self._store.events.announce(DEFAULT_PROFILE, Notice(text=problem, topic=_TOPIC))

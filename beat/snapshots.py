@@ -11,8 +11,8 @@ from wakeline.store import Store
 
 log = logging.getLogger(__name__)
 
-# The larger the store, the longer the rest between two snapshots. The short rest holds when the date or the
-# number of jobs has changed, and the long rest after any other change, such as a run or a pause.
+# The larger the store, the longer the rest between two snapshots. The short rest applies when the date or the number of
+# jobs has changed. The long rest applies after any other change, such as a run or a pause.
 _SHORT_REST_PER_JOB = 0.001
 _LONG_REST_PER_JOB = 0.05
 _MAX_REST_SECONDS = 3600
@@ -26,7 +26,7 @@ class Snapshots:
         self._written_at = 0.0
         self._outline: tuple[date, list[int]] | None = None  # the date, and each profile's number of jobs
         self._last_change = 0
-        self._tell_at = 0.0
+        self._report_again_at = 0.0
 
     def keep(self) -> None:
         """Writes a snapshot if one is due. If Redis has lost the jobs, it reports that instead."""
@@ -34,7 +34,7 @@ class Snapshots:
         if problem:
             self._report(problem)
             return
-        self._tell_at = 0.0
+        self._report_again_at = 0.0
 
         counts = [self._store.jobs.count(name) for name in self._store.jobs.profiles()]
         outline, last_change = (self._store.now().date(), counts), self._store.jobs.last_change()
@@ -52,7 +52,7 @@ class Snapshots:
             self._outline, self._last_change, self._written_at = outline, last_change, time.monotonic()
 
     def _report(self, problem: str) -> None:
-        if time.monotonic() >= self._tell_at:
+        if time.monotonic() >= self._report_again_at:
             log.error("%s", problem)
             self._store.events.announce(DEFAULT_PROFILE, Notice(text=problem, topic="lost-store"))
-            self._tell_at = time.monotonic() + _REPEAT_SECONDS
+            self._report_again_at = time.monotonic() + _REPEAT_SECONDS

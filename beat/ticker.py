@@ -79,7 +79,7 @@ class Ticker:
                 unreadable[f"{stored.profile}/{stored.job.id}"] = repr(error)
         if firings:
             self._store.jobs.fire(firings)
-        # The auditor tells the owner of these.
+        # The auditor tells the owner about jobs that cannot be read.
         for reference, cause in unreadable.items():
             log.error("Job %s cannot be scheduled: %s", reference, cause)
             self._store.jobs.postpone(reference, due.now + _UNREADABLE_PAUSE)

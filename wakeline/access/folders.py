@@ -49,7 +49,10 @@ def runtime_for(job: Job, profile: Profile) -> RuntimeName:
 
 
 def _refuse_container_fields(job: Job) -> None:
-    """Running on the host without the limits that a job asked for would be worse than not running."""
+    """Raises if a host job has a field that only a container can honour.
+
+    Running without the limits that the job asked for would be worse than not running.
+    """
     asked_for = [name for name in _CONTAINER_FIELDS if getattr(job, name)]
     if job.network == "none":
         asked_for.append("network")

@@ -28,7 +28,8 @@ def argv_for(job: Job, placement: Placement, profile: Profile) -> tuple[str, ...
     if placement.script is not None:
         interpreter = _interpreter(job, placement.script, placement.runtime, profile)
         if job.pipefail:
-            # The kernel takes no option for a #! line, so the shell that the line names is started here.
+            # The kernel cannot add an option to a #! line. So to add pipefail, the shell that the line names is started
+            # directly.
             interpreter = with_pipefail(interpreter or _shebang(placement.script))
         return (*interpreter, str(placement.script), *job.args)
     if isinstance(job.command, tuple):
@@ -61,7 +62,7 @@ def _interpreter(job: Job, script: Path, runtime: str, profile: Profile) -> tupl
     if runtime == "host":
         python = os.path.expanduser(profile.sandbox.python or sys.executable)
     by_ending = {".py": python, ".sh": "/bin/bash", ".bash": "/bin/bash"}
-    # If the script is a link, the ending of the name that the job gives counts before that of its target.
+    # If the script is a link, the link's own suffix decides first, and then the suffix of its target.
     interpreter = by_ending.get(Path(job.script or "").suffix.lower()) or by_ending.get(script.suffix.lower())
     try:
         with script.open("rb") as file:
@@ -136,7 +137,7 @@ def user_name() -> str:
 
 
 def mask_for(profile: Profile, redis_url: str, variables: Mapping[str, str] | None = None) -> Mask:
-    """Masks .env, the keys in the settings, the Redis password, and the `variables` whose names say secret."""
+    """A mask for .env, the keys in the settings, the Redis password, and the `variables` with secret-looking names."""
     password = unquote(urlsplit(redis_url).password or "")
     named = {**(variables or {}), "REDIS_PASSWORD": password}
     secrets = secret_values(profile.env, presume=True) | profile.settings.secrets | profile.process_secrets

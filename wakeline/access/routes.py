@@ -21,7 +21,7 @@ class Platforms(Protocol):
         """What to do so that messages from this platform are received. None if they are."""
 
     def target(self, platform: str, address: str, credentials: Mapping[str, str]) -> Target:
-        """The address in its one spelling. Raises BadInput, or NotSetUp if credentials are missing."""
+        """The target, with its address in canonical form. Raises BadInput, or NotSetUp if credentials are missing."""
 
 
 class Routes:

@@ -80,7 +80,7 @@ class ActiveRun(Record):
 
 
 class WaitingMessage(Record):
-    """Of the messages for one chat, the one that has been free to leave for longest."""
+    """The message that has waited longest for one chat, counting from when it was free to be sent."""
 
     id: str
     target: Target
@@ -103,9 +103,8 @@ class HomeFacts(Record):
     services: tuple[Service, ...] = ()
     running: tuple[ActiveRun, ...] = ()
     messages: tuple[WaitingMessage, ...] = ()
-    unreported: tuple[
-        DeadMessage, ...
-    ] = ()  # no chat was told of these, and their own has taken no message since
+    # The dead messages that no other chat could be told of, and whose own chat has taken no message since.
+    unreported: tuple[DeadMessage, ...] = ()
     undecided_since: Moment | None = None  # when the oldest result that waits for a bridge came
     outdated: dict[str, Moment] = {}  # machine/kind of each service that a migration has stopped
     clock_was_at: Moment | None = None  # the time that the clock showed before it was last set back

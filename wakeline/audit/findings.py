@@ -40,7 +40,7 @@ class Finding:
     job_id: str | None = None
     job: Job | None = None
     since: datetime | None = None  # None: the store does not tell when it began
-    # How long it must last before a chat is told. Mostly no time at all, since the grace has passed already.
+    # How long the finding must last before a chat is told. It is usually zero, because the grace has passed already.
     confirm: timedelta = timedelta()
     afterword: str | None = None  # added to the all-clear: what is still left to do when the cause has ended
     chat: Target | None = None  # the chat that messages do not reach

@@ -1,4 +1,4 @@
-"""Checks of what belongs to no job: are messages leaving, and has an upgrade left a machine behind?"""
+"""The auditor's checks that concern no single job: stuck or dead messages, unread results, and outdated machines."""
 
 from collections.abc import Iterator
 

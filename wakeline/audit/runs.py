@@ -1,4 +1,4 @@
-"""Checks of a job's unfinished runs: does each start in time, and does what holds up the job really run?"""
+"""The auditor's checks of a job's unfinished runs: late starts, stuck overlap locks, and waits for an outage."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -112,7 +112,7 @@ def _blocked(
 
 
 def _held_for_nobody(facts: JobFacts, holder: LockHolder, situation: Situation) -> Finding | None:
-    """The beat should have freed the lock: its holder's deadline has passed, or its run has ended."""
+    """Finds a lock that the beat should have freed, because its holder's deadline has passed or its run has ended."""
     if holder.is_lost_attempt:
         deadline = holder.lost_until
     elif holder.status == "running":

@@ -1,4 +1,4 @@
-"""Checks of a scheduled job: can its trigger fire, has it fired when it should, and has the job succeeded?"""
+"""The auditor's checks that a scheduled job's trigger can fire, that it fires on time, and that the job succeeds."""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -19,7 +19,10 @@ _CHECKED_KINDS = ("file", "process", "url", "command")
 
 
 def check_schedule(facts: JobFacts, stored: StoredJob, situation: Situation) -> Iterator[Finding]:
-    """Finds that the job is not fired on time. It gives one finding at most, since each leads to the next in time."""
+    """Finds that the job is not fired on time.
+
+    It yields one finding at most, because each of these faults would in time cause the next one.
+    """
     for check in (_far_off, _unlisted, _overdue):
         finding = check(facts, stored, situation)
         if finding:
@@ -76,7 +79,8 @@ def _unlisted(facts: JobFacts, stored: StoredJob, situation: Situation) -> Findi
 def _overdue(facts: JobFacts, stored: StoredJob, situation: Situation) -> Finding | None:
     """A slot is due, and the beat has not made a run of it."""
     due = stored.next_run_at
-    # `min_gap` or an earlier run may hold a watcher back. The beat then moves it on in the index, so that time counts.
+    # When `min_gap` or an earlier run holds a watcher back, the beat gives it a later time in the index of due jobs.
+    # Lateness counts from that time.
     if due and isinstance(stored.job.schedule, Watch):
         due = facts.due_at
     if due is None or not situation.is_past_grace(due):
@@ -123,7 +127,8 @@ def _why_event_cannot_come(
         return "but no other job has that id or name", edit
     if all(_had_ended(each, stored.created_at) for each in others):
         return "but that job is completed", edit
-    # Only for successes: a job that handles the failures of a paused one rightly has nothing to do.
+    # A paused source is a fault only for a job that waits for successes. A job that handles the failures of a paused
+    # job is right to have nothing to do.
     if event == "run.succeeded" and all(each.state == "paused" for each in others):
         resume = command(situation, f"cron resume {others[0].id}")
         pause = command(situation, f"cron pause {facts.id}")

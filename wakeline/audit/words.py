@@ -1,4 +1,4 @@
-"""How findings name jobs, times and commands."""
+"""Formats the job names, times and commands that appear in the auditor's findings."""
 
 from datetime import datetime, timedelta
 

@@ -69,7 +69,7 @@ def _c_number(text: str) -> int:
 
 
 def kind_of(address: Address) -> str | None:
-    """Why the address is not public, or None if it is. One that wraps an IPv4 address is judged as that."""
+    """Why the address is not public, or None if it is. An IPv4 address that is wrapped in IPv6 is judged as IPv4."""
     if isinstance(address, IPv6Address):
         wrapped = _wrapped_ipv4(address)
         if wrapped is not None:

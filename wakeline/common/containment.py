@@ -1,4 +1,4 @@
-"""What differs when Wakeline itself runs in a container, where it sees only the folders that are mounted."""
+"""Checks and advice for when Wakeline itself runs in a container, and so sees only what is shared with it."""
 
 import os
 from pathlib import Path
@@ -38,7 +38,10 @@ def check_shared(path: Path, field: str) -> None:
 
 
 def check_shared_processes(field: str) -> None:
-    """In a container, raises NotSetUp if process 1 is the container's own init, so that it sees no others."""
+    """Raises NotSetUp if Wakeline runs in a container that cannot see the machine's processes.
+
+    In such a container, process 1 is the container's own init.
+    """
     if contained() and Path("/proc/1/comm").read_text().strip() == "tini":
         raise NotSetUp(
             "Wakeline's container does not see the machine's processes",

@@ -23,7 +23,8 @@ _URL = re.compile(
     r"(?P<scheme>[a-z][a-z0-9+.-]*://)(?P<user>[^/?#]*@)?(?P<host>[^/?#]*)(?P<path>[^?#]*)", re.I
 )
 _PLAIN_SEGMENT = re.compile(r"[a-z_.-]{0,12}\d{0,3}")
-# What a terminal or a chat does not show. With these inside it, a secret still reads as the secret.
+# Matches the bytes that a terminal or a chat does not show. A secret with these inside it can still be read, so it must
+# still be masked.
 _INVISIBLE = re.compile(
     rb"\x1b\[[0-?]*[ -/]*[@-~]|\xc2\x9b[0-?]*[ -/]*[@-~]"  # colours and cursor moves
     rb"|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)"  # window titles and links

@@ -1,4 +1,4 @@
-"""Shell pipelines: whether a command has one, and how a shell is told that a failing stage fails it."""
+"""Finds pipelines in a shell command, and turns on `pipefail` so that a failing stage fails the whole pipeline."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Sorts the fields of a model by the type of their value, so that flags, forms and docs can follow the model."""
+"""Classifies a model's fields by the type of their value, so that flags, forms and docs can be made from the model."""
 
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin

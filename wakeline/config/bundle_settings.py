@@ -12,7 +12,7 @@ from wakeline.common.masking import secret_values, url_secrets
 from wakeline.common.variables import VARIABLE
 from wakeline.config.settings import Settings, read_settings
 
-# The other sections belong to a machine, or only to the beat and the bridge.
+# The sections that joined machines get. The others belong to one machine, or concern only the beat and the bridge.
 _BUNDLED_SECTIONS = {"model", "mcp_servers", "plugins", "agent", "budget", "pulse", "default_queue"}
 _WITH_SECRETS = ("model", "mcp_servers", "plugins")
 _SECRET_WORDS = (

@@ -131,7 +131,7 @@ class Profile:
 
     @property
     def sandbox(self) -> SandboxSettings:
-        """The sandbox belongs to the machine, so a profile that says nothing of it has the home's."""
+        """The profile's sandbox settings, or the home's if it has none, since the sandbox belongs to the machine."""
         settings = self.settings
         if "sandbox" in settings.model_fields_set:
             return settings.sandbox

@@ -109,7 +109,7 @@ def _argument_secrets(previous: str, argument: str) -> set[str]:
         name, value = previous, argument
     else:
         return set()
-    # Most arguments are packages and paths, so only a telling name makes one a secret.
+    # Most arguments are packages and paths, so a value counts as a secret only if its option's name suggests one.
     if _SECRET_OPTION.search(name) and not value.startswith("-"):
         return _header_secrets(name, value)
     return set()

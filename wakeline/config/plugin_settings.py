@@ -19,7 +19,7 @@ def _plugin_names(names: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names))
 
 
-def _own_part(value: object) -> object:
+def _without_foreign_keys(value: object) -> object:
     """Drops the keys of an entry that are for another agent, which may share the file.
 
     A near miss of `settings` is kept, so that it is refused as a misspelling.
@@ -32,7 +32,7 @@ def _own_part(value: object) -> object:
     return {name: item for name, item in fields.items() if suggestion(name, ["settings"])}
 
 
-def _provider_alone(value: object) -> object:
+def _name_as_provider(value: object) -> object:
     if isinstance(value, str):
         return {"provider": value}
     return value
@@ -62,10 +62,10 @@ class PluginSettings(Fields):
     disabled: PluginNames = Field(
         default=(), description="Plugins not to load, even if `enabled` lists them."
     )
-    memory: Annotated[MemorySettings, BeforeValidator(_provider_alone)] = Field(
+    memory: Annotated[MemorySettings, BeforeValidator(_name_as_provider)] = Field(
         default=MemorySettings(), description="Where the agent's memories are kept."
     )
-    entries: dict[str, Annotated[PluginEntry, BeforeValidator(_own_part)]] = Field(
+    entries: dict[str, Annotated[PluginEntry, BeforeValidator(_without_foreign_keys)]] = Field(
         default={}, description="Settings for each plugin, under its name."
     )
 

@@ -1,4 +1,4 @@
-"""Reports from the start of the private Redis: repairs and failures. They are files, since Redis may be down."""
+"""Reports of a repair or a failure when the private Redis starts. They are kept in files, since Redis may be down."""
 
 import json
 from contextlib import suppress
@@ -7,10 +7,11 @@ from pathlib import Path
 from wakeline.common.errors import StoreUnavailable
 from wakeline.config.home import Home, write_private
 
-# In Redis's folder. It holds the bytes that each repair cut off, and a note until the owner has been told.
+# This folder is inside Redis's own. It holds the bytes that each repair cut off, and a note of the repair until the
+# owner has been told.
 REPAIRS_FOLDER = "repairs"
 UNTOLD_SUFFIX = ".untold"
-# Beside Redis's socket, which is the one place that every client knows.
+# This file lies beside Redis's socket, which is the one place that every client knows.
 _FAILURE_FILE = "start-failure.json"
 
 

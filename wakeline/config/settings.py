@@ -305,7 +305,10 @@ def _adopt_hermes_lifetime(sections: dict[str, Any]) -> None:
 
 
 def _refuse_misspelt(unused: list[str], known: set[str]) -> None:
-    """A file that is shared with an agent has sections of its own, so only a near miss of ours is an error."""
+    """Raises if the name of an unread section is nearly that of one of Wakeline's.
+
+    Other unread sections are allowed, because the file may be shared with an agent that has sections of its own.
+    """
     for name in unused:
         hint = suggestion(name, known - _NEWER_SECTIONS.keys(), cutoff=0.85)
         if hint:

@@ -1,4 +1,4 @@
-"""What a job needs of its worker, so that a worker of an older release leaves it to a newer one.
+"""Lists the capabilities that a job needs, so that a worker that is too old leaves the job to a newer one.
 
 A capability is the name of a field, of a kind of job or of a kind of trigger. Those of the first release are
 left out, since every worker has them, and so most jobs need nothing.

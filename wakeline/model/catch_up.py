@@ -11,7 +11,7 @@ from wakeline.model.jobs import Job, StoredJob
 from wakeline.model.watch_pace import pace
 from wakeline.schedules import Reboot, Watch, next_slot, slots_due
 
-# A slot found later than this was missed. It is longer than a service takes to restart.
+# A slot that the beat finds later than this counts as missed. The time is longer than a service takes to restart.
 ON_TIME = timedelta(seconds=10)
 MAX_LATE_RUNS = 100
 # If the clock goes back by no more than this, a job that runs less than hourly does not repeat its slot.
@@ -68,7 +68,10 @@ def first_slot(job: Job, now: datetime) -> datetime | None:
 
 
 def latest_next_slot(job: Job, now: datetime) -> datetime | None:
-    """The latest time that a scheduled job's next slot can be. None if no slot is left, or the clock gives it none."""
+    """The latest time that a scheduled job's next slot can be.
+
+    Returns None if the job has no slot left, or if its trigger does not go by the clock.
+    """
     if job.schedule.kind == "once":
         return job.schedule.run_at
     return first_slot(job, now)
@@ -95,7 +98,7 @@ def stays_scheduled(job: Job, slot: datetime | None) -> bool:
 
 
 def plan_firing(stored: StoredJob, now: datetime, min_gap: float = 0) -> Firing:
-    """`min_gap` is the least number of seconds between two firings of a watcher."""
+    """Plans the firing of a job that is due. `min_gap` is the least number of seconds between a watcher's firings."""
     expired = stored.job.expires is not None and stored.job.expires <= now
     if not isinstance(stored.job.schedule, Watch):
         firing = _plan_slots(stored, now, expired)

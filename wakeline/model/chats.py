@@ -1,4 +1,4 @@
-"""A chat as a conversation: its ids, its transcript's lines, and the job that stands for a turn in it."""
+"""The data of a conversation in a chat: its ids, the lines of its transcript, and the job that answers a message."""
 
 from datetime import datetime
 from typing import Any, Literal

@@ -1,4 +1,4 @@
-"""`job_field`, which declares a field of `Job` with all that flags, forms, tools and docs need to know of it."""
+"""Defines `job_field`, which declares a field of `Job` with all that flags, forms, tools and docs need to know."""
 
 from dataclasses import dataclass
 from enum import Enum
@@ -48,14 +48,14 @@ class FieldSpec:
     default_text: str = ""  # the default in words, if its value does not say it
     written_as: Any = None  # the type that the API and the tool accept, if the stored type does not imply it
 
-    # The flag, which is the field's name with dashes.
+    # These describe the field's flag, whose name is the field's name with dashes.
     everyday: bool = False  # `--help` lists it first
     flag_alias: str = ""
     metavar: str = ""  # the word that stands for its value in `--help`
-    repeatable: bool = False  # the flag of a list always is
+    repeatable: bool = False  # the flag may be given several times; always so for a list
     split_at_commas: bool = True  # for a list: `a,b` is two items
 
-    # The control in the dashboard's form.
+    # These describe the field's control in the dashboard's form.
     label: str = ""  # default: the field's name
     example: str = ""  # an empty control shows this, or else the default
     lines: int = 1

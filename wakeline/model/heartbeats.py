@@ -20,7 +20,8 @@ class Service(Record):
     slots: int | None = None  # how many commands a worker can run at once
     running: int | None = None
     seat: str | None = None  # a worker's stable id, which the worker that replaces it inherits
-    drained: bool = False  # by `worker drain`. The state `draining` also covers a worker that is stopping.
+    # True after `worker drain`. It differs from the state `draining`, which a stopping worker has too.
+    drained: bool = False
     contained: bool = False  # in a container, so it runs no host jobs
     doubts_clock: bool = False  # a beat that fires nothing, because Redis's clock has just leapt ahead
     troubles: tuple[str, ...] = ()

@@ -50,7 +50,7 @@ Variables = Annotated[dict[Variable, Value], Field(max_length=MAX_ITEMS)]
 
 
 def _is_blank(action: str | tuple[str, ...]) -> bool:
-    """For a list of words, the first one decides."""
+    """Whether a job's action is blank. If it is a list of words, only the first word is looked at."""
     if isinstance(action, str):
         return not action.strip()
     return not action or not action[0].strip()

@@ -13,9 +13,10 @@ Silence = Literal["empty", "marker", "not_notified"]
 
 _WORDS = r"silent|no[_ ]reply|heartbeat_ok|静默"
 _EMPHASIS = r"[\s*_`\"'.!。]*"
-# A marker as the whole text, where any spelling counts.
+# Matches a marker that is the whole text. There, any spelling counts.
 _BARE = re.compile(rf"{_EMPHASIS}[\[【]?\s*({_WORDS})\s*[\]】]?{_EMPHASIS}", re.IGNORECASE)
-# Beside other text only a spelling that no report would use counts: a ping's last line may be "no reply".
+# Beside other text, a marker counts only in a spelling that no ordinary report would use. For example, the last line of
+# a ping's output may be "no reply".
 _BRACKETED = rf"[\[【](?i:{_WORDS})[\]】]"
 _OWN_LINE = re.compile(rf"{_EMPHASIS}({_BRACKETED}|NO_REPLY|HEARTBEAT_OK){_EMPHASIS}")
 _OPENING = re.compile(rf"[*_`]{{0,3}}{_BRACKETED}")
@@ -39,12 +40,12 @@ def is_marker(text: str) -> bool:
 
 
 def is_wake_marker(text: str) -> bool:
-    """A wake is asked whether anything happened, so its plain "no" counts too."""
+    """Whether a wake's reply is a marker. A wake is asked whether anything happened, so a plain "no" counts too."""
     return is_marker(text) or bool(_NOTHING_NEW.fullmatch(_plain(text)))
 
 
 def is_gated(script_output: str) -> bool:
-    """A script says that there is nothing to do with a last line {"wakeAgent": false}."""
+    """Whether a script's last line is {"wakeAgent": false}, which says that there is nothing to do."""
     try:
         return json.loads(script_output.strip().rpartition("\n")[2]).get("wakeAgent") is False
     except (ValueError, AttributeError, RecursionError):

@@ -18,7 +18,7 @@ class Notice(Record):
     """Something to say that is not a run's result."""
 
     text: str
-    job: Job | None = None  # whose targets get it; without one, the home channel
+    job: Job | None = None  # the job whose targets get the notice; None: the home channel
     topic: str | None = None  # notices of one topic are held back like repeated alerts
     avoid: str | None = None  # a target that must not get it
     alert: bool = False  # it is bad news about its job, so it goes where the job's alerts go
@@ -35,7 +35,8 @@ class Event(Record):
     profile: str
     run: Run | None = None
     notice: Notice | None = None
-    # The run was decided before, and its alert was held back. Now the bridge asks whether it still should be.
+    # True if the run was decided before and its alert was held back. The bridge now decides whether to send that alert
+    # after all.
     second_look: bool = False
 
 
@@ -45,7 +46,8 @@ class DedupRecord(Record):
     at: datetime
     value: str = ""
     count: int = 0
-    message: str | None = None  # the id of the message that told it; if that dies, this record is removed
+    # The id of the message that told the target. If that message dies, this record is removed.
+    message: str | None = None
 
 
 class Content(Record):
@@ -58,7 +60,7 @@ class Content(Record):
     status: str  # the run's, or "notice"
     job_id: str | None = None
     run_id: str | None = None
-    # A burst of one group to one target becomes one message, made of the summaries.
+    # When several messages of one group go to one target in a burst, their summaries are merged into one message.
     group: Literal["alert", "recovery"] | None = None
     summary: str | None = None
     # Its speaker in the chat's transcript. None for a reply, which its turn has already added to the transcript.

@@ -47,7 +47,7 @@ def quiet_until(span: str | None, zone: ZoneInfo, now: datetime) -> datetime | N
 
     if not quiet(now):
         return None
-    # Walking real minutes is right also when a clock change skips or repeats the end.
+    # The search steps through real minutes, so it is right even when a clock change skips or repeats the end time.
     moment = now.astimezone(UTC).replace(second=0, microsecond=0)
     while quiet(moment):
         moment += timedelta(minutes=1)

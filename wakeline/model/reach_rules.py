@@ -31,7 +31,10 @@ class Inherits:
 
 @dataclass(frozen=True)
 class Barred:
-    """Only the owner may set it. The agent cannot manage a job of this scope that has any value but the default."""
+    """Only the owner may set the field.
+
+    If a job of this scope has any value but the default, the agent cannot manage that job.
+    """
 
     scope: Scope | None = "all"  # None: `Grant` has a check of its own for it
     unless_makers: bool = False  # the value that its maker has is allowed too
@@ -39,7 +42,7 @@ class Barred:
 
 @dataclass(frozen=True)
 class Derived:
-    """Wakeline writes it, whatever the agent asks for."""
+    """Wakeline sets the field itself, whatever the agent asks for."""
 
 
 FieldReach = Sets | Inherits | Barred | Derived

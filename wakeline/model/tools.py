@@ -1,4 +1,4 @@
-"""A tool, as every source of tools describes it: built in, a plugin, or an MCP server."""
+"""The type that describes one of the agent's tools, whether it is built in or comes from a plugin or an MCP server."""
 
 import json
 from collections.abc import Awaitable, Callable, Mapping
@@ -43,7 +43,7 @@ class Tool:
     description: str
     schema: Mapping[str, Any]  # JSON Schema of its arguments
     call: Callable[[dict[str, Any]], Answer]
-    # It heeds the run's deadline and cancel itself, so the run waits for it to end.
+    # True if the tool itself stops at the run's deadline or on a cancel. The run then waits for it to end.
     bounded: bool = False
 
 

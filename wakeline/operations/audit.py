@@ -1,4 +1,4 @@
-"""Asks the auditor about a profile. `status`, the dashboard, the metrics and the bridge all ask here."""
+"""Reads a profile's facts and runs the auditor on them, for `status`, the dashboard, the metrics and the bridge."""
 
 from collections.abc import Sequence
 from dataclasses import replace

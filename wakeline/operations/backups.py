@@ -23,7 +23,7 @@ from wakeline.store.restoring import Restored, restore_dump
 class Restoration:
     made_at: datetime
     restored: Restored
-    replaced: Path | None  # a backup of what was stored_ids before
+    replaced: Path | None  # a backup of what the home held before the restore
 
 
 def back_up(home: Home, path: Path, *, workspaces: bool = True) -> datetime:

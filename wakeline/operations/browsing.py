@@ -27,7 +27,10 @@ def search_jobs(context: Context, text: str = "") -> list[JobRow]:
 
 
 def failing_at(now: datetime) -> Callable[[JobRow], bool]:
-    """A test of whether a job counts as failing at `now`. One paused by hand does not: its owner has seen it."""
+    """Returns a test of whether a job counts as failing at `now`.
+
+    A job that was paused by hand does not count, because its owner has seen it.
+    """
     since = to_ms(now - _LAST_FAILURE_COUNTS)
 
     def is_failing(row: JobRow) -> bool:

@@ -33,8 +33,8 @@ _SANDBOX_FIELDS = ("cwd", "env", "env_allowlist", "runtime", "image", "mounts", 
 def unmet_needs(context: Context, job: Job, *, lenient: bool = False) -> list[BadInput]:
     """An error for each thing that the job needs and that is not set up yet, such as a script or a platform.
 
-    Any other BadInput is raised, or with `lenient` is listed too. That opens no hole: a worker makes the same checks
-    before each run.
+    Any other BadInput is raised. With `lenient` it is listed instead, which is safe because a worker makes the same
+    checks before each run.
     """
     profile = context.profile
     needs: list[Callable[[], object]] = [
@@ -85,7 +85,7 @@ def _check_watcher(context: Context, job: Job) -> None:
 
 
 def _check_chat_is_received(context: Context, job: Job) -> None:
-    """Silence can be noticed only in a chat whose messages Wakeline receives."""
+    """Raises unless Wakeline receives the chat's messages. Without them it cannot notice a silence."""
     platform, _, _ = (job.chat or "").partition(":")
     if platform == "local":
         return
@@ -219,7 +219,10 @@ def _missing_watched_file(context: Context, job: Job) -> Iterator[str]:
 
 
 def _event_never_raised(context: Context, job: Job) -> Iterator[str]:
-    """The auditor would report this a little later, but now is when the mistake is easiest to mend."""
+    """Warns if the job waits for an event that cannot come.
+
+    The auditor would report this a little later, but the mistake is easiest to mend now.
+    """
     if job.schedule.kind != "event":
         return
     for finding in audit_profile(context.store, context.profile, [job.id], whole_home=False):

@@ -123,7 +123,8 @@ def _act(grant: Grant, given: _CronjobAction, before_start: Callable[[], None]) 
         before_start()
         return {"run_id": runs.run_now(context, job.id).run.id, "status": "queued"}
     if given.action == "remove":
-        # The agent could then put a copy without `verify` in its place, and the owner would never know.
+        # If an agent could remove its own job, it could put a copy without `verify` in its place, and the owner would
+        # never know.
         if job.id == grant.maker.id and job.verify:
             raise WakelineError("a job that has `verify` cannot remove itself", "Pause it, or ask its owner.")
         return {"removed": jobs.remove_job(context, job.id).job.id}

@@ -12,7 +12,10 @@ _DELIVERY_SECONDS = 3
 
 
 class RunEnd:
-    """Tells when to stop following a run: once it has finished, and its deliveries are settled or have had a moment."""
+    """Tells when to stop following a run.
+
+    That is when the run has finished, and its deliveries are settled or have been waited for briefly.
+    """
 
     def __init__(self, context: Context) -> None:
         self._context = context

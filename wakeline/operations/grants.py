@@ -75,8 +75,8 @@ class Grant:
 
     def inherit(self, entry: Entry, kind: str) -> Entry:
         """The agent's entry for a new job, with what it leaves out filled in from the maker."""
-        # Some rules exempt the job that has the maker's id. A chat's turn and an MCP client are makers that are
-        # not stored, so the store would not refuse a new job that took their id.
+        # Some rules exempt the job that has the maker's id, so a new job must not take that id. The store cannot always
+        # refuse it, because a chat's turn and an MCP client are makers that are not stored.
         if str(entry.get("id")).strip() == self.maker.id:
             raise BadInput("it is taken", "Choose another, or leave it out.", field="id")
         asks_model = kind in USER_KINDS and USER_KINDS[kind].uses_model
@@ -128,12 +128,15 @@ def _is_passed_on(reach: FieldReach, asks_model: bool) -> bool:
 
 
 def _without_container_fields(fields: Entry) -> Entry:
-    """Drops what a host job cannot have. `network: none` stays, so that moving to the host does not shed it."""
+    """Drops the fields that a host job cannot have.
+
+    `network: none` is kept, so that an agent cannot escape that limit by moving a job to the host.
+    """
     return {name: value for name, value in fields.items() if name not in _CONTAINER_FIELDS or value == "none"}
 
 
 def _check_job(grant: Grant, job: Job) -> None:
-    """Applies every rule but the one for `context_from`, which applies these to other jobs in turn."""
+    """Applies every rule except `_check_context_from`, which itself calls this function for the jobs that are read."""
     _check_deliver(grant, job)
     _check_alert_to(grant, job)
     _check_env(grant, job)

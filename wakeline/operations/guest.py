@@ -75,7 +75,8 @@ class Guest:
         grant = Grant(context, build_job(entry, context.profile.settings.zone, datetime.now(UTC)))
 
         def pulse(given: dict[str, Any]) -> Any:
-            # The chat is resolved only now, because the other tools work with several chats too.
+            # The chat is resolved only when `pulse` is called. That tool needs exactly one chat, while the others also
+            # work with several.
             return pulse_tool(grant, str(wakes.one_chat(context, self._chat)), None).call(given)
 
         return [

@@ -47,7 +47,10 @@ def runs_tool(grant: Grant) -> Tool:
 
 
 def _may_see(grant: Grant, run: Run) -> bool:
-    """A chat's turns are private. Any other run is judged by its job as it was then, not as it is now."""
+    """Whether the agent may see the run.
+
+    A chat's turns are private. Any other run is judged by its job as it was at the time, not as it is now.
+    """
     return not run.job.traits.answers_person and grant.covers(run.job)
 
 

@@ -232,7 +232,7 @@ class _EntryImport:
 
         earlier: Entry = json.loads(old.entry or "{}")
         job = self._job(self._carried(old.job, earlier), old.job.zone, now, old.job)
-        # A pause by hand stands until the file itself says something new about it.
+        # A pause or a resume by hand stays in force until the entry's own `enabled` changes.
         paused = None
         if state.enabled != _state_of(earlier).enabled:
             paused = not state.enabled

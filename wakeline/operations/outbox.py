@@ -7,7 +7,7 @@ from wakeline.operations.context import Context
 
 
 def list_messages(context: Context, limit: int) -> list[Message]:
-    """Up to `limit` dead ones, newest first; then up to `limit` waiting ones, in the order of sending."""
+    """Up to `limit` dead messages, newest first, and then up to `limit` waiting ones, in the order of sending."""
     outbox, profile = context.store.outbox, context.profile.name
     return [*outbox.dead(profile, limit), *outbox.waiting(profile, limit)]
 

@@ -92,7 +92,10 @@ def remove_tree(path: Path) -> bool:
 
 
 def _link_text(root: Path, path: Path) -> str:
-    """What the copy of a link points to. A relative link that leaves the profile becomes absolute, to keep its end."""
+    """What the copy of a link points to.
+
+    A relative link that leads out of the profile is made absolute, so that the copy has the same target.
+    """
     text = os.readlink(root / path)
     end = Path(os.path.normpath(path.parent / text))
     if end.is_relative_to(".."):

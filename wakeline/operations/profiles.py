@@ -269,7 +269,8 @@ def _store_jobs_then_rename(store: Store, jobs: list[StoredJob], draft: Profile,
         for stored in jobs:
             store.jobs.save(stored)
         if any(stored.source for stored in jobs):
-            # So that removing the file removes its jobs, even before a beat has seen it.
+            # This records that the home has applied the job file. Removing the file then removes its jobs, even if no
+            # beat has seen it yet.
             store.jobs.set_file_state(profile.name, JobFileState(profile.home.id, []), None)
         draft.root.rename(profile.root)
     except BaseException:

@@ -1,4 +1,4 @@
-"""Saves a new or changed job. A slot that is due and that the change would drop is fired first."""
+"""Saves a new or changed job. If the change would drop a slot that is already due, that slot is fired first."""
 
 from collections.abc import Callable
 from dataclasses import replace

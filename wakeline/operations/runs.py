@@ -23,7 +23,7 @@ _LOOK_BACK_LIMITS = (5, 1000)
 @dataclass(frozen=True)
 class StartedRun:
     run: Run
-    waiting: bool  # for an earlier run of its job
+    waiting: bool  # the run waits for an earlier run of its job
 
 
 def run_now(context: Context, reference: str, run_id: str | None = None) -> StartedRun:
@@ -61,7 +61,7 @@ def get_run(context: Context, run_id: str) -> Run:
 def list_runs(context: Context, reference: str | None, limit: int) -> list[Run]:
     """The newest runs of the job with this id or name, or of all jobs if `reference` is None."""
     runs, profile = context.store.runs, context.profile.name
-    # By id first, since a removed job's history outlives it.
+    # The reference is tried as an id first, because a removed job cannot be found but still has its history.
     found = runs.newest(profile, reference, limit)
     if reference is not None and not found:
         found = runs.newest(profile, find_job(context, reference).job.id, limit)
@@ -85,7 +85,7 @@ def cancel_run(context: Context, run_id: str) -> Run:
 
 
 class RunWatch:
-    """Reads one run again and again, and puts up with a restart of Redis."""
+    """Polls one run, and keeps going through a restart of Redis."""
 
     def __init__(self, context: Context, run_id: str) -> None:
         self._context = context
@@ -120,13 +120,14 @@ def wait_for_run(context: Context, run_id: str) -> Run:
 
 def run_output(context: Context, run_id: str, *, follow: bool) -> Iterator[Chunk]:
     """What the run has printed. With `follow`, as it comes, until the run ends."""
-    # Read it once first, to fail at once if Redis is not running. `watch_run` would wait for a restart.
+    # The run is read once here, so that the call fails at once if Redis is not running. `watch_run` would wait for
+    # Redis to come back.
     run, reader = get_run(context, run_id), OutputReader(context)
     if not follow:
         yield from reader.read(run, last=True)
         return
     for run in watch_run(context, run_id):
-        with suppress(StoreUnavailable):  # the next look waits it out
+        with suppress(StoreUnavailable):  # the next poll waits for Redis
             yield from reader.read(run, last=run.finished)
             if run.finished:
                 return

@@ -1,4 +1,4 @@
-"""A plugin's tools and memory providers, in the shapes that the agent takes."""
+"""Wraps a plugin's tools and memory providers in the interfaces that the agent uses."""
 
 import asyncio
 import inspect
@@ -16,7 +16,7 @@ _HERMES_IDS = ("task_id", "turn_id", "sender_id", "session_id")
 
 
 def accepted(function: Callback, offered: Mapping[str, object]) -> dict[str, object]:
-    """Those of the offered keyword arguments that a function takes. So Wakeline can add one and break no plugin."""
+    """Keeps only the keyword arguments that the function takes, so that Wakeline can add more and break no plugin."""
     try:
         parameters = inspect.signature(function).parameters.values()
     except (TypeError, ValueError):

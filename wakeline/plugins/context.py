@@ -1,4 +1,7 @@
-"""The `ctx` that a plugin's `register` gets. It is public: add to it, and never change what is there."""
+"""The `ctx` object that a plugin's `register` function is given.
+
+Plugins depend on it, so you may add to it, but must never change what is there.
+"""
 
 import copy
 import json
@@ -39,8 +42,8 @@ class PluginContext:
         self.profile_name = profile.name
         self.settings: Mapping[str, Any] = copy.deepcopy(profile.settings.plugins.settings_of(name))
         self.env: Mapping[str, str] = MappingProxyType(dict(profile.credentials))
-        # It is inside plugins/, so no container sees it. It is outside the plugin's own folder, because any
-        # change in there reloads the plugin.
+        # The data folder is inside plugins/, so no container sees it. It is outside the plugin's own folder, because
+        # any change in there reloads the plugin.
         self._data_dir = profile.plugins / ".data" / name
         self._registrations = registrations
 

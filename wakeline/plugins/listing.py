@@ -29,7 +29,7 @@ class PluginListing:
 
 
 def list_plugins(profile: Profile, own_commands: Container[str]) -> list[PluginListing]:
-    """The enabled ones first. `own_commands` are the names that a plugin's command cannot take."""
+    """Lists the plugins, enabled ones first. `own_commands` are the names that a plugin's command cannot take."""
     plugins = load_plugins(profile)
     sources = {name: find_source(profile, name) for name in plugins.problems_of}
     places = {source.place for source in sources.values() if source}

@@ -29,7 +29,8 @@ class _LoadAttempt:
             f"Plugin {source.name}: it has not loaded within {LOAD_SECONDS:g}s, and is left out until it has. "
             f"Move slow work out of the import and register() of {source.place}."
         )
-        # An empty context, or the plugin would keep the variables of the run that came first.
+        # The thread gets an empty context. Otherwise the plugin would keep the context variables of the first run that
+        # needed it.
         arguments = (self._load, profile, source)
         Thread(target=Context().run, args=arguments, name=f"Loading {source.name}", daemon=True).start()
 

@@ -1,4 +1,4 @@
-"""A copy, outside Redis, of how far each job of a job file has come.
+"""Saves the progress of a job file's jobs outside Redis, and puts it back if Redis loses its data.
 
 A job file says what its jobs are, but not that one has finished or was paused. Without this copy, an empty
 Redis would make them all start from the beginning.

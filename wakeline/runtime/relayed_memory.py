@@ -1,4 +1,4 @@
-"""The memory files as a machine that has joined sees them: read from the store, and changed through it."""
+"""The agent's memory on a joined machine, which reads and edits the home's memory files through the store."""
 
 import json
 from functools import cache

@@ -30,7 +30,7 @@ def _date_in_name(path: Path) -> str:
 
 
 def _newest_file(home: Home) -> Path:
-    """This file holds the name of the snapshot that was written last. If the clock has leapt, dates do not tell."""
+    """The file that names the snapshot which was written last. After a leap of the clock, dates cannot tell that."""
     return _folder(home) / "newest"
 
 
@@ -51,7 +51,10 @@ def _newest(home: Home, today: date) -> Path | None:
 
 
 def _path_for(home: Home, today: date) -> Path:
-    """Where to write today's snapshot. Only the one written last is replaced, in case the clock has gone back."""
+    """Where to write today's snapshot.
+
+    If the clock has gone back, an older snapshot may have today's date. So only the one written last is ever replaced.
+    """
     stem, last = f"jobs-{today}", _written_last(home)
     if last and last.name.startswith(stem):
         return last

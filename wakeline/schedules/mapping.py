@@ -128,7 +128,7 @@ def _number(key: str, given: object) -> float:
 
 
 def _display(given: object, schedule: Schedule, zone: ZoneInfo, now: datetime) -> str:
-    """The given label, or "" if it reads as another schedule. People edit `expr` and forget `display`."""
+    """The given label, or "" if it describes another schedule. People often edit `expr` and forget `display`."""
     if not isinstance(given, str):
         return ""
     label = ""

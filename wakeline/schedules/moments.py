@@ -41,7 +41,7 @@ def parse_moment(value: object, zone: ZoneInfo, now: datetime) -> datetime:
 
 
 def read_moment(text: str, zone: ZoneInfo, now: datetime) -> datetime | None:
-    """The moment in tidy, lower-case text; None if the text does not have the shape of one."""
+    """Reads a moment from text that is tidied and in lower case. Returns None if the text does not look like one."""
     if wait := re.fullmatch(r"in (.+)|(.+) from now", text):
         length = timedelta(seconds=read_length(wait[1] or wait[2]))
         return (now.astimezone(UTC) + length).astimezone(zone)

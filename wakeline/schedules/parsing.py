@@ -15,7 +15,7 @@ from wakeline.schedules.watch.text import watch_from_text
 
 
 def parse_schedule(value: object, zone: ZoneInfo, now: datetime) -> Schedule:
-    """The schedule that `value` means at `now`. A one-shot in the past is not refused here."""
+    """The schedule that `value` means at `now`. A one-time schedule in the past is not refused here."""
     if isinstance(value, Cron | Interval | Once | Reboot | Watch):
         return value
     now = now.astimezone(zone)

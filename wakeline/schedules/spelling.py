@@ -1,4 +1,4 @@
-"""What all readers of schedules share: tidying typed or pasted text, the names of days and months, times of day."""
+"""Helpers for the parsers of schedules: tidying typed text, the names of days and months, and times of day."""
 
 import re
 import unicodedata

@@ -47,7 +47,8 @@ def _named_job(request: Request, word: str) -> StoredJob:
     try:
         stored = jobs.find_job(request.context, request.text)
     except NotFound:
-        stored = None  # not raised as it is, because its "Did you mean" could name another chat's wake
+        # The error is not passed on, because its "Did you mean" could name another chat's wake.
+        stored = None
     if stored is None or (stored.job.traits.is_wake and stored.job.chat != request.chat):
         raise NotFound(f"there is no job {quoted(request.text)}", "/cron shows them.")
     return stored

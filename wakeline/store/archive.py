@@ -23,7 +23,7 @@ def _open_private(name: str, flags: int) -> int:
 
 
 def write_archive(path: Path, dump: Dump, home: Home | None, *, workspaces: bool = True) -> None:
-    """The file appears whole or not at all. It holds secrets, so only its owner can read it."""
+    """Writes the backup, which appears whole or not at all. It holds secrets, so only its owner can read it."""
     path = path.resolve()
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     try:

@@ -15,7 +15,7 @@ from wakeline.store.connection import Connection, optional_time
 from wakeline.store.jobs import stored_from
 from wakeline.store.keys import key
 
-# So many jobs are read by one script. With more, Redis would keep the beat waiting.
+# How many jobs one script reads. With more, Redis would keep the beat waiting.
 _STEP = 50
 _MILLISECOND = timedelta(milliseconds=1)
 
@@ -46,7 +46,7 @@ class Audits:
         return bool(self._redis.call("begin_audit", bridge=bridge, interval=interval // _MILLISECOND))
 
     def end(self, bridge: str, audited_at: datetime | None) -> None:
-        """`audited_at` is when the audit began, or None if it has failed for a profile."""
+        """Ends this bridge's audit. `audited_at` is when it began, or None if it has failed for a profile."""
         self._redis.call("end_audit", bridge=bridge, audited_at=audited_at)
 
     def audited_at(self) -> datetime | None:
@@ -82,7 +82,7 @@ def _report(target: Target, text: str) -> dict[str, str]:
 
 
 def _job_facts(profile: str, found: dict[str, Any]) -> JobFacts:
-    """Raises ValueError or KeyError if the job cannot be read."""
+    """Builds a job's facts from the script's answer. Raises ValueError or KeyError if the job cannot be read."""
     fields = found.pop("job")
     facts = {**fields, **found, "holders": list(found["holders"]), "sources": list(found.get("sources", ()))}
     if "job" in fields:

@@ -1,4 +1,4 @@
-"""The store's side of recovering after Redis's clock was set back. beat/leap_back.py takes these steps."""
+"""The steps that repair the store after Redis's clock was set back. beat/leap_back.py calls them."""
 
 from collections.abc import Mapping
 from datetime import datetime

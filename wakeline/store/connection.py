@@ -42,7 +42,7 @@ def pairs_of(flat: Iterable[Any]) -> Iterator[tuple[Any, Any]]:
 
 
 def _plain(value: Any) -> Any:
-    """A script's argument, ready for JSON. Fields that are None are left out, because Lua takes null for true."""
+    """A script's argument, ready for JSON. Fields that are None are left out, because a JSON null is truthy in Lua."""
     if isinstance(value, dict):
         return {name: _plain(item) for name, item in value.items() if item is not None}
     if isinstance(value, list | tuple):

@@ -1,4 +1,4 @@
-"""The stream of finished runs and notices that the bridge reads, and the storing of what it decides about them."""
+"""Reads the stream of finished runs and notices for the bridge, and stores what the bridge decides about them."""
 
 import json
 import logging

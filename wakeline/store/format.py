@@ -29,7 +29,7 @@ class WrongFormat(WakelineError):
 
 
 class UnfinishedRestore(WrongFormat):
-    """A restore broke off before it gave up the backup's unfinished runs and messages, which could happen twice."""
+    """A restore stopped halfway. The backup's unfinished runs and messages are still there, and could happen twice."""
 
 
 def check_format(found: object, address: str) -> None:

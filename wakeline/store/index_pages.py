@@ -1,4 +1,4 @@
-"""Reads an index in pages. Each page starts after a member, so what is added or pruned meanwhile shifts nothing."""
+"""Reads an index in pages. Each page starts after a given member, so changes to the index do not shift the pages."""
 
 from typing import Literal, NamedTuple
 
@@ -17,7 +17,7 @@ class IndexPosition(NamedTuple):
 def read_index_page(
     connection: Connection, index: Index, owners: tuple[str, ...], after: IndexPosition | None, limit: int
 ) -> list[IndexPosition]:
-    """`owners` are the profile and, for `job_runs`, the job."""
+    """Reads one page of an index. `owners` fill in its key: the profile and, for `job_runs`, the job."""
     flat = list(
         connection.call(
             "read_index_page",

@@ -18,9 +18,10 @@ class JobFigures:
 def read_job_figures(
     connection: Connection, profile: str, *, limit: int, search: int
 ) -> tuple[list[JobFigures], int]:
-    """Up to `limit` jobs that are not completed, from among the `search` oldest, and how many are left out.
+    """Returns up to `limit` jobs that are not completed, and how many such jobs are left out.
 
-    Jobs that were not looked at count as left out, and so do those that cannot be read.
+    Only the oldest jobs are looked at, and `search` says how many. The others count as left out, and so do jobs that
+    cannot be read.
     """
     with connection.client() as client:
         total, ids = client.zcard(key("jobs", profile)), client.zrange(key("jobs", profile), 0, search - 1)
@@ -35,6 +36,7 @@ def read_job_figures(
         try:
             stored = stored_from(profile, fields)
         except (ValueError, KeyError):
-            continue  # it was removed just now, or else the auditor reports it
+            # The job has just been removed, or it is damaged and the auditor reports it.
+            continue
         figures.append(JobFigures(stored, from_ms(fields.get("scheduled_since", fields["created_at"]))))
     return figures, max(total - states.count("completed") - len(figures), 0)

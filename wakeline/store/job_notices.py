@@ -1,4 +1,4 @@
-"""Words the notices that a firing can lead to: a job has expired, ends soon, missed its time, or slows down."""
+"""The texts of the notices that say that a job has expired, ends soon, has missed its time, or slows down."""
 
 from wakeline.config.home import command_for
 from wakeline.model.catch_up import Firing

@@ -34,9 +34,8 @@ class DueJobs:
     jobs: list[StoredJob]
     unreadable: dict[str, str]  # profile/job -> why
     wake_at: datetime | None  # when the next job is due, or the next run is to be published
-    crowd_at: (
-        datetime | None
-    )  # when the next job is due, if so many share that slot that the beat plans ahead
+    # When the next job is due, but only if so many jobs share that slot that the beat plans ahead.
+    crowd_at: datetime | None
 
 
 @dataclass(frozen=True)
@@ -79,7 +78,10 @@ class Jobs:
         return _readable(profile, job_id, fields) if fields else None
 
     def get_many(self, profile: str, ids: Sequence[str]) -> list[StoredJob]:
-        """Leaves out the jobs that cannot be read, so that one of them spoils no list. The auditor reports them."""
+        """Reads the jobs with these ids.
+
+        A job that cannot be read is left out, so that it does not spoil the whole list. The auditor reports it.
+        """
         hashes = self._redis.hashes([key("job", profile, job_id) for job_id in ids])
         found = []
         for job_id, fields in zip(ids, hashes, strict=True):

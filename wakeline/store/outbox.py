@@ -1,4 +1,4 @@
-"""The messages that wait to be sent. Each chat has a line of them, and a bridge leases the chat while it sends."""
+"""Stores the messages that wait to be sent. Each chat has a queue, its *line*, which a bridge leases while it sends."""
 
 import json
 import secrets

@@ -1,4 +1,4 @@
-"""Which runs to hand to Celery, and how many wait there."""
+"""Takes the runs that are ready to be handed to Celery, and counts those that wait there for a worker."""
 
 from dataclasses import dataclass
 from datetime import datetime

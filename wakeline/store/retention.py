@@ -19,9 +19,8 @@ _REFILL_TO = 0.97
 @dataclass(frozen=True)
 class RetentionClock:
     now: datetime  # on Redis's clock
-    trusted: (
-        datetime  # what ages are measured by: `now` less recent leaps and downtime (see trusted_time.lua)
-    )
+    # The time by which ages are measured: `now`, less recent leaps and downtime. See trusted_time.lua.
+    trusted: datetime
 
 
 def fair_share(sizes: Collection[int], space: int) -> int:
@@ -45,7 +44,7 @@ class Retention:
         return RetentionClock(from_ms(answer["now"]), from_ms(answer["trusted"]))
 
     def prune(self, profile: str, limits: RetentionSettings) -> Iterator[None]:
-        """Yields after each step, so that the caller can do its other work between them."""
+        """Prunes the profile's history. It yields after each step, so that the caller can do other work in between."""
         max_age = round(limits.days * 86_400_000)
         if self._runs_per_job.get(profile) != limits.runs_per_job:
             marked = 0

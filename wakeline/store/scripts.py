@@ -6,7 +6,7 @@ from importlib.resources import files
 
 from wakeline.store.keys import lua_keys
 
-# A killed worker's run must be lost within 15 s: one lease, and the beat's next look.
+# The run of a killed worker must be marked `lost` within 15 s. That time covers one lease and the beat's next tick.
 LEASE_SECONDS = 10
 # The upper bounds of the histograms' buckets, in milliseconds. Counts are stored under them, so never remove one.
 BUCKETS = (5, 10, 25, 50, 100, 250, 500, *(1000 * s for s in (1, 2, 5, 10, 30, 60, 300, 900, 3600, 21600)))

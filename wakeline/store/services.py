@@ -20,7 +20,7 @@ class Services:
         self._redis = connection
 
     def heartbeat(self, service: Service) -> None:
-        """Raises WrongFormat if a newer Wakeline has migrated the store meanwhile."""
+        """Stores the service's heartbeat. Raises WrongFormat if a newer Wakeline has migrated the store meanwhile."""
         info = service.model_dump_json(exclude_defaults=True)
         role = f"{service.machine}/{service.kind}"
         found = self._redis.call("heartbeat", id=service.id, info=info, format=FORMAT, role=role)

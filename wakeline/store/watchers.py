@@ -111,5 +111,8 @@ class Watchers:
         )
 
     def raise_event(self, profile: str, name: str, lines: Sequence[str], run_id: str | None = None) -> int:
-        """Returns how many jobs it made due. `run_id` is the run that caused it, so that a loop can be stopped."""
+        """Raises an event, and returns how many jobs it made due.
+
+        `run_id` is the run that caused the event, so that a loop of events can be stopped.
+        """
         return int(self._redis.call("raise_event", profile=profile, name=name, lines=lines, run=run_id))

@@ -1,4 +1,7 @@
-"""Lists the scripts that may write to a Redis which is over its maxmemory. It refuses the rest, so no work begins."""
+"""Lists the scripts that may still write when Redis is over its maxmemory.
+
+Redis refuses the writes of all other scripts, so no new work begins.
+"""
 
 # These add only as much as the work that has already begun.
 _ENDING_WORK = {"renew", "finish", "rescue", "fail_dead_worker", "charge_spend", "cancel_run"}

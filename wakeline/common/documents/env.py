@@ -21,7 +21,7 @@ def read_env(path: Path) -> dict[str, str]:
             variables[key] = value
         # A name alone, as in `export NAME`, sets nothing. Any other text alone is a value that has lost its name.
         elif error or (key is not None and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", key)):
-            # The parser gives the line at which the blank lines before the entry start.
+            # The parser counts the blank lines before an entry as part of it, so they are added to its line number.
             blank = original.string.removesuffix(original.string.lstrip())
             line = original.line + blank.count("\n")
             raise BadInput(

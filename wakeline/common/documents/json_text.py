@@ -61,7 +61,7 @@ def parse_json(text: str, where: str) -> object:
 
 
 def _blanked(match: re.Match[str]) -> str:
-    """Spaces in place of the cut, so that lines and columns in errors stay true."""
+    """Replaces the comment or comma with spaces, so that the lines and columns in errors stay right."""
     return match["kept"] + re.sub(r"[^\n]", " ", match["cut"])
 
 

@@ -5,7 +5,7 @@ from wakeline.common.errors import BadInput
 # Room for 10,000 jobs of 800 bytes each.
 MAX_BYTES = 8 * 1024 * 1024
 MAX_DEPTH = 32
-# A YAML document with its aliases written out. 10,000 jobs of 40 fields are 800,000 keys and values.
+# The limit for a YAML document once its aliases are expanded. 10,000 jobs of 40 fields are 800,000 keys and values.
 MAX_VALUES = 2_000_000
 MAX_CHARACTERS = 8 * MAX_BYTES
 

@@ -1,4 +1,4 @@
-"""What all callers of a remote agent's HTTP API share: the client's settings, and its errors in words."""
+"""Helpers for calling a remote agent's HTTP API: the client's settings, and readable errors for its answers."""
 
 from contextlib import suppress
 from ipaddress import ip_address

@@ -9,8 +9,8 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from wakeline.config.home import write_private
 
-# It is valid from long ago, because a machine without a battery clock starts in the past. The end date is the one
-# that RFC 5280 gives for "never expires".
+# The certificate is valid from long ago, because a machine without a battery clock starts in the past. The end date is
+# the one that RFC 5280 gives for "never expires".
 _ALWAYS = (datetime(2000, 1, 1, tzinfo=UTC), datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC))
 
 

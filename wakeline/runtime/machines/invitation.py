@@ -15,8 +15,10 @@ _MAX_UNPACKED_BYTES = 2**20
 @dataclass(frozen=True)
 class Invitation:
     url: str
-    certificate: str | None = None  # the only one to trust; without it, the system's authorities are trusted
-    pinned: bool = False  # the certificate is the server's own, so it need not name the host
+    # The only certificate to trust. Without one, the system's certificate authorities are trusted.
+    certificate: str | None = None
+    # If the certificate is the server's own, it is pinned, and need not name the host.
+    pinned: bool = False
     machine: str | None = None
 
     def word(self) -> str:

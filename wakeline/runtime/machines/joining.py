@@ -11,7 +11,7 @@ from wakeline.store import Store
 
 
 def join(home: Home, invitation: Invitation) -> None:
-    """Changes nothing unless Redis lets the machine in. Joining again with the same invitation does nothing."""
+    """Joins the home, but changes nothing unless Redis lets this machine in. The same invitation may be used again."""
     home.make_folders()
     if home.redis_url_file.exists() and not home.joined_file.exists():
         raise BadInput(

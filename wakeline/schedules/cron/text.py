@@ -15,7 +15,7 @@ _FIELD = re.compile(rf"(?:[0-9*?,/#l-]|{'|'.join(name for name in WEEKDAY_NUMBER
 
 
 def checked_expr(text: str) -> str:
-    """The five fields that tidy text stands for."""
+    """Checks a cron expression that `tidy` has cleaned up, and returns it as five fields."""
     expr = NICKNAMES.get(text.lower(), text)
     fields = expr.split()
     if len(fields) > 5 and not _FIELD.fullmatch(fields[5].lower()):

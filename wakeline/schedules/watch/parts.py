@@ -1,4 +1,4 @@
-"""Checks a watcher's subject and options, and builds the `Watch`. Text and mappings are both read into this."""
+"""Checks a watcher's subject and options, and builds the `Watch`. The text and mapping parsers both end here."""
 
 import re
 from collections.abc import Mapping

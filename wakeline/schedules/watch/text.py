@@ -39,7 +39,7 @@ def watch_from_text(value: str) -> Watch | None:
 
 
 def watch_as_text(watch: Watch) -> str:
-    """What `watch_from_text` reads back. Unlike `display`, it holds any secret of a URL."""
+    """The watcher as text that `watch_from_text` reads back. Unlike `display`, it includes the secrets in a URL."""
     if watch.kind == "silence":
         return f"silence {format_duration(watch.seconds or 0)}"
     given = watch.model_dump() | {"json": watch.json_path}
@@ -50,7 +50,7 @@ def watch_as_text(watch: Watch) -> str:
 
 
 def _as_part(text: str) -> str:
-    """The text as one part: as it is if it is a plain word, or else in quotes that nothing inside it would close."""
+    """Quotes the text unless it is a plain word. It picks a kind of quote that nothing in the text would close."""
     if _WORD.fullmatch(text) and text[0] not in _QUOTES and not _QUOTED_JOB_NAME.match(text):
         return text
     for opening, closing in _QUOTES.items():

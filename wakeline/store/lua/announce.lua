@@ -1,4 +1,4 @@
--- Hands the bridge a notice.
+-- Adds a notice to the stream of events, for the bridge to send.
 -- keys: events
 -- args: profile, notice
 announce(args.profile, args.notice)

@@ -5,8 +5,8 @@
 
 -- How long the record of an idle chat's sends is kept. It is longer than any platform's rate window.
 local KEEP_IDLE_CHAT = 900000
--- While the first message keeps failing, a later one may be given a turn (see end_send.lua). That turn lasts this
--- long. Afterwards the chat may work again, so the first message is tried first.
+-- While the first message keeps failing, a later one may be given a turn (see end_send.lua). That turn lasts this long.
+-- After it the chat may be working again, so sending goes back to the first message.
 local TURN_LIFE = 5000
 local profile = args.profile
 local name, reference = key.chat(profile, args.chat), profile .. '/' .. args.chat

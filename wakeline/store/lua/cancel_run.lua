@@ -1,4 +1,5 @@
--- queued -> cancelled. A running attempt is flagged, and its worker stops it. Lost attempts lose their overlap locks.
+-- Cancels a run: queued -> cancelled. If it is running, the attempt is flagged, and its worker stops it. The run's lost
+-- attempts give up their overlap locks.
 -- keys: run, lost_attempts, and all that finish writes
 -- args: profile, id
 -- returns: whether there was something to cancel

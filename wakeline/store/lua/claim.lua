@@ -1,4 +1,4 @@
--- queued -> running, for one worker. The attempt runs the job as it is defined now.
+-- Gives a run to one worker: queued -> running. The attempt runs the job as it is defined now.
 -- keys: run, job, pending, leases, claimed, drained; conversation, for a wake or a chat's turn
 -- args: profile, run_id, queue, number, worker, token, gate: {idle_gap, quota, day},
 --       capabilities (the worker's, with a space on either side of each),

@@ -1,5 +1,5 @@
--- Stores what the oldest events lead to, and takes them off the stream, in one step. Only the head of
--- the stream can be committed, so events are decided once and in order, by any number of bridges.
+-- Stores the bridge's decisions about the oldest events, and takes those events off the stream, in one step. Only the
+-- head of the stream can be committed, so events are decided once and in order, by any number of bridges.
 -- keys: events, run, dedup_record, message, outbox, held, alert_groups, chat, chat_line, chats, second_looks,
 --       transcript
 -- args: decisions: [{event, profile, run, job, status, deliveries, look_again_at, notices,

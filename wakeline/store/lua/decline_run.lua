@@ -1,4 +1,4 @@
--- running -> queued, when the worker that has claimed a run cannot read its job.
+-- Puts a run back when the worker that has claimed it cannot read its job: running -> queued.
 -- keys: run, leases, log, pending
 -- args: profile, run_id, token, reason
 -- uses: put_back, overlap

@@ -1,5 +1,5 @@
--- running -> lost or a retry, for all attempts of a dead worker. The caller, a worker on the same machine, has made
--- sure that none of its commands still runs.
+-- Ends all attempts of a dead worker: running -> lost or a retry. The caller is a worker on the same machine, and has
+-- made sure that none of the dead worker's commands still runs.
 -- keys: leases, lost_attempts, services, and all that finish writes
 -- args: worker
 -- returns: the runs whose attempt was lost

@@ -6,7 +6,8 @@
 -- returns: how many firings applied
 -- uses: new_run, end_run
 
--- Skips the job's runs that wait out an outage, since its next slot has come. A run that has done some work stays.
+-- Skips the job's runs that are waiting for an outage to end, because the job's next slot has come. A run that has
+-- already done some work is kept.
 local function overtake_waiting_runs(profile, job)
   for _, id in ipairs(call('HKEYS', key.overlap_locks(profile, job))) do
     local wait = read(key.run(profile, id), 'status', 'attempt', 'outage_since', 'script_output')

@@ -1,4 +1,5 @@
--- Has retention look at one page of jobs, although they got no new run. It must when `runs_per_job` has changed.
+-- Marks one page of jobs for retention to look at, even if they have no new run. That is needed after the setting
+-- `runs_per_job` has changed.
 -- keys: jobs, grown
 -- args: profile, offset, step
 -- returns: whether there are more jobs

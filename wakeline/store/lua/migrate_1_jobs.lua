@@ -1,4 +1,4 @@
--- Format 1 -> 2, for one page of a profile's jobs and their unfinished runs. Running it twice changes nothing.
+-- Migrates one page of a profile's jobs, and their unfinished runs, from format 1 to 2. It is safe to repeat.
 -- keys: jobs, job, job_runs, run, overlap_locks, wait_queue
 -- args: profile, after (the position of the last job of the page before)
 -- returns: the position to go on after, or false after the last page

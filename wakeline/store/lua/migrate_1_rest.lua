@@ -1,5 +1,5 @@
--- Format 1 -> 2, for the runs that have no stored job, such as chats' turns. It also notes the services of the
--- old release, which are about to stop, so that the auditor can name the machines to upgrade.
+-- Migrates the runs that have no stored job, such as chats' turns, from format 1 to 2. It also notes the services of
+-- the old release, which are about to stop, so that the auditor can name the machines to upgrade.
 -- keys: pending, leases, run, job, overlap_locks, wait_queue, turn_jobs, services, outdated
 -- uses: migrate_1
 local done = {}

@@ -1,5 +1,5 @@
 -- Finds the jobs of a profile that the indexes show to be late or waiting, so that the auditor looks at them at once.
--- It comes to all other jobs in its slower sweep.
+-- The auditor reaches all other jobs in its slower sweep.
 -- keys: due, pending, leases, lost_attempts, run, turn_jobs
 -- args: profile, grace
 -- returns: job ids

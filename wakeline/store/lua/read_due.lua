@@ -3,7 +3,7 @@
 -- args: limit, offset, at (default: now)
 -- returns: {now, jobs: [profile/job, fields], wake_at, crowd_at}, as DueJobs in jobs.py describes them
 
--- So many jobs in one slot are a crowd, which the beat plans ahead of time.
+-- When this many jobs share a slot, the beat plans them ahead of time.
 local CROWD = 20
 local jobs = {}
 local references = call('ZRANGE', key.due(), '-inf', args.at or now, 'BYSCORE', 'LIMIT', args.offset, args.limit)

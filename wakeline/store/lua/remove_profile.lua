@@ -1,5 +1,5 @@
--- Removes all that a profile has, unless one of its runs is running. It is one step, however long,
--- because the other scripts take for granted that an index's member exists.
+-- Removes all that a profile has, unless one of its runs is running. It does so in one step, however long that takes,
+-- because the other scripts assume that whatever an index names exists.
 -- keys: every key of the profile; due, boot_jobs, pending, leases, lost_attempts, chats, held, unrecorded, events,
 --       profiles, bundles, watchers
 -- args: profile, pattern (matches the profile's keys)

@@ -18,7 +18,7 @@ end
 for _, holder in ipairs(call('HKEYS', locks)) do
   local reference, run = profile .. '/' .. holder, read(key.run(profile, holder), 'status', 'ready_at')
   if run.status == 'queued' then
-    -- A retry keeps its time.
+    -- A run that waits for a retry is still published no sooner than planned.
     publish_at(profile, holder, math.max(run.ready_at or 0, now))
   elseif run.status == 'running' then
     -- If its worker is alive, it renews this lease. Otherwise the beat rescues the run.

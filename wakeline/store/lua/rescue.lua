@@ -1,4 +1,5 @@
--- running -> lost or a retry, when the lease has lapsed. Also frees the locks of lost attempts past their timeout.
+-- Ends the attempts whose lease has lapsed: running -> lost or a retry. It also frees the overlap locks of the lost
+-- attempts that are past their timeout.
 -- keys: leases, lost_attempts, uptime, and all that finish writes
 -- returns: the runs whose attempt was lost
 -- uses: uptime, lost_attempt

@@ -1,5 +1,5 @@
--- Gives up all runs and messages that were under way in a restored backup. The store may have gone on after the
--- backup was made, so they may have happened since, and must not happen twice.
+-- Gives up all runs and messages that were under way in a restored backup. They may have been completed after the
+-- backup was made, and must not happen twice.
 -- keys: every index, and the runs, messages and jobs that they name
 -- returns: {runs, messages}: how many were given up
 -- uses: end_run, message
@@ -34,13 +34,14 @@ for _, profile in ipairs(call('SMEMBERS', key.profiles())) do
       if tonumber(call('HGET', name, 'next_run_at') or now) < now then call('HDEL', name, 'next_run_at') end
     end
   end
-  -- The metrics start from zero. Prometheus takes a counter that fell for a new one, and would count it all again.
+  -- The metrics start again from zero. When a counter falls, Prometheus assumes that it has restarted, and would count
+  -- the whole restored value as new.
   call('DEL', key.reserved(profile), key.metrics(profile))
   call('DEL', key.turn_jobs(profile), key.findings(profile))
 end
 call('DEL', key.pending(), key.leases(), key.lost_attempts(), key.events(), key.chats(), key.services())
 call('DEL', key.outages(), key.outdated(), key.audit(), key.uptime())
--- The backup may have been restored into another home.
+-- The backup may have been restored into another home, so what the store knows about homes is dropped.
 call('DEL', key.bundling(), key.beat_homes())
 -- Without its cursors, a receiver starts at the present, and answers no old message again.
 for _, name in ipairs(call('KEYS', key.bot('*'))) do call('DEL', name) end

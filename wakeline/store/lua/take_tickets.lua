@@ -1,5 +1,6 @@
--- Numbers the runs that are to be published. A published run comes up again after a lease, and is
--- published again only if its message must be gone: its queue is empty, or a later one was claimed.
+-- Takes the runs that are to be published to Celery, and gives each the next number of its queue. A run that is still
+-- queued after the length of a lease is looked at again. It is published a second time only if its message must have
+-- been lost, because its queue is empty or a later number has been claimed.
 -- keys: pending, run, published, claimed; reads the length of Celery's lists
 -- args: limit
 -- returns: {tickets: [profile, run, job, queue, number, name], more, next_at}

@@ -1,4 +1,4 @@
--- running -> queued, when the attempt could not start because the model or the engine is down.
+-- Puts a run back to wait when it could not start because the model or the engine is down: running -> queued.
 -- keys: run, job, outages, leases, log, pending
 -- args: profile, run_id, token, outage (its name), waiting_for, reason, patience, script_output
 -- returns: false if the run is not to wait, so that its worker stores the failure instead

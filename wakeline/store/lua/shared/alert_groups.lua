@@ -8,8 +8,8 @@ local function is_held(profile, id)
   return id and call('HEXISTS', key.message(profile, id), 'held_until') == 1
 end
 
--- Closes the held group that has a message of this job, if there is one. The job's next message leaves at `at`,
--- and must not overtake it.
+-- If a held group has a message of this job, closes that group. The job's next message leaves at `at`, so the group is
+-- made to leave by then too, which keeps the two in order.
 local function close_group_of(profile, groups, job, at)
   local id = call('HGET', groups, 'job:' .. job)
   if not is_held(profile, id) then return end
@@ -42,7 +42,7 @@ local function join_group(profile, message)
   local message_field = message.group .. ':message'
   local window = read(groups, closes_field, opener_field, message_field)
   local closes_at = tonumber(window[closes_field] or 0)
-  -- A window that closes later than a new one would was opened while the clock was ahead.
+  -- If the window closes later than a new one would, it was opened while the clock was ahead, and is replaced.
   if closes_at <= at or closes_at > at + message.group_window then
     write(groups, { [closes_field] = at + message.group_window, [opener_field] = job })
     call('PEXPIREAT', groups, at + message.group_window + LEASE)

@@ -63,7 +63,7 @@ local function uncount_run(profile, id, run)
   end
 end
 
--- Defined below. It and drop_scheduled_runs call each other.
+-- This is declared here and defined below, because end_run and drop_scheduled_runs call each other.
 local end_run
 
 -- Ends the queued runs of a job that was paused or has ended. Runs that were started by hand stay.
@@ -155,7 +155,8 @@ end
 local function transcribe_turn(profile, id, run, result, conversation)
   local job = cjson.decode(call('HGET', key.run(profile, id), 'job'))
   local has_reply = (result.output or '') ~= ''
-  -- The message only looked like a slash command. It has gone on to the agent, whose turn will transcribe it.
+  -- A slash command with no reply was no command after all. The message has gone on to the agent, whose turn will
+  -- transcribe it.
   if job.command and result.status == 'succeeded' and not has_reply then return end
   transcribe(profile, conversation, 'user', job.prompt or job.command, run.sender)
   if has_reply then transcribe(profile, conversation, 'assistant', result.output) end

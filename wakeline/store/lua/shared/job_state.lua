@@ -1,4 +1,5 @@
--- Stops a job, and keeps the watchers' indexes in step: a watcher is in them exactly while it is scheduled.
+-- Takes a job off the schedule, and keeps the indexes of watchers up to date. A watcher is in those indexes only while
+-- it is scheduled.
 -- uses: change
 
 -- Returns the policy of the job with this key. It is empty if there is no such job.

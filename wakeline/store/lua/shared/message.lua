@@ -27,7 +27,8 @@ local function set_deliveries(profile, id, status, reason, possible_duplicate)
   end
 end
 
--- A message's member in `held`. It starts with the padded order, so messages held until the same time keep theirs.
+-- Returns a message's member in `held`. The member starts with the message's order, padded, so that messages which are
+-- held until the same time stay in order.
 local function held_member(profile, id)
   return string.format('%015d/%s/%s', call('HGET', key.message(profile, id), 'order'), profile, id)
 end

@@ -1,4 +1,4 @@
--- What the two scripts of the migration from format 1 to format 2 share.
+-- Helpers for the two scripts that migrate the store from format 1 to format 2.
 
 -- Renames the policy's `queue` (policy.py says why), and moves message jobs to their own pool.
 -- `name` is the key of a job or a run.

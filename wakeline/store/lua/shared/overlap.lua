@@ -55,7 +55,8 @@ local function holder_is_waiting(profile, job)
   return run.number ~= nil or run.waiting_for ~= nil
 end
 
--- Whether a slot must be skipped because of the job's earlier runs. A run by hand can delay a slot, but never skips it.
+-- Whether a slot must be skipped because of the job's earlier runs. A run that was started by hand can delay a slot,
+-- but never causes a skip.
 local function overlaps(profile, job, policy)
   if call('EXISTS', key.overlap_locks(profile, job), key.wait_queue(profile, job)) == 0 then return false end
   local overlap = policy.overlap

@@ -1,4 +1,4 @@
--- Reads a sorted set in pages, by score, so that members which come or go meanwhile shift nothing.
+-- Reads a sorted set in pages. It goes by score, so members that are added or removed meanwhile do not shift the pages.
 
 -- Returns up to `size` members whose score is above `after`, as {member, score, member, score, ...}.
 local function page_after(index, after, size)

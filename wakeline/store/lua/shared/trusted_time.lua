@@ -20,7 +20,7 @@ local function trusted_time()
   if step < 0 then
     undo_gaps(gaps, -step)
   else
-    -- Each gap counts its own day, so that a machine which sleeps every night still prunes.
+    -- Each gap waits out a day of its own. Otherwise a machine that sleeps every night would never prune.
     for _, gap in ipairs(gaps) do gap.held = gap.held + math.min(step, MAX_STEP) end
     while #gaps > 0 and gaps[1].held >= PROBATION do table.remove(gaps, 1) end
     if step > MAX_STEP then gaps[#gaps + 1] = { length = step, held = 0 } end

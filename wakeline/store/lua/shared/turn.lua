@@ -64,7 +64,7 @@ local function take_turn(profile, id, policy, gate)
   local run = read_run(profile, id)
   local is_automatic_wake = policy.wake and run.attempt == 0 and run.trigger ~= 'manual'
   if is_automatic_wake and call('HEXISTS', key.conversation(profile, policy.talk), 'off') == 1 then
-    -- Writing it again keeps the switch from expiring.
+    -- The `off` switch is written again, so that it does not expire.
     write_conversation(profile, policy.talk, { off = 1 })
     end_run(profile, id, run, { status = 'skipped', reason = 'off' })
     return false

@@ -1,12 +1,13 @@
 -- Notices outages of Redis and leaps of its clock, so that neither is mistaken for the death of a lease's holder.
 
--- Every service writes at least each 2 s, so a longer gap than this is an outage. A lease outlasts a shorter one.
+-- Every service writes at least every 2 s, so a gap longer than this is an outage. A shorter gap does no harm, because
+-- a lease outlasts it.
 local OUTAGE = 4000
 -- A clock that goes back by more than this has been set. The beat then plans the jobs again.
 local LEAP = 60000
 
--- Notes that Redis works now. Returns whether a lapsed lease means that its holder is gone, which it does not just
--- after an outage: holders then get the length of one lease to come back.
+-- Notes that Redis works now. Returns whether a lapsed lease can be taken to mean that its holder is gone. Just after
+-- an outage it cannot, and holders get the length of one lease to come back.
 local function note_uptime()
   local uptime = read(key.uptime(), 'seen_at', 'spare_until')
   local spare_until = math.min(tonumber(uptime.spare_until or 0), now + LEASE)
