@@ -45,7 +45,10 @@ class LeapGuard:
         return self._doubted_at is not None
 
     def doubts(self, now: datetime) -> bool:
-        """Whether the clock has just leapt ahead. No job may fire then: if the time is wrong, that cannot be undone."""
+        """Whether the clock has just leapt ahead.
+
+        No job may fire then, because the new time may be wrong and a firing cannot be undone.
+        """
         elapsed = self._elapsed()
         offset = now.timestamp() - elapsed
         leap = 0 if self._offset is None else offset - self._offset

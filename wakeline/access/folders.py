@@ -1,4 +1,4 @@
-"""Which folders and files of this machine a job may use. Checked when it is made, and before each run."""
+"""Decides which of this machine's folders and files a job may use, both when it is saved and before each run."""
 
 import os
 from dataclasses import dataclass

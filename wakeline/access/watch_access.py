@@ -1,4 +1,4 @@
-"""What a watcher may look at. Checked when its job is made, and again at its checks."""
+"""Decides what a watcher may look at, both when its job is saved and each time that the watcher is checked."""
 
 import os
 import stat

@@ -80,7 +80,7 @@ class ActiveRun(Record):
 
 
 class WaitingMessage(Record):
-    """The message that has waited longest for one chat, counting from when it was free to be sent."""
+    """Of the messages for one chat, the one that has been free to leave for longest."""
 
     id: str
     target: Target

@@ -28,9 +28,9 @@ def has_pipe(command: str) -> bool:
 
 
 def with_pipefail(program: Sequence[str]) -> tuple[str, ...]:
-    """Adds the option to the words that start a shell, such as `/usr/bin/env bash -e`.
+    """Adds `-o pipefail` to the words that start a shell, such as `/usr/bin/env bash -e`.
 
-    Raises BadInput if they start anything but a shell that has it.
+    Raises BadInput unless the words start a shell that has this option.
     """
     names = [PurePath(word).name for word in program]
     position = 0

@@ -21,7 +21,7 @@ _MEBIBYTE = 2**20
 
 
 def value_type_of(field: FieldInfo) -> ValueType:
-    """A field that fits none of the other types counts as text."""
+    """The type of the field's value. A field that fits none of the other types counts as text."""
     annotation, metadata = _unwrapped(field)
     if AsSeconds in metadata:
         return "duration"

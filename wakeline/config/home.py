@@ -226,7 +226,7 @@ class Home:
 
     @cached_property
     def id(self) -> str:
-        """Tells this home from others that use the same Redis."""
+        """A random id that tells this home apart from others that use the same Redis."""
         self.make_folders()
         path = self.state / "home-id"
         if not path.exists():

@@ -1,4 +1,4 @@
-"""Asks a model's server what it serves. That tries the address and the key, and costs no tokens."""
+"""Asks a model's server which models it serves. The request tests the address and the key, and costs no tokens."""
 
 import httpx2
 

@@ -12,7 +12,7 @@ from wakeline.common.errors import BadInput, NotSetUp, quoted, suggestion
 from wakeline.common.fields import field_name
 from wakeline.config.home import Profile
 
-# A skill goes into the prompt whole, and this is some 60,000 tokens.
+# A skill goes into the prompt whole, and a file of this size is about 60,000 tokens.
 MAX_FILE_BYTES = 256 * 1024
 _MAX_DESCRIPTION = 1024
 _MAX_DEPTH = 4
@@ -78,7 +78,7 @@ def _best_matches(profile: Profile, skills: list[Skill], wanted: str) -> list[Sk
 
 
 def skill_path(profile: Profile, folder: Path) -> str:
-    """`category/name`, which no other skill has."""
+    """The folder's path within skills/, such as `category/name`. No two skills have the same one."""
     return folder.relative_to(profile.skills).as_posix()
 
 

@@ -88,12 +88,12 @@ def warning_time(job: Job, now: datetime) -> datetime | None:
 
 
 def due_at(job: Job, slot: datetime | None, warn_at: datetime | None = None) -> datetime | None:
-    """When the beat must look at a job whose next slot is this. None: never."""
+    """When the beat must next look at the job, given its next slot. None means never."""
     return min(filter(None, (slot, warn_at, job.expires)), default=None)
 
 
 def stays_scheduled(job: Job, slot: datetime | None) -> bool:
-    """Whether a job whose next slot is this stays scheduled. If not, it is completed."""
+    """Whether the job stays scheduled, given its next slot. If not, it is completed."""
     return isinstance(job.schedule, Reboot | Watch) or due_at(job, slot) is not None
 
 

@@ -659,7 +659,7 @@ class Job(Fields):
 
     @model_validator(mode="after")
     def _pipefail_applies(self) -> Self:
-        """A script's #! line is checked where the script is, in `programs.py`."""
+        """Refuses `pipefail` where it cannot work. A script's #! line is checked later, in `programs.py`."""
         if not self.pipefail:
             return self
         if isinstance(self.command, tuple):
@@ -785,7 +785,8 @@ class StoredJob:
     fired_at: datetime | None = None  # a watcher's last firing
     streak: int = 0  # its firings in a row that had to wait
     trouble: str | None = None  # why its checks fail
-    # If the clock was set back: the job's next slot before that. All earlier slots already have their runs.
+    # If the clock was set back, this is the next slot that the job had before that happened. All earlier slots already
+    # have their runs.
     spent_until: datetime | None = None
 
     @property

@@ -19,7 +19,7 @@ _NEXT_TARGET = re.compile(r"\s|(local|origin|all)\s*$|[a-z]+:", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Target:
-    """One place that a message goes to, with its address in the platform's canonical form."""
+    """One place that a message goes to, in the one spelling that its platform gives it."""
 
     platform: str
     chat: str = ""

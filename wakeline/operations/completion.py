@@ -10,7 +10,7 @@ from wakeline.operations.placement import tie_to_home
 
 
 def completed(context: Context, job: Job, now: datetime, earlier: Job | None = None) -> Job:
-    """The job with those fields filled in. For an edit, `earlier` is the job as it was."""
+    """The job with its queue, chat and lifetime filled in. For an edit, `earlier` is the job as it was."""
     changes: dict[str, object] = {"chat": None}
     queue = context.profile.settings.default_queue
     if queue != "default" and "queue" not in job.model_fields_set and not tie_to_home(job, context.profile):

@@ -46,7 +46,10 @@ class Host:
         return result
 
     def command(self, what: str, run: Callable[[], object]) -> object:
-        """Like `call`, for a plugin's CLI command. `sys.exit()` and a closed pipe are normal there, and pass."""
+        """Like `call`, for a plugin's CLI command.
+
+        `sys.exit()` and a closed pipe are normal ways for a command to end, so they are raised as they are.
+        """
         ended: list[BaseException] = []
 
         async def awaited(work: Awaitable[object]) -> object:

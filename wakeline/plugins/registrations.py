@@ -1,4 +1,4 @@
-"""What one plugin has registered."""
+"""The data types for what a plugin registers: its tools, hooks, commands and memory providers."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field

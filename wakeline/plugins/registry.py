@@ -102,7 +102,7 @@ class Plugins:
     def _first_of_each_name(
         self, what: str, part: Callable[[Registrations], Mapping[str, T]]
     ) -> dict[str, tuple[Plugin, T]]:
-        """One part of all plugins' registrations, by name. If two use a name, the earlier plugin keeps it."""
+        """Merges one kind of registration from all plugins. If two plugins use a name, the earlier one keeps it."""
         taken: dict[str, tuple[Plugin, T]] = {}
         for plugin in self.loaded.values():
             for name, item in part(plugin.registered).items():

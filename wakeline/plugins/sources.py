@@ -112,7 +112,7 @@ def _folders(profile: Profile) -> dict[str, PluginSource]:
 
 
 def _installed() -> dict[str, PluginSource]:
-    # Installing a package changes its folder on the path, so the slow scan is done only then.
+    # The scan is slow, so it is cached. Installing a package changes a folder in sys.path, which causes a new scan.
     return _scan(tuple((folder, stamp(Path(folder))) for folder in sys.path))
 
 

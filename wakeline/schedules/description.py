@@ -55,7 +55,7 @@ def _times(pattern: CronPattern) -> str | None:
 
 
 def _even_steps(pattern: CronPattern) -> str | None:
-    """Words such as `every 5 minutes`, if all gaps are equal. With */7 they are not: each hour has a short one."""
+    """Words such as `every 5 minutes`, if all gaps are equal. With */7 they are not, since an hour's last is short."""
     times = pattern.times
     steps = {later - earlier for earlier, later in pairwise(times)}
     if len(steps) != 1:

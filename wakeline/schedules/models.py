@@ -48,7 +48,7 @@ class Cron(BaseSchedule):
 
 
 class Interval(BaseSchedule):
-    """A schedule whose slots are one interval after the anchor, two intervals after it, and so on, in elapsed time."""
+    """The anchor plus one interval, plus two, and so on, in elapsed time."""
 
     kind: Literal["interval"] = "interval"
     anchor: Instant

@@ -64,7 +64,7 @@ def read_moment(text: str, zone: ZoneInfo, now: datetime) -> datetime | None:
 
 
 def read_length(text: str) -> float:
-    """A duration that must name its unit: in a schedule, 30 is as likely to mean minutes as seconds."""
+    """Reads a duration, which must have a unit: in a schedule, 30 is as likely to mean minutes as seconds."""
     if re.fullmatch(r"[+-]?[0-9.]+(?:e[+-]?[0-9]+)?", text):
         raise BadInput(f"{quoted(text)} has no unit", "Add one, as in 30s, 30m, 2h or 7d.")
     return parse_duration(text)

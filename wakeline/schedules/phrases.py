@@ -24,7 +24,7 @@ _DAY_NUMBERS = WEEKDAY_NUMBERS | {f"{name}s": number for number, name in enumera
 
 
 def read_phrase(text: str) -> str | None:
-    """The cron expression for tidy, lower-case text; None if the text is not such a phrase."""
+    """The cron expression for a phrase that is tidied and in lower case. None if the text is not such a phrase."""
     for form in _FORMS:
         match = form.fullmatch(text)
         if not match:

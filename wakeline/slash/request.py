@@ -73,7 +73,8 @@ class Request:
                 continue
             # If the rest starts like a watcher's option, that option is broken, and is not the start of the note.
             if isinstance(schedule, Watch) and errors and _WATCHER_OPTION.match(rest):
-                # The last try ended at the option's name. The one before it had the value too, and says more.
+                # The last candidate ended at the option's name. The one before it included the option's value, so its
+                # error is more useful.
                 if len(errors) > 1:
                     raise errors[-2]
                 raise errors[-1]

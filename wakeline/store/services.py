@@ -27,7 +27,7 @@ class Services:
         check_format(found, self._redis.address)
 
     def probe(self) -> None:
-        """Raises StoreUnavailable unless Redis takes a write. A full one still answers reads."""
+        """Raises StoreUnavailable unless Redis takes a write. A read would not do, since a full Redis answers those."""
         with self._redis.client() as client:
             client.set(key("format"), FORMAT, nx=True)
 

@@ -35,7 +35,7 @@ def first_instant(wall: datetime, zone: ZoneInfo) -> int:
 
 
 def _readings(wall: datetime, zone: ZoneInfo) -> tuple[int, int]:
-    """The wall time under the offset from before a change, and under the one from after it."""
+    """The two instants that a wall time can mean, by the UTC offsets before and after a clock change."""
     return (
         int(wall.replace(tzinfo=zone, fold=0).timestamp()),
         int(wall.replace(tzinfo=zone, fold=1).timestamp()),

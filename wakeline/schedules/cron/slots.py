@@ -42,7 +42,7 @@ def slots_between(
     for midnight, times, span in reversed(spans):
         enough = len(latest) >= keep
         latest += (midnight + times[index] for index in span)
-        # Stop only one day after there are enough, because a clock change can make two days overlap.
+        # Once there are enough slots, one more day is read, because a clock change can make two days overlap.
         if enough:
             break
     surplus = max(0, len(latest) - keep)

@@ -10,7 +10,7 @@
 -- uses: alert_groups, transcript
 local head = call('XRANGE', key.events(), '-', '+', 'COUNT', 1)[1]
 if not head or head[1] ~= args.decisions[1].event then return false end
--- Deleting a profile takes its events out of the stream.
+-- Each event must still be in the stream. It may not be, because deleting a profile removes its events.
 for _, decision in ipairs(args.decisions) do
   if #call('XRANGE', key.events(), decision.event, decision.event) == 0 then return false end
 end

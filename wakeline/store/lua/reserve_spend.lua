@@ -20,7 +20,8 @@ end
 local function may_exhaust(limit, tokens, cost, reserved)
   if limit.tokens and tokens + reserved >= limit.tokens then return true end
   if not limit.cost then return false end
-  -- They are priced at the day's average. Until there is one, requests go one at a time.
+  -- The requests under way are priced at the day's average cost per token. Until the day has an average, requests go
+  -- one at a time.
   return tokens == 0 or cost + reserved * cost / tokens >= limit.cost
 end
 

@@ -1,4 +1,5 @@
--- Sends a message now, by hand. dead -> pending; a held message is released; a chat that waits to retry stops waiting.
+-- Retries a message by hand. A dead message becomes pending, and a held one is released. If its chat is waiting before
+-- the next try, that wait ends.
 -- keys: message, dead, outbox, held, chat, chat_line, chats, run
 -- args: profile, id
 -- returns: whether there is such a message
