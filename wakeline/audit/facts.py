@@ -103,9 +103,8 @@ class HomeFacts(Record):
     services: tuple[Service, ...] = ()
     running: tuple[ActiveRun, ...] = ()
     messages: tuple[WaitingMessage, ...] = ()
-    unreported: tuple[
-        DeadMessage, ...
-    ] = ()  # no chat was told of these, and their own has taken no message since
+    # The dead messages that no other chat could be told of, and whose own chat has taken no message since.
+    unreported: tuple[DeadMessage, ...] = ()
     undecided_since: Moment | None = None  # when the oldest result that waits for a bridge came
     outdated: dict[str, Moment] = {}  # machine/kind of each service that a migration has stopped
     clock_was_at: Moment | None = None  # the time that the clock showed before it was last set back

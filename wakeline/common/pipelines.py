@@ -1,4 +1,4 @@
-"""Shell pipelines: whether a command has one, and how a shell is told that a failing stage fails it."""
+"""Finds pipelines in a shell command, and turns on `pipefail` so that a failing stage fails the whole pipeline."""
 
 import re
 from collections.abc import Sequence
@@ -28,9 +28,9 @@ def has_pipe(command: str) -> bool:
 
 
 def with_pipefail(program: Sequence[str]) -> tuple[str, ...]:
-    """Adds the option to the words that start a shell, such as `/usr/bin/env bash -e`.
+    """Adds `-o pipefail` to the words that start a shell, such as `/usr/bin/env bash -e`.
 
-    Raises BadInput if they start anything but a shell that has it.
+    Raises BadInput unless the words start a shell that has this option.
     """
     names = [PurePath(word).name for word in program]
     position = 0

@@ -1,4 +1,4 @@
-"""Sorts the fields of a model by the type of their value, so that flags, forms and docs can follow the model."""
+"""Classifies a model's fields by the type of their value, so that flags, forms and docs can be made from the model."""
 
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
@@ -21,7 +21,7 @@ _MEBIBYTE = 2**20
 
 
 def value_type_of(field: FieldInfo) -> ValueType:
-    """A field that fits none of the other types counts as text."""
+    """The type of the field's value. A field that fits none of the other types counts as text."""
     annotation, metadata = _unwrapped(field)
     if AsSeconds in metadata:
         return "duration"

@@ -131,7 +131,7 @@ class Profile:
 
     @property
     def sandbox(self) -> SandboxSettings:
-        """The sandbox belongs to the machine, so a profile that says nothing of it has the home's."""
+        """The profile's sandbox settings, or the home's if it has none, since the sandbox belongs to the machine."""
         settings = self.settings
         if "sandbox" in settings.model_fields_set:
             return settings.sandbox
@@ -226,7 +226,7 @@ class Home:
 
     @cached_property
     def id(self) -> str:
-        """Tells this home from others that use the same Redis."""
+        """A random id that tells this home apart from others that use the same Redis."""
         self.make_folders()
         path = self.state / "home-id"
         if not path.exists():

@@ -41,7 +41,7 @@ def parse_moment(value: object, zone: ZoneInfo, now: datetime) -> datetime:
 
 
 def read_moment(text: str, zone: ZoneInfo, now: datetime) -> datetime | None:
-    """The moment in tidy, lower-case text; None if the text does not have the shape of one."""
+    """Reads a moment from text that is tidied and in lower case. Returns None if the text does not look like one."""
     if wait := re.fullmatch(r"in (.+)|(.+) from now", text):
         length = timedelta(seconds=read_length(wait[1] or wait[2]))
         return (now.astimezone(UTC) + length).astimezone(zone)
@@ -64,7 +64,7 @@ def read_moment(text: str, zone: ZoneInfo, now: datetime) -> datetime | None:
 
 
 def read_length(text: str) -> float:
-    """A duration that must name its unit: in a schedule, 30 is as likely to mean minutes as seconds."""
+    """Reads a duration, which must have a unit: in a schedule, 30 is as likely to mean minutes as seconds."""
     if re.fullmatch(r"[+-]?[0-9.]+(?:e[+-]?[0-9]+)?", text):
         raise BadInput(f"{quoted(text)} has no unit", "Add one, as in 30s, 30m, 2h or 7d.")
     return parse_duration(text)

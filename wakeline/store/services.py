@@ -20,14 +20,14 @@ class Services:
         self._redis = connection
 
     def heartbeat(self, service: Service) -> None:
-        """Raises WrongFormat if a newer Wakeline has migrated the store meanwhile."""
+        """Stores the service's heartbeat. Raises WrongFormat if a newer Wakeline has migrated the store meanwhile."""
         info = service.model_dump_json(exclude_defaults=True)
         role = f"{service.machine}/{service.kind}"
         found = self._redis.call("heartbeat", id=service.id, info=info, format=FORMAT, role=role)
         check_format(found, self._redis.address)
 
     def probe(self) -> None:
-        """Raises StoreUnavailable unless Redis takes a write. A full one still answers reads."""
+        """Raises StoreUnavailable unless Redis takes a write. A read would not do, since a full Redis answers those."""
         with self._redis.client() as client:
             client.set(key("format"), FORMAT, nx=True)
 

@@ -1,5 +1,5 @@
--- Stores what the oldest events lead to, and takes them off the stream, in one step. Only the head of
--- the stream can be committed, so events are decided once and in order, by any number of bridges.
+-- Stores the bridge's decisions about the oldest events, and takes those events off the stream, in one step. Only the
+-- head of the stream can be committed, so events are decided once and in order, by any number of bridges.
 -- keys: events, run, dedup_record, message, outbox, held, alert_groups, chat, chat_line, chats, second_looks,
 --       transcript
 -- args: decisions: [{event, profile, run, job, status, deliveries, look_again_at, notices,
@@ -10,7 +10,7 @@
 -- uses: alert_groups, transcript
 local head = call('XRANGE', key.events(), '-', '+', 'COUNT', 1)[1]
 if not head or head[1] ~= args.decisions[1].event then return false end
--- Deleting a profile takes its events out of the stream.
+-- Each event must still be in the stream. It may not be, because deleting a profile removes its events.
 for _, decision in ipairs(args.decisions) do
   if #call('XRANGE', key.events(), decision.event, decision.event) == 0 then return false end
 end
