@@ -91,7 +91,7 @@ def _when_it_has_news(job: Job) -> str:
 
 
 def _home_channel(context: Context) -> str:
-    """Empty if there is none."""
+    """The home channel in words. Empty if there is none."""
     with suppress(BadInput):
         if targets := [shown_target(str(target)) for target in context.routes.home()]:
             return f"the home channel ({', '.join(targets)})"

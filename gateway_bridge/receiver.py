@@ -11,9 +11,9 @@ from wakeline.model.targets import Target
 
 @dataclass(frozen=True)
 class Incoming:
-    """A person's message. A bot's own messages, other bots' and edits are not passed on."""
+    """A message that a person wrote. A receiver passes on no edits, and no messages of any bot."""
 
-    id: str  # the same whenever the platform hands it over again, and unique within its chat
+    id: str  # unique within its chat, and unchanged if the platform delivers the message again
     chat: Target  # as the platform's adapter spells it; a reply goes there
     sender: str  # the id that goes into <PLATFORM>_ALLOWED_USERS; never a name that its owner can choose
     sender_name: str
@@ -46,7 +46,7 @@ class Inbox(Protocol):
 class BaseReceiver(ABC):
     """Receives from one platform. Its one subclass is in `platforms/NAME/receiver.py`."""
 
-    # The variables that receiving needs beyond sending's, each with a few words on where to get it.
+    # The variables that are needed only for receiving, each with a few words on where to get it.
     needs: ClassVar[Mapping[str, str]] = {}
 
     def __init__(self, credentials: Mapping[str, str]) -> None:

@@ -18,7 +18,7 @@ def _cut_notice(count: int) -> str:
 
 
 def _from_whole_character(data: bytes) -> bytes:
-    """Drops the rest of a UTF-8 character that a cut has left at the start."""
+    """If the data was cut in the middle of a UTF-8 character, drops the leftover bytes at its start."""
     for index, byte in enumerate(data[:4]):
         is_continuation = byte & 0xC0 == 0x80
         if not is_continuation:

@@ -22,7 +22,7 @@ def run_worker(
 
 
 def try_mcp_servers(profile: Profile) -> tuple[int, Sequence[str]]:
-    """Start the profile's MCP servers for a moment. Returns the number of their tools, and what is wrong."""
+    """Starts the profile's MCP servers for a moment. Returns the number of their tools, and what is wrong."""
     import asyncio
 
     from worker.agent.mcp.servers import McpServers

@@ -13,7 +13,7 @@ _MAX_HEADING = 200
 
 
 class Verifier:
-    """Make it before the action starts, because the action and `verify` share the job's timeout."""
+    """Runs one run's `verify`. Create it before the action starts, because the two share the job's timeout."""
 
     def __init__(self, environment: RunEnvironment, output: Output) -> None:
         self._environment = environment
@@ -40,7 +40,7 @@ class Verifier:
             return None
         printed = Output(environment.mask)
         # An agent must not be able to tamper with the container in which its work is checked. An owner's `verify`
-        # never shares a container with the agent. That of a job which an agent made would, so it gets a new one.
+        # never shares a container with the agent. But if an agent made the job, it would, so it gets a new one.
         fresh = job.asks_model and environment.author == "agent"
         outcome = environment.run(
             shell_argv(job, job.verify), max(seconds, 0.1), printed.write, environment.author, fresh=fresh

@@ -1,4 +1,4 @@
-"""The interface that systemd.py and launchd.py implement, and the running of their control programs."""
+"""The interface that systemd.py and launchd.py implement, and helpers that run `systemctl` or `launchctl`."""
 
 import shlex
 import subprocess

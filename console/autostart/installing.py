@@ -61,7 +61,7 @@ def install(init: InitSystem) -> ServiceReport:
         raise WakelineError(f"{home.root} belongs to another user", "Run this as that user, without sudo.")
     # Reading these raises if a file is broken. The service would refuse it too, but only in its log.
     _ = profile.settings, profile.env
-    # Saved variables are kept, so that a shell without WAKELINE_REDIS_URL does not move it to an empty Redis.
+    # Saved variables are kept. Otherwise a shell without WAKELINE_REDIS_URL would move the service to an empty Redis.
     variables = service.saved_variables() | service.variables()
     if url := variables.get("WAKELINE_REDIS_URL", "").strip():
         Connection(url).close()  # refuses a malformed URL before a working service is stopped for it

@@ -1,4 +1,4 @@
-"""The service under macOS's launchd: a launch daemon for root, and a launch agent for anyone else."""
+"""Runs Wakeline under macOS's launchd: as a launch daemon for root, and as a launch agent for anyone else."""
 
 import os
 import plistlib
@@ -19,7 +19,7 @@ from wakeline.common.errors import WakelineError
 
 # After a job is unloaded, launchd refuses to load its label again for some seconds.
 _RELEASE_SECONDS = 20
-# launchd's own limit is 256, and each running job takes several.
+# launchd's own limit is 256 open files, and each running job takes several.
 _OPEN_FILES = 4096
 
 
@@ -45,7 +45,7 @@ class Launchd(InitSystem):
         job = {
             "Label": self._label,
             "ProgramArguments": self.service.command,
-            "EnvironmentVariables": {"HOME": str(Path.home())},  # a daemon gets none
+            "EnvironmentVariables": {"HOME": str(Path.home())},  # a daemon gets no HOME
             "RunAtLoad": True,
             "KeepAlive": True,
             "ThrottleInterval": RESTART_SECONDS,

@@ -14,7 +14,7 @@ from wakeline.config.home import DEFAULT_PROFILE, Home
 from wakeline.runtime.service import SUPERVISED
 
 RESTART_SECONDS = 10
-# Stopping takes `worker.grace`, plus the time that `up` gives each of its children. This covers the latter.
+# Seconds that a stop may take beyond `worker.grace`, while `up` waits for each of its children to end.
 _STOP_MARGIN = 180
 # The variables that are copied from the installing shell to the service.
 _CARRIED = re.compile(
@@ -35,7 +35,7 @@ class ServiceCommand:
         if home.root != Path("~/.wakeline").expanduser().resolve():
             path_hash = hashlib.sha256(os.fsencode(home.root)).hexdigest()
             self.name += f"-{path_hash[:8]}"
-        # Inside the home, because that is hidden from containers.
+        # This file is kept inside the home, which containers cannot see.
         self.variables_file = home.state / "service.env"
 
     @property

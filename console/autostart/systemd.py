@@ -1,4 +1,4 @@
-"""The service under systemd: a system unit for root, and a user unit for anyone else."""
+"""Runs Wakeline under systemd: as a system unit for root, and as a user unit for anyone else."""
 
 import os
 import pwd

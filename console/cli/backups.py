@@ -1,4 +1,4 @@
-"""`wakeline backup` and `wakeline restore`."""
+"""`wakeline backup` and `wakeline restore`, which save an installation to a file and bring it back."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""`wakeline cron import` and `cron export`."""
+"""`wakeline cron import` and `cron export`, which read jobs from a file and write them out as one."""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""`wakeline worker drain` and `worker resume`."""
+"""`wakeline worker drain` and `worker resume`, which stop a worker from taking new runs and let it go on."""
 
 from typing import Annotated
 

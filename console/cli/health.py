@@ -1,4 +1,4 @@
-"""`wakeline status` and `wakeline doctor`."""
+"""`wakeline status` and `wakeline doctor`, which report whether Wakeline works and what is wrong."""
 
 import sys
 from collections.abc import Iterator

@@ -63,7 +63,7 @@ def _local_time(job: Job, moment: datetime | None) -> str:
 
 
 def _state(context: Context, stored: StoredJob) -> str:
-    """A job counts as completed once its last slot has become a run. This also says if that run has yet to end."""
+    """A job counts as completed once its last slot has become a run. The text also says if that run is unfinished."""
     if (
         stored.state == "completed"
         and stored.fires

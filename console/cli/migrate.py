@@ -62,7 +62,7 @@ def migrate(
     from console.moving_in.migrate.moving import Migration
     from console.moving_in.migrate.source_profile import profile_name
 
-    # In `--activate ~/.hermes`, the folder was taken for the name of a job.
+    # If the user wrote `--activate ~/.hermes`, Typer has taken the folder for the name of a job.
     if activate and not folder and "/" in activate and os.path.isdir(activate):
         folder, activate = activate, ""
     into = profile_option.get() or os.environ.get("WAKELINE_PROFILE")

@@ -1,4 +1,4 @@
-"""`wakeline plugins list`."""
+"""`wakeline plugins list`, which shows the profile's plugins, what they add, and their problems."""
 
 import sys
 from contextlib import redirect_stdout

@@ -1,4 +1,4 @@
-"""The top level of `wakeline`: it lists its commands under headings, and hands some names over to plugins."""
+"""The top-level `wakeline` command. It lists the commands under headings, and runs those that plugins add."""
 
 from typing import Any
 
@@ -27,9 +27,9 @@ class RootCommand(TyperGroup):
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         name, *rest = args
         is_built_in = name in self.commands
-        may_be_a_plugins = not is_built_in or name in ADDED_AFTER_FIRST_RELEASE
+        may_belong_to_plugin = not is_built_in or name in ADDED_AFTER_FIRST_RELEASE
         # `resilient_parsing` is set while the shell completes a word, and no plugin may run then.
-        if may_be_a_plugins and not name.startswith("-") and not ctx.resilient_parsing:
+        if may_belong_to_plugin and not name.startswith("-") and not ctx.resilient_parsing:
             profile_option.set(ctx.params.get("profile"))
             _offer_to_plugins(name, rest, is_built_in)
         return super().resolve_command(ctx, args)

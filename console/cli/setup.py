@@ -1,4 +1,4 @@
-"""`wakeline setup`. Its questions are in console/setup/."""
+"""`wakeline setup`, which connects a model and a chat. Its questions are in console/setup/."""
 
 from typing import Annotated
 

@@ -21,7 +21,7 @@ _MAX_SHOWN = 30
 
 @dataclass(frozen=True)
 class _ProviderAccess:
-    """The answers with which a provider has listed its models."""
+    """The address and the key that worked for a provider, and the models that it listed."""
 
     settings: dict[str, object]  # for the `model` section of config.yaml
     new_variables: dict[str, str]  # for .env
@@ -46,7 +46,7 @@ def set_up_model(profile: Profile) -> None:
 
     settings = {"default": model, **access.settings}
     if model != current_model:
-        settings["price"] = None  # it was the old model's
+        settings["price"] = None  # any saved price was for the old model
     _save(profile, settings, access.new_variables)
     outcome = f"run in {agent.name}" if agent else f"use {model}"
     say(f"Prompt jobs {outcome}. That is saved in {profile.config_file}.\n")

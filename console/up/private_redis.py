@@ -1,6 +1,6 @@
 """The settings and files of a home's private Redis. redis_child.py runs its process.
 
-It writes every change to disk, needs a password, and listens on a socket that only the home's owner can open.
+That Redis writes each change to disk, needs a password, and listens on a socket that only the home's owner can open.
 """
 
 import errno
@@ -48,7 +48,7 @@ logfile redis.log
 _MAX_LOG_BYTES = 2**20
 # The start of a log line, such as `812:M 30 Dec 2026 04:07:58.938 # `.
 _LOG_PREFIX = re.compile(r"^\d+:\w .*? [#*] ")
-# What Redis logs at a good start too.
+# Lines that Redis also logs when it starts normally.
 _ROUTINE_LINE = re.compile(r"oO0Oo|(Redis|Valkey) version=|Configuration loaded|Server initialized|WARNING")
 
 
@@ -163,7 +163,11 @@ class PrivateRedis:
             return ""
 
     def socket(self) -> Path:
-        """In Redis's folder if that can hold it. Otherwise where compose says, or in a private folder in /tmp."""
+        """The path of Redis's socket, which is normally in Redis's folder.
+
+        If that folder cannot hold a socket, the path is WAKELINE_SPARE_SOCKET, which docker compose sets. Without
+        that variable, the socket goes into a private folder in /tmp.
+        """
         socket = self.folder / "redis.sock"
         spare = os.environ.get("WAKELINE_SPARE_SOCKET")
         if _USABLE_PATH.fullmatch(str(socket)) and not (spare and _refuses_sockets(self.folder)):

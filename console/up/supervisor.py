@@ -54,7 +54,7 @@ class Supervisor:
             if home.redis_url() is None:
                 # At the first start, say that Redis is not installed before minutes go into the job image.
                 find_server()
-        # By pid: since when each service has had no heartbeat.
+        # For each service's pid, the time since which it has sent no heartbeat.
         self._silent_since: dict[int, float] = {}
 
     def run(self, host: str | None = None, port: int | None = None) -> None:

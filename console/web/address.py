@@ -88,7 +88,8 @@ def _last_port(home: Home) -> int:
 
 
 def _listen_on_free_port(home: Home, host: str, port: int | None) -> socket.socket:
-    # The last port comes before a random one (0), so that the bookmarks of a second home keep working.
+    # If the default port is taken, say by another home, this home's last port is tried before a random one (0).
+    # That keeps its bookmarks working.
     choices = [DEFAULT_PORT, _last_port(home), 0] if port is None else [port]
     for choice in choices:
         listener = _listen(host, choice)

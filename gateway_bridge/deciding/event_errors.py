@@ -1,4 +1,4 @@
-"""What the bridge does, and tells the owner, when deciding on one event raises an error."""
+"""Handles an error that is raised while an event is decided: the event waits, or is dropped and reported."""
 
 import errno
 

@@ -84,7 +84,8 @@ def _dedup_topics(run: Run) -> list[str]:
     summary = " ".join(run.response.summary.split())
     if not summary:
         return []
-    # A wake repeats itself if its summary is the same. It repeats another wake in the chat if its text is too.
+    # A wake repeats itself if its summary is the same. It repeats another wake in the chat only if both its
+    # summary and its text are the same.
     return [f"summary:{digest(summary)}", f"{CHAT_TOPIC_PREFIX}{digest(summary, text)}"]
 
 
@@ -223,7 +224,7 @@ def _streak_with(run: Run, known: Mapping[str, DedupRecord], moment: datetime, n
 
 
 def _settled_at(streak: DedupRecord, outlook: Outlook) -> datetime:
-    """When a job that has failed again counts as staying failed, unless it succeeds before."""
+    """The time at which a job that has failed again counts as staying failed, unless it succeeds first."""
     soon = streak.at + _NEXT_RUN_SOON
     if streak.count == 1 and outlook.next_run_at and outlook.next_run_at <= soon:
         return soon + outlook.grace

@@ -27,7 +27,7 @@ from wakeline.common.masking import MASK, Mask
 from wakeline.model.messages import Content
 from wakeline.model.runs import FAILURES
 
-# For these services, Apprise takes any HTTP 200 as sent, though they refuse with a 200 too. We have our own for each.
+# These services also answer a refusal with HTTP 200, which Apprise takes as sent. Each has its own platform here.
 _HIDES_REFUSALS = {"NotifyWeComBot": "wecom", "NotifyDingTalk": "dingtalk"}
 # Apprise allows ntfy 7,800 characters. The server takes 4,095 bytes, in a request of at most 8,000.
 _MAX_NTFY_JSON = 4095
@@ -110,7 +110,7 @@ class AppriseService:
         if type(plugin).__name__ == "NotifyNtfy":
             return len(json.dumps(body)) <= _MAX_NTFY_JSON
         title = self._title(content) if plugin.overflow_amalgamate_title else ""
-        # Apprise does not say in which unit a service counts, and none is smaller than the byte.
+        # Apprise does not say in which unit a service measures text, so we count bytes, which is always safe.
         return len(f"{title}\r\n{body}".encode()) <= int(plugin.body_maxlen)
 
     def send(self, text: str, content: Content) -> None:

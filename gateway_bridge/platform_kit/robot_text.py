@@ -7,7 +7,8 @@ from gateway_bridge.text import JOINER, CommonMark, escape_markdown
 from gateway_bridge.text.characters import is_boundary
 
 JSON = {"Content-Type": "application/json; charset=utf-8"}
-# It matches as little as it can, because a user who copies an address or a command copies our joiner with it.
+# Each match gets an invisible joiner, which would spoil an address or a command that a user copies. So this
+# pattern matches as little as it can.
 _MENTION = re.compile(
     r"<(?=\s*(?:@|(?:at|person)\b))|@(?=_all|_user_\d|所有人)|(?<![\w/])@(?=all\b|\+?\d[\d-]{6})",
     re.ASCII | re.IGNORECASE,

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from gateway_bridge.platform_kit import http
 
-# How long the server may hold it: less than the time after which the client gives up.
+# How long the server may hold a poll open. This must be less than the HTTP client's timeout.
 SECONDS = http.TIMEOUT_SECONDS - 5
 
 T = TypeVar("T")

@@ -78,7 +78,7 @@ def note_findings(memory: AuditMemory, findings: Sequence[Finding], now: datetim
         # A time in the future is from before the clock was set back.
         if known is None or known.first_seen > now:
             wait = finding.confirm
-            # While one cause is being mended, say by starting a worker, its job briefly shows others.
+            # While one cause is being mended, say by starting a worker, its job briefly shows other causes.
             if finding.job_id in troubled_jobs:
                 wait = max(wait, grace / 4)
             tell_at = max(now + wait, memory.settles_at or now)

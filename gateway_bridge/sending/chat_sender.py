@@ -130,7 +130,7 @@ class ChatSender:
         )
 
     def _set_aside(self, message: Message, error: TryLater, aside_for: float, pause: float) -> _StoreOutcome:
-        """Takes a message that fails while later ones arrive out of the chat's queue, to be retried by itself."""
+        """If a message fails while later ones arrive, this moves it out of the chat's queue, to be retried alone."""
         content, shown = message.content, shown_target(str(message.content.target))
         patience = self._context.profile.usable_settings.delivery.retry_for
         if aside_for >= patience:

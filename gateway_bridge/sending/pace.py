@@ -1,4 +1,4 @@
-"""How long a chat waits before its next send."""
+"""Works out how long to wait before the next send to a chat, for its rate limits or after a failure."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -28,7 +28,7 @@ def rate_pause(rates: Sequence[Rate], earlier: Sequence[datetime], now: datetime
 
 
 def aside_pause(aside_for: float) -> float:
-    """How long a message that is set aside waits for its next try: as long again as it has been set aside."""
+    """The wait before the next try of a message that was set aside. It equals the time spent aside so far."""
     return min(max(aside_for, _SHORTEST_ASIDE), _MAX_ASIDE)
 
 

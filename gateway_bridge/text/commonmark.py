@@ -1,4 +1,4 @@
-"""The dialect for platforms that read Markdown themselves: it is written out again, with all other text escaped."""
+"""Rewrites Markdown as CommonMark, for platforms that render it themselves. Text that is not markup is escaped."""
 
 import re
 from itertools import repeat

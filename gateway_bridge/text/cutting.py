@@ -17,8 +17,8 @@ _SPACE = re.compile(r"\s*")
 _FIRST_GUESS = 2000
 # Each measurement renders a chunk, so the search stops when it is within an eighth of the limit.
 _PRECISION = 8
-# More than _FAR from the end of a huge text, only every few chunks are searched for. The others take the last
-# chunk's length, if that fits.
+# In a huge text, searching for each chunk's end is slow. So while more than _FAR is left, only one chunk in a few
+# gets a search. The others reuse the last chunk's length, if that fits.
 _FAR = 32_000
 _SEARCH_EVERY = 6
 _CODE_INDENT = 4

@@ -32,7 +32,7 @@ def _without_empty_blocks(tokens: Sequence[Token]) -> list[Token]:
 
 
 def _escaped(text: str) -> str:
-    """markdown-it would escape quotes too, which only makes a message longer."""
+    """Escapes text for HTML. Unlike markdown-it, it leaves quotes alone, which keeps a message shorter."""
     return escape(text, quote=False)
 
 
@@ -113,7 +113,7 @@ class _ChatRenderer(RendererHTML):
         return _link_start(url) + _escaped(label) + _link_end(label, url)
 
     def _is_outermost(self, token: Token) -> bool:
-        """Counts a tag that opens or closes. A style or a link inside another of its kind gets no tags."""
+        """Counts a tag as opened or closed. Returns false if it lies inside another of its kind, and is left out."""
         before = self._open_tags[token.tag]
         self._open_tags[token.tag] += token.nesting
         return before == 0 or self._open_tags[token.tag] == 0

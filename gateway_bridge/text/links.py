@@ -1,4 +1,4 @@
-"""Which addresses in Markdown may become links, and when an address needs no writing out."""
+"""Decides which addresses in Markdown may become links, and whether a link's label already shows its address."""
 
 import re
 from collections.abc import Callable

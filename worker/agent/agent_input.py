@@ -43,7 +43,10 @@ class AgentInput:
         return self.meter.usage != self.run.usage
 
     def waits_for_known_outage(self) -> bool:
-        """Whether this run only probes an outage that is known already. It then does not retry or raise an event."""
+        """Whether the run has found its model down at the start, in an outage that the store already knows of.
+
+        Such a run does not retry its request, and raises no event.
+        """
         if not self.model_is_down or self.has_started or not may_wait(self.run):
             return False
         with suppress(WakelineError):

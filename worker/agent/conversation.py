@@ -185,7 +185,7 @@ class Conversation:
         return self._ask(tools)
 
     def _call_tools(self, calls: list[ToolCallPart], repetition: RepetitionCounter) -> int:
-        """Adds their results to the messages. Returns how often the model has now made this same step."""
+        """Calls the tools, and adds their results to the messages. Returns how often this same step has come."""
         answered = [(call, self._toolbox.call(call)) for call in calls]
         results = [ToolReturnPart(call.tool_name, answer, call.tool_call_id) for call, answer in answered]
         self._messages.append(ModelRequest(results))
@@ -218,7 +218,7 @@ class Conversation:
         return self._agent_input.cut_off(text)
 
     def _ask(self, tools: list[Tool]) -> ModelResponse:
-        """A model tells its context's size only by refusing, so the chat's history is halved until it fits."""
+        """Asks the model. If it refuses the request as too long, the chat's history is halved until it fits."""
         while True:
             messages = [
                 ModelRequest([SystemPromptPart(self._system)]),

@@ -11,7 +11,7 @@ from worker.agent.briefing import as_data
 
 
 def newest_within(lines: Sequence[TranscriptLine], characters: int) -> list[TranscriptLine]:
-    """The newest lines that fit in `characters`. Each gets half at most, so a long report cannot push out the rest."""
+    """The newest lines that fit in `characters`. No line gets more than half, so that it cannot push out the rest."""
     kept: list[TranscriptLine] = []
     room = characters
     for line in reversed(lines):

@@ -42,7 +42,7 @@ def _blamed_on_outage(result: Result, agent_input: AgentInput) -> Result:
 
 
 class AgentRunner:
-    """One for each worker. All runs share its event loop, because an async client belongs to one loop."""
+    """Runs a worker's agent jobs. They all share one event loop, because an async client belongs to one loop."""
 
     def __init__(self) -> None:
         self._loop = asyncio.new_event_loop()
@@ -89,9 +89,8 @@ class AgentRunner:
                     raise
                 agent_input.note(f"{error} Went on with {fallbacks[0].model}, in Wakeline's own agent.")
         with deadline.paused(), self._lock:
-            from worker.agent.conversation import (
-                Conversation,  # takes 80 MB, and a remote agent needs none of it
-            )
+            # Imported late, because it takes 80 MB that a remote agent does not need.
+            from worker.agent.conversation import Conversation
 
         conversation = Conversation(agent_input, deadline, models, self._mcp)
         return conversation, conversation.reply()

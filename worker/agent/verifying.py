@@ -13,7 +13,7 @@ from worker.verifier import Verifier
 
 class Agent(Protocol):
     def follow_up(self, text: str) -> str:
-        """Goes on with the conversation of its first reply, and returns the reply that replaces that one."""
+        """Sends one more message in the same conversation. Returns a reply that replaces the first one."""
 
 
 def verified(
@@ -34,7 +34,7 @@ def verified(
     try:
         reply = agent.follow_up(mask.text(briefing.failed_verify(agent_input.run.job, failure)))
     except (WakelineError, BudgetSpent) as error:
-        # The work has been done and has failed its check, so this is neither a skip nor a run that cannot start.
+        # The agent has already done work that failed `verify`. So the run fails, and is not skipped or requeued.
         reason = mask.text(f"{failure.reason}, and then {error}")
         return reply, failure.model_copy(update={"reason": reason})
     return reply, verifier.failure(deadline.left())

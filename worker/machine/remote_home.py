@@ -1,11 +1,11 @@
-"""Tells whether the profiles are held in another home than this worker's."""
+"""Tells whether this worker gets its profiles from another home, such as one that its machine has joined."""
 
 from wakeline.config.home import DEFAULT_PROFILE, Home
 from wakeline.store import Store
 
 
 def is_elsewhere(home: Home, store: Store) -> bool:
-    """True on a machine that joined by invitation. With only a Redis URL, it depends on where the beat runs."""
+    """True if the machine joined by invitation, or if it has only a Redis URL and the beat runs in another home."""
     if home.joined:
         return True
     if home.has_private_redis or home.beat_file.exists():

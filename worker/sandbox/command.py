@@ -48,7 +48,7 @@ class ContainerSettings:
 class Command:
     argv: tuple[str, ...]
     cwd: Path
-    env: Mapping[str, str]  # all of it; a container adds its own PATH, HOME and USER where they are absent
+    env: Mapping[str, str]  # the whole environment; a container adds PATH, HOME and USER if they are absent
     timeout: float
     enclosure: ContainerSettings
     keep_children: bool = False  # host only
@@ -64,13 +64,13 @@ class CommandOutcome:
 
 class Runtime(Protocol):
     def run(self, command: Command, sink: Sink, cancel: Event) -> CommandOutcome:
-        """Run to the end, passing output on as it comes. Thread-safe. No process of the command is left."""
+        """Runs the command to its end, passes on its output, and leaves none of its processes. Thread-safe."""
 
     def tidy(self) -> None:
-        """Drop what has been idle for long. Called every few seconds."""
+        """Drops what has long been idle. It is called every few seconds."""
 
     def sweep(self, worker: str) -> bool:
-        """End whatever a dead worker of this machine left. True once nothing of it runs."""
+        """Ends whatever a dead worker of this machine left. Returns true once none of it runs."""
 
     def close(self) -> None: ...
 

@@ -1,4 +1,4 @@
-"""Finds, pulls and builds images, and tells the console about the engine."""
+"""Finds, pulls and builds Docker images. It also gives the console the engine's version."""
 
 import hashlib
 import io
@@ -32,13 +32,13 @@ def engine_version() -> str:
 
 
 def has_image(name: str | None) -> bool:
-    """Whether the engine has it now; None is the job image. Raises WakelineError if no engine answers."""
+    """Whether the engine has the image. None means the job image. Raises WakelineError if no engine answers."""
     with closing(Engine()) as engine:
         return find(engine, name or job_image_tag()) is not None
 
 
 def build_job_image() -> str:
-    """Build the job image unless it is there, and return its tag. Raises WakelineError with the reason."""
+    """Builds the job image unless it is there, and returns its tag. Raises WakelineError with the reason."""
     with closing(Engine()) as engine:
         obtain(engine, None)
     return job_image_tag()
@@ -63,7 +63,7 @@ def find(engine: Engine, name: str) -> Image | None:
 
 
 def obtain(engine: Engine, name: str | None) -> Image:
-    """The image, pulled if it is missing. None is the job image, built if it is missing."""
+    """Returns the image, and pulls it if it is missing. None means the job image, which is built instead."""
     tag = name or job_image_tag()
     if image := find(engine, tag):
         return image

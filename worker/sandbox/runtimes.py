@@ -57,18 +57,18 @@ class Sandbox:
         return (f"Container jobs cannot start on worker {self._worker}. {outage}",)
 
     def tidy(self) -> None:
-        """Drop what has been idle for long. Call it every few seconds."""
+        """Drops what has long been idle. Call it every few seconds."""
         for runtime in self._runtimes.values():
             runtime.tidy()
 
     def sweep(self, worker: str) -> bool:
-        """End whatever a dead worker of this home left. True once nothing of it runs."""
+        """Ends whatever a dead worker of this home left. Returns true once none of it runs."""
         swept = [runtime.sweep(worker) for runtime in self._runtimes.values()]
         self._remove_state_folder(worker)
         return all(swept)
 
     def close(self) -> None:
-        """Give up all processes and containers. A command that still runs is killed."""
+        """Releases all processes and containers. A command that still runs is killed."""
         for runtime in self._runtimes.values():
             runtime.close()
         self._remove_state_folder(self._worker)
@@ -84,7 +84,7 @@ def _failure(error: WakelineError) -> CommandOutcome:
 
 
 def _check(command: Command) -> None:
-    """Refuse what neither runtime could start."""
+    """Refuses a command that neither runtime could start."""
     if not command.argv or not command.argv[0]:
         raise WakelineError("The command is empty", "Give the job a `command`.")
     for name in command.env:

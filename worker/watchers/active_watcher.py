@@ -41,7 +41,8 @@ class ActiveWatcher:
     def refresh(self, watched: StoredWatcher, at_rest: bool) -> None:
         """Takes over the watcher as it is stored now.
 
-        The stored baseline is taken only if `at_rest`, which says that no check has run since before it was read.
+        `at_rest` says that no check was running when the store was read, or has run since. Only then is the
+        stored baseline taken.
         """
         self.watched = watched
         if watched.stored.job != self.context.job:

@@ -1,4 +1,4 @@
-"""A schedule of what is due when. Items that are due at the same moment share one entry of the heap."""
+"""Keeps the times at which the watchers' checks are due. Those due at the same moment share one heap entry."""
 
 import heapq
 import math

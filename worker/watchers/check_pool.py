@@ -25,7 +25,7 @@ class CheckPool:
         self._waiting.append(check)
 
     def start_threads(self, now: float) -> float | None:
-        """Start the threads that are needed. Returns when to call again, if checks are waiting."""
+        """Starts the threads that are needed. Returns when to call again, if checks are waiting."""
         if not self._waiting:
             return None
         if now >= self._start_at:

@@ -13,7 +13,8 @@ from worker.watchers.check import CheckContext, Observation
 from worker.watchers.comparison import Reading, compare
 
 _MAX_BYTES = 2**20
-# A check is no run. These would also differ each time, so that a watcher of `env` would always fire.
+# A check does not get the variables that describe a run. They differ each time, so a watcher of `env` would
+# always fire.
 _RUN_VARIABLES = ("WAKELINE_RUN_ID", "WAKELINE_SCHEDULED_AT")
 
 

@@ -10,8 +10,8 @@ from worker.watchers.check import Observation
 from worker.watchers.excerpt import excerpt
 from worker.watchers.snapshot import Snapshot, difference, digest_of, masked, snapshot
 
-# A page that is half loaded or under maintenance has nothing for a moment, and then what it had before.
-# So finding nothing is believed only after this many checks in a row.
+# A page that is half loaded or under maintenance looks empty for a moment, and then has its old text again.
+# So an empty result counts only after this many checks in a row.
 _CHECKS_TO_BELIEVE = 3
 _VERSION = 2
 
@@ -22,14 +22,14 @@ class Reading:
 
     lines: Sequence[str]
     blind: str | None = None  # why the selector or the JSON path found nothing, and the fix
-    lines_in_version_1: Sequence[str] | None = None  # given while the baseline is still of that version
+    lines_in_version_1: Sequence[str] | None = None  # set only while the baseline has version 1
 
 
 class Baseline(Snapshot):
     """The stored baseline. It holds the counts too, so that they survive a restart and a move to another worker."""
 
     version: int = 1  # in version 1, selectors read XML as HTML and saw nothing in a script
-    misses: int = 0  # checks in a row that found no line, although this text has some
+    misses: int = 0  # checks in a row that found no line, while this baseline still has lines
     blind_checks: int = 0  # checks in a row at which the selector or the JSON path found nothing
 
 
@@ -63,7 +63,10 @@ def compare(baseline: str | None, reading: Reading, watch: Watch, mask: Mask) ->
 
 
 def _blind_checks(old: Baseline | None, reading: Reading) -> int:
-    """The count stops at its limit, so that a watcher that stays blind does not write at every check."""
+    """Counts the checks in a row at which the selector or the JSON path found nothing.
+
+    The count stops at its limit, so that the baseline does not have to be stored again at every check.
+    """
     if not reading.blind:
         return 0
     if old is None:
@@ -82,8 +85,8 @@ def _filtered(lines: Sequence[str], watch: Watch, mask: Mask) -> Sequence[str]:
     if watch.matching:
         lines = list(filter(pattern(watch.matching).finds, lines))
     if watch.ignoring:
-        rests = map(pattern(watch.ignoring).removed_from, masked(lines, mask))
-        lines = [rest for rest in rests if rest.strip()]
+        remainders = map(pattern(watch.ignoring).removed_from, masked(lines, mask))
+        lines = [rest for rest in remainders if rest.strip()]
     return lines
 
 

@@ -7,7 +7,7 @@ from io import BufferedIOBase
 from pydantic import BaseModel
 
 _SAMPLE = 1024
-# Also the longest line: more than this with no newline is taken in pieces.
+# How much is read at a time. A line that is longer than this is taken in pieces.
 _CHUNK = 2**20
 
 

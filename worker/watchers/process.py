@@ -11,7 +11,7 @@ from worker.machine.boot import boot_id
 from worker.watchers.check import CheckContext, Observation
 from worker.watchers.excerpt import excerpt
 
-# Baselines. That of a running process which is watched by its pid is its `_identity` instead.
+# The possible baselines. While a process that is watched by its pid runs, the baseline is its `_identity` instead.
 _RUNNING, _GONE, _NEVER_SEEN = "running", "gone", "never seen"
 _START_FIELD = 19  # of /proc/PID/stat, after the name
 

@@ -16,7 +16,10 @@ _CONDITIONS = {b"etag": b"If-None-Match", b"last-modified": b"If-Modified-Since"
 
 
 class UrlCheck:
-    """Keeps the ETag and Last-Modified in memory. In the baseline, new ones at each request would each cost a write."""
+    """Checks one URL, and keeps its ETag and Last-Modified in memory.
+
+    Some servers change those at each request. If they were in the baseline, each check would cost a write.
+    """
 
     def __init__(self, context: CheckContext) -> None:
         self._context = context

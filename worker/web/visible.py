@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from bs4 import BeautifulSoup, Tag
     from bs4.element import PageElement
 
-_UNSEEN = "script, style, template, noscript, svg, [hidden]"
+_INVISIBLE_ELEMENTS = "script, style, template, noscript, svg, [hidden]"
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
 _INLINE = re.compile(
     "a|abbr|b|bd[io]|big|cite|code|data|del|dfn|em|font|i|img|ins|kbd|label|mark|q|s|samp|small|span|strong"
@@ -73,14 +73,18 @@ def _selected(soup: "BeautifulSoup", selector: str) -> "list[Tag]":
 
 
 def _asks_for_scripts(query: Query, chosen: "list[Tag]") -> bool:
-    """Whether the selector means scripts. `main > *` finds them by chance, and they often differ at each request."""
+    """Whether the selector is meant to find scripts.
+
+    A selector such as `main > *` finds them by chance. Their text is then left out, since it often differs at
+    each request.
+    """
     if not query.selector or not query.reads_scripts:
         return False
     return bool(re.search(r"\bscript\b", query.selector, re.I)) or all(tag.name == "script" for tag in chosen)
 
 
 def _attribute_values(chosen: "list[Tag]", attribute: str) -> str:
-    name = attribute.lower()  # as the parser has made all names
+    name = attribute.lower()  # the parser has put all names into lower case
     values = [" ".join(tag.get_attribute_list(name)) for tag in chosen if tag.has_attr(name)]
     # An attribute such as `disabled` has no value, and still needs a line.
     return "\n".join(" ".join(value.split()) or '""' for value in values)
@@ -109,7 +113,7 @@ def _text(soup: "BeautifulSoup", chosen: "list[Tag]", *, with_scripts: bool) -> 
 
 def _hidden_ids(soup: "BeautifulSoup") -> set[int]:
     """The `id()` of each element that a browser does not show."""
-    hidden = soup.select(f"{_UNSEEN}, head > title")
+    hidden = soup.select(f"{_INVISIBLE_ELEMENTS}, head > title")
     styled_away = [tag for tag in soup.select("[style]") if _HIDING_STYLE.search(str(tag["style"]))]
     return {id(tag) for tag in (*hidden, *styled_away)}
 

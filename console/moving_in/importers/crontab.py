@@ -29,7 +29,7 @@ from wakeline.schedules import parse_schedule
 from wakeline.schedules.spelling import tidy
 
 ID_PREFIX = "cron-"
-# Cron has no timeout, and this is our longest.
+# Cron has no timeout, so its jobs get the longest one that Wakeline allows.
 _TIMEOUT = "30d"
 # Cron reads these itself, to shape its mail or to delay its jobs.
 _NOT_HONOURED = ("MAILFROM", "CONTENT_TYPE", "CONTENT_TRANSFER_ENCODING", "RANDOM_DELAY", "START_HOURS_RANGE")

@@ -71,8 +71,8 @@ def is_set(value: object) -> bool:
 def _identify(fields: Entry, draft: Draft) -> None:
     """Gives an id and a name to a foreign job that has neither.
 
-    The id comes from the file's own fields, so that it is the same at each import. The entry would not do, because
-    it also depends on --tz, on this machine and on the job's last run.
+    The id comes from the file's own fields, so that it is the same at each import. It cannot come from the
+    draft's entry, which also depends on --tz, on this machine and on the job's last run.
     """
     entry = draft.entry
     if not draft.lenient or entry.get("id") or entry.get("name"):

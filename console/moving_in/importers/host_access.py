@@ -98,7 +98,7 @@ def settle_runtime(home: Home) -> None:
 def needed_access(profile: Profile, drafts: Iterable[Draft]) -> HostAccess:
     on_host = [draft for draft in drafts if not draft.error and _runs_on_host(draft)]
     roots = allowed_roots(profile)
-    # Only foreign jobs count, since they did run in their folders. Whoever writes an entry in our own format
+    # Only other programs' jobs count, since they already ran in their folders. Whoever writes a job in our format
     # allows its folder themselves.
     used = {folder for draft in on_host if draft.lenient for folder in _existing_folders(draft)}
     folders: list[str] = []

@@ -15,7 +15,7 @@ _SESSION = re.compile(r"agent:[^:]+:(\w+):(?:[^:]+:)??(direct|dm|group|channel):
 
 
 def target_of(fields: Entry, payload: Entry, draft: Draft, platforms: Sequence[str]) -> str:
-    """Older versions of OpenClaw have no `delivery`, and keep the same fields in the payload."""
+    """The job's target. Older versions of OpenClaw have no `delivery`, and keep its fields in the payload."""
     delivery = fields_of(fields.get("delivery"))
     draft.warn_of_ignored(delivery, _KNOWN_FIELDS, "delivery.")
     is_wake = USER_KINDS[draft.entry["kind"]].is_wake

@@ -12,7 +12,7 @@ _STATE_FIELDS = ("enabled", "paused_reason", "state", "fires")
 
 
 def keep_states(context: Context, drafts: Drafts) -> None:
-    """Gives each draft the state that it had at its earlier import, so that importing it again leaves that alone.
+    """Gives each draft the state that it had at its earlier import, so that a new import does not change the state.
 
     An owner hands a job over by pausing it in the other program. That must not pause it here too.
     """

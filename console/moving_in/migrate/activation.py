@@ -1,4 +1,4 @@
-"""`migrate --activate` for one job: a migrated job arrives paused, and this gives it its state back."""
+"""Activates one job for `migrate --activate`. A migrated job arrives paused, and this restores its state."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace

@@ -20,7 +20,8 @@ class SymbolicLink:
     text: str
 
 
-# What goes to a place: a file to copy, a folder to make (without its files), a text to write, or a link.
+# What is put at one path of the profile. A Path is a file to copy or an empty folder to make, and a str is a
+# text to write.
 Content = Path | str | SymbolicLink
 
 
@@ -123,5 +124,5 @@ def _copy_of_link(path: Path, top: Path) -> SymbolicLink:
     target = Path(os.path.normpath(path.parent / link))
     if target.is_relative_to(top):
         return SymbolicLink(os.path.relpath(target, path.parent))
-    # The folder may itself be a link, as into dotfiles, and `..` then starts from where that leads.
+    # The link's folder may itself be a link, say into a dotfiles repository. Then `..` starts at the real folder.
     return SymbolicLink(os.path.normpath(path.parent.resolve() / link))

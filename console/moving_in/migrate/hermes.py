@@ -51,7 +51,7 @@ _PARENT_FOLDER = re.compile(r"parent\.parent|parents\[1\]|[})\"]/\.\.(?![\w.])|(
 
 
 def read_hermes_home(root: Path, into: str | None) -> list[SourceProfile]:
-    """`into` names the profile that gets the home's own jobs and files."""
+    """Reads each profile of a Hermes home. `into` names the profile that gets the home's own jobs and files."""
     if not any((root / name).exists() for name in _SIGNS_OF_A_HOME):
         raise BadInput(
             f"{root} is not a Hermes home", "Give the folder that has Hermes's config.yaml and cron/."
@@ -91,9 +91,9 @@ def _read_profile(home: HermesHome, name: str) -> SourceProfile:
     }
     for section, read in parts.items():
         source_profile.leave_settings(f"config.yaml, {section}", fields_of(config.get(section)), read)
-    stays = "Conversations, logins and history stay with Hermes."
-    source_profile.leave_files(root, (*_COPIED, *_SIGNS_OF_A_HOME), stays)
-    source_profile.leave_files(root / "cron", ("jobs.json",), stays)
+    why_they_stay = "Conversations, logins and history stay with Hermes."
+    source_profile.leave_files(root, (*_COPIED, *_SIGNS_OF_A_HOME), why_they_stay)
+    source_profile.leave_files(root / "cron", ("jobs.json",), why_they_stay)
     source_profile.read_jobs = lambda context: _jobs(context, home, source_profile)
     return source_profile
 

@@ -1,4 +1,4 @@
-"""Takes over another program's MCP servers. One that Wakeline cannot use is left behind, and stops no other."""
+"""Migrates another program's MCP servers. A server that Wakeline cannot use is reported and left behind."""
 
 from console.moving_in.importers.values import fields_of, mapping_of
 from console.moving_in.migrate.source_profile import SourceProfile

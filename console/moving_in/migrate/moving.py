@@ -96,7 +96,7 @@ class Migration:
         return results
 
     def _migrated(self, jobs: list[StoredJob], sources: dict[str, MigrationSource | None]) -> list[StoredJob]:
-        """Those of the jobs that wait for their activation, or that the source has too."""
+        """The jobs that came from the migration: those that wait for activation, and those that the source has too."""
         reason = waiting_reason(self.program)
         in_source = {
             (name, job_id) for name, source in sources.items() if source for job_id in source.entries

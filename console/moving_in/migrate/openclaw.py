@@ -122,13 +122,13 @@ def _read_agent(
     take_servers(source_profile, fields_of(config.get("mcp")).get("servers"))
     models = OpenClawModels(config, settings, root / "agents" / agent / "agent")
     models.take(source_profile)
-    # The user's zone becomes the profile's. The jobs keep the machine_zone's, because OpenClaw ran them in that.
+    # The user's zone becomes the profile's. The jobs keep the machine's zone, in which OpenClaw ran them.
     machine_zone = source_profile.zone
     source_profile.take_zone(text(settings.get("usertimezone")))
     source_profile.zone = machine_zone
     source_profile.leave_settings(f"agent {agent[:60]}", settings, _AGENT_SETTINGS)
 
-    # Once one agent has a heartbeat of its own, only such agents have one.
+    # If any agent has its own heartbeat settings, the agents without such settings get no heartbeat.
     nobody_has_own = not any("heartbeat" in each for each in agents.values())
     heartbeat = fields_of(defaults.get("heartbeat")) | fields_of(own.get("heartbeat"))
     heartbeat_jobs = []
@@ -164,7 +164,7 @@ def _workspace(root: Path, given: str, agent: str, is_default: bool) -> Path:
     if not given:
         given = "workspace" if is_default else f"workspace-{agent}"
         return root / given
-    # A home that was copied here from another machine_zone still names its old place.
+    # A home that was copied here from another machine still names its old place.
     inside = re.search(r"/\.openclaw/(.+)", given)
     if inside and (root / inside[1]).is_dir():
         return root / inside[1]

@@ -95,7 +95,7 @@ def read_jobs(root: Path, config: dict[str, Any]) -> tuple[Path, list[object]]:
 
 def _from_sqlite(database: Path) -> list[object] | None:
     """The jobs in the database, or None if it has none."""
-    # Even a reader of a database in WAL mode writes beside it, so a copy is read.
+    # In WAL mode, even reading a database creates files beside it. So a copy is read, to leave the source untouched.
     with TemporaryDirectory() as folder:
         for ending in ("", "-wal"):
             with suppress(FileNotFoundError):

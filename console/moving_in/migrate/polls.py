@@ -7,7 +7,7 @@ from wakeline.common.masking import shown_url
 from wakeline.model.jobs import Job
 from wakeline.schedules import Cron, Interval, next_slot, slots_due
 
-# From how many runs a day a job gets the hint. The number is lower if each run pays for a model.
+# A job with at least this many runs a day gets the hint. The number is lower if each run pays for a model.
 _OFTEN = 96
 _OFTEN_FOR_A_MODEL = 48
 

@@ -1,4 +1,4 @@
-"""Decides which of the source's settings are added to a profile's config.yaml. None of its own is replaced."""
+"""Decides which of the other program's settings are added to a profile's config.yaml. Existing ones are kept."""
 
 import shutil
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""Decides which of the source's variables are added to a profile's .env. None of its own is replaced."""
+"""Decides which of the other program's variables are added to a profile's .env. Existing ones are kept."""
 
 import re
 
@@ -42,7 +42,7 @@ def _has_another_bot(profile: Profile, prefix: str, given: dict[str, str]) -> bo
 
 
 def _switch_receiving_off(new: dict[str, str], context: Context) -> None:
-    """Adds <PLATFORM>_RECEIVE=false for each new bot, since the other program still polls it and two cannot."""
+    """Adds <PLATFORM>_RECEIVE=false for each new bot. The other program still polls it, and only one program may."""
     platforms = context.platforms
     for platform in platforms.names():
         prefix = f"{platform.upper()}_"

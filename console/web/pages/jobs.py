@@ -30,7 +30,8 @@ _MAX_SEARCH_LENGTH = 200
 def job_by_id(page_request: PageRequest, job_id: str) -> StoredJob:
     """The job with this id.
 
-    Names are not looked up. Otherwise a button on a stale page could reach a job whose name is a removed job's id.
+    Names are not looked up. A page that has been open for a while may have a button for a job that was removed,
+    and that button must not act on another job whose name equals the old id.
     """
     stored = page_request.context.store.jobs.get(page_request.profile, job_id)
     if stored is None:

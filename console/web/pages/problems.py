@@ -118,7 +118,7 @@ def _url_of(page_request: PageRequest, finding: Finding) -> str:
 
 
 def _failing_jobs(page_request: PageRequest, rows: Sequence[JobRow]) -> Iterator[ProblemCard]:
-    # Sorted by name. Sorted by time, the cards would move under the pointer as the page updates.
+    # The cards are sorted by name. If they were sorted by time, they would move as the page updates.
     failing = sorted(filter(failing_at(page_request.now), rows), key=lambda row: row.name.casefold())
     for stored in _first_jobs(page_request, failing):
         title = _failure_title(stored)

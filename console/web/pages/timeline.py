@@ -87,7 +87,7 @@ class Timeline:
         most = max((statuses.total() for statuses in cells.values()), default=1)
         for cell, statuses in cells.items():
             failed = sum(statuses[status] for status in FAILURES)
-            # Both parts have a least height, so that one failure among thousands of runs still shows.
+            # Both parts of a column have a minimum height, so that one failure among thousands of runs still shows.
             height = max(100 * statuses.total() / most, 12)
             failed_height = max(100 * failed / most, 12) if failed else 0
             title = f"{self._clock(cell * _CELL_SECONDS)}: {_describe_counts(statuses)}"

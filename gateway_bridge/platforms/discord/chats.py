@@ -1,4 +1,4 @@
-"""Turns Discord's messages, live or from a channel's history, into calls of the inbox."""
+"""Reads Discord's messages, live or from a channel's history, and hands them to the inbox."""
 
 import logging
 import re
@@ -55,16 +55,15 @@ def _text(message: dict[str, Any], own_mentions: list[str]) -> str:
 
 
 class DiscordChats:
-    """Turns Discord's events and history into calls of the inbox."""
+    """Hands Discord's messages and typing events to the inbox, and keeps a cursor for each channel."""
 
     def __init__(self, adapter: DiscordSender, inbox: Inbox, stop: Event, session: Session) -> None:
         self._adapter, self._inbox, self._session = adapter, inbox, session
         self.cursors = Cursors(inbox, stop, _snowflake, self._read_page)
         self._home: dict[str, Target] = {}  # the home channel, by its id
-        self._roles: dict[str, list[str]] = {}  # the bot's own, by server
-        self._typing: dict[
-            tuple[Target, str], float
-        ] = {}  # until when each person counts as typing in a chat
+        self._roles: dict[str, list[str]] = {}  # the ids of the bot's own roles, by server
+        # For each chat and person, the time until which that person counts as typing.
+        self._typing: dict[tuple[Target, str], float] = {}
         self._typing_repeated_at = 0.0
         address = adapter.credentials.get("DISCORD_HOME_CHANNEL")
         if address:
@@ -117,7 +116,7 @@ class DiscordChats:
         roles = [
             role for role in message.get("mention_roles", ()) if server and role in self._own_roles(server)
         ]
-        answered = (message.get("referenced_message") or {}).get("author", {}).get("id")
+        replied_to_author = (message.get("referenced_message") or {}).get("author", {}).get("id")
         mentioned = any(user["id"] == bot for user in message.get("mentions", ()))
         chat = self._chat(message["channel_id"], server, author["id"])
         self._typing.pop((chat, author["id"]), None)
@@ -128,7 +127,7 @@ class DiscordChats:
                 sender=author["id"],
                 sender_name=_name(author),
                 text=_text(message, [f"<@!?{bot}>", *(f"<@&{role}>" for role in roles)]),
-                addressed=not server or mentioned or bool(roles) or answered == bot,
+                addressed=not server or mentioned or bool(roles) or replied_to_author == bot,
             )
         )
 

@@ -5,7 +5,7 @@ import re
 from gateway_bridge.text import JOINER, CommonMark, Dialect
 from gateway_bridge.text.dialect import Rows, aligned
 
-# Discord takes all up to a space or a `<` for a URL, and would take a backslash with it.
+# In Discord, a URL runs up to the next space or `<`. A backslash put into it would become part of the URL.
 _SPECIAL = re.compile(
     r"(?P<url>https?://[^\s<]{2,}<?)|[\\`*_~|<\[]|:(?=[\w+-]{1,64}:)|^[ \t]*(?:[#>-]|\d+\.(?=\s))",
     re.MULTILINE,
@@ -14,7 +14,7 @@ _SPECIAL = re.compile(
 
 def _escaped(match: re.Match[str]) -> str:
     if match["url"]:
-        # A backslash would join the URL, so a joiner keeps a `<` after it from starting a mention.
+        # A `<` after a URL cannot be escaped with a backslash, so a joiner keeps it from starting a mention.
         if match[0].endswith("<"):
             return match[0] + JOINER
         return match[0]

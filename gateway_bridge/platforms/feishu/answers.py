@@ -1,4 +1,4 @@
-"""Reads Feishu's answers: which error codes may pass, and what the user can do about the others."""
+"""Reads Feishu's answers: which error codes are temporary, and what the user can do about the others."""
 
 from dataclasses import replace
 from typing import Any
@@ -39,7 +39,10 @@ _CODES = Codes(
 
 
 def read_answer(answer: http.HttpAnswer, stem: str, *secrets: str) -> dict[str, Any]:
-    """Returns the body of a successful answer, or raises Refused or TryLater. `stem` starts the variables' names."""
+    """Returns the body of a successful answer, or raises Refused or TryLater.
+
+    `stem` is the prefix of the variables that an error may tell the user to set, as in `{stem}_URL`.
+    """
     body = answer.json()
     if "code" not in body and body.get("StatusCode") == 0:  # an older server's success
         return body

@@ -90,7 +90,7 @@ def _robot_body(form: Form, secret: str) -> bytes:
     payload = {"msg_type": kind, field: content}
     if secret:
         stamp = str(int(time.time()))
-        # The time and the secret are the key, and the message is empty.
+        # Feishu's signature is an HMAC of an empty message, with the time and the secret as its key.
         signature = hmac.digest(f"{stamp}\n{secret}".encode(), b"", "sha256")
         payload |= {"timestamp": stamp, "sign": base64.b64encode(signature).decode()}
     return encoded(payload)

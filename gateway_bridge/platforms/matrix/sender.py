@@ -21,7 +21,7 @@ _ADDRESS = re.compile(rf"(?P<room>[!#][^:\s]+:{_SERVER}|![\w-]{{43}})(?::(?P<thr
 _MAX_BYTES = 60_000
 # By default Synapse gives an account 10 messages at once, and one more every 5 s. Two are left for other rooms.
 _BURST, _PER_MINUTE = 8, 12
-# Many servers lift the limit for bots. If one asks for a wait this long, it has not, and we keep to the default.
+# Many servers lift the limit for bots. A server that asks for a wait this long has not, so the default applies.
 _STRICT_WAIT_MS = 1000
 # Synapse keeps a transaction id for 24 hours.
 _KEY_LIFE = 24 * 3600 - 600
@@ -73,7 +73,7 @@ class MatrixSender(Platform):
         except Denied as error:
             if error.status != 403:
                 raise
-            # Only on an invitation: a bot that was kicked from a public room must stay out.
+            # The bot joins only if it is invited. A bot that was kicked from a public room must stay out.
             if room not in self._rooms(only=room).get("invite", {}):
                 raise Refused(error.cause, "Invite the bot to the room, and let it send messages.") from None
             self.call("POST", "rooms", room, "join", json={})
@@ -126,7 +126,7 @@ class MatrixSender(Platform):
             self.call("PUT", *path, json={"msgtype": "m.text", "body": event["body"], **common})
 
     def _refuse_encrypted(self, room: str) -> None:
-        """A server would take plain text for an encrypted room, whose members think that it is private."""
+        """Refuses an encrypted room. The server would accept plain text there, but the members expect privacy."""
         if self.credentials.get("MATRIX_ALLOW_UNENCRYPTED", "").lower() in ("true", "yes", "1"):
             return
         try:

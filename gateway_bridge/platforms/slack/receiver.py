@@ -59,7 +59,7 @@ def _thread(message: dict[str, Any]) -> str:
 
 
 class _SlackChats:
-    """Turns Slack's events and history into calls of the inbox. Each channel and each thread has its own cursor."""
+    """Hands Slack's events and history to the inbox. Each channel and each thread has its own cursor."""
 
     def __init__(self, adapter: SlackSender, inbox: Inbox, stop: Event) -> None:
         self._adapter, self._inbox = adapter, inbox

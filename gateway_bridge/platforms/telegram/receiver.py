@@ -12,7 +12,8 @@ from gateway_bridge.platforms.telegram.sender import Conflict, TelegramSender
 from gateway_bridge.receiver import BaseReceiver, Inbox
 from gateway_bridge.receiving import long_poll as _long_poll
 
-# Named at each poll, since Telegram keeps the last program's choice. `wakeline setup` finds chats by all three.
+# The kinds of update to ask for. Each poll names them, since Telegram otherwise keeps the last program's choice.
+# `wakeline setup` finds chats by all three.
 _KINDS = ("message", "channel_post", "my_chat_member")
 _CONFLICT_FIX = (
     "Another program gets this bot's messages. Stop it or delete its webhook, give Wakeline a bot of its own, "

@@ -35,7 +35,7 @@ class McpStartFailure:
 
 
 class McpConnection:
-    """A task of the connection's own opens the SDK's client and holds it open. Callers only send requests.
+    """Each connection has its own task, which opens the SDK's client and holds it open. Callers only send requests.
 
     The SDK's contexts must be entered and left by one task, and a caller's task may be cancelled at any time.
     """
@@ -43,7 +43,7 @@ class McpConnection:
     def __init__(self, launch: McpLaunch) -> None:
         self.launch = launch
         self.began = time.monotonic()
-        self.settled = asyncio.Event()  # it has started, or has failed to
+        self.settled = asyncio.Event()  # set once the start has succeeded or failed
         self.failure: McpStartFailure | None = None
         self.tools: list[types.Tool] = []
         self.retired = False  # it takes no new users
@@ -59,7 +59,7 @@ class McpConnection:
             # A result that does not fit its schema still goes to the model, because the tool has run by then.
             validate_tool_results=False,
         )
-        # It outlives the run that starts it, and so takes none of that run's context.
+        # The task outlives the run that starts it, so it gets none of that run's context variables.
         self.task = asyncio.create_task(self._hold_open(), name=f"mcp-{launch.name}", context=Context())
 
     @property
@@ -87,7 +87,7 @@ class McpConnection:
         self._scope.cancel()
 
     async def refresh(self) -> bool:
-        """Ask for the tools again. False if the server is no longer fit for use."""
+        """Asks for the tools again. Returns false if the server is no longer fit for use."""
         timeout = self.launch.server.connect_timeout
         busy = self._calls > 0
         if busy:
@@ -132,7 +132,8 @@ class McpConnection:
         raise WakelineError(f"its list of tools does not end after {_MAX_PAGES} pages")
 
     async def _hold_open(self) -> None:
-        # A timeout around the start would tell the waiters only after the server's shutdown. A timer does so at once.
+        # If the start hangs, this timer tells the waiting callers at once. With `asyncio.timeout`, they would
+        # hear of it only after the server had shut down.
         timer = asyncio.get_running_loop().call_later(self.launch.server.connect_timeout, self._give_up)
         try:
             with self._scope:

@@ -1,4 +1,4 @@
-"""Fills in the variables of an MCP server's settings. The result is all that a connection depends on."""
+"""`McpLaunch`: an MCP server's settings with their variables filled in, from which a connection is made."""
 
 import os
 import re

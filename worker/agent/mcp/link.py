@@ -49,7 +49,7 @@ class McpLink:
             self.release()
 
     def release(self) -> None:
-        """Let the connection end, after the calls that it has in flight."""
+        """Lets the connection end, after the calls that it has in flight."""
         if self._current:
             self._current.retire()
         self._current = self._earlier_failure = None

@@ -69,7 +69,7 @@ class McpServers:
         return Offer(tools, tuple(unavailable))
 
     async def tidy(self) -> None:
-        """Let go of the servers that are long idle, or whose settings have changed or gone."""
+        """Releases the servers that have long been idle, or whose settings have changed or gone."""
         for key, link in list(self._links.items()):
             try:
                 link.use_settings(launch_for(link.profile, link.launch.name))
@@ -81,7 +81,7 @@ class McpServers:
                 del self._links[key]
 
     async def close(self) -> None:
-        """End every server for good. Calls in flight fail."""
+        """Ends every server for good. Calls in flight fail."""
         self._closed = True
         await asyncio.shield(asyncio.gather(*(link.close() for link in self._links.values())))
 

@@ -13,7 +13,7 @@ from wakeline.model.runs import ToolCall
 from worker.agent.agent_input import MAX_KEPT_CALLS, AgentInput
 from worker.agent.remote.exchange import Busy, Question, RemoteAnswer, first_choice, text_of, whole_answer
 
-# Hermes silently drops what is over 65,536 characters of a part, and joins parts with a newline.
+# Hermes silently cuts each part of a message to 65,536 characters, and joins the parts with a newline.
 _MAX_PART = 60_000
 _MAX_LABEL = 400
 _GET_SECONDS = 30

@@ -24,7 +24,7 @@ from worker.agent.remote.hermes import Hermes
 from worker.agent.remote.openclaw import OpenClaw
 from worker.agent.remote.question import DONE_MARKER, question_for
 
-# Hermes's own prompt and tools alone are about 14,000.
+# Hermes's own prompt and tools alone are about 14,000 tokens.
 _USUAL_TURN_TOKENS = 20_000
 _MAX_PAUSE = 10
 # A turn may think for long in silence, so after the connection only the job's timeout counts.

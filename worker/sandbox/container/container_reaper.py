@@ -1,6 +1,6 @@
 """A process that ends a container at its timeout, or when the worker dies.
 
-In a warm container, loop.sh does that. This is for an image without a shell.
+It is used only for an image without a shell. In any other container, loop.sh does the same work.
 """
 
 import select
@@ -15,8 +15,9 @@ _MAX_WAIT = 10**8  # the most that select takes on macOS
 
 
 def main(container: str, seconds: float) -> None:
-    """The worker writes a byte to stdin once the command runs, and kills this process once it has ended.
+    """Kills the container `seconds` after its command starts, and removes it if the worker dies.
 
+    The worker writes a byte to stdin when the command starts, and kills this process when the command has ended.
     So if stdin ends, the worker has died.
     """
     engine = Engine()

@@ -71,7 +71,7 @@ def _follow(
 
 
 def _is_running(engine: Engine, container: Container) -> bool:
-    """Asked at the deadline, because a worker that was frozen may find that the command ended in time."""
+    """Whether the command still runs. A worker that was frozen past the deadline may find that it ended in time."""
     with suppress(WakelineError), engine.api() as api:
         return bool(api.inspect_container(container.name)["State"]["Running"])
     return True

@@ -57,7 +57,7 @@ class Cover:
 class Layout:
     binds: tuple[Bind, ...]
     covers: tuple[Cover, ...]
-    scratch: tuple[Path, ...]  # wiped between runs, but for the mount points directly inside
+    scratch: tuple[Path, ...]  # wiped between runs, except for the mount points directly inside
     home: Path
 
     @property
@@ -93,7 +93,7 @@ def lay_out(cwd: Path, mounts: Iterable[Mount], hidden: Iterable[Path]) -> Layou
     return _with_scratch(tuple(binds.values()), tuple(covers.values()))
 
 
-@lru_cache(maxsize=256)  # it looks at no file, and most runs ask what the one before did
+@lru_cache(maxsize=256)  # this reads no file, and most runs have the same mounts as the run before
 def _with_scratch(shown: tuple[Bind, ...], covered: tuple[Cover, ...]) -> Layout:
     """Completes the layout with a HOME and the scratch folders, at places that no mount takes."""
     binds = {bind.target: bind for bind in shown}

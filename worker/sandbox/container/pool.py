@@ -20,12 +20,13 @@ from worker.sandbox.command import CANCEL_POLL
 K = TypeVar("K", bound=Hashable)
 T = TypeVar("T")
 
-MAX_IDLE = 16  # at about 18 MB each. The busy ones are bounded by the worker's slots.
+MAX_IDLE = 16  # an idle container takes about 18 MB; the worker's slots bound the busy ones
 IDLE_SECONDS = 150  # keeps one warm for a job that runs every minute or two
 _START_SECONDS = (0.25, 5)  # the least and the most that a start is taken to cost
-_SHORT = 0.2  # a run that takes less than this share of a start's time is worth waiting for
+_SHORT_RUN_SHARE = 0.2  # a run that takes less than this share of a start's time is worth waiting for
 _MAX_WAIT = 4  # a run that has waited as long as this many starts gets a new container
-_FEW = 4  # up to this many containers, the pool grows whenever more runs wait than it has containers
+# Up to this many containers, the pool grows whenever more runs wait than it has containers.
+_FEW_CONTAINERS = 4
 _MAX_STARTS = 8  # at the same time, for one key
 _CLOSING_SECONDS = 15
 
@@ -58,10 +59,10 @@ class _PlanContainers(Generic[T]):
         # The pool at most doubles at a time, and starts no container that nobody waits for.
         if self.starting >= min(waiting, max(busy, 1), _MAX_STARTS):
             return False
-        if not busy or busy + self.starting < min(waiting, _FEW):
+        if not busy or busy + self.starting < min(waiting, _FEW_CONTAINERS):
             return True
         waiting_since = self.waiters[0].since
-        stalled = now - max(waiting_since, self.moved_at) > _SHORT * self.start_seconds
+        stalled = now - max(waiting_since, self.moved_at) > _SHORT_RUN_SHARE * self.start_seconds
         waited_too_long = now - waiting_since > _MAX_WAIT * self.start_seconds
         return stalled or waited_too_long
 
@@ -74,7 +75,7 @@ class _PlanContainers(Generic[T]):
         return container
 
     def fail_waiters(self, error: Exception) -> None:
-        """After a failed start. If a container is busy, all but the first waiter can still wait for that one."""
+        """Fails the waiting runs after a failed start. If a container is busy, only the first of them fails."""
         failed = list(self.waiters)
         if self.busy:
             failed = failed[:1]
@@ -129,7 +130,7 @@ class WarmPool(Generic[K, T]):
             containers = self._by_key[key]
             taken = containers.busy.pop(container)
             if reusable:
-                if now - taken < _SHORT * containers.start_seconds:
+                if now - taken < _SHORT_RUN_SHARE * containers.start_seconds:
                     containers.moved_at = now
                 self._keep_idle(containers, container, now)
             containers.wake_first()

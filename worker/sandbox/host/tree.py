@@ -13,11 +13,11 @@ from worker.sandbox.command import GRACE
 
 _PR_SET_CHILD_SUBREAPER = 36
 _POLL = 0.005
-_MAX_KILL_SECONDS = 3  # what outlasts this is another user's, or stuck in the kernel
+_MAX_KILL_SECONDS = 3  # a process that outlasts this is another user's, or is stuck in the kernel
 
 
 def adopt_orphans() -> bool:
-    """Become the parent of every orphan below this process, so that none can slip away. Linux only."""
+    """Makes this process the parent of every orphan below it, so that none can slip away. Linux only."""
     if sys.platform != "linux":
         return False
     return bool(ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0))) == 0)
@@ -34,7 +34,7 @@ class ProcessTree:
         self._known: set[psutil.Process] = set()
 
     def reap(self) -> bool:
-        """Collect the children that have ended. True if some are left."""
+        """Collects the children that have ended. Returns true if some are left."""
         while True:
             try:
                 pid, status = os.waitpid(-1, os.WNOHANG)
@@ -54,7 +54,7 @@ class ProcessTree:
         return True
 
     def stop(self) -> bool:
-        """TERM, then KILL. False if something survived."""
+        """Sends SIGTERM and then SIGKILL. Returns false if a process survived."""
         self._signal(signal.SIGTERM)
         if self.ends_within(GRACE):
             return True
