@@ -16,7 +16,8 @@ from wakeline.runtime.service import ServiceRuntime
 from wakeline.store.outbox import ChatLease
 
 _MAX_CHAT_SENDERS = 256
-# The pause after a pass that found runs. One pass costs as much as five runs, so under load this batches them.
+# After a pass of the loop that found runs, the bridge pauses so that the next pass gets a batch of them. The
+# fixed cost of a pass is as much as that of deciding five runs.
 _GATHER_SECONDS = 0.1
 _RENEW_SECONDS = 2
 _RECORDS_SECONDS = 60

@@ -29,7 +29,7 @@ def make_app(
     hosts: Collection[str] | None = None,
 ) -> FastAPI:
     """`hosts` are the host names that the server answers to, besides loopback."""
-    # FastAPI's own documentation pages load scripts from other hosts.
+    # FastAPI's own documentation pages are turned off, because they load scripts from other hosts.
     app = FastAPI(
         title="Wakeline",
         version=__version__,

@@ -8,7 +8,7 @@ from wakeline.model.messages import Decision, Event, Notice
 from wakeline.model.runs import Delivery, Run
 
 _SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)
-# These are the topics of the notices that report such an error. A report is an event too, and may fail in the
+# The topics of the notices that report an undecided event. A report is an event too, and may fail in the
 # same way. Then a bare report follows, which names no job. If that fails as well, the error is only logged.
 _REPORT = "undecided:"
 _BARE_REPORT = "undecided"

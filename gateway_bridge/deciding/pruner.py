@@ -27,7 +27,7 @@ class _FolderState:
 
     stamp: tuple[object, ...]  # the folder's time and the limits; if they change, the folder is read again
     read_at: float
-    valid_until: float  # no later than when one of its records gets too old
+    valid_until: float  # when to read the folder again, at the latest when one of its records expires
     size: int  # of the records that may be removed
 
     def is_current(self, stamp: tuple[object, ...], now: float) -> bool:
@@ -47,7 +47,10 @@ class Pruner:
         existing: Callable[[Sequence[str]], set[str]],
         clock: RetentionClock,
     ) -> None:
-        """`existing` tells which of some jobs still exist. The newest record of such a job is never removed."""
+        """Removes the records that exceed the limits, except the newest record of each job that still exists.
+
+        `existing` takes job ids, and returns those that still exist.
+        """
         folders = _job_folders(records)
         jobs = existing([folder.name for folder in folders])
         # This machine's clock or Redis's may have leapt ahead, so ages are measured by the earlier of the two.
@@ -94,7 +97,10 @@ def _newest_first(folder: str, present: str) -> list[str]:
 
 
 def _trim(folder: str, limits: RetentionSettings, job_exists: bool, now: float, present: str) -> list[_File]:
-    """Removes the records that are too old or too many. Returns the others that may be removed, newest first."""
+    """Removes the records that are too old or too many.
+
+    Returns the rest, newest first. The newest record of an existing job is left out, since it must always stay.
+    """
     oldest = now - limits.days * _SECONDS_PER_DAY
     kept = []
     with suppress(FileNotFoundError):

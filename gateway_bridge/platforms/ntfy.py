@@ -20,7 +20,7 @@ from wakeline.model.targets import Target
 _TOPIC = re.compile(r"[-_A-Za-z0-9]{1,64}")
 _PUBLIC_SERVER = "https://ntfy.sh"
 _MAX_BYTES = 4095
-# By default a visitor gets 60 requests at once, and one more every 5 s. Half is left for its other topics.
+# By default ntfy allows a client 60 requests at once, and one more every 5 s. One topic may use half of the 60.
 _REFILL_SECONDS = 5
 _RATE = Rate(30, 30 * _REFILL_SECONDS)
 _TOO_MANY_REQUESTS = 42901
@@ -55,7 +55,7 @@ class NtfySender(Platform):
             options["tags"] = "warning"
         if self._shows_markdown(content):
             options["markdown"] = "yes"
-        # The server keeps a repeat, but the apps show it in place of the first.
+        # If a part is sent twice, the server keeps both. But with the same `sid`, the apps show only the second.
         options["sid"] = outgoing.key
         body = self._body(outgoing.part.text, content)
         if "id" not in self._call("POST", content.target.chat, params=options, content=body):
@@ -97,7 +97,8 @@ class NtfySender(Platform):
         answer = http.request(method, f"{self._server()}/{path}", headers=headers, **options)
         body = answer.json()
         words = str(body.get("error", ""))
-        # ntfy names no wait. Its other limits last for the day, and get the usual backoff.
+        # For too many requests, ntfy does not say how long to wait. Its other limits are daily, and get the usual
+        # backoff.
         if body.get("code") == _TOO_MANY_REQUESTS:
             raise TryLater(f"HTTP 429: {words}", after=answer.retry_after or _REFILL_SECONDS)
         if answer.status in (401, 403):

@@ -18,7 +18,7 @@ class Block:
 
     start: int
     end: int
-    # If it must be cut, the cut goes between these two: not in its fences or its header.
+    # The body is the block without its fences or header. If the block must be cut, the cut goes in the body.
     body_start: int
     body_end: int
     opening: str = ""  # its fence or header, which is repeated at the start of a piece after a cut

@@ -54,9 +54,8 @@ class Engine:
     def __init__(self) -> None:
         self._lock = Lock()
         self._connection: tuple[APIClient, EngineInfo] | None = None
-        self.outage: EngineDown | None = (
-            None  # set by a call that finds the engine down, until it answers again
-        )
+        # Set when a call finds the engine down, and cleared when the engine answers again.
+        self.outage: EngineDown | None = None
         self._recheck_at = 0.0
 
     def info(self) -> EngineInfo:

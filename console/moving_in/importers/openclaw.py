@@ -57,7 +57,7 @@ _TOOLSETS = {
     **dict.fromkeys(("web_fetch", "web_search", "group:web"), "web"),
     **dict.fromkeys(("memory_search", "memory_get", "group:memory"), "memory"),
 }
-# The kind that a schedule has if it names none but has this field.
+# If a schedule names no kind, the kind follows from which of these fields it has.
 _SCHEDULE_KINDS = {
     "at": "at",
     "atms": "at",
@@ -90,7 +90,7 @@ class OpenClawJobs:
 
     context: Context
     workspace: Path | None = None  # where the agent's commands ran
-    # The rest is known only to a migration, which has the home's settings.
+    # Only a migration sets the fields below, since a plain import does not read the home's settings.
     migrating: bool = False
     sandboxed: bool = False
     variables: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""A profile as it will be after an import, so that checks warn only of what will still be missing then."""
+"""Imitates a profile as it will be after an import, so that checks warn only of what will still be missing."""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,4 @@
-"""/mcp: the MCP server over streamable HTTP."""
+"""The route /mcp, which serves Wakeline's tools to MCP clients over streamable HTTP."""
 
 from importlib import import_module
 

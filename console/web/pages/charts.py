@@ -20,7 +20,7 @@ class Bar:
 @dataclass(frozen=True)
 class Chart:
     bars: Sequence[Bar]
-    capacity: int  # how many bars fit. Fewer bars are drawn at the right.
+    capacity: int  # how many bars fit; if there are fewer, they are aligned to the right
     label: Callable[[float], str]  # formats a value for the vertical axis
     left_caption: str
     right_caption: str

@@ -18,7 +18,7 @@ _UNSENT = {
     "quiet_hours": "It is held until quiet hours end.",
     "grouped": "It is held for a moment, to go out with other alerts in one message.",
 }
-_SHORT = {
+_SHORT_REASONS = {
     "silent": "a silent job",
     "empty": "no output",
     "marker": "nothing to report",
@@ -53,7 +53,7 @@ def delivery_word(delivery: Delivery) -> str:
 
 
 def short_reason(reason: str) -> str:
-    return _SHORT.get(reason, reason)
+    return _SHORT_REASONS.get(reason, reason)
 
 
 def why_unsent(reason: str | None) -> str:

@@ -22,10 +22,10 @@ from wakeline.common.errors import BadInput, NotSetUp, quoted
 from wakeline.model.messages import Content
 from wakeline.model.targets import Target, shown_target
 
-_MAX_TEXT = 4000  # Slack would cut a longer one into messages, at places of its own
+_MAX_TEXT = 4000  # Slack would split a longer text into several messages, wherever it likes
 _TRUNCATED_AT = 40_000
 _MAX_MARKDOWN = 12_000  # counted in bytes here, which is safe whatever Slack takes for a character
-_MAX_BLOCKS = 50  # of those that Slack makes of one Markdown block
+_MAX_BLOCKS = 50  # Slack turns our one Markdown block into several blocks, and allows this many
 _MAX_NOTIFICATION = 200
 _MAX_PAGES = 10
 _ADDRESS = re.compile(r"(?:([CGDUW][A-Z0-9]{2,20})|#?([\w-]{1,80}))(?::p?(\d{10})\.?(\d{6}))?")
@@ -51,7 +51,7 @@ _BAD_TOKEN = (
 )
 _BAD_MARKUP = re.compile(r"block|table|markdown|msg_too_long")
 _TEMPORARY = ("ratelimited", "rate_limited", "service_unavailable", "request_timeout", "team_added_to_org")
-# Slack warns that after these a part of the work may have been done.
+# Slack warns that after these errors, a part of the request may have been carried out.
 _UNSURE = ("internal_error", "fatal_error")
 _FIXES = {
     **dict.fromkeys(_BAD_TOKEN, _TOKEN_FIX),
@@ -124,7 +124,7 @@ class SlackSender(Platform):
         plain = to_plain(part.text)
         blocks = [{"type": "markdown", "text": SlackMarkdown().render(part.text)}]
         try:
-            # Beside blocks, the text is only what a notification shows.
+            # When a message has blocks, Slack shows its text only in the notification.
             return self._post(
                 target, plain.strip()[:_MAX_NOTIFICATION], blocks=json.dumps(blocks, ensure_ascii=False)
             )

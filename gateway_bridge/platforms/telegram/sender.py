@@ -20,7 +20,7 @@ from wakeline.model.targets import Target
 
 log = logging.getLogger(__name__)
 
-_GENERAL_TOPIC = "1"  # reached only by naming no topic
+_GENERAL_TOPIC = "1"  # a message gets to a group's General topic only if it names no topic
 _ADDRESS = re.compile(r"(?:([+-]?\d{1,19})|@?([a-z]\w{3,31}))(?::(\d{1,10}))?", re.IGNORECASE | re.ASCII)
 _TOKEN = re.compile(r"\d+:[\w-]+", re.ASCII)
 _TOKEN_FIX = "Set TELEGRAM_BOT_TOKEN to the token that @BotFather gives for /token."
@@ -99,7 +99,7 @@ class TelegramSender(Platform):
         return f"@{self.call('getMe')['username']}"
 
     def find_chats(self) -> Sequence[FoundChat]:
-        # No `offset`, which would acknowledge the updates, and no `allowed_updates`, which Telegram would keep.
+        # We send no `offset`, which would acknowledge the updates, and no `allowed_updates`, which Telegram keeps.
         return chats_in_updates(self.call("getUpdates", json={"timeout": 0}))
 
     def _send(self, outgoing: OutgoingPart, chat: str) -> None:

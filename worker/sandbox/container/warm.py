@@ -1,4 +1,4 @@
-"""The worker's side of loop.sh: runs commands in a container that is already running."""
+"""Runs commands in a warm container, one that stays up between commands, by talking to the loop.sh inside it."""
 
 import math
 import os
@@ -156,7 +156,7 @@ class WarmContainer:
     ) -> CommandOutcome:
         """Reads the outcome from the loop's reports, and decides whether the container is `reusable`."""
         code, oom_kills, refused_forks = map(int, reports["exit"])
-        # These counters are never reset, so after a hit the next command would seem to have hit the limit too.
+        # These two counters are never reset. If this command hit a limit, the next one would seem to hit it too.
         self.reusable = self._can_be_wiped and not (stop or oom_kills or refused_forks)
         if "fault" in reports:
             return CommandOutcome("failed", cause=str(_fault(reports["fault"][0], command.argv[0])))
