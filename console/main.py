@@ -29,7 +29,8 @@ def main() -> None:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, BadInput) else 1)
     except BrokenPipeError:
-        # As in `wakeline cron list | head`. Without this, Python's last flush would print the error again.
+        # The reader has gone, as in `wakeline cron list | head`. Stdout is sent to /dev/null, or Python's last
+        # flush would print the error again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except OSError as error:

@@ -1,4 +1,7 @@
-"""`wakeline service install`, `show` and `remove`. The work is done in console/autostart/."""
+"""`wakeline service install`, `show` and `remove`, which manage Wakeline as a systemd or launchd service.
+
+The work is done in console/autostart/.
+"""
 
 from typing import TYPE_CHECKING
 

@@ -1,4 +1,7 @@
-"""`wakeline migrate hermes` and `migrate openclaw`. The work is done in console/moving_in/migrate/."""
+"""`wakeline migrate hermes` and `migrate openclaw`, which bring that program's jobs, settings and files over.
+
+The work is done in console/moving_in/migrate/.
+"""
 
 import os
 from functools import partial

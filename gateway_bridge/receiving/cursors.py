@@ -12,7 +12,7 @@ from gateway_bridge.receiver import Inbox
 log = logging.getLogger(__name__)
 
 _MAX_CHATS = 100  # each costs a request at every connection
-_MAX_HISTORY_SECONDS = 28 * 86_400  # the inbox knows a repeat for 30 days
+_MAX_HISTORY_SECONDS = 28 * 86_400  # within the 30 days for which the inbox recognises a repeat
 _PAGE = 50
 _SMALL_PAGE = 5
 _RETRY_SECONDS = 10
@@ -59,7 +59,7 @@ class Cursors:
         self.follow(chat, self._position_at(time.time()))
 
     def follow(self, chat: str, position: int) -> None:
-        """Has a chat's history read from `position`, unless the chat has a cursor already."""
+        """Starts to follow a chat, whose history will be read from `position`. Does nothing if it has a cursor."""
         if chat not in self._positions:
             self._behind[chat] = _PAGE
             self.move(chat, position)

@@ -1,4 +1,4 @@
-"""Rate limits that several targets share: a bot's, or a chat's over all its threads.
+"""Enforces the rate limits that several targets share: a bot's, or a chat's over all its threads.
 
 The outbox paces each target by itself, in Redis. These limits are counted in one process.
 """
@@ -38,7 +38,10 @@ class Throttle:
             time.sleep(wait)
 
     def _wait(self, name: str, rates: Sequence[Rate], target: Target, now: float) -> float:
-        """The seconds until these rates allow a send. If all recent sends went to this target, the outbox paces it."""
+        """The seconds until these rates allow a send.
+
+        If all recent sends went to this same target, there is no wait here, because the outbox paces that target.
+        """
         sends = self._sends.setdefault(name, deque(maxlen=max(rate.count for rate in rates)))
         waits = [0.0]
         for rate in rates:

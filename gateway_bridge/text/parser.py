@@ -96,7 +96,7 @@ def _emphasis(state: "StateInline", silent: bool) -> bool:
 def _parser(inline: bool) -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    # Link definitions are off. One shows nothing, so a line like `[WARN]: full` would vanish.
+    # Link definitions are turned off. A definition is not shown, so a line like `[WARN]: full` would vanish.
     # And once a message is cut, the link that uses a definition may be in another part.
     parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("reference")
     parser.block.ruler.at("table", _table, {"alt": ["paragraph"]})
@@ -104,14 +104,14 @@ def _parser(inline: bool) -> "MarkdownIt":
     parser.inline.ruler.at("emphasis", _emphasis)
     if not inline:
         parser.disable(["inline", "text_join"])
-    # The library compiles its rules on first use, and not safely for threads.
+    # The library compiles its rules on first use, which is not thread-safe. So the first use happens here.
     parser.parse("*a*")
     return parser
 
 
 @lru_cache(maxsize=2)
 def tokens(markdown: str) -> Sequence["Token"]:
-    """The parsed text. It is cached, since a chunk is measured both as rich and as plain text, so do not change it."""
+    """The parsed text. Do not change it: it is cached, since a chunk is measured both as rich and as plain text."""
     return _parser(True).parse(markdown)
 
 

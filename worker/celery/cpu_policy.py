@@ -27,7 +27,10 @@ def batch_policy() -> Iterator[None]:
 
 
 def use_normal_policy(task: int) -> None:
-    """Keeps the owner's programs from inheriting the batch policy. `task` is their parent, or 0 for this thread."""
+    """Puts a process back under the normal policy, so that the programs which it starts have that policy too.
+
+    `task` is its pid, or 0 for this thread.
+    """
     _set_policy(task, batch=False)
 
 

@@ -11,14 +11,14 @@ _NO_HOST = (
     "The compose stack's worker cannot run jobs on the host, so their runs fail until a native worker takes "
     "their queue, as docs/deploy.md shows."
 )
-_UNSEEN = (
+_MACHINE_NOT_SEEN = (
     "This command runs in a container too, and has not seen the machine's PATH, programs, system services or "
     "other folders. The native `wakeline` does, so it is the better one to move in with."
 )
 
 
 def check_visible(path: Path) -> None:
-    """Refuses a path that is not shared with the container. Its /etc/crontab is not the machine's."""
+    """Refuses a path that is not shared with the container. The container's /etc/crontab is not the machine's."""
     try:
         check_shared(path, "file")
     except NotSetUp:
@@ -37,5 +37,5 @@ def host_warnings(where: str, applied: Iterable[Applied], *, reading: bool = Tru
         return []
     message = _NO_HOST
     if reading:
-        message += f" {_UNSEEN}"
+        message += f" {_MACHINE_NOT_SEEN}"
     return [ImportProblem(where, message, "warning")]

@@ -68,7 +68,7 @@ def activate(context: Context, stored: StoredJob, reason: str, source: Migration
 
 
 def _resumed(old: StoredJob, entry: Entry, now: datetime) -> StoredJob:
-    """The job unpaused, with the runs that the source has made counted. It is completed if no run is left."""
+    """Unpauses the job, and counts the runs that the other program has made. If none is left, it is completed."""
     fires = entry.get("fires")
     if isinstance(fires, int):
         old = replace(old, fires=max(old.fires, fires))

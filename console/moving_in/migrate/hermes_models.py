@@ -19,7 +19,7 @@ _KNOWN_FIELDS = (
     "api_key_env",
     "api_mode",
 )
-# With `provider: auto`, the key that is there decides.
+# With `provider: auto`, the first of these keys that is set chooses the provider.
 _BY_KEY = {"OPENROUTER_API_KEY": "openrouter", "OPENAI_API_KEY": "openai", "ANTHROPIC_API_KEY": "anthropic"}
 
 

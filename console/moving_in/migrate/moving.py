@@ -38,7 +38,7 @@ class Migration:
     folder: str | None  # None: the program's usual home
     home: Home
     platforms: Platforms
-    into: str | None  # the profile for the source's main one
+    into: str | None  # the Wakeline profile into which the other program's main profile goes
 
     @property
     def root(self) -> Path:

@@ -61,7 +61,7 @@ def other_settings(job: Job) -> dict[str, str]:
 
 
 def fingerprints(values: Mapping[str, str]) -> dict[str, str]:
-    """Hidden inputs with a hash of each control's first text.
+    """Hidden inputs with a hash of the text that each control had when the form was shown.
 
     They show which controls the user changed. Only those are saved, so an edit made elsewhere meanwhile is kept.
     """
@@ -176,7 +176,7 @@ def _shell_words(name: str, text: str) -> list[str]:
 
 
 def _variables(text: str, old: Job | None) -> dict[str, str | None]:
-    """A variable of the old job that the text no longer has is None, which removes it."""
+    """Reads NAME=VALUE lines. A variable of the old job that they leave out becomes None, which removes it."""
     variables: dict[str, str | None] = {}
     if old:
         variables = dict.fromkeys(old.env)
@@ -192,7 +192,7 @@ def _variables(text: str, old: Job | None) -> dict[str, str | None]:
 
 
 def _budget(text: str) -> dict[str, str | None]:
-    """A limit that the text does not have is None, which removes it. An amount alone limits one run."""
+    """Reads a budget. A limit that is left out becomes None, which removes it. An amount alone limits one run."""
     limits: dict[str, str | None] = dict.fromkeys(Budget.model_fields)
     for part in _split(text, ","):
         name, _, amount = part.rpartition("=")

@@ -25,7 +25,7 @@ def show_run(page_request: CurrentPage, run_id: str) -> Response:
     store = page_request.context.store
     run = runs.get_run(page_request.context, run_id)
     chunks = []
-    # These two have no result, so the page shows the live output that their worker has sent.
+    # A running or lost run has no result, so the page shows the live output that its worker has sent.
     if run.status in ("running", "lost"):
         chunks = store.runs.chunks(page_request.profile, run.id)
     return page_request.page(

@@ -30,7 +30,7 @@ class Frame:
 
     @classmethod
     def decode(cls, data: bytes) -> "Frame":
-        """Raises ValueError."""
+        """Reads a frame. Raises ValueError if the bytes are malformed."""
         headers, payload, rest = {}, b"", {}
         for number, value in _fields(data):
             if number == _HEADER and isinstance(value, bytes):

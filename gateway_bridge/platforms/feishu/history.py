@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 DIRECT, GROUP, THREAD = "direct", "group", "thread"
 _MAX_CONTAINERS = 200  # each costs a request at every connection
 _OVERLAP_MS = 600_000  # for events that were on their way, and for clocks that differ
-_MAX_HISTORY_MS = 28 * 86_400_000  # the inbox knows a repeat for 30 days
+_MAX_HISTORY_MS = 28 * 86_400_000  # within the 30 days for which the inbox recognises a repeat
 
 
 class History:

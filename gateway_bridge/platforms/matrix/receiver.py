@@ -31,7 +31,7 @@ class MatrixReceiver(BaseReceiver):
         self._api = MatrixSender(credentials)
         self._invitations = Invitations(self._api)
         self._me = ""
-        self._members: dict[str, dict[str, str]] = {}  # by room, each one's display name
+        self._members: dict[str, dict[str, str]] = {}  # for each room, its members' display names by id
         self._typists: dict[str, list[str]] = {}
         self._last_chat: dict[tuple[str, str], Target] = {}  # by room and sender
         self._encrypted: set[str] = set()
@@ -88,7 +88,10 @@ class MatrixReceiver(BaseReceiver):
         self._invitations.answer(rooms, self._me)
 
     def _report_typing(self, inbox: Inbox) -> None:
-        """Matrix does not say in which thread someone types, so it also counts where they wrote last."""
+        """Tells the inbox who is typing.
+
+        Matrix names only the room, so a person also counts as typing in the thread in which they last wrote.
+        """
         for room, users in self._typists.items():
             chat = Target("matrix", room)
             for user in users:

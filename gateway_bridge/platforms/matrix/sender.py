@@ -164,7 +164,7 @@ class MatrixSender(Platform):
         answer = http.request(method, url, headers=headers, **options)
         body, status = answer.json(), answer.status
         code, words, wait = body.get("errcode"), body.get("error", ""), body.get("retry_after_ms")
-        if status == 429 and isinstance(wait, int | float):  # finer than the header's whole seconds
+        if status == 429 and isinstance(wait, int | float):  # Retry-After has only whole seconds
             if wait >= _STRICT_WAIT_MS:
                 self._strict = True
             raise TryLater(f"HTTP 429: {code}", after=wait / 1000)
@@ -200,7 +200,7 @@ def _unpinged(text: str) -> str:
 
 
 def _text_event(text: str, markdown: bool) -> dict[str, Any]:
-    # Not m.notice, for which the default push rules notify nobody.
+    # The type is m.text, because under the default push rules an m.notice notifies nobody.
     if not markdown:
         return {"msgtype": "m.text", "body": _unpinged(text)}
     return {

@@ -65,7 +65,7 @@ def _follow(
         return CommandOutcome("failed", cause=VANISHED)
     if out_of_memory:
         return ended(code, str(causes.out_of_memory(command.enclosure.memory)))
-    if code == KILLED_EXIT_CODE and time.monotonic() >= deadline:  # by the reaper
+    if code == KILLED_EXIT_CODE and time.monotonic() >= deadline:  # the reaper has killed it
         return CommandOutcome("timed_out")
     return ended(code)
 
