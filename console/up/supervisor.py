@@ -27,7 +27,7 @@ from wakeline.store import Store
 
 log = logging.getLogger(__name__)
 
-# They stop in this order too: first no new runs are made, then the running ones end, then their messages are sent.
+# The services stop in this order: first no new runs are made, then the running ones end, then their messages are sent.
 _SERVICES = ("beat", "worker", "bridge")
 _POLL_SECONDS = 0.25
 _HEALTH_SECONDS = 5
@@ -52,7 +52,7 @@ class Supervisor:
         if home.has_private_redis and not self._worker_only:
             self._redis = RedisChild(home, stop)
             if home.redis_url() is None:
-                # At the first start, say that Redis is not installed before minutes go into the job image.
+                # This is the first start. If Redis is not installed, fail now, and not after building the job image.
                 find_server()
         # For each service's pid, the time since which it has sent no heartbeat.
         self._silent_since: dict[int, float] = {}

@@ -71,7 +71,8 @@ class EmailSender(Platform):
     @contextmanager
     def _session(self) -> Iterator[smtplib.SMTP]:
         host, port, security = self._server()
-        name = self._from_address().rpartition("@")[2]  # smtplib would wait on DNS for this machine's name
+        # We greet the server with the sender's domain. Given no name, smtplib would wait on DNS to find one.
+        name = self._from_address().rpartition("@")[2]
         with _smtp_errors():
             if security == "tls":
                 context = ssl.create_default_context()
@@ -86,7 +87,7 @@ class EmailSender(Platform):
                     smtp.starttls(context=ssl.create_default_context())
                 self._log_in(smtp)
             yield smtp
-            with suppress(OSError):  # the mail is taken, however the goodbye goes
+            with suppress(OSError):  # the server has accepted the mail, even if QUIT fails
                 smtp.quit()
 
     def _log_in(self, smtp: smtplib.SMTP) -> None:
@@ -97,7 +98,8 @@ class EmailSender(Platform):
         if (user + password).isascii():
             smtp.login(user, password)
             return
-        smtp.ehlo_or_helo_if_needed()  # smtplib's own login takes only ASCII
+        # smtplib's own login takes only ASCII, so we send AUTH PLAIN ourselves.
+        smtp.ehlo_or_helo_if_needed()
         code, words = smtp.docmd("AUTH PLAIN", base64.b64encode(f"\0{user}\0{password}".encode()).decode())
         if code != 235:
             raise smtplib.SMTPAuthenticationError(code, words)

@@ -59,7 +59,7 @@ class ChatSender:
             if not pending:
                 return
             store_outcome = self._send(pending)
-            # If Redis never got the outcome, the message would go out twice.
+            # Storing the outcome is retried, because without it the message would go out twice.
             runtime.retry_until_available(store_outcome, self._give_up)
 
     def _send(self, pending: PendingSend) -> _StoreOutcome:
@@ -109,7 +109,7 @@ class ChatSender:
         failing_for = (pending.now - (pending.failing_since or pending.now)).total_seconds()
         waited = (pending.now - (message.waiting_since or pending.now)).total_seconds()
         patience = self._context.profile.usable_settings.delivery.retry_for
-        # The chat must have failed, and the message waited, for that long. So a message that only waited for a
+        # Both the chat's failure and the message's wait must last `retry_for`. So a message that only waited for a
         # bridge to start, or that is new in a failing chat, still gets its full time.
         if min(failing_for, waited) >= patience:
             return self._dead(message, f"{error.cause}, still after {format_duration(patience)}", pause)

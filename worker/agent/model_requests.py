@@ -80,7 +80,10 @@ class ModelRequests:
         return self._endpoints[0].model
 
     def ask(self, messages: list[ModelMessage], tools: Sequence[Tool], *, may_shorten: bool) -> ModelResponse:
-        """Raises ContextTooLong only if the caller `may_shorten` the messages. Else the next model is tried."""
+        """Asks the model, and falls back to the next one if it fails.
+
+        If the messages are too long and the caller `may_shorten` them, it raises ContextTooLong instead.
+        """
         definitions = [
             ToolDefinition(
                 name=tool.name,

@@ -14,8 +14,8 @@ from console.moving_in.migrate.source_profile import SourceProfile
 @dataclass(frozen=True)
 class OpenClawModels:
     config: dict[str, Any]
-    agent: dict[str, Any]  # its settings, over the defaults
-    folder: Path  # where its keys are
+    agent: dict[str, Any]  # the agent's settings, merged with the defaults
+    folder: Path  # where the agent's keys are
 
     @property
     def _chain(self) -> list[str]:

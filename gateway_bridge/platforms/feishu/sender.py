@@ -37,7 +37,8 @@ _TABLE = re.compile(r"^[> ]*\| --- \|", re.MULTILINE)
 _TEXT_MARKUP = re.compile(r"<(?=/?[bius]>)|\](?=\([\w+-]+[:.])", re.ASCII | re.IGNORECASE)
 _MAX_PAGES = 10
 
-# A bad request or parameter; a card that cannot be built; too long; a type that this group does not take.
+# The error codes after which a card is sent again as plain text. They mean:
+# a bad request or parameter; a card that cannot be built; too long; a type that this group does not take.
 _CARD_REFUSED = (9499, 11246, 11310, 230001, 230025, 230054, 230099)
 
 Form = tuple[str, Mapping[str, object]]  # a message's type and its content
@@ -148,7 +149,8 @@ class FeishuSender(Platform):
         recipient = _recipient(content.target)
 
         def takes(form: Form) -> bool:
-            if recipient is None:  # measured with a signature, so that setting one later moves no cut
+            if recipient is None:
+                # A signature is always counted, so that the parts stay the same if a secret is set later.
                 return len(_robot_body(form, "any")) <= _ROBOT_BYTES
             receive_id = None if content.target.thread else recipient[1]
             return len(_app_body(form, content.id, receive_id)) <= _APP_BYTES[form[0]]

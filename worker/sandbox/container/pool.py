@@ -24,7 +24,7 @@ MAX_IDLE = 16  # an idle container takes about 18 MB; the worker's slots bound t
 IDLE_SECONDS = 150  # keeps one warm for a job that runs every minute or two
 _START_SECONDS = (0.25, 5)  # the least and the most that a start is taken to cost
 _SHORT_RUN_SHARE = 0.2  # a run that takes less than this share of a start's time is worth waiting for
-_MAX_WAIT = 4  # a run that has waited as long as this many starts gets a new container
+_MAX_WAIT = 4  # a run gets a new container once it has waited this many times as long as a start takes
 # Up to this many containers, the pool grows whenever more runs wait than it has containers.
 _FEW_CONTAINERS = 4
 _MAX_STARTS = 8  # at the same time, for one key
@@ -40,9 +40,9 @@ class _Waiter:
 
 @dataclass
 class _PlanContainers(Generic[T]):
-    """The containers of one key."""
+    """The containers that were made from one plan. The plan is their key in the pool."""
 
-    idle: list[tuple[T, float]] = field(default_factory=list)  # each with the time since when, oldest first
+    idle: list[tuple[T, float]] = field(default_factory=list)  # with when each went idle, oldest first
     busy: dict[T, float] = field(default_factory=dict)  # each with the time when it was taken
     waiters: deque[_Waiter] = field(default_factory=deque)
     starting: int = 0
