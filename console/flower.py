@@ -72,7 +72,10 @@ def run_flower(redis_url: str, token: str, host: str, port: int, stop: Event) ->
 
 
 def _force_exit_after(stop: Event) -> None:
-    """Flower waits for its threads when it stops, and one that lost Redis during a request may never return."""
+    """Ends the process a few seconds after `stop` is set.
+
+    Flower waits for its threads when it stops, and one that lost Redis during a request may never return.
+    """
     stop.wait()
     time.sleep(_STOP_SECONDS)
     os._exit(0)

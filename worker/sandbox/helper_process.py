@@ -9,7 +9,7 @@ from worker.celery.cpu_policy import use_normal_policy
 
 
 def blocking_pair() -> tuple[socket.socket, socket.socket]:
-    """A pair of sockets with no timeout. While Celery stops or reconnects, it gives every new socket one."""
+    """A pair of sockets with no timeout. While Celery stops or reconnects, it sets a default timeout."""
     pair = socket.socketpair()
     for end in pair:
         end.setblocking(True)

@@ -75,7 +75,7 @@ def _count_of_removed(count: int) -> list[str]:
 
 
 def _lines_not_in(others: Iterable[str], lines: Sequence[str], *, keys: Sequence[str]) -> Iterator[str]:
-    """The lines whose keys are not among `others`. Each of those accounts for one line only."""
+    """The lines whose keys are not among `others`. Each item of `others` matches one line only."""
     unmatched = Counter(others)
     for line, key in zip(lines, keys, strict=True):
         unmatched[key] -= 1

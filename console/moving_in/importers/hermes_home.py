@@ -102,7 +102,7 @@ class HermesHome:
 
     @cached_property
     def script_variables(self) -> list[str]:
-        """The names in .env that reached its scripts."""
+        """The names of the variables in .env that Hermes passed to its scripts."""
         let_through = words(fields_of(self.config.get("terminal")).get("env_passthrough"))
         names = (name for name in self.env if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name))
         return sorted(name for name in names if name in let_through or not _WITHHELD.fullmatch(name))

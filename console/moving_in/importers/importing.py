@@ -31,7 +31,7 @@ from wakeline.schedules import machine_zone, parse_zone
 @dataclass
 class FileImportReport(ImportReport):
     format: Format = "wakeline"
-    zone: str = ""  # of the jobs that name none
+    zone: str = ""  # the time zone for jobs that name none
     zone_source: str = ""  # where that zone comes from, in words
 
     def public(self) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from wakeline.store.dashboard_queries import RunOutcome
 
 REACH = timedelta(hours=24)  # how far the timeline goes each way from now
 _CELL_SECONDS = 1800
-_MAX_RUNS = 1500  # of one job: a day of one each minute
+_MAX_RUNS = 1500  # for each job; enough for a day of one run a minute
 # Statuses from the least to the most notable. A cell takes the colour and the link of its most notable run.
 _RANK = ("cancelled", "skipped", "succeeded", "queued", "running", "lost", "timed_out", "failed")
 
@@ -145,7 +145,7 @@ class Timeline:
         return min(max(50 + 50 * (second - self._now.timestamp()) / REACH.total_seconds(), 0), 100)
 
     def _past_x(self, cell: int) -> float:
-        """The x of a past cell's middle, kept to the left of the line for now."""
+        """The x of a past cell's middle, kept to the left of the line that marks the present."""
         return min(self._x((cell + 0.5) * _CELL_SECONDS), 49.5)
 
     def _clock(self, second: float) -> str:
