@@ -38,7 +38,7 @@ class Migration:
     folder: str | None  # None: the program's usual home
     home: Home
     platforms: Platforms
-    into: str | None  # the profile for the source's main one
+    into: str | None  # the Wakeline profile into which the other program's main profile goes
 
     @property
     def root(self) -> Path:
@@ -96,7 +96,7 @@ class Migration:
         return results
 
     def _migrated(self, jobs: list[StoredJob], sources: dict[str, MigrationSource | None]) -> list[StoredJob]:
-        """Those of the jobs that wait for their activation, or that the source has too."""
+        """The jobs that came from the migration: those that wait for activation, and those that the source has too."""
         reason = waiting_reason(self.program)
         in_source = {
             (name, job_id) for name, source in sources.items() if source for job_id in source.entries

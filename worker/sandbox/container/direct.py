@@ -65,13 +65,13 @@ def _follow(
         return CommandOutcome("failed", cause=VANISHED)
     if out_of_memory:
         return ended(code, str(causes.out_of_memory(command.enclosure.memory)))
-    if code == KILLED_EXIT_CODE and time.monotonic() >= deadline:  # by the reaper
+    if code == KILLED_EXIT_CODE and time.monotonic() >= deadline:  # the reaper has killed it
         return CommandOutcome("timed_out")
     return ended(code)
 
 
 def _is_running(engine: Engine, container: Container) -> bool:
-    """Asked at the deadline, because a worker that was frozen may find that the command ended in time."""
+    """Whether the command still runs. A worker that was frozen past the deadline may find that it ended in time."""
     with suppress(WakelineError), engine.api() as api:
         return bool(api.inspect_container(container.name)["State"]["Running"])
     return True
