@@ -103,7 +103,7 @@ def _check_toolsets(context: Context, job: Job) -> None:
     settings = context.profile.settings
     known = {*BUILT_IN, *(f"mcp-{server}" for server in settings.mcp_servers)}
     for name in job.toolsets or ():
-        if name not in known and not settings.plugins.enabled and not name.startswith("mcp-"):
+        if name not in known and not settings.plugins.active and not name.startswith("mcp-"):
             fix = suggestion(name, known) or f"Use {', '.join(sorted(known))}, or enable its plugin."
             raise BadInput(f"there is no toolset {quoted(name)}", fix, field="toolsets")
 

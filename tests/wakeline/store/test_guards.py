@@ -3,6 +3,7 @@
 from gateway_bridge.deciding.decisions import Decider, EventBatch
 from tests.support.rig import outcomes
 from wakeline.common.masking import Mask
+from wakeline.store.keys import key
 from wakeline.store.scripts import LEASE_SECONDS as LEASE
 
 
@@ -62,6 +63,16 @@ def test_a_run_is_not_pruned_while_its_late_result_may_come(rig):
     list(rig.store.retention.prune("default", rig.profile.settings.retention))
     assert rig.finish(run, "done")
     assert rig.statuses() == ["succeeded", "succeeded"]
+
+
+def test_a_run_that_was_deleted_from_outside_does_not_stop_pruning(rig):
+    rig.configure("retention: {days: 1}")
+    rig.create("every 1000d")
+    deleted, old = rig.result(), rig.result()
+    rig.redis.delete(key("run", "default", deleted.id))
+    rig.result(after=2 * 86_400)
+    list(rig.store.retention.prune("default", rig.profile.settings.retention))
+    assert not rig.redis.exists(key("run", "default", old.id))
 
 
 def test_a_late_result_does_not_replace_the_jobs_latest_status(rig):

@@ -31,6 +31,12 @@ def test_a_prompt_job_that_cannot_work_is_refused(agent, fields, error):
         agent.create(**fields)
 
 
+def test_a_plugin_that_is_disabled_does_not_excuse_a_misspelt_toolset(rig):
+    rig.configure("model: {default: any}\nplugins: {enabled: [mine], disabled: [mine]}")
+    with pytest.raises(BadInput, match="there is no toolset 'terminl'"):
+        rig.create(prompt="Report.", toolsets="terminl")
+
+
 def test_a_job_that_changes_kind_gets_that_kinds_defaults(rig, agent):
     (rig.profile.scripts / "a.sh").write_text("date")
     rig.create(script="a.sh")

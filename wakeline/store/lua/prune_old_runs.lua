@@ -9,8 +9,12 @@ local runs = call('ZRANGE', key.runs(profile), offset, offset + args.step - 1, '
 for i = 1, #runs, 2 do
   local id, order = runs[i], tonumber(runs[i + 1])
   local created_at = tonumber(call('HGET', key.run(profile, id), 'created_at'))
-  local old = created_at < oldest_kept
-  if old then
+  local old
+  if not created_at then
+    -- Its hash was deleted from outside, which must not stop the pruning of the others.
+    old = false
+  elseif created_at < oldest_kept then
+    old = true
     old_until = math.max(old_until, order)
   elseif created_at > now then
     -- This run was made while the clock was ahead, so its age is unknown. It is too old once a later run is.
