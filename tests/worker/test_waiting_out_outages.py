@@ -32,7 +32,7 @@ class Home:
         self.rig.audit(seconds, each=self.work)
 
     @property
-    def receiving_names(self):
+    def heard(self):
         return self.audited.webhook.texts()
 
 

@@ -57,7 +57,7 @@ def _refuse_container_fields(job: Job) -> None:
     if job.network == "none":
         asked_for.append("network")
     if asked_for:
-        fix = "Add `runtime: container`, or remove it."
+        fix = "Add `runtime: container` (as a flag, `--runtime container`), or remove it."
         raise BadInput("only a container has it, and this job runs on the host", fix, field=asked_for[0])
 
 

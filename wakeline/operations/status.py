@@ -161,6 +161,10 @@ def _unserved_queue_warnings(
     """A warning for each queue that has work and no worker. The auditor reports it too, but only after its grace."""
     served = _served_queues(services)
     backlog, watchers = store.queues.backlog(), store.watchers.count_by_queue()
+    # A drained worker takes no runs, but goes on checking its watchers.
+    for service in services:
+        for queue in service.queues:
+            watchers.pop(queue, None)
     for queue in sorted({*backlog, *watchers} - served):
         cause = unserved_queue_warning(queue, services)
         if any(finding.cause.text == cause for finding in findings):

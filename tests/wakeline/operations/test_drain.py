@@ -31,6 +31,13 @@ def test_a_drained_worker_finishes_its_run_and_leaves_the_next_to_another(rig):
     assert rig.statuses() == ["succeeded", "running"]
 
 
+def test_the_watchers_of_a_drained_worker_do_not_count_as_unchecked(rig):
+    rig.create("file log.txt")
+    join(rig, "w1", "one")
+    workers.set_drained(rig.context, "w1", True)
+    assert [text for text in read_status(rig.context).warnings if "nobody checks" in text] == []
+
+
 def test_a_drain_outlasts_a_restart_and_status_says_how_to_end_it(rig):
     rig.create()
     join(rig, "w1", "one")

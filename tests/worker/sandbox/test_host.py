@@ -125,10 +125,10 @@ def test_a_host_only_worker_never_loads_the_docker_sdk_nor_a_file_from_its_folde
     (tmp_path / "worker.py").write_text("raise SystemExit('shadowed')")
     program = """
 import pathlib, sys, threading
-from worker.sandbox.command import Command, Enclosure
+from worker.sandbox.command import Command, ContainerSettings
 from worker.sandbox.runtimes import Sandbox
 sandbox = Sandbox("one", pathlib.Path("state"))
-command = Command(("true",), pathlib.Path.cwd(), {}, 60, Enclosure("default"))
+command = Command(("true",), pathlib.Path.cwd(), {}, 60, ContainerSettings("default"))
 print(sandbox.run("host", command, print, threading.Event()).status, sandbox.sweep("another"))
 sandbox.tidy()
 sandbox.close()
