@@ -19,7 +19,7 @@ from wakeline.operations.checks import cautions
 
 @pytest.fixture
 def hermes(rig, agent, model, monkeypatch):
-    monkeypatch.setattr("wakeline.llm.remote.api._GLANCE_SECONDS", 60)
+    monkeypatch.setattr("wakeline.llm.remote.api._SESSION_CHECK_SECONDS", 60)
     with HermesGateway(model) as gateway:
         rig.configure(f"model: {{provider: hermes, base_url: '{gateway.url}', retry_delay: 0.01}}")
         rig.profile.env_file.write_text(f"API_SERVER_KEY={gateway.key}\n")
