@@ -12,9 +12,11 @@ def main() -> None:
     # Imported modules are never garbage, and with the collector on, a short command spends a fifth of its time
     # scanning them. So it is off during the imports, and `freeze` keeps it away from them afterwards.
     gc.disable()
-    from console.cli.app import app, hoist_profile
+    from console.cli.app import build_app, command_in, hoist_profile
     from console.cli.printing import printable
 
+    args = hoist_profile(sys.argv[1:])
+    app = build_app(command_in(args))
     gc.freeze()
     gc.enable()
 
@@ -24,7 +26,7 @@ def main() -> None:
     try:
         if not all(map(_is_valid_utf8, sys.argv[1:])):
             raise BadInput("an argument is not valid UTF-8", "Check the terminal's encoding.")
-        app(args=hoist_profile(sys.argv[1:]), prog_name="wakeline")
+        app(args=args, prog_name="wakeline")
     except WakelineError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, BadInput) else 1)

@@ -1,54 +1,86 @@
 """Puts the commands of the other modules together into the `wakeline` command."""
 
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from console.cli import (
-    autostart,
-    backups,
-    chat,
-    cron,
-    cron_edit,
-    cron_files,
-    dashboard,
-    docs,
-    event,
-    health,
-    integrations,
-    migrate,
-    outbox,
-    plugins,
-    profiles,
-    pulse,
-    runs,
-    send,
-    services,
-    setup,
-    workers,
-)
-from console.cli.help_text import examples
+from console.cli.help_text import BUILT_IN_COMMANDS, examples
 from console.cli.root_command import RootCommand
 from console.cli.scope import profile_option
 from wakeline import __version__
 
+# A new top-level command goes into one of these two tables, and into help_text.py and console/command_names.py.
+# The modules of this folder that have top-level commands, with the names of those.
+_SINGLE_COMMANDS = {
+    "services": ("up", "serve", "beat", "bridge", "redis"),
+    "dashboard": ("dashboard",),
+    "health": ("status", "doctor"),
+    "docs": ("docs",),
+    "setup": ("setup",),
+    "send": ("send",),
+    "chat": ("chat",),
+    "event": ("event",),
+    "backups": ("backup", "restore"),
+    "integrations": ("mcp", "flower"),
+}
+# The commands that have subcommands, each with its help and the modules that have the subcommands.
+_GROUPS = {
+    "cron": ("Create, change and run jobs.", ("cron_edit", "cron", "cron_files")),
+    "pulse": ("Manage wakes, in which the agent takes a turn in a chat unasked.", ("pulse",)),
+    "runs": ("See past runs and their output, or cancel one.", ("runs",)),
+    "outbox": ("See, retry or drop the messages that have not been sent.", ("outbox",)),
+    "profile": ("Create, choose and delete profiles.", ("profiles",)),
+    "plugins": ("See the profile's plugins and the commands that they add.", ("plugins",)),
+    "migrate": ("Move in from Hermes or OpenClaw.", ("migrate",)),
+    "service": ("Keep Wakeline running, with systemd or launchd.", ("autostart",)),
+}
 # The value of these options may be any text, even `-p`.
 _TAKE_ANY_TEXT = ("--arg", "--args", "--command", "--text", "--name", "--message", "-m")
 
-app = typer.Typer(
-    cls=RootCommand,
-    help="Runs your unattended jobs, and speaks only when there is something to say.",
-    epilog=examples(
-        "wakeline up",
-        "wakeline cron create 'every 1h' --name disk --command 'df -h /'",
-        "wakeline cron run disk --wait",
-        "wakeline cron create --help",
-    ),
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-)
+
+def build_app(command: str | None = None) -> typer.Typer:
+    """The `wakeline` command. Given the name of one of its commands, it imports only what that one needs.
+
+    That makes a short command start sooner, and saves each service the memory of all the others.
+    """
+    app = _root_app()
+    needs_all = command not in BUILT_IN_COMMANDS
+    for module, names in _SINGLE_COMMANDS.items():
+        if needs_all or command in names:
+            app.add_typer(_commands_of(module))
+    if needs_all or command == "worker":  # it is a command, and has subcommands too
+        app.add_typer(_commands_of("workers"), name="worker")
+    for name, (about, modules) in _GROUPS.items():
+        if needs_all or command == name:
+            group = typer.Typer(help=about, no_args_is_help=True)
+            for module in modules:
+                group.add_typer(_commands_of(module))
+            app.add_typer(group, name=name)
+    return app
+
+
+def _commands_of(module: str) -> typer.Typer:
+    commands: typer.Typer = import_module(f"console.cli.{module}").commands
+    return commands
+
+
+def _root_app() -> typer.Typer:
+    return typer.Typer(
+        cls=RootCommand,
+        callback=_root_options,
+        help="Runs your unattended jobs, and speaks only when there is something to say.",
+        epilog=examples(
+            "wakeline up",
+            "wakeline cron create 'every 1h' --name disk --command 'df -h /'",
+            "wakeline cron run disk --wait",
+            "wakeline cron create --help",
+        ),
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
 
 
 def _print_version(asked: bool) -> None:
@@ -57,8 +89,7 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
-def options(
+def _root_options(
     profile: Annotated[
         str | None, typer.Option("-p", "--profile", metavar="NAME", help="The profile to use.")
     ] = None,
@@ -85,22 +116,8 @@ def hoist_profile(args: list[str]) -> list[str]:
     return args
 
 
-def _add_group(name: str, about: str, *parts: typer.Typer) -> None:
-    group = typer.Typer(help=about, no_args_is_help=True)
-    for part in parts:
-        group.add_typer(part)
-    app.add_typer(group, name=name)
-
-
-# A new top-level command also goes into help_text.py and console/command_names.py.
-for _module in (services, dashboard, health, docs, setup, send, chat, event, backups, integrations):
-    app.add_typer(_module.commands)
-app.add_typer(workers.commands, name="worker")
-_add_group("cron", "Create, change and run jobs.", cron_edit.commands, cron.commands, cron_files.commands)
-_add_group("pulse", "Manage wakes, in which the agent takes a turn in a chat unasked.", pulse.commands)
-_add_group("runs", "See past runs and their output, or cancel one.", runs.commands)
-_add_group("outbox", "See, retry or drop the messages that have not been sent.", outbox.commands)
-_add_group("profile", "Create, choose and delete profiles.", profiles.commands)
-_add_group("plugins", "See the profile's plugins and the commands that they add.", plugins.commands)
-_add_group("migrate", "Move in from Hermes or OpenClaw.", migrate.commands)
-_add_group("service", "Keep Wakeline running, with systemd or launchd.", autostart.commands)
+def command_in(args: list[str]) -> str | None:
+    """The word that stands where the command's name should, in arguments that `hoist_profile` has arranged."""
+    if args[:1] in (["-p"], ["--profile"]):
+        args = args[2:]
+    return next(iter(args), None)

@@ -9,6 +9,7 @@ COMMAND_SECTIONS = {
     "For other programs": ("mcp", "flower"),
     "Single services, which `up` runs for you": ("beat", "bridge", "serve", "redis"),
 }
+BUILT_IN_COMMANDS = frozenset(name for names in COMMAND_SECTIONS.values() for name in names)
 # Typer fills each paragraph to the terminal's width, unless the paragraph starts with \b.
 _EXAMPLES_HEADING = "\b\nExamples:\n"
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from console.cli.help_text import BUILT_IN_COMMANDS
 from console.cli.plugin_commands import load_quietly
 from console.cli.printing import JsonFlag, clipped, print_json, print_table, say, warn
 from console.cli.scope import current_context
@@ -19,15 +20,14 @@ commands = typer.Typer()
 
 
 @commands.command("list")
-def list_(ctx: typer.Context, as_json: JsonFlag = False) -> None:
+def list_(as_json: JsonFlag = False) -> None:
     """List the profile's plugins, what they add, and their problems. It loads the enabled ones."""
     from wakeline.plugins.listing import list_plugins
 
     profile = current_context().profile
     plugins = load_quietly(profile)
-    built_in = set(getattr(ctx.find_root().command, "commands", ()))
     with redirect_stdout(sys.stderr):
-        listings = list_plugins(profile, built_in - ADDED_AFTER_FIRST_RELEASE)
+        listings = list_plugins(profile, BUILT_IN_COMMANDS - ADDED_AFTER_FIRST_RELEASE)
     listed_problems = [problem for listing in listings for problem in listing.problems]
     if as_json:
         print_json([vars(listing) for listing in listings])

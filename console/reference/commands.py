@@ -6,7 +6,7 @@ from typing import Any
 
 import typer
 
-from console.cli.app import app
+from console.cli.app import build_app
 from console.cli.help_text import COMMAND_SECTIONS, examples_in
 from console.cli.job_flags import JobFlagsCommand, fields_with_flags
 
@@ -31,7 +31,7 @@ _JOB_FLAGS_NOTE = (
 
 
 def page() -> str:
-    root: Any = typer.main.get_command(app)
+    root: Any = typer.main.get_command(build_app())
     paragraphs = [_INTRODUCTION]
     for heading, names in COMMAND_SECTIONS.items():
         paragraphs.append(f"## {heading}")

@@ -89,10 +89,11 @@ if __name__ == "__main__":
 
     import rich.table  # noqa: F401
 
-    import console.cli.app  # noqa: F401
     import wakeline.runtime.broker  # noqa: F401
+    from console.cli.app import build_app
     from console.main import main
 
+    build_app()  # imports every command, once for all the forks
     sys.argv, variables, folder = _serve(socket.socket(fileno=int(sys.argv[1])))
     os.environ.clear()
     os.environ.update(variables)

@@ -5,7 +5,7 @@ import os
 
 from typer.testing import CliRunner
 
-from console.cli.app import app
+from console.cli.app import build_app
 
 
 def write_tree(root, files):
@@ -33,6 +33,6 @@ def alone(rig, tmp_path, monkeypatch):
 
 
 def command(*args, code=0):
-    done = CliRunner().invoke(app, list(map(str, args)), catch_exceptions=False)
+    done = CliRunner().invoke(build_app(), list(map(str, args)), catch_exceptions=False)
     assert done.exit_code == code, done.output
     return json.loads(done.stdout) if "--json" in args else done.output

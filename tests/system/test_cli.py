@@ -134,7 +134,7 @@ def test_completion(cli, words, offered):
 
 def test_the_command_line_starts_without_the_heavy_libraries():
     heavy = {"celery", "docker", "httpx2", "croniter"}
-    code = f"import sys, console.cli.app; print(*{heavy} & sys.modules.keys())"
+    code = f"import sys, console.cli.app as cli; cli.build_app(); print(*{heavy} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
 
 

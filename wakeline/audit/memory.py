@@ -2,13 +2,19 @@
 
 from datetime import datetime
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict
 
 from wakeline.audit.findings import Finding
 from wakeline.model.targets import Target
 
 
-class OpenFinding(BaseModel):
+class _Remembered(BaseModel):
+    """Unlike a `Record`, it is changed in place by each audit."""
+
+    model_config = ConfigDict(defer_build=True)
+
+
+class OpenFinding(_Remembered):
     """A finding that the last audit made too."""
 
     job_id: str | None
@@ -16,7 +22,7 @@ class OpenFinding(BaseModel):
     tell_at: datetime
 
 
-class ReportedCause(BaseModel):
+class ReportedCause(_Remembered):
     """A cause that one chat has been told of. It is kept until that chat has had the all-clear."""
 
     target: Target
@@ -31,7 +37,7 @@ class ReportedCause(BaseModel):
     absent_since: datetime | None = None  # since when audits have no longer found the cause
 
 
-class AuditMemory(BaseModel):
+class AuditMemory(_Remembered):
     open: dict[str, OpenFinding] = {}  # by `key_of`
     told: list[ReportedCause] = []
     unsent_since: datetime | None = None  # since when sending a finding has failed

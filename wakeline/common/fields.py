@@ -113,7 +113,8 @@ Seconds = Annotated[float, AsSeconds, PlainSerializer(_seconds_as_json, return_t
 class Fields(BaseModel):
     """A group of fields that users write. A null means the default; an unknown name is refused."""
 
-    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
+    # `defer_build` builds a model's validator at its first use, since no process uses all the models.
+    model_config = ConfigDict(defer_build=True, frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
 
     @model_validator(mode="before")
     @classmethod

@@ -16,7 +16,7 @@ Time = Annotated[datetime, PlainSerializer(datetime.isoformat, when_used="json")
 class Record(BaseModel):
     """The base of the immutable data that Wakeline itself writes. What users write is based on `Fields`."""
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(defer_build=True, frozen=True)
 
 
 class Usage(Record):

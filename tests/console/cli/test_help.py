@@ -5,14 +5,14 @@ import shlex
 import pytest
 import typer
 
-from console.cli.app import app, hoist_profile
+from console.cli.app import build_app, hoist_profile
 from console.cli.help_text import COMMAND_SECTIONS, examples_in
 from console.command_names import ADDED_AFTER_FIRST_RELEASE
 from console.reference.commands import commands_under
 from tests.support.deployment import Deployment
 from tests.support.first_release import first_release
 
-ROOT_COMMAND = typer.main.get_command(app)
+ROOT_COMMAND = typer.main.get_command(build_app())
 COMMANDS = {"wakeline": ROOT_COMMAND, **dict(commands_under("wakeline", ROOT_COMMAND))}
 EXAMPLES = [line for command in COMMANDS.values() for line in examples_in(command.epilog)]
 
@@ -71,3 +71,10 @@ def test_the_examples_that_need_no_outside_service_run(wakeline, webhook):
     for name in commands:
         for example in examples_in(COMMANDS[f"wakeline {name}"].epilog):
             wakeline(*shlex.split(example.replace("telegram", webhook.target))[1:])
+
+
+@pytest.mark.parametrize("name", ROOT_COMMAND.commands)
+def test_each_command_is_built_without_the_commands_of_other_modules(name):
+    built = typer.main.get_command(build_app(name)).commands
+    assert name in built
+    assert not {"cron", "up"} <= set(built)

@@ -9,7 +9,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from console.cli.app import app as cli
+from console.cli.app import build_app
 from tests.support.api import answer, api_client, error_of
 from tests.support.paths import ROOT
 from wakeline.common.errors import StoreUnavailable
@@ -29,7 +29,7 @@ def api(rig, monkeypatch):
 
 
 def printed(*words):
-    return json.loads(CliRunner().invoke(cli, [*words, "--json"], catch_exceptions=False).stdout)
+    return json.loads(CliRunner().invoke(build_app(), [*words, "--json"], catch_exceptions=False).stdout)
 
 
 def walk(api, url, between=lambda: None):
@@ -58,7 +58,7 @@ def test_each_command_has_a_route_or_the_manual_says_why_not(api):
     excused = {
         name for row in re.findall(r"^\| (`.+?) \|", section, re.M) for name in re.findall(r"`(.+?)`", row)
     }
-    commands = set(commands_of(typer.main.get_command(cli)))
+    commands = set(commands_of(typer.main.get_command(build_app())))
     assert commands - excused == served and excused <= commands
 
 
@@ -363,7 +363,7 @@ def test_a_backup_is_downloaded_and_leaves_nothing_behind(api, rig):
 
 def test_a_wake_takes_all_that_its_command_does(api, rig):
     rig.configure(MODEL)
-    flags = {p.name for p in typer.main.get_command(cli).commands["pulse"].commands["add"].params}
+    flags = {p.name for p in typer.main.get_command(build_app()).commands["pulse"].commands["add"].params}
     assert answer(api.get("/openapi.json"))["components"]["schemas"]["NewWake"][
         "properties"
     ].keys() == flags - {"as_json"}
