@@ -10,10 +10,10 @@ from pydantic import Field
 
 from console.trial_messages import send_text
 from console.web.api import schemas
+from console.web.api.request_body import RequestBody
 from console.web.api.routing import api_router, body_text, same_as, text_body
 from console.web.api.waiting import RUN_RESPONSES, Wait, start_and_wait
 from console.web.scope import RequestContext
-from wakeline.common.fields import Fields
 from wakeline.model.runs import Delivery, Run
 from wakeline.operations import incoming, wakes
 from wakeline.operations.context import Context
@@ -21,7 +21,7 @@ from wakeline.operations.context import Context
 router = api_router("talk")
 
 
-class NewEvent(Fields):
+class NewEvent(RequestBody):
     name: str = Field(description="What `event NAME` watchers wait for.", examples=["deploy"])
     payload: Any = Field("", description="Text, or any JSON.")
     run_id: str | None = Field(
@@ -29,12 +29,12 @@ class NewEvent(Fields):
     )
 
 
-class ChatBody(Fields):
+class ChatBody(RequestBody):
     message: str = Field(examples=["/pulse list"])
     chat: str = Field("local", description="The chat whose conversation this is.")
 
 
-class SendBody(Fields):
+class SendBody(RequestBody):
     target: str = Field(description="Such as telegram, slack:C0123, all or webhook:URL.")
     text: str = Field(description="Markdown.")
     literal: bool = Field(False, description="Send it as it is, as a command's output is.")

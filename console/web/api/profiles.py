@@ -7,16 +7,16 @@ from fastapi.responses import JSONResponse
 from pydantic import Field
 
 from console.web.api import schemas
+from console.web.api.request_body import RequestBody
 from console.web.api.routing import api_router, same_as
 from console.web.scope import site_of
 from wakeline.common.errors import BadInput
-from wakeline.common.fields import Fields
 from wakeline.operations import profiles
 
 router = api_router("profiles")
 
 
-class NewProfile(Fields):
+class NewProfile(RequestBody):
     name: str = Field(description="Letters, digits, - and _.", examples=["work"])
     clone_all: str | None = Field(None, description="A profile to copy. Its jobs are copied paused.")
 

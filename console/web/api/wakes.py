@@ -8,9 +8,9 @@ from pydantic import Field
 
 from console.web.api import schemas
 from console.web.api.paging import PAGE_RESPONSES, Paged, page_response
+from console.web.api.request_body import RequestBody
 from console.web.api.routing import api_router, same_as
 from console.web.scope import RequestContext
-from wakeline.common.fields import Fields
 from wakeline.model.jobs import StoredJob
 from wakeline.operations import jobs, wakes
 from wakeline.operations.context import Context
@@ -23,7 +23,7 @@ ChatQuery = Annotated[str | None, Query(description="Only this chat.")]
 _UNTIL = "'in 30d', a date, never, or done."
 
 
-class NewWake(Fields):
+class NewWake(RequestBody):
     when: str = Field(description="A schedule or a watcher.", examples=["in 2h"])
     note: str = Field(description="What the agent is to do then.")
     chat: str = Field("origin", description="Default: the home channel.")
@@ -34,11 +34,11 @@ class NewWake(Fields):
     session: str | None = Field(None, description="The conversation in Hermes or OpenClaw to continue.")
 
 
-class Renewal(Fields):
+class Renewal(RequestBody):
     until: str | None = Field(None, description=_UNTIL)
 
 
-class WakeChat(Fields):
+class WakeChat(RequestBody):
     chat: str = Field(examples=["local"])
 
 
