@@ -84,7 +84,7 @@ class EventBatch:
             return Outlook(alert_after, grace, ended=True)
         expires = stored.job.expires
         # A job on a timetable has no next run when it expires before its next slot.
-        out_of_slots = stored.job.schedule.kind in ("cron", "interval") and stored.next_run_at is None
+        out_of_slots = stored.job.schedule.repeats_by_clock and stored.next_run_at is None
         expired = expires is not None and expires <= self.now
         ended = out_of_slots or expired
         return Outlook(alert_after, grace, ended, stored.next_run_at, expires)

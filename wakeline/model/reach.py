@@ -26,6 +26,7 @@ class Trigger:
 
 TRIGGERS: dict[str, Trigger | Barred] = {
     "cron": Trigger(),
+    "rrule": Trigger(),
     "interval": Trigger(),
     "once": Trigger(),
     "reboot": Trigger(),

@@ -1,12 +1,15 @@
 """The base class of every schedule and watcher: its `kind`, its label, and how it is written as JSON."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, model_serializer
 
 
 class BaseSchedule(BaseModel):
     model_config = ConfigDict(defer_build=True, frozen=True)
+
+    # Whether it has one slot after another, at times that are known in advance.
+    repeats_by_clock: ClassVar[bool] = False
 
     kind: str
     display: str = ""

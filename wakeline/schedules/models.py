@@ -1,18 +1,21 @@
-"""The kinds of schedule, as they are stored in a job: cron, interval, once and reboot."""
+"""The kinds of schedule, as they are stored in a job: cron, rrule, interval, once and reboot."""
 
 from datetime import datetime, timedelta, timezone
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import (
     AfterValidator,
     AwareDatetime,
     Field,
+    NaiveDatetime,
     model_validator,
 )
 
 from wakeline.common.durations import MAX_SECONDS
 from wakeline.schedules.base import BaseSchedule
 from wakeline.schedules.watch.model import Watch
+
+MAX_RULES = 48
 
 
 def _storable(moment: datetime) -> datetime:
@@ -43,12 +46,29 @@ def seconds_in(minutes: object) -> int:
 class Cron(BaseSchedule):
     """Wall times that match five cron fields."""
 
+    repeats_by_clock: ClassVar[bool] = True
+
     kind: Literal["cron"] = "cron"
     expr: str
 
 
+class Recurrence(BaseSchedule):
+    """Wall times that match any of some RFC 5545 recurrence rules, on the days that are not left out."""
+
+    repeats_by_clock: ClassVar[bool] = True
+
+    kind: Literal["rrule"] = "rrule"
+    rules: tuple[str, ...] = Field(min_length=1, max_length=MAX_RULES)  # in upper case, without "RRULE:"
+    start: NaiveDatetime | None = None  # DTSTART. None if no rule counts from it or takes a value from it.
+    except_days: tuple[str, ...] = ()  # "12-25" for every year, or "2027-12-25"
+    workdays: str | None = None  # a region, such as "DE-BY". Only its working days count.
+    except_holidays: str | None = None  # a region, whose public holidays are left out
+
+
 class Interval(BaseSchedule):
     """The anchor plus one interval, plus two, and so on, in elapsed time."""
+
+    repeats_by_clock: ClassVar[bool] = True
 
     kind: Literal["interval"] = "interval"
     anchor: Instant
@@ -78,4 +98,4 @@ class Reboot(BaseSchedule):
     display: str = "@reboot"
 
 
-Schedule = Annotated[Cron | Interval | Once | Reboot | Watch, Field(discriminator="kind")]
+Schedule = Annotated[Cron | Recurrence | Interval | Once | Reboot | Watch, Field(discriminator="kind")]

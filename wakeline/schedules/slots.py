@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from wakeline.schedules.cron.pattern import read_pattern
-from wakeline.schedules.cron.slots import slot_after, slots_between
-from wakeline.schedules.models import Cron, Interval, Once, Schedule
+from wakeline.schedules.cron.slots import Timetable, cron_timetable, slot_after, slots_between
+from wakeline.schedules.models import Cron, Interval, Once, Recurrence, Schedule
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SECOND = timedelta(seconds=1)
@@ -27,8 +26,8 @@ class Due:
 def next_slot(schedule: Schedule, zone: ZoneInfo, after: datetime) -> datetime | None:
     """The first slot strictly after `after`, in `zone`; None if there is none."""
     after = after.astimezone(UTC)
-    if isinstance(schedule, Cron):
-        slot = slot_after(read_pattern(schedule.expr), zone, _unix(after))
+    if isinstance(schedule, Cron | Recurrence):
+        slot = slot_after(_timetable(schedule), zone, _unix(after))
         if slot is None:
             return None
         return datetime.fromtimestamp(slot, zone)
@@ -52,11 +51,11 @@ def slots_due(schedule: Schedule, zone: ZoneInfo, first: datetime, now: datetime
     first, now = first.astimezone(UTC), now.astimezone(UTC)
     keep = max(0, keep)
     more, latest = 0, []  # how many slots follow `first`, and the last of those
-    if isinstance(schedule, Cron):
-        pattern, start, end = read_pattern(schedule.expr), _unix(first), _unix(now)
-        second = slot_after(pattern, zone, start)
+    if isinstance(schedule, Cron | Recurrence):
+        timetable, start, end = _timetable(schedule), _unix(first), _unix(now)
+        second = slot_after(timetable, zone, start)
         if second is not None and second <= end:
-            more, instants = slots_between(pattern, zone, second, end, keep)
+            more, instants = slots_between(timetable, zone, second, end, keep)
             latest = [datetime.fromtimestamp(instant, zone) for instant in instants]
     elif isinstance(schedule, Interval):
         step = timedelta(seconds=schedule.seconds)
@@ -69,6 +68,14 @@ def slots_due(schedule: Schedule, zone: ZoneInfo, first: datetime, now: datetime
     if more < keep:
         latest.insert(0, first.astimezone(zone))
     return Due(1 + more, tuple(latest))
+
+
+def _timetable(schedule: Cron | Recurrence) -> Timetable:
+    if isinstance(schedule, Cron):
+        return cron_timetable(schedule.expr)
+    from wakeline.schedules.recurrence.timetable import recurrence_timetable
+
+    return recurrence_timetable(schedule)
 
 
 def _unix(moment: datetime) -> int:

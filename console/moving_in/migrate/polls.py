@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from wakeline.common.masking import shown_url
 from wakeline.model.jobs import Job
-from wakeline.schedules import Cron, Interval, next_slot, slots_due
+from wakeline.schedules import next_slot, slots_due
 
 # A job with at least this many runs a day gets the hint. The number is lower if each run pays for a model.
 _OFTEN = 96
@@ -13,7 +13,7 @@ _OFTEN_FOR_A_MODEL = 48
 
 
 def watcher_hint(job: Job, now: datetime) -> str | None:
-    if not isinstance(job.schedule, Cron | Interval):
+    if not job.schedule.repeats_by_clock:
         return None
     first = next_slot(job.schedule, job.zone, now)
     if first is None:

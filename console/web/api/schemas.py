@@ -31,9 +31,18 @@ class Refusal(BaseModel):
 class ScheduleResponse(BaseModel):
     """A schedule. Only the fields of its kind are present."""
 
-    kind: Literal["cron", "interval", "once", "reboot"] | WatchKind
+    kind: Literal["cron", "rrule", "interval", "once", "reboot"] | WatchKind
     display: str
     expr: str | None = Field(None, description="Of a cron schedule.")
+    rules: list[str] | None = Field(None, description="Of an rrule schedule: its RFC 5545 recurrence rules.")
+    start: str | None = Field(None, description="From when the rules count: a wall time in the job's zone.")
+    except_days: list[str] | None = Field(
+        None, description="Days that the rules leave out: 12-25 or 2027-12-25."
+    )
+    workdays: str | None = Field(None, description="The region to whose working days the rules are limited.")
+    except_holidays: str | None = Field(
+        None, description="The region whose public holidays the rules leave out."
+    )
     run_at: datetime | None = Field(None, description="Of a one-shot.")
     anchor: datetime | None = Field(None, description="From when an interval counts.")
     minutes: int | None = Field(None, description="Of an interval of whole minutes.")

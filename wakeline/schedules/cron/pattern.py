@@ -29,8 +29,7 @@ class Days:
     either: bool  # a day need only match its date or its weekday
 
 
-# Compared by identity, so that a cache keyed on a pattern does not hash 1,440 times of day.
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class CronPattern:
     minutes: tuple[int, ...]
     hours: tuple[int, ...]
