@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator
 
-from wakeline.audit import home, runs, triggers
+from wakeline.audit import calendars, home, runs, triggers
 from wakeline.audit.facts import JobFacts, Situation
 from wakeline.audit.findings import Cause, Finding
 from wakeline.audit.words import unreadable_fix
@@ -16,6 +16,7 @@ _OF_A_SCHEDULED_JOB = (
     triggers.check_event,
     triggers.check_watcher,
     triggers.check_success,
+    calendars.check_holidays,
 )
 
 
@@ -40,6 +41,10 @@ def _audit_job(facts: JobFacts, situation: Situation) -> Iterator[Finding]:
     for check in _OF_ANY_JOB:
         yield from check(facts, situation)
     if facts.stored and facts.stored.state == "scheduled":
+        broken = calendars.broken_recurrence(facts, facts.stored, situation)
+        if broken:  # the other checks need the job's slots
+            yield broken
+            return
         for scheduled_check in _OF_A_SCHEDULED_JOB:
             yield from scheduled_check(facts, facts.stored, situation)
 

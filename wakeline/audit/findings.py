@@ -13,6 +13,7 @@ FindingKind = Literal[
     "blocked",
     "far_off",
     "trigger",
+    "calendar",
     "blind",
     "no_success",
     "outage",

@@ -8,16 +8,32 @@ from zoneinfo import ZoneInfo
 from wakeline.common.errors import BadInput, suggestion
 from wakeline.schedules.cron.text import checked_expr
 from wakeline.schedules.description import describe
-from wakeline.schedules.models import Cron, Interval, Once, Reboot, Schedule, seconds_in
+from wakeline.schedules.models import Cron, Interval, Once, Reboot, Recurrence, Schedule, seconds_in
 from wakeline.schedules.moments import parse_moment
 from wakeline.schedules.spelling import shown, tidy
 from wakeline.schedules.text import from_text
 
-_KEYS = {"cron": ("expr",), "interval": ("minutes", "seconds", "anchor"), "once": ("run_at",), "reboot": ()}
+_KEYS = {
+    "cron": ("expr",),
+    "rrule": ("rules", "rule", "start", "except_days", "workdays", "except_holidays"),
+    "interval": ("minutes", "seconds", "anchor"),
+    "once": ("run_at",),
+    "reboot": (),
+}
 # `tz` belongs to the job, which reads it.
 _COMMON_KEYS = ("kind", "display", "tz")
-_LIKELY_MEANT = {"expression": "expr", "type": "kind", "timezone": "tz"}
-_KIND_FIX = "Set kind to cron, interval, once or reboot, or to file, process, url, command, event or silence."
+# What a label says of a recurrence. Its start is left out, since that is mostly the time of its creation.
+_RECURRENCE_KEYS = ("rules", "except_days", "workdays", "except_holidays")
+_LIKELY_MEANT = {
+    "expression": "expr",
+    "type": "kind",
+    "timezone": "tz",
+    "dtstart": "start",
+    "exdate": "except_days",
+}
+_KIND_FIX = (
+    "Set kind to cron, rrule, interval, once or reboot, or to file, process, url, command, event or silence."
+)
 
 
 def from_mapping(value: Mapping[object, object], zone: ZoneInfo, now: datetime) -> Schedule:
@@ -30,6 +46,10 @@ def from_mapping(value: Mapping[object, object], zone: ZoneInfo, now: datetime) 
     schedule: Schedule
     if kind == "cron":
         schedule = _cron(_required(fields, "expr", "'5 9 * * 1-5'"))
+    elif kind == "rrule":
+        from wakeline.schedules.recurrence.mapping import recurrence_from_fields
+
+        schedule = recurrence_from_fields(fields, zone, now)
     elif kind == "interval":
         anchor = now
         if "anchor" in fields:
@@ -134,11 +154,26 @@ def _display(given: object, schedule: Schedule, zone: ZoneInfo, now: datetime) -
     label = ""
     try:
         label = tidy(given)
+        if isinstance(schedule, Recurrence) and _is_rule_of_another(label, schedule, zone, now):
+            return ""
         labelled = from_text(label, zone, now)
     except BadInput:
         return label
     # A label such as "in 2h" counts from a time that is not known here, so moments are not compared.
-    for key in ("kind", "expr", "seconds"):
+    for key in ("kind", "expr", "seconds", *_RECURRENCE_KEYS):
         if getattr(labelled, key, None) != getattr(schedule, key, None):
             return ""
     return label
+
+
+def _is_rule_of_another(label: str, schedule: Recurrence, zone: ZoneInfo, now: datetime) -> bool:
+    """Whether the label is RRULE text that differs from the schedule."""
+    from wakeline.schedules.recurrence.text import recurrence_from_text
+
+    read = recurrence_from_text(label, zone, now)
+    if read is None:
+        return False
+    labelled, _ = read
+    if "DTSTART" in label.upper() and labelled.start != schedule.start:
+        return True
+    return any(getattr(labelled, key) != getattr(schedule, key) for key in _RECURRENCE_KEYS)
