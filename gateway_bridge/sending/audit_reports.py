@@ -129,7 +129,7 @@ def _add_alert(
         told.job_ids = job_ids
         afterwords = told.afterwords | afterwords
         told.afterwords = afterwords
-        if now - told.told_at < _REMINDER:
+        if now - told.told_at < _REMINDER or not cause.reminds:
             return
     audience = _audience_due(group, memory, audience_of, now)
     if audience is None:

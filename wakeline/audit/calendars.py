@@ -40,6 +40,7 @@ def check_holidays(facts: JobFacts, stored: StoredJob, situation: Situation) -> 
             f"holidays:{region}:{year}",
             f"The installed `holidays` package does not know the official days of {year} in {region}. {UPGRADE_FIX}",
             f"no job lacks the official days of {year} in {region} any more.",
+            reminds=False,
         )
         what = sentence(f"{subject(facts)} may run on a day off, or miss a working day")
         yield Finding("calendar", what, cause, job.id, job)

@@ -31,6 +31,9 @@ class Cause:
     name: str
     text: str  # why, as far as is known, and the command that mends it
     cleared: str  # follows "All clear: "
+    reminds: bool = (
+        True  # False if the owner may be unable to mend it, so that a daily reminder would not help
+    )
 
 
 @dataclass(frozen=True)
