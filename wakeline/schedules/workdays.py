@@ -19,7 +19,10 @@ from wakeline.schedules.slots import next_slot
 if TYPE_CHECKING:
     from holidays import HolidayBase
 
-UPGRADE_FIX = "Once they are announced, run `pip install --upgrade holidays` where Wakeline is installed, and restart it."
+UPGRADE_FIX = (
+    "Once they are announced, upgrade Wakeline, or run `pip install --upgrade holidays` in its environment, "
+    "and restart it."
+)
 # These governments move or add days off for each year. The package lists those days by year, and for a later year it
 # gives the holidays of the law alone, with no sign that any are missing.
 _ANNOUNCED_YEARLY = frozenset({"AR", "BY", "CN", "HU", "LV", "PH", "RU", "TH", "UZ", "VN"})
@@ -45,9 +48,11 @@ def parse_region(text: str) -> str:
     if len(text) > _MAX_NAME_LENGTH:
         raise BadInput(f"{quoted(text)} is too long for a region", _REGION_FIX)
     countries = _countries()
-    if _letters(text) in countries:
+    country, hyphen, part = text.partition("-")
+    # A name may have a hyphen, as Guinea-Bissau does. But AR-M is a province of Argentina, and not ARM for Armenia.
+    is_code_of_a_part = hyphen and len(_letters(country)) <= 3
+    if _letters(text) in countries and not is_code_of_a_part:
         return countries[_letters(text)]
-    country, _, part = text.partition("-")
     code = countries.get(_letters(country))
     if code and "-" not in code:
         return f"{code}-{_part_of(code, part)}"

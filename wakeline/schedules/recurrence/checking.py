@@ -22,7 +22,7 @@ from wakeline.schedules.recurrence.series import wall_time
 from wakeline.schedules.recurrence.timetable import RecurrenceTimetable
 from wakeline.schedules.workdays import parse_region
 
-# A recurrence must fire within this many years, and again within as many more.
+# A recurrence must fire within this many years of now or of a later start, and again within as many more.
 MAX_QUIET_YEARS = 10
 MAX_RULES_LENGTH = 10_000
 MAX_EXCEPT_DAYS = 366
@@ -139,6 +139,8 @@ def _unthinned(text: str) -> str:
 
 
 def _check_that_it_fires(recurrence: Recurrence, today: date) -> None:
+    if recurrence.start:
+        today = max(today, recurrence.start.date())
     if _is_too_rare(recurrence, today, days_needed=1):
         raise _too_rare("The schedule does not fire")
     if _is_too_rare(recurrence, today, days_needed=2):

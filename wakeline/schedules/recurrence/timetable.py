@@ -70,7 +70,7 @@ def _with_manner(series: Series, first: date, last: date) -> Iterator[tuple[date
         yield day, times, series.rule.follows_clock
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=32)
 def _joined(of_rules: tuple[tuple[Times, bool], ...]) -> DayTimes:
     fixed: set[int] = set()
     following: set[int] = set()
