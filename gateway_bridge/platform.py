@@ -57,6 +57,15 @@ class OutgoingPart:
 
 
 @dataclass(frozen=True)
+class Accepted:
+    """What a platform answered when it took a part."""
+
+    # The id that the part got, spelled as in `ReplyContext`. Only a platform that also receives need give it.
+    message_id: str | None = None
+    wait: float = 0  # the seconds that the chat's next send must wait
+
+
+@dataclass(frozen=True)
 class FoundChat:
     """A chat that `wakeline setup` can offer to the user."""
 
@@ -92,11 +101,8 @@ class Platform(ABC):
         """
 
     @abstractmethod
-    def send(self, outgoing: OutgoingPart) -> float | None:
-        """Sends one part, or raises Refused or TryLater.
-
-        If the platform's answer says that the chat's next send must wait, it returns the seconds.
-        """
+    def send(self, outgoing: OutgoingPart) -> Accepted | None:
+        """Sends one part, or raises Refused or TryLater. It returns None if the answer holds nothing of use."""
 
     def rates(self, target: Target) -> Sequence[Rate]:
         """The platform's rate limits for this chat. The outbox keeps within them."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from threading import Event
 from typing import ClassVar, Protocol
 
+from wakeline.model.chats import NO_REPLY, ReplyContext
 from wakeline.model.targets import Target
 
 
@@ -19,6 +20,7 @@ class Incoming:
     sender_name: str
     text: str  # without the mention of the bot; an attachment is named in [brackets]
     addressed: bool  # a direct chat, a mention of the bot, or a reply to it
+    reply_context: ReplyContext = NO_REPLY
 
 
 class Inbox(Protocol):

@@ -11,7 +11,6 @@ from gateway_bridge.deciding.redaction import masked_message, masked_run
 from gateway_bridge.deciding.rules import Outlook, Remember, Verdict
 from gateway_bridge.deciding.target_resolver import TargetResolver
 from wakeline.common.masking import Mask
-from wakeline.config.settings import Settings
 from wakeline.model.jobs import Job
 from wakeline.model.messages import (
     Content,
@@ -23,10 +22,10 @@ from wakeline.model.messages import (
     Outgoing,
     digest,
 )
-from wakeline.model.quiet_hours import quiet_until
 from wakeline.model.runs import FAILURES, Delivery, Run
 from wakeline.model.targets import LOCAL, Target, shown_target
 from wakeline.operations.context import Context
+from wakeline.operations.quiet import held_until
 
 
 def _dedup_name(scope: tuple[str, Target], topic: str) -> str:
@@ -48,13 +47,11 @@ def _role(run: Run | None) -> Literal["assistant", "job"] | None:
     return "job"
 
 
-def _held_until(job: Job | None, settings: Settings, now: datetime) -> datetime | None:
-    """The end of the quiet hours that apply to a job's messages, if it is within them now."""
-    if job and job.quiet_hours:
-        return quiet_until(job.quiet_hours, job.zone, now)
-    if job and job.traits.is_wake and settings.pulse.quiet_hours:
-        return quiet_until(settings.pulse.quiet_hours, settings.zone, now)
-    return quiet_until(settings.delivery.quiet_hours, settings.zone, now)
+def _is_reminder(run: Run | None, verdict: Verdict) -> bool:
+    """Whether the message carries the text of a message job, and is not an alert or a bare recovery."""
+    if run is None or verdict.group:
+        return False
+    return run.job.traits.sends_fixed_text and run.status == "succeeded"
 
 
 @dataclass
@@ -241,6 +238,7 @@ class Decider:
             job_id=job.id if job else None,
             run_id=run.id if run else None,
             role=_role(run),
+            is_reminder=_is_reminder(run, verdict),
             job_name=self.mask.text(job.name) if job else None,
             group=verdict.group,
             summary=self.mask.text(verdict.summary) if verdict.summary else None,
@@ -251,7 +249,7 @@ class Decider:
         if job and job.urgent:
             self._messages.append(Outgoing(content=content))
             return
-        hold_until = _held_until(job, settings, self.batch.now)
+        hold_until = held_until(job, settings, self.batch.now)
         self._messages.append(
             Outgoing(content=content, hold_until=hold_until, group_window=settings.delivery.group_alerts)
         )

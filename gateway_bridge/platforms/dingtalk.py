@@ -5,7 +5,7 @@ import hmac
 import time
 from collections.abc import Mapping, Sequence
 
-from gateway_bridge.platform import FoundChat, OutgoingPart, Part, Platform, Rate, Refused
+from gateway_bridge.platform import Accepted, FoundChat, OutgoingPart, Part, Platform, Rate, Refused
 from gateway_bridge.platform_kit import http
 from gateway_bridge.platform_kit.robot_answers import Codes, Declined
 from gateway_bridge.platform_kit.robot_text import JSON, RobotMarkdown, defused, encoded, headline
@@ -98,7 +98,7 @@ class DingTalkSender(Platform):
 
         return parts_of(content, fits, files=False)
 
-    def send(self, outgoing: OutgoingPart) -> float | None:
+    def send(self, outgoing: OutgoingPart) -> Accepted | None:
         robot = self._robots.find(outgoing.content.target.chat)
         first, *plain = _bodies(outgoing.part.text, outgoing.content.format == "markdown", outgoing.key)
         try:
@@ -107,7 +107,7 @@ class DingTalkSender(Platform):
             if not plain or error.code not in _MARKDOWN_REFUSED:
                 raise
             self._post(robot, plain[0])
-            return _PAUSE_AFTER_TWO_REQUESTS
+            return Accepted(wait=_PAUSE_AFTER_TWO_REQUESTS)
         return None
 
     def rates(self, target: Target) -> Sequence[Rate]:

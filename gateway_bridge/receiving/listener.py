@@ -104,6 +104,7 @@ class Listener:
                 incoming.sender_name,
                 incoming.text,
                 str(chat) if wants_reply else None,
+                reply_context=incoming.reply_context,
             )
         )
 

@@ -7,7 +7,7 @@ from threading import Event
 from gateway_bridge.catalog import Catalog
 from gateway_bridge.deciding import wording
 from gateway_bridge.deciding.target_resolver import TargetResolver
-from gateway_bridge.platform import Refused, TryLater
+from gateway_bridge.platform import Accepted, Refused, TryLater
 from gateway_bridge.sending.pace import aside_pause, backoff, rate_pause
 from gateway_bridge.sending.prepared_message import PreparedMessage
 from wakeline.common.durations import format_duration
@@ -75,9 +75,9 @@ class ChatSender:
 
         try:
             prepared = PreparedMessage(self._context, self._catalog, _content(message), message.members)
-            asked_wait = 0.0
+            accepted = Accepted()
             if message.parts_sent < len(prepared.parts):
-                asked_wait = prepared.send(message.parts_sent)
+                accepted = prepared.send(message.parts_sent)
         except TryLater as error:
             return self._delayed(pending, error, pause())
         except Refused as error:
@@ -87,15 +87,21 @@ class ChatSender:
             return self._dead(message, f"the bridge hit a {type(error).__name__}; its log has the cause", 0)
 
         wait = pause()
-        if asked_wait > 0:
-            wait = max(wait, backoff(0, asked_wait))
+        if accepted.wait > 0:
+            wait = max(wait, backoff(0, accepted.wait))
         parts = message.parts_sent + 1
         last = parts >= len(prepared.parts)
         # While the platform remembers the part's key, it drops a repeat, so the part has arrived only once.
         key_life = prepared.platform.key_life(prepared.content.target)
         once = (pending.now - pending.first_try).total_seconds() < key_life
         return lambda: self._outbox.sent(
-            self._lease, prepared.content, parts=parts, last=last, once=once, pause=wait
+            self._lease,
+            prepared.content,
+            parts=parts,
+            last=last,
+            once=once,
+            pause=wait,
+            platform_id=accepted.message_id,
         )
 
     def _delayed(self, pending: PendingSend, error: TryLater, pause: float) -> _StoreOutcome:

@@ -59,12 +59,12 @@ def send_now(
 def _send_part(prepared: PreparedMessage, index: int) -> float:
     for _ in range(_MAX_WAITS):
         try:
-            return prepared.send(index)
+            return prepared.send(index).wait
         except TryLater as error:
             if error.after is None or error.after > _MAX_WAIT:
                 raise
             time.sleep(max(error.after, 0))
-    return prepared.send(index)
+    return prepared.send(index).wait
 
 
 def ask(name: str, credentials: Mapping[str, str], question: Callable[[Platform], T]) -> T:

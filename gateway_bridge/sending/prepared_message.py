@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from gateway_bridge.catalog import Catalog
-from gateway_bridge.platform import OutgoingPart, Refused, TryLater
+from gateway_bridge.platform import Accepted, OutgoingPart, Refused, TryLater
 from wakeline.common.errors import BadInput
 from wakeline.common.masking import Mask, secret_values, url_secrets
 from wakeline.model.messages import Content, Member, digest
@@ -55,8 +55,9 @@ class PreparedMessage:
         secrets = secret_values(context.profile.env, presume=True) | secret_values(credentials, presume=False)
         self._mask = Mask(secrets | url_secrets(target.chat))
 
-    def send(self, index: int) -> float:
-        """Sends one part, or raises Refused or TryLater. Returns the wait that the platform asks for."""
+    def send(self, index: int) -> Accepted:
+        """Sends one part, or raises Refused or TryLater."""
         key = digest(self.content.id, index) if index else self.content.id
         with masked_errors(self.content.target.platform, self._mask):
-            return self.platform.send(OutgoingPart(self.parts[index], key, self.content, self._members)) or 0
+            accepted = self.platform.send(OutgoingPart(self.parts[index], key, self.content, self._members))
+        return accepted or Accepted()

@@ -1,5 +1,6 @@
-"""The data of a conversation in a chat: its ids, the lines of its transcript, and the job that answers a message."""
+"""The data of a conversation in a chat: its ids, its transcript, replies, and the job that answers a message."""
 
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
@@ -19,6 +20,25 @@ class TranscriptLine(Record):
     name: str | None = None  # of the person or the job
     at: Time
     order: int
+
+
+@dataclass(frozen=True)
+class ReplyContext:
+    """The earlier messages that a person's message refers to, by ids that are unique on their platform."""
+
+    replies_to: str | None = None  # the message that its writer chose to answer
+    thread_start: str | None = None  # the first message of the thread that it was written in
+
+
+NO_REPLY = ReplyContext()
+
+
+class SentMessage(Record):
+    """Where a message of ours came from. It is found by the id that the platform gave it, when somebody replies."""
+
+    job_id: str | None = None
+    run_id: str | None = None
+    is_reminder: bool = False
 
 
 def conversation_id(chat: str) -> str:

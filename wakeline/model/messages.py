@@ -66,6 +66,7 @@ class Content(Record):
     # Its speaker in the chat's transcript. None for a reply, which its turn has already added to the transcript.
     role: Literal["assistant", "job"] | None = None
     job_name: str | None = None
+    is_reminder: bool = False  # it is the text of a message job, which /snooze can repeat
 
 
 class Outgoing(Record):

@@ -109,6 +109,9 @@ class Run(Record):
     trigger: Literal["schedule", "manual", "boot", "watcher", "chat"]
     change: str | None = None  # what its watcher saw
     sender: str | None = None  # who wrote, for a chat's turn
+    # For a chat's turn, the fields of its message's `ReplyContext`.
+    replies_to: str | None = Field(default=None, exclude=True)
+    thread_start: str | None = Field(default=None, exclude=True)
     status: Status
     reason: str | None = None
     waiting_for: WaitingFor | None = None  # what keeps a queued run from starting

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from wakeline.access.programs import mask_for
 from wakeline.common.errors import BadInput, StoreUnavailable, quoted
-from wakeline.model.chats import MAX_MESSAGE, turn_job
+from wakeline.model.chats import MAX_MESSAGE, NO_REPLY, ReplyContext, turn_job
 from wakeline.model.slash_names import SlashCommand, command_name, is_command
 from wakeline.model.targets import Target
 from wakeline.operations.context import Context
@@ -35,6 +35,7 @@ def receive_message(
     reply_to: str | None,
     *,
     watched: bool = False,
+    reply_context: ReplyContext = NO_REPLY,
 ) -> str | None:
     """Stores a person's message, and returns the id of the run that will answer it.
 
@@ -48,8 +49,9 @@ def receive_message(
     if reply_to:
         command = is_command(text, _plugin_commands(context, text, watched))
         turn = turn_job(str(chat), text, reply_to, settings.zone, context.store.now(), command=command)
+    name = _clean(context, sender, _MAX_SENDER)
     return context.store.chats.receive_message(
-        context.profile.name, chat, message_id, _clean(context, sender, _MAX_SENDER), text, turn
+        context.profile.name, chat, message_id, name, text, turn, reply_context
     )
 
 
@@ -74,9 +76,11 @@ def pass_to_agent(context: Context, run_id: str) -> None:
     if run := store.runs.get(profile, run_id):
         job, text = run.job, str(run.job.command)
         turn = turn_job(job.chat or "", text, job.deliver, job.zone, store.now())
-        store.chats.receive_message(
-            profile, one_chat(context, job.chat or ""), run_id, run.sender or "", text, turn
+        chat, reply_context = (
+            one_chat(context, job.chat or ""),
+            ReplyContext(run.replies_to, run.thread_start),
         )
+        store.chats.receive_message(profile, chat, run_id, run.sender or "", text, turn, reply_context)
 
 
 def say(context: Context, chat: Target, text: str) -> str:

@@ -2,13 +2,13 @@
 
 import json
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 
-from wakeline.model.chats import TranscriptLine, conversation_id
+from wakeline.model.chats import NO_REPLY, ReplyContext, SentMessage, TranscriptLine, conversation_id
 from wakeline.model.jobs import Job
 from wakeline.model.messages import Content, digest
 from wakeline.model.targets import Target
-from wakeline.store.connection import Connection, from_ms
+from wakeline.store.connection import Connection, from_ms, optional_time
 from wakeline.store.keys import key
 from wakeline.store.policy import policy_of
 
@@ -16,6 +16,7 @@ from wakeline.store.policy import policy_of
 @dataclass(frozen=True)
 class ConversationState:
     off: bool  # its wakes are turned off
+    off_until: datetime | None  # when they come on again by themselves
     wakes_today: int
 
 
@@ -28,6 +29,18 @@ def transcript_entry(content: Content) -> dict[str, str | None] | None:
         "role": content.role,
         "text": content.text,
         "name": content.job_name,
+        "reminder": content.run_id if content.is_reminder else None,
+    }
+
+
+def sent_record(content: Content, platform_id: str | None) -> dict[str, str] | None:
+    """What is remembered of a sent part, so that a reply to it can be traced to its job and run."""
+    if not platform_id:
+        return None
+    sent = SentMessage(job_id=content.job_id, run_id=content.run_id, is_reminder=content.is_reminder)
+    return {
+        "message": digest(content.target.platform, platform_id),
+        "value": sent.model_dump_json(exclude_defaults=True),
     }
 
 
@@ -36,7 +49,14 @@ class Chats:
         self._redis = connection
 
     def receive_message(
-        self, profile: str, chat: Target, message_id: str, sender: str, text: str, turn: Job | None
+        self,
+        profile: str,
+        chat: Target,
+        message_id: str,
+        sender: str,
+        text: str,
+        turn: Job | None,
+        reply_context: ReplyContext = NO_REPLY,
     ) -> str:
         """Queues `turn` to answer the message, or without one only transcribes it. Returns the id of the turn's run.
 
@@ -57,21 +77,38 @@ class Chats:
             text=text,
             run=run_id,
             job=job,
+            **vars(reply_context),
         )
         return run_id
+
+    def sent_message(self, profile: str, platform: str, platform_id: str) -> SentMessage | None:
+        """Our message with this id. None if somebody else wrote it, or it is no longer remembered."""
+        with self._redis.client() as client:
+            value = client.get(key("sent", profile, digest(platform, platform_id)))
+        return SentMessage.model_validate_json(value) if value else None
+
+    def last_reminder(self, profile: str, chat: str) -> str | None:
+        """The id of the run whose reminder was last sent to the chat."""
+        (fields,) = self._redis.hashes([key("conversation", profile, conversation_id(chat))])
+        return fields.get("reminder")
 
     def typing(self, profile: str, chat: Target) -> None:
         self._redis.call("note_conversation", profile=profile, conversation=conversation_id(str(chat)))
 
-    def set_off(self, profile: str, chat: str, off: bool) -> None:
-        self._redis.call("note_conversation", profile=profile, conversation=conversation_id(chat), off=off)
+    def set_off(self, profile: str, chat: str, off: bool, until: datetime | None = None) -> None:
+        self._redis.call(
+            "note_conversation", profile=profile, conversation=conversation_id(chat), off=off, off_until=until
+        )
 
     def conversation(self, profile: str, chat: str, day: date) -> ConversationState:
         (fields,) = self._redis.hashes([key("conversation", profile, conversation_id(chat))])
         wakes_today = 0
         if fields.get("day") == day.isoformat():
             wakes_today = int(fields.get("used:all", 0))
-        return ConversationState("off" in fields, wakes_today)
+        until = optional_time(fields.get("off_until"))
+        if "off" not in fields or (until and until <= self._redis.now()):
+            return ConversationState(False, None, wakes_today)
+        return ConversationState(True, until, wakes_today)
 
     def transcript(self, profile: str, chat: str, last: int = 0) -> list[TranscriptLine]:
         """The chat's transcript, oldest entry first. With `last`, only so many of the newest."""

@@ -64,6 +64,8 @@ _PER_PROFILE = {
     "conversation": "talk:{conversation}",  # hash, expires: a chat's turn, activity and quota
     "transcript": "transcript:{conversation}",  # list, expires: what was said in a chat, as JSON objects
     "received": "heard:{message}",  # string, expires: this incoming message has been taken
+    "sent": "sent:{message}",  # string, expires: the `SentMessage` behind an id that a platform gave, in JSON
+    "sent_order": "sent-order:{chat}",  # list, expires: a chat's `sent` records, oldest first
     "spend": "spend:{day}",  # hash, expires: tokens and cost of the profile and of each job
     "metrics": "tallies",  # hash: the counters behind /metrics
     "reserved": "reserved",  # hash: run -> tokens/job of its model request under way

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from wakeline.model.messages import Content, Message, Notice
-from wakeline.store.chats import transcript_entry
+from wakeline.store.chats import sent_record, transcript_entry
 from wakeline.store.connection import Connection, from_ms, optional_time
 from wakeline.store.events import notice_json
 from wakeline.store.keys import key
@@ -80,17 +80,26 @@ class Outbox:
         )
 
     def sent(
-        self, lease: ChatLease, content: Content, *, parts: int, last: bool, once: bool, pause: float
+        self,
+        lease: ChatLease,
+        content: Content,
+        *,
+        parts: int,
+        last: bool,
+        once: bool,
+        pause: float,
+        platform_id: str | None = None,
     ) -> None:
         """Note that one more part has arrived, which makes `parts` in all. The chat then rests for `pause` seconds.
 
         `once` says that the platform drops a repeated part, so an earlier try cannot have left a duplicate.
+        `platform_id` is the id that the platform gave the part.
         """
+        facts = {"parts": parts, "once": once, "sent_record": sent_record(content, platform_id)}
         if last:
-            entry = transcript_entry(content)
-            self._end(lease, content.id, "sent", pause, parts=parts, once=once, transcript_entry=entry)
+            self._end(lease, content.id, "sent", pause, **facts, transcript_entry=transcript_entry(content))
         else:
-            self._end(lease, content.id, "part", pause, parts=parts, once=once)
+            self._end(lease, content.id, "part", pause, **facts)
 
     def delay(
         self,

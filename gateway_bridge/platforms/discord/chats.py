@@ -12,12 +12,14 @@ from gateway_bridge.platforms.discord.sender import DiscordSender
 from gateway_bridge.receiver import Inbox, Incoming
 from gateway_bridge.receiving.cursors import Cursors
 from wakeline.common.errors import BadInput
+from wakeline.model.chats import ReplyContext
 from wakeline.model.targets import Target
 
 log = logging.getLogger(__name__)
 
 _EPOCH_MS = 1_420_070_400_000
-_WRITTEN_BY_PEOPLE = (0, 19)  # a message and a reply; the other types are notices
+_REPLY = 19
+_WRITTEN_BY_PEOPLE = (0, _REPLY)  # a message and a reply; the other types are notices
 _DIRECT_CHANNEL = 1
 _TYPING_SECONDS = 10
 
@@ -52,6 +54,14 @@ def _text(message: dict[str, Any], own_mentions: list[str]) -> str:
         *(f"forwarded: {copy['message']['content']}" for copy in message.get("message_snapshots", ())),
     ]
     return " ".join([text.strip(), *(f"[{extra}]" for extra in extras)]).strip()
+
+
+def _reply_context(message: dict[str, Any]) -> ReplyContext:
+    replies_to = None
+    if message["type"] == _REPLY:  # a forwarded message has a reference too
+        replies_to = message.get("message_reference", {}).get("message_id")
+    # A thread has the id of the message that it was started from. Any other channel's id matches no message.
+    return ReplyContext(replies_to=replies_to, thread_start=message["channel_id"])
 
 
 class DiscordChats:
@@ -128,6 +138,7 @@ class DiscordChats:
                 sender_name=_name(author),
                 text=_text(message, [f"<@!?{bot}>", *(f"<@&{role}>" for role in roles)]),
                 addressed=not server or mentioned or bool(roles) or replied_to_author == bot,
+                reply_context=_reply_context(message),
             )
         )
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from gateway_bridge.platform import FoundChat, OutgoingPart, Part, Platform, Rate, Refused, TryLater
+from gateway_bridge.platform import Accepted, FoundChat, OutgoingPart, Part, Platform, Rate, Refused, TryLater
 from gateway_bridge.platform_kit import http
 from gateway_bridge.platforms.discord.formatting import to_discord
 from gateway_bridge.sending.throttle import Throttle
@@ -92,7 +92,7 @@ class DiscordSender(Platform):
     def parts(self, content: Content) -> Sequence[Part]:
         return parts_of(content, partial(_fits, markdown=content.format == "markdown"), files=True)
 
-    def send(self, outgoing: OutgoingPart) -> float | None:
+    def send(self, outgoing: OutgoingPart) -> Accepted:
         """Discord publishes no rate limit for a channel. Each answer tells what is left, and so how long to wait."""
         part, target = outgoing.part, outgoing.content.target
         self._throttle.admit(target)
@@ -107,9 +107,10 @@ class DiscordSender(Platform):
             answer = self._call("POST", path, json={**message, "content": text, "flags": _SUPPRESS_EMBEDS})
         if "id" not in answer.json():
             raise TryLater("the answer is not Discord's", unsure=True)
+        wait = None
         if answer.headers.get("x-ratelimit-remaining") == "0":
-            return _seconds(answer.headers.get("x-ratelimit-reset-after"))
-        return None
+            wait = _seconds(answer.headers.get("x-ratelimit-reset-after"))
+        return Accepted(str(answer.json()["id"]), wait or 0)
 
     def check(self) -> str:
         return str(self.get("/users/@me")["username"])

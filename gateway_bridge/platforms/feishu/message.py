@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from wakeline.model.chats import ReplyContext
 from wakeline.model.targets import Target
 
 _MENTION = re.compile(r"(@_user_\d+)( ?)")
@@ -59,6 +60,13 @@ class FeishuMessage(BaseModel):
     def chat(self) -> Target:
         """Where a reply goes. A thread's first message counts as in the chat, where it was before it had a thread."""
         return Target("feishu", self.chat_id, self.root_id if self.thread_id else "")
+
+    @property
+    def reply_context(self) -> ReplyContext:
+        thread_start = self.chat.thread
+        # In a thread, every message names the thread's first as its parent.
+        replies_to = "" if self.parent_id == thread_start else self.parent_id
+        return ReplyContext(replies_to=replies_to or None, thread_start=thread_start or None)
 
     def text(self, bot: Collection[str]) -> str:
         """The text, with mentions as names, and without those of the bot. `bot` holds the ids that the bot goes by."""

@@ -83,7 +83,9 @@ class FeishuReceiver(BaseReceiver):
         history.follow(message, direct)
         # An event has no name for its sender, and asking for one needs access to the company's contacts.
         sender, text = message.sender, message.text(self._own_ids)
-        inbox.message(Incoming(message.message_id, message.chat, sender, sender, text, addressed))
+        inbox.message(
+            Incoming(message.message_id, message.chat, sender, sender, text, addressed, message.reply_context)
+        )
 
     def _is_from_bot(self, message_id: str) -> bool:
         if not message_id:

@@ -6,7 +6,7 @@ import re
 import time
 from collections.abc import Mapping, Sequence
 
-from gateway_bridge.platform import FoundChat, OutgoingPart, Part, Platform, Rate, Refused
+from gateway_bridge.platform import Accepted, FoundChat, OutgoingPart, Part, Platform, Rate, Refused
 from gateway_bridge.platform_kit import http
 from gateway_bridge.platform_kit.robot_answers import Declined, before_sending
 from gateway_bridge.platform_kit.robot_text import JSON, RobotMarkdown, defused, encoded, headline
@@ -163,7 +163,7 @@ class FeishuSender(Platform):
 
         return parts_of(content, fits, files=recipient is not None)
 
-    def send(self, outgoing: OutgoingPart) -> None:
+    def send(self, outgoing: OutgoingPart) -> Accepted | None:
         content, part = outgoing.content, outgoing.part
         if part.file_name:
             return self._post(outgoing, ("file", {"file_key": self._upload(part)}))
@@ -216,7 +216,7 @@ class FeishuSender(Platform):
                 "Or put a custom bot's URL in FEISHU_WEBHOOK_URL and write feishu:default.",
             )
 
-    def _post(self, outgoing: OutgoingPart, form: Form) -> None:
+    def _post(self, outgoing: OutgoingPart, form: Form) -> Accepted | None:
         target = outgoing.content.target
         recipient = _recipient(target)
         if recipient is None:
@@ -224,12 +224,15 @@ class FeishuSender(Platform):
             body = _robot_body(form, robot.secret)
             answer = http.request("POST", f"{robot.url}/{robot.key}", content=body, headers=JSON)
             read_answer(answer, robot.stem, robot.key, robot.secret)
-        elif target.thread:
+            return None
+        if target.thread:
             path = f"/im/v1/messages/{self._message_in(target.thread)}/reply"
-            self.app.call("POST", path, content=_app_body(form, outgoing.key, None))
+            posted = self.app.call("POST", path, content=_app_body(form, outgoing.key, None))
         else:
             body = _app_body(form, outgoing.key, recipient[1])
-            self.app.call("POST", "/im/v1/messages", params={"receive_id_type": recipient[0]}, content=body)
+            query = {"receive_id_type": recipient[0]}
+            posted = self.app.call("POST", "/im/v1/messages", params=query, content=body)
+        return Accepted((posted.get("data") or {}).get("message_id"))
 
     def _message_in(self, thread: str) -> str:
         """The id of a message in a thread. The API cannot send to a thread, only reply to a message in it."""

@@ -6,6 +6,8 @@ from urllib.parse import unquote
 
 from pydantic import BaseModel, Field
 
+from wakeline.model.chats import ReplyContext
+
 _ATTACHMENTS = {"m.image": "image", "m.file": "file", "m.audio": "audio", "m.video": "video"}
 _EVENT_ID = re.compile(r"\$[!-~]{1,254}")
 _QUOTED_REPLY = re.compile(r"\A> (?:\* )?<@.*\n(?:>.*\n)*\n?")
@@ -19,6 +21,7 @@ class _Reply(BaseModel):
 class _Relation(BaseModel):
     rel_type: str = ""
     event_id: str = ""
+    is_falling_back: bool = False  # the reply is there only for clients that show no threads
     reply: _Reply = Field(_Reply(), alias="m.in_reply_to")
 
 
@@ -44,6 +47,13 @@ class MatrixMessage(BaseModel):
         if self.relation.rel_type != "m.thread":
             return ""
         return self.relation.event_id
+
+    @property
+    def reply_context(self) -> ReplyContext:
+        replies_to = None
+        if not self.relation.is_falling_back:
+            replies_to = self.relation.reply.event_id or None
+        return ReplyContext(replies_to=replies_to, thread_start=self.thread or None)
 
     @property
     def related_events(self) -> list[str]:

@@ -133,7 +133,8 @@ class MatrixReceiver(BaseReceiver):
                 for other in message.related_events
             )
         )
-        return Incoming(event["event_id"], chat, sender, members.get(sender) or sender, text, addressed)
+        name = members.get(sender) or sender
+        return Incoming(event["event_id"], chat, sender, name, text, addressed, message.reply_context)
 
     def _members_of(self, room: str) -> dict[str, str]:
         if room not in self._members:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
-from gateway_bridge.platform import FoundChat, OutgoingPart, Part, Platform, Rate, Refused, TryLater
+from gateway_bridge.platform import Accepted, FoundChat, OutgoingPart, Part, Platform, Rate, Refused, TryLater
 from gateway_bridge.platform_kit import http
 from gateway_bridge.text import JOINER, parts_of, to_html, to_plain
 from wakeline.common.errors import BadInput, NotSetUp, quoted
@@ -64,12 +64,12 @@ class MatrixSender(Platform):
 
         return parts_of(content, fits, files=True)
 
-    def send(self, outgoing: OutgoingPart) -> None:
+    def send(self, outgoing: OutgoingPart) -> Accepted:
         room = outgoing.content.target.chat
         if room.startswith("#"):
             room = self._room_of(room)
         try:
-            self._post(room, outgoing)
+            return self._post(room, outgoing)
         except Denied as error:
             if error.status != 403:
                 raise
@@ -77,7 +77,7 @@ class MatrixSender(Platform):
             if room not in self._rooms(only=room).get("invite", {}):
                 raise Refused(error.cause, "Invite the bot to the room, and let it send messages.") from None
             self.call("POST", "rooms", room, "join", json={})
-            self._post(room, outgoing)
+            return self._post(room, outgoing)
 
     def rates(self, target: Target) -> Sequence[Rate]:
         per_minute = self._per_minute()
@@ -106,7 +106,7 @@ class MatrixSender(Platform):
         except Denied as error:
             raise Refused(error.cause, error.fix or "Check the alias, or use the room's id.") from None
 
-    def _post(self, room: str, outgoing: OutgoingPart) -> None:
+    def _post(self, room: str, outgoing: OutgoingPart) -> Accepted:
         self._refuse_encrypted(room)
         part, thread = outgoing.part, outgoing.content.target.thread
         common: dict[str, Any] = {"m.mentions": {}}
@@ -119,11 +119,12 @@ class MatrixSender(Platform):
             event = _text_event(part.text, outgoing.content.format == "markdown")
         path = ("rooms", room, "send", "m.room.message", outgoing.key)
         try:
-            self.call("PUT", *path, json=event | common)
+            answer = self.call("PUT", *path, json=event | common)
         except Denied as error:
             if "format" not in event or error.status not in (400, 413):
                 raise
-            self.call("PUT", *path, json={"msgtype": "m.text", "body": event["body"], **common})
+            answer = self.call("PUT", *path, json={"msgtype": "m.text", "body": event["body"], **common})
+        return Accepted(answer.get("event_id"))
 
     def _refuse_encrypted(self, room: str) -> None:
         """Refuses an encrypted room. The server would accept plain text there, but the members expect privacy."""

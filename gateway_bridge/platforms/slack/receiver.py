@@ -9,11 +9,12 @@ from threading import Event
 from typing import Any
 
 from gateway_bridge.platform import Refused, TryLater
-from gateway_bridge.platforms.slack.sender import SlackSender
+from gateway_bridge.platforms.slack.sender import SlackSender, full_id
 from gateway_bridge.receiver import BaseReceiver, Inbox, Incoming
 from gateway_bridge.receiving.cursors import Cursors
 from gateway_bridge.receiving.socket import connect
 from wakeline.common.errors import BadInput
+from wakeline.model.chats import ReplyContext
 from wakeline.model.slash_names import OUR_OWN, command_name
 from wakeline.model.targets import Target
 
@@ -153,14 +154,16 @@ class _SlackChats:
             return
         text, mentions = self._mention.subn("", message.get("text", ""))
         files = (f"[{file.get('name') or 'file'}]" for file in message.get("files", ()))
+        thread = _thread(message)  # Slack has no other kind of reply
         self._inbox.message(
             Incoming(
                 id=message["ts"],  # the one id that `message`, `app_mention` and the history share
-                chat=self._chat(channel, _thread(message), user),
+                chat=self._chat(channel, thread, user),
                 sender=user,
                 sender_name=self._name(user),
                 text=" ".join([_plain(text, self._name).strip(), *files]).strip(),
                 addressed=channel[0] == "D" or mentions > 0 or message.get("parent_user_id") == self._bot,
+                reply_context=ReplyContext(thread_start=full_id(channel, thread) if thread else None),
             )
         )
 

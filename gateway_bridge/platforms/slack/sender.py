@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from gateway_bridge.platform import FoundChat, OutgoingPart, Part, Platform, Rate, Refused, TryLater
+from gateway_bridge.platform import Accepted, FoundChat, OutgoingPart, Part, Platform, Rate, Refused, TryLater
 from gateway_bridge.platform_kit import http
 from gateway_bridge.platforms.slack.formatting import SlackMarkdown
 from gateway_bridge.sending.throttle import Throttle
@@ -79,6 +79,11 @@ def _fits(chunk: str, markdown: bool) -> bool:
     )
 
 
+def full_id(channel: str, ts: str) -> str:
+    """A message's timestamp with its channel's id, since a timestamp is unique only within its channel."""
+    return f"{channel}/{ts}"
+
+
 class SlackSender(Platform):
     needs = {"SLACK_BOT_TOKEN": "the Bot User OAuth Token of your app at api.slack.com/apps"}
     chat_help = "In the Slack channel, write /invite and the name of your app."
@@ -114,11 +119,12 @@ class SlackSender(Platform):
     def parts(self, content: Content) -> Sequence[Part]:
         return parts_of(content, partial(_fits, markdown=content.format == "markdown"), files=True)
 
-    def send(self, outgoing: OutgoingPart) -> None:
+    def send(self, outgoing: OutgoingPart) -> Accepted | None:
         part, target = outgoing.part, outgoing.content.target
         self._throttle.admit(target, self.rates(target))
         if part.file_name:
-            return self._upload(target, part.file_name, part.text.encode())
+            self._upload(target, part.file_name, part.text.encode())
+            return None  # Slack does not tell which message will hold the file
         if outgoing.content.format != "markdown":
             return self._post(target, part.text)
         plain = to_plain(part.text)
@@ -140,7 +146,7 @@ class SlackSender(Platform):
     def find_chats(self) -> Sequence[FoundChat]:
         return [FoundChat(channel["id"], f"#{channel['name']}") for channel in self._channels()]
 
-    def _post(self, target: Target, text: str, **fields: str) -> None:
+    def _post(self, target: Target, text: str, **fields: str) -> Accepted:
         plainly = dict.fromkeys(("mrkdwn", "link_names", "unfurl_links", "unfurl_media"), "false")
         posted = self.call(
             "chat.postMessage",
@@ -156,6 +162,7 @@ class SlackSender(Platform):
             with suppress(Refused, TryLater):
                 self.call("chat.delete", channel=posted["channel"], ts=posted["ts"])
             raise Refused(f"the channel has no thread {target.thread}", _THREAD_FIX)
+        return Accepted(full_id(posted["channel"], posted["ts"]))
 
     def _upload(self, target: Target, name: str, data: bytes) -> None:
         channel = self.channel_id(target.chat)

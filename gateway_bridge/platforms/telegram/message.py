@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from gateway_bridge.platforms.telegram.sender import TelegramSender
+from gateway_bridge.platforms.telegram.sender import TelegramSender, full_id
 from gateway_bridge.receiver import Incoming
+from wakeline.model.chats import ReplyContext
 
 # The first that a message has counts, since an animation is also given as a document, and a venue as a location.
 _ATTACHMENTS = "photo animation video video_note voice audio document sticker venue location contact poll"
@@ -24,8 +25,9 @@ def read(api: TelegramSender, message: Fields, bot: Fields) -> Incoming | None:
     if "forward_origin" in message:  # another person's words must not run as the sender's command
         text = f"[forwarded] {text}"
         for_bot = None
+    answered = _answered(message)
     if for_bot is None:
-        for_bot = message["chat"]["type"] == "private" or _replies_to(message, bot)
+        for_bot = message["chat"]["type"] == "private" or answered.get("from", {}).get("id") == bot["id"]
     address = str(message["chat"]["id"])
     if message.get("is_topic_message"):
         address += f":{message['message_thread_id']}"
@@ -36,13 +38,15 @@ def read(api: TelegramSender, message: Fields, bot: Fields) -> Incoming | None:
         sender_name=" ".join(filter(None, (sender.get("first_name"), sender.get("last_name")))),
         text=text,
         addressed=for_bot,
+        reply_context=ReplyContext(replies_to=full_id(answered) if answered else None),
     )
 
 
-def _replies_to(message: Fields, bot: Fields) -> bool:
-    quoted = message.get("reply_to_message", {})
+def _answered(message: Fields) -> Fields:
+    """The message that this one replies to, which may be in another chat. Empty if there is none."""
+    quoted: Fields = message.get("external_reply") or message.get("reply_to_message", {})
     # In a topic, a message that replies to nothing is given as a reply to the topic's creation.
-    return quoted.get("from", {}).get("id") == bot["id"] and "forum_topic_created" not in quoted
+    return {} if "forum_topic_created" in quoted else quoted
 
 
 def _attachment(message: Fields) -> str:

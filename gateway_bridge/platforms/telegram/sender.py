@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from gateway_bridge.platform import FoundChat, OutgoingPart, Part, Platform, Rate, Refused, TryLater
+from gateway_bridge.platform import Accepted, FoundChat, OutgoingPart, Part, Platform, Rate, Refused, TryLater
 from gateway_bridge.platform_kit import http
 from gateway_bridge.platforms.telegram.formatting import fits_one_message, html_and_plain
 from gateway_bridge.platforms.telegram.found_chats import chats_in_updates
@@ -52,6 +52,11 @@ class Conflict(Refused):
     """Another program takes this bot's updates, by polling or through a webhook."""
 
 
+def full_id(message: Mapping[str, Any]) -> str:
+    """A message's id with that of its chat, since each chat counts for itself. A quote from afar may lack both."""
+    return f"{message.get('chat', {}).get('id')}/{message.get('message_id')}"
+
+
 class TelegramSender(Platform):
     needs = {"TELEGRAM_BOT_TOKEN": "from @BotFather in Telegram, with /newbot"}
     chat_help = "Write /start to your bot in Telegram, or add it to a group and write /start there."
@@ -85,15 +90,15 @@ class TelegramSender(Platform):
     def parts(self, content: Content) -> Sequence[Part]:
         return parts_of(content, partial(fits_one_message, markdown=content.format == "markdown"), files=True)
 
-    def send(self, outgoing: OutgoingPart) -> None:
+    def send(self, outgoing: OutgoingPart) -> Accepted:
         target = outgoing.content.target
         self._throttle.admit(target, self.rates(target))
         try:
-            self._send(outgoing, self._moved.get(target.chat, target.chat))
+            return self._send(outgoing, self._moved.get(target.chat, target.chat))
         except _GroupMoved as moved:
             log.warning("The Telegram group %s is now %s. Its messages go there.", target.chat, moved.chat)
             self._moved[target.chat] = moved.chat
-            self._send(outgoing, moved.chat)
+            return self._send(outgoing, moved.chat)
 
     def check(self) -> str:
         return f"@{self.call('getMe')['username']}"
@@ -102,7 +107,7 @@ class TelegramSender(Platform):
         # We send no `offset`, which would acknowledge the updates, and no `allowed_updates`, which Telegram keeps.
         return chats_in_updates(self.call("getUpdates", json={"timeout": 0}))
 
-    def _send(self, outgoing: OutgoingPart, chat: str) -> None:
+    def _send(self, outgoing: OutgoingPart, chat: str) -> Accepted:
         part, topic = outgoing.part, outgoing.content.target.thread
         destination: dict[str, object] = {"chat_id": chat}
         if topic:
@@ -119,6 +124,7 @@ class TelegramSender(Platform):
             with suppress(Refused, TryLater):
                 self.call("deleteMessage", json={"chat_id": chat, "message_id": message["message_id"]})
             raise Refused(f"the chat has no topic {topic}", _FIXES["thread not found"])
+        return Accepted(full_id(message))
 
     def _send_text(self, destination: Mapping[str, object], rich: str, plain: str) -> Any:
         fields = {**destination, "link_preview_options": {"is_disabled": True}}

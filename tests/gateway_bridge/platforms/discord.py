@@ -118,7 +118,8 @@ class Discord(StandIn):
             self._messages[channel].append(Seen(data.decode() or shown(content), name, pinged, rich=True))
         limits = {"Limit": _LIMIT, "Remaining": left - 1, "Reset-After": f"{reset - now:.3f}"}
         headers = {f"X-RateLimit-{name}": value for name, value in limits.items()}
-        return Reply({"id": str(len(self.requests)), "channel_id": channel}, headers=headers)
+        self.last_message_id = str(len(self.requests))
+        return Reply({"id": self.last_message_id, "channel_id": channel}, headers=headers)
 
 
 HARNESSES = [Discord]

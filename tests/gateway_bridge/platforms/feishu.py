@@ -145,7 +145,8 @@ class App(_Feishu):
         if uuid is None or self._uuids.get(uuid, 0) <= self.clock():
             self._uuids[uuid] = self.clock() + 3600
             self.places[place].append(message)
-        return success(data={"message_id": "om_new"})
+        self.last_message_id = f"om_sent{len(self.requests)}"
+        return success(data={"message_id": self.last_message_id})
 
 
 class CustomBot(_Feishu):

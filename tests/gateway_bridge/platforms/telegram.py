@@ -178,7 +178,7 @@ class Telegram(StandIn):
             return error(429, f"Too Many Requests: retry after {wait}", retry_after=wait)
         number = len(self.requests)
         self.messages[number] = (chat, topic), seen
-        return {"message_id": number} | (
+        return {"message_id": number, "chat": {"id": int(chat)}} | (
             {"message_thread_id": topic, "is_topic_message": True} if topic else {}
         )
 

@@ -1,11 +1,11 @@
 -- Stores the bridge's decisions about the oldest events, and takes those events off the stream, in one step. Only the
 -- head of the stream can be committed, so events are decided once and in order, by any number of bridges.
 -- keys: events, run, dedup_record, message, outbox, held, alert_groups, chat, chat_line, chats, second_looks,
---       transcript
+--       transcript, conversation
 -- args: decisions: [{event, profile, run, job, status, deliveries, look_again_at, notices,
 --       dedup_changes: [{name, value, message, keep_for}],
 --       messages: [{id, content, chat, target, member, group, group_window, hold_until}],
---       transcript_entries: [{conversation, role, text, name}]}]
+--       transcript_entries: [{conversation, role, text, name, reminder}]}]
 -- returns: false if another bridge came first
 -- uses: alert_groups, transcript
 local head = call('XRANGE', key.events(), '-', '+', 'COUNT', 1)[1]
@@ -74,9 +74,7 @@ end
 for _, decision in ipairs(args.decisions) do
   local profile, carriers = decision.profile, {}
   for _, message in ipairs(decision.messages) do carriers[message.id] = post(profile, message) end
-  for _, entry in ipairs(decision.transcript_entries) do
-    transcribe(profile, entry.conversation, entry.role, entry.text, entry.name)
-  end
+  for _, entry in ipairs(decision.transcript_entries) do transcribe_sent(profile, entry) end
   for _, change in ipairs(decision.dedup_changes) do store_dedup_change(profile, change, carriers) end
   if decision.run then store_deliveries(profile, decision, carriers) end
   if decision.look_again_at then

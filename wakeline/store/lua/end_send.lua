@@ -4,11 +4,13 @@
 --   delayed  it failed, and the chat waits before the next try
 --   aside    it keeps failing while others arrive, so it is held outside the chat's line for a while
 --   dead     it is given up
--- keys: message, chat, chat_line, outbox, held, dead, unreported, run, dedup_record, events, transcript
+-- keys: message, chat, chat_line, outbox, held, dead, unreported, run, dedup_record, events, transcript,
+--       conversation, sent, sent_order
 -- args: profile, chat, token, id, outcome, pause (before the chat's next send),
 --       turn_pause (the pause instead, if a later message may have a turn), aside_for, parts (sent so far),
 --       once (the platform drops a repeated part), reason, unsure (it may have arrived all the same), notice,
---       unreported (no other chat can be told that it is dead), transcript_entry: {conversation, role, text, name}
+--       unreported (no other chat can be told that it is dead),
+--       transcript_entry: {conversation, role, text, name, reminder}, sent_record: {message, value}
 -- uses: message, transcript
 
 -- How many of a chat's sends are remembered: enough for the longest rate window of any platform.
@@ -37,6 +39,15 @@ local function next_in_turn()
     if rank < best_rank then best, best_rank = other, rank end
   end
   return best
+end
+
+-- Remembers where a part came from, for when somebody replies to it. A busy chat keeps only its newest records.
+local function remember_sent(record)
+  local KEEP_SECONDS, MAX_RECORDS = 30 * 86400, 500
+  local order = key.sent_order(profile, args.chat)
+  call('SET', key.sent(profile, record.message), record.value, 'EX', KEEP_SECONDS)
+  if call('RPUSH', order, record.message) > MAX_RECORDS then call('DEL', key.sent(profile, call('LPOP', order))) end
+  call('EXPIRE', order, KEEP_SECONDS)
 end
 
 call('HDEL', name, 'sender')
@@ -79,6 +90,7 @@ if outcome == 'dead' then
   return
 end
 
+if args.sent_record then remember_sent(args.sent_record) end
 local may_be_duplicate = message.doubled ~= nil or (message.unsure ~= nil and not args.once)
 call('HDEL', chat, 'failing_since')
 call('HDEL', key.unreported(profile), args.chat)
@@ -93,8 +105,7 @@ if outcome == 'part' then
   if may_be_duplicate then call('HSET', name, 'doubled', 1) end
   return
 end
-local entry = args.transcript_entry
-if entry then transcribe(profile, entry.conversation, entry.role, entry.text, entry.name) end
+if args.transcript_entry then transcribe_sent(profile, args.transcript_entry) end
 set_deliveries(profile, id, 'sent', nil, may_be_duplicate)
 count_message(profile, id, 'sent')
 leave_outbox(profile, id)

@@ -2,7 +2,8 @@
 -- watchers. Then it queues a turn that answers the message, or only adds the message to the transcript.
 -- keys: received, profiles, turn_jobs, conversation, transcript, listeners, job, due, run and its indexes,
 --       overlap_locks, wait_queue, pending
--- args: profile, message, conversation, room, name, text, run, job: {id, job, policy} (absent: it needs no answer)
+-- args: profile, message, conversation, room, name, text, run, replies_to, thread_start,
+--       job: {id, job, policy} (absent: it needs no answer)
 -- returns: whether it was new
 -- uses: new_run, transcript
 local REMEMBER_SECONDS = 30 * 86400
@@ -15,7 +16,10 @@ for _, id in ipairs(call('SMEMBERS', key.listeners(profile, 'silence:' .. args.c
   make_due(profile, id, now + policy_of(key.job(profile, id)).silence)
 end
 if args.job then
-  add_run(profile, args.job, args.run, { status = 'queued', trigger = 'chat', scheduled_at = now, sender = args.name })
+  add_run(profile, args.job, args.run, {
+    status = 'queued', trigger = 'chat', scheduled_at = now, sender = args.name,
+    replies_to = args.replies_to, thread_start = args.thread_start,
+  })
   call('SADD', key.turn_jobs(profile), args.job.id)
   lock_or_wait(profile, args.job.id, 'queue', args.run)
 else

@@ -15,3 +15,9 @@ local function write_conversation(profile, conversation, fields)
   write(key.conversation(profile, conversation), fields)
   call('EXPIRE', key.conversation(profile, conversation), KEEP_CONVERSATION_SECONDS)
 end
+
+-- Notes a message that has reached its chat. `entry` is {conversation, role, text, name, reminder (its run's id)}.
+local function transcribe_sent(profile, entry)
+  transcribe(profile, entry.conversation, entry.role, entry.text, entry.name)
+  if entry.reminder then write_conversation(profile, entry.conversation, { reminder = entry.reminder }) end
+end

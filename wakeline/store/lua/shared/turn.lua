@@ -58,12 +58,18 @@ local function use_quota(profile, run, policy, gate)
   return true
 end
 
+-- Whether the chat's wakes are off. No timer turns them on again: they are on as soon as `off_until` has passed.
+local function wakes_are_off(profile, conversation)
+  local switch = read(key.conversation(profile, conversation), 'off', 'off_until')
+  return switch.off ~= nil and now < (tonumber(switch.off_until) or math.huge)
+end
+
 -- Returns true if the run may start now, and gives it the conversation. Otherwise it skips the run (wakes are off,
 -- or the quota is spent) or requeues it (the chat is busy).
 local function take_turn(profile, id, policy, gate)
   local run = read_run(profile, id)
   local is_automatic_wake = policy.wake and run.attempt == 0 and run.trigger ~= 'manual'
-  if is_automatic_wake and call('HEXISTS', key.conversation(profile, policy.talk), 'off') == 1 then
+  if is_automatic_wake and wakes_are_off(profile, policy.talk) then
     -- The `off` switch is written again, so that it does not expire.
     write_conversation(profile, policy.talk, { off = 1 })
     end_run(profile, id, run, { status = 'skipped', reason = 'off' })
