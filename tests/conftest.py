@@ -7,6 +7,7 @@ from hypothesis.internal.conjecture import providers
 from gateway_bridge.catalog import Catalog
 from tests.support.agent import AgentRig
 from tests.support.audited import Audited
+from tests.support.chatting import speaker
 from tests.support.deployment import Deployment
 from tests.support.model import ScriptedModel
 from tests.support.redis_server import RedisServer
@@ -87,3 +88,9 @@ def agent(rig, model):
     made = AgentRig(rig, model)
     yield made
     made.close()
+
+
+@pytest.fixture
+def say(rig, agent, webhook):
+    """Says something in a chat, and returns the reply."""
+    return speaker(rig, agent, webhook)

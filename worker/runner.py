@@ -146,7 +146,7 @@ class Runner:
         job = run.job
         match job.action:
             case "slash":
-                return _text_result(slash.answer(context, job.chat or "", str(job.command), run.id), context)
+                return _text_result(slash.answer(context, run), context)
             case "message" if not job.verify:
                 return _message_result(run, context)
             case "message":

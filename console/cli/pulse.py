@@ -11,7 +11,7 @@ from console.cli.job_view import print_jobs
 from console.cli.printing import JsonFlag, clipped, print_json, print_table, say, shown_time
 from console.cli.scope import current_context
 from wakeline.common.errors import BadInput
-from wakeline.operations import jobs, wakes
+from wakeline.operations import jobs, pauses, wakes
 from wakeline.operations.context import Context
 
 commands = typer.Typer()
@@ -20,6 +20,12 @@ ChatOption = Annotated[str | None, typer.Option("--chat", metavar="TARGET", help
 ChatArgument = Annotated[str | None, typer.Argument(metavar="TARGET", help="The chat; or use --chat.")]
 UntilOption = Annotated[
     str | None, typer.Option(metavar="WHEN", help="When the wake ends: 'in 30d', a date, never, or done.")
+]
+PauseEndOption = Annotated[
+    str | None,
+    typer.Option(
+        "--until", metavar="WHEN", help="End this by itself: after 2h, at 06:00, or at a date and time."
+    ),
 ]
 
 
@@ -77,10 +83,12 @@ def list_(chat: ChatOption = None, as_json: JsonFlag = False) -> None:
 
 
 @commands.command()
-def pause(wake: WakeArgument, as_json: JsonFlag = False) -> None:
+def pause(wake: WakeArgument, until: PauseEndOption = None, as_json: JsonFlag = False) -> None:
     """Pause a wake."""
     context = current_context()
-    print_changed(jobs.set_paused(context, _wake_id(context, wake), True), as_json)
+    job = wakes.find_wake(context, wake, None).job
+    end = pauses.read_pause_end(context, until, job.zone)
+    print_changed(jobs.set_paused(context, job.id, True, end), as_json)
 
 
 @commands.command()
@@ -104,23 +112,30 @@ def cancel(wake: WakeArgument, as_json: JsonFlag = False) -> None:
     print_removed(jobs.remove_job(context, _wake_id(context, wake)), as_json)
 
 
-def _set_wakes_off(text: str | None, off: bool, as_json: bool) -> None:
+def _set_wakes_off(text: str | None, off: bool, as_json: bool, until: str | None = None) -> None:
     context = current_context()
     chat = _resolve_chat(context, text)
     if chat is None:
         raise BadInput("wakes are turned off and on for one chat", "Name it.", field="--chat")
-    state = wakes.set_off(context, chat, off)
+    state = wakes.set_off(context, chat, off, pauses.read_pause_end(context, until))
     if as_json:
-        print_json(vars(state))
+        print_json(state.public())
+    elif state.off_until:
+        say(f"Wakes are off in {state.chat} until {shown_time(state.off_until)}.")
     else:
         position = "off" if off else "on"
         say(f"Wakes are {position} in {state.chat}.")
 
 
-@commands.command()
-def off(target: ChatArgument = None, chat: ChatOption = None, as_json: JsonFlag = False) -> None:
+@commands.command(epilog=examples("wakeline pulse off telegram --until 2h"))
+def off(
+    target: ChatArgument = None,
+    chat: ChatOption = None,
+    until: PauseEndOption = None,
+    as_json: JsonFlag = False,
+) -> None:
     """Turn a chat's wakes off. Their firings are recorded as skipped."""
-    _set_wakes_off(target or chat, True, as_json)
+    _set_wakes_off(target or chat, True, as_json, until)
 
 
 @commands.command()

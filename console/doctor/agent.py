@@ -11,6 +11,7 @@ from wakeline.config.home import Profile
 from wakeline.config.remote_agents import AGENTS
 from wakeline.llm.model_listing import list_models
 from wakeline.llm.models import Endpoint, endpoints
+from wakeline.model.slash_names import YIELDING_TO_PLUGINS
 from wakeline.plugins import load_plugins
 from worker.public import try_mcp_servers
 
@@ -51,8 +52,10 @@ def _plugins(profile: Profile) -> Iterator[CheckResult]:
     yield from (CheckResult("plugins", "failed", problem) for problem in plugins.problems)
     if not plugins.problems:
         yield CheckResult("plugins", "ok", ", ".join(enabled))
-    for name in sorted(ADDED_AFTER_FIRST_RELEASE & plugins.cli_commands.keys()):
-        detail = f"`wakeline {name}` runs a plugin's command, in place of the built-in one"
+    replaced = [f"wakeline {name}" for name in ADDED_AFTER_FIRST_RELEASE & plugins.cli_commands.keys()]
+    replaced += [f"/{name}" for name in YIELDING_TO_PLUGINS & plugins.chat_commands.keys()]
+    for command in sorted(replaced):
+        detail = f"`{command}` runs a plugin's command, in place of the built-in one"
         fix = (
             "To get the built-in one, rename the plugin's command. `wakeline plugins list` names the plugin."
         )

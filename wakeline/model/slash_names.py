@@ -10,13 +10,17 @@ from wakeline.common.errors import suggestion
 class SlashCommand(StrEnum):
     PULSE = auto()
     REMIND = auto()
+    SNOOZE = auto()
     CRON = auto()
     HELP = auto()
     START = auto()  # Telegram sends it when a chat is opened
 
 
 # The commands that can only mean Wakeline. In a group, /help and /start may be meant for another bot.
-OUR_OWN = (SlashCommand.PULSE, SlashCommand.REMIND, SlashCommand.CRON)
+OUR_OWN = (SlashCommand.PULSE, SlashCommand.REMIND, SlashCommand.SNOOZE, SlashCommand.CRON)
+# A plugin may have had one of these names before Wakeline did, so the plugin's command wins, and `doctor` notes it.
+# Add each new command here.
+YIELDING_TO_PLUGINS = frozenset({SlashCommand.SNOOZE.value})
 # What people type, and so may mistype.
 TYPED = tuple(command.value for command in (*OUR_OWN, SlashCommand.HELP))
 _FIRST_WORD = re.compile(r"([/!])(\w[\w-]*)(?:\s|$)")

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import Field
@@ -11,12 +12,10 @@ from wakeline.common.fields import Fields, validated
 from wakeline.model.jobs import Job, StoredJob
 from wakeline.model.runs import Outcome, Response
 from wakeline.model.tools import Tool, typed_tool
-from wakeline.operations import jobs, wakes
+from wakeline.operations import jobs, pauses, wakes
 from wakeline.operations.cronjob import refuse_too_many
 from wakeline.operations.grants import Grant, manages_jobs
 from wakeline.schedules import describe
-
-_STOPPING = ("pause", "cancel")
 
 
 class PulseArguments(Fields):
@@ -32,7 +31,7 @@ class PulseArguments(Fields):
     at: str | None = Field(None, description="Another word for `when`.")
     note: str | None = Field(None, description="What you are to do then.")
     until: str | dict[str, Any] | None = Field(
-        None, description="'in 3d', 'never', or 'done' to end when you say so."
+        None, description="'in 3d', 'never', or 'done' to end when you say so. For off and pause: '2h'."
     )
     max_fires: int | None = None
     outcome: Outcome | None = Field(None, description="For respond, with notify and summary.")
@@ -58,7 +57,7 @@ def _act(grant: Grant, chat: str, given: PulseArguments) -> object:
         return [_shown(grant, stored) for stored in wakes.list_wakes(context, chat) if not stored.is_over]
     _check_may_act(grant, given)
     if given.action == "off":
-        return vars(wakes.set_off(context, chat, True))
+        return _turn_off(grant, chat, given).public()
     if given.action == "create":
         return _shown(grant, _create(grant, chat, given))
 
@@ -67,7 +66,30 @@ def _act(grant: Grant, chat: str, given: PulseArguments) -> object:
         return {"cancelled": jobs.remove_job(context, job.id).job.id}
     if given.action == "update":
         return _shown(grant, _update(grant, job, given))
-    return _shown(grant, jobs.set_paused(context, job.id, given.action == "pause"))
+    if given.action == "pause":
+        return _shown(grant, jobs.set_paused(context, job.id, True, _pause_end(grant, given)))
+    return _shown(grant, jobs.set_paused(context, job.id, False))
+
+
+def _pause_end(grant: Grant, given: PulseArguments) -> datetime | None:
+    if given.until in (None, "", "never"):
+        return None
+    return pauses.read_pause_end(grant.context, str(given.until))
+
+
+def _turn_off(grant: Grant, chat: str, given: PulseArguments) -> wakes.ChatState:
+    """Only a person may turn wakes on, so the agent cannot bring the end of an earlier `off` nearer."""
+    state, until = wakes.chat_state(grant.context, chat), _pause_end(grant, given)
+    if state.off and until and (state.off_until is None or until < state.off_until):
+        raise WakelineError("wakes are off for longer already", "Ask the user to change that with /pulse.")
+    return wakes.set_off(grant.context, chat, True, until)
+
+
+def _only_stops(grant: Grant, given: PulseArguments) -> bool:
+    """Whether the call can only stop a wake. A pause with an end also resumes it, and so needs the right to do that."""
+    if given.action == "pause":
+        return _pause_end(grant, given) is None
+    return given.action == "cancel"
 
 
 def _means_itself(grant: Grant, given: PulseArguments) -> bool:
@@ -77,7 +99,7 @@ def _means_itself(grant: Grant, given: PulseArguments) -> bool:
 
 def _check_may_act(grant: Grant, given: PulseArguments) -> None:
     """Any wake may stop itself. Everything else needs an agent that manages jobs."""
-    if given.action in _STOPPING and _means_itself(grant, given):
+    if _only_stops(grant, given) and _means_itself(grant, given):
         return
     if not manages_jobs(grant.maker, grant.profile):
         raise WakelineError(
@@ -92,7 +114,7 @@ def _wake_to_change(grant: Grant, chat: str, given: PulseArguments) -> Job:
         raise BadInput("it is missing", "`list` shows the ids.", field="id")
     job = wakes.find_wake(grant.context, given.id or grant.maker.id, chat).job
     # An agent that is answering the user may stop any of the chat's wakes for them.
-    if given.action in _STOPPING and (means_itself or grant.maker.traits.answers_person):
+    if _only_stops(grant, given) and (means_itself or grant.maker.traits.answers_person):
         return job
     if not grant.covers(job):
         raise WakelineError(

@@ -4,6 +4,7 @@ A function that is given a chat sees only that chat's wakes. With `chat=None` it
 """
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from wakeline.common.errors import BadInput, NotFound, quoted
@@ -16,16 +17,21 @@ from wakeline.operations.completion import lifetime_end
 from wakeline.operations.context import Context
 
 MAX_WAKES = 500  # for each chat; completed ones do not count
-_MIN_ID_PREFIX = 3
+MIN_ID_PREFIX = 3
 
 
 @dataclass(frozen=True)
 class ChatState:
     chat: str
     off: bool
+    off_until: datetime | None  # when the wakes come on again by themselves
     wakes: int
     wakes_today: int
     max_wakes_per_day: int
+
+    def public(self) -> dict[str, Any]:
+        """The state as `--json` shows it."""
+        return vars(self) | {"off_until": self.off_until.isoformat() if self.off_until else None}
 
 
 def one_chat(context: Context, text: str) -> Target:
@@ -86,7 +92,7 @@ def find_wake(context: Context, reference: str, chat: str | None) -> StoredJob:
     found = [stored for stored in wakes if stored.job.id == reference]
     if not found:
         found = [stored for stored in wakes if stored.job.name == reference]
-    if not found and len(reference) >= _MIN_ID_PREFIX:
+    if not found and len(reference) >= MIN_ID_PREFIX:
         found = [stored for stored in wakes if stored.job.id.startswith(reference)]
     if len(found) > 1:
         raise BadInput(f"{quoted(reference)} fits {len(found)} wakes", "Use a whole id.")
@@ -123,8 +129,9 @@ def _default_renewal(context: Context, job: Job) -> str:
     return max(end, job.expires or end).isoformat()
 
 
-def set_off(context: Context, chat: str, off: bool) -> ChatState:
-    context.store.chats.set_off(context.profile.name, chat, off)
+def set_off(context: Context, chat: str, off: bool, until: datetime | None = None) -> ChatState:
+    """Turns a chat's wakes off or on. With `until`, they come on again by themselves."""
+    context.store.chats.set_off(context.profile.name, chat, off, until)
     return chat_state(context, chat)
 
 
@@ -139,6 +146,7 @@ def chat_state(context: Context, chat: str) -> ChatState:
     return ChatState(
         chat=shown_target(chat),
         off=conversation.off,
+        off_until=conversation.off_until.astimezone(settings.zone) if conversation.off_until else None,
         wakes=len(active),
         wakes_today=conversation.wakes_today,
         max_wakes_per_day=settings.pulse.max_wakes_per_day,

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 from wakeline.common.errors import quoted, suggestion
 from wakeline.config.home import Profile
 from wakeline.llm.memory import MemoryProvider
-from wakeline.model.slash_names import SlashCommand
+from wakeline.model.slash_names import YIELDING_TO_PLUGINS, SlashCommand
 from wakeline.plugins.registrations import (
     HOOKS,
     Callback,
@@ -110,7 +110,7 @@ class PluginContext:
         self, name: str, handler: Callback, description: str = "", args_hint: str = "", **_: object
     ) -> None:
         name = _checked_name("-".join(name.lower().split()).removeprefix("/"))
-        if name in tuple(SlashCommand):
+        if name in tuple(SlashCommand) and name not in YIELDING_TO_PLUGINS:
             self._note(f"chat command {name} is rejected: Wakeline has it.")
         else:
             self._open_registrations().chat_commands[name] = ChatCommand(

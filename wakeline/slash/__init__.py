@@ -3,31 +3,57 @@
 from collections.abc import Callable
 
 from wakeline.common.errors import WakelineError, suggestion
-from wakeline.model.slash_names import TYPED, SlashCommand
+from wakeline.model.chats import ReplyContext
+from wakeline.model.runs import Run
+from wakeline.model.slash_names import TYPED, YIELDING_TO_PLUGINS, SlashCommand
 from wakeline.operations.context import Context
 from wakeline.operations.incoming import pass_to_agent
-from wakeline.slash import cron, pulse
+from wakeline.slash import cron, pulse, remind, snooze
+from wakeline.slash.actions import Action, Takes
 from wakeline.slash.request import Request
 
-_HELP = "\n\n".join([pulse.HELP, cron.HELP, "Anything else goes to the agent."])
+_HELP_BY_COMMAND = {"remind": remind.HELP, "snooze": snooze.HELP, "pulse": pulse.HELP, "cron": cron.HELP}
+_HELP = "\n\n".join([*_HELP_BY_COMMAND.values(), "Anything else goes to the agent."])
+
+
+def _help(request: Request) -> str:
+    if not request.text:
+        return _HELP
+    name = request.text.lower().lstrip("/!")
+    if name not in _HELP_BY_COMMAND:
+        raise request.unused(request.text)
+    return _HELP_BY_COMMAND[name]
+
+
 _COMMANDS: dict[str, Callable[[Request], str]] = {
     SlashCommand.PULSE: pulse.pulse,
-    SlashCommand.REMIND: pulse.remind,
+    SlashCommand.REMIND: remind.remind,
+    SlashCommand.SNOOZE: snooze.snooze,
     SlashCommand.CRON: cron.cron,
-    SlashCommand.HELP: lambda _: _HELP,
+    SlashCommand.HELP: Action(f"help [{' | '.join(_HELP_BY_COMMAND)}]", _help, Takes.VALUE),
+    # Telegram adds the payload of the link that opened the chat. No person typed that, so it is not refused.
     SlashCommand.START: lambda _: _HELP,
 }
 
 
-def answer(context: Context, chat: str, text: str, run_id: str) -> str:
+def answer(context: Context, run: Run) -> str:
     """Runs a command and returns its reply, or its error. The reply is empty if the text was passed on to the agent."""
-    name, rest = Request(context, chat, text[1:], run_id).next_word()  # without the slash
+    text, reply_context = str(run.job.command), ReplyContext(run.replies_to, run.thread_start)
+    name, rest = Request(context, run.job.chat or "", text[1:], run.id, text[0], reply_context).next_word()
     try:
-        if name in _COMMANDS:
+        if name in _COMMANDS and not _belongs_to_plugin(name, context):
             return _COMMANDS[name](rest)
         return _run_plugin_command(name, rest)
     except WakelineError as error:
         return f"That did not work: {error}"
+
+
+def _belongs_to_plugin(name: str, context: Context) -> bool:
+    if name not in YIELDING_TO_PLUGINS or not context.profile.settings.plugins.active:
+        return False
+    from wakeline.plugins import load_plugins
+
+    return name in load_plugins(context.profile).chat_commands
 
 
 def _run_plugin_command(name: str, request: Request) -> str:

@@ -1,91 +1,88 @@
-"""The /pulse command, which manages a chat's wakes, and /remind, which sets a plain reminder."""
+"""The /pulse command, which manages a chat's wakes."""
 
-from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
-from wakeline.common.errors import BadInput, suggestion
+from wakeline.common.errors import BadInput
 from wakeline.model.jobs import StoredJob
 from wakeline.operations import jobs, wakes
-from wakeline.slash.job_lines import job_line, job_list
+from wakeline.slash import cron
+from wakeline.slash.actions import LIFETIME_FLAGS, Action, JobAction, Takes, run_action
+from wakeline.slash.job_lines import confirmation, job_line, job_list
 from wakeline.slash.request import Request
 
 HELP = """\
 /pulse - this chat's state and quota
 /pulse add WHEN NOTE - as in: /pulse add in 2h check the deploy. Also --until "in 30d"|never|done, --max-fires N
-/pulse list | why [ID] | pause ID | resume ID | renew ID | cancel ID | off | on
-/remind WHEN TEXT - a plain reminder"""
+/pulse list | why [ID] | pause ID [2h] | resume ID | renew ID | cancel ID | off [2h] | on"""
 _LEDGER_LINES = 10
 
 
 def pulse(request: Request) -> str:
-    context, chat = request.context, request.chat
-    word, rest = request.next_word()
-    if word in ("", "status"):
-        return _state(wakes.chat_state(context, chat))
-    if word in ("off", "on"):
-        return _state(wakes.set_off(context, chat, word == "off"))
-    if word == "add":
-        return _add(rest)
-    if word == "list":
-        return job_list(
-            wakes.list_wakes(context, chat),
-            if_empty="This chat has no wakes. Try: /pulse add in 2h check the deploy",
-        )
-    if word == "why":
-        return _why(rest)
-    until, rest = rest.flag("until")
-    actions: dict[str, Callable[[StoredJob], StoredJob]] = {
-        "pause": lambda stored: jobs.set_paused(context, stored.job.id, True),
-        "resume": lambda stored: jobs.set_paused(context, stored.job.id, False),
-        "renew": lambda stored: wakes.renew_wake(context, stored, until),
-        "cancel": lambda stored: jobs.remove_job(context, stored.job.id),
-    }
-    if word not in actions:
-        return f"{suggestion(word, [*actions, 'add', 'list', 'why', 'off', 'on'])}\n{HELP}".strip()
-    if not rest.text:
-        raise BadInput("no wake is named", f"Write /pulse {word} ID; /pulse list shows the ids.")
-    changed = actions[word](wakes.find_wake(context, rest.text, chat))
-    if word == "cancel":
-        return f"Cancelled {changed.job.id}: {changed.job.name}"
-    return job_line(changed)
+    return run_action(request, _ACTIONS, "status", HELP)
 
 
-def remind(request: Request) -> str:
-    if request.text.lower().startswith("me "):
-        _, request = request.next_word()
-    when, text = request.when_and_rest("Write it like: /remind in 20m take the bread out")
-    # As a schedule, `20m` means every 20 minutes. In a reminder it means once, in 20 minutes.
-    if when[0].isdigit() and request.schedule(when).kind == "interval":
-        when = f"in {when}"
-    entry = {"kind": "message", "schedule": when, "text": text, "deliver": request.chat}
-    stored = request.job_already_made() or jobs.create_job(request.context, entry, default_id=request.new_id)
-    return f"Reminder {job_line(stored)}"
-
-
-def _add(request: Request) -> str:
-    until, request = request.flag("until")
-    max_fires, request = request.flag("max-fires")
-    when, note = request.when_and_rest("Write it like: /pulse add in 2h check the deploy")
-    entry = wakes.wake_entry(request.chat, when, note, until, max_fires)
-    stored = request.job_already_made() or wakes.add_wake(request.context, entry, default_id=request.new_id)
-    reply = f"Wake {job_line(stored)}"
-    if wakes.chat_state(request.context, request.chat).off:
-        reply += "\nWakes are off in this chat: /pulse on"
-    return reply
-
-
-def _state(state: wakes.ChatState) -> str:
-    mode = "off in this chat, and are recorded as skipped" if state.off else "on in this chat"
+def _status(request: Request) -> str:
+    state = wakes.chat_state(request.context, request.chat)
+    mode = "on in this chat"
+    if state.off:
+        mode = f"{_off_words(request, state)}, and are recorded as skipped"
     return f"Wakes are {mode}. Scheduled: {state.wakes}. Today: {state.wakes_today} of {state.max_wakes_per_day}."
 
 
+def _off_words(request: Request, state: wakes.ChatState) -> str:
+    if state.off_until:
+        return f"off in this chat until {request.time_words.say(state.off_until)}"
+    return "off in this chat"
+
+
+def _off(request: Request) -> str:
+    wakes.set_off(request.context, request.chat, True, request.pause_end())
+    return _status(request)
+
+
+def _on(request: Request) -> str:
+    wakes.set_off(request.context, request.chat, False)
+    return _status(request)
+
+
+def _add(request: Request) -> str:
+    when, note = request.when_and_rest("Write it like: /pulse add in 2h check the deploy")
+    flags = request.flags
+    entry = wakes.wake_entry(request.chat, when, note, flags.get("until"), flags.get("max-fires"))
+    stored = request.job_already_made() or wakes.add_wake(request.context, entry, default_id=request.new_id)
+    reply = confirmation(request, "Wake", stored, "pulse cancel")
+    state = wakes.chat_state(request.context, request.chat)
+    if state.off:
+        reply += f"\nWakes are {_off_words(request, state)}: {request.prefix}pulse on"
+    return reply
+
+
+def _list(request: Request) -> str:
+    found = wakes.list_wakes(request.context, request.chat)
+    return job_list(request, found, if_empty="This chat has no wakes. Try: /pulse add in 2h check the deploy")
+
+
+def _renew(request: Request, stored: StoredJob) -> str:
+    return job_line(request, wakes.renew_wake(request.context, stored, request.flags.get("until")))
+
+
+def _cancel(request: Request, stored: StoredJob) -> str:
+    job = jobs.remove_job(request.context, stored.job.id).job
+    return f"Cancelled {job.id}: {job.name}"
+
+
+def _find(request: Request, name: str) -> StoredJob:
+    if not name:
+        raise BadInput("no wake is named", f"Write /{request.usage}; /pulse list shows the ids.")
+    return wakes.find_wake(request.context, name, request.chat)
+
+
 def _why(request: Request) -> str:
-    context, chat = request.context, request.chat
     job_id = None
     if request.text:
-        job_id = wakes.find_wake(context, request.text, chat).job.id
-    entries = wakes.ledger(context, chat, _LEDGER_LINES, job_id)
+        job_id = _find(request, request.text).job.id
+    entries = wakes.ledger(request.context, request.chat, _LEDGER_LINES, job_id)
     if not entries:
         return "No wake has fired in this chat yet."
     return "\n".join(_ledger_line(entry) for entry in entries)
@@ -102,3 +99,17 @@ def _ledger_line(entry: dict[str, Any]) -> str:
         result = f"{entry['outcome']}, {result}"
     scheduled_at = datetime.fromisoformat(entry["scheduled_at"])
     return f"{scheduled_at:%Y-%m-%d %H:%M} {entry['job_name']}: {result}"
+
+
+_ACTIONS: dict[str, Action | JobAction] = {
+    "status": Action("pulse status", _status),
+    "off": Action("pulse off [2h | until 06:00]", _off, Takes.VALUE, ("until",)),
+    "on": Action("pulse on", _on),
+    "add": Action("pulse add WHEN NOTE [--until WHEN] [--max-fires N]", _add, Takes.TEXT, LIFETIME_FLAGS),
+    "list": Action("pulse list", _list),
+    "why": Action("pulse why [ID]", _why, Takes.VALUE),
+    "pause": JobAction("pulse pause ID [2h | until 06:00]", _find, cron.pause, Takes.VALUE, ("until",)),
+    "resume": JobAction("pulse resume ID", _find, cron.resume),
+    "renew": JobAction("pulse renew ID [--until WHEN]", _find, _renew, flags=("until",)),
+    "cancel": JobAction("pulse cancel ID", _find, _cancel),
+}

@@ -1,15 +1,24 @@
 """Takes the text of a slash command apart: its words, its --flags, and the schedule that it starts with."""
 
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cached_property
+from zoneinfo import ZoneInfo
 
-from wakeline.common.errors import BadInput
+from wakeline.common.errors import BadInput, quoted
+from wakeline.model.chats import NO_REPLY, ReplyContext
+from wakeline.model.entries import Entry
 from wakeline.model.jobs import StoredJob
+from wakeline.operations import jobs, pauses, wakes
 from wakeline.operations.context import Context
 from wakeline.schedules import Schedule, Watch, parse_schedule
+from wakeline.slash.time_words import TimeWords
 
 _MAX_SCHEDULE_WORDS = 24
 _WATCHER_OPTION = re.compile(r"(matching|ignoring|selector|attribute|json) |every \d", re.IGNORECASE)
+_UP_TO_NEXT_FLAG = re.compile(r".*?(?=\s(?:--|[—–])[a-z]|\Z)", re.IGNORECASE | re.DOTALL)
 _STRAIGHTEN_QUOTES = str.maketrans("“”‘’", "\"\"''")
 
 
@@ -21,6 +30,15 @@ class Request:
     chat: str
     text: str
     run_id: str
+    prefix: str = "/"  # or "!", where the person's client keeps the slash for itself
+    reply_context: ReplyContext = NO_REPLY
+    # These two are set once its action is known.
+    usage: str = ""
+    flags: Mapping[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def time_words(self) -> TimeWords:
+        return TimeWords(self.context.profile.settings, self.context.store.now())
 
     @property
     def new_id(self) -> str:
@@ -39,6 +57,23 @@ class Request:
         """The job that an earlier attempt at this command made, if there was one."""
         return self.context.store.jobs.get(self.context.profile.name, self.new_id)
 
+    def create_job(self, entry: Entry) -> StoredJob:
+        """Makes a job that reports to this chat, and that ends as the command's flags say."""
+        until = wakes.until_entry(self.flags.get("until"), self.flags.get("max-fires"))
+        entry = entry | {"deliver": self.chat, "until": until}
+        return jobs.create_job(self.context, entry, default_id=self.new_id)
+
+    def unused(self, words: str) -> BadInput:
+        """The error for words that the command has no use for."""
+        cause = f"this command has no use for {quoted(words)}, so nothing was done"
+        return BadInput(cause, f"Write it like: {self.prefix}{self.usage}")
+
+    def pause_end(self, zone: ZoneInfo | None = None) -> datetime | None:
+        """The time that `--until` or the rest of the text gives, such as `2h` or `until 06:00`, if any."""
+        if self.text and "until" in self.flags:
+            raise self.unused(self.text)
+        return pauses.read_pause_end(self.context, self.text or self.flags.get("until"), zone)
+
     def next_word(self) -> tuple[str, "Request"]:
         """The next word in lower case, and the request without it."""
         word, *rest = self.text.split(maxsplit=1) or [""]
@@ -53,9 +88,20 @@ class Request:
         match = re.search(rf"(?:^|\s)(?:--|[—–]){name}[ =]+(?:{value})", self.text, re.IGNORECASE)
         if not match:
             return None, self
-        rest = self.text[: match.start()] + self.text[match.end() :]
         in_double_quotes, in_single_quotes, bare = match.groups(default="")
+        end = match.end()
+        # A time of several words, such as `tomorrow at 9am`, needs no quotes if only flags follow it.
+        longer = _UP_TO_NEXT_FLAG.match(self.text, match.start(3)) if bare else None
+        if longer and name == "until" and self._is_time(longer[0]):
+            bare, end = longer[0].strip(), longer.end()
+        rest = self.text[: match.start()] + self.text[end:]
         return in_double_quotes or in_single_quotes or bare, replace(self, text=rest.strip())
+
+    def _is_time(self, text: str) -> bool:
+        try:
+            return bool(pauses.read_pause_end(self.context, text))
+        except BadInput:
+            return False
 
     def schedule(self, text: str) -> Schedule:
         return parse_schedule(text, self.context.profile.settings.zone, self.context.store.now())

@@ -7,12 +7,13 @@ from fastapi.responses import JSONResponse
 from pydantic import Field
 
 from console.web.api import schemas
+from console.web.api.jobs import PauseEnd
 from console.web.api.paging import PAGE_RESPONSES, Paged, page_response
 from console.web.api.request_body import RequestBody
 from console.web.api.routing import api_router, same_as
 from console.web.scope import RequestContext
 from wakeline.model.jobs import StoredJob
-from wakeline.operations import jobs, wakes
+from wakeline.operations import jobs, pauses, wakes
 from wakeline.operations.context import Context
 from wakeline.operations.paging import firing_page, job_page
 from wakeline.operations.receipts import receipt
@@ -40,6 +41,10 @@ class Renewal(RequestBody):
 
 class WakeChat(RequestBody):
     chat: str = Field(examples=["local"])
+
+
+class WakesOff(WakeChat):
+    until: str | None = Field(None, description="When it ends by itself: 2h, 06:00, or a date and time.")
 
 
 def _chat_address(context: Context, text: str | None) -> str | None:
@@ -78,8 +83,10 @@ def cancel_wake(context: RequestContext, wake: WakePath) -> Response:
 
 
 @router.post("/wakes/{wake}/pause", response_model=schemas.JobResponse, openapi_extra=same_as("pulse pause"))
-def pause_wake(context: RequestContext, wake: WakePath) -> Response:
-    return JSONResponse(jobs.set_paused(context, _wake_id(context, wake), True).public())
+def pause_wake(context: RequestContext, wake: WakePath, until: PauseEnd = None) -> Response:
+    job = wakes.find_wake(context, wake, None).job
+    end = pauses.read_pause_end(context, until, job.zone)
+    return JSONResponse(jobs.set_paused(context, job.id, True, end).public())
 
 
 @router.post(
@@ -98,14 +105,15 @@ def renew_wake(context: RequestContext, wake: WakePath, renewal: Renewal | None 
 
 
 @router.post("/chat/wakes-off", response_model=wakes.ChatState, openapi_extra=same_as("pulse off"))
-def turn_wakes_off(context: RequestContext, body: WakeChat) -> Response:
+def turn_wakes_off(context: RequestContext, body: WakesOff) -> Response:
     """The firings of this chat's wakes are recorded as skipped."""
-    return JSONResponse(vars(wakes.set_off(context, str(wakes.one_chat(context, body.chat)), True)))
+    chat, until = str(wakes.one_chat(context, body.chat)), pauses.read_pause_end(context, body.until)
+    return JSONResponse(wakes.set_off(context, chat, True, until).public())
 
 
 @router.post("/chat/wakes-on", response_model=wakes.ChatState, openapi_extra=same_as("pulse on"))
 def turn_wakes_on(context: RequestContext, body: WakeChat) -> Response:
-    return JSONResponse(vars(wakes.set_off(context, str(wakes.one_chat(context, body.chat)), False)))
+    return JSONResponse(wakes.set_off(context, str(wakes.one_chat(context, body.chat)), False).public())
 
 
 @router.get(

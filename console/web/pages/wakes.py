@@ -3,11 +3,11 @@
 from fastapi import APIRouter, Response
 
 from console.web.pages.jobs import RUNS_IN_STRIP, job_by_id
-from console.web.pages.page_request import CurrentPage, PageRequest
+from console.web.pages.page_request import CurrentPage, Form, PageRequest
 from console.web.pages.paging import ListPage, page_of_runs
 from console.web.pages.words import distance
 from wakeline.common.errors import BadInput
-from wakeline.operations import browsing, wakes
+from wakeline.operations import browsing, pauses, wakes
 
 router = APIRouter()
 _ROWS_PER_PAGE = 25
@@ -50,17 +50,21 @@ def renew(page_request: CurrentPage, job_id: str) -> Response:
     )
 
 
-def _set_wakes_off(page_request: PageRequest, job_id: str, off: bool) -> Response:
+def _set_wakes_off(page_request: PageRequest, job_id: str, off: bool, until: str | None = None) -> Response:
     chat = job_by_id(page_request, job_id).job.chat
     if chat is None:
         raise BadInput("this job belongs to no chat")
-    state = wakes.set_off(page_request.context, chat, off)
+    state = wakes.set_off(page_request.context, chat, off, pauses.read_pause_end(page_request.context, until))
+    if state.off_until:
+        return page_request.done(
+            f"Wakes are off in {state.chat}, and come on again {distance(state.off_until, page_request.now)}."
+        )
     return page_request.done(f"Wakes are {'off' if off else 'on'} in {state.chat}.")
 
 
 @router.post("/wakes/{job_id}/off")
-def turn_off(page_request: CurrentPage, job_id: str) -> Response:
-    return _set_wakes_off(page_request, job_id, True)
+def turn_off(page_request: CurrentPage, job_id: str, form: Form) -> Response:
+    return _set_wakes_off(page_request, job_id, True, form.get("until", "").strip() or None)
 
 
 @router.post("/wakes/{job_id}/on")

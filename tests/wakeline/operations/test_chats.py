@@ -1,41 +1,19 @@
 """Turns, transcripts, slash commands and the `pulse` tool."""
 
 import json
-from itertools import count
 
 import pytest
 
 from gateway_bridge.catalog import Catalog
 from gateway_bridge.receiver import Incoming
 from gateway_bridge.receiving.listener import Listener
+from tests.support.chatting import work
 from tests.support.model import Call, Fail
 from wakeline.model.targets import Target
 from wakeline.operations import incoming, jobs, wakes
 from wakeline.operations.incoming import receive_message
 from wakeline.plugins import load_plugins
 from wakeline.store.scripts import LEASE_SECONDS
-
-
-@pytest.fixture
-def say(rig, agent, webhook):
-    """Says something in a chat, and returns the reply."""
-    ids = count()
-
-    def say(text, path="/hook"):
-        chat, before = wakes.one_chat(rig.context, f"webhook:{webhook.base}{path}"), len(webhook.texts(path))
-        receive_message(rig.context, chat, str(next(ids)), "Ada", text, str(chat))
-        work(rig, agent)
-        return "\n".join(webhook.texts(path)[before:])
-
-    return say
-
-
-def work(rig, agent, after=0):
-    rig.tick(after=after)
-    while rig.broker:
-        agent.runner.handle(rig.pop())
-        rig.tick()
-    rig.bridge()
 
 
 def history(model):
@@ -170,7 +148,7 @@ def test_a_chat_steers_its_own_wakes_and_no_others(rig, agent, model, say):
         and "are on" in say("/pulse", "/other")
         and "are on" in say("/pulse on")
     )
-    assert "paused" in say(f"/pulse pause {wake[:4]}") and "next 2091-01-01 09:00" in say(
+    assert "paused" in say(f"/pulse pause {wake[:4]}") and "next today at 09:00" in say(
         f"/pulse resume {wake}"
     )
     assert say(f"/pulse cancel {wake}").startswith("Cancelled") and "no wakes" in say("/pulse list")
