@@ -39,9 +39,9 @@ class Forecast:
         planned, firings = len(self._batches) * self._batch, []
         due = self._jobs.due(self._batch, at=slot, offset=planned)
         for stored in due.jobs:
-            # A watcher's plan depends on the exact time, so it is left until the slot. A job whose planning raises an
-            # error here is also planned again at the slot, and the error is reported then.
-            if not isinstance(stored.job.schedule, Watch):
+            # A watcher's plan depends on the exact time, so it is left until the slot, as is the end of a pause. A job
+            # whose planning raises an error here is also planned again at the slot, and the error is reported then.
+            if stored.state == "scheduled" and not isinstance(stored.job.schedule, Watch):
                 with suppress(Exception):
                     firings.append(plan_firing(stored, slot))
         self._batches.append(firings)

@@ -1,4 +1,4 @@
-"""One tick of the beat: rescues lost runs, fires due jobs, and publishes runs.
+"""One tick of the beat: rescues lost runs, fires due jobs, ends pauses, and publishes runs.
 
 Any number of beats may tick at once, because each step is atomic in the store.
 """
@@ -6,13 +6,15 @@ Any number of beats may tick at once, because each step is atomic in the store.
 import logging
 import time
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from beat.forecast import Forecast
 from beat.leap_guard import LeapGuard, seconds_since_boot
+from wakeline.common.errors import StoreUnavailable
 from wakeline.config.home import Home
 from wakeline.model.catch_up import plan_firing
 from wakeline.model.jobs import StoredJob
+from wakeline.operations.revisions import after_pause
 from wakeline.runtime.broker import Publisher
 from wakeline.schedules import Watch
 from wakeline.store import Store
@@ -70,11 +72,25 @@ class Ticker:
             return 0
         return self._home.profile(stored.profile).usable_settings.pulse.min_gap
 
+    def _end_pause(self, due: StoredJob, now: datetime) -> None:
+        """Resumes the job if its pause is over. Saving it also corrects a wrong entry in the index of due jobs."""
+        stored = self._store.jobs.get(due.profile, due.job.id)  # a due job is read without some of its fields
+        if stored is None:
+            return
+        if stored.paused_until and stored.paused_until <= now:
+            stored = after_pause(stored, stored.paused_until)
+        self._store.jobs.save(stored)  # if it is refused, another beat or an edit came first
+
     def _fire(self, due: DueJobs) -> None:
         firings, unreadable = [], dict(due.unreadable)
         for stored in due.jobs:
             try:
-                firings.append(plan_firing(stored, due.now, self._min_gap(stored)))
+                if stored.state == "paused":
+                    self._end_pause(stored, due.now)
+                else:
+                    firings.append(plan_firing(stored, due.now, self._min_gap(stored)))
+            except StoreUnavailable:
+                raise
             except Exception as error:  # one job must not stop the others
                 unreadable[f"{stored.profile}/{stored.job.id}"] = repr(error)
         if firings:

@@ -6,13 +6,14 @@ import typer
 
 from console.cli.help_text import examples
 from console.cli.job_flags import JobFlagsCommand, entry_from, with_job_flags
-from console.cli.job_view import print_job
+from console.cli.job_view import print_job, print_jobs, state_in_words
 from console.cli.printing import JsonFlag, print_json, say, shown_time, warn
-from console.cli.scope import JobArgument, current_context
+from console.cli.scope import JobArgument, OptionalJob, current_context
 from wakeline.common.errors import BadInput
+from wakeline.config.home import command_for
 from wakeline.model.jobs import StoredJob
 from wakeline.model.kinds import USER_KINDS
-from wakeline.operations import jobs
+from wakeline.operations import jobs, pauses
 from wakeline.operations.context import Context
 from wakeline.operations.receipts import receipt
 
@@ -98,7 +99,7 @@ def print_changed(stored: StoredJob, as_json: bool) -> None:
     if as_json:
         print_json(stored.public())
         return
-    text = f"Job {stored.job.name} is {stored.state}."
+    text = f"Job {stored.job.name} is {state_in_words(stored)}."
     upcoming = jobs.next_times(stored, 1)
     if upcoming:
         text += f" Next: {shown_time(upcoming[0])}"
@@ -112,16 +113,70 @@ def print_removed(stored: StoredJob, as_json: bool) -> None:
         say(f"Job {stored.job.name} is removed.")
 
 
-@commands.command()
-def pause(job: JobArgument, as_json: JsonFlag = False) -> None:
+@commands.command(
+    epilog=examples("wakeline cron pause disk --until 2h", "wakeline cron pause --all --until 06:00")
+)
+def pause(
+    job: OptionalJob = None,
+    until: Annotated[
+        str | None, typer.Option(metavar="WHEN", help="Resume by itself then, such as 2h or 06:00.")
+    ] = None,
+    every_job: Annotated[bool, typer.Option("--all", help="Pause all jobs of the profile.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
     """Pause a job. Its queued runs are skipped, and a running one goes on."""
-    print_changed(jobs.set_paused(current_context(), job, True), as_json)
+    _require_job_or_all(job, every_job)
+    context = current_context()
+    if job is not None:
+        found = jobs.find_job(context, job).job
+        end = pauses.read_pause_end(context, until, found.zone)
+        print_changed(jobs.set_paused(context, found.id, True, end), as_json)
+        return
+    end = pauses.read_pause_end(context, until)
+    held = pauses.pause_all(context, end)
+    if as_json:
+        print_json([stored.public() for stored in held])
+    elif held:
+        print_jobs(context, held)
+        resume_command = f"`{command_for(context.profile.name)} cron resume --all`"
+        if end:
+            say(
+                f"The pause of profile {context.profile.name} ends at {shown_time(end)}, or with {resume_command}."
+            )
+        else:
+            say(f"The pause of profile {context.profile.name} lasts until you run {resume_command}.")
+    else:
+        say("No job is scheduled, so none was paused.")
 
 
 @commands.command()
-def resume(job: JobArgument, as_json: JsonFlag = False) -> None:
+def resume(
+    job: OptionalJob = None,
+    every_job: Annotated[
+        bool, typer.Option("--all", help="Resume the jobs that `cron pause --all` has paused, and no others.")
+    ] = False,
+    as_json: JsonFlag = False,
+) -> None:
     """Resume a paused job, from its next scheduled time."""
-    print_changed(jobs.set_paused(current_context(), job, False), as_json)
+    _require_job_or_all(job, every_job)
+    context = current_context()
+    if job is not None:
+        print_changed(jobs.set_paused(context, job, False), as_json)
+        return
+    released = pauses.resume_all(context)
+    if as_json:
+        print_json([stored.public() for stored in released])
+    elif released:
+        print_jobs(context, released)
+    else:
+        say("No job is paused by `cron pause --all`. Resume any other by its id.")
+
+
+def _require_job_or_all(job: str | None, every_job: bool) -> None:
+    if job is None and not every_job:
+        raise BadInput("no job was given", "Name a job, or give --all.")
+    if job is not None and every_job:
+        raise BadInput("both a job and --all were given", "Give one of them.")
 
 
 @commands.command()

@@ -18,7 +18,7 @@ _FIELDS_IN_WORDS = {
     *("cwd", "runtime", "image", "queue", "timeout", "env"),
     *("deliver", "alert_to", "origin", "silent", "chat", "format"),
 }
-_DURATION_FIELDS = {"expect_every", "wait_for_outage"}
+_DURATION_FIELDS = {"expect_every", "wait_for_outage", "jitter"}
 
 
 def print_job(context: Context, stored: StoredJob) -> None:
@@ -70,6 +70,14 @@ def _state(context: Context, stored: StoredJob) -> str:
         and context.store.jobs.has_unfinished_runs(stored.profile, stored.job.id)
     ):
         return "last run pending"
+    return state_in_words(stored)
+
+
+def state_in_words(stored: StoredJob) -> str:
+    if stored.paused_until:
+        return f"paused until {shown_time(stored.paused_until)}"
+    if stored.pause:
+        return "paused with all jobs"
     return stored.state
 
 
@@ -102,7 +110,7 @@ def print_jobs(context: Context, jobs: list[StoredJob]) -> None:
 
 def print_changes(changes: list[tuple[StoredJob, str]]) -> None:
     """A table of jobs, with what an import has done to each. It needs no Redis."""
-    _print_job_table("CHANGE", [_row(stored, stored.state, change) for stored, change in changes])
+    _print_job_table("CHANGE", [_row(stored, state_in_words(stored), change) for stored, change in changes])
 
 
 def _row(stored: StoredJob, state: str, last_cell: str | None) -> list[str | None]:

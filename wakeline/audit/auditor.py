@@ -42,6 +42,8 @@ def _audit_job(facts: JobFacts, situation: Situation) -> Iterator[Finding]:
     if facts.stored and facts.stored.state == "scheduled":
         for scheduled_check in _OF_A_SCHEDULED_JOB:
             yield from scheduled_check(facts, facts.stored, situation)
+    elif facts.stored:
+        yield from triggers.check_pause(facts, facts.stored, situation)
 
 
 def _unreadable(facts: JobFacts, situation: Situation) -> Finding:

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Annotated
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Json
 
 from wakeline.model.heartbeats import Service
-from wakeline.model.jobs import Job, StoredJob
+from wakeline.model.jobs import Job, Pause, StoredJob
 from wakeline.model.runs import Record
 from wakeline.model.targets import Target
 
@@ -22,6 +22,7 @@ class LockHolder(Record):
 
     run_id: str
     status: str | None = None  # None: there is no such run
+    trigger: str | None = None
     is_lost_attempt: bool
     lost_until: Moment | None = None  # when a lost attempt gives up its lock
     is_pending: bool  # the beat knows that the run is to be published
@@ -44,6 +45,7 @@ class EventSource(Record):
     id: str
     name: str
     state: str
+    pause: Json[Pause] | None = None
     is_busy: bool
     last_run_at: Moment | None = None
 

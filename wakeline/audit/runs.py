@@ -8,6 +8,7 @@ from wakeline.audit.facts import JobFacts, LockHolder, Situation
 from wakeline.audit.findings import Cause, Finding
 from wakeline.audit.words import command, length, repair, sentence, subject, when
 from wakeline.model.heartbeats import is_served, missing_services, unserved_queue_warning
+from wakeline.model.job_slots import active_from
 from wakeline.model.jobs import Job
 from wakeline.schedules import Watch
 
@@ -22,7 +23,7 @@ def check_starts(facts: JobFacts, situation: Situation) -> Iterator[Finding]:
     """Finds that a run is due, and has not started within the grace."""
     late = []
     for holder in facts.holders:
-        ready = _ready_since(holder)
+        ready = _ready_since(facts, holder)
         if ready and situation.is_past_grace(ready):
             late.append((ready, holder))
     if not late or facts.job is None:
@@ -35,11 +36,14 @@ def check_starts(facts: JobFacts, situation: Situation) -> Iterator[Finding]:
     yield Finding("overdue", sentence(what), cause, facts.id, facts.job, since)
 
 
-def _ready_since(holder: LockHolder) -> datetime | None:
+def _ready_since(facts: JobFacts, holder: LockHolder) -> datetime | None:
     """Since when a queued run could have started. A planned wait, such as for a retry, keeps moving this time on."""
     if holder.status != "queued" or holder.is_lost_attempt:
         return None
-    return holder.ready_at or holder.created_at
+    ready = holder.ready_at or holder.created_at
+    if ready and facts.job and holder.trigger != "manual":
+        return active_from(facts.job, ready)
+    return ready
 
 
 def no_beat(situation: Situation) -> Cause | None:
@@ -181,6 +185,8 @@ def check_outage(facts: JobFacts, situation: Situation) -> Iterator[Finding]:
     job, stored = facts.job, facts.stored
     if not (facts.outage and job and stored) or stored.state == "paused":
         return
+    if any(holder.waiting_for == "hours" for holder in facts.holders):
+        return  # nothing is tried before the active hours start, so nobody knows whether the outage lasts
     # Another run may have found the outage to be over, while this job's run has yet to try again.
     waits_since = (holder.outage_since for holder in facts.holders if not holder.is_lost_attempt)
     since = facts.outage_since or min(filter(None, waits_since), default=None)

@@ -1,4 +1,7 @@
-"""The auditor's checks that a scheduled job's trigger can fire, that it fires on time, and that the job succeeds."""
+"""The auditor's checks that a scheduled job's trigger can fire, that it fires on time, and that the job succeeds.
+
+A paused job has one check: that its pause ends when it should.
+"""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -8,14 +11,20 @@ from wakeline.audit.findings import Cause, Finding, FindingKind
 from wakeline.audit.runs import no_beat, no_worker
 from wakeline.audit.words import command, length, repair, sentence, subject, when
 from wakeline.common.errors import quoted, suggestion
-from wakeline.model.catch_up import SMALL_LEAP, latest_next_slot
-from wakeline.model.jobs import StoredJob
+from wakeline.model.catch_up import SMALL_LEAP, latest_next_slot, slot_after
+from wakeline.model.job_slots import TICK, active_from, active_until, offset_of
+from wakeline.model.jobs import Job, StoredJob
 from wakeline.model.watch_pace import longest_gap
-from wakeline.schedules import Watch
+from wakeline.schedules import Watch, next_slot
 
 _RUN_EVENTS = ("run.succeeded", "run.failed")
 _OWN_EVENTS = (*_RUN_EVENTS, "worker.lost", "model.error")
 _CHECKED_KINDS = ("file", "process", "url", "command")
+_IDLE_BEAT = Cause(
+    "idle-beat",
+    "A beat is working, but does not start what is due. See the beat's log, and restart it.",
+    "no job waits for a beat any more.",
+)
 
 
 def check_schedule(facts: JobFacts, stored: StoredJob, situation: Situation) -> Iterator[Finding]:
@@ -42,13 +51,13 @@ def _far_off(facts: JobFacts, stored: StoredJob, situation: Situation) -> Findin
     # After the clock was set back a little, a job keeps the slot that it had before. So judge it by the old time.
     if was_at and now < was_at <= now + SMALL_LEAP:
         now = was_at
-    latest = latest_next_slot(job, now)
+    latest = latest_next_slot(job, now, stored.passed_until)
     if isinstance(job.schedule, Watch):
         # A watcher has a next run only once it has seen a change.
         if stored.next_run_at is None:
             return None
         planned = max(stored.next_run_at, facts.due_at or stored.next_run_at)
-        latest = (latest or now) + longest_gap(situation.min_gap)
+        latest = active_from(job, (latest or now) + longest_gap(situation.min_gap))
     elif latest is None:
         return None
     elif stored.next_run_at is None:
@@ -83,15 +92,29 @@ def _overdue(facts: JobFacts, stored: StoredJob, situation: Situation) -> Findin
     # Lateness counts from that time.
     if due and isinstance(stored.job.schedule, Watch):
         due = facts.due_at
-    if due is None or not situation.is_past_grace(due):
+    if due is None:
         return None
-    cause = no_beat(situation) or Cause(
-        "idle-beat",
-        "A beat is working, but does not start what is due. See the beat's log, and restart it.",
-        "no job waits for a beat any more.",
-    )
+    due = active_from(stored.job, due)
+    if not situation.is_past_grace(due):
+        return None
+    cause = no_beat(situation) or _IDLE_BEAT
     what = f"{subject(facts)} was due at {when(facts, due)} and has not started"
     return Finding("overdue", sentence(what), cause, facts.id, facts.job, due)
+
+
+def check_pause(facts: JobFacts, stored: StoredJob, situation: Situation) -> Iterator[Finding]:
+    """Finds that the job is still paused, although its pause should have ended."""
+    end = stored.paused_until
+    if end is None or not situation.is_past_grace(end):
+        return
+    cause = no_beat(situation) or _IDLE_BEAT
+    if facts.due_at is None or facts.due_at > end:
+        fix = f"The beat does not know when the pause ends. {repair(facts, situation)}"
+        cause = Cause(
+            f"endless-pause:{facts.id}", fix, f"{subject(facts)} no longer waits for its pause to end."
+        )
+    what = f"the pause of {subject(facts)} should have ended at {when(facts, end)}, and has not"
+    yield Finding("overdue", sentence(what), cause, facts.id, facts.job, end)
 
 
 def check_event(facts: JobFacts, stored: StoredJob, situation: Situation) -> Iterator[Finding]:
@@ -129,7 +152,7 @@ def _why_event_cannot_come(
         return "but that job is completed", edit
     # A paused source is a fault only for a job that waits for successes. A job that handles the failures of a paused
     # job is right to have nothing to do.
-    if event == "run.succeeded" and all(each.state == "paused" for each in others):
+    if event == "run.succeeded" and all(map(_is_paused_with_no_end, others)):
         resume = command(situation, f"cron resume {others[0].id}")
         pause = command(situation, f"cron pause {facts.id}")
         return "but that job is paused", f"Run {resume}, or {pause}."
@@ -141,6 +164,10 @@ def _how_to_edit_schedule(stored: StoredJob, situation: Situation) -> str:
         return f"Correct its schedule in {stored.source}."
     update = command(situation, f"cron update {stored.job.id} --schedule SCHEDULE")
     return f"Correct it with {update}."
+
+
+def _is_paused_with_no_end(source: EventSource) -> bool:
+    return source.state == "paused" and (source.pause is None or source.pause.paused_until is None)
 
 
 def _had_ended(source: EventSource, by: datetime) -> bool:
@@ -176,10 +203,35 @@ def check_success(facts: JobFacts, stored: StoredJob, situation: Situation) -> I
         return
     expected = timedelta(seconds=stored.job.expect_every)
     counted_from = max(filter(None, (stored.last_success_at, facts.scheduled_since, stored.created_at)))
-    if situation.now - counted_from <= expected:
+    deadline = _success_deadline(stored.job, counted_from, expected, situation.grace)
+    if situation.now <= deadline:
         return
     what = f"{subject(facts)} should succeed every {length(expected)}, but has not since {when(facts, counted_from)}"
     see, run = command(situation, f"runs list {facts.id}"), command(situation, f"cron run {facts.id}")
     cleared = f"{subject(facts)} is no longer behind its `expect_every`."
     cause = Cause(f"no-success:{facts.id}", f"See {see}, or try it with {run}.", cleared)
-    yield Finding("no_success", sentence(what), cause, facts.id, facts.job, counted_from + expected)
+    yield Finding("no_success", sentence(what), cause, facts.id, facts.job, deadline)
+
+
+def _success_deadline(job: Job, counted_from: datetime, expected: timedelta, grace: timedelta) -> datetime:
+    """By when the job must have succeeded. Neither its jitter nor its active hours count against it."""
+    deadline = counted_from + expected + offset_of(job)
+    if job.active_hours is None:
+        return deadline
+    time_for_a_run = timedelta(seconds=job.timeout) + grace
+    closed_at = active_until(job, counted_from) or counted_from
+    if closed_at <= deadline:
+        deadline = max(deadline, _first_chance(job, closed_at, deadline) + time_for_a_run)
+    start = active_from(job, deadline)
+    if start > deadline:
+        return start + time_for_a_run
+    return deadline
+
+
+def _first_chance(job: Job, closed_at: datetime, deadline: datetime) -> datetime:
+    """When the job can make up for what the end of its active hours has kept it from doing before the deadline."""
+    start = active_from(job, closed_at)
+    left_out = next_slot(job.schedule, job.zone, closed_at - TICK)
+    if left_out and left_out <= deadline and active_from(job, left_out) > left_out:
+        return slot_after(job, left_out) or start
+    return start

@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 from wakeline.common.durations import format_duration
+from wakeline.model.job_slots import active_from, delayed, owed_slots, plain_time, slot_after_plain
 from wakeline.model.jobs import Job, StoredJob
 from wakeline.model.watch_pace import pace
-from wakeline.schedules import Reboot, Watch, next_slot, slots_due
+from wakeline.schedules import Reboot, Watch
 
 # A slot that the beat finds later than this counts as missed. The time is longer than a service takes to restart.
 ON_TIME = timedelta(seconds=10)
@@ -47,34 +48,31 @@ class Firing:
 
 
 def slot_after(job: Job, moment: datetime) -> datetime | None:
-    """The job's first slot after this moment, or None if it has none before it expires.
+    """The job's first slot after this moment, or None if it has none before it expires. It is in UTC."""
+    return slot_after_plain(job, plain_time(job, moment))
 
-    It is in UTC, because Python compares times in one zone by their wall clock, which repeats once a year.
+
+def first_slot(job: Job, now: datetime, passed_until: datetime | None = None) -> datetime | None:
+    """The first slot of a job that starts or resumes now. A silence watcher counts its silence from now.
+
+    `passed_until` is that of the `StoredJob`.
     """
-    slot = next_slot(job.schedule, job.zone, moment)
-    if slot is None:
-        return None
-    slot = slot.astimezone(UTC)
-    if job.expires and slot > job.expires:
-        return None
-    return slot
-
-
-def first_slot(job: Job, now: datetime) -> datetime | None:
-    """The first slot of a job that starts or resumes now. A silence watcher counts its silence from now."""
     if isinstance(job.schedule, Watch) and job.schedule.seconds:
         return now + timedelta(seconds=job.schedule.seconds)
-    return slot_after(job, now)
+    plain = plain_time(job, now)
+    if passed_until and passed_until <= now:  # it lies ahead only if the clock was set back
+        plain = max(plain, passed_until)
+    return slot_after_plain(job, plain)
 
 
-def latest_next_slot(job: Job, now: datetime) -> datetime | None:
+def latest_next_slot(job: Job, now: datetime, passed_until: datetime | None = None) -> datetime | None:
     """The latest time that a scheduled job's next slot can be.
 
     Returns None if the job has no slot left, or if its trigger does not go by the clock.
     """
     if job.schedule.kind == "once":
-        return job.schedule.run_at
-    return first_slot(job, now)
+        return delayed(job, job.schedule.run_at)
+    return first_slot(job, now, passed_until)
 
 
 def warning_time(job: Job, now: datetime) -> datetime | None:
@@ -117,6 +115,9 @@ def _plan_watcher(stored: StoredJob, watch: Watch, now: datetime, min_gap: float
     paced = pace(stored, changed_at, timedelta(seconds=min_gap))
     if paced.at > now:
         return Firing(stored, following=changed_at, hold_until=paced.at)
+    start = active_from(stored.job, now)
+    if start > now:
+        return Firing(stored, following=start)  # the change waits, and later ones join it
     change = None
     if watch.seconds:
         change = f"Nothing has been said in this chat for {format_duration(watch.seconds)}."
@@ -147,7 +148,7 @@ def _plan_slots(stored: StoredJob, now: datetime, expired: bool) -> Firing:
 
     max_runs = MAX_LATE_RUNS if job.catch_up == "all" else 1
     # Asking for one more slot than may run also gives the last of the missed ones.
-    due = slots_due(job.schedule, job.zone, first, horizon, max_runs + 1)
+    due = owed_slots(job, first, horizon, max_runs + 1)
     latest = [slot.astimezone(UTC) for slot in due.latest]
     if job.catch_up == "skip" and now - latest[-1] > ON_TIME:
         passed_over, to_run = latest, []

@@ -36,10 +36,11 @@ from wakeline.model.field_types import (
     Variable,
 )
 from wakeline.model.kinds import KINDS, USER_KINDS, Action, Kind, KindTraits, Pool, UserKind
-from wakeline.model.quiet_hours import QuietHours
+from wakeline.model.quiet_hours import ActiveHours, QuietHours
 from wakeline.model.reach_rules import Barred, Derived, Inherits, Sets
 from wakeline.model.targets import TargetList
-from wakeline.schedules import Schedule, Watch
+from wakeline.schedules import Reboot, Schedule, Watch
+from wakeline.schedules.models import Instant
 
 MAX_JOB_BYTES = 256 * 1024
 MAX_ITEMS = 256
@@ -146,6 +147,23 @@ class Job(Fields):
         everyday=True,
         label="Time zone",
         metavar="ZONE",
+    )
+    active_hours: ActiveHours = job_field(
+        "The part of the day in which it may run, such as `08:00-22:00`. Outside it, only a run by hand starts.",
+        details="The times are in the job's zone, and the end is not included. "
+        "A watcher's change, a retry and a late run wait for the next start.",
+        default=None,
+        default_text="all day",
+        group=FieldGroup.TIME,
+        reach=Sets(),
+        metavar="SPAN",
+    )
+    jitter: Annotated[Seconds, Field(le=12 * 3600)] = job_field(
+        "Delay each run by up to this long, such as `5m`, so that jobs with one schedule do not start together.",
+        details="The delay follows from the job's id, so it is always the same. It can be 12 hours at most.",
+        default=0,
+        group=FieldGroup.TIME,
+        reach=Sets(),
     )
 
     command: Long | Annotated[tuple[Long, ...], Field(max_length=MAX_ITEMS)] | None = job_field(
@@ -651,6 +669,16 @@ class Job(Fields):
         return self
 
     @model_validator(mode="after")
+    def _jitter_applies(self) -> Self:
+        if self.jitter and isinstance(self.schedule, Reboot | Watch):
+            raise BadInput("this job has no times on the clock to delay", "Remove it.", field="jitter")
+        if 0 < self.jitter < 2:
+            raise BadInput(
+                "the delay is in whole seconds below it, so there is none", "Give 2s or more.", field="jitter"
+            )
+        return self
+
+    @model_validator(mode="after")
     def _verify_is_a_command(self) -> Self:
         if self.verify is not None and not self.verify.strip():
             fix = "Give a command that fails when the work was not done, or remove the field."
@@ -761,6 +789,14 @@ def load_job(stored: str) -> Job:
     return Job.model_validate_json(stored)
 
 
+class Pause(Fields):
+    """How a pause ends. An entry of a job file has these fields under the same names."""
+
+    paused_until: Instant | None = None  # when the beat resumes the job
+    paused_by_all: Flag = False  # `cron pause --all` holds the job, so `cron resume --all` lets it go
+    own_pause_until: Instant | None = None  # the end of the pause that the job was in before that
+
+
 @dataclass(frozen=True)
 class StoredJob:
     """A job with the state that the store keeps for it."""
@@ -776,6 +812,7 @@ class StoredJob:
     source: str | None = None  # the job file that owns it
     entry: str | None = None  # the file's entry as it was last applied, in JSON
     paused_reason: str | None = None
+    pause: Pause | None = None  # None unless it is paused until a given time, or with all jobs
     last_run_id: str | None = None
     last_run_at: datetime | None = None
     last_status: str | None = None
@@ -788,6 +825,16 @@ class StoredJob:
     # If the clock was set back, this is the next slot that the job had before that happened. All earlier slots already
     # have their runs.
     spent_until: datetime | None = None
+    # If its jitter was edited, the slots up to this plain time (see job_slots.py) had come by then. A longer delay must
+    # not bring them back.
+    passed_until: datetime | None = None
+
+    @property
+    def paused_until(self) -> datetime | None:
+        """When its pause ends by itself, in the job's zone."""
+        if self.pause is None or self.pause.paused_until is None:
+            return None
+        return self.pause.paused_until.astimezone(self.job.zone)
 
     @property
     def is_over(self) -> bool:
@@ -803,6 +850,8 @@ class StoredJob:
         state: dict[str, Any] = {"enabled": self.state != "paused", "fires": self.fires}
         if self.paused_reason:
             state["paused_reason"] = self.paused_reason
+        if self.pause:
+            state |= self.pause.model_dump(mode="json", exclude_defaults=True)
         # An import can tell from the schedule and the counts that a job is completed, unless it ended with `done`.
         if self.state == "completed" and self.job.until.done:
             state["state"] = self.state
@@ -811,7 +860,7 @@ class StoredJob:
     def public(self) -> dict[str, Any]:
         """The job as `--json` shows it."""
         times: dict[str, str | None] = {}
-        for name in ("created_at", "next_run_at", "last_run_at", "last_success_at"):
+        for name in ("created_at", "next_run_at", "last_run_at", "last_success_at", "paused_until"):
             moment = getattr(self, name)
             times[name] = moment.astimezone(self.job.zone).isoformat() if moment else None
         facts = (

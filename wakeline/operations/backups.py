@@ -9,6 +9,7 @@ from wakeline.common.errors import BadInput, WakelineError
 from wakeline.config.home import Home
 from wakeline.operations.context import Context
 from wakeline.operations.imports import ImportProblem, ImportReport, import_jobs
+from wakeline.operations.revisions import after_pause
 from wakeline.runtime.file_jobs import forget_file_jobs
 from wakeline.runtime.snapshots import adopt_store, read_snapshot
 from wakeline.store import Store
@@ -53,7 +54,7 @@ def restore_backup(home: Home, url: str, path: Path, *, force: bool) -> Restorat
         )
     replaced = _back_up_before_restore(home, force)
     unpack_files(path, home)
-    restored = restore_dump(Connection(url, DUMP_TIMEOUT_SECONDS), dump)
+    restored = restore_dump(Connection(url, DUMP_TIMEOUT_SECONDS), dump, after_pause)
     adopt_store(home, Store(url).identity())
     forget_file_jobs(home)  # the progress of a job file's jobs now comes from the backup
     return Restoration(dump.at, restored, replaced)

@@ -18,6 +18,7 @@ from wakeline.model.tools import Tool, typed_tool
 from wakeline.operations import jobs, runs
 from wakeline.operations.context import Context
 from wakeline.operations.grants import Grant
+from wakeline.operations.pauses import read_pause_end
 from wakeline.schedules import describe
 
 MAX_MADE_JOBS = 100
@@ -29,7 +30,8 @@ _DESCRIPTION = """\
 Manage scheduled jobs. A new job has this run's folder, variables and chat unless you say otherwise.
 
 Give it one of `prompt` (an agent does it, with no memory of this run), `command`, `script` or `text`.
-To send a command's output to the chat, set `silent` to false."""
+To send a command's output to the chat, set `silent` to false.
+For a pause that ends by itself, give `pause` an `until`, such as `2h` or `06:00`."""
 # The fields that an answer shows of a job within the agent's reach, if they are set.
 _SHOWN = {
     "prompt",
@@ -48,6 +50,8 @@ _SHOWN = {
     "always_send",
     "alert_after",
     "wait_for_outage",
+    "active_hours",
+    "jitter",
 }
 
 
@@ -128,7 +132,10 @@ def _act(grant: Grant, given: _CronjobAction, before_start: Callable[[], None]) 
         if job.id == grant.maker.id and job.verify:
             raise WakelineError("a job that has `verify` cannot remove itself", "Pause it, or ask its owner.")
         return {"removed": jobs.remove_job(context, job.id).job.id}
-    return _shown(grant, jobs.set_paused(context, job.id, given.action == "pause"))
+    until = None
+    if given.action == "pause" and "until" in fields:
+        until = read_pause_end(context, str(fields["until"]), job.zone)
+    return _shown(grant, jobs.set_paused(context, job.id, given.action == "pause", until))
 
 
 def _job_within_reach(grant: Grant, reference: str | None) -> Job:
@@ -147,6 +154,8 @@ def _job_within_reach(grant: Grant, reference: str | None) -> Job:
 def _shown(grant: Grant, stored: StoredJob) -> dict[str, Any]:
     job, public = stored.job, stored.public()
     facts = {name: public[name] for name in _FACTS}
+    if stored.paused_until:
+        facts["paused_until"] = public["paused_until"]
     if not grant.covers(job):
         # A job's default name is the start of its command, which may hold a secret.
         if job.name != job.id:

@@ -10,13 +10,14 @@ from wakeline.common.errors import BadInput, NotFound, UnreadableJob, WakelineEr
 from wakeline.config.home import command_for
 from wakeline.model.catch_up import latest_next_slot, slot_after
 from wakeline.model.entries import Entry, build_job, merged_entry, read_entry
-from wakeline.model.jobs import Job, StoredJob
+from wakeline.model.job_slots import active_from, refuse_never_active
+from wakeline.model.jobs import Job, Pause, StoredJob
 from wakeline.operations.checks import unmet_needs
 from wakeline.operations.completion import completed
 from wakeline.operations.context import Context
 from wakeline.operations.imports import entry_after_edit
-from wakeline.operations.revisions import revise, revised, unsaved
-from wakeline.schedules import Watch
+from wakeline.operations.revisions import after_pause, revise, revised, unsaved
+from wakeline.schedules import Reboot, Watch
 
 # A further condition on a job, which raises BadInput.
 Check = Callable[[Job], None]
@@ -102,7 +103,9 @@ def update_job(context: Context, reference: str, changes: Entry, check: Check | 
     return revise(context, found.job.id, update)
 
 
-def set_paused(context: Context, reference: str, paused: bool) -> StoredJob:
+def set_paused(context: Context, reference: str, paused: bool, until: datetime | None = None) -> StoredJob:
+    """Pauses or resumes the job. A pause with `until` ends by itself. Either replaces any pause that the job is in."""
+    pause = Pause(paused_until=until) if until else None
     found = find_job(context, reference)
     if found.state == "completed":
         fix = (
@@ -112,7 +115,7 @@ def set_paused(context: Context, reference: str, paused: bool) -> StoredJob:
 
     def change(old: StoredJob | None, now: datetime) -> StoredJob:
         old = _still_there(old, reference)
-        return revised(old, old.job, now, paused=paused)
+        return revised(old, old.job, now, paused=paused, pause=pause)
 
     return revise(context, found.job.id, change)
 
@@ -154,7 +157,7 @@ def _with_next_slot_repaired(stored: StoredJob, now: datetime) -> StoredJob:
     """Brings back a next slot that is missing, or later than the schedule allows."""
     if stored.state != "scheduled":
         return stored
-    slot, latest = stored.next_run_at, latest_next_slot(stored.job, now)
+    slot, latest = stored.next_run_at, latest_next_slot(stored.job, now, stored.passed_until)
     if isinstance(stored.job.schedule, Watch):
         if slot is None:
             return stored  # a watcher has a next run only once it has seen a change
@@ -172,8 +175,14 @@ def export_jobs(context: Context) -> dict[str, Any]:
 
 
 def next_times(stored: StoredJob, count: int) -> list[datetime]:
-    """The job's next slots in its own zone, up to `count` of them."""
-    job, slot = stored.job, stored.next_run_at
+    """The job's next slots in its own zone, up to `count` of them. A pause that ends has slots after it."""
+    job, slot, pause_end = stored.job, stored.next_run_at, stored.paused_until
+    if pause_end:
+        slot = after_pause(stored, pause_end).next_run_at
+        if slot and slot < pause_end:  # a one-time job that comes due in the pause
+            slot = active_from(job, pause_end)
+    if slot and isinstance(job.schedule, Watch):
+        slot = active_from(job, slot)
     if job.run_limit is not None:
         count = min(count, job.run_limit - stored.fires)
     times: list[datetime] = []
@@ -215,9 +224,10 @@ def _refuse_past(job: Job, now: datetime) -> None:
     if schedule.kind == "once" and schedule.run_at <= now:
         when = schedule.run_at.astimezone(job.zone).isoformat()
         raise BadInput(f"{when} is in the past", "Give a later time, or `in 10m`.", field="schedule")
+    refuse_never_active(job, now)
     if expires is None:
         return
-    repeats = schedule.kind in ("cron", "interval")
+    repeats = schedule.kind != "once" and not isinstance(schedule, Reboot | Watch)
     if expires <= now or (repeats and slot_after(job, now) is None):
         fix = "Give a later time with --until, or `never`."
         if job.traits.is_wake:

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from wakeline.config.home import Home, Profile, command_for, write_private
 from wakeline.model.catch_up import first_slot, stays_scheduled, warning_time
-from wakeline.model.jobs import State, StoredJob, load_job
+from wakeline.model.jobs import Pause, State, StoredJob, load_job
 from wakeline.model.messages import Notice
 from wakeline.store import Store
 from wakeline.store.jobs import JobFileState
@@ -29,6 +29,7 @@ class _SavedJob(BaseModel):
     entry: str | None
     state: State
     paused_reason: str | None = None
+    pause: Pause | None = None
     # These two are saved only for a job with a limited number of runs. Other jobs do not need them, and they would
     # change the file at each run.
     fires: int = 0
@@ -65,6 +66,7 @@ def _saved(stored: StoredJob) -> _SavedJob:
         entry=stored.entry,
         state=stored.state,
         paused_reason=stored.paused_reason,
+        pause=stored.pause,
     )
     if stored.job.run_limit is not None or stored.job.schedule.kind == "once":
         saved.fires, saved.next_run_at = stored.fires, stored.next_run_at
@@ -132,6 +134,7 @@ def _recovered(profile: Profile, saved: _SavedJob, now: datetime) -> StoredJob:
         source=saved.source,
         entry=saved.entry,
         paused_reason=saved.paused_reason,
+        pause=saved.pause,
     )
     if saved.state != "scheduled":
         return stored

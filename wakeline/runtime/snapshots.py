@@ -7,7 +7,7 @@ from typing import Any
 
 from wakeline.common.errors import WakelineError
 from wakeline.config.home import Home, write_private
-from wakeline.model.jobs import Job, StoredJob
+from wakeline.model.jobs import Job, Pause, StoredJob
 from wakeline.store import Store
 
 KEPT_DAYS = 30
@@ -106,6 +106,8 @@ def read_snapshot(path: Path) -> dict[str, list[Any]]:
 
 def _import_entry(profile: str, saved: dict[str, Any], now: datetime) -> dict[str, Any]:
     fields: dict[str, Any] = saved | {"job": Job.model_validate(saved["job"])}
+    if "pause" in saved:
+        fields["pause"] = Pause.model_validate_json(saved["pause"])
     return StoredJob(profile, created_at=now, **fields).exported()
 
 

@@ -4,14 +4,17 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import Literal
 
 from pydantic import ValidationError
 
 from wakeline.config.settings import Settings
 from wakeline.model.capabilities import own_capabilities
+from wakeline.model.job_slots import active_from
+from wakeline.model.jobs import load_job
 from wakeline.model.runs import Chunk, Result, Run
-from wakeline.store.connection import Connection
+from wakeline.store.connection import Connection, from_ms
 from wakeline.store.queues import Ticket
 from wakeline.store.runs import run_from
 
@@ -65,6 +68,19 @@ def _unreadable_field(error: ValidationError) -> str:
     return field or ".".join(map(str, problem["loc"]))
 
 
+def _hours(stored_job: str, now: datetime) -> dict[str, object]:
+    """The `hours` that claim.lua takes: from when the job may run, and the reason that a run shows until then."""
+    try:
+        job = load_job(stored_job)
+    except ValidationError:
+        return {"start": now}  # the claim goes on, and this worker then declines the run as too new for it
+    start = active_from(job, now)
+    return {
+        "start": start,
+        "reason": f"its active hours start at {start.astimezone(job.zone):%Y-%m-%d %H:%M}",
+    }
+
+
 class Attempts:
     def __init__(self, connection: Connection) -> None:
         self._redis = connection
@@ -83,7 +99,8 @@ class Attempts:
         It is safe to repeat the call with the same token. `crowded` says that the job already has a run on this
         worker, whose last free threads are kept for other jobs.
         """
-        fields = self._redis.call(
+        call_claim = partial(
+            self._redis.call,
             "claim",
             **vars(ticket),
             worker=worker,
@@ -92,6 +109,9 @@ class Attempts:
             capabilities=f" {' '.join(own_capabilities())} ",
             crowded=crowded,
         )
+        fields = call_claim()
+        if fields and "hours_of" in fields:
+            fields = call_claim(hours=_hours(fields["hours_of"], from_ms(fields["now"])))
         if not fields:
             return None
         try:

@@ -40,14 +40,15 @@ class JobRow(NamedTuple):
     expires: str  # ISO 8601, or empty
     troubled: bool  # it is a watcher whose checks fail
     paused_itself: bool  # after failing too often
+    paused_by_all: bool  # by `cron pause --all`
     holds_text: bool  # the text that was searched for is in what it runs, or in its description
 
 
 def _job_row(line: str) -> JobRow:
     job_id, name, state, kind, trigger, queue, status, last, coming, expires, flags = line.split("\t")
     times = int(float(last)), int(float(coming))
-    troubled, paused, holds = "t" in flags, "p" in flags, "h" in flags
-    return JobRow(job_id, name, state, kind, trigger, queue, status, *times, expires, troubled, paused, holds)
+    marks = "t" in flags, "p" in flags, "a" in flags, "h" in flags
+    return JobRow(job_id, name, state, kind, trigger, queue, status, *times, expires, *marks)
 
 
 class RunOutcome(NamedTuple):

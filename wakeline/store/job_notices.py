@@ -1,7 +1,8 @@
-"""The texts of the notices that say that a job has expired, ends soon, has missed its time, or slows down."""
+"""The texts of the notices that say that a job has ended, ends soon, has missed its time, or slows down."""
 
 from wakeline.config.home import command_for
 from wakeline.model.catch_up import Firing
+from wakeline.model.job_slots import is_never_active
 from wakeline.model.jobs import StoredJob
 
 
@@ -17,6 +18,11 @@ def notice_of(firing: Firing) -> str | None:
     if job.schedule.kind == "once" and firing.missed:
         command = f"{command_for(stored.profile)} cron run {job.id}"
         return f"{who} missed its one time, while Wakeline was down. To run it now: {command}"
+    last_slot = firing.missed.last if firing.missed else None
+    if firing.slots:
+        last_slot = firing.slots[-1]
+    if firing.following is None and last_slot and is_never_active(job, last_slot):
+        return f"{who} will not run again, because its schedule no longer falls inside its `active_hours`."
     if firing.slows_down:
         return f"Watcher {job.name} keeps firing, so it slows down, to once an hour at worst. Changes are merged."
     return None

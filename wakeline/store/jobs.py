@@ -12,7 +12,7 @@ from wakeline.audit.words import unreadable_fix
 from wakeline.common.errors import UnreadableJob
 from wakeline.model.catch_up import Firing, due_at, stays_scheduled
 from wakeline.model.chats import conversation_id
-from wakeline.model.jobs import StoredJob, load_job
+from wakeline.model.jobs import Pause, StoredJob, load_job
 from wakeline.model.kinds import Pool
 from wakeline.model.messages import Notice
 from wakeline.store.connection import Connection, from_ms, optional_time, to_ms
@@ -22,6 +22,15 @@ from wakeline.store.keys import broker_queue, key
 from wakeline.store.policy import policy_of
 
 _PAGE = 500
+_TIMES = (
+    "next_run_at",
+    "last_run_at",
+    "last_success_at",
+    "warn_at",
+    "fired_at",
+    "spent_until",
+    "passed_until",
+)
 
 
 def new_run_id() -> str:
@@ -46,17 +55,15 @@ class JobFileState:
 
 def stored_from(profile: str, fields: dict[str, Any]) -> StoredJob:
     """Builds a job from the fields of its hash. Raises ValueError or KeyError if it cannot be read."""
-    times: dict[str, Any] = {
-        name: from_ms(fields[name])
-        for name in ("next_run_at", "last_run_at", "last_success_at", "warn_at", "fired_at", "spent_until")
-        if name in fields
-    }
+    times: dict[str, Any] = {name: from_ms(fields[name]) for name in _TIMES if name in fields}
     texts = {
         name: fields.get(name)
         for name in ("source", "entry", "paused_reason", "last_run_id", "last_status", "trouble")
     }
     counts = {name: int(fields.get(name, 0)) for name in ("revision", "fires", "failures", "streak")}
     rest: dict[str, Any] = {**times, **texts, **counts}
+    if "pause" in fields:
+        rest["pause"] = Pause.model_validate_json(fields["pause"])
     if "last_took" in fields:
         rest["last_duration"] = int(fields["last_took"]) / 1000
     return StoredJob(profile, load_job(fields["job"]), fields["state"], from_ms(fields["created_at"]), **rest)
@@ -148,7 +155,7 @@ class Jobs:
     def save(self, stored: StoredJob) -> bool:
         """Creates or replaces the job. Returns False, and writes nothing, if it has changed since it was read."""
         job = stored.job
-        look_at = None
+        look_at = stored.paused_until
         if stored.state == "scheduled":
             look_at = due_at(job, stored.next_run_at, stored.warn_at)
         fields = {
@@ -164,6 +171,8 @@ class Jobs:
             "source": stored.source,
             "entry": stored.entry,
             "paused_reason": stored.paused_reason,
+            "pause": stored.pause.model_dump_json(exclude_defaults=True) if stored.pause else None,
+            "passed_until": stored.passed_until,
         }
         return bool(
             self._redis.call(

@@ -1,8 +1,11 @@
 """Restores a dump into the store, in such a way that no work is repeated and no message is sent again."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import datetime
 
 from wakeline.model.catch_up import all_skipped, plan_firing
+from wakeline.model.jobs import StoredJob
 from wakeline.store import format as versions
 from wakeline.store.connection import Connection
 from wakeline.store.dump import RESTORING, Dump, load_dump
@@ -19,15 +22,23 @@ class Restored:
     skipped_slots: int
 
 
-def restore_dump(connection: Connection, dump: Dump) -> Restored:
+def restore_dump(
+    connection: Connection, dump: Dump, after_pause: Callable[[StoredJob, datetime], StoredJob]
+) -> Restored:
+    """`after_pause` gives a job as it is when its pause ends, for the pauses that have ended since the backup."""
     load_dump(connection, dump)
     for version in range(dump.format, versions.FORMAT):
         versions.MIGRATIONS[version](connection)
     given_up = connection.call("settle_restored")
 
-    # The slots since the backup may have run in the store that was replaced, so they are recorded as skipped.
     jobs, now = Jobs(connection), connection.now()
     stored = [job for profile in jobs.profiles() for job in jobs.all(profile)]
+    for index, job in enumerate(stored):
+        if job.paused_until and job.paused_until <= now:
+            jobs.save(after_pause(job, job.paused_until))
+            stored[index] = jobs.get(job.profile, job.job.id) or job
+
+    # The slots since the backup may have run in the store that was replaced, so they are recorded as skipped.
     owed = [
         all_skipped(plan_firing(job, now)) for job in stored if job.next_run_at and job.next_run_at <= now
     ]

@@ -1,4 +1,4 @@
-"""The API's routes for `wakeline cron`: /jobs, /next-times, /import and /export."""
+"""The API's routes for `wakeline cron`: /jobs, /pause-all, /resume-all, /next-times, /import and /export."""
 
 from typing import Annotated
 
@@ -22,7 +22,7 @@ from wakeline.model.jobs import State, StoredJob
 from wakeline.model.kinds import Kind
 from wakeline.model.messages import digest
 from wakeline.model.runs import Run
-from wakeline.operations import jobs, runs
+from wakeline.operations import jobs, pauses, runs
 from wakeline.operations.paging import job_page
 from wakeline.operations.receipts import receipt
 from wakeline.operations.times import MAX_TIMES, times_of
@@ -31,6 +31,9 @@ from wakeline.schedules import parse_zone
 router = api_router("jobs")
 MAX_BODY_BYTES_BY_PATH[f"{PREFIX}/import"] = MAX_BYTES
 JobPath = Annotated[str, Path(description="An id, or a unique name without a slash.")]
+PauseEnd = Annotated[
+    str | None, Query(description="When the pause ends by itself.", examples=["2h", "06:00"])
+]
 
 
 class _EnabledField(Fields):
@@ -40,6 +43,13 @@ class _EnabledField(Fields):
 def _enabled(entry: Entry) -> bool | None:
     """The entry's `enabled` field, or None if it has none."""
     return validated(_EnabledField, {"enabled": named_fields(entry).get("enabled")}).enabled
+
+
+def _refuse_pause_end(entry: Entry, stored: StoredJob | None = None) -> None:
+    """A body cannot set `paused_until`. It may repeat the job's own, as a job that was read and sent back does."""
+    given = named_fields(entry).get("paused_until")
+    if given and (stored is None or given != stored.public()["paused_until"]):
+        raise BadInput("it cannot be set here", "Use POST /jobs/ID/pause?until=WHEN.", field="paused_until")
 
 
 @router.get(
@@ -62,6 +72,7 @@ def list_jobs(
 @router.post("/jobs", status_code=201, response_model=schemas.SavedJob, openapi_extra=same_as("cron create"))
 def create_job(context: RequestContext, entry: JobEntry) -> Response:
     """The body is a job as a job file has it. Give it an `id`, and a repeated request makes no second job."""
+    _refuse_pause_end(entry)
     stored = jobs.create_job(context, entry, paused=_enabled(entry) is False)
     return JSONResponse(receipt(context, stored), 201)
 
@@ -79,7 +90,10 @@ def update_job(context: RequestContext, job: JobPath, changes: JobEntry) -> Resp
     fields.pop("enabled", None)
     if not fields and enabled is None:
         raise BadInput("nothing to change was given", 'Send a field, such as {"schedule": "every 2h"}.')
-    stored = jobs.update_job(context, job, fields) if fields else jobs.find_job(context, job)
+    stored = jobs.find_job(context, job)
+    _refuse_pause_end(changes, stored)
+    if fields:
+        stored = jobs.update_job(context, job, fields)
     is_paused = stored.state == "paused"
     if enabled is True and is_paused:
         stored = jobs.set_paused(context, stored.job.id, False)
@@ -95,13 +109,28 @@ def remove_job(context: RequestContext, job: JobPath) -> Response:
 
 
 @router.post("/jobs/{job}/pause", response_model=schemas.JobResponse, openapi_extra=same_as("cron pause"))
-def pause_job(context: RequestContext, job: JobPath) -> Response:
-    return JSONResponse(jobs.set_paused(context, job, True).public())
+def pause_job(context: RequestContext, job: JobPath, until: PauseEnd = None) -> Response:
+    found = jobs.find_job(context, job).job
+    end = pauses.read_pause_end(context, until, found.zone)
+    return JSONResponse(jobs.set_paused(context, found.id, True, end).public())
 
 
 @router.post("/jobs/{job}/resume", response_model=schemas.JobResponse, openapi_extra=same_as("cron resume"))
 def resume_job(context: RequestContext, job: JobPath) -> Response:
     return JSONResponse(jobs.set_paused(context, job, False).public())
+
+
+@router.post("/pause-all", response_model=list[schemas.JobResponse], openapi_extra=same_as("cron pause"))
+def pause_all_jobs(context: RequestContext, until: PauseEnd = None) -> Response:
+    """Pauses all jobs of the profile, and answers with those that this pause holds."""
+    held = pauses.pause_all(context, pauses.read_pause_end(context, until))
+    return JSONResponse([stored.public() for stored in held])
+
+
+@router.post("/resume-all", response_model=list[schemas.JobResponse], openapi_extra=same_as("cron resume"))
+def resume_all_jobs(context: RequestContext) -> Response:
+    """Ends the pause that /pause-all began, and no other."""
+    return JSONResponse([stored.public() for stored in pauses.resume_all(context)])
 
 
 @router.post(

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from console.web.pages.job_fields import FIELDS, FOLDED
+from console.web.pages.job_fields import FIELDS, FOLDED, WHEN
 from wakeline.common.errors import BadInput
 from wakeline.common.value_types import value_text
 from wakeline.model.budgets import Budget
@@ -24,7 +24,18 @@ _UNTIL_PARTS = {"until": "expires", "max_fires": "max_fires", "done": "done"}
 # White space at the ends of these fields is kept.
 _VERBATIM = ("command", "prompt", "note", "text", "verify")
 # A job's page has these in its own sentences, so its list of other settings leaves them out.
-_SHOWN_ELSEWHERE = ("timeout", "cwd", "runtime", "image", "format", "description", "until", "alert_to")
+_SHOWN_ELSEWHERE = (
+    "schedule",
+    "tz",
+    "timeout",
+    "cwd",
+    "runtime",
+    "image",
+    "format",
+    "description",
+    "until",
+    "alert_to",
+)
 
 
 def values_of(job: Job) -> dict[str, str]:
@@ -44,7 +55,7 @@ def values_of(job: Job) -> dict[str, str]:
 
 
 def other_settings(job: Job) -> dict[str, str]:
-    """The label and value of each folded field that the job sets, for the list on the job's page."""
+    """The label and value of each further field that the job sets, for the list on the job's page."""
     values = values_of(job)
     values["env"] = ", ".join(job.env)  # only the names, since the values may be secrets
     if job.dedup == "off":
@@ -52,7 +63,7 @@ def other_settings(job: Job) -> dict[str, str]:
     if job.queue == "default":
         values["queue"] = ""
     settings = {}
-    for controls in FOLDED.values():
+    for controls in (WHEN, *FOLDED.values()):
         for control in controls:
             value = values[control.name]
             if value and control.name not in _SHOWN_ELSEWHERE:

@@ -9,11 +9,12 @@ from fastapi import APIRouter, Response
 from console.job_words import when_it_speaks, where_it_runs
 from console.web.pages.charts import duration_chart, spend_chart
 from console.web.pages.job_form import other_settings
-from console.web.pages.page_request import CurrentPage, PageRequest
+from console.web.pages.page_request import CurrentPage, Form, PageRequest
 from console.web.pages.paging import ListPage, page_of_runs
+from console.web.pages.words import counted
 from wakeline.common.errors import BadInput, NotFound
 from wakeline.model.jobs import Job, StoredJob
-from wakeline.operations import browsing, jobs, runs
+from wakeline.operations import browsing, jobs, pauses, runs
 from wakeline.operations.guest import GUEST
 from wakeline.operations.status import missing_service_warnings
 from wakeline.store.dashboard_queries import JobRow, total
@@ -77,6 +78,7 @@ def list_jobs(page_request: CurrentPage) -> Response:
             page_request.profile, page_request.days(_SPEND_DAYS), ids
         ),
         counts={name: len(group) for name, group in groups.items()},
+        any_paused_by_all=any(row.paused_by_all for row in found),
         page=page,
         text=text,
         show=show,
@@ -133,9 +135,31 @@ def run_now(page_request: CurrentPage, job_id: str) -> Response:
 
 
 @router.post("/jobs/{job_id}/pause")
-def pause(page_request: CurrentPage, job_id: str) -> Response:
-    stored = jobs.set_paused(page_request.context, job_by_id(page_request, job_id).job.id, True)
-    return page_request.done(f"{stored.job.name} is {stored.state}.")
+def pause(page_request: CurrentPage, job_id: str, form: Form) -> Response:
+    job = job_by_id(page_request, job_id).job
+    end = pauses.read_pause_end(page_request.context, form.get("until") or None, job.zone)
+    stored = jobs.set_paused(page_request.context, job.id, True, end)
+    return page_request.done(f"{stored.job.name} is {stored.state}{_until(stored.paused_until)}.")
+
+
+@router.post("/pause-all")
+def pause_all(page_request: CurrentPage, form: Form) -> Response:
+    end = pauses.read_pause_end(page_request.context, form.get("until") or None)
+    held = pauses.pause_all(page_request.context, end)
+    return page_request.done(f"Paused {counted(len(held), 'job')}{_until(end)}.")
+
+
+@router.post("/resume-all")
+def resume_all(page_request: CurrentPage) -> Response:
+    released = pauses.resume_all(page_request.context)
+    resumed = sum(stored.state == "scheduled" for stored in released)
+    return page_request.done(
+        f"Resumed {counted(resumed, 'job')}. Jobs that were paused on their own stay paused."
+    )
+
+
+def _until(end: datetime | None) -> str:
+    return f" until {end:%a %d %b %Y, %H:%M %Z}" if end else ""
 
 
 @router.post("/jobs/{job_id}/resume")

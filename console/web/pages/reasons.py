@@ -95,6 +95,8 @@ def why_status(run: Run) -> str:
     """Why a run was skipped, waits or failed. Empty if there is nothing to explain."""
     if run.status == "skipped":
         return _why_skipped(run)
+    if run.waiting_for == "hours":
+        return f"It waits, because {run.reason}."
     if run.waiting_for:
         awaited = _AWAITED[run.waiting_for]
         if run.wait_until:

@@ -2,13 +2,15 @@
 -- keys: run, job, pending, leases, claimed, drained; conversation, for a wake or a chat's turn
 -- args: profile, run_id, queue, number, worker, token, gate: {idle_gap, quota, day},
 --       capabilities (the worker's, with a space on either side of each),
---       crowded (the job already has a run on this worker, whose last free threads are kept for other jobs)
--- returns: the run's fields, or false
+--       crowded (the job already has a run on this worker, whose last free threads are kept for other jobs),
+--       hours: {start, reason} (from when the job's active hours let it run)
+-- returns: the run's fields, or false. Redis knows no time zones, so for a job with active hours it first returns
+--          {hours_of: the job, now}, and the worker calls again with `hours`.
 -- uses: turn
 local profile, id = args.profile, args.run_id
 local name, reference = key.run(profile, id), profile .. '/' .. id
 local run = read(name, 'status', 'job_id', 'policy', 'number', 'token', 'scheduled_at', 'created_at', 'ready_at',
-  'outage_since')
+  'outage_since', 'trigger')
 
 -- Leaves the run to another worker, or to this one later.
 local function decline(waiting_for, reason, shortest_pause)
@@ -42,6 +44,15 @@ local policy = policy_in(fields.policy or run.policy)
 for _, need in ipairs(policy.needs or {}) do
   if not string.find(args.capabilities, ' ' .. need .. ' ', 1, true) then
     return decline('worker', 'worker ' .. args.worker .. ' is too old for `' .. need .. '`', 1000)
+  end
+end
+if has_active_hours(policy) and fields.job and run.trigger ~= 'manual' then
+  if not args.hours then return { hours_of = fields.job, now = now } end
+  if args.hours.start > now then
+    write(name, { waiting_for = 'hours', reason = args.hours.reason })
+    call('HDEL', name, 'wait_until')
+    make_ready_at(profile, id, args.hours.start)
+    return false
   end
 end
 if args.crowded and policy.overlap == 'allow' then

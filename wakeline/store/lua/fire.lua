@@ -6,12 +6,13 @@
 -- returns: how many firings applied
 -- uses: new_run, end_run
 
--- Skips the job's runs that are waiting for an outage to end, because the job's next slot has come. A run that has
--- already done some work is kept.
+-- Skips the job's runs that are waiting for an outage to end or for its active hours, because the job's next slot has
+-- come. A run that has already done some work is kept.
 local function overtake_waiting_runs(profile, job)
   for _, id in ipairs(call('HKEYS', key.overlap_locks(profile, job))) do
-    local wait = read(key.run(profile, id), 'status', 'attempt', 'outage_since', 'script_output')
-    if wait.status == 'queued' and wait.outage_since and wait.attempt == '0' and not wait.script_output then
+    local wait = read(key.run(profile, id), 'status', 'attempt', 'outage_since', 'script_output', 'waiting_for')
+    local waits = wait.outage_since or wait.waiting_for == 'hours'
+    if wait.status == 'queued' and waits and (wait.attempt or '0') == '0' and not wait.script_output then
       end_run(profile, id, read_run(profile, id), { status = 'skipped', reason = 'missed' })
     end
   end
@@ -52,7 +53,8 @@ local function fire(firing, job)
       scheduled_at = missed.first, last_slot_at = missed.last, slots = missed.count,
     })
   end
-  if job.outage and #firing.slots > 0 and not watcher_fires and not policy_in(job.policy).most_late then
+  local policy = policy_in(job.policy)
+  if (job.outage or has_active_hours(policy)) and #firing.slots > 0 and not watcher_fires and not policy.most_late then
     overtake_waiting_runs(profile, job.id)
   end
   -- The late runs of `catch_up: all` queue up behind one another. If the first is skipped for overlap, so are the

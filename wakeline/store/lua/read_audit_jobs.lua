@@ -13,7 +13,7 @@ end
 local function holder_facts(holder)
   local id = string.match(holder, '^[^#]+')
   local run = read(key.run(profile, id), 'status', 'created_at', 'ready_at', 'scheduled_at', 'started_at', 'worker',
-    'waiting_for', 'wait_until', 'reason', 'outage_since', 'blocks_since')
+    'waiting_for', 'wait_until', 'reason', 'outage_since', 'blocks_since', 'trigger')
   run.run_id, run.is_lost_attempt, run.lost_until = id, holder ~= id, lost_until[holder]
   run.lease_ends = call('ZSCORE', key.leases(), profile .. '/' .. id) or nil
   run.is_pending = call('ZSCORE', key.pending(), profile .. '/' .. id) ~= false
@@ -26,7 +26,7 @@ local function sources_of(reference)
   if call('EXISTS', key.job(profile, reference)) == 0 then ids = call('SMEMBERS', key.named(profile, reference)) end
   local sources = {}
   for i, id in ipairs(ids) do
-    sources[i] = read(key.job(profile, id), 'name', 'state', 'last_run_at')
+    sources[i] = read(key.job(profile, id), 'name', 'state', 'last_run_at', 'pause')
     sources[i].id, sources[i].is_busy = id, call('EXISTS', key.overlap_locks(profile, id)) == 1
   end
   return sources
@@ -49,7 +49,7 @@ end
 local function job_facts(id)
   local job = read(key.job(profile, id), 'job', 'policy', 'state', 'created_at', 'next_run_at', 'fires', 'source',
     'last_success_at', 'last_status', 'scheduled_since', 'longest', 'trouble', 'trouble_since', 'outage',
-    'outage_cause', 'gave_up_at')
+    'outage_cause', 'gave_up_at', 'pause', 'passed_until')
   local facts = { id = id, job = job, holders = {}, due_at = call('ZSCORE', key.due(), profile .. '/' .. id) or nil }
   for i, holder in ipairs(call('HKEYS', key.overlap_locks(profile, id))) do
     facts.holders[i] = holder_facts(holder)

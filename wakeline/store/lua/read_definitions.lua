@@ -1,14 +1,16 @@
 -- Reads one page of a profile's jobs for a snapshot, leaving out those that a job file owns.
 -- keys: jobs, job
 -- args: profile, after (the position of the last job of the page before), limit
--- returns: {entries: the JSON of {job, state, fires, paused_reason} for each, after: absent on the last page}
+-- returns: {entries: the JSON of {job, state, fires, paused_reason, pause} for each, after: absent on the last page}
 -- uses: paging
 local page = page_after(key.jobs(args.profile), args.after, args.limit)
 local entries = {}
 for i = 1, #page, 2 do
-  local job = read(key.job(args.profile, page[i]), 'job', 'state', 'fires', 'paused_reason', 'source')
+  local job = read(key.job(args.profile, page[i]), 'job', 'state', 'fires', 'paused_reason', 'pause', 'source')
   if job.job and not job.source then
-    local state = cjson.encode({ state = job.state, fires = tonumber(job.fires), paused_reason = job.paused_reason })
+    local state = cjson.encode({
+      state = job.state, fires = tonumber(job.fires), paused_reason = job.paused_reason, pause = job.pause,
+    })
     -- The job's JSON is pasted in as it is, without decoding it.
     local after_opening_brace = string.sub(state, 2)
     entries[#entries + 1] = '{"job":' .. job.job .. ',' .. after_opening_brace

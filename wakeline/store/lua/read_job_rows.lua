@@ -32,15 +32,16 @@ end
 
 local rows = {}
 for i, id in ipairs(call('ZRANGE', key.jobs(args.profile), args.start, args.start + args.count - 1)) do
-  local json, policy, name, state, last_status, last_run_at, next_run_at, trouble, paused_reason = unpack(
+  local json, policy, name, state, last_status, last_run_at, next_run_at, trouble, paused_reason, pause = unpack(
     call('HMGET', key.job(args.profile, id), 'job', 'policy', 'name', 'state', 'last_status', 'last_run_at',
-      'next_run_at', 'trouble', 'paused_reason'))
+      'next_run_at', 'trouble', 'paused_reason', 'pause'))
   -- A job that has been deleted from outside has a row all the same, and the auditor reports it.
   json, policy, name, state = json or '{}', policy or '', name or id, state or 'scheduled'
   local kind, trigger = string.match(json, KINDS)
   local flags = ''
   if trouble then flags = flags .. 't' end
   if paused_reason then flags = flags .. 'p' end
+  if pause and cjson.decode(pause).paused_by_all then flags = flags .. 'a' end
   if holds_text(json) then flags = flags .. 'h' end
   rows[i] = id .. '\t' .. name .. '\t' .. state .. '\t' .. (kind or '') .. '\t' .. (trigger or '') .. '\t'
     .. queue_in(policy) .. '\t' .. (last_status or '') .. '\t' .. (last_run_at or '0') .. '\t'

@@ -1,6 +1,6 @@
 -- Creates or replaces a job, unless it has changed since the caller read it.
 -- keys: job, jobs, named, file_jobs, profiles, due, boot_jobs, wakes, watchers, listeners;
---       on a pause, those of its queued runs
+--       on a pause or an edit, those of its queued runs
 -- args: profile, id, revision (0: a new job), fields, due_at, on_boot
 -- returns: whether it was written
 -- uses: end_run
@@ -14,7 +14,7 @@ end
 
 local profile, id, fields = args.profile, args.id, args.fields
 local name, reference = key.job(profile, id), profile .. '/' .. id
-local old = read(name, 'revision', 'name', 'state')
+local old = read(name, 'revision', 'name', 'state', 'pause')
 if tonumber(old.revision or 0) ~= args.revision then return false end
 
 -- Revisions come from one counter, so a job made again under its old id never repeats one.
@@ -26,7 +26,7 @@ if old.name then call('SREM', key.named(profile, old.name), id) end
 local old_policy, policy = policy_of(name), cjson.decode(fields.policy)
 unindex_watcher(profile, id)
 if old_policy.wake then call('SREM', key.wakes(profile, old_policy.talk), id) end
-call('HDEL', name, 'next_run_at', 'warn_at', 'source', 'entry', 'paused_reason')
+call('HDEL', name, 'next_run_at', 'warn_at', 'source', 'entry', 'paused_reason', 'pause')
 write(name, fields)
 -- If the clock was set back, these times lie in the future, and would hold up the job or its audit until then.
 for field, moment in pairs(read(name, 'last_success_at', 'fired_at', 'scheduled_since')) do
@@ -34,9 +34,19 @@ for field, moment in pairs(read(name, 'last_success_at', 'fired_at', 'scheduled_
 end
 if policy.wake then call('SADD', key.wakes(profile, policy.talk), id) end
 if fields.state == 'scheduled' then index_watcher(profile, id) end
-local watcher_changed_state = policy.trigger and fields.state ~= old.state
-if policy.trigger ~= old_policy.trigger or watcher_changed_state then forget_baseline(name) end
-if not fields.next_run_at then forget_change(name) end
+-- In a pause that is meant to end, a watcher keeps its baseline and collects events, so that it misses no change.
+local ends_pause = old.pause and fields.state == 'scheduled'
+local keeps_watch = policy.trigger and policy.trigger == old_policy.trigger and (fields.pause or ends_pause)
+if fields.pause and policy.listens and not policy.silence then
+  call('SADD', key.listeners(profile, policy.listens), id)
+end
+if keeps_watch then
+  call('HDEL', name, 'trouble')
+else
+  local watcher_changed_state = policy.trigger and (fields.state ~= old.state or old.pause)
+  if policy.trigger ~= old_policy.trigger or watcher_changed_state then forget_baseline(name) end
+  if not fields.next_run_at then forget_change(name) end
+end
 call('SADD', key.named(profile, fields.name), id)
 call('ZADD', key.jobs(profile), 'NX', fields.revision, id)
 call('SADD', key.profiles(), profile)
@@ -50,4 +60,11 @@ else
   call('ZREM', key.due(), reference)
 end
 if fields.state == 'paused' and old.state == 'scheduled' then drop_scheduled_runs(profile, id) end
+if ends_pause and call('HEXISTS', name, 'change') == 1 then make_due(profile, id, now) end
+-- The edit may have moved the job's active hours, so the runs that wait for them are offered again.
+if has_active_hours(old_policy) then
+  for _, run_id in ipairs(call('HKEYS', key.overlap_locks(profile, id))) do
+    if call('HGET', key.run(profile, run_id), 'waiting_for') == 'hours' then make_ready_at(profile, run_id, now) end
+  end
+end
 return true

@@ -132,6 +132,17 @@ def test_a_job_from_creation_to_removal(api, rig):
     assert error_of(api.get("/jobs/disk"), 404)["cause"] == "there is no job 'disk'"
 
 
+def test_a_pause_can_have_an_end_and_can_hold_all_jobs(api):
+    answer(api.post("/jobs", json=DISK), 201)
+    assert error_of(api.post("/jobs/disk/pause?until=6"), 422)["field"] == "until"
+    assert error_of(api.patch("/jobs/disk", json={"paused_until": "2h"}), 422)["field"] == "paused_until"
+    shown = answer(api.post("/jobs/disk/pause?until=2h"))
+    assert shown["paused_until"] == "2091-01-01T09:00:00+00:00"
+    assert answer(api.patch("/jobs/disk", json=shown))["paused_until"] == shown["paused_until"]
+    assert answer(api.post("/pause-all?until=10:00"))[0]["paused_until"] == "2091-01-01T10:00:00+00:00"
+    assert answer(api.post("/resume-all"))[0]["paused_until"] == shown["paused_until"]
+
+
 @pytest.mark.parametrize(
     ("request_line", "body", "status", "field", "words"),
     [

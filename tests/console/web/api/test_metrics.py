@@ -12,6 +12,7 @@ from tests.support.paths import ROOT
 from wakeline.config.home import Home
 from wakeline.model.heartbeats import Service
 from wakeline.model.runs import Usage
+from wakeline.operations.revisions import after_pause
 from wakeline.store.attempts import Lease
 from wakeline.store.dump import read_dump
 from wakeline.store.restoring import restore_dump
@@ -119,7 +120,7 @@ def test_counts_outlive_retention_and_begin_anew_after_a_restore(api, rig):
         rig.result()
     prune(rig.home, rig.store, rig.service_runtime.stop)
     assert (len(rig.runs()), scrape(api)("runs_total")) == (1, 3)
-    restore_dump(rig.store.connection, read_dump(rig.store.connection))
+    restore_dump(rig.store.connection, read_dump(rig.store.connection), after_pause)
     assert (scrape(api)("runs_total"), scrape(api)("jobs")) == (0, 1)
 
 

@@ -12,7 +12,7 @@ end
 -- `depth` is the length of the chain that led here: an event starts a run, which raises an event, and so on.
 local function add_change(profile, id, lines, more, depth)
   local name = key.job(profile, id)
-  local job = read(name, 'change', 'change_lines', 'change_more', 'depth', 'next_run_at')
+  local job = read(name, 'change', 'change_lines', 'change_more', 'depth', 'next_run_at', 'state')
   local text, count = job.change or '', tonumber(job.change_lines or 0)
   more = more + (job.change_more or 0)
   for _, line in ipairs(lines) do
@@ -24,7 +24,8 @@ local function add_change(profile, id, lines, more, depth)
     end
   end
   write(name, { change = text, change_lines = count, change_more = more, depth = math.max(depth, job.depth or 0) })
-  if not job.next_run_at then make_due(profile, id, now) end
+  -- A paused watcher becomes due when it is resumed.
+  if not job.next_run_at and job.state ~= 'paused' then make_due(profile, id, now) end
 end
 
 local function forget_change(name)

@@ -1,10 +1,17 @@
 -- Takes a job off the schedule, and keeps the indexes of watchers up to date. A watcher is in those indexes only while
--- it is scheduled.
+-- it is scheduled, except that save_job.lua lets it go on hearing its event in a pause that ends.
 -- uses: change
 
 -- Returns the policy of the job with this key. It is empty if there is no such job.
 local function policy_of(name)
   return cjson.decode(call('HGET', name, 'policy') or '{}')
+end
+
+local function has_active_hours(policy)
+  for _, need in ipairs(policy.needs or {}) do
+    if need == 'active_hours' then return true end
+  end
+  return false
 end
 
 local function unindex_watcher(profile, id)
@@ -34,6 +41,6 @@ local function stop_job(profile, id, state)
   unindex_watcher(profile, id)
   forget_change(name)
   write(name, { state = state, revision = call('INCR', key.order()) })
-  call('HDEL', name, 'next_run_at', 'warn_at', 'trouble')
+  call('HDEL', name, 'next_run_at', 'warn_at', 'trouble', 'pause')
   call('ZREM', key.due(), profile .. '/' .. id)
 end
