@@ -81,8 +81,8 @@ def _with_flags_read(request: Request, usage: str, names: tuple[str, ...]) -> Re
     flags = {}
     for name in names:
         value, request = request.flag(name)
-        if value == "":
-            raise BadInput(f"--{name} is empty", "Give it a value, or leave it out.")
+        if value == "" or request.text.lower().endswith(f"--{name}"):
+            raise BadInput(f"'--{name}' has no value", "Give it one, or leave it out.")
         if value is not None:
             flags[name] = value
     return replace(request, usage=usage, flags=flags)

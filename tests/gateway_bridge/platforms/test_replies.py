@@ -6,6 +6,8 @@ from contextlib import contextmanager
 import pytest
 
 from gateway_bridge.catalog import Catalog
+from gateway_bridge.platforms.feishu.message import FeishuMessage
+from gateway_bridge.platforms.matrix.message import MatrixMessage
 from gateway_bridge.receiving import socket as _socket
 from gateway_bridge.receiving.listener import Listener
 from tests.gateway_bridge.platforms import discord, feishu, slack, telegram
@@ -16,6 +18,7 @@ from tests.gateway_bridge.platforms.matrix_inbox import FakeInbox, receiving
 from tests.gateway_bridge.platforms.slack_socket import BOT, SocketMode
 from tests.support.chatting import work
 from tests.support.synapse import Synapse
+from wakeline.model.chats import ReplyContext
 from wakeline.model.messages import Content
 from wakeline.model.targets import Target
 from wakeline.store.keys import key
@@ -133,3 +136,20 @@ def test_a_busy_chat_keeps_only_its_newest_ids(rig, webhook):
     known = [rig.store.chats.sent_message("default", "telegram", str(number)) for number in (0, 1, 500)]
     assert [sent and sent.job_id for sent in known] == [None, "job", "job"]
     assert rig.redis.llen(key("sent_order", "default", lease.chat)) == 500
+
+
+@pytest.mark.parametrize(("is_falling_back", "replies_to"), [(True, None), (False, "$other")])
+def test_in_a_matrix_thread_only_a_chosen_reply_counts(is_falling_back, replies_to):
+    relation = {"rel_type": "m.thread", "event_id": "$first", "m.in_reply_to": {"event_id": "$other"}}
+    content = {
+        "msgtype": "m.text",
+        "body": "a",
+        "m.relates_to": relation | {"is_falling_back": is_falling_back},
+    }
+    assert MatrixMessage.model_validate(content).reply_context == ReplyContext(replies_to, "$first")
+
+
+def test_in_a_feishu_thread_the_first_message_is_not_replied_to():
+    fields = {"message_id": "om_2", "chat_id": "oc_1", "create_time": 1, "msg_type": "text"}
+    in_thread = {"thread_id": "omt_1", "root_id": "om_1", "parent_id": "om_1"}
+    assert FeishuMessage.from_history(fields | in_thread).reply_context == ReplyContext(thread_start="om_1")

@@ -64,6 +64,7 @@ def test_the_agent_cannot_resume_the_owners_wake_through_a_short_pause(rig, mode
 
 
 def wake_that_must_succeed(rig, audited, off_for):
+    audited.configure(more="model: {default: m, base_url: 'http://127.0.0.1:1/v1'}")
     rig.create("every 1m", note="look", deliver=audited.webhook.target, expect_every="90s")
     wakes.set_off(rig.context, audited.webhook.target, True, rig.now + timedelta(seconds=off_for))
 
@@ -78,11 +79,14 @@ def test_the_auditor_expects_no_success_while_wakes_are_off(rig, audited):
 def test_the_auditor_notices_an_off_that_does_not_end(rig, audited, monkeypatch):
     working = connection.script_source
     monkeypatch.setattr(
-        connection, "script_source", lambda name: working(name).replace("tonumber(switch.off_until)", "nil")
+        connection,
+        "script_source",
+        lambda name: working(name).replace("now < (tonumber(switch.off_until) or math.huge)", "true"),
     )
     wake_that_must_succeed(rig, audited, off_for=100)
-    audited.pass_time(130)
+    audited.pass_time(200)
     (told,) = audited.told
     assert "were to come on at 2091-01-01 07:01. Write /pulse on" in told
     wakes.set_off(rig.context, audited.webhook.target, False)
+    audited.pass_time(60)
     assert audited.found() == []

@@ -31,6 +31,8 @@ SHOWN = json.loads((STORED / "format-1-shown.json").read_bytes())
 NOT_IN_FORMAT_1 = {
     "wakeup",  # a channel
     *("outages", "outdated", "audit", "turn_jobs", "findings", "second_looks", "unreported"),
+    "sent",
+    "sent_order",
 }
 
 

@@ -1,6 +1,6 @@
 -- Reads what the auditor needs to know of some jobs. It judges nothing.
 -- keys: job, jobs, named, due, boot_jobs, listeners, watchers, watch_lease, overlap_locks, wait_queue, run, pending,
---       leases, lost_attempts, outages
+--       leases, lost_attempts, outages, conversation, job_runs
 -- args: profile, ids
 -- returns: for each job, the fields of JobFacts, in audit/facts.py
 local profile = args.profile
@@ -46,6 +46,20 @@ local function add_trigger_facts(facts, policy)
   end
 end
 
+local function add_wake_facts(facts, policy)
+  local switch = read(key.conversation(profile, policy.talk), 'off', 'off_until')
+  if not switch.off and not switch.off_until then return end
+  -- While its chat's wakes are off, a wake is as good as paused. So it counts as resumed only when they come on.
+  local off_ended = earlier(now, tonumber(switch.off_until))
+  facts.scheduled_since = math.max(off_ended, tonumber(facts.job.scheduled_since or 0))
+  local last_id = call('ZRANGE', key.job_runs(profile, facts.id), -1, -1)[1]
+  if switch.off and last_id then
+    local run = read(key.run(profile, last_id), 'reason', 'finished_at')
+    facts.wakes_off_until = switch.off_until
+    if run.reason == 'off' then facts.skipped_as_off_at = run.finished_at end
+  end
+end
+
 local function job_facts(id)
   local job = read(key.job(profile, id), 'job', 'policy', 'state', 'created_at', 'next_run_at', 'fires', 'source',
     'last_success_at', 'last_status', 'scheduled_since', 'longest', 'trouble', 'trouble_since', 'outage',
@@ -61,6 +75,7 @@ local function job_facts(id)
   if job.job then
     local is_readable, policy = pcall(policy_in, job.policy)
     if is_readable then add_trigger_facts(facts, policy) end
+    if is_readable and policy.wake then add_wake_facts(facts, policy) end
   else
     -- A chat's turn has no stored job, and nor has the run of a removed job. The run holds a copy of it.
     local run_id = first_waiting
