@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator
 
-from wakeline.audit import calendars, home, runs, triggers
+from wakeline.audit import calendars, home, runs, triggers, wakes
 from wakeline.audit.facts import JobFacts, Situation
 from wakeline.audit.findings import Cause, Finding
 from wakeline.audit.words import unreadable_fix
@@ -17,6 +17,7 @@ _OF_A_SCHEDULED_JOB = (
     triggers.check_watcher,
     triggers.check_success,
     calendars.check_holidays,
+    wakes.check_off_ended,
 )
 
 
@@ -47,6 +48,8 @@ def _audit_job(facts: JobFacts, situation: Situation) -> Iterator[Finding]:
             return
         for scheduled_check in _OF_A_SCHEDULED_JOB:
             yield from scheduled_check(facts, facts.stored, situation)
+    elif facts.stored:
+        yield from triggers.check_pause(facts, facts.stored, situation)
 
 
 def _unreadable(facts: JobFacts, situation: Situation) -> Finding:
