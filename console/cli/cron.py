@@ -90,8 +90,10 @@ def next_(
     as_json: JsonFlag = False,
 ) -> None:
     """Show when a schedule would fire. Needs no Redis."""
-    times = times_of(current_context(), schedule, tz, after, count)
+    found = times_of(current_context(), schedule, tz, after, count)
     if as_json:
-        print_json(times)
+        print_json(found.times)
     else:
-        say("\n".join(times) or "Each time that the machine has booted.")
+        say("\n".join(found.times) or "Each time that the machine has booted.")
+    for warning in found.warnings:
+        warn(warning)

@@ -65,6 +65,10 @@ class JobFacts(Record):
     trouble_since: Moment | None = None  # since when its checks have failed
     sources: tuple[EventSource, ...] = ()  # the jobs whose runs it waits for
 
+    # For a wake whose chat's switch says `off`: when that ends, and when its last firing was skipped for it.
+    wakes_off_until: Moment | None = None
+    skipped_as_off_at: Moment | None = None
+
     holders: tuple[LockHolder, ...] = ()
     wait_queue_since: Moment | None = None  # since when the first run of its wait queue has waited
 

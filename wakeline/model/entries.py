@@ -13,7 +13,7 @@ from wakeline.common.errors import BadInput, quoted, suggestion
 from wakeline.common.fields import Fields, Flag, named_fields, validated
 from wakeline.model.jobs import MAX_JOB_BYTES, Job
 from wakeline.model.kinds import USER_KINDS
-from wakeline.schedules import parse_moment, parse_schedule, parse_zone
+from wakeline.schedules import parse_moment, parse_zone, read_schedule
 
 Entry = dict[str, Any]
 
@@ -21,7 +21,7 @@ Entry = dict[str, Any]
 STATE_FIELDS = frozenset(
     "enabled state fires failures profile source created_at updated_at next_run_at last_run_id last_run_at "  # noqa: SIM905
     "last_success_at last_status last_error last_delivery_error paused_at paused_reason schedule_display "
-    "trouble chat".split()
+    "trouble chat paused_until paused_by_all own_pause_until".split()
 )
 # An update of one of these fields changes only the parts that it names.
 _MERGED_PART_BY_PART = ("env", "until", "budget")
@@ -41,6 +41,8 @@ def build_job(entry: Entry, zone: ZoneInfo, now: datetime, default_id: str | Non
     _check_field_names(fields)
     zone = _zone(fields, zone)
     kind = kind_of(fields)
+    reading = read_schedule(fields["schedule"], zone, now)
+    zone = reading.zone or zone
     origin = _origin(fields.get("origin"))
     default_target = "origin" if origin else "local"
     fields |= {
@@ -48,7 +50,7 @@ def build_job(entry: Entry, zone: ZoneInfo, now: datetime, default_id: str | Non
         "kind": kind,
         "name": _name(fields, kind),
         "tz": zone.key,
-        "schedule": parse_schedule(fields["schedule"], zone, now),
+        "schedule": reading.schedule,
         "until": _until(fields.get("until"), zone, now),
         "repeat": _repeat(fields.get("repeat")),
         "origin": origin,

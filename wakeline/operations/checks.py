@@ -26,6 +26,7 @@ from wakeline.operations.context import Context
 from wakeline.operations.placement import runs_here, tie_to_home
 from wakeline.schedules import Watch
 from wakeline.schedules.gaps import longest_gap
+from wakeline.schedules.warnings import schedule_warnings
 
 _SANDBOX_FIELDS = ("cwd", "env", "env_allowlist", "runtime", "image", "mounts", "memory", "cpus", "fresh")
 
@@ -170,9 +171,15 @@ def expect_every_warnings(job: Job) -> list[str]:
     ]
 
 
+def time_warnings(job: Job, now: datetime) -> list[str]:
+    """Warnings about a schedule or a zone that is legal, but probably not meant."""
+    return [f"schedule: {warning}" for warning in schedule_warnings(job.schedule, job.zone, now)]
+
+
 def surprises(context: Context, job: Job) -> list[str]:
     """Warnings about what is allowed, but may not be what the job's author meant."""
     return [
+        *time_warnings(job, context.store.now()),
         *session_surprises(job, context.profile),
         *placement_warnings(context, job),
         *success_hints(job),

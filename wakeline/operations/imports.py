@@ -14,10 +14,12 @@ from wakeline.common.fields import Fields, Flag, Text, field_name, validated
 from wakeline.model.entries import Entry, build_job, read_entry
 from wakeline.model.jobs import Job, StoredJob
 from wakeline.model.messages import digest
-from wakeline.operations.checks import cautions, unmet_needs
+from wakeline.operations.checks import cautions, time_warnings, unmet_needs
 from wakeline.operations.completion import completed
 from wakeline.operations.context import Context
+from wakeline.operations.pauses import with_entry_pause
 from wakeline.operations.revisions import revise, revised, unsaved
+from wakeline.schedules.text import zone_in_text
 
 MAX_ENTRIES = 100_000
 # A key that is added to the stored entry of a job that came from another program, such as cron or Hermes.
@@ -190,6 +192,8 @@ class _EntryImport:
             unmet = unmet_needs(self.context, new.job, lenient=self.lenient)
             # A watcher and its action can lack the same thing.
             warnings = [*dict.fromkeys(map(str, unmet)), *cautions(self.context, new.job)]
+            if old is None or old.job.schedule != new.job.schedule:
+                warnings += time_warnings(new.job, now)
             if old is None and self._is_too_late(new):
                 warnings.append(
                     "schedule: its time has passed, so it is listed as completed and will not run."
@@ -222,6 +226,7 @@ class _EntryImport:
                 new = replace(new, state="completed", next_run_at=None, warn_at=None)
             elif new.state == "paused" and state.paused_reason:
                 new = replace(new, paused_reason=state.paused_reason[:500])
+            new = with_entry_pause(None, new, self.entry, state.enabled, now)
             return replace(new, source=self.source, entry=text)
         if old.source and not self.source:
             if self.entry | {"fires": old.fires} == old.exported():
@@ -231,12 +236,15 @@ class _EntryImport:
             return replace(old, source=self.source)
 
         earlier: Entry = json.loads(old.entry or "{}")
-        job = self._job(self._carried(old.job, earlier), old.job.zone, now, old.job)
+        # A job keeps its zone, unless that came from a schedule's text which may be gone now.
+        zone = self.zone if zone_in_text(old.job.schedule.display, now) else old.job.zone
+        job = self._job(self._carried(old.job, earlier), zone, now, old.job)
         # A pause or a resume by hand stays in force until the entry's own `enabled` changes.
         paused = None
         if state.enabled != _state_of(earlier).enabled:
             paused = not state.enabled
-        return replace(revised(old, job, now, paused=paused), source=self.source, entry=text)
+        new = with_entry_pause(old, revised(old, job, now, paused=paused), self.entry, state.enabled, now)
+        return replace(new, source=self.source, entry=text)
 
     def _job(self, carried: Entry, zone: ZoneInfo, now: datetime, earlier: Job | None = None) -> Job:
         return completed(
@@ -253,6 +261,8 @@ class _EntryImport:
         same_zone = entry.get("tz") == earlier.get("tz") or old.schedule.kind == "interval"
         if same_zone and entry.get("schedule") == earlier.get("schedule", old.schedule.display):
             carried["schedule"] = dump["schedule"]
+            if entry.get("tz") == earlier.get("tz"):
+                carried["tz"] = old.tz  # the schedule's text may have named it
         if same_zone and "until" in entry and entry["until"] == earlier.get("until"):
             carried["until"] = dump["until"]
         return carried

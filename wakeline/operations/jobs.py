@@ -17,7 +17,7 @@ from wakeline.operations.completion import completed
 from wakeline.operations.context import Context
 from wakeline.operations.imports import entry_after_edit
 from wakeline.operations.revisions import after_pause, revise, revised, unsaved
-from wakeline.schedules import Reboot, Watch
+from wakeline.schedules import Watch, next_slot
 
 # A further condition on a job, which raises BadInput.
 Check = Callable[[Job], None]
@@ -224,11 +224,12 @@ def _refuse_past(job: Job, now: datetime) -> None:
     if schedule.kind == "once" and schedule.run_at <= now:
         when = schedule.run_at.astimezone(job.zone).isoformat()
         raise BadInput(f"{when} is in the past", "Give a later time, or `in 10m`.", field="schedule")
+    if schedule.kind == "rrule" and next_slot(schedule, job.zone, now) is None:
+        raise BadInput("the schedule has no time left", "Give it a later end.", field="schedule")
     refuse_never_active(job, now)
     if expires is None:
         return
-    repeats = schedule.kind != "once" and not isinstance(schedule, Reboot | Watch)
-    if expires <= now or (repeats and slot_after(job, now) is None):
+    if expires <= now or (schedule.repeats_by_clock and slot_after(job, now) is None):
         fix = "Give a later time with --until, or `never`."
         if job.traits.is_wake:
             fix = f"A wake ends after `pulse.max_lifetime_days`. {fix}"

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from wakeline.common.errors import BadInput
 from wakeline.model.catch_up import (
     all_skipped,
     due_at,
@@ -23,7 +24,7 @@ from wakeline.model.job_slots import (
 )
 from wakeline.model.jobs import Job, Pause, StoredJob
 from wakeline.operations.context import Context
-from wakeline.schedules import Watch
+from wakeline.schedules import Watch, next_slot
 
 Change = Callable[[StoredJob | None, datetime], StoredJob]
 
@@ -168,6 +169,10 @@ def _would_drop_slots(old: StoredJob, new: StoredJob, now: datetime) -> bool:
         return False
     due = due_at(old.job, old.next_run_at)
     if due is None or due > now:
+        return False
+    try:
+        next_slot(old.job.schedule, old.job.zone, now)
+    except BadInput:  # a broken schedule has no slots to record, and must not block the edit that mends it
         return False
     if _timing(old.job) == _timing(new.job) and _hours_and_jitter(old.job) == _hours_and_jitter(new.job):
         return new.state == "paused" and old.job.schedule.kind != "once"

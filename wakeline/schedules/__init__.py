@@ -1,11 +1,11 @@
 """When a job is due: reading a schedule, finding its slots, and saying it in words."""
 
 from wakeline.schedules.description import describe
-from wakeline.schedules.models import Cron, Interval, Once, Reboot, Schedule
-from wakeline.schedules.moments import parse_moment
-from wakeline.schedules.parsing import parse_schedule
+from wakeline.schedules.models import Cron, Interval, Once, Reboot, Recurrence, Schedule
+from wakeline.schedules.parsing import parse_schedule, read_schedule
 from wakeline.schedules.retyping import as_text
 from wakeline.schedules.slots import Due, next_slot, slots_due
+from wakeline.schedules.text import parse_moment
 from wakeline.schedules.watch.model import Watch
 from wakeline.schedules.watch.parts import EVENT_NAME
 from wakeline.schedules.zones import machine_zone, parse_zone
@@ -17,6 +17,7 @@ __all__ = [
     "Interval",
     "Once",
     "Reboot",
+    "Recurrence",
     "Schedule",
     "Watch",
     "as_text",
@@ -26,5 +27,6 @@ __all__ = [
     "parse_moment",
     "parse_schedule",
     "parse_zone",
+    "read_schedule",
     "slots_due",
 ]

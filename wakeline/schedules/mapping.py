@@ -8,10 +8,9 @@ from zoneinfo import ZoneInfo
 from wakeline.common.errors import BadInput, suggestion
 from wakeline.schedules.cron.text import checked_expr
 from wakeline.schedules.description import describe
-from wakeline.schedules.models import Cron, Interval, Once, Reboot, Recurrence, Schedule, seconds_in
-from wakeline.schedules.moments import parse_moment
+from wakeline.schedules.models import Cron, Interval, Once, Reboot, Schedule, seconds_in
 from wakeline.schedules.spelling import shown, tidy
-from wakeline.schedules.text import from_text
+from wakeline.schedules.text import parse_moment, read_text
 
 _KEYS = {
     "cron": ("expr",),
@@ -22,8 +21,6 @@ _KEYS = {
 }
 # `tz` belongs to the job, which reads it.
 _COMMON_KEYS = ("kind", "display", "tz")
-# What a label says of a recurrence. Its start is left out, since that is mostly the time of its creation.
-_RECURRENCE_KEYS = ("rules", "except_days", "workdays", "except_holidays")
 _LIKELY_MEANT = {
     "expression": "expr",
     "type": "kind",
@@ -154,26 +151,19 @@ def _display(given: object, schedule: Schedule, zone: ZoneInfo, now: datetime) -
     label = ""
     try:
         label = tidy(given)
-        if isinstance(schedule, Recurrence) and _is_rule_of_another(label, schedule, zone, now):
-            return ""
-        labelled = from_text(label, zone, now)
+        reading = read_text(label, zone, now)
     except BadInput:
         return label
-    # A label such as "in 2h" counts from a time that is not known here, so moments are not compared.
-    for key in ("kind", "expr", "seconds", *_RECURRENCE_KEYS):
-        if getattr(labelled, key, None) != getattr(schedule, key, None):
-            return ""
+    if reading.zone not in (None, zone) or _lasting_part(reading.schedule) != _lasting_part(schedule):
+        return ""
+    names_its_start = re.search("dtstart|starting [0-9]", label, re.IGNORECASE)
+    if names_its_start and describe(reading.schedule) != describe(schedule):
+        return ""
     return label
 
 
-def _is_rule_of_another(label: str, schedule: Recurrence, zone: ZoneInfo, now: datetime) -> bool:
-    """Whether the label is RRULE text that differs from the schedule."""
-    from wakeline.schedules.recurrence.text import recurrence_from_text
-
-    read = recurrence_from_text(label, zone, now)
-    if read is None:
-        return False
-    labelled, _ = read
-    if "DTSTART" in label.upper() and labelled.start != schedule.start:
-        return True
-    return any(getattr(labelled, key) != getattr(schedule, key) for key in _RECURRENCE_KEYS)
+def _lasting_part(schedule: Schedule) -> object:
+    """The schedule without its moments. A label such as "in 2h" counts from a time that is not known here."""
+    if isinstance(schedule, Cron):
+        return describe(schedule)
+    return schedule.model_dump(exclude={"display", "anchor", "run_at", "start"})

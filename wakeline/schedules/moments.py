@@ -1,66 +1,46 @@
-"""Reads one point in time as people write it, such as `in 2h`, `tomorrow at 9am` or `2027-07-01 09:00`."""
+"""Reads the forms of one point in time that need no grammar: `in 2h`, and ISO 8601."""
 
 import re
-from datetime import UTC, date, datetime, timedelta
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from wakeline.common.durations import parse_duration
 from wakeline.common.errors import BadInput, quoted
 from wakeline.schedules.cron.clock_changes import first_instant
-from wakeline.schedules.spelling import CLOCK, WEEKDAY_NUMBERS, read_clock, shown, tidy
 
 # Far enough from the ends of the calendar that no offset or interval added to a moment overflows.
 _YEARS = range(1970, 3000)
-_FIX = "Write it like 'in 2h', '2027-07-01 09:00', '2027-07-01T09:00:00+02:00' or 'tomorrow at 9am'."
-
-_DATE = r"[0-9]{4}[-/][0-9]{1,2}[-/][0-9]{1,2}"
-_DAY = rf"(?P<day>today|tomorrow|{_DATE}|(?:next|on) (?:{'|'.join(WEEKDAY_NUMBERS)}))"
-_WORDED = (
-    re.compile(rf"(?:at |on )?{_DAY},? (?:at )?(?P<clock>{CLOCK})"),
-    re.compile(rf"(?:at )?(?P<clock>{CLOCK}),? (?:on )?{_DAY}"),
-    re.compile(rf"at (?P<clock>{CLOCK})(?P<day>)"),
-    re.compile(rf"(?:at |on )?(?P<day>{_DATE})(?P<clock>)"),
+MOMENT_EXAMPLES = (
+    "Write it like 'in 2h', '2027-07-01 09:00', '2027-07-01T09:00:00+02:00' or 'tomorrow at 9am'."
 )
-# Checked before fromisoformat, which allows any separator and so would read 2027-07-01+02:00 as two o'clock.
-_ISO = re.compile(r"[0-9]{4}-?[0-9]{2}-?[0-9]{2}[t ][0-9][0-9:.,]*(?: ?(?:z|utc|[+-][0-9:]+))?")
+
+# Checked before fromisoformat, which would read 2027-07-01+02:00 as two o'clock, and T09.30 as 09:00:00.3.
+# After a space, an hour of one or two digits is left to the grammar, which warns of `2027-07-01 3`.
+_ISO = re.compile(
+    r"(?!.{10} ..$)[0-9]{4}-?[0-9]{2}-?[0-9]{2}[t ]"
+    r"[0-9]{2}(?::?[0-9]{2}(?::?[0-9]{2}(?:[.,][0-9]+)?)?)?"
+    r"(?: ?(?:z|utc|[+-][0-9:]+))?"
+)
+_WAIT = re.compile(r"in (.+)|(.+) from now")
 
 
-def parse_moment(value: object, zone: ZoneInfo, now: datetime) -> datetime:
-    """The moment, in `zone`. A time with no offset is a wall time there."""
-    if isinstance(value, date):
-        value = value.isoformat()
-    if not isinstance(value, str):
-        raise BadInput(f"A time is text, not {shown(value)}", _FIX)
-    text = tidy(value).lower()
-    if text == "now":
-        return now.astimezone(zone)
-    moment = read_moment(text, zone, now)
-    if moment is None:
-        raise BadInput(f"{quoted(value)} is not a time", _FIX)
-    return moment
-
-
-def read_moment(text: str, zone: ZoneInfo, now: datetime) -> datetime | None:
-    """Reads a moment from text that is tidied and in lower case. Returns None if the text does not look like one."""
-    if wait := re.fullmatch(r"in (.+)|(.+) from now", text):
-        length = timedelta(seconds=read_length(wait[1] or wait[2]))
-        return (now.astimezone(UTC) + length).astimezone(zone)
+def plain_moment(text: str, zone: ZoneInfo, now: datetime) -> datetime | None:
+    """Reads a moment from text that is tidied and in lower case. Returns None if the text has neither form."""
+    if wait := _WAIT.fullmatch(text):
+        with suppress(BadInput):  # the grammar knows more lengths, such as "half an hour"
+            return after(now, read_length(wait[1] or wait[2]), zone)
+    iso = text.removeprefix("at ")
+    if not _ISO.fullmatch(iso):
+        return None
     try:
-        for form in _WORDED:
-            if match := form.fullmatch(text):
-                return _worded(match["day"], match["clock"], zone, now)
-        iso = text.removeprefix("at ")
-        if _ISO.fullmatch(iso):
-            iso = re.sub(r" (?=[z+-])", "", iso.replace("utc", "z"))
-            return _in_zone(datetime.fromisoformat(iso.upper()), zone)
-    except BadInput:
-        raise
+        moment = datetime.fromisoformat(re.sub(r" (?=[z+-])", "", iso.replace("utc", "z")).upper())
     except ValueError as error:
         cause = f"{quoted(text)} is not a real date and time"
         if "isoformat" not in str(error):  # Python's "Invalid isoformat string" would add nothing
             cause += f" ({error})"
-        raise BadInput(cause, _FIX) from None
-    return None
+        raise BadInput(cause, MOMENT_EXAMPLES) from None
+    return in_zone(moment, zone)
 
 
 def read_length(text: str) -> float:
@@ -70,31 +50,28 @@ def read_length(text: str) -> float:
     return parse_duration(text)
 
 
-def _worded(day: str, clock: str, zone: ZoneInfo, now: datetime) -> datetime:
-    """The moment for a day and a time of day. With no day it is the next such time, and with no time, midnight."""
-
-    def on(when: date) -> datetime:
-        return _in_zone(datetime.combine(when, read_clock(clock or "midnight")), zone)
-
-    today = now.astimezone(zone).date()
-    if day == "today" or (not day and on(today).timestamp() > now.timestamp()):
-        return on(today)
-    if day == "tomorrow" or not day:
-        return on(today + timedelta(days=1))
-    if day[0].isdigit():
-        return on(date(*map(int, re.split("[-/]", day))))
-    word, name = day.split()
-    ahead = (WEEKDAY_NUMBERS[name] - today.isoweekday()) % 7
-    if ahead == 0 and (word == "next" or on(today).timestamp() <= now.timestamp()):
-        ahead = 7
-    return on(today + timedelta(days=ahead))
+def whole_seconds(seconds: float) -> int:
+    """The seconds of an interval."""
+    if seconds < 1:
+        raise BadInput("An interval is 1 second at least", "Give a longer one, such as 'every 1s'.")
+    if seconds != int(seconds):
+        raise BadInput("An interval is a whole number of seconds", f"Round it, to {round(seconds)}s say.")
+    return int(seconds)
 
 
-def _in_zone(moment: datetime, zone: ZoneInfo) -> datetime:
-    if moment.year not in _YEARS:
-        raise BadInput(
-            f"The year {moment.year} is out of range", f"Give a year from {_YEARS[0]} to {_YEARS[-1]}."
-        )
+def after(now: datetime, seconds: float, zone: ZoneInfo) -> datetime:
+    """The moment when so many seconds have passed, whatever the clocks do meanwhile."""
+    return (now.astimezone(UTC) + timedelta(seconds=seconds)).astimezone(zone)
+
+
+def check_year(year: int) -> None:
+    if year not in _YEARS:
+        raise BadInput(f"The year {year} is out of range", f"Give a year from {_YEARS[0]} to {_YEARS[-1]}.")
+
+
+def in_zone(moment: datetime, zone: ZoneInfo) -> datetime:
+    """The moment in that zone. One without an offset is a wall time there."""
+    check_year(moment.year)
     if moment.tzinfo:
         return moment.astimezone(zone)
     whole = moment.replace(microsecond=0)

@@ -1,31 +1,38 @@
-"""Reads a schedule or watcher in any form that it may come in: as text, as a mapping, or already parsed."""
+"""The one way in for schedules and times, in any form that they may come in: as text, as a mapping, or parsed."""
 
 from collections.abc import Mapping
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
 from wakeline.common.errors import BadInput
+from wakeline.schedules.base import BaseSchedule
 from wakeline.schedules.mapping import from_mapping
-from wakeline.schedules.models import Cron, Interval, Once, Reboot, Schedule
+from wakeline.schedules.models import Schedule
+from wakeline.schedules.readings import EXAMPLES, Reading
 from wakeline.schedules.spelling import shown
-from wakeline.schedules.text import EXAMPLES, from_text
+from wakeline.schedules.text import read_text
 from wakeline.schedules.watch.mapping import watch_from_mapping
-from wakeline.schedules.watch.model import Watch
 from wakeline.schedules.watch.text import watch_from_text
 
 
-def parse_schedule(value: object, zone: ZoneInfo, now: datetime) -> Schedule:
-    """The schedule that `value` means at `now`. A one-time schedule in the past is not refused here."""
-    if isinstance(value, Cron | Interval | Once | Reboot | Watch):
-        return value
+def read_schedule(value: object, zone: ZoneInfo, now: datetime) -> Reading:
+    """What `value` means at `now`. `zone` is for text that names none. A time in the past is not refused here."""
+    if isinstance(value, BaseSchedule):
+        return Reading(value)  # type: ignore[arg-type]
     now = now.astimezone(zone)
     try:
         if isinstance(value, Mapping):
-            return watch_from_mapping(value) or from_mapping(value, zone, now)
+            return Reading(watch_from_mapping(value) or from_mapping(value, zone, now))
         if isinstance(value, str | date):
-            return watch_from_text(str(value)) or from_text(str(value), zone, now)
+            watch = watch_from_text(str(value))
+            return Reading(watch) if watch else read_text(str(value), zone, now)
     except BadInput as error:
         raise BadInput(error.cause, error.fix, field="schedule") from None
     if value is None:
         raise BadInput("No schedule is given", EXAMPLES, field="schedule")
     raise BadInput(f"A schedule is text or a mapping, not {shown(value)}", EXAMPLES, field="schedule")
+
+
+def parse_schedule(value: object, zone: ZoneInfo, now: datetime) -> Schedule:
+    """The schedule alone, for a caller that has no use for the zone that the text may name."""
+    return read_schedule(value, zone, now).schedule

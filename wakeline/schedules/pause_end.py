@@ -8,7 +8,8 @@ from zoneinfo import ZoneInfo
 
 from wakeline.common.durations import parse_duration
 from wakeline.common.errors import BadInput, quoted
-from wakeline.schedules.moments import parse_moment
+from wakeline.schedules.readings import NotUnderstood
+from wakeline.schedules.text import parse_moment
 
 _FIX = "Give a length such as 2h, a time of day such as 06:00, or a time such as 'tomorrow at 9am'."
 _FIRST_WORD = re.compile(r"^(?:for|until|till) ")
@@ -33,8 +34,5 @@ def _read(words: str, zone: ZoneInfo, now: datetime) -> datetime:
         return (now.astimezone(UTC) + timedelta(seconds=parse_duration(words))).astimezone(zone)
     try:
         return parse_moment(words, zone, now)
-    except BadInput as error:
-        for first_word in ("at", "in"):
-            with suppress(BadInput):
-                return parse_moment(f"{first_word} {words}", zone, now)
+    except NotUnderstood as error:
         raise BadInput(error.cause, _FIX) from None

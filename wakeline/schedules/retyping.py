@@ -9,8 +9,8 @@ from zoneinfo import ZoneInfo
 
 from wakeline.common.errors import BadInput
 from wakeline.schedules.description import describe
-from wakeline.schedules.models import Cron, Interval, Once, Schedule
-from wakeline.schedules.text import from_text
+from wakeline.schedules.models import Cron, Once, Schedule
+from wakeline.schedules.text import read_text
 from wakeline.schedules.watch.model import Watch
 from wakeline.schedules.watch.text import watch_as_text
 
@@ -20,10 +20,11 @@ def as_text(schedule: Schedule, zone: ZoneInfo) -> str:
         return watch_as_text(schedule)
     if isinstance(schedule, Once):  # `in 2h` would mean another time by now
         return schedule.run_at.astimezone(zone).isoformat(timespec="seconds")
-    if not isinstance(schedule, Cron | Interval):
+    if not schedule.repeats_by_clock:
         return "@reboot"
     with suppress(BadInput):
-        if describe(from_text(schedule.display, zone, datetime.now(UTC))) == describe(schedule):
+        reading = read_text(schedule.display, zone, datetime.now(UTC))
+        if reading.zone in (None, zone) and describe(reading.schedule) == describe(schedule):
             return schedule.display
     if isinstance(schedule, Cron):
         return schedule.expr

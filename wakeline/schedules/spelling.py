@@ -1,8 +1,7 @@
-"""Helpers for the parsers of schedules: tidying typed text, the names of days and months, and times of day."""
+"""Helpers for reading and writing schedules: tidying typed text, and the names of days, months and times."""
 
-import re
 import unicodedata
-from datetime import time
+from collections.abc import Sequence
 
 from wakeline.common.errors import BadInput, quoted
 
@@ -22,7 +21,7 @@ MONTHS = (
 )
 MONTH_NUMBERS = {form: n for n, name in enumerate(MONTHS, 1) for form in (name[:3], name)}
 
-CLOCK = r"(?:noon|midday|midnight|[0-9]{1,2}(?:[:.][0-9]{2}(?::[0-9]{2})?)?(?: ?[ap]\.?m\.?)?)"
+MINUTES_A_DAY = 1440
 
 # Dashes, stars, commas and invisible characters that word processors put in, and that NFKC does not replace.
 _LOOKALIKES = str.maketrans("‐‑‒–—−∗、", "------*,", "\u200b\u200c\u200d\u200e\u200f\u2060\ufeff")
@@ -46,22 +45,15 @@ def shown(value: object) -> str:
     return names.get(type(value), f"a value of type {type(value).__name__}")
 
 
-def read_clock(text: str) -> time:
-    """The time of day in text that matches CLOCK. Without am or pm it is on the 24-hour clock."""
-    if text == "midnight":
-        return time(0)
-    if text in ("noon", "midday"):
-        return time(12)
-    numbers = [int(digits) for digits in re.findall("[0-9]+", text)]
-    while len(numbers) < 3:
-        numbers.append(0)
-    hour, minute, second = numbers
-    twelve_hour = "m" in text
-    valid_hours = range(1, 13) if twelve_hour else range(24)
-    if hour not in valid_hours or minute > 59 or second > 59:
-        raise BadInput(f"{quoted(text)} is not a time of day", "Write it like 08:30, 17:00 or 9:30pm.")
-    if twelve_hour:
-        hour %= 12
-        if "p" in text:
-            hour += 12
-    return time(hour, minute, second)
+def clock_text(minutes: int) -> str:
+    """The time of day that is so many minutes after midnight, such as 09:30."""
+    hour, minute = divmod(minutes % MINUTES_A_DAY, 60)
+    return f"{hour:02}:{minute:02}"
+
+
+def joined(items: Sequence[str], word: str = "and") -> str:
+    """As in `a, b and c`."""
+    *others, last = items
+    if not others:
+        return last
+    return f"{', '.join(others)} {word} {last}"

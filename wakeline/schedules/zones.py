@@ -68,6 +68,22 @@ def machine_zone() -> ZoneInfo:
         return ZoneInfo("UTC")
 
 
+def cities() -> dict[str, str]:
+    """The zones that are named after a city, by that city's name in lower case."""
+    continents = (
+        "africa/",
+        "america/",
+        "asia/",
+        "australia/",
+        "europe/",
+        "pacific/auckland",
+        "pacific/honolulu",
+    )
+    return {
+        _city(name).replace("_", " "): key for name, key in _packaged().items() if name.startswith(continents)
+    }
+
+
 @cache
 def _packaged() -> dict[str, str]:
     """The zones in the tzdata package, by lower-case name. This reads one file; `_installed` walks hundreds."""

@@ -9,6 +9,7 @@ from wakeline.model.chats import conversation_id, turn_job_id
 from wakeline.model.jobs import Job
 from wakeline.model.messages import digest
 from wakeline.schedules import Watch
+from wakeline.schedules.calendars.as_rules import calendar_of_rules
 from wakeline.store.keys import broker_queue
 
 _MAX_REMINDERS_A_DAY = 6
@@ -86,6 +87,9 @@ def _is_reminder(job: Job) -> bool:
         return False
     if job.schedule.kind == "cron":
         return _lists_a_few_times(job.schedule.expr)
+    if job.schedule.kind == "rrule":
+        calendar = calendar_of_rules(job.schedule)
+        return calendar is not None and len(calendar.times) <= _MAX_REMINDERS_A_DAY
     return job.schedule.kind == "once"
 
 

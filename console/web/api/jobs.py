@@ -1,5 +1,6 @@
 """The API's routes for `wakeline cron`: /jobs, /pause-all, /resume-all, /next-times, /import and /export."""
 
+import json
 from typing import Annotated
 
 from fastapi import Depends, Header, Path, Query, Request, Response
@@ -179,8 +180,10 @@ def next_times(
     after: Annotated[str | None, Query(description="Default: now.")] = None,
     count: Annotated[int, Query(ge=1, le=MAX_TIMES)] = 5,
 ) -> Response:
-    """When a schedule would fire."""
-    return JSONResponse(times_of(context, schedule, tz, after, count))
+    """When a schedule would fire. If it is probably not meant, the header `Wakeline-Warnings` has a JSON list."""
+    found = times_of(context, schedule, tz, after, count)
+    headers = {"Wakeline-Warnings": json.dumps(found.warnings)} if found.warnings else None
+    return JSONResponse(found.times, headers=headers)
 
 
 @router.post(

@@ -64,6 +64,7 @@ class JobResponse(jobs.Job):
     profile: str
     state: jobs.State
     paused_reason: str | None
+    paused_until: datetime | None = Field(description="When its pause ends by itself.")
     source: str | None = Field(description="The job file that owns it.")
     fires: int
     failures: int = Field(description="In a row.")

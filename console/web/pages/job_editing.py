@@ -1,17 +1,16 @@
-"""The dashboard's pages that create and edit a job, and the preview of a schedule's next times."""
+"""The dashboard's pages that create and edit a job."""
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
-from datetime import datetime
 
 from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse
 
 from console.web.pages import job_fields
-from console.web.pages.job_form import DEFAULT_KIND, entry_from, fingerprints, is_changed, values_of
+from console.web.pages.job_form import DEFAULT_KIND, entry_from, fingerprints, values_of
 from console.web.pages.jobs import job_by_id
 from console.web.pages.page_request import CurrentPage, Form, PageRequest
+from console.web.pages.schedule_preview import preview_of
 from console.web.pages.templating import templates
 from console.web.refusals import status_of
 from wakeline.common.errors import BadInput, WakelineError
@@ -19,45 +18,8 @@ from wakeline.model.jobs import StoredJob
 from wakeline.operations import jobs
 from wakeline.operations.checks import cautions, surprises
 from wakeline.operations.status import missing_service_warnings
-from wakeline.schedules import describe, next_slot, parse_schedule, parse_zone
 
 router = APIRouter()
-_PREVIEW_TIMES = 5
-
-
-@dataclass(frozen=True)
-class SchedulePreview:
-    """A schedule in words with its next times, or why it cannot be used."""
-
-    words: str = ""
-    times: list[datetime] = field(default_factory=list)
-    error: str = ""
-
-
-def _preview(page_request: PageRequest, form: Mapping[str, str], job_id: str | None) -> SchedulePreview:
-    try:
-        if job_id and not is_changed(form, "schedule") and not is_changed(form, "tz"):
-            # The stored schedule is shown, since reading its text again would make an interval count from now.
-            stored = job_by_id(page_request, job_id)
-            return SchedulePreview(describe(stored.job.schedule), jobs.next_times(stored, _PREVIEW_TIMES))
-        if not form.get("schedule", "").strip():
-            return SchedulePreview()
-        zone_name = form.get("tz", "").strip()
-        zone = parse_zone(zone_name) if zone_name else page_request.zone
-        schedule = parse_schedule(form["schedule"], zone, page_request.now)
-    except WakelineError as error:
-        return SchedulePreview(error=str(WakelineError(error.cause, error.fix)))
-    times: list[datetime] = []
-    after = page_request.now
-    while len(times) < _PREVIEW_TIMES:
-        slot = next_slot(schedule, zone, after)
-        if slot is None:
-            break
-        times.append(slot)
-        after = slot
-    if schedule.kind == "once" and not times:
-        return SchedulePreview(describe(schedule), error="That is in the past.")
-    return SchedulePreview(describe(schedule), times)
 
 
 def _wrong_control(error: WakelineError | None) -> str:
@@ -91,7 +53,7 @@ def _form_page(
         job_id=job_id,
         fields=job_fields,
         hints=_hints(page_request, job_id),
-        preview=_preview(page_request, form, job_id),
+        preview=preview_of(page_request, form, job_id),
         error=error,
         wrong=_wrong_control(error),
     )
@@ -147,7 +109,7 @@ def update_job(page_request: CurrentPage, job_id: str, form: Form) -> Response:
 
 @router.post("/preview")
 def preview(page_request: CurrentPage, form: Form) -> Response:
-    found = _preview(page_request, form, page_request.query("job"))
+    found = preview_of(page_request, form, page_request.query("job"))
     return HTMLResponse(
         templates.get_template("preview.html").render(page_request=page_request, preview=found)
     )

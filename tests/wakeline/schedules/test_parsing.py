@@ -171,13 +171,12 @@ def test_an_interval_dumps_minutes_when_they_are_whole() -> None:
         ("every mondy 9am", "Did you mean 'monday'"),
         ("every monday", "no time of day"),
         ("weekly at 9am", "which day"),
-        ("every 2 days at 9am", "mixes an interval"),
+        ("every 2 hours at 9am", "mixes an interval"),
         ("monday 9am", "once or every week"),
         ("17:00", "once or every day"),
         ("daily at 25:00", "not a time of day"),
         ("daily at 13pm", "not a time of day"),
         ("daily at 3 and 5pm", "am or pm"),
-        ("daily at 9:00 and 17:30", "one cron expression"),
         ("2027-02-30 10:00", "not a real date"),
         ("2027-07-01+02:00", "not a schedule"),
         ("9999-12-31T23:59-12:00", "schedule: The year 9999 is out of range"),
@@ -185,8 +184,11 @@ def test_an_interval_dumps_minutes_when_they_are_whole() -> None:
         ("0 9 * *", "has 4"),
         ("0 0 9 * * * 2027", "has 7"),
         ("0 9 * * * /bin/true", "more text"),
-        ("* */15 * * * *", "first it is '*/15 * * * *' (every 15 minutes)"),
-        ("* */15 * * * *", "last it is '* */15 * * *' (every minute of hours 0 and 15)"),
+        ("* */15 * * * *", "first it is '*/15 * * * *' (every 15 minutes on the clock)"),
+        (
+            "* */15 * * * *",
+            "last it is '* */15 * * *' (every minute from 00:00 to 00:59 and from 15:00 to 15:59)",
+        ),
         ("0 0 30 2 *", "never comes"),
         ("0 0 31 4,6 *", "never comes"),
         ("0 0 */31 * 1#2", "never comes"),
@@ -224,16 +226,16 @@ def test_refuses_with_cause_and_fix(value: object, words: str) -> None:
     [
         ("120m", "every 2h"),
         ("@reboot", "at boot"),
-        ("* * * * *", "every minute"),
-        ("*/15 * * * *", "every 15 minutes"),
-        ("*/90 * * * *", "every hour"),
-        ("0 */2 * * *", "every 2 hours"),
+        ("* * * * *", "every minute on the clock"),
+        ("*/15 * * * *", "every 15 minutes on the clock"),
+        ("*/90 * * * *", "every hour on the clock"),
+        ("0 */2 * * *", "every 2 hours on the clock"),
         ("0 */5 * * *", "every 5 hours from 00:00 to 20:00"),
         ("*/45 * * * *", "at minutes 0 and 45 of every hour"),
         ("5 9 * * 1-5", "at 09:05 on Monday to Friday"),
         ("0 9 * * FRI-SUN", "at 09:00 on Friday to Sunday"),
         ("0 9 * * 1#2", "at 09:00 on the second Monday of the month"),
-        ("0 0 L 2 *", "at 00:00 on the last day of February"),
+        ("0 0 L 2 *", "at 00:00 on the last day of February every year"),
         ("0 9 1-31 * 1", "at 09:00 every day"),
         *[(expr, expr) for expr in ("*/7 * * * *", "0 9 1,15 * 1", "0 9 */2 * 1", "0 9 */2 * *")],
     ],
@@ -302,3 +304,14 @@ def test_any_input_is_a_working_schedule_or_refused(value: object) -> None:
         slot = next_slot(schedule, BERLIN, NOW)
         assert slot is not None
         assert slot > NOW
+
+
+def test_short_forms_load_no_grammar_and_no_calendar_library() -> None:
+    code = (
+        "import sys, datetime, zoneinfo, wakeline.schedules as s;"
+        "zone = zoneinfo.ZoneInfo('UTC'); now = datetime.datetime.now(zone);"
+        "[s.describe(s.parse_schedule(text, zone, now)) for text in "
+        "('every 2h', 'in 5m', '0 9 * * 1', '2999-01-01T09:00')];"
+        "sys.exit(' '.join({'parsy', 'holidays', 'dateutil.rrule'} & set(sys.modules)) or 0)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)

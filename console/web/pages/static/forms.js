@@ -11,7 +11,7 @@ function search(form) {
 
 async function preview(form) {
   const request = ++latest;
-  const names = ["schedule", "tz", "was.schedule", "was.tz"];
+  const names = ["id", "schedule", "tz", "active_hours", "jitter"].flatMap((name) => [name, `was.${name}`]);
   const body = new URLSearchParams([...new FormData(form)].filter(([name]) => names.includes(name)));
   const box = document.getElementById("preview");
   const answer = await fetch(form.dataset.preview, { method: "POST", body }).catch(() => null);
@@ -20,7 +20,7 @@ async function preview(form) {
 }
 
 addEventListener("input", ({ target }) => {
-  const act = { q: search, schedule: preview, tz: preview }[target.id];
+  const act = { q: search, schedule: preview, tz: preview, active_hours: preview, jitter: preview }[target.id];
   if (!act) return;
   clearTimeout(timer);
   timer = setTimeout(act, TYPING_MS, target.form);
