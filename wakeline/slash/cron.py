@@ -32,7 +32,7 @@ def _list(request: Request) -> str:
 
 
 def _add(request: Request) -> str:
-    when, prompt = request.when_and_rest("Write it like: /cron add every day at 8am summarise the news")
+    when, prompt = request.when_and_rest("cron add", "every day at 8am summarise the news")
     stored = request.job_already_made() or request.create_job({"schedule": when, "prompt": prompt})
     return confirmation(request, "Job", stored, "cron remove")
 

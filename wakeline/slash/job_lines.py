@@ -1,7 +1,7 @@
 """Shows jobs and wakes in a chat: one line for each in a list, and a confirmation for a new one."""
 
 from wakeline.model.jobs import StoredJob
-from wakeline.operations.checks import cautions
+from wakeline.operations.checks import cautions, time_warnings
 from wakeline.operations.jobs import next_times
 from wakeline.operations.quiet import held_until
 from wakeline.schedules import Once, Watch, describe
@@ -63,6 +63,7 @@ def _warnings(request: Request, stored: StoredJob) -> list[str]:
     job, profile = stored.job, request.context.profile
     # Others may read the chat, so a file is named only by its place in the home.
     warnings = [text.replace(f"{profile.home.root}/", "") for text in cautions(request.context, job)]
+    warnings += [text.removeprefix("schedule: ") for text in time_warnings(job, stored.created_at)]
     if stored.next_run_at and not job.urgent:
         held = held_until(job, profile.settings, stored.next_run_at)
         if held:

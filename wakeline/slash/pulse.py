@@ -47,7 +47,7 @@ def _on(request: Request) -> str:
 
 
 def _add(request: Request) -> str:
-    when, note = request.when_and_rest("Write it like: /pulse add in 2h check the deploy")
+    when, note = request.when_and_rest("pulse add", "in 2h check the deploy")
     flags = request.flags
     entry = wakes.wake_entry(request.chat, when, note, flags.get("until"), flags.get("max-fires"))
     stored = request.job_already_made() or wakes.add_wake(request.context, entry, default_id=request.new_id)

@@ -10,9 +10,9 @@ from wakeline.slash.job_lines import confirmation, job_list
 from wakeline.slash.request import Request
 
 HELP = """\
-/remind WHEN TEXT - a plain reminder
+/remind WHEN TEXT - a plain reminder; the time may also come last
 /remind list | cancel ID"""
-_EXAMPLE = "/remind in 20m take the bread out"
+_EXAMPLE = "in 20m take the bread out"
 
 
 def remind(request: Request) -> str:
@@ -38,12 +38,7 @@ def _names_a_reminder(request: Request) -> bool:
 
 
 def _add(request: Request) -> str:
-    if request.text.lower().startswith("me "):
-        _, request = request.next_word()
-    when, text = request.when_and_rest(f"Write it like: {_EXAMPLE}")
-    # As a schedule, `20m` means every 20 minutes. In a reminder it means once, in 20 minutes.
-    if when[0].isdigit() and request.schedule(when).kind == "interval":
-        when = f"in {when}"
+    when, text = request.when_and_rest("remind", _EXAMPLE, is_reminder=True)
     entry = {"kind": "message", "schedule": when, "text": text}
     stored = request.job_already_made() or request.create_job(entry)
     return confirmation(request, "Reminder", stored, "remind cancel")
@@ -51,7 +46,7 @@ def _add(request: Request) -> str:
 
 def _list(request: Request) -> str:
     found = reminders.list_reminders(request.context, request.chat)
-    return job_list(request, found, if_empty=f"This chat has no reminders. Try: {_EXAMPLE}")
+    return job_list(request, found, if_empty=f"This chat has no reminders. Try: /remind {_EXAMPLE}")
 
 
 def _cancel(request: Request, stored: StoredJob) -> str:

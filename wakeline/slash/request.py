@@ -1,4 +1,4 @@
-"""Takes the text of a slash command apart: its words, its --flags, and the schedule that it starts with."""
+"""Takes the text of a slash command apart: its words, its --flags, and its schedule."""
 
 import re
 from collections.abc import Mapping
@@ -13,13 +13,9 @@ from wakeline.model.entries import Entry
 from wakeline.model.jobs import StoredJob
 from wakeline.operations import jobs, pauses, wakes
 from wakeline.operations.context import Context
-from wakeline.schedules import Schedule, Watch, parse_schedule
 from wakeline.slash.time_words import TimeWords
 
-_MAX_SCHEDULE_WORDS = 24
-_WATCHER_OPTION = re.compile(r"(matching|ignoring|selector|attribute|json) |every \d", re.IGNORECASE)
 _UP_TO_NEXT_FLAG = re.compile(r".*?(?=\s(?:--|[—–])[a-z]|\Z)", re.IGNORECASE | re.DOTALL)
-_STRAIGHTEN_QUOTES = str.maketrans("“”‘’", "\"\"''")
 
 
 @dataclass(frozen=True)
@@ -103,30 +99,13 @@ class Request:
         except BadInput:
             return False
 
-    def schedule(self, text: str) -> Schedule:
-        return parse_schedule(text, self.context.profile.settings.zone, self.context.store.now())
+    def when_and_rest(self, command: str, example: str, *, is_reminder: bool = False) -> tuple[str, str]:
+        """Splits the text into a schedule and the rest. `command` and `example` make up the lines that errors offer."""
+        from wakeline.schedules.messages.splitting import MessageReader
 
-    def when_and_rest(self, usage: str) -> tuple[str, str]:
-        """Splits the text into the longest start that reads as a schedule, and the rest."""
-        ends = [word.end() for word in re.finditer(r"\S+", self.text)][:_MAX_SCHEDULE_WORDS]
-        errors: list[BadInput] = []
-        for end in reversed(ends):
-            when, rest = self.text[:end].translate(_STRAIGHTEN_QUOTES), self.text[end:].strip()
-            try:
-                schedule = self.schedule(when)
-            except BadInput as error:
-                errors.append(error)
-                continue
-            # If the rest starts like a watcher's option, that option is broken, and is not the start of the note.
-            if isinstance(schedule, Watch) and errors and _WATCHER_OPTION.match(rest):
-                # The last candidate ended at the option's name. The one before it included the option's value, so its
-                # error is more useful.
-                if len(errors) > 1:
-                    raise errors[-2]
-                raise errors[-1]
-            if schedule.kind == "command" and re.match(r"[-|/<>&]", rest):
-                raise BadInput("the command seems to go on", 'Put it in quotes: command "df -h"')
-            if not rest:
-                raise BadInput("nothing follows the time", usage)
-            return when, rest
-        raise BadInput("it does not start with a time or a watcher", usage)
+        flags = "".join(f' --{name} "{value}"' for name, value in self.flags.items())
+        zone, now = self.context.profile.settings.zone, self.context.store.now()
+        split = MessageReader(f"{self.prefix}{command}{flags}", example, zone, now, is_reminder).split(
+            self.text
+        )
+        return split.when, split.text

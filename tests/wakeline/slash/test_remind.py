@@ -1,9 +1,12 @@
 """/remind and /snooze. test_replies.py, among the platforms' tests, has the replies."""
 
+import re
+
 import pytest
 
 from console.doctor.agent import examine_agent
 from tests.support.chatting import work
+from tests.support.times import time_cases
 from wakeline.operations import incoming, jobs, wakes
 from wakeline.slash import job_lines
 from wakeline.store.scripts import LEASE_SECONDS
@@ -43,7 +46,7 @@ def test_a_reminder_in_quiet_hours_says_that_it_will_be_late(agent, say):
 
 
 def test_a_chat_lists_and_cancels_only_its_own_reminders(rig, webhook, say):
-    later, sooner = id_in(say("/remind in 2h later")), id_in(say("/remind in 1h sooner"))
+    later, sooner = id_in(say("/remind in 2h walk")), id_in(say("/remind in 1h sooner"))
     rig.create(id="shared", text="for two chats", deliver=f"{webhook.target},local")
     rig.create(id="command", deliver=webhook.target)
     assert [line.partition(":")[0] for line in say("/remind list").splitlines()] == [sooner, later]
@@ -51,18 +54,45 @@ def test_a_chat_lists_and_cancels_only_its_own_reminders(rig, webhook, say):
     for job_id, path in ((later, "/other"), ("shared", "/hook"), ("command", "/hook")):
         assert "there is no reminder" in say(f"/remind cancel {job_id}", path)
     assert "no use for 'now'" in say(f"/remind cancel {later} now")
-    assert say(f"/remind cancel {later[:4]}") == f"Cancelled {later}: later"
+    assert say(f"/remind cancel {later[:4]}") == f"Cancelled {later}: walk"
     assert len(jobs.list_jobs(rig.context)) == 3
 
 
 @pytest.mark.parametrize("text", ["cancel the gym at 5pm", "list the flat tomorrow at 9am"])
 def test_a_text_that_starts_with_list_or_cancel_is_read_as_a_reminder(rig, webhook, say, text):
     rig.create(id="theatre", text="the gym", deliver=webhook.target)
-    without_ids = [
-        say(words).split(": ")[1].splitlines()[0] for words in (f"/remind {text}", f"/remind me {text}")
-    ]
-    assert without_ids[0] == without_ids[1]
+    reminder = rig.job(id_in(say(f"/remind {text}"))).job
+    assert text.startswith(f"{reminder.text} ")
     assert rig.job("theatre")
+
+
+def test_a_warning_about_the_time_is_in_the_confirmation(say):
+    assert "For 15:00, write 'tomorrow at 15:00'." in say("/remind tomorrow at 3 call mum")
+
+
+def test_two_readings_make_nothing_and_the_offered_lines_keep_the_flags(rig, say):
+    *_, fortnightly, monthly = say(
+        "/remind every second Tuesday take out the bins --max-fires 3"
+    ).splitlines()
+    assert jobs.list_jobs(rig.context) == []
+    for line, kind in ((fortnightly, "rrule"), (monthly, "cron")):
+        job = rig.job(id_in(say(line))).job
+        assert (job.schedule.kind, job.text, job.until.max_fires) == (kind, "take out the bins", 3)
+
+
+@pytest.mark.parametrize("row", time_cases("times.jsonl"), ids=lambda row: row["text"])
+def test_each_case_gives_its_times_after_remind(rig, agent, say, row):
+    config = rig.profile.config_file
+    config.write_text(re.sub("timezone: .*", f"timezone: {row['tz']}", config.read_text()))
+    rig.leap((row["now"] - rig.store.now()).total_seconds())
+    reply = say(f"/remind {row['text']} water the plants")
+    if "refuse" in row:
+        assert jobs.list_jobs(rig.context) == []
+        assert reply.count("water the plants") == 2
+        return
+    stored = rig.job(id_in(reply))
+    times = [time.astimezone(row["zone"]).isoformat() for time in jobs.next_times(stored, len(row["next"]))]
+    assert (stored.job.text, times) == ("water the plants", row["next"])
 
 
 def test_snooze_repeats_the_last_reminder_of_this_chat(rig, agent, webhook, say):
