@@ -16,6 +16,7 @@ from wakeline.model.reach_rules import Sets
 from wakeline.model.targets import shown_targets
 from wakeline.model.tools import Tool, typed_tool
 from wakeline.operations import jobs, runs
+from wakeline.operations.checks import time_warnings
 from wakeline.operations.context import Context
 from wakeline.operations.grants import Grant
 from wakeline.operations.pauses import read_pause_end
@@ -87,6 +88,12 @@ def cronjob_tool(grant: Grant, before_start: Callable[[], None] = lambda: None) 
     return typed_tool("cronjob", "cronjob", CronjobArguments, call)
 
 
+def warnings_for_a_model(context: Context, job: Job) -> dict[str, list[str]]:
+    """What a tool adds to its answer if the job's time is probably not the one that was meant."""
+    warnings = time_warnings(job, context.store.now())
+    return {"warnings": warnings} if warnings else {}
+
+
 def refuse_too_many(context: Context) -> None:
     """Raises if agents have made as many unfinished jobs as they may."""
     made = [
@@ -115,12 +122,12 @@ def _act(grant: Grant, given: _CronjobAction, before_start: Callable[[], None]) 
     if given.action == "create":
         refuse_too_many(context)
         entry = grant.inherit(fields, kind_of(fields))
-        return _shown(grant, jobs.create_job(context, entry, check=grant.check))
+        return _saved(grant, jobs.create_job(context, entry, check=grant.check))
 
     # A model often names the job with `id` or `name` instead of `job_id`.
     job = _job_within_reach(grant, given.job_id or fields.pop("id", None) or fields.pop("name", None))
     if given.action == "update":
-        return _shown(grant, jobs.update_job(context, job.id, grant.edit(job, fields), check=grant.check))
+        return _saved(grant, jobs.update_job(context, job.id, grant.edit(job, fields), check=grant.check))
     if given.action == "run":
         if job.id == grant.maker.id:
             raise WakelineError("a job cannot run itself")
@@ -151,6 +158,10 @@ def _job_within_reach(grant: Grant, reference: str | None) -> Job:
     return job
 
 
+def _saved(grant: Grant, stored: StoredJob) -> dict[str, Any]:
+    return _shown(grant, stored) | warnings_for_a_model(grant.context, stored.job)
+
+
 def _shown(grant: Grant, stored: StoredJob) -> dict[str, Any]:
     job, public = stored.job, stored.public()
     facts = {name: public[name] for name in _FACTS}
@@ -164,4 +175,6 @@ def _shown(grant: Grant, stored: StoredJob) -> dict[str, Any]:
     details = job.model_dump(mode="json", include=_SHOWN, exclude_defaults=True)
     if job.alert_to:
         details["alert_to"] = shown_targets(job.alert_to)
+    if job.zone != grant.profile.settings.zone:
+        details["tz"] = job.tz
     return facts | {"schedule": describe(job.schedule), **details}

@@ -13,7 +13,7 @@ from wakeline.model.jobs import Job, StoredJob
 from wakeline.model.runs import Outcome, Response
 from wakeline.model.tools import Tool, typed_tool
 from wakeline.operations import jobs, pauses, wakes
-from wakeline.operations.cronjob import refuse_too_many
+from wakeline.operations.cronjob import refuse_too_many, warnings_for_a_model
 from wakeline.operations.grants import Grant, manages_jobs
 from wakeline.schedules import describe
 
@@ -59,13 +59,13 @@ def _act(grant: Grant, chat: str, given: PulseArguments) -> object:
     if given.action == "off":
         return _turn_off(grant, chat, given).public()
     if given.action == "create":
-        return _shown(grant, _create(grant, chat, given))
+        return _saved(grant, _create(grant, chat, given))
 
     job = _wake_to_change(grant, chat, given)
     if given.action == "cancel":
         return {"cancelled": jobs.remove_job(context, job.id).job.id}
     if given.action == "update":
-        return _shown(grant, _update(grant, job, given))
+        return _saved(grant, _update(grant, job, given))
     if given.action == "pause":
         return _shown(grant, jobs.set_paused(context, job.id, True, _pause_end(grant, given)))
     return _shown(grant, jobs.set_paused(context, job.id, False))
@@ -138,6 +138,10 @@ def _update(grant: Grant, job: Job, given: PulseArguments) -> StoredJob:
     }
     changes: dict[str, Any] = {name: value for name, value in asked.items() if value is not None}
     return jobs.update_job(grant.context, job.id, grant.edit(job, changes), check=grant.check)
+
+
+def _saved(grant: Grant, stored: StoredJob) -> dict[str, Any]:
+    return _shown(grant, stored) | warnings_for_a_model(grant.context, stored.job)
 
 
 def _shown(grant: Grant, stored: StoredJob) -> dict[str, Any]:

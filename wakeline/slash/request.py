@@ -68,7 +68,12 @@ class Request:
         """The time that `--until` or the rest of the text gives, such as `2h` or `until 06:00`, if any."""
         if self.text and "until" in self.flags:
             raise self.unused(self.text)
-        return pauses.read_pause_end(self.context, self.text or self.flags.get("until"), zone)
+        try:
+            return pauses.read_pause_end(self.context, self.text or self.flags.get("until"), zone)
+        except BadInput as error:
+            raise BadInput(
+                error.cause, error.fix
+            ) from None  # without the name of a field that a chat does not have
 
     def next_word(self) -> tuple[str, "Request"]:
         """The next word in lower case, and the request without it."""

@@ -110,7 +110,7 @@ def test_pulse_add(rig, model, say, webhook, text, when, note, until):
     [
         (
             "/pulse add soon check",
-            "it does not start with a time or a watcher. Write it like: /pulse add in 2h",
+            "it neither starts nor ends with a whole time. Write it like: /pulse add in 2h",
         ),
         ("/pulse add in 2h", "nothing follows the time"),
         ("/pulse add file a.log matching ( tell me", "schedule: "),
@@ -118,7 +118,7 @@ def test_pulse_add(rig, model, say, webhook, text, when, note, until):
         ("/pulse add url http://127.0.0.1:1/ attribute href tell me", "needs a selector"),
         ("/pulse add file a.log every 0s tell me", "schedule: "),
         ("/pulse add command df -h tell me", "Put it in quotes"),
-        ("/pulse add every 30d monthly", "A wake ends after `pulse.max_lifetime_days`"),
+        ("/pulse add every 30d review", "A wake ends after `pulse.max_lifetime_days`"),
         ("/pulse lst", "Did you mean 'list'?"),
         ("/pulse cancel", "no wake is named"),
         ("/plse", "Did you mean 'pulse'?"),

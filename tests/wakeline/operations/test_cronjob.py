@@ -300,3 +300,11 @@ def test_an_owners_watcher_is_hidden_if_the_agent_could_not_look_there(rig, agen
     cronjob = tool_of(agent)
     rig.create(schedule, text="It changed.")
     assert cronjob(action="list")[-1].get("owner_only", False) == hidden
+
+
+def test_the_agent_is_warned_of_a_time_that_is_probably_not_meant(agent):
+    cronjob = tool_of(agent)
+    made = cronjob(action="create", schedule="daily at 3 Tokyo time", text="tea")
+    assert made["tz"] == "Asia/Tokyo"
+    assert "write 'daily at 15:00 Tokyo time'" in made["warnings"][0]
+    assert "warnings" not in cronjob(action="update", job_id=made["id"], schedule="daily at 15:00")

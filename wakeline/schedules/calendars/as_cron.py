@@ -49,7 +49,7 @@ def _has_days_of_cron(calendar: Calendar) -> bool:
     leaves_days_out = calendar.except_days or calendar.workdays or calendar.except_holidays
     if calendar.every > 1 or has_bounds or leaves_days_out or calendar.nth_workday:
         return False
-    if any(nth < 0 for _, nth in calendar.nth_weekdays):
+    if any(nth < 0 for _, nth in calendar.nth_weekdays) or min(calendar.dates, default=0) < -1:
         return False
     # Cron takes a day that has the date or the weekday, and a calendar needs both.
     return not (calendar.dates and (calendar.weekdays or calendar.nth_weekdays))

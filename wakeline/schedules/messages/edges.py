@@ -35,6 +35,7 @@ _MAY_FOLLOW = {
     "in": {"number", "decimal", "a", "half", "quarter", "the", "month"},
     "on": {"the", "number", "date", "short_date", "month", "weekday", "weekdays", "workdays", "weekend"},
     "month": {"number", "ordinal", "the"},
+    "the": {"number", "ordinal", "second", "unit", "day", "month_end", "weekend"},
     "of": set(),
     "comma": set(),
     "zone": set(),
@@ -45,12 +46,12 @@ def may_end_a_time(time: Sequence[Token], rest: Sequence[Token]) -> bool:
     """Whether a message may be cut after these tokens."""
     *before, last = time
     if not rest:
-        return True
+        return last.text.isascii() or last.kind != "part" or not _has_an_hour(before)
     if _splits_a_word(last, rest):
         return False
     if not before:
         return True
-    if last.text.isascii():
+    if last.text.isascii() and before[-1].text.isascii():
         return _may_end_in_english(before, last)
     return _may_end_in_chinese_or_korean(before, last, rest)
 
@@ -62,8 +63,7 @@ def may_start_a_time(text: Sequence[Token], time: Sequence[Token]) -> bool:
     if _splits_a_word(text[-1], time):
         return False
     if not first.text.isascii():
-        is_one_hangul_sign = len(first.text) == 1 and "가" <= first.text <= "힣"
-        return not (is_one_hangul_sign and first.joined)
+        return not (_is_hangul(first.text) and first.joined)
     if first.kind in _MAY_FOLLOW:
         return following in _MAY_FOLLOW[first.kind]
     if first.kind == "number":
@@ -142,9 +142,19 @@ def _follows_smaller_unit(before: Sequence[Token], unit: Token) -> bool:
 
 def _may_end_in_chinese_or_korean(before: Sequence[Token], last: Token, rest: Sequence[Token]) -> bool:
     """In these languages the day and the part of the day stand before the hour, so after it they are the text's."""
-    follows_the_hour = any(token.kind in _ENDS_OF_A_CLOCK for token in before)
-    if follows_the_hour and last.kind in {"part", "weekday", *_DATE_MARKS}:
+    if _has_an_hour(before) and last.kind in {"part", "weekday", *_DATE_MARKS}:
         return False
     if last.kind == "number" and rest[0].joined:
-        return int(last.value) % 5 == 0 or before[-1].value == 0  # 11点十一假期 is not at 11:11
+        # Minutes without 分 are common only in Chinese, and for round numbers. 11点十一假期 is not at 11:11.
+        is_round = int(last.value) % 5 == 0 or before[-1].value == 0
+        return is_round and rest[0].kind == "unknown" and not _is_hangul(rest[0].text[0])
     return not (is_start_of_a_word(last, rest) and not last.joined)
+
+
+def _has_an_hour(tokens: Sequence[Token]) -> bool:
+    return any(token.kind in _ENDS_OF_A_CLOCK for token in tokens)
+
+
+def _is_hangul(text: str) -> bool:
+    """Whether it is one Korean syllable."""
+    return len(text) == 1 and "가" <= text <= "힣"

@@ -8,7 +8,8 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from wakeline.common.errors import BadInput, quoted
-from wakeline.schedules.messages.cuts import Cut, cuts_after_a_time, cuts_before_a_time
+from wakeline.schedules.messages.clues import misspelt
+from wakeline.schedules.messages.cuts import Cut, cuts_after_a_time, cuts_before_a_time, tokens_of
 from wakeline.schedules.messages.leftovers import time_left_over
 from wakeline.schedules.messages.watchers import split_watcher, watcher_subject
 from wakeline.schedules.models import Cron, Interval, Once, Schedule
@@ -88,6 +89,7 @@ class MessageReader:
             except Unclear as error:
                 if not left_over:
                     raise self._asking(error, text) from None
+                errors.append(self._left_over_error(cut, text, left_over))
                 continue
             except BadInput as error:
                 errors.append(error)
@@ -142,7 +144,7 @@ class MessageReader:
     def _text(self, cut: Cut) -> str:
         text = _without_start(_BEFORE_THE_TEXT, cut.text).rstrip(" ,，")
         if self.is_reminder:
-            text = _without_start(_ASKS_TO_BE_REMINDED, text)
+            text = _without_start(_ASKS_TO_BE_REMINDED, text) or text
         text = _without_start(re.compile("to "), text)
         in_quotes = _IN_QUOTES.fullmatch(text)
         return in_quotes[1] if in_quotes else text
@@ -153,11 +155,13 @@ class MessageReader:
         )
 
     def _left_over_error(self, cut: Cut, text: str, left_over: str) -> BadInput:
-        cause = f"I read {quoted(cut.when)} as the time, but {quoted(left_over)} looks like a time too"
+        cause = f"I read {quoted(cut.when)} as the time, but {quoted(left_over)} may belong to it"
         as_text = f'{self.command} {cut.when} "{text}"'
         if together := self._in_one_place(cut):
             return BadInput(cause, _send(together, as_text))
-        return BadInput(cause, f"If it is, put the whole time at the start. If it is not, send:\n{as_text}")
+        hint = next(filter(None, map(misspelt, tokens_of(left_over))), "")
+        fix = f"{hint} If it does, give the whole time at the start. If it does not, send:\n{as_text}"
+        return BadInput(cause, fix.strip())
 
     def _in_one_place(self, cut: Cut) -> str:
         """The line for a message that has its time at both ends, as "tomorrow call Bob at 5pm" does. Or else empty."""

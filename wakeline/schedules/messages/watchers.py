@@ -31,7 +31,7 @@ def split_watcher(message: str, usage: str) -> tuple[str, str]:
         try:
             watch = watch_from_text(when)
         except BadInput as error:
-            errors.append(error)
+            errors.append(BadInput(error.cause, error.fix, field="schedule"))
             continue
         if watch is None:
             continue

@@ -62,6 +62,7 @@ class Phrase:
     step: Length | None = None  # "every" with a shorter length
     gap: Length | None = None  # 每隔, whose days may or may not include the day of the run
     bi: str = ""  # the unit of "biweekly"
+    quarterly: bool = False
     count: int = 0  # the 2 in "twice a day"
     on_the_clock: bool = False
     minutes: tuple[int, ...] = ()  # past each hour
@@ -105,7 +106,7 @@ class Phrase:
     def instead(self, span: Span, words: str) -> str:
         """The text with other words in one place. It is what an error or a warning offers to paste."""
         start, end = span
-        return " ".join(f"{self.text[:start]} {words} {self.text[end:]}".split())
+        return " ".join(f"{self.text[:start]} {words} {self.text[end:]}".split()).replace(" ,", ",")
 
     def refuse_all_but(self, used: Collection[str], fix: str) -> None:
         """Raises BadInput for the first clause that is not among the used ones, so that none is ignored."""

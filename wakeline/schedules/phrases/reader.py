@@ -85,5 +85,9 @@ def _not_understood(phrase: Phrase, left_over: Sequence[Token]) -> NotUnderstood
     cause = f"{quoted(phrase.text)} is not a schedule"
     if phrase.spans and left_over:
         cause += f": the part {quoted(phrase.text[left_over[0].start :])} is not understood"
+    if phrase.clocks and left_over and left_over[0].kind == "and":
+        return NotUnderstood(
+            cause, "One schedule has the same times on all its days. Make a job for each part."
+        )
     hint = next(filter(None, map(_misspelling, left_over[:3])), "")
     return NotUnderstood(cause, f"{hint} {EXAMPLES}".strip())

@@ -26,7 +26,7 @@ _NTH_NAMES = {2: "second", 3: "third", 4: "fourth", 5: "fifth"}
 
 
 def repeats(phrase: Phrase) -> bool:
-    if phrase.has("repeats", "every", "step", "gap", "bi", "workdays", "windows"):
+    if phrase.has("repeats", "every", "step", "gap", "bi", "quarterly", "workdays", "windows"):
         return True
     if phrase.has("period", "which", "day"):
         return False

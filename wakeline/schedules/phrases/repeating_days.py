@@ -35,6 +35,8 @@ def chosen_days(phrase: Phrase, today: date) -> Calendar:
                 f"{quoted(phrase.text)} cannot be counted", f"Give a whole number, from 1 to {_MAX_EVERY:,}."
             )
         calendar = replace(calendar, every=int(phrase.every.count), unit=phrase.every.unit)
+    if phrase.quarterly:
+        calendar = replace(calendar, months=_months_of_quarters(phrase))
     calendar = _with_day_in_unit(phrase, calendar)
     for exception in phrase.exceptions:
         calendar = _without(phrase, calendar, with_short_date_read(exception))
@@ -48,6 +50,18 @@ def _region(typed: str) -> str | None:
     from wakeline.schedules.workdays import parse_region
 
     return parse_region(typed)
+
+
+def _months_of_quarters(phrase: Phrase) -> tuple[int, ...]:
+    """A day that counts from the end lies in a quarter's last month, and any other in its first."""
+    positions = [*phrase.dates, *(nth for _, nth in phrase.nth_weekdays), phrase.nth_workday]
+    from_the_end = {position < 0 for position in positions if position}
+    if len(from_the_end) != 1 or phrase.has("months", "every"):
+        raise BadInput(
+            f"{quoted(phrase.text)} does not name one day of the quarter",
+            "Write it like 'the first day of every quarter at 9am'.",
+        )
+    return (3, 6, 9, 12) if True in from_the_end else (1, 4, 7, 10)
 
 
 def _with_day_in_unit(phrase: Phrase, calendar: Calendar) -> Calendar:
@@ -90,7 +104,11 @@ def _without(phrase: Phrase, calendar: Calendar, exception: Phrase) -> Calendar:
         days = [f"{year}{month:02}-{day:02}" for month in exception.months for day in exception.dates]
         return replace(calendar, except_days=(*calendar.except_days, *days))
     by_weekday_in_month = calendar.nth_weekdays or calendar.nth_workday
-    if exception.year or -1 in exception.dates or (by_weekday_in_month and not exception.months):
+    if (
+        exception.year
+        or min(exception.dates, default=0) < 0
+        or (by_weekday_in_month and not exception.months)
+    ):
         raise BadInput(
             f"The exception in {quoted(phrase.text)} cannot be kept", "Name the days on which it is to run."
         )

@@ -59,6 +59,7 @@ def test_the_cases(row):
         feb 29 at 9am => 2028-02-29 09:00
         on the 4th at 9am => 2027-02-04 09:00
         last friday of march at 9am => 2027-03-26 09:00
+        end of the month at 5pm => 2027-01-31 17:00
         一个半小时后 => 2027-01-05 11:30
         后天下午三点一刻 => 2027-01-07 15:15
         下周一上午10点 => 2027-01-11 10:00
@@ -110,6 +111,9 @@ def test_one_time(text, moment):
         at 9am on workdays in de-by => at 09:00 on workdays in DE-BY
         every day at 9am from july 3 to july 10 => at 09:00 every day starting 2027-07-03 until 2027-07-10
         every day at 9am for 5 days => at 09:00 every day until 2027-01-10
+        quarterly on the 1st at 9am => at 09:00 on day 1 of January, April, July and October every year
+        end of every month at 5pm => at 17:00 on the last day of the month
+        隔周五下午3点 => at 15:00 every 2 weeks on Friday starting 2027-01-08
         每周一三五早上7点 => at 07:00 on Monday, Wednesday and Friday
         每月最后一个周五下午5点 => at 17:00 on the last Friday of the month
         每隔一天晚上8点 => at 20:00 every 2 days starting 2027-01-05

@@ -59,7 +59,7 @@ def _placed(clock: Clock, span: Span) -> Clock:
 _MERIDIEM = value("meridiem") | token("a", where=lambda found: found.joined).result("am")
 # After these, a number counts something else than hours.
 _COUNTS_SOMETHING = token(
-    "unit", "second", "counter", "nth_after", "month_mark", "date_mark", "day_or_date", "times"
+    "unit", "second", "counter", "measure", "nth_after", "month_mark", "date_mark", "day_or_date", "times"
 )
 MAKES_A_CLOCK = _MERIDIEM | token("oclock") | token("unit", where=lambda found: found.text == "h")
 
@@ -94,7 +94,8 @@ _TO_AFTER_AT = seq(
 
 # Chinese and Korean put the minutes after the word for "o'clock", as in 9点半 and 9시 30분.
 _QUARTERS = (number(1, 3) << token("quarter")).map(lambda count: count * 15)
-_EAST_ASIAN_MINUTES = number(0, 0).optional() >> number(0, 99) << unit("minute") | _QUARTERS
+_MINUTE_MARK = token("unit", where=lambda found: found.text in ("分", "분"))  # 分钟 is only a length
+_EAST_ASIAN_MINUTES = number(0, 0).optional() >> number(0, 99) << _MINUTE_MARK | _QUARTERS
 _MINUTES_AFTER_OCLOCK = alt(
     token("half").result(30) << not_before(token("unit", "counter")),
     maybe("after") >> _EAST_ASIAN_MINUTES,

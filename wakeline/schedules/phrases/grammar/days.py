@@ -25,7 +25,7 @@ from wakeline.schedules.phrases.grammar.terms import (
 from wakeline.schedules.phrases.tokens import Token
 
 MONDAY_TO_FRIDAY = (1, 2, 3, 4, 5)
-_ALL_DATES = (*range(1, 100), -1)  # wider than a month, so that "the 32nd" gets an error of its own
+_ALL_DATES = (*range(1, 100), -2, -1)  # wider than a month, so that "the 32nd" gets an error of its own
 
 
 def _written_date(text: str) -> dict[str, Any]:

@@ -100,6 +100,7 @@ _COUNT = clause("count", token("once").result(1) | number(1, 1440) << token("tim
 REPEATS = alt(
     (token("every") >> _AFTER_EVERY << maybe("every_after")).map(_every),
     (_LONGER << token("every_after")).map(_every),
+    clause("quarterly", (token("every") >> maybe("counter") >> token("quarter")).result(True)),
     clause("gap", token("every_gap") >> _LONGER),
     clause("bi", value("bi")),
     together(_COUNT, (token("a") >> _UNIT).map(lambda name: _every(_length(1, name)))),

@@ -14,6 +14,8 @@ Most kinds are named after their English word. These are the others:
     month_mark     makes a month of the number before it, and `date_mark` makes a day of the month
     day_or_date    a mark that is also the unit "day"
     counter        a measure word between a number and its noun
+    measure        a Chinese or Korean word that shows the number before it to count things, and not minutes
+    feast          a day with a name, such as Christmas. It is not read, but a chat asks about it.
     particle       says nothing about the time, and is left out
     vague          sounds like a time, but names none. Text that has one is never accepted.
 

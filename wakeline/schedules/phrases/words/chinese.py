@@ -46,7 +46,9 @@ WORDS = {
     "every unit:week number:1 times": "每周一次, 每週一次, 每星期一次",
     "every unit:week number:2 times": "每周两次",
     "every unit:week number:3 times": "每周三次",
-    "every unit:fortnight": "隔周, 隔週, 每隔周, 双周, 每双周",
+    "every unit:fortnight": "每隔周, 双周, 每双周",
+    "every other": "隔",
+    "quarter": "季度",
     "on_the_hour": "整点, 整點",
     # Days
     "day:0": "今天, 今日",
@@ -71,6 +73,7 @@ WORDS = {
     "holidays": "节假日, 節假日",
     "holidays region:CN": "法定节假日",
     "month_end": "月底, 月末",
+    "feast": "春节, 除夕, 元旦, 元宵, 清明, 端午, 七夕, 中秋, 国庆, 圣诞, 情人节",
     # Times of day
     "sharp": "整, 准时, 準時",
     "noon": "中午, 正午",
@@ -98,7 +101,7 @@ WORDS = {
     "particle": "的, 的时候, 各, 左右",
     "vague": (
         "昨天, 昨晚, 待会, 等会, 一会, 稍后, 晚点, 之前, 以前, 提前, 上周, 月初, 月中, 年底, 隔天, 饭后, "
-        "饭前, 睡前, 下班后, 农历, 农曆, 春节, 单周, 季度, 连续"
+        "饭前, 睡前, 下班后, 农历, 农曆, 单周, 连续"
     ),
 }
 
@@ -112,4 +115,5 @@ AFTER_A_NUMBER = {
     "date_mark": "号, 號, 日",
     "unit:week number:1 times": "周一次, 週一次",
     "times": "次",
+    "measure": "楼, 层, 人, 位, 名, 路, 号线, 号楼, 块, 元, 岁, 份, 张, 件, 本, 台, 杯, 斤, 公里, 米, 页, 题, 组, 桌",
 }

@@ -50,9 +50,9 @@ WORDS = {
     "unit:month": "month, months, mth, mths",
     "unit:year": "year, years, yr, yrs",
     # Repeating
-    "every": "every, each, evry",
+    "every": "every, each",
     "other": "other",
-    "every other": "alternate, alternating, every alternate",
+    "every other": "alt, alternate, alternating, every alternate",
     "every unit:hour": "hourly",
     "every half unit:hour": "half-hourly, half hourly",
     "every unit:day": "daily, everyday",
@@ -69,10 +69,12 @@ WORDS = {
     "times": "times",
     "on_the_clock": "on the clock",
     "on_the_hour": "on the hour",
+    "half past": "on the half hour",
+    "every quarter": "quarterly",
     # Days
     "day:0": "today, 2day, tdy, later today",
     "day:0 part:night": "tonight, tonite, 2nite, later tonight",
-    "day:1": "tomorrow, tmrw, tmr, tmw, tmrow, tomo, tomorow, tommorow, tommorrow, 2moro, 2morrow",
+    "day:1": "tomorrow, tmrw, tmr, tmw, tmrow, tomo, tomorow, tommorow, tommorrow, 2moro, 2morrow, tmro, tomm, tomoz",
     "day:2": "day after tomorrow, day after tmrw, day after tmr",
     "next": "next, nxt",
     "this": "this, coming, this coming",
@@ -92,6 +94,9 @@ WORDS = {
     **{f"month:{number}": f"{name}, {name[:3]}" for number, name in enumerate(MONTHS, 1)},
     "month:9": "september, sep, sept",
     "ordinal:-1 unit:day of": "end of",
+    "month_end": "end of month, end of the month, month end, eom",
+    "weekday:1 weekday:3 weekday:5": "mwf",
+    "feast": "christmas, xmas, easter, new year, new years, new year's, nye, thanksgiving, halloween, valentines",
     # Times of day
     "meridiem:am": "am, a.m, a.m., am.",
     "meridiem:pm": "pm, p.m, p.m., pm.",
@@ -123,7 +128,7 @@ WORDS = {
     "until": "until, till, til, untill, ending",
     "after": "after",
     "later": "later, from now, 's time, ’s time",
-    "except": "except, except for, excluding, but not, but, not, apart from, other than",
+    "except": "except, except for, excluding, skip, skipping, but not, but, not, apart from, other than",
     "for": "for",
     "dash": "-, ~",
     "slash": "/",
@@ -131,7 +136,7 @@ WORDS = {
     "comma": "., !, ;, 。, ·, (, )",
     "particle": "about, around, approx, roughly",
     "vague": (
-        "yesterday, now, soon, asap, ago, ish, sometime, someday, quarterly, unless, eod, eow, lunchtime, bedtime, "
+        "yesterday, now, soon, asap, ago, ish, sometime, someday, unless, eod, eow, lunchtime, bedtime, "
         "dinnertime, sunrise, sunset, dawn, dusk, after lunch, before lunch, at lunch, after dinner, before dinner, "
         "after breakfast, before breakfast, after work, before work, before bed, business hours, working hours, "
         "work hours, office hours, after next, a few, a couple, while, european time"

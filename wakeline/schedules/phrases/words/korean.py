@@ -57,13 +57,15 @@ WORDS = {
     "number:3 unit:day": "사흘",
     "number:4 unit:day": "나흘",
     "number:10 unit:day": "열흘",
+    "number:15 unit:day": "보름",
+    "quarter": "분기",
     # Repeating
     "every": "매",
     "every_after": "마다, 간격, 간격으로",
     "every unit:minute": "매분",
     "every unit:hour": "매시, 매시간",
     "every unit:day": "매일, 날마다",
-    "every number:2 unit:day": "격일, 격일로",
+    "every number:2 unit:day": "격일, 격일로, 하루 걸러, 하루걸러",
     "every unit:week": "매주",
     "every unit:fortnight": "격주, 격주로",
     "every unit:month": "매월, 매달",
@@ -87,6 +89,7 @@ WORDS = {
     "weekend": "주말",
     "holidays region:KR": "공휴일",
     "month_end": "말일, 월말",
+    "feast": "추석, 설날, 크리스마스, 성탄절, 새해, 어린이날",
     # Times of day
     "meridiem_before:am": "오전",
     "meridiem_before:pm": "오후",
@@ -109,7 +112,7 @@ WORDS = {
     "except_after": "제외, 제외하고, 제외한, 빼고, 말고",
     "unknown": "반찬, 반납, 반품, 반려, 반장, 반지, 반죽, 반드시, 반상회",  # everyday words that start like a time
     "particle": "에, 에는, 엔, 은, 는, 을, 를, 만, 씩, 의, 쯤",
-    "vague": "어제, 이따, 이따가, 나중에, 동안, 음력, 지난, 월초, 연말, 분기, 퇴근 후, 퇴근후, 식후, 식전, 자기 전",
+    "vague": "어제, 이따, 이따가, 나중에, 동안, 음력, 지난, 월초, 연말, 퇴근 후, 퇴근후, 식후, 식전, 자기 전",
 }
 
 AFTER_A_NUMBER = {
@@ -123,4 +126,5 @@ AFTER_A_NUMBER = {
     "month_mark": "월",
     "nth_after": "번째, 째, 째주, 째 주",
     "times": "번, 회",
+    "measure": "명, 층, 개, 호, 원, 살, 장, 권, 잔, 인분",
 }
