@@ -94,7 +94,7 @@ def _set_variable(line: Variable, variables: dict[str, str], zone: ZoneInfo) -> 
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,255}", name) or name.startswith("WAKELINE_"):
         return f"{quoted(name)} cannot be a job's variable, so it is left out."
     if name in _NOT_HONOURED:
-        return f"{name}: not honoured, as Wakeline has no such setting."
+        return f"{name}: not honoured, as the import does not carry it over."
     if len(variables) >= _MAX_VARIABLES and name not in variables:
         return f"{name} is left out, as a job takes {_MAX_VARIABLES} variables."
     variables[name] = value

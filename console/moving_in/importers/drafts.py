@@ -52,7 +52,9 @@ class Draft:
             f"{prefix}{name[:60]}" for name, value in fields.items() if name not in read and is_set(value)
         ]
         if left:
-            self.warnings.append(f"{', '.join(left[:20])}: not honoured, as Wakeline has no such setting.")
+            self.warnings.append(
+                f"{', '.join(left[:20])}: not honoured, as the import does not carry it over."
+            )
 
 
 @dataclass

@@ -51,7 +51,7 @@ class SourceProfile:
         """Reports the settings that are set but not in `read`."""
         names = [name[:60] for name, value in fields.items() if name not in read and is_set(value)]
         if names:
-            self.leave(f"{where}: {', '.join(names)}", "Wakeline has no such settings.")
+            self.leave(f"{where}: {', '.join(names)}", "These settings are not carried over.")
 
     def leave_files(self, folder: Path, read: Collection[str], why: str) -> None:
         """Reports the files and folders in `folder` that are not empty and not in `read`."""

@@ -140,7 +140,9 @@ def test_each_broken_line_is_named_and_stops_no_other(context):
     assert [applied.stored.job.command for applied in report.applied] == ["fine"]
     found = {problem.where: problem.message for problem in report.problems}
     causes = ["minute field", "fewer than five", "never comes", "no command", "more than five", "nickname"]
-    for number, cause in enumerate([*causes, "neither a job", "RANDOM_DELAY: not honoured"], 1):
+    for number, cause in enumerate(
+        [*causes, "neither a job", "RANDOM_DELAY: not honoured, as the import"], 1
+    ):
         assert cause in found[f"tab, line {number}"]
     assert "hunter2" not in str(found)
 
