@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from beat.leap_guard import leap_length
 from wakeline.config.home import DEFAULT_PROFILE, command_for
 from wakeline.model.catch_up import SMALL_LEAP, latest_next_slot, slot_after
+from wakeline.model.job_slots import schedule_fault
 from wakeline.model.jobs import StoredJob
 from wakeline.model.messages import Notice
 from wakeline.schedules import Interval, Watch
@@ -68,7 +69,7 @@ def _plan_again(store: Store, stored: StoredJob | None, leap: timedelta) -> None
 def _planned_again(stored: StoredJob, now: datetime, leap: timedelta) -> StoredJob:
     """The job with the next slot that it has by the new time, or unchanged if it keeps its slot."""
     job, schedule, old_slot = stored.job, stored.job.schedule, stored.next_run_at
-    if old_slot is None:
+    if old_slot is None or schedule_fault(job, now):
         return stored
     if isinstance(schedule, Watch):
         return replace(stored, next_run_at=min(old_slot, latest_next_slot(job, now) or now))

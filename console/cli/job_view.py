@@ -5,6 +5,7 @@ from datetime import datetime
 from console.cli.printing import clipped, print_facts, print_table, say, shown_time
 from console.job_words import action_of, when_it_speaks, where_it_runs
 from wakeline.common.durations import format_duration
+from wakeline.model.job_slots import fault_of
 from wakeline.model.jobs import Job, StoredJob
 from wakeline.operations.context import Context
 from wakeline.operations.imports import ImportProblem
@@ -30,7 +31,7 @@ def print_job(context: Context, stored: StoredJob) -> None:
         "Job": name_with_id(job.name, job.id),
         "About": job.description,
         "State": state,
-        "Trouble": stored.trouble,
+        "Trouble": stored.trouble or fault_of(stored),
         "From": stored.source,
         "Schedule": f"{describe(job.schedule)} ({job.tz})",
         "Next": "\n".join(map(shown_time, next_times(stored, 3))),
@@ -116,6 +117,8 @@ def print_changes(changes: list[tuple[StoredJob, str]]) -> None:
 def _row(stored: StoredJob, state: str, last_cell: str | None) -> list[str | None]:
     job = stored.job
     next_run = _local_time(job, stored.next_run_at)
+    if fault_of(stored):
+        next_run = "broken schedule"
     return [job.id, clipped(job.name, 40), describe(job.schedule), state, next_run, last_cell]
 
 

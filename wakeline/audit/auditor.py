@@ -50,6 +50,7 @@ def _audit_job(facts: JobFacts, situation: Situation) -> Iterator[Finding]:
             yield from scheduled_check(facts, facts.stored, situation)
     elif facts.stored:
         yield from triggers.check_pause(facts, facts.stored, situation)
+        yield from triggers.check_success(facts, facts.stored, situation)
 
 
 def _unreadable(facts: JobFacts, situation: Situation) -> Finding:

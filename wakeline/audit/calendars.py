@@ -5,28 +5,23 @@ from collections.abc import Iterator
 from wakeline.audit.facts import JobFacts, Situation
 from wakeline.audit.findings import Cause, Finding
 from wakeline.audit.words import command, sentence, subject
-from wakeline.common.errors import BadInput
+from wakeline.model.job_slots import schedule_fault
 from wakeline.model.jobs import StoredJob
-from wakeline.schedules import next_slot
-from wakeline.schedules.models import Recurrence
 from wakeline.schedules.workdays import UPGRADE_FIX, knows_year, regions_of
 
 
 def broken_recurrence(facts: JobFacts, stored: StoredJob, situation: Situation) -> Finding | None:
     """The job's slots cannot be found, because a rule is damaged or its region is no longer known."""
     job = stored.job
-    if not isinstance(job.schedule, Recurrence):
+    fault = schedule_fault(job, situation.now)
+    if fault is None:
         return None
-    try:
-        next_slot(job.schedule, job.zone, situation.now)
-    except BadInput as error:
-        fix = f"Give it a new one with {command(situation, f'cron update {job.id} --schedule SCHEDULE')}."
-        if stored.source:
-            fix = f"Correct its schedule in {stored.source}."
-        cause = Cause(f"calendar:{job.id}", fix, f"{subject(facts)} no longer has a broken schedule.")
-        what = sentence(f"{subject(facts)} cannot run, because its schedule cannot be used. {error.cause}")
-        return Finding("calendar", what, cause, job.id, job)
-    return None
+    fix = f"Give it a new one with {command(situation, f'cron update {job.id} --schedule SCHEDULE')}."
+    if stored.source:
+        fix = f"Correct its schedule in {stored.source}."
+    cause = Cause(f"calendar:{job.id}", fix, f"{subject(facts)} no longer has a broken schedule.")
+    what = sentence(f"{subject(facts)} cannot run, because {fault}")
+    return Finding("calendar", what, cause, job.id, job)
 
 
 def check_holidays(facts: JobFacts, stored: StoredJob, situation: Situation) -> Iterator[Finding]:

@@ -58,6 +58,11 @@ class JobFacts(Record):
     scheduled_since: Moment | None = None  # when it was made or last resumed
     longest: Length | None = None  # how long the longest of its recent runs took
 
+    # What pauses that end have done to the count of its `expect_every`. See `pause_count.lua`.
+    paused_at: Moment | None = None
+    expected_since: Moment | None = None
+    chance_at: Moment | None = None
+
     due_at: Moment | None = None  # when the beat is to look at it next
     is_listed: bool = False  # in the index through which its event, its checks or a boot start it
     # The end of the lease under which a worker checks the watchers of its queue.

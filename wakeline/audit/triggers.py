@@ -1,6 +1,6 @@
 """The auditor's checks that a scheduled job's trigger can fire, that it fires on time, and that the job succeeds.
 
-A paused job has one check: that its pause ends when it should.
+A paused job is checked for a pause that does not end when it should.
 """
 
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from wakeline.audit.runs import no_beat, no_worker
 from wakeline.audit.words import command, length, repair, sentence, subject, when
 from wakeline.common.errors import quoted, suggestion
 from wakeline.model.catch_up import SMALL_LEAP, latest_next_slot, slot_after
-from wakeline.model.job_slots import TICK, active_from, active_until, offset_of
+from wakeline.model.job_slots import TICK, active_from, active_until, fault_of, offset_of
 from wakeline.model.jobs import Job, StoredJob
 from wakeline.model.watch_pace import longest_gap
 from wakeline.schedules import Watch, next_slot
@@ -198,22 +198,40 @@ def check_watcher(facts: JobFacts, stored: StoredJob, situation: Situation) -> I
 
 
 def check_success(facts: JobFacts, stored: StoredJob, situation: Situation) -> Iterator[Finding]:
-    """Finds that a job with `expect_every` has not succeeded for that long. A pause starts the count anew."""
-    if stored.job.expect_every is None:
+    """Finds that a job with `expect_every` has not succeeded for that long."""
+    deadline = success_deadline(facts, situation.grace)
+    if deadline is None or situation.now <= deadline:
         return
-    expected = timedelta(seconds=stored.job.expect_every)
-    counted_from = max(filter(None, (stored.last_success_at, facts.scheduled_since, stored.created_at)))
-    deadline = _success_deadline(stored.job, counted_from, expected, situation.grace)
-    if situation.now <= deadline:
-        return
-    what = f"{subject(facts)} should succeed every {length(expected)}, but has not since {when(facts, counted_from)}"
+    expected = length(timedelta(seconds=stored.job.expect_every or 0))
+    since = when(facts, stored.last_success_at or stored.created_at)
+    what = f"{subject(facts)} should succeed every {expected}, but has not since {since}"
     see, run = command(situation, f"runs list {facts.id}"), command(situation, f"cron run {facts.id}")
     cleared = f"{subject(facts)} is no longer behind its `expect_every`."
     cause = Cause(f"no-success:{facts.id}", f"See {see}, or try it with {run}.", cleared)
     yield Finding("no_success", sentence(what), cause, facts.id, facts.job, deadline)
 
 
-def _success_deadline(job: Job, counted_from: datetime, expected: timedelta, grace: timedelta) -> datetime:
+def success_deadline(facts: JobFacts, grace: timedelta) -> datetime | None:
+    """By when the job must succeed, or None if nothing is expected of it.
+
+    The count stands still in a pause that ends, so a job in such a pause has a deadline only if it was late before.
+    """
+    stored = facts.stored
+    if stored is None or stored.job.expect_every is None or fault_of(stored):
+        return None
+    job, expected = stored.job, timedelta(seconds=stored.job.expect_every)
+    started = facts.expected_since or facts.scheduled_since
+    counted_from = max(filter(None, (stored.last_success_at, started, stored.created_at)))
+    deadline = _deadline_in_hours(job, counted_from, expected, grace)
+    if facts.chance_at and facts.chance_at > (stored.last_success_at or stored.created_at):
+        deadline = max(deadline, facts.chance_at + timedelta(seconds=job.timeout) + grace)
+    was_late = stored.pause and facts.paused_at and deadline < facts.paused_at
+    if stored.state == "scheduled" or was_late:
+        return deadline
+    return None
+
+
+def _deadline_in_hours(job: Job, counted_from: datetime, expected: timedelta, grace: timedelta) -> datetime:
     """By when the job must have succeeded. Neither its jitter nor its active hours count against it."""
     deadline = counted_from + expected + offset_of(job)
     if job.active_hours is None:

@@ -46,6 +46,14 @@ class Firing:
     slows_down: bool = False
     change: str | None = None  # what the run is told, for a silence watcher
 
+    @property
+    def missed_in_pause(self) -> bool:
+        """Whether a one-time job has missed its slot because it was paused then."""
+        resumed_at = self.stored.scheduled_since
+        if self.stored.job.schedule.kind != "once" or self.missed is None or resumed_at is None:
+            return False
+        return self.missed.first < resumed_at
+
 
 def slot_after(job: Job, moment: datetime) -> datetime | None:
     """The job's first slot after this moment, or None if it has none before it expires. It is in UTC."""

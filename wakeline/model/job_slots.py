@@ -9,7 +9,7 @@ import hashlib
 from datetime import UTC, datetime, timedelta
 
 from wakeline.common.errors import BadInput
-from wakeline.model.jobs import Job
+from wakeline.model.jobs import Job, StoredJob
 from wakeline.model.quiet_hours import in_span, next_edge
 from wakeline.schedules import Due, next_slot, slots_due
 
@@ -108,6 +108,22 @@ def owed_slots(job: Job, first: datetime, now: datetime, keep: int) -> Due:
         slot = plain_slot_after(job, through)
     slots = (first, *(delayed(job, each) for each in latest))
     return Due(count, slots[-keep:])
+
+
+def schedule_fault(job: Job, now: datetime) -> str | None:
+    """Why the job's slots cannot be found: a rule is damaged, or its region is no longer known. None if they can."""
+    if job.schedule.kind != "rrule":
+        return None
+    try:
+        next_slot(job.schedule, job.zone, now)
+    except BadInput as error:
+        return f"its schedule cannot be used. {error.cause}"
+    return None
+
+
+def fault_of(stored: StoredJob) -> str | None:
+    """`schedule_fault`, for callers that only show a job and have no clock at hand."""
+    return schedule_fault(stored.job, stored.next_run_at or stored.created_at)
 
 
 def is_never_active(job: Job, now: datetime) -> bool:

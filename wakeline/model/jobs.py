@@ -828,6 +828,7 @@ class StoredJob:
     # If its jitter was edited, the slots up to this plain time (see job_slots.py) had come by then. A longer delay must
     # not bring them back.
     passed_until: datetime | None = None
+    scheduled_since: datetime | None = None  # when it was made or last resumed; only the store sets it
 
     @property
     def paused_until(self) -> datetime | None:

@@ -10,7 +10,7 @@ from wakeline.common.errors import BadInput, NotFound, UnreadableJob, WakelineEr
 from wakeline.config.home import command_for
 from wakeline.model.catch_up import latest_next_slot, slot_after
 from wakeline.model.entries import Entry, build_job, merged_entry, read_entry
-from wakeline.model.job_slots import active_from, refuse_never_active
+from wakeline.model.job_slots import active_from, fault_of, refuse_never_active
 from wakeline.model.jobs import Job, Pause, StoredJob
 from wakeline.operations.checks import unmet_needs
 from wakeline.operations.completion import completed
@@ -177,6 +177,8 @@ def export_jobs(context: Context) -> dict[str, Any]:
 def next_times(stored: StoredJob, count: int) -> list[datetime]:
     """The job's next slots in its own zone, up to `count` of them. A pause that ends has slots after it."""
     job, slot, pause_end = stored.job, stored.next_run_at, stored.paused_until
+    if fault_of(stored):
+        return []
     if pause_end:
         slot = after_pause(stored, pause_end).next_run_at
         if slot and slot < pause_end:  # a one-time job that comes due in the pause

@@ -20,6 +20,7 @@ from wakeline.model.job_slots import (
     delayed,
     plain_time,
     refuse_never_active,
+    schedule_fault,
     slot_after_plain,
 )
 from wakeline.model.jobs import Job, Pause, StoredJob
@@ -75,6 +76,8 @@ def _next_slot(old: StoredJob, job: Job, now: datetime) -> tuple[datetime | None
         return delayed(job, job.schedule.run_at), False
     if old.state == "scheduled" and same_timing:
         return old.next_run_at, False
+    if same_timing and schedule_fault(job, now):
+        return None, False  # its pause still ends, and the auditor then reports the fault
     slot = first_slot(job, now, old.passed_until)
     return slot, not stays_scheduled(job, slot) or _expired(job, now)
 

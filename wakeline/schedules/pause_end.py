@@ -21,6 +21,8 @@ def parse_pause_end(text: str, zone: ZoneInfo, now: datetime) -> datetime:
     words = " ".join(unicodedata.normalize("NFKC", text).split())
     if _FIRST_WORD.match(words.lower()):
         _, _, words = words.partition(" ")
+    if not words:
+        raise BadInput("the end of the pause is empty", _FIX)
     if _BARE_NUMBER.fullmatch(words):
         raise BadInput(f"{quoted(words)} could be a length or a time of day", _FIX)
     end = _read(words, zone, now)

@@ -1,5 +1,6 @@
 """Shows jobs and wakes in a chat: one line for each in a list, and a confirmation for a new one."""
 
+from wakeline.model.job_slots import fault_of
 from wakeline.model.jobs import StoredJob
 from wakeline.operations.checks import cautions, time_warnings
 from wakeline.operations.jobs import next_times
@@ -31,9 +32,17 @@ def job_line(request: Request, stored: StoredJob, *, with_next: bool = True) -> 
         facts.append(f"fired {stored.fires} of {job.until.max_fires}")
     if job.expires:
         facts.append(f"ends {say(job.expires, zone=job.zone)}")
-    if stored.trouble:
-        facts.append(f"cannot check: {stored.trouble}")
+    facts += _troubles(stored)
     return f"{job.id}: {job.name} ({', '.join(facts)})"
+
+
+def _troubles(stored: StoredJob) -> list[str]:
+    fault = fault_of(stored)
+    if fault:
+        return [fault]
+    if stored.trouble:
+        return [f"cannot check: {stored.trouble}"]
+    return []
 
 
 def job_list(request: Request, found: list[StoredJob], if_empty: str) -> str:

@@ -17,7 +17,8 @@ def notice_of(firing: Firing) -> str | None:
         return f"{who} ends at {job.expires.astimezone(job.zone):%Y-%m-%d %H:%M}. To renew it: {_renewal(stored)}"
     if job.schedule.kind == "once" and firing.missed:
         command = f"{command_for(stored.profile)} cron run {job.id}"
-        return f"{who} missed its one time, while Wakeline was down. To run it now: {command}"
+        cause = "it was paused" if firing.missed_in_pause else "Wakeline was down"
+        return f"{who} missed its one time, while {cause}. To run it now: {command}"
     last_slot = firing.missed.last if firing.missed else None
     if firing.slots:
         last_slot = firing.slots[-1]

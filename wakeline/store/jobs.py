@@ -30,6 +30,7 @@ _TIMES = (
     "fired_at",
     "spent_until",
     "passed_until",
+    "scheduled_since",
 )
 
 
@@ -279,6 +280,8 @@ def _firing_args(firing: Firing, quiet: bool) -> dict[str, Any]:
         warn_at = None if firing.warns else stored.warn_at
         args["due_at"] = due_at(job, firing.hold_until or firing.following, warn_at)
     if not quiet:
+        if firing.missed_in_pause:
+            args["missed"]["reason"] = "off"
         text = notice_of(firing)
         if text:
             args["notice"] = notice_json(Notice(text=text, job=job))

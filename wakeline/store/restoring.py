@@ -1,10 +1,11 @@
 """Restores a dump into the store, in such a way that no work is repeated and no message is sent again."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from wakeline.model.catch_up import all_skipped, plan_firing
+from wakeline.model.job_slots import schedule_fault
 from wakeline.model.jobs import StoredJob
 from wakeline.store import format as versions
 from wakeline.store.connection import Connection
@@ -37,6 +38,10 @@ def restore_dump(
         if job.paused_until and job.paused_until <= now:
             jobs.save(after_pause(job, job.paused_until))
             stored[index] = jobs.get(job.profile, job.job.id) or job
+        elif schedule_fault(job.job, now):
+            # Its slots cannot be counted, and its old one must not run if the fault goes away. The auditor reports it.
+            stored[index] = replace(job, next_run_at=None)
+            jobs.save(stored[index])
 
     # The slots since the backup may have run in the store that was replaced, so they are recorded as skipped.
     owed = [

@@ -6,6 +6,9 @@ from datetime import datetime
 from prometheus_client import Metric
 from prometheus_client.core import GaugeMetricFamily
 
+from wakeline.audit.triggers import success_deadline
+from wakeline.config.home import Home, Profile
+from wakeline.operations.audit import grace_of
 from wakeline.store import Store
 from wakeline.store.job_figures import JobFigures, read_job_figures
 
@@ -21,10 +24,11 @@ _GAUGES = {
     "next_run_timestamp_seconds": "When the job runs next.",
     "enabled_timestamp_seconds": "When the job was created or last resumed.",
     "expect_every_seconds": "The job's expect_every.",
+    "success_deadline_timestamp_seconds": "By when the job must succeed to meet its expect_every.",
 }
 
 
-def job_metrics(store: Store, profiles: list[str]) -> Iterator[Metric]:
+def job_metrics(store: Store, home: Home, profiles: list[str]) -> Iterator[Metric]:
     gauges = {
         name: GaugeMetricFamily(f"wakeline_job_{name}", about, labels=_LABELS)
         for name, about in _GAUGES.items()
@@ -38,10 +42,11 @@ def job_metrics(store: Store, profiles: list[str]) -> Iterator[Metric]:
     for profile in profiles:
         jobs, missing = read_job_figures(store.connection, profile, limit=MAX_JOBS, search=MAX_JOBS_SEARCHED)
         left_out.add_metric([profile], missing)
+        deadlines = _success_deadlines(store, home.profile(profile), jobs)
         for figures in jobs:
             stored = figures.stored
             labels = [profile, stored.job.id, stored.job.name]
-            for name, value in _values(figures).items():
+            for name, value in _values(figures, deadlines.get(stored.job.id)).items():
                 if value is not None:
                     gauges[name].add_metric(labels, value)
             if stored.last_status:
@@ -49,12 +54,24 @@ def job_metrics(store: Store, profiles: list[str]) -> Iterator[Metric]:
     yield from (*gauges.values(), statuses, left_out)
 
 
-def _values(figures: JobFigures) -> dict[str, float | None]:
+def _success_deadlines(store: Store, profile: Profile, jobs: list[JobFigures]) -> dict[str, datetime]:
+    """The auditor's own deadlines, by the job's id."""
+    ids = [figures.stored.job.id for figures in jobs if figures.stored.job.expect_every]
+    grace, deadlines = grace_of(profile), {}
+    for facts in store.audits.job_facts(profile.name, ids):
+        deadline = success_deadline(facts, grace)
+        if deadline:
+            deadlines[facts.id] = deadline
+    return deadlines
+
+
+def _values(figures: JobFigures, deadline: datetime | None) -> dict[str, float | None]:
     stored = figures.stored
     values = {
         "last_success_timestamp_seconds": _timestamp(stored.last_success_at),
         "last_duration_seconds": stored.last_duration,
         "next_run_timestamp_seconds": _timestamp(stored.next_run_at),
+        "success_deadline_timestamp_seconds": _timestamp(deadline),
     }
     if stored.state == "scheduled":  # nothing is expected of a paused job
         values["enabled_timestamp_seconds"] = _timestamp(figures.scheduled_since)

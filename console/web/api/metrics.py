@@ -69,7 +69,7 @@ class Metrics(Collector):
                 *_histograms(counts),
                 *_work_gauges(store),
                 *_profile_gauges(store, profiles),
-                *job_metrics(store, profiles),
+                *job_metrics(store, self._home, profiles),
                 _findings(store, self._home, profiles),
             ]
         except WakelineError:

@@ -13,6 +13,7 @@ from console.web.pages.page_request import CurrentPage, Form, PageRequest
 from console.web.pages.paging import ListPage, page_of_runs
 from console.web.pages.words import counted
 from wakeline.common.errors import BadInput, NotFound
+from wakeline.model.job_slots import fault_of
 from wakeline.model.jobs import Job, StoredJob
 from wakeline.operations import browsing, jobs, pauses, runs
 from wakeline.operations.guest import GUEST
@@ -107,6 +108,9 @@ def show_job(page_request: CurrentPage, job_id: str) -> Response:
     obstacles = []
     if stored.state == "scheduled":
         obstacles = missing_service_warnings(page_request.context, stored.job.queue)
+    fault = fault_of(stored)
+    if fault:
+        obstacles.append(f"It cannot run, because {fault}. Give it a new schedule.")
     return page_request.page(
         "job.html",
         stored=stored,

@@ -12,6 +12,7 @@ from datetime import UTC, datetime, timedelta
 
 from console.web.pages.page_request import PageRequest
 from wakeline.model.catch_up import slot_after
+from wakeline.model.job_slots import schedule_fault
 from wakeline.model.jobs import StoredJob
 from wakeline.model.runs import FAILURES
 from wakeline.schedules import Watch
@@ -121,6 +122,8 @@ class Timeline:
 
     def _coming_marks(self, stored: StoredJob) -> Iterator[TimelineMark]:
         job = stored.job
+        if schedule_fault(job, self._now):
+            return
         runs_left = math.inf
         if job.run_limit is not None:
             runs_left = job.run_limit - stored.fires

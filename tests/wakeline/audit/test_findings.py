@@ -273,7 +273,7 @@ def test_expect_every_holds_for_any_trigger(audited, schedule):
     ]
 
 
-def test_a_pause_starts_the_count_of_expect_every_anew(audited):
+def test_a_pause_with_no_end_starts_the_count_of_expect_every_anew(audited):
     rig = audited.rig
     rig.create("event deploy", expect_every=60)
     jobs.set_paused(rig.context, "job", True)

@@ -231,3 +231,60 @@ def test_the_agent_pauses_a_job_until_a_time(rig):
     tool = cronjob_tool(Grant(rig.context, rig.create().job))
     tool.call({"action": "pause", "job_id": "job", "until": "2h"})
     assert rig.job().paused_until == rig.now + timedelta(hours=2)
+
+
+def is_behind(rig):
+    return "no_success" in [finding.kind for finding in rig.findings()]
+
+
+@pytest.mark.parametrize("until", ["4h", None])
+def test_a_nightly_pause_neither_counts_against_a_job_nor_hides_it(rig, until):
+    rig.create("event built", expect_every="26h")
+    for is_late in (False, True):
+        rig.wait(20 * HOUR)
+        pause_all(rig.context, end(rig, until))
+        rig.wait(3 * HOUR)
+        assert is_behind(rig) == is_late
+        rig.tick(HOUR)
+        resume_all(rig.context)
+        assert is_behind(rig) == is_late
+    assert "has not since 2091-01-01 07:00" in rig.findings()[0].text
+
+
+def test_the_count_of_expect_every_goes_on_where_the_pause_stopped_it(rig):
+    rig.create("event built", expect_every="2h")
+    rig.wait(HOUR)
+    pause(rig, "5h")
+    rig.tick(5 * HOUR)
+    rig.wait(HOUR)
+    assert not is_behind(rig)
+    rig.wait(1)
+    assert is_behind(rig)
+    rig.result()
+    assert not is_behind(rig)
+
+
+def test_a_pause_may_leave_out_a_slot_once_but_not_every_night(rig):
+    rig.create("0 3 * * *", expect_every="26h")
+    rig.wait(19 * HOUR)
+    for is_late in (False, True):
+        pause_all(rig.context, end(rig, "04:00"))
+        rig.tick(2 * HOUR)
+        rig.wait(22 * HOUR)
+        assert is_behind(rig) == is_late
+    assert rig.runs() == []
+
+
+@pytest.mark.parametrize(
+    ("until", "status", "cause"),
+    [("2h", "skipped:off", "it was paused"), (None, "skipped:missed", "was down")],
+)
+def test_a_one_time_job_that_skips_is_told_why(rig, webhook, until, status, cause):
+    rig.create("in 1h", catch_up="skip", deliver=webhook.target)
+    if until:
+        pause(rig, until)
+    rig.tick(2 * HOUR)
+    rig.bridge()
+    assert rig.statuses() == [status]
+    (text,) = webhook.texts()
+    assert cause in text

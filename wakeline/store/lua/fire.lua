@@ -1,7 +1,7 @@
 -- Applies the beat's plans: writes the runs and skips of due slots, and moves each job on to its next slot.
 -- A plan is ignored if its job's revision has changed, because another beat or an edit came first.
 -- keys: job, due, run and its indexes, overlap_locks, wait_queue, pending, events
--- args: skip_reason, firings: [{profile, id, revision, slots: [{run, at}], missed: {run, first, last, count},
+-- args: skip_reason, firings: [{profile, id, revision, slots: [{run, at}], missed: {run, first, last, count, reason},
 --       next_run_at, due_at, ends, notice, warns, cancels; for a watcher: streak, change}]
 -- returns: how many firings applied
 -- uses: new_run, end_run
@@ -49,7 +49,7 @@ local function fire(firing, job)
   if firing.warns then call('HDEL', name, 'warn_at') end
   if missed then
     add_skip(profile, job, missed.run, {
-      trigger = 'schedule', reason = args.skip_reason,
+      trigger = 'schedule', reason = missed.reason or args.skip_reason,
       scheduled_at = missed.first, last_slot_at = missed.last, slots = missed.count,
     })
   end

@@ -52,6 +52,7 @@ local function add_wake_facts(facts, policy)
   -- While its chat's wakes are off, a wake is as good as paused. So it counts as resumed only when they come on.
   local off_ended = earlier(now, tonumber(switch.off_until))
   facts.scheduled_since = math.max(off_ended, tonumber(facts.job.scheduled_since or 0))
+  if facts.job.expected_since then facts.expected_since = math.max(off_ended, tonumber(facts.job.expected_since)) end
   local last_id = call('ZRANGE', key.job_runs(profile, facts.id), -1, -1)[1]
   if switch.off and last_id then
     local run = read(key.run(profile, last_id), 'reason', 'finished_at')
@@ -63,7 +64,7 @@ end
 local function job_facts(id)
   local job = read(key.job(profile, id), 'job', 'policy', 'state', 'created_at', 'next_run_at', 'fires', 'source',
     'last_success_at', 'last_status', 'scheduled_since', 'longest', 'trouble', 'trouble_since', 'outage',
-    'outage_cause', 'gave_up_at', 'pause', 'passed_until')
+    'outage_cause', 'gave_up_at', 'pause', 'passed_until', 'expected_since', 'chance_at', 'paused_at')
   local facts = { id = id, job = job, holders = {}, due_at = call('ZSCORE', key.due(), profile .. '/' .. id) or nil }
   for i, holder in ipairs(call('HKEYS', key.overlap_locks(profile, id))) do
     facts.holders[i] = holder_facts(holder)

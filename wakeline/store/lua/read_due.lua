@@ -9,7 +9,7 @@ local jobs = {}
 local references = call('ZRANGE', key.due(), '-inf', args.at or now, 'BYSCORE', 'LIMIT', args.offset, args.limit)
 for i, reference in ipairs(references) do
   local fields = read(key.job(split(reference)), 'job', 'state', 'created_at', 'next_run_at', 'revision', 'source',
-    'warn_at', 'fired_at', 'streak', 'spent_until')
+    'warn_at', 'fired_at', 'streak', 'spent_until', 'scheduled_since')
   jobs[i] = { reference, fields }
 end
 local first = first_score(key.due())

@@ -3,7 +3,7 @@
 --       on a pause or an edit, those of its queued runs
 -- args: profile, id, revision (0: a new job), fields, due_at, on_boot
 -- returns: whether it was written
--- uses: end_run
+-- uses: end_run, pause_count
 local function set_membership(set, member, belongs)
   if belongs then
     call('SADD', set, member)
@@ -14,7 +14,7 @@ end
 
 local profile, id, fields = args.profile, args.id, args.fields
 local name, reference = key.job(profile, id), profile .. '/' .. id
-local old = read(name, 'revision', 'name', 'state', 'pause')
+local old = read(name, 'revision', 'name', 'state', 'pause', 'paused_at', 'next_run_at')
 if tonumber(old.revision or 0) ~= args.revision then return false end
 
 -- Revisions come from one counter, so a job made again under its old id never repeats one.
@@ -22,6 +22,7 @@ fields.revision = call('INCR', key.order())
 if old.state ~= 'scheduled' and fields.state == 'scheduled' then
   fields.scheduled_since, fields.failures = now, 0
 end
+keep_count(name, old, fields)
 if old.name then call('SREM', key.named(profile, old.name), id) end
 local old_policy, policy = policy_of(name), cjson.decode(fields.policy)
 unindex_watcher(profile, id)
@@ -29,7 +30,7 @@ if old_policy.wake then call('SREM', key.wakes(profile, old_policy.talk), id) en
 call('HDEL', name, 'next_run_at', 'warn_at', 'source', 'entry', 'paused_reason', 'pause')
 write(name, fields)
 -- If the clock was set back, these times lie in the future, and would hold up the job or its audit until then.
-for field, moment in pairs(read(name, 'last_success_at', 'fired_at', 'scheduled_since')) do
+for field, moment in pairs(read(name, 'last_success_at', 'fired_at', 'scheduled_since', 'expected_since')) do
   if tonumber(moment) > now then call('HSET', name, field, now) end
 end
 if policy.wake then call('SADD', key.wakes(profile, policy.talk), id) end

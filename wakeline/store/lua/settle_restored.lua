@@ -28,6 +28,7 @@ for _, profile in ipairs(call('SMEMBERS', key.profiles())) do
     local name = key.job(profile, id)
     -- This keeps an @reboot job from running for a boot that came before the restore.
     call('HSET', name, 'scheduled_since', now)
+    call('HDEL', name, 'expected_since', 'chance_at', 'paused_at', 'paused_slot')
     if policy_of(name).trigger then
       forget_baseline(name)
       forget_change(name)

@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+from datetime import timedelta
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -60,10 +61,24 @@ def test_a_job_has_its_last_success_status_duration_and_next_run(rig, scrape):
         "next_run_timestamp_seconds": start + HOUR,
         "enabled_timestamp_seconds": start,
         "expect_every_seconds": 2 * HOUR,
+        "success_deadline_timestamp_seconds": start + 10 + 2 * HOUR,
     }
     labels = {"profile": "default", "job_id": "job", "job_name": 'a "b" \\ 二', "status": "failed"}
     assert found[-1].labels == labels
     promtool("check", "metrics", text=scrape())
+
+
+def test_the_deadline_is_the_auditors_own_with_active_hours_and_a_pause(rig, scrape):
+    rig.create("event built", active_hours="12-17", expect_every="2h")
+    jobs.set_paused(rig.context, "job", True, START + timedelta(hours=1))
+    assert samples(scrape(), "wakeline_job_success_deadline") == []
+    rig.tick(HOUR)
+    (deadline,) = samples(scrape(), "wakeline_job_success_deadline")
+    assert deadline.value > START.timestamp() + 5 * HOUR
+    rig.wait(deadline.value - rig.now.timestamp())
+    assert rig.findings() == []
+    rig.wait(1)
+    assert [finding.kind for finding in rig.findings()] == ["no_success"]
 
 
 @pytest.mark.parametrize(("searched", "shown", "left_out"), [(10, ["b", "c"], 3), (3, ["b"], 4)])
