@@ -36,7 +36,9 @@ For a pause that ends by itself, give `pause` an `until`, such as `2h` or `06:00
 # The fields that an answer shows of a job within the agent's reach, if they are set.
 _SHOWN = {
     "prompt",
+    "model",
     "command",
+    "shell",
     "script",
     "args",
     "text",
@@ -85,7 +87,10 @@ def cronjob_tool(grant: Grant, before_start: Callable[[], None] = lambda: None) 
             raise WakelineError(f"a run can start {MAX_STARTS} others at most")
         return json.dumps(_act(grant, given, before_start), ensure_ascii=False)
 
-    return typed_tool("cronjob", "cronjob", CronjobArguments, call)
+    tool = typed_tool("cronjob", "cronjob", CronjobArguments, call)
+    choices = ", ".join(grant.models()) or "none is set up"
+    tool.schema["properties"]["model"]["description"] = f"The model of a prompt job, if not yours: {choices}."
+    return tool
 
 
 def warnings_for_a_model(context: Context, job: Job) -> dict[str, list[str]]:

@@ -7,6 +7,7 @@ Each rule is one function below, which raises BadInput if the job breaks it. `_c
 `wakeline/model/reach.py` says for each field and trigger whether an agent may set it at all.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from wakeline.access.folders import resolved
 from wakeline.access.watch_access import check_watch
 from wakeline.common.errors import BadInput, quoted
 from wakeline.config.home import Profile
+from wakeline.llm.models import endpoints
 from wakeline.model.entries import Entry
 from wakeline.model.jobs import Job
 from wakeline.model.kinds import USER_KINDS
@@ -73,6 +75,19 @@ class Grant:
     def profile(self) -> Profile:
         return self.context.profile
 
+    def models(self) -> list[str]:
+        """The models that the agent may choose for a job: its maker's, and those that the settings name.
+
+        A remote agent is left out, because its tools are outside the sandbox. So is a model that lacks its key.
+        """
+        settings = self.profile.settings.model
+        names = [self.maker.model or settings.default]
+        for choice in (settings, *settings.fallbacks):
+            with suppress(BadInput):
+                if not endpoints(self.profile, choice.default)[0].is_agent:
+                    names.append(choice.default)
+        return [name for name in dict.fromkeys(names) if name]
+
     def inherit(self, entry: Entry, kind: str) -> Entry:
         """The agent's entry for a new job, with what it leaves out filled in from the maker."""
         # Some rules exempt the job that has the maker's id, so a new job must not take that id. The store cannot always
@@ -85,6 +100,8 @@ class Grant:
         toolsets = toolsets_of(self.maker, self.profile)
         if asks_model and toolsets is not None:
             inherited["toolsets"] = sorted(toolsets - {"cronjob"})
+        if asks_model and self.maker.model:
+            inherited["model"] = self.maker.model
         if entry.get("runtime") == "host":
             inherited = _without_container_fields(inherited)
         return {"queue": self.maker.queue} | inherited | entry | self._authorship(entry.get("env", {}))
@@ -156,6 +173,7 @@ def _check_job(grant: Grant, job: Job) -> None:
             scopes.add("container")
 
     if job.asks_model:
+        _check_model(grant, job)
         _check_toolsets(grant, job)
         _check_manage_jobs(grant, job)
         _check_interval(grant, job)
@@ -347,6 +365,23 @@ def _maker_has(grant: Grant, toolset: str) -> bool:
 
 
 # Rules for a job that asks a model.
+
+
+def _check_model(grant: Grant, job: Job) -> None:
+    """A job has its maker's model, or one that this agent chose from those that are set up.
+
+    Someone else's job with another model stays out of reach, since that model may have been chosen to keep it private.
+    """
+    if job.model == grant.maker.model:
+        return
+    models = grant.models()
+    if job.made_by == grant.maker.id and job.model in models:
+        return
+    fix = "Leave it out, or ask the owner to add it to `model.fallbacks`."
+    if models:
+        fix = f"Choose one of these: {', '.join(models)}. The owner can add others to `model.fallbacks`."
+    wanted = job.model or grant.profile.settings.model.default
+    raise BadInput(f"{quoted(wanted)} is not a model that the agent may give to this job", fix, field="model")
 
 
 def _check_toolsets(grant: Grant, job: Job) -> None:

@@ -84,6 +84,8 @@ def test_a_made_job_inherits_from_its_maker(rig, agent, webhook, tmp_path):
             for name in ("network", "image", "queue", "made_by", "made_env", "manage_jobs")
         ),
         ({"toolsets": "cronjob"}, SHELL, "kind"),
+        ({"toolsets": "cronjob"}, {**PROMPT, "shell": "/bin/sh"}, "shell"),
+        ({}, {**PROMPT, "model": "unlisted"}, "model"),
         ({"toolsets": "cronjob"}, {**PROMPT, "verify": "date"}, "verify"),
         ({"toolsets": "cronjob"}, {**SHELL, "command": None, "text": "hi", "verify": "date"}, "verify"),
         ({}, {**SHELL, "command": None, "text": "hi", "verify": "date", "runtime": "host"}, "runtime"),
@@ -109,6 +111,55 @@ def test_a_made_job_never_has_more_than_its_maker(rig, agent, maker, asked, fiel
     with pytest.raises(WakelineError, match=f"^{field}: "):
         cronjob(asked, action=by)
     assert rig.job("made") == before
+
+
+FALLBACKS = """fallbacks: [big, {model: keyless, provider: anthropic},
+  {model: remote, provider: hermes, api_key: some-key, base_url: 'http://127.0.0.1:1'}]"""
+
+
+def tool_with_fallbacks(agent, **fields):
+    agent.configure(model=FALLBACKS)
+    return cronjob_tool(Grant(agent.rig.context, agent.create(id="maker", manage_jobs=True, **fields).job))
+
+
+def test_the_agent_chooses_among_the_models_that_are_set_up(rig, agent, model):
+    tool = tool_with_fallbacks(agent, model="own")
+    assert tool.schema["properties"]["model"]["description"].endswith(": own, small, big.")
+    assert json.loads(tool.call(PROMPT | {"model": "big"}))["model"] == "big"
+    agent.run("done", job_id="made")
+    tool.call({"action": "update", "job_id": "made", "model": "small"})
+    agent.run("done", job_id="made")
+    assert [request.model for request in model.requests] == ["big", "small"]
+
+
+@pytest.mark.parametrize("name", ["unlisted", "keyless", "remote"])
+def test_any_other_model_is_refused_with_the_choices(rig, agent, name):
+    with pytest.raises(WakelineError, match=r"^model: .*one of these: small, big\."):
+        tool_with_fallbacks(agent).call(PROMPT | {"model": name})
+    assert rig.job("made") is None
+
+
+def test_a_maker_on_a_plain_model_cannot_choose_the_profiles_remote_agent(rig, agent, model):
+    rig.configure(
+        "model: {provider: hermes, default: remote, api_key: some-key, base_url: 'http://127.0.0.1:1', "
+        f"fallbacks: [{{model: small, base_url: '{model.url}'}}]}}"
+    )
+    tool = cronjob_tool(Grant(rig.context, agent.create(id="maker", model="small").job))
+    with pytest.raises(WakelineError, match=r"^model: .*one of these: small\."):
+        tool.call(PROMPT | {"model": "remote"})
+
+
+def test_an_owners_job_with_another_model_stays_out_of_reach(rig, agent):
+    agent.configure(model=FALLBACKS)
+    agent.create(id="owners", model="big")
+    with pytest.raises(WakelineError, match="Only its owner"):
+        tool_with_fallbacks(agent).call({"action": "update", "job_id": "owners", "model": "small"})
+
+
+def test_the_agent_chooses_the_shell_of_a_command(agent):
+    made = tool_with_fallbacks(agent, model="big").call(SHELL | {"command": "echo $0", "shell": "/bin/sh"})
+    assert json.loads(made)["shell"] == "/bin/sh"
+    assert agent.run(job_id="made").stdout.strip() == "/bin/sh"
 
 
 def test_the_owner_can_allow_more(rig, agent, webhook):
