@@ -25,7 +25,7 @@ _HIDDEN_PREFIX = ".unfinished-"
 _ACTIVE_PROFILE_FILE = "active_profile"
 _NEW_CONFIG = """\
 # The settings of this profile. Secrets go in .env, beside this file.
-# With no `sandbox` section here, it has the home's. It takes nothing else from there.
+# With no `sandbox` section here, it has the home's. It follows no other setting of the home.
 """
 
 
@@ -97,14 +97,26 @@ def use_profile(home: Home, name: str) -> Profile:
 
 
 def create_profile(home: Home, name: str) -> Created:
+    """Makes an empty profile, which starts with the home's time zone."""
     home.check_holds_profiles()
     profile = home.profile(_checked_name(name))
+    config, warnings = _NEW_CONFIG, []
+    try:
+        zone = home.profile(DEFAULT_PROFILE).settings.timezone
+    except BadInput as error:
+        zone = None
+        warnings.append(
+            f"The home's time zone cannot be read, so {profile.name} has this machine's. "
+            f"For another, set `timezone` in {profile.config_file}. The cause: {error}"
+        )
+    if zone:
+        config += f"timezone: {zone}\n"
     with _draft_folder(profile) as draft:
         draft.make_folders()
-        write_private(draft.config_file, _NEW_CONFIG)
+        write_private(draft.config_file, config)
         write_private(draft.env_file, "")
         draft.root.rename(profile.root)
-    return Created(profile)
+    return Created(profile, warnings=warnings)
 
 
 def clone_profile(source: Context, name: str) -> Created:

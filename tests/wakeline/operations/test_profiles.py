@@ -45,12 +45,28 @@ def traces(rig, name):
 
 
 def test_a_new_profile_has_the_sandbox_of_the_home(rig):
+    rig.profile.config_file.write_text("sandbox: {runtime: host}")
     profile = profiles.create_profile(rig.home, "Work").profile
     assert (profile.name, profile.sandbox.runtime, profile.settings.timezone) == ("work", "host", None)
     assert profile.root.stat().st_mode & 0o777 == 0o700
     for name in ("work", "default", "../up", "", "a b", "*"):
         with pytest.raises(BadInput):
             profiles.create_profile(rig.home, name)
+
+
+def test_a_new_profile_starts_in_the_zone_of_the_home(rig):
+    rig.profile.config_file.write_text("timezone: asia/tokyo")
+    profiles.create_profile(rig.home, "work")
+    rig.profile.config_file.write_text("timezone: Europe/Berlin")
+    made = jobs.create_job(context_of(rig, "work"), {"schedule": "0 9 * * *", "text": "hi"})
+    assert made.job.tz == "Asia/Tokyo"
+
+
+def test_a_new_profile_warns_if_the_zone_of_the_home_cannot_be_read(rig):
+    rig.profile.config_file.write_text("timezone: Nowhere")
+    made = profiles.create_profile(rig.home, "work")
+    assert made.profile.settings.timezone is None
+    assert "'Nowhere' is not a time zone" in made.warnings[0]
 
 
 def test_a_clone_leaves_out_secrets_and_history_and_keeps_links(rig, tmp_path):
