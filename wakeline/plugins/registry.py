@@ -46,7 +46,7 @@ class Plugins:
             fix = suggestion(memory_provider, [FILE_MEMORY, *self.memory_providers])
             problems.append(
                 f"No loaded plugin has the memory provider {quoted(memory_provider)}, so memories/ is used. "
-                + (fix or f"Enable its plugin in {profile.config_file}.")
+                + (fix or f"Enable its plugin in {profile.config_file}, or mend it if it has failed to load.")
             )
         self.problems: tuple[str, ...] = tuple(dict.fromkeys(problems))
 

@@ -123,9 +123,9 @@ def _scan(_path: object) -> dict[str, PluginSource]:
 
 
 def _read_manifest(folder: Path) -> PluginManifest:
-    path = next((folder / name for name in _MANIFESTS if os.path.isfile(folder / name)), None)
+    path = next((folder / name for name in _MANIFESTS if os.path.lexists(folder / name)), None)
     if path is None:
-        raise BadInput(f"{folder} has no plugin.yaml", f"Add one with the line `name: {folder.name}`.")
+        return PluginManifest()
     document = read_document(path) or {}
     if not isinstance(document, Mapping):
         raise BadInput(f"{path} is not a group of fields", "Write them as `name: value` lines.")

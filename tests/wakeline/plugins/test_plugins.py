@@ -39,7 +39,6 @@ def install(profile, more="", **plugins):
     profile.make_folders()
     for name, code in plugins.items():
         (profile.plugins / name).mkdir(exist_ok=True)
-        (profile.plugins / name / "plugin.yaml").write_text(f"name: {name}\n")
         (profile.plugins / name / "__init__.py").write_text(textwrap.dedent(code).lstrip())
     profile.config_file.write_text(f"plugins:\n  enabled: [{', '.join(plugins)}]\n  {more}\n")
     return profile
@@ -183,12 +182,19 @@ def test_a_broken_plugin_is_reported_and_leaves_nothing(profile, line, cause):
     assert [tool.name for tool in plugins.tools] == ["hello"]
 
 
+def test_a_folder_needs_only_its_code(profile):
+    install(profile, bare=HELLO)
+    assert os.listdir(profile.plugins / "bare") == ["__init__.py"]
+    plugins = load_plugins(profile)
+    assert (list(plugins.loaded), plugins.problems) == (["bare"], ())
+
+
 def test_an_incomplete_plugin_is_told_what_it_lacks(profile):
     install(profile, a="", b=HELLO, c=HELLO, d=HELLO)
-    (profile.plugins / "b" / "plugin.yaml").unlink()
+    (profile.plugins / "b" / "plugin.yaml").symlink_to("moved.yaml")
     (profile.plugins / "c" / "__init__.py").unlink()
     (profile.plugins / "d" / "plugin.yaml").write_text("requires_env: [{name: ACME_KEY}]")
-    causes = ("no register function", "no plugin.yaml", "no __init__.py", "needs ACME_KEY")
+    causes = ("no register function", "plugin.yaml does not exist", "no __init__.py", "needs ACME_KEY")
     for cause, problem in zip(causes, load_plugins(profile).problems, strict=True):
         assert cause in problem
 
