@@ -184,7 +184,7 @@ class Job(Fields):
         default=None,
         default_text="`/bin/bash`",
         group=FieldGroup.SANDBOX,
-        reach=Sets(in_tool=False),
+        reach=Sets(),
         metavar="PATH",
         monospace=True,
     )
@@ -274,7 +274,7 @@ class Job(Fields):
         default=None,
         default_text="the profile's",
         group=FieldGroup.AGENT,
-        reach=Inherits("model"),
+        reach=Sets(),
         metavar="NAME",
     )
     toolsets: Words | None = job_field(
