@@ -16,7 +16,6 @@ from wakeline import __version__
 from wakeline.common.addresses import Address, AddressRule, literal_address
 from wakeline.common.errors import BadInput, WakelineError, quoted
 from worker.web.charsets import page_text
-from worker.web.readable import html_to_markdown
 
 T = TypeVar("T")
 
@@ -37,13 +36,6 @@ _HTML_START = re.compile(r"\s*<(!doctype html|html|head|body)\b", re.I)
 
 
 @dataclass(frozen=True)
-class FetchedPage:
-    url: str
-    text: str
-    cut_at: int | None = None  # the bytes that were read, if there were more
-
-
-@dataclass(frozen=True)
 class Body:
     media: str  # the Content-Type without its parameters, or "" if the server sent none
     data: bytes
@@ -57,21 +49,29 @@ class Body:
         return bool(_HTML_START.match(self.text or ""))
 
     @property
+    def is_pdf(self) -> bool:
+        """PDFs are often served as `application/octet-stream`, so their first bytes count too."""
+        return self.media == "application/pdf" or self.data.startswith(b"%PDF-")
+
+    @property
+    def is_feed(self) -> bool:
+        """Whether it starts as RSS or Atom does, whatever its type says."""
+        return (self.text or "").lstrip().startswith("<") and self._first_element in _FEED_ELEMENTS
+
+    @property
     def is_xml(self) -> bool:
         """Feeds are often served as HTML or as plain text, so the first element counts before the type."""
-        text = self.text or ""
-        first = _FIRST_ELEMENT.search(text)
-        root = first[1].lower() if first else ""
+        root = self._first_element
         if root in _FEED_ELEMENTS:
             return True
         if root == "html" or self.is_html:
             return False
-        return self.media.endswith("xml") or text.startswith("<?xml")
+        return self.media.endswith("xml") or (self.text or "").startswith("<?xml")
 
-
-async def fetch(address: str, rule: AddressRule) -> FetchedPage:
-    """The page as text for the agent. HTML becomes Markdown, and binary content is only described."""
-    return await request(address, rule, _read_page, {})
+    @property
+    def _first_element(self) -> str:
+        first = _FIRST_ELEMENT.search(self.text or "")
+        return first[1].lower() if first else ""
 
 
 async def request(
@@ -176,18 +176,6 @@ async def read_body(response: httpx2.Response, url: str, *, binary: bool) -> Bod
     if has_binary_type:
         return Body(media, data, text=None, cut=cut)
     return Body(media, data, page_text(data, response.charset_encoding, cut=cut), cut)
-
-
-async def _read_page(response: httpx2.Response, url: str) -> FetchedPage:
-    body = await read_body(response, url, binary=False)
-    if body.text is None:
-        length = response.headers.get("content-length", "")
-        size = f", {int(length):,} bytes" if length.isdecimal() else ""
-        return FetchedPage(url, f"[Binary content, not shown: {body.media[:100] or 'unknown type'}{size}.]")
-    text = body.text
-    if body.is_html:
-        text = await html_to_markdown(text, url)
-    return FetchedPage(url, text, MAX_BYTES if body.cut else None)
 
 
 async def _read_bytes(response: httpx2.Response, url: str) -> tuple[bytes, bool]:

@@ -3,16 +3,17 @@
 import re
 from urllib.parse import urljoin
 
-from worker.web.html_subprocess import convert_in_subprocess, serve
+from worker.web.subprocess_call import call_in_subprocess, serve
 
 _MAX_CHARACTERS = 10 * 2**20
 
 
 async def html_to_markdown(html: str, url: str) -> str:
-    return await convert_in_subprocess(__file__, [html, url], url)
+    return await call_in_subprocess(__file__, [html, url], f"The HTML of {url} could not be turned into text")
 
 
-def _markdown(html: str, url: str) -> str:
+def markdown_of(html: str, url: str) -> str:
+    """Call this only in a subprocess."""
     from bs4 import BeautifulSoup
     from markdownify import ATX, MarkdownConverter
 
@@ -49,4 +50,4 @@ def _absolute(base: str, link: str) -> str:
 
 
 if __name__ == "__main__":
-    serve(_markdown)
+    serve(markdown_of)

@@ -6,8 +6,8 @@ import re
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
-from worker.web.html_subprocess import convert_in_subprocess, serve
 from worker.web.json_text import reformatted
+from worker.web.subprocess_call import call_in_subprocess, serve
 
 if TYPE_CHECKING:
     from bs4 import BeautifulSoup, Tag
@@ -39,7 +39,8 @@ class Found:
 
 async def visible_text(markup: str, query: Query, url: str) -> Found:
     """The text that a reader sees in the elements that the query selects, with one block to a line."""
-    answer = await convert_in_subprocess(__file__, [markup, json.dumps(asdict(query))], url)
+    failure = f"The HTML of {url} could not be turned into text"
+    answer = await call_in_subprocess(__file__, [markup, json.dumps(asdict(query))], failure)
     return Found(**json.loads(answer))
 
 

@@ -7,53 +7,19 @@ import socket
 import ssl
 import tracemalloc
 import zlib
-from contextlib import ExitStack, contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from threading import Event, Thread
+from contextlib import ExitStack, suppress
+from threading import Event
 
 import psutil
 import pytest
 import trustme
 
+from tests.support.site import serving
 from wakeline.common.addresses import AddressRefused
 from wakeline.common.errors import BadInput, WakelineError
 from worker.agent.toolsets import web
 from worker.web import fetch as fetching
 from worker.web import readable
-
-
-@contextmanager
-def serving(tls=None):
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            server.requests.append(self)
-            status, headers, body = server.pages.get(self.path, (404, {}, b"gone"))
-            self.send_response(status)
-            for name, value in headers.items():
-                self.send_header(name, value)
-            self.end_headers()
-            for data in [body] if isinstance(body, bytes) else body:
-                self.wfile.write(data)
-
-        def log_message(self, *_):
-            pass
-
-    def page(body=b"hello", kind="text/plain", path="/", status=200, **headers):
-        headers = {name.replace("_", "-"): value for name, value in headers.items()}
-        server.pages[path] = (status, headers | ({"Content-Type": kind} if kind else {}), body)
-        return f"http://{server.place}{path}"
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        if tls:
-            server.socket = tls.wrap_socket(server.socket, server_side=True)
-        server.requests, server.pages, server.page = [], {}, page
-        server.place = f"127.0.0.1:{server.server_port}"
-        server.handle_error = lambda *_: None
-        Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
 
 
 @pytest.fixture
@@ -142,7 +108,7 @@ def test_charsets(site, text, encoding, kind):
     assert fetch(site.page(text.encode(encoding), kind), site.place).endswith(f"\n\n{text}")
 
 
-@pytest.mark.parametrize(("body", "kind"), [(b"%PDF-", "application/pdf"), (b"ab\0\1c", "text/plain")])
+@pytest.mark.parametrize(("body", "kind"), [(b"PK345", "application/zip"), (b"ab\0\1c", "text/plain")])
 def test_binary_content_is_described(site, body, kind):
     url = site.page(body, kind, Content_Length="5")
     assert fetch(url, site.place) == f"URL: {url}\n\n[Binary content, not shown: {kind}, 5 bytes.]"
