@@ -14,6 +14,7 @@ Answer = str | Awaitable[str]
 MAX_ANSWER = 30_000
 
 # Toolset -> its tools. A plugin's tool takes one of these names only with `override=True`.
+# `web_search` is left out on purpose. Release 0.1.0 did not have it, so a plugin's tool of that name wins.
 BUILT_IN = {
     "terminal": ("terminal",),
     "file": ("read_file", "write_file"),
