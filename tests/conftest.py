@@ -27,6 +27,8 @@ settings.load_profile("ours")
 # A developer's own Wakeline, chats, models and proxy must stay out of the tests.
 _OWN = (
     "WAKELINE_",
+    "BRAVE_",
+    "TAVILY_",
     "OPENAI_",
     "ANTHROPIC_",
     "OPENROUTER_",

@@ -5,9 +5,10 @@ from threading import Event
 
 from wakeline.access.routes import Platforms
 from wakeline.config.home import Home, Profile
+from wakeline.config.search_settings import SearchService
 from worker.sandbox.image import build_job_image, engine_version, has_image
 
-__all__ = ["build_job_image", "engine_version", "has_image", "run_worker", "try_mcp_servers"]
+__all__ = ["build_job_image", "engine_version", "has_image", "run_worker", "try_mcp_servers", "try_search"]
 
 
 def run_worker(
@@ -36,3 +37,12 @@ def try_mcp_servers(profile: Profile) -> tuple[int, Sequence[str]]:
             await servers.close()
 
     return asyncio.run(ask())
+
+
+def try_search(service: SearchService) -> int:
+    """Makes one real search, for a fixed word. Returns the number of results, or raises WakelineError."""
+    import asyncio
+
+    from worker.web.search import search
+
+    return len(asyncio.run(search(service, "weather")))

@@ -9,6 +9,7 @@ from pathlib import Path
 from console.doctor.agent import examine_agent
 from console.doctor.jobs import examine_jobs
 from console.doctor.result import CheckResult, guarded
+from console.doctor.search import examine_search
 from console.up.private_redis import find_server, redis_answers
 from gateway_bridge.public import ask
 from wakeline.audit.findings import as_paragraph, by_cause
@@ -42,6 +43,7 @@ def examine(context: Context) -> list[CheckResult]:
     else:
         for name in _platforms_in_use(context, jobs):
             results += guarded(name, partial(_platform, context, name))
+    results += examine_search(context.profile, jobs)
     return results + examine_agent(context.profile) + examine_jobs(context, jobs)
 
 

@@ -9,6 +9,7 @@ from wakeline.common.addresses import parse_allowed
 from wakeline.common.errors import BadInput
 from wakeline.common.fields import Fields, Flag, Listed, Seconds, Text, Word, Words, field_name
 from wakeline.config.remote_agents import AGENTS
+from wakeline.config.search_settings import SearchSettings
 from wakeline.model.budgets import Dollars, Tokens
 from wakeline.model.targets import TargetList
 
@@ -152,4 +153,9 @@ class AgentSettings(Fields):
         default=(),
         description="Host names, addresses or networks that `web_fetch` may reach although they are "
         "private, such as `nas.lan` or `10.0.0.0/8`.",
+    )
+    search: SearchSettings | None = Field(
+        default=None,
+        description="The service behind the `web_search` tool. A provider's name alone can stand for the "
+        "group. Unset, there is no such tool. See [Search](../search.md).",
     )

@@ -14,7 +14,7 @@ from wakeline.config.settings import Settings, read_settings
 
 # The sections that joined machines get. The others belong to one machine, or concern only the beat and the bridge.
 _BUNDLED_SECTIONS = {"model", "mcp_servers", "plugins", "agent", "budget", "pulse", "default_queue"}
-_WITH_SECRETS = ("model", "mcp_servers", "plugins")
+_WITH_SECRETS = ("model", "mcp_servers", "plugins", "agent")
 _SECRET_WORDS = (
     r"token|secret|passw|passphrase|credential|cookie|auth(?!or\b|ors)|keys?(?![a-z])|(?<![a-z])pat(?![a-z])"
 )
@@ -38,7 +38,9 @@ def _each_text(value: Any, path: _SettingPath, change: Callable[[str, _SettingPa
 def _holds_secret(text: str, path: _SettingPath, known_secrets: set[str]) -> bool:
     literal = VARIABLE.sub("", text)
     section = path[0]
-    if section == "model" and path[-1] == "api_key":
+    if section == "agent" and path[1] != "search":
+        return False
+    if section in ("model", "agent") and path[-1] == "api_key":
         return bool(literal)
     if section == "plugins":
         # Only what is under plugins.entries.NAME.settings can be secret.

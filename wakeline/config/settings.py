@@ -246,13 +246,19 @@ class Settings(Fields):
         keys = {f"{number}_KEY": model.api_key or "" for number, model in enumerate(models)}
         # A local server's key is often a plain word, such as "ollama".
         literal = {key for key in secret_values(keys, presume=False) if len(key) >= 8 and "${" not in key}
+        if self.agent.search:
+            literal |= self.agent.search.secrets()
         return literal.union(*(server.secrets() for server in self.mcp_servers.values()))
 
 
 # Release 0.1.0 did not read these sections, so a file may hold another agent's settings under their names.
 # A mistake in or near them is therefore a warning, and not an error.
 _NEWER_SECTIONS: dict[str, type[Fields]] = {"audit": AuditSettings}
-_MISPLACED = {"alert_to": "delivery.alert_to", "alert_after": "delivery.alert_after"}
+_MISPLACED = {
+    "alert_to": "delivery.alert_to",
+    "alert_after": "delivery.alert_after",
+    "search": "agent.search",
+}
 _HERMES_LIFETIME = ("plugins", "entries", "heartbeat2", "settings", "max_lifetime_days")
 
 

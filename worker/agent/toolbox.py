@@ -21,6 +21,7 @@ from worker.agent.endings import WakeReport
 from worker.agent.mcp.servers import McpServers
 from worker.agent.toolsets.file import file_tools
 from worker.agent.toolsets.memory import memory_tools
+from worker.agent.toolsets.search import search_tools
 from worker.agent.toolsets.skills import skill_tools
 from worker.agent.toolsets.terminal import terminal_tools
 from worker.agent.toolsets.web import web_tools
@@ -51,7 +52,10 @@ class Toolbox:
         toolsets: dict[str, Callable[[], list[Tool]]] = {
             "terminal": lambda: terminal_tools(agent_input.environment, deadline),
             "file": lambda: file_tools(agent_input.environment, deadline),
-            "web": lambda: web_tools(profile.settings.agent.private_addresses),
+            "web": lambda: [
+                *web_tools(profile.settings.agent.private_addresses),
+                *search_tools(profile, agent_input.note),
+            ],
             "skills": lambda: skill_tools(profile),
             "memory": lambda: memory_tools(plugins.memory(built_in_memory(profile))),
             "cronjob": lambda: [cronjob_tool(grant)],
