@@ -30,7 +30,11 @@ class Fail:
 class Request:
     body: dict
     key: str
-    anthropic: bool
+    path: str
+
+    @property
+    def anthropic(self):
+        return self.path.startswith("/v1/messages")
 
     @property
     def model(self):
@@ -72,18 +76,13 @@ class ScriptedModel:
 
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
-                self.answer(
-                    200, {"object": "list", "data": [{"id": "small"}, {"id": "big"}], "has_more": False}
-                )
+                self.answer(*outer._listing(self.path))
 
             def do_POST(self):
                 body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-                key = self.headers.get("x-api-key") or self.headers.get("Authorization", "").removeprefix(
-                    "Bearer "
-                )
-                if "messages" not in body:  # Hermes asks whether this is an Ollama
-                    return self.answer(404, {})
-                status, reply = outer._answer(Request(body, key, self.path.startswith("/v1/messages")))
+                bearer = self.headers.get("Authorization", "").removeprefix("Bearer ")
+                key = self.headers.get("x-api-key") or self.headers.get("x-goog-api-key") or bearer
+                status, reply = outer._answer(Request(body, key, self.path))
                 return self.answer(status, reply, stream=status == 200 and body.get("stream"))
 
             def answer(self, status, body, stream=False):
@@ -125,22 +124,30 @@ class ScriptedModel:
         """What the tools answered in the latest run."""
         return self.requests[-1].said("tool")
 
+    def _listing(self, path):
+        return 200, {"object": "list", "data": [{"id": "small"}, {"id": "big"}], "has_more": False}
+
+    def _next_step(self):
+        return self._steps.pop(0) if len(self._steps) > 1 else self._steps[0]
+
     def _answer(self, request):
+        if "messages" not in request.body:  # Hermes asks whether this is an Ollama
+            return 404, {}
         self.requests.append(request)
-        step = self._steps.pop(0) if len(self._steps) > 1 else self._steps[0]
+        step = self._next_step()
         step = Fail(400, request.fault()) if request.fault() else step(request) if callable(step) else step
         if isinstance(step, dict):
             return 200, step
         if isinstance(step, Fail):
             return step.status, {"type": "error", "error": {"type": "api_error", "message": step.message}}
         call_id = f"call_{len(self.requests)}"
-        return 200, (_anthropic if request.anthropic else _openai)(step, call_id) | {
+        return 200, (anthropic_reply if request.anthropic else openai_reply)(step, call_id) | {
             "id": "r",
             "model": request.model,
         }
 
 
-def _openai(step, call_id):
+def openai_reply(step, call_id):
     message, reason = {"role": "assistant", "content": step}, "stop"
     if isinstance(step, Call):
         arguments = step.arguments if isinstance(step.arguments, str) else json.dumps(step.arguments)
@@ -156,7 +163,9 @@ def _openai(step, call_id):
 
 
 def _as_stream(body):
-    """An OpenAI reply as server-sent events."""
+    """A reply as server-sent events."""
+    if body.get("type") == "message":
+        return _as_anthropic_stream(body)
     (choice,) = body["choices"]
     calls = [{"index": n, **call} for n, call in enumerate(choice["message"].get("tool_calls", ()))]
     delta = choice["message"] | ({"tool_calls": calls} if calls else {})
@@ -168,7 +177,17 @@ def _as_stream(body):
     return "".join(f"data: {event}\n\n" for event in (*events, "[DONE]"))
 
 
-def _anthropic(step, call_id):
+def _as_anthropic_stream(body):
+    events = [{"type": "message_start", "message": body | {"content": [], "stop_reason": None}}]
+    for index, block in enumerate(body["content"]):
+        events.append({"type": "content_block_start", "index": index, "content_block": block})
+        events.append({"type": "content_block_stop", "index": index})
+    delta = {"stop_reason": body["stop_reason"]}
+    events += [{"type": "message_delta", "delta": delta, "usage": body["usage"]}, {"type": "message_stop"}]
+    return "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+
+
+def anthropic_reply(step, call_id):
     block, reason = {"type": "text", "text": step}, "end_turn"
     if isinstance(step, Call):
         block, reason = (

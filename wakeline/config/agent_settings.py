@@ -1,7 +1,7 @@
 """The `model` and `agent` sections of config.yaml, which prompt jobs, wakes and chats use."""
 
 from collections.abc import Mapping
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -10,11 +10,29 @@ from wakeline.common.errors import BadInput
 from wakeline.common.fields import Fields, Flag, Listed, Seconds, Text, Word, Words, field_name
 from wakeline.config.remote_agents import AGENTS
 from wakeline.model.budgets import Dollars, Tokens
+from wakeline.model.reasoning import Reasoning
 from wakeline.model.targets import TargetList
 
 Provider = Annotated[
-    Literal["openai", "openrouter", "ollama", "custom", "anthropic", "hermes", "openclaw"], Word
+    Literal[
+        "openai",
+        "openrouter",
+        "ollama",
+        "custom",
+        "anthropic",
+        "hermes",
+        "openclaw",
+        "google",
+        "deepseek",
+        "mistral",
+        "moonshot",
+        "zai",
+    ],
+    Word,
 ]
+Api = Literal["responses", "chat"]
+# The fields of a request that hold the conversation, or that decide how the reply is read.
+_OWN_REQUEST_FIELDS = ("model", "messages", "input", "contents", "system", "tools", "stream")
 
 
 def _web_address(value: str) -> str:
@@ -27,6 +45,13 @@ def _addresses(entries: tuple[str, ...]) -> tuple[str, ...]:
     for entry in entries:
         parse_allowed(entry)
     return entries
+
+
+def _extra_fields(fields: dict[str, Any]) -> dict[str, Any]:
+    for name in _OWN_REQUEST_FIELDS:
+        if name in fields:
+            raise BadInput("Wakeline sets this field of the request itself", "Remove it.", field=name)
+    return fields
 
 
 def _model_fields(value: object) -> object:
@@ -51,6 +76,15 @@ class Price(Fields):
 
     input: Dollars = Field(description="US dollars per million input tokens.")
     output: Dollars = Field(description="US dollars per million output tokens.")
+    cache_read: Dollars | None = Field(
+        default=None,
+        description="The price of input tokens that are read from the provider's cache. "
+        "Unset, it is a tenth of `input` for Anthropic, and `input` for others.",
+    )
+    cache_write: Dollars | None = Field(
+        default=None,
+        description="The price of input tokens that are written to that cache. Unset, it is 1.25 times `input`.",
+    )
 
     def of(self, tokens_in: int, tokens_out: int) -> float:
         return (tokens_in * self.input + tokens_out * self.output) / 1e6
@@ -64,8 +98,9 @@ class ModelChoice(Fields):
     )
     provider: Provider | None = Field(
         default=None,
-        description="`openai` or `custom` for any OpenAI-compatible server; `openrouter`, `ollama` or "
-        "`anthropic`; or `hermes` or `openclaw` to keep the agent that you have. Unset, it is `openai`.",
+        description="`openai`, `anthropic`, `google`, `openrouter`, `deepseek`, `mistral`, `moonshot`, `zai` or "
+        "`ollama`; `custom` for any OpenAI-compatible server; or `hermes` or `openclaw` to keep the agent "
+        "that you have. Unset, it is `openai`.",
     )
     base_url: WebAddress | None = Field(
         default=None, description="The server's address. Unset, it is the provider's."
@@ -74,6 +109,20 @@ class ModelChoice(Fields):
         default=None,
         description="The key, best written as a `${VARIABLE}` from `.env`. "
         "Unset, it is the provider's usual variable, such as `OPENAI_API_KEY`.",
+    )
+    api: Annotated[Api, Word] | None = Field(
+        default=None,
+        description="Which of OpenAI's protocols to use: `responses` or `chat`. Unset, it is `responses` "
+        "at OpenAI's own address and for the models that need it, and `chat` elsewhere.",
+    )
+    reasoning: Reasoning | None = Field(
+        default=None,
+        description="How hard the model thinks, for jobs that have no `reasoning`: `none`, `minimal`, `low`, "
+        "`medium`, `high`, `xhigh` or `max`. Unset, it is the model's own default.",
+    )
+    extra: Annotated[dict[str, Any], AfterValidator(_extra_fields)] | None = Field(
+        default=None,
+        description="Further fields for each request, as the provider spells them, such as `{temperature: 0.2}`.",
     )
     max_tokens: Tokens | None = Field(
         default=None,

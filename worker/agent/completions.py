@@ -7,6 +7,8 @@ from typing import Any
 import httpx2
 from openai import DefaultAsyncHttpxClient
 
+from worker.agent.extra_fields import with_body
+
 
 def normalised_completion(body: dict[str, Any]) -> tuple[int, dict[str, Any]]:
     """The HTTP status and the body that OpenAI would have given."""
@@ -24,6 +26,7 @@ def normalised_completion(body: dict[str, Any]) -> tuple[int, dict[str, Any]]:
         "id": "",
         "model": "",
         "created": 0,
+        "provider": "",  # OpenRouter's class requires it
         **_without_nulls(body),
         "object": "chat.completion",
         "choices": [{**choice, "index": 0, "message": message}],
@@ -50,10 +53,12 @@ def _normalise_tool_call(call: dict[str, Any]) -> None:
 
 
 def _normalised_usage(given: object) -> dict[str, Any]:
-    usage = {"prompt_tokens": 0, "completion_tokens": 0}
+    usage: dict[str, Any] = {"prompt_tokens": 0, "completion_tokens": 0}
     if isinstance(given, dict):
         usage |= _without_nulls(given)
     usage.setdefault("total_tokens", usage["prompt_tokens"] + usage["completion_tokens"])
+    # pydantic-ai reads `cost` from OpenRouter alone. From any other server, it reads a cost in this field.
+    usage.setdefault("logfire_ai_gateway", {"cost": usage.get("cost")})
     return usage
 
 
@@ -61,9 +66,22 @@ def _without_nulls(fields: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
+async def _wants_newer_limit_field(request: httpx2.Request, response: httpx2.Response) -> bool:
+    """Whether the server refused `max_tokens`, as OpenAI's reasoning models do under any name that a gateway gives."""
+    if response.status_code != 400 or b"max_completion_tokens" not in await response.aread():
+        return False
+    return "max_tokens" in json.loads(request.content) and "unsupported" in response.text.lower()
+
+
 class NormalisingClient(DefaultAsyncHttpxClient):
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         response = await super().send(request, **options)
+        if not request.url.path.endswith("/chat/completions"):
+            return response
+        if await _wants_newer_limit_field(request, response):
+            fields = json.loads(request.content)
+            fields["max_completion_tokens"] = fields.pop("max_tokens")
+            response = await super().send(with_body(request, fields), **options)
         if response.status_code != 200:
             return response
         try:
