@@ -38,6 +38,7 @@ from wakeline.model.field_types import (
 from wakeline.model.kinds import KINDS, USER_KINDS, Action, Kind, KindTraits, Pool, UserKind
 from wakeline.model.quiet_hours import ActiveHours, QuietHours
 from wakeline.model.reach_rules import Barred, Derived, Inherits, Sets
+from wakeline.model.reasoning import Reasoning
 from wakeline.model.targets import TargetList
 from wakeline.schedules import Reboot, Schedule, Watch
 from wakeline.schedules.models import Instant
@@ -276,6 +277,13 @@ class Job(Fields):
         group=FieldGroup.AGENT,
         reach=Sets(),
         metavar="NAME",
+    )
+    reasoning: Reasoning | None = job_field(
+        "How hard the model thinks before it replies. More effort takes more time and tokens.",
+        default=None,
+        default_text="`model.reasoning`, or else the model's own",
+        group=FieldGroup.AGENT,
+        reach=Inherits("model"),
     )
     toolsets: Words | None = job_field(
         "The only toolsets that the agent gets. An empty list gives it none.",

@@ -40,7 +40,16 @@ class KindTraits:
 
 
 _SCRIPT_FIELDS = ("script", "args", "interpreter")
-_AGENT_FIELDS = (*_SCRIPT_FIELDS, "skills", "model", "toolsets", "context_from", "budget", "manage_jobs")
+_AGENT_FIELDS = (
+    *_SCRIPT_FIELDS,
+    "skills",
+    "model",
+    "reasoning",
+    "toolsets",
+    "context_from",
+    "budget",
+    "manage_jobs",
+)
 
 KINDS: dict[Action, KindTraits] = {
     "prompt": KindTraits(

@@ -20,7 +20,7 @@ def test_a_run_stops_at_its_own_budget(agent, model, budget, words):
         f"its budget of {words} a run is spent",
         3,
     )
-    limits = [request.body.get("max_completion_tokens") for request in model.requests]
+    limits = [request.body.get("max_tokens") for request in model.requests]
     assert limits == ([300, 180, 60] if budget == 300 else [None] * 3)
 
 

@@ -19,6 +19,12 @@ def check_agent_fit(job: Job, profile: Profile, endpoint: Endpoint) -> None:
             "Remove it, and check the outcome with `verify`. Start that with `set -o pipefail;` if it has a pipe.",
             field="pipefail",
         )
+    if job.reasoning:
+        raise NotSetUp(
+            f"{agent.name} chooses how hard its model thinks",
+            f"Remove it, and set the effort in {agent.name}'s own settings.",
+            field="reasoning",
+        )
     if job.toolsets is None and profile.settings.agent.toolsets is None:
         return
     if job.toolsets is None:
