@@ -212,7 +212,8 @@ class Settings(Fields):
     budget: Budget = Field(
         default=Budget(),
         description="Limits on what models may cost. The limits of a run are the defaults for jobs, and the "
-        "daily ones hold for the whole profile. Amounts such as `50k` and `$0.50` are read.",
+        "daily and monthly ones hold for the whole profile. Amounts such as `50k` and `$0.50` are read. "
+        "See [Spend](../spend.md).",
     )
     mcp_servers: dict[str, McpServer] = Field(
         default={},

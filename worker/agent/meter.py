@@ -2,54 +2,59 @@
 
 from datetime import date
 from threading import Event
+from typing import Literal
 
 from wakeline.config.home import Profile, command_for
 from wakeline.model.budgets import Budget
 from wakeline.model.jobs import Job
 from wakeline.model.messages import Notice, digest
 from wakeline.model.runs import Result, Run, Usage
+from wakeline.model.spend import WARNING_PERCENT, PeriodLimit, amount_words, period_limits
 from wakeline.runtime.service import ServiceRuntime
 from wakeline.store.attempts import Lease
 from wakeline.store.outage_names import model_outage
-from wakeline.store.spend import DailyLimit, Scope
+from wakeline.store.spend import GuardedLimit, Scope
 
 
 class BudgetSpent(Exception):
-    def __init__(self, text: str, *, daily: bool) -> None:
+    def __init__(self, text: str, *, skips: bool) -> None:
         super().__init__(text)
-        self._daily = daily
+        self._skips = skips
 
     def result(self) -> Result:
-        """A spent daily budget skips the run, and a notice tells the chat once. A run over its own budget fails."""
-        if self._daily:
+        """A spent day or month skips the run, and a notice tells the chat once. A run over its own budget fails."""
+        if self._skips:
             return Result(status="skipped", reason="budget", output="", notes=(str(self),))
         return Result(status="failed", reason=str(self), output="")
 
 
-def _amount(tokens: int | None, cost: float | None) -> str:
-    """A budget in words. Empty if it has no limit."""
-    parts = []
-    if tokens:
-        parts.append(f"{tokens:,} tokens")
-    if cost is not None:
-        parts.append(f"${cost:g}")
-    return " or ".join(parts)
+def _guarded(scope: Scope, limit: PeriodLimit, job: Job, payer: Job, profile: Profile) -> GuardedLimit:
+    """A limit of the profile or of `payer`, with what to say when a run of `job` reaches it."""
+    command = command_for(profile.name)
+    holder, skipped = f"Job {payer.name}", "It is"
+    if scope == "profile":
+        holder, skipped = f"Profile {profile.name}", "Its prompt jobs are"
+    budget = f"its {limit.period} budget of {limit.words}"
 
-
-def _daily_limit(budget: Budget, holder: str, skipped: str, job: Job, profile: Profile) -> DailyLimit | None:
-    """The budget's daily limit, with what to say when it is reached. `holder` and `skipped` start its sentences."""
-    amount = _amount(budget.daily_tokens, budget.daily_cost)
-    if not amount:
-        return None
-    text = f"{holder} has spent its daily budget of {amount}. {skipped} skipped until midnight."
+    text = f"{holder} has spent {budget}. {skipped} skipped until {limit.end}."
     # Each chat is told once of each limit. This part of the notice's key gives a one-time job a notice of its own.
     one_time_job: str | bool = False
     if job.schedule.kind == "once" and not job.traits.answers_person:
-        text += f" Job {job.name} has missed its one time: {command_for(profile.name)} cron run {job.id}"
+        text += f" Job {job.name} has missed its one time: {command} cron run {job.id}"
         one_time_job = job.id
     # A chat turn needs no notice, because it is answered with the text.
     notice = None if job.traits.answers_person else Notice(text=text, job=job)
-    return DailyLimit(budget, text, notice, digest(job.deliver, amount, one_time_job))
+
+    warning = None
+    if limit.warns:
+        warning = Notice(
+            text=f"{holder} has passed {WARNING_PERCENT}% of {budget}. "
+            f"Once that is spent, {skipped.lower()} skipped until {limit.end}. See: {command} spend",
+            job=payer,
+            alert=True,
+            home_first=scope == "profile",
+        )
+    return GuardedLimit(scope, limit, text, notice, digest(job.deliver, limit.words, one_time_job), warning)
 
 
 class Meter:
@@ -72,14 +77,10 @@ class Meter:
         shared = profile.settings.budget
         self._run_tokens = own.run_tokens or shared.run_tokens
         self._run_cost = shared.run_cost if own.run_cost is None else own.run_cost
-        self.limits_cost = any(
-            cost is not None for cost in (self._run_cost, own.daily_cost, shared.daily_cost)
-        )
-        limits: dict[Scope, DailyLimit | None] = {
-            "profile": _daily_limit(shared, f"Profile {profile.name}", "Its prompt jobs are", job, profile),
-            "job": _daily_limit(own, f"Job {payer.name}", "It is", job, profile),
-        }
-        self._limits = {scope: limit for scope, limit in limits.items() if limit is not None}
+        self._job, self._payer, self._profile = job, payer, profile
+        self._budgets: dict[Scope, Budget] = {"profile": shared, "job": own}
+        costs = (self._run_cost, own.daily_cost, shared.daily_cost, own.monthly_cost, shared.monthly_cost)
+        self.limits_cost = any(cost is not None for cost in costs)
 
     @property
     def tokens_left(self) -> int | None:
@@ -93,21 +94,34 @@ class Meter:
         self.reserve(0)
 
     def reserve(self, tokens: int) -> bool:
-        """Reserves tokens of the daily budgets for one request. Raises BudgetSpent if any budget is spent.
+        """Reserves tokens of the daily and monthly budgets for one request. Raises BudgetSpent if any budget is spent.
 
         Returns false if requests of other runs have reserved the rest. They may use less, so ask again soon.
         """
         if self._run_budget_is_spent():
             raise BudgetSpent(
-                f"its budget of {_amount(self._run_tokens, self._run_cost)} a run is spent", daily=False
+                f"its budget of {amount_words(self._run_tokens, self._run_cost)} a run is spent", skips=False
             )
-        spend = self._service_runtime.store.spend
-        answer = self._service_runtime.retry_until_available(
-            lambda: spend.reserve(self._lease, self._account, self._day(), tokens, self._limits), self._cancel
-        )
-        if answer in ("ok", "wait"):
-            return answer == "ok"
-        raise BudgetSpent(self._limits[answer].text, daily=True)
+
+        def ask_store() -> Literal["ok", "wait"] | GuardedLimit:
+            day = self._day()
+            return self._service_runtime.store.spend.reserve(
+                self._lease, self._account, day, tokens, self._limits(day)
+            )
+
+        answer = self._service_runtime.retry_until_available(ask_store, self._cancel)
+        if isinstance(answer, GuardedLimit):
+            raise BudgetSpent(answer.text, skips=True)
+        return answer == "ok"
+
+    def _limits(self, day: date) -> list[GuardedLimit]:
+        """Monthly limits come first, so that nobody is told to wait for midnight when the month is spent too."""
+        limits = [
+            _guarded(scope, limit, self._job, self._payer, self._profile)
+            for scope, budget in self._budgets.items()
+            for limit in period_limits(budget, day)
+        ]
+        return sorted(limits, key=lambda guarded: guarded.limit.period != "monthly")
 
     def _run_budget_is_spent(self) -> bool:
         tokens_left = self.tokens_left
@@ -119,7 +133,7 @@ class Meter:
         return (cost or 0) >= self._run_cost
 
     def charge(self, model: str, input_tokens: int, output_tokens: int, cost: float | None) -> None:
-        """Adds what one request used to the run's usage, and to the day's in the store."""
+        """Adds what one request used to the run's usage, and to the day's and the month's in the store."""
         before = self.usage or Usage(model=model)
         total_cost = before.cost
         if cost is not None:
@@ -134,12 +148,15 @@ class Meter:
         self.usage = total
         spend = self._service_runtime.store.spend
         tokens = (input_tokens, output_tokens)
-        self._service_runtime.retry_until_available(
-            lambda: spend.charge(
-                self._lease, self._account, self._day(), tokens, cost or 0, total, self._outage
-            ),
-            self._cancel,
-        )
+
+        def tell_store() -> None:
+            day = self._day()
+            limits = self._limits(day)
+            spend.charge(
+                self._lease, self._account, day, tokens, cost, total, self._outage, self._job, limits
+            )
+
+        self._service_runtime.retry_until_available(tell_store, self._cancel)
 
     def _day(self) -> date:
         return self._service_runtime.store.now().astimezone(self._zone).date()
