@@ -16,6 +16,7 @@ _SINGLE_COMMANDS = {
     "services": ("up", "serve", "beat", "bridge", "redis"),
     "dashboard": ("dashboard",),
     "health": ("status", "doctor"),
+    "spend": ("spend",),
     "docs": ("docs",),
     "setup": ("setup",),
     "send": ("send",),

@@ -2,7 +2,7 @@
 
 # Every top-level command is under one heading. The reference page has the same order.
 COMMAND_SECTIONS = {
-    "Everyday": ("cron", "runs", "status", "doctor", "dashboard", "docs"),
+    "Everyday": ("cron", "runs", "status", "doctor", "spend", "dashboard", "docs"),
     "Setting up": ("up", "setup", "service", "migrate"),
     "Chats and wakes": ("chat", "pulse", "event", "send", "outbox"),
     "Managing a home": ("backup", "restore", "profile", "plugins", "worker"),
