@@ -198,6 +198,8 @@ class Decider:
     def _notice_targets(self, notice: Notice) -> list[Target]:
         """The chats of the notice's job, or else the home channel, or else the notice's own fallback."""
         resolver = self.batch.resolver
+        if notice.home_first and resolver.home:
+            return resolver.home
         if notice.job and notice.alert:
             return resolver.alert_targets(notice.job)
         if notice.job:

@@ -207,7 +207,10 @@ def check_success(facts: JobFacts, stored: StoredJob, situation: Situation) -> I
     what = f"{subject(facts)} should succeed every {expected}, but has not since {since}"
     see, run = command(situation, f"runs list {facts.id}"), command(situation, f"cron run {facts.id}")
     cleared = f"{subject(facts)} is no longer behind its `expect_every`."
-    cause = Cause(f"no-success:{facts.id}", f"See {see}, or try it with {run}.", cleared)
+    fix = f"See {see}, or try it with {run}."
+    if stored.last_status == "skipped":  # no other skip becomes a job's last status
+        fix = f"Its last run was skipped, because a budget was spent. See {command(situation, 'spend')}."
+    cause = Cause(f"no-success:{facts.id}", fix, cleared)
     yield Finding("no_success", sentence(what), cause, facts.id, facts.job, deadline)
 
 

@@ -43,3 +43,11 @@ class Budget(Fields):
         description="The most US dollars in one day. A limit on cost does not hold a model whose price is "
         "unknown.",
     )
+    monthly_tokens: Tokens | None = Field(
+        default=None,
+        description="The most tokens in one calendar month, in the profile's zone. "
+        "One notice is sent at 80%. Once they are spent, runs are skipped.",
+    )
+    monthly_cost: Dollars | None = Field(
+        default=None, description="The most US dollars in one calendar month. One notice is sent at 80%."
+    )

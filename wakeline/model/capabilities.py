@@ -7,6 +7,7 @@ left out, since every worker has them, and so most jobs need nothing.
 from functools import cache
 from typing import get_args
 
+from wakeline.model.budgets import Budget
 from wakeline.model.jobs import Job, Until
 from wakeline.model.kinds import Kind
 from wakeline.schedules import Cron, Interval, Once, Reboot, Watch
@@ -20,6 +21,7 @@ _FIRST_RELEASE = frozenset(
     model toolsets context_from budget manage_jobs made_by made_env cwd env env_allowlist timeout keep_children
     runtime image mounts memory cpus network fresh queue overlap catch_up retries retry_delay pause_after repeat
     until deliver origin chat silent format dedup quiet_hours urgent
+    budget.run_tokens budget.run_cost budget.daily_tokens budget.daily_cost
     until.expires until.max_fires until.done
     schedule.kind schedule.display schedule.expr schedule.anchor schedule.seconds schedule.run_at schedule.subject
     schedule.matching schedule.ignoring schedule.selector schedule.json_path schedule.every schedule.minutes
@@ -34,7 +36,7 @@ def needs_of(job: Job) -> list[str]:
     """The capabilities that a worker must have to run this job."""
     fields = job.model_dump(exclude_defaults=True)
     names = {*fields, f"kind:{job.kind}", f"trigger:{job.schedule.kind}"}
-    for group in ("schedule", "until"):
+    for group in ("schedule", "until", "budget"):
         names.update(f"{group}.{name}" for name in fields.get(group, ()))
     return sorted(names - _FIRST_RELEASE)
 
@@ -44,6 +46,7 @@ def own_capabilities() -> list[str]:
     """The capabilities that a worker of this release has."""
     names = {*Job.model_fields, *(f"kind:{kind}" for kind in get_args(Kind))}
     names.update(f"until.{name}" for name in Until.model_fields)
+    names.update(f"budget.{name}" for name in Budget.model_fields)
     for schedule in _SCHEDULES:
         names.update(f"schedule.{name}" for name in schedule.model_fields)
         names.update(f"trigger:{kind}" for kind in get_args(schedule.model_fields["kind"].annotation))

@@ -296,9 +296,10 @@ class Job(Fields):
         metavar="JOB",
     )
     budget: JobBudget | None = job_field(
-        "Limits on what the agent spends: `run_tokens`, `run_cost`, `daily_tokens` and `daily_cost`.",
+        "Limits on what the agent spends: `run_tokens`, `run_cost`, `daily_tokens`, `daily_cost`, "
+        "`monthly_tokens` and `monthly_cost`.",
         details="An amount alone, such as `50k` or `$0.50`, limits one run. "
-        "The daily limits also count the jobs that this job made.",
+        "The daily and monthly limits also count the jobs that this job made.",
         default=None,
         group=FieldGroup.AGENT,
         reach=Inherits("model"),

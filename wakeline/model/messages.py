@@ -22,6 +22,7 @@ class Notice(Record):
     topic: str | None = None  # notices of one topic are held back like repeated alerts
     avoid: str | None = None  # a target that must not get it
     alert: bool = False  # it is bad news about its job, so it goes where the job's alerts go
+    home_first: bool = False  # its job's targets get it only if there is no home channel
     fallback: Target | None = None  # gets it if there is no home channel
 
 

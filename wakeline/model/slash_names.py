@@ -12,17 +12,27 @@ class SlashCommand(StrEnum):
     REMIND = auto()
     SNOOZE = auto()
     CRON = auto()
+    SPEND = auto()
     HELP = auto()
     START = auto()  # Telegram sends it when a chat is opened
 
 
 # The commands that can only mean Wakeline. In a group, /help and /start may be meant for another bot.
-OUR_OWN = (SlashCommand.PULSE, SlashCommand.REMIND, SlashCommand.SNOOZE, SlashCommand.CRON)
+OUR_OWN = (
+    SlashCommand.PULSE,
+    SlashCommand.REMIND,
+    SlashCommand.SNOOZE,
+    SlashCommand.CRON,
+    SlashCommand.SPEND,
+)
 # A plugin may have had one of these names before Wakeline did, so the plugin's command wins, and `doctor` notes it.
 # Add each new command here.
-YIELDING_TO_PLUGINS = frozenset({SlashCommand.SNOOZE.value})
-# What people type, and so may mistype.
+YIELDING_TO_PLUGINS = frozenset({SlashCommand.SNOOZE.value, SlashCommand.SPEND.value})
+# What people type.
 TYPED = tuple(command.value for command in (*OUR_OWN, SlashCommand.HELP))
+# A word that is close to one of these is taken for a typing mistake. Too many real words, such as /send and /speed,
+# are close to /spend.
+SUGGESTED = tuple(name for name in TYPED if name != SlashCommand.SPEND)
 _FIRST_WORD = re.compile(r"([/!])(\w[\w-]*)(?:\s|$)")
 
 
@@ -48,4 +58,4 @@ def is_command(text: str, of_plugins: Collection[str] | None) -> bool:
         return False
     if of_plugins is None:
         return True
-    return name in (*SlashCommand, *of_plugins) or bool(suggestion(name, [*TYPED, *of_plugins]))
+    return name in (*SlashCommand, *of_plugins) or bool(suggestion(name, [*SUGGESTED, *of_plugins]))

@@ -16,6 +16,7 @@ from wakeline.config.settings import read_settings
 from wakeline.model.heartbeats import Service, is_served, missing_services, unserved_queue_warning
 from wakeline.model.runs import Record, Run, Time
 from wakeline.operations.audit import current_findings, why_findings_go_unreported
+from wakeline.operations.budgets import budget_warnings
 from wakeline.operations.context import Context
 from wakeline.runtime.snapshots import lost_store
 from wakeline.store import Store
@@ -94,6 +95,7 @@ def read_status(context: Context) -> Status:
                 *disk_warnings,
                 *_unserved_queue_warnings(store, services, findings),
                 *_setting_warnings(context),
+                *budget_warnings(context),
                 *_audit_warnings(context, services),
                 *_store_warnings(context, services, outbox),
                 *(finding.text for finding in findings),

@@ -5,14 +5,20 @@ from collections.abc import Callable
 from wakeline.common.errors import WakelineError, suggestion
 from wakeline.model.chats import ReplyContext
 from wakeline.model.runs import Run
-from wakeline.model.slash_names import TYPED, YIELDING_TO_PLUGINS, SlashCommand
+from wakeline.model.slash_names import SUGGESTED, YIELDING_TO_PLUGINS, SlashCommand
 from wakeline.operations.context import Context
 from wakeline.operations.incoming import pass_to_agent
-from wakeline.slash import cron, pulse, remind, snooze
+from wakeline.slash import cron, pulse, remind, snooze, spend
 from wakeline.slash.actions import Action, Takes
 from wakeline.slash.request import Request
 
-_HELP_BY_COMMAND = {"remind": remind.HELP, "snooze": snooze.HELP, "pulse": pulse.HELP, "cron": cron.HELP}
+_HELP_BY_COMMAND = {
+    "remind": remind.HELP,
+    "snooze": snooze.HELP,
+    "pulse": pulse.HELP,
+    "cron": cron.HELP,
+    "spend": spend.HELP,
+}
 _HELP = "\n\n".join([*_HELP_BY_COMMAND.values(), "Anything else goes to the agent."])
 
 
@@ -30,6 +36,7 @@ _COMMANDS: dict[str, Callable[[Request], str]] = {
     SlashCommand.REMIND: remind.remind,
     SlashCommand.SNOOZE: snooze.snooze,
     SlashCommand.CRON: cron.cron,
+    SlashCommand.SPEND: spend.spend,
     SlashCommand.HELP: Action(f"help [{' | '.join(_HELP_BY_COMMAND)}]", _help, Takes.VALUE),
     # Telegram adds the payload of the link that opened the chat. No person typed that, so it is not refused.
     SlashCommand.START: lambda _: _HELP,
@@ -61,7 +68,7 @@ def _run_plugin_command(name: str, request: Request) -> str:
 
     commands = load_plugins(request.context.profile).chat_commands
     if name not in commands:
-        if hint := suggestion(name, [*TYPED, *commands]):
+        if hint := suggestion(name, [*SUGGESTED, *commands]):
             return f"There is no command /{name}. {hint}"
         pass_to_agent(request.context, request.run_id)
         return ""

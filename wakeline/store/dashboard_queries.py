@@ -143,21 +143,6 @@ class DashboardQueries:
         by_day = self._spend(profile, days, [f"job:{job_id}:" for job_id in job_ids])
         return {job_id: total([day[index] for day in by_day]) for index, job_id in enumerate(job_ids)}
 
-    def spend_by_job(self, profile: str, days: Sequence[date]) -> dict[str, Spent]:
-        """What each job has spent over all the days, for every job that has asked a model."""
-        sums: Counter[str] = Counter()
-        with self._redis.client() as client:
-            for day in days:
-                for field, value in client.hgetall(key("spend", profile, day.isoformat())).items():
-                    if field.endswith((":tokens", ":cost")):
-                        sums[field] += int(value)
-        by_job = {}
-        for field, tokens in sums.items():
-            if field.startswith("job:") and field.endswith(":tokens"):
-                job_id = field.removeprefix("job:").removesuffix(":tokens")
-                by_job[job_id] = Spent(tokens, sums[f"job:{job_id}:cost"] / MICRO)
-        return by_job
-
     def _spend(self, profile: str, days: Sequence[date], prefixes: Sequence[str]) -> list[list[Spent]]:
         """For each day, the spend under each prefix of the hash's fields."""
         fields = [f"{prefix}{unit}" for prefix in prefixes for unit in ("tokens", "cost")]

@@ -17,7 +17,20 @@ def _from_format_1(connection: Connection) -> None:
         after = "0"
         while after:
             after = connection.call("migrate_1_jobs", profile=profile, after=after)
+        connection.call("migrate_1_spend", profile=profile, months=_days_with_spend(connection, profile))
     connection.call("migrate_1_rest")
+
+
+def _days_with_spend(connection: Connection, profile: str) -> dict[str, list[str]]:
+    """The days of which the store has spend, by month."""
+    with connection.client() as client:
+        names = set(client.scan_iter(key("spend", profile, "????-??-??"), count=1000))
+    months: dict[str, list[str]] = {}
+    for name in names:
+        _, _, day = name.rpartition(":")
+        month, _, _ = day.rpartition("-")
+        months.setdefault(month, []).append(day)
+    return months
 
 
 # MIGRATIONS[n] turns format n into n + 1. It must be safe to run twice, also in two processes at once.

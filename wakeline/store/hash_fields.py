@@ -168,13 +168,21 @@ _ALERT_GROUPS = {
     "job:{job}": "The held message that speaks of this job.",
 }
 
+# {counter} is `tokens`, `cost` or `unpriced`. Only a month has the fields from `warned` on.
 _SPEND = {
-    "tokens": "The tokens that the profile has used on that day.",
+    "tokens": "The tokens that the profile has used on that day, or in that month.",
     "cost": "What they cost, in millionths of a dollar.",
+    "unpriced": "How many of them have no known price.",
     "told:{limit}": "Flag: the owner has been told that this budget of the profile is spent.",
-    "job:{job}:tokens": "The tokens that one job has used.",
-    "job:{job}:cost": "What they cost.",
+    "job:{job}:{counter}": "The same counters for one job, together with the jobs that it made.",
     "job:{job}:told:{limit}": "Flag: the owner has been told that this budget of the job is spent.",
+    "warned:{limit}": "Flag: the owner has been told that this budget of the profile is nearly spent.",
+    "job:{job}:warned:{limit}": "The same for a budget of the job.",
+    "made:{maker}:{job}:{counter}": "The part of a maker's counters that one job which it made has used.",
+    "model:{model}:{counter}": "The counters for one model.",
+    "made_rows": "Counts the made jobs that were new. Once there are too many, further ones get no counters.",
+    "model_rows": "The same for models.",
+    "label:{job}": "The job's `JobLabel`, in JSON.",
 }
 
 # {kind} is a job's kind. {bucket} is an upper bound from scripts.py, `inf`, or `sum` for the total milliseconds.

@@ -66,7 +66,7 @@ _PER_PROFILE = {
     "received": "heard:{message}",  # string, expires: this incoming message has been taken
     "sent": "sent:{message}",  # string, expires: the `SentMessage` behind an id that a platform gave, in JSON
     "sent_order": "sent-order:{chat}",  # list, expires: a chat's `sent` records, oldest first
-    "spend": "spend:{day}",  # hash, expires: tokens and cost of the profile and of each job
+    "spend": "spend:{period}",  # hash, expires: the tokens and cost of a day or a month
     "metrics": "tallies",  # hash: the counters behind /metrics
     "reserved": "reserved",  # hash: run -> tokens/job of its model request under way
     "bundle": "bundle",  # hash: the published manifest and memories of the profile

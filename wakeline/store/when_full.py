@@ -21,7 +21,7 @@ _MAKING_ROOM = {
 }
 _AUDITING = {"begin_audit", "end_audit", "save_findings"}
 # Retention cannot make room before the store has been opened.
-_OPENING = {"migrate_1_jobs", "migrate_1_rest", "set_format"}
+_OPENING = {"migrate_1_jobs", "migrate_1_spend", "migrate_1_rest", "set_format"}
 ALLOWED = _ENDING_WORK | _PUTTING_BACK | _SENDING | _MAKING_ROOM | _AUDITING | _OPENING
 
 

@@ -1,4 +1,4 @@
-"""The API's routes for looking after an installation: /status, /doctor, /plugins, /workers and /backup."""
+"""The API's routes for looking after an installation: /status, /spend, /doctor, /plugins, /workers and /backup."""
 
 import json
 import os
@@ -19,6 +19,7 @@ from wakeline.common.errors import WakelineError
 from wakeline.config.home import DEFAULT_PROFILE, Profile
 from wakeline.model.heartbeats import Service
 from wakeline.operations import workers
+from wakeline.operations.spend import SpendReport, read_spend
 from wakeline.operations.status import Status, read_status
 from wakeline.plugins.listing import PluginListing
 
@@ -51,6 +52,15 @@ def _run_command(profile: Profile, seconds: float, *words: str) -> Any:
 def status(context: RequestContext) -> Response:
     """Services, queues and backlog. `ok` is true only when a beat, a worker and a bridge are working."""
     return JSONResponse(read_status(context).model_dump(mode="json"))
+
+
+@router.get("/spend", response_model=SpendReport, openapi_extra=same_as("spend"))
+def spend(
+    context: RequestContext,
+    month: Annotated[str | None, Query(description="Such as 2027-03, march or last.")] = None,
+) -> Response:
+    """A month's tokens and cost, by job and by model. A `cost` is null if no price is known."""
+    return JSONResponse(read_spend(context, month).model_dump(mode="json"))
 
 
 @router.get("/doctor", response_model=schemas.DoctorReport, openapi_extra=same_as("doctor"))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import date
 
 from console.web.pages.page_request import PageRequest
 from console.web.pages.words import compact, dollars, span
@@ -47,9 +48,8 @@ def duration_chart(page_request: PageRequest, outcomes: Sequence[RunOutcome]) ->
     return Chart(bars, max(len(bars), 15), span, "older", "newest")
 
 
-def spend_chart(page_request: PageRequest, by_day: Sequence[Spent], *, cost: bool = False) -> Chart:
-    """One bar for each day, up to today. It shows tokens, or dollars if `cost` is true."""
-    days = page_request.days(len(by_day))
+def spend_chart(days: Sequence[date], by_day: Sequence[Spent], *, cost: bool = False) -> Chart:
+    """One bar for each day. It shows tokens, or dollars if `cost` is true."""
     bars = [
         Bar(
             spent.cost if cost else spent.tokens,
@@ -57,4 +57,5 @@ def spend_chart(page_request: PageRequest, by_day: Sequence[Spent], *, cost: boo
         )
         for day, spent in zip(days, by_day, strict=True)
     ]
-    return Chart(bars, len(bars), dollars if cost else compact, f"{days[0].day} {days[0]:%b}", "today")
+    first, last = (f"{day.day} {day:%b}" for day in (days[0], days[-1]))
+    return Chart(bars, len(bars), dollars if cost else compact, first, last)

@@ -126,7 +126,7 @@ def show_job(page_request: CurrentPage, job_id: str) -> Response:
         durations=duration_chart(page_request, outcomes),
         median_duration=median(durations) if durations else None,
         spent=total(by_day),
-        spend=spend_chart(page_request, by_day),
+        spend=spend_chart(page_request.days(_SPEND_DAYS), by_day),
         runs=history,
         page=page,
     )

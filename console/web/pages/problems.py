@@ -60,6 +60,8 @@ def _warnings(page_request: PageRequest, status: Status) -> Iterator[ProblemCard
         if text.startswith(_WARNINGS_WITH_OWN_CARD):
             continue
         url = page_request.url("outbox") if "outbox list" in text else None
+        if text.endswith(" spend`."):
+            url = page_request.url("spend")
         yield _from_text("bad" if text.startswith(_SERIOUS_WARNINGS) else "warn", text, url)
 
 
@@ -149,7 +151,7 @@ def _jobs_over_budget(page_request: PageRequest, rows: Sequence[JobRow]) -> Iter
         yield ProblemCard(
             "warn",
             f"{stored.job.name} was skipped",
-            "A daily budget was spent.",
+            "A budget was spent.",
             page_request.url("jobs", stored.job.id),
             aside=_ago(page_request, stored.last_run_at),
         )

@@ -42,7 +42,7 @@ _SKIPPED = {
     "missed": "Wakeline, the model or the Docker engine was down at that time, and the job's `catch_up` rule "
     "does not make up for it.",
     "off": "The job was paused, or wakes were off in its chat.",
-    "budget": "A daily budget, or the chat's daily number of wakes, was spent.",
+    "budget": "A daily or monthly budget, or the chat's daily number of wakes, was spent.",
 }
 
 

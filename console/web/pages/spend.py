@@ -1,54 +1,54 @@
-"""The Spend page: tokens and cost, by day and by job."""
+"""The Spend page: a month's tokens and cost, by day, by job and by model, and the budgets."""
+
+from collections.abc import Sequence
+from datetime import timedelta
 
 from fastapi import APIRouter, Response
 
 from console.web.pages.charts import spend_chart
 from console.web.pages.page_request import CurrentPage, PageRequest
 from console.web.pages.paging import ListPage
-from wakeline.store.dashboard_queries import total
+from wakeline.model.spend import first_of_next_month
+from wakeline.operations.budgets import today_in
+from wakeline.operations.spend import JobSpend, kept_months, read_spend
 
 router = APIRouter()
-_PERIODS = {"7": 7, "30": 30, "90": 90}  # the values that ?days= may have
 _ROWS_PER_PAGE = 15
 
 
-def _job_names(page_request: PageRequest, job_ids: list[str]) -> dict[str, str]:
-    store = page_request.context.store
-    names = {stored.job.id: stored.job.name for stored in store.jobs.get_many(page_request.profile, job_ids)}
-    # A removed job, like the turns of a chat, has a name only in its runs.
-    for job_id in set(job_ids) - names.keys():
-        for run in store.dashboard_queries.runs(page_request.profile, "job_runs", 0, 1, job_id):
-            names[job_id] = run.job_name
-    return names
+def _jobs_with_page(page_request: PageRequest, jobs: Sequence[JobSpend]) -> set[str]:
+    """A removed job, like the turns of a chat, has a page only while it has runs."""
+    queries = page_request.context.store.dashboard_queries
+    return {
+        job.id
+        for job in jobs
+        if not (job.removed or job.kind == "chat")
+        or queries.count_runs(page_request.profile, "job_runs", job.id)
+    }
 
 
 @router.get("/spend")
 def show_spend(page_request: CurrentPage) -> Response:
-    store = page_request.context.store
-    days = page_request.days(_PERIODS.get(page_request.query("days"), 30))
-    by_day = store.dashboard_queries.spend_by_day(page_request.profile, days)
-    by_job = sorted(
-        store.dashboard_queries.spend_by_job(page_request.profile, days).items(),
-        key=lambda item: (-item[1].cost, -item[1].tokens, item[0]),
-    )
+    context = page_request.context
+    report, today = read_spend(context, page_request.query("month")), today_in(context)
+    first = report.first_day
+    days = [first + timedelta(days=number) for number in range((first_of_next_month(first) - first).days)]
+    by_day = context.store.dashboard_queries.spend_by_day(page_request.profile, days)
     used_days = [(day, spent) for day, spent in zip(days, by_day, strict=True) if spent.tokens]
     used_days.reverse()
-    jobs_page = ListPage.of(page_request, len(by_job), _ROWS_PER_PAGE)
-    days_page = ListPage.of(page_request, len(used_days), _ROWS_PER_PAGE, "daily")
-    shown = jobs_page.cut(by_job)
-    names = _job_names(page_request, [job_id for job_id, _ in shown])
+    months = kept_months(today)
+    jobs_page = ListPage.of(page_request, len(report.jobs), _ROWS_PER_PAGE)
     return page_request.page(
         "spend.html",
-        periods=_PERIODS.values(),
-        days=len(days),
-        today=by_day[-1],
-        spent=total(by_day),
-        budget=page_request.context.profile.usable_settings.budget,
-        tokens=spend_chart(page_request, by_day),
-        cost=spend_chart(page_request, by_day, cost=True),
-        by_job=shown,
-        names=names,
+        report=report,
+        earlier=max((month for month in months if month < first), default=None),
+        later=min((month for month in months if month > first), default=None),
+        today=context.store.spend.of_period(page_request.profile, today.isoformat()).total.used(),
+        tokens=spend_chart(days, by_day),
+        cost=spend_chart(days, by_day, cost=True),
+        used_days=used_days,
+        with_page=_jobs_with_page(page_request, jobs_page.cut(report.jobs)),
         jobs_page=jobs_page,
-        by_day=days_page.cut(used_days),
-        days_page=days_page,
+        days_page=ListPage.of(page_request, len(used_days), _ROWS_PER_PAGE, "daily"),
+        budgets_page=ListPage.of(page_request, len(report.budgets), _ROWS_PER_PAGE, "budgets"),
     )

@@ -5,6 +5,7 @@ from datetime import datetime
 from markupsafe import Markup
 
 from console.cli.printing import printable
+from wakeline.model import spend
 from wakeline.model.runs import Run
 
 _UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
@@ -70,9 +71,7 @@ def compact(number: float) -> str:
 def dollars(cost: float | None) -> str:
     if not cost:
         return "–"
-    if cost >= 0.1:
-        return f"${cost:,.2f}"
-    return f"${max(cost, 0.0001):.4f}"
+    return spend.dollars(cost)
 
 
 def counted(number: int, noun: str) -> str:

@@ -21,4 +21,5 @@ def start_services(rig, **worker):
 
 def charge(rig, run, tokens, cost, model="small"):
     usage = Usage(model=model, requests=1, input_tokens=tokens - 10, output_tokens=10, cost=cost)
-    rig.store.spend.charge(Lease.of(run), run.job_id, rig.now.date(), (tokens - 10, 10), cost, usage, "model")
+    lease, day = Lease.of(run), rig.now.date()
+    rig.store.spend.charge(lease, run.job_id, day, (tokens - 10, 10), cost, usage, "model", run.job)

@@ -116,7 +116,7 @@ def test_all_is_not_well_while_a_run_waits_long_for_a_working_worker(rig, site):
     )
     rig.finish(rig.claim(), status="skipped", reason="budget")
     ((_, text),) = problems(site)
-    assert text.startswith("job was skipped A daily budget was spent")
+    assert text.startswith("job was skipped A budget was spent")
 
 
 def test_a_finding_that_a_repair_mends_has_a_button_and_a_metric(rig, site):
@@ -220,8 +220,17 @@ def test_spend_adds_up_by_day_and_job(rig, site):
         charge(rig, run := rig.claim(), tokens, cost)
         rig.finish(run, "Hello")
     jobs.remove_job(rig.context, "b")
-    assert texts(site, "/spend", "#by-job td") == ["b", "400", "$2.00", "a", "3,000", "$1.50"]
-    assert texts(site, "/spend?days=7", "#by-day td") == ["Tue 09 Jan", "2,400", "$3.00"]
+    assert texts(site, "/spend", "#by-job td") == [
+        "b prompt, removed",
+        "400",
+        "$2.00",
+        "a prompt",
+        "3,000",
+        "$1.50",
+    ]
+    assert texts(site, "/spend", "#by-day td")[:3] == ["Tue 09 Jan", "2,400", "$3.00"]
+    assert texts(site, "/spend", "#by-model td") == ["small", "3,400", "$3.50"]
+    assert texts(site, "/spend?month=last", "h2") == ["No tokens used in December 2090"]
     assert texts(site, "/jobs", "td.figure") == ["$1.50 3k tokens"]
     assert texts(site, "/jobs/b", "h1") == ["b removed"]
 
