@@ -2,12 +2,17 @@
 
 from collections.abc import Sequence
 from threading import Event
+from typing import TYPE_CHECKING
 
 from wakeline.access.routes import Platforms
 from wakeline.config.home import Home, Profile
 from worker.sandbox.image import build_job_image, engine_version, has_image
 
-__all__ = ["build_job_image", "engine_version", "has_image", "run_worker", "try_mcp_servers"]
+if TYPE_CHECKING:
+    from wakeline.llm.models import Endpoint
+    from worker.agent.trial_request import TrialOutcome
+
+__all__ = ["build_job_image", "engine_version", "has_image", "run_worker", "try_mcp_servers", "try_model"]
 
 
 def run_worker(
@@ -19,6 +24,13 @@ def run_worker(
     worker = Worker(home, platforms, queues, slots, stop)
     worker.run()
     return worker.must_restart
+
+
+def try_model(endpoint: "Endpoint", seconds: float) -> "TrialOutcome":
+    """Sends the model one small request with a tool. Raises WakelineError if that fails."""
+    from worker.agent.trial_request import try_request
+
+    return try_request(endpoint, seconds)
 
 
 def try_mcp_servers(profile: Profile) -> tuple[int, Sequence[str]]:

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import redirect_stdout
+from typing import Annotated
 
 import typer
 
@@ -57,7 +58,12 @@ def _service_rows(found: Status) -> Iterator[list[object]]:
 
 
 @commands.command()
-def doctor(as_json: JsonFlag = False) -> None:
+def doctor(
+    ask: Annotated[
+        bool, typer.Option("--ask", help="Also send each model one small real request with a tool.")
+    ] = False,
+    as_json: JsonFlag = False,
+) -> None:
     """Check everything that jobs depend on, and say how to mend it.
 
     It checks the settings, Redis, Docker, chats, the agent and each job. Exits 1 if a check fails.
@@ -66,7 +72,7 @@ def doctor(as_json: JsonFlag = False) -> None:
 
     # What a plugin prints as it loads must not spoil the output.
     with redirect_stdout(sys.stderr):
-        results = examine(current_context())
+        results = examine(current_context(), ask=ask)
     ok = all(result.status != "failed" for result in results)
     if as_json:
         print_json({"ok": ok, "checks": [vars(result) for result in results]})

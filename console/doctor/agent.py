@@ -4,44 +4,17 @@ from collections.abc import Iterator
 from functools import partial
 
 from console.command_names import ADDED_AFTER_FIRST_RELEASE
+from console.doctor.models import examine_models
 from console.doctor.result import CheckResult, guarded
-from wakeline.common.errors import suggestion
-from wakeline.common.masking import shown_url
 from wakeline.config.home import Profile
-from wakeline.config.remote_agents import AGENTS
-from wakeline.llm.model_listing import list_models
-from wakeline.llm.models import Endpoint, endpoints
 from wakeline.model.slash_names import YIELDING_TO_PLUGINS
 from wakeline.plugins import load_plugins
 from worker.public import try_mcp_servers
 
 
-def examine_agent(profile: Profile) -> list[CheckResult]:
-    return [*guarded("model", partial(_models, profile)), *_plugins(profile), *_mcp_servers(profile)]
-
-
-def _models(profile: Profile) -> Iterator[CheckResult]:
-    if not profile.settings.model.default:
-        yield CheckResult("model", "ok", "none is set up, and only prompt jobs need one")
-        return
-    left_out: list[str] = []
-    for endpoint in endpoints(profile, report=left_out.append):
-        yield from guarded("model", partial(_model, endpoint))
-    yield from (CheckResult("model", "failed", problem) for problem in left_out)
-
-
-def _model(endpoint: Endpoint) -> Iterator[CheckResult]:
-    names = list_models(endpoint)
-    where = shown_url(endpoint.base_url)
-    agent = AGENTS.get(endpoint.protocol)
-    if agent and endpoint.model in (agent.model, *names):
-        yield CheckResult("model", "ok", f"{agent.name} at {where}")
-    elif endpoint.model in names or f"{endpoint.model}:latest" in names:
-        yield CheckResult("model", "ok", f"{endpoint.model} at {where}")
-    else:
-        # This is only a warning, because an alias works without being listed.
-        fix = suggestion(endpoint.model, names) or "Check its name and `model.base_url`."
-        yield CheckResult("model", "warning", f"{where} does not list {endpoint.model}", fix)
+def examine_agent(profile: Profile, *, ask: bool = False) -> list[CheckResult]:
+    models = guarded("model", partial(examine_models, profile, ask=ask))
+    return [*models, *_plugins(profile), *_mcp_servers(profile)]
 
 
 def _plugins(profile: Profile) -> Iterator[CheckResult]:

@@ -24,7 +24,8 @@ from wakeline.operations.status import read_status
 from worker.public import engine_version, has_image
 
 
-def examine(context: Context) -> list[CheckResult]:
+def examine(context: Context, *, ask: bool = False) -> list[CheckResult]:
+    """With `ask`, each model also gets one small real request."""
     results = guarded("settings", partial(_settings, context))
     if results[-1].status == "failed":  # every other check reads the settings
         return results
@@ -42,7 +43,7 @@ def examine(context: Context) -> list[CheckResult]:
     else:
         for name in _platforms_in_use(context, jobs):
             results += guarded(name, partial(_platform, context, name))
-    return results + examine_agent(context.profile) + examine_jobs(context, jobs)
+    return results + examine_agent(context.profile, ask=ask) + examine_jobs(context, jobs)
 
 
 def _settings(context: Context) -> Iterator[CheckResult]:

@@ -3,7 +3,10 @@
 import logging
 from dataclasses import dataclass
 
+from wakeline.llm.providers import PROVIDERS
+
 from console.cli.printing import say
+from console.doctor.models import examine_context, examine_request
 from console.setup.config_file import set_section
 from console.setup.env_file import set_variables
 from console.setup.questions import ask_text, choose, offer_retry
@@ -11,12 +14,13 @@ from console.up.first_start import prepare_sandbox
 from wakeline.common.errors import WakelineError, suggestion
 from wakeline.common.fields import validated
 from wakeline.config.agent_settings import ModelChoice
-from wakeline.config.home import DEFAULT_PROFILE, Profile
+from wakeline.config.home import DEFAULT_PROFILE, Profile, command_for
 from wakeline.config.remote_agents import AGENTS
 from wakeline.llm.model_listing import list_models
-from wakeline.llm.models import PROVIDERS, endpoint_of
+from wakeline.llm.models import endpoint_of
 
 _MAX_SHOWN = 30
+_HEADINGS = {"ok": "Good", "warning": "Warning", "failed": "That did not work"}
 
 
 @dataclass(frozen=True)
@@ -49,12 +53,26 @@ def set_up_model(profile: Profile) -> None:
         settings["price"] = None  # any saved price was for the old model
     _save(profile, settings, access.new_variables)
     outcome = f"run in {agent.name}" if agent else f"use {model}"
-    say(f"Prompt jobs {outcome}. That is saved in {profile.config_file}.\n")
+    say(f"Prompt jobs {outcome}. That is saved in {profile.config_file}.")
+    if not agent:
+        _try_saved_model(profile)
+    say()
+
+
+def _try_saved_model(profile: Profile) -> None:
+    """A failure is explained, but the model stays saved, since the fix is often on the server's side."""
+    say("Sending it one small request with a tool.")
+    endpoint = endpoint_of(profile.settings.model, profile.credentials)
+    results = [*examine_request(profile, endpoint), *examine_context(endpoint)]
+    for result in results:
+        say(f"{_HEADINGS[result.status]}: {result.detail_with_fix()}")
+    if any(result.status != "ok" for result in results):
+        say(f"After a change, `{command_for(profile.name)} doctor --ask` tries it again.")
 
 
 def _connect(profile: Profile, provider: str) -> _ProviderAccess:
     """Asks for the provider's address and key until it lists its models."""
-    _, usual_variable = PROVIDERS[provider]
+    usual_variable = PROVIDERS[provider].key_variable
     variable = usual_variable or "MODEL_API_KEY"
     while True:
         url = _ask_url(provider)
@@ -81,7 +99,7 @@ def _connect(profile: Profile, provider: str) -> _ProviderAccess:
 
 def _ask_url(provider: str) -> str | None:
     """None stands for the provider's usual address."""
-    usual_url, usual_variable = PROVIDERS[provider]
+    usual_url, usual_variable = PROVIDERS[provider].url, PROVIDERS[provider].key_variable
     if usual_variable and provider not in AGENTS:  # a hosted service, whose address is fixed
         return None
     question = "Its address"

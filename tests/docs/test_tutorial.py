@@ -108,7 +108,11 @@ class TutorialReader:
 
 
 def test_the_tutorial_shows_what_happens(wakeline, webhook, model):
-    model.script(Call("read_file", {"path": "notes.txt"}), "Today you need to call the plumber.")
+    model.script(
+        Call("echo", {"word": "hello"}),
+        Call("read_file", {"path": "notes.txt"}),
+        "Today you need to call the plumber.",
+    )
     reader = TutorialReader(wakeline, webhook, model)
     differences = []
     for step in steps_of((ROOT / "docs" / "tutorial.md").read_text()):

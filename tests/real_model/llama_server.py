@@ -1,8 +1,15 @@
 """SmolLM2-135M-Instruct behind llama.cpp's OpenAI-compatible server, on loopback."""
 
+import os
 from pathlib import Path
 
+import pytest
+
 from tests.support.ntfy_server import TOOLS, InstalledServer
+
+needs_real_model = pytest.mark.skipif(
+    os.environ.get("TEST_REAL_MODEL") != "1", reason="needs tests/run --real-model"
+)
 
 
 class LlamaServer(InstalledServer):

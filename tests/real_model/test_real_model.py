@@ -4,16 +4,13 @@ The server decodes greedily, but the briefing holds the time and the job's folde
 """
 
 import json
-import os
 
 import pytest
 
-from tests.real_model.llama_server import LlamaServer
+from tests.real_model.llama_server import LlamaServer, needs_real_model
 from tests.support.waiting import until
 
-pytestmark = pytest.mark.skipif(
-    os.environ.get("TEST_REAL_MODEL") != "1", reason="needs tests/run --real-model"
-)
+pytestmark = needs_real_model
 
 
 @pytest.fixture

@@ -18,12 +18,14 @@ _BARE = re.compile(rf"{_EMPHASIS}[\[【]?\s*({_WORDS})\s*[\]】]?{_EMPHASIS}", r
 # Beside other text, a marker counts only in a spelling that no ordinary report would use. For example, the last line of
 # a ping's output may be "no reply".
 _BRACKETED = rf"[\[【](?i:{_WORDS})[\]】]"
-_OWN_LINE = re.compile(rf"{_EMPHASIS}({_BRACKETED}|NO_REPLY|HEARTBEAT_OK){_EMPHASIS}")
+STRICT_MARKER = rf"{_BRACKETED}|NO_REPLY|HEARTBEAT_OK"
+_OWN_LINE = re.compile(rf"{_EMPHASIS}({STRICT_MARKER}){_EMPHASIS}")
 _OPENING = re.compile(rf"[*_`]{{0,3}}{_BRACKETED}")
 _ANYWHERE = re.compile(
     rf"(\*{{1,3}}|`)?({_BRACKETED}|\b(NO_REPLY|HEARTBEAT_OK)\b)(?(1)\1)[ \t]*|^SILENT$", re.MULTILINE
 )
-_TRAILING = re.compile(rf"(?<=[.!?。])\s*[*`]*({_BRACKETED}|NO_REPLY|HEARTBEAT_OK)[*`.]*$")
+_EMOJI = "\u2600-\u27bf\ufe0f\U0001f300-\U0001faff"
+_TRAILING = re.compile(rf"(?<=[.!?。！？✅])\s*[*`]*({STRICT_MARKER})[*`. {_EMOJI}]*$")
 _NOTHING_NEW = re.compile(rf"{_EMPHASIS}(no[ _]changes?|nothing to report){_EMPHASIS}", re.IGNORECASE)
 _MAX_MARKER = 64
 

@@ -24,11 +24,12 @@ from wakeline.runtime.relayed_memory import built_in_memory
 from worker.agent import briefing
 from worker.agent.agent_input import AgentInput
 from worker.agent.deadline import Deadline
-from worker.agent.endings import MAX_SUMMARY, Ending, PlainReply, WakeReport, raise_reported_failure, trimmed
+from worker.agent.endings import MAX_SUMMARY, Ending, PlainReply, WakeReport, raise_reported_failure
 from worker.agent.history import as_messages, newest_within
 from worker.agent.mcp.servers import McpServers
 from worker.agent.model_requests import ContextTooLong, ModelRequests
 from worker.agent.repetition import STOP_AT, WARN_AT, WARNING, RepetitionCounter
+from worker.agent.reply_text import reply_text
 from worker.agent.toolbox import Toolbox
 
 
@@ -204,7 +205,9 @@ class Conversation:
         return self._ending.output()
 
     def _text_of(self, response: ModelResponse) -> str:
-        text = trimmed(response.text or "")
+        text = reply_text(response.text or "")
+        if response.text and response.text.strip() and not text and not response.tool_calls:
+            self._agent_input.note("The model wrote only reasoning, and no reply.")
         if response.finish_reason in ("content_filter", "error"):
             cause = "the model refused, or its reply was filtered"
             refusal = (response.provider_details or {}).get("refusal")

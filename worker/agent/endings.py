@@ -9,18 +9,12 @@ from pydantic import Field
 
 from wakeline.common.errors import WakelineError
 from wakeline.common.fields import Fields
-from wakeline.model.markers import is_wake_marker, without_last_marker, without_markers
+from wakeline.model.markers import without_markers
 from wakeline.model.runs import Outcome, Response
 from wakeline.model.tools import Tool, typed_tool
 from worker.agent.briefing import FAILURE_MARKER
 
 MAX_SUMMARY = 1000
-_INVISIBLE = "\u200b\u200c\u200d\u2060\ufeff"
-
-
-def trimmed(reply: str) -> str:
-    """The reply without spaces and zero-width characters at its ends."""
-    return reply.strip().strip(_INVISIBLE).strip()
 
 
 def raise_reported_failure(reply: str) -> None:
@@ -128,10 +122,7 @@ class WakeReport:
 
     def output(self) -> str:
         if self.response is None:
-            last = self._texts[-1]
-            if is_wake_marker(last):
-                return last
-            return without_last_marker(last)
+            return self._texts[-1]
         if not self.response.notify:
             return ""
         report = self._report()

@@ -18,6 +18,7 @@ from wakeline.config.agent_settings import Price
 from wakeline.llm.models import Endpoint
 from wakeline.model.tools import Tool
 from worker.agent.agent_input import BYTES_PER_TOKEN, AgentInput
+from worker.agent.cut_prompts import llama_cpp_refusals, raise_if_cut
 from worker.agent.deadline import Deadline
 from worker.agent.model_errors import explained, interruption_of, is_temporary
 from worker.agent.providers import cache_settings, fitted_messages, model_for, with_stable_prefix
@@ -106,6 +107,7 @@ class ModelRequests:
                 interruption = interruption_of(response)
                 if interruption:
                     raise interruption
+                self._check_whole(endpoint, messages, tools, response)
                 return response
             except exceptions.AgentRunError as error:
                 if not is_temporary(error):
@@ -149,7 +151,15 @@ class ModelRequests:
             settings.update(cache_settings(endpoint))
             messages, parameters.instruction_parts = with_stable_prefix(messages)
         request = model_request(model, messages, model_settings=settings, model_request_parameters=parameters)
-        return self._deadline.on_loop(request)
+        with llama_cpp_refusals(endpoint):
+            return self._deadline.on_loop(request)
+
+    def _check_whole(
+        self, endpoint: Endpoint, messages: list[ModelMessage], tools: Sequence[Tool], response: ModelResponse
+    ) -> None:
+        parameters = ModelRequestParameters(function_tools=[_definition(tool) for tool in tools])
+        note = self._agent_input.note
+        self._deadline.in_thread(lambda: raise_if_cut(endpoint, messages, parameters, response, note))
 
     def _model_settings(self, endpoint: Endpoint) -> ModelSettings:
         settings = ModelSettings(timeout=self._settings.request_timeout)

@@ -25,6 +25,7 @@ from pydantic_ai.providers import Provider
 from wakeline.llm.models import Endpoint
 from wakeline.llm.providers import PROVIDERS, check_library
 from worker.agent.extra_fields import ExtraFieldsClient
+from worker.agent.reasoning_tags import LIBRARY_TAGS
 
 # Given no key, an SDK would take one from the worker's environment, and that may be another profile's.
 _NO_KEY = "none"
@@ -104,7 +105,7 @@ def _uses_responses(endpoint: Endpoint, known: dict[str, Any]) -> bool:
 
 def _corrections(endpoint: Endpoint, known: dict[str, Any]) -> dict[str, Any]:
     """Where a server with OpenAI's protocol differs from what pydantic-ai assumes of it."""
-    profile: dict[str, Any] = {}
+    profile: dict[str, Any] = {"thinking_tags": LIBRARY_TAGS}
     if endpoint.api == "chat":  # a gateway may take what OpenAI refuses, so let the server answer
         profile["openai_chat_function_tools_require_reasoning_off"] = False
     if endpoint.provider != "openai" and not known.get("openai_supports_reasoning"):

@@ -59,6 +59,12 @@ def doctor(context: RequestContext) -> Response:
     return JSONResponse(_run_command(context.profile, _CHECK_TIMEOUT_SECONDS, "doctor"))
 
 
+@router.post("/doctor/ask", response_model=schemas.DoctorReport, openapi_extra=same_as("doctor"))
+def doctor_ask(context: RequestContext) -> Response:
+    """The same checks, and each model gets one small real request with a tool, which costs tokens."""
+    return JSONResponse(_run_command(context.profile, _CHECK_TIMEOUT_SECONDS, "doctor", "--ask"))
+
+
 @router.get("/plugins", response_model=list[PluginListing], openapi_extra=same_as("plugins list"))
 def list_plugins(context: RequestContext) -> Response:
     """The enabled plugins are loaded, to see whether they work."""

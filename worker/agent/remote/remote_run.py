@@ -13,16 +13,17 @@ from wakeline.config.remote_agents import AGENTS
 from wakeline.llm.models import Endpoint
 from wakeline.llm.remote.api import Unreachable, client_settings, unreachable
 from wakeline.llm.remote.fit import check_agent_fit
-from wakeline.model.markers import is_wake_marker, without_last_marker
+from wakeline.model.markers import is_wake_marker
 from wakeline.model.messages import digest
 from wakeline.model.runs import Outcome, Response
 from worker.agent.agent_input import BYTES_PER_TOKEN, AgentInput
 from worker.agent.deadline import Deadline, Interrupted
-from worker.agent.endings import MAX_SUMMARY, raise_reported_failure, trimmed
+from worker.agent.endings import MAX_SUMMARY, raise_reported_failure
 from worker.agent.remote.exchange import Busy, Question, RemoteAnswer
 from worker.agent.remote.hermes import Hermes
 from worker.agent.remote.openclaw import OpenClaw
 from worker.agent.remote.question import DONE_MARKER, question_for
+from worker.agent.reply_text import reply_text
 
 # Hermes's own prompt and tools alone are about 14,000 tokens.
 _USUAL_TURN_TOKENS = 20_000
@@ -71,9 +72,9 @@ class RemoteAgentRun:
         except WakelineError as error:
             agent_input.raise_model_error(str(error))
             raise
-        text = trimmed(answer.text)
+        text = reply_text(answer.text)
         raise_reported_failure(text)
-        if not text and (not job.traits.is_wake or answer.cut_off):
+        if not text and (not job.traits.is_wake or answer.cut_off or answer.text.strip()):
             raise WakelineError(f"the reply of {self._name} was empty", "Its log may say why.")
         if answer.cut_off:
             text = agent_input.cut_off(text)
@@ -146,12 +147,11 @@ class RemoteAgentRun:
         """Returns a wake's report and sets its response, both from the reply: a remote agent has no `respond`."""
         done = self._agent_input.run.job.until.done and bool(_DONE.search(text))
         if done:
-            text = _DONE.sub("", text).strip()
+            text = reply_text(_DONE.sub("", text))
         if not text or is_wake_marker(text):
             if done:
                 self._agent_input.response = Response(outcome="done", notify=False, summary="")
             return text
-        text = without_last_marker(text)
         summary = " ".join(self._agent_input.environment.mask.text(text).split())
         if len(summary) > MAX_SUMMARY:
             # The digest keeps apart two long reports that differ only at their ends.

@@ -12,7 +12,7 @@ from schemathesis.specs.openapi import checks
 from tests.support.api import app_for
 
 # Three start a process each, the doctor reaches out, and health is a 503 on the rig. Other tests have them.
-NOT_GENERATED = {"doctor", "list_plugins", "backup", "health"}
+NOT_GENERATED = {"doctor", "doctor_ask", "list_plugins", "backup", "health"}
 # Not those that compare our refusals with the document's: a valid string may be no schedule, and a number may be text.
 CHECKS = [
     not_a_server_error,
