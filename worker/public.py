@@ -2,13 +2,18 @@
 
 from collections.abc import Sequence
 from threading import Event
+from typing import TYPE_CHECKING
 
 from wakeline.access.routes import Platforms
 from wakeline.config.home import Home, Profile
 from wakeline.config.search_settings import SearchService
 from worker.sandbox.image import build_job_image, engine_version, has_image
 
-__all__ = ["build_job_image", "engine_version", "has_image", "run_worker", "try_mcp_servers", "try_search"]
+if TYPE_CHECKING:
+    from wakeline.llm.models import Endpoint
+    from worker.agent.trial_request import TrialOutcome
+
+__all__ = ["build_job_image", "engine_version", "has_image", "run_worker", "try_mcp_servers", "try_model", "try_search"]
 
 
 def run_worker(
@@ -20,6 +25,13 @@ def run_worker(
     worker = Worker(home, platforms, queues, slots, stop)
     worker.run()
     return worker.must_restart
+
+
+def try_model(endpoint: "Endpoint", seconds: float) -> "TrialOutcome":
+    """Sends the model one small request with a tool. Raises WakelineError if that fails."""
+    from worker.agent.trial_request import try_request
+
+    return try_request(endpoint, seconds)
 
 
 def try_mcp_servers(profile: Profile) -> tuple[int, Sequence[str]]:
