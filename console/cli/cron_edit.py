@@ -181,7 +181,7 @@ def _require_job_or_all(job: str | None, every_job: bool) -> None:
 
 @commands.command()
 def remove(job: JobArgument, as_json: JsonFlag = False) -> None:
-    """Remove a job and cancel its queued runs. Its history stays for `retention.days`."""
+    """Remove a job and cancel its queued runs. For `retention.days`, `cron undo` can bring it back."""
     context = current_context()
     if not jobs.remove_unreadable_job(context, job):
         print_removed(jobs.remove_job(context, job), as_json)

@@ -1,5 +1,6 @@
 """What a command acts on: the chosen profile, and the argument that names one of its jobs."""
 
+import os
 from contextlib import suppress
 from contextvars import ContextVar
 from typing import Annotated
@@ -9,6 +10,7 @@ import typer
 from gateway_bridge.public import Catalog
 from wakeline.common.errors import WakelineError
 from wakeline.config.home import Home
+from wakeline.model.job_changes import Author
 from wakeline.operations.context import Context
 
 # The value of -p, if it was given.
@@ -16,7 +18,9 @@ profile_option: ContextVar[str | None] = ContextVar("profile_option", default=No
 
 
 def current_context() -> Context:
-    return Context(Home().chosen_profile(profile_option.get()), Catalog())
+    # These variables are set if a job's command, or its agent's terminal, has called `wakeline`.
+    author = Author("cli", job_id=os.environ.get("WAKELINE_JOB_ID"), run_id=os.environ.get("WAKELINE_RUN_ID"))
+    return Context(Home().chosen_profile(profile_option.get()), Catalog()).by(author)
 
 
 def _complete_job(ctx: typer.Context, incomplete: str) -> list[str]:

@@ -8,6 +8,7 @@ from fastapi import Depends, Query, Request
 
 from gateway_bridge.public import Catalog
 from wakeline.config.home import Home, Profile
+from wakeline.model.job_changes import Author, Via
 from wakeline.operations.context import Context
 from wakeline.store import Store
 from wakeline.store.format import open_format
@@ -35,8 +36,8 @@ class Site:
         open_format(known.connection)  # an upgrade or a restore may have happened since the last request
         return known
 
-    def context(self, profile: str | None = None) -> Context:
-        return _SiteContext(self, self.home.chosen_profile(profile))
+    def context(self, profile: str | None = None, via: Via = "api") -> Context:
+        return _SiteContext(self, self.home.chosen_profile(profile)).by(Author(via))
 
 
 class _SiteContext(Context):

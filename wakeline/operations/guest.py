@@ -13,6 +13,7 @@ from typing import Any
 from wakeline.access.programs import mask_for
 from wakeline.common.errors import BadInput, WakelineError, quoted, suggestion
 from wakeline.model.entries import build_job
+from wakeline.model.job_changes import Author
 from wakeline.model.targets import parse_targets
 from wakeline.model.tools import MAX_ANSWER, Tool, shortened
 from wakeline.operations import wakes
@@ -53,7 +54,7 @@ class StartLimit:
 
 class Guest:
     def __init__(self, context: Context, chat: str = "origin", starts: StartLimit | None = None) -> None:
-        self._context = context
+        self._context = context.by(Author("mcp"))
         self._chat = chat
         self._starts = starts or StartLimit()
         try:

@@ -12,6 +12,7 @@ from pydantic import Field
 from wakeline.common.errors import BadInput, quoted, suggestion
 from wakeline.common.fields import Fields, Flag, Text, field_name, validated
 from wakeline.model.entries import Entry, build_job, read_entry
+from wakeline.model.job_changes import Author, ChangeNote
 from wakeline.model.jobs import Job, StoredJob
 from wakeline.model.messages import digest
 from wakeline.operations.checks import cautions, time_warnings, unmet_needs
@@ -200,8 +201,12 @@ class _EntryImport:
                 )
             return new
 
-        # A dry run checks the entry as if its job were new, so that it needs no Redis.
-        stored = change(None, datetime.now(self.zone)) if dry_run else revise(self.context, self.id, change)
+        if dry_run:
+            # The entry is checked as if its job were new, which needs no Redis.
+            stored = change(None, datetime.now(self.zone))
+        else:
+            author = Author("job_file", file=self.source) if self.source else Author("import")
+            stored = revise(self.context, self.id, change, ChangeNote(author))
         report.applied.append(_applied(before, stored))
         report.problems.extend(ImportProblem(place, warning, "warning") for warning in warnings)
 

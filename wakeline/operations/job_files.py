@@ -4,6 +4,7 @@ from pathlib import Path
 
 from wakeline.common.documents import read_document
 from wakeline.common.errors import BadInput
+from wakeline.model.job_changes import Author, ChangeNote
 from wakeline.model.messages import Notice
 from wakeline.operations.context import Context
 from wakeline.operations.imports import ImportProblem, ImportReport, import_jobs
@@ -24,11 +25,11 @@ def apply_job_files(context: Context) -> ImportReport:
     if not paths and jobs.file_state(profile.name).home_id != profile.home.id:
         return ImportReport()
 
-    owned = {stored.job.id for stored in jobs.owned_by_file(profile.name)}
+    owned = {stored.job.id: stored.source for stored in jobs.owned_by_file(profile.name)}
     # If the files own jobs already, the first pass only checks new entries, because they may be held back.
     only = jobs.ids(profile.name) if owned else None
     report = _import_files(context, paths, only)
-    missing = sorted(owned - report.ids)
+    missing = sorted(owned.keys() - report.ids)
 
     held_back = []
     if report.failed and missing:
@@ -37,8 +38,8 @@ def apply_job_files(context: Context) -> ImportReport:
         if owned and _new_names(report):
             report = _import_files(context, paths, only=None)
         if not report.failed:
-            for job_id in sorted(owned - report.ids):
-                jobs.remove(profile.name, job_id)
+            for job_id in sorted(owned.keys() - report.ids):
+                jobs.remove(profile.name, job_id, ChangeNote(Author("job_file", file=owned[job_id])))
 
     _store_problems(context, report, held_back)
     return report

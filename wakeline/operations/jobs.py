@@ -10,6 +10,7 @@ from wakeline.common.errors import BadInput, NotFound, UnreadableJob, WakelineEr
 from wakeline.config.home import command_for
 from wakeline.model.catch_up import latest_next_slot, slot_after
 from wakeline.model.entries import Entry, build_job, merged_entry, read_entry
+from wakeline.model.job_changes import ChangeNote
 from wakeline.model.job_slots import active_from, fault_of, refuse_never_active
 from wakeline.model.jobs import Job, Pause, StoredJob
 from wakeline.operations.checks import unmet_needs
@@ -85,22 +86,28 @@ def create_job(
 
 def update_job(context: Context, reference: str, changes: Entry, check: Check | None = None) -> StoredJob:
     """Applies the changes to the job. A value of None puts that field back to its default."""
-    found = _editable(find_job(context, reference), "changed")
+    found = require_editable(find_job(context, reference), "changed")
     if changes.get("id", found.job.id) != found.job.id:
         raise BadInput("a job keeps its id", "Create another job instead.", field="id")
 
     def update(old: StoredJob | None, now: datetime) -> StoredJob:
         old = _still_there(old, reference)
-        edited = build_job(merged_entry(old.job, changes), context.profile.settings.zone, now)
-        job = completed(context, edited, now, old.job)
-        if job.schedule != old.job.schedule or job.expires != old.job.expires:
-            _refuse_past(job, now)
-        if check:
-            check(job)
-        _refuse_unmet(context, job, earlier=old.job)
-        return replace(revised(old, job, now), entry=entry_after_edit(old))
+        job = build_job(merged_entry(old.job, changes), context.profile.settings.zone, now)
+        return edited(context, old, completed(context, job, now, old.job), now, check)
 
     return revise(context, found.job.id, update)
+
+
+def edited(
+    context: Context, old: StoredJob, job: Job, now: datetime, check: Check | None = None
+) -> StoredJob:
+    """`old` with `job` as its definition. Raises BadInput if that cannot be used."""
+    if job.schedule != old.job.schedule or job.expires != old.job.expires:
+        _refuse_past(job, now)
+    if check:
+        check(job)
+    _refuse_unmet(context, job, earlier=old.job)
+    return replace(revised(old, job, now), entry=entry_after_edit(old))
 
 
 def set_paused(context: Context, reference: str, paused: bool, until: datetime | None = None) -> StoredJob:
@@ -121,8 +128,8 @@ def set_paused(context: Context, reference: str, paused: bool, until: datetime |
 
 
 def remove_job(context: Context, reference: str) -> StoredJob:
-    found = _editable(find_job(context, reference), "removed")
-    context.store.jobs.remove(found.profile, found.job.id)
+    found = require_editable(find_job(context, reference), "removed")
+    context.store.jobs.remove(found.profile, found.job.id, ChangeNote(context.author))
     return found
 
 
@@ -132,7 +139,7 @@ def remove_unreadable_job(context: Context, job_id: str) -> bool:
     with suppress(UnreadableJob):
         if jobs.get(profile, job_id):
             return False
-    return jobs.remove(profile, job_id)
+    return jobs.remove(profile, job_id, ChangeNote(context.author))
 
 
 def repair_job(context: Context, reference: str) -> StoredJob | None:
@@ -194,7 +201,7 @@ def next_times(stored: StoredJob, count: int) -> list[datetime]:
     return times
 
 
-def _editable(stored: StoredJob, verb: str) -> StoredJob:
+def require_editable(stored: StoredJob, verb: str) -> StoredJob:
     if stored.source:
         raise WakelineError(
             f"job {quoted(stored.job.name)} comes from {stored.source}", f"It can be {verb} only there."

@@ -14,6 +14,7 @@ from wakeline.model.catch_up import (
     stays_scheduled,
     warning_time,
 )
+from wakeline.model.job_changes import ChangeNote
 from wakeline.model.job_slots import (
     TICK,
     active_from,
@@ -148,8 +149,11 @@ def unsaved(profile: str, job: Job, now: datetime, *, paused: bool = False, fire
     return revised(StoredJob(profile, job, "scheduled", now, fires=fires), job, now, paused=paused)
 
 
-def revise(context: Context, job_id: str, change: Change) -> StoredJob:
-    """Stores `change(current, now)`. If a beat or another edit changes the job meanwhile, `change` is called again."""
+def revise(context: Context, job_id: str, change: Change, note: ChangeNote | None = None) -> StoredJob:
+    """Stores `change(current, now)`. If a beat or another edit changes the job meanwhile, `change` is called again.
+
+    Without a `note`, the change is kept under the author of the context.
+    """
     jobs, profile = context.store.jobs, context.profile.name
     while True:
         old, now = jobs.get(profile, job_id), context.store.now()
@@ -162,7 +166,7 @@ def revise(context: Context, job_id: str, change: Change) -> StoredJob:
                 jobs.fire([all_skipped(firing)], skip_reason="off")
             else:
                 jobs.fire([firing])
-        elif jobs.save(new):
+        elif jobs.save(new, note or ChangeNote(context.author)):
             return new
 
 

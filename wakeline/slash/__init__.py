@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from wakeline.common.errors import WakelineError, suggestion
 from wakeline.model.chats import ReplyContext
+from wakeline.model.job_changes import author_in_run
 from wakeline.model.runs import Run
 from wakeline.model.slash_names import TYPED, YIELDING_TO_PLUGINS, SlashCommand
 from wakeline.operations.context import Context
@@ -38,6 +39,7 @@ _COMMANDS: dict[str, Callable[[Request], str]] = {
 
 def answer(context: Context, run: Run) -> str:
     """Runs a command and returns its reply, or its error. The reply is empty if the text was passed on to the agent."""
+    context = context.by(author_in_run("chat", run))
     text, reply_context = str(run.job.command), ReplyContext(run.replies_to, run.thread_start)
     name, rest = Request(context, run.job.chat or "", text[1:], run.id, text[0], reply_context).next_word()
     try:

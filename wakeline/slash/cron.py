@@ -3,6 +3,7 @@
 from wakeline.common.errors import BadInput, NotFound, quoted
 from wakeline.model.jobs import StoredJob
 from wakeline.operations import jobs, runs
+from wakeline.slash import cron_history
 from wakeline.slash.actions import LIFETIME_FLAGS, Action, JobAction, Takes, run_action
 from wakeline.slash.job_lines import confirmation, job_line, job_list
 from wakeline.slash.request import Request
@@ -10,7 +11,8 @@ from wakeline.slash.request import Request
 HELP = """\
 /cron - the jobs
 /cron add WHEN PROMPT - a prompt job that reports here
-/cron show JOB | run JOB | pause JOB [2h] | resume JOB | repair JOB | remove JOB"""
+/cron show JOB | run JOB | pause JOB [2h] | resume JOB | repair JOB | remove JOB
+/cron history JOB - who changed what | undo JOB - take the last change back"""
 
 
 def cron(request: Request) -> str:
@@ -78,4 +80,6 @@ _ACTIONS: dict[str, Action | JobAction] = {
     "resume": JobAction("cron resume JOB", _find, resume),
     "repair": JobAction("cron repair JOB", _find, _repair),
     "remove": JobAction("cron remove JOB", _find, _remove),
+    "history": JobAction("cron history JOB", cron_history.find, cron_history.history),
+    "undo": JobAction("cron undo JOB", cron_history.find, cron_history.undo),
 }

@@ -23,6 +23,7 @@ from wakeline.store.dashboard_queries import DashboardQueries
 from wakeline.store.dump import DUMP_TIMEOUT_SECONDS, read_dump
 from wakeline.store.events import Events
 from wakeline.store.format import WrongFormat, open_format
+from wakeline.store.job_changes import JobChanges
 from wakeline.store.jobs import Jobs
 from wakeline.store.keys import key
 from wakeline.store.metrics import MetricCounts
@@ -53,6 +54,7 @@ class Store:
         self.connection = Connection(url)
         open_format(self.connection, before_migration)
         self.jobs = Jobs(self.connection)
+        self.job_changes = JobChanges(self.connection)
         self.runs = Runs(self.connection)
         self.queues = Queues(self.connection)
         self.attempts = Attempts(self.connection)

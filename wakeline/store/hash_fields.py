@@ -287,6 +287,18 @@ STREAMS: dict[str, dict[str, str]] = {
     },
 }
 
+# A JSON object in `job_edits` or `job_state_changes`. shared/job_changes.lua writes it.
+CHANGE = {
+    "number": "Counts the changes of the job, in both keys together.",
+    "at": "When it was made.",
+    "by": "The fields of its `Author`.",
+    "before": "The job's `state`, `pause`, `paused_reason` and `source` before it, and for an edit its `job` too.",
+    "after": "The same fields after it, without `job`. A removal has none, and a creation has no `before`.",
+    "undoes": "For a plain undo, the number of the change that it took back.",
+    "back_to_before": "For `undo --before`, the number that was given.",
+    "removed": "For a removal, the job's further fields that are needed to bring it back, such as `fires`.",
+}
+
 # The JSON object in the `policy` field of a job or a run. policy.py works it out from the job.
 POLICY = {
     "broker_queue": "The Celery queue that its runs are published to.",

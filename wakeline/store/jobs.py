@@ -12,6 +12,7 @@ from wakeline.audit.words import unreadable_fix
 from wakeline.common.errors import UnreadableJob
 from wakeline.model.catch_up import Firing, due_at, stays_scheduled
 from wakeline.model.chats import conversation_id
+from wakeline.model.job_changes import BY_WAKELINE, ChangeNote
 from wakeline.model.jobs import Pause, StoredJob, load_job
 from wakeline.model.kinds import Pool
 from wakeline.model.messages import Notice
@@ -153,8 +154,11 @@ class Jobs:
         with self._redis.client() as client:
             return sorted(client.smembers(key("profiles")))
 
-    def save(self, stored: StoredJob) -> bool:
-        """Creates or replaces the job. Returns False, and writes nothing, if it has changed since it was read."""
+    def save(self, stored: StoredJob, note: ChangeNote = BY_WAKELINE) -> bool:
+        """Creates or replaces the job, and keeps the change.
+
+        Returns False, and writes nothing, if the job has changed since it was read.
+        """
         job = stored.job
         look_at = stored.paused_until
         if stored.state == "scheduled":
@@ -184,11 +188,12 @@ class Jobs:
                 fields=fields,
                 due_at=look_at,
                 on_boot=job.schedule.kind == "reboot",
+                change=_change_args(note),
             )
         )
 
-    def remove(self, profile: str, job_id: str) -> bool:
-        return bool(self._redis.call("remove_job", profile=profile, id=job_id))
+    def remove(self, profile: str, job_id: str, note: ChangeNote = BY_WAKELINE) -> bool:
+        return bool(self._redis.call("remove_job", profile=profile, id=job_id, change=_change_args(note)))
 
     def has_unfinished_runs(self, profile: str, job_id: str) -> bool:
         with self._redis.client() as client:
@@ -256,6 +261,10 @@ class Jobs:
             problems=json.dumps(state.problems),
             notice=notice_json(notice),
         )
+
+
+def _change_args(note: ChangeNote) -> dict[str, Any]:
+    return note._asdict() | {"by": note.by._asdict()}
 
 
 def _firing_args(firing: Firing, quiet: bool) -> dict[str, Any]:

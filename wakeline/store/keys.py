@@ -45,6 +45,9 @@ _SHARED = {
 _PER_PROFILE = {
     "job": "job:{job}",  # hash: a job's definition and state
     "jobs": "jobs",  # zset: job ids by creation
+    "job_edits": "job-edits:{job}",  # zset: a job's creation, edits and removal, in JSON, by their number
+    "job_state_changes": "job-state-changes:{job}",  # zset: its other changes, such as pauses, likewise
+    "removed_jobs": "removed-jobs",  # zset: ids of the removed jobs whose changes are kept, by the time of removal
     "named": "named:{name}",  # set: ids of the jobs with this name
     "file_jobs": "file-jobs",  # set: ids of the jobs that a job file owns
     "job_file": "job-file",  # hash: which home applied the job files, and their problems

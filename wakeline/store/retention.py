@@ -1,4 +1,4 @@
-"""Removes old runs and dead messages, in steps short enough not to hold Redis up."""
+"""Removes old runs, dead messages and the changes of removed jobs, in steps short enough not to hold Redis up."""
 
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -7,6 +7,7 @@ from datetime import datetime
 
 from wakeline.config.settings import RetentionSettings
 from wakeline.store.connection import Connection, from_ms
+from wakeline.store.job_changes import MAX_REMOVED_JOBS
 from wakeline.store.keys import key
 
 _STEP = 200
@@ -58,6 +59,10 @@ class Retention:
         yield from self._prune_output(profile, limits.output)
         while self._redis.call(
             "prune_dead", profile=profile, max_age=max_age, keep=MAX_DEAD_MESSAGES, step=_STEP
+        ):
+            yield
+        while self._redis.call(
+            "prune_removed_jobs", profile=profile, max_age=max_age, keep=MAX_REMOVED_JOBS, step=_STEP
         ):
             yield
 

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic_ai.messages import ToolCallPart
 
 from wakeline.common.errors import BadInput, WakelineError, suggestion
+from wakeline.model.job_changes import author_in_run
 from wakeline.model.runs import ToolCall
 from wakeline.model.tools import BUILT_IN, MAX_ANSWER, Tool, ToolFailed, reports_failure, shortened
 from wakeline.operations.cronjob import cronjob_tool
@@ -47,7 +48,7 @@ class Toolbox:
         if job.traits.answers_person:
             # A turn typed in the terminal is answered there, but the jobs that it makes deliver to its chat.
             maker = job.model_copy(update={"deliver": job.chat})
-        grant = Grant(agent_input.context, maker)
+        grant = Grant(agent_input.context.by(author_in_run("agent", agent_input.run)), maker)
         toolsets: dict[str, Callable[[], list[Tool]]] = {
             "terminal": lambda: terminal_tools(agent_input.environment, deadline),
             "file": lambda: file_tools(agent_input.environment, deadline),

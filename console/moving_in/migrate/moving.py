@@ -20,6 +20,7 @@ from wakeline.access.routes import Platforms
 from wakeline.common.errors import BadInput, NotFound, quoted
 from wakeline.config.home import Home
 from wakeline.model.entries import read_entry
+from wakeline.model.job_changes import Author
 from wakeline.model.jobs import StoredJob
 from wakeline.operations.context import Context
 from wakeline.operations.imports import id_of
@@ -65,7 +66,7 @@ class Migration:
         return source_profiles
 
     def _context(self, name: str) -> Context:
-        return Context(self.home.profile(name), self.platforms)
+        return Context(self.home.profile(name), self.platforms).by(Author("import"))
 
     def plans(self) -> list[MigrationPlan]:
         return [

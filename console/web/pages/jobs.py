@@ -100,7 +100,10 @@ def show_job(page_request: CurrentPage, job_id: str) -> Response:
     history, page = page_of_runs(page_request, "job_runs", _RUNS_PER_PAGE, job_id)
     if history and not page_request.context.store.jobs.get(page_request.profile, job_id):
         # The job was removed, or these runs are the turns of a chat.
-        return page_request.page("job_history.html", job=history[0].job, runs=history, page=page)
+        has_changes = page_request.context.store.job_changes.is_removed(page_request.profile, job_id)
+        return page_request.page(
+            "job_history.html", job=history[0].job, runs=history, page=page, has_changes=has_changes
+        )
     stored = job_by_id(page_request, job_id)
     outcomes = dashboard_queries.outcomes(page_request.profile, [job_id], _RUNS_IN_CHART)[job_id]
     durations = [outcome.seconds for outcome in outcomes if outcome.seconds is not None]

@@ -41,11 +41,11 @@ class PageRequest:
         if chosen is None and remembered in self.profiles:
             chosen = remembered
         try:
-            self.context = site.context(chosen)
+            self.context = site.context(chosen, "dashboard")
         except WakelineError:
             if not any_profile:
                 raise
-            self.context = site.context(DEFAULT_PROFILE)
+            self.context = site.context(DEFAULT_PROFILE, "dashboard")
         self.profile = self.context.profile.name
         self.is_refresh = "x-refresh" in request.headers  # sent by live.js when it updates an open page
 

@@ -1,9 +1,9 @@
 -- Creates or replaces a job, unless it has changed since the caller read it.
--- keys: job, jobs, named, file_jobs, profiles, due, boot_jobs, wakes, watchers, listeners;
---       on a pause or an edit, those of its queued runs
--- args: profile, id, revision (0: a new job), fields, due_at, on_boot
+-- keys: job, jobs, named, file_jobs, profiles, due, boot_jobs, wakes, watchers, listeners, job_edits,
+--       job_state_changes, removed_jobs; on a pause or an edit, those of its queued runs
+-- args: profile, id, revision (0: a new job), fields, due_at, on_boot, change (see shared/job_changes.lua)
 -- returns: whether it was written
--- uses: end_run, pause_count
+-- uses: end_run, pause_count, job_changes
 local function set_membership(set, member, belongs)
   if belongs then
     call('SADD', set, member)
@@ -16,6 +16,7 @@ local profile, id, fields = args.profile, args.id, args.fields
 local name, reference = key.job(profile, id), profile .. '/' .. id
 local old = read(name, 'revision', 'name', 'state', 'pause', 'paused_at', 'next_run_at')
 if tonumber(old.revision or 0) ~= args.revision then return false end
+local before = version_of(profile, id)
 
 -- Revisions come from one counter, so a job made again under its old id never repeats one.
 fields.revision = call('INCR', key.order())
@@ -29,6 +30,8 @@ unindex_watcher(profile, id)
 if old_policy.wake then call('SREM', key.wakes(profile, old_policy.talk), id) end
 call('HDEL', name, 'next_run_at', 'warn_at', 'source', 'entry', 'paused_reason', 'pause')
 write(name, fields)
+keep_change(profile, id, before, args.change)
+if not before then call('ZREM', key.removed_jobs(profile), id) end
 -- If the clock was set back, these times lie in the future, and would hold up the job or its audit until then.
 for field, moment in pairs(read(name, 'last_success_at', 'fired_at', 'scheduled_since', 'expected_since')) do
   if tonumber(moment) > now then call('HSET', name, field, now) end

@@ -57,7 +57,9 @@ local function uncount_run(profile, id, run)
   if fired.ended_job ~= 'limit' then return end
   call('HDEL', key.run(profile, id), 'ended_job')
   if state == 'completed' and (fired.following or policy_of(name).trigger) then
+    local before = version_of(profile, run.job_id)
     write(name, { state = 'scheduled', next_run_at = fired.following })
+    keep_change(profile, run.job_id, before, { by = { via = 'wakeline' } })
     index_watcher(profile, run.job_id)
     call('ZADD', key.due(), now, profile .. '/' .. run.job_id)
   end
@@ -96,8 +98,7 @@ local function count_failure(profile, id, run, job)
   local failures = call('HINCRBY', name, 'failures', 1)
   local limit = policy_in(job.policy).pause_after
   if limit > 0 and failures >= limit and job.state == 'scheduled' then
-    stop_job(profile, run.job_id, 'paused')
-    call('HSET', name, 'paused_reason', 'it failed ' .. failures .. ' times in a row')
+    stop_job(profile, run.job_id, 'paused', 'it failed ' .. failures .. ' times in a row')
     call('HSET', key.run(profile, id), 'ended_job', 'paused')
     drop_scheduled_runs(profile, run.job_id)
   end

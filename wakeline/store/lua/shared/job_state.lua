@@ -1,6 +1,6 @@
 -- Takes a job off the schedule, and keeps the indexes of watchers up to date. A watcher is in those indexes only while
 -- it is scheduled, except that save_job.lua lets it go on hearing its event in a pause that ends.
--- uses: change
+-- uses: change, job_changes
 
 -- Returns the policy of the job with this key. It is empty if there is no such job.
 local function policy_of(name)
@@ -35,12 +35,13 @@ local function forget_baseline(name)
   call('HSET', name, 'epoch', call('INCR', key.order()))
 end
 
--- Takes a job off the schedule. `state` is 'paused' or 'completed'.
-local function stop_job(profile, id, state)
-  local name = key.job(profile, id)
+-- Takes a job off the schedule. `state` is 'paused' or 'completed', and only a pause has a `reason`.
+local function stop_job(profile, id, state, reason)
+  local name, before = key.job(profile, id), version_of(profile, id)
   unindex_watcher(profile, id)
   forget_change(name)
-  write(name, { state = state, revision = call('INCR', key.order()) })
+  write(name, { state = state, paused_reason = reason, revision = call('INCR', key.order()) })
   call('HDEL', name, 'next_run_at', 'warn_at', 'trouble', 'pause')
   call('ZREM', key.due(), profile .. '/' .. id)
+  keep_change(profile, id, before, { by = { via = 'wakeline' } })
 end
