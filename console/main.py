@@ -13,6 +13,7 @@ def main() -> None:
     # scanning them. So it is off during the imports, and `freeze` keeps it away from them afterwards.
     gc.disable()
     from console.cli.app import build_app, command_in, hoist_profile
+    from console.cli.inside_try import held_back
     from console.cli.printing import printable
 
     args = hoist_profile(sys.argv[1:])
@@ -26,6 +27,8 @@ def main() -> None:
     try:
         if not all(map(_is_valid_utf8, sys.argv[1:])):
             raise BadInput("an argument is not valid UTF-8", "Check the terminal's encoding.")
+        if held_back(command_in(args), args):
+            return
         app(args=args, prog_name="wakeline")
     except WakelineError as error:
         print(f"Error: {printable(str(error))}", file=sys.stderr)

@@ -1,16 +1,22 @@
-"""`wakeline cron list`, `show`, `run` and `next`: the commands that change no job."""
+"""`wakeline cron list`, `show`, `run`, `try` and `next`: the commands that change no job."""
 
+import shlex
+import sys
 from typing import Annotated
 
 import typer
 
+from console import try_words
 from console.cli.help_text import examples
 from console.cli.job_view import print_job, print_jobs
 from console.cli.printing import JsonFlag, print_json, say, warn
 from console.cli.run_view import print_run
 from console.cli.scope import JobArgument, current_context
 from wakeline.config.home import command_for
-from wakeline.operations import jobs, runs
+from wakeline.model.heartbeats import ServiceKind
+from wakeline.model.runs import Run
+from wakeline.operations import jobs, runs, tries
+from wakeline.operations.context import Context
 from wakeline.operations.status import missing_service_warnings
 from wakeline.operations.times import MAX_TIMES, times_of
 
@@ -56,10 +62,7 @@ def run(
     """Run a job now. This is an extra run, so its schedule does not move."""
     context = current_context()
     started = runs.run_now(context, job)
-    for warning in missing_service_warnings(context, started.run.job.queue, kinds=["worker"]):
-        warn(warning)
-    if started.waiting:
-        warn("The run waits for an earlier run of its job to end.")
+    _warn_of_waits(context, started, ["worker"])
     result = started.run
     if wait:
         result = runs.wait_for_run(context, result.id)
@@ -73,6 +76,72 @@ def run(
         )
     if wait and result.status != "succeeded":
         raise typer.Exit(1)
+
+
+def _warn_of_waits(context: Context, started: runs.StartedRun, services: list[ServiceKind]) -> None:
+    for warning in missing_service_warnings(context, started.run.job.queue, kinds=services):
+        warn(warning)
+    if started.waiting:
+        warn("The run waits for an earlier run of its job to end.")
+
+
+@commands.command(
+    "try",
+    epilog=examples(
+        "wakeline cron try briefing",
+        "wakeline cron try briefing --prompt 'Summarise notes.md in one line'",
+        "wakeline cron try errors --change 'ERROR: disk full'",
+    ),
+)
+def try_(
+    job: JobArgument,
+    prompt: Annotated[
+        str | None, typer.Option("--prompt", metavar="TEXT", help="Use this prompt, for this try only.")
+    ] = None,
+    change: Annotated[
+        str | None,
+        typer.Option("--change", metavar="TEXT", help="Act as if the job's watcher had seen this."),
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Run a job once without sending anything, and show what it would send and cost.
+
+    Its commands and tools really run, and it counts against budgets. Exits 0 only if the run succeeded.
+    """
+    context = current_context()
+    started = tries.start_try(context, job, prompt, change)
+    try:
+        print(try_words.WHAT_IS_REAL, file=sys.stderr)
+        _warn_of_waits(context, started, ["worker", "bridge"])
+        result = runs.wait_for_run(context, started.run.id)
+    except KeyboardInterrupt:
+        # Otherwise its commands might start long after the user has given up.
+        if context.store.runs.cancel(context.profile.name, started.run.id):
+            warn("The try is cancelled.")
+        raise
+    if as_json:
+        print_json(result.public())
+    else:
+        print_run(result)
+        _print_next_step(context, result)
+    if result.status != "succeeded":
+        raise typer.Exit(1)
+
+
+def _print_next_step(context: Context, run: Run) -> None:
+    stored = context.store.jobs.get(run.profile, run.job_id)
+    if stored is None or run.status != "succeeded":
+        return
+    cron, steps = f"{command_for(run.profile)} cron", []
+    if run.try_prompt is not None and stored.source:
+        steps.append(f"To keep this prompt, put it into {stored.source}.")
+    elif run.try_prompt is not None:
+        flag = f"--{run.job.traits.fields[0]}={shlex.quote(run.try_prompt)}"
+        steps.append(f"To keep this prompt: {cron} update {run.job_id} {flag}")
+    if stored.state == "paused":
+        steps.append(f"The job is paused. To go live: {cron} resume {run.job_id}")
+    if steps:
+        say("\n" + "\n".join(steps))
 
 
 @commands.command("next", epilog=examples("wakeline cron next '0 9 * * 1-5' --tz Europe/Berlin --count 3"))

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from console.cli.help_text import examples
+from console.cli.inside_try import is_inside_try, report_held_back
 from console.cli.printing import JsonFlag, print_json, say
 from console.cli.scope import current_context
 from wakeline.common.documents import decode
@@ -25,7 +26,12 @@ def event(
     """Raise an event, which fires the jobs that wait for it."""
     if payload == "-":
         payload = decode(sys.stdin.buffer.read(_MAX_PAYLOAD_BYTES), "standard input")
-    watchers = incoming.raise_event(current_context(), name, payload, os.environ.get("WAKELINE_RUN_ID"))
+    if is_inside_try():
+        incoming.check_event_name(name)
+        report_held_back(f"raising event {name} {payload}".rstrip())
+        watchers = 0
+    else:
+        watchers = incoming.raise_event(current_context(), name, payload, os.environ.get("WAKELINE_RUN_ID"))
     if as_json:
         print_json({"event": name, "watchers": watchers})
     else:

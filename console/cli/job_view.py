@@ -5,6 +5,7 @@ from datetime import datetime
 from console.cli.printing import clipped, print_facts, print_table, say, shown_time
 from console.job_words import action_of, when_it_speaks, where_it_runs
 from wakeline.common.durations import format_duration
+from wakeline.config.home import command_for
 from wakeline.model.job_slots import fault_of
 from wakeline.model.jobs import Job, StoredJob
 from wakeline.operations.context import Context
@@ -48,6 +49,9 @@ def print_job(context: Context, stored: StoredJob) -> None:
     facts["Runs"] = where_it_runs(context, job)
     facts["Speaks"] = when_it_speaks(context, job)
     facts["env"] = ", ".join(job.env)
+    if stored.state == "paused" and not stored.last_run_at and not stored.pause:
+        cron = f"{command_for(stored.profile)} cron"
+        facts["To go live"] = f"try it with `{cron} try {job.id}`, and then run `{cron} resume {job.id}`"
     print_facts(facts | _other_fields(job))
 
 

@@ -1,8 +1,10 @@
 """Prints runs as text: one run in full, or a table of runs."""
 
+from console import try_words
 from console.cli.job_view import name_with_id
 from console.cli.printing import clipped, print_facts, print_table, say, shown_time
 from wakeline.common.durations import format_duration
+from wakeline.config.home import command_for
 from wakeline.model.runs import Delivery, Run
 
 
@@ -44,7 +46,8 @@ def _agent_facts(run: Run) -> dict[str, str]:
         if not call.ok:
             line += " (failed)"
         calls.append(line)
-    facts["Tools"] = "\n".join(calls)
+    if not run.is_try:  # a try shows its calls at length
+        facts["Tools"] = "\n".join(calls)
     if run.change:
         facts["Change"] = run.change.rstrip()
     if run.response:
@@ -52,37 +55,77 @@ def _agent_facts(run: Run) -> dict[str, str]:
     return facts
 
 
-def print_run(run: Run) -> None:
-    print_facts(
-        {
-            "Run": run.id,
-            "Job": name_with_id(run.job_name, run.job_id),
-            "Status": run.status,
-            "Reason": _reason(run),
-            "Exit code": run.exit_code,
-            "Scheduled": f"{shown_time(run.scheduled_at)} ({run.trigger})",
-            "Started": shown_time(run.started_at),
-            "Took": _took(run),
-            "Worker": run.worker,
-            **_agent_facts(run),
-            "Notes": "\n".join(run.notes),
-            "Earlier": "\n".join(
-                f"attempt {earlier.attempt}: {earlier.status} ({earlier.reason})"
-                for earlier in run.earlier_attempts
-            ),
-            "Delivery": "\n".join(f"{delivery.target}: {_outcome(delivery)}" for delivery in run.deliveries),
-        }
-    )
-    texts = {"stdout": run.stdout, "stderr": run.stderr}
+def _section(title: str, text: str) -> None:
+    if text:
+        say(f"\n--- {title} ---\n{text.rstrip()}")
+
+
+def _print_output(run: Run) -> None:
+    _section("stdout", run.stdout)
+    _section("stderr", run.stderr)
     if run.output != run.stdout:
-        texts["output"] = run.output
-    for title, text in texts.items():
-        if text:
-            say(f"\n--- {title} ---\n{text.rstrip()}")
+        _section("output", run.output)
+
+
+def _print_try(run: Run) -> None:
+    """Prints a try in the order in which it happened, so that its outcome ends up next to the shell's prompt."""
+    for message in run.prompt:
+        _section(f"prompt: {message.role}", message.text)
+    _section("tools offered", ", ".join(run.tools_offered))
+    for call in run.tool_calls:
+        title = f"tool call: {call.name}" if call.ok else f"tool call: {call.name} (failed)"
+        _section(title, f"{call.arguments}\n-> {call.result}")
+    shown = run
+    if any(message.text == run.output.strip() for message in run.would_send or ()):
+        shown = run.model_copy(update={"output": run.stdout})  # it is printed below, as the message
+    _print_output(shown)
+    for would in run.would_send or ():
+        _section(f"to {would.target}", f"{try_words.fate(run, would)}\n\n{would.text or ''}")
+    say()
+    facts = _facts(run)
+    facts["Notes"] = "\n".join([*run.notes, *try_words.differences(run)])
+    if run.finished:
+        facts |= {"Cost": try_words.cost_in_words(run), "A month": try_words.month_in_words(run)}
+    if run.finished and not run.decided:
+        facts["Would send"] = (
+            f"not known until a bridge decides. Then see `{command_for(run.profile)} runs show {run.id}`."
+        )
+    print_facts(facts)
+
+
+def print_run(run: Run) -> None:
+    if run.is_try:
+        _print_try(run)
+        return
+    print_facts(_facts(run))
+    _print_output(run)
+
+
+def _facts(run: Run) -> dict[str, object]:
+    return {
+        "Run": run.id,
+        "Job": name_with_id(run.job_name, run.job_id),
+        "Status": run.status,
+        "Reason": _reason(run),
+        "Exit code": run.exit_code,
+        "Scheduled": f"{shown_time(run.scheduled_at)} ({'a try' if run.is_try else run.trigger})",
+        "Started": shown_time(run.started_at),
+        "Took": _took(run),
+        "Worker": run.worker,
+        **_agent_facts(run),
+        "Notes": "\n".join(run.notes),
+        "Earlier": "\n".join(
+            f"attempt {earlier.attempt}: {earlier.status} ({earlier.reason})"
+            for earlier in run.earlier_attempts
+        ),
+        "Delivery": "\n".join(f"{delivery.target}: {_outcome(delivery)}" for delivery in run.deliveries),
+    }
 
 
 def _detail(run: Run) -> str:
     """The run's reason if it has one, or else what became of its messages."""
+    if run.is_try:
+        return ": ".join(filter(None, ["a try", _reason(run)]))
     outcomes = dict.fromkeys(map(_outcome, run.deliveries))
     return _reason(run) or ", ".join(outcomes)
 

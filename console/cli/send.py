@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from console.cli.help_text import examples
+from console.cli.inside_try import is_inside_try, report_held_back
 from console.cli.printing import JsonFlag, print_json, printable, say
 from console.cli.scope import current_context
 from console.trial_messages import MAX_BYTES, send_text
@@ -27,9 +28,12 @@ def send(
     context = current_context()
     if text == "-":
         text = decode(sys.stdin.buffer.read(MAX_BYTES + 1), "standard input")
-    deliveries = send_text(context, target, text, literal=literal)
+    deliveries = send_text(context, target, text, literal=literal, held_back=is_inside_try())
     if as_json:
         print_json([delivery.model_dump(mode="json") for delivery in deliveries])
+    if is_inside_try():
+        report_held_back(f"sending to {', '.join(delivery.target for delivery in deliveries)}:\n{text}")
+        return
     for delivery in deliveries:
         if delivery.status != "sent":
             print(printable(f"Error: not sent to {delivery.target}: {delivery.reason}"), file=sys.stderr)

@@ -7,6 +7,7 @@ from gateway_bridge.deciding.decisions import Decider, EventBatch
 from gateway_bridge.deciding.event_errors import give_up_on, is_temporary, unrecorded_notice
 from gateway_bridge.deciding.record_writer import RecordWriter
 from gateway_bridge.deciding.redaction import mask_for_run
+from gateway_bridge.deciding.tries import TryBatch, TryDecider
 from wakeline.access.routes import Platforms
 from wakeline.config.home import Home
 from wakeline.model.messages import Decision, Event
@@ -71,11 +72,14 @@ class EventReader:
         """Writes the records of one profile's events, and returns the decisions by event id."""
         profile = batch.context.profile
         profile_mask = mask_for_run(profile, self._store, None)
-        deciders = []
+        deciders: list[Decider] = []
         for event in events:
             mask = profile_mask
             if event.run and event.run.job.env:
                 mask = mask_for_run(profile, self._store, event.run)
+            if event.run and event.run.is_try:  # it gets no record, since jobs may read or watch those
+                deciders.append(TryDecider(TryBatch(batch.context, batch.now), event, mask))
+                continue
             decider = Decider(batch, event, mask)
             if event.run and not event.second_look:
                 error = self.records.write(profile, event.run, mask)

@@ -123,6 +123,8 @@ def environment_for(run: Run, runtime: str, profile: Profile) -> dict[str, str]:
         "WAKELINE_TRIGGER": run.trigger,
         "WAKELINE_SCHEDULED_AT": run.scheduled_at.isoformat(),
     }
+    if run.is_try:
+        own["WAKELINE_TRY"] = "1"
     if run.change:
         own["WAKELINE_CHANGE"] = run.change.replace("\0", "").rstrip()
     return {**base, **listed, **job.env, **own}

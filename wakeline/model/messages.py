@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from wakeline.model.jobs import Job
-from wakeline.model.runs import Delivery, Record, Run, Time
+from wakeline.model.runs import Delivery, Record, Run, Time, WouldSend
 from wakeline.model.targets import Target, shown_target
 
 
@@ -95,6 +95,7 @@ class Decision(Record):
     local: tuple[Content, ...] = ()  # said in the terminal's chat, which has no outbox
     look_again_at: datetime | None = None  # when the run's job gets a second look
     notices: tuple[Notice, ...] = ()  # they join the stream as new events
+    would_send: tuple[WouldSend, ...] | None = None  # for a try, in place of all the above
 
 
 class Member(Record):

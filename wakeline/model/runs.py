@@ -60,6 +60,32 @@ class Response(Record):
     summary: str = ""
 
 
+class PromptMessage(Record):
+    """One message of the first request that a try made of the model."""
+
+    role: Literal["system", "user", "assistant"]
+    text: str
+
+
+class WouldSend(Record):
+    """What one target would have been sent, had a try been a real run."""
+
+    target: str
+    text: str | None = None  # None if it would get nothing
+    format: Literal["text", "markdown"] = "text"
+    reason: str | None = None  # why it would get nothing, as in a suppressed `Delivery`
+    held_until: Time | None = None  # the end of the quiet hours that would hold it
+    problem: str | None = None  # why it could not be sent, such as a platform that is not set up
+
+
+class MonthEstimate(Record):
+    """What a job would use in the next 30 days, if each run were like one try. What is not known is None."""
+
+    runs: int
+    tokens: int | None = None
+    cost: float | None = None  # US dollars
+
+
 class Result(Record):
     """How an attempt ended."""
 
@@ -76,6 +102,9 @@ class Result(Record):
     # It has done nothing that another try would repeat, so it may wait for the outage to end.
     unstarted: bool = Field(default=False, exclude=True)
     tool_calls: tuple[ToolCall, ...] = ()
+    # Only a try keeps these two.
+    prompt: tuple[PromptMessage, ...] = ()
+    tools_offered: tuple[str, ...] = ()
 
 
 class Attempt(Record):
@@ -142,6 +171,28 @@ class Run(Record):
     ended_job: Literal["limit", "paused"] | None = Field(default=None, exclude=True)
     # It failed after waiting out an outage, of which the owner has been told already.
     outage_told: bool = Field(default=False, exclude=True)
+
+    # A try is a run by hand that sends nothing and leaves no trace on its job. The fields below are only for tries.
+    is_try: bool = False
+    try_prompt: str | None = Field(default=None, exclude=True)  # `job` has it in place of its prompt or note
+    month_runs: int | None = Field(default=None, exclude=True)
+    prompt: tuple[PromptMessage, ...] = ()
+    tools_offered: tuple[str, ...] = ()
+    would_send: tuple[WouldSend, ...] | None = None  # None until the bridge has decided
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def month(self) -> MonthEstimate | None:
+        runs, usage = self.month_runs, self.usage
+        if runs is None:
+            return None
+        if not self.job.traits.uses_model:
+            return MonthEstimate(runs=runs, tokens=0, cost=0)
+        # A try that ended early says nothing of what a whole run uses.
+        if usage is None or self.status != "succeeded":
+            return MonthEstimate(runs=runs)
+        cost = None if usage.cost is None else round(usage.cost * runs, 6)
+        return MonthEstimate(runs=runs, tokens=usage.total_tokens * runs, cost=cost)
 
     @property
     def finished(self) -> bool:

@@ -96,12 +96,16 @@ def say(context: Context, chat: Target, text: str) -> str:
     return run_id
 
 
-def raise_event(context: Context, name: str, payload: str, run_id: str | None = None) -> int:
-    """Makes the jobs that wait for this event due. Returns how many there are."""
+def check_event_name(name: str) -> None:
     if not EVENT_NAME.fullmatch(name):
         raise BadInput(
             f"{quoted(name)} is not an event's name", "Use letters, digits and . _ : -", field="NAME"
         )
+
+
+def raise_event(context: Context, name: str, payload: str, run_id: str | None = None) -> int:
+    """Makes the jobs that wait for this event due. Returns how many there are."""
+    check_event_name(name)
     first, *rest = _clean(context, payload, _MAX_PAYLOAD).split("\n")
     heading = f"Event {name}"
     if first:

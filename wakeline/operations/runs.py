@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from wakeline.common.errors import NotFound, StoreUnavailable, WakelineError, quoted
 from wakeline.config.home import command_for
+from wakeline.model.jobs import StoredJob
 from wakeline.model.markers import is_marker
 from wakeline.model.runs import Chunk, Run
 from wakeline.operations.bundle_publishing import BundlePublisher
@@ -15,6 +16,7 @@ from wakeline.operations.following import OUTAGE_SECONDS, POLL_SECONDS, OutputRe
 from wakeline.operations.jobs import find_job
 from wakeline.operations.status import with_unserved_reasons
 from wakeline.store.jobs import new_run_id
+from wakeline.store.runs import TrySettings
 
 # How many runs to search for a job's last output: a few at first, since it is usually among the newest.
 _LOOK_BACK_LIMITS = (5, 1000)
@@ -28,21 +30,27 @@ class StartedRun:
 
 def run_now(context: Context, reference: str, run_id: str | None = None) -> StartedRun:
     """Queues a run of the job, outside its schedule. A second call with the same `run_id` adds no run."""
+    return queue_run(context, find_job(context, reference), run_id, None)
+
+
+def queue_run(
+    context: Context, stored: StoredJob, run_id: str | None, as_try: TrySettings | None
+) -> StartedRun:
+    """Queues a run by hand, or a try."""
     # Imported here, because Celery takes longer to import than most commands take to run.
     from wakeline.runtime.broker import Publisher
 
-    stored = find_job(context, reference)
     run_id = run_id or new_run_id()
     if stored.job.queue != "default":
         # The job may run on another machine. Publish the profile now, in case its script was edited just before.
         with suppress(WakelineError, OSError):
             BundlePublisher(context.profile.home, context.store).publish(context.profile)
-    answer = context.store.runs.start_by_hand(stored.profile, stored.job.id, run_id)
+    answer = context.store.runs.start_by_hand(stored.profile, stored.job.id, run_id, as_try)
     if answer == "gone":
-        raise NotFound(f"job {quoted(reference)} has just been removed")
+        raise NotFound(f"job {quoted(stored.job.name)} has just been removed")
     if answer == "full":
         raise WakelineError(
-            f"too many runs of {quoted(reference)} are waiting", "Let them finish, or cancel some."
+            f"too many runs of {quoted(stored.job.name)} are waiting", "Let them finish, or cancel some."
         )
     # The run is stored already, and a beat would publish it. Doing that here only makes it start sooner.
     with suppress(StoreUnavailable):

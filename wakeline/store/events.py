@@ -118,6 +118,8 @@ def _decision(decision: Decision) -> dict[str, Any]:
     }
     if event.run:
         fields |= {"run": event.run.id, "status": event.run.status, "job": event.run.job_id}
+    if decision.would_send is not None:
+        fields["would_send"] = json.dumps([each.model_dump(mode="json") for each in decision.would_send])
     return fields
 
 

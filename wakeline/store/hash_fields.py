@@ -76,6 +76,13 @@ _RUN = {
     "following": "If it ended its job by the limit, the next slot. The job goes on from there if this run is skipped.",
     "status": "`queued`, `running`, `succeeded`, `failed`, `timed_out`, `cancelled`, `lost` or `skipped`.",
     "reason": "Why it has that status, or why it waits.",
+    # Only for tries.
+    "is_try": "Flag: the run is a try, which sends nothing and leaves no trace on its job.",
+    "try_prompt": "The prompt that it has in place of its job's prompt or note.",
+    "month_runs": "How often its job would run in the 30 days from then, if the schedule tells.",
+    "prompt": "A JSON list with a `PromptMessage` for each message of the first request to the model.",
+    "tools_offered": "A JSON list of the names of the tools in that request.",
+    "would_send": "A JSON list with a `WouldSend` for each target.",
     # Only for skipped slots.
     "slots": "How many missed slots this one record stands for.",
     "last_slot_at": "The last of those slots.",

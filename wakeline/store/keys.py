@@ -52,7 +52,7 @@ _PER_PROFILE = {
     "wait_queue": "line:{job}",  # list: runs that wait for an overlap lock
     "run": "run:{run}",  # hash: a run's state and result
     "runs": "runs",  # zset: run ids in order
-    "job_runs": "job-runs:{job}",  # zset: run ids in order
+    "job_runs": "job-runs:{job}",  # zset: run ids in order. A job's tries are under `JOB/tries`.
     "failed_runs": "failed-runs",  # zset: ids of the runs that failed, timed out or were lost, in order
     "activity": "activity:{day}",  # hash, expires: quarter of an hour|status -> runs that ended so
     "grown": "grown",  # set: jobs that got runs since retention last looked

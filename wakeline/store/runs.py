@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
@@ -12,12 +13,28 @@ from wakeline.store.keys import key
 
 _PAGE = 100
 _TIMES = ("scheduled_at", "started_at", "finished_at", "last_slot_at", "wait_until")
-_JSON_FIELDS = ("usage", "notes", "tool_calls", "response")
+_JSON_FIELDS = ("usage", "notes", "tool_calls", "response", "prompt", "tools_offered", "would_send")
+
+
+@dataclass(frozen=True)
+class TrySettings:
+    """What a try is stored with, beside the fields of any run by hand."""
+
+    prompt: str | None
+    change: str | None
+    month_runs: int | None
+
+
+def tries_of(job_id: str) -> str:
+    """The name under which `job_runs` lists a job's tries. See lua/shared/run_history.lua."""
+    return f"{job_id}/tries"
 
 
 def run_from(profile: str, run_id: str, fields: dict[str, Any]) -> Run:
     """Builds a run from the fields of its hash. Its times are in its job's time zone."""
     job = load_job(fields["job"])
+    if "try_prompt" in fields and job.traits.uses_model:
+        job = job.model_copy(update={job.traits.fields[0]: fields["try_prompt"]})
 
     def times(source: dict[str, Any]) -> dict[str, Any]:
         return {name: from_ms(source[name]).astimezone(job.zone) for name in _TIMES if name in source}
@@ -69,9 +86,10 @@ class Runs:
                     break
         return found[:limit]
 
-    def start_by_hand(self, profile: str, job_id: str, run_id: str) -> str:
+    def start_by_hand(self, profile: str, job_id: str, run_id: str, as_try: TrySettings | None = None) -> str:
         """Returns `started`, `waiting` (for an earlier run), `full` (too many wait) or `gone` (no such job)."""
-        return str(self._redis.call("run_by_hand", profile=profile, job=job_id, id=run_id))
+        settings = vars(as_try) if as_try else None
+        return str(self._redis.call("run_by_hand", profile=profile, job=job_id, id=run_id, as_try=settings))
 
     def cancel(self, profile: str, run_id: str) -> bool:
         """Returns False if there was nothing left to cancel."""

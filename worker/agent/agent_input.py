@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from wakeline.common.errors import WakelineError
-from wakeline.model.runs import Response, Run, ToolCall
+from wakeline.model.runs import PromptMessage, Response, Run, ToolCall
 from wakeline.operations.context import Context
 from wakeline.operations.incoming import raise_event
 from wakeline.store.outage_names import may_wait, model_outage
@@ -35,6 +35,9 @@ class AgentInput:
     notes: list[str] = field(default_factory=list)
     response: Response | None = None  # what a wake gave to `respond`
     tool_calls: list[ToolCall] = field(default_factory=list)
+    # What the model was first sent. Only a try stores it.
+    prompt: list[PromptMessage] = field(default_factory=list)
+    tools_offered: list[str] = field(default_factory=list)
     model_is_down: str | None = None  # why the last request failed, if the cause is temporary
 
     @property

@@ -9,6 +9,7 @@ from pydantic_ai.messages import (
     ModelRequest,
     ModelResponse,
     SystemPromptPart,
+    TextPart,
     ToolCallPart,
     ToolReturnPart,
     UserPromptPart,
@@ -18,6 +19,7 @@ from wakeline.common.errors import WakelineError
 from wakeline.llm.models import Endpoint
 from wakeline.model.chats import turn_job_id
 from wakeline.model.markers import is_marker, is_wake_marker, without_markers
+from wakeline.model.runs import PromptMessage
 from wakeline.model.tools import Tool
 from wakeline.plugins import load_plugins
 from wakeline.runtime.relayed_memory import built_in_memory
@@ -30,6 +32,17 @@ from worker.agent.mcp.servers import McpServers
 from worker.agent.model_requests import ContextTooLong, ModelRequests
 from worker.agent.repetition import STOP_AT, WARN_AT, WARNING, RepetitionCounter
 from worker.agent.toolbox import Toolbox
+
+
+def _as_prompt(messages: list[ModelMessage]) -> list[PromptMessage]:
+    """The texts of a first request, as a try shows them."""
+    roles = {SystemPromptPart: "system", UserPromptPart: "user", TextPart: "assistant"}
+    return [
+        PromptMessage(role=roles[type(part)], text=str(part.content))
+        for message in messages
+        for part in message.parts
+        if isinstance(part, SystemPromptPart | UserPromptPart | TextPart)
+    ]
 
 
 class Conversation:
@@ -90,7 +103,8 @@ class Conversation:
             summary = mask.text(response.summary)[:MAX_SUMMARY]
             self._agent_input.response = response.model_copy(update={"summary": summary})
         final = self._transformed_by_plugins(text, hook_arguments)
-        in_thread(lambda: self._plugins.post_llm_call(note, assistant_response=final, **hook_arguments))
+        if not self._agent_input.run.is_try:  # plugins use this hook to remember a reply, or to pass it on
+            in_thread(lambda: self._plugins.post_llm_call(note, assistant_response=final, **hook_arguments))
         return final
 
     def _hook_arguments(self, task: str) -> dict[str, Any]:
@@ -225,6 +239,9 @@ class Conversation:
                 *as_messages(self._history, self._agent_input.run.job.zone),
                 *self._messages,
             ]
+            if self._requests_made == 1:
+                self._agent_input.prompt = _as_prompt(messages)
+                self._agent_input.tools_offered = [tool.name for tool in tools]
             try:
                 return self._model_requests.ask(messages, tools, may_shorten=bool(self._history))
             except ContextTooLong:

@@ -1,5 +1,6 @@
 """Counts what one run's model requests use, and holds them to the budgets."""
 
+from dataclasses import replace
 from datetime import date
 from threading import Event
 
@@ -80,6 +81,8 @@ class Meter:
             "job": _daily_limit(own, f"Job {payer.name}", "It is", job, profile),
         }
         self._limits = {scope: limit for scope, limit in limits.items() if limit is not None}
+        if run.is_try:  # a try sends nothing, so the notice is left to the next real run
+            self._limits = {scope: replace(limit, notice=None) for scope, limit in self._limits.items()}
 
     @property
     def tokens_left(self) -> int | None:

@@ -71,7 +71,13 @@ class AgentRunner:
             result = Result(status="failed", reason=mask.text(str(error)))
         if agent_input.model_is_down and result.status in ("failed", "timed_out"):
             result = _blamed_on_outage(result, agent_input)
-        facts = {"notes": (*agent_input.notes, *result.notes), "tool_calls": tuple(agent_input.tool_calls)}
+        facts: dict[str, object] = {
+            "notes": (*agent_input.notes, *result.notes),
+            "tool_calls": tuple(agent_input.tool_calls),
+        }
+        if agent_input.run.is_try:
+            prompt = [each.model_copy(update={"text": mask.text(each.text)}) for each in agent_input.prompt]
+            facts |= {"prompt": tuple(prompt), "tools_offered": tuple(agent_input.tools_offered)}
         return result.model_copy(update={"output": result.output or "", **facts})
 
     def _first_reply(self, agent_input: AgentInput, deadline: Deadline) -> tuple[Agent, str]:

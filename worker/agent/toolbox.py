@@ -26,6 +26,10 @@ from worker.agent.toolsets.terminal import terminal_tools
 from worker.agent.toolsets.web import web_tools
 
 _MAX_KEPT_CHARACTERS = 400
+_MAX_KEPT_IN_TRY = 2000
+# The tools that change memory, jobs or wakes, each with its actions that change nothing. A try runs only those.
+_HELD_BACK_IN_TRY = {"memory": (), "cronjob": ("list",), "pulse": ("list", "respond")}
+_HELD_BACK_ANSWER = "Not done, because this run is a try. Go on as if it had been done."
 
 
 class Toolbox:
@@ -101,7 +105,7 @@ class Toolbox:
         started = time.monotonic()
         name = mask.text(part.tool_name)[:100]
         written = part.args if isinstance(part.args, str) else part.args_as_json_str()
-        arguments = mask.text(written)[:_MAX_KEPT_CHARACTERS]
+        arguments = self._kept(mask.text(written))
         agent_input.trace(f"tool: {name} {' '.join(arguments.split())}")
         answer = "The run ended before the tool did."  # recorded if Interrupted is raised
         ok = False
@@ -118,10 +122,21 @@ class Toolbox:
             answer = mask.text(answer)
             seconds = round(time.monotonic() - started, 3)
             if len(agent_input.tool_calls) < MAX_KEPT_CALLS:
-                result = answer[:_MAX_KEPT_CHARACTERS]
+                result = self._kept(answer)
                 call = ToolCall(name=name, arguments=arguments, ok=ok, result=result, seconds=seconds)
                 agent_input.tool_calls.append(call)
         return shortened(answer, MAX_ANSWER) or "(no output)"
+
+    def _kept(self, text: str) -> str:
+        """As much of a call's arguments or answer as the run stores."""
+        if self._agent_input.run.is_try:
+            return shortened(text, _MAX_KEPT_IN_TRY)
+        return text[:_MAX_KEPT_CHARACTERS]
+
+    def _is_held_back(self, tool: Tool, arguments: dict[str, Any]) -> bool:
+        if not self._agent_input.run.is_try or tool.name not in _HELD_BACK_IN_TRY:
+            return False
+        return arguments.get("action") not in _HELD_BACK_IN_TRY[tool.name]
 
     def _answer(self, part: ToolCallPart) -> str:
         deadline = self._deadline
@@ -133,6 +148,8 @@ class Toolbox:
             arguments: dict[str, Any] = part.args_as_dict(raise_if_invalid=True)
         except (ValueError, AssertionError, TypeError):
             raise BadInput("the arguments are not a JSON object", "Call it again.") from None
+        if self._is_held_back(tool, arguments):
+            return _HELD_BACK_ANSWER
         # A bounded tool keeps to the deadline by itself.
         answer = tool.call(arguments) if tool.bounded else deadline.in_thread(lambda: tool.call(arguments))
         if inspect.isawaitable(answer):

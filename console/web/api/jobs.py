@@ -5,12 +5,14 @@ from typing import Annotated
 
 from fastapi import Depends, Header, Path, Query, Request, Response
 from fastapi.responses import JSONResponse
+from pydantic import Field
 
 from console.moving_in.importers.formats import Format
 from console.moving_in.importers.importing import import_text
 from console.web.api import schemas
 from console.web.api.job_entry import JobEntry
 from console.web.api.paging import PAGE_RESPONSES, Paged, page_response
+from console.web.api.request_body import RequestBody
 from console.web.api.routing import BODY, PREFIX, api_router, body_text, same_as, text_body
 from console.web.api.waiting import RUN_RESPONSES, Wait, start_and_wait
 from console.web.guards import MAX_BODY_BYTES_BY_PATH
@@ -23,7 +25,7 @@ from wakeline.model.jobs import State, StoredJob
 from wakeline.model.kinds import Kind
 from wakeline.model.messages import digest
 from wakeline.model.runs import Run
-from wakeline.operations import jobs, pauses, runs
+from wakeline.operations import jobs, pauses, runs, tries
 from wakeline.operations.paging import job_page
 from wakeline.operations.receipts import receipt
 from wakeline.operations.times import MAX_TIMES, times_of
@@ -168,6 +170,26 @@ async def run_job(
         if idempotency_key:
             run_id = digest("by hand", job_id, idempotency_key)[:16]
         return runs.run_now(context, job_id, run_id).run.id
+
+    return await start_and_wait(request, context, start, wait)
+
+
+class TryBody(RequestBody):
+    prompt: str | None = Field(None, description="In place of the job's prompt or note, for this try only.")
+    change: str | None = Field(None, description="What the job's watcher is to have seen.")
+
+
+@router.post(
+    "/jobs/{job}/try", response_model=Run, responses=RUN_RESPONSES, openapi_extra=same_as("cron try")
+)
+async def try_job(
+    request: Request, context: RequestContext, job: JobPath, body: TryBody | None = None, wait: Wait = 0
+) -> Response:
+    """Runs the job once, and sends nothing. Its commands and tools really run. See the run's `would_send`."""
+    given = body or TryBody()
+
+    def start() -> str:
+        return tries.start_try(context, job, given.prompt, given.change).run.id
 
     return await start_and_wait(request, context, start, wait)
 

@@ -2,11 +2,23 @@
 
 from fastapi import FastAPI
 
-from console.web.pages import assets, job_editing, jobs, login, outbox, overview, runs, spend, wakes, workers
+from console.web.pages import (
+    assets,
+    job_editing,
+    jobs,
+    login,
+    outbox,
+    overview,
+    runs,
+    spend,
+    tries,
+    wakes,
+    workers,
+)
 from console.web.pages.errors import show_errors_as_pages
 
 
 def add_pages(app: FastAPI) -> None:
-    for part in (assets, login, overview, job_editing, jobs, runs, wakes, outbox, workers, spend):
+    for part in (assets, login, overview, job_editing, jobs, runs, tries, wakes, outbox, workers, spend):
         app.include_router(part.router, include_in_schema=False)
     show_errors_as_pages(app)

@@ -15,7 +15,7 @@ from console.web.pages.templating import templates
 from console.web.refusals import status_of
 from wakeline.common.errors import BadInput, WakelineError
 from wakeline.model.jobs import StoredJob
-from wakeline.operations import jobs
+from wakeline.operations import jobs, tries
 from wakeline.operations.checks import cautions, surprises
 from wakeline.operations.status import missing_service_warnings
 
@@ -59,7 +59,7 @@ def _form_page(
     )
 
 
-def _saved(page_request: PageRequest, stored: StoredJob) -> Response:
+def _saved(page_request: PageRequest, stored: StoredJob, to: str | None = None) -> Response:
     context, job = page_request.context, stored.job
     warnings = [
         *cautions(context, job),
@@ -67,7 +67,7 @@ def _saved(page_request: PageRequest, stored: StoredJob) -> Response:
         *missing_service_warnings(context, job.queue),
     ]
     text = " ".join([f"{job.name} is saved.", *warnings]).replace("Add --deliver", "Set “Deliver to”")
-    return page_request.done(text, page_request.url("jobs", job.id), "warn" if warnings else "good")
+    return page_request.done(text, to or page_request.url("jobs", job.id), "warn" if warnings else "good")
 
 
 @router.get("/new")
@@ -80,10 +80,14 @@ def new_job(page_request: CurrentPage) -> Response:
 
 @router.post("/new")
 def create_job(page_request: CurrentPage, form: Form) -> Response:
+    tries_first = form.get("then") == "try"
     try:
-        stored = jobs.create_job(page_request.context, entry_from(form))
+        stored = jobs.create_job(page_request.context, entry_from(form), paused=tries_first)
     except WakelineError as error:
         return _form_page(page_request, form, error=error)
+    if tries_first:
+        started = tries.start_try(page_request.context, stored.job.id)
+        return _saved(page_request, stored, page_request.url("runs", started.run.id))
     return _saved(page_request, stored)
 
 

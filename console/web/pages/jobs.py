@@ -19,12 +19,14 @@ from wakeline.operations import browsing, jobs, pauses, runs
 from wakeline.operations.guest import GUEST
 from wakeline.operations.status import missing_service_warnings
 from wakeline.store.dashboard_queries import JobRow, total
+from wakeline.store.runs import tries_of
 
 router = APIRouter()
 RUNS_IN_STRIP = 20  # a strip is the row of coloured marks for a job's latest runs
 _JOBS_PER_PAGE = 50
 _RUNS_PER_PAGE = 20
 _RUNS_IN_CHART = 60
+_TRIES_SHOWN = 5
 _SPEND_DAYS = 30
 _MAX_SEARCH_LENGTH = 200
 
@@ -129,6 +131,7 @@ def show_job(page_request: CurrentPage, job_id: str) -> Response:
         spend=spend_chart(page_request, by_day),
         runs=history,
         page=page,
+        tries=dashboard_queries.runs(page_request.profile, "job_runs", 0, _TRIES_SHOWN, tries_of(job_id)),
     )
 
 

@@ -3,6 +3,7 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from console import try_words
 from console.cli.printing import clipped, printable
 from console.job_words import action_of
 from console.web.pages import reasons, words
@@ -35,7 +36,12 @@ templates = Environment(
     auto_reload=False,
 )
 templates.globals.update(
-    asset=asset_url, reasons=reasons, took=words.took, FAILURES=FAILURES, version=__version__
+    asset=asset_url,
+    reasons=reasons,
+    try_words=try_words,
+    took=words.took,
+    FAILURES=FAILURES,
+    version=__version__,
 )
 templates.filters.update(
     action=action_of,

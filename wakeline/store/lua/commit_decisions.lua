@@ -2,7 +2,7 @@
 -- head of the stream can be committed, so events are decided once and in order, by any number of bridges.
 -- keys: events, run, dedup_record, message, outbox, held, alert_groups, chat, chat_line, chats, second_looks,
 --       transcript, conversation
--- args: decisions: [{event, profile, run, job, status, deliveries, look_again_at, notices,
+-- args: decisions: [{event, profile, run, job, status, deliveries, would_send, look_again_at, notices,
 --       dedup_changes: [{name, value, message, keep_for}],
 --       messages: [{id, content, chat, target, member, group, group_window, hold_until}],
 --       transcript_entries: [{conversation, role, text, name, reminder}]}]
@@ -67,6 +67,7 @@ local function store_deliveries(profile, decision, carriers)
     if delivery.status == 'suppressed' then count_metric(profile, 1, 'suppressed', reason_label(delivery.reason)) end
     append(run, 'deliveries', delivery)
   end
+  if decision.would_send then call('HSET', run, 'would_send', decision.would_send) end
   -- If a late result has changed the status meanwhile, that result has an event of its own, still to be decided.
   if status == decision.status then call('HSET', run, 'decided', 1) end
 end

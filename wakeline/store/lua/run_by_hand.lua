@@ -1,6 +1,6 @@
--- Adds an extra run. The job's schedule and its count of runs stay as they are.
+-- Adds an extra run, or a try. The job's schedule and its count of runs stay as they are.
 -- keys: job, run and its indexes, overlap_locks, wait_queue, pending
--- args: profile, job, id
+-- args: profile, job, id, as_try: {prompt, change, month_runs}
 -- returns: started, waiting, full or gone
 -- uses: new_run
 local MAX_WAITING = 200
@@ -10,6 +10,11 @@ if not job.job then return 'gone' end
 if call('EXISTS', key.run(profile, args.id)) == 1 then return 'started' end
 if call('LLEN', key.wait_queue(profile, args.job)) >= MAX_WAITING then return 'full' end
 job.id = args.job
-add_run(profile, job, args.id, { status = 'queued', trigger = 'manual', scheduled_at = now })
+local fields = { status = 'queued', trigger = 'manual', scheduled_at = now }
+if args.as_try then
+  fields.is_try, fields.try_prompt = 1, args.as_try.prompt
+  fields.change, fields.month_runs = args.as_try.change, args.as_try.month_runs
+end
+add_run(profile, job, args.id, fields)
 if lock_or_wait(profile, job.id, cjson.decode(job.policy).overlap, args.id) then return 'started' end
 return 'waiting'

@@ -2,7 +2,7 @@
 
 from wakeline.model.jobs import Job
 from wakeline.model.messages import digest
-from wakeline.model.runs import Run
+from wakeline.model.runs import PromptMessage, Run
 from wakeline.model.tools import shortened
 from worker.agent import briefing
 from worker.agent.agent_input import AgentInput
@@ -13,6 +13,9 @@ _MAX_POSTS = 5
 _MAX_POST_CHARACTERS = 4000
 
 _DELIVERY = "Wakeline delivers your reply, so do not send it yourself, and do not schedule this again."
+_TRY_NOTE = (
+    "The agent was asked in a new session. Wakeline cannot hold back what its own tools send or remember."
+)
 _WAKE_SILENCE = """\
 Write one only if they would want to be interrupted for it.
 Otherwise, and if you have told them already, reply with exactly [SILENT]."""
@@ -45,11 +48,15 @@ def question_for(agent_input: AgentInput) -> Question:
         parts.append(briefing.wake_note(job, f"End with a line {DONE_MARKER} when it need not wake again."))
     task = agent_input.environment.mask.text("\n\n".join(parts))
     rules = f"{_rules(job)}\n{briefing.DATA_RULE}"
-    return Question(rules, task, _session(agent_input.run), named=job.session is not None)
+    agent_input.prompt = [PromptMessage(role="system", text=rules), PromptMessage(role="user", text=task)]
+    run = agent_input.run
+    if run.is_try:
+        agent_input.note(_TRY_NOTE)
+    return Question(rules, task, _session(run), named=job.session is not None and not run.is_try)
 
 
 def _session(run: Run) -> str:
-    if not run.job.traits.in_conversation:
+    if run.is_try or not run.job.traits.in_conversation:
         # Given no id, Hermes makes one of the prompt's text, which every run of a job would share.
         return f"wakeline-{run.id}-{run.attempt}"
     return run.job.session or f"wakeline-{digest(run.profile, run.job.chat)[:16]}"

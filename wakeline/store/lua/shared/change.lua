@@ -52,12 +52,13 @@ local function announce_loop(profile, id, event, depth)
 end
 
 -- Makes the jobs that wait for an event due, and returns how many they are.
--- `cause` is the run that raises the event, if any. That run's own job is left out.
+-- `cause` is the run that raises the event, if any. That run's own job is left out. A try raises nothing.
 local function raise_event(profile, event, lines, cause)
   local listeners = call('SMEMBERS', key.listeners(profile, 'event:' .. event))
   if #listeners == 0 then return 0 end
   local run = {}
-  if cause then run = read(key.run(profile, cause), 'job_id', 'depth') end
+  if cause then run = read(key.run(profile, cause), 'job_id', 'depth', 'is_try') end
+  if run.is_try then return 0 end
   local depth, triggered = (run.depth or 0) + 1, 0
   for _, id in ipairs(listeners) do
     if id ~= run.job_id then

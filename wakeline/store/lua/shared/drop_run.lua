@@ -1,7 +1,8 @@
 -- Removes a run for retention, unless it is still needed. Returns whether it was removed.
+-- uses: run_history
 
 local function drop_run(profile, id)
-  local run = read(key.run(profile, id), 'job_id', 'decided', 'bytes', 'attempt')
+  local run = read(key.run(profile, id), 'job_id', 'decided', 'bytes', 'attempt', 'is_try')
   -- The bridge has yet to write its record and decide whether to send it.
   if not run.decided then return false end
   -- A lost attempt that still holds an overlap lock may be running, and its result may yet come.
@@ -15,6 +16,6 @@ local function drop_run(profile, id)
   call('ZREM', key.runs(profile), id)
   call('ZREM', key.failed_runs(profile), id)
   call('ZREM', key.ledger(profile), id)
-  call('ZREM', key.job_runs(profile, run.job_id), id)
+  call('ZREM', key.job_runs(profile, history_of(run)), id)
   return true
 end

@@ -8,17 +8,17 @@ local KEEP_LOG = 30000
 
 local function read_run(profile, id)
   local run = read(key.run(profile, id), 'job_id', 'status', 'attempt', 'policy', 'worker', 'trigger',
-    'started_at', 'cancel', 'ended', 'bytes', 'sender')
+    'started_at', 'cancel', 'ended', 'bytes', 'sender', 'is_try')
   run.attempt = tonumber(run.attempt or 0)
   return run
 end
 
 -- Stores a result in place of any earlier one, and ends the run's lease. `result` has `status`, and may have
--- reason, exit_code, stdout, stderr, output, notes, tool_calls, response and outage.
+-- reason, exit_code, stdout, stderr, output, notes, tool_calls, response, outage, prompt and tools_offered.
 local function store_result(profile, id, run, result)
   local name = key.run(profile, id)
   local bytes = #(result.stdout or '') + #(result.stderr or '') + #(result.output or '')
-    + #(result.tool_calls or '')
+    + #(result.tool_calls or '') + #(result.prompt or '')
   if bytes > 0 or run.bytes then call('INCRBY', key.output_bytes(profile), bytes - (run.bytes or 0)) end
   call('HDEL', name, 'reason', 'exit_code', 'output', 'stdout', 'stderr', 'notes', 'tool_calls', 'response',
     'token', 'decided', 'outage', 'waiting_for', 'wait_until', 'script_output')
@@ -166,14 +166,16 @@ end
 function end_run(profile, id, run, result)
   local policy = policy_in(run.policy)
   store_result(profile, id, run, result)
+  call('PEXPIRE', key.log(profile, id), KEEP_LOG)
+  leave_queue(profile, id, run)
+  -- A try is not counted, changes no job and raises no event. The bridge only notes what it would have sent.
+  if run.is_try then return add_event(profile, 'run', id, 'status', result.status) end
   count_run(profile, policy, result.status, result.reason)
   if FAILURES[result.status] then
     call('ZADD', key.failed_runs(profile), call('ZSCORE', key.runs(profile), id) or 0, id)
   elseif run.status == 'lost' then
     call('ZREM', key.failed_runs(profile), id)
   end
-  call('PEXPIRE', key.log(profile, id), KEEP_LOG)
-  leave_queue(profile, id, run)
   if result.status == 'skipped' then uncount_run(profile, id, run) end
   if run.attempt > 0 then note_on_job(profile, id, run, result) end
   local is_done = policy.until_done and result.response and cjson.decode(result.response).outcome == 'done'
@@ -200,6 +202,8 @@ end
 
 -- Ends a running attempt: queues a retry, or else ends the run. `interrupted` means that its worker died or stopped.
 local function end_attempt(profile, id, run, result, interrupted)
+  -- A try gets no retry, because somebody is waiting to see how it went.
+  if run.is_try then return end_run(profile, id, run, result) end
   local policy = policy_in(run.policy)
   -- Nobody knows how long a lost attempt took, and a skipped one did no work.
   if result.status ~= 'lost' and result.status ~= 'skipped' then

@@ -1,14 +1,14 @@
 -- Writes a new run, or the record of a skipped slot. Here `job` is {id, job, policy}, the last two in JSON.
--- uses: overlap, job_state, metrics
+-- uses: overlap, job_state, metrics, run_history
 
 local function add_run(profile, job, id, fields)
   fields.job_id, fields.job, fields.policy, fields.created_at = job.id, job.job, job.policy, now
   write(key.run(profile, id), fields)
   local order = call('INCR', key.order())
   call('ZADD', key.runs(profile), order, id)
-  call('ZADD', key.job_runs(profile, job.id), order, id)
-  call('SADD', key.grown(profile), job.id)
-  if policy_in(job.policy).wake then call('ZADD', key.ledger(profile), order, id) end
+  call('ZADD', key.job_runs(profile, history_of(fields)), order, id)
+  call('SADD', key.grown(profile), history_of(fields))
+  if policy_in(job.policy).wake and not fields.is_try then call('ZADD', key.ledger(profile), order, id) end
 end
 
 local function add_skip(profile, job, id, fields)
