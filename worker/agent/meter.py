@@ -1,5 +1,6 @@
 """Counts what one run's model requests use, and holds them to the budgets."""
 
+from dataclasses import replace
 from datetime import date
 from threading import Event
 from typing import Literal
@@ -62,6 +63,7 @@ class Meter:
         job = run.job
         self.usage = run.usage  # of earlier attempts too
         self._lease = Lease.of(run)
+        self._is_try = run.is_try
         self._outage = model_outage(run)
         self._service_runtime = service_runtime
         self._cancel = cancel
@@ -121,6 +123,8 @@ class Meter:
             for scope, budget in self._budgets.items()
             for limit in period_limits(budget, day)
         ]
+        if self._is_try:  # a try sends nothing, so the notices are left to the next real run
+            limits = [replace(limit, notice=None, warning=None) for limit in limits]
         return sorted(limits, key=lambda guarded: guarded.limit.period != "monthly")
 
     def _run_budget_is_spent(self) -> bool:

@@ -12,6 +12,7 @@ from console.web.pages import (
     overview,
     runs,
     spend,
+    tries,
     wakes,
     workers,
 )
@@ -27,6 +28,7 @@ def add_pages(app: FastAPI) -> None:
         job_editing,
         jobs,
         runs,
+        tries,
         wakes,
         outbox,
         workers,
