@@ -1,8 +1,10 @@
 """Runs the beat: its loop of ticks, and its chores in threads beside it. The console uses only this module."""
 
+from functools import partial
 from threading import Event
 
 from beat.bundling import Bundling
+from beat.file_pruning import FilePruning
 from beat.job_files import JobFiles
 from beat.leap_back import follow_leap_back
 from beat.monitor_ping import MonitorPing
@@ -12,6 +14,7 @@ from beat.snapshots import Snapshots
 from beat.ticker import Ticker
 from wakeline.access.routes import Platforms
 from wakeline.config.home import Home
+from wakeline.runtime import file_folder
 from wakeline.runtime.service import ServiceRuntime
 
 _JOB_FILE_SECONDS = 0.5
@@ -27,6 +30,8 @@ def run_beat(home: Home, platforms: Platforms, stop: Event) -> None:
     store = runtime.store
     # Pruning starts first, because in a full Redis everything else waits for the room that it makes.
     runtime.every(_PRUNE_SECONDS, "Pruning history", lambda: prune(home, store, stop))
+    runtime.every(_PRUNE_SECONDS, "Pruning files", FilePruning(home, store).look)
+    runtime.every(0, "Serving files", lambda: store.file_relay.serve(partial(file_folder.answer, home), stop))
 
     # Job files are applied before the first tick, or a job that was disabled while Wakeline was down would catch up.
     job_files = JobFiles(home, platforms, store)

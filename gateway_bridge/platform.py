@@ -5,9 +5,9 @@ Each platform has one subclass of `Platform`, such as `NtfySender`. It is in `pl
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import BinaryIO, ClassVar
 
 from wakeline.common.errors import WakelineError
 from wakeline.model.messages import Content, Member
@@ -39,11 +39,25 @@ class Rate:
 
 
 @dataclass(frozen=True)
+class OutgoingFile:
+    """A file of a message. It may be large, so an adapter streams it, and never reads it whole."""
+
+    name: str
+    type: str  # its media type
+    size: int
+    open: Callable[[], BinaryIO]  # the caller closes it; may raise Refused or TryLater
+    url: str | None = None  # a signed link to it, if `dashboard.url` is set
+    command: str | None = None  # the command that downloads it, if a run keeps it
+
+
+@dataclass(frozen=True)
 class Part:
     """A piece of a message that fits into one request."""
 
     text: str
     file_name: str | None = None  # send the text as a file of this name
+    # If the platform refuses a part with files, the part's text is sent instead, with a line about each file.
+    files: tuple[OutgoingFile, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -54,6 +68,7 @@ class OutgoingPart:
     key: str  # the same on every try: 24 hex digits, for the platform's idempotency key
     content: Content
     members: Sequence[Member] = ()
+    files: Sequence[OutgoingFile] = ()  # all those of the message, also the ones that no part carries
 
 
 @dataclass(frozen=True)
@@ -82,6 +97,8 @@ class Platform(ABC):
     asks: ClassVar[Mapping[str, str] | None] = None
     # What `wakeline setup` tells the user to do, so that there is a chat to send to.
     chat_help: ClassVar[str] = ""
+    # It lists the links to a message's files by itself, so the text need not.
+    lists_files: ClassVar[bool] = False
 
     def __init__(self, credentials: Mapping[str, str]) -> None:
         self.credentials = credentials
@@ -103,6 +120,20 @@ class Platform(ABC):
     @abstractmethod
     def send(self, outgoing: OutgoingPart) -> Accepted | None:
         """Sends one part, or raises Refused or TryLater. It returns None if the answer holds nothing of use."""
+
+    def max_file_size(self, target: Target) -> int:
+        """The bytes of the largest file that it takes, or 0 if it takes none. It makes no request."""
+        return 0
+
+    def files_that_fit(self, target: Target, files: Sequence[OutgoingFile]) -> Sequence[OutgoingFile]:
+        """The files that it can send. The message's text gets a line about each of the others."""
+        return [file for file in files if file.size <= self.max_file_size(target)]
+
+    def with_files(
+        self, content: Content, parts: Sequence[Part], files: Sequence[OutgoingFile]
+    ) -> Sequence[Part]:
+        """Adds the files that fit to the text's parts, which may be none. By default, each is a part of its own."""
+        return [*parts, *(Part("", files=(file,)) for file in files)]
 
     def rates(self, target: Target) -> Sequence[Rate]:
         """The platform's rate limits for this chat. The outbox keeps within them."""

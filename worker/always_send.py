@@ -1,7 +1,7 @@
 """Enforces a job's `always_send`: a run that succeeded with nothing to say counts as failed."""
 
 from wakeline.model.jobs import Job
-from wakeline.model.markers import Silence, why_silent
+from wakeline.model.markers import Silence, speaks_of_files, why_silent
 from wakeline.model.runs import Result
 
 _CAUSES: dict[Silence, str] = {
@@ -16,7 +16,7 @@ def require_report(job: Job, result: Result) -> Result:
     if not job.always_send or result.status != "succeeded":
         return result
     output = result.stdout if result.output is None else result.output
-    silence = why_silent(job.kind, output, result.response)
+    silence = why_silent(job.kind, output, result.response, speaks_of_files(result))
     if silence is None:
         return result
     # A prompt job whose script found nothing to do already has a reason, which is more exact than ours.

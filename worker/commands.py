@@ -4,6 +4,8 @@ from wakeline.access.programs import argv_for, missing_variables
 from wakeline.common.durations import format_duration
 from wakeline.model.runs import Result
 from wakeline.store.outage_names import engine_outage
+from worker.attachments.media_lines import media_paths
+from worker.attachments.paths import copy_argv
 from worker.output import Output
 from worker.run_environment import RunEnvironment
 from worker.sandbox.command import CommandOutcome
@@ -12,7 +14,14 @@ from worker.sandbox.command import CommandOutcome
 def run_command(environment: RunEnvironment, output: Output) -> Result:
     job = environment.job
     argv = argv_for(job, environment.placement, environment.profile)
-    outcome = environment.run(argv, job.timeout, output.write, environment.author)
+
+    def copy_media() -> tuple[str, ...]:
+        """A `MEDIA:` line may name a file in the container's /tmp, which is wiped once the command has ended."""
+        stdout, _ = output.end()
+        return copy_argv(environment, media_paths(stdout)[: environment.attachments.limits.max_files])
+
+    afterwards = copy_media if job.media_lines else None
+    outcome = environment.run(argv, job.timeout, output.write, environment.author, afterwards=afterwards)
     stdout, stderr = output.end()
     return Result(
         status=outcome.status,

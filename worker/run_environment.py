@@ -1,7 +1,8 @@
 """Runs commands for one run, with the job's folder, variables, mounts and limits."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from threading import Event
 from typing import Literal
@@ -10,9 +11,19 @@ from wakeline.access.folders import placement_for
 from wakeline.access.programs import environment_for, mask_for
 from wakeline.config.home import Profile
 from wakeline.model.runs import Run
+from wakeline.runtime.run_files import RunFiles
+from wakeline.runtime.service import ServiceRuntime
 from wakeline.store.connection import Connection
 from wakeline.store.outage_names import may_wait
-from worker.sandbox.command import Command, CommandOutcome, ContainerSettings, Mount, Sink
+from worker.attachments.collector import Attachments
+from worker.sandbox.command import (
+    ATTACHMENTS_IN_CONTAINER,
+    Command,
+    CommandOutcome,
+    ContainerSettings,
+    Mount,
+    Sink,
+)
 from worker.sandbox.container.layout import nearest
 from worker.sandbox.runtimes import Sandbox
 
@@ -20,7 +31,9 @@ from worker.sandbox.runtimes import Sandbox
 Tenant = Literal["owner", "agent"]
 
 
-class RunEnvironment:
+class JobEnvironment:
+    """What a run and a watcher's check both need."""
+
     def __init__(
         self, run: Run, profile: Profile, sandbox: Sandbox, redis: Connection, cancel: Event
     ) -> None:
@@ -33,6 +46,7 @@ class RunEnvironment:
         self.author: Tenant = "agent" if run.job.made_by else "owner"
         self.env = environment_for(run, self.placement.runtime, profile)
         self.mask = mask_for(profile, redis.url, self.env)
+        self._attachments_folder: Path | None = None
         self._may_wait = may_wait(run)
         self._sandbox = sandbox
         self._redis = redis
@@ -47,6 +61,7 @@ class RunEnvironment:
         env: dict[str, str] | None = None,
         *,
         fresh: bool = False,
+        afterwards: Callable[[], tuple[str, ...]] | None = None,
     ) -> CommandOutcome:
         """Runs one command to its end. With `fresh`, it gets a new container even if the job does not ask."""
         if self._may_wait and self.placement.runtime == "container":
@@ -64,6 +79,8 @@ class RunEnvironment:
             timeout=timeout,
             enclosure=enclosure,
             keep_children=self.job.keep_children,
+            attachments=self._attachments_folder,
+            afterwards=afterwards,
         )
         return self._sandbox.run(self.placement.runtime, command, sink, self._cancel)
 
@@ -109,3 +126,25 @@ class RunEnvironment:
             private.append(Path(socket))
         outside = (path for path in map(home.resolved, private) if nearest(path, [home.root]) is None)
         return (home.root, *outside)
+
+
+class RunEnvironment(JobEnvironment):
+    """A run's commands can also attach files."""
+
+    def __init__(
+        self, run: Run, profile: Profile, sandbox: Sandbox, service_runtime: ServiceRuntime, cancel: Event
+    ) -> None:
+        store = service_runtime.store
+        super().__init__(run, profile, sandbox, store.connection, cancel)
+        folder = self._attachments_folder = sandbox.attachments_folder(f"{run.id}-{run.attempt}")
+        self.attachments = Attachments(
+            run,
+            folder,
+            profile.settings.attachments,
+            RunFiles(profile, store, run.job_id, run.id),
+            self.mask,
+            partial(service_runtime.retry_until_available, give_up=cancel),
+        )
+        if self.placement.runtime == "container":
+            folder = ATTACHMENTS_IN_CONTAINER
+        self.env["WAKELINE_ATTACHMENTS"] = str(folder)

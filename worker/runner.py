@@ -2,6 +2,8 @@
 
 import logging
 import secrets
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from functools import partial
 from threading import Event
@@ -20,6 +22,7 @@ from wakeline.store.outage_names import may_wait
 from wakeline.store.queues import Ticket
 from worker.agent.prompts import PromptRunner
 from worker.always_send import require_report
+from worker.attachments.finishing import with_files
 from worker.commands import run_command
 from worker.leases import Leases, RunningAttempt
 from worker.machine.profile_sync import ProfileSync
@@ -142,30 +145,37 @@ class Runner:
         return result.model_copy(update={"reason": "cancelled by hand"})
 
     def _run_action(self, run: Run, context: Context, attempt: RunningAttempt) -> Result:
-        """The job's action, followed by its `verify`."""
+        """The job's action, followed by its `verify`, and the files that they have attached."""
         job = run.job
         match job.action:
             case "slash":
                 return _text_result(slash.answer(context, run), context)
-            case "message" if not job.verify:
+            case "message" if not job.uses_sandbox:
                 return _message_result(run, context)
             case "message":
-                return Verifier(*self._prepare(run, context, attempt)).checked(_message_result(run, context))
+                with self._prepared(run, context, attempt) as (environment, output):
+                    verifier = Verifier(environment, output)
+                    return with_files(verifier.checked(_message_result(run, context)), environment)
             case "shell" | "script":
-                environment, output = self._prepare(run, context, attempt)
-                verifier = Verifier(environment, output)
-                return verifier.checked(run_command(environment, output))
+                with self._prepared(run, context, attempt) as (environment, output):
+                    verifier = Verifier(environment, output)
+                    return with_files(verifier.checked(run_command(environment, output)), environment)
             case "prompt" | "wake" | "chat":
                 # The agent runs `verify` itself, since it gets a chance to put a failure right.
-                environment, output = self._prepare(run, context, attempt)
-                return self.prompts.run(run, context, environment, output, attempt.cancel)
+                with self._prepared(run, context, attempt) as (environment, output):
+                    result = self.prompts.run(run, context, environment, output, attempt.cancel)
+                    return with_files(result, environment)
             case unknown:
                 assert_never(unknown)
 
-    def _prepare(self, run: Run, context: Context, attempt: RunningAttempt) -> tuple[RunEnvironment, Output]:
+    @contextmanager
+    def _prepared(
+        self, run: Run, context: Context, attempt: RunningAttempt
+    ) -> Iterator[tuple[RunEnvironment, Output]]:
         """Makes the run's environment, and the collector of its output."""
         environment = RunEnvironment(
-            run, context.profile, self._sandbox, context.store.connection, attempt.cancel
+            run, context.profile, self._sandbox, self._service_runtime, attempt.cancel
         )
         attempt.output = Output(environment.mask)
-        return environment, attempt.output
+        with closing(environment.attachments):
+            yield environment, attempt.output

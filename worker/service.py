@@ -12,6 +12,7 @@ from wakeline.config.home import DEFAULT_PROFILE, Home, machine_name
 from wakeline.config.settings import WorkerSettings
 from wakeline.model.kinds import Pool
 from wakeline.model.runs import Result
+from wakeline.runtime.remote_home import is_elsewhere
 from wakeline.runtime.service import ServiceRuntime
 from wakeline.store.outage_names import engine_outage
 from wakeline.store.queues import Ticket
@@ -21,7 +22,6 @@ from worker.leases import Leases
 from worker.machine.boot import boot_id, uptime
 from worker.machine.dead_workers import DeadWorkerDetector
 from worker.machine.profile_sync import ProfileSync
-from worker.machine.remote_home import is_elsewhere
 from worker.machine.stable_id import StableWorkerId
 from worker.runner import Runner
 from worker.sandbox.runtimes import Sandbox

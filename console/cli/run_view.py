@@ -65,6 +65,7 @@ def print_run(run: Run) -> None:
             "Took": _took(run),
             "Worker": run.worker,
             **_agent_facts(run),
+            "Files": "\n".join(file.summary for file in run.files),
             "Notes": "\n".join(run.notes),
             "Earlier": "\n".join(
                 f"attempt {earlier.attempt}: {earlier.status} ({earlier.reason})"

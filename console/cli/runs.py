@@ -1,6 +1,9 @@
-"""`wakeline runs list`, `show`, `logs` and `cancel`."""
+"""`wakeline runs list`, `show`, `logs`, `download` and `cancel`."""
 
+import os
+import shutil
 import sys
+from pathlib import Path
 from typing import Annotated, TextIO
 
 import typer
@@ -9,7 +12,10 @@ from console.cli.help_text import examples
 from console.cli.printing import JsonFlag, print_json, printable, say
 from console.cli.run_view import print_run, print_runs
 from console.cli.scope import OptionalJob, current_context
+from wakeline.common.errors import BadInput, NotFound
+from wakeline.model.files import safe_name, unused_name
 from wakeline.operations import runs
+from wakeline.operations.files import find_file, open_file
 from wakeline.operations.following import by_stream
 from wakeline.operations.paging import PageQuery, run_page
 
@@ -81,6 +87,35 @@ def _write(text: str, stream: TextIO) -> None:
     if stream.isatty():
         text = printable(text)
     print(text, end="", file=stream, flush=True)
+
+
+@commands.command(
+    epilog=examples("wakeline runs download ID", "wakeline runs download ID chart.png --to ~/Pictures")
+)
+def download(
+    run_id: RunArgument,
+    name: Annotated[str | None, typer.Argument(help="One of its files. Without it, all of them.")] = None,
+    to: Annotated[Path, typer.Option(metavar="FOLDER", help="Where to save them.")] = Path(),
+    as_json: JsonFlag = False,
+) -> None:
+    """Save a run's files. None replaces a file that is there."""
+    context = current_context()
+    run = runs.get_run(context, run_id)
+    wanted = run.files if name is None else (find_file(run, name),)
+    if not wanted:
+        raise NotFound(f"run {run.id} has no files")
+    if not to.is_dir():
+        raise BadInput(f"{to} is not a folder", "Make it, or name another.", field="--to")
+    saved = []
+    for file in wanted:
+        path = to / unused_name(safe_name(file.name), set(os.listdir(to)))
+        with open_file(context, run, file) as source, path.open("xb") as target:
+            shutil.copyfileobj(source, target)
+        saved.append(str(path))
+        if not as_json:
+            say(f"Saved {path}.")
+    if as_json:
+        print_json(saved)
 
 
 @commands.command()

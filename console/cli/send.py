@@ -1,6 +1,7 @@
 """`wakeline send`, which tries a target by sending one message to it."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -14,10 +15,16 @@ from wakeline.common.documents import decode
 commands = typer.Typer()
 
 
-@commands.command(epilog=examples("wakeline send telegram 'It **works**.'"))
+@commands.command(
+    epilog=examples("wakeline send telegram 'It **works**.'", "wakeline send telegram --file chart.png")
+)
 def send(
     target: Annotated[str, typer.Argument(help="Such as telegram, slack:C0123, all or webhook:URL.")],
-    text: Annotated[str, typer.Argument(help="Markdown, or - for standard input.")],
+    text: Annotated[str, typer.Argument(help="Markdown, or - for standard input.")] = "",
+    files: Annotated[
+        list[Path] | None,
+        typer.Option("--file", metavar="PATH", help="Attach a file. It can be given several times."),
+    ] = None,
     literal: Annotated[
         bool, typer.Option("--literal", help="Send it as plain text, and not as Markdown.")
     ] = False,
@@ -27,7 +34,7 @@ def send(
     context = current_context()
     if text == "-":
         text = decode(sys.stdin.buffer.read(MAX_BYTES + 1), "standard input")
-    deliveries = send_text(context, target, text, literal=literal)
+    deliveries = send_text(context, target, text, literal=literal, paths=files or ())
     if as_json:
         print_json([delivery.model_dump(mode="json") for delivery in deliveries])
     for delivery in deliveries:

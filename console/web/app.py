@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from fastapi import FastAPI, Request, Response
 
+from console.web import downloads
 from console.web.access import WebAccess
 from console.web.address import allowed_hosts
 from console.web.api import add_api
@@ -44,5 +45,6 @@ def make_app(
     app.add_middleware(Guards, access=app.state.access, hosts=hosts)
     app.add_exception_handler(WakelineError, _on_error)
     add_api(app)
+    app.include_router(downloads.router, include_in_schema=False)
     add_pages(app)  # comes last, because it wraps the error handlers that were added above
     return app

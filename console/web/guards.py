@@ -1,7 +1,7 @@
 """Middleware that checks every request before a route sees it: its host, origin, credentials and size."""
 
 from collections.abc import Collection
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect, Request
@@ -11,12 +11,15 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from console.web.access import WebAccess
 from console.web.address import host_name, is_loopback
 from console.web.refusals import refusal
+from console.web.scope import site_of
 from wakeline.common.errors import WakelineError, quoted
+from wakeline.config.home import Home
 
 MAX_BODY_BYTES = 2**20
 # A route that takes a whole file registers a higher limit here, under its path.
 MAX_BODY_BYTES_BY_PATH: dict[str, int] = {}
 _PUBLIC_PATHS = ("/healthz", "/login")
+_PUBLIC_FOLDERS = ("/static/", "/files/")  # a link to a file has a signature of its own
 _PATHS_FOR_PROGRAMS = ("/api/", "/metrics", "/mcp", "/healthz")
 _AUTHENTICATED = "wakeline.owner"  # a key in the request's ASGI scope
 _SECURITY_HEADERS = {
@@ -142,7 +145,7 @@ class Guards:
         host = request.headers.get("host", "")
         path = request.scope["path"]
         name = host_name(host)
-        if name is None or not (is_loopback(name) or name in self._hosts):
+        if name is None or not self._answers_to(name, site_of(request).home):
             fix = "If that name is yours, add it to WAKELINE_ALLOWED_HOSTS."
             return _refused(request, 403, f"this server does not answer to the host {quoted(host)}", fix)
         if _is_cross_site(request):
@@ -150,12 +153,17 @@ class Guards:
                 request, 403, "the request comes from another site", "Use the dashboard's own pages."
             )
         request.scope[_AUTHENTICATED] = self._has_credentials(request)
-        if path in _PUBLIC_PATHS or path.startswith("/static/") or is_authenticated(request):
+        if path in _PUBLIC_PATHS or path.startswith(_PUBLIC_FOLDERS) or is_authenticated(request):
             return None
         if wants_page(request):
             return _redirect_to_login(request)
         fix = "Send `Authorization: Bearer TOKEN`; `wakeline dashboard --token` prints it."
         return _refused(request, 401, "the token is missing or wrong", fix)
+
+    def _answers_to(self, name: str, home: Home) -> bool:
+        if is_loopback(name) or name in self._hosts:
+            return True
+        return any(name == urlsplit(profile.dashboard_url or "").hostname for profile in home.profiles())
 
     def _has_credentials(self, request: Request) -> bool:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")

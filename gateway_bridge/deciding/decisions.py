@@ -18,6 +18,7 @@ from wakeline.model.messages import (
     DedupChange,
     DedupRecord,
     Event,
+    MessageFile,
     Notice,
     Outgoing,
     digest,
@@ -52,6 +53,12 @@ def _is_reminder(run: Run | None, verdict: Verdict) -> bool:
     if run is None or verdict.group:
         return False
     return run.job.traits.sends_fixed_text and run.status == "succeeded"
+
+
+def _message_files(run: Run | None, verdict: Verdict) -> tuple[MessageFile, ...]:
+    if run is None:
+        return ()
+    return tuple(MessageFile(job_id=run.job_id, run_id=run.id, file=file) for file in verdict.files)
 
 
 @dataclass
@@ -242,6 +249,7 @@ class Decider:
             job_name=self.mask.text(job.name) if job else None,
             group=verdict.group,
             summary=self.mask.text(verdict.summary) if verdict.summary else None,
+            files=_message_files(run, verdict),
         )
         if target == LOCAL:
             self._local.append(content)

@@ -11,7 +11,8 @@ from typing import Literal
 
 from gateway_bridge.deciding import wording
 from wakeline.common.durations import parse_duration
-from wakeline.model.markers import why_silent
+from wakeline.model.files import NOT_ATTACHED, RunFile
+from wakeline.model.markers import speaks_of_files, why_silent
 from wakeline.model.messages import DedupRecord, digest
 from wakeline.model.runs import FAILURES, Run
 
@@ -46,6 +47,7 @@ class Verdict:
     format: Literal["text", "markdown"] = "text"
     group: Literal["alert", "recovery"] | None = None  # messages of one group may be merged into one
     summary: str | None = None  # its line in such a merged message
+    files: tuple[RunFile, ...] = ()
     changes: Mapping[str, Remember] = field(default_factory=dict)  # by topic
     look_again_at: datetime | None = None  # an alert that is held back may be due then, with no further run
 
@@ -62,7 +64,16 @@ class Outlook:
 
 
 def _text(run: Run) -> str:
-    return run.output.rstrip().lstrip("\r\n")
+    """The run's output, followed by a line for each file that could not be attached."""
+    left_out = [note for note in run.notes if note.startswith(NOT_ATTACHED)]
+    if run.job.format == "markdown":
+        left_out = [wording.as_markdown(note) for note in left_out]
+    return "\n\n".join(filter(None, [run.output.rstrip().lstrip("\r\n"), *left_out]))
+
+
+def _substance(run: Run) -> list[str]:
+    """What dedup compares: the text, and what is in the files. Their names do not count, as they often hold a date."""
+    return [_text(run), *(file.sha256 for file in run.attached)]
 
 
 def _alert_topic(run: Run) -> str:
@@ -76,9 +87,9 @@ def _dedup_topics(run: Run) -> list[str]:
         return []
     if job.dedup == "change":
         return [_LAST_TEXT]
-    text = _text(run)
+    substance = _substance(run)
     if not job.traits.is_wake:
-        return [f"text:{digest(text)}"]
+        return [f"text:{digest(*substance)}"]
     if run.response is None:
         return []
     summary = " ".join(run.response.summary.split())
@@ -86,7 +97,8 @@ def _dedup_topics(run: Run) -> list[str]:
         return []
     # A wake repeats itself if its summary is the same. It repeats another wake in the chat only if both its
     # summary and its text are the same.
-    return [f"summary:{digest(summary)}", f"{CHAT_TOPIC_PREFIX}{digest(summary, text)}"]
+    _, *files = substance
+    return [f"summary:{digest(summary, *files)}", f"{CHAT_TOPIC_PREFIX}{digest(summary, *substance)}"]
 
 
 def topics(run: Run) -> list[str]:
@@ -136,7 +148,7 @@ def _with_recovery(verdict: Verdict, run: Run, known: Mapping[str, DedupRecord])
     # A run sends only one message, so the news of the recovery goes above its output.
     if verdict.format == "markdown":
         line = wording.as_markdown(line)
-    return replace(verdict, text=f"{line}\n\n{verdict.text}")
+    return replace(verdict, text=f"{line}\n\n{verdict.text}".rstrip())
 
 
 def look_again(
@@ -238,7 +250,7 @@ def _with_one_more(record: DedupRecord) -> DedupRecord:
 def _nothing_to_say(run: Run) -> str | None:
     if run.job.silent:
         return "silent"
-    return why_silent(run.job.kind, run.output, run.response)
+    return why_silent(run.job.kind, run.output, run.response, speaks_of_files(run))
 
 
 def _result(run: Run, known: Mapping[str, DedupRecord], message_id: str, now: datetime) -> Verdict:
@@ -252,8 +264,7 @@ def _result(run: Run, known: Mapping[str, DedupRecord], message_id: str, now: da
             return Verdict(reason=reason, changes={_LAST_TEXT: Remember(None)})
         return Verdict(reason=reason)
 
-    text = _text(run)
-    record = DedupRecord(at=run.scheduled_at, value=digest(text), message=message_id)
+    record = DedupRecord(at=run.scheduled_at, value=digest(*_substance(run)), message=message_id)
     keep_for = _DEFAULT_KEEP
     if job.dedup == "change":
         if earlier and earlier[0].value == record.value:
@@ -264,4 +275,5 @@ def _result(run: Run, known: Mapping[str, DedupRecord], message_id: str, now: da
         if any(_is_within(window, sent, run.scheduled_at, now) for sent in earlier):
             return Verdict(reason="duplicate")
         keep_for = window + min(window, _LATENESS)
-    return Verdict(text, format=job.format, changes=dict.fromkeys(dedup_topics, Remember(record, keep_for)))
+    changes = dict.fromkeys(dedup_topics, Remember(record, keep_for))
+    return Verdict(_text(run), format=job.format, files=run.attached, changes=changes)

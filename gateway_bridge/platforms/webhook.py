@@ -27,6 +27,7 @@ def _signing_key(secret: str) -> bytes:
 
 class WebhookSender(Platform):
     chat_help = "Give the URL that Wakeline should POST to."
+    lists_files = True
 
     def target(self, address: str) -> Target:
         if not address:
@@ -45,6 +46,11 @@ class WebhookSender(Platform):
         payload: dict[str, object] = content.model_dump(include={"id", "text", "job_id", "run_id", "status"})
         if len(outgoing.members) > 1:
             payload["runs"] = [member.model_dump(exclude={"summary"}) for member in outgoing.members]
+        if outgoing.files:
+            payload["attachments"] = [
+                {"name": file.name, "type": file.type, "size": file.size, "url": file.url}
+                for file in outgoing.files
+            ]
         body = json.dumps(payload, ensure_ascii=False).encode()
         headers = {"Content-Type": "application/json", "Idempotency-Key": content.id}
         headers |= self._signature(content.id, body)

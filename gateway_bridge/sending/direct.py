@@ -2,13 +2,14 @@
 
 import secrets
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Literal, TypeVar
 
 from gateway_bridge.catalog import Catalog
 from gateway_bridge.deciding.redaction import masked_message
-from gateway_bridge.platform import Platform, Refused, TryLater
+from gateway_bridge.platform import OutgoingFile, Platform, Refused, TryLater
+from gateway_bridge.sending.message_files import why_not_taken
 from gateway_bridge.sending.pace import rate_pause
 from gateway_bridge.sending.prepared_message import PreparedMessage, masked_errors
 from wakeline.access.programs import mask_for
@@ -30,6 +31,7 @@ def send_now(
     text: str,
     format: Literal["text", "markdown"],
     message_id: str | None = None,
+    files: Sequence[OutgoingFile] = (),
 ) -> Delivery:
     """Sends a message and returns how that went. A platform's failure gives a dead delivery, and is not raised."""
     shown = shown_target(str(target))
@@ -40,7 +42,8 @@ def send_now(
     content = Content(id=message_id, target=target, text=text, format=format, status="notice")
     sends: list[datetime] = []
     try:
-        prepared = PreparedMessage(context, Catalog(), content, ())
+        prepared = PreparedMessage(context, Catalog(), content, (), files)
+        _check_taken(prepared, files)
         pause = 0.0
         for index in range(len(prepared.parts)):
             time.sleep(pause)
@@ -54,6 +57,15 @@ def send_now(
             reason = f"after {len(sends)} parts: {reason}"
         return Delivery(target=shown, status="dead", reason=reason)
     return Delivery(target=shown, status="sent", message_id=content.id)
+
+
+def _check_taken(prepared: PreparedMessage, files: Sequence[OutgoingFile]) -> None:
+    """No run keeps these files, so there is no link that could stand in for one."""
+    platform, target = prepared.platform, prepared.content.target
+    fitting = platform.files_that_fit(target, files)
+    for file in files:
+        if file not in fitting:
+            raise Refused(f"{file.name} cannot be sent: {why_not_taken(platform, target)}")
 
 
 def _send_part(prepared: PreparedMessage, index: int) -> float:

@@ -13,7 +13,16 @@ from wakeline.common.variables import VARIABLE
 from wakeline.config.settings import Settings, read_settings
 
 # The sections that joined machines get. The others belong to one machine, or concern only the beat and the bridge.
-_BUNDLED_SECTIONS = {"model", "mcp_servers", "plugins", "agent", "budget", "pulse", "default_queue"}
+_BUNDLED_SECTIONS = {
+    "model",
+    "mcp_servers",
+    "plugins",
+    "agent",
+    "budget",
+    "pulse",
+    "default_queue",
+    "attachments",
+}
 _WITH_SECRETS = ("model", "mcp_servers", "plugins")
 _SECRET_WORDS = (
     r"token|secret|passw|passphrase|credential|cookie|auth(?!or\b|ors)|keys?(?![a-z])|(?<![a-z])pat(?![a-z])"

@@ -103,6 +103,7 @@ class Profile:
         self.soul_file = self.root / "SOUL.md"
         self.workspace = self.root / "workspace"
         self.records = self.root / "cron" / "output"
+        self.files = self.root / "cron" / "files"
         self.job_files = tuple(self.root / "cron" / f"jobs.{ending}" for ending in ("json", "yaml", "yml"))
         self.manifest_file = home.state / "bundles" / f"{name}.json"
         self._settings: WatchedFile[Settings]
@@ -136,6 +137,12 @@ class Profile:
         if "sandbox" in settings.model_fields_set:
             return settings.sandbox
         return self.home.profile(DEFAULT_PROFILE).settings.sandbox
+
+    @property
+    def dashboard_url(self) -> str | None:
+        """The profile's `dashboard.url`, or else the home's."""
+        own = self.usable_settings.dashboard.url
+        return own or self.home.profile(DEFAULT_PROFILE).usable_settings.dashboard.url
 
     @property
     def env(self) -> Mapping[str, str]:

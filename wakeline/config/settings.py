@@ -25,6 +25,7 @@ from wakeline.common.fields import (
 )
 from wakeline.common.masking import secret_values
 from wakeline.config.agent_settings import NO_MODEL, AgentSettings, ModelSettings, WebAddress
+from wakeline.config.file_settings import AttachmentSettings, DashboardSettings
 from wakeline.config.mcp_settings import McpServer
 from wakeline.config.plugin_settings import PluginSettings
 from wakeline.config.pulse_settings import PulseSettings
@@ -112,6 +113,11 @@ class RetentionSettings(Fields):
         description="How much output is kept for the profile, in Redis and again in records. "
         "The jobs that hold the most lose their oldest runs first.",
     )
+    files: Annotated[Size, Field(ge=2**20)] = Field(
+        default=2 * 2**30,
+        description="How much room the [files of runs](../files.md) may take, for the profile. "
+        "The jobs that hold the most lose their oldest files first.",
+    )
 
 
 class DeliverySettings(Fields):
@@ -193,6 +199,12 @@ class Settings(Fields):
         default=DeliverySettings(),
         description="Where and when messages are sent. See [Delivery](../delivery.md).",
     )
+    attachments: AttachmentSettings = Field(
+        default=AttachmentSettings(), description="Limits on the [files](../files.md) that a run sends."
+    )
+    dashboard: DashboardSettings = Field(
+        default=DashboardSettings(), description="How the [dashboard](../dashboard.md) is reached."
+    )
     monitor: MonitorSettings = Field(
         default=MonitorSettings(),
         description="An outside monitor, such as Healthchecks, which raises an alarm when Wakeline's "
@@ -251,7 +263,11 @@ class Settings(Fields):
 
 # Release 0.1.0 did not read these sections, so a file may hold another agent's settings under their names.
 # A mistake in or near them is therefore a warning, and not an error.
-_NEWER_SECTIONS: dict[str, type[Fields]] = {"audit": AuditSettings}
+_NEWER_SECTIONS: dict[str, type[Fields]] = {
+    "audit": AuditSettings,
+    "attachments": AttachmentSettings,
+    "dashboard": DashboardSettings,
+}
 _MISPLACED = {"alert_to": "delivery.alert_to", "alert_after": "delivery.alert_after"}
 _HERMES_LIFETIME = ("plugins", "entries", "heartbeat2", "settings", "max_lifetime_days")
 

@@ -605,6 +605,14 @@ class Job(Fields):
         group=FieldGroup.MESSAGES,
         reach=Sets(in_tool=False),
     )
+    media_lines: Flag = job_field(
+        "Attach the file that a line `MEDIA:PATH` in its output names, as Hermes Agent does.",
+        details="Leave it off for a job that prints text which it has fetched.",
+        default=False,
+        group=FieldGroup.MESSAGES,
+        reach=Inherits(None),
+        label="MEDIA: lines attach files",
+    )
     dedup: Dedup = job_field(
         "Hold back repeated output: `change` sends it only if it differs from the last, and a window such "
         "as `24h` sends the same text once in that time.",
@@ -722,8 +730,8 @@ class Job(Fields):
 
     @property
     def uses_sandbox(self) -> bool:
-        """Whether its runs may start a command. A message job starts none but its `verify`."""
-        return self.traits.uses_sandbox or self.verify is not None
+        """Whether its runs may start a command. A message job starts one only to verify, or to read a file."""
+        return self.traits.uses_sandbox or self.verify is not None or self.media_lines
 
     @property
     def zone(self) -> ZoneInfo:

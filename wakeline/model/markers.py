@@ -6,8 +6,9 @@ import unicodedata
 from typing import Literal
 
 from wakeline.common.printable import printable
+from wakeline.model.files import NOT_ATTACHED
 from wakeline.model.kinds import KINDS, Kind
-from wakeline.model.runs import Response
+from wakeline.model.runs import Response, Result, Run
 
 Silence = Literal["empty", "marker", "not_notified"]
 
@@ -52,14 +53,24 @@ def is_gated(script_output: str) -> bool:
         return False
 
 
-def why_silent(kind: Kind, output: str, response: Response | None) -> Silence | None:
+def speaks_of_files(outcome: Run | Result) -> bool:
+    """Whether its message has a file, or the news that one was left out. Such a message is not empty."""
+    if not outcome.output and is_gated(
+        outcome.stdout
+    ):  # a prompt job's script has said that there is no work
+        return False
+    has_file = any(file.role == "attached" for file in outcome.files)
+    return has_file or any(note.startswith(NOT_ATTACHED) for note in outcome.notes)
+
+
+def why_silent(kind: Kind, output: str, response: Response | None, has_files: bool = False) -> Silence | None:
     """Why a successful run of this kind has nothing to say, or None if it has something."""
     seen = printable(output).strip()
     if response:
-        if response.notify and seen:
+        if response.notify and (seen or has_files):
             return None
         return "not_notified"
-    if not seen:
+    if not (seen or has_files):
         return "empty"
     traits = KINDS[kind]
     if traits.output_may_gate and is_gated(seen):

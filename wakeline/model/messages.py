@@ -4,6 +4,7 @@ import hashlib
 from datetime import datetime
 from typing import Any, Literal
 
+from wakeline.model.files import RunFile
 from wakeline.model.jobs import Job
 from wakeline.model.runs import Delivery, Record, Run, Time
 from wakeline.model.targets import Target, shown_target
@@ -50,6 +51,14 @@ class DedupRecord(Record):
     message: str | None = None
 
 
+class MessageFile(Record):
+    """A file that a message carries, with the run that keeps it."""
+
+    job_id: str
+    run_id: str
+    file: RunFile
+
+
 class Content(Record):
     """The part of a message that never changes."""
 
@@ -67,6 +76,7 @@ class Content(Record):
     role: Literal["assistant", "job"] | None = None
     job_name: str | None = None
     is_reminder: bool = False  # it is the text of a message job, which /snooze can repeat
+    files: tuple[MessageFile, ...] = ()
 
 
 class Outgoing(Record):
@@ -132,6 +142,7 @@ class Message(Record):
             "job_id": content.job_id,
             "run_id": content.run_id,
             "text": content.text,
+            "files": [carried.file.name for carried in content.files],
             "runs": len(self.members),
             **self.model_dump(
                 mode="json", include={"reason", "tries", "parts_sent", "created_at", "held_until"}

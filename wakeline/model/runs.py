@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, computed_field
 
+from wakeline.model.files import RunFile
 from wakeline.model.jobs import Job
 
 Status = Literal["queued", "running", "succeeded", "failed", "timed_out", "cancelled", "lost", "skipped"]
@@ -76,6 +77,7 @@ class Result(Record):
     # It has done nothing that another try would repeat, so it may wait for the outage to end.
     unstarted: bool = Field(default=False, exclude=True)
     tool_calls: tuple[ToolCall, ...] = ()
+    files: tuple[RunFile, ...] = ()
 
 
 class Attempt(Record):
@@ -130,6 +132,7 @@ class Run(Record):
     output: str = ""
     usage: Usage | None = None
     tool_calls: tuple[ToolCall, ...] = ()
+    files: tuple[RunFile, ...] = ()
     notes: tuple[str, ...] = ()  # what the run had to do without, or work around
     response: Response | None = None
     earlier_attempts: tuple[Attempt, ...] = ()
@@ -146,6 +149,10 @@ class Run(Record):
     @property
     def finished(self) -> bool:
         return self.status not in ("queued", "running")
+
+    @property
+    def attached(self) -> tuple[RunFile, ...]:
+        return tuple(file for file in self.files if file.role == "attached")
 
     def public(self) -> dict[str, Any]:
         return self.model_dump(mode="json")

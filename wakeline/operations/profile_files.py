@@ -11,7 +11,7 @@ from pathlib import Path
 from wakeline.config.home import DEFAULT_PROFILE, NOT_COPIED, Profile
 from wakeline.model.jobs import Job
 
-_HISTORY = ("logs", "cron/output")
+_HISTORY = ("logs", "cron/output", "cron/files")
 # The default profile's folder is the home, so it also holds these, which belong to no profile.
 _OF_THE_HOME = ("state", "profiles", "active_profile")
 _MAX_SCRIPT_BYTES = 1024 * 1024

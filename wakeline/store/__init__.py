@@ -22,6 +22,7 @@ from wakeline.store.connection import Connection
 from wakeline.store.dashboard_queries import DashboardQueries
 from wakeline.store.dump import DUMP_TIMEOUT_SECONDS, read_dump
 from wakeline.store.events import Events
+from wakeline.store.file_relay import FileRelay
 from wakeline.store.format import WrongFormat, open_format
 from wakeline.store.jobs import Jobs
 from wakeline.store.keys import key
@@ -70,6 +71,7 @@ class Store:
         self.dashboard_queries = DashboardQueries(self.connection)
         self.profiles = Profiles(self.connection)
         self.bundles = Bundles(self.connection)
+        self.file_relay = FileRelay(self.connection)
         self.access = RedisAccess(self.connection)
 
     @classmethod
@@ -86,6 +88,10 @@ class Store:
             if not client.exists(key("identity")):  # a full Redis refuses even a write that changes nothing
                 client.set(key("identity"), secrets.token_hex(8), nx=True)
             return str(client.get(key("identity")))
+
+    def link_key(self) -> str:
+        """The key that signs links to files. It is in the store, so that every bridge and dashboard has the same."""
+        return str(self.connection.call("link_key", fresh=secrets.token_hex(32)))
 
     def now(self) -> datetime:
         return self.connection.now()

@@ -34,7 +34,7 @@ def write_archive(path: Path, dump: Dump, home: Home | None, *, workspaces: bool
                 entry.size, entry.mtime = len(data), int(dump.at.timestamp())
                 tar.addfile(entry, io.BytesIO(data))
                 if home:
-                    left_out = {home.state, path, draft}
+                    left_out = {home.state, path, draft, *(profile.files for profile in home.profiles())}
                     if not workspaces:
                         left_out.update(profile.workspace for profile in home.profiles())
                     _add_folder(tar, home.root, _FILES, left_out)

@@ -24,10 +24,11 @@ def transcript_entry(content: Content) -> dict[str, str | None] | None:
     """What a sent message adds to its chat's transcript. A reply adds nothing, since its turn has done so."""
     if not content.role:
         return None
+    names = [f"[file: {carried.file.name}]" for carried in content.files]
     return {
         "conversation": conversation_id(str(content.target)),
         "role": content.role,
-        "text": content.text,
+        "text": "\n".join(filter(None, [content.text, *names])),
         "name": content.job_name,
         "reminder": content.run_id if content.is_reminder else None,
     }

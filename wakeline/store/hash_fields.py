@@ -107,6 +107,7 @@ _RUN = {
     "output": "What there is to send, if that is not `stdout`.",
     "notes": "A JSON list of remarks on what the run lacked or worked around.",
     "tool_calls": "A JSON list of the agent's `ToolCall`s.",
+    "files": "A JSON list with a `RunFile` for each file that it has attached.",
     "response": "The `Response` in which a wake judged its own turn, in JSON.",
     "outage": "The name of the outage that made it fail.",
     "bytes": "The size of its output, as counted in `output_bytes`.",

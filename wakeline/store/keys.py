@@ -40,6 +40,9 @@ _SHARED = {
     "outages": "outages",  # hash: the models and engines that are down
     "outdated": "outdated",  # hash: the services that a migration has stopped
     "audit": "audit",  # hash: which bridge audits now, and when the last audits began
+    "link_key": "link-key",  # string: the key that signs links to files
+    "file_requests": "file-requests:{database}",  # channel: asks the beats to write or read a piece of a file
+    "file_answers": "file-answers:{asker}",  # channel: their answers
     "wakeup": "bell:{name}",  # channel: wakes the beats or the bridges
 }
 _PER_PROFILE = {

@@ -1,5 +1,7 @@
 """The models and engines that runs have found to be down, and the runs that wait for them."""
 
+import json
+
 from wakeline.model.runs import Result, Run
 from wakeline.store.connection import Connection
 from wakeline.store.keys import key
@@ -12,8 +14,11 @@ class Outages:
 
     def wait_out(self, run: Run, token: str, result: Result) -> bool:
         """Put a claimed run back to wait. False if it must fail instead. Repeating the call is safe."""
-        # If an agent job's script has run already, its output is kept, so that it need not run again.
-        has_run_script = run.job.script and run.job.traits.uses_model and result.stdout
+        # If an agent job's script has run already, its output and files are kept, so that it need not run again.
+        of_script = {}
+        if run.job.script and run.job.traits.uses_model and result.stdout:
+            files = json.dumps([file.model_dump() for file in result.files])
+            of_script = {"script_output": result.stdout, "files": files}
         return bool(
             self._redis.call(
                 "wait_out_outage",
@@ -24,7 +29,7 @@ class Outages:
                 waiting_for=what_is_down(result.outage or ""),
                 reason=result.reason,
                 patience=round(run.job.wait_for_outage * 1000),
-                script_output=result.stdout if has_run_script else None,
+                **of_script,
             )
         )
 

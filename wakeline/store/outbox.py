@@ -176,6 +176,14 @@ class Outbox:
             ids = client.zrange(key("dead", profile), start, start + limit - 1, desc=True)
         return self._get_many(profile, ids)
 
+    def run_ids(self, profile: str) -> set[str]:
+        """The runs that a waiting or a dead message speaks of."""
+        with self._redis.client() as client, client.pipeline(transaction=False) as pipe:
+            for message_id in client.zunion([key("outbox", profile), key("dead", profile)]):
+                pipe.hget(key("message", profile, message_id), "members")
+            members = [member for found in pipe.execute() if found for member in json.loads(found)]
+        return {member["run_id"] for member in members if member.get("run_id")}
+
     def counts(self, profile: str) -> OutboxCounts:
         with self._redis.client() as client:
             return OutboxCounts(client.zcard(key("outbox", profile)), client.zcard(key("dead", profile)))

@@ -12,7 +12,7 @@ from wakeline.store.keys import key
 
 _PAGE = 100
 _TIMES = ("scheduled_at", "started_at", "finished_at", "last_slot_at", "wait_until")
-_JSON_FIELDS = ("usage", "notes", "tool_calls", "response")
+_JSON_FIELDS = ("usage", "notes", "tool_calls", "response", "files")
 
 
 def run_from(profile: str, run_id: str, fields: dict[str, Any]) -> Run:
@@ -68,6 +68,14 @@ class Runs:
                 if len(found) >= limit or len(ids) < _PAGE:
                     break
         return found[:limit]
+
+    def decided(self, profile: str, ids: Sequence[str]) -> dict[str, bool]:
+        """For each of these runs that still exists, whether the bridge has decided on its message."""
+        with self._redis.client() as client, client.pipeline(transaction=False) as pipe:
+            for run_id in ids:
+                pipe.hmget(key("run", profile, run_id), "status", "decided")
+            found = zip(ids, pipe.execute(), strict=True)
+        return {run_id: bool(decided) for run_id, (status, decided) in found if status}
 
     def start_by_hand(self, profile: str, job_id: str, run_id: str) -> str:
         """Returns `started`, `waiting` (for an earlier run), `full` (too many wait) or `gone` (no such job)."""

@@ -19,6 +19,7 @@ from worker.agent.agent_input import MAX_KEPT_CALLS, AgentInput
 from worker.agent.deadline import Deadline
 from worker.agent.endings import WakeReport
 from worker.agent.mcp.servers import McpServers
+from worker.agent.toolsets.attach import attach_tool
 from worker.agent.toolsets.file import file_tools
 from worker.agent.toolsets.memory import memory_tools
 from worker.agent.toolsets.skills import skill_tools
@@ -58,6 +59,8 @@ class Toolbox:
             "pulse": lambda: [pulse_tool(grant, job.chat or "", report.respond if report else None)],
         }
         self._built_in_tools = [tool for name in self.built_in for tool in toolsets[name]()]
+        if "file" in self.built_in or "terminal" in self.built_in:
+            self._built_in_tools.append(attach_tool(agent_input.environment))
         if report:
             self._built_in_tools.append(report.tool())
         self._plugin_tools = plugins.tools

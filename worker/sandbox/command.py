@@ -17,6 +17,7 @@ GRACE = 2
 # `tee` still holds the last lines.
 LINGER = 0.2
 KILLED_EXIT_CODE = 137  # 128 + SIGKILL
+ATTACHMENTS_IN_CONTAINER = Path("/wakeline-attachments")
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,10 @@ class Command:
     timeout: float
     enclosure: ContainerSettings
     keep_children: bool = False  # host only
+    # The folder of its run's attachments, which need not exist yet. A container shows it at ATTACHMENTS_IN_CONTAINER.
+    attachments: Path | None = None
+    # Containers only. After a success it gives the arguments of one more command, which still sees the scratch space.
+    afterwards: Callable[[], tuple[str, ...]] | None = None
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """`Sandbox`, the entry point of this package: checks a command, and hands it to the container or host runtime."""
 
 import os
+import shutil
 import stat
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +14,8 @@ from worker.sandbox.command import Command, CommandOutcome, Runtime, Sink
 from worker.sandbox.container.runtime import ContainerRuntime
 from worker.sandbox.engine import EngineDown, EngineForbidden
 from worker.sandbox.host.runtime import HostRuntime
+
+_ATTACHMENTS = "attachments"
 
 
 class Sandbox:
@@ -35,9 +38,16 @@ class Sandbox:
             return CommandOutcome("cancelled")
         try:
             _check(command)
+            if runtime == "host" and command.attachments:
+                with suppress(OSError):  # a full disk must not stop a job that attaches nothing
+                    command.attachments.mkdir(parents=True, exist_ok=True)
             return self._runtimes[runtime].run(command, sink, cancel)
         except WakelineError as error:
             return _failure(error)
+
+    def attachments_folder(self, name: str) -> Path:
+        """A place for the attachments of one attempt. If the worker dies, a sweep removes it."""
+        return self._state_dir.joinpath(self._worker, _ATTACHMENTS, name)
 
     def known_outage(self) -> CommandOutcome | None:
         """How a command in a container would fail, if the engine was down when it was last asked."""
@@ -74,6 +84,7 @@ class Sandbox:
         self._remove_state_folder(self._worker)
 
     def _remove_state_folder(self, worker: str) -> None:
+        shutil.rmtree(self._state_dir / worker / _ATTACHMENTS, ignore_errors=True)
         with suppress(OSError):  # not empty while a runtime has something left to sweep
             (self._state_dir / worker).rmdir()
 

@@ -7,7 +7,7 @@ from wakeline.access.programs import shell_argv
 from wakeline.common.durations import format_duration
 from wakeline.common.errors import WakelineError
 from wakeline.model.runs import Run
-from worker.run_environment import RunEnvironment, Tenant
+from worker.run_environment import JobEnvironment, Tenant
 from worker.sandbox.command import CommandOutcome, ContainerSettings, Stream
 from worker.watchers.check import CheckContext, Observation
 from worker.watchers.comparison import Reading, compare
@@ -18,7 +18,7 @@ _MAX_BYTES = 2**20
 _RUN_VARIABLES = ("WAKELINE_RUN_ID", "WAKELINE_SCHEDULED_AT")
 
 
-class _ReadOnlyEnvironment(RunEnvironment):
+class _ReadOnlyEnvironment(JobEnvironment):
     """In a container, a check can read the job's folder and mounts, but not change them."""
 
     def _enclosure(self, tenant: Tenant) -> ContainerSettings:
@@ -57,7 +57,7 @@ class CommandCheck:
         return compare(baseline, Reading(lines), context.watch, environment.mask)
 
     def _as_run(self) -> Run:
-        """A stand-in for the run that `RunEnvironment` needs. It is never stored."""
+        """A stand-in for the run that `JobEnvironment` needs. It is never stored."""
         job = self._context.job
         return Run(
             id="check",

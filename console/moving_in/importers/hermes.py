@@ -137,6 +137,7 @@ class HermesJobs:
         entry |= _common_fields(fields, draft)
         self._fill_targets(fields, draft)
         entry.setdefault("timeout", self.home.timeout if self.home else 3600)
+        entry.setdefault("media_lines", True)
         if flag(fields.get("no_agent", False), "no_agent"):
             for name in _AGENT_FIELDS:
                 entry.pop(name, None)

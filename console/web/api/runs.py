@@ -12,6 +12,7 @@ from console.web.api import schemas
 from console.web.api.paging import PAGE_RESPONSES, Paged, page_response
 from console.web.api.routing import api_router, same_as
 from console.web.api.waiting import Wait, poll_run, wait_for_run
+from console.web.downloads import file_response
 from console.web.refusals import refusal
 from console.web.scope import RequestContext
 from wakeline.common.errors import StoreUnavailable, WakelineError
@@ -76,6 +77,17 @@ async def _output_lines(request: Request, context: Context, first: Run) -> Async
                     return
     except WakelineError as error:  # the HTTP status is already sent, so the error becomes the last line
         yield bytes(refusal(error).body) + b"\n"
+
+
+@router.get(
+    "/runs/{run_id}/files/{name}",
+    response_class=Response,
+    responses={200: {"content": {"*/*": {}}}},
+    openapi_extra=same_as("runs download"),
+)
+def download_file(context: RequestContext, run_id: str, name: str) -> Response:
+    """One of the files that the run lists in `files`."""
+    return file_response(context, run_id, name)
 
 
 @router.post("/runs/{run_id}/cancel", response_model=Run, openapi_extra=same_as("runs cancel"))

@@ -110,6 +110,7 @@ class OutboxMessage(BaseModel):
     job_id: str | None
     run_id: str | None
     text: str
+    files: list[str] = Field(description="The names of the files that it carries.")
     runs: int = Field(description="How many runs it speaks of.")
     tries: int
     parts_sent: int

@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter, Response
 
+from console.web.downloads import file_response
 from console.web.pages.page_request import CurrentPage
 from console.web.pages.paging import page_of_runs
 from wakeline.model.runs import Run
@@ -55,6 +56,11 @@ def _obstacles(context: Context, run: Run) -> list[str]:
     if run.finished and not run.decided:
         return missing_service_warnings(context, run.job.queue, ["bridge"])
     return []
+
+
+@router.get("/runs/{run_id}/files/{name}")
+def download(page_request: CurrentPage, run_id: str, name: str) -> Response:
+    return file_response(page_request.context, run_id, name)
 
 
 @router.post("/runs/{run_id}/cancel")

@@ -8,6 +8,7 @@ from console.job_words import action_of
 from console.web.pages import reasons, words
 from console.web.pages.assets import asset_url
 from wakeline import __version__
+from wakeline.model.files import IMAGE_TYPES, shown_size
 from wakeline.model.runs import FAILURES
 from wakeline.model.targets import shown_target
 from wakeline.schedules import describe
@@ -35,7 +36,12 @@ templates = Environment(
     auto_reload=False,
 )
 templates.globals.update(
-    asset=asset_url, reasons=reasons, took=words.took, FAILURES=FAILURES, version=__version__
+    asset=asset_url,
+    reasons=reasons,
+    took=words.took,
+    FAILURES=FAILURES,
+    IMAGE_TYPES=IMAGE_TYPES,
+    version=__version__,
 )
 templates.filters.update(
     action=action_of,
@@ -48,6 +54,7 @@ templates.filters.update(
     dollars=words.dollars,
     number="{:,}".format,
     percent="{:.2f}%".format,
+    size=shown_size,
     span=words.span,
     target=shown_target,
 )

@@ -8,6 +8,7 @@ from threading import Event
 from wakeline.common.errors import WakelineError
 from worker.sandbox import causes
 from worker.sandbox.command import CANCEL_POLL, KILLED_EXIT_CODE, Command, CommandOutcome, Sink, ended
+from worker.sandbox.container import attachments_folder
 from worker.sandbox.container.hints import with_hint
 from worker.sandbox.container.lifecycle import Container, ContainerLifecycle, NotStarted
 from worker.sandbox.container.plan import ContainerPlan
@@ -41,6 +42,7 @@ def run_directly(
         except NotStarted as error:
             raise _explain(error, command.argv[0]) from None
         stack.callback(lambda: lifecycle.discard(container).result())
+        stack.callback(attachments_folder.move_out, container.attachments, command.attachments)
         with suppress(OSError):
             reapers[-1].send(b"+")
         return with_hint(_follow(engine, container, command, sink, cancel), container)

@@ -19,7 +19,7 @@ from threading import Lock
 from wakeline.common.errors import WakelineError
 from worker.sandbox import causes
 from worker.sandbox.background import in_background
-from worker.sandbox.container import idmap
+from worker.sandbox.container import attachments_folder, idmap
 from worker.sandbox.container.attachment import Attachment
 from worker.sandbox.container.layout import Inode
 from worker.sandbox.container.machine_paths import machine_path
@@ -48,6 +48,7 @@ class Container:
     plan: ContainerPlan
     attachment: Attachment
     mapped: frozenset[Inode]  # the sources that have an id-mapped mount
+    attachments: Path  # the folder of this machine that it shows at ATTACHMENTS_IN_CONTAINER
     pins: list[int] = field(default_factory=list)  # open descriptors of the hidden paths; see `_pin_hidden`
 
 
@@ -132,9 +133,9 @@ class ContainerLifecycle:
         folder.mkdir(parents=True)
         with ExitStack() as undo:
             undo.callback(self._remove_soon, name)
-            spec = engine_config(
-                plan, program, self._worker, write_container_files(plan, program, folder), mapped
-            )
+            own_files = write_container_files(plan, program, folder)
+            attachments = attachments_folder.make_folder(folder)
+            spec = engine_config(plan, program, self._worker, own_files, mapped, attachments)
             for mount in spec["HostConfig"]["Mounts"]:
                 mount["Source"] = machine_path(self._engine, mount["Source"])
             if announce:
@@ -149,7 +150,7 @@ class ContainerLifecycle:
             except EngineRefused as error:
                 raise NotStarted(error.cause) from None
             undo.pop_all()
-        return Container(name, plan, attachment, frozenset(mapped), _pin_hidden(plan))
+        return Container(name, plan, attachment, frozenset(mapped), attachments, _pin_hidden(plan))
 
     def _remove_soon(self, name: str) -> Future[bool]:
         def work() -> bool:

@@ -2,7 +2,7 @@
 # For dash, bash and BusyBox. Its arguments are the scratch folders.
 #
 #   out: /proc/self/mountinfo, then "ready" or "unfit"
-#   in:  PREFIX SECONDS again|once      out: PREFIX ready
+#   in:  PREFIX SECONDS again|keep|once out: PREFIX ready
 #   in:  a line of shell                out: the command's output, perhaps with PREFIX fault NAME
 #   in:  any line, to stop it early     out: PREFIX stopping
 #                                       out: PREFIX exit CODE OOM_KILLS REFUSED_FORKS, on both streams
@@ -142,6 +142,7 @@ while read -r wl_prefix wl_seconds wl_reuse; do
     echo "$wl_prefix exit $wl_code $wl_oom_kills $wl_count" >&4
     echo "$wl_prefix exit $wl_code $wl_oom_kills $wl_count"
 
+    [ "$wl_reuse" = keep ] && continue # the next command is the same run's, and needs its scratch space
     [ "$wl_reuse" = again ] || exit 0
     wl_wiped=0
     for wl_folder; do

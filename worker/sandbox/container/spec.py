@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from worker.sandbox.command import ATTACHMENTS_IN_CONTAINER
 from worker.sandbox.container.layout import ENGINE_SCRATCH, TMP, Inode, Layout, nearest
 from worker.sandbox.container.plan import ContainerPlan
 
@@ -60,6 +61,7 @@ def engine_config(
     worker: str,
     own_files: Mapping[Path, Path],
     mapped: Mapping[Inode, Path],
+    attachments: Path,
 ) -> dict[str, Any]:
     """The body of the engine's request to create a container."""
     enclosure, user, layout = plan.enclosure, plan.user, plan.layout
@@ -67,6 +69,7 @@ def engine_config(
         (mapped.get(bind.source, bind.source.path), bind.target, bind.read_only) for bind in layout.binds
     ]
     mounts += [(source, target, True) for target, source in own_files.items()]
+    mounts.append((attachments, ATTACHMENTS_IN_CONTAINER, False))
     env = {"HOME": str(layout.home), "USER": user.name, **program.env}
     owners = {layout.home: f"mode=700,uid={user.uid},gid={user.gid}", TMP: "mode=1777"}
     return {

@@ -4,6 +4,8 @@ import math
 import os
 import re
 import time
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from threading import Event
@@ -20,6 +22,7 @@ from worker.sandbox.command import (
     Stream,
     ended,
 )
+from worker.sandbox.container import attachments_folder
 from worker.sandbox.container.lifecycle import Container, ContainerLifecycle, NotStarted
 from worker.sandbox.container.plan import ContainerPlan
 from worker.sandbox.container.reports import ReportFilter, new_report_prefix
@@ -73,13 +76,41 @@ class WarmContainer:
         self.command_has_ended = True  # no process of a command is left
 
     def run(self, command: Command, sink: Sink, cancel: Event) -> CommandOutcome:
+        try:
+            attachments_folder.move_in(command.attachments, self.container.attachments)
+            outcome = self._run_one(command, sink, cancel)
+            if command.afterwards:
+                self._follow_up(command, command.afterwards, outcome, cancel)
+            return outcome
+        finally:
+            if not attachments_folder.move_out(self.container.attachments, command.attachments):
+                self.reusable = False
+
+    def _follow_up(
+        self,
+        command: Command,
+        afterwards: Callable[[], tuple[str, ...]],
+        outcome: CommandOutcome,
+        cancel: Event,
+    ) -> None:
+        """Runs the command's `afterwards`. The scratch space is wiped only after that."""
+        was_reusable, self.reusable = self.reusable, False
+        if outcome.status != "succeeded":
+            return
+        follow_up = replace(command, argv=afterwards(), env={"PATH": os.defpath}, afterwards=None)
+        with suppress(NotReady):  # the caller would take it to mean that the first command had not started
+            self._run_one(follow_up, lambda *_: None, cancel)
+        self.reusable = self.reusable and was_reusable
+
+    def _run_one(self, command: Command, sink: Sink, cancel: Event) -> CommandOutcome:
         self.reusable = False
         prefix = new_report_prefix()
         # The worker enforces the timeout. The container has a later timer of its own, in case the worker is frozen.
         seconds = math.ceil(min(command.timeout + GRACE, _MAX_SLEEP))
-        self.container.attachment.send(
-            b"%s %d %s\n" % (prefix, seconds, b"again" if self._can_be_wiped else b"once")
-        )
+        reuse = b"again" if self._can_be_wiped else b"once"
+        if command.afterwards:
+            reuse = b"keep"
+        self.container.attachment.send(b"%s %d %s\n" % (prefix, seconds, reuse))
         self._await_ready(prefix, cancel)
         self.command_has_ended = False
         self.container.attachment.send(command_line(command))

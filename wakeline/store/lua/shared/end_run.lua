@@ -14,14 +14,14 @@ local function read_run(profile, id)
 end
 
 -- Stores a result in place of any earlier one, and ends the run's lease. `result` has `status`, and may have
--- reason, exit_code, stdout, stderr, output, notes, tool_calls, response and outage.
+-- reason, exit_code, stdout, stderr, output, notes, tool_calls, files, response and outage.
 local function store_result(profile, id, run, result)
   local name = key.run(profile, id)
   local bytes = #(result.stdout or '') + #(result.stderr or '') + #(result.output or '')
     + #(result.tool_calls or '')
   if bytes > 0 or run.bytes then call('INCRBY', key.output_bytes(profile), bytes - (run.bytes or 0)) end
   call('HDEL', name, 'reason', 'exit_code', 'output', 'stdout', 'stderr', 'notes', 'tool_calls', 'response',
-    'token', 'decided', 'outage', 'waiting_for', 'wait_until', 'script_output')
+    'token', 'decided', 'outage', 'waiting_for', 'wait_until', 'script_output', 'files')
   write(name, result)
   write(name, { bytes = bytes, finished_at = now })
   call('ZREM', key.leases(), profile .. '/' .. id)

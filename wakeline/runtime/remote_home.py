@@ -1,4 +1,4 @@
-"""Tells whether this worker gets its profiles from another home, such as one that its machine has joined."""
+"""Tells whether this service gets its profiles from another home, such as one that its machine has joined."""
 
 from wakeline.config.home import DEFAULT_PROFILE, Home
 from wakeline.store import Store

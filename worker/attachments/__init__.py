@@ -1,0 +1,1 @@
+"""Collects the files that a run attaches: from its folder, from `MEDIA:` lines, and from the agent's `attach` tool."""

@@ -1,0 +1,135 @@
+"""Keeps the files that one attempt attaches, within the limits, and notes each that it has to leave out."""
+
+import os
+import shutil
+import stat
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from wakeline.common.errors import WakelineError
+from wakeline.common.masking import Mask
+from wakeline.config.file_settings import AttachmentSettings
+from wakeline.model.files import NOT_ATTACHED, RunFile, safe_name, shown_size, unused_name
+from wakeline.model.runs import Run
+from wakeline.runtime.run_files import RunFiles, checksum
+
+# The start of the names under which files from elsewhere in a container are copied into the folder.
+COPY_PREFIX = ".wakeline-copy-"
+_MAX_NOTES = 5
+
+
+def open_regular_file(path: Path) -> BinaryIO:
+    """Opens a plain file. A link is not followed, because a container's link would lead to this machine's files."""
+    try:
+        if path.is_symlink():
+            raise WakelineError("it is a link", "Copy the file instead.")
+        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    except OSError as error:
+        raise WakelineError(f"it cannot be read: {error.strerror}") from None
+    mode = os.fstat(descriptor).st_mode
+    if stat.S_ISREG(mode):
+        return os.fdopen(descriptor, "rb")
+    os.close(descriptor)
+    if stat.S_ISDIR(mode):
+        raise WakelineError("it is a folder", "Pack it into an archive.")
+    raise WakelineError("it is not a plain file")
+
+
+def _is_same_file(file: RunFile, name: str, size: int, source: BinaryIO) -> bool:
+    """Whether a file is attached a second time, as when a `MEDIA:` line names one in the folder."""
+    if (file.name, file.size) != (name, size):
+        return False
+    return checksum(source, file.size) == file.sha256
+
+
+class Attachments:
+    def __init__(
+        self,
+        run: Run,
+        folder: Path,
+        limits: AttachmentSettings,
+        run_files: RunFiles,
+        mask: Mask,
+        retry_until_available: Callable[[Callable[[], Any]], Any],
+    ) -> None:
+        self.folder = folder  # on this machine; the job knows it as $WAKELINE_ATTACHMENTS
+        self.limits = limits
+        self._run_files = run_files
+        self._mask = mask
+        self._retry_until_available = retry_until_available
+        self._received_names = {file.name for file in run.files if file.role == "received"}
+        self._kept: dict[str, RunFile] = {}  # by the path that the job gave
+        self._left_out: list[str] = []
+        if run.script_output is not None:  # the script does not run again, so its files stay
+            self._kept = {f"script:{file.name}": file for file in run.attached}
+
+    @property
+    def files(self) -> tuple[RunFile, ...]:
+        return tuple(dict.fromkeys(self._kept.values()))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        lines = self._left_out[:_MAX_NOTES]
+        more = len(self._left_out) - len(lines)
+        if more:
+            lines.append(f"{more} more.")
+        return tuple(NOT_ATTACHED + line for line in lines)
+
+    def add(self, path: str, source: BinaryIO) -> RunFile:
+        """Keeps a file, in place of an earlier one from the same path. Raises WakelineError if it cannot."""
+        name = safe_name(self._mask.text(os.path.basename(path)))
+        size = os.fstat(source.fileno()).st_size
+        others = {file for known, file in self._kept.items() if known != path}
+        file = next((file for file in others if _is_same_file(file, name, size, source)), None)
+        if file is None:
+            self._check_limits(size, others)
+            name = unused_name(name, self._received_names | {other.name for other in others})
+            file = self._retry_until_available(lambda: self._run_files.keep(source, size, name))
+        self._kept[path] = file
+        return file
+
+    def leave_out(self, path: str, error: WakelineError) -> None:
+        shown = " ".join(path.encode(errors="replace").decode().split())
+        self._left_out.append(self._mask.text(f"{shown}: {error}".removesuffix(".") + ".")[:600])
+
+    def collect_folder(self) -> None:
+        """Adds what the job has written into its folder, in the order of the names."""
+        try:
+            names = sorted(os.listdir(self.folder))
+        except (FileNotFoundError, NotADirectoryError):
+            return
+        for name in names:
+            if name.startswith(COPY_PREFIX):
+                continue
+            try:
+                with open_regular_file(self.folder / name) as source:
+                    self.add(str(self.folder / name), source)
+            except WakelineError as error:
+                self.leave_out(name, error)
+
+    def close(self) -> None:
+        try:
+            self.folder.rmdir()  # most runs attach nothing, and this is quicker than removing a tree
+        except FileNotFoundError:
+            pass
+        except OSError:
+            shutil.rmtree(self.folder, ignore_errors=True)
+
+    def check_count(self, earlier: int) -> None:
+        """Raises if no file may follow so many earlier ones."""
+        limit = self.limits.max_files
+        if earlier >= limit:
+            raise WakelineError(
+                f"a run may attach only {limit} files", "Pack them, or raise `attachments.max_files`."
+            )
+
+    def _check_limits(self, size: int, others: set[RunFile]) -> None:
+        limits = self.limits
+        if size == 0:
+            raise WakelineError("it is empty")
+        self.check_count(len(others))
+        if size + sum(file.size for file in others) > limits.max_size:
+            raise WakelineError(
+                f"a run may attach only {shown_size(limits.max_size)}", "Raise `attachments.max_size`."
+            )
