@@ -258,6 +258,8 @@ class Settings(Fields):
         keys = {f"{number}_KEY": model.api_key or "" for number, model in enumerate(models)}
         # A local server's key is often a plain word, such as "ollama".
         literal = {key for key in secret_values(keys, presume=False) if len(key) >= 8 and "${" not in key}
+        if self.agent.search:
+            literal |= self.agent.search.secrets()
         return literal.union(*(server.secrets() for server in self.mcp_servers.values()))
 
 
@@ -268,7 +270,11 @@ _NEWER_SECTIONS: dict[str, type[Fields]] = {
     "attachments": AttachmentSettings,
     "dashboard": DashboardSettings,
 }
-_MISPLACED = {"alert_to": "delivery.alert_to", "alert_after": "delivery.alert_after"}
+_MISPLACED = {
+    "alert_to": "delivery.alert_to",
+    "alert_after": "delivery.alert_after",
+    "search": "agent.search",
+}
 _HERMES_LIFETIME = ("plugins", "entries", "heartbeat2", "settings", "max_lifetime_days")
 
 
