@@ -13,7 +13,15 @@ if TYPE_CHECKING:
     from wakeline.llm.models import Endpoint
     from worker.agent.trial_request import TrialOutcome
 
-__all__ = ["build_job_image", "engine_version", "has_image", "run_worker", "try_mcp_servers", "try_model", "try_search"]
+__all__ = [
+    "build_job_image",
+    "engine_version",
+    "has_image",
+    "run_worker",
+    "try_mcp_servers",
+    "try_model",
+    "try_search",
+]
 
 
 def run_worker(

@@ -3,8 +3,6 @@
 import logging
 from dataclasses import dataclass
 
-from wakeline.llm.providers import PROVIDERS
-
 from console.cli.printing import say
 from console.doctor.models import examine_context, examine_request
 from console.setup.config_file import set_section
@@ -18,6 +16,7 @@ from wakeline.config.home import DEFAULT_PROFILE, Profile, command_for
 from wakeline.config.remote_agents import AGENTS
 from wakeline.llm.model_listing import list_models
 from wakeline.llm.models import endpoint_of
+from wakeline.llm.providers import PROVIDERS
 
 _MAX_SHOWN = 30
 _HEADINGS = {"ok": "Good", "warning": "Warning", "failed": "That did not work"}
