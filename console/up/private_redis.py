@@ -72,6 +72,17 @@ def redis_answers(url: str | None) -> bool:
         return False
 
 
+def redis_is_ready(url: str | None) -> bool:
+    """Whether Redis has loaded its data. Until then it tells the time, and so answers, but refuses a ping."""
+    if url is None:
+        return False
+    try:
+        with Connection(url).client() as client:
+            return bool(client.ping())
+    except StoreUnavailable:
+        return False
+
+
 def _refuses_sockets(folder: Path) -> bool:
     """Whether no socket can be made in the folder, as in one that Docker Desktop shares with its virtual machine."""
     path = folder / "try.sock"

@@ -7,7 +7,7 @@ from contextlib import suppress
 from threading import Event
 
 from console.up.child import Child
-from console.up.private_redis import PrivateRedis, redis_answers
+from console.up.private_redis import PrivateRedis, redis_answers, redis_is_ready
 from wakeline.common.disk import full_disk
 from wakeline.common.errors import WakelineError
 from wakeline.config.home import Home
@@ -27,7 +27,7 @@ class RedisChild(Child):
         super().__init__("redis", self.private.prepare, self.private.folder, os.environ, home.state)
 
     def start(self) -> None:
-        """Returns when Redis answers. If it cannot start, the cause is raised, and recorded for `status`."""
+        """Returns when Redis is ready. If it cannot start, the cause is raised, and recorded for `status`."""
         try:
             self._start_and_wait()
         except (OSError, WakelineError) as error:
@@ -59,7 +59,7 @@ class RedisChild(Child):
         self.process, self._popen = self.leftover(), None
         if self.process is None:
             super().start()
-        while not redis_answers(self._home.redis_url()) and not self._stop.wait(_POLL_SECONDS):
+        while not redis_is_ready(self._home.redis_url()) and not self._stop.wait(_POLL_SECONDS):
             if not self.alive:
                 raise self.private.why_it_ended()
 

@@ -9,7 +9,7 @@ import pytest
 import redis
 
 from console.up.borrowed_redis import borrowed_redis
-from console.up.private_redis import find_server
+from console.up.private_redis import PrivateRedis, find_server
 from console.up.redis_repair import repair_append_only_file
 from gateway_bridge.sending.alarm import RedisAlarm
 from wakeline.common.errors import StoreUnavailable, WakelineError
@@ -50,6 +50,14 @@ def test_a_torn_script_is_never_half_applied(home):
     whole = data_file(home).read_bytes()
     data_file(home).write_bytes(whole[: whole.rindex(b"b\r\n")])
     assert [values_after_a_start(home) for _ in range(2)] == [["old", "old"]] * 2
+
+
+def test_a_start_waits_until_the_data_is_loaded(home, monkeypatch):
+    data_file(home).write_bytes(data_file(home).read_bytes() + b"*2\r\n$4\r\nINCR\r\n$1\r\nn\r\n" * 60_000)
+    prepare = PrivateRedis.prepare
+    # Redis then dozes after every fifth command that it loads, and answers its clients after each 1,024.
+    monkeypatch.setattr(PrivateRedis, "prepare", lambda self: [*prepare(self), "--key-load-delay", "-5"])
+    assert values_after_a_start(home) == ["new", "new"]
 
 
 def test_zeros_at_the_end_lose_nothing(home):
