@@ -51,3 +51,7 @@ class Budget(Fields):
     monthly_cost: Dollars | None = Field(
         default=None, description="The most US dollars in one calendar month. One notice is sent at 80%."
     )
+
+    @property
+    def limits_cost(self) -> bool:
+        return any(cost is not None for cost in (self.run_cost, self.daily_cost, self.monthly_cost))

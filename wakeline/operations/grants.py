@@ -16,6 +16,7 @@ from wakeline.access.watch_access import check_watch
 from wakeline.common.errors import BadInput, quoted
 from wakeline.config.home import Profile
 from wakeline.llm.models import endpoints
+from wakeline.llm.prices import has_known_price
 from wakeline.model.entries import Entry
 from wakeline.model.jobs import Job
 from wakeline.model.kinds import USER_KINDS
@@ -78,15 +79,25 @@ class Grant:
     def models(self) -> list[str]:
         """The models that the agent may choose for a job: its maker's, and those that the settings name.
 
-        A remote agent is left out, because its tools are outside the sandbox. So is a model that lacks its key.
+        A remote agent is left out, because its tools are outside the sandbox. So is a model that lacks its key,
+        and one that would escape a budget for cost because its price is unknown.
         """
         settings = self.profile.settings.model
         names = [self.maker.model or settings.default]
         for choice in (settings, *settings.fallbacks):
             with suppress(BadInput):
-                if not endpoints(self.profile, choice.default)[0].is_agent:
-                    names.append(choice.default)
+                endpoint = endpoints(self.profile, choice.default)[0]
+                if endpoint.is_agent or (self.limits_cost and not has_known_price(endpoint)):
+                    continue
+                names.append(choice.default)
         return [name for name in dict.fromkeys(names) if name]
+
+    @property
+    def limits_cost(self) -> bool:
+        """Whether a budget for cost holds the jobs that this agent makes."""
+        return any(
+            budget.limits_cost for budget in (self.maker.budget, self.profile.settings.budget) if budget
+        )
 
     def inherit(self, entry: Entry, kind: str) -> Entry:
         """The agent's entry for a new job, with what it leaves out filled in from the maker."""
@@ -380,6 +391,8 @@ def _check_model(grant: Grant, job: Job) -> None:
     fix = "Leave it out, or ask the owner to add it to `model.fallbacks`."
     if models:
         fix = f"Choose one of these: {', '.join(models)}. The owner can add others to `model.fallbacks`."
+    if grant.limits_cost:
+        fix += " There is a budget for cost, so a model whose price is unknown also needs a `price` there."
     wanted = job.model or grant.profile.settings.model.default
     raise BadInput(f"{quoted(wanted)} is not a model that the agent may give to this job", fix, field="model")
 

@@ -81,8 +81,7 @@ class Meter:
         self._run_cost = shared.run_cost if own.run_cost is None else own.run_cost
         self._job, self._payer, self._profile = job, payer, profile
         self._budgets: dict[Scope, Budget] = {"profile": shared, "job": own}
-        costs = (self._run_cost, own.daily_cost, shared.daily_cost, own.monthly_cost, shared.monthly_cost)
-        self.limits_cost = any(cost is not None for cost in costs)
+        self.limits_cost = own.limits_cost or shared.limits_cost
 
     @property
     def tokens_left(self) -> int | None:

@@ -139,6 +139,21 @@ def test_any_other_model_is_refused_with_the_choices(rig, agent, name):
     assert rig.job("made") is None
 
 
+@pytest.mark.parametrize(
+    ("settings", "budget"),
+    [("budget: {monthly_cost: 5}", None), ("", {"run_cost": 1})],
+    ids=["profile", "maker"],
+)
+def test_under_a_cost_budget_a_model_of_unknown_price_cannot_be_chosen(rig, agent, settings, budget):
+    fallbacks = """fallbacks: [big, {model: free, price: {input: 0, output: 0}},
+      {model: claude-haiku-4-5, provider: anthropic, api_key: k}, {model: a/b, provider: openrouter, api_key: k}]"""
+    agent.configure(settings, model=fallbacks)
+    tool = cronjob_tool(Grant(rig.context, agent.create(id="maker", manage_jobs=True, budget=budget).job))
+    with pytest.raises(WakelineError, match=r"these: small, free, claude-haiku-4-5, a/b\..*needs a `price`"):
+        tool.call(PROMPT | {"model": "big"})
+    assert json.loads(tool.call(PROMPT | {"model": "free"}))["model"] == "free"
+
+
 def test_a_maker_on_a_plain_model_cannot_choose_the_profiles_remote_agent(rig, agent, model):
     rig.configure(
         "model: {provider: hermes, default: remote, api_key: some-key, base_url: 'http://127.0.0.1:1', "
