@@ -207,6 +207,8 @@ class Decider:
         resolver = self.batch.resolver
         if notice.home_first and resolver.home:
             return resolver.home
+        if notice.job and notice.home_first:
+            return resolver.alert_targets(notice.job) or self._chats_of_a_model_job()
         if notice.job and notice.alert:
             return resolver.alert_targets(notice.job)
         if notice.job:
@@ -217,6 +219,15 @@ class Decider:
             return resolver.home
         if notice.fallback:
             return [notice.fallback]
+        return []
+
+    def _chats_of_a_model_job(self) -> list[Target]:
+        """Where the alerts go of the oldest job that uses a model and has a chat. The profile's budget holds it too."""
+        for stored in self.batch.context.store.jobs.all(self.event.profile):
+            if stored.job.traits.uses_model and stored.state != "completed":
+                chats = self.batch.resolver.alert_targets(stored.job)
+                if chats:
+                    return chats
         return []
 
     def _decide_notice(self, notice: Notice) -> None:

@@ -23,7 +23,9 @@ class Notice(Record):
     topic: str | None = None  # notices of one topic are held back like repeated alerts
     avoid: str | None = None  # a target that must not get it
     alert: bool = False  # it is bad news about its job, so it goes where the job's alerts go
-    home_first: bool = False  # its job's targets get it only if there is no home channel
+    home_first: bool = (
+        False  # it is about the profile's budget: jobs' chats get it if there is no home channel
+    )
     fallback: Target | None = None  # gets it if there is no home channel
 
 

@@ -70,6 +70,18 @@ def test_without_a_home_channel_the_profiles_warning_goes_to_the_jobs_chat(agent
     assert [text[:30] for text in webhook.texts()] == ["Profile default has passed 80%"]
 
 
+def test_the_profiles_warning_finds_a_chat_when_the_running_job_has_none(rig, agent, webhook):
+    agent.configure("budget: {monthly_tokens: 150}")
+    rig.create(id="command", deliver=f"webhook:{webhook.base}/command")
+    agent.create()
+    agent.create(id="first", deliver=webhook.target)
+    agent.create(id="second", deliver=f"webhook:{webhook.base}/second")
+    agent.run("news")
+    assert [(post.path, post.body["text"][:30]) for post in webhook.posts] == [
+        ("/hook", "Profile default has passed 80%")
+    ]
+
+
 def test_a_raised_budget_holds_at_once_and_warns_anew(rig, agent, webhook):
     agent.create(budget={"monthly_tokens": 100}, deliver=webhook.target, silent=True)
     agent.run("news")
