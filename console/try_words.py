@@ -33,10 +33,13 @@ def fate(run: Run, message: WouldSend) -> str:
         return "It would be said in `wakeline chat`."
     if message.target == "local":
         return "It would only be kept with the run, because `deliver` names no chat."
+    files = ""
+    if message.files:
+        files = f" With it would go: {', '.join(message.files)}"
     if message.held_until:
         end = message.held_until.astimezone(run.job.zone)
-        return f"It would be sent when quiet hours end, at {end:%Y-%m-%d %H:%M}."
-    return "It would be sent."
+        return f"It would be sent when quiet hours end, at {end:%Y-%m-%d %H:%M}.{files}"
+    return f"It would be sent.{files}"
 
 
 def _dollars(cost: float) -> str:

@@ -49,6 +49,7 @@ class TryDecider(Decider):
             target=shown_target(str(content.target)),
             text=content.text,
             format=content.format,
+            files=tuple(attached.file.name for attached in content.files),
             held_until=message.hold_until,
             problem=problem,
         )

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from console.try_words import fate
 from tests.support.api import answer, api_client, error_of
 from tests.support.first_release import first_release
 from tests.support.model import Call, Fail
@@ -300,3 +301,10 @@ def test_wakeline_in_a_tried_command_sends_and_changes_nothing(wakeline, webhook
     assert run["stderr"].count("Not done, because this run is a try") == 3 and "listener" in run["stdout"]
     assert run["would_send"][0]["reason"] == "silent"
     assert wakeline.runs("listener") == [] and webhook.texts() == []
+
+
+def test_a_try_names_the_files_that_it_would_send(rig, agent, webhook):
+    rig.create(command='echo 1,2 > "$WAKELINE_ATTACHMENTS/sales.csv"', deliver=webhook.target, silent=False)
+    run = tried(rig, agent)
+    assert [fate(run, each) for each in run.would_send] == ["It would be sent. With it would go: sales.csv"]
+    assert webhook.tries == []
