@@ -89,13 +89,24 @@ def state_in_words(stored: StoredJob) -> str:
 def _other_fields(job: Job) -> dict[str, object]:
     changed = job.model_dump(mode="json", exclude_defaults=True)
     fields = {name: value for name, value in changed.items() if name not in _FIELDS_IN_WORDS}
-    if job.expires:
-        fields["until"]["expires"] = _local_time(job, job.expires)
+    if "until" in fields:
+        fields["until"] = _ends_in_words(job)
     for name in fields.keys() & _DURATION_FIELDS:
         fields[name] = format_duration(fields[name])
     if fields.get("dedup") == "off":
         del fields["dedup"]
     return {name: _shown_value(value) for name, value in fields.items()}
+
+
+def _ends_in_words(job: Job) -> str:
+    ends = []
+    if job.expires:
+        ends.append(_local_time(job, job.expires))
+    if job.until.max_fires:
+        ends.append(f"run {job.until.max_fires}")
+    if job.until.done:
+        ends.append("it is done")
+    return ", or ".join(ends) or "you remove it"
 
 
 def _shown_value(value: object) -> object:

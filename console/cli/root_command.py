@@ -4,6 +4,7 @@ from typing import Any
 
 from typer.core import TyperGroup
 
+from console.cli.argument_help import show_arguments_plainly
 from console.cli.help_text import COMMAND_SECTIONS
 from console.cli.plugin_commands import load_quietly, run_plugin_command
 from console.cli.printing import warn
@@ -13,6 +14,10 @@ from wakeline.common.errors import WakelineError
 
 
 class RootCommand(TyperGroup):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        show_arguments_plainly(self)
+
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         name_width = max(map(len, self.commands))
         summary_width = formatter.width - name_width - 4

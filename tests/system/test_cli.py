@@ -132,6 +132,19 @@ def test_completion(cli, words, offered):
     assert cli().stdout.split() == [offered]
 
 
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        ("--until never", "you remove it"),
+        ("--until never --max-fires 3", "run 3"),
+        ("--until 2099-01-02T03:04 --tz UTC --max-fires 3", "2099-01-02T03:04:00+00:00, or run 3"),
+    ],
+)
+def test_a_job_says_how_it_ends(cli, flags, words):
+    shown = cli("cron", "create", "every 1h", "--command", "true", *flags.split()).stdout
+    assert ["until", words] in [line.split(maxsplit=1) for line in shown.splitlines()]
+
+
 def test_the_command_line_starts_without_the_heavy_libraries():
     heavy = {"celery", "docker", "httpx2", "croniter"}
     code = f"import sys, console.cli.app as cli; cli.build_app(); print(*{heavy} & sys.modules.keys())"

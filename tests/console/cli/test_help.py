@@ -1,5 +1,6 @@
 """The headings and the examples of `--help`."""
 
+import re
 import shlex
 
 import pytest
@@ -33,6 +34,13 @@ def test_help_has_the_everyday_commands_first_and_examples_last(wakeline):
 def test_the_flags_of_a_job_are_under_headings(wakeline):
     for command in ("create", "update"):
         assert "Everyday options:" in wakeline("cron", command, "--help").stdout
+
+
+def test_help_writes_arguments_as_the_manual_does(wakeline):
+    assert "cron create [OPTIONS] SCHEDULE [PROMPT]\n" in wakeline("cron", "create", "--help").stdout
+    for path, command in COMMANDS.items():
+        text = command.get_help(command.context_class(command, info_name=path))
+        assert re.findall(r"{\w+}|<(?:str|int|float|path)\b", text) == [], path
 
 
 def test_each_argument_and_flag_has_help():
@@ -70,6 +78,8 @@ def test_the_examples_that_need_no_outside_service_run(wakeline, webhook):
     commands += ["dashboard", "send", "pulse add", "event", "backup", "profile create"]
     for name in commands:
         for example in examples_in(COMMANDS[f"wakeline {name}"].epilog):
+            if "--file " in example:  # that needs a chat, since a webhook takes no file from `send`
+                continue
             wakeline(*shlex.split(example.replace("telegram", webhook.target))[1:])
 
 
