@@ -47,6 +47,11 @@ def test_the_stack_comes_up_with_no_edit_and_runs_jobs_in_the_right_folders(webh
 
         assert stack.wakeline("docs", "docs/deploy.md").stdout == (ROOT / "docs" / "deploy.md").read_text()
 
+        extras = (
+            "from wakeline.llm.providers import check_library as check; check('google'); check('mistral')"
+        )
+        stack.compose("exec", "-T", "worker", "/opt/wakeline/venv/bin/python", "-c", extras)
+
         token = stack.wakeline("dashboard", "--token").stdout.strip()
         url, flower = f"http://127.0.0.1:{stack.port}/api/v1", f"http://127.0.0.1:{stack.flower_port}/"
         assert [httpx2.get(place, timeout=60).status_code for place in (f"{url}/jobs", flower)] == [401, 401]

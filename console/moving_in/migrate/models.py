@@ -57,7 +57,7 @@ def model_choice(
     usual_url, key_variables = {**_COMPATIBLE, **_ANTHROPIC_COMPATIBLE}.get(provider, ("", ""))
     if provider.endswith(_BY_LOGIN) or not (url or usual_url or provider in _OURS):
         return None
-    # A shorter address of Gemini's is that of Google's own protocol, which Wakeline does not speak.
+    # A shorter address of Gemini's is that of Google's own protocol, and the table has the compatible one.
     if not url or (provider == "gemini" and usual_url.startswith(url)):
         url = usual_url
     if not key and key_variables:
