@@ -7,6 +7,7 @@ from tests.real_model.llama_server import LlamaServer
 from tests.support.ntfy_server import TOOLS, InstalledServer
 
 # The model's own template has no place for tools. This one also begins the call, as the model is too small to.
+# It shows each tool as a call, because the model copies a schema instead of filling it in.
 _TEMPLATE = Path(__file__).with_name("tools.gotmpl").read_text()
 
 

@@ -1,6 +1,7 @@
 """Prompt jobs through the real services."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 from threading import Barrier
@@ -10,9 +11,57 @@ import pytest
 from tests.support.engine import TEST_IMAGE, require_engine
 from tests.support.mcp_server import stdio_settings
 from tests.support.model import Call, ScriptedModel
+from tests.support.pdf import pdf_of
+from tests.support.search import SearchStandIn
+from tests.support.site import serving
 from tests.support.waiting import until
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+ONLY_FOR_MODELS = {
+    *(
+        "worker.agent.runner",
+        "pydantic_ai",
+        "genai_prices",
+        "openai",
+        "anthropic",
+        "google.genai",
+        "mistralai",
+    ),
+    *("ddgs", "pypdf", "feedparser"),
+}
+
+
+@pytest.mark.slow
+def test_a_briefing_searches_and_reads_is_tried_without_a_message_and_goes_live(wakeline, model, webhook):
+    with SearchStandIn("searxng") as search, serving() as site:
+        page = site.page(b"<h1>Tea is dearer</h1>", "text/html", "/tea")
+        report = site.page(pdf_of("Assam rose by 12 percent."), "application/pdf", "/report.pdf")
+        search.results = [("Tea", page, "Prices"), ("The report", report, "Figures")]
+        wakeline.configure(
+            model.settings("price: {input: 100, output: 0}")  # a cent a request
+            + f"agent: {{search: {search.settings()}, private_addresses: ['{site.place}']}}\n"
+            + "sandbox: {runtime: host}"
+        )
+        reading = [Call("web_fetch", {"url": url}) for url in (page, report)]
+        model.script(*[Call("web_search", {"query": "tea"}), *reading, "Assam is up."] * 2)
+        wakeline.up()
+        # With `dedup`, a try that left a trace would hold the first real message back.
+        flags = ["--toolsets", "web", "--deliver", webhook.target, "--dedup", "change", "--paused"]
+        wakeline.create("every 1d", "Search the web for tea prices.", *flags)
+
+        tried = wakeline.json("cron", "try", "job")
+        found, page_text, report_text = (call["result"] for call in tried["tool_calls"])
+        assert report in found and "Tea is dearer" in page_text and "Assam rose" in report_text
+        assert [(each["target"], each["text"]) for each in tried["would_send"]] == [
+            (webhook.target, "Assam is up.")
+        ]
+        assert tried["month"]["cost"] == pytest.approx(0.04 * tried["month"]["runs"])
+        assert webhook.tries == []
+
+        wakeline("cron", "resume", "job")
+        wakeline("cron", "update", "job", "--schedule", "in 1s")
+        assert until(webhook.texts, 120) == ["Assam is up."]
+    assert (search.queries, wakeline.json("spend")["total"]["cost"]) == (["tea", "tea"], 0.08)
 
 
 @pytest.mark.slow
@@ -89,9 +138,11 @@ def test_commands_and_the_agent_have_separate_slots_and_commands_do_not_load_it(
     del wakeline.env["PYTHONPROFILEIMPORTTIME"]
     (wakeline.home / "scripts" / "quiet.sh").write_text("true")
     wakeline.run_once("--command", "true", job_id="command")
+    wakeline("cron", "try", "command")
     wakeline.run_once("Explain.", "--script", "quiet.sh", job_id="gated")
     assert "worker.commands" in wakeline.log
-    assert "pydantic_ai" not in wakeline.log and "worker.agent.runner" not in wakeline.log
+    imported = set(re.findall(r"^import time:.*\| +([\w.]+)$", wakeline.log, re.MULTILINE))
+    assert "celery" in imported and not imported & ONLY_FOR_MODELS
 
     def start_twice(job_id, *action):
         wakeline.create("every 1d", *action, "--overlap", "allow", job_id=job_id)

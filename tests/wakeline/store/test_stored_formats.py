@@ -33,6 +33,8 @@ NOT_IN_FORMAT_1 = {
     *("outages", "outdated", "audit", "turn_jobs", "findings", "second_looks", "unreported"),
     "sent",
     "sent_order",
+    *("job_edits", "job_state_changes", "removed_jobs"),
+    *("file_requests", "file_answers", "link_key"),
 }
 
 

@@ -273,7 +273,7 @@ def test_a_reported_cost_counts_against_the_budget(agent, serve, provider):
     serve(type("Reporting", (hosted.OpenRouter,), {"provider": provider}))
     agent.create(budget="$0.20")
     run = agent.run(Call("skills_list"))
-    assert (run.reason, run.usage.cost) == ("its budget of $0.2 a run is spent", 0.25)
+    assert (run.reason, run.usage.cost) == ("its budget of $0.20 a run is spent", 0.25)
 
 
 @pytest.mark.parametrize("settings", ["", "price: {input: 1, output: 5}"])

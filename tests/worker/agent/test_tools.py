@@ -20,11 +20,11 @@ def runtime(request, agent):
 @pytest.mark.parametrize(
     ("settings", "fields", "tools"),
     [
-        ("", {}, DEFAULT),
-        ("", {"toolsets": ["file"]}, ["read_file", "write_file"]),
+        ("", {}, [*DEFAULT, "attach"]),
+        ("", {"toolsets": ["file"]}, ["read_file", "write_file", "attach"]),
         ("", {"toolsets": []}, []),
         ("", {"toolsets": ["cronjob"]}, []),
-        ("", {"manage_jobs": True}, [*DEFAULT, "cronjob"]),
+        ("", {"manage_jobs": True}, [*DEFAULT, "cronjob", "attach"]),
         ("agent: {toolsets: web}", {}, ["web_fetch"]),
         ("agent: {manage_jobs: true}", {"toolsets": "cronjob"}, ["cronjob"]),
     ],

@@ -65,7 +65,7 @@ def test_each_command_has_a_route_or_the_manual_says_why_not(api):
 def test_the_manual_lists_the_routes_that_there_are(api):
     paths = answer(api.get("/openapi.json"))["paths"]
     routes = {(verb.upper(), re.sub(r"{\w+}", "ID", path)) for path in paths for verb in paths[path]}
-    manual = (ROOT / "docs" / "api.md").read_text()
+    manual = (ROOT / "docs" / "api.md").read_text().replace("/NAME`", "/ID`")
     told = re.findall(r"`(GET|POST|PATCH|DELETE) (/[\w/-]+)", manual)
     assert routes == {(verb, path if path in paths else f"/api/v1{path}") for verb, path in told}
 

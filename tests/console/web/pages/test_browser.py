@@ -107,9 +107,11 @@ def test_hostile_text_stays_text_and_fits_a_phone(rig, site, page, webhook):
         page.goto(site.url + path)
         shown = page.locator("main").text_content()
         assert HOSTILE in shown, path
-        assert "edit" in path or not {"\x1b", "\u202e"} & set(shown), path
         assert page.locator("#planted").count() == 0, path
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
+        # A form must give a text back as it got it, so only its boxes may hold control characters.
+        page.locator("textarea").evaluate_all("boxes => boxes.forEach(box => box.remove())")
+        assert not {"\x1b", "\u202e"} & set(page.locator("main").text_content()), path
 
 
 @pytest.mark.slow
