@@ -1,4 +1,4 @@
-"""One tick of the beat: rescues lost runs, fires due jobs, ends pauses, and publishes runs.
+"""One tick of the beat: rescues lost runs, fires due jobs, ends pauses, sends questions, and publishes runs.
 
 Any number of beats may tick at once, because each step is atomic in the store.
 """
@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 
 from beat.forecast import Forecast
 from beat.leap_guard import LeapGuard, seconds_since_boot
+from beat.questions import look_at_question
 from wakeline.common.errors import StoreUnavailable
 from wakeline.config.home import Home
 from wakeline.model.catch_up import plan_firing
@@ -61,6 +62,8 @@ class Ticker:
                 wait = (due.wake_at - due.now).total_seconds()
             return min(wait, self._rescue_at - time.monotonic())
         self._fire(due)
+        for reference in due.questions:
+            look_at_question(self._home, self._store, reference, due.now)
         self.publish()
         return 0
 

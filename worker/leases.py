@@ -20,6 +20,7 @@ StopReason = Literal["cancelled", "replaced", "shutdown"]
 @dataclass
 class RunningAttempt:
     lease: Lease
+    token: str  # of its claim
     cancel: Event = field(default_factory=Event)
     stop_reason: StopReason | None = None
     output: Output | None = None
@@ -41,9 +42,9 @@ class Leases:
         return len(self._attempts)
 
     @contextmanager
-    def holding(self, lease: Lease) -> Iterator[RunningAttempt]:
+    def holding(self, lease: Lease, token: str = "") -> Iterator[RunningAttempt]:
         """Keeps the lease renewed during the block."""
-        attempt = RunningAttempt(lease)
+        attempt = RunningAttempt(lease, token)
         self._attempts[lease] = attempt
         try:
             yield attempt

@@ -22,6 +22,7 @@ from wakeline.store.outage_names import may_wait
 from wakeline.store.queues import Ticket
 from worker.agent.prompts import PromptRunner
 from worker.always_send import require_report
+from worker.asking import MustAsk, require_approval, standing_note, start_question
 from worker.attachments.finishing import with_files
 from worker.commands import run_command
 from worker.leases import Leases, RunningAttempt
@@ -79,9 +80,9 @@ class Runner:
             )
             if run is None:
                 return None
-            with self._leases.holding(Lease.of(run)) as attempt:
-                result = self._result(run, attempt)
-                if self._waits_for_outage(run, token, result):
+            with self._leases.holding(Lease.of(run), token) as attempt:
+                result = self._result_or_question(run, attempt)
+                if result is None or self._waits_for_outage(run, token, result):
                     return None
                 chunks = self._leases.last_chunks(attempt)
                 accepted = service_runtime.retry_until_available(
@@ -98,8 +99,27 @@ class Runner:
             log.info("Run %s of job %s: %s (%s)", run.id, run.job_id, result.status, result.reason)
         return result
 
+    def _result_or_question(self, run: Run, attempt: RunningAttempt) -> Result | None:
+        """Runs the job. Returns None if the run has gone back to the queue, to wait for its owner's answer."""
+        try:
+            return self._result(run, attempt)
+        except MustAsk as stop:
+            question = stop.question
+        reason = f"it asks: {' '.join(question.text.split())[:200]}"
+        outcome = self._service_runtime.retry_until_available(
+            lambda: self._service_runtime.store.questions.ask(run, attempt.token, question, reason),
+            self._give_up,
+        )
+        if outcome == "cancelled":
+            return Result(status="cancelled", reason="cancelled by hand")
+        if outcome == "refused":
+            return Result(
+                status="failed", reason="its worker was taken for lost before it could ask its question"
+            )
+        return None
+
     def _waits_for_outage(self, run: Run, token: str, result: Result) -> bool:
-        """Puts the run back into the queue, if an outage has kept it from starting and it may still wait."""
+        """Puts the run back into the queue, if an outage has held it up and it may still wait."""
         if not (result.outage and result.unstarted and may_wait(run)):
             return False
         outages = self._service_runtime.store.outages
@@ -126,7 +146,10 @@ class Runner:
                     f"profile {run.profile} is not on this worker's machine", "Check its `queue`."
                 )
             context = Context(profile, self._platforms, self._service_runtime.store)
+            notes = self._approved_start(run, context, attempt)
             result = require_report(run.job, self._run_action(run, context, attempt))
+            if notes:
+                result = result.model_copy(update={"notes": (*notes, *result.notes)})
         except Stopped:
             result = Result(status="cancelled")
         except (WakelineError, OSError) as error:
@@ -143,6 +166,14 @@ class Runner:
             reason = "its worker was stopped, and the run outlasted `worker.grace`"
             return result.model_copy(update={"status": "failed", "reason": reason, "interrupted": True})
         return result.model_copy(update={"reason": "cancelled by hand"})
+
+    def _approved_start(self, run: Run, context: Context, attempt: RunningAttempt) -> list[str]:
+        """Raises MustAsk if the job may not start without an answer. Returns the notes for the run."""
+        if not run.job.approval:
+            return []
+        retry_until_available = partial(self._service_runtime.retry_until_available, give_up=attempt.cancel)
+        standing = require_approval(run, start_question(run, context), context, retry_until_available)
+        return [standing_note(standing)] if standing else []
 
     def _run_action(self, run: Run, context: Context, attempt: RunningAttempt) -> Result:
         """The job's action, followed by its `verify`, and the files that they have attached."""
@@ -163,7 +194,7 @@ class Runner:
             case "prompt" | "wake" | "chat":
                 # The agent runs `verify` itself, since it gets a chance to put a failure right.
                 with self._prepared(run, context, attempt) as (environment, output):
-                    result = self.prompts.run(run, context, environment, output, attempt.cancel)
+                    result = self.prompts.run(run, context, environment, output, attempt)
                     return with_files(result, environment)
             case unknown:
                 assert_never(unknown)

@@ -27,9 +27,12 @@ _SINGLE_COMMANDS = {
 }
 # The commands that have subcommands, each with its help and the modules that have the subcommands.
 _GROUPS = {
-    "cron": ("Create, change and run jobs.", ("cron_edit", "cron", "cron_files", "cron_history")),
+    "cron": (
+        "Create, change and run jobs.",
+        ("cron_edit", "cron", "cron_files", "cron_history", "cron_approvals"),
+    ),
     "pulse": ("Manage wakes, in which the agent takes a turn in a chat unasked.", ("pulse",)),
-    "runs": ("See past runs and their output, or cancel one.", ("runs",)),
+    "runs": ("See past runs and their output, answer their questions, or cancel one.", ("runs", "questions")),
     "outbox": ("See, retry or drop the messages that have not been sent.", ("outbox",)),
     "profile": ("Create, choose and delete profiles.", ("profiles",)),
     "plugins": ("See the profile's plugins and the commands that they add.", ("plugins",)),

@@ -9,13 +9,14 @@ import typer
 
 from console.cli.help_text import examples
 from console.cli.printing import print_json, say, warn
+from console.cli.question_view import wait_showing_questions
 from console.cli.scope import current_context
 from wakeline.common.errors import StoreUnavailable, WakelineError
 from wakeline.model.chats import TranscriptLine
 from wakeline.model.markers import is_marker
 from wakeline.model.runs import Run
 from wakeline.model.targets import Target, shown_target
-from wakeline.operations import incoming, runs, wakes
+from wakeline.operations import incoming, wakes
 from wakeline.operations.context import Context
 from wakeline.operations.status import missing_service_warnings
 
@@ -26,7 +27,7 @@ _POLL_SECONDS = 0.5
 def _take_turn(context: Context, chat: Target, text: str) -> Run:
     """Sends the text as the chat's user. Returns the run that answers it, once that has ended."""
     run_id = incoming.say(context, chat, text)
-    return next(run for run in runs.watch_run(context, run_id) if run.finished)
+    return wait_showing_questions(context, run_id, asks=True, for_deliveries=False)
 
 
 def _reply(run: Run) -> str:

@@ -10,6 +10,7 @@ from console import try_words
 from console.cli.help_text import examples
 from console.cli.job_view import print_job, print_jobs
 from console.cli.printing import JsonFlag, print_json, say, warn
+from console.cli.question_view import wait_showing_questions
 from console.cli.run_view import print_run
 from console.cli.scope import JobArgument, current_context
 from wakeline.config.home import command_for
@@ -65,7 +66,7 @@ def run(
     _warn_of_waits(context, started, ["worker"])
     result = started.run
     if wait:
-        result = runs.wait_for_run(context, result.id)
+        result = wait_showing_questions(context, result.id, asks=False)
     if as_json:
         print_json(result.public())
     elif wait:
@@ -113,7 +114,7 @@ def try_(
     try:
         print(try_words.WHAT_IS_REAL, file=sys.stderr)
         _warn_of_waits(context, started, ["worker", "bridge"])
-        result = runs.wait_for_run(context, started.run.id)
+        result = wait_showing_questions(context, started.run.id, asks=True)
     except KeyboardInterrupt:
         # Otherwise its commands might start long after the user has given up.
         if context.store.runs.cancel(context.profile.name, started.run.id):

@@ -10,6 +10,7 @@ import typer
 from console.cli.printing import JsonFlag, print_json, print_table, say
 from console.cli.scope import current_context
 from wakeline.audit.findings import as_paragraph, by_cause
+from wakeline.config.home import command_for
 from wakeline.operations.status import Status, read_status
 
 commands = typer.Typer()
@@ -43,6 +44,10 @@ def _print_status(found: Status) -> None:
             f"Profile {found.profile}. Jobs: {found.jobs}. Results that wait for the bridge: {found.undecided}."
         )
         say(f"Outbox: {found.outbox.waiting} waiting, {found.outbox.dead} dead.")
+    if found.questions:
+        say(
+            f"Runs that wait for your answer: {found.questions}. See `{command_for(found.profile)} runs questions`."
+        )
     for warning in found.other_warnings:
         say(f"Warning: {warning}")
     for group in by_cause(found.audited):

@@ -3,9 +3,11 @@
 from console import try_words
 from console.cli.job_view import name_with_id
 from console.cli.printing import clipped, print_facts, print_table, say, shown_time
+from console.cli.question_view import question_with_commands
 from wakeline.common.durations import format_duration
 from wakeline.config.home import command_for
-from wakeline.model.runs import Delivery, Run
+from wakeline.model import question_words
+from wakeline.model.runs import Delivery, Question, Run
 
 
 def _took(run: Run) -> str:
@@ -30,6 +32,8 @@ def _reason(run: Run) -> str | None:
         return f"{run.reason}: {run.slots} slots, the last at {shown_time(run.last_slot_at)}"
     if run.blocked_by:
         return f"{run.reason}: behind run {run.blocked_by}"
+    if run.wait_until and run.open_question:
+        return f"{run.reason} (it waits until {shown_time(run.wait_until)})"
     if run.wait_until:
         return f"waits for the {run.waiting_for} until {shown_time(run.wait_until)}: {run.reason}"
     return run.reason
@@ -53,6 +57,13 @@ def _agent_facts(run: Run) -> dict[str, str]:
     if run.response:
         facts["Responded"] = f"{run.response.outcome}: {run.response.summary}"
     return facts
+
+
+def _question_line(question: Question) -> str:
+    line = f"{clipped(question.shown or question.text, 80)}: {question_words.outcome(question)}"
+    if question.answered_at:
+        line += f" ({shown_time(question.answered_at)})"
+    return line
 
 
 def _section(title: str, text: str) -> None:
@@ -99,6 +110,10 @@ def print_run(run: Run) -> None:
         return
     print_facts(_facts(run))
     _print_output(run)
+    if run.open_question:
+        _section("question", question_with_commands(run))
+    elif run.status == "lost" and run.journal_bytes:
+        say(f"\nTo see what it had done: {command_for(run.profile)} runs journal {run.id}")
 
 
 def _facts(run: Run) -> dict[str, object]:
@@ -113,6 +128,7 @@ def _facts(run: Run) -> dict[str, object]:
         "Took": _took(run),
         "Worker": run.worker,
         **_agent_facts(run),
+        "Questions": "\n".join(map(_question_line, run.questions)),
         "Files": "\n".join(file.summary for file in run.files),
         "Notes": "\n".join(run.notes),
         "Earlier": "\n".join(

@@ -18,6 +18,9 @@ sandbox:
 
 # For prompt jobs, `wakeline setup` adds a model here.
 
+agent:
+  dangerous_commands: ask  # before the agent runs a command such as `rm -rf`: ask, deny or allow
+
 # worker:
 #   concurrency: 16    # commands that run at once
 #   agent_concurrency: 4

@@ -194,6 +194,16 @@ class AgentSettings(Fields):
         default=False,
         description="Whether the agent has the `cronjob` tool, for jobs that have no `manage_jobs`.",
     )
+    require_approval: Words = Field(
+        default=(),
+        description="Tools or toolsets whose calls wait for your approval in every job, wake and chat, "
+        "such as `terminal` or `mcp_github_*`. See [Asking first](../approvals.md).",
+    )
+    dangerous_commands: Annotated[Literal["ask", "deny", "allow"], Word] = Field(
+        default="allow",
+        description="What happens when the agent's terminal is given a command such as `rm -rf`: "
+        "`ask` you first, `deny` it or `allow` it. A new home's settings say `ask`.",
+    )
     allow: Allowances = Field(
         default=Allowances(),
         description="What the agent may give a job that it makes, beyond what its own job has.",

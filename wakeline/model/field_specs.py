@@ -34,6 +34,7 @@ class FieldGroup(Enum):
     FAILURES = "Failures and timing"
     SANDBOX = "Where it runs"
     AGENT = "The agent"
+    ASKING = "Asking first"
     MESSAGES = "Messages and notes"
     ORIGIN = "Where it came from"  # these fields have no flag, and are not in the form
 

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, StrictBool
 
 from wakeline.common.durations import format_duration, parse_duration
 from wakeline.common.errors import BadInput, quoted
@@ -95,6 +95,18 @@ def _dedup(value: object) -> str:
     return format_duration(seconds)
 
 
+def _approval(value: object) -> object:
+    """`approval` is a switch, or else the text of the question."""
+    word = str(value).strip().lower()
+    if word in ("true", "on", "yes", "1"):
+        return True
+    if word in ("false", "off", "no", "0"):
+        return False
+    if not word:
+        raise BadInput("it is empty", "Write true, false or the text of the question.")
+    return value
+
+
 def _enough_memory(size: int) -> int:
     if size < 6 * 2**20:  # the least that the engine takes
         raise BadInput(f"{size:,} bytes is too little", "Give 6m or more, with a unit, such as 512m.")
@@ -143,3 +155,4 @@ Network = Annotated[
 ]
 JobBudget = Annotated[Budget, BeforeValidator(_budget)]
 Dedup = Annotated[str, BeforeValidator(_dedup)]
+Approval = Annotated[Short | StrictBool, BeforeValidator(_approval)]

@@ -18,6 +18,7 @@ from wakeline.common.pipelines import with_pipefail
 from wakeline.model.field_specs import FieldGroup, described_fields, job_field
 from wakeline.model.field_types import (
     YEAR,
+    Approval,
     Count,
     Cpus,
     Dedup,
@@ -527,6 +528,42 @@ class Job(Fields):
         group=FieldGroup.FAILURES,
         reach=Sets(),
         label="Wait out an outage for",
+    )
+
+    approval: Approval = job_field(
+        "Ask before each run, and wait for the answer: `true`, or the text of the question.",
+        details="See [Asking first](../approvals.md).",
+        default=False,
+        group=FieldGroup.ASKING,
+        reach=Inherits(),
+        written_as=bool | str,
+        label="Ask before each run",
+        metavar="QUESTION",
+        example="true, or the question",
+    )
+    may_ask: Flag = job_field(
+        "Give the agent the `ask` tool, with which it asks you a question and waits for the answer.",
+        default=False,
+        group=FieldGroup.ASKING,
+        reach=Sets(),
+        label="The agent may ask",
+    )
+    require_approval: Annotated[Words, Field(max_length=MAX_ITEMS)] = job_field(
+        "Tools or toolsets whose calls wait for your approval, such as `terminal` or `mcp_github_*`.",
+        details="Those in `agent.require_approval` wait too.",
+        default=(),
+        group=FieldGroup.ASKING,
+        reach=Inherits("model"),
+        label="Tools that need approval",
+        metavar="TOOL",
+    )
+    approval_timeout: Annotated[Seconds, Field(ge=1, le=YEAR)] = job_field(
+        "How long a question waits for its answer. After that the answer is no.",
+        default=86400,
+        default_text="24h",
+        group=FieldGroup.ASKING,
+        reach=Inherits(None),
+        label="Wait for an answer for",
     )
 
     expect_every: Annotated[Seconds, Field(ge=1, le=10 * YEAR)] | None = job_field(

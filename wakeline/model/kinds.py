@@ -49,6 +49,8 @@ _AGENT_FIELDS = (
     "context_from",
     "budget",
     "manage_jobs",
+    "may_ask",
+    "require_approval",
 )
 
 KINDS: dict[Action, KindTraits] = {

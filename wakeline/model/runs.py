@@ -9,7 +9,7 @@ from wakeline.model.files import RunFile
 from wakeline.model.jobs import Job
 
 Status = Literal["queued", "running", "succeeded", "failed", "timed_out", "cancelled", "lost", "skipped"]
-WaitingFor = Literal["model", "engine", "slot", "worker", "hours"]
+WaitingFor = Literal["model", "engine", "slot", "worker", "hours", "approval"]
 FAILURES = ("failed", "timed_out", "lost")
 Time = Annotated[datetime, PlainSerializer(datetime.isoformat, when_used="json")]
 
@@ -131,6 +131,35 @@ class Delivery(Record):
     possible_duplicate: bool = False
 
 
+Answer = Literal["approved", "denied", "answered", "expired", "withdrawn"]
+
+
+class Question(Record):
+    """What a run has asked its owner, and the answer once there is one."""
+
+    id: str  # the run's id, a dot, and the question's number in the run
+    # `start`: may the job run? `tool`: may this call be made? `ask`: the agent's own question.
+    kind: Literal["start", "tool", "ask"]
+    text: str
+    tool: str | None = None
+    shown: str = ""  # the exact command or arguments, with secrets masked
+    choices: tuple[str, ...] = ()
+    # A digest of the job and the call that an approval holds for, and the point in the run at which it was asked.
+    subject: str = Field(exclude=True)
+    place: str = Field(exclude=True)
+
+    asked_at: Time | None = None
+    sent_at: Time | None = (
+        None  # None while it waits for quiet hours to end, or for its job's earlier question
+    )
+    expires_at: Time | None = None
+    answer: Answer | None = None  # `withdrawn`: the run has ended without an answer
+    always: bool = False  # the approval also holds for later runs
+    reply: str | None = None  # the words of an `answered` question
+    answered_by: str | None = None
+    answered_at: Time | None = None
+
+
 class Run(Record):
     id: str
     profile: str
@@ -146,7 +175,7 @@ class Run(Record):
     status: Status
     reason: str | None = None
     waiting_for: WaitingFor | None = None  # what keeps a queued run from starting
-    wait_until: Time | None = None  # when it stops waiting for a model or an engine, and fails
+    wait_until: Time | None = None  # when it stops waiting for a model, an engine or an answer
     blocked_by: str | None = None  # for a slot that was skipped for `overlap`: the run in its way
     attempt: int = 0
     worker: str | None = None
@@ -166,8 +195,10 @@ class Run(Record):
     response: Response | None = None
     earlier_attempts: tuple[Attempt, ...] = ()
     deliveries: tuple[Delivery, ...] = ()
-    # What its script printed, if the model was down afterwards. The script does not run again.
-    script_output: str | None = Field(default=None, exclude=True)
+    questions: tuple[Question, ...] = ()
+    journal_bytes: int = Field(default=0, exclude=True)  # 0 if it has no journal
+    # The milliseconds of its timeout that this attempt had used before it waited for an answer.
+    time_used: int = Field(default=0, exclude=True)
     # The bridge has written the record and decided whether to speak.
     decided: bool = Field(default=False, exclude=True)
     # With this run the job reached its limit, or was paused for failing.
@@ -200,6 +231,12 @@ class Run(Record):
     @property
     def finished(self) -> bool:
         return self.status not in ("queued", "running")
+
+    @property
+    def open_question(self) -> Question | None:
+        if self.questions and self.questions[-1].answer is None:
+            return self.questions[-1]
+        return None
 
     @property
     def attached(self) -> tuple[RunFile, ...]:

@@ -24,6 +24,12 @@ BUILT_IN = {
     "cronjob": ("cronjob",),
     "pulse": ("pulse", "respond"),
 }
+# The name and the toolset of every built-in tool, also of those that came later.
+BUILT_IN_TOOLS = (
+    *((name, toolset) for toolset, names in BUILT_IN.items() for name in names),
+    ("web_search", "web"),
+    ("attach", "file"),
+)
 
 
 class ToolFailed(Exception):

@@ -21,6 +21,7 @@ from wakeline.llm.skills import find_skill
 from wakeline.model.jobs import Job
 from wakeline.model.targets import split_targets
 from wakeline.model.tools import BUILT_IN
+from wakeline.operations.approval_checks import approval_warnings, check_approval_rules
 from wakeline.operations.audit import audit_profile
 from wakeline.operations.context import Context
 from wakeline.operations.placement import runs_here, tie_to_home
@@ -52,6 +53,7 @@ def unmet_needs(context: Context, job: Job, *, lenient: bool = False) -> list[Ba
         needs.append(partial(_check_model, context, job))
         needs += [partial(find_skill, profile, name) for name in job.skills]
         needs.append(partial(_check_toolsets, context, job))
+        needs.append(partial(check_approval_rules, context, job))
     unmet: list[BadInput] = []
     for need in needs:
         try:
@@ -183,6 +185,7 @@ def surprises(context: Context, job: Job) -> list[str]:
         *session_surprises(job, context.profile),
         *placement_warnings(context, job),
         *success_hints(job),
+        *approval_warnings(context, job),
         *_reaches_nobody(job),
         *_unused_sandbox_fields(job),
         *_unknown_context_jobs(context, job),

@@ -16,6 +16,8 @@ from wakeline.access.watch_access import check_watch
 from wakeline.common.errors import BadInput, quoted
 from wakeline.config.home import Profile
 from wakeline.llm.models import endpoints
+from wakeline.model.approvals import covers
+from wakeline.model.dangerous_commands import danger_of
 from wakeline.model.entries import Entry
 from wakeline.model.jobs import Job
 from wakeline.model.kinds import USER_KINDS
@@ -168,6 +170,7 @@ def _check_job(grant: Grant, job: Job) -> None:
         _check_env_allowlist(grant, job)
         _check_watcher_toolset(grant, trigger)
         _check_terminal(grant, job)
+        _check_guarded_commands(grant, job)
         scopes.add("sandbox")
         if _runtime_of(job, grant.profile) == "container":
             scopes.add("container")
@@ -357,6 +360,31 @@ def _check_terminal(grant: Grant, job: Job) -> None:
         raise BadInput(cause, field="kind")
     if job.verify:
         raise BadInput(cause, field="verify")
+
+
+def _check_guarded_commands(grant: Grant, job: Job) -> None:
+    """A job's own commands run with no approval. So none may be one that the maker's terminal would ask about."""
+    if job.id == grant.maker.id:
+        return
+    settings = grant.profile.settings.agent
+    commands = {
+        "command": job.command,
+        "verify": job.verify,
+        "script": job.script and (job.script, *job.args),
+    }
+    if job.schedule.kind == "command":
+        commands["schedule"] = job.schedule.subject
+    always_asks = covers((*settings.require_approval, *grant.maker.require_approval), "terminal", "terminal")
+    for field, command in commands.items():
+        if not command:
+            continue
+        line = command if isinstance(command, str) else " ".join(command)
+        if always_asks or (settings.dangerous_commands != "allow" and danger_of(line)):
+            raise BadInput(
+                "this command needs the owner's approval, and a job would run it without",
+                "Make it a prompt job, whose agent asks, or let the owner make the job.",
+                field=field,
+            )
 
 
 def _maker_has(grant: Grant, toolset: str) -> bool:

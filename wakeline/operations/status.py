@@ -52,6 +52,7 @@ class Status(Record):
     backlog: int = 0  # runs that wait for a worker
     undecided: int = 0  # finished runs and notices that wait for a bridge
     jobs: int = 0
+    questions: int = 0  # runs that wait for an answer
     outbox: OutboxCounts = OutboxCounts(0, 0)
     problems: list[str] = []  # why it is not ok
     warnings: list[str] = []
@@ -87,6 +88,7 @@ def read_status(context: Context) -> Status:
             backlog=sum(backlog.values()),
             undecided=store.events.count(),
             jobs=store.jobs.count(profile),
+            questions=len(store.questions.waiting_run_ids(profile)),
             outbox=outbox,
             problems=problems,
             findings=[ShownFinding.of(finding, context.profile.usable_settings.zone) for finding in findings],
@@ -185,7 +187,7 @@ def with_unserved_reasons(context: Context, runs: list[Run]) -> list[Run]:
     served = _served_queues(context.store.services.alive())
 
     def explained(run: Run) -> Run:
-        if run.status == "queued" and run.job.queue not in served:
+        if run.status == "queued" and run.job.queue not in served and not run.open_question:
             return run.model_copy(update={"reason": f"no worker serves queue {run.job.queue}"})
         return run
 

@@ -7,7 +7,7 @@ from typing import Any
 from wakeline.llm.memory import MemoryProvider
 
 Callback = Callable[..., Any]
-HOOKS = ("pre_llm_call", "transform_llm_output", "post_llm_call")
+HOOKS = ("pre_llm_call", "transform_llm_output", "post_llm_call", "pre_tool_call", "post_tool_call")
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from wakeline.common.errors import WakelineError, quoted, suggestion
 from wakeline.config.home import Profile
@@ -10,11 +10,19 @@ from wakeline.config.plugin_settings import FILE_MEMORY
 from wakeline.llm.memory import MemoryProvider
 from wakeline.model.tools import BUILT_IN, Tool
 from wakeline.plugins.adapters import PluginMemory, accepted, as_tool
+from wakeline.plugins.host import Host
 from wakeline.plugins.plugin import Plugin
-from wakeline.plugins.registrations import Registrations, ToolRegistration
+from wakeline.plugins.registrations import Callback, Registrations, ToolRegistration
 
 T = TypeVar("T")
 Report = Callable[[str], None]
+
+
+class Directive(NamedTuple):
+    """What a `pre_tool_call` hook wants done about a call. `approve` means that the owner must approve it."""
+
+    action: Literal["block", "approve"]
+    message: str
 
 
 class Plugins:
@@ -66,26 +74,48 @@ class Plugins:
     def post_llm_call(self, report: Report, **kw: Any) -> None:
         list(self._call_hooks("post_llm_call", report, kw))
 
+    def post_tool_call(self, report: Report, **kw: Any) -> None:
+        list(self._call_hooks("post_tool_call", report, kw))
+
+    def pre_tool_call(self, report: Report, **kw: Any) -> Directive | None:
+        """The strictest directive of all guards. A guard that fails, or whose directive is unclear, blocks."""
+        directives = []
+        for host, callback in self._callbacks("pre_tool_call"):
+            try:
+                directives.append(_directive(host, _call(host, "pre_tool_call", callback, kw)))
+            except WakelineError as error:
+                problem = host.failure("pre_tool_call", error)
+                report(f"{problem.removesuffix('.')}. The call was blocked.")
+                return Directive("block", problem)
+        given = [directive for directive in directives if directive]
+        return min(given, key=lambda directive: directive.action != "block", default=None)
+
+    def has_hook(self, hook: str) -> bool:
+        return bool(self._callbacks(hook))
+
+    def _callbacks(self, hook: str) -> list[tuple[Host, Callback]]:
+        return [
+            (plugin.host, callback)
+            for plugin in self.loaded.values()
+            for name, callback in plugin.registered.hooks
+            if name == hook
+        ]
+
     def _call_hooks(self, hook: str, report: Report, arguments: Mapping[str, object]) -> Iterator[str]:
         """Calls the callbacks of a hook one by one, and yields the texts that they return."""
-        for plugin in self.loaded.values():
-            host = plugin.host
-            for callback in (callback for name, callback in plugin.registered.hooks if name == hook):
-                try:
-                    with host.guarded(hook):
-                        result = host.call(hook, callback, **copy.deepcopy(accepted(callback, arguments)))
-                except WakelineError as error:
-                    report(host.failure(hook, error))
-                    continue
-                if hook == "pre_llm_call" and isinstance(result, Mapping) and "context" in result:
-                    result = result["context"]
-                if isinstance(result, str):
-                    if result.strip():
-                        yield result
-                elif result and hook != "post_llm_call":
-                    report(
-                        host.problem(f"{hook} returned a {type(result).__name__}, where text is expected.")
-                    )
+        for host, callback in self._callbacks(hook):
+            try:
+                result = _call(host, hook, callback, arguments)
+            except WakelineError as error:
+                report(host.failure(hook, error))
+                continue
+            if hook == "pre_llm_call" and isinstance(result, Mapping) and "context" in result:
+                result = result["context"]
+            if isinstance(result, str):
+                if result.strip():
+                    yield result
+            elif result and not hook.startswith("post_"):
+                report(host.problem(f"{hook} returned a {type(result).__name__}, where text is expected."))
 
     def _tools(self) -> dict[str, tuple[Plugin, ToolRegistration]]:
         taken: dict[str, tuple[Plugin, ToolRegistration]] = {}
@@ -113,6 +143,23 @@ class Plugins:
 
     def _note(self, plugin: Plugin, problem: str) -> None:
         self.problems_of[plugin.host.source.name].append(plugin.host.problem(problem))
+
+
+def _call(host: Host, hook: str, callback: Callback, arguments: Mapping[str, object]) -> Any:
+    with host.guarded(hook):
+        return host.call(hook, callback, **copy.deepcopy(accepted(callback, arguments)))
+
+
+def _directive(host: Host, result: object) -> Directive | None:
+    """Reads what a `pre_tool_call` hook has returned. A hook that only watches may return anything without `action`."""
+    if not isinstance(result, Mapping) or result.get("action") in (None, "allow"):
+        return None
+    action, plugin = result["action"], host.source.name
+    if action == "block":
+        return Directive(action, str(result.get("message") or f"Plugin {plugin} has blocked this call."))
+    if action == "approve":
+        return Directive(action, str(result.get("message") or f"Plugin {plugin} wants your approval."))
+    raise WakelineError(f"it returned the action {quoted(action)}", "Return `block` or `approve`.")
 
 
 def _load_problems(outcome: Plugin | str) -> list[str]:

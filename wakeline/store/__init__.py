@@ -26,11 +26,13 @@ from wakeline.store.file_relay import FileRelay
 from wakeline.store.format import WrongFormat, open_format
 from wakeline.store.job_changes import JobChanges
 from wakeline.store.jobs import Jobs
+from wakeline.store.journals import Journals
 from wakeline.store.keys import key
 from wakeline.store.metrics import MetricCounts
 from wakeline.store.outages import Outages
 from wakeline.store.outbox import Outbox
 from wakeline.store.profiles import Profiles
+from wakeline.store.questions import Questions
 from wakeline.store.queues import Queues
 from wakeline.store.retention import Retention
 from wakeline.store.runs import Runs
@@ -59,6 +61,8 @@ class Store:
         self.runs = Runs(self.connection)
         self.queues = Queues(self.connection)
         self.attempts = Attempts(self.connection)
+        self.journals = Journals(self.connection)
+        self.questions = Questions(self.connection)
         self.outages = Outages(self.connection)
         self.clock = Clock(self.connection)
         self.audits = Audits(self.connection)

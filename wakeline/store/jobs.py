@@ -44,9 +44,10 @@ class DueJobs:
     now: datetime
     jobs: list[StoredJob]
     unreadable: dict[str, str]  # profile/job -> why
-    wake_at: datetime | None  # when the next job is due, or the next run is to be published
+    wake_at: datetime | None  # when the next job or question is due, or the next run is to be published
     # When the next job is due, but only if so many jobs share that slot that the beat plans ahead.
     crowd_at: datetime | None
+    questions: list[str]  # profile/run of each open question that is to be sent, or has expired
 
 
 @dataclass(frozen=True)
@@ -216,7 +217,7 @@ class Jobs:
             except (ValueError, KeyError) as error:
                 unreadable[reference] = repr(error)
         wake_at, crowd_at = optional_time(answer.get("wake_at")), optional_time(answer.get("crowd_at"))
-        return DueJobs(from_ms(answer["now"]), jobs, unreadable, wake_at, crowd_at)
+        return DueJobs(from_ms(answer["now"]), jobs, unreadable, wake_at, crowd_at, list(answer["questions"]))
 
     def postpone(self, reference: str, until: datetime) -> None:
         """Let the beat pass over a job that it cannot read. The job keeps its slot."""

@@ -19,6 +19,7 @@ _SHARED = {
     "published": "published",  # hash: the last number that a run was published with, for each Celery queue
     "claimed": "claimed",  # hash: the highest of those numbers that a worker has claimed
     "leases": "leases",  # zset: profile/run by the end of its lease
+    "questions": "questions",  # zset: profile/run that waits for an answer, by the time that the beat must look at it
     "lost_attempts": "ghosts",  # zset: profile/job/run#attempt/worker of lost attempts, by their timeout
     "uptime": "uptime",  # hash: when Redis was last seen working, and until when leases are spared
     "services": "services",  # hash: service id -> its last heartbeat
@@ -64,6 +65,9 @@ _PER_PROFILE = {
     "grown": "grown",  # set: jobs that got runs since retention last looked
     "output_bytes": "output-bytes",  # counter: output held by all runs
     "log": "log:{run}",  # stream: live output
+    "journal": "journal:{run}",  # list: the agent's steps, each a `Step` in JSON
+    "question_line": "question-line:{job}",  # list: a job's runs that wait for an answer. Only the first is asked.
+    "standing_approvals": "standing-approvals",  # hash: a question's subject -> its `StandingApproval` in JSON
     "listeners": "listeners:{topic}",  # set: jobs that wait for an event, or for a chat's silence
     "wakes": "wakes:{conversation}",  # set: a chat's wakes
     "ledger": "ledger",  # zset: ids of the runs of wakes, in order

@@ -1,7 +1,5 @@
 """The models and engines that runs have found to be down, and the runs that wait for them."""
 
-import json
-
 from wakeline.model.runs import Result, Run
 from wakeline.store.connection import Connection
 from wakeline.store.keys import key
@@ -14,11 +12,6 @@ class Outages:
 
     def wait_out(self, run: Run, token: str, result: Result) -> bool:
         """Put a claimed run back to wait. False if it must fail instead. Repeating the call is safe."""
-        # If an agent job's script has run already, its output and files are kept, so that it need not run again.
-        of_script = {}
-        if run.job.script and run.job.traits.uses_model and result.stdout:
-            files = json.dumps([file.model_dump() for file in result.files])
-            of_script = {"script_output": result.stdout, "files": files}
         return bool(
             self._redis.call(
                 "wait_out_outage",
@@ -29,7 +22,6 @@ class Outages:
                 waiting_for=what_is_down(result.outage or ""),
                 reason=result.reason,
                 patience=round(run.job.wait_for_outage * 1000),
-                **of_script,
             )
         )
 

@@ -13,6 +13,7 @@ from wakeline.store.keys import key
 
 _PAGE = 100
 _TIMES = ("scheduled_at", "started_at", "finished_at", "last_slot_at", "wait_until")
+_QUESTION_TIMES = ("asked_at", "sent_at", "expires_at", "answered_at")
 _JSON_FIELDS = ("usage", "notes", "tool_calls", "response", "files", "prompt", "tools_offered", "would_send")
 
 
@@ -36,10 +37,11 @@ def run_from(profile: str, run_id: str, fields: dict[str, Any]) -> Run:
     if "try_prompt" in fields and job.traits.uses_model:
         job = job.model_copy(update={job.traits.fields[0]: fields["try_prompt"]})
 
-    def times(source: dict[str, Any]) -> dict[str, Any]:
-        return {name: from_ms(source[name]).astimezone(job.zone) for name in _TIMES if name in source}
+    def times(source: dict[str, Any], names: Sequence[str] = _TIMES) -> dict[str, Any]:
+        return {name: from_ms(source[name]).astimezone(job.zone) for name in names if name in source}
 
     earlier = [attempt | times(attempt) for attempt in json.loads(fields.get("earlier_attempts", "[]"))]
+    questions = [asked | times(asked, _QUESTION_TIMES) for asked in json.loads(fields.get("questions", "[]"))]
     return Run.model_validate(
         {
             **fields,
@@ -51,6 +53,7 @@ def run_from(profile: str, run_id: str, fields: dict[str, Any]) -> Run:
             "output": fields.get("output", fields.get("stdout", "")),
             **{name: json.loads(fields[name]) for name in _JSON_FIELDS if name in fields},
             "earlier_attempts": earlier,
+            "questions": questions,
             "deliveries": list(json.loads(fields.get("deliveries", "[]"))),
         }
     )

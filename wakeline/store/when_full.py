@@ -4,8 +4,16 @@ Redis refuses the writes of all other scripts, so no new work begins.
 """
 
 # These add only as much as the work that has already begun.
-_ENDING_WORK = {"renew", "finish", "rescue", "fail_dead_worker", "charge_spend", "cancel_run"}
-_PUTTING_BACK = {"wait_out_outage", "decline_run"}
+_ENDING_WORK = {
+    "renew",
+    "finish",
+    "rescue",
+    "fail_dead_worker",
+    "charge_spend",
+    "cancel_run",
+    "write_journal",
+}
+_PUTTING_BACK = {"wait_out_outage", "decline_run", "ask_question", "advance_question", "answer_question"}
 _SENDING = {"commit_decisions", "take_chats", "renew_chats", "begin_send", "end_send", "link_key"}
 _MAKING_ROOM = {
     "mark_grown",

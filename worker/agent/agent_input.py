@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from wakeline.common.errors import WakelineError
+from wakeline.model.chats import turn_job_id
 from wakeline.model.runs import PromptMessage, Response, Run, ToolCall
 from wakeline.operations.context import Context
 from wakeline.operations.incoming import raise_event
 from wakeline.store.outage_names import may_wait, model_outage
 from worker.agent.deadline import Deadline
+from worker.agent.journal import Journal
 from worker.agent.meter import Meter
 from worker.output import Output
 from worker.run_environment import RunEnvironment
@@ -32,13 +34,26 @@ class AgentInput:
     script_output: str
     # Repeats a read of the store while Redis is away, until the run is cancelled.
     retry_until_available: Callable[[Callable[[], Any]], Any]
-    notes: list[str] = field(default_factory=list)
+    journal: Journal
     response: Response | None = None  # what a wake gave to `respond`
     tool_calls: list[ToolCall] = field(default_factory=list)
     # What the model was first sent. Only a try stores it.
     prompt: list[PromptMessage] = field(default_factory=list)
     tools_offered: list[str] = field(default_factory=list)
     model_is_down: str | None = None  # why the last request failed, if the cause is temporary
+
+    @property
+    def notes(self) -> list[str]:
+        """The journal keeps them, so that a run which goes on has those of its earlier attempts."""
+        return self.journal.notes
+
+    @property
+    def session_id(self) -> str:
+        """What plugins' hooks know the conversation by."""
+        job = self.run.job
+        if job.traits.in_conversation and job.chat:
+            return turn_job_id(job.chat)
+        return self.run.id
 
     @property
     def has_started(self) -> bool:

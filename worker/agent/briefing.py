@@ -28,8 +28,11 @@ def rules(job: Job) -> str:
     """The instructions for this kind of run: a scheduled job, a wake or a chat turn."""
     if not job.traits.in_conversation:
         silence = "If there is nothing worth telling, reply with exactly [SILENT]."
+        questions = "Nobody is there to answer questions"
+        if job.may_ask:
+            questions = "A question reaches its owner only through the `ask` tool"
         return f"""\
-You are running a scheduled job. Nobody is there to answer questions: do the work, then reply.
+You are running a scheduled job. {questions}: do the work, then reply.
 Your last reply is sent to the job's owner as it is, so make it the finished report, in Markdown.
 {ALWAYS_REPORT if job.always_send else silence}
 If you could not do the job, make {FAILURE_MARKER} the first line, and say why below it."""

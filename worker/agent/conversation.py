@@ -1,11 +1,13 @@
 """The loop of Wakeline's own agent: asks the model, calls the tools that it wants, and repeats until it replies."""
 
+import json
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from pydantic_ai.messages import (
     ModelMessage,
+    ModelMessagesTypeAdapter,
     ModelRequest,
     ModelResponse,
     SystemPromptPart,
@@ -17,7 +19,7 @@ from pydantic_ai.messages import (
 
 from wakeline.common.errors import WakelineError
 from wakeline.llm.models import Endpoint
-from wakeline.model.chats import turn_job_id
+from wakeline.model.journal import Step
 from wakeline.model.markers import is_marker, is_wake_marker, without_markers
 from wakeline.model.runs import PromptMessage
 from wakeline.model.tools import Tool
@@ -32,6 +34,7 @@ from worker.agent.mcp.servers import McpServers
 from worker.agent.model_requests import ContextTooLong, ModelRequests
 from worker.agent.repetition import STOP_AT, WARN_AT, WARNING, RepetitionCounter
 from worker.agent.reply_text import reply_text
+from worker.agent.tool_calls import ToolCalls
 from worker.agent.toolbox import Toolbox
 
 
@@ -56,6 +59,7 @@ class Conversation:
     ) -> None:
         self._agent_input = agent_input
         self._deadline = deadline
+        self._journal = agent_input.journal
         self._model_requests = ModelRequests(agent_input, deadline, models)
         self._plugins = deadline.in_thread(lambda: load_plugins(agent_input.context.profile))
         for problem in self._plugins.problems:
@@ -66,6 +70,7 @@ class Conversation:
             report = WakeReport(job.name, job.always_send)
         self._ending: Ending = report or PlainReply(job.always_send)
         self._toolbox = Toolbox(agent_input, deadline, self._plugins, mcp, report)
+        self._tool_calls = ToolCalls(agent_input, deadline, self._toolbox, self._plugins)
         lines = []
         if job.traits.in_conversation:
             lines = agent_input.retry_until_available(
@@ -75,47 +80,71 @@ class Conversation:
         self._system = ""
         self._messages: list[ModelMessage] = []
         self._requests_made = 0
+        self._has_asked = False  # in this attempt
 
     def reply(self) -> str:
         """Gives the model the job's task, and returns its reply. Raises WakelineError, BudgetSpent or Interrupted."""
-        write_task = partial(briefing.task, self._agent_input)
-        task = self._deadline.in_thread(lambda: self._agent_input.retry_until_available(write_task))
-        return self._reply_to(task)
+        write_task = partial(
+            self._agent_input.retry_until_available, partial(briefing.task, self._agent_input)
+        )
+        return self._reply_to(lambda: self._deadline.in_thread(write_task))
 
     def follow_up(self, text: str) -> str:
         self._ending.restart()
-        return self._reply_to(text)
+        return self._reply_to(lambda: text)
 
-    def _reply_to(self, task: str) -> str:
+    def _reply_to(self, write_task: Callable[[], str]) -> str:
         """Gets one reply, with the plugins' hooks around it. They run in threads, because they may hang."""
-        note = self._agent_input.note
-        mask = self._agent_input.environment.mask
-        in_thread = self._deadline.in_thread
-        hook_arguments = self._hook_arguments(task)
-        added_by_plugins = in_thread(lambda: self._plugins.pre_llm_call(note, **hook_arguments))
-        if not self._system:
-            self._system = mask.text(in_thread(lambda: self._system_prompt(task)))
-        text = self._converse(mask.text("\n\n".join([task, *added_by_plugins])))
+        step = self._journal.take("task")
+        if step is None:
+            task = write_task()
+            step = self._task_step(task)
+            self._journal.add_with_next(step)
+        else:
+            task = step.text
+        if step.system:
+            self._system, self._history = step.system, list(step.history)
+        text = self._converse(step.text)
 
         raise_reported_failure(text)
-        hook_arguments["model"] = self._model_requests.model  # it may have changed to a fallback
         response = self._ending.response
         if response:
-            summary = mask.text(response.summary)[:MAX_SUMMARY]
+            summary = self._agent_input.environment.mask.text(response.summary)[:MAX_SUMMARY]
             self._agent_input.response = response.model_copy(update={"summary": summary})
+        report = self._journal.take("report") or self._report_step(task, text)
+        return report.text
+
+    def _task_step(self, task: str) -> Step:
+        """The task with what plugins add to it. The first one also has the system prompt and the chat's history."""
+        mask, in_thread = self._agent_input.environment.mask, self._deadline.in_thread
+        hook_arguments = self._hook_arguments(task)
+        added = in_thread(lambda: self._plugins.pre_llm_call(self._agent_input.note, **hook_arguments))
+        text = mask.text("\n\n".join([task, *added]))
+        if self._system:
+            return Step(kind="task", text=text)
+        system = mask.text(in_thread(lambda: self._system_prompt(task)))
+        return Step(kind="task", text=text, system=system, history=tuple(self._history))
+
+    def _report_step(self, task: str, text: str) -> Step:
+        hook_arguments = self._hook_arguments(task)
         final = self._transformed_by_plugins(text, hook_arguments)
         if not self._agent_input.run.is_try:  # plugins use this hook to remember a reply, or to pass it on
-            in_thread(lambda: self._plugins.post_llm_call(note, assistant_response=final, **hook_arguments))
-        return final
+            self._deadline.in_thread(
+                lambda: self._plugins.post_llm_call(
+                    self._agent_input.note, assistant_response=final, **hook_arguments
+                )
+            )
+        step = Step(kind="report", text=final)
+        self._journal.add_with_next(step)
+        return step
 
     def _hook_arguments(self, task: str) -> dict[str, Any]:
         run = self._agent_input.run
-        session_id, platform = run.id, "cron"
+        platform = "cron"
         if run.job.traits.in_conversation and run.job.chat:
-            session_id = turn_job_id(run.job.chat)
             platform, _, _ = run.job.chat.partition(":")
         return {
-            "session_id": session_id,
+            "session_id": self._agent_input.session_id,
             "user_message": task,
             "conversation_history": [
                 {"role": "user" if line.role == "user" else "assistant", "content": line.text}
@@ -192,16 +221,27 @@ class Conversation:
         self._messages.append(ModelRequest([UserPromptPart(text)]))
 
     def _next_response(self) -> ModelResponse:
+        self._requests_made += 1
+        stored = self._journal.take("reply")
+        if stored:
+            if self._requests_made == 1 and self._agent_input.run.is_try:
+                self._keep_prompt(self._all_messages(), self._toolbox.offer())
+            (response,) = ModelMessagesTypeAdapter.validate_json(json.dumps([stored.reply]))
+            assert isinstance(response, ModelResponse)
+            return response
         tools = self._toolbox.offer()
-        if self._requests_made == 0:
+        if not self._has_asked:
             for problem in self._toolbox.unavailable:
                 self._system += f"\nNot available in this run: {problem}"
-        self._requests_made += 1
-        return self._ask(tools)
+        self._has_asked = True
+        response = self._ask(tools)
+        (reply,) = ModelMessagesTypeAdapter.dump_python([response], mode="json")
+        self._journal.add(Step(kind="reply", reply=reply))
+        return response
 
     def _call_tools(self, calls: list[ToolCallPart], repetition: RepetitionCounter) -> int:
         """Calls the tools, and adds their results to the messages. Returns how often this same step has come."""
-        answered = [(call, self._toolbox.call(call)) for call in calls]
+        answered = [(call, self._tool_calls.call(call)) for call in calls]
         results = [ToolReturnPart(call.tool_name, answer, call.tool_call_id) for call, answer in answered]
         self._messages.append(ModelRequest(results))
         times = repetition.count([(call.tool_name, str(call.args), answer) for call, answer in answered])
@@ -234,17 +274,20 @@ class Conversation:
             raise WakelineError("the model used up its tokens before it replied", "Raise `model.max_tokens`.")
         return self._agent_input.cut_off(text)
 
+    def _all_messages(self) -> list[ModelMessage]:
+        history = as_messages(self._history, self._agent_input.run.job.zone)
+        return [ModelRequest([SystemPromptPart(self._system)]), *history, *self._messages]
+
+    def _keep_prompt(self, messages: list[ModelMessage], tools: list[Tool]) -> None:
+        self._agent_input.prompt = _as_prompt(messages)
+        self._agent_input.tools_offered = [tool.name for tool in tools]
+
     def _ask(self, tools: list[Tool]) -> ModelResponse:
         """Asks the model. If it refuses the request as too long, the chat's history is halved until it fits."""
         while True:
-            messages = [
-                ModelRequest([SystemPromptPart(self._system)]),
-                *as_messages(self._history, self._agent_input.run.job.zone),
-                *self._messages,
-            ]
+            messages = self._all_messages()
             if self._requests_made == 1:
-                self._agent_input.prompt = _as_prompt(messages)
-                self._agent_input.tools_offered = [tool.name for tool in tools]
+                self._keep_prompt(messages, tools)
             try:
                 return self._model_requests.ask(messages, tools, may_shorten=bool(self._history))
             except ContextTooLong:

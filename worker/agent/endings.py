@@ -94,6 +94,7 @@ class WakeReport:
         self.over = False
         self.response: Response | None = None
         self._texts: list[str] = []
+        self.calls: list[Response] = []  # each that `respond` was given
         self._responded_at = 0  # the index in `_texts` of the reply that called `respond`
         self._nudged = False
 
@@ -101,6 +102,7 @@ class WakeReport:
         return typed_tool("respond", "pulse", _Respond, lambda given: self.respond(Response(**vars(given))))
 
     def respond(self, response: Response) -> str:
+        self.calls.append(response)
         if self.response is not None:
             self.over = True
             return "You have responded already."

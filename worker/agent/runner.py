@@ -28,14 +28,17 @@ _CLOSE_SECONDS = 5
 
 
 def _blamed_on_outage(result: Result, agent_input: AgentInput) -> Result:
-    """Names the model's outage in the result. A run that has not started can then wait for it to end."""
+    """Names the model's outage in the result. The run can then wait for it to end, unless that would repeat work."""
+    journal = agent_input.journal
+    # A remote agent's work is in no journal.
+    repeats_nothing = not journal.is_full and (journal.has_replies or not agent_input.has_started)
     reason = result.reason or ""
     if result.status == "timed_out":
         reason = f"{result.reason}: {agent_input.model_is_down}"
     return result.model_copy(
         update={
             "outage": model_outage(agent_input.run),
-            "unstarted": not agent_input.has_started,
+            "unstarted": repeats_nothing,
             "reason": agent_input.environment.mask.text(reason),
         }
     )
@@ -84,7 +87,12 @@ class AgentRunner:
         job = agent_input.run.job
         first, *fallbacks = endpoints(agent_input.context.profile, job.model, agent_input.note)
         models = [first, *fallbacks]
-        if first.is_agent:
+        if first.is_agent and agent_input.journal.has_replies:
+            # The run began in Wakeline's own agent, and only that one can go on from its journal.
+            if not fallbacks:
+                raise WakelineError("its model was changed, so the run cannot go on", "Run the job again.")
+            models = fallbacks
+        elif first.is_agent:
             models = fallbacks
             try:
                 remote_run = RemoteAgentRun(agent_input, deadline, first)

@@ -1,25 +1,21 @@
-"""The tools of one run: gathers the built-in ones and those of MCP servers and plugins, and calls them."""
+"""The tools of one run: the built-in ones, and those of MCP servers and plugins."""
 
-import inspect
-import time
 from collections.abc import Callable, Set
-from typing import Any
 
-from pydantic_ai.messages import ToolCallPart
-
-from wakeline.common.errors import BadInput, WakelineError, suggestion
+from wakeline.common.errors import BadInput, suggestion
+from wakeline.model.approvals import covers
 from wakeline.model.job_changes import author_in_run
-from wakeline.model.runs import ToolCall
-from wakeline.model.tools import BUILT_IN, MAX_ANSWER, Tool, ToolFailed, reports_failure, shortened
+from wakeline.model.tools import BUILT_IN, BUILT_IN_TOOLS, Tool
 from wakeline.operations.cronjob import cronjob_tool
 from wakeline.operations.grants import Grant, built_in_toolsets, toolsets_of
 from wakeline.operations.pulse import pulse_tool
 from wakeline.plugins import Plugins
 from wakeline.runtime.relayed_memory import built_in_memory
-from worker.agent.agent_input import MAX_KEPT_CALLS, AgentInput
+from worker.agent.agent_input import AgentInput
 from worker.agent.deadline import Deadline
 from worker.agent.endings import WakeReport
 from worker.agent.mcp.servers import McpServers
+from worker.agent.toolsets.ask import ask_tool
 from worker.agent.toolsets.attach import attach_tool
 from worker.agent.toolsets.file import file_tools
 from worker.agent.toolsets.memory import memory_tools
@@ -27,12 +23,6 @@ from worker.agent.toolsets.search import search_tools
 from worker.agent.toolsets.skills import skill_tools
 from worker.agent.toolsets.terminal import terminal_tools
 from worker.agent.toolsets.web import web_tools
-
-_MAX_KEPT_CHARACTERS = 400
-_MAX_KEPT_IN_TRY = 2000
-# The tools that change memory, jobs or wakes, each with its actions that change nothing. A try runs only those.
-_HELD_BACK_IN_TRY = {"memory": (), "cronjob": ("list",), "pulse": ("list", "respond")}
-_HELD_BACK_ANSWER = "Not done, because this run is a try. Go on as if it had been done."
 
 
 class Toolbox:
@@ -47,6 +37,7 @@ class Toolbox:
         job, profile = agent_input.run.job, agent_input.context.profile
         self._agent_input = agent_input
         self._deadline = deadline
+        self.report = report
         self._mcp = mcp
         self._chosen = toolsets_of(job, profile)  # None if the job may use all
         self.built_in = built_in_toolsets(job, profile)
@@ -70,6 +61,8 @@ class Toolbox:
         self._built_in_tools = [tool for name in self.built_in for tool in toolsets[name]()]
         if "file" in self.built_in or "terminal" in self.built_in:
             self._built_in_tools.append(attach_tool(agent_input.environment))
+        if job.may_ask:
+            self._built_in_tools.append(ask_tool(agent_input))
         if report:
             self._built_in_tools.append(report.tool())
         self._plugin_tools = plugins.tools
@@ -104,67 +97,29 @@ class Toolbox:
             if tool.name in tools or self._chosen is None or tool.toolset in self._chosen:
                 tools[tool.name] = tool
         self._tools = tools
+        self._note_unknown_approval_rules()
         return list(tools.values())
 
-    def call(self, part: ToolCallPart) -> str:
-        """Calls the tool and records the call. Returns its answer, or its error, which does not end the run."""
-        agent_input = self._agent_input
-        mask = agent_input.environment.mask
-        started = time.monotonic()
-        name = mask.text(part.tool_name)[:100]
-        written = part.args if isinstance(part.args, str) else part.args_as_json_str()
-        arguments = self._kept(mask.text(written))
-        agent_input.trace(f"tool: {name} {' '.join(arguments.split())}")
-        answer = "The run ended before the tool did."  # recorded if Interrupted is raised
-        ok = False
-        try:
-            answer = self._answer(part)
-            ok = True
-        except ToolFailed as failure:
-            answer = str(failure)
-        except WakelineError as error:
-            answer = f"Error: {error}"
-        except Exception as error:
-            answer = f"Error: {type(error).__name__}: {error}"
-        finally:
-            answer = mask.text(answer)
-            seconds = round(time.monotonic() - started, 3)
-            if len(agent_input.tool_calls) < MAX_KEPT_CALLS:
-                result = self._kept(answer)
-                call = ToolCall(name=name, arguments=arguments, ok=ok, result=result, seconds=seconds)
-                agent_input.tool_calls.append(call)
-        return shortened(answer, MAX_ANSWER) or "(no output)"
+    def find(self, name: str) -> Tool:
+        if not self._tools:  # the run goes on from a stored reply, so nothing has been offered yet
+            self.offer()
+        if name not in self._tools:
+            raise BadInput(f"there is no tool {name!r}", suggestion(name, self._tools))
+        return self._tools[name]
 
-    def _kept(self, text: str) -> str:
-        """As much of a call's arguments or answer as the run stores."""
-        if self._agent_input.run.is_try:
-            return shortened(text, _MAX_KEPT_IN_TRY)
-        return text[:_MAX_KEPT_CHARACTERS]
+    def is_built_in(self, tool: Tool) -> bool:
+        return tool in self._built_in_tools
 
-    def _is_held_back(self, tool: Tool, arguments: dict[str, Any]) -> bool:
-        if not self._agent_input.run.is_try or tool.name not in _HELD_BACK_IN_TRY:
-            return False
-        return arguments.get("action") not in _HELD_BACK_IN_TRY[tool.name]
-
-    def _answer(self, part: ToolCallPart) -> str:
-        deadline = self._deadline
-        deadline.left()  # raises if the run is over
-        tool = self._tools.get(part.tool_name)
-        if tool is None:
-            raise BadInput(f"there is no tool {part.tool_name!r}", suggestion(part.tool_name, self._tools))
-        try:
-            arguments: dict[str, Any] = part.args_as_dict(raise_if_invalid=True)
-        except (ValueError, AssertionError, TypeError):
-            raise BadInput("the arguments are not a JSON object", "Call it again.") from None
-        if self._is_held_back(tool, arguments):
-            return _HELD_BACK_ANSWER
-        # A bounded tool keeps to the deadline by itself.
-        answer = tool.call(arguments) if tool.bounded else deadline.in_thread(lambda: tool.call(arguments))
-        if inspect.isawaitable(answer):
-            answer = deadline.on_loop(answer)
-        text = str(answer)
-        # Plugins report a failure as JSON, and the memory tool may be a plugin's. The same JSON from any other
-        # tool is only data, such as a file's content.
-        if (tool in self._plugin_tools or tool.toolset == "memory") and reports_failure(text):
-            raise ToolFailed(text)
-        return text
+    def _note_unknown_approval_rules(self) -> None:
+        """A mistyped name in `require_approval` would guard nothing."""
+        job, settings = self._agent_input.run.job, self._agent_input.context.profile.settings
+        patterns = list(job.require_approval)
+        if self._chosen is None:  # otherwise a rule of the settings may be meant for other jobs' tools
+            patterns += settings.agent.require_approval
+        known = [*BUILT_IN_TOOLS, *((tool.name, tool.toolset) for tool in self._tools.values())]
+        for pattern in patterns:
+            if not any(covers([pattern], name, toolset) for name, toolset in known):
+                hint = suggestion(pattern, self._tools)
+                self._agent_input.note(
+                    f"`require_approval` has {pattern!r}, which names no tool. {hint}".strip()
+                )

@@ -17,6 +17,8 @@ from wakeline.runtime.run_files import RunFiles, checksum
 # The start of the names under which files from elsewhere in a container are copied into the folder.
 COPY_PREFIX = ".wakeline-copy-"
 _MAX_NOTES = 5
+# Each attempt has a folder of its own, so its files are kept under a path that is the same for all of them.
+_IN_FOLDER = "$WAKELINE_ATTACHMENTS/"
 
 
 def open_regular_file(path: Path) -> BinaryIO:
@@ -59,18 +61,19 @@ class Attachments:
         self._mask = mask
         self._retry_until_available = retry_until_available
         self._received_names = {file.name for file in run.files if file.role == "received"}
-        self._kept: dict[str, RunFile] = {}  # by the path that the job gave
-        self._left_out: list[str] = []
-        if run.script_output is not None:  # the script does not run again, so its files stay
-            self._kept = {f"script:{file.name}": file for file in run.attached}
+        self.kept: dict[str, RunFile] = {}  # by the path that the job gave
+        self._left_out: dict[str, str] = {}  # a note for each such path
+        self._collected: dict[
+            str, tuple[int, int]
+        ] = {}  # the size and time of each name taken from the folder
 
     @property
     def files(self) -> tuple[RunFile, ...]:
-        return tuple(dict.fromkeys(self._kept.values()))
+        return tuple(dict.fromkeys(self.kept.values()))
 
     @property
     def notes(self) -> tuple[str, ...]:
-        lines = self._left_out[:_MAX_NOTES]
+        lines = list(self._left_out.values())[:_MAX_NOTES]
         more = len(self._left_out) - len(lines)
         if more:
             lines.append(f"{more} more.")
@@ -80,33 +83,45 @@ class Attachments:
         """Keeps a file, in place of an earlier one from the same path. Raises WakelineError if it cannot."""
         name = safe_name(self._mask.text(os.path.basename(path)))
         size = os.fstat(source.fileno()).st_size
-        others = {file for known, file in self._kept.items() if known != path}
+        others = {file for known, file in self.kept.items() if known != path}
         file = next((file for file in others if _is_same_file(file, name, size, source)), None)
         if file is None:
             self._check_limits(size, others)
             name = unused_name(name, self._received_names | {other.name for other in others})
             file = self._retry_until_available(lambda: self._run_files.keep(source, size, name))
-        self._kept[path] = file
+        self.kept[path] = file
         return file
 
     def leave_out(self, path: str, error: WakelineError) -> None:
         shown = " ".join(path.encode(errors="replace").decode().split())
-        self._left_out.append(self._mask.text(f"{shown}: {error}".removesuffix(".") + ".")[:600])
+        self._left_out[path] = self._mask.text(f"{shown}: {error}".removesuffix(".") + ".")[:600]
 
     def collect_folder(self) -> None:
-        """Adds what the job has written into its folder, in the order of the names."""
+        """Keeps what the job's folder holds now, in the order of the names. An agent's run calls it at each step."""
         try:
-            names = sorted(os.listdir(self.folder))
+            names = sorted(name for name in os.listdir(self.folder) if not name.startswith(COPY_PREFIX))
         except (FileNotFoundError, NotADirectoryError):
-            return
+            names = []
+        for name in self._collected.keys() - names:
+            del self._collected[name]
+            self.kept.pop(_IN_FOLDER + name, None)
+            self._left_out.pop(name, None)
         for name in names:
-            if name.startswith(COPY_PREFIX):
-                continue
+            self._left_out.pop(name, None)
             try:
-                with open_regular_file(self.folder / name) as source:
-                    self.add(str(self.folder / name), source)
+                self._collect(name)
             except WakelineError as error:
+                self._collected[name] = (0, 0)
+                self.kept.pop(_IN_FOLDER + name, None)
                 self.leave_out(name, error)
+
+    def _collect(self, name: str) -> None:
+        with open_regular_file(self.folder / name) as source:
+            status = os.fstat(source.fileno())
+            stamp = (status.st_size, status.st_mtime_ns)
+            if self._collected.get(name) != stamp:
+                self.add(_IN_FOLDER + name, source)
+                self._collected[name] = stamp
 
     def close(self) -> None:
         try:

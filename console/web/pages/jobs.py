@@ -17,6 +17,7 @@ from wakeline.model.job_slots import fault_of
 from wakeline.model.jobs import Job, StoredJob
 from wakeline.operations import browsing, jobs, pauses, runs
 from wakeline.operations.guest import GUEST
+from wakeline.operations.questions import standing_approvals
 from wakeline.operations.status import missing_service_warnings
 from wakeline.store.dashboard_queries import JobRow, total
 from wakeline.store.runs import tries_of
@@ -100,11 +101,17 @@ def _where(page_request: PageRequest, job: Job) -> str | None:
 def show_job(page_request: CurrentPage, job_id: str) -> Response:
     dashboard_queries = page_request.context.store.dashboard_queries
     history, page = page_of_runs(page_request, "job_runs", _RUNS_PER_PAGE, job_id)
+    approvals = standing_approvals(page_request.context, job_id)
     if history and not page_request.context.store.jobs.get(page_request.profile, job_id):
         # The job was removed, or these runs are the turns of a chat.
         has_changes = page_request.context.store.job_changes.is_removed(page_request.profile, job_id)
         return page_request.page(
-            "job_history.html", job=history[0].job, runs=history, page=page, has_changes=has_changes
+            "job_history.html",
+            job=history[0].job,
+            runs=history,
+            page=page,
+            has_changes=has_changes,
+            approvals=approvals,
         )
     stored = job_by_id(page_request, job_id)
     outcomes = dashboard_queries.outcomes(page_request.profile, [job_id], _RUNS_IN_CHART)[job_id]
@@ -121,6 +128,7 @@ def show_job(page_request: CurrentPage, job_id: str) -> Response:
         stored=stored,
         job=stored.job,
         obstacles=obstacles,
+        approvals=approvals,
         by_guest=stored.job.made_by == GUEST,
         last=page_request.context.store.runs.get(page_request.profile, stored.last_run_id or ""),
         next_times=jobs.next_times(stored, 3),

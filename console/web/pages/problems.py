@@ -41,6 +41,7 @@ def find_problems(page_request: PageRequest, status: Status, rows: Sequence[JobR
         *_findings(page_request, status),
         *_missing_workers(page_request),
         *_failing_jobs(page_request, rows),
+        *_questions(page_request, status),
         *_jobs_over_budget(page_request, rows),
         *_dead_messages(page_request, status),
         *_expiring_jobs(page_request, rows),
@@ -77,7 +78,7 @@ def _first_jobs(page_request: PageRequest, rows: Sequence[JobRow]) -> list[Store
     return page_request.context.store.jobs.get_many(page_request.profile, ids)
 
 
-def _card_for_the_rest(rows: Sequence[JobRow], tone: Tone, what: str, url: str) -> Iterator[ProblemCard]:
+def _card_for_the_rest(rows: Sequence[object], tone: Tone, what: str, url: str) -> Iterator[ProblemCard]:
     more = len(rows) - _MAX_OF_A_KIND
     if more > 0:
         yield ProblemCard(tone, f"{more:,} more {what}", url=url, count=more)
@@ -142,6 +143,19 @@ def _failure_title(stored: StoredJob) -> str:
     if stored.failures > 1:
         return f"{name} {verb} {stored.failures:,} times in a row"
     return f"{name} {verb}"
+
+
+def _questions(page_request: PageRequest, status: Status) -> Iterator[ProblemCard]:
+    if not status.questions:
+        return
+    store = page_request.context.store
+    run_ids = store.questions.waiting_run_ids(page_request.profile)
+    for run in store.runs.get_many(page_request.profile, run_ids[:_MAX_OF_A_KIND]):
+        question = run.open_question
+        if question:
+            url, ago = page_request.url("runs", run.id), _ago(page_request, question.asked_at)
+            yield ProblemCard("warn", f"{run.job_name} waits for your answer", question.text, url, aside=ago)
+    yield from _card_for_the_rest(run_ids, "warn", "waiting for your answer", page_request.url("runs"))
 
 
 def _jobs_over_budget(page_request: PageRequest, rows: Sequence[JobRow]) -> Iterator[ProblemCard]:

@@ -95,6 +95,8 @@ def why_status(run: Run) -> str:
     """Why a run was skipped, waits or failed. Empty if there is nothing to explain."""
     if run.status == "skipped":
         return _why_skipped(run)
+    if run.waiting_for == "approval":
+        return "It waits for your answer, and holds no worker meanwhile."
     if run.waiting_for == "hours":
         return f"It waits, because {run.reason}."
     if run.waiting_for:
@@ -106,7 +108,7 @@ def why_status(run: Run) -> str:
         return _why_queued(run)
     reason = run.reason or ""
     # Only our own sentences get a capital. Another reason may start with the name of a file or a program.
-    if reason.startswith(("exit ", "it", "the ", "cancelled ")):
+    if reason.startswith(("exit ", "it", "the ", "cancelled ", "denied ", "nobody ")):
         return reason[0].upper() + reason[1:]
     return reason
 

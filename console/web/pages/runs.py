@@ -9,6 +9,7 @@ from wakeline.model.runs import Run
 from wakeline.operations import runs
 from wakeline.operations.context import Context
 from wakeline.operations.status import missing_service_warnings
+from wakeline.operations.timeline import timeline_of
 
 router = APIRouter()
 _RUNS_PER_PAGE = 50
@@ -34,6 +35,7 @@ def show_run(page_request: CurrentPage, run_id: str) -> Response:
         run=run,
         chunks=[chunk for _, attempt, chunk in chunks if attempt == run.attempt],
         lateness=_lateness(run),
+        timeline=timeline_of(page_request.context, run),
         stored=store.jobs.get(page_request.profile, run.job_id),
         obstacles=_obstacles(page_request.context, run),
     )
@@ -44,6 +46,8 @@ def _lateness(run: Run) -> float | None:
     started_at = run.started_at
     if run.earlier_attempts:
         started_at = run.earlier_attempts[0].started_at
+    if run.questions and not run.earlier_attempts:  # the wait for an answer is no lateness
+        started_at = run.questions[0].asked_at
     if started_at is None:
         return None
     return max(started_at.timestamp() - run.scheduled_at.timestamp(), 0)

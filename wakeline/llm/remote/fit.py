@@ -25,6 +25,19 @@ def check_agent_fit(job: Job, profile: Profile, endpoint: Endpoint) -> None:
             f"Remove it, and set the effort in {agent.name}'s own settings.",
             field="reasoning",
         )
+    for field in ("may_ask", "require_approval"):
+        if getattr(job, field):
+            raise NotSetUp(
+                f"{agent.name} calls its tools itself, so Wakeline cannot make a call wait for you",
+                "Remove it. With `approval: true`, the job asks before it starts.",
+                field=field,
+            )
+    if profile.settings.agent.require_approval:
+        raise NotSetUp(
+            f"{agent.name} calls its tools itself, so Wakeline cannot make a call wait for you",
+            f"Remove it from {profile.config_file}, and use {agent.name}'s own approvals.",
+            field="agent.require_approval",
+        )
     if job.toolsets is None and profile.settings.agent.toolsets is None:
         return
     if job.toolsets is None:

@@ -10,7 +10,7 @@
 local profile, id = args.profile, args.run_id
 local name, reference = key.run(profile, id), profile .. '/' .. id
 local run = read(name, 'status', 'job_id', 'policy', 'number', 'token', 'scheduled_at', 'created_at', 'ready_at',
-  'outage_since', 'trigger', 'is_try')
+  'put_back_by', 'trigger', 'is_try')
 
 -- Leaves the run to another worker, or to this one later.
 local function decline(waiting_for, reason, shortest_pause)
@@ -61,8 +61,9 @@ end
 if policy.talk and not take_turn(profile, id, policy, args.gate) then return false end
 
 fields.status, fields.worker, fields.token, fields.started_at = 'running', args.worker, args.token, now
+if policy.asks_model then fields.journal_writer, fields.between_steps = args.token, 1 end
 write(name, fields)
-if call('HINCRBY', name, 'attempt', 1) == 1 and not run.outage_since and not run.is_try then
+if call('HINCRBY', name, 'attempt', 1) == 1 and not run.put_back_by and not run.is_try then
   observe(profile, 'lateness', policy, now - run.scheduled_at)
 end
 call('HDEL', name, 'reason', 'exit_code', 'stdout', 'stderr', 'output', 'notes', 'tool_calls', 'response', 'ended',

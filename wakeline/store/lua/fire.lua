@@ -10,9 +10,9 @@
 -- come. A run that has already done some work is kept.
 local function overtake_waiting_runs(profile, job)
   for _, id in ipairs(call('HKEYS', key.overlap_locks(profile, job))) do
-    local wait = read(key.run(profile, id), 'status', 'attempt', 'outage_since', 'script_output', 'waiting_for')
+    local wait = read(key.run(profile, id), 'status', 'attempt', 'outage_since', 'journal_bytes', 'waiting_for')
     local waits = wait.outage_since or wait.waiting_for == 'hours'
-    if wait.status == 'queued' and waits and (wait.attempt or '0') == '0' and not wait.script_output then
+    if wait.status == 'queued' and waits and (wait.attempt or '0') == '0' and not wait.journal_bytes then
       end_run(profile, id, read_run(profile, id), { status = 'skipped', reason = 'missed' })
     end
   end

@@ -16,7 +16,9 @@ local function holder_facts(holder)
     'waiting_for', 'wait_until', 'reason', 'outage_since', 'blocks_since', 'trigger')
   run.run_id, run.is_lost_attempt, run.lost_until = id, holder ~= id, lost_until[holder]
   run.lease_ends = call('ZSCORE', key.leases(), profile .. '/' .. id) or nil
-  run.is_pending = call('ZSCORE', key.pending(), profile .. '/' .. id) ~= false
+  local index = key.pending()
+  if run.waiting_for == 'approval' then index = key.questions() end
+  run.is_pending = call('ZSCORE', index, profile .. '/' .. id) ~= false
   return run
 end
 

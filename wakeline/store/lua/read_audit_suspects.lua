@@ -1,6 +1,6 @@
 -- Finds the jobs of a profile that the indexes show to be late or waiting, so that the auditor looks at them at once.
 -- The auditor reaches all other jobs in its slower sweep.
--- keys: due, pending, leases, lost_attempts, run, turn_jobs
+-- keys: due, pending, leases, questions, lost_attempts, run, turn_jobs
 -- args: profile, grace
 -- returns: job ids
 local LOOKED_AT = 500
@@ -19,9 +19,11 @@ end
 
 for _, reference in ipairs(overdue_members(key.due())) do suspect(split(reference)) end
 
-for _, reference in ipairs(overdue_members(key.leases())) do
-  local profile, id = split(reference)
-  suspect(profile, call('HGET', key.run(profile, id), 'job_id'))
+for _, index in ipairs({ key.leases(), key.questions() }) do
+  for _, reference in ipairs(overdue_members(index)) do
+    local profile, id = split(reference)
+    suspect(profile, call('HGET', key.run(profile, id), 'job_id'))
+  end
 end
 
 for _, reference in ipairs(call('ZRANGE', key.pending(), 0, LOOKED_AT - 1)) do

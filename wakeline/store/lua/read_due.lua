@@ -1,7 +1,7 @@
 -- Reads the jobs that are due, for the beat to plan, and tells it when to look again.
--- keys: due, job, pending
+-- keys: due, job, pending, questions
 -- args: limit, offset, at (default: now)
--- returns: {now, jobs: [profile/job, fields], wake_at, crowd_at}, as DueJobs in jobs.py describes them
+-- returns: {now, jobs: [profile/job, fields], wake_at, crowd_at, questions}, as DueJobs in jobs.py describes them
 
 -- When this many jobs share a slot, the beat plans them ahead of time.
 local CROWD = 20
@@ -15,4 +15,6 @@ end
 local first = first_score(key.due())
 local crowd_at
 if first and call('ZCOUNT', key.due(), first, first) >= CROWD then crowd_at = first end
-return { now = now, jobs = jobs, wake_at = earlier(first, first_score(key.pending())), crowd_at = crowd_at }
+local wake_at = earlier(earlier(first, first_score(key.pending())), first_score(key.questions()))
+local questions = due_members(key.questions(), args.limit)
+return { now = now, jobs = jobs, wake_at = wake_at, crowd_at = crowd_at, questions = questions }

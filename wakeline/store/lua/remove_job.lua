@@ -15,6 +15,7 @@ local before = version_of(profile, id) or {}
 args.change.removed = read(key.job(profile, id), 'name', 'created_at', 'fires', 'entry', 'passed_until', 'spent_until')
 call('DEL', key.job(profile, id))
 keep_change(profile, id, before, args.change)
+drop_standing_approvals(profile, id)
 call('ZADD', key.removed_jobs(profile), now, id)
 if name then call('SREM', key.named(profile, name), id) end
 call('ZREM', key.jobs(profile), id)

@@ -1,7 +1,7 @@
 -- Removes all that a profile has, unless one of its runs is running. It does so in one step, however long that takes,
 -- because the other scripts assume that whatever an index names exists.
--- keys: every key of the profile; due, boot_jobs, pending, leases, lost_attempts, chats, held, unrecorded, events,
---       profiles, bundles, watchers
+-- keys: every key of the profile; due, boot_jobs, pending, questions, leases, lost_attempts, chats, held, unrecorded,
+--       events, profiles, bundles, watchers
 -- args: profile, pattern (matches the profile's keys)
 -- returns: {running: run ids}, or {jobs, runs, messages}: how many were removed
 local STEP = 1000
@@ -28,7 +28,7 @@ local removed = {
   runs = call('ZCARD', key.runs(profile)),
   messages = call('ZCARD', key.outbox(profile)) + call('ZCARD', key.dead(profile)),
 }
-for _, index in ipairs({ key.due(), key.pending(), key.lost_attempts(), key.chats() }) do
+for _, index in ipairs({ key.due(), key.pending(), key.questions(), key.lost_attempts(), key.chats() }) do
   for _, member in ipairs(own_members(call('ZRANGE', index, 0, -1))) do call('ZREM', index, member) end
 end
 -- The members of this index begin with the message's order, and the profile comes second.

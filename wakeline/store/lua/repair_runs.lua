@@ -16,8 +16,10 @@ for _, lost_attempt in ipairs(call('ZRANGE', key.lost_attempts(), 0, -1)) do
 end
 
 for _, holder in ipairs(call('HKEYS', locks)) do
-  local reference, run = profile .. '/' .. holder, read(key.run(profile, holder), 'status', 'ready_at')
-  if run.status == 'queued' then
+  local reference, run = profile .. '/' .. holder, read(key.run(profile, holder), 'status', 'ready_at', 'asking')
+  if run.asking then
+    look_at_question_at(profile, holder, now)
+  elseif run.status == 'queued' then
     -- A run that waits for a retry is still published no sooner than planned.
     publish_at(profile, holder, math.max(run.ready_at or 0, now))
   elseif run.status == 'running' then

@@ -31,6 +31,7 @@ if old_policy.wake then call('SREM', key.wakes(profile, old_policy.talk), id) en
 call('HDEL', name, 'next_run_at', 'warn_at', 'source', 'entry', 'paused_reason', 'pause')
 write(name, fields)
 keep_change(profile, id, before, args.change)
+if before and before.job ~= fields.job then drop_standing_approvals(profile, id) end
 if not before then call('ZREM', key.removed_jobs(profile), id) end
 -- If the clock was set back, these times lie in the future, and would hold up the job or its audit until then.
 for field, moment in pairs(read(name, 'last_success_at', 'fired_at', 'scheduled_since', 'expected_since')) do

@@ -9,10 +9,11 @@ local given_up = { runs = 0, messages = 0 }
 for _, profile in ipairs(call('SMEMBERS', key.profiles())) do
   for _, id in ipairs(call('ZRANGE', key.runs(profile), 0, -1)) do
     local name = key.run(profile, id)
-    local run = read(name, 'status', 'job_id', 'decided')
+    local run = read(name, 'status', 'job_id', 'decided', 'asking')
     if run.status == 'queued' or run.status == 'running' then
       write(name, { status = 'cancelled', reason = UNSURE, finished_at = now })
-      call('HDEL', name, 'waiting_for', 'wait_until', 'script_output')
+      call('HDEL', name, 'waiting_for', 'wait_until')
+      if run.asking then close_question(profile, id, { answer = 'withdrawn' }) end
       given_up.runs = given_up.runs + 1
     elseif not run.decided then
       append(name, 'deliveries', { target = 'all', status = 'suppressed', reason = 'restored' })

@@ -1,6 +1,6 @@
--- Puts a run back to wait when it could not start because the model or the engine is down: running -> queued.
+-- Puts a run back to wait when it could not start, or go on, because the model or the engine is down: running -> queued.
 -- keys: run, job, outages, leases, log, pending
--- args: profile, run_id, token, outage (its name), waiting_for, reason, patience, script_output, files
+-- args: profile, run_id, token, outage (its name), waiting_for, reason, patience
 -- returns: false if the run is not to wait, so that its worker stores the failure instead
 -- uses: put_back, overlap
 local profile, id = args.profile, args.run_id
@@ -26,7 +26,7 @@ end
 
 put_back(profile, id, {
   waiting_for = args.waiting_for, wait_until = deadline, reason = args.reason, outage_since = since,
-  script_output = args.script_output, files = args.files, put_back_by = args.token,
+  put_back_by = args.token,
 })
 make_ready_at(profile, id, math.min(next_offer(since, 5000), deadline))
 return true

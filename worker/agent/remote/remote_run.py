@@ -62,6 +62,7 @@ class RemoteAgentRun:
     def _reply_to(self, question: Question) -> str:
         agent_input, job = self._agent_input, self._agent_input.run.job
         agent_input.reserve(len(question.task) // BYTES_PER_TOKEN + _USUAL_TURN_TOKENS, self._deadline)
+        agent_input.journal.begin()  # its steps are not known, so the run cannot be resumed from here
         try:
             answer = self._ask_with_retries(question)
             self._charge(question, answer)

@@ -1,15 +1,19 @@
 -- Ends an attempt or a run: stores the result, queues a retry or notes the outcome on the job, and tells the bridge.
--- uses: overlap, job_state, transcript, metrics
+-- uses: overlap, job_state, transcript, metrics, question
 
 local FAILURES = { failed = true, timed_out = true, lost = true }
 local MAX_BACKOFF = 3600000
+-- A run that brings down each worker that takes it must end at some point.
+local MAX_RESUMES = 10
 -- How long a run's live output is kept after its end, so that whoever follows it can read the rest.
 local KEEP_LOG = 30000
 
 local function read_run(profile, id)
   local run = read(key.run(profile, id), 'job_id', 'status', 'attempt', 'policy', 'worker', 'trigger',
-    'started_at', 'cancel', 'ended', 'bytes', 'sender', 'is_try')
+    'started_at', 'cancel', 'ended', 'bytes', 'sender', 'is_try', 'asking', 'journal_bytes', 'journal_is_full',
+    'between_steps', 'resumes')
   run.attempt = tonumber(run.attempt or 0)
+  run.resumes = tonumber(run.resumes or 0)
   return run
 end
 
@@ -18,10 +22,10 @@ end
 local function store_result(profile, id, run, result)
   local name = key.run(profile, id)
   local bytes = #(result.stdout or '') + #(result.stderr or '') + #(result.output or '')
-    + #(result.tool_calls or '') + #(result.prompt or '')
+    + #(result.tool_calls or '') + #(result.prompt or '') + (run.journal_bytes or 0)
   if bytes > 0 or run.bytes then call('INCRBY', key.output_bytes(profile), bytes - (run.bytes or 0)) end
   call('HDEL', name, 'reason', 'exit_code', 'output', 'stdout', 'stderr', 'notes', 'tool_calls', 'response',
-    'token', 'decided', 'outage', 'waiting_for', 'wait_until', 'script_output', 'files')
+    'token', 'decided', 'outage', 'waiting_for', 'wait_until', 'files')
   write(name, result)
   write(name, { bytes = bytes, finished_at = now })
   call('ZREM', key.leases(), profile .. '/' .. id)
@@ -74,9 +78,11 @@ local function drop_scheduled_runs(profile, job)
     local run = read_run(profile, id)
     if run.trigger ~= 'manual' and run.attempt > 0 then
       end_run(profile, id, run, { status = 'cancelled', reason = 'its job was paused before the retry' })
+    elseif run.trigger ~= 'manual' and (run.journal_bytes or run.asking) then
+      end_run(profile, id, run, { status = 'cancelled', reason = 'its job was paused or has ended while it waited' })
     elseif run.trigger ~= 'manual' then
       write(key.run(profile, id), { status = 'skipped', reason = 'off', finished_at = now, decided = 1 })
-      call('HDEL', key.run(profile, id), 'waiting_for', 'wait_until', 'script_output')
+      call('HDEL', key.run(profile, id), 'waiting_for', 'wait_until')
       count_run(profile, policy_in(run.policy), 'skipped', 'off')
       call('HINCRBY', key.job(profile, job), 'fires', -1)
       leave_queue(profile, id, run)
@@ -166,6 +172,7 @@ end
 -- Gives a run its final status. `run` is what read_run returned before that.
 function end_run(profile, id, run, result)
   local policy = policy_in(run.policy)
+  if run.asking then close_question(profile, id, { answer = 'withdrawn' }) end
   store_result(profile, id, run, result)
   call('PEXPIRE', key.log(profile, id), KEEP_LOG)
   leave_queue(profile, id, run)
@@ -192,29 +199,52 @@ function end_run(profile, id, run, result)
   add_event(profile, 'run', id, 'status', result.status)
 end
 
-local function gets_retry(profile, run, policy, result, interrupted)
-  if not FAILURES[result.status] or run.cancel or run.attempt > policy.retries then return false end
-  -- A chat's turn runs again only if it was interrupted, not after a failure of its own.
-  if policy.transcript then return interrupted end
+-- Whether the run's job still wants another attempt at it.
+local function is_still_wanted(profile, run, policy)
+  if run.cancel or run.is_try then return false end -- somebody is waiting to see how a try went
+  if policy.transcript then return true end
   local state = call('HGET', key.job(profile, run.job_id), 'state')
   if not state then return false end
   return state ~= 'paused' or run.trigger == 'manual'
 end
 
--- Ends a running attempt: queues a retry, or else ends the run. `interrupted` means that its worker died or stopped.
+-- Whether a run whose attempt was interrupted goes on from its journal. That repeats nothing, so it needs no retry.
+local function resumes_for_free(profile, run, policy)
+  return run.between_steps and run.resumes < MAX_RESUMES and is_still_wanted(profile, run, policy)
+end
+
+local function gets_retry(profile, run, policy, result, interrupted)
+  if not FAILURES[result.status] or run.attempt - run.resumes > policy.retries then return false end
+  -- A chat's turn runs again only if it was interrupted, not after a failure of its own.
+  if policy.transcript and (not interrupted or run.journal_is_full) then return false end
+  return is_still_wanted(profile, run, policy)
+end
+
+-- Ends a running attempt: queues another, or else ends the run. `interrupted` means that its worker died or stopped.
 local function end_attempt(profile, id, run, result, interrupted)
-  -- A try gets no retry, because somebody is waiting to see how it went.
-  if run.is_try then return end_run(profile, id, run, result) end
-  local policy = policy_in(run.policy)
+  local name, policy = key.run(profile, id), policy_in(run.policy)
   -- Nobody knows how long a lost attempt took, and a skipped one did no work.
-  if result.status ~= 'lost' and result.status ~= 'skipped' then
+  if result.status ~= 'lost' and result.status ~= 'skipped' and not run.is_try then
     observe(profile, 'duration', policy, now - run.started_at)
   end
-  if not gets_retry(profile, run, policy, result, interrupted) then
+  if interrupted and run.journal_is_full then
+    result.reason = result.reason .. '; it could not be resumed, because its journal had outgrown its limit'
+  end
+  local pause = 0
+  if interrupted and resumes_for_free(profile, run, policy) then
+    call('HINCRBY', name, 'resumes', 1)
+  elseif gets_retry(profile, run, policy, result, interrupted) then
+    count_metric(profile, 1, 'retries', policy.kind)
+    pause = math.min(policy.retry_delay * 2 ^ (run.attempt - run.resumes - 1), MAX_BACKOFF)
+    -- After a failure of the run's own, the retry starts afresh.
+    if run.journal_is_full or not (interrupted or result.outage) then
+      call('DEL', key.journal(profile, id))
+      call('HDEL', name, 'journal_bytes', 'journal_is_full', 'journal_writer')
+      run.journal_bytes = nil
+    end
+  else
     return end_run(profile, id, run, result)
   end
-  local name = key.run(profile, id)
-  count_metric(profile, 1, 'retries', policy.kind)
   local attempts = cjson.decode(call('HGET', name, 'earlier_attempts') or '[]')
   attempts[#attempts + 1] = {
     attempt = run.attempt, status = result.status, reason = result.reason, exit_code = result.exit_code,
@@ -222,7 +252,6 @@ local function end_attempt(profile, id, run, result, interrupted)
   }
   store_result(profile, id, run, result)
   write(name, { status = 'queued', earlier_attempts = cjson.encode(attempts) })
-  call('HDEL', name, 'finished_at')
-  local backoff = math.min(policy.retry_delay * 2 ^ (run.attempt - 1), MAX_BACKOFF)
-  make_ready_at(profile, id, now + backoff)
+  call('HDEL', name, 'finished_at', 'time_used')
+  make_ready_at(profile, id, now + pause)
 end

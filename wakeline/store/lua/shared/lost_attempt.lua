@@ -41,10 +41,12 @@ end
 
 -- Ends an attempt as `lost`. `may_still_run` is false when its worker is known to be dead.
 local function lose_attempt(profile, id, run, reason, may_still_run)
-  -- A chat's turn keeps no lock, or the chat would get no answer until the turn's timeout.
-  if may_still_run and not cjson.decode(run.policy).transcript then
+  local policy = policy_in(run.policy)
+  -- An attempt that another takes over between two steps can start nothing more, so it needs no lock. A chat's turn
+  -- keeps none either, or the chat would get no answer until the turn's timeout.
+  if may_still_run and not policy.transcript and not resumes_for_free(profile, run, policy) then
     local holder = id .. '#' .. run.attempt
-    local deadline = math.min(run.started_at, now) + cjson.decode(run.policy).timeout + TIMEOUT_SLACK
+    local deadline = math.min(run.started_at, now) + policy.timeout + TIMEOUT_SLACK
     call('HSET', key.overlap_locks(profile, run.job_id), holder, 'lost')
     call('ZADD', key.lost_attempts(), deadline, table.concat({ profile, run.job_id, holder, run.worker }, '/'))
   end

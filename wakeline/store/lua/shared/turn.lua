@@ -80,8 +80,8 @@ local function take_turn(profile, id, policy, gate)
     make_ready_at(profile, id, now + wait)
     return false
   end
-  -- A wake that has waited out an outage was counted at its first try.
-  local was_counted = call('HEXISTS', key.run(profile, id), 'outage_since') == 1
+  -- A wake that has waited for an outage to end, or for an answer, was counted at its first try.
+  local was_counted = call('HEXISTS', key.run(profile, id), 'put_back_by') == 1
   if is_automatic_wake and not was_counted and not use_quota(profile, run, policy, gate) then
     end_run(profile, id, run, { status = 'skipped', reason = 'budget' })
     return false
