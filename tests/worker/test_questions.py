@@ -1,5 +1,7 @@
 """Runs that ask their owner, and wait."""
 
+from functools import partial
+
 import pytest
 
 from tests.support.chatting import work
@@ -47,7 +49,7 @@ def test_a_job_asks_with_its_exact_command_and_holds_nothing_while_it_waits(rig,
 def test_the_first_answer_wins_and_is_on_the_run(rig, agent, start, owner):
     run = start(approval=True)
     questions.approve(owner, run.id)
-    with pytest.raises(WakelineError, match="closed. It was approved by the dashboard"):
+    with pytest.raises(WakelineError, match="It was approved by the dashboard"):
         questions.deny(owner, run.id)
     work(rig, agent)
     (run,) = rig.runs()
@@ -114,7 +116,7 @@ def test_a_job_has_one_open_question_at_a_time(rig, agent, start, owner, webhook
     assert (rig.runs()[0].questions[0].answer, len(webhook.texts())) == ("withdrawn", 2)
 
 
-@pytest.mark.parametrize("end", [jobs.pause_job, jobs.remove_job])
+@pytest.mark.parametrize("end", [partial(jobs.set_paused, paused=True), jobs.remove_job])
 def test_pausing_or_removing_the_job_withdraws_its_question(rig, start, end):
     start(approval=True)
     end(rig.context, "job")
@@ -155,11 +157,19 @@ def test_an_agent_is_told_of_a_denial_and_the_same_call_is_not_asked_about_again
 ):
     model.script(DELETE, DELETE, "Left them.")
     run = start(prompt="Clean up.", require_approval=["terminal"])
-    jobs.update_job(rig.context, "job", {"require_approval": None})  # the no still holds
     questions.deny(owner, run.id)
     work(rig, agent)
     assert (rig.statuses(), done(rig)) == (["succeeded"], [])
     assert ["the owner has denied this call" in result for result in model.results] == [True, True]
+
+
+def test_a_denial_holds_although_the_rule_is_gone(rig, agent, model, start, owner):
+    model.script(DELETE, "Left them.")
+    run = start(prompt="Clean up.", require_approval=["terminal"])
+    jobs.update_job(rig.context, "job", {"require_approval": None})
+    questions.deny(owner, run.id)
+    work(rig, agent)
+    assert (rig.statuses(), done(rig)) == (["succeeded"], [])
 
 
 def test_an_approval_does_not_carry_over_to_a_retry_that_starts_afresh(rig, agent, model, start, owner):
@@ -248,7 +258,7 @@ def test_an_agent_cannot_get_around_the_guard_by_making_a_job(rig, agent, model)
 
 
 def test_a_mistyped_tool_is_refused_or_noted(rig, agent):
-    with pytest.raises(BadInput, match="no tool 'termnial'.*terminal"):
+    with pytest.raises(BadInput, match=r"no tool 'termnial'.*terminal"):
         agent.create(require_approval=["termnial"])
     agent.create(require_approval=["mcp_githb_*"])
     assert agent.run("Done.").notes == ("`require_approval` has 'mcp_githb_*', which names no tool.",)

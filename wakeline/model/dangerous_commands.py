@@ -5,18 +5,22 @@ The patterns catch accidents. They are no sandbox, since any command can be writ
 
 import re
 from functools import cache
+from typing import Any
 
 # Where a program's name may start: not inside a longer word, an option or a file's name.
-_START = r"(?<![\w.-])"
+_START = r"(?:^|[^\w.-])"
 # Further words of the same command, up to the space before the one that matters.
-_THEN = r"(?:[ \t][^\n;&|]{0,2000}?)?[ \t]"
-_END = r"(?![\w./-])"
-_SHELL = r"(?:sudo\s+(?:-\S+\s+)*)?(?:\S*/)?(?:(?:ba|z|k|da)?sh|python[\d.]*(?=\s*(?:$|-(?:\s|$)))|perl)"
+_THEN = r"(?:[ \t][^\n;&|]*)?[ \t]"
+_END = r"(?:$|[^\w./-])"
+_SHELL = r"(?:sudo\s+(?:-\S+\s+)*)?(?:\S*/)?(?:(?:ba|z|k|da)?sh|perl|python[\d.]*(?: -| *$))"
 _DISK = r"/dev/(?:sd|hd|vd|xvd|nvme|mmcblk|disk|md|mapper/)"
 _SETTINGS = (
     r"(?:/etc/|/boot/|\S*\.ssh/|\S*\.wakeline/(?:config\.yaml|plugins/)"
-    r"|\S*\.(?:bashrc|zshrc|profile|bash_profile|netrc|env)(?![\w.]))"
+    r"|\S*\.(?:bashrc|zshrc|profile|bash_profile|netrc|env)(?:$|[^\w.]))"
 )
+
+# These look like a danger below, and are none. They are taken out first.
+_HARMLESS = r"(?i)\bof=/dev/null|\s/tmp/[^\s.*]|\bdelete\s+from\s+\S+\s+where\b"
 
 # What a command does, and the patterns that show it.
 _DANGERS = {
@@ -28,10 +32,10 @@ _DANGERS = {
         rf"{_START}rsync{_THEN}--(?:delete|remove-source-files)",
         rf"{_START}rclone{_THEN}(?:purge|delete){_END}",
     ],
-    "deletes files outside its folder": [rf"{_START}rm{_THEN}(?:/(?!tmp/)|~|\$\{{?HOME|\.\./)"],
+    "deletes files outside its folder": [rf"{_START}rm{_THEN}(?:/|~|\$\{{?HOME|\.\./)"],
     "overwrites a disk or a file's content": [
         rf"{_START}(?:mkfs(?:\.\w+)?|wipefs|shred|blkdiscard|lvremove|sgdisk){_END}",
-        rf"{_START}dd{_THEN}of=(?!/dev/null)",
+        rf"{_START}dd{_THEN}of=",
         rf">\s*{_DISK}",
         rf"{_START}(?:zfs|zpool)\s+destroy{_END}",
     ],
@@ -50,7 +54,7 @@ _DANGERS = {
     "destroys data in a database": [
         r"\bdrop\s+(?:table|database|schema)\b",
         r"\btruncate\s+table\b",
-        r"\bdelete\s+from\b(?![^;]{0,2000}\bwhere\b)",
+        r"\bdelete\s+from\b",
         rf"{_START}(?:dropdb|flushall|flushdb){_END}",
     ],
     "stops services or processes": [
@@ -66,7 +70,7 @@ _DANGERS = {
         rf"{_START}kubectl{_THEN}delete{_END}",
     ],
     "runs code from the network": [
-        rf"{_START}(?:curl|wget)\s[^\n;&|]{{0,2000}}\|\s*{_SHELL}{_END}",
+        rf"{_START}(?:curl|wget)\s[^\n;&|]*\|\s*{_SHELL}{_END}",
         rf"{_START}(?:(?:ba|z|k|da)?sh|eval|source){_THEN}(?:<\(|\$\(|`)\s*(?:curl|wget){_END}",
     ],
     "discards work in git": [
@@ -78,13 +82,16 @@ _DANGERS = {
 
 
 @cache
-def _compiled() -> dict[str, re.Pattern[str]]:
-    flags = re.IGNORECASE | re.MULTILINE
-    return {danger: re.compile("|".join(patterns), flags) for danger, patterns in _DANGERS.items()}
+def _compiled() -> dict[str, Any]:
+    # It takes linear time on any command, which Python's own engine would not.
+    import re2  # type: ignore[import-untyped]
+
+    return {danger: re2.compile("(?im)" + "|".join(patterns)) for danger, patterns in _DANGERS.items()}
 
 
 def danger_of(command: str) -> str | None:
     """What is dangerous about the command, such as "deletes many files". None if no pattern matches."""
-    # The shell joins continued lines and drops quotes and backslashes, so `\\rm "-rf"` is `rm -rf`.
-    plain = re.sub(r"\\\n|[\\'\"]", "", command)
+    # The shell joins continued lines and drops quotes and backslashes, so `\rm "-rf"` is `rm -rf`.
+    plain = re.sub(r"\\\n|[\\'\"]", "", command.encode(errors="replace").decode())
+    plain = re.sub(_HARMLESS, " x", plain)
     return next((danger for danger, pattern in _compiled().items() if pattern.search(plain)), None)
