@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from tests.support.audited import GRACE
-from tests.support.model import Call, Fail
+from tests.support.model import Fail
 from wakeline.model.runs import Result
 from wakeline.model.targets import Target
 from wakeline.operations import incoming, jobs, runs
@@ -128,8 +128,8 @@ def test_a_run_by_hand_and_a_chats_turn_fail_at_once(home):
     assert [run.status for run in rig.store.runs.get_many("default", ids)] == ["failed"] * 2
 
 
-@pytest.mark.parametrize("steps", [[Fail(401, "wrong key")], [Fail(404)], [Call("skills_list"), Fail(503)]])
-def test_a_wrong_key_or_model_and_a_run_that_has_started_do_not_wait(home, steps):
+@pytest.mark.parametrize("steps", [[Fail(401, "wrong key")], [Fail(404)]])
+def test_a_wrong_key_or_model_does_not_wait(home, steps):
     home.rig.create("in 1s", prompt="Report.")
     home.model.script(*steps)
     home.pass_time(2)

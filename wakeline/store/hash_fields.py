@@ -286,6 +286,9 @@ HASHES: dict[str, dict[str, str]] = {
         "memories": "The published memories, in JSON: target -> entries.",
     },
     "bundle_files": {"{hash}": "The content of the file with this hash, in base64."},
+    "standing_approvals": {
+        "{subject}": "The `StandingApproval` for the question with this subject, in JSON."
+    },
     "message": _MESSAGE,
     "chat": _CHAT,
     "alert_groups": _ALERT_GROUPS,

@@ -1,4 +1,4 @@
--- Puts a run back to wait when it could not start, or go on, because the model or the engine is down: running -> queued.
+-- Puts a run back to wait when it cannot start or go on because the model or the engine is down: running -> queued.
 -- keys: run, job, outages, leases, log, pending
 -- args: profile, run_id, token, outage (its name), waiting_for, reason, patience
 -- returns: false if the run is not to wait, so that its worker stores the failure instead

@@ -1,4 +1,5 @@
--- Requeues a run whose attempt has done nothing that the next would repeat: running -> queued. The attempt does not count.
+-- Requeues a run whose attempt has done nothing that the next would repeat: running -> queued.
+-- The attempt does not count.
 local function put_back(profile, id, fields)
   local name = key.run(profile, id)
   fields.status = 'queued'
