@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from wakeline.config.home import command_for
+from wakeline.model.buttons import Button
 from wakeline.model.messages import DedupRecord, Member
 from wakeline.model.runs import Run
 
@@ -21,6 +22,8 @@ def _counted(count: int, noun: str) -> str:
 
 def _headline(run: Run, again: bool) -> str:
     cause = (run.reason or "no cause is known").rstrip(".")
+    if run.retry_of:
+        return f"The retry of job {run.job_name} failed: {cause}"
     if again:
         return f"Job {run.job_name} is failing again: {cause}"
     if run.status == "timed_out":
@@ -87,6 +90,12 @@ def job_ended(run: Run) -> str | None:
     return None
 
 
+def job_ended_buttons(run: Run) -> list[Button]:
+    if run.ended_job != "paused":
+        return []
+    return [Button(label="Resume", command=f"/cron resume {run.job_id}", emoji="▶️")]
+
+
 def group(kind: str, members: Sequence[Member], profile: str) -> str:
     """One message for the alerts, or the recoveries, of several jobs."""
     outcome = "failed" if kind == "alert" else "have recovered"
@@ -97,6 +106,13 @@ def group(kind: str, members: Sequence[Member], profile: str) -> str:
     if kind == "alert":
         lines += ["", f"Details: {command_for(profile)} runs list"]
     return "\n".join(lines)
+
+
+def alert_link(dashboard_url: str, members: Sequence[Member], profile: str) -> str:
+    """The line that leads to the failed run's page, or for a group of alerts to the list of runs."""
+    if len(members) == 1:
+        return f"Open the run: {dashboard_url}/runs/{members[0].run_id}?profile={profile}"
+    return f"Open the runs: {dashboard_url}/runs?profile={profile}"
 
 
 def undeliverable(target: str, job_id: str | None, reason: str, message_id: str, profile: str) -> str:

@@ -8,9 +8,11 @@ from gateway_bridge.catalog import Catalog
 from gateway_bridge.deciding import wording
 from gateway_bridge.deciding.target_resolver import TargetResolver
 from gateway_bridge.platform import Accepted, Refused, TryLater
+from gateway_bridge.sending.button_messages import prepare
 from gateway_bridge.sending.pace import aside_pause, backoff, rate_pause
 from gateway_bridge.sending.prepared_message import PreparedMessage
 from wakeline.common.durations import format_duration
+from wakeline.common.errors import StoreUnavailable
 from wakeline.model.messages import Content, Message, Notice, digest
 from wakeline.model.targets import shown_target
 from wakeline.operations.context import Context
@@ -31,6 +33,13 @@ def _content(message: Message) -> Content:
     if content.group is None or len(message.members) == 1:
         return content
     return content.model_copy(update={"text": wording.group(content.group, message.members, message.profile)})
+
+
+def _with_link(content: Content, message: Message, dashboard_url: str | None) -> Content:
+    if content.group != "alert" or not dashboard_url:
+        return content
+    link = wording.alert_link(dashboard_url, message.members, message.profile)
+    return content.model_copy(update={"text": f"{content.text}\n{link}"})
 
 
 class ChatSender:
@@ -74,12 +83,15 @@ class ChatSender:
             return rate_pause(rates, pending.recent_sends, pending.now)
 
         try:
-            prepared = PreparedMessage(self._context, self._catalog, _content(message), message.members)
+            content = _with_link(_content(message), message, self._context.profile.dashboard_url)
+            prepared = prepare(self._context, self._catalog, message, content)
             accepted = Accepted()
             if message.parts_sent < len(prepared.parts):
                 accepted = prepared.send(message.parts_sent)
         except TryLater as error:
             return self._delayed(pending, error, pause())
+        except StoreUnavailable as error:
+            return self._delayed(pending, TryLater(error.cause, unreached=True), pause())
         except Refused as error:
             return self._dead(message, str(error), pause())
         except Exception as error:  # a message that cannot be prepared must not block its chat

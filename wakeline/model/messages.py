@@ -4,6 +4,7 @@ import hashlib
 from datetime import datetime
 from typing import Any, Literal
 
+from wakeline.model.buttons import Buttons
 from wakeline.model.files import RunFile
 from wakeline.model.jobs import Job
 from wakeline.model.runs import Delivery, Record, Run, Time, WouldSend
@@ -25,6 +26,7 @@ class Notice(Record):
     alert: bool = False  # it is bad news about its job, so it goes where the job's alerts go
     home_first: bool = False  # its job's targets get it only if there is no home channel
     fallback: Target | None = None  # gets it if there is no home channel
+    buttons: Buttons = ()
 
 
 class Event(Record):
@@ -78,6 +80,8 @@ class Content(Record):
     job_name: str | None = None
     is_reminder: bool = False  # it is the text of a message job, which /snooze can repeat
     files: tuple[MessageFile, ...] = ()
+    buttons: Buttons = ()  # a notice's; alerts and reminders get theirs when they are sent
+    answers_button: str | None = None  # the id of a pressed button, whose message is edited to show this text
 
 
 class Outgoing(Record):

@@ -13,11 +13,15 @@ class SlashCommand(StrEnum):
     SNOOZE = auto()
     CRON = auto()
     SPEND = auto()
+    DONE = auto()
+    NEW = auto()
+    STOP = auto()
+    STATUS = auto()
     HELP = auto()
     START = auto()  # Telegram sends it when a chat is opened
 
 
-# The commands that can only mean Wakeline. In a group, /help and /start may be meant for another bot.
+# The commands that can only mean Wakeline. In a group, /help or /stop may be meant for another bot.
 OUR_OWN = (
     SlashCommand.PULSE,
     SlashCommand.REMIND,
@@ -27,12 +31,12 @@ OUR_OWN = (
 )
 # A plugin may have had one of these names before Wakeline did, so the plugin's command wins, and `doctor` notes it.
 # Add each new command here.
-YIELDING_TO_PLUGINS = frozenset({SlashCommand.SNOOZE.value, SlashCommand.SPEND.value})
+YIELDING_TO_PLUGINS = frozenset({"snooze", "spend", "done", "new", "stop", "status"})
 # What people type.
-TYPED = tuple(command.value for command in (*OUR_OWN, SlashCommand.HELP))
-# A word that is close to one of these is taken for a typing mistake. Too many real words, such as /send and /speed,
-# are close to /spend.
-SUGGESTED = tuple(name for name in TYPED if name != SlashCommand.SPEND)
+TYPED = tuple(command.value for command in SlashCommand if command != SlashCommand.START)
+# A word that is close to one of these is taken for a typing mistake. Too many real words, such as /send and /news,
+# are close to the other commands.
+SUGGESTED = ("pulse", "remind", "snooze", "cron", "help")
 _FIRST_WORD = re.compile(r"([/!])(\w[\w-]*)(?:\s|$)")
 
 

@@ -9,16 +9,20 @@ from wakeline.model.runs import Run
 from wakeline.model.slash_names import SUGGESTED, YIELDING_TO_PLUGINS, SlashCommand
 from wakeline.operations.context import Context
 from wakeline.operations.incoming import pass_to_agent
-from wakeline.slash import cron, pulse, remind, snooze, spend
+from wakeline.slash import conversation, cron, pulse, remind, snooze, spend, status
 from wakeline.slash.actions import Action, Takes
 from wakeline.slash.request import Request
 
 _HELP_BY_COMMAND = {
     "remind": remind.HELP,
     "snooze": snooze.HELP,
+    "done": snooze.DONE_HELP,
     "pulse": pulse.HELP,
     "cron": cron.HELP,
     "spend": spend.HELP,
+    "status": status.HELP,
+    "new": conversation.NEW_HELP,
+    "stop": conversation.STOP_HELP,
 }
 _HELP = "\n\n".join([*_HELP_BY_COMMAND.values(), "Anything else goes to the agent."])
 
@@ -38,6 +42,10 @@ _COMMANDS: dict[str, Callable[[Request], str]] = {
     SlashCommand.SNOOZE: snooze.snooze,
     SlashCommand.CRON: cron.cron,
     SlashCommand.SPEND: spend.spend,
+    SlashCommand.DONE: snooze.done,
+    SlashCommand.NEW: conversation.new,
+    SlashCommand.STOP: conversation.stop,
+    SlashCommand.STATUS: status.status,
     SlashCommand.HELP: Action(f"help [{' | '.join(_HELP_BY_COMMAND)}]", _help, Takes.VALUE),
     # Telegram adds the payload of the link that opened the chat. No person typed that, so it is not refused.
     SlashCommand.START: lambda _: _HELP,
@@ -48,9 +56,12 @@ def answer(context: Context, run: Run) -> str:
     """Runs a command and returns its reply, or its error. The reply is empty if the text was passed on to the agent."""
     context = context.by(author_in_run("chat", run))
     text, reply_context = str(run.job.command), ReplyContext(run.replies_to, run.thread_start)
-    name, rest = Request(context, run.job.chat or "", text[1:], run.id, text[0], reply_context).next_word()
+    chat, prefix, is_press = run.job.chat or "", text[0], run.button is not None
+    if is_press:
+        prefix = context.platforms.command_prefix(chat.partition(":")[0])
+    name, rest = Request(context, chat, text[1:], run.id, prefix, reply_context, is_press).next_word()
     try:
-        if name in _COMMANDS and not _belongs_to_plugin(name, context):
+        if name in _COMMANDS and (is_press or not _belongs_to_plugin(name, context)):
             return _COMMANDS[name](rest)
         return _run_plugin_command(name, rest)
     except WakelineError as error:

@@ -67,7 +67,9 @@ class JobAction:
         return self.find(request, request.text), replace(request, text="")  # for its error
 
 
-def run_action(request: Request, actions: Mapping[str, Action | JobAction], default: str, help: str) -> str:
+def run_action(
+    request: Request, actions: Mapping[str, Callable[[Request], str]], default: str, help: str
+) -> str:
     """Runs the action that the next word names, or `default` if there is no word."""
     word, rest = request.next_word()
     action = actions.get(word or default)

@@ -1,10 +1,13 @@
 """The /cron command, which manages jobs from a chat."""
 
+from collections.abc import Callable
+
 from wakeline.common.errors import BadInput, NotFound, quoted
 from wakeline.model.jobs import StoredJob
 from wakeline.operations import jobs, runs
-from wakeline.slash import cron_history
+from wakeline.slash import cron_alerts, cron_history
 from wakeline.slash.actions import LIFETIME_FLAGS, Action, JobAction, Takes, run_action
+from wakeline.slash.cron_alerts import ForEachJob
 from wakeline.slash.job_lines import confirmation, job_line, job_list
 from wakeline.slash.request import Request
 
@@ -12,6 +15,7 @@ HELP = """\
 /cron - the jobs
 /cron add WHEN PROMPT - a prompt job that reports here
 /cron show JOB | run JOB | pause JOB [2h] | resume JOB | repair JOB | remove JOB
+/cron retry JOB - run its last failure again | mute JOB [2h] - no alerts for a day | unmute JOB
 /cron history JOB - who changed what | undo JOB - take the last change back"""
 
 
@@ -21,7 +25,10 @@ def cron(request: Request) -> str:
 
 def pause(request: Request, stored: StoredJob) -> str:
     until = request.pause_end(stored.job.zone)
-    return job_line(request, jobs.set_paused(request.context, stored.job.id, True, until))
+    line = job_line(request, jobs.set_paused(request.context, stored.job.id, True, until))
+    if request.is_press:
+        return f"{line}. To undo: {request.prefix}cron resume {stored.job.id}"
+    return line
 
 
 def resume(request: Request, stored: StoredJob) -> str:
@@ -70,14 +77,23 @@ def _find(request: Request, name: str) -> StoredJob:
 
 
 _ADD = Action("cron add WHEN PROMPT [--until WHEN] [--max-fires N]", _add, Takes.TEXT, LIFETIME_FLAGS)
-_ACTIONS: dict[str, Action | JobAction] = {
+_ACTIONS: dict[str, Callable[[Request], str]] = {
     "list": Action("cron list", _list),
     "add": _ADD,
     "create": _ADD,
     "show": JobAction("cron show JOB", _find, _show),
     "run": JobAction("cron run JOB", _find, _run),
-    "pause": JobAction("cron pause JOB [2h | until 06:00]", _find, pause, Takes.VALUE, ("until",)),
-    "resume": JobAction("cron resume JOB", _find, resume),
+    "pause": ForEachJob(
+        JobAction("cron pause JOB [2h | until 06:00]", cron_alerts.find, pause, Takes.VALUE, ("until",))
+    ),
+    "resume": ForEachJob(JobAction("cron resume JOB", cron_alerts.find, resume)),
+    "retry": ForEachJob(Action("cron retry JOB", cron_alerts.retry, Takes.VALUE)),
+    "mute": ForEachJob(
+        JobAction(
+            "cron mute JOB [2h | until 06:00]", cron_alerts.find, cron_alerts.mute, Takes.VALUE, ("until",)
+        )
+    ),
+    "unmute": ForEachJob(JobAction("cron unmute JOB", cron_alerts.find, cron_alerts.unmute)),
     "repair": JobAction("cron repair JOB", _find, _repair),
     "remove": JobAction("cron remove JOB", _find, _remove),
     "history": JobAction("cron history JOB", cron_history.find, cron_history.history),

@@ -32,6 +32,8 @@ def job_line(request: Request, stored: StoredJob, *, with_next: bool = True) -> 
         facts.append(f"fired {stored.fires} of {job.until.max_fires}")
     if job.expires:
         facts.append(f"ends {say(job.expires, zone=job.zone)}")
+    if stored.muted_until and stored.muted_until > request.time_words.now:
+        facts.append(f"muted until {say(stored.muted_until, zone=job.zone)}")
     facts += _troubles(stored)
     return f"{job.id}: {job.name} ({', '.join(facts)})"
 

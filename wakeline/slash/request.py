@@ -28,6 +28,7 @@ class Request:
     run_id: str
     prefix: str = "/"  # or "!", where the person's client keeps the slash for itself
     reply_context: ReplyContext = NO_REPLY
+    is_press: bool = False  # Wakeline wrote the command for a button, and a person has pressed that
     # These two are set once its action is known.
     usage: str = ""
     flags: Mapping[str, str] = field(default_factory=dict)
@@ -54,9 +55,9 @@ class Request:
         return self.context.store.jobs.get(self.context.profile.name, self.new_id)
 
     def create_job(self, entry: Entry) -> StoredJob:
-        """Makes a job that reports to this chat, and that ends as the command's flags say."""
+        """Makes a job that reports to this chat unless the entry names another, and that ends as the flags say."""
         until = wakes.until_entry(self.flags.get("until"), self.flags.get("max-fires"))
-        entry = entry | {"deliver": self.chat, "until": until}
+        entry = {"deliver": self.chat} | entry | {"until": until}
         return jobs.create_job(self.context, entry, default_id=self.new_id)
 
     def unused(self, words: str) -> BadInput:

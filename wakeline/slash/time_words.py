@@ -11,7 +11,7 @@ _SHOW_SECONDS_WITHIN = timedelta(minutes=5)
 class TimeWords:
     def __init__(self, settings: Settings, now: datetime) -> None:
         self._settings = settings
-        self._now = now
+        self.now = now
 
     def say(self, *moments: datetime, zone: ZoneInfo | None = None) -> str:
         """The moments in this zone, or else in the profile's.
@@ -26,7 +26,7 @@ class TimeWords:
 
     def _one(self, moment: datetime, zone: ZoneInfo) -> str:
         clock = f"{moment:%H:%M}"
-        if moment.second and abs(moment - self._now) < _SHOW_SECONDS_WITHIN:
+        if moment.second and abs(moment - self.now) < _SHOW_SECONDS_WITHIN:
             clock = f"{moment:%H:%M:%S}"
         # When the clocks go back, this wall time comes twice.
         if moment.replace(fold=0).utcoffset() != moment.replace(fold=1).utcoffset():
@@ -34,7 +34,7 @@ class TimeWords:
         return f"{self._day(moment, zone)} at {clock}"
 
     def _day(self, moment: datetime, zone: ZoneInfo) -> str:
-        today = self._now.astimezone(self._settings.zone).date()
+        today = self.now.astimezone(self._settings.zone).date()
         # In another zone, "today" may be another date than the reader's.
         if zone.key == self._settings.zone.key:
             if moment.date() == today:
