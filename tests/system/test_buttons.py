@@ -5,6 +5,7 @@ import time
 import pytest
 
 from tests.gateway_bridge.platforms.button_scenes import OnMatrix, OnTelegram
+from tests.support.synapse import Synapse
 from tests.support.waiting import until
 
 
@@ -44,3 +45,18 @@ def test_retry_pressed_twice_runs_the_job_once_across_a_restart(wakeline, scene_
         assert len(wakeline.runs("job")) == 2
         assert ran.read_text() == "\n\n"
         assert "muted until" in wakeline("cron", "list").stdout
+
+
+@pytest.mark.slow
+def test_matrix_gets_one_message_and_all_its_reactions_under_a_rate_limit(wakeline):
+    with Synapse({"per_second": 0.5, "burst_count": 2}) as server:
+        scene = OnMatrix(time.time, server)
+        variables = scene.credentials | {"MATRIX_ALLOWED_USERS": scene.person}
+        (wakeline.home / ".env").write_text(
+            "".join(f"{name}='{value}'\n" for name, value in variables.items())
+        )
+        wakeline.up()
+        wakeline.run_once("--command", "false", "--deliver", scene.target, code=None)
+        until(lambda: wakeline.runs("job")[0].deliveries[0].status == "sent")
+        assert "HTTP 429" in wakeline.log
+        assert [len(each.buttons) for each in scene.shown.values()] == [3]

@@ -235,8 +235,8 @@ class OnMatrix:
 
     told = None
 
-    def __init__(self, _clock):
-        self.server = server = once_per_process(Synapse)
+    def __init__(self, _clock, server=None):
+        self.server = server = server or once_per_process(Synapse)
         self._bot, self._other = server.register(), server.register()
         self.room = server.room(invite=[self._bot.id, self._other.id])
         server.join(self.room, self._bot)

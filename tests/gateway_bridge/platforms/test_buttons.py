@@ -207,7 +207,7 @@ def test_a_reminder_that_goes_as_a_file_has_buttons_below_it(rig, chat):
     assert list(chat.newest()[1].buttons) == ["Snooze", "Done"]
 
 
-@pytest.mark.parametrize("scene_class", [OnTelegram, OnMatrix])
+@pytest.mark.parametrize("scene_class", [OnTelegram, pytest.param(OnMatrix, marks=pytest.mark.slow)])
 def test_a_button_that_is_no_longer_kept_says_so(rig, chat_on, scene_class):
     with chat_on(scene_class) as chat:
         chat.alert()

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.openclaw import TOKEN, OpenClaw
 from wakeline.model.chats import turn_job_id
 from wakeline.model.slash_names import is_command
 from wakeline.operations import alerts, wakes
@@ -34,6 +35,15 @@ def test_new_forgets_what_was_said_also_by_a_turn_that_ends_later(rig, say, writ
     write("after")
     rig.finish(rig.claim(), output="reply")
     assert transcript(rig, webhook) == ["after", "reply"]
+
+
+def test_new_starts_a_new_session_in_the_users_own_agent(rig, say):
+    with OpenClaw() as claw:
+        rig.profile.env_file.write_text(f"OPENCLAW_GATEWAY_TOKEN={TOKEN}\n")
+        rig.configure(f"model: {{provider: openclaw, base_url: '{claw.url}'}}")
+        for text in ("one", "two", "/new", "three", "four"):
+            say(text)
+        assert [bool(turn.earlier) for turn in claw.turns] == [False, True, False, True]
 
 
 def test_stop_ends_the_running_turn_and_those_that_wait(rig, say, write, webhook):
