@@ -13,6 +13,7 @@ _WHY_NOTHING = {
     "not_notified": "the agent decided that this is not worth a message",
     "duplicate": "the same was sent before, and the job's `dedup` holds repeats back",
     "alert_after": "the job would not yet have failed as often in a row as `alert_after` asks for",
+    "muted": "the job's alerts are muted",
     "flapping": "the job failed soon after it had recovered, which is reported only if it stays failed",
     "no_home_channel": "the job has no target and there is no home channel, so nobody would be alerted",
     "cancelled": "the run was cancelled",

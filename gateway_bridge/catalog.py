@@ -94,5 +94,8 @@ class Catalog:
             return f"Put your id in {users}; with {switch}=true the log tells the id of whoever writes."
         return _missing({**adapter_class(platform).needs, **_receiver_class(platform).needs}, credentials)
 
+    def command_prefix(self, platform: str) -> str:
+        return adapter_class(platform).command_prefix
+
     def target(self, platform: str, address: str, credentials: Mapping[str, str]) -> Target:
         return self.adapter(platform, credentials).target(address)

@@ -51,6 +51,13 @@ class OutgoingFile:
 
 
 @dataclass(frozen=True)
+class ShownButton:
+    id: str  # what a press hands back; it fits Telegram's 64 bytes
+    label: str  # one short line
+    emoji: str  # for a platform on which reactions stand in for buttons
+
+
+@dataclass(frozen=True)
 class Part:
     """A piece of a message that fits into one request."""
 
@@ -58,6 +65,9 @@ class Part:
     file_name: str | None = None  # send the text as a file of this name
     # If the platform refuses a part with files, the part's text is sent instead, with a line about each file.
     files: tuple[OutgoingFile, ...] = ()
+    # Only a part of plain text has these two, and only where `has_buttons` is true.
+    buttons: tuple[ShownButton, ...] = ()
+    replaces: str | None = None  # edit the message with this id, so that it has this text and these buttons
 
 
 @dataclass(frozen=True)
@@ -99,6 +109,8 @@ class Platform(ABC):
     chat_help: ClassVar[str] = ""
     # It lists the links to a message's files by itself, so the text need not.
     lists_files: ClassVar[bool] = False
+    # What people start a command with. It is "!" where clients keep the slash for themselves.
+    command_prefix: ClassVar[str] = "/"
 
     def __init__(self, credentials: Mapping[str, str]) -> None:
         self.credentials = credentials
@@ -134,6 +146,10 @@ class Platform(ABC):
     ) -> Sequence[Part]:
         """Adds the files that fit to the text's parts, which may be none. By default, each is a part of its own."""
         return [*parts, *(Part("", files=(file,)) for file in files)]
+
+    def has_buttons(self, target: Target) -> bool:
+        """Whether it shows a part's `buttons` in this chat, and its receiver hears a press. It makes no request."""
+        return False
 
     def rates(self, target: Target) -> Sequence[Rate]:
         """The platform's rate limits for this chat. The outbox keeps within them."""

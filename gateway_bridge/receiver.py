@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from threading import Event
 from typing import ClassVar, Protocol
 
+from wakeline.model.buttons import PressResult
 from wakeline.model.chats import NO_REPLY, ReplyContext
 from wakeline.model.targets import Target
 
@@ -23,6 +24,16 @@ class Incoming:
     reply_context: ReplyContext = NO_REPLY
 
 
+@dataclass(frozen=True)
+class Press:
+    """A person has pressed a button of one of our messages."""
+
+    button_id: str  # the `id` of the `ShownButton`
+    message_id: str  # spelled as in `Accepted`
+    sender: str
+    sender_name: str  # empty if the platform gives none
+
+
 class Inbox(Protocol):
     """The bridge's side of receiving.
 
@@ -32,6 +43,9 @@ class Inbox(Protocol):
 
     def message(self, incoming: Incoming) -> None:
         """Stores a message. One that is handed over again within 30 days is ignored."""
+
+    def press(self, press: Press) -> PressResult:
+        """Stores a press, unless its button is spent. Returns what to tell the person."""
 
     def typing(self, chat: Target, sender: str) -> None:
         """Notes that the sender is typing. Call it again each second or two, for as long as the platform says so."""

@@ -1,4 +1,4 @@
-"""`wakeline cron create`, `update`, `pause`, `resume`, `remove` and `repair`: the commands that change a job."""
+"""`wakeline cron create`, `update`, `pause`, `mute`, `remove` and the other commands that change a job."""
 
 from typing import Annotated, Any
 
@@ -13,7 +13,7 @@ from wakeline.common.errors import BadInput
 from wakeline.config.home import command_for
 from wakeline.model.jobs import StoredJob
 from wakeline.model.kinds import USER_KINDS
-from wakeline.operations import jobs, pauses
+from wakeline.operations import alerts, jobs, pauses
 from wakeline.operations.context import Context
 from wakeline.operations.receipts import receipt
 
@@ -170,6 +170,25 @@ def resume(
         print_jobs(context, released)
     else:
         say("No job is paused by `cron pause --all`. Resume any other by its id.")
+
+
+@commands.command(epilog=examples("wakeline cron mute disk", "wakeline cron mute disk --until 06:00"))
+def mute(
+    job: JobArgument,
+    until: Annotated[
+        str | None,
+        typer.Option(metavar="WHEN", help="When the mute ends, such as 2h or 06:00. Default: in a day."),
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Hold back a job's alerts for a day. It goes on running, and its results are still sent."""
+    print_changed(alerts.mute(current_context(), job, until), as_json)
+
+
+@commands.command()
+def unmute(job: JobArgument, as_json: JsonFlag = False) -> None:
+    """End a job's mute now."""
+    print_changed(alerts.unmute(current_context(), job), as_json)
 
 
 def _require_job_or_all(job: str | None, every_job: bool) -> None:

@@ -79,6 +79,12 @@ def _state(context: Context, stored: StoredJob) -> str:
 
 
 def state_in_words(stored: StoredJob) -> str:
+    if stored.muted_until:
+        return f"{_schedule_state(stored)}, muted until {_local_time(stored.job, stored.muted_until)}"
+    return _schedule_state(stored)
+
+
+def _schedule_state(stored: StoredJob) -> str:
     if stored.paused_until:
         return f"paused until {shown_time(stored.paused_until)}"
     if stored.pause:

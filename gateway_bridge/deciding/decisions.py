@@ -7,10 +7,11 @@ from functools import cached_property, partial
 from typing import Literal
 
 from gateway_bridge.deciding import rules, wording
-from gateway_bridge.deciding.redaction import masked_message, masked_run
+from gateway_bridge.deciding.redaction import masked_button, masked_message, masked_run
 from gateway_bridge.deciding.rules import Outlook, Remember, Verdict
 from gateway_bridge.deciding.target_resolver import TargetResolver
 from wakeline.common.masking import Mask
+from wakeline.model.buttons import Button
 from wakeline.model.jobs import Job
 from wakeline.model.messages import (
     Content,
@@ -85,13 +86,13 @@ class EventBatch:
         grace = timedelta(seconds=settings.audit.grace)
         stored = self.context.store.jobs.get(run.profile, run.job_id)
         if run.ended_job or stored is None or stored.state != "scheduled":
-            return Outlook(alert_after, grace, ended=True)
+            return Outlook(alert_after, grace, ended=True, muted_until=stored.muted_until if stored else None)
         expires = stored.job.expires
         # A job on a timetable has no next run when it expires before its next slot.
         out_of_slots = stored.job.schedule.repeats_by_clock and stored.next_run_at is None
         expired = expires is not None and expires <= self.now
         ended = out_of_slots or expired
-        return Outlook(alert_after, grace, ended, stored.next_run_at, expires)
+        return Outlook(alert_after, grace, ended, stored.next_run_at, expires, stored.muted_until)
 
 
 @dataclass
@@ -169,7 +170,10 @@ class Decider:
         text = wording.job_ended(run)
         if text:
             paused = run.ended_job == "paused"
-            self._decide_notice(Notice(text=text, job=run.job, topic=f"ended:{run.id}", alert=paused))
+            buttons = wording.job_ended_buttons(run)
+            self._decide_notice(
+                Notice(text=text, job=run.job, topic=f"ended:{run.id}", alert=paused, buttons=buttons)
+            )
 
     def _decide_for(self, run: Run, target: Target, results: bool = True) -> None:
         """Decides a run for one target. `results` is false if that target gets only alerts and recoveries."""
@@ -231,10 +235,16 @@ class Decider:
                     continue
                 record = DedupRecord(at=self.batch.now, message=message_id)
                 self._remember(scope, {notice.topic: Remember(record, rules.ALERT_WINDOW)})
-            self._add_message(message_id, target, Verdict(notice.text), notice.job, None)
+            self._add_message(message_id, target, Verdict(notice.text), notice.job, None, notice.buttons)
 
     def _add_message(
-        self, message_id: str, target: Target, verdict: Verdict, job: Job | None, run: Run | None
+        self,
+        message_id: str,
+        target: Target,
+        verdict: Verdict,
+        job: Job | None,
+        run: Run | None,
+        buttons: Sequence[Button] = (),
     ) -> None:
         settings = self.batch.context.profile.usable_settings
         text, format = masked_message(verdict.text or "", verdict.format, self.mask)
@@ -252,6 +262,8 @@ class Decider:
             group=verdict.group,
             summary=self.mask.text(verdict.summary) if verdict.summary else None,
             files=_message_files(run, verdict),
+            buttons=[masked_button(button, self.mask) for button in buttons],
+            answers_button=run.button if run else None,
         )
         if target == LOCAL:
             self._local.append(content)

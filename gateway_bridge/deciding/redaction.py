@@ -11,6 +11,7 @@ from wakeline.access.programs import mask_for
 from wakeline.common.errors import BadInput
 from wakeline.common.masking import Mask
 from wakeline.config.home import Profile
+from wakeline.model.buttons import Button
 from wakeline.model.runs import Run
 from wakeline.store import Store
 
@@ -33,6 +34,13 @@ def masked_run(run: Run, mask: Mask) -> Run:
     if run.job.note:
         changes["job"] = run.job.model_copy(update={"note": mask.text(run.job.note)})
     return run.model_copy(update=changes)
+
+
+def masked_button(button: Button, mask: Mask) -> Button:
+    texts = button.model_dump(include={"label", "command", "typed"}, exclude_none=True)
+    return button.model_copy(
+        update={name: masked_message(text, "text", mask)[0] for name, text in texts.items()}
+    )
 
 
 def masked_message(text: str, format: Format, mask: Mask) -> tuple[str, Format]:

@@ -61,6 +61,7 @@ class Outlook:
     ended: bool  # the job gets no further run
     next_run_at: datetime | None = None
     expires: datetime | None = None
+    muted_until: datetime | None = None
 
 
 def _text(run: Run) -> str:
@@ -187,18 +188,21 @@ def _failure(
     outlook: Outlook,
 ) -> Verdict:
     """The verdict on a failed run, as of `moment`. That is earlier than `now` if the bridge is behind."""
-    if run.outage_told:
+    asked_for = run.retry_of is not None  # whoever pressed Retry is waiting to hear how it went
+    if run.outage_told and not asked_for:
         return Verdict(reason="outage")
     topic = _alert_topic(run)
     streak = _streak_with(run, known, moment, now)
     earlier = known.get(topic)
     told = _FAILING in known
     changes = {_STREAK: Remember(streak)}
-    if not told and streak.count < outlook.alert_after and not outlook.ended:
+    if outlook.muted_until and outlook.muted_until > now and not asked_for:
+        return Verdict(reason="muted", changes=changes, look_again_at=outlook.muted_until)
+    if not told and streak.count < outlook.alert_after and not outlook.ended and not asked_for:
         return Verdict(reason="alert_after", changes=changes, look_again_at=outlook.expires)
 
     again = False
-    if earlier and _is_within(ALERT_WINDOW, earlier, moment, now):
+    if earlier and _is_within(ALERT_WINDOW, earlier, moment, now) and not asked_for:
         held_back = {**changes, topic: Remember(_with_one_more(earlier))}
         if told:
             return Verdict(reason="duplicate", changes=held_back)

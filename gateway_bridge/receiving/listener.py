@@ -6,14 +6,17 @@ from contextlib import suppress
 from threading import Event, Thread
 
 from gateway_bridge.platform import Refused, TryLater
-from gateway_bridge.receiver import BaseReceiver, Incoming
+from gateway_bridge.receiver import BaseReceiver, Incoming, Press
+from gateway_bridge.receiving.presses import take_press
 from gateway_bridge.sending.pace import backoff
 from gateway_bridge.sending.prepared_message import masked_errors
 from wakeline.common.errors import BadInput
 from wakeline.common.masking import Mask, secret_values
+from wakeline.model.buttons import PressResult
 from wakeline.model.messages import Notice, digest
 from wakeline.model.slash_names import OUR_OWN, command_name
 from wakeline.model.targets import Target
+from wakeline.operations.buttons import allowed_users
 from wakeline.operations.context import Context
 from wakeline.operations.incoming import receive_message
 from wakeline.runtime.service import ServiceRuntime, Stopped
@@ -108,6 +111,11 @@ class Listener:
             )
         )
 
+    def press(self, press: Press) -> PressResult:
+        return self._service_runtime.retry_until_available(
+            lambda: take_press(self._context, self._name, press)
+        )
+
     def typing(self, chat: Target, sender: str) -> None:
         if self._allowed(sender):
             self._service_runtime.retry_until_available(
@@ -123,8 +131,7 @@ class Listener:
         )
 
     def _allowed(self, sender: str) -> bool:
-        allowed = self._context.profile.credentials.get(f"{self._name.upper()}_ALLOWED_USERS", "")
-        return sender in allowed.replace(",", " ").split()
+        return sender in allowed_users(self._context, self._name)
 
     def _is_home(self, chat: Target) -> bool:
         try:

@@ -20,6 +20,9 @@ class Platforms(Protocol):
     def why_not_receiving(self, platform: str, credentials: Mapping[str, str]) -> str | None:
         """What to do so that messages from this platform are received. None if they are."""
 
+    def command_prefix(self, platform: str) -> str:
+        """What people start a command with on this platform."""
+
     def target(self, platform: str, address: str, credentials: Mapping[str, str]) -> Target:
         """The target, with its address in canonical form. Raises BadInput, or NotSetUp if credentials are missing."""
 

@@ -846,6 +846,7 @@ class StoredJob:
     # not bring them back.
     passed_until: datetime | None = None
     scheduled_since: datetime | None = None  # when it was made or last resumed; only the store sets it
+    muted_until: datetime | None = None  # its alerts are held back until then
 
     @property
     def paused_until(self) -> datetime | None:
@@ -878,7 +879,14 @@ class StoredJob:
     def public(self) -> dict[str, Any]:
         """The job as `--json` shows it."""
         times: dict[str, str | None] = {}
-        for name in ("created_at", "next_run_at", "last_run_at", "last_success_at", "paused_until"):
+        for name in (
+            "created_at",
+            "next_run_at",
+            "last_run_at",
+            "last_success_at",
+            "paused_until",
+            "muted_until",
+        ):
             moment = getattr(self, name)
             times[name] = moment.astimezone(self.job.zone).isoformat() if moment else None
         facts = (

@@ -143,6 +143,8 @@ class Run(Record):
     # For a chat's turn, the fields of its message's `ReplyContext`.
     replies_to: str | None = Field(default=None, exclude=True)
     thread_start: str | None = Field(default=None, exclude=True)
+    button: str | None = Field(default=None, exclude=True)  # the id of the button whose command this is
+    retry_of: str | None = None  # the failed run that a person has asked to repeat
     status: Status
     reason: str | None = None
     waiting_for: WaitingFor | None = None  # what keeps a queued run from starting

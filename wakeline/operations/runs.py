@@ -34,7 +34,11 @@ def run_now(context: Context, reference: str, run_id: str | None = None) -> Star
 
 
 def queue_run(
-    context: Context, stored: StoredJob, run_id: str | None, as_try: TrySettings | None
+    context: Context,
+    stored: StoredJob,
+    run_id: str | None,
+    as_try: TrySettings | None,
+    retry_of: Run | None = None,
 ) -> StartedRun:
     """Queues a run by hand, or a try."""
     # Imported here, because Celery takes longer to import than most commands take to run.
@@ -45,7 +49,7 @@ def queue_run(
         # The job may run on another machine. Publish the profile now, in case its script was edited just before.
         with suppress(WakelineError, OSError):
             BundlePublisher(context.profile.home, context.store).publish(context.profile)
-    answer = context.store.runs.start_by_hand(stored.profile, stored.job.id, run_id, as_try)
+    answer = context.store.runs.start_by_hand(stored.profile, stored.job.id, run_id, as_try, retry_of)
     if answer == "gone":
         raise NotFound(f"job {quoted(stored.job.name)} has just been removed")
     if answer == "full":

@@ -93,6 +93,22 @@ class Chats:
         (fields,) = self._redis.hashes([key("conversation", profile, conversation_id(chat))])
         return fields.get("reminder")
 
+    def last_turn(self, profile: str, chat: str) -> str | None:
+        """The id of the turn or the wake that last took the conversation. It may still be running."""
+        (fields,) = self._redis.hashes([key("conversation", profile, conversation_id(chat))])
+        return fields.get("turn")
+
+    def restart(self, profile: str, chat: str, run_id: str) -> None:
+        """Starts a new conversation with this run of /new."""
+        self._redis.call(
+            "restart_conversation", profile=profile, conversation=conversation_id(chat), run=run_id
+        )
+
+    def restart_mark(self, profile: str, chat: str) -> str | None:
+        """A text that changes with each /new. None if the chat has had none."""
+        (fields,) = self._redis.hashes([key("conversation", profile, conversation_id(chat))])
+        return fields.get("began_with")
+
     def typing(self, profile: str, chat: Target) -> None:
         self._redis.call("note_conversation", profile=profile, conversation=conversation_id(str(chat)))
 

@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, get_args
 
 from wakeline.audit.words import unreadable_fix
@@ -66,6 +66,9 @@ def stored_from(profile: str, fields: dict[str, Any]) -> StoredJob:
     rest: dict[str, Any] = {**times, **texts, **counts}
     if "pause" in fields:
         rest["pause"] = Pause.model_validate_json(fields["pause"])
+    # A mute that is over stays in the hash. The bridge goes by Redis's clock, and this only keeps it from being shown.
+    if "muted_until" in fields and from_ms(fields["muted_until"]) > datetime.now(UTC):
+        rest["muted_until"] = from_ms(fields["muted_until"])
     if "last_took" in fields:
         rest["last_duration"] = int(fields["last_took"]) / 1000
     return StoredJob(profile, load_job(fields["job"]), fields["state"], from_ms(fields["created_at"]), **rest)
@@ -194,6 +197,10 @@ class Jobs:
 
     def remove(self, profile: str, job_id: str, note: ChangeNote = BY_WAKELINE) -> bool:
         return bool(self._redis.call("remove_job", profile=profile, id=job_id, change=_change_args(note)))
+
+    def mute(self, profile: str, job_id: str, until: datetime | None) -> None:
+        """Holds the job's alerts back until then. None ends that now."""
+        self._redis.call("mute_job", profile=profile, id=job_id, muted_until=until)
 
     def has_unfinished_runs(self, profile: str, job_id: str) -> bool:
         with self._redis.client() as client:

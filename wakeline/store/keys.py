@@ -72,6 +72,8 @@ _PER_PROFILE = {
     "received": "heard:{message}",  # string, expires: this incoming message has been taken
     "sent": "sent:{message}",  # string, expires: the `SentMessage` behind an id that a platform gave, in JSON
     "sent_order": "sent-order:{chat}",  # list, expires: a chat's `sent` records, oldest first
+    "offer": "offer:{message}",  # hash, expires: the buttons of a message, and what has become of them
+    "offer_order": "offer-order:{chat}",  # list, expires: a chat's messages with buttons, oldest first
     "spend": "spend:{period}",  # hash, expires: the tokens and cost of a day or a month
     "metrics": "tallies",  # hash: the counters behind /metrics
     "reserved": "reserved",  # hash: run -> tokens/job of its model request under way

@@ -94,10 +94,22 @@ class Runs:
             found = zip(ids, pipe.execute(), strict=True)
         return {run_id: bool(decided) for run_id, (status, decided) in found if status}
 
-    def start_by_hand(self, profile: str, job_id: str, run_id: str, as_try: TrySettings | None = None) -> str:
+    def start_by_hand(
+        self,
+        profile: str,
+        job_id: str,
+        run_id: str,
+        as_try: TrySettings | None = None,
+        retry_of: Run | None = None,
+    ) -> str:
         """Returns `started`, `waiting` (for an earlier run), `full` (too many wait) or `gone` (no such job)."""
         settings = vars(as_try) if as_try else None
-        return str(self._redis.call("run_by_hand", profile=profile, job=job_id, id=run_id, as_try=settings))
+        retry = {"run": retry_of.id, "change": retry_of.change} if retry_of else None
+        return str(
+            self._redis.call(
+                "run_by_hand", profile=profile, job=job_id, id=run_id, as_try=settings, retry=retry
+            )
+        )
 
     def cancel(self, profile: str, run_id: str) -> bool:
         """Returns False if there was nothing left to cancel."""

@@ -25,7 +25,7 @@ from wakeline.model.jobs import State, StoredJob
 from wakeline.model.kinds import Kind
 from wakeline.model.messages import digest
 from wakeline.model.runs import Run
-from wakeline.operations import jobs, pauses, runs, tries
+from wakeline.operations import alerts, jobs, pauses, runs, tries
 from wakeline.operations.paging import job_page
 from wakeline.operations.receipts import receipt
 from wakeline.operations.times import MAX_TIMES, times_of
@@ -36,6 +36,9 @@ MAX_BODY_BYTES_BY_PATH[f"{PREFIX}/import"] = MAX_BYTES
 JobPath = Annotated[str, Path(description="An id, or a unique name without a slash.")]
 PauseEnd = Annotated[
     str | None, Query(description="When the pause ends by itself.", examples=["2h", "06:00"])
+]
+MuteEnd = Annotated[
+    str | None, Query(description="When the mute ends. Default: in a day.", examples=["2h", "06:00"])
 ]
 
 
@@ -116,6 +119,16 @@ def pause_job(context: RequestContext, job: JobPath, until: PauseEnd = None) -> 
     found = jobs.find_job(context, job).job
     end = pauses.read_pause_end(context, until, found.zone)
     return JSONResponse(jobs.set_paused(context, found.id, True, end).public())
+
+
+@router.post("/jobs/{job}/mute", response_model=schemas.JobResponse, openapi_extra=same_as("cron mute"))
+def mute_job(context: RequestContext, job: JobPath, until: MuteEnd = None) -> Response:
+    return JSONResponse(alerts.mute(context, job, until).public())
+
+
+@router.post("/jobs/{job}/unmute", response_model=schemas.JobResponse, openapi_extra=same_as("cron unmute"))
+def unmute_job(context: RequestContext, job: JobPath) -> Response:
+    return JSONResponse(alerts.unmute(context, job).public())
 
 
 @router.post("/jobs/{job}/resume", response_model=schemas.JobResponse, openapi_extra=same_as("cron resume"))

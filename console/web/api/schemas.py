@@ -65,6 +65,7 @@ class JobResponse(jobs.Job):
     state: jobs.State
     paused_reason: str | None
     paused_until: datetime | None = Field(description="When its pause ends by itself.")
+    muted_until: datetime | None = Field(description="Until when its alerts are held back.")
     source: str | None = Field(description="The job file that owns it.")
     fires: int
     failures: int = Field(description="In a row.")

@@ -15,7 +15,7 @@ from console.web.pages.words import counted
 from wakeline.common.errors import BadInput, NotFound
 from wakeline.model.job_slots import fault_of
 from wakeline.model.jobs import Job, StoredJob
-from wakeline.operations import browsing, jobs, pauses, runs
+from wakeline.operations import alerts, browsing, jobs, pauses, runs
 from wakeline.operations.guest import GUEST
 from wakeline.operations.status import missing_service_warnings
 from wakeline.store.dashboard_queries import JobRow, total
@@ -150,6 +150,18 @@ def pause(page_request: CurrentPage, job_id: str, form: Form) -> Response:
     end = pauses.read_pause_end(page_request.context, form.get("until") or None, job.zone)
     stored = jobs.set_paused(page_request.context, job.id, True, end)
     return page_request.done(f"{stored.job.name} is {stored.state}{_until(stored.paused_until)}.")
+
+
+@router.post("/jobs/{job_id}/mute")
+def mute(page_request: CurrentPage, job_id: str) -> Response:
+    stored = alerts.mute(page_request.context, job_by_id(page_request, job_id).job.id)
+    return page_request.done(f"Alerts of {stored.job.name} are muted for a day.")
+
+
+@router.post("/jobs/{job_id}/unmute")
+def unmute(page_request: CurrentPage, job_id: str) -> Response:
+    stored = alerts.unmute(page_request.context, job_by_id(page_request, job_id).job.id)
+    return page_request.done(f"Alerts of {stored.job.name} are on.")
 
 
 @router.post("/pause-all")

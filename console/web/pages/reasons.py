@@ -10,6 +10,7 @@ _UNSENT = {
     "duplicate": "The same was sent before, and the job's `dedup` rule holds repeats back.",
     "alert_after": "The job has not yet failed as many times in a row as its `alert_after` asks for.",
     "flapping": "The job failed again soon after it had recovered. That is reported if it stays failed.",
+    "muted": "The job's alerts were muted.",
     "outage": "It failed because of an outage, and that outage has been reported already.",
     "no_home_channel": "The job has no target and there is no home channel, so nobody was alerted. "
     "Run `wakeline setup`.",
@@ -26,6 +27,7 @@ _SHORT_REASONS = {
     "duplicate": "a repeat",
     "alert_after": "too few failures in a row",
     "flapping": "failed again soon",
+    "muted": "muted",
     "outage": "a reported outage",
     "no_home_channel": "no home channel",
     "quiet_hours": "quiet hours",

@@ -12,6 +12,7 @@ from threading import Event, Thread
 from typing import Any
 
 from gateway_bridge.platform import Refused, TryLater
+from gateway_bridge.platforms.discord.buttons import hand_over_press
 from gateway_bridge.platforms.discord.chats import DiscordChats, Session
 from gateway_bridge.platforms.discord.sender import TOKEN_FIX, DiscordSender
 from gateway_bridge.receiver import BaseReceiver, Inbox
@@ -182,10 +183,12 @@ class _Gateway:
             self._inbox.connected()
         elif name == "MESSAGE_CREATE":
             self._chats.message(event)
+        elif name == "INTERACTION_CREATE":
+            hand_over_press(self._adapter.post, self._inbox, event)
         elif name == "TYPING_START" and self._live:  # a replayed one is stale
             self._chats.typing(event)
         session.sequence = sequence or session.sequence
-        if name in ("READY", "RESUMED", "MESSAGE_CREATE"):
+        if name in ("READY", "RESUMED", "MESSAGE_CREATE", "INTERACTION_CREATE"):
             self._save()
 
     def _end_session(self) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 
 from gateway_bridge.platform import Accepted, FoundChat, OutgoingPart, Part, Platform, Rate, Refused, TryLater
 from gateway_bridge.platform_kit import http
+from gateway_bridge.platforms.discord.buttons import components
 from gateway_bridge.platforms.discord.formatting import to_discord
 from gateway_bridge.sending.throttle import Throttle
 from gateway_bridge.text import parts_of, utf16_length
@@ -89,6 +90,9 @@ class DiscordSender(Platform):
     def key_life(self, target: Target) -> float:
         return _NONCE_LIFE
 
+    def has_buttons(self, target: Target) -> bool:
+        return True
+
     def parts(self, content: Content) -> Sequence[Part]:
         return parts_of(content, partial(_fits, markdown=content.format == "markdown"), files=True)
 
@@ -96,7 +100,11 @@ class DiscordSender(Platform):
         """Discord publishes no rate limit for a channel. Each answer tells what is left, and so how long to wait."""
         part, target = outgoing.part, outgoing.content.target
         self._throttle.admit(target)
+        if part.replaces:
+            return self._edit(outgoing)
         message = {"nonce": outgoing.key, "enforce_nonce": True, "allowed_mentions": {"parse": []}}
+        if part.buttons:
+            message["components"] = components(part.buttons)
         path = f"/channels/{self.channel_id(target.chat)}/messages"
         if part.file_name:
             payload = json.dumps({**message, "attachments": [{"id": 0, "filename": part.file_name}]})
@@ -111,6 +119,18 @@ class DiscordSender(Platform):
         if answer.headers.get("x-ratelimit-remaining") == "0":
             wait = _seconds(answer.headers.get("x-ratelimit-reset-after"))
         return Accepted(str(answer.json()["id"]), wait or 0)
+
+    def _edit(self, outgoing: OutgoingPart) -> Accepted:
+        part, content = outgoing.part, outgoing.content
+        text = to_discord(part.text, content.format == "markdown")
+        fields = {"content": text, "components": components(part.buttons), "allowed_mentions": {"parse": []}}
+        self._call(
+            "PATCH", f"/channels/{self.channel_id(content.target.chat)}/messages/{part.replaces}", json=fields
+        )
+        return Accepted()
+
+    def post(self, path: str, body: object) -> None:
+        self._call("POST", path, json=body)
 
     def check(self) -> str:
         return str(self.get("/users/@me")["username"])

@@ -1,5 +1,6 @@
 """Feishu's "long connection": a WebSocket that pushes an app's events, and repeats those that are not acknowledged."""
 
+import base64
 import json
 import time
 from collections.abc import Iterator, Mapping
@@ -39,7 +40,7 @@ class FeishuConnection:
         frame = Frame.decode(data)
         self._unanswered = 0
         if frame.is_data:
-            if frame.headers.get("type") != "event":
+            if frame.headers.get("type") not in ("event", "card"):
                 return None
             return self._assemble(frame)
         if frame.headers.get("type") != "pong":
@@ -47,9 +48,12 @@ class FeishuConnection:
         self._interval = json.loads(frame.payload or b"{}").get("PingInterval") or self._interval
         return frame
 
-    def acknowledge(self, frame: Frame, seconds: float) -> None:
+    def acknowledge(self, frame: Frame, seconds: float, answer: object = None) -> None:
+        body: dict[str, object] = {"code": 200}
+        if answer:
+            body["data"] = base64.b64encode(json.dumps(answer).encode()).decode()
         headers = frame.headers | {"biz_rt": str(round(seconds * 1000))}
-        self._socket.send(replace(frame, headers=headers, payload=b'{"code":200}').encode())
+        self._socket.send(replace(frame, headers=headers, payload=json.dumps(body).encode()).encode())
 
     def _assemble(self, frame: Frame) -> Frame | None:
         """A large event comes in pieces, in any order. Returns the whole event once its last piece is there."""

@@ -8,6 +8,7 @@ from threading import Event
 from urllib.parse import quote
 
 from gateway_bridge.platform import Refused, TryLater
+from gateway_bridge.platforms.feishu.buttons import hand_over_press
 from gateway_bridge.platforms.feishu.connection import connect
 from gateway_bridge.platforms.feishu.history import History
 from gateway_bridge.platforms.feishu.message import FeishuMessage
@@ -48,7 +49,8 @@ class FeishuReceiver(BaseReceiver):
                 if frame and frame.is_data:
                     began = time.monotonic()
                     self._event(inbox, history, frame.payload)
-                    connection.acknowledge(frame, time.monotonic() - began)
+                    answer = hand_over_press(inbox, frame.payload)
+                    connection.acknowledge(frame, time.monotonic() - began, answer)
                 elif frame:  # a pong
                     self._catch_up(inbox, history, stop)
                     history.note_pong()

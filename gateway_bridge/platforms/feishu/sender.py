@@ -11,6 +11,7 @@ from gateway_bridge.platform_kit import http
 from gateway_bridge.platform_kit.robot_answers import Declined, before_sending
 from gateway_bridge.platform_kit.robot_text import JSON, RobotMarkdown, defused, encoded, headline
 from gateway_bridge.platform_kit.robots import Robots
+from gateway_bridge.platforms.feishu import buttons
 from gateway_bridge.platforms.feishu.answers import read_answer
 from gateway_bridge.platforms.feishu.app import FeishuApp
 from gateway_bridge.text import JOINER, parts_of, to_plain
@@ -145,6 +146,10 @@ class FeishuSender(Platform):
             chat = chat.lower()
         return Target("feishu", chat, match["thread"] or "")
 
+    def has_buttons(self, target: Target) -> bool:
+        """A custom bot hears nothing. A target with no chat stands for the app's chats."""
+        return not target.chat or _recipient(target) is not None
+
     def parts(self, content: Content) -> Sequence[Part]:
         recipient = _recipient(content.target)
 
@@ -165,6 +170,8 @@ class FeishuSender(Platform):
 
     def send(self, outgoing: OutgoingPart) -> Accepted | None:
         content, part = outgoing.content, outgoing.part
+        if part.buttons or part.replaces:
+            return self._send_with_buttons(outgoing)
         if part.file_name:
             return self._post(outgoing, ("file", {"file_key": self._upload(part)}))
         app = _recipient(content.target) is not None
@@ -176,6 +183,16 @@ class FeishuSender(Platform):
                 if error.code not in _CARD_REFUSED:
                     raise
         return self._post(outgoing, plain)
+
+    def _send_with_buttons(self, outgoing: OutgoingPart) -> Accepted | None:
+        part = outgoing.part
+        card = buttons.card(part, outgoing.content.format == "markdown", _CardMarkdown().render)
+        if not part.replaces:
+            return self._post(outgoing, ("interactive", card))
+        self.app.call(
+            "PATCH", f"/im/v1/messages/{part.replaces}", content=encoded({"content": encoded(card).decode()})
+        )
+        return None
 
     def rates(self, target: Target) -> Sequence[Rate]:
         if _recipient(target):

@@ -11,6 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from gateway_bridge.platform_kit import http
+from gateway_bridge.platforms.matrix.buttons import hand_over_press, read_press
 from gateway_bridge.platforms.matrix.invitations import Invitations
 from gateway_bridge.platforms.matrix.message import MatrixMessage
 from gateway_bridge.platforms.matrix.sender import Denied, MatrixSender
@@ -110,6 +111,11 @@ class MatrixReceiver(BaseReceiver):
                 if incoming:
                     inbox.message(incoming)
                     self._last_chat[room, incoming.sender] = incoming.chat
+            elif event["type"] == "m.reaction":
+                name = self._members_of(room).get(event["sender"]) or event["sender"]
+                press = read_press(event, self._me, name, partial(self._look_up, room, "event"))
+                if press:
+                    hand_over_press(self._api.call, inbox, room, press)
             elif event["type"] == "m.room.encrypted" and room not in self._encrypted:
                 self._encrypted.add(room)
                 fix = "Make a room with encryption turned off, and invite the bot to it."

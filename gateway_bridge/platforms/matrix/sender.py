@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from gateway_bridge.platform import Accepted, FoundChat, OutgoingPart, Part, Platform, Rate, Refused, TryLater
 from gateway_bridge.platform_kit import http
+from gateway_bridge.platforms.matrix.buttons import add_reactions, button_fields, with_legend
 from gateway_bridge.text import JOINER, parts_of, to_html, to_plain
 from wakeline.common.errors import BadInput, NotSetUp, quoted
 from wakeline.model.messages import Content
@@ -43,6 +44,7 @@ class MatrixSender(Platform):
     needs = {"MATRIX_ACCESS_TOKEN": "the access token of an account that you made for the bot"}
     asks = {"MATRIX_HOMESERVER": "the address of the bot's homeserver, such as https://matrix.org", **needs}
     chat_help = "Make a room with encryption turned off, and invite the bot to it."
+    command_prefix = "!"
 
     _strict = False
 
@@ -56,6 +58,9 @@ class MatrixSender(Platform):
         self.server()
         self._per_minute()
         return Target("matrix", match["room"], match["thread"] or "")
+
+    def has_buttons(self, target: Target) -> bool:
+        return True
 
     def parts(self, content: Content) -> Sequence[Part]:
         def fits(text: str) -> bool:
@@ -116,7 +121,9 @@ class MatrixSender(Platform):
         if part.file_name:
             event = self._upload(part.file_name, part.text.encode())
         else:
-            event = _text_event(part.text, outgoing.content.format == "markdown")
+            markdown = outgoing.content.format == "markdown"
+            event = _text_event(with_legend(part, markdown), markdown)
+            common |= button_fields(part, event)
         path = ("rooms", room, "send", "m.room.message", outgoing.key)
         try:
             answer = self.call("PUT", *path, json=event | common)
@@ -124,6 +131,7 @@ class MatrixSender(Platform):
             if "format" not in event or error.status not in (400, 413):
                 raise
             answer = self.call("PUT", *path, json={"msgtype": "m.text", "body": event["body"], **common})
+        add_reactions(self.call, room, answer.get("event_id", ""), outgoing)
         return Accepted(answer.get("event_id"))
 
     def _refuse_encrypted(self, room: str) -> None:

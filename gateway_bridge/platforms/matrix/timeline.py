@@ -10,7 +10,7 @@ from gateway_bridge.platforms.matrix.sender import Denied, MatrixSender
 
 RoomEvent = Mapping[str, Any]
 
-FILTER = {"types": ["m.room.message", "m.room.encrypted", "m.room.member"], "limit": 50}
+FILTER = {"types": ["m.room.message", "m.room.encrypted", "m.room.member", "m.reaction"], "limit": 50}
 # How far back to look for the invitation, which a room's history settings may hide.
 _MAX_BEFORE_JOINING = 1000
 

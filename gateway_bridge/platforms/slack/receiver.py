@@ -9,6 +9,7 @@ from threading import Event
 from typing import Any
 
 from gateway_bridge.platform import Refused, TryLater
+from gateway_bridge.platforms.slack.buttons import hand_over_press
 from gateway_bridge.platforms.slack.sender import SlackSender, full_id
 from gateway_bridge.receiver import BaseReceiver, Inbox, Incoming
 from gateway_bridge.receiving.cursors import Cursors
@@ -215,6 +216,8 @@ class SlackReceiver(BaseReceiver):
                         chats.event(event)
                     case {"type": "slash_commands", "payload": command}:
                         chats.command(command)
+                    case {"type": "interactive", "payload": {"type": "block_actions"} as payload}:
+                        hand_over_press(adapter.call, inbox, payload)
                 if frame and "envelope_id" in frame:
                     socket.send({"envelope_id": frame["envelope_id"]})
                 frame = socket.receive(wait=not chats.cursors.busy)

@@ -10,6 +10,7 @@ from typing import Any
 
 from gateway_bridge.platform import Accepted, FoundChat, OutgoingPart, Part, Platform, Rate, Refused, TryLater
 from gateway_bridge.platform_kit import http
+from gateway_bridge.platforms.slack import buttons
 from gateway_bridge.platforms.slack.formatting import SlackMarkdown
 from gateway_bridge.sending.throttle import Throttle
 from gateway_bridge.text import (
@@ -87,6 +88,7 @@ def full_id(channel: str, ts: str) -> str:
 class SlackSender(Platform):
     needs = {"SLACK_BOT_TOKEN": "the Bot User OAuth Token of your app at api.slack.com/apps"}
     chat_help = "In the Slack channel, write /invite and the name of your app."
+    command_prefix = "!"
 
     def __init__(self, credentials: Mapping[str, str]) -> None:
         super().__init__(credentials)
@@ -116,12 +118,17 @@ class SlackSender(Platform):
     def rates(self, target: Target) -> Sequence[Rate]:
         return [Rate(1, 1)]
 
+    def has_buttons(self, target: Target) -> bool:
+        return True
+
     def parts(self, content: Content) -> Sequence[Part]:
         return parts_of(content, partial(_fits, markdown=content.format == "markdown"), files=True)
 
     def send(self, outgoing: OutgoingPart) -> Accepted | None:
         part, target = outgoing.part, outgoing.content.target
         self._throttle.admit(target, self.rates(target))
+        if part.buttons or part.replaces:
+            return self._send_with_buttons(outgoing)
         if part.file_name:
             self._upload(target, part.file_name, part.text.encode())
             return None  # Slack does not tell which message will hold the file
@@ -138,6 +145,16 @@ class SlackSender(Platform):
             if not _BAD_MARKUP.search(error.cause):
                 raise
         return self._post(target, plain)
+
+    def _send_with_buttons(self, outgoing: OutgoingPart) -> Accepted:
+        part, markdown = outgoing.part, outgoing.content.format == "markdown"
+        notification = (to_plain(part.text) if markdown else part.text).strip()[:_MAX_NOTIFICATION]
+        blocks = buttons.blocks(part, markdown)
+        if not part.replaces:
+            return self._post(outgoing.content.target, notification, blocks=blocks)
+        channel, _, ts = part.replaces.partition("/")
+        self.call("chat.update", channel=channel, ts=ts, text=_literal(notification), blocks=blocks)
+        return Accepted()
 
     def check(self) -> str:
         who = self.call("auth.test")

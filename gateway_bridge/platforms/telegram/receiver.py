@@ -7,14 +7,15 @@ from typing import Any
 
 from gateway_bridge.platform import Refused
 from gateway_bridge.platform_kit import http
+from gateway_bridge.platforms.telegram.buttons import hand_over_press
 from gateway_bridge.platforms.telegram.message import read
-from gateway_bridge.platforms.telegram.sender import Conflict, TelegramSender
+from gateway_bridge.platforms.telegram.sender import Conflict, TelegramSender, full_id
 from gateway_bridge.receiver import BaseReceiver, Inbox
 from gateway_bridge.receiving import long_poll as _long_poll
 
 # The kinds of update to ask for. Each poll names them, since Telegram otherwise keeps the last program's choice.
-# `wakeline setup` finds chats by all three.
-_KINDS = ("message", "channel_post", "my_chat_member")
+# `wakeline setup` finds chats by the first three.
+_KINDS = ("message", "channel_post", "my_chat_member", "callback_query")
 _CONFLICT_FIX = (
     "Another program gets this bot's messages. Stop it or delete its webhook, give Wakeline a bot of its own, "
     "or set TELEGRAM_RECEIVE=false to only send."
@@ -58,6 +59,9 @@ class TelegramReceiver(BaseReceiver):
 
     def _hand_over(self, inbox: Inbox, updates: list[dict[str, Any]], me: Mapping[str, Any]) -> None:
         for update in updates:
+            if "callback_query" in update:
+                query = update["callback_query"]
+                hand_over_press(self._api.call, inbox, query, full_id(query.get("message", {})))
             if "message" in update:
                 incoming = read(self._api, update["message"], me)
                 if incoming:

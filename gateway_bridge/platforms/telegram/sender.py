@@ -10,6 +10,7 @@ from typing import Any
 
 from gateway_bridge.platform import Accepted, FoundChat, OutgoingPart, Part, Platform, Rate, Refused, TryLater
 from gateway_bridge.platform_kit import http
+from gateway_bridge.platforms.telegram.buttons import keyboard
 from gateway_bridge.platforms.telegram.formatting import fits_one_message, html_and_plain
 from gateway_bridge.platforms.telegram.found_chats import chats_in_updates
 from gateway_bridge.sending.throttle import Throttle
@@ -87,6 +88,9 @@ class TelegramSender(Platform):
             return [Rate(1, 1)]
         return [Rate(1, 1), Rate(20, 60)]
 
+    def has_buttons(self, target: Target) -> bool:
+        return True
+
     def parts(self, content: Content) -> Sequence[Part]:
         return parts_of(content, partial(fits_one_message, markdown=content.format == "markdown"), files=True)
 
@@ -109,7 +113,9 @@ class TelegramSender(Platform):
 
     def _send(self, outgoing: OutgoingPart, chat: str) -> Accepted:
         part, topic = outgoing.part, outgoing.content.target.thread
-        destination: dict[str, object] = {"chat_id": chat}
+        destination: dict[str, object] = {"chat_id": chat, **keyboard(part.buttons)}
+        if part.replaces:
+            return self._edit(outgoing, destination)
         if topic:
             destination["message_thread_id"] = int(topic)
         if part.file_name:
@@ -126,15 +132,29 @@ class TelegramSender(Platform):
             raise Refused(f"the chat has no topic {topic}", _FIXES["thread not found"])
         return Accepted(full_id(message))
 
-    def _send_text(self, destination: Mapping[str, object], rich: str, plain: str) -> Any:
+    def _edit(self, outgoing: OutgoingPart, fields: Mapping[str, object]) -> Accepted:
+        chat, _, message_id = str(outgoing.part.replaces).partition("/")
+        texts = html_and_plain(outgoing.part.text, outgoing.content.format == "markdown")
+        try:
+            self._send_text(
+                {**fields, "chat_id": chat, "message_id": int(message_id)}, *texts, "editMessageText"
+            )
+        except Refused as error:
+            if "not modified" not in error.cause:  # an earlier try has made the edit
+                raise
+        return Accepted()
+
+    def _send_text(
+        self, destination: Mapping[str, object], rich: str, plain: str, method: str = "sendMessage"
+    ) -> Any:
         fields = {**destination, "link_preview_options": {"is_disabled": True}}
         if "<" in rich or html.unescape(rich) != plain:
             try:
-                return self.call("sendMessage", json={**fields, "text": rich, "parse_mode": "HTML"})
+                return self.call(method, json={**fields, "text": rich, "parse_mode": "HTML"})
             except Refused as error:
                 if not _BAD_MARKUP.search(error.cause):
                     raise
-        return self.call("sendMessage", json={**fields, "text": plain})
+        return self.call(method, json={**fields, "text": plain})
 
     def call(self, method: str, **options: Any) -> Any:
         token = self.credentials["TELEGRAM_BOT_TOKEN"]

@@ -130,9 +130,8 @@ def test_a_job_is_paused_after_its_failures_in_a_row_and_says_so(rig, webhook):
         "it failed 3 times in a row",
         6,
     )
-    assert (
-        webhook.texts()[-1]
-        == "Job job is paused after 3 failures in a row. To go on: wakeline cron resume job"
+    assert webhook.texts()[-1].startswith(
+        "Job job is paused after 3 failures in a row. To go on: wakeline cron resume job\n"
     )
     jobs.set_paused(rig.context, "job", False)
     rig.result(code=1)

@@ -98,7 +98,9 @@ def test_a_silent_job_alerts_with_the_cause_the_end_of_stderr_and_the_worker(rig
     run = rig.result(code=3, stderr="".join(f"line {n}\n" for n in range(100)))
     tail = "\n".join(f"line {n}" for n in range(85, 100))
     assert webhook.texts() == [
-        f"Job prices failed: exit code 3.\n\n{tail}\n\nWorker: w1\nDetails: wakeline runs show {run.id}"
+        f"Job prices failed: exit code 3.\n\n{tail}\n\nWorker: w1\nDetails: wakeline runs show {run.id}\n\n"
+        "You can type in `wakeline chat`:\n"
+        "Retry: /cron retry job\nMute for a day: /cron mute job\nPause: /cron pause job"
     ]
 
 

@@ -81,7 +81,7 @@ class StandIn(Harness):
                 self.end_headers()
                 self.wfile.write(body)
 
-            do_GET = do_POST = do_PUT = serve
+            do_GET = do_POST = do_PUT = do_PATCH = serve
 
             def log_message(self, *_):
                 pass

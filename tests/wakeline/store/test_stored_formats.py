@@ -33,6 +33,8 @@ NOT_IN_FORMAT_1 = {
     *("outages", "outdated", "audit", "turn_jobs", "findings", "second_looks", "unreported"),
     "sent",
     "sent_order",
+    "offer",
+    "offer_order",
 }
 
 

@@ -1,6 +1,6 @@
 -- Adds an extra run, or a try. The job's schedule and its count of runs stay as they are.
 -- keys: job, run and its indexes, overlap_locks, wait_queue, pending
--- args: profile, job, id, as_try: {prompt, change, month_runs}
+-- args: profile, job, id, as_try: {prompt, change, month_runs}, retry: {run, change}
 -- returns: started, waiting, full or gone
 -- uses: new_run
 local MAX_WAITING = 200
@@ -15,6 +15,7 @@ if args.as_try then
   fields.is_try, fields.try_prompt = 1, args.as_try.prompt
   fields.change, fields.month_runs = args.as_try.change, args.as_try.month_runs
 end
+if args.retry then fields.retry_of, fields.change = args.retry.run, args.retry.change end
 add_run(profile, job, args.id, fields)
 if lock_or_wait(profile, job.id, cjson.decode(job.policy).overlap, args.id) then return 'started' end
 return 'waiting'

@@ -2,7 +2,7 @@
 
 from wakeline.model.jobs import Job
 from wakeline.model.messages import digest
-from wakeline.model.runs import PromptMessage, Run
+from wakeline.model.runs import PromptMessage
 from wakeline.model.tools import shortened
 from worker.agent import briefing
 from worker.agent.agent_input import AgentInput
@@ -52,14 +52,19 @@ def question_for(agent_input: AgentInput) -> Question:
     run = agent_input.run
     if run.is_try:
         agent_input.note(_TRY_NOTE)
-    return Question(rules, task, _session(run), named=job.session is not None and not run.is_try)
+    return Question(rules, task, _session(agent_input), named=job.session is not None and not run.is_try)
 
 
-def _session(run: Run) -> str:
+def _session(agent_input: AgentInput) -> str:
+    run = agent_input.run
     if run.is_try or not run.job.traits.in_conversation:
         # Given no id, Hermes makes one of the prompt's text, which every run of a job would share.
         return f"wakeline-{run.id}-{run.attempt}"
-    return run.job.session or f"wakeline-{digest(run.profile, run.job.chat)[:16]}"
+    session = f"wakeline-{digest(run.profile, run.job.chat)[:16]}"
+    mark = agent_input.context.store.chats.restart_mark(run.profile, run.job.chat or "")
+    if mark:
+        session += f"-{mark}"
+    return run.job.session or session
 
 
 def _situation(agent_input: AgentInput) -> str:

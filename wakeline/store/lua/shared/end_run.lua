@@ -154,6 +154,8 @@ end
 -- Adds a person's message and its reply to the transcript. Both go in when the turn ends, so that the next turn
 -- sees them once, and in order.
 local function transcribe_turn(profile, id, run, result, conversation)
+  local began_with = call('HGET', key.conversation(profile, conversation), 'began_with')
+  if began_with and tonumber(call('ZSCORE', key.runs(profile), id) or 0) <= tonumber(began_with) then return end
   local job = cjson.decode(call('HGET', key.run(profile, id), 'job'))
   local has_reply = (result.output or '') ~= ''
   -- A slash command with no reply was no command after all. The message has gone on to the agent, whose turn will
