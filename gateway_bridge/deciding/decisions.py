@@ -11,7 +11,6 @@ from gateway_bridge.deciding.redaction import masked_button, masked_message, mas
 from gateway_bridge.deciding.rules import Outlook, Remember, Verdict
 from gateway_bridge.deciding.target_resolver import TargetResolver
 from wakeline.common.masking import Mask
-from wakeline.model.buttons import Button
 from wakeline.model.jobs import Job
 from wakeline.model.messages import (
     Content,
@@ -235,7 +234,7 @@ class Decider:
                     continue
                 record = DedupRecord(at=self.batch.now, message=message_id)
                 self._remember(scope, {notice.topic: Remember(record, rules.ALERT_WINDOW)})
-            self._add_message(message_id, target, Verdict(notice.text), notice.job, None, notice.buttons)
+            self._add_message(message_id, target, Verdict(notice.text), notice.job, None, notice)
 
     def _add_message(
         self,
@@ -244,7 +243,7 @@ class Decider:
         verdict: Verdict,
         job: Job | None,
         run: Run | None,
-        buttons: Sequence[Button] = (),
+        notice: Notice | None = None,
     ) -> None:
         settings = self.batch.context.profile.usable_settings
         text, format = masked_message(verdict.text or "", verdict.format, self.mask)
@@ -262,7 +261,8 @@ class Decider:
             group=verdict.group,
             summary=self.mask.text(verdict.summary) if verdict.summary else None,
             files=_message_files(run, verdict),
-            buttons=[masked_button(button, self.mask) for button in buttons],
+            buttons=[masked_button(button, self.mask) for button in (notice.buttons if notice else ())],
+            question_id=notice.question_id if notice else None,
             answers_button=run.button if run else None,
         )
         if target == LOCAL:

@@ -20,6 +20,7 @@ class TranscriptLine(Record):
     name: str | None = None  # of the person or the job
     at: Time
     order: int
+    question_id: str | None = None  # if the line is the question of a run
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class SentMessage(Record):
     job_id: str | None = None
     run_id: str | None = None
     is_reminder: bool = False
+    question_id: str | None = None
 
 
 def conversation_id(chat: str) -> str:

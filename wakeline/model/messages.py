@@ -26,6 +26,7 @@ class Notice(Record):
     alert: bool = False  # it is bad news about its job, so it goes where the job's alerts go
     home_first: bool = False  # its job's targets get it only if there is no home channel
     fallback: Target | None = None  # gets it if there is no home channel
+    question_id: str | None = None  # if it is the question of a run
     buttons: Buttons = ()
 
 
@@ -78,6 +79,7 @@ class Content(Record):
     # Its speaker in the chat's transcript. None for a reply, which its turn has already added to the transcript.
     role: Literal["assistant", "job"] | None = None
     job_name: str | None = None
+    question_id: str | None = None  # if it is the question of a run
     is_reminder: bool = False  # it is the text of a message job, which /snooze can repeat
     files: tuple[MessageFile, ...] = ()
     buttons: Buttons = ()  # a notice's; alerts and reminders get theirs when they are sent

@@ -1,6 +1,7 @@
 """The words in which a run's question and its answer are shown, in a chat and elsewhere."""
 
 from wakeline.common.durations import format_duration
+from wakeline.model.buttons import Button
 from wakeline.model.messages import Notice
 from wakeline.model.runs import Question, Run
 
@@ -67,8 +68,23 @@ def question_notice(run: Run) -> Notice:
     question = run.questions[-1]
     footer = f"If there is no answer within {patience(run)}, the answer is no."
     if question.kind == "ask":
-        footer = f"Reply to this message, or write /answer {question.id} TEXT. It waits for {patience(run)}."
-    return Notice(text=f"{in_full(run, question)}\n\n{footer}", job=run.job)
+        footer = f"To answer in your own words, reply to this message. It waits for {patience(run)}."
+    text = f"{in_full(run, question)}\n\n{footer}"
+    return Notice(text=text, job=run.job, question_id=question.id, buttons=_buttons(run, question))
+
+
+def _buttons(run: Run, question: Question) -> list[Button]:
+    deny = Button(label="Deny", command=f"/deny {question.id}", emoji="❌")
+    if question.choices:
+        choices = [
+            Button(label=choice, command=f"/answer {question.id} {choice}") for choice in question.choices
+        ]
+        return [*choices, deny]
+    approve = Button(label="Approve", command=f"/approve {question.id}", emoji="✅")
+    if question.kind == "ask":
+        return [approve, deny]
+    label = "Always in this chat" if run.job.traits.answers_person else "Always for this job"
+    return [approve, deny, Button(label=label, command=f"/approve {question.id} always", emoji="♾️")]
 
 
 def expiry_notice(run: Run) -> Notice:

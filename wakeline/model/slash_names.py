@@ -17,6 +17,11 @@ class SlashCommand(StrEnum):
     NEW = auto()
     STOP = auto()
     STATUS = auto()
+    APPROVE = auto()
+    DENY = auto()
+    ANSWER = auto()
+    QUESTIONS = auto()
+    APPROVALS = auto()
     HELP = auto()
     START = auto()  # Telegram sends it when a chat is opened
 
@@ -28,15 +33,32 @@ OUR_OWN = (
     SlashCommand.SNOOZE,
     SlashCommand.CRON,
     SlashCommand.SPEND,
+    SlashCommand.APPROVE,
+    SlashCommand.DENY,
+    SlashCommand.ANSWER,
 )
 # A plugin may have had one of these names before Wakeline did, so the plugin's command wins, and `doctor` notes it.
 # Add each new command here.
-YIELDING_TO_PLUGINS = frozenset({"snooze", "spend", "done", "new", "stop", "status"})
+YIELDING_TO_PLUGINS = frozenset(
+    {
+        "snooze",
+        "spend",
+        "done",
+        "new",
+        "stop",
+        "status",
+        "approve",
+        "deny",
+        "answer",
+        "questions",
+        "approvals",
+    }
+)
 # What people type.
 TYPED = tuple(command.value for command in SlashCommand if command != SlashCommand.START)
 # A word that is close to one of these is taken for a typing mistake. Too many real words, such as /send and /news,
 # are close to the other commands.
-SUGGESTED = ("pulse", "remind", "snooze", "cron", "help")
+SUGGESTED = ("pulse", "remind", "snooze", "cron", "help", "approve")
 _FIRST_WORD = re.compile(r"([/!])(\w[\w-]*)(?:\s|$)")
 
 

@@ -9,7 +9,7 @@ from wakeline.model.runs import Run
 from wakeline.model.slash_names import SUGGESTED, YIELDING_TO_PLUGINS, SlashCommand
 from wakeline.operations.context import Context
 from wakeline.operations.incoming import pass_to_agent
-from wakeline.slash import conversation, cron, pulse, remind, snooze, spend, status
+from wakeline.slash import conversation, cron, pulse, questions, remind, snooze, spend, status
 from wakeline.slash.actions import Action, Takes
 from wakeline.slash.request import Request
 
@@ -19,6 +19,7 @@ _HELP_BY_COMMAND = {
     "done": snooze.DONE_HELP,
     "pulse": pulse.HELP,
     "cron": cron.HELP,
+    "approve": questions.HELP,
     "spend": spend.HELP,
     "status": status.HELP,
     "new": conversation.NEW_HELP,
@@ -46,6 +47,11 @@ _COMMANDS: dict[str, Callable[[Request], str]] = {
     SlashCommand.NEW: conversation.new,
     SlashCommand.STOP: conversation.stop,
     SlashCommand.STATUS: status.status,
+    SlashCommand.APPROVE: questions.approve,
+    SlashCommand.DENY: questions.deny,
+    SlashCommand.ANSWER: questions.answer,
+    SlashCommand.QUESTIONS: questions.list_questions,
+    SlashCommand.APPROVALS: questions.approvals,
     SlashCommand.HELP: Action(f"help [{' | '.join(_HELP_BY_COMMAND)}]", _help, Takes.VALUE),
     # Telegram adds the payload of the link that opened the chat. No person typed that, so it is not refused.
     SlashCommand.START: lambda _: _HELP,

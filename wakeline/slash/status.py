@@ -30,6 +30,8 @@ def _health(request: Request, private: set[str]) -> list[str]:
     others = len(status.warnings) - len(findings)
     if others:
         lines.append(f"Warnings: {others}. `{command_for(profile.name)} status` shows them.")
+    if status.questions:
+        lines.append(f"Runs that wait for your answer: {status.questions}. See {request.prefix}questions")
     if status.outbox.waiting:
         lines.append(f"Messages that wait to be sent: {status.outbox.waiting}.")
     return [line.replace(f"{profile.home.root}/", "") for line in lines]

@@ -30,6 +30,7 @@ def transcript_entry(content: Content) -> dict[str, str | None] | None:
         "role": content.role,
         "text": "\n".join(filter(None, [content.text, *names])),
         "name": content.job_name,
+        "question_id": content.question_id,
         "reminder": content.run_id if content.is_reminder else None,
     }
 
@@ -38,7 +39,12 @@ def sent_record(content: Content, platform_id: str | None) -> dict[str, str] | N
     """What is remembered of a sent part, so that a reply to it can be traced to its job and run."""
     if not platform_id:
         return None
-    sent = SentMessage(job_id=content.job_id, run_id=content.run_id, is_reminder=content.is_reminder)
+    sent = SentMessage(
+        job_id=content.job_id,
+        run_id=content.run_id,
+        is_reminder=content.is_reminder,
+        question_id=content.question_id,
+    )
     return {
         "message": digest(content.target.platform, platform_id),
         "value": sent.model_dump_json(exclude_defaults=True),

@@ -1,0 +1,37 @@
+"""Finds the question that a person's message in a chat answers."""
+
+from wakeline.model.chats import ReplyContext, TranscriptLine
+from wakeline.model.runs import Question
+from wakeline.operations.context import Context
+
+
+def question_replied_to(context: Context, chat: str, reply_context: ReplyContext) -> str | None:
+    """The id of the question that the message replies to, whether or not that is still open."""
+    platform_id = reply_context.replies_to or reply_context.thread_start
+    if platform_id is None:
+        return None
+    platform, _, _ = chat.partition(":")
+    sent = context.store.chats.sent_message(context.profile.name, platform, platform_id)
+    return sent.question_id if sent else None
+
+
+def open_in_chat(context: Context, chat: str) -> list[Question]:
+    """The open questions that have arrived in this chat."""
+    return _open_among(context, context.store.chats.transcript(context.profile.name, chat))
+
+
+def question_answered_by(context: Context, chat: str, reply_context: ReplyContext) -> str | None:
+    """The id of the question to which a message that is no command is the answer.
+
+    That is the one that it replies to, or else an agent's own question, if that is the last thing said in the chat.
+    """
+    if reply_context.replies_to:
+        return question_replied_to(context, chat, reply_context)
+    last_line = context.store.chats.transcript(context.profile.name, chat, last=1)
+    return next((question.id for question in _open_among(context, last_line) if question.kind == "ask"), None)
+
+
+def _open_among(context: Context, lines: list[TranscriptLine]) -> list[Question]:
+    ids = {line.question_id for line in lines if line.question_id}
+    runs = context.store.runs.get_many(context.profile.name, list({each.partition(".")[0] for each in ids}))
+    return [run.open_question for run in runs if run.open_question and run.open_question.id in ids]
