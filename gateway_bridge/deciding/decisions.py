@@ -1,12 +1,13 @@
 """Decides one event of the stream: applies `rules.py` to each of its targets, and collects what is to be stored."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import cached_property, partial
 from typing import Literal
 
 from gateway_bridge.deciding import rules, wording
+from gateway_bridge.deciding.digest_timing import digest_time, leaves_at
 from gateway_bridge.deciding.redaction import masked_message, masked_run
 from gateway_bridge.deciding.rules import Outlook, Remember, Verdict
 from gateway_bridge.deciding.target_resolver import TargetResolver
@@ -18,23 +19,17 @@ from wakeline.model.messages import (
     DedupChange,
     DedupRecord,
     Event,
+    ForDigest,
     MessageFile,
     Notice,
     Outgoing,
+    QuietJob,
     digest,
 )
 from wakeline.model.runs import FAILURES, Delivery, Run
 from wakeline.model.targets import LOCAL, Target, shown_target
 from wakeline.operations.context import Context
 from wakeline.operations.quiet import held_until
-
-
-def _dedup_name(scope: tuple[str, Target], topic: str) -> str:
-    """The name under which the store keeps a topic's dedup record. The scope is a job's id and a target."""
-    job_id, target = scope
-    if topic.startswith(rules.CHAT_TOPIC_PREFIX):
-        job_id = ""
-    return digest(job_id, target, topic)
 
 
 def _role(run: Run | None) -> Literal["assistant", "job"] | None:
@@ -75,6 +70,16 @@ class EventBatch:
         found = self.context.store.events.dedup_records(self.context.profile.name, unknown)
         self.dedup_records.update({name: found.get(name) for name in unknown})
 
+    def dedup_names(self, scope: tuple[str, Target], topic: str) -> list[str]:
+        """The names under which the store may keep a topic's dedup record. The scope is a job's id and a target.
+
+        There is one for each spelling of the target, and new records get the first.
+        """
+        job_id, target = scope
+        if topic.startswith(rules.CHAT_TOPIC_PREFIX):
+            job_id = ""
+        return [digest(job_id, spelling, topic) for spelling in self.resolver.spellings(target)]
+
     @cached_property
     def resolver(self) -> TargetResolver:
         return TargetResolver(self.context)
@@ -106,6 +111,7 @@ class Decider:
     _messages: list[Outgoing] = field(default_factory=list)
     _local: list[Content] = field(default_factory=list)
     _dedup_changes: list[DedupChange] = field(default_factory=list)
+    _quiet_jobs: list[QuietJob] = field(default_factory=list)
     _second_looks: list[datetime] = field(default_factory=list)
 
     def likely_dedup_names(self) -> list[str]:
@@ -114,7 +120,11 @@ class Decider:
         if run is None:
             return []
         targets = [*self._result_targets, *self._alert_targets]
-        return [_dedup_name((run.job_id, target), topic) for target in targets for topic in rules.topics(run)]
+        names = []
+        for target in targets:
+            for topic in rules.topics(run):
+                names += self.batch.dedup_names((run.job_id, target), topic)
+        return names
 
     @cached_property
     def _result_targets(self) -> list[Target]:
@@ -145,6 +155,7 @@ class Decider:
             marks=self._dedup_changes,
             local=self._local,
             notices=self.notices,
+            quiet_jobs=self._quiet_jobs,
             look_again_at=min(self._second_looks, default=None),
         )
 
@@ -152,18 +163,56 @@ class Decider:
         if run.job.traits.answers_person:  # its reply, or its failure, is for the one who asked
             self._decide_for(run, self._result_targets[0])
         elif run.status in FAILURES:
-            for target in self._alert_targets:
-                self._decide_for(run, target)
-            if not self._alert_targets:
-                self._deliveries.append(
-                    Delivery(target="local", status="suppressed", reason="no_home_channel")
-                )
+            self._decide_failure(run)
         else:
+            self._decide_result(run)
+
+    def _decide_failure(self, run: Run) -> None:
+        for target in self._alert_targets:
+            self._decide_for(run, target)
+        if not self._alert_targets:
+            self._deliveries.append(Delivery(target="local", status="suppressed", reason="no_home_channel"))
+        if run.job.waits_for_digest:
             for target in self._result_targets:
+                self._note_quiet_job(run, target, None)
+
+    def _decide_result(self, run: Run) -> None:
+        for_digest = self._for_digest(run)
+        for target in self._result_targets:
+            if for_digest and target != LOCAL:
+                self._decide_for_digest(run, target, for_digest)
+            else:
                 self._decide_for(run, target)
-            for target in self._alert_targets:
-                if target not in self._result_targets:
-                    self._decide_for(run, target, results=False)
+        result_chats = [self.batch.resolver.heard_as(target) for target in self._result_targets]
+        for target in self._alert_targets:
+            if self.batch.resolver.heard_as(target) not in result_chats:
+                self._decide_for(run, target, results=False)
+
+    def _for_digest(self, run: Run) -> ForDigest | None:
+        """The digest that this run's result waits for. None if it does not wait."""
+        if run.status != "succeeded" or not run.job.waits_for_digest:
+            return None
+        result_at = run.finished_at or self.batch.now
+        digest_at = digest_time(self.batch.context.profile.usable_settings, result_at)
+        if digest_at is None:
+            return None
+        return ForDigest(digest_at=digest_at, result_at=result_at)
+
+    def _decide_for_digest(self, run: Run, target: Target, for_digest: ForDigest) -> None:
+        # The news of a recovery does not wait, so it is decided first, as a message of its own.
+        self._decide_for(run, target, results=False)
+        message_id = digest(run.id, run.attempt, "digest", target)
+        verdict = self._verdict(run, target, message_id, results=True)
+        ended = for_digest.result_at.astimezone(self.batch.context.profile.usable_settings.zone)
+        heading = f"{run.job_name}, {ended:%a %H:%M}"
+        self._apply(replace(verdict, summary=heading, for_digest=for_digest), run, target, message_id)
+        if verdict.text is None:
+            self._suppress(target, verdict)
+            self._note_quiet_job(run, target, for_digest.digest_at)
+
+    def _note_quiet_job(self, run: Run, target: Target, digest_at: datetime | None) -> None:
+        chat = self.batch.resolver.heard_as(target)
+        self._quiet_jobs.append(QuietJob(job_id=run.job_id, target=chat, digest_at=digest_at))
 
     def _announce_job_end(self, run: Run) -> None:
         text = wording.job_ended(run)
@@ -174,13 +223,19 @@ class Decider:
     def _decide_for(self, run: Run, target: Target, results: bool = True) -> None:
         """Decides a run for one target. `results` is false if that target gets only alerts and recoveries."""
         message_id = digest(run.id, run.attempt, run.status, target)
-        known = self._recall((run.job_id, target), rules.topics(run))
-        outlook = partial(self.batch.outlook, run)
-        verdict = rules.decide(run, known, message_id, now=self.batch.now, outlook=outlook, results=results)
+        verdict = self._verdict(run, target, message_id, results)
         self._apply(verdict, run, target, message_id)
         if verdict.text is None and results:
-            shown = shown_target(str(target))
-            self._deliveries.append(Delivery(target=shown, status="suppressed", reason=verdict.reason))
+            self._suppress(target, verdict)
+
+    def _verdict(self, run: Run, target: Target, message_id: str, results: bool) -> Verdict:
+        known = self._recall((run.job_id, target), rules.topics(run))
+        outlook = partial(self.batch.outlook, run)
+        return rules.decide(run, known, message_id, now=self.batch.now, outlook=outlook, results=results)
+
+    def _suppress(self, target: Target, verdict: Verdict) -> None:
+        shown = shown_target(str(target))
+        self._deliveries.append(Delivery(target=shown, status="suppressed", reason=verdict.reason))
 
     def _look_again(self, run: Run) -> None:
         for target in self._alert_targets:
@@ -205,6 +260,8 @@ class Decider:
     def _notice_targets(self, notice: Notice) -> list[Target]:
         """The chats of the notice's job, or else the home channel, or else the notice's own fallback."""
         resolver = self.batch.resolver
+        if notice.only_to:
+            return [notice.only_to]
         if notice.home_first and resolver.home:
             return resolver.home
         if notice.job and notice.alert:
@@ -221,7 +278,7 @@ class Decider:
 
     def _decide_notice(self, notice: Notice) -> None:
         for target in self._notice_targets(notice):
-            if str(target) == notice.avoid:
+            if notice.avoid in [str(spelling) for spelling in self.batch.resolver.spellings(target)]:
                 continue
             message_id = digest(self.event.id, notice.text, target)
             if notice.topic:
@@ -256,25 +313,38 @@ class Decider:
         if target == LOCAL:
             self._local.append(content)
             return
+        outgoing = partial(Outgoing, content=content, spellings=self.batch.resolver.spellings(target))
         if job and job.urgent:
-            self._messages.append(Outgoing(content=content))
-            return
-        hold_until = held_until(job, settings, self.batch.now)
-        self._messages.append(
-            Outgoing(content=content, hold_until=hold_until, group_window=settings.delivery.group_alerts)
-        )
+            self._messages.append(outgoing())
+        elif verdict.for_digest:
+            leaves = leaves_at(settings, verdict.for_digest.digest_at, self.batch.now)
+            self._messages.append(outgoing(hold_until=leaves, digest=verdict.for_digest))
+        else:
+            hold_until = held_until(job, settings, self.batch.now)
+            self._messages.append(
+                outgoing(hold_until=hold_until, group_window=settings.delivery.group_alerts)
+            )
 
     def _recall(self, scope: tuple[str, Target], topics: Sequence[str]) -> dict[str, DedupRecord]:
         """The dedup records of those topics that have one, by topic."""
-        names = {topic: _dedup_name(scope, topic) for topic in topics}
-        self.batch.load_dedup_records(names.values())
-        records = {topic: self.batch.dedup_records[name] for topic, name in names.items()}
-        return {topic: record for topic, record in records.items() if record}
+        topic_by_name = {name: topic for topic in topics for name in self.batch.dedup_names(scope, topic)}
+        self.batch.load_dedup_records(topic_by_name)
+        known: dict[str, DedupRecord] = {}
+        for name, topic in topic_by_name.items():
+            record = self.batch.dedup_records[name]
+            if record and (topic not in known or record.at > known[topic].at):
+                known[topic] = record
+        return known
 
     def _remember(self, scope: tuple[str, Target], changes: Mapping[str, Remember]) -> None:
         for topic, change in changes.items():
-            name = _dedup_name(scope, topic)
-            self.batch.dedup_records[name] = change.record
-            self._dedup_changes.append(
-                DedupChange(name=name, mark=change.record, keep_for=change.keep_for.total_seconds())
-            )
+            name, *other_names = self.batch.dedup_names(scope, topic)
+            self._change_record(name, change)
+            for other_name in other_names:
+                self._change_record(other_name, Remember(None))
+
+    def _change_record(self, name: str, change: Remember) -> None:
+        self.batch.dedup_records[name] = change.record
+        self._dedup_changes.append(
+            DedupChange(name=name, mark=change.record, keep_for=change.keep_for.total_seconds())
+        )

@@ -13,7 +13,7 @@ from gateway_bridge.deciding import wording
 from wakeline.common.durations import parse_duration
 from wakeline.model.files import NOT_ATTACHED, RunFile
 from wakeline.model.markers import speaks_of_files, why_silent
-from wakeline.model.messages import DedupRecord, digest
+from wakeline.model.messages import DedupRecord, ForDigest, digest
 from wakeline.model.runs import FAILURES, Run
 
 ALERT_WINDOW = timedelta(hours=6)
@@ -48,6 +48,7 @@ class Verdict:
     group: Literal["alert", "recovery"] | None = None  # messages of one group may be merged into one
     summary: str | None = None  # its line in such a merged message
     files: tuple[RunFile, ...] = ()
+    for_digest: ForDigest | None = None
     changes: Mapping[str, Remember] = field(default_factory=dict)  # by topic
     look_again_at: datetime | None = None  # an alert that is held back may be due then, with no further run
 

@@ -22,6 +22,20 @@ class TargetResolver:
         except BadInput:
             return []
 
+    @cached_property
+    def _other_spellings(self) -> dict[Target, Target]:
+        return self.context.store.chat_names.all(self.context.profile.name)
+
+    def heard_as(self, target: Target) -> Target:
+        return self.spellings(target)[0]
+
+    def spellings(self, target: Target) -> tuple[Target, ...]:
+        """All known spellings of a chat. The first is the one under which it is heard."""
+        if target.platform not in self.context.platforms.receiving_names():
+            return (target,)
+        chat = self._other_spellings.get(target, target)
+        return (chat, *(other for other, heard_as in self._other_spellings.items() if heard_as == chat))
+
     def result_targets(self, job: Job) -> list[Target]:
         return self._resolve(split_targets(job.deliver), job.origin)
 
@@ -44,4 +58,4 @@ class TargetResolver:
                     written = origin.target
                 platform, _, address = written.partition(":")
                 targets.append(Target(platform, address))
-        return list(dict.fromkeys(targets))
+        return self.context.routes.each_chat_once(list(dict.fromkeys(targets)))

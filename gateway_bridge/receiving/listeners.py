@@ -2,11 +2,14 @@
 
 import logging
 from contextlib import suppress
+from functools import partial
 
 from gateway_bridge.catalog import RECEIVING_PLATFORMS, Catalog
 from gateway_bridge.receiving.listener import Listener
+from gateway_bridge.receiving.shared_bot import BotProfile, SharingListener
 from wakeline.common.errors import BadInput, StoreUnavailable
 from wakeline.config.home import Home, Profile
+from wakeline.model.messages import digest
 from wakeline.operations.context import Context
 from wakeline.runtime.service import ServiceRuntime
 
@@ -36,6 +39,12 @@ class Listeners:
         for key, profile in wanted.items():
             with suppress(BadInput):  # `status` tells of a broken .env
                 self._refresh_one(key, profile)
+        # A listener may hand a message to another profile's, so none starts before all are there.
+        for listener in self._listeners.values():
+            if self._service_runtime.store.chats.hold_bot(listener.bot, listener.holder):
+                listener.start()
+            else:
+                listener.stop()
 
     def _refresh_one(self, key: tuple[str, str], profile: Profile) -> None:
         _, name = key
@@ -55,14 +64,21 @@ class Listeners:
                 self._logged_reasons[key] = why
                 return
             context = Context(profile, self._catalog, self._service_runtime.store)
-            listener = Listener(
-                context, name, self._catalog.receiver(name, credentials), self._service_runtime
-            )
+            receiver = self._catalog.receiver(name, credentials)
+            sharing = partial(self._profiles_with_bot, name)
+            listener = SharingListener(context, name, receiver, self._service_runtime, sharing)
             self._listeners[key] = listener
-        if self._service_runtime.store.chats.hold_bot(listener.bot, listener.holder):
-            listener.start()
-        else:
-            listener.stop()
+
+    def _profiles_with_bot(self, name: str, bot: str) -> list[BotProfile]:
+        """The profiles that have this bot, whether or not they receive. The default profile comes first."""
+        found = []
+        for profile in self._home.profiles():
+            with suppress(BadInput, KeyError):  # its .env is broken, or has no bot for this platform
+                if digest(name, self._catalog.receiver(name, profile.credentials).bot) == bot:
+                    context = Context(profile, self._catalog, self._service_runtime.store)
+                    why_not = self._catalog.why_not_receiving(name, profile.credentials)
+                    found.append(BotProfile(context, self._listeners.get((profile.name, name)), why_not))
+        return found
 
     def _drop(self, key: tuple[str, str]) -> None:
         listener = self._listeners.pop(key)

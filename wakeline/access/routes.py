@@ -1,6 +1,6 @@
 """Turns a job's targets into the places that they name for a profile."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol
 
 from wakeline.common.errors import BadInput, NotSetUp, quoted, suggestion
@@ -27,9 +27,26 @@ class Platforms(Protocol):
 class Routes:
     """Resolves targets such as `origin`, `all` and `telegram` to the chats that they mean for one profile."""
 
-    def __init__(self, profile: Profile, platforms: Platforms) -> None:
+    def __init__(self, profile: Profile, platforms: Platforms, heard_as: Callable[[Target], Target]) -> None:
         self._profile = profile
         self._platforms = platforms
+        self._heard_as = heard_as
+
+    def heard_as(self, target: Target) -> Target:
+        """The spelling under which Wakeline hears this chat. A chat's name and its id both give the same one."""
+        if target.platform not in self._platforms.receiving_names():
+            return target
+        return self._heard_as(target)
+
+    def each_chat_once(self, targets: Sequence[Target]) -> list[Target]:
+        """The targets, without those that lead to the same chat as an earlier one."""
+        platforms = [target.platform for target in targets]
+        if len(set(platforms)) == len(platforms):
+            return list(targets)
+        by_chat: dict[Target, Target] = {}
+        for target in targets:
+            by_chat.setdefault(self.heard_as(target), target)
+        return list(by_chat.values())
 
     def resolve(self, text: str, origin: Origin | None = None) -> list[Target]:
         """Where one target of a list leads."""
@@ -52,7 +69,7 @@ class Routes:
         found = []
         for text in split_targets(targets):
             found += self.resolve(text, origin)
-        return list(dict.fromkeys(found))
+        return self.each_chat_once(list(dict.fromkeys(found)))
 
     def home(self) -> list[Target]:
         """Where alerts go that have no chat of their own: `delivery.home`, else the first home channel."""

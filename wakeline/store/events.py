@@ -113,6 +113,10 @@ def _decision(decision: Decision) -> dict[str, Any]:
         "notices": [notice_json(notice) for notice in decision.notices],
         "deliveries": [vars(delivery) for delivery in decision.deliveries],
         "messages": [_outgoing(message) for message in decision.messages],
+        "quiet_jobs": [
+            {"target": digest(quiet.target), "job": quiet.job_id, "digest_at": quiet.digest_at}
+            for quiet in decision.quiet_jobs
+        ],
         "transcript_entries": [entry for entry in entries if entry],
         "dedup_changes": [_dedup_change(change) for change in decision.marks],
     }
@@ -132,13 +136,19 @@ def _dedup_change(change: DedupChange) -> dict[str, Any]:
 
 
 def _outgoing(message: Outgoing) -> dict[str, Any]:
-    content = message.content
+    content, target = message.content, message.spellings[0]
+    # A chat's threads share its rate limit, so they share its line.
+    chat, *earlier_chats = [digest(spelling.platform, spelling.chat) for spelling in message.spellings]
+    for_digest = None
+    if message.digest:
+        for_digest = {"digest_target": digest(target), **vars(message.digest)}
     return {
         "id": content.id,
         "content": content.model_dump_json(exclude_none=True),
-        # A chat's threads share its rate limit, so they share its line.
-        "chat": digest(content.target.platform, content.target.chat),
-        "target": digest(content.target, message.hold_until),
+        "chat": chat,
+        "earlier_chats": earlier_chats,
+        "digest": for_digest,
+        "target": digest(target, message.hold_until),
         "member": content.model_dump(include={"job_id", "run_id", "status", "summary"}),
         "group": content.group if message.group_window else None,
         "group_window": round(message.group_window * 1000),

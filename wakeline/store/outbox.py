@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from wakeline.model.messages import Content, Message, Notice
+from wakeline.store.chat_names import ChatNames
 from wakeline.store.chats import sent_record, transcript_entry
 from wakeline.store.connection import Connection, from_ms, optional_time
 from wakeline.store.events import notice_json
@@ -44,6 +45,7 @@ def _message(profile: str, fields: dict[str, Any]) -> Message:
     times = {name: from_ms(fields[name]) for name in _TIMES if name in fields}
     content = Content.model_validate_json(fields["content"])
     parsed = {"profile": profile, "content": content, "members": json.loads(fields["members"])}
+    parsed["sections"] = json.loads(fields.get("sections", "[]"))
     return Message.model_validate(fields | times | parsed)
 
 
@@ -97,7 +99,9 @@ class Outbox:
         """
         facts = {"parts": parts, "once": once, "sent_record": sent_record(content, platform_id)}
         if last:
-            self._end(lease, content.id, "sent", pause, **facts, transcript_entry=transcript_entry(content))
+            chat = ChatNames(self._redis).heard_as(lease.profile, content.target)
+            entry = transcript_entry(content.model_copy(update={"target": chat}))
+            self._end(lease, content.id, "sent", pause, **facts, transcript_entry=entry)
         else:
             self._end(lease, content.id, "part", pause, **facts)
 
@@ -161,6 +165,22 @@ class Outbox:
     def _end(self, lease: ChatLease, message_id: str, outcome: str, pause: float, **args: Any) -> None:
         self._redis.call(
             "end_send", **vars(lease), id=message_id, outcome=outcome, pause=round(pause * 1000), **args
+        )
+
+    def retime_digest(
+        self,
+        profile: str,
+        digest_at: datetime | None,
+        hold_until: datetime | None,
+        quiet_until: datetime | None,
+    ) -> None:
+        """Hold the results that wait for a digest until the next one, or let them go if there is none."""
+        self._redis.call(
+            "retime_digest",
+            profile=profile,
+            digest_at=digest_at,
+            hold_until=hold_until,
+            quiet_until=quiet_until,
         )
 
     def get(self, profile: str, message_id: str) -> Message | None:

@@ -1,13 +1,14 @@
 -- Stores the bridge's decisions about the oldest events, and takes those events off the stream, in one step. Only the
 -- head of the stream can be committed, so events are decided once and in order, by any number of bridges.
 -- keys: events, run, dedup_record, message, outbox, held, alert_groups, chat, chat_line, chats, second_looks,
---       transcript, conversation
+--       transcript, conversation, quiet_jobs
 -- args: decisions: [{event, profile, run, job, status, deliveries, would_send, look_again_at, notices,
 --       dedup_changes: [{name, value, message, keep_for}],
---       messages: [{id, content, chat, target, member, group, group_window, hold_until}],
+--       messages: [{id, content, chat, earlier_chats, target, member, group, group_window, hold_until,
+--         digest: {digest_target, digest_at, result_at}}], quiet_jobs: [{target, job, digest_at}],
 --       transcript_entries: [{conversation, role, text, name, reminder}]}]
 -- returns: false if another bridge came first
--- uses: alert_groups, transcript
+-- uses: alert_groups, release, transcript
 local head = call('XRANGE', key.events(), '-', '+', 'COUNT', 1)[1]
 if not head or head[1] ~= args.decisions[1].event then return false end
 -- Each event must still be in the stream. It may not be, because deleting a profile removes its events.
@@ -16,24 +17,37 @@ for _, decision in ipairs(args.decisions) do
 end
 release_held()
 
+-- The chat whose line a message joins. Messages may still wait under a name of the chat, from before its id was known.
+-- Until they are gone, new ones queue up behind them.
+local function line_of(profile, message)
+  for _, chat in ipairs(message.earlier_chats) do
+    if call('EXISTS', key.chat_line(profile, chat)) == 1 then return chat end
+  end
+  return message.chat
+end
+
 -- Puts a message into the outbox, or adds it to a group that is there. Returns its carrier: {id, reason}, which are
 -- the id of the message that will carry the text, and why that one is held, if it is.
 local function post(profile, message)
   -- Redis does not undo a script that fails halfway, so an earlier try may have posted this message.
   if call('HEXISTS', key.message(profile, message.id), 'content') == 1 then return { id = message.id } end
-  local joined, group_until = join_group(profile, message)
+  local joined, group_until
+  if not message.digest then joined, group_until = join_group(profile, message) end
   local id = joined or message.id
   local name = key.message(profile, id)
   local reason
-  if message.hold_until then
+  if message.digest then
+    reason = 'digest'
+    write(name, message.digest)
+  elseif message.hold_until then
     reason = 'quiet_hours'
   elseif group_until then
     reason = 'grouped'
   end
   append(name, 'members', message.member)
   if not joined then
-    local order = call('INCR', key.order())
-    write(name, { content = message.content, chat = message.chat, order = order, state = 'pending', created_at = now })
+    local order, chat = call('INCR', key.order()), line_of(profile, message)
+    write(name, { content = message.content, chat = chat, order = order, state = 'pending', created_at = now })
     call('ZADD', key.outbox(profile), order, id)
     if reason then
       hold(profile, id, group_until or message.hold_until, reason)
@@ -77,6 +91,7 @@ for _, decision in ipairs(args.decisions) do
   for _, message in ipairs(decision.messages) do carriers[message.id] = post(profile, message) end
   for _, entry in ipairs(decision.transcript_entries) do transcribe_sent(profile, entry) end
   for _, change in ipairs(decision.dedup_changes) do store_dedup_change(profile, change, carriers) end
+  for _, note in ipairs(decision.quiet_jobs) do note_quiet_job(profile, note) end
   if decision.run then store_deliveries(profile, decision, carriers) end
   if decision.look_again_at then
     call('ZADD', key.second_looks(), decision.look_again_at, profile .. '/' .. decision.job)

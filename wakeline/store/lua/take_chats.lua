@@ -1,9 +1,9 @@
 -- Leases to a bridge the chats that have something to send. Before that it releases the held messages whose time has
 -- come, and puts the last run of each job that is due for a second look into the stream again.
--- keys: held, chats, chat, chat_line, message, uptime, second_looks, job, events
+-- keys: held, chats, chat, chat_line, message, uptime, second_looks, job, events, outbox, run, quiet_jobs
 -- args: limit, token
 -- returns: {chats: [profile, chat], wait: time until there is more}
--- uses: uptime, message
+-- uses: uptime, release
 local lapses_count = note_uptime()
 release_held()
 

@@ -115,12 +115,3 @@ local function enqueue(profile, id)
   call('ZADD', key.chats(), 'NX', now, profile .. '/' .. chat)
   notify('bridge')
 end
-
--- Moves the held messages whose time has come into their chats' lines.
-local function release_held()
-  for _, member in ipairs(due_members(key.held(), -1)) do
-    local profile, id = string.match(member, '^%d+/([^/]+)/(.+)$')
-    enqueue(profile, id)
-    set_deliveries(profile, id, 'pending')
-  end
-end
