@@ -51,6 +51,18 @@ def _sandbox_of(context: Context, job: Job) -> str:
 
 def when_it_speaks(context: Context, job: Job) -> str:
     """Where the job's results and failures go, such as "to telegram, only when it fails"."""
+    words = _where_and_when(context, job)
+    if not job.waits_for_digest or job.silent or job.deliver == "local":
+        return words
+    if context.profile.home.joined:
+        return f"{words}; its results wait for the home's digest, if it has one"
+    times = context.profile.usable_settings.delivery.digest
+    if times:
+        return f"{words}; its results wait for the digest at {', '.join(times)}"
+    return f"{words}; its results go at once, because `delivery.digest` has no times"
+
+
+def _where_and_when(context: Context, job: Job) -> str:
     chats = _chats(context, job, job.deliver)
     alert_to = job.alert_to or context.profile.usable_settings.delivery.alert_to
     if chats and not alert_to:

@@ -35,6 +35,8 @@ def fate(run: Run, message: WouldSend) -> str:
         return "It would only be kept with the run, because `deliver` names no chat."
     if message.held_until:
         end = message.held_until.astimezone(run.job.zone)
+        if message.in_digest:
+            return f"It would be sent with the digest, at {end:%Y-%m-%d %H:%M}."
         return f"It would be sent when quiet hours end, at {end:%Y-%m-%d %H:%M}."
     return "It would be sent."
 

@@ -1,7 +1,7 @@
 """Finds the platforms by their file names in `platforms/`, and imports one only when it is asked for."""
 
 import pkgutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, lru_cache
 from importlib import import_module
 from typing import TypeVar
@@ -45,6 +45,12 @@ def adapter_class(name: str) -> type[Platform]:
 @cache
 def _receiver_class(name: str) -> type[BaseReceiver]:
     return _subclass_in(f"{name}.receiver", BaseReceiver)  # type: ignore[type-abstract]
+
+
+def chat_lookup(name: str) -> Callable[[Platform, str], str]:
+    """The function in a receiving platform's names.py. It gives the spelling that its receiver has for a chat."""
+    lookup: Callable[[Platform, str], str] = import_module(f"{platforms.__name__}.{name}.names").heard_as
+    return lookup
 
 
 @lru_cache(maxsize=64)

@@ -45,6 +45,7 @@ class Bridge:
         service_runtime.every(
             _LATE_RECORDS_SECONDS, "Writing late records", self._reader.records.write_after_full_disk
         )
+        service_runtime.every(_RENEW_SECONDS, "Looking up chats", self._reader.look_up_chats)
         auditing = Auditing(self._home, self._catalog, self._store, service_runtime.id)
         service_runtime.every(SHORTEST_INTERVAL.total_seconds(), "Auditing", auditing.audit_if_due)
         listeners = Listeners(self._home, self._catalog, service_runtime)

@@ -6,6 +6,7 @@ from console.cli.printing import clipped, print_facts, print_table, say, shown_t
 from wakeline.common.durations import format_duration
 from wakeline.config.home import command_for
 from wakeline.model.runs import Delivery, Run
+from wakeline.operations.context import Context
 
 
 def _took(run: Run) -> str:
@@ -23,6 +24,18 @@ def _outcome(delivery: Delivery) -> str:
     if delivery.possible_duplicate:
         return f"{delivery.status} (possibly twice)"
     return delivery.status
+
+
+def with_hold_times(context: Context, run: Run) -> Run:
+    """The run, with the time at which each of its held messages is to leave."""
+    deliveries = []
+    for delivery in run.deliveries:
+        message = context.store.outbox.get(run.profile, delivery.message_id or "")
+        reason = delivery.reason
+        if message and message.held_until:
+            reason = f"{reason}, until {shown_time(message.held_until.astimezone(run.job.zone))}"
+        deliveries.append(delivery.model_copy(update={"reason": reason}))
+    return run.model_copy(update={"deliveries": tuple(deliveries)})
 
 
 def _reason(run: Run) -> str | None:

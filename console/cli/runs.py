@@ -10,7 +10,7 @@ import typer
 
 from console.cli.help_text import examples
 from console.cli.printing import JsonFlag, print_json, printable, say
-from console.cli.run_view import print_run, print_runs
+from console.cli.run_view import print_run, print_runs, with_hold_times
 from console.cli.scope import OptionalJob, current_context
 from wakeline.common.errors import BadInput, NotFound
 from wakeline.model.files import safe_name, unused_name
@@ -52,11 +52,12 @@ def list_(
 @commands.command()
 def show(run_id: RunArgument, as_json: JsonFlag = False) -> None:
     """Show a run: its output, and what became of its message."""
-    run = runs.get_run(current_context(), run_id)
+    context = current_context()
+    run = runs.get_run(context, run_id)
     if as_json:
         print_json(run.public())
     else:
-        print_run(run)
+        print_run(with_hold_times(context, run))
 
 
 @commands.command()

@@ -27,6 +27,7 @@ sandbox:
 # delivery:
 #   home: null         # where alerts of `local` jobs go, such as telegram or webhook:URL
 #   quiet_hours: null  # such as "22:00-08:00"
+#   digest: []         # when jobs with `digest: true` report, such as ["08:00", "18:00"]
 #   group_alerts: 30s  # alerts that follow another within this time become one message
 #   retry_for: 2d      # how long a chat may be down before a message is dead
 #   alert_to: null     # where the failures of all jobs go, if not where their results go

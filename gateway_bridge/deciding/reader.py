@@ -3,14 +3,18 @@
 import logging
 from typing import Literal
 
+from gateway_bridge.chat_lookups import ChatLookups
 from gateway_bridge.deciding.decisions import Decider, EventBatch
+from gateway_bridge.deciding.digest_timing import DigestTimer
 from gateway_bridge.deciding.event_errors import give_up_on, is_temporary, unrecorded_notice
 from gateway_bridge.deciding.record_writer import RecordWriter
 from gateway_bridge.deciding.redaction import mask_for_run
+from gateway_bridge.deciding.target_resolver import TargetResolver
 from gateway_bridge.deciding.tries import TryBatch, TryDecider
 from wakeline.access.routes import Platforms
 from wakeline.config.home import Home
 from wakeline.model.messages import Decision, Event
+from wakeline.model.targets import Target
 from wakeline.operations.context import Context
 from wakeline.store import Store
 
@@ -18,11 +22,24 @@ log = logging.getLogger(__name__)
 _BATCH_SIZE = 50
 
 
+def _named_targets(context: Context, events: list[Event]) -> list[Target]:
+    """The targets that these events may speak to. A reply goes to a chat as it was heard, so it is left out."""
+    resolver = TargetResolver(context)
+    targets = list(resolver.home)
+    jobs = [event.run.job for event in events if event.run and not event.run.job.traits.answers_person]
+    # Most jobs have the same targets as others.
+    for job in {(job.deliver, job.alert_to, job.origin): job for job in jobs}.values():
+        targets += resolver.result_targets(job) + resolver.alert_targets(job)
+    return targets
+
+
 class EventReader:
     def __init__(self, home: Home, platforms: Platforms, store: Store) -> None:
         self._home = home
         self._platforms = platforms
         self._store = store
+        self._digest_timer = DigestTimer(home, store)
+        self._chat_lookups = ChatLookups()
         self.records = RecordWriter(home, store)
 
     def read(self) -> Literal["none", "some", "more"]:
@@ -30,6 +47,7 @@ class EventReader:
 
         Returns "none" if there were none, "more" if others may be waiting, and otherwise "some".
         """
+        self._digest_timer.follow_settings()
         events = self._store.events.head(_BATCH_SIZE)
         if not events:
             return "none"
@@ -71,6 +89,7 @@ class EventReader:
     def _decide(self, batch: EventBatch, events: list[Event]) -> dict[str, Decision]:
         """Writes the records of one profile's events, and returns the decisions by event id."""
         profile = batch.context.profile
+        self._chat_lookups.look_up(batch.context, _named_targets(batch.context, events))
         profile_mask = mask_for_run(profile, self._store, None)
         deciders: list[Decider] = []
         for event in events:
@@ -90,6 +109,11 @@ class EventReader:
             deciders.append(decider)
         batch.load_dedup_records(name for decider in deciders for name in decider.likely_dedup_names())
         return {decider.event.id: decider.decide() for decider in deciders}
+
+    def look_up_chats(self) -> None:
+        """Finds out which chats the new wakes belong to, and repeats the look-ups that have failed."""
+        for profile in self._home.profiles():
+            self._chat_lookups.look_up_unchecked(Context(profile, self._platforms, self._store))
 
     def maintain_records(self) -> None:
         """Removes old records, and writes those that are missing."""

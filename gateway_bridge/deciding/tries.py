@@ -50,5 +50,6 @@ class TryDecider(Decider):
             text=content.text,
             format=content.format,
             held_until=message.hold_until,
+            in_digest=message.digest is not None,
             problem=problem,
         )

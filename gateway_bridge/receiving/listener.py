@@ -131,6 +131,7 @@ class Listener:
             (home,) = self._context.routes.resolve(self._name)
         except BadInput:
             return False
+        home = self._service_runtime.retry_until_available(lambda: self._context.routes.heard_as(home))
         return home.chat == chat.chat and home.thread in ("", chat.thread)
 
     def _log_stranger(self, incoming: Incoming) -> None:

@@ -8,6 +8,7 @@ from gateway_bridge.catalog import Catalog
 from gateway_bridge.deciding import wording
 from gateway_bridge.deciding.target_resolver import TargetResolver
 from gateway_bridge.platform import Accepted, Refused, TryLater
+from gateway_bridge.sending.digest_text import digest_content
 from gateway_bridge.sending.pace import aside_pause, backoff, rate_pause
 from gateway_bridge.sending.prepared_message import PreparedMessage
 from wakeline.common.durations import format_duration
@@ -27,6 +28,8 @@ _StoreOutcome = Callable[[], None]
 
 def _content(message: Message) -> Content:
     """What to send. If the alerts or recoveries of several jobs were grouped, its text lists them all."""
+    if message.sections:
+        return digest_content(message)
     content = message.content
     if content.group is None or len(message.members) == 1:
         return content

@@ -30,6 +30,7 @@ from wakeline.config.mcp_settings import McpServer
 from wakeline.config.plugin_settings import PluginSettings
 from wakeline.config.pulse_settings import PulseSettings
 from wakeline.model.budgets import Budget
+from wakeline.model.digest_times import DigestTimes
 from wakeline.model.field_types import Count, Cpus, Memory, QueueName, RuntimeName
 from wakeline.model.quiet_hours import QuietHours
 from wakeline.model.targets import TargetList
@@ -130,6 +131,11 @@ class DeliverySettings(Fields):
         default=None,
         description="The part of the day in which messages and alerts are held, such as `22:00-08:00`, in "
         "the profile's zone.",
+    )
+    digest: DigestTimes = Field(
+        default=(),
+        description="The times of day at which the results of jobs with `digest: true` are sent as one "
+        'message, such as `["08:00", "18:00"]`, in the profile\'s zone.',
     )
     group_alerts: Annotated[Seconds, Field(le=3600)] = Field(
         default=30,
@@ -274,6 +280,7 @@ _NEWER_SECTIONS: dict[str, type[Fields]] = {
 _MISPLACED = {
     "alert_to": "delivery.alert_to",
     "alert_after": "delivery.alert_after",
+    "digest": "delivery.digest",
     "search": "agent.search",
 }
 _HERMES_LIFETIME = ("plugins", "entries", "heartbeat2", "settings", "max_lifetime_days")

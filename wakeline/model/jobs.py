@@ -646,6 +646,14 @@ class Job(Fields):
         group=FieldGroup.MESSAGES,
         reach=Sets(),
     )
+    digest: Flag = job_field(
+        "Gather its results into one message with those of other jobs, at the times in `delivery.digest`.",
+        details="Its alerts do not wait. See [the digest](../delivery.md#the-digest).",
+        default=False,
+        group=FieldGroup.MESSAGES,
+        reach=Sets(in_tool=False),
+        label="Results wait for the digest",
+    )
     alert_to: TargetList | None = job_field(
         "Where failures and recoveries are reported, if not where results go.",
         details="It takes the same targets as `deliver`, and `local` means the home channel.",
@@ -741,6 +749,10 @@ class Job(Fields):
     def uses_sandbox(self) -> bool:
         """Whether its runs may start a command. A message job starts one only to verify, or to read a file."""
         return self.traits.uses_sandbox or self.verify is not None or self.media_lines
+
+    @property
+    def waits_for_digest(self) -> bool:
+        return self.digest and not self.urgent
 
     @property
     def zone(self) -> ZoneInfo:

@@ -24,6 +24,7 @@ class Notice(Record):
     avoid: str | None = None  # a target that must not get it
     alert: bool = False  # it is bad news about its job, so it goes where the job's alerts go
     home_first: bool = False  # its job's targets get it only if there is no home channel
+    only_to: Target | None = None  # the one chat that gets it
     fallback: Target | None = None  # gets it if there is no home channel
 
 
@@ -72,12 +73,27 @@ class Content(Record):
     run_id: str | None = None
     # When several messages of one group go to one target in a burst, their summaries are merged into one message.
     group: Literal["alert", "recovery"] | None = None
-    summary: str | None = None
+    summary: str | None = None  # in a digest, its heading
     # Its speaker in the chat's transcript. None for a reply, which its turn has already added to the transcript.
     role: Literal["assistant", "job"] | None = None
     job_name: str | None = None
     is_reminder: bool = False  # it is the text of a message job, which /snooze can repeat
     files: tuple[MessageFile, ...] = ()
+
+
+class ForDigest(Record):
+    """Says that a result waits for a digest."""
+
+    digest_at: datetime  # when that digest is due
+    result_at: datetime  # when the run ended
+
+
+class QuietJob(Record):
+    """A job of the digest that has run, and has no result for one of its targets."""
+
+    job_id: str
+    target: Target
+    digest_at: datetime | None  # of the digest that counts it. None if it failed, and so is not counted.
 
 
 class Outgoing(Record):
@@ -86,6 +102,9 @@ class Outgoing(Record):
     content: Content
     hold_until: datetime | None = None
     group_window: float = 0
+    digest: ForDigest | None = None
+    # All known spellings of its target. The first is the one under which Wakeline hears that chat.
+    spellings: tuple[Target, ...]
 
 
 class DedupChange(Record):
@@ -104,6 +123,7 @@ class Decision(Record):
     messages: tuple[Outgoing, ...] = ()
     marks: tuple[DedupChange, ...] = ()
     local: tuple[Content, ...] = ()  # said in the terminal's chat, which has no outbox
+    quiet_jobs: tuple[QuietJob, ...] = ()
     look_again_at: datetime | None = None  # when the run's job gets a second look
     notices: tuple[Notice, ...] = ()  # they join the stream as new events
     would_send: tuple[WouldSend, ...] | None = None  # for a try, in place of all the above
@@ -133,6 +153,19 @@ class Message(Record):
     held_until: Time | None = None
     overtaken_at: Time | None = None  # when a later message arrived in its chat, while this one kept failing
     was_set_aside: bool = False
+    sections: tuple[
+        Content, ...
+    ] = ()  # the results in a digest. Its `content` is then only the first of them.
+    quiet_jobs: int = 0  # for a digest, how many other jobs ran quietly
+
+    @property
+    def text(self) -> str:
+        """Its text, or those of all the results in a digest."""
+        return "\n\n".join(content.text for content in self.sections or [self.content])
+
+    @property
+    def files(self) -> tuple[MessageFile, ...]:
+        return tuple(carried for content in self.sections or [self.content] for carried in content.files)
 
     def public(self) -> dict[str, Any]:
         """The message as `--json` shows it."""
@@ -143,8 +176,8 @@ class Message(Record):
             "status": self.state,
             "job_id": content.job_id,
             "run_id": content.run_id,
-            "text": content.text,
-            "files": [carried.file.name for carried in content.files],
+            "text": self.text,
+            "files": [carried.file.name for carried in self.files],
             "runs": len(self.members),
             **self.model_dump(
                 mode="json", include={"reason", "tries", "parts_sent", "created_at", "held_until"}

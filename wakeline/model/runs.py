@@ -75,7 +75,8 @@ class WouldSend(Record):
     text: str | None = None  # None if it would get nothing
     format: Literal["text", "markdown"] = "text"
     reason: str | None = None  # why it would get nothing, as in a suppressed `Delivery`
-    held_until: Time | None = None  # the end of the quiet hours that would hold it
+    held_until: Time | None = None  # when quiet hours or the digest would let it go
+    in_digest: bool = False
     problem: str | None = None  # why it could not be sent, such as a platform that is not set up
 
 

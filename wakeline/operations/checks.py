@@ -43,6 +43,8 @@ def unmet_needs(context: Context, job: Job, *, lenient: bool = False) -> list[Ba
         for field in ("deliver", "alert_to")
         for text in split_targets(getattr(job, field) or "")
     ]
+    if job.waits_for_digest and not profile.home.joined:  # only the home knows the times
+        needs.append(partial(_check_digest_times, context))
     # Another queue's folders are on another machine, whose worker checks them.
     if job.uses_sandbox and runs_here(job, profile):
         needs.append(lambda: argv_for(job, placement_for(job, profile), profile))
@@ -70,6 +72,12 @@ def _check_target(context: Context, job: Job, field: str, text: str) -> None:
         if context.profile.home.joined and isinstance(error, NotSetUp):
             return  # the home's bridge sends it, with the home's credentials
         raise type(error)(error.cause, error.fix, field=field) from None
+
+
+def _check_digest_times(context: Context) -> None:
+    if not context.profile.settings.delivery.digest:
+        fix = f'Set `delivery.digest` in {context.profile.config_file}, for example to ["08:00", "18:00"].'
+        raise NotSetUp("the profile has no times for a digest", fix, field="digest")
 
 
 def _check_model(context: Context, job: Job) -> None:
@@ -184,6 +192,7 @@ def surprises(context: Context, job: Job) -> list[str]:
         *placement_warnings(context, job),
         *success_hints(job),
         *_reaches_nobody(job),
+        *_digest_warnings(job),
         *_unused_sandbox_fields(job),
         *_unknown_context_jobs(context, job),
         *_missing_watched_file(context, job),
@@ -200,6 +209,17 @@ def _reaches_nobody(job: Job) -> Iterator[str]:
         yield "This message reaches nobody. Add --deliver."
     elif job.always_send and not job.traits.is_wake:
         yield "always_send: its reports reach nobody. Add --deliver."
+
+
+def _digest_warnings(job: Job) -> Iterator[str]:
+    if not job.digest:
+        return
+    if job.urgent:
+        yield "digest: the job is also `urgent`, so its results do not wait."
+    elif job.deliver == "local":
+        yield "digest: the job has no chat, so it is in no digest. Add --deliver."
+    elif job.quiet_hours:
+        yield "quiet_hours: they hold only its alerts. The digest follows `delivery.quiet_hours`."
 
 
 def _unused_sandbox_fields(job: Job) -> Iterator[str]:

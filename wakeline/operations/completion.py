@@ -34,7 +34,8 @@ def lifetime_end(context: Context, now: datetime) -> datetime:
 def _chat(context: Context, job: Job) -> str:
     """The one chat that a wake or a silence watcher belongs to."""
     try:
-        chats = [str(target) for target in context.routes.resolve_all(job.deliver, job.origin)]
+        targets = context.routes.resolve_all(job.deliver, job.origin)
+        chats = [str(context.routes.heard_as(target)) for target in targets]
     except NotSetUp:
         # An imported job may name a platform that is not set up yet. Its chat is then taken as it is written.
         if job.origin and job.deliver == "origin":

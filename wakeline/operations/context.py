@@ -4,8 +4,10 @@ from copy import copy
 from functools import cached_property
 
 from wakeline.access.routes import Platforms, Routes
+from wakeline.common.errors import StoreUnavailable
 from wakeline.config.home import Profile
 from wakeline.model.job_changes import WAKELINE, Author
+from wakeline.model.targets import Target
 from wakeline.store import Store
 
 
@@ -19,7 +21,7 @@ class Context:
     def __init__(self, profile: Profile, platforms: Platforms, store: Store | None = None) -> None:
         self.profile = profile
         self.platforms = platforms
-        self.routes = Routes(profile, platforms)
+        self.routes = Routes(profile, platforms, self._heard_as)
         self._store = store
 
     def by(self, author: Author) -> "Context":
@@ -27,6 +29,14 @@ class Context:
         context = copy(self)
         context.author = author
         return context
+
+    def _heard_as(self, target: Target) -> Target:
+        try:
+            return self.store.chat_names.heard_as(self.profile.name, target)
+        except StoreUnavailable:
+            if self._store:  # a service waits for Redis, while a command such as `send` works without it
+                raise
+            return target
 
     @cached_property
     def store(self) -> Store:

@@ -192,7 +192,7 @@ def _check_deliver(grant: Grant, job: Job) -> None:
     """Results may go only where the maker's go, or to a target that the owner has allowed."""
     allowed = _allowed_for_results(grant)
     for target in grant.context.routes.resolve_all(job.deliver, job.origin):
-        if target not in allowed:
+        if not _is_among(grant, target, allowed):
             raise _not_granted("deliver", shown_target(str(target)), setting="targets")
 
 
@@ -204,8 +204,14 @@ def _check_alert_to(grant: Grant, job: Job) -> None:
     allowed = _allowed_for_results(grant)
     allowed.update(routes.resolve_all(maker.alert_to or "local", maker.origin))
     for target in routes.resolve_all(job.alert_to, job.origin):
-        if target not in allowed:
+        if not _is_among(grant, target, allowed):
             raise _not_granted("alert_to", shown_target(str(target)), setting="targets")
+
+
+def _is_among(grant: Grant, target: Target, allowed: set[Target]) -> bool:
+    """Whether the target is an allowed chat, also under another spelling that is already known."""
+    heard_as = grant.context.routes.heard_as
+    return target in allowed or heard_as(target) in map(heard_as, allowed)
 
 
 def _allowed_for_results(grant: Grant) -> set[Target]:

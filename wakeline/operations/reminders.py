@@ -20,7 +20,8 @@ def list_reminders(context: Context, chat: str) -> list[StoredJob]:
     @cache
     def leads_here(deliver: str, origin: Origin | None) -> bool:
         try:
-            return [str(target) for target in context.routes.resolve_all(deliver, origin)] == [chat]
+            targets = context.routes.resolve_all(deliver, origin)
+            return [str(context.routes.heard_as(target)) for target in targets] == [chat]
         except BadInput:  # its platform is not set up, so it is not this chat's
             return False
 

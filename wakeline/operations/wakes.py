@@ -35,11 +35,11 @@ class ChatState:
 
 
 def one_chat(context: Context, text: str) -> Target:
-    """The chat that the text names. Raises BadInput if it names several."""
+    """The chat that the text names, spelled as it is heard. Raises BadInput if it names several."""
     targets = context.routes.resolve_all(parse_targets(text))
     if len(targets) > 1:
         raise BadInput(f"this names {len(targets)} chats", "Name one.", field="chat")
-    return targets[0]
+    return context.routes.heard_as(targets[0])
 
 
 def wake_entry(

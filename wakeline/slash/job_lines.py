@@ -73,7 +73,7 @@ def _warnings(request: Request, stored: StoredJob) -> list[str]:
     # Others may read the chat, so a file is named only by its place in the home.
     warnings = [text.replace(f"{profile.home.root}/", "") for text in cautions(request.context, job)]
     warnings += [text.removeprefix("schedule: ") for text in time_warnings(job, stored.created_at)]
-    if stored.next_run_at and not job.urgent:
+    if stored.next_run_at and not job.urgent and not job.digest:
         held = held_until(job, profile.settings, stored.next_run_at)
         if held:
             warnings.append(f"Quiet hours will hold its next message until {request.time_words.say(held)}.")

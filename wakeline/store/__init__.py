@@ -16,6 +16,7 @@ from wakeline.store.access import RedisAccess
 from wakeline.store.attempts import Attempts
 from wakeline.store.audit import Audits
 from wakeline.store.bundles import Bundles
+from wakeline.store.chat_names import ChatNames
 from wakeline.store.chats import Chats
 from wakeline.store.clock import Clock
 from wakeline.store.connection import Connection
@@ -69,6 +70,7 @@ class Store:
         self.metrics = MetricCounts(self.connection)
         self.watchers = Watchers(self.connection)
         self.chats = Chats(self.connection)
+        self.chat_names = ChatNames(self.connection)
         self.services = Services(self.connection)
         self.dashboard_queries = DashboardQueries(self.connection)
         self.profiles = Profiles(self.connection)

@@ -11,6 +11,7 @@ from wakeline.model.heartbeats import Service
 from wakeline.model.jobs import load_job
 from wakeline.model.messages import digest
 from wakeline.model.targets import Target
+from wakeline.store.chat_names import ChatNames
 from wakeline.store.connection import Connection, optional_time
 from wakeline.store.jobs import stored_from
 from wakeline.store.keys import key
@@ -64,6 +65,8 @@ class Audits:
 
         The report goes into that chat's transcript, so that the agent can be asked about it.
         """
+        if said:
+            said = ChatNames(self._redis).heard_as(profile, said[0]), said[1]
         self._redis.call(
             "save_findings",
             profile=profile,

@@ -134,6 +134,11 @@ _MESSAGE = {
     "created_at": "When it was made.",
     "waiting_since": "When it last entered its chat's line.",
     "held_until": "While it is held, when it is to enter the line.",
+    "digest_target": "For a result that waits for a digest, the id of its target, as in the key `quiet_jobs`.",
+    "digest_at": "When that digest is due. Quiet hours may hold it for longer.",
+    "result_at": "When that result's run ended.",
+    "sections": "For a digest, a JSON list with the `Content` of each result in it.",
+    "quiet_jobs": "For a digest, how many other jobs ran quietly.",
     "closed": "Flag: no more alerts may join it.",
     "sender": "The token of the lease that has begun to send it, until the outcome is stored.",
     "first_try": "When its current part was first tried.",
@@ -281,6 +286,7 @@ HASHES: dict[str, dict[str, str]] = {
     "message": _MESSAGE,
     "chat": _CHAT,
     "alert_groups": _ALERT_GROUPS,
+    "heard_as": {"{target}": "{target, heard_as} in JSON: it, and the spelling under which it is heard."},
     "unreported": {"{chat}": "The chat's last dead message, of which no other chat could be told."},
 }
 

@@ -186,6 +186,7 @@ class Jobs:
                 id=job.id,
                 revision=stored.revision,
                 fields=fields,
+                chat=job.chat,
                 due_at=look_at,
                 on_boot=job.schedule.kind == "reboot",
                 change=_change_args(note),

@@ -85,6 +85,9 @@ _PER_PROFILE = {
     "chat": "chat:{chat}",  # hash: lease, pace and trouble of one chat
     "chat_line": "chat-line:{chat}",  # list: the messages that wait for one chat, in order
     "alert_groups": "burst:{target}",  # hash, expires: a target's open groups of alerts
+    "quiet_jobs": "quiet-jobs:{target}",  # zset, expires: the jobs that ran quietly, by the time of their digest
+    "heard_as": "heard-as",  # hash: a target -> the other spelling under which Wakeline hears that chat
+    "unchecked_chats": "unchecked-chats",  # set: the targets for which a bridge has yet to look that spelling up
     "unreported": "unreported",  # hash: chat -> its last dead message, if no other chat could be told of that
     "turn_jobs": "turn-jobs",  # set: the job ids of chats' turns that have not ended
     "findings": "findings",  # string: the auditor's open findings, and what each chat has been told, in JSON

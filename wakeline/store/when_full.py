@@ -6,7 +6,15 @@ Redis refuses the writes of all other scripts, so no new work begins.
 # These add only as much as the work that has already begun.
 _ENDING_WORK = {"renew", "finish", "rescue", "fail_dead_worker", "charge_spend", "cancel_run"}
 _PUTTING_BACK = {"wait_out_outage", "decline_run"}
-_SENDING = {"commit_decisions", "take_chats", "renew_chats", "begin_send", "end_send", "link_key"}
+_SENDING = {
+    "commit_decisions",
+    "take_chats",
+    "renew_chats",
+    "begin_send",
+    "end_send",
+    "link_key",
+    "retime_digest",
+}
 _MAKING_ROOM = {
     "mark_grown",
     "prune_job_runs",

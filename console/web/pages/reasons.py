@@ -16,6 +16,7 @@ _UNSENT = {
     "cancelled": "The run was cancelled.",
     "restored": "The run was restored from a backup, and may have been told already.",
     "quiet_hours": "It is held until quiet hours end.",
+    "digest": "It waits for the digest.",
     "grouped": "It is held for a moment, to go out with other alerts in one message.",
 }
 _SHORT_REASONS = {
@@ -29,6 +30,7 @@ _SHORT_REASONS = {
     "outage": "a reported outage",
     "no_home_channel": "no home channel",
     "quiet_hours": "quiet hours",
+    "digest": "for the digest",
 }
 _AWAITED = {
     "model": "the model",

@@ -118,6 +118,7 @@ class FeishuSender(Platform):
         server = credentials.get("FEISHU_API_URL", server).rstrip("/")
         self._robots = Robots("feishu", credentials, server, "/open-apis/bot/v2/hook", None)
         self._missing_app_variables = [name for name in _APP_VARIABLES if name not in credentials]
+        self.chat_ids: dict[str, str] = {}  # of the chats that it has sent to, by their targets' spelling
         self.app = FeishuApp(server, *(credentials.get(name, "") for name in _APP_VARIABLES))
 
     def target(self, address: str) -> Target:
@@ -232,7 +233,10 @@ class FeishuSender(Platform):
             body = _app_body(form, outgoing.key, recipient[1])
             query = {"receive_id_type": recipient[0]}
             posted = self.app.call("POST", "/im/v1/messages", params=query, content=body)
-        return Accepted((posted.get("data") or {}).get("message_id"))
+        message = posted.get("data") or {}
+        if message.get("chat_id"):
+            self.chat_ids[target.chat] = message["chat_id"]
+        return Accepted(message.get("message_id"))
 
     def _message_in(self, thread: str) -> str:
         """The id of a message in a thread. The API cannot send to a thread, only reply to a message in it."""

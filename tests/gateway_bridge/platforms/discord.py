@@ -78,6 +78,9 @@ class Discord(StandIn):
             case "POST", "api", "v10", "users", "@me", "channels":
                 known = request.json["recipient_id"] == PERSON
                 return Reply({"id": DIRECT, "type": 1}) if known else error(404, 10013, "Unknown User")
+            case "GET", "api", "v10", "channels", channel:
+                direct = {"type": 1, "recipients": [{"id": PERSON}]}
+                return Reply(direct if channel == DIRECT else {"type": 0, "guild_id": SERVER})
             case "GET", "api", "v10", "users", "@me":
                 return Reply({"id": "1", "username": "Wakeline", "bot": True})
             case "GET", "api", "v10", "users", "@me", "guilds":

@@ -108,8 +108,6 @@ class Gateway(WithSocket, Discord):
             case "gateway", "bot":
                 limit = {"total": 1000, "remaining": self.remaining, "reset_after": 3_600_000}
                 return Reply({"url": self.socket_url, "shards": 1, "session_start_limit": limit})
-            case "channels", channel:
-                return Reply({"type": 1} if channel == DIRECT else {"type": 0, "guild_id": SERVER})
             case "channels", channel, "messages":
                 if self.history_failures:
                     return self.history_failures.pop(0)

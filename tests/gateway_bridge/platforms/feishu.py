@@ -146,7 +146,8 @@ class App(_Feishu):
             self._uuids[uuid] = self.clock() + 3600
             self.places[place].append(message)
         self.last_message_id = f"om_sent{len(self.requests)}"
-        return success(data={"message_id": self.last_message_id})
+        chat_id = CHAT if place in (CHAT, THREAD) else DIRECT
+        return success(data={"message_id": self.last_message_id, "chat_id": chat_id})
 
 
 class CustomBot(_Feishu):

@@ -103,6 +103,11 @@ class Slack(StandIn):
     def conversations_open(self, fields):
         return {"channel": {"id": _IDS[fields["users"]]}}
 
+    def conversations_info(self, fields):
+        if fields["channel"] != DIRECT:
+            return error("channel_not_found")
+        return {"channel": {"id": DIRECT, "is_im": True, "user": PERSON}}
+
     def chat_delete(self, fields):
         del self._messages[fields["ts"]]
         return {}

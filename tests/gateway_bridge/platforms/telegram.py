@@ -71,6 +71,7 @@ class Telegram(StandIn):
         self.messages, self.updates, self.conflict = {}, [], None
         self.update_ids, self._message_ids, self._polls = count(500), count(1), 0
         self.allowed_updates, self.longest_poll = [], 50
+        self.public_names = {"@forum": FORUM}
         self._changed = Condition(self._lock)
 
     def __exit__(self, *details):
@@ -122,6 +123,11 @@ class Telegram(StandIn):
     def getMe(self, fields):
         return {"id": 123456, "is_bot": True, "first_name": "Wakeline", "username": "wakeline_bot"}
 
+    def getChat(self, fields):
+        if fields["chat_id"] not in self.public_names:
+            return error(400, "Bad Request: chat not found")
+        return {"id": int(self.public_names[fields["chat_id"]]), "type": "supergroup"}
+
     def getUpdates(self, fields):
         if self.conflict:
             return error(409, self.conflict)
@@ -166,6 +172,7 @@ class Telegram(StandIn):
 
     def _post(self, fields, seen):
         chat, topic = str(fields["chat_id"]), int(fields.get("message_thread_id", 0))
+        chat = self.public_names.get(chat, chat)
         if chat == OLD_GROUP:
             upgraded = "Bad Request: group chat was upgraded to a supergroup chat"
             return error(400, upgraded, migrate_to_chat_id=int(FORUM))

@@ -63,7 +63,7 @@ def test_a_missing_permission_is_named(sender):
 def test_markdown_becomes_discords_with_no_preview(chat, sender):
     text = "## a\n\n#### b\n\n__c__ <https://a.org/x_y_> [d](https://a.org)\n\n|e|f|\n|-|-|\n|gg|h|\n\n````\n```\n````"
     sender.send(text, "markdown")
-    (request,) = chat.requests
+    (request,) = filter(chat.is_send, chat.requests)
     assert request.json["content"].split("\n\n") == [
         "## a",
         "**b**",

@@ -1,5 +1,5 @@
 -- Migrates one page of a profile's jobs, and their unfinished runs, from format 1 to 2. It is safe to repeat.
--- keys: jobs, job, job_runs, run, overlap_locks, wait_queue
+-- keys: jobs, job, job_runs, run, overlap_locks, wait_queue, unchecked_chats
 -- args: profile, after (the position of the last job of the page before)
 -- returns: the position to go on after, or false after the last page
 -- uses: migrate_1, paging
@@ -16,10 +16,19 @@ local function note_last_success(job)
   end
 end
 
+-- Format 1 took a chat's name and its id for two chats, so a bridge is asked to look up the chat of each wake.
+local function note_chat(job)
+  local is_readable, definition = pcall(cjson.decode, call('HGET', key.job(profile, job), 'job'))
+  if is_readable and type(definition.chat) == 'string' then
+    call('SADD', key.unchecked_chats(profile), definition.chat)
+  end
+end
+
 local page = page_after(key.jobs(profile), args.after, STEP)
 for i = 1, #page, 2 do
   migrate_policy(key.job(profile, page[i]))
   migrate_unfinished_runs(profile, page[i])
   note_last_success(page[i])
+  note_chat(page[i])
 end
 return next_position(page, STEP)

@@ -1,7 +1,7 @@
 -- Creates or replaces a job, unless it has changed since the caller read it.
 -- keys: job, jobs, named, file_jobs, profiles, due, boot_jobs, wakes, watchers, listeners, job_edits,
---       job_state_changes, removed_jobs; on a pause or an edit, those of its queued runs
--- args: profile, id, revision (0: a new job), fields, due_at, on_boot, change (see shared/job_changes.lua)
+--       job_state_changes, removed_jobs, unchecked_chats; on a pause or an edit, those of its queued runs
+-- args: profile, id, revision (0: a new job), fields, chat, due_at, on_boot, change (see shared/job_changes.lua)
 -- returns: whether it was written
 -- uses: end_run, pause_count, job_changes
 local function set_membership(set, member, belongs)
@@ -37,6 +37,7 @@ for field, moment in pairs(read(name, 'last_success_at', 'fired_at', 'scheduled_
   if tonumber(moment) > now then call('HSET', name, field, now) end
 end
 if policy.wake then call('SADD', key.wakes(profile, policy.talk), id) end
+if args.chat then call('SADD', key.unchecked_chats(profile), args.chat) end
 if fields.state == 'scheduled' then index_watcher(profile, id) end
 -- In a pause that is meant to end, a watcher keeps its baseline and collects events, so that it misses no change.
 local ends_pause = old.pause and fields.state == 'scheduled'
