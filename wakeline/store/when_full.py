@@ -14,7 +14,15 @@ _ENDING_WORK = {
     "write_journal",
 }
 _PUTTING_BACK = {"wait_out_outage", "decline_run", "ask_question", "advance_question", "answer_question"}
-_SENDING = {"commit_decisions", "take_chats", "renew_chats", "begin_send", "end_send", "link_key"}
+_SENDING = {
+    "commit_decisions",
+    "take_chats",
+    "renew_chats",
+    "begin_send",
+    "end_send",
+    "link_key",
+    "retime_digest",
+}
 _SENDING_BUTTONS = {"add_offer", "note_offer"}
 _MAKING_ROOM = {
     "mark_grown",

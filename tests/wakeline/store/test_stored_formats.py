@@ -35,6 +35,8 @@ NOT_IN_FORMAT_1 = {
     "sent_order",
     "offer",
     "offer_order",
+    *("questions", "question_line", "journal", "standing_approvals"),
+    *("quiet_jobs", "heard_as", "unchecked_chats"),
 }
 
 
