@@ -6,21 +6,41 @@ from dataclasses import dataclass
 from threading import Event
 from typing import ClassVar, Protocol
 
+from gateway_bridge.receiving.fetching import Fetcher
 from wakeline.model.chats import NO_REPLY, ReplyContext
+from wakeline.model.message_extras import ChatFile
 from wakeline.model.targets import Target
+
+
+def cannot_read(what: str) -> str:
+    """The `problem` of a message of a kind that Wakeline does not read."""
+    return f"I cannot read {what}. Send text, a photo, a document or a voice note."
+
+
+@dataclass(frozen=True)
+class Quote:
+    """The message that another replies to, or that began its thread."""
+
+    text: str
+    sender: str = ""
+    files: tuple[ChatFile, ...] = ()
 
 
 @dataclass(frozen=True)
 class Incoming:
-    """A message that a person wrote. A receiver passes on no edits, and no messages of any bot."""
+    """A message that a person wrote. A receiver passes on each, even one that it cannot read, but none of a bot."""
 
     id: str  # unique within its chat, and unchanged if the platform delivers the message again
     chat: Target  # as the platform's adapter spells it; a reply goes there
     sender: str  # the id that goes into <PLATFORM>_ALLOWED_USERS; never a name that its owner can choose
     sender_name: str
-    text: str  # without the mention of the bot; an attachment is named in [brackets]
+    text: str  # without the mention of the bot; a sticker, a place or the like is described in [brackets]
     addressed: bool  # a direct chat, a mention of the bot, or a reply to it
     reply_context: ReplyContext = NO_REPLY
+    files: tuple[ChatFile, ...] = ()  # the bridge downloads them later, if the sender is allowed
+    quote: Quote | None = None
+    problem: str = ""  # why it cannot be read, in sentences for its writer
+    is_edit: bool = False  # this is the new text of the message with this `id`
 
 
 class Inbox(Protocol):
@@ -64,4 +84,11 @@ class BaseReceiver(ABC):
         """Receives until `stop` is set, and returns within a few seconds of that.
 
         When the connection ends, it returns or raises TryLater or Refused. The bridge calls it again after a pause.
+        """
+
+    @abstractmethod
+    def download(self, file: ChatFile, fetcher: Fetcher) -> None:
+        """Has the fetcher get a file that `run` announced, perhaps in another bridge. Raises TryLater or Refused.
+
+        The bot's token may go only to the platform's own host.
         """

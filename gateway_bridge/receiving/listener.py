@@ -6,11 +6,12 @@ from contextlib import suppress
 from threading import Event, Thread
 
 from gateway_bridge.platform import Refused, TryLater
-from gateway_bridge.receiver import BaseReceiver, Incoming
+from gateway_bridge.receiver import BaseReceiver, Incoming, Quote
 from gateway_bridge.sending.pace import backoff
 from gateway_bridge.sending.prepared_message import masked_errors
 from wakeline.common.errors import BadInput
 from wakeline.common.masking import Mask, secret_values
+from wakeline.model.message_extras import MessageExtras
 from wakeline.model.messages import Notice, digest
 from wakeline.model.slash_names import OUR_OWN, command_name
 from wakeline.model.targets import Target
@@ -105,8 +106,20 @@ class Listener:
                 incoming.text,
                 str(chat) if wants_reply else None,
                 reply_context=incoming.reply_context,
+                extras=self._extras(incoming),
+                is_edit=incoming.is_edit,
             )
         )
+
+    def _extras(self, incoming: Incoming) -> MessageExtras:
+        """The files of the message that it replies to come too, unless a stranger sent those."""
+        quote, files = incoming.quote or Quote(""), incoming.files
+        if self._allowed(quote.sender):
+            files += tuple(
+                file.model_copy(update={"is_quoted": True, "is_voice": False}) for file in quote.files
+            )
+        quoted_text = " ".join([quote.text, *(file.label for file in quote.files)])
+        return MessageExtras(files=files, quote=quoted_text, problem=incoming.problem)
 
     def typing(self, chat: Target, sender: str) -> None:
         if self._allowed(sender):

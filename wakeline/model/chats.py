@@ -12,6 +12,9 @@ from wakeline.model.targets import shown_target
 from wakeline.schedules import Once
 
 MAX_MESSAGE = 20_000
+EDITED = "[an earlier message, edited]"  # what the new text starts with in a transcript
+HEARD = "> 🎤 "  # starts the line of a reply that shows what was heard in a recording
+SENT_START = 500  # how many characters of a sent message are remembered with its id
 
 
 class TranscriptLine(Record):
@@ -36,9 +39,11 @@ NO_REPLY = ReplyContext()
 class SentMessage(Record):
     """Where a message of ours came from. It is found by the id that the platform gave it, when somebody replies."""
 
+    message_id: str | None = None  # its id in the outbox
     job_id: str | None = None
     run_id: str | None = None
     is_reminder: bool = False
+    start: str = ""  # the start of its text, since not every platform shows a bot what it wrote
 
 
 def conversation_id(chat: str) -> str:

@@ -1,12 +1,15 @@
 """Takes in a person's chat message or an event, and stores it so that a turn or a watcher's job runs."""
 
+import re
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 
 from wakeline.access.programs import mask_for
 from wakeline.common.errors import BadInput, StoreUnavailable, quoted
-from wakeline.model.chats import MAX_MESSAGE, NO_REPLY, ReplyContext, turn_job
+from wakeline.model.chats import EDITED, MAX_MESSAGE, NO_REPLY, ReplyContext, turn_job
+from wakeline.model.files import UNKNOWN_TYPE, media_type, safe_name, unused_name
+from wakeline.model.message_extras import NO_EXTRAS, ChatFile, MessageExtras
 from wakeline.model.slash_names import SlashCommand, command_name, is_command
 from wakeline.model.targets import Target
 from wakeline.operations.context import Context
@@ -15,15 +18,33 @@ from wakeline.schedules import EVENT_NAME
 
 _MAX_PAYLOAD = 64_000
 _MAX_SENDER = 100
+_MEDIA_TYPE = re.compile(r"[\w.+-]{1,100}/[\w.+-]{1,100}", re.ASCII)
+_NO_TEXT = "[no text]"
+_EMPTY = "I found nothing to read in that message. Send text, a photo, a document or a voice note."
+_NO_EDITS = (
+    "I do not act on an edit, so that nothing is done twice. To have it answered, send it as a new message."
+)
 
 
 def _clean(context: Context, text: str, limit: int) -> str:
-    """The text without NUL characters, with secrets masked, and cut to the limit."""
+    """The text without NUL characters or halves of characters, with secrets masked, and cut to the limit."""
     mask = mask_for(context.profile, context.store.connection.url)
-    text = mask.text(text.replace("\0", "")).strip()
+    text = mask.text(text.replace("\0", "").encode(errors="replace").decode()).strip()
     if len(text) > limit:
         return f"{text[:limit]}\n[cut]"
     return text
+
+
+def _clean_files(context: Context, files: Iterable[ChatFile]) -> tuple[ChatFile, ...]:
+    """The files with names that are safe and differ, and with plain media types. A sender can choose both."""
+    cleaned: dict[str, ChatFile] = {}
+    for file in files:
+        name = unused_name(safe_name(_clean(context, file.name, MAX_MESSAGE)), set(cleaned))
+        type = file.type.partition(";")[0].strip().lower()
+        if type == UNKNOWN_TYPE or not _MEDIA_TYPE.fullmatch(type):
+            type = media_type(name)
+        cleaned[name] = file.model_copy(update={"name": name, "type": type})
+    return tuple(cleaned.values())
 
 
 def receive_message(
@@ -36,23 +57,51 @@ def receive_message(
     *,
     watched: bool = False,
     reply_context: ReplyContext = NO_REPLY,
+    extras: MessageExtras = NO_EXTRAS,
+    is_edit: bool = False,
 ) -> str | None:
     """Stores a person's message, and returns the id of the run that will answer it.
 
     With no `reply_to`, the message was not meant for Wakeline, and only goes into the transcript.
     `watched` says that the caller will wait for that run and read the reply from it.
     """
-    text, settings = _clean(context, text, MAX_MESSAGE), context.profile.settings
+    text = _clean(context, text, MAX_MESSAGE)
+    extras = MessageExtras(
+        files=_clean_files(context, extras.files),
+        quote=_clean(context, extras.quote, MAX_MESSAGE),
+        problem=extras.problem,
+        was_cut=len(text) > MAX_MESSAGE,
+    )
+    text = " ".join([text, *(file.label for file in extras.files if not file.is_quoted)]).strip()
     if not text:
-        return None
+        if watched or not reply_to:
+            return None
+        text = _NO_TEXT
+        if extras == NO_EXTRAS:
+            extras = MessageExtras(problem=_EMPTY)
+    if is_edit:
+        extras = MessageExtras(problem=_NO_EDITS)
     turn = None
     if reply_to:
-        command = is_command(text, _plugin_commands(context, text, watched))
-        turn = turn_job(str(chat), text, reply_to, settings.zone, context.store.now(), command=command)
+        command = _is_command(context, text, extras, watched)
+        if command or extras.problem:  # nothing would read the files, so they are not downloaded
+            extras = extras.model_copy(update={"files": ()})
+        task = f"{EDITED} {text}" if is_edit else text
+        zone = context.profile.settings.zone
+        turn = turn_job(str(chat), task, reply_to, zone, context.store.now(), command=command)
     name = _clean(context, sender, _MAX_SENDER)
     return context.store.chats.receive_message(
-        context.profile.name, chat, message_id, name, text, turn, reply_context
+        context.profile.name, chat, message_id, name, text, turn, reply_context, extras, is_edit=is_edit
     )
+
+
+def _is_command(context: Context, text: str, extras: MessageExtras, watched: bool) -> bool:
+    if extras.problem:
+        return False
+    # With files it must be known now, since they are downloaded only for the agent. So plugins' commands take none.
+    if any(not file.is_quoted for file in extras.files):
+        return is_command(text, ())
+    return is_command(text, _plugin_commands(context, text, watched))
 
 
 def _plugin_commands(context: Context, text: str, watched: bool) -> Collection[str] | None:
@@ -80,7 +129,9 @@ def pass_to_agent(context: Context, run_id: str) -> None:
             one_chat(context, job.chat or ""),
             ReplyContext(run.replies_to, run.thread_start),
         )
-        store.chats.receive_message(profile, chat, run_id, run.sender or "", text, turn, reply_context)
+        store.chats.receive_message(
+            profile, chat, run_id, run.sender or "", text, turn, reply_context, run.extras
+        )
 
 
 def say(context: Context, chat: Target, text: str) -> str:

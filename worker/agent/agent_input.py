@@ -3,15 +3,18 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, BinaryIO
 
 from wakeline.common.errors import WakelineError
+from wakeline.model.files import RunFile
 from wakeline.model.runs import PromptMessage, Response, Run, ToolCall
 from wakeline.operations.context import Context
+from wakeline.operations.files import open_file
 from wakeline.operations.incoming import raise_event
 from wakeline.store.outage_names import may_wait, model_outage
 from worker.agent.deadline import Deadline
 from worker.agent.meter import Meter
+from worker.agent.received.images import Picture
 from worker.output import Output
 from worker.run_environment import RunEnvironment
 
@@ -39,6 +42,9 @@ class AgentInput:
     prompt: list[PromptMessage] = field(default_factory=list)
     tools_offered: list[str] = field(default_factory=list)
     model_is_down: str | None = None  # why the last request failed, if the cause is temporary
+    # For a chat's turn: the person's message with what was read of its files, in place of the job's prompt.
+    request: str | None = None
+    pictures: list[Picture] = field(default_factory=list)
 
     @property
     def has_started(self) -> bool:
@@ -55,6 +61,10 @@ class AgentInput:
         with suppress(WakelineError):
             return self.context.store.outages.is_known(model_outage(self.run))
         return False
+
+    def open_file(self, run: Run, file: RunFile) -> BinaryIO:
+        source: BinaryIO = self.retry_until_available(lambda: open_file(self.context, run, file))
+        return source
 
     def trace(self, line: str) -> None:
         """Writes a line to the run's stderr, for whoever follows the run live."""

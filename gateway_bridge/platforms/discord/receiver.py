@@ -15,7 +15,9 @@ from gateway_bridge.platform import Refused, TryLater
 from gateway_bridge.platforms.discord.chats import DiscordChats, Session
 from gateway_bridge.platforms.discord.sender import TOKEN_FIX, DiscordSender
 from gateway_bridge.receiver import BaseReceiver, Inbox
+from gateway_bridge.receiving.fetching import Fetcher
 from gateway_bridge.receiving.socket import Closed, Socket, connect
+from wakeline.model.message_extras import ChatFile
 
 # Servers, their messages and typing, direct messages and their typing, Message Content
 _INTENTS = 1 << 0 | 1 << 9 | 1 << 11 | 1 << 12 | 1 << 14 | 1 << 15
@@ -182,6 +184,8 @@ class _Gateway:
             self._inbox.connected()
         elif name == "MESSAGE_CREATE":
             self._chats.message(event)
+        elif name == "MESSAGE_UPDATE":
+            self._chats.edit(event)
         elif name == "TYPING_START" and self._live:  # a replayed one is stale
             self._chats.typing(event)
         session.sequence = sequence or session.sequence
@@ -203,3 +207,10 @@ class DiscordReceiver(BaseReceiver):
 
     def run(self, inbox: Inbox, stop: Event) -> None:
         _Gateway(DiscordSender(self.credentials), inbox, stop).run()
+
+    def download(self, file: ChatFile, fetcher: Fetcher) -> None:
+        """The file's address is signed, and so needs no token. It works for a day."""
+        answer = fetcher.get(file.source)
+        if answer.status in (403, 404):
+            raise Refused("Discord no longer has it at that address", "Send it again.")
+        answer.check()

@@ -4,14 +4,25 @@ import json
 import re
 from collections.abc import Collection, Mapping
 from typing import Any
+from urllib.parse import quote
 
 from pydantic import BaseModel
 
+from gateway_bridge.receiver import cannot_read
 from wakeline.model.chats import ReplyContext
+from wakeline.model.message_extras import ChatFile
 from wakeline.model.targets import Target
 
 _MENTION = re.compile(r"(@_user_\d+)( ?)")
-_KINDS = {"img": "image", "media": "video", "interactive": "card", "merge_forward": "forwarded messages"}
+# The kinds of message, and of element in a rich text, that hold a file. Each has the name for one that has none.
+_FILE_NAMES = {
+    "image": "photo.jpg",
+    "img": "photo.jpg",
+    "audio": "voice.ogg",
+    "media": "video.mp4",
+    "file": "file",
+}
+_KINDS = {"interactive": "card", "merge_forward": "forwarded messages"}
 
 
 class Mention(BaseModel):
@@ -82,25 +93,61 @@ class FeishuMessage(BaseModel):
 
         return _MENTION.sub(named, self._words()).strip()
 
-    def _words(self) -> str:
+    @property
+    def files(self) -> tuple[ChatFile, ...]:
+        if self.msg_type == "post":
+            holders = [(element.get("tag", ""), element) for line in self._lines for element in line]
+        else:
+            holders = [(self.msg_type, self._fields)]
+        return tuple(self._file(kind, fields) for kind, fields in holders if kind in _FILE_NAMES)
+
+    @property
+    def problem(self) -> str:
+        if self.msg_type in (*_FILE_NAMES, "text", "post", "sticker", "location"):
+            return ""
+        return cannot_read(f"that kind of message ({_KINDS.get(self.msg_type, self.msg_type)})")
+
+    def _file(self, kind: str, fields: Mapping[str, Any]) -> ChatFile:
+        resource, key = "file", fields.get("file_key", "")
+        if kind in ("image", "img"):
+            resource, key = "image", fields.get("image_key", "")
+        return ChatFile(
+            name=fields.get("file_name") or _FILE_NAMES[kind],
+            source=f"{quote(self.message_id, safe='')}/resources/{quote(key, safe='')}?type={resource}",
+            is_voice=kind == "audio",
+        )
+
+    @property
+    def _fields(self) -> dict[str, Any]:
         try:
             content = json.loads(self.content)
         except ValueError:  # forwarded messages have a sentence there
-            content = {}
+            return {}
+        return content if isinstance(content, dict) else {}
+
+    @property
+    def _lines(self) -> list[list[dict[str, Any]]]:
+        return self._fields.get("content") or []
+
+    def _words(self) -> str:
+        fields = self._fields
         if self.msg_type == "text":
-            return str(content.get("text", ""))
+            return str(fields.get("text", ""))
         if self.msg_type == "post":
-            lines = ("".join(map(_element, line)) for line in content.get("content") or ())
-            return "\n".join([content.get("title") or "", *lines])
-        kind = _KINDS.get(self.msg_type, self.msg_type)
-        if isinstance(content, dict) and content.get("file_name"):
-            return f"[{kind}: {content['file_name']}]"
-        return f"[{kind}]"
+            lines = ("".join(map(_element, line)) for line in self._lines)
+            return "\n".join([fields.get("title") or "", *lines])
+        if self.msg_type == "location":
+            return f"[location: {fields.get('latitude')}, {fields.get('longitude')} {fields.get('name', '')}]"
+        if self.msg_type in _FILE_NAMES:
+            return ""
+        return f"[{_KINDS.get(self.msg_type, self.msg_type)}]"
 
 
 def _element(element: Mapping[str, Any]) -> str:
     """One element of a rich-text message, as plain text."""
     tag = element.get("tag", "")
+    if tag in _FILE_NAMES:
+        return ""
     if tag == "at":
         return str(element.get("user_id", ""))  # the mention's key
     if tag == "a" and element.get("href") != element.get("text"):

@@ -5,14 +5,20 @@ import logging
 import time
 from collections.abc import Mapping
 from threading import Event
+from typing import Any
 from urllib.parse import quote
 
+from pydantic import ValidationError
+
 from gateway_bridge.platform import Refused, TryLater
+from gateway_bridge.platforms.feishu.answers import read_answer
 from gateway_bridge.platforms.feishu.connection import connect
 from gateway_bridge.platforms.feishu.history import History
 from gateway_bridge.platforms.feishu.message import FeishuMessage
 from gateway_bridge.platforms.feishu.sender import FeishuSender
-from gateway_bridge.receiver import BaseReceiver, Inbox, Incoming
+from gateway_bridge.receiver import BaseReceiver, Inbox, Incoming, Quote
+from gateway_bridge.receiving.fetching import Fetcher
+from wakeline.model.message_extras import ChatFile
 
 log = logging.getLogger(__name__)
 
@@ -54,6 +60,14 @@ class FeishuReceiver(BaseReceiver):
                     history.note_pong()
                     inbox.connected()
 
+    def download(self, file: ChatFile, fetcher: Fetcher) -> None:
+        self._api.require_app()
+        url, token = self._api.app.url_and_token(f"/im/v1/messages/{file.source}")
+        answer = fetcher.get(url, token)
+        if answer.status != 200:
+            read_answer(answer, "FEISHU", token)
+            answer.check()
+
     def _catch_up(self, inbox: Inbox, history: History, stop: Event) -> None:
         if not history.behind:
             return
@@ -79,20 +93,39 @@ class FeishuReceiver(BaseReceiver):
         if not message.sender or message.msg_type == "system" or message.create_time < history.first:
             return
         mentioned = any(mention.id in self._own_ids for mention in message.mentions)
-        addressed = direct or mentioned or self._is_from_bot(message.parent_id)
+        parent = self._look_up(message.parent_id)
+        addressed = direct or mentioned or parent.get("sender", {}).get("id") in self._own_ids
         history.follow(message, direct)
-        # An event has no name for its sender, and asking for one needs access to the company's contacts.
-        sender, text = message.sender, message.text(self._own_ids)
         inbox.message(
-            Incoming(message.message_id, message.chat, sender, sender, text, addressed, message.reply_context)
+            Incoming(
+                id=message.message_id,
+                chat=message.chat,
+                sender=message.sender,
+                # An event has no name for its sender, and asking for one needs access to the company's contacts.
+                sender_name=message.sender,
+                text=message.text(self._own_ids),
+                addressed=addressed,
+                reply_context=message.reply_context,
+                files=message.files,
+                quote=self._quote(parent),
+                problem=message.problem,
+            )
         )
 
-    def _is_from_bot(self, message_id: str) -> bool:
+    def _look_up(self, message_id: str) -> dict[str, Any]:
+        """A message in the shape of a chat's history. Empty if it was recalled, or the app may not read it."""
         if not message_id:
-            return False
+            return {}
         try:
             answer = self._api.app.call("GET", f"/im/v1/messages/{quote(message_id, safe='')}")
-        except Refused:  # recalled, or the app may not read it
-            return False
-        items = (answer.get("data") or {}).get("items") or ()
-        return any(item.get("sender", {}).get("id") in self._own_ids for item in items[:1])
+        except Refused:
+            return {}
+        items = (answer.get("data") or {}).get("items") or [{}]
+        return dict(items[0])
+
+    def _quote(self, item: Mapping[str, Any]) -> Quote | None:
+        try:
+            message = FeishuMessage.from_history(item)
+        except ValidationError:
+            return None
+        return Quote(message.text(self._own_ids), message.sender, message.files)

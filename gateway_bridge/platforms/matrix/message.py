@@ -2,14 +2,21 @@
 
 import html
 import re
+from collections.abc import Mapping
+from typing import Any
 from urllib.parse import unquote
 
 from pydantic import BaseModel, Field
 
+from gateway_bridge.platforms.matrix.downloads import MEDIA_ADDRESS
+from gateway_bridge.receiver import cannot_read
 from wakeline.model.chats import ReplyContext
+from wakeline.model.files import UNKNOWN_TYPE, media_type
+from wakeline.model.message_extras import ChatFile
 
-_ATTACHMENTS = {"m.image": "image", "m.file": "file", "m.audio": "audio", "m.video": "video"}
-_EVENT_ID = re.compile(r"\$[!-~]{1,254}")
+# The types of message that hold a file, each with the media type for one that names none.
+_FILE_TYPES = {"m.image": "image/jpeg", "m.file": "", "m.audio": "audio/ogg", "m.video": "video/mp4"}
+EVENT_ID = re.compile(r"\$[!-~]{1,254}")
 _QUOTED_REPLY = re.compile(r"\A> (?:\* )?<@.*\n(?:>.*\n)*\n?")
 _PILL = re.compile(r"""<a href=["']https://matrix\.to/#/([^"'?<>]+)[^<>]*>([^<]*)</a>""")
 
@@ -34,13 +41,51 @@ class MatrixMessage(BaseModel):
     body: str
     formatted_body: str | None = None
     filename: str | None = None
+    url: str = ""
+    info: Any = None
+    geo_uri: str = ""
+    voice: Any = Field(None, alias="org.matrix.msc3245.voice")
+    new_content: dict[str, Any] | None = Field(None, alias="m.new_content")
     relation: _Relation = Field(_Relation.model_validate({}), alias="m.relates_to")
     mentions: _Mentions = Field(_Mentions(), alias="m.mentions")
 
+    @classmethod
+    def of(cls, event: Mapping[str, Any]) -> "MatrixMessage":
+        """Raises ValidationError if the event is redacted, malformed, or of a kind that has no body."""
+        content = event.get("content")
+        if event.get("type") == "m.sticker" and isinstance(content, dict):
+            content = content | {"msgtype": "m.sticker"}
+        return cls.model_validate(content)
+
     @property
-    def is_new_and_human(self) -> bool:
-        """False for an edit or a notice. Matrix marks no account as a bot, but bots are asked to send notices."""
-        return self.msgtype != "m.notice" and self.relation.rel_type != "m.replace"
+    def is_from_bot(self) -> bool:
+        """Matrix marks no account as a bot, but bots are asked to send notices."""
+        return self.msgtype == "m.notice"
+
+    @property
+    def edited_event(self) -> str:
+        """The id of the message that this one replaces. Empty unless it is an edit."""
+        if self.relation.rel_type != "m.replace":
+            return ""
+        return self.relation.event_id
+
+    @property
+    def files(self) -> tuple[ChatFile, ...]:
+        if self.msgtype not in _FILE_TYPES or self.problem:
+            return ()
+        name = self.filename or self.body
+        type = _FILE_TYPES[self.msgtype]
+        if media_type(name) != UNKNOWN_TYPE:
+            type = media_type(name)
+        if isinstance(self.info, dict) and isinstance(self.info.get("mimetype"), str):
+            type = self.info["mimetype"]
+        return (ChatFile(name=name, source=self.url, type=type, is_voice=self.voice is not None),)
+
+    @property
+    def problem(self) -> str:
+        if self.msgtype in _FILE_TYPES and not MEDIA_ADDRESS.fullmatch(self.url):
+            return cannot_read("a file that is encrypted, or is not on a homeserver")
+        return ""
 
     @property
     def thread(self) -> str:
@@ -58,7 +103,7 @@ class MatrixMessage(BaseModel):
     @property
     def related_events(self) -> list[str]:
         """The ids of the event that it replies to, and of its thread's first event."""
-        return list(filter(_EVENT_ID.fullmatch, dict.fromkeys((self.relation.reply.event_id, self.thread))))
+        return list(filter(EVENT_ID.fullmatch, dict.fromkeys((self.relation.reply.event_id, self.thread))))
 
     def read(self, bot: str, bot_name: str) -> tuple[str, bool]:
         """Its text without the mention of the bot, and whether it had one."""
@@ -77,8 +122,10 @@ class MatrixMessage(BaseModel):
             if found:
                 mentioned = True
                 break
-        kind = _ATTACHMENTS.get(self.msgtype)
-        if kind:
-            caption = text if self.filename not in (None, self.body) else ""
-            text = f"[{kind}: {self.filename or self.body}] {caption}"
+        if self.msgtype in _FILE_TYPES and self.filename in (None, self.body):
+            text = ""  # the body is the file's name, and no caption
+        elif self.msgtype == "m.sticker":
+            text = f"[sticker: {text}]"
+        elif self.msgtype == "m.location":
+            text = f"[location: {self.geo_uri.removeprefix('geo:')}] {text}"
         return text.strip(), mentioned

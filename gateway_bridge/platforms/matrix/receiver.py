@@ -4,25 +4,32 @@ import json
 import logging
 import secrets
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 from threading import Event
 from typing import Any
 
 from pydantic import ValidationError
 
+from gateway_bridge.platform import Refused, TryLater
 from gateway_bridge.platform_kit import http
+from gateway_bridge.platforms.matrix.downloads import download_file
 from gateway_bridge.platforms.matrix.invitations import Invitations
-from gateway_bridge.platforms.matrix.message import MatrixMessage
+from gateway_bridge.platforms.matrix.message import EVENT_ID, MatrixMessage
 from gateway_bridge.platforms.matrix.sender import Denied, MatrixSender
-from gateway_bridge.platforms.matrix.timeline import FILTER, RoomEvent, new_events
-from gateway_bridge.receiver import BaseReceiver, Inbox, Incoming
+from gateway_bridge.platforms.matrix.timeline import FILTER, SAID, RoomEvent, new_events
+from gateway_bridge.receiver import BaseReceiver, Inbox, Incoming, Quote, cannot_read
 from gateway_bridge.receiving import long_poll as _long_poll
+from gateway_bridge.receiving.fetching import Fetcher
 from wakeline.common.errors import BadInput
+from wakeline.model.message_extras import ChatFile
+from wakeline.model.messages import digest
 from wakeline.model.targets import Target
 
 log = logging.getLogger(__name__)
 
 _NOTHING = {"not_types": ["*"]}
+_ENCRYPTION_FIX = "Make a room with encryption turned off, and invite the bot to it."
 
 
 class MatrixReceiver(BaseReceiver):
@@ -34,7 +41,7 @@ class MatrixReceiver(BaseReceiver):
         self._members: dict[str, dict[str, str]] = {}  # for each room, its members' display names by id
         self._typists: dict[str, list[str]] = {}
         self._last_chat: dict[tuple[str, str], Target] = {}  # by room and sender
-        self._encrypted: set[str] = set()
+        self._encrypted: dict[str, bool] = {}  # for each encrypted room, whether it has been told
 
     @property
     def bot(self) -> str:
@@ -61,6 +68,9 @@ class MatrixReceiver(BaseReceiver):
             if batch["next_batch"] != since:
                 since = batch["next_batch"]
                 inbox.save_cursor("since", since)
+
+    def download(self, file: ChatFile, fetcher: Fetcher) -> None:
+        download_file(self._api, file.source, fetcher)
 
     def _current_state(self) -> dict[str, Any]:
         """Who is typing and which invitations are open. A sync from a cursor tells only of changes."""
@@ -105,36 +115,81 @@ class MatrixReceiver(BaseReceiver):
         for event in events:
             if event["sender"] == self._me:
                 continue
-            if event["type"] == "m.room.message":
+            if event["type"] in SAID and event.get("content"):  # a redacted event has none
                 incoming = self._incoming(room, event)
                 if incoming:
                     inbox.message(incoming)
                     self._last_chat[room, incoming.sender] = incoming.chat
-            elif event["type"] == "m.room.encrypted" and room not in self._encrypted:
-                self._encrypted.add(room)
-                fix = "Make a room with encryption turned off, and invite the bot to it."
-                log.warning("The Matrix room %s is encrypted, so Wakeline cannot read it. %s", room, fix)
+            elif event["type"] == "m.room.encrypted":
+                self._tell_of_encryption(room, event)
+
+    def _tell_of_encryption(self, room: str, event: RoomEvent) -> None:
+        """Says once that the room cannot be read. The outbox sends nothing there, but this notice holds no secret."""
+        if room not in self._encrypted:
+            self._encrypted[room] = False
+            log.warning(
+                "The Matrix room %s is encrypted, so Wakeline cannot read it. %s", room, _ENCRYPTION_FIX
+            )
+        allowed = self.credentials.get("MATRIX_ALLOWED_USERS", "").replace(",", " ").split()
+        if event["sender"] in allowed and not self._encrypted[room]:
+            body = f"This room is encrypted, so I cannot read it. {_ENCRYPTION_FIX}"
+            path = ("rooms", room, "send", "m.room.message", digest("encrypted", event["event_id"]))
+            with suppress(Refused, TryLater):  # the next message there brings another try
+                self._api.call("PUT", *path, json={"msgtype": "m.notice", "body": body, "m.mentions": {}})
+                self._encrypted[room] = True
 
     def _incoming(self, room: str, event: RoomEvent) -> Incoming | None:
-        try:
-            message = MatrixMessage.model_validate(event.get("content"))
-            chat = self._api.target(f"{room}:{message.thread}" if message.thread else room)
-        except (ValidationError, BadInput):  # redacted or malformed
-            return None
-        if not message.is_new_and_human:
-            return None
         members, sender = self._members_of(room), event["sender"]
-        text, mentioned = message.read(self._me, members.get(self._me, ""))
-        addressed = (
-            mentioned
-            or members.keys() == {self._me, sender}
-            or any(
-                self._look_up(room, "event", other).get("sender") == self._me
-                for other in message.related_events
+        name, is_direct = members.get(sender) or sender, members.keys() == {self._me, sender}
+        try:
+            message = MatrixMessage.of(event)
+            edited = message.edited_event
+            if edited:
+                message = self._as_edited(room, edited, message)
+            chat = self._api.target(f"{room}:{message.thread}" if message.thread else room)
+        except (ValidationError, BadInput):
+            text, problem = "[a message of another kind]", cannot_read("that kind of message")
+            return Incoming(
+                event["event_id"], Target("matrix", room), sender, name, text, is_direct, problem=problem
             )
+        if message.is_from_bot:
+            return None
+        text, mentioned = message.read(self._me, members.get(self._me, ""))
+        related = {other: self._look_up(room, "event", other) for other in message.related_events}
+        context = message.reply_context
+        return Incoming(
+            id=edited or event["event_id"],
+            chat=chat,
+            sender=sender,
+            sender_name=name,
+            text=text,
+            addressed=mentioned
+            or is_direct
+            or any(other.get("sender") == self._me for other in related.values()),
+            reply_context=context,
+            files=message.files,
+            quote=self._quote(related.get(context.replies_to or message.thread, {})),
+            problem=message.problem,
+            is_edit=bool(edited),
         )
-        name = members.get(sender) or sender
-        return Incoming(event["event_id"], chat, sender, name, text, addressed, message.reply_context)
+
+    def _as_edited(self, room: str, edited: str, edit: MatrixMessage) -> MatrixMessage:
+        """The message with its new content. Only the original tells which thread it is in, and what it replies to."""
+        message = MatrixMessage.model_validate(
+            edit.new_content or {"msgtype": edit.msgtype, "body": edit.body}
+        )
+        if EVENT_ID.fullmatch(edited):
+            with suppress(ValidationError):
+                message.relation = MatrixMessage.of(self._look_up(room, "event", edited)).relation
+        return message
+
+    def _quote(self, event: RoomEvent) -> Quote | None:
+        try:
+            message = MatrixMessage.of(event)
+        except ValidationError:
+            return None
+        text, _ = message.read(self._me, "")
+        return Quote(text, event["sender"], message.files)
 
     def _members_of(self, room: str) -> dict[str, str]:
         if room not in self._members:

@@ -9,19 +9,22 @@ from threading import Event
 from typing import Any
 
 from gateway_bridge.platform import Refused, TryLater
+from gateway_bridge.platforms.slack.downloads import download_file, files_of
 from gateway_bridge.platforms.slack.sender import SlackSender, full_id
-from gateway_bridge.receiver import BaseReceiver, Inbox, Incoming
+from gateway_bridge.receiver import BaseReceiver, Inbox, Incoming, Quote
 from gateway_bridge.receiving.cursors import Cursors
+from gateway_bridge.receiving.fetching import Fetcher
 from gateway_bridge.receiving.socket import connect
 from wakeline.common.errors import BadInput
 from wakeline.model.chats import ReplyContext
-from wakeline.model.slash_names import OUR_OWN, command_name
+from wakeline.model.message_extras import ChatFile
 from wakeline.model.targets import Target
 
 log = logging.getLogger(__name__)
 
 _PING_SECONDS = 20
 _MAX_NAMES = 1000
+_MAX_THREADS = 100
 # The other subtypes of a message are edits and notices.
 _WRITTEN_BY_PEOPLE = (None, "file_share", "thread_broadcast", "me_message")
 _MARKUP = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
@@ -71,6 +74,7 @@ class _SlackChats:
         # For each chat whose history is being read: Slack's cursor for the next page, and the messages so far.
         self._unfinished_reads: dict[str, tuple[str, list[dict[str, Any]]]] = {}
         self._known_name = lru_cache(_MAX_NAMES)(self._ask_name)
+        self._known_thread_start = lru_cache(_MAX_THREADS)(self._ask_thread_start)
         address = adapter.credentials.get("SLACK_HOME_CHANNEL")
         if address:
             try:
@@ -85,6 +89,12 @@ class _SlackChats:
                     self.cursors.pin(f"{channel}:{home.thread}")
 
     def event(self, event: dict[str, Any]) -> None:
+        if event.get("subtype") == "message_changed":
+            # Slack also reports a change when a link gets its preview, or a thread a reply.
+            message = event.get("message", {})
+            if "edited" in message and message.get("text") != event.get("previous_message", {}).get("text"):
+                self._hand_over(event["channel"], message, is_edit=True)
+            return
         if event.get("type") not in ("message", "app_mention") or event.get("hidden"):
             return
         if "edited" in event:  # an edit can bring an app_mention
@@ -103,18 +113,17 @@ class _SlackChats:
             self.cursors.note_live_message(channel, position)
 
     def command(self, command: dict[str, Any]) -> None:
-        if command_name(command["command"]) in OUR_OWN:
-            user = command["user_id"]
-            self._inbox.message(
-                Incoming(
-                    id=command["trigger_id"],
-                    chat=self._chat(command["channel_id"], "", user),
-                    sender=user,
-                    sender_name=command.get("user_name") or user,
-                    text=f"{command['command']} {_plain(command.get('text', ''), self._name)}".strip(),
-                    addressed=True,
-                )
+        user = command["user_id"]
+        self._inbox.message(
+            Incoming(
+                id=command["trigger_id"],
+                chat=self._chat(command["channel_id"], "", user),
+                sender=user,
+                sender_name=command.get("user_name") or user,
+                text=f"{command['command']} {_plain(command.get('text', ''), self._name)}".strip(),
+                addressed=True,
             )
+        )
 
     def _read_page(self, chat: str, position: int, size: int) -> bool:
         """A channel's history comes newest first, so nothing is handed over before its last page."""
@@ -146,14 +155,18 @@ class _SlackChats:
             self.cursors.move(chat, newest)
         return True
 
-    def _hand_over(self, channel: str, message: dict[str, Any]) -> None:
+    def _hand_over(self, channel: str, message: dict[str, Any], *, is_edit: bool = False) -> None:
         user = message.get("user")
         if not user or user in (self._bot, "USLACKBOT") or message.get("bot_id"):
             return
         if message.get("subtype") not in _WRITTEN_BY_PEOPLE:
             return
         text, mentions = self._mention.subn("", message.get("text", ""))
-        files = (f"[{file.get('name') or 'file'}]" for file in message.get("files", ()))
+        shared = (
+            f"[forwarded: {_plain(other.get('text', ''), self._name)}]"
+            for other in message.get("attachments", ())
+            if other.get("is_share")
+        )
         thread = _thread(message)  # Slack has no other kind of reply
         self._inbox.message(
             Incoming(
@@ -161,11 +174,28 @@ class _SlackChats:
                 chat=self._chat(channel, thread, user),
                 sender=user,
                 sender_name=self._name(user),
-                text=" ".join([_plain(text, self._name).strip(), *files]).strip(),
+                text=" ".join([_plain(text, self._name).strip(), *shared]).strip(),
                 addressed=channel[0] == "D" or mentions > 0 or message.get("parent_user_id") == self._bot,
                 reply_context=ReplyContext(thread_start=full_id(channel, thread) if thread else None),
+                files=files_of(message),
+                quote=self._thread_start(channel, thread),
+                is_edit=is_edit,
             )
         )
+
+    def _thread_start(self, channel: str, thread: str) -> Quote | None:
+        """The thread's first message. If Slack does not give it, the reply goes on without."""
+        if thread:
+            with suppress(Refused, TryLater):
+                return self._known_thread_start(channel, thread)
+        return None
+
+    def _ask_thread_start(self, channel: str, thread: str) -> Quote | None:
+        page = self._adapter.call("conversations.replies", channel=channel, ts=thread, limit="1")
+        if not page["messages"]:
+            return None
+        first = page["messages"][0]
+        return Quote(_plain(first.get("text", ""), self._name), first.get("user", ""), files_of(first))
 
     def _chat(self, channel: str, thread: str, person: str) -> Target:
         """The chat, spelled as jobs name it, so that their messages and the replies share a transcript."""
@@ -194,6 +224,9 @@ class SlackReceiver(BaseReceiver):
     @property
     def bot(self) -> str:
         return self.credentials["SLACK_BOT_TOKEN"]
+
+    def download(self, file: ChatFile, fetcher: Fetcher) -> None:
+        download_file(SlackSender(self.credentials), file.source, fetcher)
 
     def run(self, inbox: Inbox, stop: Event) -> None:
         adapter = SlackSender(self.credentials)
