@@ -4,6 +4,7 @@ import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from threading import Event, Thread
 
 from websockets.exceptions import ConnectionClosed
@@ -31,7 +32,9 @@ class FakeInbox:
     def messages(self):
         first = {}
         for incoming in list(self.handed):
-            assert first.setdefault((incoming.chat, incoming.id), incoming) == incoming
+            # A repeat is the same, but for its quote, which the platform may have refused at first.
+            earlier = first.setdefault((incoming.chat, incoming.id), incoming)
+            assert replace(incoming, quote=earlier.quote) == earlier
         return list(first.values())
 
     @property

@@ -83,7 +83,7 @@ class SocketMode(WithSocket, Slack):
         parent, *replies = (
             one for one in self.history[fields["channel"]] if one.get("thread_ts") == fields["ts"]
         )
-        return self._page([parent, *(one for one in replies if one["ts"] > fields["oldest"])], fields)
+        return self._page([parent, *(one for one in replies if one["ts"] > fields.get("oldest", ""))], fields)
 
     def _page(self, messages, fields):
         if self.history_failures:

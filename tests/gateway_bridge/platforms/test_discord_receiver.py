@@ -50,8 +50,8 @@ def test_what_people_write(chat, inbox, start):
         chat.write("a bot", author={"id": "5", "username": "other", "bot": True})
         chat.write("a thread's name", type=18)
         chat.dispatch("MESSAGE_UPDATE", chat.history[CHANNEL][0] | {"content": "edited"})
-        chat.write("see", DIRECT, attachments=[{"filename": "a.png"}])
-        inbox.wait_for("see [a.png]")
+        chat.write("see", DIRECT, attachments=[{"filename": "a.png", "url": "a"}])
+        inbox.wait_for("see")
     assert {one.text: (one.chat.chat, one.addressed) for one in inbox.messages} == {
         "plain": (CHANNEL, False),
         "ask @Ada": (THREAD, True),
@@ -59,9 +59,22 @@ def test_what_people_write(chat, inbox, start):
         "<@&9> another role": (CHANNEL, False),
         "reply": (CHANNEL, True),
         "reply to nothing": (CHANNEL, False),
-        "see [a.png]": (f"@{PERSON}", True),
+        "see": (f"@{PERSON}", True),
     }
     assert {(one.sender, one.sender_name) for one in inbox.messages} == {(PERSON, "Ada")}
+
+
+def test_an_edit_and_the_answered_message_are_handed_over(chat, inbox, start):
+    with start():
+        reply = chat.write("why?", type=19, referenced_message=chat.write("report", author=ITSELF))
+        chat.dispatch(
+            "MESSAGE_UPDATE", reply | {"content": "how?", "edited_timestamp": "2026-01-01T00:00:00Z"}
+        )
+        until(lambda: len(inbox.handed) == 2)
+    assert [(one.id, one.text, one.quote.text, one.is_edit) for one in inbox.handed] == [
+        (reply["id"], "why?", "report", False),
+        (reply["id"], "how?", "report", True),
+    ]
 
 
 def test_a_direct_chat_that_is_home_keeps_the_spelling_of_home(chat, inbox, start):

@@ -126,8 +126,9 @@ def test_what_is_addressed_in_a_group_and_how_it_reads(app, inbox):
         ("@_user_1 /pulse", {"mentions": [BOT]}, ("/pulse", True)),
         ("why?", {"parent_id": report, "root_id": report}, ("why?", True)),
         ("what?", {"parent_id": "om_gone", "root_id": "om_gone"}, ("what?", False)),
-        (post, {"kind": "post", "mentions": [BOT]}, ("see [image]\nlog (http://a.test)", True)),
-        ({"file_name": "a.log"}, {"kind": "file"}, ("[file: a.log]", False)),
+        (post, {"kind": "post", "mentions": [BOT]}, ("see \nlog (http://a.test)", True)),
+        ({"file_name": "a.log"}, {"kind": "file"}, ("", False)),
+        ({}, {"kind": "merge_forward"}, ("[forwarded messages]", False)),
         ("another bot", {"sender": "cli_other"}, None),
     ]
     with running(app, inbox):
@@ -137,6 +138,9 @@ def test_what_is_addressed_in_a_group_and_how_it_reads(app, inbox):
             app.say(content, CHAT, **fields)
         until(lambda: not app.unacknowledged, 20)
     assert [(each.text, each.addressed) for each in inbox.messages] == [want for *_, want in cases if want]
+    assert [file.name for each in inbox.messages for file in each.files] == ["photo.jpg", "a.log"]
+    assert [each.text for each in inbox.messages if each.problem] == ["[forwarded messages]"]
+    assert inbox.messages[2].quote.text == "report"
     assert {str(each.chat) for each in inbox.messages} == {f"feishu:{CHAT}"}
 
 

@@ -107,11 +107,12 @@ def test_what_is_addressed_in_a_group_and_how_it_reads(scene, caplog):
         (f"> <{bot.id}> report\n> more\n\nwhy?", reply(report), ("why?", True)),
         (f"> <{server.owner.id}> ask {bot.id}\n\nno", reply(remark), ("no", False)),
         ("> my own quote\n\nyes", reply("$gone"), ("> my own quote\n\nyes", False)),
-        ("a.png", {"msgtype": "m.image"}, ("[image: a.png]", False)),
-        ("look", {"msgtype": "m.file", "filename": "a.log"}, ("[file: a.log] look", False)),
+        ("a.png", {"msgtype": "m.image", "url": "mxc://a.test/b"}, ("", False)),
+        ("look", {"msgtype": "m.file", "filename": "a.log", "url": "mxc://../config"}, ("look", False)),
+        ("Zoo", {"msgtype": "m.location", "geo_uri": "geo:52.5,13.3"}, ("[location: 52.5,13.3] Zoo", False)),
         ("notice", {"msgtype": "m.notice"}, None),
-        ("* edit", {"m.relates_to": {"rel_type": "m.replace", "event_id": remark}}, None),
-        ("malformed", {"formatted_body": [1]}, None),
+        ("* edit", {"m.relates_to": {"rel_type": "m.replace", "event_id": remark}}, ("* edit", False)),
+        ("malformed", {"formatted_body": [1]}, ("[a message of another kind]", False)),
     ]
     with scene.running():
         server.say(room, "its own", bot)
@@ -125,6 +126,14 @@ def test_what_is_addressed_in_a_group_and_how_it_reads(scene, caplog):
     assert received == [expected for *_, expected in cases if expected]
     assert (last.chat, last.addressed) == (Target("matrix", room, report), True)
     assert caplog.text.count("encryption turned off") == 1
+    assert str(server.messages(room)).count("encryption turned off") == 1
+    assert [file.name for each in scene.inbox.messages for file in each.files] == ["a.png"]
+    assert [each.text for each in scene.inbox.messages if each.problem] == [
+        "look",
+        "[a message of another kind]",
+    ]
+    assert [each.id for each in scene.inbox.messages if each.is_edit] == [remark]
+    assert last.quote.text == "report"
 
 
 def test_a_room_of_two_stops_being_direct_when_a_third_joins(scene):

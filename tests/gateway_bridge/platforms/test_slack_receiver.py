@@ -52,14 +52,14 @@ def test_what_people_write(chat, inbox, start):
         }
         chat.push("events_api", {"event": edit})
         chat.push("events_api", {"event": {"type": "reaction_added"}})
-        chat.write("see", DIRECT, subtype="file_share", files=[{"name": "a.png"}])
+        chat.write("see", DIRECT, subtype="file_share", files=[{"id": "F1", "name": "a.png"}])
         until(lambda: not chat.unacknowledged)
     assert [(one.text, str(one.chat), one.addressed) for one in inbox.messages] == [
         ("plain", f"slack:{CHANNEL}", False),
         ("hello", f"slack:{CHANNEL}", True),
         ("aside", f"slack:{CHANNEL}:{plain['ts']}", False),
         ("why?", f"slack:{CHANNEL}:{report['ts']}", True),
-        ("see [a.png]", f"slack:{PERSON}", True),
+        ("see", f"slack:{PERSON}", True),
     ]
     assert {(one.sender, one.sender_name) for one in inbox.messages} == {(PERSON, "Ada")}
 
@@ -87,6 +87,19 @@ def test_home_keeps_its_spelling_and_names_are_optional(chat, inbox, start):
     assert [(str(one.chat), one.sender_name) for one in inbox.messages] == [("slack:#general", PERSON)]
 
 
+def test_an_edit_and_the_threads_first_message_are_handed_over(chat, inbox, start):
+    with start():
+        reply = chat.write("why?", thread=chat.write("report", user=BOT, bot_id="B1"))
+        changed = {"type": "message", "subtype": "message_changed", "hidden": True, "channel": CHANNEL}
+        for now in (reply | {"attachments": [{}]}, reply | {"text": "how?", "edited": {"user": PERSON}}):
+            chat.push("events_api", {"event": changed | {"message": now, "previous_message": reply}})
+        until(lambda: not chat.unacknowledged)
+    assert [(one.text, one.quote.text, one.is_edit) for one in inbox.handed] == [
+        ("why?", "report", False),
+        ("how?", "report", True),
+    ]
+
+
 def test_slash_commands(chat, inbox, start):
     with start():
         chat.push("slash_commands", command("/pulse", "add in 2h a &amp; b"))
@@ -96,6 +109,7 @@ def test_slash_commands(chat, inbox, start):
     assert [(one.text, one.chat.chat, one.sender, one.addressed) for one in inbox.messages] == [
         ("/pulse add in 2h a & b", OTHER, PERSON, True),
         ("/cron", OTHER, PERSON, True),
+        ("/other", OTHER, PERSON, True),
     ]
 
 
