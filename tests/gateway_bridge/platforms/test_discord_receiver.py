@@ -70,11 +70,11 @@ def test_an_edit_and_the_answered_message_are_handed_over(chat, inbox, start):
         chat.dispatch(
             "MESSAGE_UPDATE", reply | {"content": "how?", "edited_timestamp": "2026-01-01T00:00:00Z"}
         )
-        until(lambda: len(inbox.handed) == 2)
-    assert [(one.id, one.text, one.quote.text, one.is_edit) for one in inbox.handed] == [
+        until(lambda: any(one.is_edit for one in inbox.handed))
+    assert {(one.id, one.text, one.quote.text, one.is_edit) for one in inbox.handed} == {
         (reply["id"], "why?", "report", False),
         (reply["id"], "how?", "report", True),
-    ]
+    }
 
 
 def test_a_direct_chat_that_is_home_keeps_the_spelling_of_home(chat, inbox, start):

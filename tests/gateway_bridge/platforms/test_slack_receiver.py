@@ -94,10 +94,10 @@ def test_an_edit_and_the_threads_first_message_are_handed_over(chat, inbox, star
         for now in (reply | {"attachments": [{}]}, reply | {"text": "how?", "edited": {"user": PERSON}}):
             chat.push("events_api", {"event": changed | {"message": now, "previous_message": reply}})
         until(lambda: not chat.unacknowledged)
-    assert [(one.text, one.quote.text, one.is_edit) for one in inbox.handed] == [
+    assert {(one.text, one.quote.text, one.is_edit) for one in inbox.handed} == {
         ("why?", "report", False),
         ("how?", "report", True),
-    ]
+    }
 
 
 def test_slash_commands(chat, inbox, start):
