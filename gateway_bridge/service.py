@@ -6,6 +6,7 @@ from threading import Event, Thread
 from gateway_bridge.catalog import Catalog
 from gateway_bridge.deciding.reader import EventReader
 from gateway_bridge.platform_kit.http import TIMEOUT_SECONDS
+from gateway_bridge.receiving.downloader import Downloader
 from gateway_bridge.receiving.listeners import Listeners
 from gateway_bridge.sending.alarm import RedisAlarm
 from gateway_bridge.sending.auditing import SHORTEST_INTERVAL, Auditing
@@ -47,6 +48,7 @@ class Bridge:
         )
         auditing = Auditing(self._home, self._catalog, self._store, service_runtime.id)
         service_runtime.every(SHORTEST_INTERVAL.total_seconds(), "Auditing", auditing.audit_if_due)
+        Downloader(self._home, self._catalog, service_runtime).start()
         listeners = Listeners(self._home, self._catalog, service_runtime)
         refresher = service_runtime.every(_RENEW_SECONDS, "Receiving from chats", listeners.refresh)
         while not service_runtime.stop.is_set():

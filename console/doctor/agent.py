@@ -6,6 +6,7 @@ from functools import partial
 from console.command_names import ADDED_AFTER_FIRST_RELEASE
 from console.doctor.models import examine_models
 from console.doctor.result import CheckResult, guarded
+from console.doctor.transcription import examine_transcription
 from wakeline.config.home import Profile
 from wakeline.model.slash_names import YIELDING_TO_PLUGINS
 from wakeline.plugins import load_plugins
@@ -14,7 +15,8 @@ from worker.public import try_mcp_servers
 
 def examine_agent(profile: Profile, *, ask: bool = False) -> list[CheckResult]:
     models = guarded("model", partial(examine_models, profile, ask=ask))
-    return [*models, *_plugins(profile), *_mcp_servers(profile)]
+    transcription = guarded("transcription", partial(examine_transcription, profile, ask=ask))
+    return [*models, *transcription, *_plugins(profile), *_mcp_servers(profile)]
 
 
 def _plugins(profile: Profile) -> Iterator[CheckResult]:

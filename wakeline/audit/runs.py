@@ -72,6 +72,9 @@ def _why_not_started(facts: JobFacts, job: Job, holder: LockHolder, situation: S
         return Cause(
             f"unlisted:{facts.id}", f"The beat does not know of the run. {repair(facts, situation)}", cleared
         )
+    if holder.waiting_for == "files":
+        text = "No bridge has downloaded the files of its message. See that one runs, and read its log."
+        return Cause("no-download", text, "no message waits for its files any more.")
     cause = no_worker(job.queue, situation) or no_beat(situation)
     if cause:
         return cause

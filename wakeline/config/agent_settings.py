@@ -10,6 +10,7 @@ from wakeline.common.errors import BadInput
 from wakeline.common.fields import Fields, Flag, Listed, Seconds, Text, Word, Words, field_name
 from wakeline.config.remote_agents import AGENTS
 from wakeline.config.search_settings import SearchSettings
+from wakeline.config.transcription_settings import TranscriptionSettings
 from wakeline.model.budgets import Dollars, Tokens
 from wakeline.model.reasoning import Reasoning
 from wakeline.model.targets import TargetList
@@ -207,4 +208,9 @@ class AgentSettings(Fields):
         default=None,
         description="The service behind the `web_search` tool. A provider's name alone can stand for the "
         "group. Unset, there is no such tool. See [Search](../search.md).",
+    )
+    transcription: TranscriptionSettings | None = Field(
+        default=None,
+        description="The server that turns voice notes into text. Its address alone, or `openai`, can stand for the "
+        "group. See [Voice notes](../receiving.md#voice-notes).",
     )

@@ -47,7 +47,7 @@ def _each_text(value: Any, path: _SettingPath, change: Callable[[str, _SettingPa
 def _holds_secret(text: str, path: _SettingPath, known_secrets: set[str]) -> bool:
     literal = VARIABLE.sub("", text)
     section = path[0]
-    if section == "agent" and path[1] != "search":
+    if section == "agent" and path[1] not in ("search", "transcription"):
         return False
     if section in ("model", "agent") and path[-1] == "api_key":
         return bool(literal)

@@ -261,6 +261,8 @@ class Settings(Fields):
         literal = {key for key in secret_values(keys, presume=False) if len(key) >= 8 and "${" not in key}
         if self.agent.search:
             literal |= self.agent.search.secrets()
+        if self.agent.transcription:
+            literal |= self.agent.transcription.secrets()
         return literal.union(*(server.secrets() for server in self.mcp_servers.values()))
 
 
@@ -275,6 +277,7 @@ _MISPLACED = {
     "alert_to": "delivery.alert_to",
     "alert_after": "delivery.alert_after",
     "search": "agent.search",
+    "transcription": "agent.transcription",
 }
 _HERMES_LIFETIME = ("plugins", "entries", "heartbeat2", "settings", "max_lifetime_days")
 

@@ -7,9 +7,10 @@ from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, computed_fie
 
 from wakeline.model.files import RunFile
 from wakeline.model.jobs import Job
+from wakeline.model.message_extras import NO_EXTRAS, MessageExtras
 
 Status = Literal["queued", "running", "succeeded", "failed", "timed_out", "cancelled", "lost", "skipped"]
-WaitingFor = Literal["model", "engine", "slot", "worker", "hours"]
+WaitingFor = Literal["model", "engine", "slot", "worker", "hours", "files"]
 FAILURES = ("failed", "timed_out", "lost")
 Time = Annotated[datetime, PlainSerializer(datetime.isoformat, when_used="json")]
 
@@ -104,6 +105,7 @@ class Result(Record):
     unstarted: bool = Field(default=False, exclude=True)
     tool_calls: tuple[ToolCall, ...] = ()
     files: tuple[RunFile, ...] = ()
+    as_read: str | None = None  # for the transcript: a person's message, with what was read of its files
     # Only a try keeps these two.
     prompt: tuple[PromptMessage, ...] = ()
     tools_offered: tuple[str, ...] = ()
@@ -143,6 +145,10 @@ class Run(Record):
     # For a chat's turn, the fields of its message's `ReplyContext`.
     replies_to: str | None = Field(default=None, exclude=True)
     thread_start: str | None = Field(default=None, exclude=True)
+    extras: MessageExtras = Field(default=NO_EXTRAS, exclude=True)
+    not_received: dict[str, str] = Field(
+        default={}, exclude=True
+    )  # by the name of a file of `extras`, the cause
     status: Status
     reason: str | None = None
     waiting_for: WaitingFor | None = None  # what keeps a queued run from starting

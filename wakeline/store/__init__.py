@@ -20,6 +20,7 @@ from wakeline.store.chats import Chats
 from wakeline.store.clock import Clock
 from wakeline.store.connection import Connection
 from wakeline.store.dashboard_queries import DashboardQueries
+from wakeline.store.downloads import Downloads
 from wakeline.store.dump import DUMP_TIMEOUT_SECONDS, read_dump
 from wakeline.store.events import Events
 from wakeline.store.file_relay import FileRelay
@@ -69,6 +70,7 @@ class Store:
         self.metrics = MetricCounts(self.connection)
         self.watchers = Watchers(self.connection)
         self.chats = Chats(self.connection)
+        self.downloads = Downloads(self.connection)
         self.services = Services(self.connection)
         self.dashboard_queries = DashboardQueries(self.connection)
         self.profiles = Profiles(self.connection)

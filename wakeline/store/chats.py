@@ -4,8 +4,17 @@ import json
 from dataclasses import dataclass
 from datetime import date, datetime
 
-from wakeline.model.chats import NO_REPLY, ReplyContext, SentMessage, TranscriptLine, conversation_id
+from wakeline.model.chats import (
+    EDITED,
+    NO_REPLY,
+    SENT_START,
+    ReplyContext,
+    SentMessage,
+    TranscriptLine,
+    conversation_id,
+)
 from wakeline.model.jobs import Job
+from wakeline.model.message_extras import NO_EXTRAS, MessageExtras
 from wakeline.model.messages import Content, digest
 from wakeline.model.targets import Target
 from wakeline.store.connection import Connection, from_ms, optional_time
@@ -38,7 +47,13 @@ def sent_record(content: Content, platform_id: str | None) -> dict[str, str] | N
     """What is remembered of a sent part, so that a reply to it can be traced to its job and run."""
     if not platform_id:
         return None
-    sent = SentMessage(job_id=content.job_id, run_id=content.run_id, is_reminder=content.is_reminder)
+    sent = SentMessage(
+        message_id=content.id,
+        job_id=content.job_id,
+        run_id=content.run_id,
+        is_reminder=content.is_reminder,
+        start=content.text[:SENT_START],
+    )
     return {
         "message": digest(content.target.platform, platform_id),
         "value": sent.model_dump_json(exclude_defaults=True),
@@ -58,12 +73,20 @@ class Chats:
         text: str,
         turn: Job | None,
         reply_context: ReplyContext = NO_REPLY,
+        extras: MessageExtras = NO_EXTRAS,
+        *,
+        is_edit: bool = False,
     ) -> str:
         """Queues `turn` to answer the message, or without one only transcribes it. Returns the id of the turn's run.
 
-        Receiving the same message again does nothing.
+        Receiving the same message again does nothing, and nor does an edit that leaves it as it was.
         """
         message = digest(chat.platform, chat.chat, message_id)
+        version = digest(text, turn is None)[:12]
+        original = None
+        if is_edit:
+            original, message = message, digest(message, version)
+            text = f"{EDITED} {text}"
         run_id = digest(profile, message)[:16]
         job = None
         if turn:
@@ -78,6 +101,10 @@ class Chats:
             text=text,
             run=run_id,
             job=job,
+            version=version,
+            original=original,
+            extras=None if extras == NO_EXTRAS else extras.model_dump_json(exclude_defaults=True),
+            has_files=bool(extras.files),
             **vars(reply_context),
         )
         return run_id

@@ -40,6 +40,7 @@ _SHARED = {
     "outages": "outages",  # hash: the models and engines that are down
     "outdated": "outdated",  # hash: the services that a migration has stopped
     "audit": "audit",  # hash: which bridge audits now, and when the last audits began
+    "downloads": "downloads",  # zset: profile/run of each turn that waits for files -> end of a bridge's lease
     "link_key": "link-key",  # string: the key that signs links to files
     "file_requests": "file-requests:{database}",  # channel: asks the beats to write or read a piece of a file
     "file_answers": "file-answers:{asker}",  # channel: their answers
@@ -69,7 +70,7 @@ _PER_PROFILE = {
     "ledger": "ledger",  # zset: ids of the runs of wakes, in order
     "conversation": "talk:{conversation}",  # hash, expires: a chat's turn, activity and quota
     "transcript": "transcript:{conversation}",  # list, expires: what was said in a chat, as JSON objects
-    "received": "heard:{message}",  # string, expires: this incoming message has been taken
+    "received": "heard:{message}",  # string, expires: a digest of an incoming message that has been taken
     "sent": "sent:{message}",  # string, expires: the `SentMessage` behind an id that a platform gave, in JSON
     "sent_order": "sent-order:{chat}",  # list, expires: a chat's `sent` records, oldest first
     "spend": "spend:{period}",  # hash, expires: the tokens and cost of a day or a month

@@ -13,7 +13,17 @@ from wakeline.store.keys import key
 
 _PAGE = 100
 _TIMES = ("scheduled_at", "started_at", "finished_at", "last_slot_at", "wait_until")
-_JSON_FIELDS = ("usage", "notes", "tool_calls", "response", "files", "prompt", "tools_offered", "would_send")
+_JSON_FIELDS = (
+    "usage",
+    "notes",
+    "tool_calls",
+    "response",
+    "prompt",
+    "tools_offered",
+    "would_send",
+    "extras",
+    "not_received",
+)
 
 
 @dataclass(frozen=True)
@@ -50,6 +60,7 @@ def run_from(profile: str, run_id: str, fields: dict[str, Any]) -> Run:
             "job_name": job.name,
             "output": fields.get("output", fields.get("stdout", "")),
             **{name: json.loads(fields[name]) for name in _JSON_FIELDS if name in fields},
+            "files": [*json.loads(fields.get("received", "[]")), *json.loads(fields.get("files", "[]"))],
             "earlier_attempts": earlier,
             "deliveries": list(json.loads(fields.get("deliveries", "[]"))),
         }

@@ -5,6 +5,7 @@ Redis refuses the writes of all other scripts, so no new work begins.
 
 # These add only as much as the work that has already begun.
 _ENDING_WORK = {"renew", "finish", "rescue", "fail_dead_worker", "charge_spend", "cancel_run"}
+_DOWNLOADING = {"take_downloads", "end_download"}
 _PUTTING_BACK = {"wait_out_outage", "decline_run"}
 _SENDING = {"commit_decisions", "take_chats", "renew_chats", "begin_send", "end_send", "link_key"}
 _MAKING_ROOM = {
@@ -23,7 +24,7 @@ _MAKING_ROOM = {
 _AUDITING = {"begin_audit", "end_audit", "save_findings"}
 # Retention cannot make room before the store has been opened.
 _OPENING = {"migrate_1_jobs", "migrate_1_spend", "migrate_1_rest", "set_format"}
-ALLOWED = _ENDING_WORK | _PUTTING_BACK | _SENDING | _MAKING_ROOM | _AUDITING | _OPENING
+ALLOWED = _ENDING_WORK | _DOWNLOADING | _PUTTING_BACK | _SENDING | _MAKING_ROOM | _AUDITING | _OPENING
 
 
 def first_line(script: str) -> str:

@@ -106,7 +106,7 @@ def task(agent_input: AgentInput) -> str:
     """The first user message: the job's inputs, and then its prompt or the wake's note."""
     job = agent_input.run.job
     wake_parts = _wake_parts(agent_input) if job.traits.is_wake else []
-    return "\n\n".join([*inputs(agent_input), *wake_parts, job.prompt or ""]).strip()
+    return "\n\n".join([*inputs(agent_input), *wake_parts, agent_input.request or job.prompt or ""]).strip()
 
 
 def _may_read(agent_input: AgentInput, source: str, earlier: Run) -> bool:

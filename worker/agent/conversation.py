@@ -12,6 +12,7 @@ from pydantic_ai.messages import (
     TextPart,
     ToolCallPart,
     ToolReturnPart,
+    UserContent,
     UserPromptPart,
 )
 
@@ -30,6 +31,7 @@ from worker.agent.endings import MAX_SUMMARY, Ending, PlainReply, WakeReport, ra
 from worker.agent.history import as_messages, newest_within
 from worker.agent.mcp.servers import McpServers
 from worker.agent.model_requests import ContextTooLong, ModelRequests
+from worker.agent.received.model_content import text_in, with_pictures
 from worker.agent.repetition import STOP_AT, WARN_AT, WARNING, RepetitionCounter
 from worker.agent.reply_text import reply_text
 from worker.agent.toolbox import Toolbox
@@ -39,7 +41,7 @@ def _as_prompt(messages: list[ModelMessage]) -> list[PromptMessage]:
     """The texts of a first request, as a try shows them."""
     roles = {SystemPromptPart: "system", UserPromptPart: "user", TextPart: "assistant"}
     return [
-        PromptMessage(role=roles[type(part)], text=str(part.content))
+        PromptMessage(role=roles[type(part)], text=text_in(part))
         for message in messages
         for part in message.parts
         if isinstance(part, SystemPromptPart | UserPromptPart | TextPart)
@@ -164,7 +166,7 @@ class Conversation:
         max_requests = self._agent_input.context.profile.settings.agent.max_requests
         ending = self._ending
         repetition = RepetitionCounter()
-        self._add_user_message(task)
+        self._add_user_message(with_pictures(task, self._agent_input, self._deadline, self._history))
         while self._requests_made < max_requests:
             response = self._next_response()
             text = self._text_of(response)
@@ -188,7 +190,7 @@ class Conversation:
         fix = "Narrow the job, or raise `agent.max_requests`."
         raise WakelineError(f"the agent was not done after {max_requests} requests", fix)
 
-    def _add_user_message(self, text: str) -> None:
+    def _add_user_message(self, text: str | list[UserContent]) -> None:
         self._messages.append(ModelRequest([UserPromptPart(text)]))
 
     def _next_response(self) -> ModelResponse:

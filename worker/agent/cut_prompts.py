@@ -18,6 +18,7 @@ from wakeline.common.errors import WakelineError
 from wakeline.llm.context_size import LLAMA_CPP_FIX, OllamaApi
 from wakeline.llm.models import Endpoint
 from worker.agent.providers import model_for
+from worker.agent.received.model_content import text_in
 
 # Ollama numbers its answers from 0 to 998. That tells it apart also where it is set up as `custom`.
 _OLLAMA_ID = re.compile(r"chatcmpl-\d{1,3}")
@@ -130,7 +131,7 @@ def _as_ollama_chat(messages: Sequence[ModelMessage]) -> Iterator[dict[str, Any]
             if isinstance(part, SystemPromptPart):
                 yield {"role": "system", "content": part.content}
             elif isinstance(part, UserPromptPart):
-                yield {"role": "user", "content": str(part.content)}
+                yield {"role": "user", "content": text_in(part)}
             elif isinstance(part, ToolReturnPart):
                 call = {"tool_name": part.tool_name, "tool_call_id": part.tool_call_id}
                 yield {"role": "tool", "content": part.model_response_str(), **call}

@@ -1,13 +1,17 @@
 """Turns a chat's transcript into the earlier messages that the model is shown."""
 
+import re
 from collections.abc import Sequence
 from zoneinfo import ZoneInfo
 
 from pydantic_ai.messages import ModelMessage, ModelRequest, ModelResponse, TextPart, UserPromptPart
 
-from wakeline.model.chats import TranscriptLine
+from wakeline.model.chats import HEARD, TranscriptLine
 from wakeline.model.tools import shortened
 from worker.agent.briefing import as_data
+
+# Wakeline adds this line to a reply. A model that saw it among its own words would imitate it.
+_HEARD_LINE = re.compile(rf"^{HEARD}.*\n\n", re.MULTILINE)
 
 
 def newest_within(lines: Sequence[TranscriptLine], characters: int) -> list[TranscriptLine]:
@@ -31,7 +35,7 @@ def as_messages(lines: Sequence[TranscriptLine], zone: ZoneInfo) -> list[ModelMe
             continue
         if not messages:  # some servers refuse a conversation that the assistant opens
             messages.append(ModelRequest([UserPromptPart("(Earlier in this chat:)")]))
-        messages.append(ModelResponse([TextPart(line.text)]))
+        messages.append(ModelResponse([TextPart(_HEARD_LINE.sub("", line.text))]))
     return messages
 
 

@@ -30,6 +30,17 @@ _FIXES = {
 _INTERRUPTIONS = ("insufficient_system_resource", "aborted", "abort", "network_error", "OTHER")
 # How a refusal points at a tool: `tools[3]`, `tools.3.custom` or `function_declarations[3]`.
 _TOOL_NUMBER = re.compile(r"(?:\btools|function_declarations)[.\[](\d{1,5})\b(?!\]\.function_declarations)")
+# How servers refuse an image for a model that takes none. llama.cpp and Ollama do so with status 500.
+_NO_IMAGES = re.compile(
+    r"image[ _](input|url)|support\w* (for )?(image|vision)|multi-?modal|mmproj", re.IGNORECASE
+)
+_NO_IMAGES_FIX = (
+    "It seems to take no images. Add a model that does to `model.fallbacks`, which is then asked instead."
+)
+
+
+def _refuses_images(error: Exception) -> bool:
+    return isinstance(error, exceptions.ModelHTTPError) and bool(_NO_IMAGES.search(_message_in(error.body)))
 
 
 def interruption_of(response: ModelResponse) -> exceptions.ModelAPIError | None:
@@ -41,7 +52,7 @@ def interruption_of(response: ModelResponse) -> exceptions.ModelAPIError | None:
 
 
 def is_temporary(error: Exception) -> bool:
-    if isinstance(error, _PERMANENT_ERRORS):
+    if isinstance(error, _PERMANENT_ERRORS) or _refuses_images(error):
         return False
     if isinstance(error, exceptions.ModelHTTPError):
         return error.status_code >= 500 or error.status_code in (408, 409, 429)
@@ -53,6 +64,8 @@ def explained(endpoint: Endpoint, error: Exception, tools: Sequence[Tool] = ()) 
     if isinstance(error, exceptions.ModelHTTPError):
         message = _message_in(error.body)
         cause = f"HTTP {error.status_code}: {message or 'no reason given'}"
+        if _refuses_images(error):
+            fix = _NO_IMAGES_FIX
         if not fix and error.status_code in (400, 422):
             fix = _fix_for_tools(message, tools)
     elif isinstance(error, exceptions.ModelConnectionError):

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from pydantic_ai import exceptions
 from pydantic_ai.direct import model_request
-from pydantic_ai.messages import ModelMessage, ModelMessagesTypeAdapter, ModelResponse
+from pydantic_ai.messages import ModelMessage, ModelResponse
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
@@ -22,6 +22,7 @@ from worker.agent.cut_prompts import llama_cpp_refusals, raise_if_cut
 from worker.agent.deadline import Deadline
 from worker.agent.model_errors import explained, interruption_of, is_temporary
 from worker.agent.providers import cache_settings, fitted_messages, model_for, with_stable_prefix
+from worker.agent.received.model_content import size_of
 from worker.agent.tool_schemas import fitted_schema
 
 # The tokens that are reserved for a reply. If the run's budget has less left, the reply is limited to that.
@@ -75,9 +76,7 @@ class ModelRequests:
 
         If the messages are too long and the caller `may_shorten` them, it raises ContextTooLong instead.
         """
-        size = len(ModelMessagesTypeAdapter.dump_json(messages)) + len(
-            json.dumps([tool.schema for tool in tools])
-        )
+        size = size_of(messages) + len(json.dumps([tool.schema for tool in tools]))
         while True:
             endpoint = self._endpoints[0]
             try:

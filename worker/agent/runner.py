@@ -17,6 +17,7 @@ from worker.agent.agent_input import AgentInput
 from worker.agent.deadline import Deadline, Interrupted
 from worker.agent.mcp.servers import McpServers
 from worker.agent.meter import BudgetSpent
+from worker.agent.received.message import ReceivedMessage
 from worker.agent.remote.remote_run import RemoteAgentRun
 from worker.agent.verifying import Agent, verified
 from worker.celery.cpu_policy import use_normal_policy
@@ -53,12 +54,17 @@ class AgentRunner:
 
     def run(self, agent_input: AgentInput, seconds: float, cancel: Event) -> Result:
         mask = agent_input.environment.mask
+        deadline = Deadline(seconds, cancel, self._loop)
+        received = ReceivedMessage(agent_input, deadline)
         try:
-            deadline = Deadline(seconds, cancel, self._loop)
-            agent, reply = self._first_reply(agent_input, deadline)
-            reply, failure = verified(agent_input, deadline, agent, reply)
+            reply, failure = "", None
+            if received.read():
+                agent, reply = self._first_reply(agent_input, deadline)
+                reply, failure = verified(agent_input, deadline, agent, reply)
             result = failure or Result(status="succeeded", response=agent_input.response)
-            result = result.model_copy(update={"output": shortened(mask.text(reply), _MAX_REPLY)})
+            result = result.model_copy(
+                update={"output": shortened(mask.text(received.reply(reply)), _MAX_REPLY)}
+            )
         except Interrupted as stop:
             result = Result(
                 status=stop.status, reason=f"timed out after {format_duration(agent_input.run.job.timeout)}"
@@ -74,6 +80,7 @@ class AgentRunner:
         facts: dict[str, object] = {
             "notes": (*agent_input.notes, *result.notes),
             "tool_calls": tuple(agent_input.tool_calls),
+            "as_read": received.as_read,
         }
         if agent_input.run.is_try:
             prompt = [each.model_copy(update={"text": mask.text(each.text)}) for each in agent_input.prompt]

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _MAX_SECONDS = 40
 _MAX_CHARACTERS = 5 * 2**20
 _MAX_MEMORY = 2**30
-_NO_TEXT = "[This page has no text. It may be a picture or a scan.]"
+NO_TEXT = "[This page has no text. It may be a picture or a scan.]"
 
 
 async def pdf_text(data: bytes, name: str) -> str:
@@ -49,7 +49,7 @@ def _text(encoded: str) -> str:
 
 def _page_text(page: "PageObject") -> str:
     try:
-        return page.extract_text().strip() or _NO_TEXT
+        return page.extract_text().strip() or NO_TEXT
     except Exception as error:  # the other pages may still be readable
         return f"[This page could not be read ({_described(error)}).]"
 

@@ -35,6 +35,7 @@ _AWAITED = {
     "engine": "the Docker engine",
     "slot": "a free slot",
     "worker": "a newer worker",
+    "files": "the files of its message",
 }
 _REPEATED_ALERT = "The same failure was reported within the last 6 hours, so it is not reported again."
 _SKIPPED = {

@@ -1,25 +1,30 @@
 """Reads Discord's messages, live or from a channel's history, and hands them to the inbox."""
 
 import logging
-import re
 import time
 from dataclasses import dataclass
 from threading import Event
 from typing import Any
 
 from gateway_bridge.platform import Refused
+from gateway_bridge.platforms.discord.message import (
+    REPLY,
+    files_of,
+    name_of,
+    quote_of,
+    reply_context,
+    text_of,
+)
 from gateway_bridge.platforms.discord.sender import DiscordSender
 from gateway_bridge.receiver import Inbox, Incoming
 from gateway_bridge.receiving.cursors import Cursors
 from wakeline.common.errors import BadInput
-from wakeline.model.chats import ReplyContext
 from wakeline.model.targets import Target
 
 log = logging.getLogger(__name__)
 
 _EPOCH_MS = 1_420_070_400_000
-_REPLY = 19
-_WRITTEN_BY_PEOPLE = (0, _REPLY)  # a message and a reply; the other types are notices
+_WRITTEN_BY_PEOPLE = (0, REPLY)  # a message and a reply; the other types are notices
 _DIRECT_CHANNEL = 1
 _TYPING_SECONDS = 10
 
@@ -37,31 +42,6 @@ class Session:
 def _snowflake(seconds: float) -> int:
     """The lowest Discord id that a message written at this Unix time can have."""
     return int(seconds * 1000 - _EPOCH_MS) << 22
-
-
-def _name(user: dict[str, Any]) -> str:
-    return str(user.get("global_name") or user["username"])
-
-
-def _text(message: dict[str, Any], own_mentions: list[str]) -> str:
-    """A message's text, without the mentions of the bot, and with its attachments named in brackets."""
-    text = re.sub(rf"(?:{'|'.join(own_mentions)})[ \t]*", "", message["content"])
-    names = {user["id"]: f"@{_name(user)}" for user in message.get("mentions", ())}
-    text = re.sub(r"<@!?(\d+)>", lambda match: names.get(match[1], match[0]), text)
-    extras = [
-        *(file["filename"] for file in message.get("attachments", ())),
-        *(f"sticker: {sticker['name']}" for sticker in message.get("sticker_items", ())),
-        *(f"forwarded: {copy['message']['content']}" for copy in message.get("message_snapshots", ())),
-    ]
-    return " ".join([text.strip(), *(f"[{extra}]" for extra in extras)]).strip()
-
-
-def _reply_context(message: dict[str, Any]) -> ReplyContext:
-    replies_to = None
-    if message["type"] == _REPLY:  # a forwarded message has a reference too
-        replies_to = message.get("message_reference", {}).get("message_id")
-    # A thread has the id of the message that it was started from. Any other channel's id matches no message.
-    return ReplyContext(replies_to=replies_to, thread_start=message["channel_id"])
 
 
 class DiscordChats:
@@ -91,6 +71,11 @@ class DiscordChats:
         self._hand_over(message, message.get("guild_id"))
         self.cursors.note_live_message(message["channel_id"], int(message["id"]))
 
+    def edit(self, message: dict[str, Any]) -> None:
+        """Discord also reports a message as changed when its link gets a preview. That is not dated as an edit."""
+        if message.get("edited_timestamp") and "author" in message:
+            self._hand_over(message, message.get("guild_id"), is_edit=True)
+
     def typing(self, event: dict[str, Any]) -> None:
         user = event["user_id"]
         if user != self._session.user and not event.get("member", {}).get("user", {}).get("bot"):
@@ -117,7 +102,7 @@ class DiscordChats:
             self.cursors.move(channel, max(int(message["id"]) for message in page))
         return len(page) < size
 
-    def _hand_over(self, message: dict[str, Any], server: str | None) -> None:
+    def _hand_over(self, message: dict[str, Any], server: str | None, *, is_edit: bool = False) -> None:
         author, bot = message["author"], self._session.user
         if author.get("bot") or author.get("system") or message.get("webhook_id"):
             return
@@ -135,10 +120,13 @@ class DiscordChats:
                 id=message["id"],
                 chat=chat,
                 sender=author["id"],
-                sender_name=_name(author),
-                text=_text(message, [f"<@!?{bot}>", *(f"<@&{role}>" for role in roles)]),
+                sender_name=name_of(author),
+                text=text_of(message, [f"<@!?{bot}>", *(f"<@&{role}>" for role in roles)]),
                 addressed=not server or mentioned or bool(roles) or replied_to_author == bot,
-                reply_context=_reply_context(message),
+                reply_context=reply_context(message),
+                files=files_of(message),
+                quote=quote_of(message),
+                is_edit=is_edit,
             )
         )
 

@@ -35,6 +35,10 @@ class FeishuApp:
                 raise
         return self._call(self._valid_token(stale=token), method, path, options)
 
+    def url_and_token(self, path: str) -> tuple[str, str]:
+        """What a caller needs to make a request by itself, such as one whose answer is a file."""
+        return self._url + path, self._valid_token()
+
     def endpoint(self) -> dict[str, Any]:
         """The address and the settings for one long connection."""
         url = f"{self._server}/callback/ws/endpoint"

@@ -10,7 +10,9 @@ from gateway_bridge.platforms.matrix.sender import Denied, MatrixSender
 
 RoomEvent = Mapping[str, Any]
 
-FILTER = {"types": ["m.room.message", "m.room.encrypted", "m.room.member"], "limit": 50}
+# The kinds of event in which a person says something.
+SAID = ("m.room.message", "m.sticker", "m.poll.start", "org.matrix.msc3381.poll.start")
+FILTER = {"types": [*SAID, "m.room.encrypted", "m.room.member"], "limit": 50}
 # How far back to look for the invitation, which a room's history settings may hide.
 _MAX_BEFORE_JOINING = 1000
 

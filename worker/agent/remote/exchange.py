@@ -21,6 +21,11 @@ class Question:
     session: str
     named: bool  # the session is one of the user's, and not one that Wakeline keeps
     follows_up: bool = False  # this run has had a turn in the session already
+    images: tuple[str, ...] = ()  # as data URLs
+
+    @property
+    def image_parts(self) -> list[dict[str, Any]]:
+        return [{"type": "image_url", "image_url": {"url": url}} for url in self.images]
 
 
 @dataclass

@@ -43,7 +43,8 @@ class Hermes:
         session = await self._current_session(question)
         await self._check_model()
         parts = _text_parts(question.task)
-        messages = [{"role": "system", "content": question.rules}, {"role": "user", "content": parts}]
+        content = [*parts, *question.image_parts]
+        messages = [{"role": "system", "content": question.rules}, {"role": "user", "content": content}]
         async with self._client.stream(
             "POST",
             f"{self._endpoint.base_url}/chat/completions",

@@ -31,7 +31,10 @@ class OpenClaw:
         headers = {}
         if agent != model:
             headers["x-openclaw-model"] = model.strip()
-        messages = [{"role": "system", "content": question.rules}, {"role": "user", "content": question.task}]
+        content: object = question.task
+        if question.images:
+            content = [{"type": "text", "text": question.task}, *question.image_parts]
+        messages = [{"role": "system", "content": question.rules}, {"role": "user", "content": content}]
         body: dict[str, object] = {"model": agent, "messages": messages}
         if question.named:
             headers["x-openclaw-session-key"] = _whole_key(question.session, agent)

@@ -43,7 +43,7 @@ def question_for(agent_input: AgentInput) -> Question:
         # The time is not among the rules. If those changed with each turn, no model could cache a long conversation.
         parts.append(_situation(agent_input))
     if job.prompt:
-        parts.append(job.prompt)
+        parts.append(agent_input.request or job.prompt)
     elif job.traits.in_conversation:
         parts.append(briefing.wake_note(job, f"End with a line {DONE_MARKER} when it need not wake again."))
     task = agent_input.environment.mask.text("\n\n".join(parts))
@@ -52,7 +52,10 @@ def question_for(agent_input: AgentInput) -> Question:
     run = agent_input.run
     if run.is_try:
         agent_input.note(_TRY_NOTE)
-    return Question(rules, task, _session(run), named=job.session is not None and not run.is_try)
+    images = tuple(picture.url for picture in agent_input.pictures)
+    return Question(
+        rules, task, _session(run), named=job.session is not None and not run.is_try, images=images
+    )
 
 
 def _session(run: Run) -> str:

@@ -159,7 +159,7 @@ local function transcribe_turn(profile, id, run, result, conversation)
   -- A slash command with no reply was no command after all. The message has gone on to the agent, whose turn will
   -- transcribe it.
   if job.command and result.status == 'succeeded' and not has_reply then return end
-  transcribe(profile, conversation, 'user', job.prompt or job.command, run.sender)
+  transcribe(profile, conversation, 'user', result.as_read or job.prompt or job.command, run.sender)
   if has_reply then transcribe(profile, conversation, 'assistant', result.output) end
 end
 

@@ -65,7 +65,7 @@ local function wakes_are_off(profile, conversation)
 end
 
 -- Returns true if the run may start now, and gives it the conversation. Otherwise it skips the run (wakes are off,
--- or the quota is spent) or requeues it (the chat is busy).
+-- or the quota is spent) or requeues it (the chat is busy, or the files of its message are not there yet).
 local function take_turn(profile, id, policy, gate)
   local run = read_run(profile, id)
   local is_automatic_wake = policy.wake and run.attempt == 0 and run.trigger ~= 'manual'
@@ -73,6 +73,12 @@ local function take_turn(profile, id, policy, gate)
     -- The `off` switch is written again, so that it does not expire.
     write_conversation(profile, policy.talk, { off = 1 })
     end_run(profile, id, run, { status = 'skipped', reason = 'off' })
+    return false
+  end
+  if call('HEXISTS', key.run(profile, id), 'downloading') == 1 then
+    -- The end of the download publishes the run at once. Its `ready_at` stays, so the auditor notices if none comes.
+    call('ZADD', key.downloads(), 'NX', now, profile .. '/' .. id)
+    publish_at(profile, id, now + LEASE)
     return false
   end
   local wait = time_to_wait(profile, policy, gate)
