@@ -7,9 +7,10 @@ from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, computed_fie
 
 from wakeline.model.files import RunFile
 from wakeline.model.jobs import Job
+from wakeline.model.message_extras import NO_EXTRAS, MessageExtras
 
 Status = Literal["queued", "running", "succeeded", "failed", "timed_out", "cancelled", "lost", "skipped"]
-WaitingFor = Literal["model", "engine", "slot", "worker", "hours", "approval"]
+WaitingFor = Literal["model", "engine", "slot", "worker", "hours", "files", "approval"]
 FAILURES = ("failed", "timed_out", "lost")
 Time = Annotated[datetime, PlainSerializer(datetime.isoformat, when_used="json")]
 
@@ -105,6 +106,7 @@ class Result(Record):
     unstarted: bool = Field(default=False, exclude=True)
     tool_calls: tuple[ToolCall, ...] = ()
     files: tuple[RunFile, ...] = ()
+    as_read: str | None = None  # for the transcript: a person's message, with what was read of its files
     # Only a try keeps these two.
     prompt: tuple[PromptMessage, ...] = ()
     tools_offered: tuple[str, ...] = ()
@@ -175,6 +177,10 @@ class Run(Record):
     thread_start: str | None = Field(default=None, exclude=True)
     button: str | None = Field(default=None, exclude=True)  # the id of the button whose command this is
     retry_of: str | None = None  # the failed run that a person has asked to repeat
+    extras: MessageExtras = Field(default=NO_EXTRAS, exclude=True)
+    not_received: dict[str, str] = Field(
+        default={}, exclude=True
+    )  # by the name of a file of `extras`, the cause
     status: Status
     reason: str | None = None
     waiting_for: WaitingFor | None = None  # what keeps a queued run from starting

@@ -22,6 +22,7 @@ from wakeline.store.chats import Chats
 from wakeline.store.clock import Clock
 from wakeline.store.connection import Connection
 from wakeline.store.dashboard_queries import DashboardQueries
+from wakeline.store.downloads import Downloads
 from wakeline.store.dump import DUMP_TIMEOUT_SECONDS, read_dump
 from wakeline.store.events import Events
 from wakeline.store.file_relay import FileRelay
@@ -77,6 +78,7 @@ class Store:
         self.chats = Chats(self.connection)
         self.buttons = ButtonOffers(self.connection)
         self.chat_names = ChatNames(self.connection)
+        self.downloads = Downloads(self.connection)
         self.services = Services(self.connection)
         self.dashboard_queries = DashboardQueries(self.connection)
         self.profiles = Profiles(self.connection)

@@ -13,6 +13,7 @@ _ENDING_WORK = {
     "cancel_run",
     "write_journal",
 }
+_DOWNLOADING = {"take_downloads", "end_download"}
 _PUTTING_BACK = {"wait_out_outage", "decline_run", "ask_question", "advance_question", "answer_question"}
 _SENDING = {
     "commit_decisions",
@@ -40,7 +41,16 @@ _MAKING_ROOM = {
 _AUDITING = {"begin_audit", "end_audit", "save_findings"}
 # Retention cannot make room before the store has been opened.
 _OPENING = {"migrate_1_jobs", "migrate_1_spend", "migrate_1_rest", "set_format"}
-ALLOWED = _ENDING_WORK | _PUTTING_BACK | _SENDING | _SENDING_BUTTONS | _MAKING_ROOM | _AUDITING | _OPENING
+ALLOWED = (
+    _ENDING_WORK
+    | _DOWNLOADING
+    | _PUTTING_BACK
+    | _SENDING
+    | _SENDING_BUTTONS
+    | _MAKING_ROOM
+    | _AUDITING
+    | _OPENING
+)
 
 
 def first_line(script: str) -> str:

@@ -37,6 +37,7 @@ NOT_IN_FORMAT_1 = {
     "offer_order",
     *("questions", "question_line", "journal", "standing_approvals"),
     *("quiet_jobs", "heard_as", "unchecked_chats"),
+    "downloads",
 }
 
 
