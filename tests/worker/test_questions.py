@@ -288,3 +288,48 @@ def test_a_waiting_turn_does_not_hold_its_chat(rig, agent, model, say, owner, we
     questions.approve(owner, questions.waiting_runs(owner)[0].id)
     work(rig, agent)
     assert (webhook.texts()[-1], done(rig)) == ("Gone.", ["deleted"])
+
+
+@pytest.mark.parametrize(
+    ("said", "reply", "ran"),
+    [
+        ("/approve", "Approved. Job job goes on.", ["ran"]),
+        ("/approve always", "Approved, also for later runs. Job job goes on.", ["ran"]),
+        ("/deny", "Denied. The run is cancelled.", []),
+        ("/approve later", "has no use for 'later'", []),
+        ("/answer maybe", "takes only yes, no or always", []),
+        ("/questions", "echo ran >> done.txt", []),
+    ],
+)
+def test_a_chat_answers_its_one_open_question(rig, start, say, said, reply, ran):
+    start(approval=True)
+    assert reply in say(said)
+    assert done(rig) == ran
+
+
+def test_a_command_without_an_id_answers_no_question_of_another_chat_and_guesses_none(
+    rig, start, say, webhook
+):
+    run = start(approval=True)
+    assert "no question is open in this chat" in say("/approve", "/other")
+    rig.create("in 1s", id="second", approval=True, deliver=webhook.target)
+    rig.tick(after=1)
+    say("/status")
+    assert "2 questions are open" in say("/approve")
+    assert "Approved" in say(f"/approve {run.open_question.id}", "/other")
+    assert rig.runs()[0].questions[0].answered_by.startswith("Ada in chat webhook:")
+
+
+def test_the_next_message_answers_the_agents_question(model, start, say):
+    model.script(Call("ask", {"question": "Which ones?"}), "Fine.")
+    start(prompt="Tidy.", may_ask=True)
+    assert (
+        say("those from --before May") == "Job job goes on with your answer: those from --before May\nFine."
+    )
+    assert model.results == ["The owner answers: those from --before May"]
+
+
+def test_a_plain_message_approves_nothing(rig, model, start, say):
+    start(approval=True)
+    model.script("Yes to what?")
+    assert (say("yes"), done(rig)) == ("Yes to what?", [])

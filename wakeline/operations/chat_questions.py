@@ -3,15 +3,12 @@
 from wakeline.model.chats import ReplyContext, TranscriptLine
 from wakeline.model.runs import Question
 from wakeline.operations.context import Context
+from wakeline.operations.replies import answered_message
 
 
 def question_replied_to(context: Context, chat: str, reply_context: ReplyContext) -> str | None:
     """The id of the question that the message replies to, whether or not that is still open."""
-    platform_id = reply_context.replies_to or reply_context.thread_start
-    if platform_id is None:
-        return None
-    platform, _, _ = chat.partition(":")
-    sent = context.store.chats.sent_message(context.profile.name, platform, platform_id)
+    sent = answered_message(context, chat, reply_context)
     return sent.question_id if sent else None
 
 

@@ -12,6 +12,7 @@ from wakeline.model.files import UNKNOWN_TYPE, media_type, safe_name, unused_nam
 from wakeline.model.message_extras import NO_EXTRAS, ChatFile, MessageExtras
 from wakeline.model.slash_names import SlashCommand, command_name, is_command
 from wakeline.model.targets import Target
+from wakeline.operations.chat_questions import question_answered_by
 from wakeline.operations.context import Context
 from wakeline.operations.wakes import one_chat
 from wakeline.schedules import EVENT_NAME
@@ -84,9 +85,13 @@ def receive_message(
     turn = None
     if reply_to:
         command = _is_command(context, text, extras, watched)
+        task = f"{EDITED} {text}" if is_edit else text
+        if not (command or extras.problem or _has_own_files(extras)):
+            question_id = question_answered_by(context, str(chat), reply_context)
+            if question_id:
+                command, task = True, f"/answer {question_id} {text}"
         if command or extras.problem:  # nothing would read the files, so they are not downloaded
             extras = extras.model_copy(update={"files": ()})
-        task = f"{EDITED} {text}" if is_edit else text
         zone = context.profile.settings.zone
         turn = turn_job(str(chat), task, reply_to, zone, context.store.now(), command=command)
     name = _clean(context, sender, _MAX_SENDER)
@@ -95,11 +100,15 @@ def receive_message(
     )
 
 
+def _has_own_files(extras: MessageExtras) -> bool:
+    return any(not file.is_quoted for file in extras.files)
+
+
 def _is_command(context: Context, text: str, extras: MessageExtras, watched: bool) -> bool:
     if extras.problem:
         return False
     # With files it must be known now, since they are downloaded only for the agent. So plugins' commands take none.
-    if any(not file.is_quoted for file in extras.files):
+    if _has_own_files(extras):
         return is_command(text, ())
     return is_command(text, _plugin_commands(context, text, watched))
 
