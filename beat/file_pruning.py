@@ -12,7 +12,7 @@ from wakeline.config.home import Home, Profile
 from wakeline.store import Store
 from wakeline.store.retention import fair_share
 
-# The file of a person's message is written just before the run that answers it is stored.
+# A file that has come from outside may be written just before its run is stored.
 _RECEIVED_GRACE_SECONDS = 600
 # After a pass, the chore rests this many times as long as the pass took, so that many files cost little CPU.
 _REST_FACTOR = 200

@@ -10,6 +10,7 @@ MAX_JOURNAL_BYTES = 4 * 2**20
 
 StepKind = Literal[
     "script",  # the job's script has succeeded
+    "heard",  # a recording in the person's message has been transcribed
     "task",  # what the model is asked to do
     "reply",  # one reply of the model
     "call",  # the next tool call of that reply is about to start

@@ -9,6 +9,7 @@ from wakeline.common.errors import WakelineError
 from wakeline.llm.transcription import TranscriptionBusy, transcribe
 from wakeline.model.chats import HEARD, MAX_MESSAGE
 from wakeline.model.files import RunFile, unused_name
+from wakeline.model.journal import Step
 from wakeline.model.message_extras import ChatFile
 from wakeline.model.tools import shortened
 from wakeline.operations.grants import toolsets_of
@@ -171,6 +172,15 @@ class ReceivedMessage:
             )
 
     def _hear(self, file: RunFile, source: BinaryIO) -> str:
+        journal = self._agent_input.journal
+        step = journal.take_if("heard")
+        if step is None:
+            step = Step(kind="heard", text=self._transcribe(file, source))
+            journal.add_with_next(step)
+        self._remarks.append(f"{HEARD}{_literal(shortened(step.text, _MAX_HEARD_SHOWN))}")
+        return step.text
+
+    def _transcribe(self, file: RunFile, source: BinaryIO) -> str:
         transcription = self._settings.agent.transcription
         if transcription is None:
             raise NoText(*_NO_TRANSCRIPTION)
@@ -188,6 +198,4 @@ class ReceivedMessage:
                 self._deadline.sleep(pause)
         if not text:
             raise NoText("I heard no words in it")
-        text = self._agent_input.environment.mask.text(text)
-        self._remarks.append(f"{HEARD}{_literal(shortened(text, _MAX_HEARD_SHOWN))}")
-        return text
+        return self._agent_input.environment.mask.text(text)
