@@ -1,7 +1,9 @@
 """Decides what a watcher may look at, both when its job is saved and each time that the watcher is checked."""
 
 import os
+import re
 import stat
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -9,13 +11,16 @@ from wakeline.access.folders import is_private_data, placement_for, resolved, ru
 from wakeline.common.addresses import AddressRefused, AddressRule, literal_address
 from wakeline.common.containment import check_shared, check_shared_processes
 from wakeline.common.errors import BadInput, NotSetUp
+from wakeline.common.request_rule import RequestRule
 from wakeline.common.variables import VARIABLE, expanded
 from wakeline.config.home import Profile
 from wakeline.model.jobs import Job
 from wakeline.schedules import Watch
+from wakeline.schedules.watch.reading_options import HEADER_VALUE
 
 _FIELD = "schedule"
 _EVERY_ADDRESS = ("0.0.0.0/0", "::/0")
+_SECRET_HEADER = re.compile("auth|cookie|key|token|secret|password|session", re.I)
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
@@ -28,8 +33,10 @@ def check_watch(job: Job, profile: Profile) -> None:
     if not isinstance(watch, Watch):
         return
     check_queue(job, watch)
+    _check_may_send_headers(job, watch)
     if job.queue != "default":
         return
+    _filled_headers(job, watch, profile)
     if watch.kind == "file":
         check_readable(allowed_path(written_path(job, watch, profile), job, profile))
     elif watch.kind == "process":
@@ -136,11 +143,67 @@ def watched_url(job: Job, watch: Watch, profile: Profile) -> str:
         raise NotSetUp(error.cause, error.fix, field=_FIELD) from None
 
 
-def address_rule(job: Job, profile: Profile) -> AddressRule:
-    """The owner's watchers may reach any address. The agent's reach only those that its `web_fetch` may."""
+def address_rule(job: Job, profile: Profile) -> RequestRule:
+    """The rule for the watcher's requests, with its `headers` and `charset`.
+
+    The owner's watchers may reach any address. The agent's reach only those that its `web_fetch` may.
+    """
+    watch = job.schedule
+    assert isinstance(watch, Watch)
+    allowed: Sequence[str] = _EVERY_ADDRESS
     if job.made_by:
-        return AddressRule(profile.settings.agent.private_addresses)
-    return AddressRule(_EVERY_ADDRESS)
+        allowed = profile.settings.agent.private_addresses
+    return RequestRule(allowed, _filled_headers(job, watch, profile), watch.charset)
+
+
+def _check_may_send_headers(job: Job, watch: Watch) -> None:
+    if job.made_by and watch.headers:
+        raise BadInput(
+            "the agent's watchers may not send headers", "The owner can make this watcher.", field=_FIELD
+        )
+
+
+def _filled_headers(job: Job, watch: Watch, profile: Profile) -> dict[str, str]:
+    """The watcher's headers, with their variables filled in from .env."""
+    _check_may_send_headers(job, watch)
+    variables = {name: value for name, value in profile.env.items() if value.strip()}
+    filled = {}
+    for name, written in (watch.headers or {}).items():
+        try:
+            filled[name] = expanded(written, variables, f"the header {name}").strip()
+        except NotSetUp as error:
+            raise NotSetUp(error.cause, error.fix, field=_FIELD) from None
+        # The HTTP library would refuse it too, but its error would quote the secret.
+        if not HEADER_VALUE.fullmatch(filled[name]):
+            cause = f"a variable in the header {name} has a line break or a control character, or is too long"
+            raise NotSetUp(cause, "Correct it in the profile's .env.", field=_FIELD)
+    return filled
+
+
+def header_secrets(watch: Watch, profile: Profile) -> dict[str, str]:
+    """The secrets in the watcher's headers, under names that `mask_for` takes for those of secrets."""
+    values = []
+    for name, written in (watch.headers or {}).items():
+        values += [profile.env.get(variable, "") for variable in VARIABLE.findall(written)]
+        if _is_written_secret(name, written):
+            values += [written, written.split()[-1]]
+    return {f"HEADER_{number}_SECRET": value for number, value in enumerate(values)}
+
+
+def written_secret_warnings(job: Job) -> Iterator[str]:
+    watch = job.schedule
+    if not isinstance(watch, Watch):
+        return
+    for name, written in (watch.headers or {}).items():
+        if _is_written_secret(name, written):
+            yield (
+                f"schedule: the value of the header {name} is stored in the job, so exports and its history show "
+                "it. Put it into .env, and write ${NAME} in its place."
+            )
+
+
+def _is_written_secret(header: str, written: str) -> bool:
+    return bool(_SECRET_HEADER.search(header)) and not VARIABLE.search(written)
 
 
 def _check_address(address: str, rule: AddressRule) -> None:

@@ -48,7 +48,7 @@ def of_folder(descriptor: int, old: Contents, name: str, matching: str | None, m
     return new, [f"The folder {name} appeared.", *(f"+ {line}" for line in lines)]
 
 
-def of_file(file: BufferedReader, old: Contents, name: str, mask: Mask) -> Seen:
+def of_file(file: BufferedReader, old: Contents, name: str, mask: Mask, *, unordered: bool) -> Seen:
     status = os.fstat(file.fileno())
     start = file.read(_MAX_COMPARED + 1)
     is_text = b"\0" not in start
@@ -61,6 +61,8 @@ def of_file(file: BufferedReader, old: Contents, name: str, mask: Mask) -> Seen:
     else:
         size = status.st_size
         digest = _digest_of_large_file(file, status)
+    if unordered and is_text and size <= _MAX_HASHED:
+        digest = _digest_in_any_order(Lines(file, 0, size, unfinished=True))
     kept = Snapshot(digest=digest) if lines is None else snapshot(lines, digest)
     new = Contents(kind="file", snapshot=kept, cursor=Cursor.at(file, status.st_ino, size))
 
@@ -73,6 +75,11 @@ def of_file(file: BufferedReader, old: Contents, name: str, mask: Mask) -> Seen:
     if is_text and size > old.cursor.offset and old.cursor.fits(file):  # it has only grown
         return new, chain([f"{name} changed:"], _added_lines(file, old.cursor.offset, size))
     return new, [f"{name} changed: it had {old.cursor.offset:,} bytes, and has {size:,}."]
+
+
+def _digest_in_any_order(lines: Iterable[str]) -> str:
+    """A sum does not depend on the order, and unlike sorting it needs no memory for a large file."""
+    return digest_of(str(sum(int(digest_of(line), 16) for line in lines)))
 
 
 def _digest_of_large_file(file: BufferedReader, status: os.stat_result) -> str:

@@ -1,31 +1,63 @@
 """Picks the lines that a URL watcher compares out of a response, or says why its selector or path finds none."""
 
 import json
+from dataclasses import replace
 from hashlib import sha256
 
 from wakeline.common.errors import WakelineError, quoted
 from wakeline.schedules import Watch
 from wakeline.schedules.watch.json_path import meets_empty_list, values_at
-from worker.watchers.comparison import Reading
+from worker.watchers.comparison import VERSION, Reading
+from worker.web.charsets import named_codec, old_page_text
 from worker.web.fetch import MAX_BYTES, Body
 from worker.web.json_text import json_text, reformatted
 from worker.web.visible import Query, visible_text
 
 
-async def read_page(body: Body, url: str, watch: Watch, *, also_version_1: bool) -> Reading:
-    """With `also_version_1`, the page is read a second time, in the way that made baselines of that version."""
+async def read_page(body: Body, url: str, watch: Watch, version: int = VERSION) -> Reading:
+    """Reads the page in the way that made the baselines of this version."""
+    if version < 3 and body.text is not None:
+        body = replace(body, text=old_page_text(body.data, body.charset, cut=body.cut))
     if watch.json_path:
-        return _at_json_path(body, url, watch.json_path)
+        return _of_json(_at_json_path(body, url, watch.json_path), watch)
+    if watch.selector and version == 1:
+        found = await visible_text(body.text or "", Query(watch.selector, reads_scripts=False), url)
+        return Reading(_lines(found.text))
     if watch.selector:
-        return await _at_selector(body, url, watch, also_version_1)
+        return await _at_selector(body, url, watch)
     text = body.text
     if text is None:
         text = f"{len(body.data):,} bytes of binary data, SHA-256 {sha256(body.data).hexdigest()[:16]}"
     elif body.is_html or body.media.endswith("xml"):
         text = (await visible_text(text, Query(), url)).text
     elif body.media.endswith("json"):
-        text = reformatted(text)
+        return _of_json(Reading(_lines(reformatted(text))), watch)
     return Reading(_lines(text))
+
+
+def _of_json(reading: Reading, watch: Watch) -> Reading:
+    """Each element of a list but the last ends with a comma, so with its commas another order would be a change."""
+    if watch.unordered:
+        return replace(reading, lines=[line.removesuffix(",") for line in reading.lines])
+    return reading
+
+
+def notes_on(body: Body) -> list[str]:
+    """Says where the text may differ from the page that the user has in mind."""
+    notes = []
+    if body.cut:
+        notes.append(f"Only the first {MAX_BYTES // 2**20} MiB of the page are read.")
+    if body.text is None:
+        return notes
+    fix = "If its letters look wrong, name the right charset, as in `charset windows-1251`."
+    codec = named_codec(body.data, body.charset)
+    if codec is None and not body.data.startswith(body.text.encode()):
+        notes.append(
+            f"The page names no known charset and is not UTF-8, so it is read as Windows-1252. {fix}"
+        )
+    elif "\ufffd" in body.text[:-1]:  # the last character may have been cut
+        notes.append(f"Some of the page cannot be read as {codec or 'utf-8'}. {fix}")
+    return notes
 
 
 def _at_json_path(body: Body, url: str, path: str) -> Reading:
@@ -41,15 +73,12 @@ def _at_json_path(body: Body, url: str, path: str) -> Reading:
     return Reading([], f"{cause} Compare the path with that answer, and check whether a key has expired.")
 
 
-async def _at_selector(body: Body, url: str, watch: Watch, also_version_1: bool) -> Reading:
+async def _at_selector(body: Body, url: str, watch: Watch) -> Reading:
     markup = body.text or ""
     found = await visible_text(markup, Query(watch.selector, watch.attribute, is_xml=body.is_xml), url)
     if not found.text:
         return Reading([], _why_blind(body, url, watch, found.elements))
-    if not also_version_1:
-        return Reading(_lines(found.text))
-    before = await visible_text(markup, Query(watch.selector, reads_scripts=False), url)
-    return Reading(_lines(found.text), lines_in_version_1=_lines(before.text))
+    return Reading(_lines(found.text))
 
 
 def _why_blind(body: Body, url: str, watch: Watch, elements: int) -> str | None:

@@ -1,16 +1,18 @@
 """The check of a URL watcher: fetches the page, and compares its text with the baseline."""
 
 import asyncio
+from dataclasses import replace
 from functools import partial
 from hashlib import sha256
 
 import httpx2
 
 from wakeline.access.watch_access import address_rule, watched_url
+from wakeline.common.errors import WakelineError
 from worker.watchers.check import CheckContext, Observation
-from worker.watchers.comparison import Reading, compare, is_version_1
-from worker.watchers.page import read_page
-from worker.web.fetch import read_body, request
+from worker.watchers.comparison import VERSION, Reading, compare, version_of
+from worker.watchers.page import notes_on, read_page
+from worker.web.fetch import Body, read_body, request, withheld_headers_note
 
 _CONDITIONS = {b"etag": b"If-None-Match", b"last-modified": b"If-Modified-Since"}
 
@@ -23,7 +25,7 @@ class UrlCheck:
 
     def __init__(self, context: CheckContext) -> None:
         self._context = context
-        self._address = ""
+        self._asked: object = None  # the address and headers that the conditions belong to
         self._conditions: dict[bytes, bytes] = {}
         self._body_digest = b""
         # If the last answer had nothing for the watcher, the same answer again counts as one more miss.
@@ -32,10 +34,10 @@ class UrlCheck:
     def look(self, baseline: str | None) -> Observation | None:
         job, watch, profile = self._context.job, self._context.watch, self._context.profile
         address = watched_url(job, watch, profile)
-        if address != self._address:
-            self._address, self._conditions = address, {}
-        read = partial(self._read, baseline)
-        reading = asyncio.run(request(address, address_rule(job, profile), read, self._conditions))
+        rule = address_rule(job, profile)
+        if (address, rule.headers) != self._asked:
+            self._asked, self._conditions = (address, rule.headers), {}
+        reading = asyncio.run(request(address, rule, partial(self._read, baseline), self._conditions))
         if reading is None:
             return None
         observation = compare(baseline, reading, watch, self._context.mask())
@@ -53,4 +55,20 @@ class UrlCheck:
         if digest == self._body_digest:
             return self._miss
         self._body_digest = digest
-        return await read_page(body, url, self._context.watch, also_version_1=is_version_1(baseline))
+        reading = await self._read_page(body, url, version_of(baseline))
+        if not self._context.by_hand:
+            return reading
+        notes = [*notes_on(body), withheld_headers_note(response)]
+        return replace(reading, notes=list(filter(None, notes)))
+
+    async def _read_page(self, body: Body, url: str, version: int) -> Reading:
+        """If the baseline has an older version, the page is read a second time, as that version read it."""
+        watch = self._context.watch
+        reading = await read_page(body, url, watch)
+        if version >= VERSION:
+            return reading
+        try:
+            old_reading = await read_page(body, url, watch, version)
+        except WakelineError:  # that version could not read this page, so its baseline is of another
+            return reading
+        return replace(reading, lines_in_old_version=old_reading.lines)

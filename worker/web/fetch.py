@@ -15,6 +15,7 @@ import httpx2
 from wakeline import __version__
 from wakeline.common.addresses import Address, AddressRule, literal_address
 from wakeline.common.errors import BadInput, WakelineError, quoted
+from wakeline.common.request_rule import RequestRule
 from worker.web.charsets import page_text
 
 T = TypeVar("T")
@@ -23,6 +24,7 @@ MAX_BYTES = 5 * 2**20
 MAX_REDIRECTS = 10
 TIMEOUT_SECONDS = 60
 _CONNECT_SECONDS = 10
+_WITHHELD = "wakeline.headers_withheld"
 _PORTS = {"http": 80, "https": 443}
 _HEADERS = {
     "User-Agent": f"Wakeline/{__version__}",
@@ -41,6 +43,7 @@ class Body:
     data: bytes
     text: str | None  # None if it is binary
     cut: bool  # whether it was longer than MAX_BYTES
+    charset: str | None = None  # as the Content-Type names it
 
     @property
     def is_html(self) -> bool:
@@ -80,21 +83,56 @@ async def request(
     read: Callable[[httpx2.Response, str], Awaitable[T]],
     headers: Mapping[bytes, bytes],
 ) -> T:
-    """Follows all redirects, and returns what `read` makes of the last response. The time limit covers `read`."""
+    """Follows all redirects, and returns what `read` makes of the last response. The time limit covers `read`.
+
+    `headers` go with every request. Those of a `RequestRule` may be secrets, so they stay with the first server.
+    """
     url = _web_url(address.strip())
+    private_headers: Mapping[str, str] = {}
+    charset = None
+    if isinstance(rule, RequestRule):
+        private_headers, charset = rule.headers, rule.charset
+    withheld = False
     try:
         async with asyncio.timeout(TIMEOUT_SECONDS):
             for _ in range(MAX_REDIRECTS + 1):
-                async with _get(url, rule, headers) as response:
+                async with _get(url, rule, headers, private_headers) as response:
                     if not response.has_redirect_location:
+                        response.extensions[_WITHHELD] = withheld
+                        if charset:
+                            response.headers["content-type"] = f"{_media(response)}; charset={charset}"
                         return await read(response, _shown(url))
-                url = _web_url(response.headers["location"], base=url)
+                previous, url = url, _web_url(response.headers["location"], base=url)
+                if private_headers and not _is_same_server(previous, url):
+                    private_headers, withheld = {}, True
     except TimeoutError:
         raise WakelineError(f"{_shown(url)} could not be read within {TIMEOUT_SECONDS} s.") from None
     except (httpx2.HTTPError, OSError) as error:
         cause = f"{_shown(url)} could not be fetched: {str(error) or type(error).__name__}"
         raise WakelineError(cause, "Check the address, or try later.") from None
     raise WakelineError(f"{_shown(url)} was reached after more than {MAX_REDIRECTS} redirects.")
+
+
+def _is_same_server(old: httpx2.URL, new: httpx2.URL) -> bool:
+    """Whether the scheme, host and port stay the same. A move from http to https on the usual ports counts too."""
+    if (old.host, old.port) != (new.host, new.port):  # a scheme's usual port is None
+        return False
+    return old.scheme == new.scheme or (new.scheme == "https" and new.port is None)
+
+
+def withheld_headers_note(response: httpx2.Response) -> str | None:
+    """Explains that a redirect led to a server which did not get the watcher's headers, if that happened."""
+    if not response.extensions.get(_WITHHELD):
+        return None
+    return (
+        "A redirect led to another server, which does not get the watcher's headers. "
+        "If it should, watch its address instead."
+    )
+
+
+def _media(response: httpx2.Response) -> str:
+    media, _, _ = response.headers.get("content-type", "").partition(";")
+    return str(media).strip().lower()
 
 
 def _web_url(text: str, base: httpx2.URL | None = None) -> httpx2.URL:
@@ -128,7 +166,7 @@ async def _addresses(host: str, port: int) -> list[Address]:
 
 @asynccontextmanager
 async def _get(
-    url: httpx2.URL, rule: AddressRule, extra: Mapping[bytes, bytes]
+    url: httpx2.URL, rule: AddressRule, extra: Mapping[bytes, bytes], private: Mapping[str, str]
 ) -> AsyncIterator[httpx2.Response]:
     """Sends one request. It looks the name up once, and connects to the very addresses that the rule has checked.
 
@@ -141,6 +179,8 @@ async def _get(
     headers = {"Host": url.netloc.decode(), **_HEADERS}
     if url.userinfo:
         headers["Authorization"] = "Basic " + b64encode(f"{url.username}:{url.password}".encode()).decode()
+    replaced = {name.lower() for name in private}
+    headers = {name: value for name, value in headers.items() if name.lower() not in replaced} | dict(private)
     sent = [*((name.encode(), value.encode()) for name, value in headers.items()), *extra.items()]
     extensions = {"sni_hostname": host.removesuffix("."), "timeout": {"connect": _CONNECT_SECONDS}}
     # Loading the certificates takes long enough to hold up other runs.
@@ -166,16 +206,17 @@ async def read_body(response: httpx2.Response, url: str, *, binary: bool) -> Bod
     """Reads a successful response. If its type says that it is binary, it is downloaded only with `binary`."""
     if not response.is_success:
         status = response.status_code
-        raise WakelineError(f"{url} answered HTTP {status} {httpx2.codes.get_reason_phrase(status)}".strip())
-    content_type, _, _ = response.headers.get("content-type", "").partition(";")
-    media = content_type.strip().lower()
+        cause = f"{url} answered HTTP {status} {httpx2.codes.get_reason_phrase(status)}".strip()
+        raise WakelineError(cause, withheld_headers_note(response) or "")
+    media = _media(response)
     has_binary_type = _BINARY_TYPE.fullmatch(media)
     if has_binary_type and not binary:
         return Body(media, b"", text=None, cut=False)
     data, cut = await _read_bytes(response, url)
     if has_binary_type:
         return Body(media, data, text=None, cut=cut)
-    return Body(media, data, page_text(data, response.charset_encoding, cut=cut), cut)
+    charset = response.charset_encoding
+    return Body(media, data, page_text(data, charset, cut=cut), cut, charset)
 
 
 async def _read_bytes(response: httpx2.Response, url: str) -> tuple[bytes, bool]:
