@@ -67,6 +67,7 @@ class CommandCheck:
             job=job.model_copy(update={"keep_children": False, "fresh": False}),
             trigger="schedule",
             status="running",
+            is_try=self._context.by_hand,  # so that a `wakeline send` or `event` in the command does nothing
             scheduled_at=datetime.now(UTC),
         )
 

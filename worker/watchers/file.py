@@ -14,6 +14,7 @@ from wakeline.store.watchers import Change
 from worker.watchers.check import CheckContext, Observation
 from worker.watchers.contents import Contents, Seen, of_file, of_folder
 from worker.watchers.excerpt import excerpt
+from worker.watchers.file_sight import sight_of
 from worker.watchers.log import LogFollower
 from worker.watchers.safe_open import opened
 
@@ -38,16 +39,19 @@ class FileCheck:
         old = None
         if baseline is not None:
             old = Contents.model_validate_json(baseline)
+        sight = None
         try:
             with ExitStack() as stack:
                 new, change = self._read(path, old, stack)
+            if self._context.by_hand:
+                sight = sight_of(path, self._context.watch.matching)
         except OSError as error:
             raise unreadable(path, error) from None
         # These two can change while the path's stamp stays the same, so they are read at every check.
         is_kernel_file = path.is_relative_to("/proc") or path.is_relative_to("/sys")
         is_renamed_log = new.kind == "missing" and new.cursor is not None
         self._stamp = None if is_kernel_file or is_renamed_log else stamp
-        return Observation(new.model_dump_json(exclude_none=True), change)
+        return Observation(new.model_dump_json(exclude_none=True), change, sight=sight)
 
     def _read(self, path: Path, old: Contents | None, stack: ExitStack) -> tuple[Contents, Change | None]:
         name = self._context.watch.subject
@@ -66,7 +70,9 @@ class FileCheck:
                 file = stack.enter_context(os.fdopen(descriptor, "rb", closefd=False))
                 if matching:
                     return self._read_log(path, file, old, matching)
-                seen = of_file(file, old or _MISSING, name, mask)
+                seen = of_file(
+                    file, old or _MISSING, name, mask, unordered=bool(self._context.watch.unordered)
+                )
         new, lines = seen
         if old is None:
             return new, None

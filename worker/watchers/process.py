@@ -1,6 +1,7 @@
 """The check of a process watcher: whether a process, given by its pid or its name, has exited."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
@@ -10,6 +11,7 @@ from wakeline.common.errors import BadInput
 from worker.machine.boot import boot_id
 from worker.watchers.check import CheckContext, Observation
 from worker.watchers.excerpt import excerpt
+from worker.watchers.sight import Sight
 
 # The possible baselines. While a process that is watched by its pid runs, the baseline is its `_identity` instead.
 _RUNNING, _GONE, _NEVER_SEEN = "running", "gone", "never seen"
@@ -25,8 +27,21 @@ class ProcessCheck:
     def look(self, baseline: str | None) -> Observation | None:
         check_sees_processes(self._context.job, self._context.profile)
         if self._subject.isdecimal():
-            return self._by_pid(baseline)
-        return self._by_name(baseline)
+            observation = self._by_pid(baseline)
+        else:
+            observation = self._by_name(baseline)
+        if not self._context.by_hand:
+            return observation
+        return replace(observation or Observation(baseline or ""), sight=self._sight())
+
+    def _sight(self) -> Sight:
+        if self._subject.isdecimal():
+            if _identity(int(self._subject)):
+                return Sight(f"Process {self._subject} is running.")
+            return Sight(f"Process {self._subject} is not running.")
+        if self._last_pid:
+            return Sight(f"A process named {self._subject} is running, with the pid {self._last_pid}.")
+        return Sight(f"No process is named {self._subject}, so the watcher waits for one to start and exit.")
 
     def _by_pid(self, baseline: str | None) -> Observation | None:
         if baseline is None:
