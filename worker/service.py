@@ -25,6 +25,7 @@ from worker.machine.profile_sync import ProfileSync
 from worker.machine.stable_id import StableWorkerId
 from worker.runner import Runner
 from worker.sandbox.runtimes import Sandbox
+from worker.watchers.by_hand import ChecksByHand
 from worker.watchers.loop import WatcherLoop
 
 log = logging.getLogger(__name__)
@@ -105,6 +106,8 @@ class Worker:
         )
         service_runtime.every(1, "Looking after this machine", self._look_after_machine)
         service_runtime.every(_ENGINE_SECONDS, "Looking for the engine", self._end_engine_outage)
+        by_hand = ChecksByHand(self._home, service_runtime, self._sandbox)
+        service_runtime.every(1, "Answering `cron check`", by_hand.serve)
         watching = service_runtime.every(
             1, "Checking watchers", lambda: self._watchers.run(service_runtime.stop)
         )

@@ -27,7 +27,10 @@ _SINGLE_COMMANDS = {
 }
 # The commands that have subcommands, each with its help and the modules that have the subcommands.
 _GROUPS = {
-    "cron": ("Create, change and run jobs.", ("cron_edit", "cron", "cron_files", "cron_history")),
+    "cron": (
+        "Create, change and run jobs.",
+        ("cron_edit", "cron", "cron_check", "cron_files", "cron_history"),
+    ),
     "pulse": ("Manage wakes, in which the agent takes a turn in a chat unasked.", ("pulse",)),
     "runs": ("See past runs and their output, or cancel one.", ("runs",)),
     "outbox": ("See, retry or drop the messages that have not been sent.", ("outbox",)),

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
+from console.cli.cron_check import NoCheckFlag, print_view_of_saved
 from console.cli.help_text import examples
 from console.cli.job_flags import JobFlagsCommand, entry_from, with_job_flags
 from console.cli.job_view import print_job, print_jobs, state_in_words
@@ -13,20 +14,23 @@ from wakeline.common.errors import BadInput
 from wakeline.config.home import command_for
 from wakeline.model.jobs import StoredJob
 from wakeline.model.kinds import USER_KINDS
-from wakeline.operations import jobs, pauses
+from wakeline.operations import jobs, pauses, watch_views
 from wakeline.operations.context import Context
 from wakeline.operations.receipts import receipt
 
 commands = typer.Typer()
 
 
-def print_saved(context: Context, stored: StoredJob, as_json: bool) -> None:
+def print_saved(context: Context, stored: StoredJob, as_json: bool, check: bool = False) -> None:
     """Prints a job that was just saved, and warns of whatever would keep it from working."""
-    facts = receipt(context, stored)
+    view = watch_views.view_of_saved(context, stored) if check else None
+    facts = receipt(context, stored, view)
     if as_json:
         print_json(facts)
     else:
         print_job(context, stored)
+        if view:
+            print_view_of_saved(context, view)
     for warning in facts["warnings"]:
         warn(warning)
 
@@ -48,6 +52,7 @@ def create(
         str | None, typer.Option("--id", metavar="ID", help="The job's id. Default: a random one.")
     ] = None,
     paused: Annotated[bool, typer.Option("--paused", help="Create it paused.")] = False,
+    no_check: NoCheckFlag = False,
     as_json: JsonFlag = False,
     **flags: Any,
 ) -> None:
@@ -55,7 +60,7 @@ def create(
     context = current_context()
     field = _field_of_second_argument(flags["kind"])
     entry = entry_from(flags | {"schedule": schedule, "id": job_id, field: prompt or flags.get(field)})
-    print_saved(context, jobs.create_job(context, entry, paused=paused), as_json)
+    print_saved(context, jobs.create_job(context, entry, paused=paused), as_json, check=not no_check)
 
 
 def _field_of_second_argument(kind: str | None) -> str:
@@ -83,6 +88,7 @@ def update(
     unset: Annotated[
         list[str] | None, typer.Option("--unset", metavar="FIELD", help="Put a field back to its default.")
     ] = None,
+    no_check: NoCheckFlag = False,
     as_json: JsonFlag = False,
     **flags: Any,
 ) -> None:
@@ -91,7 +97,9 @@ def update(
     changes = entry_from(flags | {"schedule": schedule, "prompt": prompt}, unset)
     if not changes:
         raise BadInput("nothing to change was given", "Add a flag, such as --schedule or --command.")
-    print_saved(context, jobs.update_job(context, job, changes), as_json)
+    print_saved(
+        context, jobs.update_job(context, job, changes), as_json, check=bool(schedule) and not no_check
+    )
 
 
 def print_changed(stored: StoredJob, as_json: bool) -> None:

@@ -66,7 +66,7 @@ def add(
     context = current_context()
     entry = wakes.wake_entry(str(wakes.one_chat(context, chat)), when, note, until, max_fires)
     entry |= {"name": name, "dedup": dedup, "session": session}
-    print_saved(context, wakes.add_wake(context, entry), as_json)
+    print_saved(context, wakes.add_wake(context, entry), as_json, check=True)
 
 
 @commands.command("list")

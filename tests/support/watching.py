@@ -4,9 +4,13 @@ from contextlib import ExitStack, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Event, Thread
 
+from tests.support.waiting import until
+from wakeline.runtime.service import ServiceRuntime
+from wakeline.store.keys import key
 from wakeline.store.watchers import Watchers
 from worker.sandbox.runtimes import Sandbox
 from worker.watchers.active_watcher import ActiveWatcher
+from worker.watchers.by_hand import ChecksByHand
 from worker.watchers.check import CheckContext
 from worker.watchers.loop import WatcherLoop
 
@@ -107,3 +111,21 @@ class Watching(ExitStack):
         finally:
             stop.set()
             thread.join()
+
+    def answer_checks(self, queue="default"):
+        """Until the test ends, does what a worker of this queue does for `cron check`."""
+        runtime = ServiceRuntime("worker", self.rig.home, Event())
+        runtime.id = self.rig.service_runtime.id
+        runtime.store.watchers.hold(runtime.id, [queue])
+        thread = Thread(target=ChecksByHand(self.rig.home, runtime, self.sandbox).serve)
+        thread.start()
+
+        def stop():
+            runtime.stop.set()
+            with self.rig.store.connection.client() as client:  # ends the thread's wait for a request
+                client.publish(key("watch_requests", runtime.id), "default/none")
+            thread.join()
+
+        self.callback(stop)
+        until(lambda: runtime.store.watch_views.is_listening(runtime.id))
+        return stop

@@ -10,7 +10,7 @@ from functools import partial
 
 from wakeline.access.folders import placement_for
 from wakeline.access.programs import argv_for, missing_variables
-from wakeline.access.watch_access import check_watch, written_path
+from wakeline.access.watch_access import check_watch, written_path, written_secret_warnings
 from wakeline.common.containment import NATIVE_WORKER
 from wakeline.common.durations import format_duration
 from wakeline.common.errors import BadInput, NotSetUp, quoted, suggestion
@@ -187,6 +187,7 @@ def surprises(context: Context, job: Job) -> list[str]:
         *_unused_sandbox_fields(job),
         *_unknown_context_jobs(context, job),
         *_missing_watched_file(context, job),
+        *written_secret_warnings(job),
         *_event_never_raised(context, job),
         *_unknown_mcp_servers(context, job),
         *_shared_name(context, job),

@@ -3,15 +3,20 @@
 from typing import Any
 
 from wakeline.model.jobs import StoredJob
+from wakeline.model.watch_view import WatchView
 from wakeline.operations.checks import cautions, surprises
 from wakeline.operations.context import Context
 from wakeline.operations.jobs import next_times
 from wakeline.operations.status import missing_service_warnings
 
 
-def receipt(context: Context, stored: StoredJob) -> dict[str, Any]:
+def receipt(context: Context, stored: StoredJob, view: WatchView | None = None) -> dict[str, Any]:
+    """`view` is what the job's watcher sees."""
     job = stored.job
-    return stored.public() | {
+    facts = stored.public()
+    if view:
+        facts["check"] = view.model_dump(mode="json")
+    return facts | {
         "next_times": [slot.isoformat() for slot in next_times(stored, 3)],
         "warnings": [
             *cautions(context, job),

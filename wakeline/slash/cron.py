@@ -3,7 +3,7 @@
 from wakeline.common.errors import BadInput, NotFound, quoted
 from wakeline.model.jobs import StoredJob
 from wakeline.operations import jobs, runs
-from wakeline.slash import cron_history
+from wakeline.slash import cron_history, watch_views
 from wakeline.slash.actions import LIFETIME_FLAGS, Action, JobAction, Takes, run_action
 from wakeline.slash.job_lines import confirmation, job_line, job_list
 from wakeline.slash.request import Request
@@ -12,6 +12,7 @@ HELP = """\
 /cron - the jobs
 /cron add WHEN PROMPT - a prompt job that reports here
 /cron show JOB | run JOB | pause JOB [2h] | resume JOB | repair JOB | remove JOB
+/cron check JOB - what a watcher sees now
 /cron history JOB - who changed what | undo JOB - take the last change back"""
 
 
@@ -76,6 +77,7 @@ _ACTIONS: dict[str, Action | JobAction] = {
     "create": _ADD,
     "show": JobAction("cron show JOB", _find, _show),
     "run": JobAction("cron run JOB", _find, _run),
+    "check": JobAction("cron check JOB", _find, watch_views.check),
     "pause": JobAction("cron pause JOB [2h | until 06:00]", _find, pause, Takes.VALUE, ("until",)),
     "resume": JobAction("cron resume JOB", _find, resume),
     "repair": JobAction("cron repair JOB", _find, _repair),

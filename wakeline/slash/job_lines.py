@@ -7,6 +7,7 @@ from wakeline.operations.jobs import next_times
 from wakeline.operations.quiet import held_until
 from wakeline.schedules import Once, Watch, describe
 from wakeline.slash.request import Request
+from wakeline.slash.watch_views import view_of_saved
 
 _MAX_LISTED = 50
 _TIMES_CONFIRMED = 3
@@ -63,6 +64,7 @@ def confirmation(request: Request, noun: str, stored: StoredJob, cancel_command:
     times = next_times(stored, _TIMES_CONFIRMED)
     if times and not isinstance(job.schedule, Once | Watch):
         lines.append(f"Next: {request.time_words.say(*times, zone=job.zone)}")
+    lines += view_of_saved(request, stored)
     lines += _warnings(request, stored)
     lines.append(f"To cancel: {request.prefix}{cancel_command} {job.id}")
     return "\n".join(lines)

@@ -37,6 +37,7 @@ from wakeline.store.runs import Runs
 from wakeline.store.services import Services
 from wakeline.store.spend import Spend
 from wakeline.store.wakeup import Wakeup
+from wakeline.store.watch_views import WatchViews
 from wakeline.store.watchers import Watchers
 
 
@@ -68,6 +69,7 @@ class Store:
         self.spend = Spend(self.connection)
         self.metrics = MetricCounts(self.connection)
         self.watchers = Watchers(self.connection)
+        self.watch_views = WatchViews(self.connection)
         self.chats = Chats(self.connection)
         self.services = Services(self.connection)
         self.dashboard_queries = DashboardQueries(self.connection)

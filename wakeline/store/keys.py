@@ -33,6 +33,7 @@ _SHARED = {
     "watchers": "watchers",  # hash: profile/job -> queue, of the watchers that a worker checks
     "watch_version": "watch-version",  # counter: goes up when `watchers` changes
     "watch_lease": "watch-lease:{queue}",  # hash, expires: which worker checks a queue's watchers
+    "watch_requests": "watch-requests:{worker}",  # channel: asks a worker what a watcher sees now
     "bot": "bot:{bot}",  # hash, expires: which bridge receives a bot's messages, and how far it has read
     "beat_homes": "beat-homes",  # set: ids of the homes in which a beat has run
     "bundling": "bundling",  # hash: whether a machine wants bundles, and which home publishes them
@@ -65,6 +66,7 @@ _PER_PROFILE = {
     "output_bytes": "output-bytes",  # counter: output held by all runs
     "log": "log:{run}",  # stream: live output
     "listeners": "listeners:{topic}",  # set: jobs that wait for an event, or for a chat's silence
+    "watch_view": "watch-view:{view}",  # string, expires: the `WatchView` of a check by hand, in JSON
     "wakes": "wakes:{conversation}",  # set: a chat's wakes
     "ledger": "ledger",  # zset: ids of the runs of wakes, in order
     "conversation": "talk:{conversation}",  # hash, expires: a chat's turn, activity and quota

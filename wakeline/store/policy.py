@@ -10,6 +10,7 @@ from wakeline.model.jobs import Job
 from wakeline.model.messages import digest
 from wakeline.schedules import Watch
 from wakeline.schedules.calendars.as_rules import calendar_of_rules
+from wakeline.schedules.watch.reading_options import READING_OPTIONS
 from wakeline.store.keys import broker_queue
 
 _MAX_REMINDERS_A_DAY = 6
@@ -74,8 +75,7 @@ def _trigger_digest(job: Job, watch: Watch) -> str:
     """A digest of what the watcher looks at. When it changes, the watcher's baseline is dropped."""
     left_out = {"display", "every"}
     # An option that came after 0.1.0 counts only when it is set, so that older watchers keep their digest.
-    if watch.attribute is None:
-        left_out.add("attribute")
+    left_out.update(name for name in ("attribute", *READING_OPTIONS) if getattr(watch, name) is None)
     return digest(watch.model_dump_json(exclude=left_out), job.cwd, job.queue)
 
 

@@ -1,22 +1,17 @@
 """One watcher that this worker checks: runs its check, counts its failures, and stores its baseline and trouble."""
 
-import logging
-import re
 from dataclasses import replace
 from functools import partial
 from threading import Event
 
 from wakeline.access.watch_access import check_queue
-from wakeline.common.errors import BadInput, WakelineError
-from wakeline.common.masking import shown_url
+from wakeline.common.errors import BadInput
 from wakeline.runtime.service import ServiceRuntime
 from wakeline.store.watchers import StoredWatcher
 from worker.watchers.check import Check, CheckContext, Observation
-from worker.watchers.excerpt import shown_line
 from worker.watchers.kinds import PACES, check_for
+from worker.watchers.trouble import shown_trouble, trouble_from
 
-log = logging.getLogger(__name__)
-_URL = re.compile(r"\w+://\S+")
 # A URL or command check has a timeout. A read of a hung file system has none, so it is reported after this long.
 _HUNG_SECONDS = 300
 
@@ -124,7 +119,7 @@ class ActiveWatcher:
             self._set_trouble(None)
         elif observation.stays_blind or self._trouble:
             # A watcher that was in trouble for another cause has not recovered while it finds nothing.
-            self._set_trouble(self._shown(observation.blind))
+            self._set_trouble(shown_trouble(observation.blind, self.context))
 
     def _fail(self, error: Exception) -> None:
         """Counts a failed check. It is reported after several in a row, or at once if only the user can mend it."""
@@ -134,19 +129,7 @@ class ActiveWatcher:
         # An error's text may differ at each check, so it is stored only once for a series of failures.
         if self._trouble and self._failures > self.pace.failures:
             return
-        if isinstance(error, WakelineError):
-            text = WakelineError.__str__(error)
-        else:
-            text = f"{type(error).__name__}: {error}"
-            log.error("The check of %s failed.", self.context.job.id, exc_info=error)
-        self._set_trouble(self._shown(text))
-
-    def _shown(self, trouble: str) -> str:
-        """The text on one line, without secrets."""
-        try:
-            return shown_line(_URL.sub(lambda url: shown_url(url[0]), trouble), self.context.mask())
-        except BadInput:
-            return "the profile's config.yaml or .env cannot be read. Run `wakeline doctor`."
+        self._set_trouble(trouble_from(error, self.context))
 
     def _set_trouble(self, trouble: str | None) -> None:
         if trouble != self._trouble:

@@ -5,6 +5,7 @@ from threading import Event
 from typing import Protocol
 
 from wakeline.access.programs import mask_for
+from wakeline.access.watch_access import header_secrets
 from wakeline.common.masking import Mask
 from wakeline.config.home import Profile
 from wakeline.model.jobs import Job
@@ -12,6 +13,7 @@ from wakeline.schedules import Watch
 from wakeline.store.connection import Connection
 from wakeline.store.watchers import Change
 from worker.sandbox.runtimes import Sandbox
+from worker.watchers.sight import Sight
 
 
 @dataclass(frozen=True)
@@ -24,9 +26,10 @@ class CheckContext:
     sandbox: Sandbox
     redis: Connection
     cancel: Event
+    by_hand: bool = False  # for `cron check`: the observation is shown, and not stored
 
     def mask(self) -> Mask:
-        return mask_for(self.profile, self.redis.url, self.job.env)
+        return mask_for(self.profile, self.redis.url, self.job.env | header_secrets(self.watch, self.profile))
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class Observation:
     is_miss: bool = False  # whether `matching`, the selector or the JSON path left no line
     blind: str | None = None  # why the selector or the JSON path found nothing, and the fix
     stays_blind: bool = False  # whether that has lasted long enough to be reported
+    sight: Sight | None = None  # all that it has in view; needed only in a check by hand
 
 
 class Check(Protocol):

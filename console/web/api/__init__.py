@@ -6,14 +6,34 @@ from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
-from console.web.api import administration, job_history, jobs, messaging, monitoring, profiles, runs, wakes
+from console.web.api import (
+    administration,
+    job_history,
+    jobs,
+    messaging,
+    monitoring,
+    profiles,
+    runs,
+    wakes,
+    watch_views,
+)
 from console.web.api.fastapi_compat import methods_for_path
 from console.web.api.mcp import McpEndpoint
 from console.web.api.routing import PREFIX
 from console.web.refusals import refusal
 from wakeline.common.errors import WakelineError
 
-_ROUTE_MODULES = (jobs, job_history, runs, wakes, messaging, profiles, administration, monitoring)
+_ROUTE_MODULES = (
+    jobs,
+    watch_views,
+    job_history,
+    runs,
+    wakes,
+    messaging,
+    profiles,
+    administration,
+    monitoring,
+)
 
 
 def _on_routing_error(request: Request, error: Exception) -> Response:

@@ -25,7 +25,7 @@ from wakeline.model.jobs import State, StoredJob
 from wakeline.model.kinds import Kind
 from wakeline.model.messages import digest
 from wakeline.model.runs import Run
-from wakeline.operations import jobs, pauses, runs, tries
+from wakeline.operations import jobs, pauses, runs, tries, watch_views
 from wakeline.operations.paging import job_page
 from wakeline.operations.receipts import receipt
 from wakeline.operations.times import MAX_TIMES, times_of
@@ -34,6 +34,7 @@ from wakeline.schedules import parse_zone
 router = api_router("jobs")
 MAX_BODY_BYTES_BY_PATH[f"{PREFIX}/import"] = MAX_BYTES
 JobPath = Annotated[str, Path(description="An id, or a unique name without a slash.")]
+Check = Annotated[bool, Query(description="Whether to wait for what a new watcher sees, given as `check`.")]
 PauseEnd = Annotated[
     str | None, Query(description="When the pause ends by itself.", examples=["2h", "06:00"])
 ]
@@ -73,11 +74,12 @@ def list_jobs(
 
 
 @router.post("/jobs", status_code=201, response_model=schemas.SavedJob, openapi_extra=same_as("cron create"))
-def create_job(context: RequestContext, entry: JobEntry) -> Response:
+def create_job(context: RequestContext, entry: JobEntry, check: Check = True) -> Response:
     """The body is a job as a job file has it. Give it an `id`, and a repeated request makes no second job."""
     _refuse_pause_end(entry)
     stored = jobs.create_job(context, entry, paused=_enabled(entry) is False)
-    return JSONResponse(receipt(context, stored), 201)
+    view = watch_views.view_of_saved(context, stored) if check else None
+    return JSONResponse(receipt(context, stored, view), 201)
 
 
 @router.get("/jobs/{job}", response_model=schemas.JobResponse, openapi_extra=same_as("cron show"))
@@ -86,7 +88,7 @@ def show_job(context: RequestContext, job: JobPath) -> Response:
 
 
 @router.patch("/jobs/{job}", response_model=schemas.SavedJob, openapi_extra=same_as("cron update"))
-def update_job(context: RequestContext, job: JobPath, changes: JobEntry) -> Response:
+def update_job(context: RequestContext, job: JobPath, changes: JobEntry, check: Check = True) -> Response:
     """Changes the given fields. A null puts a field back to its default, or removes a variable of `env`."""
     enabled = _enabled(changes)
     fields = named_fields(changes)
@@ -102,7 +104,8 @@ def update_job(context: RequestContext, job: JobPath, changes: JobEntry) -> Resp
         stored = jobs.set_paused(context, stored.job.id, False)
     elif enabled is False and not is_paused:
         stored = jobs.set_paused(context, stored.job.id, True)
-    return JSONResponse(receipt(context, stored))
+    view = watch_views.view_of_saved(context, stored) if check and "schedule" in fields else None
+    return JSONResponse(receipt(context, stored, view))
 
 
 @router.delete("/jobs/{job}", response_model=schemas.JobResponse, openapi_extra=same_as("cron remove"))

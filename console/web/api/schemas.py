@@ -12,6 +12,7 @@ from console.doctor.result import CheckResult
 from console.moving_in.importers.formats import Format
 from wakeline.model import jobs
 from wakeline.model.runs import Delivery, Outcome, Status
+from wakeline.model.watch_view import WatchView
 from wakeline.operations.imports import ImportProblem
 from wakeline.schedules.watch.model import WatchKind
 from wakeline.store.profiles import Removed
@@ -80,6 +81,7 @@ class JobResponse(jobs.Job):
 class SavedJob(JobResponse):
     next_times: list[datetime]
     warnings: list[str]
+    check: WatchView | None = None
 
 
 class ImportedJob(JobResponse):

@@ -17,6 +17,7 @@ from wakeline.operations import jobs, pauses, wakes
 from wakeline.operations.context import Context
 from wakeline.operations.paging import firing_page, job_page
 from wakeline.operations.receipts import receipt
+from wakeline.operations.watch_views import view_of_saved
 
 router = api_router("wakes")
 WakePath = Annotated[str, Path(description="A wake's id or name.")]
@@ -74,7 +75,8 @@ def add_wake(context: RequestContext, wake: NewWake) -> Response:
     chat = str(wakes.one_chat(context, wake.chat))
     entry = wakes.wake_entry(chat, wake.when, wake.note, wake.until, wake.max_fires)
     entry |= {"name": wake.name, "dedup": wake.dedup, "session": wake.session}
-    return JSONResponse(receipt(context, wakes.add_wake(context, entry)), 201)
+    stored = wakes.add_wake(context, entry)
+    return JSONResponse(receipt(context, stored, view_of_saved(context, stored)), 201)
 
 
 @router.delete("/wakes/{wake}", response_model=schemas.JobResponse, openapi_extra=same_as("pulse cancel"))

@@ -14,6 +14,7 @@ from console.web.pages import (
     spend,
     tries,
     wakes,
+    watch_views,
     workers,
 )
 from console.web.pages.errors import show_errors_as_pages
@@ -29,6 +30,7 @@ def add_pages(app: FastAPI) -> None:
         jobs,
         runs,
         tries,
+        watch_views,
         wakes,
         outbox,
         workers,

@@ -7,15 +7,16 @@ from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse
 
 from console.web.pages import job_fields
-from console.web.pages.job_form import DEFAULT_KIND, entry_from, fingerprints, values_of
+from console.web.pages.job_form import DEFAULT_KIND, entry_from, fingerprints, is_changed, values_of
 from console.web.pages.jobs import job_by_id
 from console.web.pages.page_request import CurrentPage, Form, PageRequest
 from console.web.pages.schedule_preview import preview_of
 from console.web.pages.templating import templates
+from console.web.pages.watch_views import page_with_new_check
 from console.web.refusals import status_of
 from wakeline.common.errors import BadInput, WakelineError
 from wakeline.model.jobs import StoredJob
-from wakeline.operations import jobs, tries
+from wakeline.operations import jobs, tries, watch_views
 from wakeline.operations.checks import cautions, surprises
 from wakeline.operations.status import missing_service_warnings
 
@@ -88,6 +89,8 @@ def create_job(page_request: CurrentPage, form: Form) -> Response:
     if tries_first:
         started = tries.start_try(page_request.context, stored.job.id)
         return _saved(page_request, stored, page_request.url("runs", started.run.id))
+    if watch_views.is_checked_when_saved(stored):
+        return _saved(page_request, stored, page_with_new_check(page_request, stored.job))
     return _saved(page_request, stored)
 
 
@@ -108,6 +111,8 @@ def update_job(page_request: CurrentPage, job_id: str, form: Form) -> Response:
         )
     except WakelineError as error:
         return _form_page(page_request, form, job_id, error)
+    if is_changed(form, "schedule") and watch_views.is_checked_when_saved(stored):
+        return _saved(page_request, stored, page_with_new_check(page_request, stored.job))
     return _saved(page_request, stored)
 
 

@@ -1,6 +1,7 @@
 """The Jobs page, the page of one job, and the buttons that run, pause, resume and remove a job."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 from statistics import median
 
@@ -15,7 +16,7 @@ from console.web.pages.words import counted
 from wakeline.common.errors import BadInput, NotFound
 from wakeline.model.job_slots import fault_of
 from wakeline.model.jobs import Job, StoredJob
-from wakeline.operations import browsing, jobs, pauses, runs
+from wakeline.operations import browsing, jobs, pauses, runs, watch_views
 from wakeline.operations.guest import GUEST
 from wakeline.operations.status import missing_service_warnings
 from wakeline.store.dashboard_queries import JobRow, total
@@ -116,8 +117,14 @@ def show_job(page_request: CurrentPage, job_id: str) -> Response:
     fault = fault_of(stored)
     if fault:
         obstacles.append(f"It cannot run, because {fault}. Give it a new schedule.")
+    view = None
+    if page_request.query("check"):
+        with suppress(NotFound):  # a check is kept for a few minutes only
+            view = watch_views.current_view(page_request.context, stored.job, page_request.query("check"))
     return page_request.page(
         "job.html",
+        view=view,
+        is_checked=watch_views.is_checked(stored.job),
         stored=stored,
         job=stored.job,
         obstacles=obstacles,

@@ -8,7 +8,10 @@ from wakeline.schedules.watch.parts import watch_kind
 from wakeline.schedules.watch.text import watch_from_text
 
 _MAX_WORDS = 24
-_OPTION = re.compile(r"(matching|ignoring|selector|attribute|json) |every \d", re.IGNORECASE)
+_OPTION = re.compile(
+    r"""(matching|ignoring|selector|attribute|json|charset) |headers? (["'`“‘]|\S+:)|every \d""",
+    re.IGNORECASE,
+)
 _QUOTES = "\"'`“‘"
 
 

@@ -4,6 +4,7 @@ from wakeline.common.durations import format_duration
 from wakeline.common.masking import shown_url
 from wakeline.common.variables import VARIABLE
 from wakeline.schedules.watch.model import Watch
+from wakeline.schedules.watch.reading_options import reading_in_words
 
 _MAX_PART = 120
 
@@ -13,7 +14,7 @@ def watch_in_words(watch: Watch) -> str:
         return f"after {format_duration(watch.seconds or 0)} of silence"
     if watch.kind == "event":
         return f"on event {_short(watch.subject)}"
-    words = _condition(watch)
+    words = _condition(watch) + reading_in_words(watch)
     if watch.every:
         words += f", checked every {format_duration(watch.every)}"
     return words

@@ -20,5 +20,8 @@ class Watch(BaseSchedule):
     ignoring: str | None = None
     selector: str | None = None
     attribute: str | None = None  # of the elements that the selector finds, watched instead of their text
+    headers: dict[str, str] | None = None  # as written, with any ${NAME} still in them
+    charset: str | None = None
+    unordered: Literal[True] | None = None
     json_path: str | None = None
     every: float | None = None  # seconds between checks

@@ -13,12 +13,13 @@ from wakeline.schedules.spelling import shown
 from wakeline.schedules.watch.description import watch_in_words
 from wakeline.schedules.watch.json_path import read_json_path
 from wakeline.schedules.watch.model import Watch, WatchKind
+from wakeline.schedules.watch.reading_options import READING_OPTIONS, reading_fields
 
 OPTIONS: dict[WatchKind, tuple[str, ...]] = {
-    "file": ("matching", "every"),
+    "file": ("matching", "unordered", "every"),
     "process": ("every",),
-    "url": ("matching", "selector", "attribute", "json", "ignoring", "every"),
-    "command": ("matching", "ignoring", "every"),
+    "url": ("matching", "selector", "attribute", "json", "ignoring", *READING_OPTIONS, "every"),
+    "command": ("matching", "ignoring", "unordered", "every"),
     "event": (),
     "silence": (),
 }
@@ -52,7 +53,9 @@ def watch_kind(word: object) -> WatchKind | None:
 def make_watch(kind: WatchKind, subject: object, options: Mapping[str, object]) -> Watch:
     if subject is None or not str(subject).strip():
         raise BadInput(f"The {kind} watcher does not say what to watch", USAGE[kind])
-    texts = {name: _text(name, value) for name, value in options.items() if name != "every"}
+    texts = {
+        name: _text(name, value) for name, value in options.items() if name not in ("every", *READING_OPTIONS)
+    }
     _check_filters(texts)
     if kind == "silence":
         watched, seconds = "", _silence(subject)
@@ -71,6 +74,7 @@ def make_watch(kind: WatchKind, subject: object, options: Mapping[str, object]) 
         attribute=texts.get("attribute"),
         json_path=texts.get("json"),
         every=every,
+        **reading_fields(kind, options),
     )
     # The label is not the text as it was typed, because a URL in that may hold a secret.
     return watch.model_copy(update={"display": watch_in_words(watch)})

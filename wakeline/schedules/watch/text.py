@@ -45,8 +45,16 @@ def watch_as_text(watch: Watch) -> str:
     given = watch.model_dump() | {"json": watch.json_path}
     if watch.every:
         given["every"] = format_duration(watch.every)
-    options = (f"{name} {_as_part(str(given[name]))}" for name in OPTIONS[watch.kind] if given[name])
+    options = [_option_as_text(name, given[name]) for name in OPTIONS[watch.kind] if given[name]]
     return " ".join([watch.kind, _as_part(watch.subject), *options])
+
+
+def _option_as_text(name: str, value: object) -> str:
+    if value is True:
+        return name
+    if isinstance(value, dict):
+        return " ".join(f"header {_as_part(f'{header}: {text}')}" for header, text in value.items())
+    return f"{name} {_as_part(str(value))}"
 
 
 def _as_part(text: str) -> str:
@@ -76,29 +84,48 @@ def _parts(text: str) -> list[str]:
 def _options(kind: WatchKind, parts: list[str]) -> dict[str, object]:
     options: dict[str, object] = {}
     known = OPTIONS[kind]
+    headers: list[str] = []
     while parts:
         word, *parts = parts
-        name = word.lower()
+        name = _option_name(word)
         if name not in known:
-            takes = USAGE[kind]
-            if known:
-                takes = f"It takes {', '.join(known)}. Quote a part that has spaces."
-            raise BadInput(
-                f"The {kind} watcher has an extra word, {quoted(word)}", suggestion(name, known) or takes
-            )
-        if name in options:
+            raise _extra_word(kind, word, after_header=bool(headers))
+        if name in options and name != "headers":
             raise BadInput(f"{name!r} is given twice", "Keep one.")
+        if name == "unordered":
+            options[name] = True
+            continue
         if not parts:
             raise BadInput(f"Nothing follows {name!r}", USAGE[kind])
         value, *parts = parts
+        if name == "headers":
+            headers.append(value)
+            options[name] = headers
+            continue
         if name == "every":
             # A duration may be several words, as in `every 1 hour 30 minutes`. It ends at the next option.
             words = [value]
-            while parts and parts[0].lower() not in known:
+            while parts and _option_name(parts[0]) not in known:
                 words.append(parts.pop(0))
             value = _with_unit(words)
         options[name] = value
     return options
+
+
+def _extra_word(kind: WatchKind, word: str, *, after_header: bool) -> BadInput:
+    known = OPTIONS[kind]
+    takes = USAGE[kind]
+    if known:
+        takes = f"It takes {', '.join(known)}. Quote a part that has spaces."
+    if after_header:  # the word may be a part of a secret, so it is not shown
+        return BadInput(f"The {kind} watcher has an extra word after a header", takes)
+    return BadInput(f"The {kind} watcher has an extra word, {quoted(word)}", suggestion(word, known) or takes)
+
+
+def _option_name(word: str) -> str:
+    if word.lower() == "header":
+        return "headers"
+    return word.lower()
 
 
 def _with_unit(parts: list[str]) -> str:
