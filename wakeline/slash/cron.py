@@ -5,7 +5,7 @@ from collections.abc import Callable
 from wakeline.common.errors import BadInput, NotFound, quoted
 from wakeline.model.jobs import StoredJob
 from wakeline.operations import jobs, runs
-from wakeline.slash import cron_alerts, cron_history
+from wakeline.slash import cron_alerts, cron_history, watch_views
 from wakeline.slash.actions import LIFETIME_FLAGS, Action, JobAction, Takes, run_action
 from wakeline.slash.cron_alerts import ForEachJob
 from wakeline.slash.job_lines import confirmation, job_line, job_list
@@ -16,6 +16,7 @@ HELP = """\
 /cron add WHEN PROMPT - a prompt job that reports here
 /cron show JOB | run JOB | pause JOB [2h] | resume JOB | repair JOB | remove JOB
 /cron retry JOB - run its last failure again | mute JOB [2h] - no alerts for a day | unmute JOB
+/cron check JOB - what a watcher sees now
 /cron history JOB - who changed what | undo JOB - take the last change back"""
 
 
@@ -83,6 +84,7 @@ _ACTIONS: dict[str, Callable[[Request], str]] = {
     "create": _ADD,
     "show": JobAction("cron show JOB", _find, _show),
     "run": JobAction("cron run JOB", _find, _run),
+    "check": JobAction("cron check JOB", _find, watch_views.check),
     "pause": ForEachJob(
         JobAction("cron pause JOB [2h | until 06:00]", cron_alerts.find, pause, Takes.VALUE, ("until",))
     ),

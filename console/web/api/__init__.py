@@ -16,6 +16,7 @@ from console.web.api import (
     questions,
     runs,
     wakes,
+    watch_views,
 )
 from console.web.api.fastapi_compat import methods_for_path
 from console.web.api.mcp import McpEndpoint
@@ -23,7 +24,18 @@ from console.web.api.routing import PREFIX
 from console.web.refusals import refusal
 from wakeline.common.errors import WakelineError
 
-_ROUTE_MODULES = (jobs, job_history, runs, questions, wakes, messaging, profiles, administration, monitoring)
+_ROUTE_MODULES = (
+    jobs,
+    watch_views,
+    job_history,
+    runs,
+    questions,
+    wakes,
+    messaging,
+    profiles,
+    administration,
+    monitoring,
+)
 
 
 def _on_routing_error(request: Request, error: Exception) -> Response:

@@ -15,6 +15,7 @@ from console.web.pages import (
     spend,
     tries,
     wakes,
+    watch_views,
     workers,
 )
 from console.web.pages.errors import show_errors_as_pages
@@ -31,6 +32,7 @@ def add_pages(app: FastAPI) -> None:
         runs,
         questions,
         tries,
+        watch_views,
         wakes,
         outbox,
         workers,
