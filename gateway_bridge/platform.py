@@ -7,11 +7,16 @@ Each platform has one subclass of `Platform`, such as `NtfySender`. It is in `pl
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from io import BytesIO
 from typing import BinaryIO, ClassVar
 
 from wakeline.common.errors import WakelineError
+from wakeline.model.files import IMAGE_TYPES, shown_size
 from wakeline.model.messages import Content, Member
 from wakeline.model.targets import Target
+
+# The `max_file_size` of a platform whose servers each have their own limit, and refuse what is beyond it.
+SERVER_DECIDES = 2**40
 
 
 class Refused(WakelineError):
@@ -49,6 +54,10 @@ class OutgoingFile:
     url: str | None = None  # a signed link to it, if `dashboard.url` is set
     command: str | None = None  # the command that downloads it, if a run keeps it
 
+    @property
+    def is_image(self) -> bool:
+        return self.type in IMAGE_TYPES
+
 
 @dataclass(frozen=True)
 class Part:
@@ -58,6 +67,14 @@ class Part:
     file_name: str | None = None  # send the text as a file of this name
     # If the platform refuses a part with files, the part's text is sent instead, with a line about each file.
     files: tuple[OutgoingFile, ...] = ()
+
+    @property
+    def file(self) -> OutgoingFile | None:
+        """What to upload, on a platform that takes one file at a time: a job's file, or a very long text."""
+        if self.file_name:
+            data = self.text.encode()
+            return OutgoingFile(self.file_name, "text/plain; charset=utf-8", len(data), lambda: BytesIO(data))
+        return next(iter(self.files), None)
 
 
 @dataclass(frozen=True)
@@ -97,8 +114,6 @@ class Platform(ABC):
     asks: ClassVar[Mapping[str, str] | None] = None
     # What `wakeline setup` tells the user to do, so that there is a chat to send to.
     chat_help: ClassVar[str] = ""
-    # It lists the links to a message's files by itself, so the text need not.
-    lists_files: ClassVar[bool] = False
 
     def __init__(self, credentials: Mapping[str, str]) -> None:
         self.credentials = credentials
@@ -125,14 +140,19 @@ class Platform(ABC):
         """The bytes of the largest file that it takes, or 0 if it takes none. It makes no request."""
         return 0
 
-    def files_that_fit(self, target: Target, files: Sequence[OutgoingFile]) -> Sequence[OutgoingFile]:
-        """The files that it can send. The message's text gets a line about each of the others."""
-        return [file for file in files if file.size <= self.max_file_size(target)]
+    def why_not_taken(self, target: Target, file: OutgoingFile) -> str | None:
+        """Why it cannot send this file, or None if it can. The message's text then says so. It makes no request."""
+        limit = self.max_file_size(target)
+        if not limit:
+            return f"{target.platform} takes no files here"
+        if file.size > limit:
+            return f"{target.platform} takes at most {shown_size(limit)}"
+        return None
 
     def with_files(
         self, content: Content, parts: Sequence[Part], files: Sequence[OutgoingFile]
     ) -> Sequence[Part]:
-        """Adds the files that fit to the text's parts, which may be none. By default, each is a part of its own."""
+        """Adds the files that it takes to the text's parts, which may be none. By default, each is a new part."""
         return [*parts, *(Part("", files=(file,)) for file in files)]
 
     def rates(self, target: Target) -> Sequence[Rate]:

@@ -9,6 +9,7 @@ import logging
 import re
 import smtplib
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from dataclasses import dataclass
 from socket import gaierror
@@ -19,8 +20,9 @@ import requests
 from apprise import Apprise, AppriseAsset, NotifyFormat, NotifyType, OverflowMode
 from apprise.conversion import convert_between
 
-from gateway_bridge.platform import Refused, TryLater
+from gateway_bridge.platform import OutgoingFile, Refused, TryLater
 from gateway_bridge.platform_kit import http
+from gateway_bridge.platform_kit.apprise_attachment import WatchedAttachment, attachment_of
 from gateway_bridge.platform_kit.requests_compat import observing_responses
 from gateway_bridge.text import JOINER, to_html, to_plain
 from wakeline.common.masking import MASK, Mask
@@ -37,6 +39,9 @@ _PING = re.compile(
     r"|&(#0*64|#x0*40|commat);",  # an @ in Markdown
     re.IGNORECASE,
 )
+# Apprise builds a request in memory, and the allocator keeps what a thread has freed for that thread. So one thread
+# sends all files, and that memory is taken only once.
+_FILE_THREAD = ThreadPoolExecutor(1, "AppriseFiles")
 
 
 @dataclass
@@ -96,6 +101,7 @@ class AppriseService:
         pieces = re.split(r"[/?&=@:#,]", url.partition("://")[2])
         self._mask = Mask({form for piece in pieces for form in (piece, unquote(piece)) if len(form) > 3})
         self.label = str(plugin.service_name)
+        self.takes_files = bool(plugin.attachment_support)
         self.gap = float(plugin.request_rate_per_sec)  # in spite of its name, seconds between requests
 
     def fits(self, text: str, content: Content) -> bool:
@@ -113,7 +119,15 @@ class AppriseService:
         # Apprise does not say in which unit a service measures text, so we count bytes, which is always safe.
         return len(f"{title}\r\n{body}".encode()) <= int(plugin.body_maxlen)
 
-    def send(self, text: str, content: Content) -> None:
+    def send_file(self, file: OutgoingFile, content: Content) -> None:
+        """Sends a file, with its name as the text."""
+        literal = content.model_copy(update={"format": "text"})
+        with attachment_of(file) as attachment:
+            _FILE_THREAD.submit(self.send, file.name, literal, attachment).result()
+        if not attachment.was_read:
+            raise Refused(f"{self.label} does not take this file", "Send it to another target.")
+
+    def send(self, text: str, content: Content, attachment: WatchedAttachment | None = None) -> None:
         body, given = self._body(text, content)
         kind = NotifyType.FAILURE if content.status in FAILURES else NotifyType.INFO
         trace = _Trace()
@@ -122,7 +136,11 @@ class AppriseService:
             with observing_responses(trace.note_response):
                 # We call the plugin itself, since Apprise.notify would retry, and with `optional=yes` hide a failure.
                 sent = self._plugin.notify(
-                    body=body, title=self._title(content), notify_type=kind, body_format=given
+                    body=body,
+                    title=self._title(content),
+                    notify_type=kind,
+                    body_format=given,
+                    attach=attachment,
                 )
             if sent:
                 return
@@ -130,6 +148,10 @@ class AppriseService:
             trace.failure = error
         finally:
             _trace.reset(token)
+        if attachment is not None and not isinstance(trace.failure, http.HttpAnswer | OSError):
+            # Neither the network nor the server has failed, so it is Apprise that will not send this file.
+            cause = f"{self.label} does not take this file: {self._masked(trace.warning) or 'no cause'}"
+            raise Refused(cause, "Send it to another target.")
         self._raise_failure(trace)
 
     def _title(self, content: Content) -> str:

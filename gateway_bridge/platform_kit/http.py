@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     import httpx2
 
 TIMEOUT_SECONDS = 20
+# A server may work on a large file for a while before it answers, and giving up then would send the file twice.
+UPLOAD_TIMEOUT_SECONDS = 120
+_CONNECT_SECONDS = 10
 _MAX_BYTES = 2**20
 # The limit for a batch of incoming messages. It is high, since a batch that is cut short is asked for again for ever.
 BATCH_BYTES = 64 * 2**20
@@ -68,7 +71,7 @@ def _client() -> "httpx2.Client":
 
     logging.getLogger("httpx2").setLevel(logging.WARNING)  # it logs each URL, and some hold a token
     return httpx2.Client(
-        timeout=httpx2.Timeout(TIMEOUT_SECONDS, connect=10),
+        timeout=httpx2.Timeout(TIMEOUT_SECONDS, connect=_CONNECT_SECONDS),
         # One stuck chat must not make another wait for a connection.
         limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20),
         headers={"User-Agent": f"Wakeline/{__version__}", "Accept-Encoding": "identity"},
@@ -79,9 +82,11 @@ def request(method: str, url: str, *, max_bytes: int = _MAX_BYTES, **options: An
     """Takes httpx2's options, and reads up to about `max_bytes`. Raises TryLater if no answer comes."""
     import httpx2  # imported late, since commands load the platforms only to check targets
 
-    deadline = time.monotonic() + 3 * TIMEOUT_SECONDS
+    if "files" in options or hasattr(options.get("content"), "read"):
+        options["timeout"] = httpx2.Timeout(UPLOAD_TIMEOUT_SECONDS, connect=_CONNECT_SECONDS)
     try:
         with _client().stream(method, url, **options) as response:
+            deadline = time.monotonic() + 3 * TIMEOUT_SECONDS  # from now, since an upload may have taken long
             body = bytearray()
             for data in response.iter_bytes():
                 body += data

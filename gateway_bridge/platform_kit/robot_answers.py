@@ -58,4 +58,4 @@ def before_sending() -> Iterator[None]:
     try:
         yield
     except TryLater as error:
-        raise TryLater(error.cause, after=error.after) from None
+        raise TryLater(error.cause, after=error.after, unreached=error.unreached) from None

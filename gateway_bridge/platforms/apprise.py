@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 _VARIABLE = re.compile(r"APPRISE_([A-Z0-9][A-Z0-9_]{0,63})_URL")
 _URL = re.compile(r"[A-Za-z0-9]+://\S*")
+# Apprise builds a request in memory, which for a mail takes nine times the file's size.
+_MAX_FILE_BYTES = 2**20
 
 
 class AppriseSender(Platform):
@@ -41,11 +43,18 @@ class AppriseSender(Platform):
 
     def parts(self, content: Content) -> Sequence[Part]:
         service = self._service(content.target.chat)
-        # No files: when Apprise says that a service takes them, that may mean only pictures, or only on some servers.
+        # Long text is not made a file, since a service may take only pictures, or take files only on some servers.
         return parts_of(content, lambda text: service.fits(text, content), files=False)
 
+    def max_file_size(self, target: Target) -> int:
+        return _MAX_FILE_BYTES if self._service(target.chat).takes_files else 0
+
     def send(self, outgoing: OutgoingPart) -> None:
-        self._service(outgoing.content.target.chat).send(outgoing.part.text, outgoing.content)
+        service, part = self._service(outgoing.content.target.chat), outgoing.part
+        if part.file:
+            service.send_file(part.file, outgoing.content)
+        else:
+            service.send(part.text, outgoing.content)
 
     def rates(self, target: Target) -> Sequence[Rate]:
         gap = self._service(target.chat).gap

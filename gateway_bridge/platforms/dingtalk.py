@@ -5,7 +5,16 @@ import hmac
 import time
 from collections.abc import Mapping, Sequence
 
-from gateway_bridge.platform import Accepted, FoundChat, OutgoingPart, Part, Platform, Rate, Refused
+from gateway_bridge.platform import (
+    Accepted,
+    FoundChat,
+    OutgoingFile,
+    OutgoingPart,
+    Part,
+    Platform,
+    Rate,
+    Refused,
+)
 from gateway_bridge.platform_kit import http
 from gateway_bridge.platform_kit.robot_answers import Codes, Declined
 from gateway_bridge.platform_kit.robot_text import JSON, RobotMarkdown, defused, encoded, headline
@@ -70,6 +79,12 @@ def _bodies(text: str, markdown: bool, key: str) -> list[bytes]:
     return [_body("markdown", formatted, key), _body("text", {"content": plain}, key)]
 
 
+def _image_body(file: OutgoingFile, key: str) -> bytes:
+    """The image by its address. A link follows, since the image stays blank if DingTalk cannot reach the dashboard."""
+    text = f"![]({file.url})\n\n[{_DingTalkMarkdown().text(file.name)}]({file.url})"
+    return _body("markdown", {"title": headline(defused(file.name)), "text": text}, key)
+
+
 def _signature(secret: str) -> dict[str, str]:
     stamp = str(int(time.time() * 1000))
     signature = hmac.digest(secret.encode(), f"{stamp}\n{secret}".encode(), "sha256")
@@ -98,8 +113,16 @@ class DingTalkSender(Platform):
 
         return parts_of(content, fits, files=False)
 
+    def why_not_taken(self, target: Target, file: OutgoingFile) -> str | None:
+        if file.is_image and file.url:
+            return None
+        return "a DingTalk robot takes no files, and shows only a job's images, through `dashboard.url`"
+
     def send(self, outgoing: OutgoingPart) -> Accepted | None:
         robot = self._robots.find(outgoing.content.target.chat)
+        if outgoing.part.file:
+            self._post(robot, _image_body(outgoing.part.file, outgoing.key))
+            return None
         first, *plain = _bodies(outgoing.part.text, outgoing.content.format == "markdown", outgoing.key)
         try:
             self._post(robot, first)

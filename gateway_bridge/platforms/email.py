@@ -9,12 +9,13 @@ import re
 import smtplib
 import ssl
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from email import policy, utils
 from email.message import EmailMessage
 
-from gateway_bridge.platform import OutgoingPart, Part, Platform, Rate, Refused, TryLater
-from gateway_bridge.platform_kit.http import TIMEOUT_SECONDS
+from gateway_bridge.platform import OutgoingFile, OutgoingPart, Part, Platform, Rate, Refused, TryLater
+from gateway_bridge.platform_kit.http import TIMEOUT_SECONDS, UPLOAD_TIMEOUT_SECONDS
+from gateway_bridge.platform_kit.streamed_mail import StreamedMail
 from gateway_bridge.text import parts_of, to_html, to_plain
 from wakeline.common.errors import BadInput, NotSetUp, quoted
 from wakeline.model.messages import Content
@@ -27,6 +28,8 @@ _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 _SUBJECT_CHARACTERS = 100
 # Exchange Online's limit. Other providers count by the day.
 _RATE = Rate(30, 60)
+# The files of one mail. As Base64 they come to 25 MB, which the large providers take.
+_MAX_FILE_BYTES = 18 * 2**20
 
 
 class EmailSender(Platform):
@@ -53,13 +56,37 @@ class EmailSender(Platform):
         return Target("email", normalised)
 
     def parts(self, content: Content) -> Sequence[Part]:
-        return _pieces(content)[:1]  # a file goes in the same mail
+        """One mail holds any text, since it can carry a very long one as a file."""
+        if not _pieces(content):
+            return []
+        return [Part(content.text)]
+
+    def max_file_size(self, target: Target) -> int:
+        return _MAX_FILE_BYTES
+
+    def with_files(
+        self, content: Content, parts: Sequence[Part], files: Sequence[OutgoingFile]
+    ) -> Sequence[Part]:
+        """The files go in the mail with the text. When that is full, another mail is begun."""
+        mails = [Part(content.text)]
+        for file in files:
+            last = mails[-1]
+            if file.size + sum(other.size for other in last.files) <= _MAX_FILE_BYTES:
+                mails[-1] = Part(last.text, files=(*last.files, file))
+            else:
+                mails.append(Part("", files=(file,)))
+        return mails
 
     def send(self, outgoing: OutgoingPart) -> None:
-        sender = self._from_address()
-        mail = _mail(outgoing, sender).as_bytes()
-        with self._session() as smtp, _smtp_errors(unsure=True):
-            smtp.sendmail(sender, [outgoing.content.target.chat], mail)
+        sender, files = self._from_address(), outgoing.part.files
+        mail = StreamedMail(_mail(outgoing, sender))
+        with ExitStack() as opened:
+            for file in files:
+                mail.attach(file, opened.enter_context(file.open()))
+            with self._session() as smtp, _smtp_errors(unsure=True):
+                if files and smtp.sock:
+                    smtp.sock.settimeout(UPLOAD_TIMEOUT_SECONDS)
+                mail.send(smtp, sender, outgoing.content.target.chat)
 
     def rates(self, target: Target) -> Sequence[Rate]:
         return [_RATE]
@@ -159,19 +186,19 @@ def _subject(content: Content, plain: str) -> str:
 
 
 def _mail(outgoing: OutgoingPart, sender: str) -> EmailMessage:
-    content = outgoing.content
+    content = outgoing.content.model_copy(update={"text": outgoing.part.text})
     markdown = content.format == "markdown"
-    body, *files = _pieces(content)
+    body, *files = _pieces(content) or [Part("")]
     plain = to_plain(body.text) if markdown else body.text
     mail = EmailMessage(policy.SMTP.clone(cte_type="7bit"))
     mail["From"] = f"Wakeline <{sender}>"
     mail["To"] = content.target.chat
-    mail["Subject"] = _subject(content, plain)
+    mail["Subject"] = _subject(content, plain.strip() or ", ".join(file.name for file in outgoing.part.files))
     mail["Date"] = utils.formatdate(localtime=True)
     mail["Message-ID"] = f"<{outgoing.key}@{sender.rpartition('@')[2]}>"
     mail["Auto-Submitted"] = "auto-generated"  # no out-of-office replies
     mail.set_content(plain, cte="quoted-printable")
-    if markdown:
+    if markdown and body.text:
         mail.add_alternative(to_html(body.text), subtype="html", cte="quoted-printable")
     for file in files:
         data = file.text.encode()  # as bytes, so that its line ends stay as they are
@@ -184,8 +211,6 @@ def _smtp_errors(*, unsure: bool = False) -> Iterator[None]:
     """Turns smtplib's errors into ours. With `unsure`, the mail may have been taken before the connection broke."""
     try:
         yield
-    except smtplib.SMTPRecipientsRefused as error:
-        raise _error_for_reply(*next(iter(error.recipients.values()))) from None
     except smtplib.SMTPResponseException as error:
         raise _error_for_reply(error.smtp_code, error.smtp_error) from None
     except smtplib.SMTPNotSupportedError as error:
@@ -207,4 +232,6 @@ def _error_for_reply(code: int, words: bytes | str) -> Refused | TryLater:
         return TryLater(cause)
     if code in (530, 534, 535):
         return Refused(cause, "Check EMAIL_ADDRESS and EMAIL_PASSWORD.")
+    if code == 552:
+        return Refused(cause, "Send less, or check that the mailbox has room.")
     return Refused(cause, "Check the recipient, and that the account may send from EMAIL_ADDRESS.")

@@ -1,7 +1,7 @@
 """Sends to an ntfy topic, with one request for each part.
 
 It does not use Apprise, which takes the limit to be 7,800 characters and turns longer text into an attachment.
-Attachments are off on a server of one's own, and elsewhere expire within hours.
+Attachments are off by default on a server of one's own, and expire within hours, so only a job's files are attached.
 """
 
 import base64
@@ -9,7 +9,16 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from gateway_bridge.platform import OutgoingPart, Part, Platform, Rate, Refused, TryLater
+from gateway_bridge.platform import (
+    SERVER_DECIDES,
+    OutgoingFile,
+    OutgoingPart,
+    Part,
+    Platform,
+    Rate,
+    Refused,
+    TryLater,
+)
 from gateway_bridge.platform_kit import http
 from gateway_bridge.text import JOINER, parts_of, to_plain
 from wakeline.common.errors import BadInput, NotSetUp, quoted
@@ -20,6 +29,8 @@ from wakeline.model.targets import Target
 _TOPIC = re.compile(r"[-_A-Za-z0-9]{1,64}")
 _PUBLIC_SERVER = "https://ntfy.sh"
 _MAX_BYTES = 4095
+# The text beside a file travels in the URL, where a byte may take three characters, and proxies allow about 8,000.
+_MAX_CAPTION_BYTES = 2000
 # By default ntfy allows a client 60 requests at once, and one more every 5 s. One topic may use half of the 60.
 _REFILL_SECONDS = 5
 _RATE = Rate(30, 30 * _REFILL_SECONDS)
@@ -47,6 +58,20 @@ class NtfySender(Platform):
     def parts(self, content: Content) -> Sequence[Part]:
         return parts_of(content, lambda text: len(self._body(text, content)) <= _MAX_BYTES, files=False)
 
+    def max_file_size(self, target: Target) -> int:
+        return SERVER_DECIDES
+
+    def with_files(
+        self, content: Content, parts: Sequence[Part], files: Sequence[OutgoingFile]
+    ) -> Sequence[Part]:
+        """A short text goes with the first file, so that the phone rings once."""
+        if len(parts) == 1:
+            caption = self._body(parts[0].text, content)
+            # In a URL, the server would take a backslash and an n for a line break.
+            if len(caption) <= _MAX_CAPTION_BYTES and b"\\n" not in caption:
+                return super().with_files(content, [Part(parts[0].text, files=(files[0],))], files[1:])
+        return super().with_files(content, parts, files)
+
     def send(self, outgoing: OutgoingPart) -> None:
         content = outgoing.content
         # The options go in the query, because a job's name could break out of a header.
@@ -57,8 +82,16 @@ class NtfySender(Platform):
             options["markdown"] = "yes"
         # If a part is sent twice, the server keeps both. But with the same `sid`, the apps show only the second.
         options["sid"] = outgoing.key
-        body = self._body(outgoing.part.text, content)
-        if "id" not in self._call("POST", content.target.chat, params=options, content=body):
+        body, file = self._body(outgoing.part.text, content), outgoing.part.file
+        if file:
+            options["filename"] = file.name
+            if outgoing.part.text:
+                options["message"] = body.decode()
+            with file.open() as source:
+                answer = self._call("POST", content.target.chat, params=options, content=source)
+        else:
+            answer = self._call("POST", content.target.chat, params=options, content=body)
+        if "id" not in answer:
             raise Refused("the answer is not ntfy's", "Check NTFY_SERVER_URL.")
 
     def rates(self, target: Target) -> Sequence[Rate]:

@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
-from gateway_bridge.platform import OutgoingPart, Part, Platform, Refused
+from gateway_bridge.platform import OutgoingFile, OutgoingPart, Part, Platform, Refused
 from gateway_bridge.platform_kit import http
 from wakeline.common.errors import BadInput, NotSetUp, quoted
 from wakeline.common.masking import shown_url
@@ -27,7 +27,6 @@ def _signing_key(secret: str) -> bytes:
 
 class WebhookSender(Platform):
     chat_help = "Give the URL that Wakeline should POST to."
-    lists_files = True
 
     def target(self, address: str) -> Target:
         if not address:
@@ -40,6 +39,17 @@ class WebhookSender(Platform):
 
     def parts(self, content: Content) -> Sequence[Part]:
         return [Part(content.text)]
+
+    def why_not_taken(self, target: Target, file: OutgoingFile) -> str | None:
+        """A webhook gets no bytes, but a link to each file."""
+        if file.url:
+            return None
+        return super().why_not_taken(target, file)
+
+    def with_files(
+        self, content: Content, parts: Sequence[Part], files: Sequence[OutgoingFile]
+    ) -> Sequence[Part]:
+        return parts
 
     def send(self, outgoing: OutgoingPart) -> None:
         content = outgoing.content

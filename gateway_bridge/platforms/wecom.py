@@ -1,9 +1,13 @@
 """Sends to the group robots of WeCom (企业微信)."""
 
+import base64
+import hashlib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from tempfile import TemporaryFile
 from typing import Any
 
-from gateway_bridge.platform import FoundChat, OutgoingPart, Part, Platform, Rate
+from gateway_bridge.platform import FoundChat, OutgoingFile, OutgoingPart, Part, Platform, Rate
 from gateway_bridge.platform_kit import http
 from gateway_bridge.platform_kit.robot_answers import Codes, Declined, before_sending
 from gateway_bridge.platform_kit.robot_text import JSON, RobotMarkdown, defused, encoded
@@ -14,6 +18,9 @@ from wakeline.model.targets import Target
 
 _TEXT_BYTES = 2048
 _MARKDOWN_BYTES = 4096
+_MAX_FILE_BYTES = 20 * 2**20
+_MAX_IMAGE_OR_VOICE_BYTES = 2 * 2**20
+_PIECE_BYTES = 3 * 2**14  # a multiple of 3, so that Base64 pads only the last piece
 _COPY_AGAIN = "Check that the robot is still in its group, and copy its URL to {stem}_URL again."
 _CODES = Codes(
     "errcode",
@@ -68,10 +75,13 @@ class WeComSender(Platform):
 
         return parts_of(content, fits, files=True)
 
+    def max_file_size(self, target: Target) -> int:
+        return _MAX_FILE_BYTES
+
     def send(self, outgoing: OutgoingPart) -> None:
         robot, part = self._robots.find(outgoing.content.target.chat), outgoing.part
-        if part.file_name:
-            return self._post(robot, "file", media_id=self._upload(robot, part))
+        if part.file:
+            return self._send_file(robot, part.file)
         markdown = outgoing.content.format == "markdown"
         if markdown:
             try:
@@ -94,15 +104,37 @@ class WeComSender(Platform):
         body = encoded({"msgtype": kind, kind: fields})
         self._call(robot, robot.url, params={"key": robot.key}, content=body, headers=JSON)
 
-    def _upload(self, robot: Robot, part: Part) -> str:
-        with before_sending():
+    def _send_file(self, robot: Robot, file: OutgoingFile) -> None:
+        """Sends it as an image or as a voice message where WeCom takes it so, and else as a document."""
+        if file.size <= _MAX_IMAGE_OR_VOICE_BYTES:
+            with suppress(Declined):  # such as for a damaged image, or a voice message of over a minute
+                if file.type in ("image/png", "image/jpeg"):
+                    return self._send_image(robot, file)
+                if file.name.lower().endswith(".amr"):
+                    return self._upload_and_post(robot, "voice", file)
+        return self._upload_and_post(robot, "file", file)
+
+    def _send_image(self, robot: Robot, file: OutgoingFile) -> None:
+        """The image goes inside the message. That is built on the disk, to keep its copies out of memory."""
+        md5 = hashlib.md5(usedforsecurity=False)
+        with file.open() as source, TemporaryFile() as body:
+            body.write(b'{"msgtype":"image","image":{"base64":"')
+            while piece := source.read(_PIECE_BYTES):
+                md5.update(piece)
+                body.write(base64.b64encode(piece))
+            body.write(f'","md5":"{md5.hexdigest()}"}}}}'.encode())
+            body.seek(0)
+            self._call(robot, robot.url, params={"key": robot.key}, content=body, headers=JSON)
+
+    def _upload_and_post(self, robot: Robot, kind: str, file: OutgoingFile) -> None:
+        with file.open() as source, before_sending():
             body = self._call(
                 robot,
                 f"{robot.url.removesuffix('send')}upload_media",
-                params={"key": robot.key, "type": "file"},
-                files={"media": (part.file_name, part.text.encode(), "application/octet-stream")},
+                params={"key": robot.key, "type": kind},
+                files={"media": (file.name, source, "application/octet-stream")},
             )
-        return str(body["media_id"])
+        self._post(robot, kind, media_id=str(body["media_id"]))
 
     def _call(self, robot: Robot, url: str, **options: Any) -> dict[str, Any]:
         return _CODES.read(http.request("POST", url, **options), robot.stem, [robot.key])

@@ -9,7 +9,6 @@ from typing import Literal, TypeVar
 from gateway_bridge.catalog import Catalog
 from gateway_bridge.deciding.redaction import masked_message
 from gateway_bridge.platform import OutgoingFile, Platform, Refused, TryLater
-from gateway_bridge.sending.message_files import why_not_taken
 from gateway_bridge.sending.pace import rate_pause
 from gateway_bridge.sending.prepared_message import PreparedMessage, masked_errors
 from wakeline.access.programs import mask_for
@@ -43,7 +42,7 @@ def send_now(
     sends: list[datetime] = []
     try:
         prepared = PreparedMessage(context, Catalog(), content, (), files)
-        _check_taken(prepared, files)
+        _check_taken(prepared)
         pause = 0.0
         for index in range(len(prepared.parts)):
             time.sleep(pause)
@@ -59,13 +58,12 @@ def send_now(
     return Delivery(target=shown, status="sent", message_id=content.id)
 
 
-def _check_taken(prepared: PreparedMessage, files: Sequence[OutgoingFile]) -> None:
+def _check_taken(prepared: PreparedMessage) -> None:
     """No run keeps these files, so there is no link that could stand in for one."""
-    platform, target = prepared.platform, prepared.content.target
-    fitting = platform.files_that_fit(target, files)
-    for file in files:
-        if file not in fitting:
-            raise Refused(f"{file.name} cannot be sent: {why_not_taken(platform, target)}")
+    if prepared.not_taken:
+        raise Refused(
+            "; ".join(f"{file.name} cannot be sent: {why}" for file, why in prepared.not_taken.items())
+        )
 
 
 def _send_part(prepared: PreparedMessage, index: int) -> float:

@@ -4,11 +4,10 @@ from collections.abc import Iterable
 from typing import BinaryIO
 
 from gateway_bridge.deciding.wording import as_markdown
-from gateway_bridge.platform import OutgoingFile, Platform, Refused, TryLater
+from gateway_bridge.platform import OutgoingFile, Refused, TryLater
 from wakeline.common.errors import StoreUnavailable
 from wakeline.model.files import shown_size
 from wakeline.model.messages import Content, MessageFile
-from wakeline.model.targets import Target
 from wakeline.operations.context import Context
 from wakeline.operations.files import download_command, file_link
 from wakeline.runtime.run_files import FileGone, RunFiles
@@ -16,6 +15,10 @@ from wakeline.runtime.run_files import FileGone, RunFiles
 
 class MissingFile(Refused):
     """The file is no longer kept, so a link to it would be of no use."""
+
+    def __init__(self, file: OutgoingFile, fix: str) -> None:
+        super().__init__("it is no longer kept", fix)
+        self.file = file
 
 
 def outgoing_file(context: Context, carried: MessageFile) -> OutgoingFile:
@@ -25,7 +28,7 @@ def outgoing_file(context: Context, carried: MessageFile) -> OutgoingFile:
         try:
             return RunFiles(context.profile, context.store, carried.job_id, carried.run_id).open(file)
         except FileGone as error:
-            raise MissingFile("it is no longer kept", error.fix) from None
+            raise MissingFile(outgoing, error.fix) from None
         except StoreUnavailable as error:
             raise TryLater(error.cause) from None
 
@@ -34,14 +37,8 @@ def outgoing_file(context: Context, carried: MessageFile) -> OutgoingFile:
     except StoreUnavailable as error:
         raise TryLater(error.cause, unreached=True) from None
     command = download_command(context.profile.name, carried.run_id, file.name)
-    return OutgoingFile(file.name, file.type, file.size, open_file, url, command)
-
-
-def why_not_taken(platform: Platform, target: Target) -> str:
-    limit = platform.max_file_size(target)
-    if limit:
-        return f"{target.platform} takes at most {shown_size(limit)}"
-    return f"{target.platform} takes no files here"
+    outgoing = OutgoingFile(file.name, file.type, file.size, open_file, url, command)
+    return outgoing
 
 
 def with_file_lines(content: Content, files: Iterable[OutgoingFile], why: str) -> Content:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from gateway_bridge.catalog import Catalog
 from gateway_bridge.platform import Accepted, OutgoingFile, OutgoingPart, Part, Refused, TryLater
-from gateway_bridge.sending.message_files import MissingFile, outgoing_file, why_not_taken, with_file_lines
+from gateway_bridge.sending.message_files import MissingFile, outgoing_file, with_file_lines
 from wakeline.common.errors import BadInput
 from wakeline.common.masking import Mask, secret_values, url_secrets
 from wakeline.model.messages import Content, Member, digest
@@ -60,46 +60,49 @@ class PreparedMessage:
         except BadInput as error:
             raise Refused(error.cause, error.fix) from None
         self._files = [*(outgoing_file(context, carried) for carried in content.files), *files]
-        fitting = self.platform.files_that_fit(target, self._files)
-        self.content = self._with_lines_for_others(content.model_copy(update={"target": target}), fitting)
+        self.content = content.model_copy(update={"target": target})
+        # The files that the platform cannot take, each with the reason.
+        self.not_taken: dict[OutgoingFile, str] = {}
+        for file in self._files:
+            why = self.platform.why_not_taken(target, file)
+            if why:
+                self.not_taken[file] = why
+                self.content = with_file_lines(self.content, [file], why)
+        self.files_taken = [file for file in self._files if file not in self.not_taken]
         self.parts = self.platform.parts(self.content)
-        if fitting:
-            self.parts = self.platform.with_files(self.content, self.parts, fitting)
+        if self.files_taken:
+            self.parts = self.platform.with_files(self.content, self.parts, self.files_taken)
         self._members = members
         secrets = secret_values(context.profile.env, presume=True) | secret_values(credentials, presume=False)
         self._mask = Mask(secrets | url_secrets(target.chat))
 
-    def _with_lines_for_others(self, content: Content, fitting: Sequence[OutgoingFile]) -> Content:
-        """The content with a line about each file that the platform cannot take."""
-        others = [file for file in self._files if file not in fitting]
-        if self.platform.lists_files:
-            others = [file for file in others if not file.url]
-        if not others:
-            return content
-        return with_file_lines(content, others, why_not_taken(self.platform, content.target))
-
     def send(self, index: int) -> Accepted:
         """Sends one part, or raises Refused or TryLater."""
         key = digest(self.content.id, index) if index else self.content.id
-        part = self.parts[index]
+        return self._send_or_explain(self.parts[index], key)
+
+    def _send_or_explain(self, part: Part, key: str) -> Accepted:
+        """Sends a part. If a file of it is gone or is refused, a line that says so takes the file's place."""
+        own_content = self.content.model_copy(update={"text": part.text})
         try:
             return self._send(part, key, self.content)
+        except MissingFile as error:
+            gone = replace(error.file, url=None, command=None)
+            explained = with_file_lines(own_content, [gone], error.cause)
+            others = tuple(file for file in part.files if file != error.file)
+            if others:
+                return self._send_or_explain(Part(explained.text, files=others), key)
         except Refused as error:
             # If no run keeps the file, the caller is waiting, and gets the error itself.
             if not any(file.command for file in part.files):
                 raise
-            return self._send_without_files(part, key, error)
+            explained = with_file_lines(own_content, part.files, error.cause)
+        return self._send_without_files(explained, key)
 
-    def _send_without_files(self, part: Part, key: str, error: Refused) -> Accepted:
-        """Tells the chat of files that the platform has refused, or that are gone."""
-        files = part.files
-        if isinstance(error, MissingFile):
-            files = tuple(replace(file, url=None, command=None) for file in files)
-        content = self.content.model_copy(update={"text": part.text})
-        content = with_file_lines(content, files, error.cause)
+    def _send_without_files(self, content: Content, key: str) -> Accepted:
         accepted = Accepted()
-        for number, stand_in in enumerate(self.platform.parts(content)):
-            accepted = self._send(stand_in, digest(key, "without files", number), content)
+        for number, part in enumerate(self.platform.parts(content)):
+            accepted = self._send(part, digest(key, "without files", number), content)
         return accepted
 
     def _send(self, part: Part, key: str, content: Content) -> Accepted:

@@ -93,7 +93,7 @@ class InstalledServer:
 
 
 class NtfyServer(InstalledServer):
-    """Anyone may use a topic, except that `private-*` needs the account. Attachments are off, as by default."""
+    """Anyone may use a topic, except that `private-*` needs the account. It takes attachments of up to 15 MB."""
 
     program, health = "ntfy/bin/ntfy", "/v1/health"
     user, password, token = "bot", "ntfy-password", "tk_" + "wakeline".ljust(29, "0")
@@ -105,6 +105,8 @@ class NtfyServer(InstalledServer):
         settings = {
             "listen-http": f"127.0.0.1:{self.port}",
             "cache-file": "cache.db",
+            "base-url": self.url,
+            "attachment-cache-dir": "attachments",
             "auth-file": "auth.db",
             "auth-users": [f"{self.user}:{_PASSWORD_HASH}:user"],
             "auth-tokens": [f"{self.user}:{self.token}"],

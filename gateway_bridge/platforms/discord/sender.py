@@ -17,6 +17,7 @@ from wakeline.model.messages import Content
 from wakeline.model.targets import Target, shown_target
 
 _MAX_LENGTH = 2000
+_MAX_FILE_BYTES = 20 * 2**20  # on a server with no boosts
 _NONCE_LIFE = 120  # Discord promises "a few minutes"
 _SUPPRESS_EMBEDS = 1 << 2
 _TEXT_CHANNELS = (0, 5)  # text and announcements
@@ -92,16 +93,21 @@ class DiscordSender(Platform):
     def parts(self, content: Content) -> Sequence[Part]:
         return parts_of(content, partial(_fits, markdown=content.format == "markdown"), files=True)
 
+    def max_file_size(self, target: Target) -> int:
+        return _MAX_FILE_BYTES
+
     def send(self, outgoing: OutgoingPart) -> Accepted:
         """Discord publishes no rate limit for a channel. Each answer tells what is left, and so how long to wait."""
         part, target = outgoing.part, outgoing.content.target
         self._throttle.admit(target)
         message = {"nonce": outgoing.key, "enforce_nonce": True, "allowed_mentions": {"parse": []}}
         path = f"/channels/{self.channel_id(target.chat)}/messages"
-        if part.file_name:
-            payload = json.dumps({**message, "attachments": [{"id": 0, "filename": part.file_name}]})
-            file = (part.file_name, part.text.encode(), "text/plain; charset=utf-8")
-            answer = self._call("POST", path, data={"payload_json": payload}, files={"files[0]": file})
+        file = part.file
+        if file:
+            payload = json.dumps({**message, "attachments": [{"id": 0, "filename": file.name}]})
+            with file.open() as source:
+                upload = {"files[0]": (file.name, source, file.type)}
+                answer = self._call("POST", path, data={"payload_json": payload}, files=upload)
         else:
             text = to_discord(part.text, outgoing.content.format == "markdown")
             answer = self._call("POST", path, json={**message, "content": text, "flags": _SUPPRESS_EMBEDS})

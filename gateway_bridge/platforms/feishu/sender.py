@@ -6,13 +6,23 @@ import re
 import time
 from collections.abc import Mapping, Sequence
 
-from gateway_bridge.platform import Accepted, FoundChat, OutgoingPart, Part, Platform, Rate, Refused
+from gateway_bridge.platform import (
+    Accepted,
+    FoundChat,
+    OutgoingFile,
+    OutgoingPart,
+    Part,
+    Platform,
+    Rate,
+    Refused,
+)
 from gateway_bridge.platform_kit import http
 from gateway_bridge.platform_kit.robot_answers import Declined, before_sending
 from gateway_bridge.platform_kit.robot_text import JSON, RobotMarkdown, defused, encoded, headline
 from gateway_bridge.platform_kit.robots import Robots
 from gateway_bridge.platforms.feishu.answers import read_answer
 from gateway_bridge.platforms.feishu.app import FeishuApp
+from gateway_bridge.platforms.feishu.uploads import MAX_FILE_BYTES, MAX_IMAGE_BYTES, upload, upload_image
 from gateway_bridge.text import JOINER, parts_of, to_plain
 from wakeline.common.errors import BadInput, NotSetUp, quoted
 from wakeline.model.messages import Content
@@ -163,11 +173,21 @@ class FeishuSender(Platform):
 
         return parts_of(content, fits, files=recipient is not None)
 
+    def max_file_size(self, target: Target) -> int:
+        return MAX_FILE_BYTES if _recipient(target) else MAX_IMAGE_BYTES
+
+    def why_not_taken(self, target: Target, file: OutgoingFile) -> str | None:
+        if _recipient(target) is None and (self._missing_app_variables or not file.is_image):
+            return "a custom bot takes only images, and only if a Feishu app is set up to upload them"
+        return super().why_not_taken(target, file)
+
     def send(self, outgoing: OutgoingPart) -> Accepted | None:
         content, part = outgoing.content, outgoing.part
-        if part.file_name:
-            return self._post(outgoing, ("file", {"file_key": self._upload(part)}))
         app = _recipient(content.target) is not None
+        if part.file and app:
+            return self._post(outgoing, upload(self.app, part.file))
+        if part.file:
+            return self._post(outgoing, upload_image(self.app, part.file))
         *cards, plain = _forms(part.text, content.format == "markdown", app=app)
         for card in cards:
             try:
@@ -245,13 +265,3 @@ class FeishuSender(Platform):
             if not message.get("deleted"):
                 return str(message["message_id"])
         raise Refused(f"the thread {thread} has no message to reply to", "Choose another target.")
-
-    def _upload(self, part: Part) -> str:
-        with before_sending():
-            body = self.app.call(
-                "POST",
-                "/im/v1/files",
-                data={"file_type": "stream", "file_name": part.file_name},
-                files={"file": (part.file_name, part.text.encode(), "application/octet-stream")},
-            )
-        return str(body["data"]["file_key"])

@@ -7,8 +7,19 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
-from gateway_bridge.platform import Accepted, FoundChat, OutgoingPart, Part, Platform, Rate, Refused, TryLater
+from gateway_bridge.platform import (
+    SERVER_DECIDES,
+    Accepted,
+    FoundChat,
+    OutgoingPart,
+    Part,
+    Platform,
+    Rate,
+    Refused,
+    TryLater,
+)
 from gateway_bridge.platform_kit import http
+from gateway_bridge.platforms.matrix.uploads import upload
 from gateway_bridge.text import JOINER, parts_of, to_html, to_plain
 from wakeline.common.errors import BadInput, NotSetUp, quoted
 from wakeline.model.messages import Content
@@ -64,6 +75,9 @@ class MatrixSender(Platform):
 
         return parts_of(content, fits, files=True)
 
+    def max_file_size(self, target: Target) -> int:
+        return SERVER_DECIDES
+
     def send(self, outgoing: OutgoingPart) -> Accepted:
         room = outgoing.content.target.chat
         if room.startswith("#"):
@@ -113,8 +127,8 @@ class MatrixSender(Platform):
         if thread:
             reply = {"is_falling_back": True, "m.in_reply_to": {"event_id": thread}}
             common["m.relates_to"] = {"rel_type": "m.thread", "event_id": thread, **reply}
-        if part.file_name:
-            event = self._upload(part.file_name, part.text.encode())
+        if part.file:
+            event = {**upload(self.call, part.file), "body": _unpinged(part.file.name)}
         else:
             event = _text_event(part.text, outgoing.content.format == "markdown")
         path = ("rooms", room, "send", "m.room.message", outgoing.key)
@@ -139,12 +153,6 @@ class MatrixSender(Platform):
         fix = "Use a room without encryption, or set MATRIX_ALLOW_UNENCRYPTED=true to send in the clear."
         raise Refused("the room is encrypted, and Wakeline cannot encrypt", fix)
 
-    def _upload(self, name: str, data: bytes) -> dict[str, Any]:
-        kind = "text/plain; charset=utf-8"
-        url = self.call("POST", "upload", api="media", kind=kind, params={"filename": name}, content=data)
-        info = {"mimetype": "text/plain", "size": len(data)}
-        return {"msgtype": "m.file", "body": name, "filename": name, "url": url["content_uri"], "info": info}
-
     def _rooms(self, only: str | None = None) -> dict[str, Any]:
         """The bot's rooms by membership, with the state that labels them."""
         room: dict[str, Any] = {}
@@ -158,9 +166,15 @@ class MatrixSender(Platform):
         return dict(answer.get("rooms", {}))
 
     def call(
-        self, method: str, *path: str, api: str = "client", kind: str = "application/json", **options: Any
+        self,
+        method: str,
+        *path: str,
+        api: str = "client",
+        version: str = "v3",
+        kind: str = "application/json",
+        **options: Any,
     ) -> dict[str, Any]:
-        url = "/".join([self.server(), "_matrix", api, "v3", *(quote(step, safe="") for step in path)])
+        url = "/".join([self.server(), "_matrix", api, version, *(quote(step, safe="") for step in path)])
         headers = {"Authorization": f"Bearer {self.credentials['MATRIX_ACCESS_TOKEN']}", "Content-Type": kind}
         answer = http.request(method, url, headers=headers, **options)
         body, status = answer.json(), answer.status

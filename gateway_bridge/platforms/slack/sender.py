@@ -8,7 +8,17 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from gateway_bridge.platform import Accepted, FoundChat, OutgoingPart, Part, Platform, Rate, Refused, TryLater
+from gateway_bridge.platform import (
+    Accepted,
+    FoundChat,
+    OutgoingFile,
+    OutgoingPart,
+    Part,
+    Platform,
+    Rate,
+    Refused,
+    TryLater,
+)
 from gateway_bridge.platform_kit import http
 from gateway_bridge.platforms.slack.formatting import SlackMarkdown
 from gateway_bridge.sending.throttle import Throttle
@@ -28,6 +38,7 @@ _MAX_MARKDOWN = 12_000  # counted in bytes here, which is safe whatever Slack ta
 _MAX_BLOCKS = 50  # Slack turns our one Markdown block into several blocks, and allows this many
 _MAX_NOTIFICATION = 200
 _MAX_PAGES = 10
+_MAX_FILE_BYTES = 2**30
 _ADDRESS = re.compile(r"(?:([CGDUW][A-Z0-9]{2,20})|#?([\w-]{1,80}))(?::p?(\d{10})\.?(\d{6}))?")
 _LINK = re.compile(
     r"https://[\w.-]+\.slack\.com/archives/(\w+)(?:/(p\d{16}))?/?(?:\?.*?(?:thread_ts=([\d.]+).*)?)?"
@@ -119,11 +130,14 @@ class SlackSender(Platform):
     def parts(self, content: Content) -> Sequence[Part]:
         return parts_of(content, partial(_fits, markdown=content.format == "markdown"), files=True)
 
+    def max_file_size(self, target: Target) -> int:
+        return _MAX_FILE_BYTES
+
     def send(self, outgoing: OutgoingPart) -> Accepted | None:
         part, target = outgoing.part, outgoing.content.target
         self._throttle.admit(target, self.rates(target))
-        if part.file_name:
-            self._upload(target, part.file_name, part.text.encode())
+        if part.file:
+            self._upload(target, part.file)
             return None  # Slack does not tell which message will hold the file
         if outgoing.content.format != "markdown":
             return self._post(target, part.text)
@@ -164,16 +178,19 @@ class SlackSender(Platform):
             raise Refused(f"the channel has no thread {target.thread}", _THREAD_FIX)
         return Accepted(full_id(posted["channel"], posted["ts"]))
 
-    def _upload(self, target: Target, name: str, data: bytes) -> None:
+    def _upload(self, target: Target, file: OutgoingFile) -> None:
         channel = self.channel_id(target.chat)
         try:
-            upload = self.call("files.getUploadURLExternal", filename=name, length=str(len(data)))
-            status = http.request("POST", upload["upload_url"], content=data).status
+            with file.open() as source:
+                upload = self.call("files.getUploadURLExternal", filename=file.name, length=str(file.size))
+                status = http.request("POST", upload["upload_url"], content=source).status
         except TryLater as error:  # nothing is in the channel yet
-            raise TryLater(error.cause, after=error.after) from None
+            raise TryLater(error.cause, after=error.after, unreached=error.unreached) from None
+        if status == 413:
+            raise Refused("HTTP 413 for the upload, which is too large", "Send a smaller file.")
         if status != 200:
             raise TryLater(f"HTTP {status} for the upload")
-        files = json.dumps([{"id": upload["file_id"], "title": name}])
+        files = json.dumps([{"id": upload["file_id"], "title": file.name}])
         self.call("files.completeUploadExternal", files=files, channel_id=channel, thread_ts=target.thread)
 
     def channel_id(self, chat: str) -> str:

@@ -12,6 +12,7 @@ from gateway_bridge.platform import Accepted, FoundChat, OutgoingPart, Part, Pla
 from gateway_bridge.platform_kit import http
 from gateway_bridge.platforms.telegram.formatting import fits_one_message, html_and_plain
 from gateway_bridge.platforms.telegram.found_chats import chats_in_updates
+from gateway_bridge.platforms.telegram.uploads import MAX_FILE_BYTES, send_file
 from gateway_bridge.sending.throttle import Throttle
 from gateway_bridge.text import parts_of
 from wakeline.common.errors import BadInput, NotSetUp, quoted
@@ -90,6 +91,9 @@ class TelegramSender(Platform):
     def parts(self, content: Content) -> Sequence[Part]:
         return parts_of(content, partial(fits_one_message, markdown=content.format == "markdown"), files=True)
 
+    def max_file_size(self, target: Target) -> int:
+        return MAX_FILE_BYTES
+
     def send(self, outgoing: OutgoingPart) -> Accepted:
         target = outgoing.content.target
         self._throttle.admit(target, self.rates(target))
@@ -112,9 +116,8 @@ class TelegramSender(Platform):
         destination: dict[str, object] = {"chat_id": chat}
         if topic:
             destination["message_thread_id"] = int(topic)
-        if part.file_name:
-            document = (part.file_name, part.text.encode(), "text/plain; charset=utf-8")
-            message = self.call("sendDocument", data=destination, files={"document": document})
+        if part.file:
+            message = send_file(self.call, destination, part.file)
         else:
             message = self._send_text(
                 destination, *html_and_plain(part.text, outgoing.content.format == "markdown")

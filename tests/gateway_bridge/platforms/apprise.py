@@ -2,13 +2,24 @@
 
 from urllib.parse import quote
 
+from gateway_bridge.text import JOINER
 from tests.gateway_bridge.platforms.conformance import RETRY_AFTER
 from tests.gateway_bridge.platforms.email import Mail
 from tests.gateway_bridge.platforms.ntfy import Ntfy
 from tests.gateway_bridge.platforms.standin import Reply
 
 
-class ToNtfy(Ntfy):
+class _ThroughApprise:
+    takes_files, max_file_size = False, 2**20
+
+    def seen(self):
+        """Without the texts that only name the file which comes with them."""
+        found = super().seen()
+        names = {message.file_name for message in found}
+        return [message for message in found if message.text.strip().replace(JOINER, "") not in names]
+
+
+class ToNtfy(_ThroughApprise, Ntfy):
     target, other_spelling = "apprise:my_phone", "apprise:My-Phone"
     # Apprise knows no rate for a server of one's own.
     burst, throttle_seconds = 1000, RETRY_AFTER
@@ -23,9 +34,8 @@ class ToNtfy(Ntfy):
         return Reply(super().failure(fault, request).body, 429, {"Retry-After": str(RETRY_AFTER)})
 
 
-class ToMail(Mail):
+class ToMail(_ThroughApprise, Mail):
     target, missing = "apprise:mail", "apprise:nobody"
-    takes_files = False
 
     def sign_in(self, password):
         user = quote(self.server.user)

@@ -24,6 +24,7 @@ class DingTalk(StandIn):
     def __init__(self, clock):
         super().__init__(clock)
         self.messages, self.blocked_until = [], 0
+        self.image_urls = []  # which a client would fetch
         self.secret, self.keyword = SECRET, ""
         self.credentials = {
             "DINGTALK_API_URL": self.url,
@@ -79,6 +80,8 @@ class DingTalk(StandIn):
             if not body[kind].get(name, "").strip():
                 return error(40035, f"缺少参数 {name}")
         text = body["text"]["content"] if kind == "text" else shown(body["markdown"]["text"])
+        if kind == "markdown":
+            self.image_urls += re.findall(r"(?<!\\)!\[\]\((https?://[^\s()]+)\)", body["markdown"]["text"])
         pinged = any(body.get("at", {}).values()) or bool(re.search(r"@(all|所有人|1\d{10}\b)", text))
         self.messages.append(Seen(text, pinged=pinged, rich=kind != "text"))
         return error(0, "ok")

@@ -1,9 +1,10 @@
 """A stand-in for Discord's REST API, with as much of its client's Markdown as tells text from markup."""
 
 import json
+import mimetypes
 import re
 
-from tests.gateway_bridge.platforms.conformance import RETRY_AFTER, Fault, Seen
+from tests.gateway_bridge.platforms.conformance import RETRY_AFTER, Fault, Seen, seen_file, shown_by_type
 from tests.gateway_bridge.platforms.standin import Reply, StandIn
 
 TOKEN = "stand-in.Gh7Kq2.Zq3kX9vTbW4mN8pL"
@@ -49,7 +50,7 @@ class Discord(StandIn):
     other_spelling = f"discord:https://discord.com/channels/{SERVER}/{CHANNEL}"
     missing = "discord:999999999999999999"
     secrets = (TOKEN,)
-    takes_files = True
+    takes_files, max_file_size = True, 20 * 2**20
     faults = frozenset(Fault) - {Fault.ERROR_IN_200, Fault.RICH_REFUSED}
 
     def __init__(self, clock):
@@ -108,14 +109,20 @@ class Discord(StandIn):
         content, nonce = fields.get("content", ""), fields.get("nonce", "")
         if len(content) > 2000 or len(nonce) > 25:
             return error(400, 50035, "Invalid Form Body")
+        _, data = form.get("files[0]", (None, b""))
+        if len(data) > self.max_file_size:
+            return error(413, 40005, "Request entity too large")
         if not content.strip() and not form:
             return error(400, 50006, "Cannot send an empty message")
         if not (fields.get("enforce_nonce") and now < self._nonces.get(nonce, 0)):
             self._nonces[nonce] = now + _NONCE_LIFE
             allowed = fields.get("allowed_mentions", {"parse": ["everyone"]}).get("parse")
             pinged = bool(allowed and re.search(r"@everyone|@here|<@[!&]?\d+>", content))
-            name, data = form.get("files[0]", (None, b""))
-            self._messages[channel].append(Seen(data.decode() or shown(content), name, pinged, rich=True))
+            message = Seen(shown(content), pinged=pinged, rich=True)
+            if form:
+                name = fields["attachments"][0]["filename"]
+                message = seen_file(name, data, shown_by_type(mimetypes.guess_type(name)[0]))
+            self._messages[channel].append(message)
         limits = {"Limit": _LIMIT, "Remaining": left - 1, "Reset-After": f"{reset - now:.3f}"}
         headers = {f"X-RateLimit-{name}": value for name, value in limits.items()}
         self.last_message_id = str(len(self.requests))

@@ -10,9 +10,10 @@ from collections import defaultdict
 
 from markdown_it import MarkdownIt
 
-from tests.gateway_bridge.platforms.conformance import RETRY_AFTER, Fault, Seen
+from tests.gateway_bridge.platforms.conformance import RETRY_AFTER, Fault, Seen, seen_file
 from tests.gateway_bridge.platforms.standin import Reply, StandIn
 from tests.gateway_bridge.platforms.wecom import shown
+from tests.support import media
 
 APP_ID, APP_SECRET, TOKEN = "cli_a1b2c3d4e5f60001", "kQ7vXw2LrT9sYb4NcE8mZp1HdJ6uAf3G", "t-g1044ghJRUIJJ5ZP"
 HOOK, GONE_HOOK = "8c1f6a52-3e0d-47b9-a6c4-52d9e07b1aaa", "41d7b9e0-62cf-4a18-9b35-e80a4c6d2bbb"
@@ -63,11 +64,11 @@ class App(_Feishu):
     target = f"feishu:{CHAT}"
     missing = "feishu:oc_00000000000000000000000000000000"
     secrets = (APP_SECRET, TOKEN)
-    takes_files = True
+    takes_files, max_file_size, audio = True, 30 * 2**20, "note.opus"
 
     def __init__(self, clock):
         super().__init__(clock)
-        self.places, self._files, self._uuids = defaultdict(list), {}, {}
+        self.places, self.uploads, self._uuids = defaultdict(list), {}, {}
         self.tokens, self.logins, self.token_life = set(), 0, 7200
         self.groups, self.scopes = [{"chat_id": CHAT, "name": "运维"}], {"im:resource"}
         self.credentials = {
@@ -91,8 +92,12 @@ class App(_Feishu):
             return error(99991663, f"Invalid access token for authorization: {token}")
         if self.is_send(request):
             return self._send(request)
+        if path in ("/im/v1/files", "/im/v1/images") and "im:resource" not in self.scopes:
+            return error(99991672, "Access denied. One of the following scopes is required: [im:resource]")
         if path == "/im/v1/files":
             return self._upload(request.form)
+        if path == "/im/v1/images":
+            return self._upload_image(request.form)
         if path == "/bot/v3/info":
             return success(bot={"activate_status": 2, "app_name": "Wakeline 助手"})
         if path == "/im/v1/chats":
@@ -113,13 +118,30 @@ class App(_Feishu):
         return success(tenant_access_token=token, expire=self.token_life)
 
     def _upload(self, form):
-        if "im:resource" not in self.scopes:
-            return error(99991672, "Access denied. One of the following scopes is required: [im:resource]")
-        if form["file_type"] != "stream" or not 0 < len(form["file"][1]) <= 30 * 2**20:
+        _, data = form["file"]
+        if len(data) > self.max_file_size:
+            return error(234006, "The file size exceed the max value.")
+        if form["file_type"] not in ("stream", "opus") or not data:
             return error(234001, "Invalid request param.")
-        key = f"file_v2_{len(self._files)}"
-        self._files[key] = Seen(form["file"][1].decode(), file_name=form["file_name"])
+        key = f"file_v2_{len(self.uploads)}"
+        if form["file_type"] == "opus":
+            self.uploads["audio", key] = seen_file(None, data, "audio" if b"OpusHead" in data else "noise")
+        else:
+            self.uploads["file", key] = seen_file(form["file_name"], data)
         return success(data={"file_key": key})
+
+    def _upload_image(self, form):
+        _, data = form["image"]
+        sides = media.png_sides(data)
+        if len(data) > 10 * 2**20:
+            return error(234006, "The file size exceed the max value.")
+        if form["image_type"] != "message" or sides is None:
+            return error(234011, "Can't recognize the image format.")
+        if max(sides) > 12_000:
+            return error(234039, "Image resolution exceeds limit.")
+        key = f"img_v2_{len(self.uploads)}"
+        self.uploads["image", key] = seen_file(None, data, "image")
+        return success(data={"image_key": key})
 
     def _send(self, request):
         body = request.json
@@ -136,8 +158,10 @@ class App(_Feishu):
             text = re.sub(r"<([bius])>(.*?)</\1>", r"\2", content["text"])
             text = re.sub(r"\[([^\]]*)\]\(https?://[^)]*\)", r"\1", text)
             message = Seen(text, pinged=bool(_MENTION.search(text)))
-        else:
-            message = self._files[content["file_key"]] if kind == "file" else self.card(content)
+        elif kind == "interactive":
+            message = self.card(content)
+        else:  # an upload's key is good only for its own type of message
+            message = self.uploads[kind, content["image_key" if kind == "image" else "file_key"]]
         if message is None:
             return error(230099, "Failed to create card content, ext=ErrCode: 11310")
         if self.over_limit(place, (5, 1)):
@@ -183,12 +207,31 @@ class CustomBot(_Feishu):
             return error(19021, "sign match fail or timestamp is not within one hour from current time", 200)
         if body["msg_type"] == "text":
             message = Seen(text := body["content"]["text"], pinged=bool(_MENTION.search(text)))
+        elif body["msg_type"] == "image":
+            message = self.uploads["image", body["content"]["image_key"]]
         elif (message := self.card(body["card"])) is None:
             return error(11246, "create message content fail", 200)
         if self.over_limit(HOOK, (5, 1), (100, 60)):
             return self.failure(Fault.ERROR_IN_200, request)
         self.messages.append(message)
         return success(data={}, StatusCode=0, StatusMessage="success")
+
+
+class CustomBotBesideApp(CustomBot):
+    """A custom bot can show an image that an app has uploaded."""
+
+    def __init__(self, clock):
+        super().__init__(clock)
+        self._app = App(clock)
+        self._app._server.server_close()  # its requests come to this server
+        self.uploads = self._app.uploads
+        self.credentials = {**self._app.credentials, **self.credentials}
+
+    def is_send(self, request):
+        return "/hook/" in request.path
+
+    def answer(self, request):
+        return super().answer(request) if self.is_send(request) else self._app.answer(request)
 
 
 HARNESSES = [App, CustomBot]

@@ -4,11 +4,12 @@ import html
 import re
 import secrets
 
-from tests.gateway_bridge.platforms.conformance import RETRY_AFTER, Fault, Seen, once_per_process
+from tests.gateway_bridge.platforms.conformance import RETRY_AFTER, Fault, Seen, once_per_process, seen_file
 from tests.gateway_bridge.platforms.ntfy import Relay
 from tests.gateway_bridge.platforms.standin import Reply
 from tests.support.synapse import Synapse
 
+_FILE_TYPES = {"m.image": "image", "m.audio": "audio", "m.file": "document"}
 _REVOKED = "syt_revoked_0123456789abcdef"
 
 
@@ -18,7 +19,7 @@ def shown(markup):
 
 class Room(Relay):
     faults = frozenset(Fault) - {Fault.ERROR_IN_200}
-    takes_files, burst = True, 10
+    takes_files, max_file_size, burst = True, None, 10
 
     def __enter__(self):
         self.server = server = once_per_process(Synapse)
@@ -65,10 +66,12 @@ class Room(Relay):
         return [self._seen(event["content"], event["event_id"] in pings) for event in self.events()]
 
     def _seen(self, content, pinged):
-        if content["msgtype"] == "m.file":
-            return Seen(self.server.download(content["url"]).decode(), content["filename"], pinged)
         # The second and third are how older servers decide.
         pinged = pinged or content.get("m.mentions") != {} or "@room" in content["body"]
+        if content["msgtype"] in _FILE_TYPES:
+            data = self.server.download(content["url"])
+            assert content["info"]["size"] == len(data)
+            return seen_file(content["filename"], data, _FILE_TYPES[content["msgtype"]], pinged)
         rich = "formatted_body" in content
         return Seen(shown(content["formatted_body"]) if rich else content["body"], None, pinged, rich)
 

@@ -2,7 +2,7 @@
 
 import secrets
 
-from tests.gateway_bridge.platforms.conformance import Fault, Seen, once_per_process
+from tests.gateway_bridge.platforms.conformance import Fault, Seen, once_per_process, seen_file, shown_by_type
 from tests.gateway_bridge.platforms.standin import Reply, StandIn
 from tests.support.ntfy_server import NtfyServer
 
@@ -28,8 +28,11 @@ class Relay(StandIn):
 
 
 class Ntfy(Relay):
-    faults = frozenset({Fault.RATE_LIMIT, Fault.SERVER_ERROR, Fault.LOST_ANSWER, Fault.BAD_TOKEN})
+    faults = frozenset(
+        {Fault.RATE_LIMIT, Fault.SERVER_ERROR, Fault.LOST_ANSWER, Fault.BAD_TOKEN, Fault.TOO_LARGE}
+    )
     burst, throttle_seconds = 60, 5
+    max_file_size = None
     secrets = (NtfyServer.token, "tk_" + "revoked".ljust(29, "0"))
 
     def __enter__(self):
@@ -55,7 +58,15 @@ class Ntfy(Relay):
         return Reply({"code": 42901, "http": 429, "error": "limit reached: too many requests"}, 429)
 
     def seen(self):
-        return [Seen(message["message"]) for message in self.server.messages(self.topic)]
+        found = []
+        for message in self.server.messages(self.topic):
+            file = message.get("attachment")
+            if not file or message["message"] != f"You received a file: {file['name']}":
+                found.append(Seen(message["message"]))
+            if file:
+                data = self.server.client.get(file["url"]).raise_for_status().content
+                found.append(seen_file(file["name"], data, shown_by_type(file["type"])))
+        return found
 
 
 HARNESSES = [Ntfy]

@@ -1,6 +1,7 @@
 """Sends results to a harness's chat through the real outbox, on the rig's clock."""
 
 from gateway_bridge.catalog import Catalog
+from tests.support.files import result_with_files
 from wakeline.model.messages import Content
 
 _MAX_STEPS = 1000
@@ -24,12 +25,12 @@ class Sender:
         content = Content(id="0" * 24, target=self.resolved(), text=text, format=format, status="succeeded")
         return self.adapter.parts(content)
 
-    def send(self, text, format="text", target=None):
+    def send(self, text, format="text", target=None, files=None):
         """A run's output, until it is sent or dead. Returns its delivery."""
-        self.start(text, format, target)
+        self.start(text, format, target, files)
         return self.finish()
 
-    def start(self, text, format="text", target=None):
+    def start(self, text, format="text", target=None, files=None):
         """A run's output, as far as it gets while no time passes. Returns its delivery."""
         self._write_credentials()
         kind = (format, str(target))
@@ -37,7 +38,7 @@ class Sender:
             job_id = self._jobs[kind] = f"job{len(self._jobs)}"
             deliver = target or self._chat.target
             self._rig.create("every 1000d", id=job_id, deliver=deliver, silent=False, format=format)
-        self._runs.append(self._rig.result(text, job_id=self._jobs[kind]).id)
+        self._runs.append(result_with_files(self._rig, files or {}, text, self._jobs[kind]).id)
         return self._latest()
 
     def finish(self):

@@ -3,11 +3,12 @@
 import html
 import json
 import math
+import mimetypes
 import re
 
 from markdown_it import MarkdownIt
 
-from tests.gateway_bridge.platforms.conformance import RETRY_AFTER, Fault, Seen
+from tests.gateway_bridge.platforms.conformance import RETRY_AFTER, Fault, Seen, seen_file, shown_by_type
 from tests.gateway_bridge.platforms.standin import Reply, StandIn
 
 TOKEN = "xoxb-stand-in-Zq3kX9vTbW4mN8pL"
@@ -54,7 +55,7 @@ class Slack(StandIn):
     other_spelling = f"slack:https://home.slack.com/archives/{CHANNEL}"
     missing = "slack:C0MISSING1"
     secrets = (TOKEN,)
-    takes_files = True
+    takes_files, max_file_size = True, None
     faults = frozenset(Fault)
 
     def __init__(self, clock):
@@ -129,6 +130,8 @@ class Slack(StandIn):
         return self._post(fields["channel"], fields, Seen(shown, pinged=pinged))
 
     def files_getUploadURLExternal(self, fields):
+        if not fields.get("filename") or not 0 < int(fields["length"]) <= 2**30:
+            return error("invalid_arguments")
         file_id = f"F{len(self.requests)}"
         self._files[file_id] = fields
         return {"file_id": file_id, "upload_url": f"{self.url}/upload/{file_id}"}
@@ -137,7 +140,8 @@ class Slack(StandIn):
         (file,) = (self._files.pop(named["id"]) for named in json.loads(fields["files"]))
         if fields["channel_id"][0] not in "CGD" or len(file["data"]) != int(file["length"]):
             return error("invalid_arguments")
-        return self._post(fields["channel_id"], fields, Seen(file["data"].decode(), file["filename"]))
+        shown_as = shown_by_type(mimetypes.guess_type(file["filename"])[0])
+        return self._post(fields["channel_id"], fields, seen_file(file["filename"], file["data"], shown_as))
 
     def _post(self, name, fields, seen):
         if name not in _IDS:

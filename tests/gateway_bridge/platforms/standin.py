@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Lock, Thread
 from urllib.parse import parse_qsl, urlsplit
 
-from tests.gateway_bridge.platforms.conformance import Fault, Harness
+from tests.gateway_bridge.platforms.conformance import PROXY_LIMIT, Fault, Harness
 
 
 @dataclass
@@ -30,10 +30,13 @@ class Request:
         kind = self.headers.get("Content-Type", "")
         if not kind.startswith("multipart/"):
             return dict(parse_qsl(self.raw.decode()))
-        whole = message_from_bytes(f"Content-Type: {kind}\r\n\r\n".encode() + self.raw, policy=policy.HTTP)
+        # Only the headers go through the `email` package, which is slow with a large file.
+        boundary = f"\r\n--{self.headers.get_boundary()}".encode()
         fields = {}
-        for part in whole.iter_parts():
-            data, file_name = part.get_payload(decode=True), part.get_filename()
+        for piece in (b"\r\n" + self.raw).split(boundary)[1:-1]:
+            head, _, data = piece.partition(b"\r\n\r\n")
+            part = message_from_bytes(head.lstrip(), policy=policy.HTTP)
+            file_name = part.get_filename()
             name = part.get_param("name", header="content-disposition")
             fields[name] = (file_name, data) if file_name else data.decode()
         return fields
@@ -62,7 +65,10 @@ class StandIn(Harness):
         class Handler(BaseHTTPRequestHandler):
             def serve(self):
                 url = urlsplit(self.path)
-                raw = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                length = int(self.headers.get("Content-Length", 0))
+                raw = self.rfile.read(length)
+                if len(raw) < length or outer.drops(raw):  # the sender was killed
+                    return
                 reply = outer._serve(
                     Request(self.command, url.path, dict(parse_qsl(url.query)), self.headers, raw)
                 )
@@ -112,7 +118,7 @@ class StandIn(Harness):
         raise NotImplementedError
 
     def inject(self, fault, after=0):
-        if fault in (Fault.RICH_REFUSED, Fault.BAD_TOKEN):
+        if fault in (Fault.RICH_REFUSED, Fault.BAD_TOKEN, Fault.TOO_LARGE):
             self.standing.add(fault)
         else:
             self._planned += [*[None] * after, fault]
@@ -131,6 +137,8 @@ class StandIn(Harness):
         with self._lock:
             self.requests.append(request)
             try:
+                if Fault.TOO_LARGE in self.standing and len(request.raw) > PROXY_LIMIT:
+                    return Reply(b"<html><h1>413 Request Entity Too Large</h1></html>", 413)
                 fault = self._planned.pop(0) if self._planned and self.is_send(request) else None
                 if fault is Fault.SERVER_ERROR:
                     return Reply(b"<html><h1>502 Bad Gateway</h1></html>", 502)

@@ -6,8 +6,9 @@ from html.parser import HTMLParser
 from itertools import count
 from threading import Condition
 
-from tests.gateway_bridge.platforms.conformance import RETRY_AFTER, Fault, Seen
+from tests.gateway_bridge.platforms.conformance import RETRY_AFTER, Fault, Seen, seen_file
 from tests.gateway_bridge.platforms.standin import Reply, StandIn
+from tests.support import media
 
 TOKEN = "123456:AAE-stand_in-Zq3kX9vTb"
 FORUM, PERSON, OLD_GROUP, TOPIC = "-100123", "777", "-555", 43
@@ -62,7 +63,7 @@ class Telegram(StandIn):
     other_spelling = f"Telegram:{FORUM}:0{TOPIC}"
     missing = "telegram:-100999"
     secrets = (TOKEN, TOKEN.partition(":")[2])
-    takes_files = True
+    takes_files, max_file_size = True, 50 * 2**20
     faults = frozenset(Fault) - {Fault.ERROR_IN_200}
 
     def __init__(self, clock):
@@ -71,6 +72,7 @@ class Telegram(StandIn):
         self.messages, self.updates, self.conflict = {}, [], None
         self.update_ids, self._message_ids, self._polls = count(500), count(1), 0
         self.allowed_updates, self.longest_poll = [], 50
+        self.forbids_voice = False
         self._changed = Condition(self._lock)
 
     def __exit__(self, *details):
@@ -104,7 +106,7 @@ class Telegram(StandIn):
         return [seen for place, seen in self.messages.values() if place == (chat, topic)]
 
     def is_send(self, request):
-        return request.path.endswith(("/sendMessage", "/sendDocument"))
+        return "/send" in request.path
 
     def failure(self, fault, request):
         return error(429, f"Too Many Requests: retry after {RETRY_AFTER}", retry_after=RETRY_AFTER)
@@ -145,8 +147,39 @@ class Telegram(StandIn):
         return bool(self.messages.pop(fields["message_id"]))
 
     def sendDocument(self, fields):
-        name, data = fields["document"]
-        return self._post(fields, Seen(data.decode(), name))
+        return self._post_file(fields, "document", "document")
+
+    def sendPhoto(self, fields):
+        _, data = fields["photo"]
+        sides = media.png_sides(data)
+        if len(data) > 10 * 2**20:
+            return error(400, f"Bad Request: file of size {len(data)} bytes is too big for a photo")
+        if sides is None:
+            return error(400, "Bad Request: IMAGE_PROCESS_FAILED")
+        if sum(sides) > 10_000 or max(sides) > 20 * min(sides):
+            return error(400, "Bad Request: PHOTO_INVALID_DIMENSIONS")
+        return self._post_file(fields, "photo", "image")
+
+    def sendAnimation(self, fields):
+        return self._post_file(fields, "animation", "image")
+
+    def sendAudio(self, fields):
+        name, _ = fields["audio"]
+        return self._post_file(fields, "audio", "audio" if name.endswith((".mp3", ".m4a")) else "document")
+
+    def sendVoice(self, fields):
+        if self.forbids_voice:
+            return error(400, "Bad Request: VOICE_MESSAGES_FORBIDDEN")
+        _, data = fields["voice"]
+        return self._post_file(fields, "voice", "audio" if b"OpusHead" in data else "document")
+
+    def _post_file(self, fields, field, shown_as):
+        name, data = fields[field]
+        if not data:
+            return error(400, "Bad Request: file must be non-empty")
+        if len(data) > self.max_file_size:
+            return error(413, "Request Entity Too Large")
+        return self._post(fields, seen_file(name, data, shown_as))
 
     def sendMessage(self, fields):
         text, entities, rich = fields["text"], [], "parse_mode" in fields

@@ -10,8 +10,9 @@ import pytest
 
 from console import processes
 from gateway_bridge.catalog import Catalog
-from tests.gateway_bridge.platforms.conformance import Fault
+from tests.gateway_bridge.platforms.conformance import PROXY_LIMIT, Fault
 from tests.gateway_bridge.platforms.outbox import Sender
+from tests.support import media
 from wakeline.common.errors import NotSetUp
 from wakeline.operations import outbox
 
@@ -325,3 +326,61 @@ def test_no_secret_is_put_together_by_cleaning_or_rendering(chat, sender):
     sender.send("one zq81\x1b[01;31m\x1b[Kabc\x1b[m\x1b[K_73kw")
     sender.send("two zq81**abc**\\_73kw", "markdown")
     assert read(chat) == "one***two***"
+
+
+def need_files(chat):
+    if chat.max_file_size == 0:
+        pytest.skip("it takes no files")
+
+
+def files_seen(chat):
+    return [(message.shown_as, message.data) for message in chat.seen() if message.shown_as]
+
+
+def texts_seen(chat):
+    return ink("".join(message.text for message in chat.seen() if not message.shown_as))
+
+
+def test_images_audio_and_documents_show_as_such_once_and_in_order_despite_an_error(chat, sender):
+    need_files(chat)
+    sound = {"song.mp3": media.MP3, "note.opus": media.OPUS, "note.amr": media.AMR}[chat.audio]
+    name, table = "销售 @room & 100%.csv", b"a,b\r\n.\r\n\xff\x00\n" * 5000
+    chat.inject(Fault.SERVER_ERROR, after=0 if chat.target.startswith("email") else 2)
+    delivery = sender.send("Sales", files={"chart.png": media.png(), chat.audio: sound, name: table})
+    assert (delivery.status, delivery.possible_duplicate, chat.throttled) == ("sent", False, 0)
+    assert sender.reasons, "the fault was never met"
+    assert texts_seen(chat) == "Sales"
+    assert files_seen(chat) == [("image", media.png()), ("audio", sound), ("document", table)]
+    assert chat.seen()[-1].file_name == name
+    assert not any(message.pinged for message in chat.seen())
+
+
+def test_a_file_with_no_text_arrives_alone_and_a_lost_answer_is_no_silent_duplicate(chat, sender):
+    need_files(chat)
+    chat.inject(Fault.LOST_ANSWER)
+    delivery = sender.send("", "markdown", files={"chart.png": media.png()})
+    copies = 1 if sender.adapter.key_life(sender.resolved()) else 2
+    assert (delivery.status, delivery.possible_duplicate) == ("sent", copies == 2)
+    assert (texts_seen(chat), files_seen(chat)) == ("", [("image", media.png())] * copies)
+
+
+def test_a_file_that_is_refused_or_not_taken_becomes_a_line_with_a_link(chat, sender, rig):
+    rig.configure("dashboard: {url: 'https://wakeline.example.org'}")
+    if chat.max_file_size != 0:
+        chat.inject(Fault.TOO_LARGE)
+    assert sender.send("Sales", files={"all.zip": bytes(2 * PROXY_LIMIT)}).status == "sent"
+    assert files_seen(chat) == []
+    line = r"Salesall\.zip\(195\.3KB\)wasnotsent:.+\.Getitathttps://wakeline\.example\.org/files/\S+/all\.zip"
+    assert re.fullmatch(line, texts_seen(chat))
+
+
+@pytest.mark.slow
+def test_the_largest_file_arrives_and_a_larger_one_is_named(chat, sender):
+    if not chat.max_file_size:
+        pytest.skip("it has no fixed limit")
+    largest = bytes(chat.max_file_size)
+    assert sender.send("", files={"a.bin": largest, "b.bin": largest + b"!"}).status == "sent"
+    assert [len(data) for _, data in files_seen(chat)] == [len(largest)]
+    assert re.fullmatch(
+        r"b\.bin\(.+\)wasnotsent:\w+takesatmost.+Getitwith:wakelinerunsdownload.+", texts_seen(chat)
+    )

@@ -1,11 +1,14 @@
 """Stands in for WeCom's group robots."""
 
+import base64
+import hashlib
 import re
 
 from markdown_it import MarkdownIt
 
-from tests.gateway_bridge.platforms.conformance import Fault, Seen
+from tests.gateway_bridge.platforms.conformance import Fault, Seen, seen_file
 from tests.gateway_bridge.platforms.standin import Reply, StandIn
+from tests.support import media
 
 KEY = "693a91f6-7c1d-4bc4-97a0-0ec2f1fa5aaa"
 OPS_KEY = "0b7e44d2-19aa-4f03-8c55-d41c7be09bbb"
@@ -34,7 +37,7 @@ class WeCom(StandIn):
     other_spelling = "wecom:Same-Group"
     missing = "wecom:gone"
     secrets = (KEY, OPS_KEY, GONE_KEY)
-    takes_files = True
+    takes_files, max_file_size, audio = True, 20 * 2**20, "note.amr"
     faults = frozenset(Fault)
     throttle_seconds = 60
 
@@ -72,19 +75,29 @@ class WeCom(StandIn):
         return self._send(key, request.json) if self.is_send(request) else self._upload(key, request)
 
     def _upload(self, key, request):
-        if request.query.get("type") != "file" or "media" not in request.form:
+        kind = request.query.get("type")
+        if kind not in ("file", "voice") or "media" not in request.form:
             return error(44001, "empty media data")
         name, data = request.form["media"]
         if not 5 < len(data) <= 20 * 2**20:
             return error(40006, "invalid file size")
+        if kind == "voice" and (len(data) > 2 * 2**20 or not data.startswith(b"#!AMR")):
+            return error(40005, "invalid file type")
         media_id = f"media{len(self._media)}"
-        self._media[key, media_id] = Seen(data.decode(), file_name=name)
+        self._media[key, kind, media_id] = seen_file(name, data, "audio" if kind == "voice" else "document")
         return Reply({"errcode": 0, "errmsg": "ok", "type": "file", "media_id": media_id})
 
     def _send(self, key, body):
         kind = body["msgtype"]
-        if kind == "file":
-            message = self._media.get((key, body["file"]["media_id"]))
+        if kind == "image":
+            data = base64.b64decode(body["image"]["base64"])
+            if hashlib.md5(data).hexdigest() != body["image"]["md5"]:
+                return error(301019, "media md5 not match")
+            if len(data) > 2 * 2**20 or not media.png_sides(data):
+                return error(40009, "invalid image size")
+            message = seen_file(None, data, "image")
+        elif kind in ("file", "voice"):
+            message = self._media.get((key, kind, body[kind]["media_id"]))
             if message is None:
                 return error(40007, "invalid media_id")
         elif kind not in _LIMITS or (kind != "text" and Fault.RICH_REFUSED in self.standing):
