@@ -33,10 +33,13 @@ def fate(run: Run, message: WouldSend) -> str:
         return "It would be said in `wakeline chat`."
     if message.target == "local":
         return "It would only be kept with the run, because `deliver` names no chat."
+    sent = "It would be sent"
+    if message.files:
+        sent += f" with {', '.join(message.files)}"
     if message.held_until:
         end = message.held_until.astimezone(run.job.zone)
-        return f"It would be sent when quiet hours end, at {end:%Y-%m-%d %H:%M}."
-    return "It would be sent."
+        return f"{sent} when quiet hours end, at {end:%Y-%m-%d %H:%M}."
+    return f"{sent}."
 
 
 def _dollars(cost: float) -> str:

@@ -41,14 +41,19 @@ class TryDecider(Decider):
 
     def _described(self, message: Outgoing) -> WouldSend:
         content, problem = message.content, None
+        names = [carried.file.name for carried in content.files]
         try:
-            PreparedMessage(self.batch.context, Catalog(), content, ())  # this calls no platform
+            prepared = PreparedMessage(self.batch.context, Catalog(), content, ())  # this calls no platform
         except Refused as error:
             problem = self.mask.text(str(error))
+        else:
+            content = content.model_copy(update={"text": prepared.content.text})
+            names = [file.name for file in prepared.files_taken]
         return WouldSend(
             target=shown_target(str(content.target)),
             text=content.text,
             format=content.format,
+            files=names,
             held_until=message.hold_until,
             problem=problem,
         )

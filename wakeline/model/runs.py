@@ -74,6 +74,7 @@ class WouldSend(Record):
     target: str
     text: str | None = None  # None if it would get nothing
     format: Literal["text", "markdown"] = "text"
+    files: tuple[str, ...] = ()  # the names of those that it would get; the text has a line about any other
     reason: str | None = None  # why it would get nothing, as in a suppressed `Delivery`
     held_until: Time | None = None  # the end of the quiet hours that would hold it
     problem: str | None = None  # why it could not be sent, such as a platform that is not set up
