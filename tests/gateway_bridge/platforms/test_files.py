@@ -132,6 +132,7 @@ def test_ntfy_rings_once_for_a_short_text_and_its_file(connect, text, count):
     assert messages[-1]["attachment"]["type"] == "image/png"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "why"),
     [
