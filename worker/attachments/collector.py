@@ -76,6 +76,10 @@ class Attachments:
             lines.append(f"{more} more.")
         return tuple(NOT_ATTACHED + line for line in lines)
 
+    def has_files(self) -> bool:
+        """Whether the job has attached a file so far, or has put one into its folder."""
+        return bool(self._kept) or any(self.folder.glob("*"))
+
     def add(self, path: str, source: BinaryIO) -> RunFile:
         """Keeps a file, in place of an earlier one from the same path. Raises WakelineError if it cannot."""
         name = safe_name(self._mask.text(os.path.basename(path)))
