@@ -197,6 +197,20 @@ def test_the_agent_attaches_a_file_and_is_told_of_one_that_is_missing(rig, agent
     assert run.notes == ()
 
 
+@pytest.mark.parametrize(
+    "calls",
+    [
+        [Call("terminal", {"command": f"printf A > {OUT}/a.csv"})],
+        [Call("terminal", {"command": "printf A > a.csv"}), Call("attach", {"path": "a.csv"})],
+    ],
+)
+def test_the_agent_may_send_a_file_with_no_words(rig, agent, webhook, calls):
+    agent.create(deliver=webhook.target, always_send=True)
+    run = agent.run(*calls, "")
+    assert (run.status, contents(rig, run), outcomes(run)) == ("succeeded", {"a.csv": b"A"}, [("sent", None)])
+    assert len(agent.model.requests) == len(calls) + 1
+
+
 def test_a_script_that_finds_no_work_sends_no_file(rig, agent, webhook):
     (rig.profile.scripts / "look.sh").write_text(f"echo x > {OUT}/a.txt; echo '{{\"wakeAgent\": false}}'")
     agent.create(script="look.sh", deliver=webhook.target)

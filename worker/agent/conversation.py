@@ -64,7 +64,9 @@ class Conversation:
         report = None
         if job.traits.is_wake:
             report = WakeReport(job.name, job.always_send)
-        self._ending: Ending = report or PlainReply(job.always_send)
+        self._ending: Ending = report or PlainReply(
+            job.always_send, agent_input.environment.attachments.has_files
+        )
         self._toolbox = Toolbox(agent_input, deadline, self._plugins, mcp, report)
         lines = []
         if job.traits.in_conversation:

@@ -3,6 +3,7 @@
 A prompt job or a chat turn ends with a `PlainReply`, and a wake with a `WakeReport`.
 """
 
+from collections.abc import Callable
 from typing import Protocol
 
 from pydantic import Field
@@ -44,13 +45,14 @@ class Ending(Protocol):
 
 
 class PlainReply:
-    """The last reply is the output. An empty one is asked for once more."""
+    """The last reply is the output. An empty one is asked for once more, unless the run has a file to send."""
 
     over = False
     response: Response | None = None
 
-    def __init__(self, always_send: bool) -> None:
+    def __init__(self, always_send: bool, has_files: Callable[[], bool]) -> None:
         self._always_send = always_send
+        self._has_files = has_files
         self.restart()
 
     def restart(self) -> None:
@@ -61,7 +63,7 @@ class PlainReply:
         self._text = text
 
     def nudge(self) -> str | None:
-        if self._text:
+        if self._text or self._has_files():
             return None
         if self._nudged:
             raise WakelineError("the model's reply was empty, also when it was asked again")
