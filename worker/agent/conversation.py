@@ -70,7 +70,9 @@ class Conversation:
         report = None
         if job.traits.is_wake:
             report = WakeReport(job.name, job.always_send)
-        self._ending: Ending = report or PlainReply(job.always_send)
+        self._ending: Ending = report or PlainReply(
+            job.always_send, agent_input.environment.attachments.has_files
+        )
         self._toolbox = Toolbox(agent_input, deadline, self._plugins, mcp, report)
         self._tool_calls = ToolCalls(agent_input, deadline, self._toolbox, self._plugins)
         lines = []

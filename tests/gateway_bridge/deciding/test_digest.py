@@ -303,7 +303,7 @@ def test_a_try_names_the_digest_and_adds_nothing_to_it(rig, make):
     rig.finish(rig.claim(), "A")
     rig.bridge()
     run = rig.store.runs.get("default", "0" * 16)
-    assert try_words.fate(run, run.would_send[0]) == "It would be sent with the digest, at 2091-01-01 08:00."
+    assert try_words.fate(run, run.would_send[0]) == "It would be sent in the digest, at 2091-01-01 08:00."
     assert held_times(rig) == []
 
 
