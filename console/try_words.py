@@ -13,6 +13,7 @@ _WHY_NOTHING = {
     "not_notified": "the agent decided that this is not worth a message",
     "duplicate": "the same was sent before, and the job's `dedup` holds repeats back",
     "alert_after": "the job would not yet have failed as often in a row as `alert_after` asks for",
+    "muted": "the job's alerts are muted",
     "flapping": "the job failed soon after it had recovered, which is reported only if it stays failed",
     "no_home_channel": "the job has no target and there is no home channel, so nobody would be alerted",
     "cancelled": "the run was cancelled",
@@ -33,13 +34,15 @@ def fate(run: Run, message: WouldSend) -> str:
         return "It would be said in `wakeline chat`."
     if message.target == "local":
         return "It would only be kept with the run, because `deliver` names no chat."
-    files = ""
+    sent = "It would be sent"
     if message.files:
-        files = f" With it would go: {', '.join(message.files)}"
+        sent += f" with {', '.join(message.files)}"
     if message.held_until:
         end = message.held_until.astimezone(run.job.zone)
-        return f"It would be sent when quiet hours end, at {end:%Y-%m-%d %H:%M}.{files}"
-    return f"It would be sent.{files}"
+        if message.in_digest:
+            return f"{sent} in the digest, at {end:%Y-%m-%d %H:%M}."
+        return f"{sent} when quiet hours end, at {end:%Y-%m-%d %H:%M}."
+    return f"{sent}."
 
 
 def _dollars(cost: float) -> str:

@@ -6,14 +6,18 @@ from contextlib import suppress
 from threading import Event, Thread
 
 from gateway_bridge.platform import Refused, TryLater
-from gateway_bridge.receiver import BaseReceiver, Incoming
+from gateway_bridge.receiver import BaseReceiver, Incoming, Press, Quote
+from gateway_bridge.receiving.presses import take_press
 from gateway_bridge.sending.pace import backoff
 from gateway_bridge.sending.prepared_message import masked_errors
 from wakeline.common.errors import BadInput
 from wakeline.common.masking import Mask, secret_values
+from wakeline.model.buttons import PressResult
+from wakeline.model.message_extras import MessageExtras
 from wakeline.model.messages import Notice, digest
 from wakeline.model.slash_names import OUR_OWN, command_name
 from wakeline.model.targets import Target
+from wakeline.operations.buttons import allowed_users
 from wakeline.operations.context import Context
 from wakeline.operations.incoming import receive_message
 from wakeline.runtime.service import ServiceRuntime, Stopped
@@ -105,8 +109,25 @@ class Listener:
                 incoming.text,
                 str(chat) if wants_reply else None,
                 reply_context=incoming.reply_context,
+                extras=self._extras(incoming),
+                is_edit=incoming.is_edit,
             )
         )
+
+    def press(self, press: Press) -> PressResult:
+        return self._service_runtime.retry_until_available(
+            lambda: take_press(self._context, self._name, press)
+        )
+
+    def _extras(self, incoming: Incoming) -> MessageExtras:
+        """The files of the message that it replies to come too, unless a stranger sent those."""
+        quote, files = incoming.quote or Quote(""), incoming.files
+        if self._allowed(quote.sender):
+            files += tuple(
+                file.model_copy(update={"is_quoted": True, "is_voice": False}) for file in quote.files
+            )
+        quoted_text = " ".join([quote.text, *(file.label for file in quote.files)])
+        return MessageExtras(files=files, quote=quoted_text, problem=incoming.problem)
 
     def typing(self, chat: Target, sender: str) -> None:
         if self._allowed(sender):
@@ -123,14 +144,14 @@ class Listener:
         )
 
     def _allowed(self, sender: str) -> bool:
-        allowed = self._context.profile.credentials.get(f"{self._name.upper()}_ALLOWED_USERS", "")
-        return sender in allowed.replace(",", " ").split()
+        return sender in allowed_users(self._context, self._name)
 
     def _is_home(self, chat: Target) -> bool:
         try:
             (home,) = self._context.routes.resolve(self._name)
         except BadInput:
             return False
+        home = self._service_runtime.retry_until_available(lambda: self._context.routes.heard_as(home))
         return home.chat == chat.chat and home.thread in ("", chat.thread)
 
     def _log_stranger(self, incoming: Incoming) -> None:

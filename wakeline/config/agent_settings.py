@@ -10,6 +10,7 @@ from wakeline.common.errors import BadInput
 from wakeline.common.fields import Fields, Flag, Listed, Seconds, Text, Word, Words, field_name
 from wakeline.config.remote_agents import AGENTS
 from wakeline.config.search_settings import SearchSettings
+from wakeline.config.transcription_settings import TranscriptionSettings
 from wakeline.model.budgets import Dollars, Tokens
 from wakeline.model.reasoning import Reasoning
 from wakeline.model.targets import TargetList
@@ -194,6 +195,16 @@ class AgentSettings(Fields):
         default=False,
         description="Whether the agent has the `cronjob` tool, for jobs that have no `manage_jobs`.",
     )
+    require_approval: Words = Field(
+        default=(),
+        description="Tools or toolsets whose calls wait for your approval in every job, wake and chat, "
+        "such as `terminal` or `mcp_github_*`. See [Asking first](../approvals.md).",
+    )
+    dangerous_commands: Annotated[Literal["ask", "deny", "allow"], Word] = Field(
+        default="allow",
+        description="What happens when the agent's terminal is given a command such as `rm -rf`: "
+        "`ask` you first, `deny` it or `allow` it. A new home's settings say `ask`.",
+    )
     allow: Allowances = Field(
         default=Allowances(),
         description="What the agent may give a job that it makes, beyond what its own job has.",
@@ -207,4 +218,9 @@ class AgentSettings(Fields):
         default=None,
         description="The service behind the `web_search` tool. A provider's name alone can stand for the "
         "group. Unset, there is no such tool. See [Search](../search.md).",
+    )
+    transcription: TranscriptionSettings | None = Field(
+        default=None,
+        description="The server that turns voice notes into text. Its address alone, or `openai`, can stand for the "
+        "group. See [Voice notes](../receiving.md#voice-notes).",
     )

@@ -18,6 +18,7 @@ from wakeline.common.pipelines import with_pipefail
 from wakeline.model.field_specs import FieldGroup, described_fields, job_field
 from wakeline.model.field_types import (
     YEAR,
+    Approval,
     Count,
     Cpus,
     Dedup,
@@ -529,6 +530,42 @@ class Job(Fields):
         label="Wait out an outage for",
     )
 
+    approval: Approval = job_field(
+        "Ask before each run, and wait for the answer: `true`, or the text of the question.",
+        details="See [Asking first](../approvals.md).",
+        default=False,
+        group=FieldGroup.ASKING,
+        reach=Inherits(),
+        written_as=bool | str,
+        label="Ask before each run",
+        metavar="QUESTION",
+        example="true, or the question",
+    )
+    may_ask: Flag = job_field(
+        "Give the agent the `ask` tool, with which it asks you a question and waits for the answer.",
+        default=False,
+        group=FieldGroup.ASKING,
+        reach=Sets(),
+        label="The agent may ask",
+    )
+    require_approval: Annotated[Words, Field(max_length=MAX_ITEMS)] = job_field(
+        "Tools or toolsets whose calls wait for your approval, such as `terminal` or `mcp_github_*`.",
+        details="Those in `agent.require_approval` wait too.",
+        default=(),
+        group=FieldGroup.ASKING,
+        reach=Inherits("model"),
+        label="Tools that need approval",
+        metavar="TOOL",
+    )
+    approval_timeout: Annotated[Seconds, Field(ge=1, le=YEAR)] = job_field(
+        "How long a question waits for its answer. After that the answer is no.",
+        default=86400,
+        default_text="24h",
+        group=FieldGroup.ASKING,
+        reach=Inherits(None),
+        label="Wait for an answer for",
+    )
+
     expect_every: Annotated[Seconds, Field(ge=1, le=10 * YEAR)] | None = job_field(
         "Alert if no run has succeeded for this long, whatever the cause.",
         details="Make it longer than the longest gap in the schedule: a job that runs on weekdays needs "
@@ -646,6 +683,14 @@ class Job(Fields):
         group=FieldGroup.MESSAGES,
         reach=Sets(),
     )
+    digest: Flag = job_field(
+        "Gather its results into one message with those of other jobs, at the times in `delivery.digest`.",
+        details="Its alerts do not wait. See [the digest](../delivery.md#the-digest).",
+        default=False,
+        group=FieldGroup.MESSAGES,
+        reach=Sets(in_tool=False),
+        label="Results wait for the digest",
+    )
     alert_to: TargetList | None = job_field(
         "Where failures and recoveries are reported, if not where results go.",
         details="It takes the same targets as `deliver`, and `local` means the home channel.",
@@ -741,6 +786,10 @@ class Job(Fields):
     def uses_sandbox(self) -> bool:
         """Whether its runs may start a command. A message job starts one only to verify, or to read a file."""
         return self.traits.uses_sandbox or self.verify is not None or self.media_lines
+
+    @property
+    def waits_for_digest(self) -> bool:
+        return self.digest and not self.urgent
 
     @property
     def zone(self) -> ZoneInfo:
@@ -846,6 +895,7 @@ class StoredJob:
     # not bring them back.
     passed_until: datetime | None = None
     scheduled_since: datetime | None = None  # when it was made or last resumed; only the store sets it
+    muted_until: datetime | None = None  # its alerts are held back until then
 
     @property
     def paused_until(self) -> datetime | None:
@@ -878,7 +928,14 @@ class StoredJob:
     def public(self) -> dict[str, Any]:
         """The job as `--json` shows it."""
         times: dict[str, str | None] = {}
-        for name in ("created_at", "next_run_at", "last_run_at", "last_success_at", "paused_until"):
+        for name in (
+            "created_at",
+            "next_run_at",
+            "last_run_at",
+            "last_success_at",
+            "paused_until",
+            "muted_until",
+        ):
             moment = getattr(self, name)
             times[name] = moment.astimezone(self.job.zone).isoformat() if moment else None
         facts = (

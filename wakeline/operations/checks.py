@@ -10,7 +10,7 @@ from functools import partial
 
 from wakeline.access.folders import placement_for
 from wakeline.access.programs import argv_for, missing_variables
-from wakeline.access.watch_access import check_watch, written_path
+from wakeline.access.watch_access import check_watch, written_path, written_secret_warnings
 from wakeline.common.containment import NATIVE_WORKER
 from wakeline.common.durations import format_duration
 from wakeline.common.errors import BadInput, NotSetUp, quoted, suggestion
@@ -21,6 +21,7 @@ from wakeline.llm.skills import find_skill
 from wakeline.model.jobs import Job
 from wakeline.model.targets import split_targets
 from wakeline.model.tools import BUILT_IN
+from wakeline.operations.approval_checks import approval_warnings, check_approval_rules
 from wakeline.operations.audit import audit_profile
 from wakeline.operations.context import Context
 from wakeline.operations.placement import runs_here, tie_to_home
@@ -43,6 +44,8 @@ def unmet_needs(context: Context, job: Job, *, lenient: bool = False) -> list[Ba
         for field in ("deliver", "alert_to")
         for text in split_targets(getattr(job, field) or "")
     ]
+    if job.waits_for_digest and not profile.home.joined:  # only the home knows the times
+        needs.append(partial(_check_digest_times, context))
     # Another queue's folders are on another machine, whose worker checks them.
     if job.uses_sandbox and runs_here(job, profile):
         needs.append(lambda: argv_for(job, placement_for(job, profile), profile))
@@ -52,6 +55,7 @@ def unmet_needs(context: Context, job: Job, *, lenient: bool = False) -> list[Ba
         needs.append(partial(_check_model, context, job))
         needs += [partial(find_skill, profile, name) for name in job.skills]
         needs.append(partial(_check_toolsets, context, job))
+        needs.append(partial(check_approval_rules, context, job))
     unmet: list[BadInput] = []
     for need in needs:
         try:
@@ -70,6 +74,12 @@ def _check_target(context: Context, job: Job, field: str, text: str) -> None:
         if context.profile.home.joined and isinstance(error, NotSetUp):
             return  # the home's bridge sends it, with the home's credentials
         raise type(error)(error.cause, error.fix, field=field) from None
+
+
+def _check_digest_times(context: Context) -> None:
+    if not context.profile.settings.delivery.digest:
+        fix = f'Set `delivery.digest` in {context.profile.config_file}, for example to ["08:00", "18:00"].'
+        raise NotSetUp("the profile has no times for a digest", fix, field="digest")
 
 
 def _check_model(context: Context, job: Job) -> None:
@@ -183,10 +193,13 @@ def surprises(context: Context, job: Job) -> list[str]:
         *session_surprises(job, context.profile),
         *placement_warnings(context, job),
         *success_hints(job),
+        *approval_warnings(context, job),
         *_reaches_nobody(job),
+        *_digest_warnings(job),
         *_unused_sandbox_fields(job),
         *_unknown_context_jobs(context, job),
         *_missing_watched_file(context, job),
+        *written_secret_warnings(job),
         *_event_never_raised(context, job),
         *_unknown_mcp_servers(context, job),
         *_shared_name(context, job),
@@ -200,6 +213,17 @@ def _reaches_nobody(job: Job) -> Iterator[str]:
         yield "This message reaches nobody. Add --deliver."
     elif job.always_send and not job.traits.is_wake:
         yield "always_send: its reports reach nobody. Add --deliver."
+
+
+def _digest_warnings(job: Job) -> Iterator[str]:
+    if not job.digest:
+        return
+    if job.urgent:
+        yield "digest: the job is also `urgent`, so its results do not wait."
+    elif job.deliver == "local":
+        yield "digest: the job has no chat, so it is in no digest. Add --deliver."
+    elif job.quiet_hours:
+        yield "quiet_hours: they hold only its alerts. The digest follows `delivery.quiet_hours`."
 
 
 def _unused_sandbox_fields(job: Job) -> Iterator[str]:

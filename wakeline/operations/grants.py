@@ -17,6 +17,8 @@ from wakeline.common.errors import BadInput, quoted
 from wakeline.config.home import Profile
 from wakeline.llm.models import endpoints
 from wakeline.llm.prices import has_known_price
+from wakeline.model.approvals import covers
+from wakeline.model.dangerous_commands import danger_of
 from wakeline.model.entries import Entry
 from wakeline.model.jobs import Job
 from wakeline.model.kinds import USER_KINDS
@@ -179,6 +181,7 @@ def _check_job(grant: Grant, job: Job) -> None:
         _check_env_allowlist(grant, job)
         _check_watcher_toolset(grant, trigger)
         _check_terminal(grant, job)
+        _check_guarded_commands(grant, job)
         scopes.add("sandbox")
         if _runtime_of(job, grant.profile) == "container":
             scopes.add("container")
@@ -203,7 +206,7 @@ def _check_deliver(grant: Grant, job: Job) -> None:
     """Results may go only where the maker's go, or to a target that the owner has allowed."""
     allowed = _allowed_for_results(grant)
     for target in grant.context.routes.resolve_all(job.deliver, job.origin):
-        if target not in allowed:
+        if not _is_among(grant, target, allowed):
             raise _not_granted("deliver", shown_target(str(target)), setting="targets")
 
 
@@ -215,8 +218,14 @@ def _check_alert_to(grant: Grant, job: Job) -> None:
     allowed = _allowed_for_results(grant)
     allowed.update(routes.resolve_all(maker.alert_to or "local", maker.origin))
     for target in routes.resolve_all(job.alert_to, job.origin):
-        if target not in allowed:
+        if not _is_among(grant, target, allowed):
             raise _not_granted("alert_to", shown_target(str(target)), setting="targets")
+
+
+def _is_among(grant: Grant, target: Target, allowed: set[Target]) -> bool:
+    """Whether the target is an allowed chat, also under another spelling that is already known."""
+    heard_as = grant.context.routes.heard_as
+    return target in allowed or heard_as(target) in map(heard_as, allowed)
 
 
 def _allowed_for_results(grant: Grant) -> set[Target]:
@@ -368,6 +377,31 @@ def _check_terminal(grant: Grant, job: Job) -> None:
         raise BadInput(cause, field="kind")
     if job.verify:
         raise BadInput(cause, field="verify")
+
+
+def _check_guarded_commands(grant: Grant, job: Job) -> None:
+    """A job's own commands run with no approval. So none may be one that the maker's terminal would ask about."""
+    if job.id == grant.maker.id:
+        return
+    settings = grant.profile.settings.agent
+    commands = {
+        "command": job.command,
+        "verify": job.verify,
+        "script": job.script and (job.script, *job.args),
+    }
+    if job.schedule.kind == "command":
+        commands["schedule"] = job.schedule.subject
+    always_asks = covers((*settings.require_approval, *grant.maker.require_approval), "terminal", "terminal")
+    for field, command in commands.items():
+        if not command:
+            continue
+        line = command if isinstance(command, str) else " ".join(command)
+        if always_asks or (settings.dangerous_commands != "allow" and danger_of(line)):
+            raise BadInput(
+                "this command needs the owner's approval, and a job would run it without",
+                "Make it a prompt job, whose agent asks, or let the owner make the job.",
+                field=field,
+            )
 
 
 def _maker_has(grant: Grant, toolset: str) -> bool:

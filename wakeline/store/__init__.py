@@ -16,27 +16,33 @@ from wakeline.store.access import RedisAccess
 from wakeline.store.attempts import Attempts
 from wakeline.store.audit import Audits
 from wakeline.store.bundles import Bundles
+from wakeline.store.buttons import ButtonOffers
+from wakeline.store.chat_names import ChatNames
 from wakeline.store.chats import Chats
 from wakeline.store.clock import Clock
 from wakeline.store.connection import Connection
 from wakeline.store.dashboard_queries import DashboardQueries
+from wakeline.store.downloads import Downloads
 from wakeline.store.dump import DUMP_TIMEOUT_SECONDS, read_dump
 from wakeline.store.events import Events
 from wakeline.store.file_relay import FileRelay
 from wakeline.store.format import WrongFormat, open_format
 from wakeline.store.job_changes import JobChanges
 from wakeline.store.jobs import Jobs
+from wakeline.store.journals import Journals
 from wakeline.store.keys import key
 from wakeline.store.metrics import MetricCounts
 from wakeline.store.outages import Outages
 from wakeline.store.outbox import Outbox
 from wakeline.store.profiles import Profiles
+from wakeline.store.questions import Questions
 from wakeline.store.queues import Queues
 from wakeline.store.retention import Retention
 from wakeline.store.runs import Runs
 from wakeline.store.services import Services
 from wakeline.store.spend import Spend
 from wakeline.store.wakeup import Wakeup
+from wakeline.store.watch_views import WatchViews
 from wakeline.store.watchers import Watchers
 
 
@@ -59,6 +65,8 @@ class Store:
         self.runs = Runs(self.connection)
         self.queues = Queues(self.connection)
         self.attempts = Attempts(self.connection)
+        self.journals = Journals(self.connection)
+        self.questions = Questions(self.connection)
         self.outages = Outages(self.connection)
         self.clock = Clock(self.connection)
         self.audits = Audits(self.connection)
@@ -68,7 +76,11 @@ class Store:
         self.spend = Spend(self.connection)
         self.metrics = MetricCounts(self.connection)
         self.watchers = Watchers(self.connection)
+        self.watch_views = WatchViews(self.connection)
         self.chats = Chats(self.connection)
+        self.buttons = ButtonOffers(self.connection)
+        self.chat_names = ChatNames(self.connection)
+        self.downloads = Downloads(self.connection)
         self.services = Services(self.connection)
         self.dashboard_queries = DashboardQueries(self.connection)
         self.profiles = Profiles(self.connection)

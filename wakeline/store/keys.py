@@ -19,6 +19,7 @@ _SHARED = {
     "published": "published",  # hash: the last number that a run was published with, for each Celery queue
     "claimed": "claimed",  # hash: the highest of those numbers that a worker has claimed
     "leases": "leases",  # zset: profile/run by the end of its lease
+    "questions": "questions",  # zset: profile/run that waits for an answer, by the time that the beat must look at it
     "lost_attempts": "ghosts",  # zset: profile/job/run#attempt/worker of lost attempts, by their timeout
     "uptime": "uptime",  # hash: when Redis was last seen working, and until when leases are spared
     "services": "services",  # hash: service id -> its last heartbeat
@@ -33,6 +34,7 @@ _SHARED = {
     "watchers": "watchers",  # hash: profile/job -> queue, of the watchers that a worker checks
     "watch_version": "watch-version",  # counter: goes up when `watchers` changes
     "watch_lease": "watch-lease:{queue}",  # hash, expires: which worker checks a queue's watchers
+    "watch_requests": "watch-requests:{worker}",  # channel: asks a worker what a watcher sees now
     "bot": "bot:{bot}",  # hash, expires: which bridge receives a bot's messages, and how far it has read
     "beat_homes": "beat-homes",  # set: ids of the homes in which a beat has run
     "bundling": "bundling",  # hash: whether a machine wants bundles, and which home publishes them
@@ -40,6 +42,7 @@ _SHARED = {
     "outages": "outages",  # hash: the models and engines that are down
     "outdated": "outdated",  # hash: the services that a migration has stopped
     "audit": "audit",  # hash: which bridge audits now, and when the last audits began
+    "downloads": "downloads",  # zset: profile/run of each turn that waits for files -> end of a bridge's lease
     "link_key": "link-key",  # string: the key that signs links to files
     "file_requests": "file-requests:{database}",  # channel: asks the beats to write or read a piece of a file
     "file_answers": "file-answers:{asker}",  # channel: their answers
@@ -64,14 +67,20 @@ _PER_PROFILE = {
     "grown": "grown",  # set: jobs that got runs since retention last looked
     "output_bytes": "output-bytes",  # counter: output held by all runs
     "log": "log:{run}",  # stream: live output
+    "journal": "journal:{run}",  # list: the agent's steps, each a `Step` in JSON
+    "question_line": "question-line:{job}",  # list: a job's runs that wait for an answer. Only the first is asked.
+    "standing_approvals": "standing-approvals",  # hash: a question's subject -> its `StandingApproval` in JSON
     "listeners": "listeners:{topic}",  # set: jobs that wait for an event, or for a chat's silence
+    "watch_view": "watch-view:{view}",  # string, expires: the `WatchView` of a check by hand, in JSON
     "wakes": "wakes:{conversation}",  # set: a chat's wakes
     "ledger": "ledger",  # zset: ids of the runs of wakes, in order
     "conversation": "talk:{conversation}",  # hash, expires: a chat's turn, activity and quota
     "transcript": "transcript:{conversation}",  # list, expires: what was said in a chat, as JSON objects
-    "received": "heard:{message}",  # string, expires: this incoming message has been taken
+    "received": "heard:{message}",  # string, expires: a digest of an incoming message that has been taken
     "sent": "sent:{message}",  # string, expires: the `SentMessage` behind an id that a platform gave, in JSON
     "sent_order": "sent-order:{chat}",  # list, expires: a chat's `sent` records, oldest first
+    "offer": "offer:{message}",  # hash, expires: the buttons of a message, and what has become of them
+    "offer_order": "offer-order:{chat}",  # list, expires: a chat's messages with buttons, oldest first
     "spend": "spend:{period}",  # hash, expires: the tokens and cost of a day or a month
     "metrics": "tallies",  # hash: the counters behind /metrics
     "reserved": "reserved",  # hash: run -> tokens/job of its model request under way
@@ -85,6 +94,9 @@ _PER_PROFILE = {
     "chat": "chat:{chat}",  # hash: lease, pace and trouble of one chat
     "chat_line": "chat-line:{chat}",  # list: the messages that wait for one chat, in order
     "alert_groups": "burst:{target}",  # hash, expires: a target's open groups of alerts
+    "quiet_jobs": "quiet-jobs:{target}",  # zset, expires: the jobs that ran quietly, by the time of their digest
+    "heard_as": "heard-as",  # hash: a target -> the other spelling under which Wakeline hears that chat
+    "unchecked_chats": "unchecked-chats",  # set: the targets for which a bridge has yet to look that spelling up
     "unreported": "unreported",  # hash: chat -> its last dead message, if no other chat could be told of that
     "turn_jobs": "turn-jobs",  # set: the job ids of chats' turns that have not ended
     "findings": "findings",  # string: the auditor's open findings, and what each chat has been told, in JSON

@@ -13,7 +13,18 @@ from wakeline.store.keys import key
 
 _PAGE = 100
 _TIMES = ("scheduled_at", "started_at", "finished_at", "last_slot_at", "wait_until")
-_JSON_FIELDS = ("usage", "notes", "tool_calls", "response", "files", "prompt", "tools_offered", "would_send")
+_QUESTION_TIMES = ("asked_at", "sent_at", "expires_at", "answered_at")
+_JSON_FIELDS = (
+    "usage",
+    "notes",
+    "tool_calls",
+    "response",
+    "prompt",
+    "tools_offered",
+    "would_send",
+    "extras",
+    "not_received",
+)
 
 
 @dataclass(frozen=True)
@@ -36,10 +47,11 @@ def run_from(profile: str, run_id: str, fields: dict[str, Any]) -> Run:
     if "try_prompt" in fields and job.traits.uses_model:
         job = job.model_copy(update={job.traits.fields[0]: fields["try_prompt"]})
 
-    def times(source: dict[str, Any]) -> dict[str, Any]:
-        return {name: from_ms(source[name]).astimezone(job.zone) for name in _TIMES if name in source}
+    def times(source: dict[str, Any], names: Sequence[str] = _TIMES) -> dict[str, Any]:
+        return {name: from_ms(source[name]).astimezone(job.zone) for name in names if name in source}
 
     earlier = [attempt | times(attempt) for attempt in json.loads(fields.get("earlier_attempts", "[]"))]
+    questions = [asked | times(asked, _QUESTION_TIMES) for asked in json.loads(fields.get("questions", "[]"))]
     return Run.model_validate(
         {
             **fields,
@@ -50,7 +62,9 @@ def run_from(profile: str, run_id: str, fields: dict[str, Any]) -> Run:
             "job_name": job.name,
             "output": fields.get("output", fields.get("stdout", "")),
             **{name: json.loads(fields[name]) for name in _JSON_FIELDS if name in fields},
+            "files": [*json.loads(fields.get("received", "[]")), *json.loads(fields.get("files", "[]"))],
             "earlier_attempts": earlier,
+            "questions": questions,
             "deliveries": list(json.loads(fields.get("deliveries", "[]"))),
         }
     )
@@ -94,10 +108,22 @@ class Runs:
             found = zip(ids, pipe.execute(), strict=True)
         return {run_id: bool(decided) for run_id, (status, decided) in found if status}
 
-    def start_by_hand(self, profile: str, job_id: str, run_id: str, as_try: TrySettings | None = None) -> str:
+    def start_by_hand(
+        self,
+        profile: str,
+        job_id: str,
+        run_id: str,
+        as_try: TrySettings | None = None,
+        retry_of: Run | None = None,
+    ) -> str:
         """Returns `started`, `waiting` (for an earlier run), `full` (too many wait) or `gone` (no such job)."""
         settings = vars(as_try) if as_try else None
-        return str(self._redis.call("run_by_hand", profile=profile, job=job_id, id=run_id, as_try=settings))
+        retry = {"run": retry_of.id, "change": retry_of.change} if retry_of else None
+        return str(
+            self._redis.call(
+                "run_by_hand", profile=profile, job=job_id, id=run_id, as_try=settings, retry=retry
+            )
+        )
 
     def cancel(self, profile: str, run_id: str) -> bool:
         """Returns False if there was nothing left to cancel."""

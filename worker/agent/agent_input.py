@@ -3,15 +3,20 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, BinaryIO
 
 from wakeline.common.errors import WakelineError
+from wakeline.model.chats import turn_job_id
+from wakeline.model.files import RunFile
 from wakeline.model.runs import PromptMessage, Response, Run, ToolCall
 from wakeline.operations.context import Context
+from wakeline.operations.files import open_file
 from wakeline.operations.incoming import raise_event
 from wakeline.store.outage_names import may_wait, model_outage
 from worker.agent.deadline import Deadline
+from worker.agent.journal import Journal
 from worker.agent.meter import Meter
+from worker.agent.received.images import Picture
 from worker.output import Output
 from worker.run_environment import RunEnvironment
 
@@ -32,13 +37,29 @@ class AgentInput:
     script_output: str
     # Repeats a read of the store while Redis is away, until the run is cancelled.
     retry_until_available: Callable[[Callable[[], Any]], Any]
-    notes: list[str] = field(default_factory=list)
+    journal: Journal
     response: Response | None = None  # what a wake gave to `respond`
     tool_calls: list[ToolCall] = field(default_factory=list)
     # What the model was first sent. Only a try stores it.
     prompt: list[PromptMessage] = field(default_factory=list)
     tools_offered: list[str] = field(default_factory=list)
     model_is_down: str | None = None  # why the last request failed, if the cause is temporary
+    # For a chat's turn: the person's message with what was read of its files, in place of the job's prompt.
+    request: str | None = None
+    pictures: list[Picture] = field(default_factory=list)
+
+    @property
+    def notes(self) -> list[str]:
+        """The journal keeps them, so that a run which goes on has those of its earlier attempts."""
+        return self.journal.notes
+
+    @property
+    def session_id(self) -> str:
+        """What plugins' hooks know the conversation by."""
+        job = self.run.job
+        if job.traits.in_conversation and job.chat:
+            return turn_job_id(job.chat)
+        return self.run.id
 
     @property
     def has_started(self) -> bool:
@@ -55,6 +76,10 @@ class AgentInput:
         with suppress(WakelineError):
             return self.context.store.outages.is_known(model_outage(self.run))
         return False
+
+    def open_file(self, run: Run, file: RunFile) -> BinaryIO:
+        source: BinaryIO = self.retry_until_available(lambda: open_file(self.context, run, file))
+        return source
 
     def trace(self, line: str) -> None:
         """Writes a line to the run's stderr, for whoever follows the run live."""

@@ -10,10 +10,12 @@ from console.web.pages import (
     login,
     outbox,
     overview,
+    questions,
     runs,
     spend,
     tries,
     wakes,
+    watch_views,
     workers,
 )
 from console.web.pages.errors import show_errors_as_pages
@@ -28,7 +30,9 @@ def add_pages(app: FastAPI) -> None:
         job_editing,
         jobs,
         runs,
+        questions,
         tries,
+        watch_views,
         wakes,
         outbox,
         workers,

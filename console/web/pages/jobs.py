@@ -1,6 +1,7 @@
 """The Jobs page, the page of one job, and the buttons that run, pause, resume and remove a job."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 from statistics import median
 
@@ -15,8 +16,9 @@ from console.web.pages.words import counted
 from wakeline.common.errors import BadInput, NotFound
 from wakeline.model.job_slots import fault_of
 from wakeline.model.jobs import Job, StoredJob
-from wakeline.operations import browsing, jobs, pauses, runs
+from wakeline.operations import alerts, browsing, jobs, pauses, runs, watch_views
 from wakeline.operations.guest import GUEST
+from wakeline.operations.questions import standing_approvals
 from wakeline.operations.status import missing_service_warnings
 from wakeline.store.dashboard_queries import JobRow, total
 from wakeline.store.runs import tries_of
@@ -100,11 +102,17 @@ def _where(page_request: PageRequest, job: Job) -> str | None:
 def show_job(page_request: CurrentPage, job_id: str) -> Response:
     dashboard_queries = page_request.context.store.dashboard_queries
     history, page = page_of_runs(page_request, "job_runs", _RUNS_PER_PAGE, job_id)
+    approvals = standing_approvals(page_request.context, job_id)
     if history and not page_request.context.store.jobs.get(page_request.profile, job_id):
         # The job was removed, or these runs are the turns of a chat.
         has_changes = page_request.context.store.job_changes.is_removed(page_request.profile, job_id)
         return page_request.page(
-            "job_history.html", job=history[0].job, runs=history, page=page, has_changes=has_changes
+            "job_history.html",
+            job=history[0].job,
+            runs=history,
+            page=page,
+            has_changes=has_changes,
+            approvals=approvals,
         )
     stored = job_by_id(page_request, job_id)
     outcomes = dashboard_queries.outcomes(page_request.profile, [job_id], _RUNS_IN_CHART)[job_id]
@@ -116,11 +124,18 @@ def show_job(page_request: CurrentPage, job_id: str) -> Response:
     fault = fault_of(stored)
     if fault:
         obstacles.append(f"It cannot run, because {fault}. Give it a new schedule.")
+    view = None
+    if page_request.query("check"):
+        with suppress(NotFound):  # a check is kept for a few minutes only
+            view = watch_views.current_view(page_request.context, stored.job, page_request.query("check"))
     return page_request.page(
         "job.html",
+        view=view,
+        is_checked=watch_views.is_checked(stored.job),
         stored=stored,
         job=stored.job,
         obstacles=obstacles,
+        approvals=approvals,
         by_guest=stored.job.made_by == GUEST,
         last=page_request.context.store.runs.get(page_request.profile, stored.last_run_id or ""),
         next_times=jobs.next_times(stored, 3),
@@ -150,6 +165,18 @@ def pause(page_request: CurrentPage, job_id: str, form: Form) -> Response:
     end = pauses.read_pause_end(page_request.context, form.get("until") or None, job.zone)
     stored = jobs.set_paused(page_request.context, job.id, True, end)
     return page_request.done(f"{stored.job.name} is {stored.state}{_until(stored.paused_until)}.")
+
+
+@router.post("/jobs/{job_id}/mute")
+def mute(page_request: CurrentPage, job_id: str) -> Response:
+    stored = alerts.mute(page_request.context, job_by_id(page_request, job_id).job.id)
+    return page_request.done(f"Alerts of {stored.job.name} are muted for a day.")
+
+
+@router.post("/jobs/{job_id}/unmute")
+def unmute(page_request: CurrentPage, job_id: str) -> Response:
+    stored = alerts.unmute(page_request.context, job_by_id(page_request, job_id).job.id)
+    return page_request.done(f"Alerts of {stored.job.name} are on.")
 
 
 @router.post("/pause-all")

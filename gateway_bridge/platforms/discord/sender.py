@@ -8,6 +8,7 @@ from typing import Any
 
 from gateway_bridge.platform import Accepted, FoundChat, OutgoingPart, Part, Platform, Rate, Refused, TryLater
 from gateway_bridge.platform_kit import http
+from gateway_bridge.platforms.discord.buttons import components
 from gateway_bridge.platforms.discord.formatting import to_discord
 from gateway_bridge.sending.throttle import Throttle
 from gateway_bridge.text import parts_of, utf16_length
@@ -17,6 +18,7 @@ from wakeline.model.messages import Content
 from wakeline.model.targets import Target, shown_target
 
 _MAX_LENGTH = 2000
+_MAX_FILE_BYTES = 20 * 2**20  # on a server with no boosts
 _NONCE_LIFE = 120  # Discord promises "a few minutes"
 _SUPPRESS_EMBEDS = 1 << 2
 _TEXT_CHANNELS = (0, 5)  # text and announcements
@@ -89,19 +91,31 @@ class DiscordSender(Platform):
     def key_life(self, target: Target) -> float:
         return _NONCE_LIFE
 
+    def has_buttons(self, target: Target) -> bool:
+        return True
+
     def parts(self, content: Content) -> Sequence[Part]:
         return parts_of(content, partial(_fits, markdown=content.format == "markdown"), files=True)
+
+    def max_file_size(self, target: Target) -> int:
+        return _MAX_FILE_BYTES
 
     def send(self, outgoing: OutgoingPart) -> Accepted:
         """Discord publishes no rate limit for a channel. Each answer tells what is left, and so how long to wait."""
         part, target = outgoing.part, outgoing.content.target
         self._throttle.admit(target)
+        if part.replaces:
+            return self._edit(outgoing)
         message = {"nonce": outgoing.key, "enforce_nonce": True, "allowed_mentions": {"parse": []}}
+        if part.buttons:
+            message["components"] = components(part.buttons)
         path = f"/channels/{self.channel_id(target.chat)}/messages"
-        if part.file_name:
-            payload = json.dumps({**message, "attachments": [{"id": 0, "filename": part.file_name}]})
-            file = (part.file_name, part.text.encode(), "text/plain; charset=utf-8")
-            answer = self._call("POST", path, data={"payload_json": payload}, files={"files[0]": file})
+        file = part.file
+        if file:
+            payload = json.dumps({**message, "attachments": [{"id": 0, "filename": file.name}]})
+            with file.open() as source:
+                upload = {"files[0]": (file.name, source, file.type)}
+                answer = self._call("POST", path, data={"payload_json": payload}, files=upload)
         else:
             text = to_discord(part.text, outgoing.content.format == "markdown")
             answer = self._call("POST", path, json={**message, "content": text, "flags": _SUPPRESS_EMBEDS})
@@ -111,6 +125,18 @@ class DiscordSender(Platform):
         if answer.headers.get("x-ratelimit-remaining") == "0":
             wait = _seconds(answer.headers.get("x-ratelimit-reset-after"))
         return Accepted(str(answer.json()["id"]), wait or 0)
+
+    def _edit(self, outgoing: OutgoingPart) -> Accepted:
+        part, content = outgoing.part, outgoing.content
+        text = to_discord(part.text, content.format == "markdown")
+        fields = {"content": text, "components": components(part.buttons), "allowed_mentions": {"parse": []}}
+        self._call(
+            "PATCH", f"/channels/{self.channel_id(content.target.chat)}/messages/{part.replaces}", json=fields
+        )
+        return Accepted()
+
+    def post(self, path: str, body: object) -> None:
+        self._call("POST", path, json=body)
 
     def check(self) -> str:
         return str(self.get("/users/@me")["username"])

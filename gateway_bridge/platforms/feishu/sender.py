@@ -6,13 +6,24 @@ import re
 import time
 from collections.abc import Mapping, Sequence
 
-from gateway_bridge.platform import Accepted, FoundChat, OutgoingPart, Part, Platform, Rate, Refused
+from gateway_bridge.platform import (
+    Accepted,
+    FoundChat,
+    OutgoingFile,
+    OutgoingPart,
+    Part,
+    Platform,
+    Rate,
+    Refused,
+)
 from gateway_bridge.platform_kit import http
 from gateway_bridge.platform_kit.robot_answers import Declined, before_sending
 from gateway_bridge.platform_kit.robot_text import JSON, RobotMarkdown, defused, encoded, headline
 from gateway_bridge.platform_kit.robots import Robots
+from gateway_bridge.platforms.feishu import buttons
 from gateway_bridge.platforms.feishu.answers import read_answer
 from gateway_bridge.platforms.feishu.app import FeishuApp
+from gateway_bridge.platforms.feishu.uploads import MAX_FILE_BYTES, MAX_IMAGE_BYTES, upload, upload_image
 from gateway_bridge.text import JOINER, parts_of, to_plain
 from wakeline.common.errors import BadInput, NotSetUp, quoted
 from wakeline.model.messages import Content
@@ -118,6 +129,7 @@ class FeishuSender(Platform):
         server = credentials.get("FEISHU_API_URL", server).rstrip("/")
         self._robots = Robots("feishu", credentials, server, "/open-apis/bot/v2/hook", None)
         self._missing_app_variables = [name for name in _APP_VARIABLES if name not in credentials]
+        self.chat_ids: dict[str, str] = {}  # of the chats that it has sent to, by their targets' spelling
         self.app = FeishuApp(server, *(credentials.get(name, "") for name in _APP_VARIABLES))
 
     def target(self, address: str) -> Target:
@@ -145,6 +157,10 @@ class FeishuSender(Platform):
             chat = chat.lower()
         return Target("feishu", chat, match["thread"] or "")
 
+    def has_buttons(self, target: Target) -> bool:
+        """A custom bot hears nothing. A target with no chat stands for the app's chats."""
+        return not target.chat or _recipient(target) is not None
+
     def parts(self, content: Content) -> Sequence[Part]:
         recipient = _recipient(content.target)
 
@@ -163,11 +179,23 @@ class FeishuSender(Platform):
 
         return parts_of(content, fits, files=recipient is not None)
 
+    def max_file_size(self, target: Target) -> int:
+        return MAX_FILE_BYTES if _recipient(target) else MAX_IMAGE_BYTES
+
+    def why_not_taken(self, target: Target, file: OutgoingFile) -> str | None:
+        if _recipient(target) is None and (self._missing_app_variables or not file.is_image):
+            return "a custom bot takes only images, and only if a Feishu app is set up to upload them"
+        return super().why_not_taken(target, file)
+
     def send(self, outgoing: OutgoingPart) -> Accepted | None:
         content, part = outgoing.content, outgoing.part
-        if part.file_name:
-            return self._post(outgoing, ("file", {"file_key": self._upload(part)}))
+        if part.buttons or part.replaces:
+            return self._send_with_buttons(outgoing)
         app = _recipient(content.target) is not None
+        if part.file and app:
+            return self._post(outgoing, upload(self.app, part.file))
+        if part.file:
+            return self._post(outgoing, upload_image(self.app, part.file))
         *cards, plain = _forms(part.text, content.format == "markdown", app=app)
         for card in cards:
             try:
@@ -176,6 +204,16 @@ class FeishuSender(Platform):
                 if error.code not in _CARD_REFUSED:
                     raise
         return self._post(outgoing, plain)
+
+    def _send_with_buttons(self, outgoing: OutgoingPart) -> Accepted | None:
+        part = outgoing.part
+        card = buttons.card(part, outgoing.content.format == "markdown", _CardMarkdown().render)
+        if not part.replaces:
+            return self._post(outgoing, ("interactive", card))
+        self.app.call(
+            "PATCH", f"/im/v1/messages/{part.replaces}", content=encoded({"content": encoded(card).decode()})
+        )
+        return None
 
     def rates(self, target: Target) -> Sequence[Rate]:
         if _recipient(target):
@@ -232,7 +270,10 @@ class FeishuSender(Platform):
             body = _app_body(form, outgoing.key, recipient[1])
             query = {"receive_id_type": recipient[0]}
             posted = self.app.call("POST", "/im/v1/messages", params=query, content=body)
-        return Accepted((posted.get("data") or {}).get("message_id"))
+        message = posted.get("data") or {}
+        if message.get("chat_id"):
+            self.chat_ids[target.chat] = message["chat_id"]
+        return Accepted(message.get("message_id"))
 
     def _message_in(self, thread: str) -> str:
         """The id of a message in a thread. The API cannot send to a thread, only reply to a message in it."""
@@ -245,13 +286,3 @@ class FeishuSender(Platform):
             if not message.get("deleted"):
                 return str(message["message_id"])
         raise Refused(f"the thread {thread} has no message to reply to", "Choose another target.")
-
-    def _upload(self, part: Part) -> str:
-        with before_sending():
-            body = self.app.call(
-                "POST",
-                "/im/v1/files",
-                data={"file_type": "stream", "file_name": part.file_name},
-                files={"file": (part.file_name, part.text.encode(), "application/octet-stream")},
-            )
-        return str(body["data"]["file_key"])

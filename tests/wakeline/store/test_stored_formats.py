@@ -35,6 +35,12 @@ NOT_IN_FORMAT_1 = {
     "sent_order",
     *("job_edits", "job_state_changes", "removed_jobs"),
     *("file_requests", "file_answers", "link_key"),
+    "offer",
+    "offer_order",
+    *("questions", "question_line", "journal", "standing_approvals"),
+    *("quiet_jobs", "heard_as", "unchecked_chats"),
+    "downloads",
+    *("watch_requests", "watch_view"),
 }
 
 

@@ -65,7 +65,7 @@ local function wakes_are_off(profile, conversation)
 end
 
 -- Returns true if the run may start now, and gives it the conversation. Otherwise it skips the run (wakes are off,
--- or the quota is spent) or requeues it (the chat is busy).
+-- or the quota is spent) or requeues it (the chat is busy, or the files of its message are not there yet).
 local function take_turn(profile, id, policy, gate)
   local run = read_run(profile, id)
   local is_automatic_wake = policy.wake and run.attempt == 0 and run.trigger ~= 'manual'
@@ -75,13 +75,19 @@ local function take_turn(profile, id, policy, gate)
     end_run(profile, id, run, { status = 'skipped', reason = 'off' })
     return false
   end
+  if call('HEXISTS', key.run(profile, id), 'downloading') == 1 then
+    -- The end of the download publishes the run at once. Its `ready_at` stays, so the auditor notices if none comes.
+    call('ZADD', key.downloads(), 'NX', now, profile .. '/' .. id)
+    publish_at(profile, id, now + LEASE)
+    return false
+  end
   local wait = time_to_wait(profile, policy, gate)
   if wait then
     make_ready_at(profile, id, now + wait)
     return false
   end
-  -- A wake that has waited out an outage was counted at its first try.
-  local was_counted = call('HEXISTS', key.run(profile, id), 'outage_since') == 1
+  -- A wake that has waited for an outage to end, or for an answer, was counted at its first try.
+  local was_counted = call('HEXISTS', key.run(profile, id), 'put_back_by') == 1
   if is_automatic_wake and not was_counted and not use_quota(profile, run, policy, gate) then
     end_run(profile, id, run, { status = 'skipped', reason = 'budget' })
     return false
