@@ -16,10 +16,11 @@ from wakeline.model.job_slots import TICK, active_from, active_until, fault_of, 
 from wakeline.model.jobs import Job, StoredJob
 from wakeline.model.watch_pace import longest_gap
 from wakeline.schedules import Watch, next_slot
+from wakeline.schedules.watch.check_times import next_check
+from wakeline.schedules.watch.model import CHECKED_KINDS
 
 _RUN_EVENTS = ("run.succeeded", "run.failed")
 _OWN_EVENTS = (*_RUN_EVENTS, "worker.lost", "model.error")
-_CHECKED_KINDS = ("file", "process", "url", "command")
 _IDLE_BEAT = Cause(
     "idle-beat",
     "A beat is working, but does not start what is due. See the beat's log, and restart it.",
@@ -179,9 +180,12 @@ def _had_ended(source: EventSource, by: datetime) -> bool:
 def check_watcher(facts: JobFacts, stored: StoredJob, situation: Situation) -> Iterator[Finding]:
     """Finds that no worker checks the watcher, or that its checks fail."""
     job = stored.job
-    if job.schedule.kind not in _CHECKED_KINDS:
+    if job.schedule.kind not in CHECKED_KINDS:
         return
     checked_until = max(filter(None, (facts.checked_until, facts.scheduled_since, stored.created_at)))
+    owed = _owed_check(facts, stored)
+    if owed:
+        checked_until = min(checked_until, owed)
     if situation.is_past_grace(checked_until):
         cause = no_worker(job.queue, situation) or Cause(
             f"idle-watchers:{job.queue}",
@@ -195,6 +199,15 @@ def check_watcher(facts: JobFacts, stored: StoredJob, situation: Situation) -> I
         cause = Cause(f"blind:{job.id}", fix, f"watcher {job.name} no longer fails to check.")
         what = sentence(f"watcher {job.name} cannot check: {stored.trouble}")
         yield Finding("blind", what, cause, job.id, job, facts.trouble_since)
+
+
+def _owed_check(facts: JobFacts, stored: StoredJob) -> datetime | None:
+    """When a watcher with `checked` is due for its next check. None if its checks fail, which is told as trouble."""
+    watch = stored.job.schedule
+    if not isinstance(watch, Watch) or not watch.checked or stored.trouble:
+        return None
+    last = max(filter(None, (facts.checked_at, facts.scheduled_since, stored.created_at)))
+    return next_check(watch.checked, stored.job.zone, last)
 
 
 def check_success(facts: JobFacts, stored: StoredJob, situation: Situation) -> Iterator[Finding]:

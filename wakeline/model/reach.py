@@ -35,5 +35,8 @@ TRIGGERS: dict[str, Trigger | Barred] = {
     "file": Trigger(frozenset({"file", "terminal"})),
     "process": Trigger(frozenset({"terminal"})),
     "url": Trigger(frozenset({"web"})),
+    "feed": Trigger(frozenset({"web"})),
+    "calendar": Trigger(frozenset({"web"})),  # only at an address: see watch_access.py
+    "mail": Barred(),  # it would send a password from .env to a server of the agent's choice
     "command": Trigger(frozenset({"terminal"})),
 }

@@ -3,6 +3,7 @@
 import logging
 import re
 from dataclasses import replace
+from datetime import UTC, datetime
 from functools import partial
 from threading import Event
 
@@ -10,8 +11,10 @@ from wakeline.access.watch_access import check_queue
 from wakeline.common.errors import BadInput, WakelineError
 from wakeline.common.masking import shown_url
 from wakeline.runtime.service import ServiceRuntime
+from wakeline.schedules import Watch
 from wakeline.store.watchers import StoredWatcher
 from worker.watchers.check import Check, CheckContext, Observation
+from worker.watchers.check_clock import CheckClock
 from worker.watchers.excerpt import shown_line
 from worker.watchers.kinds import PACES, check_for
 
@@ -29,6 +32,13 @@ class ActiveWatcher:
         self.watched = watched
         self.context = context
         self.pace = PACES[context.watch.kind]
+        # Most watchers are simply checked at intervals, and have no clock.
+        self.clock: CheckClock | None = None
+        watch = context.watch
+        if watch.checked or watch.kind in ("calendar", "mail"):
+            self.clock = CheckClock(
+                watch.checked, context.job.zone, watch.every or self.pace.every, watched.checked_at
+            )
         self.busy_since: float | None = None
         self.refused = False  # the store has another baseline than ours, or another worker has the lease
         self._baseline = watched.baseline
@@ -45,8 +55,11 @@ class ActiveWatcher:
         stored baseline taken.
         """
         self.watched = watched
-        if watched.stored.job != self.context.job:
-            self.context = replace(self.context, job=watched.stored.job)
+        job = watched.stored.job
+        if job != self.context.job and isinstance(job.schedule, Watch):
+            if self.clock and job.schedule != self.context.watch:
+                self.clock.watcher_changed()
+            self.context = replace(self.context, job=job, watch=job.schedule)
             self._check = None
         if at_rest:
             if watched.baseline != self._baseline or self.refused:
@@ -81,16 +94,18 @@ class ActiveWatcher:
         # the next time only once its observation is in the store.
         check = self._check
         self._check = None
+        started = datetime.now(UTC)
         try:
             if check is None:
                 check_queue(context.job, context.watch)
                 check = check_for(context)
             observation = check.look(self._baseline)
+            is_refused = observation and not self._store(observation, context)
         except Exception as error:
             if not context.cancel.is_set():
                 self._fail(error)
             return
-        if observation and not self._store(observation, context):
+        if is_refused:
             self.refused = True
             self._refusal.set()
             return
@@ -98,6 +113,18 @@ class ActiveWatcher:
             self._check = check
         self._failures = 0
         self._update_trouble(observation)
+        self._note_check(started, observation)
+
+    def _note_check(self, started: datetime, observation: Observation | None) -> None:
+        if self.clock is None:
+            return
+        again_at = observation.again_at if observation else None
+        self.clock.succeeded(started, again_at)
+        # A check that has more to read does not count yet, so that it goes on after a restart too.
+        if self.context.watch.checked and again_at is None:
+            runtime = self._service_runtime
+            note = partial(runtime.store.watchers.note_check, self.watched, started)
+            runtime.retry_until_available(note, give_up=self.context.cancel)
 
     def _store(self, observation: Observation, context: CheckContext) -> bool:
         """Stores the new baseline and the change, if there is either. False if the store refuses them."""
@@ -129,6 +156,8 @@ class ActiveWatcher:
     def _fail(self, error: Exception) -> None:
         """Counts a failed check. It is reported after several in a row, or at once if only the user can mend it."""
         self._failures += 1
+        if self.clock:
+            self.clock.failed(datetime.now(UTC), self._failures)
         if self._failures < self.pace.failures and not isinstance(error, BadInput):
             return
         # An error's text may differ at each check, so it is stored only once for a series of failures.

@@ -1,6 +1,7 @@
 """The interface of a watcher's check: what it is given, and what it returns."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from threading import Event
 from typing import Protocol
 
@@ -38,6 +39,7 @@ class Observation:
     is_miss: bool = False  # whether `matching`, the selector or the JSON path left no line
     blind: str | None = None  # why the selector or the JSON path found nothing, and the fix
     stays_blind: bool = False  # whether that has lasted long enough to be reported
+    again_at: datetime | None = None  # when to check again, if that may be before the next regular check
 
 
 class Check(Protocol):

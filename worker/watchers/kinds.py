@@ -18,10 +18,17 @@ PACES = {
     "process": CheckPace(every=None, failures=1, max_wait=0.1, max_new_threads=16),
     "url": CheckPace(every=900, failures=3, max_wait=0.25, max_new_threads=8),
     "command": CheckPace(every=60, failures=3, max_wait=0.5, max_new_threads=2),
+    "feed": CheckPace(every=900, failures=3, max_wait=0.25, max_new_threads=8),
+    "mail": CheckPace(every=120, failures=3, max_wait=0.25, max_new_threads=8),
+    "calendar": CheckPace(every=900, failures=3, max_wait=0.25, max_new_threads=8),
 }
 
 
 def check_for(context: CheckContext) -> Check:
+    if context.watch.has_items:
+        from worker.watchers.items.check import ItemCheck
+
+        return ItemCheck(context, PACES[context.watch.kind].failures)
     match context.watch.kind:
         case "file":
             from worker.watchers.file import FileCheck

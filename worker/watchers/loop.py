@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import UTC, datetime
 from functools import cache, partial
 from threading import Event
 
@@ -32,7 +33,7 @@ class WatcherLoop:
         self._sandbox = sandbox
         self._queues = tuple(queues)
         self._check_pools = {kind: CheckPool(pace) for kind, pace in PACES.items()}
-        self._watchers: dict[tuple[str, str, str], ActiveWatcher] = {}
+        self._watchers: dict[tuple[object, ...], ActiveWatcher] = {}
         self._agenda: Agenda[ActiveWatcher] = Agenda()
         self._refusal = Event()
         self._holding: WatcherLeases | None = None
@@ -81,7 +82,9 @@ class WatcherLoop:
             profile = self._home.profile(watched.stored.profile)
             if not isinstance(job.schedule, Watch) or job.schedule.kind not in PACES:
                 continue
-            key = (profile.name, job.id, watched.epoch)
+            # A watcher whose checks are to come at other times is started anew, with the baseline that it has.
+            timing = (job.schedule.kind, job.schedule.every, job.schedule.checked, job.tz)
+            key = (profile.name, job.id, watched.epoch, timing)
             watcher = gone.pop(key, None)
             if watcher:
                 watcher.refresh(watched, key in at_rest)
@@ -100,8 +103,11 @@ class WatcherLoop:
 
     def _start_due(self, now: float) -> None:
         next_tick = cache(partial(self._next_tick, now))
+        wall_time = datetime.now(UTC)
 
         def again_at(watcher: ActiveWatcher) -> float:
+            if watcher.clock:
+                return now + watcher.clock.seconds_to_next_look(wall_time)
             every = watcher.context.watch.every or watcher.pace.every
             if every:
                 return now + every
@@ -110,6 +116,8 @@ class WatcherLoop:
         due = self._agenda.advance(now, again_at)
         busy = [watcher for watcher in due if watcher.busy_since is not None]
         for watcher in due:
+            if watcher.clock and not watcher.clock.is_due(wall_time):
+                continue
             if watcher.busy_since is None and not watcher.refused:
                 watcher.busy_since = now
                 self._check_pools[watcher.context.watch.kind].add(watcher.check)

@@ -16,10 +16,41 @@ def watch_in_words(watch: Watch) -> str:
     words = _condition(watch)
     if watch.every:
         words += f", checked every {format_duration(watch.every)}"
+    if watch.checked:
+        words += f", checked {watch.checked}"
     return words
 
 
+def _item_condition(watch: Watch) -> str:
+    source = _short(watch.subject)
+    if watch.kind != "mail" and not watch.reads_file:
+        source = _short(_url_without_secrets(watch.sources[0]))
+    if len(watch.sources) > 1:
+        source += f" and {len(watch.sources) - 1} more"
+    match watch.kind:
+        case "feed":
+            words = f"for new entries of {source}"
+        case "mail":
+            words = f"for new mail in {source}"
+        case "calendar" if watch.before:
+            words = f"{format_duration(watch.before)} before each event of {source}"
+        case "calendar":
+            words = f"at each event of {source}"
+        case _:
+            words = f"for new items of {source}"
+    filters = {
+        "at": watch.json_path,
+        "by the key": watch.items,
+        "from": watch.sender,
+        "with the subject": watch.mail_subject,
+        "matching": watch.matching,
+    }
+    return words + "".join(f" {name} '{_short(part)}'" for name, part in filters.items() if part)
+
+
 def _condition(watch: Watch) -> str:
+    if watch.has_items:
+        return _item_condition(watch)
     subject = _short(watch.subject)
     if watch.kind == "process":
         return f"when process {subject} exits"

@@ -6,13 +6,17 @@ from wakeline.common.durations import parse_duration
 from wakeline.common.errors import BadInput, suggestion
 from wakeline.schedules.spelling import shown
 from wakeline.schedules.watch.model import Watch, WatchKind
-from wakeline.schedules.watch.parts import OPTIONS, make_watch, watch_kind
+from wakeline.schedules.watch.parts import OPTIONS, STORED_AS, make_watch, watch_kind
 
+_OPTION_STORED_AS = {stored: option for option, stored in STORED_AS.items()}
 _SUBJECT_KEYS: dict[WatchKind, tuple[str, ...]] = {
     "file": ("path",),
     "process": ("pid", "name"),
     "url": ("url",),
     "command": ("command",),
+    "feed": ("url", "urls"),
+    "mail": ("url",),
+    "calendar": ("url", "path"),
     "event": ("name",),
     "silence": ("seconds", "minutes", "duration"),
 }
@@ -24,20 +28,25 @@ def watch_from_mapping(value: Mapping[object, object]) -> Watch | None:
     if kind is None:
         return None
     known = (*_SUBJECT_KEYS[kind], *OPTIONS[kind])
+    subject_keys = [*_SUBJECT_KEYS[kind], kind]
+    # An export has a mail folder's address as `subject`. Beside `url`, that key is the filter on a mail's subject.
+    if kind != "mail" or not any(_key(given) in subject_keys for given in value):
+        subject_keys.append("subject")
     subjects, options = [], {}
     for given, item in value.items():
         key = _key(given)
         if _is_ignored(key, item):
             continue
-        if key in (*_SUBJECT_KEYS[kind], "subject", kind):
+        if key in subject_keys:
             subjects.append(_subject(key, item))
-        elif key not in known:
+            continue
+        key = _OPTION_STORED_AS.get(key, key)
+        if key not in known:
             fix = suggestion(key, known) or f"It takes {', '.join(known)}."
             raise BadInput(f"Kind {kind} has no key {shown(given)}", fix)
-        elif key in options:
+        if key in options:
             raise BadInput(f"The key {key!r} is given twice", "Keep one.")
-        else:
-            options[key] = item
+        options[key] = item
     if len(subjects) != 1:
         raise BadInput(f"Kind {kind} needs one {' or '.join(_SUBJECT_KEYS[kind])}", "Give exactly one.")
     return make_watch(kind, subjects[0], options)
@@ -46,10 +55,7 @@ def watch_from_mapping(value: Mapping[object, object]) -> Watch | None:
 def _key(given: object) -> str:
     if not isinstance(given, str):
         return ""
-    key = given.strip().lower()
-    if key == "json_path":  # the stored name of the option
-        return "json"
-    return key
+    return given.strip().lower()
 
 
 def _is_ignored(key: str, item: object) -> bool:

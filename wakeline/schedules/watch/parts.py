@@ -2,31 +2,45 @@
 
 import re
 from collections.abc import Mapping
-from urllib.parse import urlsplit
 
 from wakeline.common.durations import parse_duration
 from wakeline.common.errors import BadInput, quoted
-from wakeline.common.masking import shown_url
 from wakeline.common.patterns import pattern
-from wakeline.common.variables import VARIABLE
 from wakeline.schedules.spelling import shown
+from wakeline.schedules.watch.check_times import read_checked
 from wakeline.schedules.watch.description import watch_in_words
 from wakeline.schedules.watch.json_path import read_json_path
 from wakeline.schedules.watch.model import Watch, WatchKind
+from wakeline.schedules.watch.sources import (
+    MAIL_USAGE,
+    calendar_subject,
+    check_mail_login,
+    check_web_url,
+    mail_folder,
+)
 
+_TIMING = ("every", "checked")
 OPTIONS: dict[WatchKind, tuple[str, ...]] = {
-    "file": ("matching", "every"),
-    "process": ("every",),
-    "url": ("matching", "selector", "attribute", "json", "ignoring", "every"),
-    "command": ("matching", "ignoring", "every"),
+    "file": ("matching", *_TIMING),
+    "process": _TIMING,
+    "url": ("matching", "selector", "attribute", "json", "items", "ignoring", *_TIMING),
+    "command": ("matching", "ignoring", *_TIMING),
+    "feed": ("matching", *_TIMING),
+    "mail": ("user", "password", "from", "subject", "matching", *_TIMING),
+    "calendar": ("before", "matching", *_TIMING),
     "event": (),
     "silence": (),
 }
+# The options that `Watch` stores under another name.
+STORED_AS = {"json": "json_path", "from": "sender", "subject": "mail_subject"}
 USAGE: dict[WatchKind, str] = {
     "file": "Write it like: file /var/log/syslog matching 'disk error'",
     "process": "Write it like: process 4242, or: process rsync",
     "url": "Write it like: url https://example.com/news selector 'main h2' every 1h",
     "command": "Write it like: command 'df -h /' every 5m",
+    "feed": "Write it like: feed https://example.com/feed.xml https://example.org/atom.xml matching Python",
+    "mail": MAIL_USAGE,
+    "calendar": "Write it like: calendar https://example.com/team.ics 15m before",
     "event": "Write it like: event deploy.done, or: event 'run.failed:Nightly backup'",
     "silence": "Write it like: silence 3d",
 }
@@ -39,6 +53,8 @@ _FORBIDDEN = r"[\x00-\x08\n-\x1f\ud800-\udfff]"
 _FORBIDDEN_IN_COMMAND = r"[\x00\ud800-\udfff]"  # a command may have several lines
 _MAX_PART = 4096
 _MIN_CHECK_SECONDS = 0.05
+_MAX_FEEDS = 500
+_MAX_BEFORE_DAYS = 366
 _MAX_PID = 2**31 - 1
 
 
@@ -52,15 +68,15 @@ def watch_kind(word: object) -> WatchKind | None:
 def make_watch(kind: WatchKind, subject: object, options: Mapping[str, object]) -> Watch:
     if subject is None or not str(subject).strip():
         raise BadInput(f"The {kind} watcher does not say what to watch", USAGE[kind])
-    texts = {name: _text(name, value) for name, value in options.items() if name != "every"}
+    texts = {name: _text(name, value) for name, value in options.items() if name not in ("every", "before")}
     _check_filters(texts)
+    if kind == "mail":
+        check_mail_login(texts)
     if kind == "silence":
         watched, seconds = "", _silence(subject)
     else:
         watched, seconds = _subject(kind, subject), None
-    every = None
-    if "every" in options:
-        every = _every(options["every"])
+    every, checked = _timing(options.get("every"), texts.get("checked"))
     watch = Watch(
         kind=kind,
         subject=watched,
@@ -71,13 +87,32 @@ def make_watch(kind: WatchKind, subject: object, options: Mapping[str, object]) 
         attribute=texts.get("attribute"),
         json_path=texts.get("json"),
         every=every,
+        checked=checked,
+        items=texts.get("items"),
+        before=_before(options.get("before")),
+        user=texts.get("user"),
+        password=texts.get("password"),
+        sender=texts.get("from"),
+        mail_subject=texts.get("subject"),
     )
     # The label is not the text as it was typed, because a URL in that may hold a secret.
     return watch.model_copy(update={"display": watch_in_words(watch)})
 
 
+def with_checked(schedule: object, text: object) -> Watch:
+    """The watcher, with the `checked` that was written beside it in a job."""
+    if not isinstance(schedule, Watch) or "checked" not in OPTIONS[schedule.kind]:
+        fix = (
+            "Leave it out. It is for watchers of files, processes, URLs, commands, feeds, mail and calendars."
+        )
+        raise BadInput("this job's schedule has nothing to check", fix, field="checked")
+    every, checked = _timing(None, _text("checked", text))
+    watch = schedule.model_copy(update={"every": every, "checked": checked})
+    return watch.model_copy(update={"display": watch_in_words(watch)})
+
+
 def _check_filters(texts: Mapping[str, str]) -> None:
-    for name in texts.keys() & {"matching", "ignoring"}:
+    for name in texts.keys() & {"matching", "ignoring", "from", "subject"}:
         pattern(texts[name])
     if "selector" in texts and "json" in texts:
         raise BadInput("A selector is for HTML, and a JSON path is for JSON", "Keep one of them.")
@@ -85,8 +120,11 @@ def _check_filters(texts: Mapping[str, str]) -> None:
         _check_selector(texts["selector"])
     if "attribute" in texts:
         _check_attribute(texts["attribute"], texts.get("selector"))
-    if "json" in texts:
-        read_json_path(texts["json"])
+    for name in texts.keys() & {"json", "items"}:
+        read_json_path(texts[name])
+    for name in ("selector", "ignoring"):
+        if name in texts and "items" in texts:
+            raise BadInput(f"{name} does not go with items, which compares only keys", "Keep one of them.")
 
 
 def _text(name: str, value: object) -> str:
@@ -104,6 +142,8 @@ def _text(name: str, value: object) -> str:
 
 
 def _subject(kind: WatchKind, value: object) -> str:
+    if kind == "feed":
+        return _feeds(value)
     text = _text(kind, value)
     if kind == "event" and not (EVENT_NAME.fullmatch(text) or _JOB_EVENT.fullmatch(text)):
         fix = "Use up to 128 letters, digits and . _ : -, or a job's name after run.succeeded: or run.failed:"
@@ -112,29 +152,26 @@ def _subject(kind: WatchKind, value: object) -> str:
         if not 0 < int(text) <= _MAX_PID:
             raise BadInput(f"{quoted(text)} is not a pid", USAGE[kind])
         return str(int(text))
-    if kind == "url" and not _is_web_url(text):
-        raise BadInput(f"{quoted(_without_secrets(text))} is not an http or https address", USAGE[kind])
+    if kind == "url":
+        check_web_url(text, USAGE[kind])
+    if kind == "mail":
+        mail_folder(text)
+    if kind == "calendar":
+        return calendar_subject(text, USAGE[kind])
     return text
 
 
-def _without_secrets(bad_url: str) -> str:
-    if "://" in bad_url:
-        return shown_url(bad_url)
-    before_query, _, _ = bad_url.partition("?")
-    _, _, after_login = before_query.rpartition("@")
-    return after_login
-
-
-def _is_web_url(text: str) -> bool:
-    if VARIABLE.match(text):
-        return True
-    try:
-        url = urlsplit(VARIABLE.sub("1", text))
-        return (
-            url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0 and " " not in url.netloc
-        )
-    except ValueError:
-        return False
+def _feeds(value: object) -> str:
+    """The addresses with a space between them, from a list or from such a text."""
+    if isinstance(value, list):
+        addresses = [_text("feed", address).strip().replace(" ", "%20") for address in value]
+    else:
+        addresses = [_text("feed", address) for address in str(value).split()]
+    if not 0 < len(addresses) <= _MAX_FEEDS:
+        raise BadInput(f"A feed watcher takes from 1 to {_MAX_FEEDS} addresses", USAGE["feed"])
+    for address in addresses:
+        check_web_url(address, USAGE["feed"])
+    return " ".join(dict.fromkeys(addresses))
 
 
 def _check_selector(text: str) -> None:
@@ -160,6 +197,29 @@ def _silence(value: object) -> int:
     if seconds < 1 or seconds != int(seconds):
         raise BadInput("A silence is a whole number of seconds, 1 at least", USAGE["silence"])
     return int(seconds)
+
+
+def _before(value: object) -> float | None:
+    if value is None:
+        return None
+    seconds = parse_duration(value)
+    if seconds > _MAX_BEFORE_DAYS * 86400:
+        raise BadInput(f"A calendar fires at most {_MAX_BEFORE_DAYS} days before an event", USAGE["calendar"])
+    return seconds or None
+
+
+def _timing(every: object, checked: str | None) -> tuple[float | None, str | None]:
+    """The values of `every` and `checked`. A `checked` that is a plain interval becomes `every`."""
+    if every is not None and checked is not None:
+        raise BadInput("Both every and checked say when the watcher is checked", "Keep one of them.")
+    if every is not None:
+        return _every(every), None
+    if checked is None:
+        return None, None
+    schedule = read_checked(checked)
+    if isinstance(schedule, str):
+        return None, schedule
+    return float(schedule), None
 
 
 def _every(value: object) -> float:

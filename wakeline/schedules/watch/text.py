@@ -4,15 +4,17 @@ Unlike a schedule's text it is not tidied, because paths, patterns and commands 
 """
 
 import re
+from itertools import takewhile
 
 from wakeline.common.durations import format_duration
 from wakeline.common.errors import BadInput, quoted, suggestion
 from wakeline.schedules.watch.model import Watch, WatchKind
-from wakeline.schedules.watch.parts import JOB_EVENT_PREFIX, OPTIONS, USAGE, make_watch, watch_kind
+from wakeline.schedules.watch.parts import JOB_EVENT_PREFIX, OPTIONS, STORED_AS, USAGE, make_watch, watch_kind
 
 _QUOTES = {'"': '"', "'": "'", "`": "`", "“": "”", "‘": "’"}
 _WORD = re.compile(r"\S+")
 _QUOTED_JOB_NAME = re.compile(rf"^({JOB_EVENT_PREFIX})([{''.join(_QUOTES)}])")
+_ADDRESS = re.compile(r"\w+://|\$\{")
 _MAX_TEXT = 20_000
 
 
@@ -35,6 +37,11 @@ def watch_from_text(value: str) -> Watch | None:
     if kind == "silence":
         return make_watch(kind, _with_unit(parts), {})
     subject, *options = parts or [""]
+    if kind == "feed":
+        more = list(takewhile(_ADDRESS.match, options))
+        subject, options = " ".join([subject, *more]), options[len(more) :]
+    if kind == "calendar":
+        options = _with_before_first(options)
     return make_watch(kind, subject, _options(kind, options))
 
 
@@ -42,11 +49,12 @@ def watch_as_text(watch: Watch) -> str:
     """The watcher as text that `watch_from_text` reads back. Unlike `display`, it includes the secrets in a URL."""
     if watch.kind == "silence":
         return f"silence {format_duration(watch.seconds or 0)}"
-    given = watch.model_dump() | {"json": watch.json_path}
-    if watch.every:
-        given["every"] = format_duration(watch.every)
+    given = watch.model_dump() | {option: getattr(watch, stored) for option, stored in STORED_AS.items()}
+    for name in ("every", "before"):
+        if given[name]:
+            given[name] = format_duration(given[name])
     options = (f"{name} {_as_part(str(given[name]))}" for name in OPTIONS[watch.kind] if given[name])
-    return " ".join([watch.kind, _as_part(watch.subject), *options])
+    return " ".join([watch.kind, *map(_as_part, watch.sources), *options])
 
 
 def _as_part(text: str) -> str:
@@ -73,12 +81,21 @@ def _parts(text: str) -> list[str]:
     return parts
 
 
+def _with_before_first(parts: list[str]) -> list[str]:
+    """Turns `15m before` into `before 15m`, the order of all other options."""
+    length = list(takewhile(lambda part: part.lower() not in OPTIONS["calendar"], parts))
+    rest = parts[len(length) :]
+    if length and rest and rest[0].lower() == "before":
+        return ["before", *length, *rest[1:]]
+    return parts
+
+
 def _options(kind: WatchKind, parts: list[str]) -> dict[str, object]:
     options: dict[str, object] = {}
     known = OPTIONS[kind]
     while parts:
         word, *parts = parts
-        name = word.lower()
+        name = word.lower().removesuffix(":")
         if name not in known:
             takes = USAGE[kind]
             if known:
@@ -91,10 +108,13 @@ def _options(kind: WatchKind, parts: list[str]) -> dict[str, object]:
         if not parts:
             raise BadInput(f"Nothing follows {name!r}", USAGE[kind])
         value, *parts = parts
-        if name == "every":
-            # A duration may be several words, as in `every 1 hour 30 minutes`. It ends at the next option.
+        if name in ("every", "before", "checked"):
+            # A time may be several words, as in `every 1 hour 30 minutes`. It ends at the next option.
+            ends = set(known)
+            if name == "checked":
+                ends -= {"every", "from", "before"}  # a schedule can have these words
             words = [value]
-            while parts and parts[0].lower() not in known:
+            while parts and parts[0].lower() not in ends:
                 words.append(parts.pop(0))
             value = _with_unit(words)
         options[name] = value
