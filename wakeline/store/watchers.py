@@ -4,9 +4,11 @@ import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
+from wakeline.common.errors import WakelineError
 from wakeline.model.jobs import StoredJob
-from wakeline.store.connection import Connection
+from wakeline.store.connection import Connection, from_ms, to_ms
 from wakeline.store.jobs import stored_from
 from wakeline.store.keys import key
 
@@ -19,6 +21,8 @@ class Change:
 
     lines: Sequence[str]
     more: int = 0  # lines that the checker itself left out
+    # For a watcher of items, all of them, which the store keeps in place of the lines. See lua/shared/items.lua.
+    items: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,7 @@ class StoredWatcher:
     epoch: str  # changes when the baseline is dropped: the watcher was changed, or paused and resumed
     baseline: str | None  # None until the first check
     trouble: str | None  # why its checks fail, as last reported
+    checked_at: datetime | None = None  # its last check, if it has `checked`
 
 
 class Watchers:
@@ -56,7 +61,7 @@ class Watchers:
             return Counter(client.hvals(key("watchers")))
 
     def of_queues(self, queues: Sequence[str]) -> list[StoredWatcher]:
-        """The scheduled file, process, url and command watchers. Events and silences need no checks.
+        """The scheduled watchers that a worker checks. Events and silences need no checks.
 
         A job that this version cannot read is left out, so that the others are still checked.
         """
@@ -77,8 +82,13 @@ class Watchers:
                     "Watcher %s/%s is skipped, because its job cannot be read: %r", profile, job_id, error
                 )
                 continue
+            checked_at = None
+            if "checked_at" in fields:
+                checked_at = from_ms(fields["checked_at"])
             watchers.append(
-                StoredWatcher(stored, fields["epoch"], fields.get("baseline"), fields.get("trouble"))
+                StoredWatcher(
+                    stored, fields["epoch"], fields.get("baseline"), fields.get("trouble"), checked_at
+                )
             )
         return watchers
 
@@ -90,17 +100,25 @@ class Watchers:
         Returns False, and stores nothing, unless the worker holds the lease and the baseline still is `was`.
         """
         stored = watched.stored
-        return bool(
-            self._redis.call(
-                "report_change",
-                worker=worker,
-                profile=stored.profile,
-                id=stored.job.id,
-                epoch=watched.epoch,
-                was=was,
-                baseline=baseline,
-                change=vars(change) if change else None,
-            )
+        answer = self._redis.call(
+            "report_change",
+            worker=worker,
+            profile=stored.profile,
+            id=stored.job.id,
+            epoch=watched.epoch,
+            was=was,
+            baseline=baseline,
+            change=vars(change) if change else None,
+        )
+        if answer == "full":
+            fix = "No more are read until it has run. See why its runs do not start, or do not end."
+            raise WakelineError("20 MB of items already wait for the job's next run", fix)
+        return bool(answer)
+
+    def note_check(self, watched: StoredWatcher, at: datetime) -> None:
+        stored = watched.stored
+        self._redis.call(
+            "note_check", profile=stored.profile, id=stored.job.id, epoch=watched.epoch, at=to_ms(at)
         )
 
     def set_trouble(self, watched: StoredWatcher, trouble: str | None) -> None:
