@@ -82,7 +82,7 @@ def _read_folder(folder: Path) -> dict[str, _FilesOfRun]:
                     run.paths.append(entry.path)
                     run.size += status.st_size
                     run.written_at = max(run.written_at, status.st_mtime)
-                    run.has_received |= rest.startswith("received-")
+                    run.has_received |= rest.startswith(("received-", "payload-"))
     return runs
 
 

@@ -36,7 +36,8 @@ class Deployment:
         self.processes: list[Process] = []
         self.port = free_port()
 
-    def up(self) -> Self:
+    def up(self, env: Mapping[str, str] | None = None) -> Self:
+        self._env |= env or {}
         self.processes.append(self._stage.start([*_WAKELINE, "up", "--port", str(self.port)], self._env))
         self._wait(lambda: f"is up in {self.home.root}" in self._stage.log.read_text(), "`up`")
         check(not self.store.services.unsafe_settings(), "Redis is not durable.")

@@ -16,6 +16,7 @@ from wakeline.runtime.service import ServiceRuntime
 from wakeline.store.connection import Connection
 from wakeline.store.outage_names import may_wait
 from worker.attachments.collector import Attachments
+from worker.payload import open_payload
 from worker.sandbox.command import (
     ATTACHMENTS_IN_CONTAINER,
     Command,
@@ -145,6 +146,11 @@ class RunEnvironment(JobEnvironment):
             self.mask,
             partial(service_runtime.retry_until_available, give_up=cancel),
         )
+        self.payload = open_payload(run, profile, service_runtime, cancel)
+        if self.payload:
+            self.payload.write_into(folder)
         if self.placement.runtime == "container":
             folder = ATTACHMENTS_IN_CONTAINER
         self.env["WAKELINE_ATTACHMENTS"] = str(folder)
+        if self.payload:
+            self.env["WAKELINE_PAYLOAD"] = str(folder / self.payload.name_in_folder)

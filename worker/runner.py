@@ -27,6 +27,7 @@ from worker.commands import run_command
 from worker.leases import Leases, RunningAttempt
 from worker.machine.profile_sync import ProfileSync
 from worker.output import Output
+from worker.payload import keep_items
 from worker.run_environment import RunEnvironment
 from worker.sandbox.runtimes import Sandbox
 from worker.verifier import Verifier
@@ -151,6 +152,7 @@ class Runner:
             case "slash":
                 return _text_result(slash.answer(context, run), context)
             case "message" if not job.uses_sandbox:
+                keep_items(run, context.profile, self._service_runtime, attempt.cancel)
                 return _message_result(run, context)
             case "message":
                 with self._prepared(run, context, attempt) as (environment, output):

@@ -9,6 +9,7 @@ ROWS = (
     "stored",
     "memory",
     "watchers",
+    "feeds",
     "cli",
     "workers",
     "soak",

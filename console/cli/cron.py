@@ -1,4 +1,4 @@
-"""`wakeline cron list`, `show`, `run`, `try` and `next`: the commands that change no job."""
+"""`wakeline cron list`, `show`, `run`, `rerun`, `try` and `next`: the commands that change no job."""
 
 import shlex
 import sys
@@ -15,7 +15,7 @@ from console.cli.scope import JobArgument, current_context
 from wakeline.config.home import command_for
 from wakeline.model.heartbeats import ServiceKind
 from wakeline.model.runs import Run
-from wakeline.operations import jobs, runs, tries
+from wakeline.operations import jobs, reruns, runs, tries
 from wakeline.operations.context import Context
 from wakeline.operations.status import missing_service_warnings
 from wakeline.operations.times import MAX_TIMES, times_of
@@ -76,6 +76,16 @@ def run(
         )
     if wait and result.status != "succeeded":
         raise typer.Exit(1)
+
+
+@commands.command()
+def rerun(job: JobArgument, as_json: JsonFlag = False) -> None:
+    """Run a job again with the items of each run that did not succeed."""
+    started = reruns.rerun_failed(current_context(), job)
+    if as_json:
+        print_json([run.public() for run in started])
+    else:
+        say(reruns.summary(started))
 
 
 def _warn_of_waits(context: Context, started: runs.StartedRun, services: list[ServiceKind]) -> None:

@@ -113,7 +113,7 @@ def _facts(run: Run) -> dict[str, object]:
         "Took": _took(run),
         "Worker": run.worker,
         **_agent_facts(run),
-        "Files": "\n".join(file.summary for file in run.files),
+        "Files": "\n".join(file.summary for file in run.all_files),
         "Notes": "\n".join(run.notes),
         "Earlier": "\n".join(
             f"attempt {earlier.attempt}: {earlier.status} ({earlier.reason})"

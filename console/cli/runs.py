@@ -1,4 +1,4 @@
-"""`wakeline runs list`, `show`, `logs`, `download` and `cancel`."""
+"""`wakeline runs list`, `show`, `logs`, `download`, `cancel` and `rerun`."""
 
 import os
 import shutil
@@ -14,7 +14,7 @@ from console.cli.run_view import print_run, print_runs
 from console.cli.scope import OptionalJob, current_context
 from wakeline.common.errors import BadInput, NotFound
 from wakeline.model.files import safe_name, unused_name
-from wakeline.operations import runs
+from wakeline.operations import reruns, runs
 from wakeline.operations.files import find_file, open_file
 from wakeline.operations.following import by_stream
 from wakeline.operations.paging import PageQuery, run_page
@@ -101,7 +101,7 @@ def download(
     """Save a run's files. None replaces a file that is there."""
     context = current_context()
     run = runs.get_run(context, run_id)
-    wanted = run.files if name is None else (find_file(run, name),)
+    wanted = run.all_files if name is None else (find_file(run, name),)
     if not wanted:
         raise NotFound(f"run {run.id} has no files")
     if not to.is_dir():
@@ -130,3 +130,13 @@ def cancel(run_id: RunArgument, as_json: JsonFlag = False) -> None:
         say(f"Run {run.id} is being stopped.")
     else:
         say(f"Run {run.id} is {run.status}.")
+
+
+@commands.command()
+def rerun(run_id: RunArgument, as_json: JsonFlag = False) -> None:
+    """Run a job again with the items of one of its runs."""
+    run = reruns.rerun(current_context(), run_id)
+    if as_json:
+        print_json(run.public())
+    else:
+        say(reruns.summary([run]))

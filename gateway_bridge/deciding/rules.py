@@ -187,7 +187,7 @@ def _failure(
     outlook: Outlook,
 ) -> Verdict:
     """The verdict on a failed run, as of `moment`. That is earlier than `now` if the bridge is behind."""
-    if run.outage_told:
+    if run.outage_told and not run.item_count:  # the news of the outage has not named the items
         return Verdict(reason="outage")
     topic = _alert_topic(run)
     streak = _streak_with(run, known, moment, now)
@@ -205,7 +205,8 @@ def _failure(
         # The job failed, was reported as recovered, and now fails again. It may be flapping, so the target is
         # told only once the job stays failed.
         settled_at = _settled_at(streak, outlook)
-        if moment.timestamp() < settled_at.timestamp() and not outlook.ended:
+        # A failure with items is told at once, because the job's next run will not make up for it.
+        if moment.timestamp() < settled_at.timestamp() and not (outlook.ended or run.item_count):
             return Verdict(reason="flapping", changes=held_back, look_again_at=settled_at)
         again = True
 

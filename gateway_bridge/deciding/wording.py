@@ -10,6 +10,7 @@ from wakeline.model.runs import Run
 _TAIL_LINES = 15
 _TAIL_CHARACTERS = 1200
 _MAX_GROUP_LINES = 40
+_MAX_ITEM_LINES = 10
 _SUMMARY_CHARACTERS = 200
 
 
@@ -51,7 +52,26 @@ def alert(run: Run, earlier: DedupRecord | None, *, again: bool, in_a_row: int) 
         since = earlier.at.astimezone(run.job.zone).strftime("%Y-%m-%d %H:%M")
         facts.append(f"Held back since {since}: {_counted(earlier.count, 'alert')} like this one")
     facts.append(f"Details: {command_for(run.profile)} runs show {run.id}")
-    return "\n\n".join(part for part in (f"{_headline(run, again)}.", _tail(run), "\n".join(facts)) if part)
+    return "\n\n".join(
+        part for part in (f"{_headline(run, again)}.", _tail(run), _items(run), "\n".join(facts)) if part
+    )
+
+
+def _items(run: Run) -> str:
+    """Names the items of a failed run, since no later run gets them."""
+    if not run.item_count:
+        return ""
+    lines = (run.change or "").splitlines()[:_MAX_ITEM_LINES]
+    if run.item_count > len(lines):
+        lines.append(f"(and {run.item_count - len(lines)} more)")
+    again = f"To run them again: {command_for(run.profile)} runs rerun {run.id}"
+    return "\n".join([f"Its {_counted(run.item_count, 'item')}:", *lines, again, _rerun_all(run)])
+
+
+def _rerun_all(run: Run) -> str:
+    return (
+        f"To run the items of all its failed runs again: {command_for(run.profile)} cron rerun {run.job_id}"
+    )
 
 
 def no_reply(run: Run) -> str:
@@ -68,11 +88,19 @@ def alert_summary(run: Run, *, again: bool) -> str:
     last_line = _tail(run).rpartition("\n")[2].strip()
     if last_line and not run.job.asks_model:
         summary += f" ({last_line})"
-    return summary[:_SUMMARY_CHARACTERS]
+    summary = summary[:_SUMMARY_CHARACTERS]
+    if run.item_count:
+        rerun = f"{command_for(run.profile)} runs rerun {run.id}"
+        summary += f". To run its {_counted(run.item_count, 'item')} again: {rerun}"
+    return summary
 
 
 def recovery(run: Run, failures: int) -> str:
-    return f"Job {run.job_name} has recovered after {_counted(failures, 'failed run')}."
+    line = f"Job {run.job_name} has recovered after {_counted(failures, 'failed run')}."
+    # The alerts that were held back have not named their items.
+    if run.item_count and (failures > 1 or not run.rerun_of):
+        return f"{line} {_rerun_all(run)}"
+    return line
 
 
 def job_ended(run: Run) -> str | None:

@@ -30,20 +30,24 @@ def check_watch(job: Job, profile: Profile) -> None:
     check_queue(job, watch)
     if job.queue != "default":
         return
-    if watch.kind == "file":
+    if watch.reads_file:
         check_readable(allowed_path(written_path(job, watch, profile), job, profile))
     elif watch.kind == "process":
         check_sees_processes(job, profile)
         if watch.subject.isdecimal():
             _check_pid(int(watch.subject))
-    elif watch.kind == "url":
-        _check_address(watched_url(job, watch, profile), address_rule(job, profile))
+    elif watch.kind in ("url", "feed", "calendar"):
+        for source in watch.sources:
+            one = watch.model_copy(update={"subject": source})
+            _check_address(watched_url(job, one, profile), address_rule(job, profile))
+    elif watch.kind == "mail":
+        mail_login(watch, profile)
     elif watch.kind == "command":
         placement_for(job, profile)
 
 
 def check_queue(job: Job, watch: Watch) -> None:
-    if watch.kind in ("file", "process") and job.queue == "any":
+    if (watch.reads_file or watch.kind == "process") and job.queue == "any":
         fix = "Leave the queue out, or give the name of the machine."
         raise BadInput(
             f"a {watch.kind} watcher stays on one machine, so it cannot use the queue `any`",
@@ -67,6 +71,12 @@ def written_path(job: Job, watch: Watch, profile: Profile) -> Path:
 def allowed_path(written: Path, job: Job, profile: Profile) -> Path:
     """The path with its links resolved as they are now. Raises if the job may not read that."""
     path = resolved(str(written), profile.workspace, _FIELD)
+    if job.made_by and job.schedule.kind == "calendar":
+        raise BadInput(
+            "the agent may watch a calendar only at an address",
+            "The owner can make this watcher.",
+            field=_FIELD,
+        )
     if job.made_by:
         placement = placement_for(job, profile)
         readable = [placement.cwd, *(mount.source for mount in placement.mounts)]
@@ -132,6 +142,15 @@ def watched_url(job: Job, watch: Watch, profile: Profile) -> str:
         raise BadInput(cause, "It may use only the variables in its `env_allowlist`.", field=_FIELD)
     try:
         return expanded(watch.subject, profile.env, "the URL")
+    except NotSetUp as error:
+        raise NotSetUp(error.cause, error.fix, field=_FIELD) from None
+
+
+def mail_login(watch: Watch, profile: Profile) -> tuple[str, str]:
+    """The user and the password, with their variables filled in from .env."""
+    try:
+        user = expanded(watch.user or "", profile.env, "the user")
+        return user, expanded(watch.password or "", profile.env, "the password")
     except NotSetUp as error:
         raise NotSetUp(error.cause, error.fix, field=_FIELD) from None
 

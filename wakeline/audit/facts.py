@@ -67,6 +67,7 @@ class JobFacts(Record):
     is_listed: bool = False  # in the index through which its event, its checks or a boot start it
     # The end of the lease under which a worker checks the watchers of its queue.
     checked_until: Moment | None = None
+    checked_at: Moment | None = None  # its last check, if it has `checked`
     trouble_since: Moment | None = None  # since when its checks have failed
     sources: tuple[EventSource, ...] = ()  # the jobs whose runs it waits for
 

@@ -14,6 +14,7 @@ from wakeline.common.fields import Fields, Flag, named_fields, validated
 from wakeline.model.jobs import MAX_JOB_BYTES, Job
 from wakeline.model.kinds import USER_KINDS
 from wakeline.schedules import parse_moment, parse_zone, read_schedule
+from wakeline.schedules.watch.parts import with_checked
 
 Entry = dict[str, Any]
 
@@ -38,6 +39,7 @@ def read_entry(value: object) -> Entry:
 def build_job(entry: Entry, zone: ZoneInfo, now: datetime, default_id: str | None = None) -> Job:
     """The job that an entry describes. `zone` is for an entry that names none."""
     fields = {name: item for name, item in entry.items() if name not in STATE_FIELDS}
+    checked = fields.pop("checked", None)  # it belongs to the watcher, but may stand beside it
     _check_field_names(fields)
     zone = _zone(fields, zone)
     kind = kind_of(fields)
@@ -56,6 +58,8 @@ def build_job(entry: Entry, zone: ZoneInfo, now: datetime, default_id: str | Non
         "origin": origin,
         "deliver": fields.get("deliver") or default_target,
     }
+    if checked is not None:
+        fields["schedule"] = with_checked(reading.schedule, checked)
     defaults = _kind_defaults(kind)
     if _always_sends(fields):
         defaults |= {"silent": False, "dedup": "off"}

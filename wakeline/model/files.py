@@ -8,8 +8,8 @@ from pydantic import BaseModel, ConfigDict
 
 from wakeline.common.printable import printable
 
-# A job attached the file, or a person sent it with the message that the run answers.
-FileRole = Literal["attached", "received"]
+# A job attached the file, or a person sent it with the message that the run answers, or it started the run.
+FileRole = Literal["attached", "received", "payload"]
 # A note on a run that starts like this tells of a file that was left out. The run's message repeats it.
 NOT_ATTACHED = "Not attached: "
 UNKNOWN_TYPE = "application/octet-stream"

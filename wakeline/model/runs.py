@@ -139,6 +139,10 @@ class Run(Record):
     job: Job = Field(exclude=True)  # as it was when the last attempt started
     trigger: Literal["schedule", "manual", "boot", "watcher", "chat"]
     change: str | None = None  # what its watcher saw
+    item_count: int = 0  # how many items it was started for
+    payload: RunFile | None = None  # the file at $WAKELINE_PAYLOAD. Items become one when their run starts.
+    rerun_of: str | None = None  # the earlier run whose payload it was given
+    rerun_by: str | None = None  # the latest run that was given its payload
     sender: str | None = None  # who wrote, for a chat's turn
     # For a chat's turn, the fields of its message's `ReplyContext`.
     replies_to: str | None = Field(default=None, exclude=True)
@@ -200,6 +204,16 @@ class Run(Record):
     @property
     def finished(self) -> bool:
         return self.status not in ("queued", "running")
+
+    @property
+    def has_payload(self) -> bool:
+        return self.payload is not None or self.item_count > 0
+
+    @property
+    def all_files(self) -> tuple[RunFile, ...]:
+        if self.payload:
+            return (*self.files, self.payload)
+        return self.files
 
     @property
     def attached(self) -> tuple[RunFile, ...]:

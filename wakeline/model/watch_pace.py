@@ -37,7 +37,8 @@ def gap_after(streak: int, min_gap: timedelta) -> timedelta:
 def pace(stored: StoredJob, changed_at: datetime, min_gap: timedelta) -> NextFiring:
     """When the watcher fires for a change that it saw at `changed_at`."""
     job, streak = stored.job, stored.streak
-    if stored.fired_at is None or job.schedule.kind == "silence":
+    # A silence and a calendar fire at a set time, which a gap must not move.
+    if stored.fired_at is None or job.schedule.kind in ("silence", "calendar"):
         return NextFiring(changed_at, streak=0)
     gap = gap_after(streak, min_gap)
     quiet_for = changed_at - stored.fired_at

@@ -219,7 +219,7 @@ def _unknown_context_jobs(context: Context, job: Job) -> Iterator[str]:
 
 def _missing_watched_file(context: Context, job: Job) -> Iterator[str]:
     watch = job.schedule
-    if isinstance(watch, Watch) and watch.kind == "file" and runs_here(job, context.profile):
+    if isinstance(watch, Watch) and watch.reads_file and runs_here(job, context.profile):
         path = written_path(job, watch, context.profile)
         if not os.path.lexists(path):
             yield f"schedule: {path} does not exist yet, so the watcher waits for it. Check the spelling."

@@ -14,10 +14,10 @@ from wakeline.runtime.run_files import RunFiles
 
 
 def find_file(run: Run, name: str) -> RunFile:
-    for file in run.files:
+    for file in run.all_files:
         if file.name == name:
             return file
-    names = [file.name for file in run.files]
+    names = [file.name for file in run.all_files]
     fix = suggestion(name, names) or f"It has {', '.join(map(quoted, names)) or 'none'}."
     raise NotFound(f"run {run.id} has no file {quoted(name)}", fix)
 

@@ -46,7 +46,9 @@ def _watches_this_machine(job: Job) -> bool:
     watch = job.schedule
     if not isinstance(watch, Watch):
         return False
-    return watch.kind in ("file", "process", "command") or bool(_LOOPBACK.match(watch.subject))
+    return (
+        watch.reads_file or watch.kind in ("process", "command") or any(map(_LOOPBACK.match, watch.sources))
+    )
 
 
 def _has_local_model(job: Job, profile: Profile) -> bool:

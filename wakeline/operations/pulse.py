@@ -26,7 +26,7 @@ class PulseArguments(Fields):
     when: str | None = Field(
         None,
         description="'in 2h', 'every 30m', 'every day at 9am'; or a watcher: 'file PATH [matching REGEX]', "
-        "'process PID', 'url URL', 'command \"CMD\"', 'event NAME', 'silence 3d'.",
+        "'process PID', 'url URL', 'feed URL', 'command \"CMD\"', 'event NAME', 'silence 3d'.",
     )
     at: str | None = Field(None, description="Another word for `when`.")
     note: str | None = Field(None, description="What you are to do then.")

@@ -16,7 +16,7 @@ from wakeline.operations.following import OUTAGE_SECONDS, POLL_SECONDS, OutputRe
 from wakeline.operations.jobs import find_job
 from wakeline.operations.status import with_unserved_reasons
 from wakeline.store.jobs import new_run_id
-from wakeline.store.runs import TrySettings
+from wakeline.store.runs import Rerun, TrySettings
 
 # How many runs to search for a job's last output: a few at first, since it is usually among the newest.
 _LOOK_BACK_LIMITS = (5, 1000)
@@ -34,7 +34,11 @@ def run_now(context: Context, reference: str, run_id: str | None = None) -> Star
 
 
 def queue_run(
-    context: Context, stored: StoredJob, run_id: str | None, as_try: TrySettings | None
+    context: Context,
+    stored: StoredJob,
+    run_id: str | None,
+    as_try: TrySettings | None,
+    rerun: Rerun | None = None,
 ) -> StartedRun:
     """Queues a run by hand, or a try."""
     # Imported here, because Celery takes longer to import than most commands take to run.
@@ -45,7 +49,9 @@ def queue_run(
         # The job may run on another machine. Publish the profile now, in case its script was edited just before.
         with suppress(WakelineError, OSError):
             BundlePublisher(context.profile.home, context.store).publish(context.profile)
-    answer = context.store.runs.start_by_hand(stored.profile, stored.job.id, run_id, as_try)
+    answer = context.store.runs.start_by_hand(stored.profile, stored.job.id, run_id, as_try, rerun)
+    if answer == "taken":
+        raise WakelineError("its items have just been run again")
     if answer == "gone":
         raise NotFound(f"job {quoted(stored.job.name)} has just been removed")
     if answer == "full":

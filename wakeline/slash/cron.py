@@ -2,7 +2,7 @@
 
 from wakeline.common.errors import BadInput, NotFound, quoted
 from wakeline.model.jobs import StoredJob
-from wakeline.operations import jobs, runs
+from wakeline.operations import jobs, reruns, runs
 from wakeline.slash import cron_history
 from wakeline.slash.actions import LIFETIME_FLAGS, Action, JobAction, Takes, run_action
 from wakeline.slash.job_lines import confirmation, job_line, job_list
@@ -12,6 +12,7 @@ HELP = """\
 /cron - the jobs
 /cron add WHEN PROMPT - a prompt job that reports here
 /cron show JOB | run JOB | pause JOB [2h] | resume JOB | repair JOB | remove JOB
+/cron rerun JOB - the items of its failed runs again
 /cron history JOB - who changed what | undo JOB - take the last change back"""
 
 
@@ -48,6 +49,10 @@ def _run(request: Request, stored: StoredJob) -> str:
     return f"Started {stored.job.name}."
 
 
+def _rerun(request: Request, stored: StoredJob) -> str:
+    return reruns.summary(reruns.rerun_failed(request.context, stored.job.id))
+
+
 def _repair(request: Request, stored: StoredJob) -> str:
     return job_line(request, jobs.repair_job(request.context, stored.job.id) or stored)
 
@@ -76,6 +81,7 @@ _ACTIONS: dict[str, Action | JobAction] = {
     "create": _ADD,
     "show": JobAction("cron show JOB", _find, _show),
     "run": JobAction("cron run JOB", _find, _run),
+    "rerun": JobAction("cron rerun JOB", _find, _rerun),
     "pause": JobAction("cron pause JOB [2h | until 06:00]", _find, pause, Takes.VALUE, ("until",)),
     "resume": JobAction("cron resume JOB", _find, resume),
     "repair": JobAction("cron repair JOB", _find, _repair),

@@ -57,6 +57,8 @@ _PER_PROFILE = {
     "overlap_locks": "places:{job}",  # hash: the runs and lost attempts that a new run of the job would overlap
     "wait_queue": "line:{job}",  # list: runs that wait for an overlap lock
     "run": "run:{run}",  # hash: a run's state and result
+    "new_items": "new-items:{job}",  # list: the items that wait for a watcher's next run. See shared/items.lua.
+    "run_items": "run-items:{run}",  # list: a run's items, until its worker has written them to its payload
     "runs": "runs",  # zset: run ids in order
     "job_runs": "job-runs:{job}",  # zset: run ids in order. A job's tries are under `JOB/tries`.
     "failed_runs": "failed-runs",  # zset: ids of the runs that failed, timed out or were lost, in order

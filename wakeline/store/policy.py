@@ -72,7 +72,19 @@ def _watcher_fields(job: Job, watch: Watch) -> dict[str, object]:
 
 def _trigger_digest(job: Job, watch: Watch) -> str:
     """A digest of what the watcher looks at. When it changes, the watcher's baseline is dropped."""
-    left_out = {"display", "every"}
+    if watch.has_items:
+        return "items"  # each source has its own part of the baseline, so an edit need not drop the others'
+    left_out = {
+        "display",
+        "every",
+        "checked",
+        "items",
+        "before",
+        "user",
+        "password",
+        "sender",
+        "mail_subject",
+    }
     # An option that came after 0.1.0 counts only when it is set, so that older watchers keep their digest.
     if watch.attribute is None:
         left_out.add("attribute")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
+from wakeline.model.files import RunFile
 from wakeline.model.jobs import load_job
 from wakeline.model.runs import Chunk, Run
 from wakeline.store.connection import Connection, from_ms
@@ -13,7 +14,17 @@ from wakeline.store.keys import key
 
 _PAGE = 100
 _TIMES = ("scheduled_at", "started_at", "finished_at", "last_slot_at", "wait_until")
-_JSON_FIELDS = ("usage", "notes", "tool_calls", "response", "files", "prompt", "tools_offered", "would_send")
+_JSON_FIELDS = (
+    "usage",
+    "notes",
+    "tool_calls",
+    "response",
+    "files",
+    "payload",
+    "prompt",
+    "tools_offered",
+    "would_send",
+)
 
 
 @dataclass(frozen=True)
@@ -23,6 +34,15 @@ class TrySettings:
     prompt: str | None
     change: str | None
     month_runs: int | None
+
+
+@dataclass(frozen=True)
+class Rerun:
+    """What a run is stored with, if it gets the payload of an earlier one."""
+
+    of: str
+    after: str | None  # the earlier run's `rerun_by`, which must still be so
+    payload: str  # the `RunFile` of the new run's own copy, in JSON
 
 
 def tries_of(job_id: str) -> str:
@@ -94,10 +114,31 @@ class Runs:
             found = zip(ids, pipe.execute(), strict=True)
         return {run_id: bool(decided) for run_id, (status, decided) in found if status}
 
-    def start_by_hand(self, profile: str, job_id: str, run_id: str, as_try: TrySettings | None = None) -> str:
-        """Returns `started`, `waiting` (for an earlier run), `full` (too many wait) or `gone` (no such job)."""
+    def start_by_hand(
+        self,
+        profile: str,
+        job_id: str,
+        run_id: str,
+        as_try: TrySettings | None = None,
+        rerun: Rerun | None = None,
+    ) -> str:
+        """Returns `started`, `waiting` (for an earlier run), `full`, `gone` or `taken`, as run_by_hand.lua does."""
         settings = vars(as_try) if as_try else None
-        return str(self._redis.call("run_by_hand", profile=profile, job=job_id, id=run_id, as_try=settings))
+        again = vars(rerun) if rerun else None
+        return str(
+            self._redis.call(
+                "run_by_hand", profile=profile, job=job_id, id=run_id, as_try=settings, rerun=again
+            )
+        )
+
+    def items(self, profile: str, run_id: str) -> list[str]:
+        """The run's items, each in JSON. There are none once `keep_payload` has been called."""
+        with self._redis.client() as client:
+            stored = client.lrange(key("run_items", profile, run_id), 0, -1)
+        return [item.partition("\n")[2] for item in stored]
+
+    def keep_payload(self, profile: str, run_id: str, payload: RunFile) -> None:
+        self._redis.call("keep_payload", profile=profile, id=run_id, payload=payload.model_dump_json())
 
     def cancel(self, profile: str, run_id: str) -> bool:
         """Returns False if there was nothing left to cancel."""

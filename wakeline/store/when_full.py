@@ -14,6 +14,7 @@ _MAKING_ROOM = {
     "measure_output",
     "prune_output",
     "prune_dead",
+    "keep_payload",
     "prune_removed_jobs",
     "read_retention_clock",
     "remove_job",

@@ -142,7 +142,10 @@ def inputs(agent_input: AgentInput) -> list[str]:
             agent_input.note(f"Job {source} has no output yet for `context_from`.")
     if job.script:
         parts.append(as_data(f"The output of the job's script, {job.script}:", agent_input.script_output))
-    if agent_input.run.change:
+    payload = agent_input.environment.payload
+    if payload and agent_input.run.has_payload:
+        parts.append(as_data(*payload.for_model(describe(job.schedule), _MAX_DATA)))
+    elif agent_input.run.change:
         parts.append(as_data(f"What the watcher saw ({describe(job.schedule)}):", agent_input.run.change))
     return parts
 

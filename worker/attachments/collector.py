@@ -16,6 +16,8 @@ from wakeline.runtime.run_files import RunFiles, checksum
 
 # The start of the names under which files from elsewhere in a container are copied into the folder.
 COPY_PREFIX = ".wakeline-copy-"
+# The start of the name of the run's payload, which reaches a container in the same folder.
+PAYLOAD_PREFIX = ".wakeline-payload-"
 _MAX_NOTES = 5
 
 
@@ -58,7 +60,7 @@ class Attachments:
         self._run_files = run_files
         self._mask = mask
         self._retry_until_available = retry_until_available
-        self._received_names = {file.name for file in run.files if file.role == "received"}
+        self._received_names = {file.name for file in run.all_files if file.role != "attached"}
         self._kept: dict[str, RunFile] = {}  # by the path that the job gave
         self._left_out: list[str] = []
         if run.script_output is not None:  # the script does not run again, so its files stay
@@ -100,7 +102,7 @@ class Attachments:
         except (FileNotFoundError, NotADirectoryError):
             return
         for name in names:
-            if name.startswith(COPY_PREFIX):
+            if name.startswith((COPY_PREFIX, PAYLOAD_PREFIX)):
                 continue
             try:
                 with open_regular_file(self.folder / name) as source:

@@ -16,6 +16,7 @@ from wakeline import __version__
 from wakeline.common.addresses import Address, AddressRule, literal_address
 from wakeline.common.errors import BadInput, WakelineError, quoted
 from worker.web.charsets import page_text
+from worker.web.tls import tls_context
 
 T = TypeVar("T")
 
@@ -143,8 +144,7 @@ async def _get(
         headers["Authorization"] = "Basic " + b64encode(f"{url.username}:{url.password}".encode()).decode()
     sent = [*((name.encode(), value.encode()) for name, value in headers.items()), *extra.items()]
     extensions = {"sni_hostname": host.removesuffix("."), "timeout": {"connect": _CONNECT_SECONDS}}
-    # Loading the certificates takes long enough to hold up other runs.
-    verify = await asyncio.to_thread(httpx2.create_ssl_context)
+    verify = await tls_context()
     failure: httpx2.HTTPError = httpx2.ConnectError("it has no address")
     async with httpx2.AsyncHTTPTransport(verify=verify) as transport:
         for address in addresses:

@@ -25,7 +25,7 @@ from wakeline.model.jobs import State, StoredJob
 from wakeline.model.kinds import Kind
 from wakeline.model.messages import digest
 from wakeline.model.runs import Run
-from wakeline.operations import jobs, pauses, runs, tries
+from wakeline.operations import jobs, pauses, reruns, runs, tries
 from wakeline.operations.paging import job_page
 from wakeline.operations.receipts import receipt
 from wakeline.operations.times import MAX_TIMES, times_of
@@ -172,6 +172,12 @@ async def run_job(
         return runs.run_now(context, job_id, run_id).run.id
 
     return await start_and_wait(request, context, start, wait)
+
+
+@router.post("/jobs/{job}/rerun", response_model=list[Run], openapi_extra=same_as("cron rerun"))
+def rerun_job(context: RequestContext, job: JobPath) -> Response:
+    """Queues a new run for the items of each run that did not succeed, and has not been run again."""
+    return JSONResponse([run.public() for run in reruns.rerun_failed(context, job)])
 
 
 class TryBody(RequestBody):

@@ -18,7 +18,7 @@ from console.web.scope import RequestContext
 from wakeline.common.errors import StoreUnavailable, WakelineError
 from wakeline.model.messages import Message
 from wakeline.model.runs import Run
-from wakeline.operations import outbox, runs
+from wakeline.operations import outbox, reruns, runs
 from wakeline.operations.context import Context
 from wakeline.operations.following import OutputReader, by_stream
 from wakeline.operations.paging import message_page, run_page
@@ -94,6 +94,12 @@ def download_file(context: RequestContext, run_id: str, name: str) -> Response:
 def cancel_run(context: RequestContext, run_id: str) -> Response:
     """A run that has started keeps the status `running` until its worker has stopped it."""
     return JSONResponse(runs.cancel_run(context, run_id).public())
+
+
+@router.post("/runs/{run_id}/rerun", response_model=Run, openapi_extra=same_as("runs rerun"))
+def rerun(context: RequestContext, run_id: str) -> Response:
+    """Queues a new run with the items of this one, and returns the new run."""
+    return JSONResponse(reruns.rerun(context, run_id).public())
 
 
 @router.get(

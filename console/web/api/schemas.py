@@ -54,6 +54,13 @@ class ScheduleResponse(BaseModel):
     attribute: str | None = None
     json_path: str | None = None
     every: float | None = None
+    checked: str | None = None
+    items: str | None = None
+    before: float | None = None
+    user: str | None = None
+    password: str | None = Field(None, description="The name of a variable, and never its value.")
+    sender: str | None = None
+    mail_subject: str | None = None
 
 
 class JobResponse(jobs.Job):

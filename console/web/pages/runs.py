@@ -6,7 +6,7 @@ from console.web.downloads import file_response
 from console.web.pages.page_request import CurrentPage
 from console.web.pages.paging import page_of_runs
 from wakeline.model.runs import Run
-from wakeline.operations import runs
+from wakeline.operations import reruns, runs
 from wakeline.operations.context import Context
 from wakeline.operations.status import missing_service_warnings
 
@@ -61,6 +61,12 @@ def _obstacles(context: Context, run: Run) -> list[str]:
 @router.get("/runs/{run_id}/files/{name}")
 def download(page_request: CurrentPage, run_id: str, name: str) -> Response:
     return file_response(page_request.context, run_id, name)
+
+
+@router.post("/runs/{run_id}/rerun")
+def rerun(page_request: CurrentPage, run_id: str) -> Response:
+    run = reruns.rerun(page_request.context, run_id)
+    return page_request.done(to=page_request.url("runs", run.id))
 
 
 @router.post("/runs/{run_id}/cancel")

@@ -345,6 +345,9 @@ def test_a_variable_that_the_owner_adds_during_the_agents_edit_stops_it(rig, age
         ("file ../SOUL.md", True),
         ("process init", True),
         ("url http://127.0.0.1:9/", True),
+        ("feed https://example.org/a", False),
+        ("feed https://example.org/a http://127.0.0.1:9/", True),
+        ("calendar a.ics", True),
     ],
 )
 def test_an_owners_watcher_is_hidden_if_the_agent_could_not_look_there(rig, agent, schedule, hidden):

@@ -33,6 +33,7 @@ NOT_IN_FORMAT_1 = {
     *("outages", "outdated", "audit", "turn_jobs", "findings", "second_looks", "unreported"),
     "sent",
     "sent_order",
+    *("new_items", "run_items"),
 }
 
 

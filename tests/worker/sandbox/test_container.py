@@ -323,6 +323,13 @@ def test_an_images_volume_carries_nothing_to_the_next_run(rig):
         rig.sandbox.close()
 
 
+def test_without_a_shell_a_command_finds_its_runs_files(rig, no_shell, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run")
+    (folder / "payload").write_text("given")
+    result = rig.run(["cat", "/wakeline-attachments/payload"], image=no_shell, attachments=folder)
+    assert (result.stdout, (folder / "payload").exists()) == (b"given", True)
+
+
 def test_without_a_shell_a_command_runs_and_its_faults_are_named(rig, no_shell):
     script = "import os, sys; print(sys.argv[1:], os.environ['A'], os.getcwd()); sys.exit('bad')"
     result = rig.run(["python3", "-c", script, "a b"], image=no_shell, env={"A": "x"})

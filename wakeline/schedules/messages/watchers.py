@@ -8,7 +8,11 @@ from wakeline.schedules.watch.parts import watch_kind
 from wakeline.schedules.watch.text import watch_from_text
 
 _MAX_WORDS = 24
-_OPTION = re.compile(r"(matching|ignoring|selector|attribute|json) |every \d", re.IGNORECASE)
+_OPTION = re.compile(
+    r"(matching|ignoring|selector|attribute|json|items|checked|user|password|subject) |every \d",
+    re.IGNORECASE,
+)
+_SOURCE = re.compile(r"""://|\$\{|\.ics\b|^[/~"'`“‘]""", re.IGNORECASE)
 _QUOTES = "\"'`“‘"
 
 
@@ -19,6 +23,9 @@ def watcher_subject(message: str) -> str | None:
         return None
     if words[0][0] in _QUOTES:
         return words[0]
+    # "feed the cat" and "mail the parcel" are no watchers.
+    if words[0].lower() in ("feed", "mail", "calendar") and not _SOURCE.search(words[1]):
+        return None
     return words[1]
 
 

@@ -40,6 +40,7 @@ local function add_trigger_facts(facts, policy)
     if source then facts.sources = sources_of(source) end
   elseif policy.checked_by then
     facts.is_listed = call('HGET', key.watchers(), reference) == policy.checked_by
+    facts.checked_at = call('HGET', key.job(profile, facts.id), 'checked_at') or nil
     facts.checked_until = call('HGET', key.watch_lease(policy.checked_by), 'ends') or nil
   else
     facts.is_listed = call('SISMEMBER', key.boot_jobs(), reference) == 1

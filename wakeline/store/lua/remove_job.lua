@@ -13,7 +13,7 @@ if policy.wake then call('SREM', key.wakes(profile, policy.talk), id) end
 unindex_watcher(profile, id)
 local before = version_of(profile, id) or {}
 args.change.removed = read(key.job(profile, id), 'name', 'created_at', 'fires', 'entry', 'passed_until', 'spent_until')
-call('DEL', key.job(profile, id))
+call('DEL', key.job(profile, id), key.new_items(profile, id))
 keep_change(profile, id, before, args.change)
 call('ZADD', key.removed_jobs(profile), now, id)
 if name then call('SREM', key.named(profile, name), id) end

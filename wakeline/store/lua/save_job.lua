@@ -65,6 +65,12 @@ else
 end
 if fields.state == 'paused' and old.state == 'scheduled' then drop_scheduled_runs(profile, id) end
 if ends_pause and call('HEXISTS', name, 'change') == 1 then make_due(profile, id, now) end
+-- Items that were found before a pause or an edit still get their run, unless the job watches for items no longer.
+if policy.trigger ~= 'items' then
+  forget_items(profile, id)
+elseif fields.state == 'scheduled' and not fields.next_run_at and call('EXISTS', key.new_items(profile, id)) == 1 then
+  make_due(profile, id, now)
+end
 -- The edit may have moved the job's active hours, so the runs that wait for them are offered again.
 if has_active_hours(old_policy) then
   for _, run_id in ipairs(call('HKEYS', key.overlap_locks(profile, id))) do

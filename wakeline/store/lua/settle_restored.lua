@@ -32,6 +32,7 @@ for _, profile in ipairs(call('SMEMBERS', key.profiles())) do
     if policy_of(name).trigger then
       forget_baseline(name)
       forget_change(name)
+      forget_items(profile, id)
       if tonumber(call('HGET', name, 'next_run_at') or now) < now then call('HDEL', name, 'next_run_at') end
     end
   end

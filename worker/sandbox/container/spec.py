@@ -24,6 +24,7 @@ class Program:
     files: Mapping[Path, str] = field(default_factory=dict)
     reads_stdin: bool = False  # and reports exit codes itself, so that the engine need not keep its own
     own_processes: int = 0  # of ours, on top of the job's limit
+    attachments: Path | None = None  # the folder of its run, whose files it must find when it starts
 
 
 def write_container_files(plan: ContainerPlan, program: Program, folder: Path) -> dict[Path, Path]:

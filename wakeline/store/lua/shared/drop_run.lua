@@ -12,7 +12,7 @@ local function drop_run(profile, id)
   -- A job's last run stays as long as the job, so that a yearly job still shows how it went.
   if call('HGET', key.job(profile, run.job_id), 'last_run_id') == id then return false end
   if run.bytes then call('DECRBY', key.output_bytes(profile), run.bytes) end
-  call('DEL', key.run(profile, id), key.log(profile, id))
+  call('DEL', key.run(profile, id), key.log(profile, id), key.run_items(profile, id))
   call('ZREM', key.runs(profile), id)
   call('ZREM', key.failed_runs(profile), id)
   call('ZREM', key.ledger(profile), id)

@@ -1,6 +1,6 @@
 -- Takes a job off the schedule, and keeps the indexes of watchers up to date. A watcher is in those indexes only while
 -- it is scheduled, except that save_job.lua lets it go on hearing its event in a pause that ends.
--- uses: change, job_changes
+-- uses: change, items, job_changes
 
 -- Returns the policy of the job with this key. It is empty if there is no such job.
 local function policy_of(name)
@@ -31,7 +31,7 @@ end
 
 -- Makes a watcher start afresh. With the new epoch, the reports of checks that are still under way are refused.
 local function forget_baseline(name)
-  call('HDEL', name, 'baseline', 'trouble', 'streak', 'fired_at')
+  call('HDEL', name, 'baseline', 'trouble', 'streak', 'fired_at', 'checked_at')
   call('HSET', name, 'epoch', call('INCR', key.order()))
 end
 

@@ -29,7 +29,10 @@ local function fire_slot(profile, job, id, at, trigger, catching_up)
   local is_last = policy.limit > 0 and fires >= policy.limit
   local fields = { status = 'queued', trigger = trigger, scheduled_at = at }
   if is_last then fields.ended_job = 'limit' end
-  if policy.trigger then fields.change, fields.depth = take_change(key.job(profile, job.id)) end
+  if policy.trigger then
+    fields.change, fields.depth = take_change(key.job(profile, job.id))
+    take_items(profile, job.id, id, fields)
+  end
   add_run(profile, job, id, fields)
   lock_or_wait(profile, job.id, policy.overlap, id)
   if is_last then stop_job(profile, job.id, 'completed') end
