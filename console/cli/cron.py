@@ -1,4 +1,4 @@
-"""`wakeline cron list`, `show`, `run`, `rerun`, `try` and `next`: the commands that change no job."""
+"""`wakeline cron list`, `show`, `run`, `retry`, `try` and `next`: the commands that change no job."""
 
 import shlex
 import sys
@@ -10,12 +10,13 @@ from console import try_words
 from console.cli.help_text import examples
 from console.cli.job_view import print_job, print_jobs
 from console.cli.printing import JsonFlag, print_json, say, warn
+from console.cli.question_view import wait_showing_questions
 from console.cli.run_view import print_run
 from console.cli.scope import JobArgument, current_context
 from wakeline.config.home import command_for
 from wakeline.model.heartbeats import ServiceKind
 from wakeline.model.runs import Run
-from wakeline.operations import jobs, reruns, runs, tries
+from wakeline.operations import alerts, jobs, runs, tries
 from wakeline.operations.context import Context
 from wakeline.operations.status import missing_service_warnings
 from wakeline.operations.times import MAX_TIMES, times_of
@@ -65,7 +66,7 @@ def run(
     _warn_of_waits(context, started, ["worker"])
     result = started.run
     if wait:
-        result = runs.wait_for_run(context, result.id)
+        result = wait_showing_questions(context, result.id, asks=False)
     if as_json:
         print_json(result.public())
     elif wait:
@@ -79,13 +80,13 @@ def run(
 
 
 @commands.command()
-def rerun(job: JobArgument, as_json: JsonFlag = False) -> None:
-    """Run a job again with the items of each run that did not succeed."""
-    started = reruns.rerun_failed(current_context(), job)
+def retry(job: JobArgument, as_json: JsonFlag = False) -> None:
+    """Repeat each run whose items are still to be done, or else the last failed run."""
+    started = [each.run for each in alerts.retry_job(current_context(), job)]
     if as_json:
         print_json([run.public() for run in started])
     else:
-        say(reruns.summary(started))
+        say("\n".join(f"Run {run.id} is queued, and repeats run {run.retry_of}." for run in started))
 
 
 def _warn_of_waits(context: Context, started: runs.StartedRun, services: list[ServiceKind]) -> None:
@@ -123,7 +124,7 @@ def try_(
     try:
         print(try_words.WHAT_IS_REAL, file=sys.stderr)
         _warn_of_waits(context, started, ["worker", "bridge"])
-        result = runs.wait_for_run(context, started.run.id)
+        result = wait_showing_questions(context, started.run.id, asks=True)
     except KeyboardInterrupt:
         # Otherwise its commands might start long after the user has given up.
         if context.store.runs.cancel(context.profile.name, started.run.id):

@@ -3,9 +3,12 @@
 from console import try_words
 from console.cli.job_view import name_with_id
 from console.cli.printing import clipped, print_facts, print_table, say, shown_time
+from console.cli.question_view import question_with_commands
 from wakeline.common.durations import format_duration
 from wakeline.config.home import command_for
-from wakeline.model.runs import Delivery, Run
+from wakeline.model import question_words
+from wakeline.model.runs import Delivery, Question, Run
+from wakeline.operations.context import Context
 
 
 def _took(run: Run) -> str:
@@ -25,11 +28,25 @@ def _outcome(delivery: Delivery) -> str:
     return delivery.status
 
 
+def with_hold_times(context: Context, run: Run) -> Run:
+    """The run, with the time at which each of its held messages is to leave."""
+    deliveries = []
+    for delivery in run.deliveries:
+        message = context.store.outbox.get(run.profile, delivery.message_id or "")
+        reason = delivery.reason
+        if message and message.held_until:
+            reason = f"{reason}, until {shown_time(message.held_until.astimezone(run.job.zone))}"
+        deliveries.append(delivery.model_copy(update={"reason": reason}))
+    return run.model_copy(update={"deliveries": tuple(deliveries)})
+
+
 def _reason(run: Run) -> str | None:
     if run.slots > 1:
         return f"{run.reason}: {run.slots} slots, the last at {shown_time(run.last_slot_at)}"
     if run.blocked_by:
         return f"{run.reason}: behind run {run.blocked_by}"
+    if run.wait_until and run.open_question:
+        return f"{run.reason} (it waits until {shown_time(run.wait_until)})"
     if run.wait_until:
         return f"waits for the {run.waiting_for} until {shown_time(run.wait_until)}: {run.reason}"
     return run.reason
@@ -53,6 +70,13 @@ def _agent_facts(run: Run) -> dict[str, str]:
     if run.response:
         facts["Responded"] = f"{run.response.outcome}: {run.response.summary}"
     return facts
+
+
+def _question_line(question: Question) -> str:
+    line = f"{clipped(question.shown or question.text, 80)}: {question_words.outcome(question)}"
+    if question.answered_at:
+        line += f" ({shown_time(question.answered_at)})"
+    return line
 
 
 def _section(title: str, text: str) -> None:
@@ -99,6 +123,10 @@ def print_run(run: Run) -> None:
         return
     print_facts(_facts(run))
     _print_output(run)
+    if run.open_question:
+        _section("question", question_with_commands(run))
+    elif run.status == "lost" and run.journal_bytes:
+        say(f"\nTo see what it had done: {command_for(run.profile)} runs journal {run.id}")
 
 
 def _facts(run: Run) -> dict[str, object]:
@@ -113,6 +141,7 @@ def _facts(run: Run) -> dict[str, object]:
         "Took": _took(run),
         "Worker": run.worker,
         **_agent_facts(run),
+        "Questions": "\n".join(map(_question_line, run.questions)),
         "Files": "\n".join(file.summary for file in run.all_files),
         "Notes": "\n".join(run.notes),
         "Earlier": "\n".join(

@@ -1,4 +1,4 @@
-"""`wakeline runs list`, `show`, `logs`, `download`, `cancel` and `rerun`."""
+"""`wakeline runs list`, `show`, `logs`, `download`, `cancel` and `retry`."""
 
 import os
 import shutil
@@ -10,11 +10,11 @@ import typer
 
 from console.cli.help_text import examples
 from console.cli.printing import JsonFlag, print_json, printable, say
-from console.cli.run_view import print_run, print_runs
+from console.cli.run_view import print_run, print_runs, with_hold_times
 from console.cli.scope import OptionalJob, current_context
 from wakeline.common.errors import BadInput, NotFound
 from wakeline.model.files import safe_name, unused_name
-from wakeline.operations import reruns, runs
+from wakeline.operations import alerts, runs
 from wakeline.operations.files import find_file, open_file
 from wakeline.operations.following import by_stream
 from wakeline.operations.paging import PageQuery, run_page
@@ -52,11 +52,12 @@ def list_(
 @commands.command()
 def show(run_id: RunArgument, as_json: JsonFlag = False) -> None:
     """Show a run: its output, and what became of its message."""
-    run = runs.get_run(current_context(), run_id)
+    context = current_context()
+    run = runs.get_run(context, run_id)
     if as_json:
         print_json(run.public())
     else:
-        print_run(run)
+        print_run(with_hold_times(context, run))
 
 
 @commands.command()
@@ -133,10 +134,11 @@ def cancel(run_id: RunArgument, as_json: JsonFlag = False) -> None:
 
 
 @commands.command()
-def rerun(run_id: RunArgument, as_json: JsonFlag = False) -> None:
-    """Run a job again with the items of one of its runs."""
-    run = reruns.rerun(current_context(), run_id)
+def retry(run_id: RunArgument, as_json: JsonFlag = False) -> None:
+    """Repeat a failed run, with its items or what its watcher saw."""
+    context = current_context()
+    run = alerts.retry(context, runs.get_run(context, run_id)).run
     if as_json:
         print_json(run.public())
     else:
-        say(reruns.summary([run]))
+        say(f"Run {run.id} is queued.")

@@ -13,7 +13,7 @@ from gateway_bridge.deciding import wording
 from wakeline.common.durations import parse_duration
 from wakeline.model.files import NOT_ATTACHED, RunFile
 from wakeline.model.markers import speaks_of_files, why_silent
-from wakeline.model.messages import DedupRecord, digest
+from wakeline.model.messages import DedupRecord, ForDigest, digest
 from wakeline.model.runs import FAILURES, Run
 
 ALERT_WINDOW = timedelta(hours=6)
@@ -48,6 +48,7 @@ class Verdict:
     group: Literal["alert", "recovery"] | None = None  # messages of one group may be merged into one
     summary: str | None = None  # its line in such a merged message
     files: tuple[RunFile, ...] = ()
+    for_digest: ForDigest | None = None
     changes: Mapping[str, Remember] = field(default_factory=dict)  # by topic
     look_again_at: datetime | None = None  # an alert that is held back may be due then, with no further run
 
@@ -61,6 +62,7 @@ class Outlook:
     ended: bool  # the job gets no further run
     next_run_at: datetime | None = None
     expires: datetime | None = None
+    muted_until: datetime | None = None
 
 
 def _text(run: Run) -> str:
@@ -187,18 +189,22 @@ def _failure(
     outlook: Outlook,
 ) -> Verdict:
     """The verdict on a failed run, as of `moment`. That is earlier than `now` if the bridge is behind."""
-    if run.outage_told and not run.item_count:  # the news of the outage has not named the items
+    asked_for = run.retry_of is not None  # whoever pressed Retry is waiting to hear how it went
+    # The news of an outage has not named the items that it made fail.
+    if run.outage_told and not (asked_for or run.item_count):
         return Verdict(reason="outage")
     topic = _alert_topic(run)
     streak = _streak_with(run, known, moment, now)
     earlier = known.get(topic)
     told = _FAILING in known
     changes = {_STREAK: Remember(streak)}
-    if not told and streak.count < outlook.alert_after and not outlook.ended:
+    if outlook.muted_until and outlook.muted_until > now and not asked_for:
+        return Verdict(reason="muted", changes=changes, look_again_at=outlook.muted_until)
+    if not told and streak.count < outlook.alert_after and not outlook.ended and not asked_for:
         return Verdict(reason="alert_after", changes=changes, look_again_at=outlook.expires)
 
     again = False
-    if earlier and _is_within(ALERT_WINDOW, earlier, moment, now):
+    if earlier and _is_within(ALERT_WINDOW, earlier, moment, now) and not asked_for:
         held_back = {**changes, topic: Remember(_with_one_more(earlier))}
         if told:
             return Verdict(reason="duplicate", changes=held_back)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from wakeline.config.home import command_for
+from wakeline.model.buttons import Button
 from wakeline.model.messages import DedupRecord, Member
 from wakeline.model.runs import Run
 
@@ -22,6 +23,8 @@ def _counted(count: int, noun: str) -> str:
 
 def _headline(run: Run, again: bool) -> str:
     cause = (run.reason or "no cause is known").rstrip(".")
+    if run.retry_of:
+        return f"The retry of job {run.job_name} failed: {cause}"
     if again:
         return f"Job {run.job_name} is failing again: {cause}"
     if run.status == "timed_out":
@@ -64,13 +67,13 @@ def _items(run: Run) -> str:
     lines = (run.change or "").splitlines()[:_MAX_ITEM_LINES]
     if run.item_count > len(lines):
         lines.append(f"(and {run.item_count - len(lines)} more)")
-    again = f"To run them again: {command_for(run.profile)} runs rerun {run.id}"
-    return "\n".join([f"Its {_counted(run.item_count, 'item')}:", *lines, again, _rerun_all(run)])
+    again = f"To run them again: {command_for(run.profile)} runs retry {run.id}"
+    return "\n".join([f"Its {_counted(run.item_count, 'item')}:", *lines, again, _retry_all(run)])
 
 
-def _rerun_all(run: Run) -> str:
+def _retry_all(run: Run) -> str:
     return (
-        f"To run the items of all its failed runs again: {command_for(run.profile)} cron rerun {run.job_id}"
+        f"To run the items of all its failed runs again: {command_for(run.profile)} cron retry {run.job_id}"
     )
 
 
@@ -90,16 +93,16 @@ def alert_summary(run: Run, *, again: bool) -> str:
         summary += f" ({last_line})"
     summary = summary[:_SUMMARY_CHARACTERS]
     if run.item_count:
-        rerun = f"{command_for(run.profile)} runs rerun {run.id}"
-        summary += f". To run its {_counted(run.item_count, 'item')} again: {rerun}"
+        retry = f"{command_for(run.profile)} runs retry {run.id}"
+        summary += f". To run its {_counted(run.item_count, 'item')} again: {retry}"
     return summary
 
 
 def recovery(run: Run, failures: int) -> str:
     line = f"Job {run.job_name} has recovered after {_counted(failures, 'failed run')}."
     # The alerts that were held back have not named their items.
-    if run.item_count and (failures > 1 or not run.rerun_of):
-        return f"{line} {_rerun_all(run)}"
+    if run.item_count and (failures > 1 or not run.retry_of):
+        return f"{line} {_retry_all(run)}"
     return line
 
 
@@ -115,6 +118,12 @@ def job_ended(run: Run) -> str | None:
     return None
 
 
+def job_ended_buttons(run: Run) -> list[Button]:
+    if run.ended_job != "paused":
+        return []
+    return [Button(label="Resume", command=f"/cron resume {run.job_id}", emoji="▶️")]
+
+
 def group(kind: str, members: Sequence[Member], profile: str) -> str:
     """One message for the alerts, or the recoveries, of several jobs."""
     outcome = "failed" if kind == "alert" else "have recovered"
@@ -125,6 +134,13 @@ def group(kind: str, members: Sequence[Member], profile: str) -> str:
     if kind == "alert":
         lines += ["", f"Details: {command_for(profile)} runs list"]
     return "\n".join(lines)
+
+
+def alert_link(dashboard_url: str, members: Sequence[Member], profile: str) -> str:
+    """The line that leads to the failed run's page, or for a group of alerts to the list of runs."""
+    if len(members) == 1:
+        return f"Open the run: {dashboard_url}/runs/{members[0].run_id}?profile={profile}"
+    return f"Open the runs: {dashboard_url}/runs?profile={profile}"
 
 
 def undeliverable(target: str, job_id: str | None, reason: str, message_id: str, profile: str) -> str:

@@ -2,9 +2,11 @@
 
 import asyncio
 import json
+from dataclasses import replace
 
 from tests.support.watching import Watching
 from worker.watchers.items import calendar_events
+from worker.watchers.kinds import check_for
 from worker.web import feeds
 
 
@@ -31,6 +33,11 @@ class ItemWatching(Watching):
             json.loads(item.partition("\n")[2]) for change in self.changes[before:] for item in change.items
         ]
         return [item[field] for item in items] if field else items
+
+    def sight(self):
+        """What `cron check` would show."""
+        context = replace(self.active_watcher.context, by_hand=True)
+        return check_for(context).look(self.watched().baseline).sight
 
     def trouble(self):
         """The job's trouble, after as many checks as it takes to report one."""

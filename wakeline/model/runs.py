@@ -7,9 +7,10 @@ from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, computed_fie
 
 from wakeline.model.files import RunFile
 from wakeline.model.jobs import Job
+from wakeline.model.message_extras import NO_EXTRAS, MessageExtras
 
 Status = Literal["queued", "running", "succeeded", "failed", "timed_out", "cancelled", "lost", "skipped"]
-WaitingFor = Literal["model", "engine", "slot", "worker", "hours"]
+WaitingFor = Literal["model", "engine", "slot", "worker", "hours", "files", "approval"]
 FAILURES = ("failed", "timed_out", "lost")
 Time = Annotated[datetime, PlainSerializer(datetime.isoformat, when_used="json")]
 
@@ -75,7 +76,8 @@ class WouldSend(Record):
     text: str | None = None  # None if it would get nothing
     format: Literal["text", "markdown"] = "text"
     reason: str | None = None  # why it would get nothing, as in a suppressed `Delivery`
-    held_until: Time | None = None  # the end of the quiet hours that would hold it
+    held_until: Time | None = None  # when quiet hours or the digest would let it go
+    in_digest: bool = False
     problem: str | None = None  # why it could not be sent, such as a platform that is not set up
 
 
@@ -104,6 +106,7 @@ class Result(Record):
     unstarted: bool = Field(default=False, exclude=True)
     tool_calls: tuple[ToolCall, ...] = ()
     files: tuple[RunFile, ...] = ()
+    as_read: str | None = None  # for the transcript: a person's message, with what was read of its files
     # Only a try keeps these two.
     prompt: tuple[PromptMessage, ...] = ()
     tools_offered: tuple[str, ...] = ()
@@ -131,6 +134,35 @@ class Delivery(Record):
     possible_duplicate: bool = False
 
 
+Answer = Literal["approved", "denied", "answered", "expired", "withdrawn"]
+
+
+class Question(Record):
+    """What a run has asked its owner, and the answer once there is one."""
+
+    id: str  # the run's id, a dot, and the question's number in the run
+    # `start`: may the job run? `tool`: may this call be made? `ask`: the agent's own question.
+    kind: Literal["start", "tool", "ask"]
+    text: str
+    tool: str | None = None
+    shown: str = ""  # the exact command or arguments, with secrets masked
+    choices: tuple[str, ...] = ()
+    # A digest of the job and the call that an approval holds for, and the point in the run at which it was asked.
+    subject: str = Field(exclude=True)
+    place: str = Field(exclude=True)
+
+    asked_at: Time | None = None
+    sent_at: Time | None = (
+        None  # None while it waits for quiet hours to end, or for its job's earlier question
+    )
+    expires_at: Time | None = None
+    answer: Answer | None = None  # `withdrawn`: the run has ended without an answer
+    always: bool = False  # the approval also holds for later runs
+    reply: str | None = None  # the words of an `answered` question
+    answered_by: str | None = None
+    answered_at: Time | None = None
+
+
 class Run(Record):
     id: str
     profile: str
@@ -141,16 +173,21 @@ class Run(Record):
     change: str | None = None  # what its watcher saw
     item_count: int = 0  # how many items it was started for
     payload: RunFile | None = None  # the file at $WAKELINE_PAYLOAD. Items become one when their run starts.
-    rerun_of: str | None = None  # the earlier run whose payload it was given
-    rerun_by: str | None = None  # the latest run that was given its payload
     sender: str | None = None  # who wrote, for a chat's turn
     # For a chat's turn, the fields of its message's `ReplyContext`.
     replies_to: str | None = Field(default=None, exclude=True)
     thread_start: str | None = Field(default=None, exclude=True)
+    button: str | None = Field(default=None, exclude=True)  # the id of the button whose command this is
+    retry_of: str | None = None  # the failed run that a person has asked to repeat
+    retried_by: str | None = None  # the run that has repeated this one
+    extras: MessageExtras = Field(default=NO_EXTRAS, exclude=True)
+    not_received: dict[str, str] = Field(
+        default={}, exclude=True
+    )  # by the name of a file of `extras`, the cause
     status: Status
     reason: str | None = None
     waiting_for: WaitingFor | None = None  # what keeps a queued run from starting
-    wait_until: Time | None = None  # when it stops waiting for a model or an engine, and fails
+    wait_until: Time | None = None  # when it stops waiting for a model, an engine or an answer
     blocked_by: str | None = None  # for a slot that was skipped for `overlap`: the run in its way
     attempt: int = 0
     worker: str | None = None
@@ -170,8 +207,10 @@ class Run(Record):
     response: Response | None = None
     earlier_attempts: tuple[Attempt, ...] = ()
     deliveries: tuple[Delivery, ...] = ()
-    # What its script printed, if the model was down afterwards. The script does not run again.
-    script_output: str | None = Field(default=None, exclude=True)
+    questions: tuple[Question, ...] = ()
+    journal_bytes: int = Field(default=0, exclude=True)  # 0 if it has no journal
+    # The milliseconds of its timeout that this attempt had used before it waited for an answer.
+    time_used: int = Field(default=0, exclude=True)
     # The bridge has written the record and decided whether to speak.
     decided: bool = Field(default=False, exclude=True)
     # With this run the job reached its limit, or was paused for failing.
@@ -214,6 +253,12 @@ class Run(Record):
         if self.payload:
             return (*self.files, self.payload)
         return self.files
+
+    @property
+    def open_question(self) -> Question | None:
+        if self.questions and self.questions[-1].answer is None:
+            return self.questions[-1]
+        return None
 
     @property
     def attached(self) -> tuple[RunFile, ...]:

@@ -15,8 +15,10 @@ from wakeline.operations.context import Context
 from wakeline.operations.following import OUTAGE_SECONDS, POLL_SECONDS, OutputReader, RunEnd
 from wakeline.operations.jobs import find_job
 from wakeline.operations.status import with_unserved_reasons
+from wakeline.runtime.payloads import read_payload
+from wakeline.runtime.run_files import RunFiles
 from wakeline.store.jobs import new_run_id
-from wakeline.store.runs import Rerun, TrySettings
+from wakeline.store.runs import TrySettings
 
 # How many runs to search for a job's last output: a few at first, since it is usually among the newest.
 _LOOK_BACK_LIMITS = (5, 1000)
@@ -38,7 +40,7 @@ def queue_run(
     stored: StoredJob,
     run_id: str | None,
     as_try: TrySettings | None,
-    rerun: Rerun | None = None,
+    retry_of: Run | None = None,
 ) -> StartedRun:
     """Queues a run by hand, or a try."""
     # Imported here, because Celery takes longer to import than most commands take to run.
@@ -49,9 +51,14 @@ def queue_run(
         # The job may run on another machine. Publish the profile now, in case its script was edited just before.
         with suppress(WakelineError, OSError):
             BundlePublisher(context.profile.home, context.store).publish(context.profile)
-    answer = context.store.runs.start_by_hand(stored.profile, stored.job.id, run_id, as_try, rerun)
-    if answer == "taken":
-        raise WakelineError("its items have just been run again")
+    payload = None
+    if retry_of and retry_of.has_payload:
+        # The new run has a copy of its own, so that it outlasts the failed one.
+        run_files = RunFiles(context.profile, context.store, stored.job.id, run_id)
+        payload = read_payload(retry_of, context.profile, context.store).keep(run_files)
+    answer = context.store.runs.start_by_hand(
+        stored.profile, stored.job.id, run_id, as_try, retry_of, payload
+    )
     if answer == "gone":
         raise NotFound(f"job {quoted(stored.job.name)} has just been removed")
     if answer == "full":

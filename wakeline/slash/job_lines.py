@@ -7,6 +7,7 @@ from wakeline.operations.jobs import next_times
 from wakeline.operations.quiet import held_until
 from wakeline.schedules import Once, Watch, describe
 from wakeline.slash.request import Request
+from wakeline.slash.watch_views import view_of_saved
 
 _MAX_LISTED = 50
 _TIMES_CONFIRMED = 3
@@ -32,6 +33,8 @@ def job_line(request: Request, stored: StoredJob, *, with_next: bool = True) -> 
         facts.append(f"fired {stored.fires} of {job.until.max_fires}")
     if job.expires:
         facts.append(f"ends {say(job.expires, zone=job.zone)}")
+    if stored.muted_until and stored.muted_until > request.time_words.now:
+        facts.append(f"muted until {say(stored.muted_until, zone=job.zone)}")
     facts += _troubles(stored)
     return f"{job.id}: {job.name} ({', '.join(facts)})"
 
@@ -63,6 +66,7 @@ def confirmation(request: Request, noun: str, stored: StoredJob, cancel_command:
     times = next_times(stored, _TIMES_CONFIRMED)
     if times and not isinstance(job.schedule, Once | Watch):
         lines.append(f"Next: {request.time_words.say(*times, zone=job.zone)}")
+    lines += view_of_saved(request, stored)
     lines += _warnings(request, stored)
     lines.append(f"To cancel: {request.prefix}{cancel_command} {job.id}")
     return "\n".join(lines)
@@ -73,7 +77,7 @@ def _warnings(request: Request, stored: StoredJob) -> list[str]:
     # Others may read the chat, so a file is named only by its place in the home.
     warnings = [text.replace(f"{profile.home.root}/", "") for text in cautions(request.context, job)]
     warnings += [text.removeprefix("schedule: ") for text in time_warnings(job, stored.created_at)]
-    if stored.next_run_at and not job.urgent:
+    if stored.next_run_at and not job.urgent and not job.digest:
         held = held_until(job, profile.settings, stored.next_run_at)
         if held:
             warnings.append(f"Quiet hours will hold its next message until {request.time_words.say(held)}.")

@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, get_args
 
 from wakeline.audit.words import unreadable_fix
@@ -44,9 +44,10 @@ class DueJobs:
     now: datetime
     jobs: list[StoredJob]
     unreadable: dict[str, str]  # profile/job -> why
-    wake_at: datetime | None  # when the next job is due, or the next run is to be published
+    wake_at: datetime | None  # when the next job or question is due, or the next run is to be published
     # When the next job is due, but only if so many jobs share that slot that the beat plans ahead.
     crowd_at: datetime | None
+    questions: list[str]  # profile/run of each open question that is to be sent, or has expired
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,9 @@ def stored_from(profile: str, fields: dict[str, Any]) -> StoredJob:
     rest: dict[str, Any] = {**times, **texts, **counts}
     if "pause" in fields:
         rest["pause"] = Pause.model_validate_json(fields["pause"])
+    # A mute that is over stays in the hash. The bridge goes by Redis's clock, and this only keeps it from being shown.
+    if "muted_until" in fields and from_ms(fields["muted_until"]) > datetime.now(UTC):
+        rest["muted_until"] = from_ms(fields["muted_until"])
     if "last_took" in fields:
         rest["last_duration"] = int(fields["last_took"]) / 1000
     return StoredJob(profile, load_job(fields["job"]), fields["state"], from_ms(fields["created_at"]), **rest)
@@ -186,6 +190,7 @@ class Jobs:
                 id=job.id,
                 revision=stored.revision,
                 fields=fields,
+                chat=job.chat,
                 due_at=look_at,
                 on_boot=job.schedule.kind == "reboot",
                 change=_change_args(note),
@@ -194,6 +199,10 @@ class Jobs:
 
     def remove(self, profile: str, job_id: str, note: ChangeNote = BY_WAKELINE) -> bool:
         return bool(self._redis.call("remove_job", profile=profile, id=job_id, change=_change_args(note)))
+
+    def mute(self, profile: str, job_id: str, until: datetime | None) -> None:
+        """Holds the job's alerts back until then. None ends that now."""
+        self._redis.call("mute_job", profile=profile, id=job_id, muted_until=until)
 
     def has_unfinished_runs(self, profile: str, job_id: str) -> bool:
         with self._redis.client() as client:
@@ -216,7 +225,7 @@ class Jobs:
             except (ValueError, KeyError) as error:
                 unreadable[reference] = repr(error)
         wake_at, crowd_at = optional_time(answer.get("wake_at")), optional_time(answer.get("crowd_at"))
-        return DueJobs(from_ms(answer["now"]), jobs, unreadable, wake_at, crowd_at)
+        return DueJobs(from_ms(answer["now"]), jobs, unreadable, wake_at, crowd_at, list(answer["questions"]))
 
     def postpone(self, reference: str, until: datetime) -> None:
         """Let the beat pass over a job that it cannot read. The job keeps its slot."""

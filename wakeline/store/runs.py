@@ -14,16 +14,18 @@ from wakeline.store.keys import key
 
 _PAGE = 100
 _TIMES = ("scheduled_at", "started_at", "finished_at", "last_slot_at", "wait_until")
+_QUESTION_TIMES = ("asked_at", "sent_at", "expires_at", "answered_at")
 _JSON_FIELDS = (
     "usage",
     "notes",
     "tool_calls",
     "response",
-    "files",
     "payload",
     "prompt",
     "tools_offered",
     "would_send",
+    "extras",
+    "not_received",
 )
 
 
@@ -34,15 +36,6 @@ class TrySettings:
     prompt: str | None
     change: str | None
     month_runs: int | None
-
-
-@dataclass(frozen=True)
-class Rerun:
-    """What a run is stored with, if it gets the payload of an earlier one."""
-
-    of: str
-    after: str | None  # the earlier run's `rerun_by`, which must still be so
-    payload: str  # the `RunFile` of the new run's own copy, in JSON
 
 
 def tries_of(job_id: str) -> str:
@@ -56,10 +49,11 @@ def run_from(profile: str, run_id: str, fields: dict[str, Any]) -> Run:
     if "try_prompt" in fields and job.traits.uses_model:
         job = job.model_copy(update={job.traits.fields[0]: fields["try_prompt"]})
 
-    def times(source: dict[str, Any]) -> dict[str, Any]:
-        return {name: from_ms(source[name]).astimezone(job.zone) for name in _TIMES if name in source}
+    def times(source: dict[str, Any], names: Sequence[str] = _TIMES) -> dict[str, Any]:
+        return {name: from_ms(source[name]).astimezone(job.zone) for name in names if name in source}
 
     earlier = [attempt | times(attempt) for attempt in json.loads(fields.get("earlier_attempts", "[]"))]
+    questions = [asked | times(asked, _QUESTION_TIMES) for asked in json.loads(fields.get("questions", "[]"))]
     return Run.model_validate(
         {
             **fields,
@@ -70,7 +64,9 @@ def run_from(profile: str, run_id: str, fields: dict[str, Any]) -> Run:
             "job_name": job.name,
             "output": fields.get("output", fields.get("stdout", "")),
             **{name: json.loads(fields[name]) for name in _JSON_FIELDS if name in fields},
+            "files": [*json.loads(fields.get("received", "[]")), *json.loads(fields.get("files", "[]"))],
             "earlier_attempts": earlier,
+            "questions": questions,
             "deliveries": list(json.loads(fields.get("deliveries", "[]"))),
         }
     )
@@ -120,14 +116,19 @@ class Runs:
         job_id: str,
         run_id: str,
         as_try: TrySettings | None = None,
-        rerun: Rerun | None = None,
+        retry_of: Run | None = None,
+        payload: RunFile | None = None,
     ) -> str:
-        """Returns `started`, `waiting` (for an earlier run), `full`, `gone` or `taken`, as run_by_hand.lua does."""
+        """Returns `started`, `waiting` (for an earlier run), `full` (too many wait) or `gone` (no such job)."""
         settings = vars(as_try) if as_try else None
-        again = vars(rerun) if rerun else None
+        retry: dict[str, object] | None = None
+        if retry_of:
+            retry = {"run": retry_of.id, "change": retry_of.change}
+            if payload:
+                retry |= {"item_count": retry_of.item_count, "payload": payload.model_dump_json()}
         return str(
             self._redis.call(
-                "run_by_hand", profile=profile, job=job_id, id=run_id, as_try=settings, rerun=again
+                "run_by_hand", profile=profile, job=job_id, id=run_id, as_try=settings, retry=retry
             )
         )
 

@@ -17,6 +17,7 @@ from worker.agent.agent_input import AgentInput
 from worker.agent.deadline import Deadline, Interrupted
 from worker.agent.mcp.servers import McpServers
 from worker.agent.meter import BudgetSpent
+from worker.agent.received.message import ReceivedMessage
 from worker.agent.remote.remote_run import RemoteAgentRun
 from worker.agent.verifying import Agent, verified
 from worker.celery.cpu_policy import use_normal_policy
@@ -28,14 +29,17 @@ _CLOSE_SECONDS = 5
 
 
 def _blamed_on_outage(result: Result, agent_input: AgentInput) -> Result:
-    """Names the model's outage in the result. A run that has not started can then wait for it to end."""
+    """Names the model's outage in the result. The run can then wait for it to end, unless that would repeat work."""
+    journal = agent_input.journal
+    # A remote agent's work is in no journal.
+    repeats_nothing = not journal.is_full and (journal.has_replies or not agent_input.has_started)
     reason = result.reason or ""
     if result.status == "timed_out":
         reason = f"{result.reason}: {agent_input.model_is_down}"
     return result.model_copy(
         update={
             "outage": model_outage(agent_input.run),
-            "unstarted": not agent_input.has_started,
+            "unstarted": repeats_nothing,
             "reason": agent_input.environment.mask.text(reason),
         }
     )
@@ -53,12 +57,17 @@ class AgentRunner:
 
     def run(self, agent_input: AgentInput, seconds: float, cancel: Event) -> Result:
         mask = agent_input.environment.mask
+        deadline = Deadline(seconds, cancel, self._loop)
+        received = ReceivedMessage(agent_input, deadline)
         try:
-            deadline = Deadline(seconds, cancel, self._loop)
-            agent, reply = self._first_reply(agent_input, deadline)
-            reply, failure = verified(agent_input, deadline, agent, reply)
+            reply, failure = "", None
+            if received.read():
+                agent, reply = self._first_reply(agent_input, deadline)
+                reply, failure = verified(agent_input, deadline, agent, reply)
             result = failure or Result(status="succeeded", response=agent_input.response)
-            result = result.model_copy(update={"output": shortened(mask.text(reply), _MAX_REPLY)})
+            result = result.model_copy(
+                update={"output": shortened(mask.text(received.reply(reply)), _MAX_REPLY)}
+            )
         except Interrupted as stop:
             result = Result(
                 status=stop.status, reason=f"timed out after {format_duration(agent_input.run.job.timeout)}"
@@ -74,6 +83,7 @@ class AgentRunner:
         facts: dict[str, object] = {
             "notes": (*agent_input.notes, *result.notes),
             "tool_calls": tuple(agent_input.tool_calls),
+            "as_read": received.as_read,
         }
         if agent_input.run.is_try:
             prompt = [each.model_copy(update={"text": mask.text(each.text)}) for each in agent_input.prompt]
@@ -84,7 +94,12 @@ class AgentRunner:
         job = agent_input.run.job
         first, *fallbacks = endpoints(agent_input.context.profile, job.model, agent_input.note)
         models = [first, *fallbacks]
-        if first.is_agent:
+        if first.is_agent and agent_input.journal.has_replies:
+            # The run began in Wakeline's own agent, and only that one can go on from its journal.
+            if not fallbacks:
+                raise WakelineError("its model was changed, so the run cannot go on", "Run the job again.")
+            models = fallbacks
+        elif first.is_agent:
             models = fallbacks
             try:
                 remote_run = RemoteAgentRun(agent_input, deadline, first)

@@ -25,7 +25,7 @@ from wakeline.model.jobs import State, StoredJob
 from wakeline.model.kinds import Kind
 from wakeline.model.messages import digest
 from wakeline.model.runs import Run
-from wakeline.operations import jobs, pauses, reruns, runs, tries
+from wakeline.operations import alerts, jobs, pauses, runs, tries, watch_views
 from wakeline.operations.paging import job_page
 from wakeline.operations.receipts import receipt
 from wakeline.operations.times import MAX_TIMES, times_of
@@ -34,8 +34,12 @@ from wakeline.schedules import parse_zone
 router = api_router("jobs")
 MAX_BODY_BYTES_BY_PATH[f"{PREFIX}/import"] = MAX_BYTES
 JobPath = Annotated[str, Path(description="An id, or a unique name without a slash.")]
+Check = Annotated[bool, Query(description="Whether to wait for what a new watcher sees, given as `check`.")]
 PauseEnd = Annotated[
     str | None, Query(description="When the pause ends by itself.", examples=["2h", "06:00"])
+]
+MuteEnd = Annotated[
+    str | None, Query(description="When the mute ends. Default: in a day.", examples=["2h", "06:00"])
 ]
 
 
@@ -73,11 +77,12 @@ def list_jobs(
 
 
 @router.post("/jobs", status_code=201, response_model=schemas.SavedJob, openapi_extra=same_as("cron create"))
-def create_job(context: RequestContext, entry: JobEntry) -> Response:
+def create_job(context: RequestContext, entry: JobEntry, check: Check = True) -> Response:
     """The body is a job as a job file has it. Give it an `id`, and a repeated request makes no second job."""
     _refuse_pause_end(entry)
     stored = jobs.create_job(context, entry, paused=_enabled(entry) is False)
-    return JSONResponse(receipt(context, stored), 201)
+    view = watch_views.view_of_saved(context, stored) if check else None
+    return JSONResponse(receipt(context, stored, view), 201)
 
 
 @router.get("/jobs/{job}", response_model=schemas.JobResponse, openapi_extra=same_as("cron show"))
@@ -86,7 +91,7 @@ def show_job(context: RequestContext, job: JobPath) -> Response:
 
 
 @router.patch("/jobs/{job}", response_model=schemas.SavedJob, openapi_extra=same_as("cron update"))
-def update_job(context: RequestContext, job: JobPath, changes: JobEntry) -> Response:
+def update_job(context: RequestContext, job: JobPath, changes: JobEntry, check: Check = True) -> Response:
     """Changes the given fields. A null puts a field back to its default, or removes a variable of `env`."""
     enabled = _enabled(changes)
     fields = named_fields(changes)
@@ -102,7 +107,8 @@ def update_job(context: RequestContext, job: JobPath, changes: JobEntry) -> Resp
         stored = jobs.set_paused(context, stored.job.id, False)
     elif enabled is False and not is_paused:
         stored = jobs.set_paused(context, stored.job.id, True)
-    return JSONResponse(receipt(context, stored))
+    view = watch_views.view_of_saved(context, stored) if check and "schedule" in fields else None
+    return JSONResponse(receipt(context, stored, view))
 
 
 @router.delete("/jobs/{job}", response_model=schemas.JobResponse, openapi_extra=same_as("cron remove"))
@@ -116,6 +122,16 @@ def pause_job(context: RequestContext, job: JobPath, until: PauseEnd = None) -> 
     found = jobs.find_job(context, job).job
     end = pauses.read_pause_end(context, until, found.zone)
     return JSONResponse(jobs.set_paused(context, found.id, True, end).public())
+
+
+@router.post("/jobs/{job}/mute", response_model=schemas.JobResponse, openapi_extra=same_as("cron mute"))
+def mute_job(context: RequestContext, job: JobPath, until: MuteEnd = None) -> Response:
+    return JSONResponse(alerts.mute(context, job, until).public())
+
+
+@router.post("/jobs/{job}/unmute", response_model=schemas.JobResponse, openapi_extra=same_as("cron unmute"))
+def unmute_job(context: RequestContext, job: JobPath) -> Response:
+    return JSONResponse(alerts.unmute(context, job).public())
 
 
 @router.post("/jobs/{job}/resume", response_model=schemas.JobResponse, openapi_extra=same_as("cron resume"))
@@ -174,10 +190,10 @@ async def run_job(
     return await start_and_wait(request, context, start, wait)
 
 
-@router.post("/jobs/{job}/rerun", response_model=list[Run], openapi_extra=same_as("cron rerun"))
-def rerun_job(context: RequestContext, job: JobPath) -> Response:
-    """Queues a new run for the items of each run that did not succeed, and has not been run again."""
-    return JSONResponse([run.public() for run in reruns.rerun_failed(context, job)])
+@router.post("/jobs/{job}/retry", response_model=list[Run], openapi_extra=same_as("cron retry"))
+def retry_job(context: RequestContext, job: JobPath) -> Response:
+    """Repeats each run whose items are still to be done, or else the job's last failed run."""
+    return JSONResponse([started.run.public() for started in alerts.retry_job(context, job)])
 
 
 class TryBody(RequestBody):

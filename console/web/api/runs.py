@@ -18,7 +18,7 @@ from console.web.scope import RequestContext
 from wakeline.common.errors import StoreUnavailable, WakelineError
 from wakeline.model.messages import Message
 from wakeline.model.runs import Run
-from wakeline.operations import outbox, reruns, runs
+from wakeline.operations import alerts, outbox, runs
 from wakeline.operations.context import Context
 from wakeline.operations.following import OutputReader, by_stream
 from wakeline.operations.paging import message_page, run_page
@@ -96,10 +96,10 @@ def cancel_run(context: RequestContext, run_id: str) -> Response:
     return JSONResponse(runs.cancel_run(context, run_id).public())
 
 
-@router.post("/runs/{run_id}/rerun", response_model=Run, openapi_extra=same_as("runs rerun"))
-def rerun(context: RequestContext, run_id: str) -> Response:
-    """Queues a new run with the items of this one, and returns the new run."""
-    return JSONResponse(reruns.rerun(context, run_id).public())
+@router.post("/runs/{run_id}/retry", response_model=Run, openapi_extra=same_as("runs retry"))
+def retry(context: RequestContext, run_id: str) -> Response:
+    """Repeats a failed run, with its items or what its watcher saw, and returns the new run."""
+    return JSONResponse(alerts.retry(context, runs.get_run(context, run_id)).run.public())
 
 
 @router.get(

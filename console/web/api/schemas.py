@@ -12,6 +12,7 @@ from console.doctor.result import CheckResult
 from console.moving_in.importers.formats import Format
 from wakeline.model import jobs
 from wakeline.model.runs import Delivery, Outcome, Status
+from wakeline.model.watch_view import WatchView
 from wakeline.operations.imports import ImportProblem
 from wakeline.schedules.watch.model import WatchKind
 from wakeline.store.profiles import Removed
@@ -72,6 +73,7 @@ class JobResponse(jobs.Job):
     state: jobs.State
     paused_reason: str | None
     paused_until: datetime | None = Field(description="When its pause ends by itself.")
+    muted_until: datetime | None = Field(description="Until when its alerts are held back.")
     source: str | None = Field(description="The job file that owns it.")
     fires: int
     failures: int = Field(description="In a row.")
@@ -87,6 +89,7 @@ class JobResponse(jobs.Job):
 class SavedJob(JobResponse):
     next_times: list[datetime]
     warnings: list[str]
+    check: WatchView | None = None
 
 
 class ImportedJob(JobResponse):

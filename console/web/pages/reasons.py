@@ -10,12 +10,14 @@ _UNSENT = {
     "duplicate": "The same was sent before, and the job's `dedup` rule holds repeats back.",
     "alert_after": "The job has not yet failed as many times in a row as its `alert_after` asks for.",
     "flapping": "The job failed again soon after it had recovered. That is reported if it stays failed.",
+    "muted": "The job's alerts were muted.",
     "outage": "It failed because of an outage, and that outage has been reported already.",
     "no_home_channel": "The job has no target and there is no home channel, so nobody was alerted. "
     "Run `wakeline setup`.",
     "cancelled": "The run was cancelled.",
     "restored": "The run was restored from a backup, and may have been told already.",
     "quiet_hours": "It is held until quiet hours end.",
+    "digest": "It waits for the digest.",
     "grouped": "It is held for a moment, to go out with other alerts in one message.",
 }
 _SHORT_REASONS = {
@@ -26,15 +28,18 @@ _SHORT_REASONS = {
     "duplicate": "a repeat",
     "alert_after": "too few failures in a row",
     "flapping": "failed again soon",
+    "muted": "muted",
     "outage": "a reported outage",
     "no_home_channel": "no home channel",
     "quiet_hours": "quiet hours",
+    "digest": "for the digest",
 }
 _AWAITED = {
     "model": "the model",
     "engine": "the Docker engine",
     "slot": "a free slot",
     "worker": "a newer worker",
+    "files": "the files of its message",
 }
 _REPEATED_ALERT = "The same failure was reported within the last 6 hours, so it is not reported again."
 _SKIPPED = {
@@ -95,6 +100,8 @@ def why_status(run: Run) -> str:
     """Why a run was skipped, waits or failed. Empty if there is nothing to explain."""
     if run.status == "skipped":
         return _why_skipped(run)
+    if run.waiting_for == "approval":
+        return "It waits for your answer, and holds no worker meanwhile."
     if run.waiting_for == "hours":
         return f"It waits, because {run.reason}."
     if run.waiting_for:
@@ -106,7 +113,7 @@ def why_status(run: Run) -> str:
         return _why_queued(run)
     reason = run.reason or ""
     # Only our own sentences get a capital. Another reason may start with the name of a file or a program.
-    if reason.startswith(("exit ", "it", "the ", "cancelled ")):
+    if reason.startswith(("exit ", "it", "the ", "cancelled ", "denied ", "nobody ")):
         return reason[0].upper() + reason[1:]
     return reason
 

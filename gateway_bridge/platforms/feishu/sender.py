@@ -11,6 +11,7 @@ from gateway_bridge.platform_kit import http
 from gateway_bridge.platform_kit.robot_answers import Declined, before_sending
 from gateway_bridge.platform_kit.robot_text import JSON, RobotMarkdown, defused, encoded, headline
 from gateway_bridge.platform_kit.robots import Robots
+from gateway_bridge.platforms.feishu import buttons
 from gateway_bridge.platforms.feishu.answers import read_answer
 from gateway_bridge.platforms.feishu.app import FeishuApp
 from gateway_bridge.text import JOINER, parts_of, to_plain
@@ -118,6 +119,7 @@ class FeishuSender(Platform):
         server = credentials.get("FEISHU_API_URL", server).rstrip("/")
         self._robots = Robots("feishu", credentials, server, "/open-apis/bot/v2/hook", None)
         self._missing_app_variables = [name for name in _APP_VARIABLES if name not in credentials]
+        self.chat_ids: dict[str, str] = {}  # of the chats that it has sent to, by their targets' spelling
         self.app = FeishuApp(server, *(credentials.get(name, "") for name in _APP_VARIABLES))
 
     def target(self, address: str) -> Target:
@@ -145,6 +147,10 @@ class FeishuSender(Platform):
             chat = chat.lower()
         return Target("feishu", chat, match["thread"] or "")
 
+    def has_buttons(self, target: Target) -> bool:
+        """A custom bot hears nothing. A target with no chat stands for the app's chats."""
+        return not target.chat or _recipient(target) is not None
+
     def parts(self, content: Content) -> Sequence[Part]:
         recipient = _recipient(content.target)
 
@@ -165,6 +171,8 @@ class FeishuSender(Platform):
 
     def send(self, outgoing: OutgoingPart) -> Accepted | None:
         content, part = outgoing.content, outgoing.part
+        if part.buttons or part.replaces:
+            return self._send_with_buttons(outgoing)
         if part.file_name:
             return self._post(outgoing, ("file", {"file_key": self._upload(part)}))
         app = _recipient(content.target) is not None
@@ -176,6 +184,16 @@ class FeishuSender(Platform):
                 if error.code not in _CARD_REFUSED:
                     raise
         return self._post(outgoing, plain)
+
+    def _send_with_buttons(self, outgoing: OutgoingPart) -> Accepted | None:
+        part = outgoing.part
+        card = buttons.card(part, outgoing.content.format == "markdown", _CardMarkdown().render)
+        if not part.replaces:
+            return self._post(outgoing, ("interactive", card))
+        self.app.call(
+            "PATCH", f"/im/v1/messages/{part.replaces}", content=encoded({"content": encoded(card).decode()})
+        )
+        return None
 
     def rates(self, target: Target) -> Sequence[Rate]:
         if _recipient(target):
@@ -232,7 +250,10 @@ class FeishuSender(Platform):
             body = _app_body(form, outgoing.key, recipient[1])
             query = {"receive_id_type": recipient[0]}
             posted = self.app.call("POST", "/im/v1/messages", params=query, content=body)
-        return Accepted((posted.get("data") or {}).get("message_id"))
+        message = posted.get("data") or {}
+        if message.get("chat_id"):
+            self.chat_ids[target.chat] = message["chat_id"]
+        return Accepted(message.get("message_id"))
 
     def _message_in(self, thread: str) -> str:
         """The id of a message in a thread. The API cannot send to a thread, only reply to a message in it."""

@@ -33,6 +33,11 @@ NOT_IN_FORMAT_1 = {
     *("outages", "outdated", "audit", "turn_jobs", "findings", "second_looks", "unreported"),
     "sent",
     "sent_order",
+    "offer",
+    "offer_order",
+    *("questions", "question_line", "journal", "standing_approvals"),
+    *("quiet_jobs", "heard_as", "unchecked_chats"),
+    "downloads",
     *("new_items", "run_items"),
 }
 

@@ -9,7 +9,8 @@ from wakeline.schedules.watch.text import watch_from_text
 
 _MAX_WORDS = 24
 _OPTION = re.compile(
-    r"(matching|ignoring|selector|attribute|json|items|checked|user|password|subject) |every \d",
+    r"(matching|ignoring|selector|attribute|json|charset|items|checked|user|password|subject) "
+    r"""|headers? (["'`“‘]|\S+:)|every \d""",
     re.IGNORECASE,
 )
 _SOURCE = re.compile(r"""://|\$\{|\.ics\b|^[/~"'`“‘]""", re.IGNORECASE)

@@ -11,6 +11,7 @@ from wakeline.schedules.watch.check_times import read_checked
 from wakeline.schedules.watch.description import watch_in_words
 from wakeline.schedules.watch.json_path import read_json_path
 from wakeline.schedules.watch.model import Watch, WatchKind
+from wakeline.schedules.watch.reading_options import READING_OPTIONS, reading_fields
 from wakeline.schedules.watch.sources import (
     MAIL_USAGE,
     calendar_subject,
@@ -21,13 +22,13 @@ from wakeline.schedules.watch.sources import (
 
 _TIMING = ("every", "checked")
 OPTIONS: dict[WatchKind, tuple[str, ...]] = {
-    "file": ("matching", *_TIMING),
+    "file": ("matching", "unordered", *_TIMING),
     "process": _TIMING,
-    "url": ("matching", "selector", "attribute", "json", "items", "ignoring", *_TIMING),
-    "command": ("matching", "ignoring", *_TIMING),
-    "feed": ("matching", *_TIMING),
+    "url": ("matching", "selector", "attribute", "json", "items", "ignoring", *READING_OPTIONS, *_TIMING),
+    "command": ("matching", "ignoring", "unordered", *_TIMING),
+    "feed": ("matching", "headers", "charset", *_TIMING),
     "mail": ("user", "password", "from", "subject", "matching", *_TIMING),
-    "calendar": ("before", "matching", *_TIMING),
+    "calendar": ("before", "matching", "headers", *_TIMING),
     "event": (),
     "silence": (),
 }
@@ -68,8 +69,14 @@ def watch_kind(word: object) -> WatchKind | None:
 def make_watch(kind: WatchKind, subject: object, options: Mapping[str, object]) -> Watch:
     if subject is None or not str(subject).strip():
         raise BadInput(f"The {kind} watcher does not say what to watch", USAGE[kind])
-    texts = {name: _text(name, value) for name, value in options.items() if name not in ("every", "before")}
+    texts = {
+        name: _text(name, value)
+        for name, value in options.items()
+        if name not in ("every", "before", *READING_OPTIONS)
+    }
     _check_filters(texts)
+    if options.get("unordered") and "items" in options:
+        raise BadInput("Items are told apart by their keys, in any order", "Drop `unordered`.")
     if kind == "mail":
         check_mail_login(texts)
     if kind == "silence":
@@ -94,6 +101,7 @@ def make_watch(kind: WatchKind, subject: object, options: Mapping[str, object]) 
         password=texts.get("password"),
         sender=texts.get("from"),
         mail_subject=texts.get("subject"),
+        **reading_fields(kind, options),
     )
     # The label is not the text as it was typed, because a URL in that may hold a secret.
     return watch.model_copy(update={"display": watch_in_words(watch)})

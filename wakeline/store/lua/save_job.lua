@@ -1,7 +1,7 @@
 -- Creates or replaces a job, unless it has changed since the caller read it.
 -- keys: job, jobs, named, file_jobs, profiles, due, boot_jobs, wakes, watchers, listeners, job_edits,
---       job_state_changes, removed_jobs; on a pause or an edit, those of its queued runs
--- args: profile, id, revision (0: a new job), fields, due_at, on_boot, change (see shared/job_changes.lua)
+--       job_state_changes, removed_jobs, unchecked_chats; on a pause or an edit, those of its queued runs
+-- args: profile, id, revision (0: a new job), fields, chat, due_at, on_boot, change (see shared/job_changes.lua)
 -- returns: whether it was written
 -- uses: end_run, pause_count, job_changes
 local function set_membership(set, member, belongs)
@@ -31,12 +31,14 @@ if old_policy.wake then call('SREM', key.wakes(profile, old_policy.talk), id) en
 call('HDEL', name, 'next_run_at', 'warn_at', 'source', 'entry', 'paused_reason', 'pause')
 write(name, fields)
 keep_change(profile, id, before, args.change)
+if before and before.job ~= fields.job then drop_standing_approvals(profile, id) end
 if not before then call('ZREM', key.removed_jobs(profile), id) end
 -- If the clock was set back, these times lie in the future, and would hold up the job or its audit until then.
 for field, moment in pairs(read(name, 'last_success_at', 'fired_at', 'scheduled_since', 'expected_since')) do
   if tonumber(moment) > now then call('HSET', name, field, now) end
 end
 if policy.wake then call('SADD', key.wakes(profile, policy.talk), id) end
+if args.chat then call('SADD', key.unchecked_chats(profile), args.chat) end
 if fields.state == 'scheduled' then index_watcher(profile, id) end
 -- In a pause that is meant to end, a watcher keeps its baseline and collects events, so that it misses no change.
 local ends_pause = old.pause and fields.state == 'scheduled'

@@ -2,7 +2,7 @@
 
 from wakeline.model.jobs import Job
 from wakeline.model.messages import digest
-from wakeline.model.runs import PromptMessage, Run
+from wakeline.model.runs import PromptMessage
 from wakeline.model.tools import shortened
 from worker.agent import briefing
 from worker.agent.agent_input import AgentInput
@@ -43,7 +43,7 @@ def question_for(agent_input: AgentInput) -> Question:
         # The time is not among the rules. If those changed with each turn, no model could cache a long conversation.
         parts.append(_situation(agent_input))
     if job.prompt:
-        parts.append(job.prompt)
+        parts.append(agent_input.request or job.prompt)
     elif job.traits.in_conversation:
         parts.append(briefing.wake_note(job, f"End with a line {DONE_MARKER} when it need not wake again."))
     task = agent_input.environment.mask.text("\n\n".join(parts))
@@ -52,14 +52,22 @@ def question_for(agent_input: AgentInput) -> Question:
     run = agent_input.run
     if run.is_try:
         agent_input.note(_TRY_NOTE)
-    return Question(rules, task, _session(run), named=job.session is not None and not run.is_try)
+    images = tuple(picture.url for picture in agent_input.pictures)
+    return Question(
+        rules, task, _session(agent_input), named=job.session is not None and not run.is_try, images=images
+    )
 
 
-def _session(run: Run) -> str:
+def _session(agent_input: AgentInput) -> str:
+    run = agent_input.run
     if run.is_try or not run.job.traits.in_conversation:
         # Given no id, Hermes makes one of the prompt's text, which every run of a job would share.
         return f"wakeline-{run.id}-{run.attempt}"
-    return run.job.session or f"wakeline-{digest(run.profile, run.job.chat)[:16]}"
+    session = f"wakeline-{digest(run.profile, run.job.chat)[:16]}"
+    mark = agent_input.context.store.chats.restart_mark(run.profile, run.job.chat or "")
+    if mark:
+        session += f"-{mark}"
+    return run.job.session or session
 
 
 def _situation(agent_input: AgentInput) -> str:

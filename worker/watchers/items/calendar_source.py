@@ -50,16 +50,17 @@ class CalendarSource:
             problem: str | None = WakelineError.__str__(error)
         else:
             problem, cursor = self._broken_events, now.isoformat()
-        items, later = [], []
+        items, coming, later = [], [], []
         for occurrence in self._occurrences:
             fires_at = datetime.fromisoformat(occurrence.start) - self._before
             if fires_at > now:
                 later.append(fires_at)
+                coming.append(_item(occurrence))
             elif datetime.fromisoformat(occurrence.end) >= since:
                 items.append(_item(occurrence))
         if self._context.watch.checked:
             later = []
-        return Batch(items, cursor, problem, min(later, default=None))
+        return Batch(items, cursor, problem, min(later, default=None), coming)
 
     def _refresh(self, since: datetime, now: datetime) -> None:
         def expand(text: str, name: str) -> bool:

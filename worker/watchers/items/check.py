@@ -19,6 +19,7 @@ from worker.watchers.items.json_source import JsonSource
 from worker.watchers.items.mail_source import MailSource
 from worker.watchers.items.seen import SourceState, read_baseline, short_hash, write_baseline
 from worker.watchers.items.source import Batch, Item, Source
+from worker.watchers.sight import Sight, counted
 
 _MAX_THREADS = 32
 
@@ -47,7 +48,6 @@ class ItemCheck:
         self._failures: Counter[str] = Counter()
 
     def look(self, baseline: str | None) -> Observation | None:
-        """With no baseline, the change holds all that the sources list. It is shown, but starts no run."""
         before = read_baseline(baseline)
         batches, problems = self._read_all(before)
         self._failures = Counter({name: self._failures[name] + 1 for name in problems})
@@ -61,8 +61,8 @@ class ItemCheck:
             listed = []
             for item in batch.items:
                 ids = [short_hash(each) for each in item.ids]
-                # A source that an edit has added only sets its own baseline.
-                if seen.isdisjoint(ids) and (name in before or baseline is None):
+                # The first check of a source only sets its baseline.
+                if name in before and seen.isdisjoint(ids):
                     seen.update(ids)
                     new_items.append(item)
                 listed += ids
@@ -73,7 +73,27 @@ class ItemCheck:
             blind=_summary(list(problems.values())),
             stays_blind=any(count >= self._max_failures for count in self._failures.values()),
             again_at=min((batch.again_at for batch in batches.values() if batch.again_at), default=None),
+            sight=self._sight(list(batches.values()), is_first=not before),
         )
+
+    def _sight(self, batches: list[Batch], *, is_first: bool) -> Sight | None:
+        if not self._context.by_hand:
+            return None
+        kind = self._context.watch.kind
+        items = [item for batch in batches for item in batch.items]
+        if kind == "calendar":
+            items = [item for batch in batches for item in batch.coming]
+            summary = f"It sees {counted(len(items), 'event')} whose time to fire is in the next two days."
+        elif kind == "mail" and not is_first:
+            summary = f"The login works. It sees {counted(len(items), 'message')} since its last check."
+        else:
+            summary = f"It sees {counted(len(items), 'item')}."
+        if kind in ("feed", "mail"):
+            items.reverse()  # the newest first
+        lines = [_line(item) for item in items if self._is_wanted(item)]
+        if len(lines) < len(items):
+            summary += f" Its filters leave {len(lines):,}."
+        return Sight(summary, lines)
 
     def _read_all(self, before: dict[str, SourceState]) -> tuple[dict[str, Batch], dict[str, str]]:
         """What has changed and what has failed, by source. Raises if no source could be read."""
@@ -113,12 +133,16 @@ class ItemCheck:
         if not items:
             return None
         mask = self._context.mask()
-        lines = [shown_line(" ".join(_storable(item.line).split()), mask) for item in items]
+        lines = [shown_line(_line(item), mask) for item in items]
         stored = [
             f"{line}\n{_storable(json.dumps(with_texts_changed(item.data, mask.text), ensure_ascii=False))}"
             for line, item in zip(lines, items, strict=True)
         ]
         return Change(lines[:MAX_LINES], len(lines[MAX_LINES:]), stored)
+
+
+def _line(item: Item) -> str:
+    return " ".join(_storable(item.line).split())
 
 
 def _storable(text: str) -> str:

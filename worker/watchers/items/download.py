@@ -20,16 +20,17 @@ class Download(Generic[T]):
     def __init__(self, context: CheckContext, source: str) -> None:
         self._context = context
         self._watch = context.watch.model_copy(update={"subject": source})
-        self._address = ""
+        self._asked: object = None  # the address and headers that the conditions belong to
         self._conditions: dict[bytes, bytes] = {}
 
     def if_changed(self, parse: Callable[[str, str], T]) -> T | None:
         """What `parse` makes of the text and its address, or None if the server says that it is as it was."""
         job, profile = self._context.job, self._context.profile
         address = watched_url(job, self._watch, profile)
-        if address != self._address:
-            self._address, self._conditions = address, {}
-        answer = asyncio.run(request(address, address_rule(job, profile), self._read, self._conditions))
+        rule = address_rule(job, profile)
+        if (address, rule.headers) != self._asked:
+            self._asked, self._conditions = (address, rule.headers), {}
+        answer = asyncio.run(request(address, rule, self._read, self._conditions))
         if answer is None:
             return None
         body, url, conditions = answer

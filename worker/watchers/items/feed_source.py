@@ -20,6 +20,7 @@ class FeedSource:
     def __init__(self, context: CheckContext, address: str) -> None:
         self.identity: tuple[object, ...] = (address,)
         self._address = address
+        self._by_hand = context.by_hand
         self._download: Download[Batch | None] = Download(context, address)
 
     def read(self, cursor: str | None) -> Batch | None:
@@ -29,7 +30,7 @@ class FeedSource:
         """The cursor is a hash of the text from the first entry on. Many feeds have a new date above that each time."""
         first = _FIRST_ENTRY.search(text)
         fingerprint = short_hash(text[first.start() :] if first else text)
-        if fingerprint == cursor:
+        if fingerprint == cursor and not self._by_hand:
             return None
         feed = in_turn(read_feed(text, url, plain=True))
         if feed.fault:

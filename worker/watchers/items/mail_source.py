@@ -31,7 +31,7 @@ class MailSource:
         arguments = [json.dumps(asdict(query)), cursor]
         failure = f"The mail in {watch.subject} could not be read"
         answer = json.loads(in_turn(call_in_subprocess(imap.__file__, arguments, failure)))
-        if answer["cursor"] == cursor:
+        if answer["cursor"] == cursor and not self._context.by_hand:
             return None
         items = [
             Item(

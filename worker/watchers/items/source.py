@@ -25,6 +25,7 @@ class Batch:
     cursor: str = ""  # the source's own note of how far it has read
     problem: str | None = None  # what it could not read, if it could read the rest
     again_at: datetime | None = None  # when it will have more, if it knows
+    coming: Sequence[Item] = ()  # what a calendar will fire for later
 
 
 class Source(Protocol):

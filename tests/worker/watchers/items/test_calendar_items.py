@@ -136,3 +136,8 @@ def test_an_endless_rule_is_a_failed_check(with_subprocesses):
     with_subprocesses.active_watcher._failures = 2
     with_subprocesses.check()
     assert with_subprocesses.rig.job().trouble.endswith(("1 GB of memory.", "within 60 s."))
+
+
+def test_a_check_by_hand_shows_the_coming_events(at, watching):
+    start(at("2027-03-27T09:00"), ics(STANDUP))
+    assert watching.sight().lines == ["- Standup (Sun 2027-03-28 07:00)", "- Standup (Mon 2027-03-29 07:00)"]

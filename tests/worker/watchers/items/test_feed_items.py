@@ -7,6 +7,7 @@ from tests.support.paths import ROOT
 from tests.support.watching import Site
 from wakeline.operations import jobs
 from worker.watchers.items import seen
+from worker.watchers.sight import Sight
 from worker.web import fetch
 
 CASES = ROOT / "tests" / "cases" / "feeds"
@@ -164,3 +165,14 @@ def test_a_feed_that_never_comes_is_a_failed_check(watching, monkeypatch):
 def test_a_small_error_in_a_feed_is_forgiven(watching):
     start(watching, rss())
     assert titles_after(watching, rss("a").replace("<title>a", "<title>salt & pepper")) == ["salt & pepper"]
+
+
+def test_a_check_by_hand_shows_an_unchanged_feed(watching):
+    start(watching, rss("a", "b"), "matching ^b")
+    assert watching.sight() == Sight("It sees 2 items. Its filters leave 1.", ["- b https://example.org/b"])
+
+
+def test_a_feed_is_asked_for_with_its_headers(watching, rig):
+    rig.profile.env_file.write_text("KEY=value-of-the-key\n")
+    start(watching, rss(), "header 'X-Key: ${KEY}'")
+    assert watching.site.requests[0].headers["X-Key"] == "value-of-the-key"

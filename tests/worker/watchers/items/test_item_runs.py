@@ -10,7 +10,7 @@ from tests.support.model import Call
 from tests.wakeline.runtime.test_run_files import beat
 from wakeline.common.errors import WakelineError
 from wakeline.config.home import Home
-from wakeline.operations import jobs, reruns
+from wakeline.operations import alerts, jobs
 from wakeline.operations.files import open_file
 from wakeline.runtime import file_folder
 from wakeline.store.keys import key
@@ -122,14 +122,14 @@ def test_an_alert_names_the_items_and_a_way_to_run_them_again(lister, rig):
     lister.find(1, 2)
     failed = lister.run()
     assert (
-        f"Its 2 items:\n- No. 1\n- No. 2\nTo run them again: wakeline runs rerun {failed.id}"
+        f"Its 2 items:\n- No. 1\n- No. 2\nTo run them again: wakeline runs retry {failed.id}"
         in lister.told[0]
     )
     jobs.update_job(rig.context, "job", {"command": CAT})
-    reruns.rerun(rig.context, failed.id)
+    alerts.retry(rig.context, failed)
     assert ids(lister.run()) == [1, 2]
-    with pytest.raises(WakelineError, match="run again already"):
-        reruns.rerun(rig.context, failed.id)
+    with pytest.raises(WakelineError, match="retried already"):
+        alerts.retry(rig.context, failed)
 
 
 def test_the_items_of_held_back_alerts_can_be_run_again(lister, rig):
@@ -140,11 +140,12 @@ def test_the_items_of_held_back_alerts_can_be_run_again(lister, rig):
     jobs.update_job(rig.context, "job", {"command": CAT})
     lister.find(3)
     assert ids(lister.run()) == [3]
-    assert (len(lister.told), lister.told[1].endswith("wakeline cron rerun job")) == (2, True)
-    reruns.rerun_failed(rig.context, "job")
+    assert (len(lister.told), lister.told[1].endswith("wakeline cron retry job")) == (2, True)
+    alerts.retry_job(rig.context, "job")
     lister.run()
     assert [ids(run) for run in rig.runs()[3:]] == [[1], [2]]
-    assert reruns.rerun_failed(rig.context, "job") == []
+    with pytest.raises(WakelineError, match="still to be done"):
+        alerts.retry_job(rig.context, "job")
 
 
 def test_the_items_of_a_run_that_never_started_can_be_run_again(lister, rig):
@@ -152,7 +153,7 @@ def test_the_items_of_a_run_that_never_started_can_be_run_again(lister, rig):
     lister.find(1)
     rig.tick()
     rig.store.runs.cancel("default", rig.runs()[0].id)
-    reruns.rerun_failed(rig.context, "job")
+    alerts.retry_job(rig.context, "job")
     assert ids(lister.run()) == [1]
 
 
@@ -232,8 +233,8 @@ def test_the_agents_terminal_finds_the_payload(lister, model):
 def test_a_chat_runs_the_items_again(lister, say):
     lister.start(command="false")
     lister.find(1)
-    failed = lister.run()
-    assert say("/cron rerun job").endswith(f"with the items of run {failed.id}.")
+    lister.run()
+    assert "still to be done: 1." in say("/cron retry job")
 
 
 @pytest.mark.parametrize(

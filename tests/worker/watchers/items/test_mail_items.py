@@ -1,6 +1,9 @@
 import secrets
+import socketserver
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from email.message import EmailMessage
+from threading import Thread
 
 import pytest
 import yaml
@@ -149,3 +152,30 @@ def test_the_recipe(box):
     box.start(**entry["schedule"] | {"url": box.url, "user": USER})
     box.receive("Hello", "Your receipt")
     assert box.watching.new("subject") == ["Your receipt"]
+
+
+def test_a_check_by_hand_takes_no_mail_from_the_job(box):
+    box.start()
+    box.receive("Hello")
+    assert box.watching.sight().lines == ["- Hello (from shop@example.org)"]
+    assert box.watching.new("subject") == ["Hello"]
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(200)
+def test_a_server_that_never_stops_talking_is_a_failed_check(real_box):
+    class Endless(socketserver.BaseRequestHandler):
+        def handle(self):
+            with suppress(OSError):
+                while True:
+                    self.request.sendall(b"* OK " + b"x" * 60_000 + b"\r\n")
+
+    with socketserver.TCPServer(("127.0.0.1", 0), Endless) as server:
+        Thread(target=server.handle_request, daemon=True).start()
+        real_box.watching.create(
+            f"mail imap://127.0.0.1:{server.server_address[1]} user me password ${{WRONG}}"
+        )
+        real_box.watching.restart()
+        real_box.watching.active_watcher._failures = 2
+        real_box.watching.check()
+    assert real_box.watching.rig.job().trouble.endswith(("1 GB of memory.", "within 60 s."))
