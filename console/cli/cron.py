@@ -1,4 +1,4 @@
-"""`wakeline cron list`, `show`, `run`, `try` and `next`: the commands that change no job."""
+"""`wakeline cron list`, `show`, `run`, `retry`, `try` and `next`: the commands that change no job."""
 
 import shlex
 import sys
@@ -16,7 +16,7 @@ from console.cli.scope import JobArgument, current_context
 from wakeline.config.home import command_for
 from wakeline.model.heartbeats import ServiceKind
 from wakeline.model.runs import Run
-from wakeline.operations import jobs, runs, tries
+from wakeline.operations import alerts, jobs, runs, tries
 from wakeline.operations.context import Context
 from wakeline.operations.status import missing_service_warnings
 from wakeline.operations.times import MAX_TIMES, times_of
@@ -77,6 +77,16 @@ def run(
         )
     if wait and result.status != "succeeded":
         raise typer.Exit(1)
+
+
+@commands.command()
+def retry(job: JobArgument, as_json: JsonFlag = False) -> None:
+    """Repeat each run whose items are still to be done, or else the last failed run."""
+    started = [each.run for each in alerts.retry_job(current_context(), job)]
+    if as_json:
+        print_json([run.public() for run in started])
+    else:
+        say("\n".join(f"Run {run.id} is queued, and repeats run {run.retry_of}." for run in started))
 
 
 def _warn_of_waits(context: Context, started: runs.StartedRun, services: list[ServiceKind]) -> None:

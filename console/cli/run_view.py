@@ -142,7 +142,7 @@ def _facts(run: Run) -> dict[str, object]:
         "Worker": run.worker,
         **_agent_facts(run),
         "Questions": "\n".join(map(_question_line, run.questions)),
-        "Files": "\n".join(file.summary for file in run.files),
+        "Files": "\n".join(file.summary for file in run.all_files),
         "Notes": "\n".join(run.notes),
         "Earlier": "\n".join(
             f"attempt {earlier.attempt}: {earlier.status} ({earlier.reason})"

@@ -1,4 +1,4 @@
-"""`wakeline runs list`, `show`, `logs`, `download` and `cancel`."""
+"""`wakeline runs list`, `show`, `logs`, `download`, `cancel` and `retry`."""
 
 import os
 import shutil
@@ -14,7 +14,7 @@ from console.cli.run_view import print_run, print_runs, with_hold_times
 from console.cli.scope import OptionalJob, current_context
 from wakeline.common.errors import BadInput, NotFound
 from wakeline.model.files import safe_name, unused_name
-from wakeline.operations import runs
+from wakeline.operations import alerts, runs
 from wakeline.operations.files import find_file, open_file
 from wakeline.operations.following import by_stream
 from wakeline.operations.paging import PageQuery, run_page
@@ -102,7 +102,7 @@ def download(
     """Save a run's files. None replaces a file that is there."""
     context = current_context()
     run = runs.get_run(context, run_id)
-    wanted = run.files if name is None else (find_file(run, name),)
+    wanted = run.all_files if name is None else (find_file(run, name),)
     if not wanted:
         raise NotFound(f"run {run.id} has no files")
     if not to.is_dir():
@@ -131,3 +131,14 @@ def cancel(run_id: RunArgument, as_json: JsonFlag = False) -> None:
         say(f"Run {run.id} is being stopped.")
     else:
         say(f"Run {run.id} is {run.status}.")
+
+
+@commands.command()
+def retry(run_id: RunArgument, as_json: JsonFlag = False) -> None:
+    """Repeat a failed run, with its items or what its watcher saw."""
+    context = current_context()
+    run = alerts.retry(context, runs.get_run(context, run_id)).run
+    if as_json:
+        print_json(run.public())
+    else:
+        say(f"Run {run.id} is queued.")

@@ -190,7 +190,8 @@ def _failure(
 ) -> Verdict:
     """The verdict on a failed run, as of `moment`. That is earlier than `now` if the bridge is behind."""
     asked_for = run.retry_of is not None  # whoever pressed Retry is waiting to hear how it went
-    if run.outage_told and not asked_for:
+    # The news of an outage has not named the items that it made fail.
+    if run.outage_told and not (asked_for or run.item_count):
         return Verdict(reason="outage")
     topic = _alert_topic(run)
     streak = _streak_with(run, known, moment, now)
@@ -210,7 +211,8 @@ def _failure(
         # The job failed, was reported as recovered, and now fails again. It may be flapping, so the target is
         # told only once the job stays failed.
         settled_at = _settled_at(streak, outlook)
-        if moment.timestamp() < settled_at.timestamp() and not outlook.ended:
+        # A failure with items is told at once, because the job's next run will not make up for it.
+        if moment.timestamp() < settled_at.timestamp() and not (outlook.ended or run.item_count):
             return Verdict(reason="flapping", changes=held_back, look_again_at=settled_at)
         again = True
 

@@ -172,12 +172,15 @@ class Run(Record):
     job: Job = Field(exclude=True)  # as it was when the last attempt started
     trigger: Literal["schedule", "manual", "boot", "watcher", "chat"]
     change: str | None = None  # what its watcher saw
+    item_count: int = 0  # how many items it was started for
+    payload: RunFile | None = None  # the file at $WAKELINE_PAYLOAD. Items become one when their run starts.
     sender: str | None = None  # who wrote, for a chat's turn
     # For a chat's turn, the fields of its message's `ReplyContext`.
     replies_to: str | None = Field(default=None, exclude=True)
     thread_start: str | None = Field(default=None, exclude=True)
     button: str | None = Field(default=None, exclude=True)  # the id of the button whose command this is
     retry_of: str | None = None  # the failed run that a person has asked to repeat
+    retried_by: str | None = None  # the run that has repeated this one
     extras: MessageExtras = Field(default=NO_EXTRAS, exclude=True)
     not_received: dict[str, str] = Field(
         default={}, exclude=True
@@ -241,6 +244,16 @@ class Run(Record):
     @property
     def finished(self) -> bool:
         return self.status not in ("queued", "running")
+
+    @property
+    def has_payload(self) -> bool:
+        return self.payload is not None or self.item_count > 0
+
+    @property
+    def all_files(self) -> tuple[RunFile, ...]:
+        if self.payload:
+            return (*self.files, self.payload)
+        return self.files
 
     @property
     def open_question(self) -> Question | None:

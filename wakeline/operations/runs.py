@@ -15,6 +15,8 @@ from wakeline.operations.context import Context
 from wakeline.operations.following import OUTAGE_SECONDS, POLL_SECONDS, OutputReader, RunEnd
 from wakeline.operations.jobs import find_job
 from wakeline.operations.status import with_unserved_reasons
+from wakeline.runtime.payloads import read_payload
+from wakeline.runtime.run_files import RunFiles
 from wakeline.store.jobs import new_run_id
 from wakeline.store.runs import TrySettings
 
@@ -49,7 +51,14 @@ def queue_run(
         # The job may run on another machine. Publish the profile now, in case its script was edited just before.
         with suppress(WakelineError, OSError):
             BundlePublisher(context.profile.home, context.store).publish(context.profile)
-    answer = context.store.runs.start_by_hand(stored.profile, stored.job.id, run_id, as_try, retry_of)
+    payload = None
+    if retry_of and retry_of.has_payload:
+        # The new run has a copy of its own, so that it outlasts the failed one.
+        run_files = RunFiles(context.profile, context.store, stored.job.id, run_id)
+        payload = read_payload(retry_of, context.profile, context.store).keep(run_files)
+    answer = context.store.runs.start_by_hand(
+        stored.profile, stored.job.id, run_id, as_try, retry_of, payload
+    )
     if answer == "gone":
         raise NotFound(f"job {quoted(stored.job.name)} has just been removed")
     if answer == "full":

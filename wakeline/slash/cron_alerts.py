@@ -9,6 +9,7 @@ from wakeline.model.jobs import Job, StoredJob
 from wakeline.model.runs import FAILURES
 from wakeline.model.targets import LOCAL
 from wakeline.operations import alerts, jobs
+from wakeline.schedules import Watch
 from wakeline.slash.request import Request
 
 
@@ -64,6 +65,9 @@ def retry(request: Request) -> str:
     if failed is None and request.is_press:
         raise NotFound("that run is no longer kept", f"Start the job with {request.prefix}cron run JOB.")
     job = find(request, failed.job_id if failed else request.text).job
+    if failed is None and isinstance(job.schedule, Watch) and job.schedule.has_items:
+        count = sum(started.run.item_count for started in alerts.retry_job(context, job.id))
+        return f"Started {job.name} again. Items that were still to be done: {count}."
     failed = failed or alerts.newest_run(context, job.id, FAILURES)
     if failed is None:
         raise NotFound(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
+from wakeline.model.files import RunFile
 from wakeline.model.jobs import load_job
 from wakeline.model.runs import Chunk, Run
 from wakeline.store.connection import Connection, from_ms
@@ -19,6 +20,7 @@ _JSON_FIELDS = (
     "notes",
     "tool_calls",
     "response",
+    "payload",
     "prompt",
     "tools_offered",
     "would_send",
@@ -115,15 +117,29 @@ class Runs:
         run_id: str,
         as_try: TrySettings | None = None,
         retry_of: Run | None = None,
+        payload: RunFile | None = None,
     ) -> str:
         """Returns `started`, `waiting` (for an earlier run), `full` (too many wait) or `gone` (no such job)."""
         settings = vars(as_try) if as_try else None
-        retry = {"run": retry_of.id, "change": retry_of.change} if retry_of else None
+        retry: dict[str, object] | None = None
+        if retry_of:
+            retry = {"run": retry_of.id, "change": retry_of.change}
+            if payload:
+                retry |= {"item_count": retry_of.item_count, "payload": payload.model_dump_json()}
         return str(
             self._redis.call(
                 "run_by_hand", profile=profile, job=job_id, id=run_id, as_try=settings, retry=retry
             )
         )
+
+    def items(self, profile: str, run_id: str) -> list[str]:
+        """The run's items, each in JSON. There are none once `keep_payload` has been called."""
+        with self._redis.client() as client:
+            stored = client.lrange(key("run_items", profile, run_id), 0, -1)
+        return [item.partition("\n")[2] for item in stored]
+
+    def keep_payload(self, profile: str, run_id: str, payload: RunFile) -> None:
+        self._redis.call("keep_payload", profile=profile, id=run_id, payload=payload.model_dump_json())
 
     def cancel(self, profile: str, run_id: str) -> bool:
         """Returns False if there was nothing left to cancel."""

@@ -16,6 +16,8 @@ from wakeline.runtime.run_files import RunFiles, checksum
 
 # The start of the names under which files from elsewhere in a container are copied into the folder.
 COPY_PREFIX = ".wakeline-copy-"
+# The start of the name of the run's payload, which reaches a container in the same folder.
+PAYLOAD_PREFIX = ".wakeline-payload-"
 _MAX_NOTES = 5
 # Each attempt has a folder of its own, so its files are kept under a path that is the same for all of them.
 _IN_FOLDER = "$WAKELINE_ATTACHMENTS/"
@@ -60,7 +62,7 @@ class Attachments:
         self._run_files = run_files
         self._mask = mask
         self._retry_until_available = retry_until_available
-        self._received_names = {file.name for file in run.files if file.role == "received"}
+        self._received_names = {file.name for file in run.all_files if file.role != "attached"}
         self.kept: dict[str, RunFile] = {}  # by the path that the job gave
         self._left_out: dict[str, str] = {}  # a note for each such path
         self._collected: dict[
@@ -103,7 +105,9 @@ class Attachments:
     def collect_folder(self) -> None:
         """Keeps what the job's folder holds now, in the order of the names. An agent's run calls it at each step."""
         try:
-            names = sorted(name for name in os.listdir(self.folder) if not name.startswith(COPY_PREFIX))
+            names = sorted(
+                name for name in os.listdir(self.folder) if not name.startswith((COPY_PREFIX, PAYLOAD_PREFIX))
+            )
         except (FileNotFoundError, NotADirectoryError):
             names = []
         for name in self._collected.keys() - names:

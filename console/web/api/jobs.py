@@ -190,6 +190,12 @@ async def run_job(
     return await start_and_wait(request, context, start, wait)
 
 
+@router.post("/jobs/{job}/retry", response_model=list[Run], openapi_extra=same_as("cron retry"))
+def retry_job(context: RequestContext, job: JobPath) -> Response:
+    """Repeats each run whose items are still to be done, or else the job's last failed run."""
+    return JSONResponse([started.run.public() for started in alerts.retry_job(context, job)])
+
+
 class TryBody(RequestBody):
     prompt: str | None = Field(None, description="In place of the job's prompt or note, for this try only.")
     change: str | None = Field(None, description="What the job's watcher is to have seen.")

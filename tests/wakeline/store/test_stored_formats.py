@@ -41,6 +41,7 @@ NOT_IN_FORMAT_1 = {
     *("quiet_jobs", "heard_as", "unchecked_chats"),
     "downloads",
     *("watch_requests", "watch_view"),
+    *("new_items", "run_items"),
 }
 
 

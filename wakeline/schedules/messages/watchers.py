@@ -9,9 +9,11 @@ from wakeline.schedules.watch.text import watch_from_text
 
 _MAX_WORDS = 24
 _OPTION = re.compile(
-    r"""(matching|ignoring|selector|attribute|json|charset) |headers? (["'`“‘]|\S+:)|every \d""",
+    r"(matching|ignoring|selector|attribute|json|charset|items|checked|user|password|subject) "
+    r"""|headers? (["'`“‘]|\S+:)|every \d""",
     re.IGNORECASE,
 )
+_SOURCE = re.compile(r"""://|\$\{|\.ics\b|^[/~"'`“‘]""", re.IGNORECASE)
 _QUOTES = "\"'`“‘"
 
 
@@ -22,6 +24,9 @@ def watcher_subject(message: str) -> str | None:
         return None
     if words[0][0] in _QUOTES:
         return words[0]
+    # "feed the cat" and "mail the parcel" are no watchers.
+    if words[0].lower() in ("feed", "mail", "calendar") and not _SOURCE.search(words[1]):
+        return None
     return words[1]
 
 
