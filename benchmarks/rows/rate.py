@@ -20,7 +20,7 @@ def _costs(wakeline: Deployment) -> dict[str, float]:
     """What has been used so far."""
     costs: dict[str, float] = defaultdict(float)
     for member in with_descendants(wakeline.processes):
-        words = member.cmdline()
+        words = " ".join(member.cmdline()).split()
         if words[-1] in ("beat", "worker", "bridge"):
             costs[f"CPU per run, ms: The {words[-1]}"] += cpu_seconds(member.pid) * 1000
         elif "worker.sandbox.host.fork_server" in words:

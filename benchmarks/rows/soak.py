@@ -66,7 +66,7 @@ def _sample(stage: Stage, wakeline: Deployment, worker: str) -> dict[tuple[str, 
     found["Memory of `up`", "MB"] = pss([up])
     for member in members:
         with suppress(psutil.Error, IndexError):  # a command comes and goes
-            words = member.cmdline()
+            words = " ".join(member.cmdline()).split()
             if words[-1] in ("beat", "worker", "bridge"):
                 found[f"Memory of the {words[-1]}", "MB"] = pss([member])
             elif any(word.startswith("worker.sandbox.") for word in words):

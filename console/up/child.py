@@ -10,6 +10,7 @@ from pathlib import Path
 
 import psutil
 
+from console.up.forked_service import ForkedService
 from wakeline.common.disk import full_disk
 from wakeline.common.errors import WakelineError
 
@@ -34,7 +35,7 @@ class Child:
         self._cwd = cwd
         self._env = env
         self._pid_file = pids / f"{name}.pid"
-        self._popen: subprocess.Popen[bytes] | None = None
+        self._popen: subprocess.Popen[bytes] | ForkedService | None = None
         self.process: psutil.Process | None = None
         self.started_at = time.monotonic()
         self.quick_deaths = 0
@@ -84,19 +85,27 @@ class Child:
         self.process = self._popen = None
 
     def _how_it_ended(self) -> str:
-        if self._popen is None:
+        code = self._popen.returncode if self._popen else None
+        if code is None:
             return "has ended"
-        code = self._popen.returncode
         if code < 0:
             return f"got signal {-code}"
         return f"ended with code {code}"
 
     def start(self) -> None:
         # In its own process group the child does not get the terminal's Ctrl-C, so `up` can stop them in order.
-        self._popen = subprocess.Popen(
-            self._command(), cwd=self._cwd, env=self._env, stdin=subprocess.DEVNULL, process_group=0
+        self._follow(
+            subprocess.Popen(
+                self._command(), cwd=self._cwd, env=self._env, stdin=subprocess.DEVNULL, process_group=0
+            )
         )
-        self.process = psutil.Process(self._popen.pid)
+
+    def start_as_fork(self) -> None:
+        self._follow(ForkedService(self.name, self._env))
+
+    def _follow(self, started: subprocess.Popen[bytes] | ForkedService) -> None:
+        self._popen = started
+        self.process = psutil.Process(started.pid)
         self.started_at = time.monotonic()
         with suppress(OSError, psutil.Error):
             self._pid_file.write_text(f"{self._popen.pid} {self.process.create_time()}\n")

@@ -14,6 +14,7 @@ import psutil
 from console.processes import own_command
 from console.up.child import Child
 from console.up.first_start import prepare_sandbox
+from console.up.forked_service import can_fork, load_shared_code
 from console.up.private_redis import find_server
 from console.up.redis_child import RedisChild
 from console.up.up_lock import holding_up_lock
@@ -74,6 +75,7 @@ class Supervisor:
             signal.signal(signal.SIGINT, self._on_interrupt)
             try:
                 if store := self._start_redis():
+                    self._start_services()
                     if web:
                         web.start()
                     self._supervise(store)
@@ -118,7 +120,6 @@ class Supervisor:
         return None
 
     def _supervise(self, store: Store) -> None:
-        self._start_services()
         ready = False
         next_health_check = 0.0
         disk_was_full = False  # then the services are not to blame for their false starts
@@ -136,13 +137,19 @@ class Supervisor:
         log.info("Stopping. Press Ctrl-C again to end running jobs now.")
 
     def _start_services(self) -> None:
+        forks = can_fork()
+        if forks:
+            load_shared_code()
         for child in self._services:
             # A service that a killed `up` left may run older code, so it is replaced. It is safe for it to
             # finish its work beside the new one.
             if leftover := child.leftover():
                 with suppress(psutil.Error):
                     leftover.terminate()
-            child.start()
+            if forks:
+                child.start_as_fork()
+            else:
+                child.start()
 
     def _keep_children_alive(self, *, may_give_up: bool) -> None:
         for child in (self._redis, *self._services):

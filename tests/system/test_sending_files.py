@@ -153,7 +153,7 @@ def test_sending_50_mb_raises_no_process_by_20_mb(wakeline, chats, machines):
     start(wakeline, chats, "first", "--script", "draw.py")  # so that each library is loaded
     delivered(wakeline, chats, "first")
     processes = {
-        f"{machine} {process.cmdline()[-1] or process.name()} ({process.pid})": process
+        f"{machine} {' '.join(process.cmdline()).strip()[-20:]} ({process.pid})": process
         for machine, up in machines.items()
         for process in [psutil.Process(up.pid), *psutil.Process(up.pid).children()]
     }

@@ -4,9 +4,11 @@ import json
 import os
 import re
 import signal
+import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.support.deployment import Deployment
@@ -33,7 +35,9 @@ def test_the_first_start_without_an_engine_chooses_the_host_and_says_so(wakeline
     # What the comments show as defaults is what the defaults are.
     config.write_text(re.sub(r"(?m)^( *)# ( *\w+:)", r"\1\2", config.read_text()))
     defaults = Settings(timezone="UTC", sandbox={"runtime": "host"})
-    assert read_settings(config).model_dump() == defaults.model_dump()
+    expected = defaults.model_dump()
+    expected["agent"]["dangerous_commands"] = "ask"
+    assert read_settings(config).model_dump() == expected
 
     children = [wakeline.child(name) for name in ("beat", "worker", "bridge", "redis")]
     up.send_signal(signal.SIGINT)
@@ -77,6 +81,19 @@ def test_homes_run_side_by_side_also_with_a_long_odd_path(wakeline, tmp_path):
         wakeline.up(), other.up()
         assert other.run_once("--command", "echo other")["stdout"] == "other\n"
         assert wakeline.json("cron", "list") == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there are the services forks")
+def test_a_forked_service_has_its_own_name_and_holds_no_lock_or_port_of_up(wakeline):
+    up = psutil.Process(wakeline.up().pid)
+    own_files = {file.path for file in up.open_files() if file.fd > 2}
+    assert own_files
+    for name in ("beat", "worker", "bridge"):
+        service = wakeline.child(name)
+        assert " ".join(service.cmdline()).strip() == f"python -m console {name}"
+        assert os.getpgid(service.pid) == service.pid
+        assert not own_files & {file.path for file in service.open_files()}
+        assert not service.net_connections("inet")
 
 
 def test_status_fails_while_the_beat_does_not_tick(wakeline):
