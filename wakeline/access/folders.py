@@ -4,6 +4,13 @@ import os
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from wakeline.access.containers import (
+    Volume,
+    allowed_user,
+    allowed_volume,
+    check_existing_container,
+    is_volume,
+)
 from wakeline.common.containment import check_shared
 from wakeline.common.errors import BadInput, NotSetUp, quoted
 from wakeline.config.home import Profile
@@ -12,7 +19,7 @@ from wakeline.model.jobs import Job
 
 # The parts of a home or a profile that no container and no watcher may read.
 PRIVATE = ("state", "profiles", ".env", "config.yaml", "memories", "plugins", "cron")
-_CONTAINER_FIELDS = ("image", "mounts", "memory", "cpus", "fresh")
+_CONTAINER_FIELDS = ("image", "mounts", "memory", "cpus", "fresh", "user")
 
 
 @dataclass(frozen=True)
@@ -32,10 +39,15 @@ class Placement:
     cwd: Path
     script: Path | None
     mounts: tuple[Binding, ...]
+    volumes: tuple[Volume, ...] = ()
+    user: tuple[int, int] | None = None  # the ids that the job asks for, in a container that Wakeline starts
 
 
 def runtime_for(job: Job, profile: Profile) -> RuntimeName:
     """The job's runtime. Raises if this machine forbids it, or if the job has a field of the other runtime."""
+    if job.container:
+        check_existing_container(job, job.container, profile)
+        return "container"
     sandbox = profile.sandbox
     runtime = job.runtime or sandbox.runtime
     if runtime == "host" and sandbox.runtime != "host" and not sandbox.allow_host:
@@ -65,6 +77,8 @@ def placement_for(job: Job, profile: Profile) -> Placement:
     """Where a job's commands run on this machine. A forbidden path is reported before one that is only missing."""
     runtime = runtime_for(job, profile)
     workspace = profile.home.resolved(profile.workspace)
+    if job.container:
+        return Placement(runtime, workspace, None, ())  # its `cwd` and `user` are looked up in that container
 
     def allowed(text: str, base: Path, field: str) -> Path:
         path = resolved(text, base, field)
@@ -82,12 +96,16 @@ def placement_for(job: Job, profile: Profile) -> Placement:
         cwd = allowed(job.cwd, workspace, "cwd")
     if job.script:
         script = allowed(job.script, profile.scripts, "script")
-    mounts = []
+    mounts, volumes = [], []
     for text in job.mounts:
+        if is_volume(text):
+            volumes.append(allowed_volume(text, profile))
+            continue
         source, target, read_only = _mount_parts(text)
         path = allowed(source, workspace, "mounts")
         mounts.append(Binding(path, Path(target or path), read_only))
-    placement = Placement(runtime, cwd, script, tuple(mounts))
+    user = allowed_user(job.user, profile) if job.user else None
+    placement = Placement(runtime, cwd, script, tuple(mounts), tuple(volumes), user)
     _check_exists(placement, workspace)
     return placement
 

@@ -19,6 +19,7 @@ from wakeline.common.fields import (
     Seconds,
     Size,
     Text,
+    Words,
     field_name,
     named_fields,
     validated,
@@ -62,6 +63,21 @@ class SandboxSettings(Fields):
         default=(),
         description="More folders that may be a job's `cwd` or a mount, beside your home folder, `/tmp` and "
         "the Wakeline home.",
+    )
+    allowed_volumes: Words = Field(
+        default=(), description="The named volumes that jobs may mount. `*` stands for any characters."
+    )
+    allow_exec: Words = Field(
+        default=(),
+        description="The existing containers that jobs may run in, each as a name or a compose `project/service`. "
+        "`*` stands for any characters.",
+    )
+    allow_root: Flag = Field(
+        default=False,
+        description="Whether a job may have `user: root`, with which it reads the files of all owners in its mounts.",
+    )
+    labels: Flag = Field(
+        default=False, description="Whether the labels of the containers in `allow_exec` define jobs."
     )
     user: Annotated[str, Field(pattern=r"^\d{1,10}:\d{1,10}$")] | None = Field(
         default=None,

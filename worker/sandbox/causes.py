@@ -4,6 +4,22 @@ from pathlib import Path
 
 from wakeline.common.errors import WakelineError, quoted
 
+BASH = "/bin/bash"
+
+
+def reported_fault(name: str, program: str, where: str) -> WakelineError:
+    """The error for the report of a container's /bin/sh that it could not start the program."""
+    if name == "missing" and program == BASH:
+        return WakelineError(
+            f"There is no {BASH} {where}",
+            "Set `shell: /bin/sh` on the job, or for a script `interpreter: /bin/sh`.",
+        )
+    if name == "missing":
+        return no_program(program, where)
+    if name == "mode":
+        return not_executable(program)
+    return no_interpreter(program, where)
+
 
 def no_program(program: str, where: str) -> WakelineError:
     return WakelineError(

@@ -6,6 +6,8 @@ from pathlib import Path
 from threading import Event
 from typing import Literal, Protocol
 
+from wakeline.access.containers import Volume
+
 Stream = Literal["stdout", "stderr"]
 Sink = Callable[[Stream, bytes], None]
 
@@ -34,15 +36,26 @@ class ContainerSettings:
     profile: str
     image: str | None = None  # None: the job image
     mounts: tuple[Mount, ...] = ()  # beside the command's folder
+    volumes: tuple[Volume, ...] = ()
     hidden: tuple[Path, ...] = ()  # stay out of sight when a mounted folder contains them
     memory: int = 512 * 2**20
     cpus: float | None = None  # None: the default limit
     processes: int = 512
     network: str = "bridge"
     user: str | None = None  # UID:GID; None: chosen from the worker's user
+    overrides_permissions: bool = False  # as root, it may use the files of any owner in its mounts
     tenant: Literal["owner", "agent"] = "owner"  # who wrote the command, so that the two never share
     fresh: bool = False  # the container is used for this command only
     read_only: bool = False  # the command's folder and every mount
+
+
+@dataclass(frozen=True)
+class ExecTarget:
+    """The existing container that a command runs in."""
+
+    container: str  # its name, or a compose project/service
+    user: str | None = None  # None: the container's own, and likewise for the folder
+    folder: str | None = None
 
 
 @dataclass(frozen=True)
@@ -57,6 +70,10 @@ class Command:
     attachments: Path | None = None
     # Containers only. After a success it gives the arguments of one more command, which still sees the scratch space.
     afterwards: Callable[[], tuple[str, ...]] | None = None
+    exec_target: ExecTarget | None = None  # with it, `cwd` and `enclosure` do not apply
+    can_requeue: bool = (
+        False  # its run can wait in the queue, so no thread need wait for a container or an image
+    )
 
 
 @dataclass(frozen=True)
@@ -64,7 +81,7 @@ class CommandOutcome:
     status: Literal["succeeded", "failed", "timed_out", "cancelled"]
     exit_code: int | None = None  # 128 + N after signal N; None if the command never ended by itself
     cause: str | None = None  # what the exit code does not tell: out of memory, no image, no such program
-    engine_is_down: bool = False  # and so the command has not started
+    outage: str | None = None  # the name of the outage that kept the command from starting
 
 
 class Runtime(Protocol):

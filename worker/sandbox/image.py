@@ -16,6 +16,9 @@ from worker.sandbox.engine import Engine, EngineRefused
 
 _FIRST_ANSWER_SECONDS = 20  # a firewall that drops packets keeps the engine trying for minutes
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
+_BUILD_FIX = (
+    "Set `sandbox.image` to an image that you have, or WAKELINE_BASE_IMAGE to a Debian or Ubuntu one."
+)
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
@@ -42,6 +45,13 @@ def build_job_image() -> str:
     with closing(Engine()) as engine:
         obtain(engine, None)
     return job_image_tag()
+
+
+def check_job_image_is_possible() -> None:
+    """Raises WakelineError unless the engine has the job image, or has or can pull the base to build it on."""
+    with closing(Engine()) as engine:
+        if not find(engine, job_image_tag()):
+            _obtain_base(engine)
 
 
 def job_image_tag() -> str:
@@ -112,15 +122,19 @@ def _pull(engine: Engine, name: str) -> str | None:
     return pulling.result()
 
 
-def _build(engine: Engine, tag: str) -> None:
+def _obtain_base(engine: Engine) -> str:
     base = _base_image()
-    fix = "Set `sandbox.image` to an image that you have, or WAKELINE_BASE_IMAGE to a Debian or Ubuntu one."
     if not find(engine, base):
         reason = _pull(engine, base)
         if reason:
             raise WakelineError(
-                f"The job image cannot be built, as {base} could not be pulled: {reason}", fix
+                f"The job image cannot be built, as {base} could not be pulled: {reason}", _BUILD_FIX
             )
+    return base
+
+
+def _build(engine: Engine, tag: str) -> None:
+    base = _obtain_base(engine)
     proxies = {name: os.environ[name] for name in _PROXY_VARIABLES if name in os.environ}
     last_lines: deque[str] = deque(maxlen=3)
     try:
@@ -139,7 +153,9 @@ def _build(engine: Engine, tag: str) -> None:
                 if "error" in step:
                     raise EngineRefused("\n".join([*last_lines, step["error"]]), None)
     except EngineRefused as error:
-        raise WakelineError(f"The job image could not be built on {base}: {error.cause}", fix) from None
+        raise WakelineError(
+            f"The job image could not be built on {base}: {error.cause}", _BUILD_FIX
+        ) from None
 
 
 def _is_bookkeeping(line: str) -> bool:

@@ -1,4 +1,4 @@
-"""`Sandbox`, the entry point of this package: checks a command, and hands it to the container or host runtime."""
+"""`Sandbox`, the entry point of this package: checks a command, and hands it to the right runtime."""
 
 import os
 import shutil
@@ -9,10 +9,15 @@ from threading import Event
 from typing import Literal
 
 from wakeline.common.errors import WakelineError, quoted
+from wakeline.config.home import machine_name
+from wakeline.store.outage_names import container_outage, engine_outage, image_outage
 from worker.sandbox import causes
 from worker.sandbox.command import Command, CommandOutcome, Runtime, Sink
+from worker.sandbox.container.image_resolver import ImageBeingBuilt, ImageResolver
 from worker.sandbox.container.runtime import ContainerRuntime
-from worker.sandbox.engine import EngineDown, EngineForbidden
+from worker.sandbox.engine import Engine, EngineDown, EngineForbidden
+from worker.sandbox.existing.containers import ContainerDown
+from worker.sandbox.existing.runtime import ExecRuntime
 from worker.sandbox.host.runtime import HostRuntime
 
 _ATTACHMENTS = "attachments"
@@ -24,10 +29,13 @@ class Sandbox:
     def __init__(self, worker: str, state_dir: Path) -> None:
         self._worker = worker
         self._state_dir = state_dir.absolute()
-        self._containers = ContainerRuntime(worker, self._state_dir)
+        self.engine = Engine()
+        self._images = ImageResolver(self.engine, self._state_dir.with_name("job-image.lock"))
+        self._existing = ExecRuntime(self.engine, worker, self._state_dir)
         self._runtimes: dict[str, Runtime] = {
             "host": HostRuntime(worker, self._state_dir),
-            "container": self._containers,
+            "container": ContainerRuntime(self.engine, self._images, worker, self._state_dir),
+            "existing": self._existing,
         }
 
     def run(
@@ -38,6 +46,8 @@ class Sandbox:
             return CommandOutcome("cancelled")
         try:
             _check(command)
+            if command.exec_target:
+                return self._existing.run(command, sink, cancel)
             if runtime == "host" and command.attachments:
                 with suppress(OSError):  # a full disk must not stop a job that attaches nothing
                     command.attachments.mkdir(parents=True, exist_ok=True)
@@ -49,25 +59,48 @@ class Sandbox:
         """A place for the attachments of one attempt. If the worker dies, a sweep removes it."""
         return self._state_dir.joinpath(self._worker, _ATTACHMENTS, name)
 
+    def prepare_job_image(self) -> None:
+        """Starts to build the job image in the background, unless the engine has it."""
+        self._images.look_up(None)
+
     def known_outage(self) -> CommandOutcome | None:
         """How a command in a container would fail, if the engine was down when it was last asked."""
-        outage = self._containers.outage
+        outage = self.engine.outage
         if outage is None:
             return None
         return _failure(outage)
 
+    def has_ended(self, outage: str) -> bool:
+        """Whether this is an outage of this machine's engine, job image or containers, and it is over."""
+        if outage == engine_outage():
+            return self.engine_answers()
+        if outage == image_outage():
+            return not self._images.is_building
+        prefix = container_outage("")
+        return outage.startswith(prefix) and self._existing.is_running(outage.removeprefix(prefix))
+
     def engine_answers(self) -> bool:
-        return self._containers.engine_answers()
+        with suppress(EngineDown):
+            self.engine.probe()
+            return self.engine.outage is None
+        return False
 
     @property
     def troubles(self) -> tuple[str, ...]:
-        outage = self._containers.outage
-        if outage is None:
-            return ()
-        return (f"Container jobs cannot start on worker {self._worker}. {outage}",)
+        if self.engine.outage:
+            return (f"Container jobs cannot start on worker {self._worker}. {self.engine.outage}",)
+        if self._images.is_building:
+            return (
+                f"The job image is being built on {machine_name()}, which takes a few minutes. "
+                "Jobs that need it wait, and the others run.",
+            )
+        if self._images.build_failure:
+            return (f"Jobs that need the job image fail on {machine_name()}. {self._images.build_failure}",)
+        return ()
 
     def tidy(self) -> None:
         """Drops what has long been idle. Call it every few seconds."""
+        self.engine.recheck()
         for runtime in self._runtimes.values():
             runtime.tidy()
 
@@ -81,6 +114,7 @@ class Sandbox:
         """Releases all processes and containers. A command that still runs is killed."""
         for runtime in self._runtimes.values():
             runtime.close()
+        self.engine.close()
         self._remove_state_folder(self._worker)
 
     def _remove_state_folder(self, worker: str) -> None:
@@ -90,12 +124,18 @@ class Sandbox:
 
 
 def _failure(error: WakelineError) -> CommandOutcome:
-    is_outage = isinstance(error, EngineDown) and not isinstance(error, EngineForbidden)
-    return CommandOutcome("failed", cause=str(error), engine_is_down=is_outage)
+    outage = None
+    if isinstance(error, EngineDown) and not isinstance(error, EngineForbidden):
+        outage = engine_outage()
+    elif isinstance(error, ContainerDown):
+        outage = container_outage(error.name)
+    elif isinstance(error, ImageBeingBuilt):
+        outage = image_outage()
+    return CommandOutcome("failed", cause=str(error), outage=outage)
 
 
 def _check(command: Command) -> None:
-    """Refuses a command that neither runtime could start."""
+    """Refuses a command that no runtime could start."""
     if not command.argv or not command.argv[0]:
         raise WakelineError("The command is empty", "Give the job a `command`.")
     for name in command.env:

@@ -84,6 +84,11 @@ def _explain(error: NotStarted, program: str) -> WakelineError:
     if "exec" in reason and program.lower() in reason:
         if "permission denied" in reason or "is a directory" in reason:
             return causes.not_executable(program)
+        if program == causes.BASH:
+            return WakelineError(
+                f"There is no such program in the container, whose image has no shell: '{program}'",
+                "Give `command` as a list of words, which needs no `shell`.",
+            )
         if "not found" in reason or "no such file" in reason:
             return causes.no_program(program, "in the container, whose image has no shell")
     return error

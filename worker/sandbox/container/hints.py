@@ -36,7 +36,7 @@ def _hint(container: Container) -> str | None:
             return (
                 f"The container's user {plan.user.uid}:{plan.user.gid} has no "
                 f"{'read' if bind.read_only else 'write'} access to {bind.source.path}. "
-                "Set `sandbox.user` in config.yaml to its owner, or chown it."
+                "Set the job's `user`, or `sandbox.user` in config.yaml, to its owner, or chown it."
             )
     return None
 

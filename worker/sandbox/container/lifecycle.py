@@ -25,7 +25,14 @@ from worker.sandbox.container.layout import Inode
 from worker.sandbox.container.machine_paths import machine_path
 from worker.sandbox.container.plan import ContainerPlan
 from worker.sandbox.container.removal import remove
-from worker.sandbox.container.spec import WORKER_LABEL, Program, engine_config, write_container_files
+from worker.sandbox.container.spec import (
+    WORKER_LABEL,
+    Program,
+    engine_config,
+    volume_mounts,
+    write_container_files,
+)
+from worker.sandbox.container.volumes import require_volume
 from worker.sandbox.engine import Engine, EngineRefused
 
 _CLOSING_SECONDS = 15
@@ -64,6 +71,8 @@ class ContainerLifecycle:
         self, plan: ContainerPlan, program: Program, announce: Callable[[str], None] | None = None
     ) -> Container:
         """Starts a container. `announce` is called with its name before it is created."""
+        for volume in plan.enclosure.volumes:
+            require_volume(self._engine, volume.name)
         to_map = []
         if plan.user.stands_in_for_root:
             to_map = [bind.source for bind in plan.layout.binds if bind.source.is_owned_by_root]
@@ -138,6 +147,7 @@ class ContainerLifecycle:
             spec = engine_config(plan, program, self._worker, own_files, mapped, attachments)
             for mount in spec["HostConfig"]["Mounts"]:
                 mount["Source"] = machine_path(self._engine, mount["Source"])
+            spec["HostConfig"]["Mounts"] += volume_mounts(plan)
             if announce:
                 announce(name)
             streams = {"stream": 1, "stdin": int(program.reads_stdin), "stdout": 1, "stderr": 1}

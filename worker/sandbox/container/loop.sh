@@ -1,5 +1,5 @@
 # PID 1 of a warm container: runs one command after another for the worker at the other end of stdin.
-# For dash, bash and BusyBox. Its arguments are the scratch folders.
+# For dash, bash and BusyBox. Its arguments are the scratch folders. It comes after program_check.sh.
 #
 #   out: /proc/self/mountinfo, then "ready" or "unfit"
 #   in:  PREFIX SECONDS again|keep|once out: PREFIX ready
@@ -19,34 +19,6 @@
 exec 3<&0 4>&2 2>/dev/null
 trap : INT
 unset HOSTNAME
-wl_newline='
-'
-
-wl_fault() {
-    echo "$wl_prefix fault $1"
-    trap - EXIT
-    exit 127
-}
-
-# Tells a program that cannot be started from one that exits with 126 or 127.
-wl_check() {
-    wl_problem=missing
-    case $1 in
-        */*) wl_rest=: ;;
-        *) wl_rest=$PATH: ;;
-    esac
-    while [ "$wl_rest" ]; do
-        wl_folder=${wl_rest%%:*}
-        wl_rest=${wl_rest#*:}
-        wl_file=${wl_folder:+$wl_folder/}$1
-        if [ -f "$wl_file" ] && [ -x "$wl_file" ]; then
-            trap 'wl_fault interpreter' EXIT # for a failed exec; bash skips it, and explains on stderr
-            return
-        fi
-        [ -e "$wl_file" ] && wl_problem=mode
-    done
-    wl_fault $wl_problem
-}
 
 # Starts two guards. One stops the command when the worker asks or dies, and the other at the timeout. They
 # work while the worker is frozen, and outlast a job's `kill 0` or `pkill sleep`.

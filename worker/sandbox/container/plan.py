@@ -39,6 +39,8 @@ def make_plan(command: Command, image: Image, engine: EngineInfo) -> ContainerPl
     mounts = enclosure.mounts
     if enclosure.read_only:
         mounts = tuple(replace(mount, read_only=True) for mount in (Mount(command.cwd, command.cwd), *mounts))
+        volumes = tuple(replace(volume, read_only=True) for volume in enclosure.volumes)
+        enclosure = replace(enclosure, volumes=volumes)
     layout = lay_out(command.cwd, mounts, hidden)
     cpus = None
     if engine.limits_cpu:

@@ -135,11 +135,14 @@ class WarmPool(Generic[K, T]):
                 self._keep_idle(containers, container, now)
             containers.wake_first()
 
-    def drop_idle(self, seconds: float = IDLE_SECONDS) -> None:
+    def drop_idle(self, seconds: float = IDLE_SECONDS, only: Callable[[K], bool] | None = None) -> None:
+        """Discards the containers that have been idle this long. With `only`, just those of the keys that pass it."""
         now = time.monotonic()
         with self._lock:
             self._starts = [start for start in self._starts if not start.done()]
             for key, containers in list(self._by_key.items()):
+                if only and not only(key):
+                    continue
                 while containers.idle and now - containers.oldest_idle_since() >= seconds:
                     self._discard(containers.pop_oldest_idle())
                 if not (containers.idle or containers.busy or containers.waiters or containers.starting):

@@ -1,7 +1,6 @@
 """Runs a command in a container: a warm one where the image allows it."""
 
 from concurrent.futures import wait
-from contextlib import suppress
 from pathlib import Path
 from threading import Event
 
@@ -20,12 +19,18 @@ from worker.sandbox.engine import Engine, EngineDown
 
 _TRIES = MAX_IDLE + 3  # after a restart of the engine, every idle container is dead
 _REMOVAL_SECONDS = 20
+# A network cannot be removed while a container is on it, so an idle one soon leaves another project's.
+_IDLE_SECONDS_ON_NAMED_NETWORK = 3
+
+
+def _is_on_named_network(plan: ContainerPlan) -> bool:
+    return plan.enclosure.network not in ("bridge", "none", "host")
 
 
 class ContainerRuntime:
-    def __init__(self, worker: str, state_dir: Path) -> None:
-        self._engine = Engine()
-        self._image_resolver = ImageResolver(self._engine)
+    def __init__(self, engine: Engine, image_resolver: ImageResolver, worker: str, state_dir: Path) -> None:
+        self._engine = engine
+        self._image_resolver = image_resolver
         self._lifecycle = ContainerLifecycle(self._engine, worker, state_dir)
         self._pool: WarmPool[ContainerPlan, WarmContainer] = WarmPool(
             start=lambda plan: WarmContainer(self._lifecycle, plan),
@@ -35,7 +40,7 @@ class ContainerRuntime:
 
     def run(self, command: Command, sink: Sink, cancel: Event) -> CommandOutcome:
         check_length(command)
-        image = self._image_resolver.resolve(command.enclosure.image, command.timeout, cancel)
+        image = self._image_resolver.resolve(command, cancel)
         if image is None:
             return CommandOutcome("cancelled")
         try:
@@ -53,19 +58,9 @@ class ContainerRuntime:
             # Here the command starts with its container, so it may have started, and must not be tried again.
             raise WakelineError(error.cause, error.fix) from None
 
-    @property
-    def outage(self) -> EngineDown | None:
-        return self._engine.outage
-
-    def engine_answers(self) -> bool:
-        with suppress(EngineDown):
-            self._engine.probe()
-            return self._engine.outage is None
-        return False
-
     def tidy(self) -> None:
-        self._engine.recheck()
         self._pool.drop_idle()
+        self._pool.drop_idle(_IDLE_SECONDS_ON_NAMED_NETWORK, only=_is_on_named_network)
         self._image_resolver.tidy()
         self._lifecycle.tidy()
 
@@ -75,7 +70,6 @@ class ContainerRuntime:
     def close(self) -> None:
         self._pool.close()
         self._lifecycle.close()
-        self._engine.close()
 
     def _run_warm(self, plan: ContainerPlan, command: Command, sink: Sink, cancel: Event) -> CommandOutcome:
         for _ in range(_TRIES):

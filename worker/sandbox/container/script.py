@@ -1,4 +1,4 @@
-"""Writes the shell code for a warm container: loop.sh with its numbers filled in, and each command as one line."""
+"""Writes the shell code for a container: loop.sh or exec.sh with its numbers, and each command as one line."""
 
 import os
 import re
@@ -20,8 +20,9 @@ _SHELL_NAME = re.compile(
 
 
 @cache
-def loop_script() -> str:
-    text = files("worker.sandbox.container").joinpath("loop.sh").read_text()
+def shell_script(path: str) -> str:
+    """The script at this path in worker/sandbox, with the functions that a command's line needs in front."""
+    text = "".join(files("worker.sandbox").joinpath(part).read_text() for part in ("program_check.sh", path))
     numbers = {
         "TICK": _TICK,
         "GRACE": GRACE,
@@ -40,17 +41,17 @@ def check_length(command: Command) -> None:
 
 
 def command_line(command: Command) -> bytes:
-    """The line that makes loop.sh set the command's variables and run it."""
+    """The line that makes either script set the command's variables and run it."""
     steps = []
     # `env` sets only the variables that the shell cannot, because its arguments show for a moment in `ps`.
     set_by_env = []
     for name, value in command.env.items():
-        assignment = _quote(f"{name}={value}")
+        assignment = quote(f"{name}={value}")
         if _PLAIN_NAME.fullmatch(name) and not _SHELL_NAME.fullmatch(name):
             steps.append(f"export {assignment}")
         else:
             set_by_env.append(assignment)
-    argv = [_quote(argument) for argument in command.argv]
+    argv = [quote(argument) for argument in command.argv]
     steps.append(f"wl_check {argv[0]}")
     if set_by_env:
         argv = ['"$wl_env"', "--", *set_by_env, *argv]
@@ -58,6 +59,6 @@ def command_line(command: Command) -> bytes:
     return os.fsencode("; ".join(steps) + "\n")
 
 
-def _quote(text: str) -> str:
+def quote(text: str) -> str:
     """Quotes for the shell. Unlike `shlex.quote`, it keeps a text with newlines on one line."""
     return "'" + text.replace("'", "'\\''").replace("\n", "'\"$wl_newline\"'") + "'"

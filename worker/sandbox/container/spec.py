@@ -13,6 +13,8 @@ from worker.sandbox.container.plan import ContainerPlan
 
 WORKER_LABEL = "wakeline.worker"
 _PROFILE_LABEL = "wakeline.profile"
+# What a backup and a restore need. DAC_READ_SEARCH is left out, because it opens files outside the mounts too.
+_FILE_CAPABILITIES = ["DAC_OVERRIDE", "CHOWN", "FOWNER"]
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,7 @@ def engine_config(
             "LogConfig": {"Type": "none"},
             "ReadonlyRootfs": True,
             "CapDrop": ["ALL"],
+            "CapAdd": _FILE_CAPABILITIES if enclosure.overrides_permissions else [],
             "SecurityOpt": ["no-new-privileges"],
             "IpcMode": "private",
             "UsernsMode": "host" if plan.remaps_users else "",  # or new files would be a subordinate id's
@@ -111,6 +114,20 @@ def engine_config(
             ],
         },
     }
+
+
+def volume_mounts(plan: ContainerPlan) -> list[dict[str, Any]]:
+    """More entries for the request's `Mounts`. Without NoCopy, the engine fills an empty volume from the image."""
+    return [
+        {
+            "Type": "volume",
+            "Source": volume.name,
+            "Target": str(volume.target),
+            "ReadOnly": volume.read_only,
+            "VolumeOptions": {"NoCopy": True},
+        }
+        for volume in plan.enclosure.volumes
+    ]
 
 
 def _make(path: Path, is_folder: bool) -> None:

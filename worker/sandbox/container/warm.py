@@ -26,7 +26,7 @@ from worker.sandbox.container import attachments_folder
 from worker.sandbox.container.lifecycle import Container, ContainerLifecycle, NotStarted
 from worker.sandbox.container.plan import ContainerPlan
 from worker.sandbox.container.reports import ReportFilter, new_report_prefix
-from worker.sandbox.container.script import command_line, loop_script
+from worker.sandbox.container.script import command_line, shell_script
 from worker.sandbox.container.spec import Program
 
 _SHELL = "/bin/sh"
@@ -54,7 +54,12 @@ class NotReady(Exception):
 class WarmContainer:
     def __init__(self, lifecycle: ContainerLifecycle, plan: ContainerPlan) -> None:
         argv = [_SHELL, str(_LOOP), *map(str, plan.layout.scratch)]
-        program = Program(argv, files={_LOOP: loop_script()}, reads_stdin=True, own_processes=_OWN_PROCESSES)
+        program = Program(
+            argv,
+            files={_LOOP: shell_script("container/loop.sh")},
+            reads_stdin=True,
+            own_processes=_OWN_PROCESSES,
+        )
         try:
             self.container: Container = lifecycle.start(plan, program)
         except NotStarted as error:
@@ -70,6 +75,7 @@ class WarmContainer:
         self._can_be_wiped = (
             not plan.enclosure.fresh
             and not plan.image.has_volumes
+            and not plan.enclosure.volumes  # an idle container would keep them from being removed
             and plan.layout.is_safe_to_wipe(mount_points)
         )
         self.reusable = False  # for another run
@@ -190,7 +196,8 @@ class WarmContainer:
         # These two counters are never reset. If this command hit a limit, the next one would seem to hit it too.
         self.reusable = self._can_be_wiped and not (stop or oom_kills or refused_forks)
         if "fault" in reports:
-            return CommandOutcome("failed", cause=str(_fault(reports["fault"][0], command.argv[0])))
+            fault = causes.reported_fault(reports["fault"][0], command.argv[0], _WHERE)
+            return CommandOutcome("failed", cause=str(fault))
         cause = None
         if oom_kills:
             cause = str(causes.out_of_memory(command.enclosure.memory))
@@ -210,15 +217,6 @@ def _flush(filters: dict[Stream, ReportFilter], sink: Sink) -> None:
         output = report_filter.flush()
         if output:
             sink(stream, output)
-
-
-def _fault(name: str, program: str) -> WakelineError:
-    """The error for the loop's report that it could not start the program."""
-    if name == "missing":
-        return causes.no_program(program, _WHERE)
-    if name == "mode":
-        return causes.not_executable(program)
-    return causes.no_interpreter(program, _WHERE)
 
 
 def _unescape(mount_point: bytes) -> Path:
