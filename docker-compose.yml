@@ -99,9 +99,6 @@ services:
       - ${HOME}:${HOME}
       - /tmp:/tmp
       - ${WAKELINE_DOCKER_SOCKET:-/var/run/docker.sock}:/var/run/docker.sock
-    healthcheck:
-      <<: *health
-      start_period: 15m  # its first start builds the job image
     # Keep it 25 s above `worker.grace`.
     stop_grace_period: ${WAKELINE_STOP_GRACE:-55s}
     depends_on:

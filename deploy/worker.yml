@@ -3,16 +3,7 @@
 # The home remembers it, so later starts need none.
 name: wakeline-worker
 
-services:
-  prepare:
-    extends: {file: ../docker-compose.yml, service: prepare}
-
-  worker:
-    extends: {file: ../docker-compose.yml, service: worker}
-    environment:
-      WAKELINE_INVITATION:
-    depends_on: !override
-      prepare: {condition: service_completed_successfully}
-
-volumes:
-  state:
+# Compose looks for a .env beside the file that it is given. This makes it read the one beside docker-compose.yml.
+include:
+  - path: worker-services.yml
+    project_directory: ..
