@@ -41,6 +41,8 @@ def where_it_runs(context: Context, job: Job) -> str | None:
 
 
 def _sandbox_of(context: Context, job: Job) -> str:
+    if job.container:
+        return f"in the existing container {job.container}, as {job.user or 'its own user'}"
     sandbox = context.profile.sandbox
     folder = job.cwd or context.profile.workspace
     if (job.runtime or sandbox.runtime) == "host":

@@ -3,7 +3,6 @@
 from wakeline.access.programs import argv_for, missing_variables
 from wakeline.common.durations import format_duration
 from wakeline.model.runs import Result
-from wakeline.store.outage_names import engine_outage
 from worker.attachments.media_lines import media_paths
 from worker.attachments.paths import copy_argv
 from worker.output import Output
@@ -21,7 +20,9 @@ def run_command(environment: RunEnvironment, output: Output) -> Result:
         return copy_argv(environment, media_paths(stdout)[: environment.attachments.limits.max_files])
 
     afterwards = copy_media if job.media_lines else None
-    outcome = environment.run(argv, job.timeout, output.write, environment.author, afterwards=afterwards)
+    outcome = environment.run(
+        argv, job.timeout, output.write, environment.author, afterwards=afterwards, is_first=True
+    )
     stdout, stderr = output.end()
     return Result(
         status=outcome.status,
@@ -29,8 +30,8 @@ def run_command(environment: RunEnvironment, output: Output) -> Result:
         exit_code=outcome.exit_code,
         stdout=stdout,
         stderr=stderr,
-        outage=engine_outage() if outcome.engine_is_down else None,
-        unstarted=outcome.engine_is_down,
+        outage=outcome.outage,
+        unstarted=outcome.outage is not None,
     )
 
 

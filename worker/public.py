@@ -7,14 +7,17 @@ from typing import TYPE_CHECKING
 from wakeline.access.routes import Platforms
 from wakeline.config.home import Home, Profile
 from wakeline.config.search_settings import SearchService
-from worker.sandbox.image import build_job_image, engine_version, has_image
+from worker.sandbox.image import check_job_image_is_possible, engine_version, has_image
+from worker.sandbox.inspection import check_container, check_volume
 
 if TYPE_CHECKING:
     from wakeline.llm.models import Endpoint
     from worker.agent.trial_request import TrialOutcome
 
 __all__ = [
-    "build_job_image",
+    "check_container",
+    "check_job_image_is_possible",
+    "check_volume",
     "engine_version",
     "has_image",
     "run_worker",

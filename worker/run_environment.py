@@ -21,6 +21,7 @@ from worker.sandbox.command import (
     Command,
     CommandOutcome,
     ContainerSettings,
+    ExecTarget,
     Mount,
     Sink,
 )
@@ -61,9 +62,13 @@ class JobEnvironment:
         env: dict[str, str] | None = None,
         *,
         fresh: bool = False,
+        is_first: bool = False,
         afterwards: Callable[[], tuple[str, ...]] | None = None,
     ) -> CommandOutcome:
-        """Runs one command to its end. With `fresh`, it gets a new container even if the job does not ask."""
+        """Runs one command to its end. With `fresh`, it gets a new container even if the job does not ask.
+
+        `is_first` says that the run has done nothing yet, so that it could go back to the queue.
+        """
         if self._may_wait and self.placement.runtime == "container":
             # If the engine is known to be down, fail at once. Asking it again would hold a thread for seconds.
             failure = self._sandbox.known_outage()
@@ -81,23 +86,34 @@ class JobEnvironment:
             keep_children=self.job.keep_children,
             attachments=self._attachments_folder,
             afterwards=afterwards,
+            can_requeue=is_first and self._may_wait,
         )
+        if self.job.container:
+            command = replace(
+                command, exec_target=ExecTarget(self.job.container, self.job.user, self.job.cwd)
+            )
         return self._sandbox.run(self.placement.runtime, command, sink, self._cancel)
 
     def _enclosure(self, tenant: Tenant) -> ContainerSettings:
         if self.placement.runtime == "host":
             return ContainerSettings(self.profile.name)
         job, profile, settings = self.job, self.profile, self.profile.sandbox
+        user, is_root = settings.user, False
+        if self.placement.user:
+            uid, gid = self.placement.user
+            user, is_root = f"{uid}:{gid}", uid == 0
         return ContainerSettings(
             profile=profile.name,
             image=job.image or settings.image,
             mounts=self._mounts(tenant),
+            volumes=self.placement.volumes,
             hidden=self._hidden(),
             memory=job.memory or settings.memory,
             cpus=job.cpus or settings.cpus,
             processes=settings.processes,
             network=job.network,
-            user=settings.user,
+            user=user,
+            overrides_permissions=is_root,
             tenant=tenant,
             fresh=job.fresh,
         )
@@ -147,4 +163,5 @@ class RunEnvironment(JobEnvironment):
         )
         if self.placement.runtime == "container":
             folder = ATTACHMENTS_IN_CONTAINER
-        self.env["WAKELINE_ATTACHMENTS"] = str(folder)
+        if not run.job.container:  # no folder can be added to a container that exists
+            self.env["WAKELINE_ATTACHMENTS"] = str(folder)

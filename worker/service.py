@@ -14,10 +14,10 @@ from wakeline.model.kinds import Pool
 from wakeline.model.runs import Result
 from wakeline.runtime.remote_home import is_elsewhere
 from wakeline.runtime.service import ServiceRuntime
-from wakeline.store.outage_names import engine_outage
 from wakeline.store.queues import Ticket
 from worker.celery.consumer import CeleryWorker
 from worker.celery.reserved_slots import ReservedSlots
+from worker.labels.job_sync import LabelJobs
 from worker.leases import Leases
 from worker.machine.boot import boot_id, uptime
 from worker.machine.dead_workers import DeadWorkerDetector
@@ -88,6 +88,7 @@ class Worker:
         threads: dict[Pool, int] = {**self._slots, "messages": _MESSAGE_THREADS}
         self._celery = CeleryWorker(service_runtime.id, url, self._queues, threads, self._handle)
         self._watchers = WatcherLoop(home, service_runtime, self._sandbox, self._queues)
+        self._label_jobs = LabelJobs(home, platforms, service_runtime.store, self._sandbox.engine)
         self._booted = False
         self._stable_id = StableWorkerId(home, self._queues)
         self._drained = False
@@ -98,13 +99,17 @@ class Worker:
         if self._profile_sync:
             # This comes before any watcher is checked, because the profile's settings say what it may reach.
             self._start_profile_sync(self._profile_sync)
-        if self._home.profile(DEFAULT_PROFILE).usable_settings.sandbox.runtime == "container":
+        sandbox_settings = self._home.profile(DEFAULT_PROFILE).usable_settings.sandbox
+        if sandbox_settings.runtime == "container":
             import_module("docker")  # now, so that the first runs do not wait for it
+            if sandbox_settings.image is None:
+                self._sandbox.prepare_job_image()
         renewing = service_runtime.every(
             _LIVE_OUTPUT_SECONDS, "Renewing leases", self._renew_and_send_heartbeat, until=self._ended
         )
         service_runtime.every(1, "Looking after this machine", self._look_after_machine)
-        service_runtime.every(_ENGINE_SECONDS, "Looking for the engine", self._end_engine_outage)
+        service_runtime.every(_ENGINE_SECONDS, "Looking for the engine", self._end_outages)
+        service_runtime.every(_ENGINE_SECONDS, "Reading containers' labels", self._label_jobs.look)
         watching = service_runtime.every(
             1, "Checking watchers", lambda: self._watchers.run(service_runtime.stop)
         )
@@ -145,15 +150,16 @@ class Worker:
         with self._reserved.taking(ticket) as crowded:
             return self._runner.handle(ticket, crowded)
 
-    def _end_engine_outage(self) -> None:
-        """Clears the engine's outage once it answers. A run would do so too, but none may be waiting any more."""
-        outages, name = self._service_runtime.store.outages, engine_outage()
-        if outages.is_known(name) and self._sandbox.engine_answers():
-            outages.end(name)
+    def _end_outages(self) -> None:
+        """Clears the outages of this machine's engine, containers and job image once they are over."""
+        outages = self._service_runtime.store.outages
+        for name in outages.known():
+            if self._sandbox.has_ended(name):
+                outages.end(name)
 
     def _renew_and_send_heartbeat(self) -> None:
         self._leases.renew()
-        troubles = self._sandbox.troubles
+        troubles = self._sandbox.troubles + self._label_jobs.troubles
         if self._profile_sync:
             troubles += self._profile_sync.troubles
         self._service_runtime.heartbeat(

@@ -4,7 +4,6 @@ import time
 
 from wakeline.access.programs import shell_argv
 from wakeline.model.runs import Result
-from wakeline.store.outage_names import engine_outage
 from worker.commands import reason_for
 from worker.output import Output
 from worker.run_environment import RunEnvironment
@@ -60,7 +59,7 @@ class Verifier:
             exit_code=outcome.exit_code,
             stdout=stdout,
             stderr=stderr,
-            outage=engine_outage() if outcome.engine_is_down else None,
+            outage=outcome.outage,
         )
 
     def _append_to_stderr(self, command: str, stdout: str, stderr: str) -> None:

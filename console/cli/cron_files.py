@@ -32,7 +32,9 @@ commands = typer.Typer()
 def import_(
     file: Annotated[
         str,
-        typer.Argument(help="A Wakeline, Hermes or OpenClaw job file, a crontab, or - for standard input."),
+        typer.Argument(
+            help="A Wakeline, Hermes, OpenClaw or Ofelia job file, a crontab, or - for standard input."
+        ),
     ],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check and show, but store nothing.")] = False,
     tz: Annotated[
@@ -43,7 +45,7 @@ def import_(
         typer.Option(
             "--format",
             metavar="NAME",
-            help="wakeline, hermes, openclaw, crontab or system-crontab. Default: detected from the content.",
+            help="wakeline, hermes, openclaw, ofelia, crontab or system-crontab. Default: detected from the content.",
         ),
     ] = None,
     allow_host: AllowHost = False,

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
+from wakeline.access.containers import is_volume
 from wakeline.common.errors import BadInput, suggestion
 from wakeline.common.fields import field_name
 from wakeline.model.entries import Entry
@@ -172,7 +173,7 @@ def _resolve_paths(entry: Entry) -> None:
     if entry.get("script", "").startswith(("./", "../")):
         entry["script"] = _absolute(entry["script"])
     if "mounts" in entry:
-        entry["mounts"] = [_absolute_mount(mount) for mount in entry["mounts"]]
+        entry["mounts"] = [mount if is_volume(mount) else _absolute_mount(mount) for mount in entry["mounts"]]
 
 
 def _absolute(path: str) -> str:

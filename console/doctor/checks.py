@@ -88,7 +88,9 @@ def _redis(context: Context) -> Iterator[CheckResult]:
 
 def _containers(context: Context, jobs: list[Job]) -> Iterator[CheckResult]:
     sandbox = context.profile.sandbox
-    local = [job for job in jobs if job.uses_sandbox and runs_here(job, context.profile)]
+    local = [
+        job for job in jobs if job.uses_sandbox and not job.container and runs_here(job, context.profile)
+    ]
     images = {job.image or sandbox.image for job in local if (job.runtime or sandbox.runtime) == "container"}
     if sandbox.runtime == "container":
         images.add(sandbox.image)
@@ -105,7 +107,10 @@ def _containers(context: Context, jobs: list[Job]) -> Iterator[CheckResult]:
             )
         else:
             yield CheckResult(
-                "image", "failed", "the job image is not built", "Run `wakeline up`, or set `sandbox.image`."
+                "image",
+                "failed",
+                "the job image is not built yet",
+                "A worker builds it when it starts, in a few minutes. Or set `sandbox.image`.",
             )
 
 

@@ -8,11 +8,13 @@ from functools import partial
 from console.doctor.result import CheckResult, failed, guarded
 from wakeline.access.folders import placement_for
 from wakeline.access.programs import argv_for
+from wakeline.common.errors import WakelineError
 from wakeline.config.home import Profile
 from wakeline.model.jobs import Job
 from wakeline.operations.checks import cautions, expect_every_warnings, placement_warnings, unmet_needs
 from wakeline.operations.context import Context
 from wakeline.operations.placement import runs_here
+from worker.public import check_container, check_volume
 
 
 def examine_jobs(context: Context, jobs: list[Job]) -> list[CheckResult]:
@@ -37,6 +39,13 @@ def _check_job(context: Context, job: Job, name: str) -> Iterator[CheckResult]:
     starts_a_program = job.command or job.script or job.verify
     if unmet or not starts_a_program or not runs_here(job, context.profile):
         return
+    try:
+        if job.container:
+            check_container(job.container)
+        for volume in placement_for(job, context.profile).volumes:
+            check_volume(volume.name)
+    except WakelineError as error:
+        yield failed(name, error)
     if program := _missing_program(job, context.profile):
         yield CheckResult(
             name, "failed", f"there is no program {program!r}", "Install it, or correct its name."

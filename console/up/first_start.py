@@ -15,7 +15,7 @@ from wakeline.common.containment import contained
 from wakeline.common.errors import BadInput, WakelineError
 from wakeline.config.home import Profile, locked, write_private
 from wakeline.schedules import machine_zone
-from worker.public import build_job_image, engine_version, has_image
+from worker.public import check_job_image_is_possible, engine_version
 
 log = logging.getLogger(__name__)
 _BOOT_SECONDS = 120
@@ -40,16 +40,9 @@ def _wait_for_engine() -> None:
         time.sleep(1)
 
 
-def _prepare_containers(image: str | None) -> None:
-    engine_version()
-    if image is None and not has_image(None):
-        log.info("Building the job image. The first time, this takes a few minutes.")
-        build_job_image()
-
-
 def prepare_sandbox(profile: Profile) -> None:
     profile.home.make_folders()
-    # The lock makes workers that start together build the image only once.
+    # The lock makes workers that start together write config.yaml only once.
     with locked(profile.home.state / "first-start.lock"):
         try:
             _prepare(profile)
@@ -65,7 +58,7 @@ def _write_config(profile: Profile, runtime: str) -> None:
 
 def _choose_runtime(profile: Profile) -> None:
     try:
-        _prepare_containers(None)
+        check_job_image_is_possible()  # the worker builds it
     except WakelineError as error:
         runtime = "host"
         where = f"on the host, with your rights, because containers cannot be used: {error}"
@@ -87,6 +80,5 @@ def _prepare(profile: Profile) -> None:
     if profile.sandbox.runtime == "container":
         try:
             _wait_for_engine()
-            _prepare_containers(profile.sandbox.image)
         except WakelineError as error:
             log.error("Container jobs will fail until this is mended: %s", error)

@@ -105,6 +105,8 @@ def environment_for(run: Run, runtime: str, profile: Profile) -> dict[str, str]:
     job = run.job
     listed = _allowlisted_variables(job, profile)
     base = {"LANG": "C.UTF-8", "TZ": job.tz}
+    if job.container:
+        base = {}  # it has its own language and zone
     if runtime == "host":
         base |= {
             "PATH": os.environ.get("PATH", os.defpath),

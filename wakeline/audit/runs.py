@@ -191,7 +191,8 @@ def check_outage(facts: JobFacts, situation: Situation) -> Iterator[Finding]:
     if any(holder.waiting_for == "hours" for holder in facts.holders):
         return  # nothing is tried before the active hours start, so nobody knows whether the outage lasts
     # Another run may have found the outage to be over, while this job's run has yet to try again.
-    waits_since = (holder.outage_since for holder in facts.holders if not holder.is_lost_attempt)
+    queued = [holder for holder in facts.holders if holder.status == "queued" and not holder.is_lost_attempt]
+    waits_since = (holder.outage_since for holder in queued)
     since = facts.outage_since or min(filter(None, waits_since), default=None)
     if since is None:
         return
@@ -203,9 +204,25 @@ def check_outage(facts: JobFacts, situation: Situation) -> Iterator[Finding]:
         afterword = f"{sentence(what)} To run it now: {command(situation, f'cron run {facts.id}')}"
     else:
         return
-    kind, _, machine = facts.outage.partition(":")
-    down = "the model" if kind == "model" else f"the Docker engine on {machine}"
-    text = f"{sentence(f'{down} is down')} {sentence(facts.outage_cause or '')} Runs go on when it is back."
+    down = _what_is_down(facts.outage)
+    state = "not ready" if facts.outage.startswith("image:") else "down"
+    text = (
+        f"{sentence(f'{down} is {state}')} {sentence(facts.outage_cause or '')} Runs go on when it is back."
+    )
     cause = Cause(facts.outage, text, f"no run waits for {down} any more.")
     # A restart of the engine or a brief failure of the model is not worth a message, so this waits a little.
-    yield Finding("outage", sentence(what), cause, facts.id, job, since, situation.grace / 20, afterword)
+    confirm = situation.grace / 20
+    if facts.outage.startswith(("container:", "image:")):  # an update of either takes minutes
+        confirm = situation.grace
+    yield Finding("outage", sentence(what), cause, facts.id, job, since, confirm, afterword)
+
+
+def _what_is_down(outage: str) -> str:
+    kind, _, place = outage.partition(":")
+    machine, _, container = place.partition(":")
+    return {
+        "model": "the model",
+        "engine": f"the Docker engine on {machine}",
+        "container": f"the container {container} on {machine}",
+        "image": f"the job image on {machine}",
+    }[kind]

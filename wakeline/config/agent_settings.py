@@ -176,6 +176,11 @@ class Allowances(Fields):
         default=(),
         description="Folders that it may use as a `cwd` or a mount, if it spells them as they are here.",
     )
+    containers: Words = Field(
+        default=(),
+        description="Existing containers that it may give a job as its `container`. "
+        "`sandbox.allow_exec` must list them too.",
+    )
     env: Words = Field(default=(), description="Variables that it may put in `env_allowlist`.")
     targets: TargetList | None = Field(
         default=None, description="Targets that it may use for `deliver` and `alert_to`."

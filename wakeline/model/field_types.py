@@ -1,5 +1,6 @@
 """The value types that a job's fields use, each with its limits and the forms that users may write it in."""
 
+import hashlib
 import re
 from typing import Annotated, Literal
 
@@ -13,6 +14,7 @@ from wakeline.model.budgets import Budget
 # Linux takes no single argument or variable over 128 KiB.
 MAX_TEXT_BYTES = 100_000
 YEAR = 366 * 86400
+_JOB_ID = r"[A-Za-z0-9_][A-Za-z0-9._-]{0,63}"
 # `network` may be written as a switch.
 _NETWORK_OF_SWITCH = {
     "true": "bridge",
@@ -113,6 +115,14 @@ def _enough_memory(size: int) -> int:
     return size
 
 
+def id_from(name: str) -> str:
+    """The name if it can be a job's id. Otherwise a likeness of it, with a hash that keeps two such names apart."""
+    if re.fullmatch(_JOB_ID, name):
+        return name
+    likeness = re.sub(r"[^A-Za-z0-9._]+", "-", name).strip(".-")[:55] or "job"
+    return f"{likeness}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+
+
 RuntimeName = Annotated[Literal["container", "host"], Word]
 Memory = Annotated[Size, Field(le=2**44), AfterValidator(_enough_memory)]
 Cpus = Annotated[float, NotBool, Field(ge=0.01, le=1024)]
@@ -121,7 +131,7 @@ Cpus = Annotated[float, NotBool, Field(ge=0.01, le=1024)]
 JobId = Annotated[
     str,
     _matching(
-        r"[A-Za-z0-9_][A-Za-z0-9._-]{0,63}",
+        _JOB_ID,
         "an id",
         "Use up to 64 letters, digits, dots, dashes and underscores, and put free text in `name`.",
     ),
@@ -148,6 +158,16 @@ Session = Annotated[
     _matching(r"[!-~]{1,256}", "a conversation's id", "Use Hermes's session id, or OpenClaw's session key."),
 ]
 Image = Annotated[str, _matching(r"\w[\w.:/@-]{0,254}", "an image", "Write it like debian:12.")]
+ContainerName = Annotated[
+    str,
+    BeforeValidator(_stripped),
+    _matching(
+        r"\w[\w.-]{0,254}(/\w[\w.-]{0,254})?", "a container", "Give its name, or a compose project/service."
+    ),
+]
+UserName = Annotated[
+    Text, _matching(r"\w[\w.-]{0,63}(:\w[\w.-]{0,63})?", "a user", "Write it like postgres or 999:999.")
+]
 Network = Annotated[
     str,
     BeforeValidator(_network),

@@ -10,6 +10,9 @@ from wakeline.model.targets import shown_target
 Via = Literal["cli", "dashboard", "api", "chat", "agent", "mcp", "job_file", "import", "wakeline"]
 ChangeAction = Literal["created", "updated", "paused", "resumed", "completed", "removed", "restored"]
 
+# How the `source` of a job starts if a container's labels own it, and not a job file.
+LABELS_OF = "the labels of container "
+
 _VIA_IN_WORDS: dict[Via, str] = {
     "cli": "the command line",
     "dashboard": "the dashboard",
@@ -34,6 +37,8 @@ class Author(NamedTuple):
     run_id: str | None = None
 
     def __str__(self) -> str:
+        if self.file and self.file.startswith(LABELS_OF):
+            return self.file
         words = _VIA_IN_WORDS[self.via]
         if self.user and self.via == "chat":
             words = self.user

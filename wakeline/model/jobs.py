@@ -19,6 +19,7 @@ from wakeline.model.field_specs import FieldGroup, described_fields, job_field
 from wakeline.model.field_types import (
     YEAR,
     Approval,
+    ContainerName,
     Count,
     Cpus,
     Dedup,
@@ -33,6 +34,7 @@ from wakeline.model.field_types import (
     RuntimeName,
     Session,
     Short,
+    UserName,
     Value,
     Variable,
 )
@@ -401,6 +403,26 @@ class Job(Fields):
         group=FieldGroup.SANDBOX,
         reach=Sets(defaults_to_makers=True),
     )
+    container: ContainerName | None = job_field(
+        "An existing container to run `command` in: its name, or a compose `project/service`.",
+        details="`sandbox.allow_exec` must list it. See [Other containers](../containers.md).",
+        default=None,
+        group=FieldGroup.SANDBOX,
+        reach=Sets(),  # only one that `agent.allow.containers` lists
+        label="Existing container",
+        metavar="NAME",
+        monospace=True,
+    )
+    user: UserName | None = job_field(
+        "The user that it runs as in a container: `UID[:GID]`, `root`, or in an existing container any name.",
+        details="In a container that Wakeline starts, `root` needs `sandbox.allow_root`.",
+        default=None,
+        default_text="`sandbox.user`, or an existing container's own",
+        group=FieldGroup.SANDBOX,
+        reach=Inherits("container"),
+        metavar="USER",
+        monospace=True,
+    )
     image: Image | None = job_field(
         "The container's image.",
         default=None,
@@ -411,7 +433,8 @@ class Job(Fields):
         monospace=True,
     )
     mounts: Annotated[tuple[Short, ...], Listed, Field(max_length=32)] = job_field(
-        "More folders or files for the container, each as `SRC[:DST][:rw]`. Without `:rw` it is read-only.",
+        "More folders or files for the container, each as `SRC[:DST][:rw]`, or a named volume as "
+        "`volume:NAME:DST[:rw]`. Without `:rw` it is read-only.",
         default=(),
         group=FieldGroup.SANDBOX,
         reach=Sets(defaults_to_makers=True),

@@ -67,7 +67,9 @@ KINDS: dict[Action, KindTraits] = {
         format="markdown",
         dedup="24h",
     ),
-    "shell": KindTraits(pool="commands", fields=("command", "shell"), label="Command", silent=True),
+    "shell": KindTraits(
+        pool="commands", fields=("command", "shell", "container"), label="Command", silent=True
+    ),
     "script": KindTraits(pool="commands", fields=_SCRIPT_FIELDS, output_may_gate=True, silent=True),
     "message": KindTraits(pool="messages", fields=("text",), uses_sandbox=False, sends_fixed_text=True),
     "chat": KindTraits(

@@ -10,7 +10,7 @@ from wakeline.model.jobs import Job
 from wakeline.model.message_extras import NO_EXTRAS, MessageExtras
 
 Status = Literal["queued", "running", "succeeded", "failed", "timed_out", "cancelled", "lost", "skipped"]
-WaitingFor = Literal["model", "engine", "slot", "worker", "hours", "files", "approval"]
+WaitingFor = Literal["model", "engine", "container", "image", "slot", "worker", "hours", "files", "approval"]
 FAILURES = ("failed", "timed_out", "lost")
 Time = Annotated[datetime, PlainSerializer(datetime.isoformat, when_used="json")]
 

@@ -29,7 +29,18 @@ from wakeline.schedules import Watch
 from wakeline.schedules.gaps import longest_gap
 from wakeline.schedules.warnings import schedule_warnings
 
-_SANDBOX_FIELDS = ("cwd", "env", "env_allowlist", "runtime", "image", "mounts", "memory", "cpus", "fresh")
+_SANDBOX_FIELDS = (
+    "cwd",
+    "env",
+    "env_allowlist",
+    "runtime",
+    "image",
+    "mounts",
+    "memory",
+    "cpus",
+    "fresh",
+    "user",
+)
 
 
 def unmet_needs(context: Context, job: Job, *, lenient: bool = False) -> list[BadInput]:
@@ -137,7 +148,7 @@ def placement_warnings(context: Context, job: Job) -> list[str]:
         )
     if job.queue == "any" and job.script and not (profile.scripts / os.path.expanduser(job.script)).is_file():
         found.append(f"script: {quoted(job.script)} is not in {profile.scripts}.")
-    if job.uses_sandbox and (job.runtime or profile.sandbox.runtime) == "host":
+    if job.uses_sandbox and not job.container and (job.runtime or profile.sandbox.runtime) == "host":
         workers = context.store.services.alive()
         if any(worker.contained and job.queue in worker.queues for worker in workers):
             found.append(

@@ -39,6 +39,7 @@ _SHOWN = {
     "model",
     "command",
     "shell",
+    "container",
     "script",
     "args",
     "text",

@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from wakeline.access.containers import is_listed
 from wakeline.access.folders import resolved
 from wakeline.access.watch_access import check_watch
 from wakeline.common.errors import BadInput, quoted
@@ -26,7 +27,7 @@ from wakeline.model.targets import LOCAL, Target, shown_target
 from wakeline.model.tools import BUILT_IN
 from wakeline.operations.context import Context
 
-_CONTAINER_FIELDS = ("image", "memory", "cpus", "network", "fresh", "mounts")
+_CONTAINER_FIELDS = ("image", "memory", "cpus", "network", "fresh", "mounts", "user")
 # A job that calls a model more often than this is a loop, and not a schedule.
 _MIN_INTERVAL_SECONDS = 60
 # An agent may go above these only as far as its maker does.
@@ -106,6 +107,9 @@ class Grant:
             inherited["model"] = self.maker.model
         if entry.get("runtime") == "host":
             inherited = _without_container_fields(inherited)
+        if entry.get("container"):  # it has its own folders and limits
+            for name in (*_CONTAINER_FIELDS, "cwd", "runtime"):
+                inherited.pop(name, None)
         return {"queue": self.maker.queue} | inherited | entry | self._authorship(entry.get("env", {}))
 
     def edit(self, job: Job, changes: Entry) -> Entry:
@@ -163,8 +167,11 @@ def _check_job(grant: Grant, job: Job) -> None:
     scopes: set[Scope] = {"all"}
 
     if job.uses_sandbox or trigger.toolsets:
-        _check_runtime(grant, job)
-        _check_cwd(grant, job)
+        if job.container:
+            _check_container(grant, job, job.container)
+        else:
+            _check_runtime(grant, job)
+            _check_cwd(grant, job)
         _check_mounts(grant, job)
         _check_script(grant, job)
         _check_env_allowlist(grant, job)
@@ -172,7 +179,7 @@ def _check_job(grant: Grant, job: Job) -> None:
         _check_terminal(grant, job)
         _check_guarded_commands(grant, job)
         scopes.add("sandbox")
-        if _runtime_of(job, grant.profile) == "container":
+        if _runtime_of(job, grant.profile) == "container" and not job.container:
             scopes.add("container")
 
     if job.asks_model:
@@ -290,6 +297,14 @@ def _check_context_from(grant: Grant, job: Job, seen: set[str]) -> None:
 
 
 # Rules for a job that can start commands, or whose watcher reads something.
+
+
+def _check_container(grant: Grant, job: Job, container: str) -> None:
+    """A job may enter an existing container only if the owner has allowed the agent that one."""
+    if not is_listed(container, grant.profile.settings.agent.allow.containers):
+        raise _not_granted("container", container, setting="containers")
+    if job.schedule.kind == "file":  # it would read the machine's files, and not the container's
+        raise _not_granted("schedule", job.schedule.display)
 
 
 def _check_runtime(grant: Grant, job: Job) -> None:

@@ -22,6 +22,8 @@ def runs_here(job: Job, profile: Profile) -> bool:
 
 def tie_to_home(job: Job, profile: Profile) -> str | None:
     """Names the first part of the job that may not work on another machine, for a warning. None if all would."""
+    if job.container:
+        return "its `container`"
     if job.cwd:
         return "its `cwd`"
     if job.mounts:

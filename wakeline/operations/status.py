@@ -230,7 +230,7 @@ def _store_warnings(context: Context, services: list[Service], outbox: OutboxCou
     versions = {__version__, *(service.version for service in services)}
     if len(versions) > 1:
         yield f"Versions differ ({', '.join(sorted(versions))}; this command is {__version__}). Upgrade them all."
-    yield from (trouble for service in services for trouble in service.troubles)
+    yield from dict.fromkeys(trouble for service in services for trouble in service.troubles)
     yield from store.jobs.file_state(profile).problems
     for name, value in store.services.unsafe_settings().items():
         yield f"Redis can lose runs. Set `{name} {value}` in its configuration."

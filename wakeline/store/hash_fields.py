@@ -97,7 +97,8 @@ _RUN = {
     # While it waits.
     "number": "The number with which it was published to Celery. Without one, it cannot be claimed.",
     "ready_at": "Since when it may start, if that is later than its creation. The auditor counts lateness from it.",
-    "waiting_for": "`model`, `engine`, `slot` (a free thread), `worker` (a newer one), `hours`, `files` or `approval`.",
+    "waiting_for": "`model`, `engine`, `container`, `image`, `slot` (a free thread), `worker` (a newer one), "
+    "`hours`, `files` or `approval`.",
     "wait_until": "When it stops waiting for a model, an engine or an answer.",
     "outage_since": "When it first met an outage.",
     "outage_told": "Flag: it gave up on an outage of which the owner had been told, so it needs no alert.",

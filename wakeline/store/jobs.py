@@ -12,7 +12,7 @@ from wakeline.audit.words import unreadable_fix
 from wakeline.common.errors import UnreadableJob
 from wakeline.model.catch_up import Firing, due_at, stays_scheduled
 from wakeline.model.chats import conversation_id
-from wakeline.model.job_changes import BY_WAKELINE, ChangeNote
+from wakeline.model.job_changes import BY_WAKELINE, LABELS_OF, ChangeNote
 from wakeline.model.jobs import Pause, StoredJob, load_job
 from wakeline.model.kinds import Pool
 from wakeline.model.messages import Notice
@@ -254,6 +254,12 @@ class Jobs:
         )
 
     def owned_by_file(self, profile: str) -> list[StoredJob]:
+        return [stored for stored in self._owned(profile) if not str(stored.source).startswith(LABELS_OF)]
+
+    def owned_by_labels(self, profile: str) -> list[StoredJob]:
+        return [stored for stored in self._owned(profile) if str(stored.source).startswith(LABELS_OF)]
+
+    def _owned(self, profile: str) -> list[StoredJob]:
         with self._redis.client() as client:
             return self.get_many(profile, sorted(client.smembers(key("file_jobs", profile))))
 

@@ -1,4 +1,6 @@
-"""Names the outages of a model or a container engine, and says which runs may wait for one to end."""
+"""Names the outages of a model, an engine, a container or the job image, and says which runs may wait."""
+
+from typing import cast
 
 from wakeline.config.home import machine_name
 from wakeline.model.runs import Run, WaitingFor
@@ -12,8 +14,17 @@ def engine_outage() -> str:
     return f"engine:{machine_name()}"
 
 
+def container_outage(container: str) -> str:
+    return f"container:{machine_name()}:{container}"
+
+
+def image_outage() -> str:
+    return f"image:{machine_name()}"
+
+
 def what_is_down(outage: str) -> WaitingFor:
-    return "model" if outage.startswith("model:") else "engine"
+    kind, _, _ = outage.partition(":")
+    return cast(WaitingFor, kind)
 
 
 def may_wait(run: Run) -> bool:

@@ -29,6 +29,10 @@ class Outages:
         with self._redis.client() as client:
             return bool(client.hexists(key("outages"), outage))
 
+    def known(self) -> list[str]:
+        with self._redis.client() as client:
+            return [name for name in client.hkeys(key("outages")) if not name.startswith("told:")]
+
     def end(self, outage: str) -> None:
         with self._redis.client() as client:
             client.hdel(key("outages"), outage, f"told:{outage}")

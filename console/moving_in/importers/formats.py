@@ -7,16 +7,18 @@ from typing import Literal, cast, get_args
 
 from console.moving_in.importers.crontab_lines import has_user_column, is_crontab, read_lines
 from console.moving_in.importers.hermes import is_hermes_entry
+from console.moving_in.importers.ofelia_ini import is_ofelia_file
 from console.moving_in.importers.openclaw import is_openclaw_entry
 from wakeline.common.documents import parse_document
 from wakeline.common.errors import BadInput, quoted, suggestion
 from wakeline.operations.imports import entries_of
 
-Format = Literal["wakeline", "hermes", "openclaw", "crontab", "system-crontab"]
+Format = Literal["wakeline", "hermes", "openclaw", "ofelia", "crontab", "system-crontab"]
 FORMAT_DESCRIPTIONS: dict[Format, str] = {
     "wakeline": "a Wakeline job file",
     "hermes": "a Hermes job file",
     "openclaw": "an OpenClaw job file",
+    "ofelia": "Ofelia's INI file",
     "crontab": "a user's crontab",
     "system-crontab": "a system crontab, with a user column",
 }
@@ -33,10 +35,12 @@ def parse_format(word: str) -> Format:
 def read_format(text: str, where: str, path: Path | None, told: Format | None) -> tuple[Format, list[object]]:
     """The file's format and its entries. `told` is the format that the user named, if any.
 
-    A crontab has no entries here, because its reader parses the text itself.
+    A crontab and Ofelia's file have no entries here, because their readers parse the text themselves.
     """
-    if told in ("crontab", "system-crontab"):
+    if told in ("ofelia", "crontab", "system-crontab"):
         return told, []
+    if not told and is_ofelia_file(text):
+        return "ofelia", []
     if not told and is_crontab(text):
         return _crontab_format(text, path), []
     if next(read_lines(text), None) is None:
@@ -45,7 +49,7 @@ def read_format(text: str, where: str, path: Path | None, told: Format | None) -
         )
     document = parse_document(text, where)
     if isinstance(document, str):
-        fix = "Give a Wakeline, Hermes or OpenClaw job file, or a crontab."
+        fix = "Give a Wakeline, Hermes, OpenClaw or Ofelia job file, or a crontab."
         raise BadInput(f"{where} is neither JSON, YAML nor a crontab", fix)
     values = entries_of(document, where)
     return told or _document_format(document, values), values

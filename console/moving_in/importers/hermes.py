@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from console.moving_in.importers.cron_dialects import to_debian_cron
 from console.moving_in.importers.drafts import Draft, Drafts, drafts_of
 from console.moving_in.importers.hermes_home import HermesHome, python_of_command
 from console.moving_in.importers.hermes_scripts import (
@@ -32,6 +31,7 @@ from wakeline.model.entries import STATE_FIELDS, Entry
 from wakeline.model.jobs import Job
 from wakeline.model.kinds import USER_KINDS
 from wakeline.operations.imports import ImportProblem
+from wakeline.schedules.cron.dialects import to_debian_cron
 
 # Fields that only Hermes has, by which its files are recognised.
 _HERMES_FIELDS = {
@@ -327,7 +327,7 @@ def _moment(value: object) -> datetime | None:
 def _schedule(fields: Entry, draft: Draft) -> object:
     given = fields.get("schedule") or fields.get("cron")
     if isinstance(given, str):
-        return to_debian_cron(given, "last", draft)
+        return to_debian_cron(given, "last", draft.warnings)
     if not isinstance(given, Mapping):
         return given
     schedule = fields_of(given)
@@ -339,7 +339,7 @@ def _schedule(fields: Entry, draft: Draft) -> object:
     if kept:
         schedule = {name: schedule[name] for name in ("kind", "display", "tz", *kept) if name in schedule}
     if isinstance(schedule.get("expr"), str):
-        schedule["expr"] = to_debian_cron(schedule["expr"], "last", draft)
+        schedule["expr"] = to_debian_cron(schedule["expr"], "last", draft.warnings)
         if schedule["expr"].startswith("every "):
             return schedule["expr"]
     if kind == "interval" and "minutes" in schedule:

@@ -13,6 +13,7 @@ from console.moving_in.importers.formats import Format, read_format
 from console.moving_in.importers.hermes import HermesJobs
 from console.moving_in.importers.hermes_home import HermesHome, usual_root
 from console.moving_in.importers.host_access import HostAccess, needed_access
+from console.moving_in.importers.ofelia import read_ofelia
 from console.moving_in.importers.openclaw import OpenClawJobs
 from console.moving_in.importers.preview import PreviewProfile
 from console.moving_in.importers.reimport import keep_states
@@ -78,6 +79,8 @@ def import_text(
         drafts = HermesJobs(context.profile, zone, home).read(values, where)
     elif form == "openclaw":
         drafts = OpenClawJobs(context, _openclaw_workspace(folder)).read(values, where)
+    elif form == "ofelia":
+        drafts = read_ofelia(text, where)
     else:
         drafts = read_crontab(text, where, zone, system=form == "system-crontab")
     if known_zone and form != "wakeline":

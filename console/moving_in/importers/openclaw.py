@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from console.moving_in.importers.cron_dialects import to_debian_cron
 from console.moving_in.importers.drafts import Draft, Drafts, drafts_of
 from console.moving_in.importers.openclaw_targets import target_of
 from console.moving_in.importers.values import fields_of, flag, job_id, job_name, number, text, words
@@ -19,6 +18,7 @@ from wakeline.common.errors import BadInput, quoted
 from wakeline.common.fields import field_name
 from wakeline.model.entries import Entry
 from wakeline.operations.context import Context
+from wakeline.schedules.cron.dialects import to_debian_cron
 
 # Fields that cause no warning, because they are imported or can be dropped with no loss.
 _KNOWN_FIELDS = {
@@ -234,7 +234,7 @@ def _schedule(fields: Entry, draft: Draft) -> Entry:
     """The entry's `schedule`, and the `tz` and `state` that follow from it."""
     given = fields.get("schedule")
     if isinstance(given, str):
-        return {"schedule": to_debian_cron(given, "first", draft)}
+        return {"schedule": to_debian_cron(given, "first", draft.warnings)}
     if not isinstance(given, Mapping):
         return {"schedule": given}
     schedule = fields_of(given)
@@ -246,7 +246,7 @@ def _schedule(fields: Entry, draft: Draft) -> Entry:
     entry: Entry = {"tz": text(schedule.get("tz")) or None}
     if kind == "cron":
         expr = text(schedule.get("expr") or schedule.get("cron"))
-        return entry | {"schedule": to_debian_cron(expr, "first", draft)}
+        return entry | {"schedule": to_debian_cron(expr, "first", draft.warnings)}
     if kind == "at":
         return entry | _one_shot(schedule, state)
     if kind == "every":

@@ -37,6 +37,8 @@ _SHORT_REASONS = {
 _AWAITED = {
     "model": "the model",
     "engine": "the Docker engine",
+    "container": "its container",
+    "image": "the job image",
     "slot": "a free slot",
     "worker": "a newer worker",
     "files": "the files of its message",
