@@ -81,7 +81,7 @@ class Attachments:
 
     def has_files(self) -> bool:
         """Whether the job has attached a file so far, or has put one into its folder."""
-        return bool(self._kept) or any(self.folder.glob("*"))
+        return bool(self.kept) or any(self.folder.glob("*"))
 
     def add(self, path: str, source: BinaryIO) -> RunFile:
         """Keeps a file, in place of an earlier one from the same path. Raises WakelineError if it cannot."""
