@@ -6,8 +6,10 @@ import time
 from collections.abc import Callable
 from threading import Event
 
-from gateway_bridge.platform import Refused, TryLater
+from gateway_bridge.platform import Platform, Refused, TryLater
 from gateway_bridge.receiver import Inbox
+from wakeline.common.errors import BadInput
+from wakeline.model.targets import Target
 
 log = logging.getLogger(__name__)
 
@@ -16,6 +18,22 @@ _MAX_HISTORY_SECONDS = 28 * 86_400  # within the 30 days for which the inbox rec
 _PAGE = 50
 _SMALL_PAGE = 5
 _RETRY_SECONDS = 10
+
+
+def home_channel(
+    platform: str, adapter: Platform, channel_id: Callable[[str], str]
+) -> tuple[str, Target] | None:
+    """The home channel's id, and its target as .env spells it. None if there is none that can be followed."""
+    variable = f"{platform.upper()}_HOME_CHANNEL"
+    address = adapter.credentials.get(variable)
+    if not address:
+        return None
+    try:
+        home = adapter.target(address)
+        return channel_id(home.chat), home
+    except (BadInput, Refused) as error:
+        log.warning("%s cannot be followed: %s", variable, error)
+        return None
 
 
 class Cursors:

@@ -1,6 +1,5 @@
 """Reads Discord's messages, live or from a channel's history, and hands them to the inbox."""
 
-import logging
 import time
 from dataclasses import dataclass
 from threading import Event
@@ -17,11 +16,8 @@ from gateway_bridge.platforms.discord.message import (
 )
 from gateway_bridge.platforms.discord.sender import DiscordSender
 from gateway_bridge.receiver import Inbox, Incoming
-from gateway_bridge.receiving.cursors import Cursors
-from wakeline.common.errors import BadInput
+from gateway_bridge.receiving.cursors import Cursors, home_channel
 from wakeline.model.targets import Target
-
-log = logging.getLogger(__name__)
 
 _EPOCH_MS = 1_420_070_400_000
 _WRITTEN_BY_PEOPLE = (0, REPLY)  # a message and a reply; the other types are notices
@@ -55,16 +51,11 @@ class DiscordChats:
         # For each chat and person, the time until which that person counts as typing.
         self._typing: dict[tuple[Target, str], float] = {}
         self._typing_repeated_at = 0.0
-        address = adapter.credentials.get("DISCORD_HOME_CHANNEL")
-        if address:
-            try:
-                home = adapter.target(address)
-                channel = adapter.channel_id(home.chat)
-            except (BadInput, Refused) as error:
-                log.warning("DISCORD_HOME_CHANNEL cannot be followed: %s", error)
-            else:
-                self._home[channel] = home
-                self.cursors.pin(channel)
+        found = home_channel("discord", adapter, adapter.channel_id)
+        if found:
+            channel, home = found
+            self._home[channel] = home
+            self.cursors.pin(channel)
 
     def message(self, message: dict[str, Any]) -> None:
         self.cursors.catch_up(message["channel_id"])

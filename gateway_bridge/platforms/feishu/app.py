@@ -42,11 +42,8 @@ class FeishuApp:
     def endpoint(self) -> dict[str, Any]:
         """The address and the settings for one long connection."""
         url = f"{self._server}/callback/ws/endpoint"
-        content = encoded({"AppID": self._id, "AppSecret": self._secret})
         try:
-            body = read_answer(
-                http.request("POST", url, content=content, headers=JSON), "FEISHU", self._secret
-            )
+            body = self._post_secret(url, {"AppID": self._id, "AppSecret": self._secret})
         except Declined as error:
             if error.code in _ENDPOINT_BUSY:
                 raise TryLater(error.cause) from None
@@ -77,13 +74,15 @@ class FeishuApp:
 
     def _sign_in(self) -> dict[str, Any]:
         url = f"{self._url}/auth/v3/tenant_access_token/internal"
-        content = encoded({"app_id": self._id, "app_secret": self._secret})
         try:
-            body = read_answer(
-                http.request("POST", url, content=content, headers=JSON), "FEISHU", self._secret
-            )
+            body = self._post_secret(url, {"app_id": self._id, "app_secret": self._secret})
         except Declined as error:
             raise Refused(error.cause, SIGN_IN_FIX) from None
         if not body.get("tenant_access_token"):
             raise TryLater("the answer to signing in holds no token")
         return body
+
+    def _post_secret(self, url: str, fields: dict[str, str]) -> dict[str, Any]:
+        """Makes a request that carries the app's secret in place of a token."""
+        answer = http.request("POST", url, content=encoded(fields), headers=JSON)
+        return read_answer(answer, "FEISHU", self._secret)

@@ -19,7 +19,7 @@ def upload_image(app: FeishuApp, file: OutgoingFile) -> tuple[str, dict[str, str
 
 def upload(app: FeishuApp, file: OutgoingFile) -> tuple[str, dict[str, str]]:
     """As an image or as audio where Feishu takes it so, and else as a document."""
-    with suppress(Declined):  # such as for an image that is over 12,000 pixels wide or high
+    with suppress(Declined):  # such as for a side of over 12,000 pixels, or over 2,000 in a GIF
         if file.is_image and file.size <= MAX_IMAGE_BYTES:
             return upload_image(app, file)
         if _is_opus(file):

@@ -1,6 +1,5 @@
 """Receives from Slack through Socket Mode. What was written while no socket was open is read from history."""
 
-import logging
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,15 +12,12 @@ from gateway_bridge.platforms.slack.buttons import hand_over_press
 from gateway_bridge.platforms.slack.downloads import download_file, files_of
 from gateway_bridge.platforms.slack.sender import SlackSender, full_id
 from gateway_bridge.receiver import BaseReceiver, Inbox, Incoming, Quote
-from gateway_bridge.receiving.cursors import Cursors
+from gateway_bridge.receiving.cursors import Cursors, home_channel
 from gateway_bridge.receiving.fetching import Fetcher
 from gateway_bridge.receiving.socket import connect
-from wakeline.common.errors import BadInput
 from wakeline.model.chats import ReplyContext
 from wakeline.model.message_extras import ChatFile
 from wakeline.model.targets import Target
-
-log = logging.getLogger(__name__)
 
 _PING_SECONDS = 20
 _MAX_NAMES = 1000
@@ -76,18 +72,13 @@ class _SlackChats:
         self._unfinished_reads: dict[str, tuple[str, list[dict[str, Any]]]] = {}
         self._known_name = lru_cache(_MAX_NAMES)(self._ask_name)
         self._known_thread_start = lru_cache(_MAX_THREADS)(self._ask_thread_start)
-        address = adapter.credentials.get("SLACK_HOME_CHANNEL")
-        if address:
-            try:
-                home = adapter.target(address)
-                channel = adapter.channel_id(home.chat)
-            except (BadInput, Refused) as error:
-                log.warning("SLACK_HOME_CHANNEL cannot be followed: %s", error)
-            else:
-                self._home[channel] = home.chat
-                self.cursors.pin(channel)
-                if home.thread:
-                    self.cursors.pin(f"{channel}:{home.thread}")
+        found = home_channel("slack", adapter, adapter.channel_id)
+        if found:
+            channel, home = found
+            self._home[channel] = home.chat
+            self.cursors.pin(channel)
+            if home.thread:
+                self.cursors.pin(f"{channel}:{home.thread}")
 
     def event(self, event: dict[str, Any]) -> None:
         if event.get("subtype") == "message_changed":
