@@ -13,6 +13,11 @@ from wakeline.model.message_extras import ChatFile
 from wakeline.model.targets import Target
 
 
+def allowed_users(platform: str, credentials: Mapping[str, str]) -> list[str]:
+    """The ids of those who may use the bot. Commas or spaces stand between them."""
+    return credentials.get(f"{platform.upper()}_ALLOWED_USERS", "").replace(",", " ").split()
+
+
 def cannot_read(what: str) -> str:
     """The `problem` of a message of a kind that Wakeline does not read."""
     return f"I cannot read {what}. Send text, a photo, a document or a voice note."

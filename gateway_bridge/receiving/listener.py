@@ -6,7 +6,7 @@ from contextlib import suppress
 from threading import Event, Thread
 
 from gateway_bridge.platform import Refused, TryLater
-from gateway_bridge.receiver import BaseReceiver, Incoming, Press, Quote
+from gateway_bridge.receiver import BaseReceiver, Incoming, Press, Quote, allowed_users
 from gateway_bridge.receiving.presses import take_press
 from gateway_bridge.sending.pace import backoff
 from gateway_bridge.sending.prepared_message import masked_errors
@@ -17,7 +17,6 @@ from wakeline.model.message_extras import MessageExtras
 from wakeline.model.messages import Notice, digest
 from wakeline.model.slash_names import OUR_OWN, command_name
 from wakeline.model.targets import Target
-from wakeline.operations.buttons import allowed_users
 from wakeline.operations.context import Context
 from wakeline.operations.incoming import receive_message
 from wakeline.runtime.service import ServiceRuntime, Stopped
@@ -144,7 +143,7 @@ class Listener:
         )
 
     def _allowed(self, sender: str) -> bool:
-        return sender in allowed_users(self._context, self._name)
+        return sender in allowed_users(self._name, self._context.profile.credentials)
 
     def _is_home(self, chat: Target) -> bool:
         try:

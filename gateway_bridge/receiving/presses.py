@@ -2,9 +2,9 @@
 
 import logging
 
-from gateway_bridge.receiver import Press
+from gateway_bridge.receiver import Press, allowed_users
 from wakeline.model.buttons import PressResult, split_button_id
-from wakeline.operations.buttons import allowed_users, press_button
+from wakeline.operations.buttons import press_button
 from wakeline.operations.context import Context
 
 log = logging.getLogger(__name__)
@@ -20,7 +20,7 @@ def take_press(listening: Context, platform: str, press: Press) -> PressResult:
         if not 0 <= position < len(state.offer.buttons):
             break
         context = Context(profile, listening.platforms, listening.store)
-        if press.sender not in allowed_users(context, platform):
+        if press.sender not in allowed_users(platform, profile.credentials):
             log.warning(
                 "Ignored a button press by %r, who is not in %s_ALLOWED_USERS in %s.",
                 press.sender[:200],
@@ -29,6 +29,6 @@ def take_press(listening: Context, platform: str, press: Press) -> PressResult:
             )
             return PressResult.NOT_ALLOWED
         return press_button(context, message_id, state.offer, position, press.sender_name, press.message_id)
-    if press.sender not in allowed_users(listening, platform):
+    if press.sender not in allowed_users(platform, listening.profile.credentials):
         return PressResult.NOT_ALLOWED
     return PressResult.EXPIRED

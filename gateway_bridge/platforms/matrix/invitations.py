@@ -7,6 +7,7 @@ from typing import Any
 from gateway_bridge.platform import Refused, TryLater
 from gateway_bridge.platforms.matrix.sender import MatrixSender
 from gateway_bridge.platforms.matrix.timeline import membership
+from gateway_bridge.receiver import allowed_users
 
 log = logging.getLogger(__name__)
 
@@ -14,7 +15,7 @@ log = logging.getLogger(__name__)
 class Invitations:
     def __init__(self, api: MatrixSender) -> None:
         self._api = api
-        self._allowed = {user.strip() for user in api.credentials.get("MATRIX_ALLOWED_USERS", "").split(",")}
+        self._allowed = allowed_users("matrix", api.credentials)
         self._open: dict[str, str] = {}  # the inviter, for each room that is still to be joined
         self._logged: set[str] = set()
 
@@ -26,7 +27,7 @@ class Invitations:
             events = facts.get("invite_state", {}).get("events", [])
             # The last event about the bot is the invitation. The others are only what the inviter's server claims.
             inviter = next((event["sender"] for event in reversed(events) if membership(event, bot)), None)
-            if inviter in self._allowed:
+            if inviter and inviter in self._allowed:
                 self._open[room] = inviter
             else:
                 fix = "To accept, add them to MATRIX_ALLOWED_USERS and restart."

@@ -27,7 +27,7 @@ class Scene:
         return room
 
     def receiver(self):
-        allowed = {"MATRIX_ALLOWED_USERS": f"@other:example.org, {self.server.owner.id}"}
+        allowed = {"MATRIX_ALLOWED_USERS": f"@one:example.org, @other:example.org {self.server.owner.id}"}
         return MatrixReceiver(self.server.credentials(self.bot) | allowed)
 
     def running(self):
