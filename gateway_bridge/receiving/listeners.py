@@ -4,6 +4,7 @@ import logging
 from contextlib import suppress
 from functools import partial
 
+from gateway_bridge.bot_profiles import bot_of
 from gateway_bridge.catalog import RECEIVING_PLATFORMS, Catalog
 from gateway_bridge.receiving.listener import Listener
 from gateway_bridge.receiving.shared_bot import BotProfile, SharingListener
@@ -73,11 +74,10 @@ class Listeners:
         """The profiles that have this bot, whether or not they receive. The default profile comes first."""
         found = []
         for profile in self._home.profiles():
-            with suppress(BadInput, KeyError):  # its .env is broken, or has no bot for this platform
-                if digest(name, self._catalog.receiver(name, profile.credentials).bot) == bot:
-                    context = Context(profile, self._catalog, self._service_runtime.store)
-                    why_not = self._catalog.why_not_receiving(name, profile.credentials)
-                    found.append(BotProfile(context, self._listeners.get((profile.name, name)), why_not))
+            if digest(name, bot_of(profile, name)) == bot:
+                context = Context(profile, self._catalog, self._service_runtime.store)
+                why_not = self._catalog.why_not_receiving(name, profile.credentials)
+                found.append(BotProfile(context, self._listeners.get((profile.name, name)), why_not))
         return found
 
     def _drop(self, key: tuple[str, str]) -> None:

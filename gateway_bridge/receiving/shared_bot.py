@@ -4,14 +4,12 @@ Only one listener can receive for a bot. So it hands each message to the listene
 """
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from gateway_bridge.bot_profiles import claim_to, home_channels
 from gateway_bridge.chat_lookups import ChatLookups
-from gateway_bridge.deciding.target_resolver import TargetResolver
 from gateway_bridge.receiver import BaseReceiver, Incoming
 from gateway_bridge.receiving.listener import Listener
-from wakeline.common.errors import BadInput
 from wakeline.model.chats import NO_REPLY, ReplyContext
 from wakeline.model.messages import Notice
 from wakeline.model.slash_names import OUR_OWN, command_name
@@ -47,7 +45,10 @@ class SharingListener(Listener):
     def message(self, incoming: Incoming) -> None:
         owner, chat = self.owner_of(incoming.chat, incoming.reply_context)
         if owner.listener:
-            Listener.message(owner.listener, replace(incoming, chat=chat))
+            problem = incoming.problem or self._service_runtime.retry_until_available(
+                lambda: self._why_misdirected(owner, incoming)
+            )
+            Listener.message(owner.listener, replace(incoming, chat=chat, problem=problem))
         elif self._allowed(incoming.sender) and (
             incoming.addressed or command_name(incoming.text) in OUR_OWN
         ):
@@ -65,7 +66,7 @@ class SharingListener(Listener):
     def _choose(self, chat: Target, reply_context: ReplyContext) -> tuple[BotProfile, Target]:
         profiles = self._profiles_with_bot(self.bot)
         if len(profiles) <= 1:
-            self._lookups.look_up(self._context, self._home_channels(self._context))
+            self._lookups.look_up(self._context, home_channels(self._context, self._name))
             return BotProfile(self._context, self), chat
         # Of several with the same rank, `max` takes the first. The default profile is listed first.
         owner = max(profiles, key=lambda profile: self._rank(profile, chat, reply_context))
@@ -74,21 +75,26 @@ class SharingListener(Listener):
     def _rank(self, profile: BotProfile, chat: Target, reply_context: ReplyContext) -> tuple[bool, ...]:
         """How good a profile's claim to a message is. The earlier items count for more."""
         context = profile.context
-        written = self._home_channels(context)
-        self._lookups.look_up(context, [chat, *written])
-        chat, homes = context.routes.heard_as(chat), list(map(context.routes.heard_as, written))
-        is_home = chat in homes
-        is_within_home = is_home or replace(chat, thread="") in homes
-        answered = reply_context.replies_to or reply_context.thread_start
-        sent_it = bool(answered and self._chats.sent_message(context.profile.name, self._name, answered))
-        return is_within_home, is_home, profile.listener is not None, sent_it
+        self._lookups.look_up(context, [chat, *home_channels(context, self._name)])
+        return *claim_to(context, chat), self._has_sent(profile, reply_context)
 
-    def _home_channels(self, context: Context) -> list[Target]:
-        """The profile's home channels on this platform: that in its .env, and those in `delivery.home`."""
-        homes = [home for home in TargetResolver(context).home if home.platform == self._name]
-        with suppress(BadInput):
-            homes += context.routes.resolve(self._name)
-        return homes
+    def _has_sent(self, profile: BotProfile, reply_context: ReplyContext) -> bool:
+        """Whether the profile wrote the message that is replied to."""
+        answered = reply_context.replies_to or reply_context.thread_start
+        return bool(answered and self._chats.sent_message(profile.context.profile.name, self._name, answered))
+
+    def _why_misdirected(self, owner: BotProfile, incoming: Incoming) -> str:
+        """A command in reply to another profile's message would act on the wrong profile's job of the same name."""
+        if command_name(incoming.text) not in OUR_OWN or not incoming.reply_context.replies_to:
+            return ""
+        for other in self._profiles_with_bot(self.bot):
+            writer, answerer = other.context.profile.name, owner.context.profile.name
+            if writer != answerer and self._has_sent(other, incoming.reply_context):
+                return (
+                    f"That message is from profile {writer}, but this chat belongs to profile {answerer}, so "
+                    f"nothing was done. Use the message's buttons, or write in the home channel of {writer}."
+                )
+        return ""
 
     def _say_nobody_answers(self, owner: BotProfile, chat: Target) -> None:
         profile = owner.context.profile.name

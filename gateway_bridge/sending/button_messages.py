@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from gateway_bridge.bot_profiles import other_profile_in
 from gateway_bridge.catalog import Catalog
 from gateway_bridge.deciding.wording import as_markdown
 from gateway_bridge.platform import Accepted, Part, Refused, ShownButton, TryLater
@@ -55,6 +56,12 @@ def prepare(context: Context, catalog: Catalog, message: Message, content: Conte
     if not is_heard(context, content.target) or (earlier and earlier.refused):
         commands = typed_commands(context, content, buttons)
         return PreparedMessage(context, catalog, _followed_by(content, commands), message.members)
+    other = other_profile_in(context, content.target)
+    if other and not content.is_reminder:
+        warning = (
+            f"This is from profile {message.profile}. Commands typed in this chat go to profile {other}."
+        )
+        content = _followed_by(content, warning)
     # An earlier try may have arrived, so each position must keep its meaning.
     return _offer(context, catalog, message, content, earlier.offer.buttons if earlier else buttons)
 
