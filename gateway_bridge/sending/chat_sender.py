@@ -14,7 +14,7 @@ from gateway_bridge.sending.pace import aside_pause, backoff, rate_pause
 from gateway_bridge.sending.prepared_message import PreparedMessage
 from wakeline.common.durations import format_duration
 from wakeline.common.errors import StoreUnavailable
-from wakeline.model.messages import Content, Message, Notice, digest
+from wakeline.model.messages import Content, Message, MessageFile, Notice, digest
 from wakeline.model.targets import shown_target
 from wakeline.operations.context import Context
 from wakeline.runtime.service import ServiceRuntime
@@ -35,7 +35,9 @@ def _content(message: Message) -> Content:
     content = message.content
     if content.group is None or len(message.members) == 1:
         return content
-    return content.model_copy(update={"text": wording.group(content.group, message.members, message.profile)})
+    text = wording.group(content.group, message.members, message.profile)
+    run_ids = tuple(member.run_id for member in message.members if member.run_id)
+    return content.model_copy(update={"text": text, "run_ids": run_ids})
 
 
 def _with_link(content: Content, message: Message, dashboard_url: str | None) -> Content:
@@ -89,8 +91,10 @@ class ChatSender:
             content = _with_link(_content(message), message, self._context.profile.dashboard_url)
             prepared = prepare(self._context, self._catalog, message, content)
             accepted = Accepted()
+            files: tuple[MessageFile, ...] = ()
             if message.parts_sent < len(prepared.parts):
                 accepted = prepared.send(message.parts_sent)
+                files = prepared.files_in(message.parts_sent)
         except TryLater as error:
             return self._delayed(pending, error, pause())
         except StoreUnavailable as error:
@@ -117,6 +121,7 @@ class ChatSender:
             once=once,
             pause=wait,
             platform_id=accepted.message_id,
+            files=files,
         )
 
     def _delayed(self, pending: PendingSend, error: TryLater, pause: float) -> _StoreOutcome:

@@ -26,8 +26,11 @@ def digest_content(message: Message) -> Content:
         files=message.files,
     )
     if len(sections) == 1:
-        return content.model_copy(update=sections[0].model_dump(include={"job_id", "run_id", "job_name"}))
-    return content
+        own = sections[0].model_dump(include={"job_id", "run_id", "job_name", "is_reminder"})
+        return content.model_copy(update=own)
+    run_ids = tuple(section.run_id for section in sections)
+    reminder_ids = tuple(section.run_id for section in sections if section.is_reminder)
+    return content.model_copy(update={"run_ids": run_ids, "reminder_ids": reminder_ids})
 
 
 def _files_line(section: Content) -> str:

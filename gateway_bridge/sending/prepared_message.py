@@ -10,7 +10,7 @@ from gateway_bridge.platform import Accepted, OutgoingFile, OutgoingPart, Part, 
 from gateway_bridge.sending.message_files import MissingFile, outgoing_file, with_file_lines
 from wakeline.common.errors import BadInput
 from wakeline.common.masking import Mask, secret_values, url_secrets
-from wakeline.model.messages import Content, Member, digest
+from wakeline.model.messages import Content, Member, MessageFile, digest
 from wakeline.operations.context import Context
 
 log = logging.getLogger(__name__)
@@ -59,7 +59,8 @@ class PreparedMessage:
             self.platform = catalog.adapter(target.platform, credentials)
         except BadInput as error:
             raise Refused(error.cause, error.fix) from None
-        self._files = [*(outgoing_file(context, carried) for carried in content.files), *files]
+        self._carried = {outgoing_file(context, carried): carried for carried in content.files}
+        self._files = [*self._carried, *files]
         self.content = content.model_copy(update={"target": target})
         # The files that the platform cannot take, each with the reason.
         self.not_taken: dict[OutgoingFile, str] = {}
@@ -75,6 +76,10 @@ class PreparedMessage:
         self._members = members
         secrets = secret_values(context.profile.env, presume=True) | secret_values(credentials, presume=False)
         self._mask = Mask(secrets | url_secrets(target.chat))
+
+    def files_in(self, index: int) -> tuple[MessageFile, ...]:
+        """The runs' files that one part shows."""
+        return tuple(self._carried[file] for file in self.parts[index].files if file in self._carried)
 
     def send(self, index: int) -> Accepted:
         """Sends one part, or raises Refused or TryLater."""

@@ -5,10 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from wakeline.common.errors import BadInput, NotFound, WakelineError, quoted
+from wakeline.model.chats import turn_job_id
 from wakeline.model.jobs import Job, StoredJob
 from wakeline.model.runs import FAILURES
 from wakeline.model.targets import LOCAL
 from wakeline.operations import alerts, jobs
+from wakeline.operations.replies import answered_message
 from wakeline.slash.request import Request
 
 
@@ -38,7 +40,11 @@ class ForEachJob:
 
 
 def find(request: Request, name: str) -> StoredJob:
-    """The job of this name. Another chat's wake is found only where its alerts may be answered."""
+    """The job of this name, or else the one whose message is replied to.
+
+    Another chat's wake is found only where its alerts may be answered.
+    """
+    name = name or _job_replied_to(request)
     if not name:
         raise BadInput("no job is named", f"Write /{request.usage}; /cron shows them.")
     # The error of `find_job` is not passed on, because its "Did you mean" could name another chat's wake.
@@ -47,6 +53,14 @@ def find(request: Request, name: str) -> StoredJob:
         if _may_answer_alerts_of(request, stored.job):
             return stored
     raise NotFound(f"there is no job {quoted(name)}", "/cron shows them.")
+
+
+def _job_replied_to(request: Request) -> str:
+    """Empty if the command is no reply to a message of one job."""
+    sent = answered_message(request.context, request.chat, request.reply_context)
+    if sent is None or sent.run_ids or (sent.job_id or "").startswith(turn_job_id(request.chat)):
+        return ""
+    return sent.job_id or ""
 
 
 def _may_answer_alerts_of(request: Request, job: Job) -> bool:

@@ -5,6 +5,7 @@ from wakeline.model.entries import Entry
 from wakeline.model.jobs import StoredJob
 from wakeline.model.runs import Run
 from wakeline.operations import alerts, jobs, reminders
+from wakeline.operations.files import download_command
 from wakeline.slash.actions import Action, Takes
 from wakeline.slash.job_lines import confirmation
 from wakeline.slash.request import Request
@@ -25,8 +26,17 @@ def _create_repeat(request: Request) -> StoredJob:
         raise BadInput("it does not say for how long", "Write it like /snooze 10m or /snooze until 17:00.")
     sent = _sent_reminder(request)
     kept = sent.job.model_dump(include={"name", "format", "urgent", "quiet_hours", "tz"}, exclude_none=True)
-    entry = {"kind": "message", "schedule": moment.isoformat(), "text": sent.output}
+    entry = {"kind": "message", "schedule": moment.isoformat(), "text": _text_of_repeat(request, sent)}
     return request.create_job(kept | entry | {"description": _repeat_of(sent)} | _where(request, sent))
+
+
+def _text_of_repeat(request: Request, sent: Run) -> str:
+    """A repeat has no files of its own, so it says where the reminder's are."""
+    lines = [sent.output]
+    for file in sent.files:
+        command = download_command(request.context.profile.name, sent.id, file.name)
+        lines.append(f"Its file {file.name} is in the earlier message. Or get it with: {command}")
+    return "\n\n".join(filter(None, lines))
 
 
 def _where(request: Request, sent: Run) -> Entry:

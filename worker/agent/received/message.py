@@ -11,14 +11,16 @@ from wakeline.model.chats import HEARD, MAX_MESSAGE
 from wakeline.model.files import RunFile, unused_name
 from wakeline.model.journal import Step
 from wakeline.model.message_extras import ChatFile
+from wakeline.model.messages import MessageFile
 from wakeline.model.tools import shortened
 from wakeline.operations.grants import toolsets_of
+from wakeline.runtime.run_files import RunFiles
 from worker.agent.agent_input import AgentInput
 from worker.agent.briefing import as_data
 from worker.agent.deadline import Deadline
 from worker.agent.received.folder import place
 from worker.agent.received.images import is_image, picture_of
-from worker.agent.received.quote import quote_for
+from worker.agent.received.quote import AnsweredMessage, quote_for
 from worker.agent.received.texts import NoText, text_of
 
 # How many characters the model is shown of all documents of a message, and how many of each stay in the transcript.
@@ -50,6 +52,7 @@ class ReceivedMessage:
         self._parts: list[str] = []
         self._remembered: list[str] = []
         self._spoken: list[str] = []
+        self._files = list(self._run.files)  # with those of Wakeline's message that it replies to
 
     def read(self) -> bool:
         """Gives the agent's input its request and its pictures. Returns false if no model is to be asked."""
@@ -61,12 +64,13 @@ class ReceivedMessage:
             return False
         if extras.was_cut:
             self._remarks.append(f"I have read only the first {MAX_MESSAGE:,} characters of your message.")
-        quote: tuple[str, str] | None = agent_input.retry_until_available(
+        quote: AnsweredMessage | None = agent_input.retry_until_available(
             lambda: quote_for(agent_input.context, self._run)
         )
         if quote:
-            heading, text = quote
-            self._add_data(heading, text, _MAX_TEXT)
+            self._add_data(quote.heading, quote.text, _MAX_TEXT)
+            for carried in quote.files:
+                self._read_own_file(carried)
         for announced in extras.files:
             try:
                 self._read_file(announced)
@@ -114,7 +118,7 @@ class ReceivedMessage:
     @property
     def _shares(self) -> int:
         """Among how many files the room for text is divided."""
-        return max(sum(not is_image(file) for file in self._run.files), 1)
+        return max(sum(not is_image(file) for file in self._files), 1)
 
     def _leave_out(self, announced: ChatFile, error: WakelineError) -> None:
         cause = str(error).rstrip(".")
@@ -137,24 +141,41 @@ class ReceivedMessage:
             if announced.is_voice:
                 self._spoken.append(f"[Said in {file.name}, as transcribed:] {self._hear(file, source)}")
                 return
-            path = self._place(file.name, source)
-            try:
-                if is_image(file):
-                    self._agent_input.pictures.append(self._deadline.on_loop(picture_of(source.read())))
-                    self._add(f"The image {file.name} is saved as {path}.")
-                elif file.type.startswith("audio/"):
-                    self._add_text(file, path, self._hear(file, source))
-                else:
-                    self._add_text(file, path, self._deadline.on_loop(text_of(file, source)))
-            except NoText as error:
-                self._add_without_text(file, path, error)
+            self._show(file, source)
+
+    def _read_own_file(self, carried: MessageFile) -> None:
+        """Reads a file that Wakeline sent. The run that attached it still keeps it, so nothing is downloaded."""
+        context = self._agent_input.context
+        run_files = RunFiles(context.profile, context.store, carried.job_id, carried.run_id)
+        name = unused_name(carried.file.name, {other.name for other in self._files})
+        file = carried.file.model_copy(update={"name": name})
+        self._files.append(file)
+        try:
+            with self._agent_input.retry_until_available(lambda: run_files.open(carried.file)) as source:
+                self._show(file, source)
+        except WakelineError as error:
+            self._leave_out(ChatFile(name=name, source="", is_quoted=True), error)
+
+    def _show(self, file: RunFile, source: BinaryIO) -> None:
+        """Saves a file in the agent's folder, and adds its picture or its text to what the model is told."""
+        path = self._place(file.name, source)
+        try:
+            if is_image(file):
+                self._agent_input.pictures.append(self._deadline.on_loop(picture_of(source.read())))
+                self._add(f"The image {file.name} is saved as {path}.")
+            elif file.type.startswith("audio/"):
+                self._add_text(file, path, self._hear(file, source))
+            else:
+                self._add_text(file, path, self._deadline.on_loop(text_of(file, source)))
+        except NoText as error:
+            self._add_without_text(file, path, error)
 
     def _add_text(self, file: RunFile, path: Path, text: str) -> None:
         heading = f"The file {file.name} is saved as {path}."
         # `as_data` has the same limit, and would cut again if the line about the cut did not fit.
         limit = _MAX_TEXT // self._shares - 100
         if len(text) > limit:
-            name = unused_name(f"{file.name}.txt", {other.name for other in self._run.files})
+            name = unused_name(f"{file.name}.txt", {other.name for other in self._files})
             whole = self._place(name, BytesIO(text.encode(errors="replace")))
             heading += f" Its text is cut below, and is whole in {whole}."
             self._remarks.append(_literal(f"{file.name} is long, so I was shown only its start and its end."))
