@@ -6,7 +6,7 @@ from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
 from wakeline.model.jobs import Job
-from wakeline.model.messages import digest
+from wakeline.model.messages import MessageFile, digest
 from wakeline.model.runs import Record, Time
 from wakeline.model.targets import shown_target
 from wakeline.schedules import Once
@@ -15,6 +15,7 @@ MAX_MESSAGE = 20_000
 EDITED = "[an earlier message, edited]"  # what the new text starts with in a transcript
 HEARD = "> 🎤 "  # starts the line of a reply that shows what was heard in a recording
 SENT_START = 500  # how many characters of a sent message are remembered with its id
+SENT_RUNS = 50  # and how many of the runs that it speaks of
 
 
 class TranscriptLine(Record):
@@ -46,6 +47,9 @@ class SentMessage(Record):
     is_reminder: bool = False
     question_id: str | None = None
     start: str = ""  # the start of its text, since not every platform shows a bot what it wrote
+    run_ids: tuple[str, ...] = ()  # if it speaks of several runs
+    reminder_ids: tuple[str, ...] = ()  # the runs of the reminders in a digest
+    files: tuple[MessageFile, ...] = ()  # those that this one message on the platform shows
 
 
 def conversation_id(chat: str) -> str:

@@ -95,6 +95,8 @@ def version_differences(before: JobVersion | None, after: JobVersion | None, mas
     differences = job_differences(before.job if before else None, after.job if after else None, mask)
     if not (before and after and before.has_state_of(after)):
         differences.append(Difference("state", _state_in_words(before), _state_in_words(after)))
+    if before and after and before.muted_until != after.muted_until:
+        differences.append(Difference("muted_until", _mute_in_words(before), _mute_in_words(after)))
     old_source, new_source = (version.source if version else None for version in (before, after))
     if old_source != new_source:
         differences.append(Difference("source", old_source, new_source))
@@ -154,6 +156,12 @@ def _state_in_words(version: JobVersion | None) -> str | None:
     if version.paused_reason:
         words += f", because {version.paused_reason}"
     return words
+
+
+def _mute_in_words(version: JobVersion) -> str | None:
+    if version.job is None or version.muted_until is None:
+        return None
+    return version.muted_until.astimezone(version.job.zone).isoformat(timespec="seconds")
 
 
 def _readability(version: JobVersion | None) -> str | None:

@@ -8,7 +8,9 @@ from wakeline.model.runs import Run
 from wakeline.model.targets import shown_target
 
 Via = Literal["cli", "dashboard", "api", "chat", "agent", "mcp", "job_file", "import", "wakeline"]
-ChangeAction = Literal["created", "updated", "paused", "resumed", "completed", "removed", "restored"]
+ChangeAction = Literal[
+    "created", "updated", "paused", "resumed", "muted", "unmuted", "completed", "removed", "restored"
+]
 
 _VIA_IN_WORDS: dict[Via, str] = {
     "cli": "the command line",
@@ -68,10 +70,13 @@ class JobVersion(NamedTuple):
     pause: Pause | None = None
     paused_reason: str | None = None
     source: str | None = None
+    muted_until: datetime | None = None
 
     @classmethod
     def of(cls, stored: StoredJob) -> "JobVersion":
-        return cls(stored.job, stored.state, stored.pause, stored.paused_reason, stored.source)
+        return cls(
+            stored.job, stored.state, stored.pause, stored.paused_reason, stored.source, stored.muted_until
+        )
 
     def has_state_of(self, other: "JobVersion") -> bool:
         return (self.state, self.pause, self.paused_reason) == (other.state, other.pause, other.paused_reason)
@@ -97,13 +102,20 @@ class JobChange(NamedTuple):
             return "created"
         if (self.before.job, self.before.source) != (self.after.job, self.after.source):
             return "updated"
+        if self.changed_mute:
+            return "muted" if self.after.muted_until else "unmuted"
         if self.after.state == "scheduled":
             return "resumed"
         return self.after.state
 
     @property
+    def changed_mute(self) -> bool:
+        """Whether it muted the job or ended a mute. Such a change does nothing else."""
+        return bool(self.before and self.after and self.before.muted_until != self.after.muted_until)
+
+    @property
     def only_changed_state(self) -> bool:
-        """Whether it paused, resumed or completed the job, and did nothing else."""
+        """Whether it paused, resumed, muted or completed the job, and did nothing else."""
         if self.before is None or self.after is None:
             return False
         return (self.before.job, self.before.source) == (self.after.job, self.after.source)

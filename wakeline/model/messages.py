@@ -85,6 +85,10 @@ class Content(Record):
     files: tuple[MessageFile, ...] = ()
     buttons: Buttons = ()  # a notice's; alerts and reminders get theirs when they are sent
     answers_button: str | None = None  # the id of a pressed button, whose message is edited to show this text
+    # For a digest or a group of alerts, the runs that it speaks of, and those of them that are reminders.
+    # The bridge sets them when it sends the message.
+    run_ids: tuple[str, ...] = ()
+    reminder_ids: tuple[str, ...] = ()
 
 
 class ForDigest(Record):

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from datetime import timedelta
 
 from wakeline.common.errors import WakelineError, quoted
+from wakeline.model.job_changes import ChangeNote
 from wakeline.model.jobs import StoredJob
 from wakeline.model.messages import digest
 from wakeline.model.runs import FAILURES, Run
@@ -21,13 +22,13 @@ def mute(context: Context, reference: str, until: str | None = None) -> StoredJo
     """Holds back the job's alerts for a day, or until the length or the time that a user gave."""
     job = find_job(context, reference).job
     end = read_pause_end(context, until, job.zone) or context.store.now() + _DEFAULT_MUTE
-    context.store.jobs.mute(context.profile.name, job.id, end)
+    context.store.jobs.mute(context.profile.name, job.id, end, ChangeNote(context.author))
     return find_job(context, job.id)
 
 
 def unmute(context: Context, reference: str) -> StoredJob:
     job = find_job(context, reference).job
-    context.store.jobs.mute(context.profile.name, job.id, None)
+    context.store.jobs.mute(context.profile.name, job.id, None, ChangeNote(context.author))
     return find_job(context, job.id)
 
 

@@ -8,11 +8,6 @@ from wakeline.operations.context import Context
 _MAX_NAME = 100
 
 
-def allowed_users(context: Context, platform: str) -> list[str]:
-    listed = context.profile.credentials.get(f"{platform.upper()}_ALLOWED_USERS", "")
-    return listed.replace(",", " ").split()
-
-
 def press_button(
     context: Context, message_id: str, offer: Offer, position: int, name: str, platform_id: str
 ) -> PressResult:

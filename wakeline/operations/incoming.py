@@ -22,6 +22,7 @@ _MAX_SENDER = 100
 _MEDIA_TYPE = re.compile(r"[\w.+-]{1,100}/[\w.+-]{1,100}", re.ASCII)
 _NO_TEXT = "[no text]"
 _EMPTY = "I found nothing to read in that message. Send text, a photo, a document or a voice note."
+_NO_FILES = "A command cannot take a file, so nothing was done. Send the command again by itself."
 _NO_EDITS = (
     "I do not act on an edit, so that nothing is done twice. To have it answered, send it as a new message."
 )
@@ -90,6 +91,8 @@ def receive_message(
             question_id = question_answered_by(context, str(chat), reply_context)
             if question_id:
                 command, task = True, f"/answer {question_id} {text}"
+        if command and _has_own_files(extras):
+            command, extras = False, MessageExtras(problem=_NO_FILES)
         if command or extras.problem:  # nothing would read the files, so they are not downloaded
             extras = extras.model_copy(update={"files": ()})
         zone = context.profile.settings.zone

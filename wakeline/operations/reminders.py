@@ -77,6 +77,13 @@ def reminder_meant(context: Context, chat: str, reply_context: ReplyContext) -> 
 def _reminder_run_id(context: Context, chat: str, platform_id: str) -> str | None:
     platform, _, _ = chat.partition(":")
     sent = context.store.chats.sent_message(context.profile.name, platform, platform_id)
-    if sent and sent.is_reminder:
+    if sent is None:
+        return None
+    if sent.is_reminder:
         return sent.run_id
-    return None
+    if len(sent.reminder_ids) > 1:
+        raise BadInput(
+            "that digest has several reminders",
+            "Name one with --id and its id, or write the command without replying to get the last one.",
+        )
+    return next(iter(sent.reminder_ids), None)

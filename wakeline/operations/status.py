@@ -15,7 +15,7 @@ from wakeline.config.home import command_for
 from wakeline.config.settings import read_settings
 from wakeline.model.heartbeats import Service, is_served, missing_services, unserved_queue_warning
 from wakeline.model.runs import Record, Run, Time
-from wakeline.operations.audit import current_findings, why_findings_go_unreported
+from wakeline.operations.audit import SMALL_PROFILE, current_findings, why_findings_go_unreported
 from wakeline.operations.budgets import budget_warnings
 from wakeline.operations.context import Context
 from wakeline.runtime.snapshots import lost_store
@@ -201,8 +201,23 @@ def _setting_warnings(context: Context) -> Iterator[str]:
         read_env(profile.env_file)
         if not profile.home.joined and not context.routes.home():
             yield f"There is no home channel, so a failing `local` job alerts nobody. {context.routes.home_fix}"
+        yield from _digest_warnings(context)
     except BadInput as error:
         yield str(error)
+
+
+def _digest_warnings(context: Context) -> Iterator[str]:
+    """Only a profile's oldest jobs are read, so that `status` stays quick. `doctor` reads them all."""
+    profile, jobs = context.profile, context.store.jobs
+    if profile.settings.delivery.digest or profile.home.joined:
+        return
+    ids = [job_id for job_id, _ in jobs.page(profile.name, 0, SMALL_PROFILE)]
+    count = sum(each.job.waits_for_digest and not each.is_over for each in jobs.get_many(profile.name, ids))
+    if count:
+        yield (
+            f"Jobs with `digest: true` that send their results at once: {count}. "
+            f"Set the times in `delivery.digest` in {profile.config_file}."
+        )
 
 
 def _audit_warnings(context: Context, services: list[Service]) -> Iterator[str]:

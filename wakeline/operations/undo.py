@@ -15,7 +15,7 @@ from wakeline.model.jobs import Job, StoredJob
 from wakeline.operations.checks import unmet_needs
 from wakeline.operations.context import Context
 from wakeline.operations.job_history import mask_of
-from wakeline.operations.jobs import edited, require_editable
+from wakeline.operations.jobs import edited, find_job, require_editable
 from wakeline.operations.receipts import receipt
 from wakeline.operations.revisions import revise, revised
 
@@ -60,6 +60,8 @@ def undo(context: Context, job_id: str, *, before: int | None = None, latest: in
     else:
         target = _numbered(context, job_id, changes, before)
         note = ChangeNote(context.author, back_to_before=before)
+    if before is None and target.changed_mute:
+        return _undo_mute(context, job_id, target, note, changes)
     replaced: JobVersion | None = None
 
     def go_back(old: StoredJob | None, now: datetime) -> StoredJob:
@@ -82,6 +84,23 @@ def undo(context: Context, job_id: str, *, before: int | None = None, latest: in
     return Undone(stored, target, differences, _warnings(context, stored, changes[0]))
 
 
+def _undo_mute(
+    context: Context, job_id: str, change: JobChange, note: ChangeNote, changes: list[JobChange]
+) -> Undone:
+    old = find_job(context, job_id)
+    context.store.jobs.mute(context.profile.name, job_id, _mute_at(change.before, context.store.now()), note)
+    stored = find_job(context, job_id)
+    differences = version_differences(JobVersion.of(old), JobVersion.of(stored), mask_of(context, changes))
+    return Undone(stored, change, differences, [])
+
+
+def _mute_at(version: JobVersion | None, now: datetime) -> datetime | None:
+    """When the version's mute ends. None if it has none, or that is over."""
+    if version and version.muted_until and version.muted_until > now:
+        return version.muted_until
+    return None
+
+
 def next_to_undo(changes: list[JobChange], now: datetime) -> JobChange | None:
     """The change that a plain undo would come to. It passes over earlier undos and what they took back."""
     undone = {change.undoes for change in changes}
@@ -89,6 +108,8 @@ def next_to_undo(changes: list[JobChange], now: datetime) -> JobChange | None:
         if change.undoes or change.number in undone:
             continue
         if not change.only_changed_state:
+            return change
+        if change.changed_mute and _mute_at(change.before, now) != _mute_at(changes[0].after, now):
             return change
         # If an edit makes a job fail and Wakeline pauses it, it is the edit that the owner wants to take back.
         if change.by.via != "wakeline" and _state_to_restore(change, changes[0].after, now):

@@ -7,6 +7,7 @@ from datetime import date, datetime
 from wakeline.model.chats import (
     EDITED,
     NO_REPLY,
+    SENT_RUNS,
     SENT_START,
     ReplyContext,
     SentMessage,
@@ -15,7 +16,7 @@ from wakeline.model.chats import (
 )
 from wakeline.model.jobs import Job
 from wakeline.model.message_extras import NO_EXTRAS, MessageExtras
-from wakeline.model.messages import Content, digest
+from wakeline.model.messages import Content, MessageFile, digest
 from wakeline.model.targets import Target
 from wakeline.store.connection import Connection, from_ms, optional_time
 from wakeline.store.keys import key
@@ -34,17 +35,22 @@ def transcript_entry(content: Content) -> dict[str, str | None] | None:
     if not content.role:
         return None
     names = [f"[file: {carried.file.name}]" for carried in content.files]
+    reminder = next(reversed(content.reminder_ids), None)
+    if content.is_reminder:
+        reminder = content.run_id
     return {
         "conversation": conversation_id(str(content.target)),
         "role": content.role,
         "text": "\n".join(filter(None, [content.text, *names])),
         "name": content.job_name,
         "question_id": content.question_id,
-        "reminder": content.run_id if content.is_reminder else None,
+        "reminder": reminder,
     }
 
 
-def sent_record(content: Content, platform_id: str | None) -> dict[str, str] | None:
+def sent_record(
+    content: Content, platform_id: str | None, files: tuple[MessageFile, ...]
+) -> dict[str, str] | None:
     """What is remembered of a sent part, so that a reply to it can be traced to its job and run."""
     if not platform_id:
         return None
@@ -55,6 +61,9 @@ def sent_record(content: Content, platform_id: str | None) -> dict[str, str] | N
         is_reminder=content.is_reminder,
         question_id=content.question_id,
         start=content.text[:SENT_START],
+        run_ids=content.run_ids[-SENT_RUNS:],
+        reminder_ids=content.reminder_ids[-SENT_RUNS:],
+        files=files,
     )
     return {
         "message": digest(content.target.platform, platform_id),

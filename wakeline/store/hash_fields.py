@@ -342,7 +342,7 @@ CHANGE = {
     "number": "Counts the changes of the job, in both keys together.",
     "at": "When it was made.",
     "by": "The fields of its `Author`.",
-    "before": "The job's `state`, `pause`, `paused_reason` and `source` before it, and for an edit its `job` too.",
+    "before": "The job's `state`, `pause`, `paused_reason`, `source` and `muted_until` before it. An edit adds `job`.",
     "after": "The same fields after it, without `job`. A removal has none, and a creation has no `before`.",
     "undoes": "For a plain undo, the number of the change that it took back.",
     "back_to_before": "For `undo --before`, the number that was given.",

@@ -98,4 +98,5 @@ def _version(fields: dict[str, str] | None, definition: str | None) -> JobVersio
     except ValueError:
         job, pause = None, None
     state: Any = fields.get("state")
-    return JobVersion(job, state, pause, fields.get("paused_reason"), fields.get("source"))
+    muted_until = from_ms(fields["muted_until"]) if "muted_until" in fields else None
+    return JobVersion(job, state, pause, fields.get("paused_reason"), fields.get("source"), muted_until)

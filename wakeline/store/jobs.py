@@ -200,9 +200,9 @@ class Jobs:
     def remove(self, profile: str, job_id: str, note: ChangeNote = BY_WAKELINE) -> bool:
         return bool(self._redis.call("remove_job", profile=profile, id=job_id, change=_change_args(note)))
 
-    def mute(self, profile: str, job_id: str, until: datetime | None) -> None:
+    def mute(self, profile: str, job_id: str, until: datetime | None, note: ChangeNote) -> None:
         """Holds the job's alerts back until then. None ends that now."""
-        self._redis.call("mute_job", profile=profile, id=job_id, muted_until=until)
+        self._redis.call("mute_job", profile=profile, id=job_id, muted_until=until, change=_change_args(note))
 
     def has_unfinished_runs(self, profile: str, job_id: str) -> bool:
         with self._redis.client() as client:

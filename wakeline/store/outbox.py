@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from wakeline.model.messages import Content, Message, Notice
+from wakeline.model.messages import Content, Message, MessageFile, Notice
 from wakeline.store.chat_names import ChatNames
 from wakeline.store.chats import sent_record, transcript_entry
 from wakeline.store.connection import Connection, from_ms, optional_time
@@ -91,13 +91,14 @@ class Outbox:
         once: bool,
         pause: float,
         platform_id: str | None = None,
+        files: tuple[MessageFile, ...] = (),
     ) -> None:
         """Note that one more part has arrived, which makes `parts` in all. The chat then rests for `pause` seconds.
 
         `once` says that the platform drops a repeated part, so an earlier try cannot have left a duplicate.
-        `platform_id` is the id that the platform gave the part.
+        `platform_id` is the id that the platform gave the part, and `files` are those that it shows.
         """
-        facts = {"parts": parts, "once": once, "sent_record": sent_record(content, platform_id)}
+        facts = {"parts": parts, "once": once, "sent_record": sent_record(content, platform_id, files)}
         if last:
             chat = ChatNames(self._redis).heard_as(lease.profile, content.target)
             entry = transcript_entry(content.model_copy(update={"target": chat}))

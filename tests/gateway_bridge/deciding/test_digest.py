@@ -15,6 +15,7 @@ from wakeline.common.errors import BadInput
 from wakeline.model.digest_times import next_digest, parse_digest_times
 from wakeline.operations import outbox
 from wakeline.operations.checks import surprises, unmet_needs
+from wakeline.operations.status import read_status
 from wakeline.store.keys import key
 from wakeline.store.runs import TrySettings
 
@@ -316,3 +317,13 @@ def test_a_day_of_a_job_that_runs_each_minute_arrives_whole(rig, webhook, make):
     rig.bridge(after=HOUR)
     lines = [line for text in webhook.texts() for line in text.split("\n") if line.startswith("line")]
     assert (len(webhook.texts()), lines) == (3, [f"line {number}" for number in range(1440)])
+
+
+def test_status_says_that_the_times_are_gone(rig, make):
+    def warnings():
+        return [text for text in read_status(rig.context).warnings if "delivery.digest" in text]
+
+    make("a", "b")
+    assert not warnings()
+    rig.configure("delivery: {digest: []}")
+    assert "at once: 2." in warnings()[0]

@@ -30,3 +30,26 @@ def test_another_chats_removed_wake_is_not_found(rig, say, webhook):
     for action in ("history", "undo"):
         assert "there is no job" in say(f"/cron {action} job", path="/other")
     assert rig.job() is None
+
+
+def test_a_mute_is_in_the_history_and_can_be_undone(rig, say):
+    rig.create()
+    jobs.update_job(rig.context, "job", {"retries": 1})
+    say("/cron mute job")
+    say("/cron unmute job")
+    history = say("/cron history job")
+    assert " muted by Ada" in history
+    assert "unmuted by Ada" in history
+    say("/cron undo job")
+    assert rig.job().muted_until
+    say("/cron undo job")
+    assert (rig.job().muted_until, rig.job().job.retries) == (None, 1)
+
+
+def test_an_undo_passes_over_a_mute_that_has_ended(rig, say):
+    rig.create("every 1000d")
+    jobs.update_job(rig.context, "job", {"retries": 1})
+    say("/cron mute job 1h")
+    rig.wait(7200)
+    say("/cron undo job")
+    assert rig.job().job.retries == 0

@@ -6,6 +6,7 @@ from redis import Redis
 
 from console.web.pages import words
 from tests.console.web.pages.scene import MODEL, charge, start_services
+from tests.support.files import result_with_files
 from wakeline.operations import jobs
 from wakeline.store.keys import key
 
@@ -261,3 +262,10 @@ def test_a_page_keeps_its_profile_when_another_tab_switches(rig, site):
 )
 def test_spans(seconds, text):
     assert words.span(seconds) == text
+
+
+def test_the_outbox_names_the_files_of_a_message(rig, site, webhook):
+    rig.configure("delivery: {digest: ['08:00']}")
+    rig.create(deliver=webhook.target, silent=False, digest=True)
+    result_with_files(rig, {"chart.png": b"a"})
+    assert "Files: chart.png" in site.owner.get("/outbox").text

@@ -5,7 +5,7 @@ local MAX_EDITS, MAX_STATE_CHANGES = 50, 20
 
 -- Returns what a change compares, or nil if there is no such job.
 local function version_of(profile, id)
-  local version = read(key.job(profile, id), 'job', 'state', 'pause', 'paused_reason', 'source')
+  local version = read(key.job(profile, id), 'job', 'state', 'pause', 'paused_reason', 'source', 'muted_until')
   if next(version) then return version end
 end
 
@@ -20,9 +20,8 @@ local function keep_change(profile, id, before, change)
   local edits, state_changes = key.job_edits(profile, id), key.job_state_changes(profile, id)
   local name, limit = edits, MAX_EDITS
   if before and after and before.job == after.job and before.source == after.source then
-    if before.state == after.state and before.pause == after.pause and before.paused_reason == after.paused_reason then
-      return
-    end
+    local same_pause = before.pause == after.pause and before.paused_reason == after.paused_reason
+    if before.state == after.state and same_pause and before.muted_until == after.muted_until then return end
     name, limit, before.job = state_changes, MAX_STATE_CHANGES, nil
   end
   if after then after.job = nil end
