@@ -9,6 +9,7 @@ from pathlib import Path
 
 from wakeline.common.errors import BadInput
 from wakeline.config.home import Home, Profile
+from wakeline.model.files import role_of
 from wakeline.store import Store
 from wakeline.store.retention import fair_share
 
@@ -23,12 +24,15 @@ _MAX_REST_SECONDS = 600
 class _FilesOfRun:
     paths: list[str] = field(default_factory=list)
     size: int = 0
+    # These stay as long as the run, and count towards `retention.output` instead.
+    output_paths: list[str] = field(default_factory=list)
     written_at: float = 0
     has_received: bool = False
 
-    def remove(self) -> None:
-        for path in self.paths:
-            Path(path).unlink(missing_ok=True)
+
+def _remove(paths: list[str]) -> None:
+    for path in paths:
+        Path(path).unlink(missing_ok=True)
 
 
 class FilePruning:
@@ -60,7 +64,8 @@ def prune_files(profile: Profile, store: Store) -> None:
         for run_id in runs.keys() - decided.keys() - unsent:
             is_new = time.time() - runs[run_id].written_at < _RECEIVED_GRACE_SECONDS
             if not (is_new and runs[run_id].has_received):
-                runs.pop(run_id).remove()
+                gone = runs.pop(run_id)
+                _remove(gone.paths + gone.output_paths)
         if not runs and time.time() - folder.stat().st_mtime > _RECEIVED_GRACE_SECONDS:
             with suppress(OSError):
                 folder.rmdir()
@@ -75,14 +80,17 @@ def _read_folder(folder: Path) -> dict[str, _FilesOfRun]:
     runs: dict[str, _FilesOfRun] = defaultdict(_FilesOfRun)
     with suppress(FileNotFoundError), os.scandir(folder) as entries:
         for entry in entries:
-            run_id, _, rest = entry.name.partition("-")
+            run_id, _, _ = entry.name.partition("-")
+            role = role_of(entry.name)
             with suppress(FileNotFoundError):
-                if entry.is_file():
+                if role == "output":
+                    runs[run_id].output_paths.append(entry.path)
+                elif entry.is_file():
                     status, run = entry.stat(), runs[run_id]
                     run.paths.append(entry.path)
                     run.size += status.st_size
                     run.written_at = max(run.written_at, status.st_mtime)
-                    run.has_received |= rest.startswith("received-")
+                    run.has_received |= role == "received"
     return runs
 
 
@@ -93,5 +101,5 @@ def _trim(runs: dict[str, _FilesOfRun], share: int, needed: set[str]) -> None:
     for run_id in sorted(older, key=lambda run_id: run_id in needed):
         if excess <= 0:
             return
-        runs[run_id].remove()
+        _remove(runs[run_id].paths)
         excess -= runs[run_id].size

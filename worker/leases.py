@@ -7,9 +7,11 @@ from dataclasses import dataclass, field
 from threading import Event, Lock
 from typing import Literal
 
+from wakeline.model.files import RunLog
 from wakeline.model.runs import Chunk
 from wakeline.store import Store
 from wakeline.store.attempts import Lease
+from worker.log_writer import LogWriter
 from worker.output import Output
 
 # The answer to a renewal also says which runs were cancelled, so we renew far more often than a lease needs.
@@ -25,6 +27,8 @@ class RunningAttempt:
     stop_reason: StopReason | None = None
     output: Output | None = None
     unsent: list[Chunk] = field(default_factory=list)  # taken from `output`, and not yet in the store
+    log: LogWriter | None = None
+    noted_log: RunLog | None = None  # as the store has it
 
     def stop(self, reason: StopReason) -> None:
         self.stop_reason = self.stop_reason or reason
@@ -65,6 +69,18 @@ class Leases:
         with self._sending:  # waits for a renewal that is sending earlier output
             return [*attempt.unsent, *output.take_chunks()]
 
+    def note_log(self, attempt: RunningAttempt) -> None:
+        """Stores the attempt's log as it is now, if it has one."""
+        if attempt.log and attempt.log.record:
+            with self._sending:
+                self._note_log(attempt)
+
+    def _note_log(self, attempt: RunningAttempt) -> None:
+        record = attempt.log.record if attempt.log else None
+        if record and record != attempt.noted_log:
+            self._store.attempts.note_log(attempt.lease, record)
+            attempt.noted_log = record
+
     def renew(self) -> None:
         """Sends new output at each call, and renews every lease once a second. Stops cancelled attempts."""
         with self._sending:
@@ -74,7 +90,12 @@ class Leases:
                 # While Redis is away, `unsent` stays full, and new output waits in its capped buffer.
                 if output and not attempt.unsent:
                     attempt.unsent = output.take_chunks()
-            if time.monotonic() - self._renewed_at >= _RENEW_SECONDS:
+            is_due = time.monotonic() - self._renewed_at >= _RENEW_SECONDS
+            for attempt in attempts.values():
+                # Those who follow the run must learn of a new log before they meet a gap in the live output.
+                if is_due or not attempt.noted_log:
+                    self._note_log(attempt)
+            if is_due:
                 self._renewed_at = time.monotonic()
             else:
                 attempts = {lease: attempt for lease, attempt in attempts.items() if attempt.unsent}

@@ -1,10 +1,14 @@
-"""Collects a command's output: masks secrets as it arrives, caps its size, and hands out new parts for live view."""
+"""Collects a command's output: masks secrets as it arrives, and passes it on to the log and the live view.
+
+For the result, it keeps the start and the end of each stream.
+"""
 
 import codecs
 from threading import Lock
 
 from wakeline.common.masking import Mask
 from wakeline.model.runs import Chunk
+from worker.log_writer import LogWriter
 from worker.sandbox.command import Stream
 
 # The result keeps this much of each stream's start, and as much of its end.
@@ -45,8 +49,10 @@ class _Tail:
 class _Capture:
     """One stream's output."""
 
-    def __init__(self, mask: Mask) -> None:
+    def __init__(self, stream: Stream, mask: Mask, log: LogWriter | None) -> None:
+        self._stream = stream
         self._mask = mask
+        self._log = log
         self._unmasked = b""  # held back, because it may be the start of a secret
         self._head = bytearray()
         self._tail = _Tail(KEPT_BYTES)
@@ -66,6 +72,8 @@ class _Capture:
         self._head += data[:room]
         self._tail.add(data[room:])
         self._live.add(data)
+        if self._log and data:
+            self._log.write(self._stream, data)
 
     def take_live(self) -> str:
         live, self._live = self._live, _Tail(LIVE_BYTES)
@@ -83,14 +91,24 @@ class _Capture:
 
 
 class Output:
-    def __init__(self, mask: Mask) -> None:
+    def __init__(self, mask: Mask, log: LogWriter | None = None) -> None:
         self._lock = Lock()
-        self._streams: dict[Stream, _Capture] = {"stdout": _Capture(mask), "stderr": _Capture(mask)}
+        self._log = log
+        self._streams: dict[Stream, _Capture] = {
+            "stdout": _Capture("stdout", mask, log),
+            "stderr": _Capture("stderr", mask, log),
+        }
         self.followed = False  # whether some of it has been taken for live view
 
     def write(self, stream: Stream, data: bytes) -> None:
         with self._lock:
             self._streams[stream].add(data)
+
+    def repeat(self, stream: Stream, data: bytes) -> None:
+        """Writes what an earlier claim of the run has printed."""
+        if self._log:
+            self._log.expect_repeat(len(data))
+        self.write(stream, data)
 
     def take_chunks(self) -> list[Chunk]:
         """The output that has come since the last call."""

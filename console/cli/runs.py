@@ -1,23 +1,21 @@
-"""`wakeline runs list`, `show`, `logs`, `download` and `cancel`."""
+"""`wakeline runs list`, `show`, `download` and `cancel`."""
 
 import os
 import shutil
-import sys
 from pathlib import Path
-from typing import Annotated, TextIO
+from typing import Annotated
 
 import typer
 
 from console.cli.help_text import examples
-from console.cli.printing import JsonFlag, print_json, printable, say
+from console.cli.printing import JsonFlag, print_json, print_json_list, say
 from console.cli.run_view import print_run, print_runs, with_hold_times
 from console.cli.scope import OptionalJob, current_context
 from wakeline.common.errors import BadInput, NotFound
 from wakeline.model.files import safe_name, unused_name
 from wakeline.operations import runs
 from wakeline.operations.files import find_file, open_file
-from wakeline.operations.following import by_stream
-from wakeline.operations.paging import PageQuery, run_page
+from wakeline.operations.paging import PageQuery, in_full, run_page
 
 commands = typer.Typer()
 RunArgument = Annotated[str, typer.Argument(metavar="ID", help="A run's id.")]
@@ -40,7 +38,7 @@ def list_(
     else:
         found = runs.list_runs(context, job, limit)
     if as_json:
-        print_json([run.public() for run in found])
+        print_json_list(in_full(context, found))
     elif found:
         print_runs(found)
     elif failed:
@@ -58,36 +56,6 @@ def show(run_id: RunArgument, as_json: JsonFlag = False) -> None:
         print_json(run.public())
     else:
         print_run(with_hold_times(context, run))
-
-
-@commands.command()
-def logs(
-    run_id: RunArgument,
-    follow: Annotated[bool, typer.Option("-f", "--follow", help="Go on until the run ends.")] = False,
-    as_json: Annotated[
-        bool,
-        typer.Option(
-            "--json", help="Print {stdout, stderr}. With -f, print one line of JSON for each piece of output."
-        ),
-    ] = False,
-) -> None:
-    """Print a run's stdout and stderr."""
-    chunks = (chunk for chunk in runs.run_output(current_context(), run_id, follow=follow) if chunk.text)
-    if as_json and not follow:
-        print_json(by_stream(list(chunks)))
-        return
-    for chunk in chunks:
-        if as_json:
-            print(chunk.model_dump_json(), flush=True)
-        else:
-            _write(chunk.text, sys.stdout if chunk.stream == "stdout" else sys.stderr)
-
-
-def _write(text: str, stream: TextIO) -> None:
-    """A file or a pipe gets the output unchanged. A terminal gets no control codes."""
-    if stream.isatty():
-        text = printable(text)
-    print(text, end="", file=stream, flush=True)
 
 
 @commands.command(

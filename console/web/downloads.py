@@ -1,6 +1,6 @@
 """Serves a run's file so that no browser runs it, and answers the signed links that messages carry."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 from urllib.parse import quote
 
@@ -19,10 +19,22 @@ _PIECE_BYTES = 256 * 1024
 _HARMLESS_TYPES = (*IMAGE_TYPES, "audio/", "video/", "application/pdf", "text/plain", "text/csv")
 
 
-def _pieces(source: BinaryIO) -> Iterator[bytes]:
+def _pieces(source: BinaryIO, size: int) -> Iterator[bytes]:
+    """The first `size` bytes. A log may have grown since its size was stored."""
     with source:
-        while piece := source.read(_PIECE_BYTES):
+        while piece := source.read(min(_PIECE_BYTES, size - source.tell())):
             yield piece
+
+
+def in_parts(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """Joins small pieces, because each part of a streamed response costs a switch of threads."""
+    part = bytearray()
+    for piece in pieces:
+        part += piece
+        if len(part) >= _PIECE_BYTES:
+            yield bytes(part)
+            part.clear()
+    yield bytes(part)
 
 
 def file_response(context: Context, run_id: str, name: str) -> Response:
@@ -35,7 +47,7 @@ def file_response(context: Context, run_id: str, name: str) -> Response:
     }
     media_type = file.type if file.type.startswith(_HARMLESS_TYPES) else UNKNOWN_TYPE
     return StreamingResponse(
-        _pieces(files.open_file(context, run, file)), media_type=media_type, headers=headers
+        _pieces(files.open_file(context, run, file), file.size), media_type=media_type, headers=headers
     )
 
 

@@ -5,9 +5,9 @@ are added or removed meanwhile.
 """
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from wakeline.common.errors import BadInput
 from wakeline.model.jobs import State, StoredJob
@@ -16,6 +16,8 @@ from wakeline.model.messages import Message
 from wakeline.model.runs import FAILURES, Run
 from wakeline.operations.context import Context
 from wakeline.operations.runs import list_runs
+from wakeline.operations.status import with_unserved_reasons
+from wakeline.runtime.output_files import with_output
 from wakeline.store.index_pages import Index, IndexPosition, read_index_page
 
 T = TypeVar("T")
@@ -23,6 +25,7 @@ T = TypeVar("T")
 _CURSOR = re.compile(r"([a-z_]+)\.([0-9]{1,16})\.([\w.-]{1,100})", re.ASCII)
 # How many ids to read at a time, once a filter has left the first read short of a page.
 _LATER_READ_SIZE = 200
+_FULL_READ_SIZE = 10
 
 
 @dataclass(frozen=True)
@@ -65,10 +68,13 @@ def job_page(
 
 
 def run_page(context: Context, window: PageQuery, reference: str | None, failed: bool) -> Page[Run]:
-    """A page of the runs of one job or of all, newest first. With `failed`, only the failures."""
+    """A page of the runs of one job or of all, newest first. With `failed`, only the failures.
+
+    They have only the fields that a list shows. `in_full` reads the rest.
+    """
     if reference is None:
         index: Index = "failed_runs" if failed else "runs"
-        return _runs(context, window, index, lambda run: True)
+        return _runs(context, window, index, context.store.dashboard_queries.listed, lambda run: True)
     # The job's id is taken from its newest run, because a removed job still has its history.
     newest = list_runs(context, reference, 1)
     if not newest:
@@ -77,13 +83,26 @@ def run_page(context: Context, window: PageQuery, reference: str | None, failed:
     def keep(run: Run) -> bool:
         return not failed or run.status in FAILURES
 
-    return _runs(context, window, "job_runs", keep, newest[0].job_id)
+    return _runs(context, window, "job_runs", context.store.dashboard_queries.listed, keep, newest[0].job_id)
+
+
+def in_full(context: Context, listed: Sequence[Run], *, output: bool = True) -> Iterator[dict[str, Any]]:
+    """The public fields of listed runs. Only a few runs are in memory at a time. One that has gone is left out."""
+    for start in range(0, len(listed), _FULL_READ_SIZE):
+        ids = [run.id for run in listed[start : start + _FULL_READ_SIZE]]
+        for run in with_unserved_reasons(context, context.store.runs.get_many(context.profile.name, ids)):
+            if output:
+                yield with_output(context.profile, context.store, run).public()
+            else:
+                yield run.model_dump(mode="json", exclude={"stdout", "stderr", "output"})
 
 
 def firing_page(context: Context, window: PageQuery, chat: str | None, wake_id: str | None) -> Page[Run]:
     """The runs of wakes, newest first."""
     index: Index = "job_runs" if wake_id else "ledger"
-    return _runs(context, window, index, lambda run: chat in (None, run.job.chat), wake_id)
+    return _runs(
+        context, window, index, context.store.runs.get_many, lambda run: chat in (None, run.job.chat), wake_id
+    )
 
 
 def message_page(
@@ -104,10 +123,15 @@ def message_page(
 
 
 def _runs(
-    context: Context, window: PageQuery, index: Index, keep: Callable[[Run], bool], job_id: str | None = None
+    context: Context,
+    window: PageQuery,
+    index: Index,
+    read: Callable[[str, list[str]], list[Run]],
+    keep: Callable[[Run], bool],
+    job_id: str | None = None,
 ) -> Page[Run]:
     def load(ids: list[str]) -> dict[str, Run]:
-        return {run.id: run for run in context.store.runs.get_many(context.profile.name, ids) if keep(run)}
+        return {run.id: run for run in read(context.profile.name, ids) if keep(run)}
 
     return _read_page(context, window, [index], load, job_id)
 

@@ -1,13 +1,14 @@
 """Writes and reads the files of runs on this machine's disk, a piece at a time.
 
 A file is at `cron/files/JOB/RUN-ROLE-HASH-NAME` in its profile. With the hash in its name, the file of one attempt
-cannot replace that of another.
+cannot replace that of another. A log grows while it is read, so it has a random key in place of the hash.
 """
 
 import os
 import secrets
 import shutil
 from base64 import b64decode, b64encode
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -39,7 +40,7 @@ class FileAddress:
 
     @classmethod
     def of(cls, profile: str, job_id: str, run_id: str, file: RunFile) -> "FileAddress":
-        return cls(profile, job_id, f"{run_id}-{file.role}-{file.sha256[:12]}-{file.name}")
+        return cls(profile, job_id, f"{run_id}-{file.role}-{file.version}-{file.name}")
 
     def path(self, home: Home) -> Path:
         parts = (self.job_id, self.stored_name)
@@ -69,25 +70,55 @@ def write_piece(home: Home, address: FileAddress, size: int, offset: int, piece:
                 os.fsync(file.fileno())
                 draft.replace(path)
     except OSError as error:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
         raise NotKept(f"it cannot be written to {path.parent}: {error.strerror}") from None
 
 
-def _prepare(home: Home, address: FileAddress, size: int) -> None:
-    profile = home.profile(address.profile)
-    free = shutil.disk_usage(profile.root).free
+def append_piece(home: Home, address: FileAddress, offset: int, piece: bytes) -> None:
+    """Adds a piece to a growing file. An empty piece flushes the file to the disk. It is safe to repeat."""
+    path = address.path(home)
+    try:
+        if offset == 0:
+            _prepare(home, address, len(piece))
+            path.touch()
+        elif not path.exists() or path.stat().st_size < offset:
+            raise NotKept("its file was removed while it was written", "Raise `retention.files`.")
+        elif piece:
+            check_room(path.parent, len(piece))
+        with path.open("r+b") as file:
+            file.seek(offset)
+            file.write(piece)
+            if not piece:
+                os.fsync(file.fileno())
+    except OSError as error:
+        raise NotKept(f"it cannot be written to {path.parent}: {error.strerror}") from None
+
+
+def check_room(folder: Path, size: int) -> None:
+    free = shutil.disk_usage(folder).free
     if free - size < SPARE_BYTES:
         raise NotKept(
-            f"the disk that holds {profile.root} has only {shown_size(free)} free",
+            f"the disk that holds {folder} has only {shown_size(free)} free",
             "Free some space, or lower `retention.files`.",
         )
+
+
+def _prepare(home: Home, address: FileAddress, size: int) -> None:
+    check_room(home.profile(address.profile).root, size)
     address.path(home).parent.mkdir(parents=True, exist_ok=True)
 
 
 def answer(home: Home, request: dict[str, Any]) -> dict[str, Any]:
-    """Writes or reads one piece for a service on another machine. A request with a `piece` is a write."""
+    """Writes or reads one piece for a service on another machine. A request with a `piece` is a write.
+
+    The write of a growing file has no `size`.
+    """
     address = FileAddress(**request["address"])
     try:
+        if "piece" in request and "size" not in request:
+            append_piece(home, address, request["offset"], b64decode(request["piece"]))
+            return {}
         if "piece" in request:
             write_piece(home, address, request["size"], request["offset"], b64decode(request["piece"]))
             return {}

@@ -13,20 +13,35 @@ from typing import BinaryIO
 from wakeline.common.errors import NotFound, StoreUnavailable
 from wakeline.config.home import Profile
 from wakeline.model.files import FileRole, RunFile, media_type
-from wakeline.runtime.file_folder import PIECE_BYTES, FileAddress, NotKept, write_piece
+from wakeline.runtime.file_folder import PIECE_BYTES, FileAddress, NotKept, append_piece, write_piece
 from wakeline.runtime.remote_home import is_elsewhere
 from wakeline.store import Store
+from wakeline.store.file_relay import Json
 
 
 class FileGone(NotFound):
     """The run lists the file, but the home no longer has it."""
 
 
-def _no_beat() -> StoreUnavailable:
-    """Callers wait for the beat just as they wait for Redis, so this is the same error."""
-    return StoreUnavailable(
-        "The home's beat, which keeps the files of runs, does not answer", "Check that it runs."
-    )
+class NoBeat(StoreUnavailable):
+    """Callers wait for the beat just as they wait for Redis."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "The home's beat, which keeps the files of runs, does not answer", "Check that it runs."
+        )
+
+
+def _gone(file: RunFile) -> FileGone:
+    fix = "Files go with their runs, and when they fill `retention.files`. Backups hold none."
+    return FileGone(f"{file.name} is no longer kept", fix)
+
+
+def _check_written(answer: Json | None) -> None:
+    if answer is None or answer.get("interrupted"):
+        raise NoBeat
+    if "error" in answer:
+        raise NotKept(answer["error"].rstrip("."))
 
 
 def _pieces(source: BinaryIO, size: int) -> Iterator[tuple[int, bytes]]:
@@ -73,6 +88,27 @@ class RunFiles:
                 write_piece(self._profile.home, self._address(file), size, offset, piece)
         return file
 
+    def append(self, file: RunFile, offset: int, piece: bytes) -> None:
+        """Adds a piece to a growing file. An empty piece flushes it to the disk. It raises as `keep` does."""
+        address = self._address(file)
+        if not is_elsewhere(self._profile.home, self._store):
+            append_piece(self._profile.home, address, offset, piece)
+            return
+        with self._store.file_relay.asking() as ask:
+            _check_written(ask(address.request(offset=offset, piece=b64encode(piece).decode())))
+
+    def read(self, file: RunFile, offset: int = 0) -> Iterator[bytes]:
+        """The file in pieces, from the offset to where it ends now. It raises as `open` does."""
+        try:
+            source = self._address(file).path(self._profile.home).open("rb")
+        except (FileNotFoundError, NotADirectoryError):
+            yield from self._fetch(file, offset)
+            return
+        with source:
+            source.seek(offset)
+            while piece := source.read(PIECE_BYTES):
+                yield piece
+
     def open(self, file: RunFile) -> BinaryIO:
         """Opens a file for reading. Raises FileGone, or StoreUnavailable while the home cannot be reached."""
         with suppress(FileNotFoundError):
@@ -80,7 +116,9 @@ class RunFiles:
         with ExitStack() as undo:
             # The copy is in the home and not in /tmp, which may be held in memory.
             copy = undo.enter_context(tempfile.TemporaryFile(dir=self._profile.home.state))
-            self._fetch(file, copy)
+            copy.writelines(self._fetch(file, 0))
+            if copy.tell() < file.size:
+                raise _gone(file)
             copy.seek(0)
             undo.pop_all()
             return copy
@@ -92,20 +130,21 @@ class RunFiles:
         address = self._address(file)
         with self._store.file_relay.asking() as ask:
             for offset, piece in _pieces(source, file.size):
-                answer = ask(address.request(size=file.size, offset=offset, piece=b64encode(piece).decode()))
-                if answer is None or answer.get("interrupted"):
-                    raise _no_beat()
-                if "error" in answer:
-                    raise NotKept(answer["error"].rstrip("."))
+                _check_written(
+                    ask(address.request(size=file.size, offset=offset, piece=b64encode(piece).decode()))
+                )
 
-    def _fetch(self, file: RunFile, copy: BinaryIO) -> None:
-        address = self._address(file)
+    def _fetch(self, file: RunFile, start: int) -> Iterator[bytes]:
+        address, offset = self._address(file), start
         with self._store.file_relay.asking() as ask:
-            while copy.tell() < file.size:
-                answer = ask(address.request(offset=copy.tell()))
-                if answer is None and (copy.tell() or is_elsewhere(self._profile.home, self._store)):
-                    raise _no_beat()
-                if answer is None or not answer.get("piece"):
-                    fix = "Files go with their runs, and when they fill `retention.files`. Backups hold none."
-                    raise FileGone(f"{file.name} is no longer kept", fix)
-                copy.write(b64decode(answer["piece"]))
+            while True:
+                answer = ask(address.request(offset=offset))
+                if answer is None and (offset > start or is_elsewhere(self._profile.home, self._store)):
+                    raise NoBeat
+                if answer is None or "error" in answer:
+                    raise _gone(file)
+                piece = b64decode(answer["piece"])
+                yield piece
+                if len(piece) < PIECE_BYTES:
+                    return
+                offset += len(piece)

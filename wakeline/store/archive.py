@@ -7,12 +7,14 @@ import secrets
 import shutil
 import tarfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 from wakeline.common.errors import BadInput
 from wakeline.config.home import Home
+from wakeline.model.files import role_of
 from wakeline.store.dump import Dump
 
 _STORE, _FILES = "store.json", "home"
@@ -34,10 +36,11 @@ def write_archive(path: Path, dump: Dump, home: Home | None, *, workspaces: bool
                 entry.size, entry.mtime = len(data), int(dump.at.timestamp())
                 tar.addfile(entry, io.BytesIO(data))
                 if home:
-                    left_out = {home.state, path, draft, *(profile.files for profile in home.profiles())}
+                    left_out = {home.state, path, draft}
                     if not workspaces:
                         left_out.update(profile.workspace for profile in home.profiles())
-                    _add_folder(tar, home.root, _FILES, left_out)
+                    files = {profile.files for profile in home.profiles()}
+                    _add_folder(tar, home.root, _FILES, partial(_is_wanted, left_out, files))
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
@@ -45,15 +48,22 @@ def write_archive(path: Path, dump: Dump, home: Home | None, *, workspaces: bool
         draft.unlink(missing_ok=True)
 
 
-def _add_folder(tar: tarfile.TarFile, folder: Path, name: str, left_out: set[Path]) -> None:
-    for path in sorted(set(folder.iterdir()) - left_out):
+def _is_wanted(left_out: set[Path], folders_of_files: set[Path], path: Path) -> bool:
+    """Of a run's files, a backup takes only the one that holds its `stdout`, `stderr` and `output`."""
+    if path.parent.parent in folders_of_files:
+        return role_of(path.name) == "output"
+    return path not in left_out
+
+
+def _add_folder(tar: tarfile.TarFile, folder: Path, name: str, is_wanted: Callable[[Path], bool]) -> None:
+    for path in sorted(filter(is_wanted, folder.iterdir())):
         # Jobs and retention keep running, so a file may vanish while the folder is read.
         with suppress(FileNotFoundError):
             if path.is_symlink() or path.is_file() or path.is_dir():
                 tar.inodes.clear()  # type: ignore[attr-defined]  # a hard link is stored as a file of its own
                 tar.add(path, f"{name}/{path.name}", recursive=False)
             if path.is_dir() and not path.is_symlink():
-                _add_folder(tar, path, f"{name}/{path.name}", left_out)
+                _add_folder(tar, path, f"{name}/{path.name}", is_wanted)
 
 
 @contextmanager

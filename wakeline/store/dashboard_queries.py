@@ -105,9 +105,20 @@ class DashboardQueries:
         self, profile: str, index: RunIndex, start: int, limit: int, job_id: str | None = None
     ) -> list[Run]:
         """A page of an index, newest first and without output."""
-        name = key(index, profile, job_id or "")
+        with self._redis.client() as client:
+            ids = client.zrange(key(index, profile, job_id or ""), start, start + limit - 1, desc=True)
+        return self.listed(profile, ids)
+
+    def failed_run_ids(self, profile: str, job_id: str) -> list[str]:
+        """Those of one job, newest first."""
+        with self._redis.client() as client:
+            return list(
+                reversed(client.zinter([key("job_runs", profile, job_id), key("failed_runs", profile)]))
+            )
+
+    def listed(self, profile: str, ids: Sequence[str]) -> list[Run]:
+        """These runs, with only the fields that a list shows."""
         with self._redis.client() as client, client.pipeline(transaction=False) as pipe:
-            ids = client.zrange(name, start, start + limit - 1, desc=True)
             for run_id in ids:
                 pipe.hmget(key("run", profile, run_id), _LISTED_FIELDS)
             found = pipe.execute()

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
+from wakeline.model.files import RunLog
 from wakeline.model.jobs import load_job
 from wakeline.model.runs import Chunk, Run
 from wakeline.store.connection import Connection, from_ms
@@ -16,7 +17,7 @@ _TIMES = ("scheduled_at", "started_at", "finished_at", "last_slot_at", "wait_unt
 _QUESTION_TIMES = ("asked_at", "sent_at", "expires_at", "answered_at")
 _JSON_FIELDS = (
     "usage",
-    "notes",
+    "output_file",
     "tool_calls",
     "response",
     "prompt",
@@ -41,6 +42,12 @@ def tries_of(job_id: str) -> str:
     return f"{job_id}/tries"
 
 
+def _logs_in(stored: str | None) -> list[RunLog]:
+    if stored is None:
+        return []
+    return [RunLog.model_validate(log) for log in json.loads(stored)]
+
+
 def run_from(profile: str, run_id: str, fields: dict[str, Any]) -> Run:
     """Builds a run from the fields of its hash. Its times are in its job's time zone."""
     job = load_job(fields["job"])
@@ -52,6 +59,7 @@ def run_from(profile: str, run_id: str, fields: dict[str, Any]) -> Run:
 
     earlier = [attempt | times(attempt) for attempt in json.loads(fields.get("earlier_attempts", "[]"))]
     questions = [asked | times(asked, _QUESTION_TIMES) for asked in json.loads(fields.get("questions", "[]"))]
+    logs = _logs_in(fields.get("logs"))
     return Run.model_validate(
         {
             **fields,
@@ -62,7 +70,15 @@ def run_from(profile: str, run_id: str, fields: dict[str, Any]) -> Run:
             "job_name": job.name,
             "output": fields.get("output", fields.get("stdout", "")),
             **{name: json.loads(fields[name]) for name in _JSON_FIELDS if name in fields},
-            "files": [*json.loads(fields.get("received", "[]")), *json.loads(fields.get("files", "[]"))],
+            "files": [
+                *json.loads(fields.get("received", "[]")),
+                *json.loads(fields.get("files", "[]")),
+                *logs,
+            ],
+            "notes": [
+                *json.loads(fields.get("notes", "[]")),
+                *dict.fromkeys(log.note for log in logs if log.note),
+            ],
             "earlier_attempts": earlier,
             "questions": questions,
             "deliveries": list(json.loads(fields.get("deliveries", "[]"))),
@@ -71,6 +87,8 @@ def run_from(profile: str, run_id: str, fields: dict[str, Any]) -> Run:
 
 
 class Runs:
+    """The output of an older run may be an excerpt here: see `Run.output_file`."""
+
     def __init__(self, connection: Connection) -> None:
         self._redis = connection
 

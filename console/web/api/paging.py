@@ -1,11 +1,13 @@
 """How the API pages a list: `limit` and `cursor` in the request, and a Link header in the response."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Query, Request, Response
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, StreamingResponse
 
+from console.web.downloads import in_parts
 from wakeline.operations.paging import Page, PageQuery
 
 T = TypeVar("T")
@@ -26,9 +28,29 @@ PAGE_RESPONSES: dict[int | str, dict[str, Any]] = {
 
 
 def page_response(request: Request, page: Page[T], as_json: Callable[[T], object]) -> Response:
-    response = JSONResponse([as_json(item) for item in page.items])
-    if page.next:
-        # The link is relative, so that it is right behind a proxy too.
-        url = request.url.include_query_params(cursor=page.next)
-        response.headers["Link"] = f'<{url.path}?{url.query}>; rel="next"'
-    return response
+    return JSONResponse([as_json(item) for item in page.items], headers=_link_header(request, page))
+
+
+def streamed_page_response(request: Request, page: Page[T], items: Iterator[object]) -> Response:
+    """For a page whose items may be too large to be in memory together."""
+    parts = in_parts(_json_list(items))
+    first = next(parts)  # up to here, an error can still get its own status
+    headers = _link_header(request, page)
+    return StreamingResponse(chain([first], parts), media_type="application/json", headers=headers)
+
+
+def _json_list(items: Iterator[object]) -> Iterator[bytes]:
+    yield b"["
+    for number, item in enumerate(items):
+        if number:
+            yield b","
+        yield bytes(JSONResponse(item).body)
+    yield b"]"
+
+
+def _link_header(request: Request, page: Page[T]) -> dict[str, str]:
+    if not page.next:
+        return {}
+    # The link is relative, so that it is right behind a proxy too.
+    url = request.url.include_query_params(cursor=page.next)
+    return {"Link": f'<{url.path}?{url.query}>; rel="next"'}

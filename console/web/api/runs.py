@@ -1,15 +1,14 @@
 """The API's routes for `wakeline runs` and `wakeline outbox`."""
 
 from collections.abc import AsyncIterator
-from contextlib import suppress
 from typing import Annotated, Literal
 
 from fastapi import Query, Request, Response
 from fastapi.responses import JSONResponse, StreamingResponse
-from starlette.concurrency import run_in_threadpool
+from starlette.concurrency import iterate_in_threadpool
 
 from console.web.api import schemas
-from console.web.api.paging import PAGE_RESPONSES, Paged, page_response
+from console.web.api.paging import PAGE_RESPONSES, Paged, page_response, streamed_page_response
 from console.web.api.routing import api_router, same_as
 from console.web.api.waiting import Wait, poll_run, wait_for_run
 from console.web.downloads import file_response
@@ -20,8 +19,10 @@ from wakeline.model.messages import Message
 from wakeline.model.runs import Run
 from wakeline.operations import outbox, runs
 from wakeline.operations.context import Context
-from wakeline.operations.following import OutputReader, by_stream
-from wakeline.operations.paging import message_page, run_page
+from wakeline.operations.following import OutputReader, json_line, kept_output
+from wakeline.operations.paging import in_full, message_page, run_page
+from wakeline.operations.searching import Findings, SearchQuery, search
+from wakeline.runtime.run_files import NoBeat
 
 router = api_router("runs")
 _JSON_LINES = "application/x-ndjson"
@@ -34,9 +35,24 @@ def list_runs(
     window: Paged,
     job: Annotated[str | None, Query(min_length=1, description="An id or a name.")] = None,
     failed: Annotated[bool, Query(description="Only those that failed, timed out or were lost.")] = False,
+    output: Annotated[bool, Query(description="False leaves out `stdout`, `stderr` and `output`.")] = True,
 ) -> Response:
     """Runs and skips, newest first."""
-    return page_response(request, run_page(context, window, job, failed), Run.public)
+    page = run_page(context, window, job, failed)
+    return streamed_page_response(request, page, in_full(context, page.items, output=output))
+
+
+@router.get("/runs/search", response_model=Findings, openapi_extra=same_as("runs search"))
+def search_runs(
+    context: RequestContext,
+    text: Annotated[str, Query(description="A part of a line, in upper or lower case. It is not a pattern.")],
+    job: Annotated[str | None, Query(min_length=1, description="An id or a name.")] = None,
+    run: Annotated[str | None, Query(min_length=1, description="Only this run.")] = None,
+    failed: Annotated[bool, Query(description="Only runs that failed, timed out or were lost.")] = False,
+    limit: Annotated[int, Query(ge=1, le=10_000)] = 100,
+) -> Response:
+    """The lines of runs' output that hold the text, newest run first."""
+    return JSONResponse(search(context, SearchQuery(text, job, run, failed, limit)).model_dump(mode="json"))
 
 
 @router.get("/runs/{run_id}", response_model=Run, openapi_extra=same_as("runs show"))
@@ -55,26 +71,35 @@ def run_logs(
     request: Request,
     context: RequestContext,
     run_id: str,
-    follow: Annotated[bool, Query(description="Lines of {stream, text}, until the run ends.")] = False,
+    follow: Annotated[
+        bool, Query(description="All of it, in lines of {stream, text}, until the run ends.")
+    ] = False,
+    times: Annotated[bool, Query(description="All of it so far, in lines of {stream, text, at}.")] = False,
 ) -> Response:
     run = runs.get_run(context, run_id)
-    if follow:
-        return StreamingResponse(
-            _output_lines(request, context, run), media_type=_JSON_LINES, headers={"X-Accel-Buffering": "no"}
-        )
-    return JSONResponse(by_stream(OutputReader(context).read(run, last=True)))
+    if not (follow or times):
+        return JSONResponse(kept_output(context, run))
+    lines = _output_lines(request, context, run, follow, times)
+    return StreamingResponse(lines, media_type=_JSON_LINES, headers={"X-Accel-Buffering": "no"})
 
 
-async def _output_lines(request: Request, context: Context, first: Run) -> AsyncIterator[bytes]:
+async def _output_lines(
+    request: Request, context: Context, first: Run, follow: bool, times: bool
+) -> AsyncIterator[bytes]:
     reader = OutputReader(context)
     try:
         async for run in poll_run(request, context, first):
-            with suppress(StoreUnavailable):  # the next poll waits for Redis to return
-                for chunk in await run_in_threadpool(reader.read, run, last=run.finished):
-                    if chunk.text:
-                        yield chunk.model_dump_json().encode() + b"\n"
-                if run.finished:
-                    return
+            last = run.finished or not follow
+            try:
+                async for piece in iterate_in_threadpool(reader.read(run, last=last)):
+                    if piece.text:
+                        yield json_line(piece, times=times).encode()
+            except StoreUnavailable as error:
+                if last and isinstance(error, NoBeat):
+                    raise
+                continue  # the next poll waits for Redis to return
+            if last:
+                return
     except WakelineError as error:  # the HTTP status is already sent, so the error becomes the last line
         yield bytes(refusal(error).body) + b"\n"
 

@@ -1,44 +1,109 @@
-"""The Runs page, the page of one run, and its Cancel button."""
+"""The Runs page, with its search, and the page of one run, with its downloads and its Cancel button."""
+
+from itertools import groupby
 
 from fastapi import APIRouter, Response
+from fastapi.responses import StreamingResponse
 
-from console.web.downloads import file_response
-from console.web.pages.page_request import CurrentPage
-from console.web.pages.paging import page_of_runs
-from wakeline.model.runs import Run
+from console.web.downloads import file_response, in_parts
+from console.web.pages.page_request import CurrentPage, PageRequest
+from console.web.pages.paging import ListPage, page_of_runs
+from wakeline.common.errors import BadInput, NotFound
+from wakeline.model.runs import Chunk, Run
 from wakeline.operations import runs
 from wakeline.operations.context import Context
+from wakeline.operations.following import OutputReader
+from wakeline.operations.log_lines import stamped
+from wakeline.operations.searching import SearchQuery, search
 from wakeline.operations.status import missing_service_warnings
 from wakeline.operations.timeline import timeline_of
+from wakeline.store.dashboard_queries import JobRow
 
 router = APIRouter()
 _RUNS_PER_PAGE = 50
+_MAX_JOB_CHOICES = 500
+_SEARCH_SECONDS = 10
+_MAX_LIVE_CHARACTERS = 256 * 1024
 
 
 @router.get("/runs")
 def list_runs(page_request: CurrentPage) -> Response:
     failed = page_request.query("show") == "failed"
-    found, page = page_of_runs(page_request, "failed_runs" if failed else "runs", _RUNS_PER_PAGE)
-    return page_request.page("runs.html", runs=found, page=page, failed=failed)
+    job = page_request.query("job") or None
+    values: dict[str, object] = {
+        "failed": failed,
+        "job_choices": _job_choices(page_request),
+        "runs": [],
+        "found": None,
+    }
+    try:
+        if page_request.query("text"):
+            cursor = page_request.query("cursor") or None
+            query = SearchQuery(page_request.query("text"), job, failed=failed, cursor=cursor)
+            values["found"] = search(page_request.context, query, _SEARCH_SECONDS)
+        else:
+            values["runs"], values["page"] = _page_of_runs(page_request, job, failed)
+    except (BadInput, NotFound) as error:
+        return page_request.page(
+            "runs.html", 404 if isinstance(error, NotFound) else 422, error=error, **values
+        )
+    return page_request.page("runs.html", 200, error=None, **values)
+
+
+def _page_of_runs(page_request: PageRequest, job: str | None, failed: bool) -> tuple[list[Run], ListPage]:
+    if job is None:
+        return page_of_runs(page_request, "failed_runs" if failed else "runs", _RUNS_PER_PAGE)
+    # The job's id is taken from its newest run, because a removed job still has its history.
+    newest = runs.list_runs(page_request.context, job, 1)
+    job_id = newest[0].job_id if newest else job
+    if not failed:
+        return page_of_runs(page_request, "job_runs", _RUNS_PER_PAGE, job_id)
+    queries = page_request.context.store.dashboard_queries
+    ids = queries.failed_run_ids(page_request.profile, job_id)
+    page = ListPage.of(page_request, len(ids), _RUNS_PER_PAGE)
+    return queries.listed(page_request.profile, page.cut(ids)), page
+
+
+def _job_choices(page_request: PageRequest) -> list[JobRow]:
+    """The jobs that the filter suggests. Where there are very many, it suggests none, and takes what is typed."""
+    store = page_request.context.store
+    if store.jobs.count(page_request.profile) > _MAX_JOB_CHOICES:
+        return []
+    return store.dashboard_queries.job_rows(page_request.profile)
 
 
 @router.get("/runs/{run_id}")
 def show_run(page_request: CurrentPage, run_id: str) -> Response:
     store = page_request.context.store
     run = runs.get_run(page_request.context, run_id)
-    chunks = []
-    # A running or lost run has no result, so the page shows the live output that its worker has sent.
-    if run.status in ("running", "lost"):
-        chunks = store.runs.chunks(page_request.profile, run.id)
+    text = page_request.query("text")
     return page_request.page(
         "run.html",
         run=run,
-        chunks=[chunk for _, attempt, chunk in chunks if attempt == run.attempt],
+        chunks=_live_output(page_request.context, run),
+        found=search(page_request.context, SearchQuery(text, run_id=run.id)) if text else None,
         lateness=_lateness(run),
         timeline=timeline_of(page_request.context, run),
         stored=store.jobs.get(page_request.profile, run.job_id),
         obstacles=_obstacles(page_request.context, run),
     )
+
+
+def _live_output(context: Context, run: Run) -> list[Chunk]:
+    """A running or lost run has no result, so its page shows the end of what its worker has sent."""
+    if run.status not in ("running", "lost"):
+        return []
+    chunks: list[Chunk] = []
+    room = _MAX_LIVE_CHARACTERS
+    for _, attempt, chunk in reversed(context.store.runs.chunks(run.profile, run.id)):
+        if attempt == run.attempt and room > 0:
+            chunks.insert(0, chunk)
+            room -= len(chunk.text)
+    # A progress line is spread over many chunks.
+    return [
+        Chunk(stream=stream, text="".join(chunk.text for chunk in alike))
+        for stream, alike in groupby(chunks, lambda chunk: chunk.stream)
+    ]
 
 
 def _lateness(run: Run) -> float | None:
@@ -65,6 +130,17 @@ def _obstacles(context: Context, run: Run) -> list[str]:
 @router.get("/runs/{run_id}/files/{name}")
 def download(page_request: CurrentPage, run_id: str, name: str) -> Response:
     return file_response(page_request.context, run_id, name)
+
+
+@router.get("/runs/{run_id}/log")
+def download_log(page_request: CurrentPage, run_id: str) -> Response:
+    """All of the output as text, with the time and the stream of each line."""
+    run = runs.get_run(page_request.context, run_id)
+    lines = stamped(OutputReader(page_request.context).read(run, last=True))
+    headers = {"Content-Disposition": f"attachment; filename={run.id}.log"}
+    return StreamingResponse(
+        in_parts(text.encode() for text in lines), media_type="text/plain", headers=headers
+    )
 
 
 @router.post("/runs/{run_id}/cancel")
