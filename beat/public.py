@@ -8,6 +8,7 @@ from beat.file_pruning import FilePruning
 from beat.job_files import JobFiles
 from beat.leap_back import follow_leap_back
 from beat.monitor_ping import MonitorPing
+from beat.output_moving import OutputMoving
 from beat.pruning import prune
 from beat.remote_port import RemotePort
 from beat.snapshots import Snapshots
@@ -31,6 +32,7 @@ def run_beat(home: Home, platforms: Platforms, stop: Event) -> None:
     # Pruning starts first, because in a full Redis everything else waits for the room that it makes.
     runtime.every(_PRUNE_SECONDS, "Pruning history", lambda: prune(home, store, stop))
     runtime.every(_PRUNE_SECONDS, "Pruning files", FilePruning(home, store).look)
+    runtime.every(1, "Moving output into files", OutputMoving(home, store, stop).look)
     runtime.every(0, "Serving files", lambda: store.file_relay.serve(partial(file_folder.answer, home), stop))
 
     # Job files are applied before the first tick, or a job that was disabled while Wakeline was down would catch up.

@@ -3,7 +3,7 @@
 import logging
 import secrets
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from functools import partial
 from threading import Event
@@ -26,6 +26,7 @@ from worker.asking import MustAsk, require_approval, standing_note, start_questi
 from worker.attachments.finishing import with_files
 from worker.commands import run_command
 from worker.leases import Leases, RunningAttempt
+from worker.log_writer import LogWriter
 from worker.machine.profile_sync import ProfileSync
 from worker.output import Output
 from worker.run_environment import RunEnvironment
@@ -207,6 +208,14 @@ class Runner:
         environment = RunEnvironment(
             run, context.profile, self._sandbox, self._service_runtime, attempt.cancel
         )
-        attempt.output = Output(environment.mask)
-        with closing(environment.attachments):
-            yield environment, attempt.output
+        attempt.log = LogWriter(run, context.profile, context.store, attempt.cancel)
+        attempt.output = Output(environment.mask, attempt.log)
+        try:
+            with closing(environment.attachments):
+                yield environment, attempt.output
+        finally:
+            attempt.log.close()
+            with suppress(Stopped):
+                self._service_runtime.retry_until_available(
+                    lambda: self._leases.note_log(attempt), self._give_up
+                )

@@ -7,6 +7,7 @@ ROWS = (
     "rate",
     "latency",
     "stored",
+    "logs",
     "memory",
     "watchers",
     "cli",

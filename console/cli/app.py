@@ -32,7 +32,10 @@ _GROUPS = {
         ("cron_edit", "cron", "cron_files", "cron_history", "cron_approvals"),
     ),
     "pulse": ("Manage wakes, in which the agent takes a turn in a chat unasked.", ("pulse",)),
-    "runs": ("See past runs and their output, answer their questions, or cancel one.", ("runs", "questions")),
+    "runs": (
+        "See past runs and their output, answer their questions, or cancel one.",
+        ("runs", "logs", "questions"),
+    ),
     "outbox": ("See, retry or drop the messages that have not been sent.", ("outbox",)),
     "profile": ("Create, choose and delete profiles.", ("profiles",)),
     "plugins": ("See the profile's plugins and the commands that they add.", ("plugins",)),

@@ -38,8 +38,21 @@ def warn(text: str) -> None:
     print(f"Warning: {printable(text)}", file=sys.stderr)
 
 
+def _as_json(value: object) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=not sys.stdout.encoding.lower().startswith("utf"))
+
+
 def print_json(value: object) -> None:
-    print(json.dumps(value, indent=2, ensure_ascii=not sys.stdout.encoding.lower().startswith("utf")))
+    print(_as_json(value))
+
+
+def print_json_list(items: Iterable[object]) -> None:
+    """Prints what `print_json` would, with only one item in memory at a time."""
+    separator = "["
+    for item in items:
+        print(separator + f"\n{_as_json(item)}".replace("\n", "\n  "), end="")
+        separator = ","
+    print("[]" if separator == "[" else "\n]")
 
 
 def shown_time(moment: datetime | None) -> str:

@@ -5,6 +5,7 @@ from console.cli.job_view import name_with_id
 from console.cli.printing import clipped, print_facts, print_table, say, shown_time
 from console.cli.question_view import question_with_commands
 from wakeline.common.durations import format_duration
+from wakeline.common.printable import as_terminal_shows
 from wakeline.config.home import command_for
 from wakeline.model import question_words
 from wakeline.model.runs import Delivery, Question, Run
@@ -85,10 +86,12 @@ def _section(title: str, text: str) -> None:
 
 
 def _print_output(run: Run) -> None:
-    _section("stdout", run.stdout)
-    _section("stderr", run.stderr)
+    _section("stdout", as_terminal_shows(run.stdout))
+    _section("stderr", as_terminal_shows(run.stderr))
     if run.output != run.stdout:
         _section("output", run.output)
+    if run.log and run.is_cut:
+        say(f"\nTo see all of its output: {command_for(run.profile)} runs logs {run.id}")
 
 
 def _print_try(run: Run) -> None:

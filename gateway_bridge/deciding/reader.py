@@ -1,6 +1,7 @@
 """Reads the stream of finished runs and notices, has each event decided, and commits the decisions."""
 
 import logging
+from functools import partial
 from typing import Literal
 
 from gateway_bridge.chat_lookups import ChatLookups
@@ -12,10 +13,11 @@ from gateway_bridge.deciding.redaction import mask_for_run
 from gateway_bridge.deciding.target_resolver import TargetResolver
 from gateway_bridge.deciding.tries import TryBatch, TryDecider
 from wakeline.access.routes import Platforms
-from wakeline.config.home import Home
+from wakeline.config.home import Home, Profile
 from wakeline.model.messages import Decision, Event
 from wakeline.model.targets import Target
 from wakeline.operations.context import Context
+from wakeline.runtime.output_files import with_output_if_reachable
 from wakeline.store import Store
 
 log = logging.getLogger(__name__)
@@ -92,7 +94,7 @@ class EventReader:
         self._chat_lookups.look_up(batch.context, _named_targets(batch.context, events))
         profile_mask = mask_for_run(profile, self._store, None)
         deciders: list[Decider] = []
-        for event in events:
+        for event in map(partial(self._with_output, profile), events):
             mask = profile_mask
             if event.run and event.run.job.env:
                 mask = mask_for_run(profile, self._store, event.run)
@@ -109,6 +111,12 @@ class EventReader:
             deciders.append(decider)
         batch.load_dedup_records(name for decider in deciders for name in decider.likely_dedup_names())
         return {decider.event.id: decider.decide() for decider in deciders}
+
+    def _with_output(self, profile: Profile, event: Event) -> Event:
+        """By the time of a second look, the run's output may have left Redis."""
+        if event.run is None or event.run.output_file is None:
+            return event
+        return event.model_copy(update={"run": with_output_if_reachable(profile, self._store, event.run)})
 
     def look_up_chats(self) -> None:
         """Finds out which chats the new wakes belong to, and repeats the look-ups that have failed."""

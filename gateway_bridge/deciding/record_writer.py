@@ -12,6 +12,7 @@ from wakeline.common.errors import BadInput
 from wakeline.common.masking import Mask
 from wakeline.config.home import Home, Profile
 from wakeline.model.runs import Run
+from wakeline.runtime.output_files import with_output
 from wakeline.store import Store
 
 log = logging.getLogger(__name__)
@@ -47,6 +48,8 @@ class RecordWriter:
         for name, run_id in self._store.events.unrecorded():
             profile = self._home.profile(name)
             run = self._store.runs.get(name, run_id)
+            if run:
+                run = with_output(profile, self._store, run)
             if run is None or self.write(profile, run, mask_for_run(profile, self._store, run)) is None:
                 self._store.events.set_recorded(name, run_id, True)
 

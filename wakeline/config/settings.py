@@ -111,12 +111,18 @@ class RetentionSettings(Fields):
     )
     output: Annotated[Size, Field(ge=2**20)] = Field(
         default=256 * 2**20,
-        description="How much output is kept for the profile, in Redis and again in records. "
+        description="How much of the `stdout`, `stderr` and `output` of runs is kept for the profile, "
+        "and as much again in records. "
         "The jobs that hold the most lose their oldest runs first.",
+    )
+    log: Annotated[Size, Field(ge=2**16)] = Field(
+        default=256 * 2**20,
+        description="How much of what a run prints goes into its [log](../logs.md), before compression. "
+        "Beyond that, the log keeps the start and the last 128 KiB.",
     )
     files: Annotated[Size, Field(ge=2**20)] = Field(
         default=2 * 2**30,
-        description="How much room the [files of runs](../files.md) may take, for the profile. "
+        description="How much room the [files of runs](../files.md) may take, logs included, for the profile. "
         "The jobs that hold the most lose their oldest files first.",
     )
 

@@ -8,8 +8,11 @@ from pydantic import BaseModel, ConfigDict
 
 from wakeline.common.printable import printable
 
-# A job attached the file, or a person sent it with the message that the run answers.
-FileRole = Literal["attached", "received"]
+# A job attached the file, or a person sent it with the message that the run answers, or it is the run's log.
+# A run does not list its `output` file: see wakeline/runtime/output_files.py.
+FileRole = Literal["attached", "received", "log", "output"]
+# Less output than this makes no log, and stays in Redis.
+MIN_FILED_BYTES = 4096
 # A note on a run that starts like this tells of a file that was left out. The run's message repeats it.
 NOT_ATTACHED = "Not attached: "
 UNKNOWN_TYPE = "application/octet-stream"
@@ -44,6 +47,42 @@ class RunFile(BaseModel):
     @property
     def summary(self) -> str:
         return f"{self.name} ({shown_size(self.size)})"
+
+    @property
+    def version(self) -> str:
+        """Tells it from another attempt's file of the same name."""
+        return self.sha256[:12]
+
+
+class RunLog(RunFile):
+    """The whole output of one claim of a run. Its size and its hash change while it grows."""
+
+    type: str = "application/gzip"
+    role: FileRole = "log"
+    key: str  # random
+    attempt: int
+    started_at: (
+        int  # that of the claim, in milliseconds. A run that waits and goes on has several in one attempt.
+    )
+    fault: str | None = None  # why it could not be written to its end
+    cut: str | None = None  # a note on what `retention.log` has left out
+
+    @property
+    def version(self) -> str:
+        return self.key
+
+    @property
+    def note(self) -> str | None:
+        if self.fault:
+            return f"The log stops early: {self.fault}."
+        return self.cut
+
+
+def role_of(stored_name: str) -> str:
+    """The role in the name under which the home keeps a file: see wakeline/runtime/file_folder.py."""
+    _, _, rest = stored_name.partition("-")
+    role, _, _ = rest.partition("-")
+    return role
 
 
 def shown_size(size: float) -> str:

@@ -1,17 +1,20 @@
 """A run: one firing of a job, from its slot to its deliveries."""
 
+import re
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, computed_field
 
-from wakeline.model.files import RunFile
+from wakeline.model.files import RunFile, RunLog
 from wakeline.model.jobs import Job
 from wakeline.model.message_extras import NO_EXTRAS, MessageExtras
 
 Status = Literal["queued", "running", "succeeded", "failed", "timed_out", "cancelled", "lost", "skipped"]
 WaitingFor = Literal["model", "engine", "slot", "worker", "hours", "files", "approval"]
 FAILURES = ("failed", "timed_out", "lost")
+# What stands between the start and the end of a stream that is too long for a result.
+CUT_NOTICE = re.compile(r"\n\[\.\.\. [\d,]+ bytes cut \.\.\.\]\n")
 Time = Annotated[datetime, PlainSerializer(datetime.isoformat, when_used="json")]
 
 
@@ -197,6 +200,8 @@ class Run(Record):
     stdout: str = ""
     stderr: str = ""
     output: str = ""
+    # If this is set, the three above are excerpts. `with_output` in wakeline/runtime/output_files.py reads them back.
+    output_file: RunFile | None = Field(default=None, exclude=True)
     usage: Usage | None = None
     tool_calls: tuple[ToolCall, ...] = ()
     files: tuple[RunFile, ...] = ()
@@ -250,6 +255,24 @@ class Run(Record):
     @property
     def attached(self) -> tuple[RunFile, ...]:
         return tuple(file for file in self.files if file.role == "attached")
+
+    @property
+    def logs(self) -> tuple[RunLog, ...]:
+        return tuple(file for file in self.files if isinstance(file, RunLog))
+
+    @property
+    def log(self) -> RunLog | None:
+        """The log of its latest claim, if that has printed enough for one."""
+        started_at = round(self.started_at.timestamp() * 1000) if self.started_at else None
+        for log in reversed(self.logs):
+            if (log.attempt, log.started_at) == (self.attempt, started_at):
+                return log
+        return None
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether `stdout` or `stderr` lacks its middle."""
+        return bool(CUT_NOTICE.search(self.stdout) or CUT_NOTICE.search(self.stderr))
 
     def public(self) -> dict[str, Any]:
         return self.model_dump(mode="json")

@@ -9,12 +9,15 @@ from wakeline.common.errors import NotFound, StoreUnavailable, WakelineError, qu
 from wakeline.config.home import command_for
 from wakeline.model.jobs import StoredJob
 from wakeline.model.markers import is_marker
-from wakeline.model.runs import Chunk, Run
+from wakeline.model.runs import Run
 from wakeline.operations.bundle_publishing import BundlePublisher
 from wakeline.operations.context import Context
 from wakeline.operations.following import OUTAGE_SECONDS, POLL_SECONDS, OutputReader, RunEnd
 from wakeline.operations.jobs import find_job
+from wakeline.operations.log_reader import Printed
 from wakeline.operations.status import with_unserved_reasons
+from wakeline.runtime.output_files import with_output
+from wakeline.runtime.run_files import NoBeat
 from wakeline.store.jobs import new_run_id
 from wakeline.store.runs import TrySettings
 
@@ -67,11 +70,14 @@ def get_run(context: Context, run_id: str) -> Run:
     if run is None:
         fix = f"`{command_for(context.profile.name)} runs list` shows the runs that are kept."
         raise NotFound(f"there is no run {quoted(run_id)}", fix)
-    return with_unserved_reasons(context, [run])[0]
+    return with_unserved_reasons(context, [with_output(context.profile, context.store, run)])[0]
 
 
 def list_runs(context: Context, reference: str | None, limit: int) -> list[Run]:
-    """The newest runs of the job with this id or name, or of all jobs if `reference` is None."""
+    """The newest runs of the job with this id or name, or of all jobs if `reference` is None.
+
+    Their output may be excerpts.
+    """
     runs, profile = context.store.runs, context.profile.name
     # The reference is tried as an id first, because a removed job cannot be found but still has its history.
     found = runs.newest(profile, reference, limit)
@@ -84,8 +90,11 @@ def last_output(context: Context, reference: str) -> Run | None:
     """The job's newest run that succeeded and had something to say."""
     for limit in _LOOK_BACK_LIMITS:
         with suppress(NotFound):
-            for run in list_runs(context, reference, limit):
-                if run.status == "succeeded" and run.output.strip() and not is_marker(run.output):
+            for listed in list_runs(context, reference, limit):
+                if listed.status != "succeeded":
+                    continue
+                run = with_output(context.profile, context.store, listed)
+                if run.output.strip() and not is_marker(run.output):
                     return run
     return None
 
@@ -130,7 +139,7 @@ def wait_for_run(context: Context, run_id: str) -> Run:
     return next(filter(RunEnd(context).has_come, watch_run(context, run_id)))
 
 
-def run_output(context: Context, run_id: str, *, follow: bool) -> Iterator[Chunk]:
+def run_output(context: Context, run_id: str, *, follow: bool) -> Iterator[Printed]:
     """What the run has printed. With `follow`, as it comes, until the run ends."""
     # The run is read once here, so that the call fails at once if Redis is not running. `watch_run` would wait for
     # Redis to come back.
@@ -139,7 +148,11 @@ def run_output(context: Context, run_id: str, *, follow: bool) -> Iterator[Chunk
         yield from reader.read(run, last=True)
         return
     for run in watch_run(context, run_id):
-        with suppress(StoreUnavailable):  # the next poll waits for Redis
+        try:
             yield from reader.read(run, last=run.finished)
-            if run.finished:
-                return
+        except StoreUnavailable as error:
+            if run.finished and isinstance(error, NoBeat):
+                raise
+            continue  # the next poll waits for Redis
+        if run.finished:
+            return

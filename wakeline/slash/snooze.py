@@ -5,6 +5,7 @@ from wakeline.model.entries import Entry
 from wakeline.model.jobs import StoredJob
 from wakeline.model.runs import Run
 from wakeline.operations import alerts, jobs, reminders
+from wakeline.runtime.output_files import with_output
 from wakeline.slash.actions import Action, Takes
 from wakeline.slash.job_lines import confirmation
 from wakeline.slash.request import Request
@@ -23,7 +24,7 @@ def _create_repeat(request: Request) -> StoredJob:
     moment = request.pause_end()
     if moment is None:
         raise BadInput("it does not say for how long", "Write it like /snooze 10m or /snooze until 17:00.")
-    sent = _sent_reminder(request)
+    sent = with_output(request.context.profile, request.context.store, _sent_reminder(request))
     kept = sent.job.model_dump(include={"name", "format", "urgent", "quiet_hours", "tz"}, exclude_none=True)
     entry = {"kind": "message", "schedule": moment.isoformat(), "text": sent.output}
     return request.create_job(kept | entry | {"description": _repeat_of(sent)} | _where(request, sent))

@@ -31,6 +31,7 @@ from wakeline.store.job_changes import JobChanges
 from wakeline.store.jobs import Jobs
 from wakeline.store.journals import Journals
 from wakeline.store.keys import key
+from wakeline.store.large_outputs import LargeOutputs
 from wakeline.store.metrics import MetricCounts
 from wakeline.store.outages import Outages
 from wakeline.store.outbox import Outbox
@@ -72,6 +73,7 @@ class Store:
         self.events = Events(self.connection)
         self.outbox = Outbox(self.connection)
         self.retention = Retention(self.connection)
+        self.large_outputs = LargeOutputs(self.connection)
         self.spend = Spend(self.connection)
         self.metrics = MetricCounts(self.connection)
         self.watchers = Watchers(self.connection)

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from wakeline.config.settings import Settings
 from wakeline.model.capabilities import own_capabilities
+from wakeline.model.files import RunLog
 from wakeline.model.job_slots import active_from
 from wakeline.model.jobs import load_job
 from wakeline.model.runs import Chunk, Result, Run
@@ -129,6 +130,11 @@ class Attempts:
             leases=[{**vars(lease), "chunks": [vars(c) for c in chunks]} for lease, chunks in leases.items()],
         )
         return {lease: answer for lease, answer in zip(leases, answers, strict=True) if answer != "held"}
+
+    def note_log(self, lease: Lease, log: RunLog) -> None:
+        """Lists the log among the run's files, as it is now. It is safe to repeat."""
+        record = log.model_dump(exclude_defaults=True)
+        self._redis.call("note_log", profile=lease.profile, run_id=lease.run_id, log=record)
 
     def finish(self, lease: Lease, result: Result, chunks: Sequence[Chunk] = ()) -> bool:
         """Stores the result. Returns False if a later attempt has replaced this one. It is safe to repeat."""

@@ -130,6 +130,8 @@ _RUN = {
     "notes": "A JSON list of remarks on what the run lacked or worked around.",
     "tool_calls": "A JSON list of the agent's `ToolCall`s.",
     "files": "A JSON list with a `RunFile` for each file that it has attached.",
+    "logs": "A JSON list with a `RunLog` for each claim that has printed enough for one.",
+    "output_file": "The `RunFile` that holds `stdout`, `stderr` and `output`, in JSON. Those three are then excerpts.",
     "as_read": "A person's message with what was read of its files, as it goes into the transcript.",
     "response": "The `Response` in which a wake judged its own turn, in JSON.",
     "outage": "The name of the outage that made it fail.",

@@ -31,6 +31,7 @@ _SHARED = {
     "held": "held",  # zset: order/profile/message by the time that it enters its chat's line
     "second_looks": "second-looks",  # zset: profile/job by the time to judge a held-back failure again
     "unrecorded": "unrecorded",  # set: profile/run whose Markdown record could not be written
+    "large_outputs": "large-outputs",  # set: profile/run whose output the beat is to move into a file
     "watchers": "watchers",  # hash: profile/job -> queue, of the watchers that a worker checks
     "watch_version": "watch-version",  # counter: goes up when `watchers` changes
     "watch_lease": "watch-lease:{queue}",  # hash, expires: which worker checks a queue's watchers

@@ -4,6 +4,7 @@ import re
 from functools import cache
 from importlib.resources import files
 
+from wakeline.model.files import MIN_FILED_BYTES
 from wakeline.store.keys import lua_keys
 
 # The run of a killed worker must be marked `lost` within 15 s. That time covers one lease and the beat's next tick.
@@ -41,6 +42,8 @@ def script_source(name: str) -> str:
     if "BUCKETS" in source:
         bounds = ",\n".join(map(str, BUCKETS))
         source = f"local BUCKETS = {{\n{bounds}\n}}\n{source}"
+    if "MIN_FILED_BYTES" in source:
+        source = f"local MIN_FILED_BYTES = {MIN_FILED_BYTES}\n{source}"
     if "QUARTER" in source:
         source = f"local QUARTER = {QUARTER_MS}\n{source}"
     return f"local LEASE = {LEASE_SECONDS * 1000}\n{lua_keys(source)}\n{source}"

@@ -6,6 +6,7 @@ Redis refuses the writes of all other scripts, so no new work begins.
 # These add only as much as the work that has already begun.
 _ENDING_WORK = {
     "renew",
+    "note_log",
     "finish",
     "rescue",
     "fail_dead_worker",
@@ -31,6 +32,8 @@ _MAKING_ROOM = {
     "prune_old_runs",
     "measure_output",
     "prune_output",
+    "find_large_outputs",
+    "move_output",
     "prune_dead",
     "prune_removed_jobs",
     "read_retention_clock",

@@ -1,6 +1,7 @@
 """Writes what the model is told at the start of a run: the system prompt and the task."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from wakeline.common.documents import decode
 from wakeline.config.home import Profile
@@ -135,7 +136,9 @@ def inputs(agent_input: AgentInput) -> list[str]:
             f"Follow the skill {skill.name!r}. Its files are in {skill.folder}.\n\n{skill.body.strip()}"
         )
     for source in job.context_from:
-        earlier = last_output(agent_input.context, job.id if source == "self" else source)
+        earlier = agent_input.retry_until_available(
+            partial(last_output, agent_input.context, job.id if source == "self" else source)
+        )
         if earlier is not None and _may_read(agent_input, source, earlier):
             when = earlier.scheduled_at.astimezone(job.zone).strftime("%Y-%m-%d %H:%M")
             parts.append(

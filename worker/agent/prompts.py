@@ -71,7 +71,7 @@ class PromptRunner:
             script_step = journal.take_if("script")
             if script_step:
                 script_output = script_step.text
-                output.write("stdout", script_output.encode())
+                output.repeat("stdout", script_output.encode())
         else:
             try:
                 # The budget is checked first, because a script may remember what it has printed and never repeat it.

@@ -9,6 +9,7 @@ from console.job_words import action_of
 from console.web.pages import reasons, words
 from console.web.pages.assets import asset_url
 from wakeline import __version__
+from wakeline.common.printable import as_terminal_shows
 from wakeline.model.files import IMAGE_TYPES, shown_size
 from wakeline.model.runs import FAILURES
 from wakeline.model.targets import shown_target
@@ -59,4 +60,5 @@ templates.filters.update(
     size=shown_size,
     span=words.span,
     target=shown_target,
+    terminal=as_terminal_shows,
 )

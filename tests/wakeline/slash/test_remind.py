@@ -6,6 +6,7 @@ import pytest
 
 from console.doctor.agent import examine_agent
 from tests.support.chatting import work
+from tests.support.logs import move_outputs
 from tests.support.times import time_cases
 from wakeline.operations import incoming, jobs, wakes
 from wakeline.slash import job_lines
@@ -123,6 +124,15 @@ def test_snooze_repeats_the_last_reminder_of_this_chat(rig, agent, webhook, say)
 def test_a_snooze_that_cannot_be_made_says_why(rig, say, text, words):
     assert words in say(text)
     assert jobs.list_jobs(rig.context) == []
+
+
+def test_snooze_repeats_all_of_a_reminder_whose_text_has_left_redis(rig, webhook, say):
+    text = "tea " * 2000
+    rig.create(text=text, deliver=webhook.target)
+    sent = rig.result(output=text)
+    move_outputs(rig)
+    say(f"/snooze 10m --id {sent.id}")
+    assert [stored.job.text.strip() for stored in jobs.list_jobs(rig.context)] == [text.strip()] * 2
 
 
 def test_a_snooze_that_is_run_again_is_made_once(rig, agent, webhook, say):

@@ -1,14 +1,14 @@
 -- Stores the bridge's decisions about the oldest events, and takes those events off the stream, in one step. Only the
 -- head of the stream can be committed, so events are decided once and in order, by any number of bridges.
 -- keys: events, run, dedup_record, message, outbox, held, alert_groups, chat, chat_line, chats, second_looks,
---       transcript, conversation, quiet_jobs
+--       transcript, conversation, quiet_jobs, large_outputs
 -- args: decisions: [{event, profile, run, job, status, deliveries, would_send, look_again_at, notices,
 --       dedup_changes: [{name, value, message, keep_for}],
 --       messages: [{id, content, chat, earlier_chats, target, member, group, group_window, hold_until,
 --         digest: {digest_target, digest_at, result_at}}], quiet_jobs: [{target, job, digest_at}],
 --       transcript_entries: [{conversation, role, text, name, reminder}]}]
 -- returns: false if another bridge came first
--- uses: alert_groups, release, transcript
+-- uses: alert_groups, release, transcript, large_output
 local head = call('XRANGE', key.events(), '-', '+', 'COUNT', 1)[1]
 if not head or head[1] ~= args.decisions[1].event then return false end
 -- Each event must still be in the stream. It may not be, because deleting a profile removes its events.
@@ -73,7 +73,7 @@ end
 
 local function store_deliveries(profile, decision, carriers)
   local run = key.run(profile, decision.run)
-  local status = call('HGET', run, 'status')
+  local status, bytes = unpack(call('HMGET', run, 'status', 'bytes'))
   if not status then return end
   for _, delivery in ipairs(decision.deliveries) do
     local carrier = carriers[delivery.message_id or '']
@@ -83,7 +83,10 @@ local function store_deliveries(profile, decision, carriers)
   end
   if decision.would_send then call('HSET', run, 'would_send', decision.would_send) end
   -- If a late result has changed the status meanwhile, that result has an event of its own, still to be decided.
-  if status == decision.status then call('HSET', run, 'decided', 1) end
+  if status == decision.status then
+    call('HSET', run, 'decided', 1)
+    note_if_large(profile, decision.run, bytes)
+  end
 end
 
 for _, decision in ipairs(args.decisions) do

@@ -4,6 +4,7 @@ from wakeline.model.chats import ReplyContext
 from wakeline.model.runs import Run
 from wakeline.operations.context import Context
 from wakeline.operations.replies import answered_message
+from wakeline.runtime.output_files import with_output_if_reachable
 
 
 def quote_for(context: Context, turn: Run) -> tuple[str, str] | None:
@@ -18,6 +19,8 @@ def quote_for(context: Context, turn: Run) -> tuple[str, str] | None:
     run = None
     if sent.run_id:
         run = context.store.runs.get(turn.profile, sent.run_id)
+    if run:
+        run = with_output_if_reachable(context.profile, context.store, run)
     # The whole output is shown only if the chat was sent it, and not just an alert.
     if run and sent.start and run.output.strip().startswith(sent.start.strip()):
         texts.append(run.output)

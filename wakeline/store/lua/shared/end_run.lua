@@ -25,7 +25,7 @@ local function store_result(profile, id, run, result)
     + #(result.tool_calls or '') + #(result.prompt or '') + (run.journal_bytes or 0)
   if bytes > 0 or run.bytes then call('INCRBY', key.output_bytes(profile), bytes - (run.bytes or 0)) end
   call('HDEL', name, 'reason', 'exit_code', 'output', 'stdout', 'stderr', 'notes', 'tool_calls', 'response',
-    'token', 'decided', 'outage', 'waiting_for', 'wait_until', 'files')
+    'token', 'decided', 'outage', 'waiting_for', 'wait_until', 'files', 'output_file')
   write(name, result)
   write(name, { bytes = bytes, finished_at = now })
   call('ZREM', key.leases(), profile .. '/' .. id)
