@@ -7,6 +7,7 @@ from wakeline.model.messages import MessageFile
 from wakeline.model.runs import Run
 from wakeline.operations.context import Context
 from wakeline.operations.replies import answered_message
+from wakeline.runtime.output_files import with_output_if_reachable
 
 
 class AnsweredMessage(NamedTuple):
@@ -24,6 +25,7 @@ def quote_for(context: Context, turn: Run) -> AnsweredMessage | None:
         text = turn.extras.quote or "(Its text is not known.)"
         return AnsweredMessage("The user replies to this message:", text)
     runs = list(filter(None, (context.store.runs.get(turn.profile, run_id) for run_id in _run_ids(sent))))
+    runs = [with_output_if_reachable(context.profile, context.store, run) for run in runs]
     texts = [turn.extras.quote, sent.start]
     # The whole output is shown only if the chat was sent it, and not just an alert.
     texts += [run.output for run in runs if sent.start and run.output.strip().startswith(sent.start.strip())]
