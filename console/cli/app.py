@@ -33,7 +33,7 @@ _GROUPS = {
     ),
     "pulse": ("Manage wakes, in which the agent takes a turn in a chat unasked.", ("pulse",)),
     "runs": (
-        "See past runs and their output, answer their questions, or cancel one.",
+        "See runs and their output, and answer or cancel them.",
         ("runs", "logs", "questions"),
     ),
     "outbox": ("See, retry or drop the messages that have not been sent.", ("outbox",)),

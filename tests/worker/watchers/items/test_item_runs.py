@@ -69,7 +69,7 @@ def test_a_command_reads_the_whole_burst(lister, rig, runtime):
     lister.find(*range(200))
     lister.find(*range(100, 300))
     run = lister.run()
-    assert (run.status, ids(run), run.item_count, run.files) == ("succeeded", list(range(300)), 300, ())
+    assert (run.status, ids(run), run.item_count, run.attached) == ("succeeded", list(range(300)), 300, ())
     with open_file(rig.context, run, run.payload) as file:
         assert file.read().decode() == run.stdout
     assert rig.redis.keys("*items*") == []
