@@ -15,6 +15,7 @@ from console.cli.run_view import print_run
 from console.cli.scope import JobArgument, current_context
 from wakeline.config.home import command_for
 from wakeline.model.heartbeats import ServiceKind
+from wakeline.model.params import values_from_words
 from wakeline.model.runs import Run
 from wakeline.operations import jobs, runs, tries
 from wakeline.operations.context import Context
@@ -22,6 +23,10 @@ from wakeline.operations.status import missing_service_warnings
 from wakeline.operations.times import MAX_TIMES, times_of
 
 commands = typer.Typer()
+ParamFlags = Annotated[
+    list[str] | None,
+    typer.Option("--param", metavar="NAME=VALUE", help="A value for one of the job's `params`. Repeatable."),
+]
 
 
 @commands.command("list")
@@ -52,17 +57,20 @@ def show(job: JobArgument, as_json: JsonFlag = False) -> None:
         print_job(context, stored)
 
 
-@commands.command(epilog=examples("wakeline cron run disk --wait"))
+@commands.command(
+    epilog=examples("wakeline cron run disk --wait", "wakeline cron run restore --param file=x.tgz")
+)
 def run(
     job: JobArgument,
     wait: Annotated[
         bool, typer.Option("--wait", help="Wait for the run, print it, and exit 0 only if it succeeded.")
     ] = False,
+    params: ParamFlags = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Run a job now. This is an extra run, so its schedule does not move."""
     context = current_context()
-    started = runs.run_now(context, job)
+    started = runs.run_now(context, job, params=values_from_words(params or ()))
     _warn_of_waits(context, started, ["worker"])
     result = started.run
     if wait:
@@ -103,6 +111,7 @@ def try_(
         str | None,
         typer.Option("--change", metavar="TEXT", help="Act as if the job's watcher had seen this."),
     ] = None,
+    params: ParamFlags = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Run a job once without sending anything, and show what it would send and cost.
@@ -110,7 +119,7 @@ def try_(
     Its commands and tools really run, and it counts against budgets. Exits 0 only if the run succeeded.
     """
     context = current_context()
-    started = tries.start_try(context, job, prompt, change)
+    started = tries.start_try(context, job, prompt, change, values_from_words(params or ()))
     try:
         print(try_words.WHAT_IS_REAL, file=sys.stderr)
         _warn_of_waits(context, started, ["worker", "bridge"])

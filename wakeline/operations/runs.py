@@ -1,7 +1,7 @@
 """Starting, reading, following and cancelling runs."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -9,8 +9,10 @@ from wakeline.common.errors import NotFound, StoreUnavailable, WakelineError, qu
 from wakeline.config.home import command_for
 from wakeline.model.jobs import StoredJob
 from wakeline.model.markers import is_marker
+from wakeline.model.params import checked_values
 from wakeline.model.runs import Chunk, Run
 from wakeline.operations.bundle_publishing import BundlePublisher
+from wakeline.operations.chains import latest_inputs
 from wakeline.operations.context import Context
 from wakeline.operations.following import OUTAGE_SECONDS, POLL_SECONDS, OutputReader, RunEnd
 from wakeline.operations.jobs import find_job
@@ -28,9 +30,11 @@ class StartedRun:
     waiting: bool  # the run waits for an earlier run of its job
 
 
-def run_now(context: Context, reference: str, run_id: str | None = None) -> StartedRun:
+def run_now(
+    context: Context, reference: str, run_id: str | None = None, params: Mapping[str, object] | None = None
+) -> StartedRun:
     """Queues a run of the job, outside its schedule. A second call with the same `run_id` adds no run."""
-    return queue_run(context, find_job(context, reference), run_id, None)
+    return queue_run(context, find_job(context, reference), run_id, None, params=params)
 
 
 def queue_run(
@@ -39,17 +43,22 @@ def queue_run(
     run_id: str | None,
     as_try: TrySettings | None,
     retry_of: Run | None = None,
+    params: Mapping[str, object] | None = None,
 ) -> StartedRun:
-    """Queues a run by hand, or a try."""
+    """Queues a run by hand, or a try. A retry gets the parameters and the inputs of the run that it repeats."""
     # Imported here, because Celery takes longer to import than most commands take to run.
     from wakeline.runtime.broker import Publisher
 
+    values = checked_values(stored.job.params, retry_of.params if retry_of else params or {})
+    inputs = retry_of.inputs if retry_of else latest_inputs(context, stored.job)
     run_id = run_id or new_run_id()
     if stored.job.queue != "default":
         # The job may run on another machine. Publish the profile now, in case its script was edited just before.
         with suppress(WakelineError, OSError):
             BundlePublisher(context.profile.home, context.store).publish(context.profile)
-    answer = context.store.runs.start_by_hand(stored.profile, stored.job.id, run_id, as_try, retry_of)
+    answer = context.store.runs.start_by_hand(
+        stored.profile, stored.job.id, run_id, as_try, retry_of, values, inputs
+    )
     if answer == "gone":
         raise NotFound(f"job {quoted(stored.job.name)} has just been removed")
     if answer == "full":

@@ -1,5 +1,6 @@
 """Starts a try: a run of a job that sends nothing, and leaves no trace on any job. docs/trying.md has the rules."""
 
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 
 from wakeline.common.errors import BadInput, quoted
@@ -10,7 +11,7 @@ from wakeline.model.jobs import Job, StoredJob
 from wakeline.operations.context import Context
 from wakeline.operations.jobs import find_job
 from wakeline.operations.runs import StartedRun, queue_run
-from wakeline.schedules import Reboot, Watch
+from wakeline.schedules import Untimed, Watch
 from wakeline.store.runs import TrySettings
 
 _MONTH = timedelta(days=30)
@@ -18,7 +19,11 @@ _MAX_CHANGE = 6000  # about as much as a watcher collects
 
 
 def start_try(
-    context: Context, reference: str, prompt: str | None = None, change: str | None = None
+    context: Context,
+    reference: str,
+    prompt: str | None = None,
+    change: str | None = None,
+    params: Mapping[str, object] | None = None,
 ) -> StartedRun:
     """Queues a try. `prompt` replaces the job's prompt or note, and `change` stands for what its watcher saw."""
     stored, now = find_job(context, reference), context.store.now()
@@ -26,7 +31,8 @@ def start_try(
         _check_prompt(stored.job, prompt, now)
     if change is not None:
         _check_change(stored.job, change)
-    return queue_run(context, stored, None, TrySettings(prompt, change, _runs_in_month(stored, now)))
+    settings = TrySettings(prompt, change, _runs_in_month(stored, now))
+    return queue_run(context, stored, None, settings, params=params)
 
 
 def _check_prompt(job: Job, prompt: str, now: datetime) -> None:
@@ -54,7 +60,7 @@ def _check_change(job: Job, change: str) -> None:
 def _runs_in_month(stored: StoredJob, now: datetime) -> int | None:
     """How often the job runs in the next 30 days if it is not paused. None if its schedule does not tell."""
     job = stored.job
-    if isinstance(job.schedule, Watch | Reboot) or schedule_fault(job, now):
+    if isinstance(job.schedule, Untimed) or schedule_fault(job, now):
         return None
     if stored.state == "completed":
         return 0

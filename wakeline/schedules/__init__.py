@@ -1,7 +1,17 @@
 """When a job is due: reading a schedule, finding its slots, and saying it in words."""
 
 from wakeline.schedules.description import describe
-from wakeline.schedules.models import Cron, Interval, Once, Reboot, Recurrence, Schedule
+from wakeline.schedules.models import (
+    After,
+    Cron,
+    Interval,
+    Manual,
+    Once,
+    Reboot,
+    Recurrence,
+    Schedule,
+    Untimed,
+)
 from wakeline.schedules.parsing import parse_schedule, read_schedule
 from wakeline.schedules.retyping import as_text
 from wakeline.schedules.slots import Due, next_slot, slots_due
@@ -12,13 +22,16 @@ from wakeline.schedules.zones import machine_zone, parse_zone
 
 __all__ = [
     "EVENT_NAME",
+    "After",
     "Cron",
     "Due",
     "Interval",
+    "Manual",
     "Once",
     "Reboot",
     "Recurrence",
     "Schedule",
+    "Untimed",
     "Watch",
     "as_text",
     "describe",

@@ -8,12 +8,13 @@ from zoneinfo import ZoneInfo
 
 from wakeline.common.durations import format_duration
 from wakeline.common.errors import BadInput
+from wakeline.schedules.after import after_in_words
 from wakeline.schedules.calendars.as_cron import calendar_of_cron, cron_of
 from wakeline.schedules.calendars.as_rules import calendar_of_rules, recurrence_of
 from wakeline.schedules.calendars.calendar import Calendar
 from wakeline.schedules.calendars.in_words import calendar_in_words
 from wakeline.schedules.cron.pattern import CronPattern, read_pattern
-from wakeline.schedules.models import Cron, Interval, Once, Recurrence, Schedule
+from wakeline.schedules.models import After, Cron, Interval, Manual, Once, Recurrence, Schedule
 from wakeline.schedules.recurrence.text import recurrence_as_text
 from wakeline.schedules.slots import next_slot
 from wakeline.schedules.watch.description import watch_in_words
@@ -38,6 +39,10 @@ def describe(schedule: Schedule) -> str:
         return f"once at {schedule.run_at.isoformat(' ', precision)}"
     if isinstance(schedule, Watch):
         return watch_in_words(schedule)
+    if isinstance(schedule, After):
+        return after_in_words(schedule.jobs)
+    if isinstance(schedule, Manual):
+        return "manual"
     return "at boot"
 
 

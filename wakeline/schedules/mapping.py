@@ -6,9 +6,10 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from wakeline.common.errors import BadInput, suggestion
+from wakeline.schedules.after import after_jobs
 from wakeline.schedules.cron.text import checked_expr
 from wakeline.schedules.description import describe
-from wakeline.schedules.models import Cron, Interval, Once, Reboot, Schedule, seconds_in
+from wakeline.schedules.models import Cron, Interval, Manual, Once, Reboot, Schedule, seconds_in
 from wakeline.schedules.spelling import shown, tidy
 from wakeline.schedules.text import parse_moment, read_text
 
@@ -18,6 +19,8 @@ _KEYS = {
     "interval": ("minutes", "seconds", "anchor"),
     "once": ("run_at",),
     "reboot": (),
+    "after": ("jobs",),
+    "manual": (),
 }
 # `tz` belongs to the job, which reads it.
 _COMMON_KEYS = ("kind", "display", "tz")
@@ -29,7 +32,8 @@ _LIKELY_MEANT = {
     "exdate": "except_days",
 }
 _KIND_FIX = (
-    "Set kind to cron, rrule, interval, once or reboot, or to file, process, url, command, event or silence."
+    "Set kind to cron, rrule, interval, once, reboot, after or manual, "
+    "or to file, process, url, command, event or silence."
 )
 
 
@@ -40,6 +44,10 @@ def from_mapping(value: Mapping[object, object], zone: ZoneInfo, now: datetime) 
         if key not in (*_KEYS[kind], *_COMMON_KEYS):
             takes = ", ".join(_KEYS[kind]) or "no other key"
             raise BadInput(f"Kind {kind} has no key {key!r}", f"Remove it; kind {kind} takes {takes}.")
+    if kind == "after":
+        return after_jobs(_required(fields, "jobs", "[dump, photos]"))
+    if kind == "manual":
+        return Manual()
     schedule: Schedule
     if kind == "cron":
         schedule = _cron(_required(fields, "expr", "'5 9 * * 1-5'"))

@@ -1,4 +1,4 @@
-"""The kinds of schedule, as they are stored in a job: cron, rrule, interval, once and reboot."""
+"""The kinds of schedule, as they are stored in a job: cron, rrule, interval, once, reboot, after and manual."""
 
 from datetime import datetime, timedelta, timezone
 from typing import Annotated, ClassVar, Literal
@@ -16,6 +16,7 @@ from wakeline.schedules.base import BaseSchedule
 from wakeline.schedules.watch.model import Watch
 
 MAX_RULES = 48
+MAX_EARLIER_JOBS = 32
 
 
 def _storable(moment: datetime) -> datetime:
@@ -98,4 +99,21 @@ class Reboot(BaseSchedule):
     display: str = "@reboot"
 
 
-Schedule = Annotated[Cron | Recurrence | Interval | Once | Reboot | Watch, Field(discriminator="kind")]
+class After(BaseSchedule):
+    """Once each of some other jobs has succeeded since the last firing."""
+
+    kind: Literal["after"] = "after"
+    # Their ids. Until `operations/chains.py` has looked them up, they may be names too.
+    jobs: tuple[str, ...] = Field(min_length=1, max_length=MAX_EARLIER_JOBS)
+
+
+class Manual(BaseSchedule):
+    """Never by itself: the job runs only by hand."""
+
+    kind: Literal["manual"] = "manual"
+    display: str = "manual"
+
+
+# The schedules that have no slots on the clock.
+Untimed = Reboot | Watch | After | Manual
+Schedule = Annotated[Cron | Recurrence | Interval | Once | Untimed, Field(discriminator="kind")]

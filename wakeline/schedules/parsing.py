@@ -1,13 +1,15 @@
 """The one way in for schedules and times, in any form that they may come in: as text, as a mapping, or parsed."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
 from wakeline.common.errors import BadInput
+from wakeline.schedules.after import after_from_text, names_in
 from wakeline.schedules.base import BaseSchedule
 from wakeline.schedules.mapping import from_mapping
-from wakeline.schedules.models import Schedule
+from wakeline.schedules.models import Manual, Schedule
 from wakeline.schedules.readings import EXAMPLES, Reading
 from wakeline.schedules.spelling import shown
 from wakeline.schedules.text import read_text
@@ -25,12 +27,25 @@ def read_schedule(value: object, zone: ZoneInfo, now: datetime) -> Reading:
             return Reading(watch_from_mapping(value) or from_mapping(value, zone, now))
         if isinstance(value, str | date):
             watch = watch_from_text(str(value))
-            return Reading(watch) if watch else read_text(str(value), zone, now)
+            return Reading(watch) if watch else _read_text_or_jobs(str(value), zone, now)
     except BadInput as error:
         raise BadInput(error.cause, error.fix, field="schedule") from None
     if value is None:
         raise BadInput("No schedule is given", EXAMPLES, field="schedule")
     raise BadInput(f"A schedule is text or a mapping, not {shown(value)}", EXAMPLES, field="schedule")
+
+
+def _read_text_or_jobs(text: str, zone: ZoneInfo, now: datetime) -> Reading:
+    """Text that starts with `after` names jobs, unless it is a time, as `after boot` and `after 2h` are."""
+    if text.strip(" \t\n\"'").lower() in ("manual", "manually"):
+        return Reading(Manual())
+    names = names_in(text)
+    if names is None:
+        return read_text(text, zone, now)
+    if names[0] not in "\"'“":
+        with suppress(BadInput):
+            return read_text(text, zone, now)
+    return Reading(after_from_text(names))
 
 
 def parse_schedule(value: object, zone: ZoneInfo, now: datetime) -> Schedule:

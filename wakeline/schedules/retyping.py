@@ -8,8 +8,10 @@ from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 from wakeline.common.errors import BadInput
+from wakeline.schedules.after import after_in_words
 from wakeline.schedules.description import describe
-from wakeline.schedules.models import Cron, Once, Schedule
+from wakeline.schedules.models import After, Cron, Once, Schedule
+from wakeline.schedules.parsing import parse_schedule
 from wakeline.schedules.text import read_text
 from wakeline.schedules.watch.model import Watch
 from wakeline.schedules.watch.text import watch_as_text
@@ -20,8 +22,12 @@ def as_text(schedule: Schedule, zone: ZoneInfo) -> str:
         return watch_as_text(schedule)
     if isinstance(schedule, Once):  # `in 2h` would mean another time by now
         return schedule.run_at.astimezone(zone).isoformat(timespec="seconds")
+    if isinstance(schedule, After):
+        # An id such as `2days` would be read as a time.
+        is_misread = parse_schedule(describe(schedule), zone, datetime.now(UTC)).kind != "after"
+        return after_in_words(schedule.jobs, quote_all=is_misread)
     if not schedule.repeats_by_clock:
-        return "@reboot"
+        return "@reboot" if schedule.kind == "reboot" else describe(schedule)
     with suppress(BadInput):
         reading = read_text(schedule.display, zone, datetime.now(UTC))
         if reading.zone in (None, zone) and describe(reading.schedule) == describe(schedule):

@@ -10,7 +10,7 @@ from wakeline.schedules.calendars.as_cron import calendar_of_cron
 from wakeline.schedules.calendars.as_rules import calendar_of_rules
 from wakeline.schedules.calendars.calendar import Calendar
 from wakeline.schedules.cron.pattern import read_pattern
-from wakeline.schedules.models import Cron, Recurrence, Schedule
+from wakeline.schedules.models import After, Cron, Manual, Recurrence, Schedule
 from wakeline.schedules.readings import Reading, pasteable
 from wakeline.schedules.spelling import clock_text
 from wakeline.schedules.text import read_text
@@ -24,7 +24,7 @@ _SHORTEST_MONTHS = {2: 28, 4: 30, 6: 30, 9: 30, 11: 30}
 
 def schedule_warnings(schedule: Schedule, zone: ZoneInfo, now: datetime) -> list[str]:
     """Each warning says how the schedule is read, and how to write what may have been meant."""
-    if isinstance(schedule, Watch):
+    if isinstance(schedule, Watch | After | Manual):
         return []
     reading = Reading(schedule)
     with suppress(BadInput):  # a label may be any text

@@ -1,10 +1,14 @@
 """The /cron command, which manages jobs from a chat."""
 
+import re
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 from wakeline.common.errors import BadInput, NotFound, quoted
 from wakeline.model.jobs import StoredJob
-from wakeline.operations import jobs, runs
+from wakeline.model.params import values_from_words
+from wakeline.operations import chains, jobs, runs
 from wakeline.slash import cron_alerts, cron_history
 from wakeline.slash.actions import LIFETIME_FLAGS, Action, JobAction, Takes, run_action
 from wakeline.slash.cron_alerts import ForEachJob
@@ -14,9 +18,14 @@ from wakeline.slash.request import Request
 HELP = """\
 /cron - the jobs
 /cron add WHEN PROMPT - a prompt job that reports here
-/cron show JOB | run JOB | pause JOB [2h] | resume JOB | repair JOB | remove JOB
+/cron show JOB | run JOB [NAME=VALUE] | pause JOB [2h] | resume JOB | repair JOB | remove JOB
 /cron retry JOB - run its last failure again | mute JOB [2h] - no alerts for a day | unmute JOB
 /cron history JOB - who changed what | undo JOB - take the last change back"""
+_RUN_USAGE = "cron run JOB [NAME=VALUE]"
+# NAME=VALUE, with or without --param before it. A phone may have turned the dashes and the quotes into others.
+_PARAM = re.compile(
+    r"""\s(?:\s*(?:--|[—–])param[ =])?\s*(\w[\w-]*=)(?:["“]([^"”]*)["”]|['‘]([^'’]*)['’]|(?!["“'‘])(\S*))(?!\S)"""
+)
 
 
 def cron(request: Request) -> str:
@@ -50,8 +59,25 @@ def _show(request: Request, stored: StoredJob) -> str:
     return f"{job_line(request, stored)}\nLast run: {stored.last_status or 'none yet'}"
 
 
-def _run(request: Request, stored: StoredJob) -> str:
-    runs.run_now(request.context, stored.job.id, run_id=request.new_run_id)
+def _run(request: Request) -> str:
+    """Takes the words NAME=VALUE off the end of the text. The rest names the job."""
+    first = _PARAM.search(request.text)
+    if first is None or request.context.store.jobs.named(request.context.profile.name, request.text):
+        return JobAction(_RUN_USAGE, _find, partial(_start, {}))(request)
+    words, position = [], first.start()
+    while position < len(request.text):
+        match = _PARAM.match(request.text, position)
+        if match is None:
+            rest = quoted(request.text[position:].strip())
+            raise BadInput(f"{rest} is not a parameter", 'Write NAME=VALUE, or NAME="A VALUE WITH SPACES".')
+        words.append("".join(match.groups(default="")))
+        position = match.end()
+    start = partial(_start, values_from_words(words))
+    return JobAction(_RUN_USAGE, _find, start)(replace(request, text=request.text[: first.start()]))
+
+
+def _start(params: dict[str, object], request: Request, stored: StoredJob) -> str:
+    runs.run_now(request.context, stored.job.id, request.new_run_id, params)
     return f"Started {stored.job.name}."
 
 
@@ -60,7 +86,8 @@ def _repair(request: Request, stored: StoredJob) -> str:
 
 
 def _remove(request: Request, stored: StoredJob) -> str:
-    return f"Removed {jobs.remove_job(request.context, stored.job.id).job.name}."
+    job = jobs.remove_job(request.context, stored.job.id).job
+    return f"Removed {job.name}. {chains.removal_warning(request.context, job.id) or ''}".rstrip()
 
 
 def _find(request: Request, name: str) -> StoredJob:
@@ -82,7 +109,7 @@ _ACTIONS: dict[str, Callable[[Request], str]] = {
     "add": _ADD,
     "create": _ADD,
     "show": JobAction("cron show JOB", _find, _show),
-    "run": JobAction("cron run JOB", _find, _run),
+    "run": _run,
     "pause": ForEachJob(
         JobAction("cron pause JOB [2h | until 06:00]", cron_alerts.find, pause, Takes.VALUE, ("until",))
     ),

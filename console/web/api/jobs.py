@@ -1,7 +1,7 @@
 """The API's routes for `wakeline cron`: /jobs, /pause-all, /resume-all, /next-times, /import and /export."""
 
 import json
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Depends, Header, Path, Query, Request, Response
 from fastapi.responses import JSONResponse
@@ -163,6 +163,10 @@ def repair_job(context: RequestContext, job: JobPath) -> Response:
     return JSONResponse(stored.public())
 
 
+class RunBody(RequestBody):
+    params: dict[str, Any] = Field({}, description="Values for the job's `params`, by name.")
+
+
 @router.post(
     "/jobs/{job}/run", response_model=Run, responses=RUN_RESPONSES, openapi_extra=same_as("cron run")
 )
@@ -170,6 +174,7 @@ async def run_job(
     request: Request,
     context: RequestContext,
     job: JobPath,
+    body: RunBody | None = None,
     wait: Wait = 0,
     idempotency_key: Annotated[
         str | None, Header(description="A repeat with the same key adds no run.")
@@ -182,12 +187,12 @@ async def run_job(
         run_id = None
         if idempotency_key:
             run_id = digest("by hand", job_id, idempotency_key)[:16]
-        return runs.run_now(context, job_id, run_id).run.id
+        return runs.run_now(context, job_id, run_id, (body or RunBody()).params).run.id
 
     return await start_and_wait(request, context, start, wait)
 
 
-class TryBody(RequestBody):
+class TryBody(RunBody):
     prompt: str | None = Field(None, description="In place of the job's prompt or note, for this try only.")
     change: str | None = Field(None, description="What the job's watcher is to have seen.")
 
@@ -202,7 +207,7 @@ async def try_job(
     given = body or TryBody()
 
     def start() -> str:
-        return tries.start_try(context, job, given.prompt, given.change).run.id
+        return tries.start_try(context, job, given.prompt, given.change, given.params).run.id
 
     return await start_and_wait(request, context, start, wait)
 

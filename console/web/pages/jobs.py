@@ -1,6 +1,6 @@
 """The Jobs page, the page of one job, and the buttons that run, pause, resume and remove a job."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from statistics import median
 
@@ -15,7 +15,7 @@ from console.web.pages.words import counted
 from wakeline.common.errors import BadInput, NotFound
 from wakeline.model.job_slots import fault_of
 from wakeline.model.jobs import Job, StoredJob
-from wakeline.operations import alerts, browsing, jobs, pauses, runs
+from wakeline.operations import alerts, browsing, chains, jobs, pauses, runs
 from wakeline.operations.guest import GUEST
 from wakeline.operations.questions import standing_approvals
 from wakeline.operations.status import missing_service_warnings
@@ -129,6 +129,9 @@ def show_job(page_request: CurrentPage, job_id: str) -> Response:
         job=stored.job,
         obstacles=obstacles,
         approvals=approvals,
+        links=chains.links_of(page_request.context, stored.job),
+        later_jobs=chains.later_jobs(page_request.context, job_id),
+        removal_warning=chains.removal_warning(page_request.context, job_id),
         by_guest=stored.job.made_by == GUEST,
         last=page_request.context.store.runs.get(page_request.profile, stored.last_run_id or ""),
         next_times=jobs.next_times(stored, 3),
@@ -147,9 +150,15 @@ def show_job(page_request: CurrentPage, job_id: str) -> Response:
 
 
 @router.post("/jobs/{job_id}/run")
-def run_now(page_request: CurrentPage, job_id: str) -> Response:
-    started = runs.run_now(page_request.context, job_by_id(page_request, job_id).job.id)
+def run_now(page_request: CurrentPage, job_id: str, form: Form) -> Response:
+    job = job_by_id(page_request, job_id).job
+    started = runs.run_now(page_request.context, job.id, params=params_in(form))
     return page_request.done(to=page_request.url("runs", started.run.id))
+
+
+def params_in(form: Mapping[str, str]) -> dict[str, str]:
+    """The values of the controls that chain_parts.html makes for a job's parameters."""
+    return {name.removeprefix("param."): text for name, text in form.items() if name.startswith("param.")}
 
 
 @router.post("/jobs/{job_id}/pause")

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from console.web.pages.jobs import job_by_id
+from console.web.pages.jobs import job_by_id, params_in
 from console.web.pages.page_request import CurrentPage, Form
 from wakeline.common.errors import WakelineError
 from wakeline.operations import jobs, runs, tries
@@ -17,7 +17,9 @@ def try_job(page_request: CurrentPage, job_id: str, form: Form) -> Response:
     # The form starts with the job's own prompt.
     if prompt is not None and prompt.strip() == (job.prompt or job.note or "").strip():
         prompt = None
-    started = tries.start_try(page_request.context, job.id, prompt, form.get("change") or None)
+    started = tries.start_try(
+        page_request.context, job.id, prompt, form.get("change") or None, params_in(form)
+    )
     return page_request.done(to=page_request.url("runs", started.run.id))
 
 

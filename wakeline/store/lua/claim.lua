@@ -1,12 +1,14 @@
 -- Gives a run to one worker: queued -> running. The attempt runs the job as it is defined now.
--- keys: run, job, pending, leases, claimed, drained; conversation, for a wake or a chat's turn
+-- keys: run, job, pending, leases, claimed, drained; conversation, for a wake or a chat's turn; lock_holders, lock_line
 -- args: profile, run_id, queue, number, worker, token, gate: {idle_gap, quota, day},
 --       capabilities (the worker's, with a space on either side of each),
 --       crowded (the job already has a run on this worker, whose last free threads are kept for other jobs),
---       hours: {start, reason} (from when the job's active hours let it run)
+--       hours: {start, reason} (from when the job's active hours let it run),
+--       locks (the setting: how many runs may hold each lock)
 -- returns: the run's fields, or false. Redis knows no time zones, so for a job with active hours it first returns
 --          {hours_of: the job, now}, and the worker calls again with `hours`.
--- uses: turn
+-- uses: overlap, job_state, metrics, take_named_lock
+-- loads: take_turn from turn
 local profile, id = args.profile, args.run_id
 local name, reference = key.run(profile, id), profile .. '/' .. id
 local run = read(name, 'status', 'job_id', 'policy', 'number', 'token', 'scheduled_at', 'created_at', 'ready_at',
@@ -58,7 +60,14 @@ end
 if args.crowded and policy.overlap == 'allow' then
   return decline('slot', 'the last free slots are kept for other jobs', 100)
 end
-if policy.talk and not take_turn(profile, id, policy, args.gate) then return false end
+if policy.lock then
+  local size = args.locks and args.locks[policy.lock] or 1
+  if not take_named_lock(profile, id, fields.policy or run.policy, size) then return false end
+end
+if policy.talk and not load_take_turn()(profile, id, policy, args.gate) then
+  if policy.lock then leave_named_lock(profile, id, policy.lock) end
+  return false
+end
 
 fields.status, fields.worker, fields.token, fields.started_at = 'running', args.worker, args.token, now
 if policy.asks_model then fields.journal_writer, fields.between_steps = args.token, 1 end

@@ -1,6 +1,7 @@
 -- Adds an extra run, or a try. The job's schedule and its count of runs stay as they are.
 -- keys: job, run and its indexes, overlap_locks, wait_queue, pending
--- args: profile, job, id, as_try: {prompt, change, month_runs}, retry: {run, change}
+-- args: profile, job, id, as_try: {prompt, change, month_runs}, retry: {run, change},
+--       params and inputs (in JSON)
 -- returns: started, waiting, full or gone
 -- uses: new_run
 local MAX_WAITING = 200
@@ -10,7 +11,7 @@ if not job.job then return 'gone' end
 if call('EXISTS', key.run(profile, args.id)) == 1 then return 'started' end
 if call('LLEN', key.wait_queue(profile, args.job)) >= MAX_WAITING then return 'full' end
 job.id = args.job
-local fields = { status = 'queued', trigger = 'manual', scheduled_at = now }
+local fields = { status = 'queued', trigger = 'manual', scheduled_at = now, params = args.params, inputs = args.inputs }
 if args.as_try then
   fields.is_try, fields.try_prompt = 1, args.as_try.prompt
   fields.change, fields.month_runs = args.as_try.change, args.as_try.month_runs

@@ -1,5 +1,5 @@
 -- Ends an attempt or a run: stores the result, queues a retry or notes the outcome on the job, and tells the bridge.
--- uses: overlap, job_state, transcript, metrics, question
+-- uses: overlap, job_state, transcript, metrics, question, named_lock, chain
 
 local FAILURES = { failed = true, timed_out = true, lost = true }
 local MAX_BACKOFF = 3600000
@@ -25,10 +25,12 @@ local function store_result(profile, id, run, result)
     + #(result.tool_calls or '') + #(result.prompt or '') + (run.journal_bytes or 0)
   if bytes > 0 or run.bytes then call('INCRBY', key.output_bytes(profile), bytes - (run.bytes or 0)) end
   call('HDEL', name, 'reason', 'exit_code', 'output', 'stdout', 'stderr', 'notes', 'tool_calls', 'response',
-    'token', 'decided', 'outage', 'waiting_for', 'wait_until', 'files')
+    'token', 'decided', 'outage', 'waiting_for', 'wait_until', 'files', 'skipped_jobs')
   write(name, result)
   write(name, { bytes = bytes, finished_at = now })
   call('ZREM', key.leases(), profile .. '/' .. id)
+  local lock = policy_in(run.policy).lock
+  if lock then leave_named_lock(profile, id, lock) end
 end
 
 -- Takes an ended run out of the queues, and frees its overlap lock for the job's next run.
@@ -60,7 +62,7 @@ local function uncount_run(profile, id, run)
   call('HSET', name, 'revision', call('INCR', key.order()))
   if fired.ended_job ~= 'limit' then return end
   call('HDEL', key.run(profile, id), 'ended_job')
-  if state == 'completed' and (fired.following or policy_of(name).trigger) then
+  if state == 'completed' and (fired.following or policy_of(name).trigger or policy_of(name).after) then
     local before = version_of(profile, run.job_id)
     write(name, { state = 'scheduled', next_run_at = fired.following })
     keep_change(profile, run.job_id, before, { by = { via = 'wakeline' } })
@@ -83,9 +85,12 @@ local function drop_scheduled_runs(profile, job)
     elseif run.trigger ~= 'manual' then
       write(key.run(profile, id), { status = 'skipped', reason = 'off', finished_at = now, decided = 1 })
       call('HDEL', key.run(profile, id), 'waiting_for', 'wait_until')
-      count_run(profile, policy_in(run.policy), 'skipped', 'off')
+      local policy = policy_in(run.policy)
+      count_run(profile, policy, 'skipped', 'off')
       call('HINCRBY', key.job(profile, job), 'fires', -1)
       leave_queue(profile, id, run)
+      if policy.lock then leave_named_lock(profile, id, policy.lock) end
+      continue_chain(profile, id, run, 'skipped')
     end
   end
 end
@@ -137,21 +142,23 @@ local function note_on_job(profile, id, run, result)
   end
 end
 
-local function raise_run_events(profile, id, run, result)
-  local event
-  if result.status == 'succeeded' then
-    event = 'run.succeeded'
-  elseif FAILURES[result.status] then
-    event = 'run.failed'
-  else
-    return
-  end
+-- Tells the jobs that wait for this run's end: those that run after its job, and those that wait for an event.
+local function tell_waiting_jobs(profile, id, run, result)
+  local event = 'run.failed'
+  if result.status == 'succeeded' then event = 'run.succeeded' end
+  local name, topic = call('HGET', key.job(profile, run.job_id), 'name'), 'event:' .. event
+  -- For most runs no job waits, which this finds out in one call.
+  local indexes = call('EXISTS', key.later_jobs(profile, run.job_id), key.listeners(profile, topic),
+    key.listeners(profile, topic .. ':' .. run.job_id), key.listeners(profile, topic .. ':' .. (name or '')))
+  if indexes == 0 then return end
+
+  continue_chain(profile, id, run, result.status)
+  if result.status ~= 'succeeded' and not FAILURES[result.status] then return end
   local line = 'Run ' .. id .. ' of job ' .. run.job_id .. ': ' .. result.status
   if result.reason then line = line .. ' (' .. result.reason .. ')' end
   raise_event(profile, event, { line }, id)
   raise_event(profile, event .. ':' .. run.job_id, { line }, id)
   -- A trigger may name the job by its name too, unless that name is also the id of a job.
-  local name = call('HGET', key.job(profile, run.job_id), 'name')
   if name and call('EXISTS', key.job(profile, name)) == 0 then
     raise_event(profile, event .. ':' .. name, { line }, id)
   end
@@ -194,7 +201,7 @@ function end_run(profile, id, run, result)
     drop_scheduled_runs(profile, run.job_id)
   end
   if not policy.transcript then
-    raise_run_events(profile, id, run, result)
+    tell_waiting_jobs(profile, id, run, result)
   elseif run.status ~= 'lost' then
     transcribe_turn(profile, id, run, result, policy.transcript)
   end

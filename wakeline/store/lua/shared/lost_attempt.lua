@@ -1,5 +1,5 @@
 -- Handles attempts whose worker has stopped answering. Such an attempt may still be running, so it keeps an overlap
--- lock of its own, and only a retry of the same run can overlap it.
+-- lock of its own, and its job's `lock`. Only a retry of the same run can overlap it.
 -- uses: end_run
 
 -- The time that a worker may need to prepare a command and to stop it, on top of the job's timeout.
@@ -14,6 +14,10 @@ local function free_lost_attempt(lost_attempt)
   local profile, job, holder = lost_attempt_parts(lost_attempt)
   call('ZREM', key.lost_attempts(), lost_attempt)
   release_lock(profile, job, holder)
+  local id = run_of_holder(holder)
+  local run = read(key.run(profile, id), 'policy', 'waiting_for')
+  local lock = run.policy and policy_in(run.policy).lock
+  if lock and run.waiting_for ~= 'lock' then leave_named_lock(profile, id, lock) end
 end
 
 -- Frees the lost attempts for which `test(holder, worker, profile, job)` holds, and returns how many there were.
