@@ -57,9 +57,7 @@ def show(job: JobArgument, as_json: JsonFlag = False) -> None:
         print_job(context, stored)
 
 
-@commands.command(
-    epilog=examples("wakeline cron run disk --wait", "wakeline cron run restore --param file=x.tgz")
-)
+@commands.command(epilog=examples("wakeline cron run disk --wait"))
 def run(
     job: JobArgument,
     wait: Annotated[
