@@ -7,6 +7,7 @@ from typing import Any
 from wakeline.access.programs import mask_for
 from wakeline.model.approvals import MAX_SHOWN, StandingApproval, subject_of, visible
 from wakeline.model.jobs import Job
+from wakeline.model.params import values_as_lines
 from wakeline.model.runs import Question, Run
 from wakeline.model.tools import shortened
 from wakeline.operations.context import Context
@@ -62,6 +63,8 @@ def start_question(run: Run, context: Context) -> Question:
     mask = mask_for(context.profile, context.store.connection.url, job.env)
     text = job.approval if isinstance(job.approval, str) else "May it run now?"
     shown = _action(job)
+    if run.params:  # they come first, so that a long command cannot push them out
+        shown = f"Parameters:\n{values_as_lines(run.params)}\n\n{shown}"
     if run.change:
         shown += f"\n\nWhat its watcher saw:\n{run.change.rstrip()}"
     return new_question(
@@ -69,7 +72,7 @@ def start_question(run: Run, context: Context) -> Question:
         kind="start",
         text=mask.text(text),
         shown=shortened(visible(mask.text(shown)), MAX_SHOWN),
-        subject=subject_of(job),
+        subject=subject_of(job, arguments=run.params or None),
         place=_START,
     )
 

@@ -14,6 +14,7 @@ from wakeline.access.programs import mask_for
 from wakeline.access.routes import Platforms
 from wakeline.common.errors import WakelineError
 from wakeline.config.home import Home, current_profile
+from wakeline.model.params import checked_values
 from wakeline.model.runs import Result, Run
 from wakeline.operations.context import Context
 from wakeline.runtime.service import ServiceRuntime, Stopped
@@ -25,6 +26,7 @@ from worker.always_send import require_report
 from worker.asking import MustAsk, require_approval, standing_note, start_question
 from worker.attachments.finishing import with_files
 from worker.commands import run_command
+from worker.inputs import place_inputs
 from worker.leases import Leases, RunningAttempt
 from worker.machine.profile_sync import ProfileSync
 from worker.output import Output
@@ -75,9 +77,7 @@ class Runner:
         attempts = service_runtime.store.attempts
         token = secrets.token_hex(8)  # lets the store recognise this claim if we have to repeat it
         try:
-            run = service_runtime.retry_until_available(
-                lambda: attempts.claim(ticket, service_runtime.id, token, self._gate(ticket), crowded=crowded)
-            )
+            run = service_runtime.retry_until_available(lambda: self._claim(ticket, token, crowded))
             if run is None:
                 return None
             with self._leases.holding(Lease.of(run), token) as attempt:
@@ -127,9 +127,13 @@ class Runner:
             lambda: outages.wait_out(run, token, result), self._give_up
         )
 
-    def _gate(self, ticket: Ticket) -> WakeLimits:
+    def _claim(self, ticket: Ticket, token: str, crowded: bool) -> Run | None:
+        settings = self._home.profile(ticket.profile).usable_settings
         # The gate needs only the date, so the local clock will do, and saves a call to Redis.
-        return WakeLimits.of(self._home.profile(ticket.profile).usable_settings, self._clock())
+        gate = WakeLimits.of(settings, self._clock())
+        return self._service_runtime.store.attempts.claim(
+            ticket, self._service_runtime.id, token, gate, crowded=crowded, locks=settings.locks
+        )
 
     def _result(self, run: Run, attempt: RunningAttempt) -> Result:
         """Runs the job. Every error becomes a result."""
@@ -146,6 +150,10 @@ class Runner:
                     f"profile {run.profile} is not on this worker's machine", "Check its `queue`."
                 )
             context = Context(profile, self._platforms, self._service_runtime.store)
+            if run.job.params:
+                checked_values(
+                    run.job.params, run.params
+                )  # the job may have been edited while the run waited
             notes = self._approved_start(run, context, attempt)
             result = require_report(run.job, self._run_action(run, context, attempt))
             if notes:
@@ -209,4 +217,7 @@ class Runner:
         )
         attempt.output = Output(environment.mask)
         with closing(environment.attachments):
+            if run.job.earlier_jobs:
+                retry = partial(self._service_runtime.retry_until_available, give_up=attempt.cancel)
+                place_inputs(run, context, environment, retry)
             yield environment, attempt.output

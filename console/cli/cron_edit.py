@@ -14,6 +14,7 @@ from wakeline.config.home import command_for
 from wakeline.model.jobs import StoredJob
 from wakeline.model.kinds import USER_KINDS
 from wakeline.operations import alerts, jobs, pauses
+from wakeline.operations.chains import removal_warning
 from wakeline.operations.context import Context
 from wakeline.operations.receipts import receipt
 
@@ -203,7 +204,11 @@ def remove(job: JobArgument, as_json: JsonFlag = False) -> None:
     """Remove a job and cancel its queued runs. For `retention.days`, `cron undo` can bring it back."""
     context = current_context()
     if not jobs.remove_unreadable_job(context, job):
-        print_removed(jobs.remove_job(context, job), as_json)
+        removed = jobs.remove_job(context, job)
+        print_removed(removed, as_json)
+        warning = removal_warning(context, removed.job.id)
+        if warning:
+            warn(warning)
     elif as_json:
         print_json({"id": job})
     else:

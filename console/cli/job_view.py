@@ -8,6 +8,8 @@ from wakeline.common.durations import format_duration
 from wakeline.config.home import command_for
 from wakeline.model.job_slots import fault_of
 from wakeline.model.jobs import Job, StoredJob
+from wakeline.model.params import declared_as_lines
+from wakeline.operations.chains import later_jobs, links_of
 from wakeline.operations.context import Context
 from wakeline.operations.imports import ImportProblem
 from wakeline.operations.jobs import next_times
@@ -17,7 +19,7 @@ from wakeline.schedules import describe
 _FIELDS_IN_WORDS = {
     *("id", "name", "description", "kind", "schedule", "tz"),
     *("command", "script", "args", "text", "prompt", "note"),
-    *("cwd", "runtime", "image", "queue", "timeout", "env"),
+    *("cwd", "runtime", "image", "queue", "timeout", "env", "params"),
     *("deliver", "alert_to", "origin", "silent", "chat", "format"),
 }
 _DURATION_FIELDS = {"expect_every", "wait_for_outage", "jitter"}
@@ -37,6 +39,8 @@ def print_job(context: Context, stored: StoredJob) -> None:
         "Schedule": f"{describe(job.schedule)} ({job.tz})",
         "Next": "\n".join(map(shown_time, next_times(stored, 3))),
     }
+    facts["Runs after"] = "\n".join(f"{link.name}, which {link.progress}" for link in links_of(context, job))
+    facts["Followed by"] = ", ".join(later.name for later in later_jobs(context, job.id))
     if stored.last_run_at:
         facts["Last"] = (
             f"{stored.last_status} at {_local_time(job, stored.last_run_at)} (run {stored.last_run_id})"
@@ -48,6 +52,7 @@ def print_job(context: Context, stored: StoredJob) -> None:
         facts["Script first"] = job.script
     facts["Runs"] = where_it_runs(context, job)
     facts["Speaks"] = when_it_speaks(context, job)
+    facts["params"] = "\n".join(declared_as_lines(job.params))
     facts["env"] = ", ".join(job.env)
     if stored.state == "paused" and not stored.last_run_at and not stored.pause:
         cron = f"{command_for(stored.profile)} cron"

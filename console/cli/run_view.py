@@ -7,6 +7,7 @@ from console.cli.question_view import question_with_commands
 from wakeline.common.durations import format_duration
 from wakeline.config.home import command_for
 from wakeline.model import question_words
+from wakeline.model.params import values_as_lines
 from wakeline.model.runs import Delivery, Question, Run
 from wakeline.operations.context import Context
 
@@ -43,6 +44,8 @@ def with_hold_times(context: Context, run: Run) -> Run:
 def _reason(run: Run) -> str | None:
     if run.slots > 1:
         return f"{run.reason}: {run.slots} slots, the last at {shown_time(run.last_slot_at)}"
+    if run.skip_cause:
+        return f"{run.reason}: {run.skip_cause}"
     if run.blocked_by:
         return f"{run.reason}: behind run {run.blocked_by}"
     if run.wait_until and run.open_question:
@@ -137,6 +140,10 @@ def _facts(run: Run) -> dict[str, object]:
         "Reason": _reason(run),
         "Exit code": run.exit_code,
         "Scheduled": f"{shown_time(run.scheduled_at)} ({'a try' if run.is_try else run.trigger})",
+        "After run": run.started_by,
+        "Inputs": "\n".join(f"{job_id}: run {run_id}" for job_id, run_id in sorted(run.inputs.items())),
+        "Parameters": values_as_lines(run.params),
+        "Skipped": ", ".join(run.skipped_jobs),
         "Started": shown_time(run.started_at),
         "Took": _took(run),
         "Worker": run.worker,

@@ -11,6 +11,7 @@ from gateway_bridge.deciding.redaction import masked_run
 from gateway_bridge.deciding.wording import as_markdown
 from gateway_bridge.text.commonmark import fenced
 from wakeline.common.masking import Mask
+from wakeline.model.params import values_as_lines
 from wakeline.model.runs import Run
 
 
@@ -50,6 +51,8 @@ def _texts(run: Run, mask: Mask) -> dict[str, str]:
     """What the run was given and what it produced, by the title of each section."""
     job = run.job
     texts = {}
+    if run.params:
+        texts["Parameters"] = values_as_lines(run.params)
     if run.change:
         texts["Change"] = run.change
     if job.traits.sends_fixed_text:

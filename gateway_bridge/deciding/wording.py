@@ -47,6 +47,8 @@ def alert(run: Run, earlier: DedupRecord | None, *, again: bool, in_a_row: int) 
     facts = []
     if run.job.note:
         facts.append(f"Its note: {run.job.note[:_TAIL_CHARACTERS]}")
+    if run.skipped_jobs:
+        facts.append(f"Skipped because of it: {', '.join(run.skipped_jobs)}"[:_TAIL_CHARACTERS])
     facts.append(f"Worker: {run.worker}{attempts}")
     if in_a_row > 1:
         facts.append(f"Failed runs in a row: {in_a_row}")

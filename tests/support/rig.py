@@ -106,8 +106,10 @@ class Rig:
         return ticket
 
     def claim(self, ticket=None, worker="w1"):
+        settings = self.profile.settings
+        gate = WakeLimits.of(settings, self.now)
         return self.store.attempts.claim(
-            ticket or self.pop(), worker, secrets.token_hex(4), WakeLimits.of(self.profile.settings, self.now)
+            ticket or self.pop(), worker, secrets.token_hex(4), gate, locks=settings.locks
         )
 
     def finish(self, run, stdout="", code=0, **result):

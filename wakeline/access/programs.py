@@ -14,6 +14,7 @@ from wakeline.common.masking import Mask, secret_values
 from wakeline.common.pipelines import with_pipefail
 from wakeline.config.home import Profile
 from wakeline.model.jobs import Job
+from wakeline.model.params import as_variables, defaults_of
 from wakeline.model.runs import Run
 
 # Variables that only some login sessions or networks have. If a job lists one that is not set, that is no mistake.
@@ -127,7 +128,7 @@ def environment_for(run: Run, runtime: str, profile: Profile) -> dict[str, str]:
         own["WAKELINE_TRY"] = "1"
     if run.change:
         own["WAKELINE_CHANGE"] = run.change.replace("\0", "").rstrip()
-    return {**base, **listed, **job.env, **own}
+    return {**base, **listed, **job.env, **own, **as_variables(defaults_of(job.params) | run.params)}
 
 
 @cache  # every host run needs it, and looking it up may mean asking a directory server

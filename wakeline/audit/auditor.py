@@ -3,17 +3,18 @@
 import logging
 from collections.abc import Iterable, Iterator
 
-from wakeline.audit import calendars, home, runs, triggers, wakes
+from wakeline.audit import calendars, chains, home, runs, triggers, wakes
 from wakeline.audit.facts import JobFacts, Situation
 from wakeline.audit.findings import Cause, Finding
 from wakeline.audit.words import unreadable_fix
 
 log = logging.getLogger(__name__)
 
-_OF_ANY_JOB = (runs.check_starts, runs.check_locks, runs.check_outage)
+_OF_ANY_JOB = (runs.check_starts, runs.check_locks, runs.check_outage, chains.check_named_lock)
 _OF_A_SCHEDULED_JOB = (
     triggers.check_schedule,
     triggers.check_event,
+    chains.check_links,
     triggers.check_watcher,
     triggers.check_success,
     calendars.check_holidays,

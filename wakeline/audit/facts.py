@@ -37,6 +37,17 @@ class LockHolder(Record):
     outage_since: Moment | None = None
     wait_until: Moment | None = None
     blocks_since: Moment | None = None  # when a slot was first skipped because of it
+    lock_since: Moment | None = None  # since when it has waited for its job's `lock`
+
+
+class NamedLockHolder(Record):
+    """A run that holds a `lock`. If it is not running, a lost attempt of it does."""
+
+    run_id: str
+    job_name: str
+    status: str
+    started_at: Moment | None = None
+    longest: Length | None = None  # how long the longest recent run of its job took
 
 
 class EventSource(Record):
@@ -46,6 +57,8 @@ class EventSource(Record):
     name: str
     state: str
     pause: Json[Pause] | None = None
+    paused_reason: str | None = None
+    has_succeeded: bool = False  # for `after`: since the later job last fired
     is_busy: bool
     last_run_at: Moment | None = None
 
@@ -75,6 +88,7 @@ class JobFacts(Record):
     skipped_as_off_at: Moment | None = None
 
     holders: tuple[LockHolder, ...] = ()
+    lock_holders: tuple[NamedLockHolder, ...] = ()  # of its `lock`, if it has unfinished runs
     wait_queue_since: Moment | None = None  # since when the first run of its wait queue has waited
 
     outage: str | None = None  # the outage that its last try met

@@ -13,7 +13,7 @@ from wakeline.model.jobs import Job
 from wakeline.schedules import Watch
 
 # A run counts as stuck once it has taken this many times as long as the longest recent run of its job.
-_FAR_LONGER = 5
+FAR_LONGER = 5
 # Pulling an image may take this long before a command's timeout starts to count.
 _PREPARATION = timedelta(minutes=5)
 _MAX_NAMED = 3
@@ -176,7 +176,7 @@ def _held_for_too_long(facts: JobFacts, holder: LockHolder, situation: Situation
         return _blocked(facts, f"{what}, in spite of its timeout of {length(timeout)}", fix, overrun_at)
     # Without an earlier run to compare it with, there is no finding: the job may just be slower than its interval.
     since = _held_up_since(facts, holder, situation)
-    if since and facts.longest is not None and lasted > max(_FAR_LONGER * facts.longest, situation.grace):
+    if since and facts.longest is not None and lasted > max(FAR_LONGER * facts.longest, situation.grace):
         return _blocked(
             facts, f"{what}, while its longest recent run took {length(facts.longest)}", fix, since
         )
@@ -188,8 +188,8 @@ def check_outage(facts: JobFacts, situation: Situation) -> Iterator[Finding]:
     job, stored = facts.job, facts.stored
     if not (facts.outage and job and stored) or stored.state == "paused":
         return
-    if any(holder.waiting_for == "hours" for holder in facts.holders):
-        return  # nothing is tried before the active hours start, so nobody knows whether the outage lasts
+    if any(holder.waiting_for in ("hours", "lock") for holder in facts.holders):
+        return  # nothing is tried before that wait ends, so nobody knows whether the outage lasts
     # Another run may have found the outage to be over, while this job's run has yet to try again.
     waits_since = (holder.outage_since for holder in facts.holders if not holder.is_lost_attempt)
     since = facts.outage_since or min(filter(None, waits_since), default=None)

@@ -39,7 +39,7 @@ def check_schedule(facts: JobFacts, stored: StoredJob, situation: Situation) -> 
             return
 
 
-def _of_job(kind: FindingKind, facts: JobFacts, what: str, fix: str, situation: Situation) -> Finding:
+def setup_finding(kind: FindingKind, facts: JobFacts, what: str, fix: str, situation: Situation) -> Finding:
     """A finding about the job's own setup. It is told only after a while, since the owner may be editing the job."""
     cause = Cause(f"{kind}:{facts.id}", fix, f"{subject(facts)} no longer waits in vain.")
     return Finding(kind, sentence(what), cause, facts.id, facts.job, confirm=situation.grace / 4)
@@ -62,19 +62,19 @@ def _far_off(facts: JobFacts, stored: StoredJob, situation: Situation) -> Findin
         return None
     elif stored.next_run_at is None:
         what = f"{subject(facts)} has no next run, although its schedule gives {when(facts, latest)}"
-        return _of_job("far_off", facts, what, repair(facts, situation), situation)
+        return setup_finding("far_off", facts, what, repair(facts, situation), situation)
     else:
         planned = stored.next_run_at
     if planned - latest <= situation.grace:
         return None
     what = f"{subject(facts)} is to run next at {when(facts, planned)}, but should by {when(facts, latest)}"
-    return _of_job("far_off", facts, what, repair(facts, situation), situation)
+    return setup_finding("far_off", facts, what, repair(facts, situation), situation)
 
 
 def _unlisted(facts: JobFacts, stored: StoredJob, situation: Situation) -> Finding | None:
     """The job is missing from an index through which it would be started."""
     schedule, slot = stored.job.schedule, stored.next_run_at
-    is_missing = not facts.is_listed and (isinstance(schedule, Watch) or schedule.kind == "reboot")
+    is_missing = not facts.is_listed and (isinstance(schedule, Watch) or schedule.kind in ("reboot", "after"))
     if slot and facts.due_at is None:
         is_missing = True
     elif slot and facts.due_at and not isinstance(schedule, Watch):
@@ -82,7 +82,7 @@ def _unlisted(facts: JobFacts, stored: StoredJob, situation: Situation) -> Findi
     if not is_missing:
         return None
     what = f"{subject(facts)} cannot start, because it is missing from one of Wakeline's indexes"
-    return _of_job("trigger", facts, what, repair(facts, situation), situation)
+    return setup_finding("trigger", facts, what, repair(facts, situation), situation)
 
 
 def _overdue(facts: JobFacts, stored: StoredJob, situation: Situation) -> Finding | None:
@@ -126,7 +126,7 @@ def check_event(facts: JobFacts, stored: StoredJob, situation: Situation) -> Ite
     if obstacle:
         why, fix = obstacle
         what = f"{subject(facts)} waits for the event {quoted(watch.subject)}, {why}"
-        yield _of_job("trigger", facts, what, fix, situation)
+        yield setup_finding("trigger", facts, what, fix, situation)
 
 
 def _why_event_cannot_come(
@@ -134,7 +134,7 @@ def _why_event_cannot_come(
 ) -> tuple[str, str] | None:
     """Returns the reason, as the end of a sentence, and the fix. Returns None if the event can come."""
     event, _, source = name.partition(":")
-    edit = _how_to_edit_schedule(stored, situation)
+    edit = how_to_edit_schedule(stored, situation)
     if event not in _OWN_EVENTS:
         # Anybody may raise an event of any name. So a name is suspect only if it is nearly one of Wakeline's own,
         # and has never come.
@@ -148,29 +148,29 @@ def _why_event_cannot_come(
     others = [each for each in facts.sources if each.id != facts.id]
     if not others:
         return "but no other job has that id or name", edit
-    if all(_had_ended(each, stored.created_at) for each in others):
+    if all(had_ended(each, stored.created_at) for each in others):
         return "but that job is completed", edit
     # A paused source is a fault only for a job that waits for successes. A job that handles the failures of a paused
     # job is right to have nothing to do.
-    if event == "run.succeeded" and all(map(_is_paused_with_no_end, others)):
+    if event == "run.succeeded" and all(map(is_paused_with_no_end, others)):
         resume = command(situation, f"cron resume {others[0].id}")
         pause = command(situation, f"cron pause {facts.id}")
         return "but that job is paused", f"Run {resume}, or {pause}."
     return None
 
 
-def _how_to_edit_schedule(stored: StoredJob, situation: Situation) -> str:
+def how_to_edit_schedule(stored: StoredJob, situation: Situation) -> str:
     if stored.source:
         return f"Correct its schedule in {stored.source}."
     update = command(situation, f"cron update {stored.job.id} --schedule SCHEDULE")
     return f"Correct it with {update}."
 
 
-def _is_paused_with_no_end(source: EventSource) -> bool:
+def is_paused_with_no_end(source: EventSource) -> bool:
     return source.state == "paused" and (source.pause is None or source.pause.paused_until is None)
 
 
-def _had_ended(source: EventSource, by: datetime) -> bool:
+def had_ended(source: EventSource, by: datetime) -> bool:
     if source.state != "completed" or source.is_busy:
         return False
     return source.last_run_at is None or source.last_run_at < by

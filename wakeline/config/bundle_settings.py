@@ -22,6 +22,7 @@ _BUNDLED_SECTIONS = {
     "pulse",
     "default_queue",
     "attachments",
+    "locks",
 }
 _WITH_SECRETS = ("model", "mcp_servers", "plugins", "agent")
 _SECRET_WORDS = (

@@ -31,7 +31,7 @@ from wakeline.config.plugin_settings import PluginSettings
 from wakeline.config.pulse_settings import PulseSettings
 from wakeline.model.budgets import Budget
 from wakeline.model.digest_times import DigestTimes
-from wakeline.model.field_types import Count, Cpus, Memory, QueueName, RuntimeName
+from wakeline.model.field_types import Count, Cpus, LockName, Memory, QueueName, RuntimeName
 from wakeline.model.quiet_hours import QuietHours
 from wakeline.model.targets import TargetList
 from wakeline.schedules import machine_zone, parse_zone
@@ -187,6 +187,11 @@ class Settings(Fields):
     default_queue: QueueName = Field(
         default="default", description="The queue of new jobs, which decides which workers run them."
     )
+    locks: dict[LockName, Count] = Field(
+        default={},
+        description="How many runs may hold each [lock](../chains.md#locks) at once, such as `{gpu: 2}`. "
+        "A lock that is not listed takes one.",
+    )
     sandbox: SandboxSettings = Field(
         default=SandboxSettings(),
         description="Where commands run, and with what limits. A profile without this section has the "
@@ -305,7 +310,11 @@ def read_settings(path: Path) -> Settings:
         known = Settings.model_fields.keys() - set(NOT_SETTINGS)
         unused = sorted(sections.keys() - known)
         _refuse_misspelt(unused, known)
-        warnings = [*_near_miss_warnings(unused), *_drop_foreign_settings(sections)]
+        warnings = [
+            *_near_miss_warnings(unused),
+            *_drop_foreign_settings(sections),
+            *_drop_bad_locks(sections),
+        ]
         cautions = [f"{path}: {warning}" for warning in sorted(warnings)]
         own = {name: sections[name] for name in sections.keys() & known}
         return validated(Settings, own | {"unused": unused, "cautions": cautions})
@@ -343,7 +352,7 @@ def _refuse_misspelt(unused: list[str], known: set[str]) -> None:
     Other unread sections are allowed, because the file may be shared with an agent that has sections of its own.
     """
     for name in unused:
-        hint = suggestion(name, known - _NEWER_SECTIONS.keys(), cutoff=0.85)
+        hint = suggestion(name, known - {*_NEWER_SECTIONS, "locks"}, cutoff=0.85)
         if hint:
             raise BadInput("there is no such setting", hint, field=name)
 
@@ -355,9 +364,23 @@ def _near_miss_warnings(unused: list[str]) -> list[str]:
         if name in _MISPLACED:
             hint = f"Did you mean {_MISPLACED[name]!r}?"
         else:
-            hint = suggestion(name, _NEWER_SECTIONS, cutoff=0.85)
+            hint = suggestion(name, [*_NEWER_SECTIONS, "locks"], cutoff=0.85)
         if hint:
             warnings.append(f"{name} is not a setting, and is passed over. {hint}")
+    return warnings
+
+
+def _drop_bad_locks(sections: dict[str, Any]) -> list[str]:
+    """`locks` is newer than 0.1.0 too. Removes what is not a lock's size from it, and returns a warning for each."""
+    given = sections.pop("locks", None) or {}
+    if not isinstance(given, Mapping):
+        return ["locks is passed over. Write it like `locks: {gpu: 2}`."]
+    sections["locks"], warnings = {}, []
+    for name, size in given.items():
+        try:
+            sections["locks"] |= validated(Settings, {"locks": {name: size}}).locks
+        except BadInput as error:
+            warnings.append(f"locks.{name} is passed over: {error.cause}. {error.fix}")
     return warnings
 
 

@@ -12,6 +12,7 @@ from wakeline.common.masking import MASK, Mask, secret_values
 from wakeline.common.value_types import value_text
 from wakeline.model.job_changes import JobVersion
 from wakeline.model.jobs import JOB_FIELDS, Job
+from wakeline.model.params import declared_as_lines
 from wakeline.model.targets import shown_target, shown_targets
 from wakeline.schedules import describe
 
@@ -24,6 +25,7 @@ _IN_WORDS: dict[str, Callable[[Any], str]] = {
     "alert_to": shown_targets,
     "origin": lambda origin: shown_target(origin.target),
     "args": join,
+    "params": lambda params: ", ".join(declared_as_lines(params)),
 }
 # Comparing texts line by line can take the square of their length, so longer ones are shown whole.
 _MAX_LINES_COMPARED = 1000
@@ -108,7 +110,7 @@ def _values(job: Job | None) -> dict[str, _Value]:
         return values
     for name, field in JOB_FIELDS.items():
         value = getattr(job, name)
-        if name in _NOT_COMPARED or value is None or (value == () and field.default == ()):
+        if name in _NOT_COMPARED or value is None or (value in ((), {}) and value == field.default):
             continue
         is_default = value == field.default
         if name == "env":

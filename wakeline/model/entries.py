@@ -3,6 +3,7 @@
 This is the one place where a job's input is normalised.
 """
 
+import json
 import secrets
 from collections.abc import Mapping
 from datetime import datetime
@@ -13,6 +14,7 @@ from wakeline.common.errors import BadInput, quoted, suggestion
 from wakeline.common.fields import Fields, Flag, named_fields, validated
 from wakeline.model.jobs import MAX_JOB_BYTES, Job
 from wakeline.model.kinds import USER_KINDS
+from wakeline.model.messages import digest
 from wakeline.schedules import parse_moment, parse_zone, read_schedule
 
 Entry = dict[str, Any]
@@ -63,6 +65,16 @@ def build_job(entry: Entry, zone: ZoneInfo, now: datetime, default_id: str | Non
     if len(job.stored().encode()) > MAX_JOB_BYTES:
         raise BadInput(f"the job is over {MAX_JOB_BYTES // 1024} KiB", "Move its long parts into a script.")
     return job
+
+
+def id_of(entry: Entry) -> str:
+    """The entry's id. Without one, it gets a hash of its name or its fields, which is the same at each reading."""
+    if entry.get("id") not in (None, ""):
+        return str(entry["id"]).strip()
+    identity = entry.get("name") or json.dumps(
+        {k: v for k, v in entry.items() if k != "enabled"}, sort_keys=True
+    )
+    return digest(str(identity).strip())[:12]
 
 
 def merged_entry(job: Job, changes: Entry) -> Entry:

@@ -129,6 +129,9 @@ JobId = Annotated[
 QueueName = Annotated[
     str, Word, _matching(r"[a-z0-9][a-z0-9_-]{0,63}", "a queue", "Use up to 64 letters, digits, - and _.")
 ]
+LockName = Annotated[
+    str, Word, _matching(r"[a-z0-9][a-z0-9._-]{0,63}", "a lock", "Use up to 64 letters, digits, ., - and _.")
+]
 Name = Annotated[
     str, _matching(r"[^\x00-\x1f\x7f-\x9f]{1,200}", "a name", "Use one line of 1 to 200 characters.")
 ]

@@ -4,6 +4,7 @@ Each field is described once, here, with `job_field`. The command line's flags, 
 the `cronjob` tool and docs/reference/fields.md are all made from these descriptions.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
@@ -25,6 +26,7 @@ from wakeline.model.field_types import (
     Image,
     JobBudget,
     JobId,
+    LockName,
     Long,
     Memory,
     Name,
@@ -37,11 +39,12 @@ from wakeline.model.field_types import (
     Variable,
 )
 from wakeline.model.kinds import KINDS, USER_KINDS, Action, Kind, KindTraits, Pool, UserKind
+from wakeline.model.params import Params
 from wakeline.model.quiet_hours import ActiveHours, QuietHours
 from wakeline.model.reach_rules import Barred, Derived, Inherits, Sets
 from wakeline.model.reasoning import Reasoning
 from wakeline.model.targets import TargetList
-from wakeline.schedules import Reboot, Schedule, Watch
+from wakeline.schedules import After, Schedule, Untimed, Watch
 from wakeline.schedules.models import Instant
 
 MAX_JOB_BYTES = 256 * 1024
@@ -131,8 +134,10 @@ class Job(Fields):
         metavar="KIND",
     )
     schedule: Schedule = job_field(
-        "When it runs, such as `every 2h`, `weekdays at 08:30`, `0 9 * * 1-5`, `in 30m` or `file PATH`.",
-        details="It is required. See [Schedules](../schedules.md) and [Watchers](../watchers.md).",
+        "When it runs, such as `every 2h`, `weekdays at 08:30`, `0 9 * * 1-5`, `in 30m`, `file PATH`, "
+        "`after JOB` or `manual`.",
+        details="It is required. See [Schedules](../schedules.md), [Watchers](../watchers.md) and "
+        "[Chains](../chains.md).",
         group=FieldGroup.TIME,
         reach=Sets(),  # each kind of trigger has a rule of its own in reach.py
         written_as=str | dict[str, Any],
@@ -365,6 +370,21 @@ class Job(Fields):
         lines=3,
         monospace=True,
     )
+    params: Params = job_field(
+        "Values that a run by hand can be given, each as `NAME`, `NAME=DEFAULT` or `NAME[A|B]=DEFAULT`. "
+        "Commands get them as `$WAKELINE_PARAM_NAME`.",
+        details="In a file it can also be a mapping. See [Parameters](../chains.md#parameters).",
+        default={},
+        group=FieldGroup.SANDBOX,
+        reach=Barred(unless_makers=True),
+        written_as=dict[str, Any] | list[str],
+        label="Parameters",
+        flag_alias="--param",
+        metavar="NAME[=DEFAULT]",
+        repeatable=True,
+        lines=2,
+        monospace=True,
+    )
     env_allowlist: Annotated[tuple[Variable, ...], Split, Field(max_length=MAX_ITEMS)] = job_field(
         "The names of variables to pass on from the profile's `.env`, or else from the worker.",
         details="A missing one brings a warning, unless it belongs to a login session, as `SSH_AUTH_SOCK` "
@@ -469,6 +489,14 @@ class Job(Fields):
         group=FieldGroup.FAILURES,
         reach=Sets(),
         label="If the last run is not over",
+    )
+    lock: LockName | None = job_field(
+        "A name, such as `disk`. Of all the jobs that have it, one runs at a time, and the others wait in order.",
+        details="The setting `locks` allows more. See [Locks](../chains.md#locks).",
+        default=None,
+        group=FieldGroup.FAILURES,
+        reach=Barred(unless_makers=True),
+        metavar="NAME",
     )
     catch_up: Annotated[Literal["once", "skip", "all"], Word] = job_field(
         "What happens to the runs that were missed during downtime: run `once`, `skip` them, or run `all`.",
@@ -732,12 +760,21 @@ class Job(Fields):
 
     @model_validator(mode="after")
     def _jitter_applies(self) -> Self:
-        if self.jitter and isinstance(self.schedule, Reboot | Watch):
+        if self.jitter and isinstance(self.schedule, Untimed):
             raise BadInput("this job has no times on the clock to delay", "Remove it.", field="jitter")
         if 0 < self.jitter < 2:
             raise BadInput(
                 "the delay is in whole seconds below it, so there is none", "Give 2s or more.", field="jitter"
             )
+        return self
+
+    @model_validator(mode="after")
+    def _params_have_values(self) -> Self:
+        for name, param in self.params.items():
+            if param.default is None and self.schedule.kind != "manual":
+                fix = "Give it one, or set `schedule: manual`."
+                cause = "it has no default, so a scheduled run would have no value"
+                raise BadInput(cause, fix, field=f"params.{name}")
         return self
 
     @model_validator(mode="after")
@@ -786,6 +823,18 @@ class Job(Fields):
     def uses_sandbox(self) -> bool:
         """Whether its runs may start a command. A message job starts one only to verify, or to read a file."""
         return self.traits.uses_sandbox or self.verify is not None or self.media_lines
+
+    @property
+    def earlier_jobs(self) -> tuple[str, ...]:
+        """The jobs that it runs after."""
+        if isinstance(self.schedule, After):
+            return self.schedule.jobs
+        return ()
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        """The jobs whose output it gets."""
+        return (*self.context_from, *self.earlier_jobs)
 
     @property
     def waits_for_digest(self) -> bool:
@@ -848,6 +897,14 @@ class Job(Fields):
 
 JOB_FIELDS = described_fields(Job)
 UNTIL_FIELDS = described_fields(Until)
+
+
+def cycle_error(ids: Sequence[str]) -> BadInput:
+    """The error for jobs of which each runs after the next. The last id is the first again."""
+    if len(ids) > 12:
+        ids = [*ids[:6], "...", *ids[-5:]]
+    cause = f"the jobs would wait for each other in a cycle: {' after '.join(ids)}"
+    return BadInput(cause, "Give one of them another schedule.", field="schedule")
 
 
 @lru_cache(maxsize=4096)

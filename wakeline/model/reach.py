@@ -30,6 +30,8 @@ TRIGGERS: dict[str, Trigger | Barred] = {
     "interval": Trigger(),
     "once": Trigger(),
     "reboot": Trigger(),
+    "after": Trigger(),  # the jobs that it names are checked like those of `context_from`
+    "manual": Trigger(),
     "event": Trigger(),
     "silence": Trigger(),
     "file": Trigger(frozenset({"file", "terminal"})),

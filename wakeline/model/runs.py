@@ -10,7 +10,7 @@ from wakeline.model.jobs import Job
 from wakeline.model.message_extras import NO_EXTRAS, MessageExtras
 
 Status = Literal["queued", "running", "succeeded", "failed", "timed_out", "cancelled", "lost", "skipped"]
-WaitingFor = Literal["model", "engine", "slot", "worker", "hours", "files", "approval"]
+WaitingFor = Literal["model", "engine", "slot", "worker", "hours", "files", "approval", "lock"]
 FAILURES = ("failed", "timed_out", "lost")
 Time = Annotated[datetime, PlainSerializer(datetime.isoformat, when_used="json")]
 
@@ -169,7 +169,7 @@ class Run(Record):
     job_id: str
     job_name: str
     job: Job = Field(exclude=True)  # as it was when the last attempt started
-    trigger: Literal["schedule", "manual", "boot", "watcher", "chat"]
+    trigger: Literal["schedule", "manual", "boot", "watcher", "after", "chat"]
     change: str | None = None  # what its watcher saw
     sender: str | None = None  # who wrote, for a chat's turn
     # For a chat's turn, the fields of its message's `ReplyContext`.
@@ -177,6 +177,9 @@ class Run(Record):
     thread_start: str | None = Field(default=None, exclude=True)
     button: str | None = Field(default=None, exclude=True)  # the id of the button whose command this is
     retry_of: str | None = None  # the failed run that a person has asked to repeat
+    params: dict[str, str] = {}  # the value of each of its job's parameters
+    started_by: str | None = None  # for a job with `after`: the run whose end led to this one
+    inputs: dict[str, str] = {}  # by the id of each earlier job, the run whose output and files it gets
     extras: MessageExtras = Field(default=NO_EXTRAS, exclude=True)
     not_received: dict[str, str] = Field(
         default={}, exclude=True
@@ -186,6 +189,8 @@ class Run(Record):
     waiting_for: WaitingFor | None = None  # what keeps a queued run from starting
     wait_until: Time | None = None  # when it stops waiting for a model, an engine or an answer
     blocked_by: str | None = None  # for a slot that was skipped for `overlap`: the run in its way
+    skip_cause: str | None = None  # for a run that was skipped for `upstream`: what broke its chain
+    skipped_jobs: tuple[str, ...] = ()  # the names of the later jobs that were skipped because of it
     attempt: int = 0
     worker: str | None = None
     scheduled_at: Time

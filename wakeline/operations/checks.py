@@ -202,6 +202,7 @@ def surprises(context: Context, job: Job) -> list[str]:
         *_event_never_raised(context, job),
         *_unknown_mcp_servers(context, job),
         *_shared_name(context, job),
+        *_misspelt_lock(context, job),
     ]
 
 
@@ -249,11 +250,11 @@ def _missing_watched_file(context: Context, job: Job) -> Iterator[str]:
 
 
 def _event_never_raised(context: Context, job: Job) -> Iterator[str]:
-    """Warns if the job waits for an event that cannot come.
+    """Warns if the job waits for an event that cannot come, or for a job that will not run.
 
     The auditor would report this a little later, but the mistake is easiest to mend now.
     """
-    if job.schedule.kind != "event":
+    if job.schedule.kind not in ("event", "after"):
         return
     for finding in audit_profile(context.store, context.profile, [job.id], whole_home=False):
         if finding.job_id == job.id and finding.kind == "trigger":
@@ -265,6 +266,17 @@ def _unknown_mcp_servers(context: Context, job: Job) -> Iterator[str]:
     for name in job.toolsets or ():
         if name.startswith("mcp-") and name not in servers:
             yield f"toolsets: {name} is not in `mcp_servers` yet."
+
+
+def _misspelt_lock(context: Context, job: Job) -> Iterator[str]:
+    if not job.lock:
+        return
+    others = (stored.job for stored in context.store.jobs.all(context.profile.name))
+    known = {other.lock for other in others if other.lock and other.id != job.id}
+    known.update(context.profile.usable_settings.locks)
+    hint = suggestion(job.lock, known)
+    if hint and job.lock not in known:
+        yield f"lock: no other job has the lock {job.lock}. {hint}"
 
 
 def _shared_name(context: Context, job: Job) -> Iterator[str]:

@@ -24,6 +24,7 @@ from wakeline.model.kinds import USER_KINDS
 from wakeline.model.reach import FIELDS, TRIGGERS, Barred, FieldReach, Inherits, Scope, Sets, Trigger
 from wakeline.model.targets import LOCAL, Target, shown_target
 from wakeline.model.tools import BUILT_IN
+from wakeline.operations.chains import all_earlier_jobs, all_later_jobs
 from wakeline.operations.context import Context
 
 _CONTAINER_FIELDS = ("image", "memory", "cpus", "network", "fresh", "mounts")
@@ -121,7 +122,8 @@ class Grant:
     def check(self, job: Job) -> None:
         """Raises BadInput if the job has anything that neither its maker has nor the owner has allowed."""
         _check_job(self, job)
-        _check_context_from(self, job, seen={"self", job.id, self.maker.id, *self.maker.context_from})
+        _check_context_from(self, job, seen={"self", job.id, self.maker.id, *self.maker.sources})
+        _check_chain(self, job)
 
     def covers(self, job: Job) -> bool:
         """Whether the agent may see and manage a job, whoever made it or has changed it since."""
@@ -272,21 +274,45 @@ def _check_context_from(grant: Grant, job: Job, seen: set[str]) -> None:
     """A job may read the output only of jobs that this agent made and that still pass every rule.
 
     The same holds for the jobs that those read, or they could pass on the output of a job with more rights.
-    `seen` has the ids that need no check.
+    The jobs in its `after` count as read. `seen` has the ids that need no check.
     """
-    for source_id in job.context_from:
+    for source_id in job.sources:
+        field = "context_from" if source_id in job.context_from else "schedule"
         if source_id in seen:
             continue
         seen.add(source_id)
         source = grant.context.store.jobs.get(grant.profile.name, source_id)
         if source is None or source.job.made_by != grant.maker.id:
-            raise _not_granted("context_from", source_id)
+            raise _not_granted(field, source_id)
         try:
             _check_job(grant, source.job)
             _check_context_from(grant, source.job, seen)
         except BadInput:
             # The real cause could quote a field of a job that the agent may not see.
-            raise _not_granted("context_from", source_id) from None
+            raise _not_granted(field, source_id) from None
+
+
+def _check_chain(grant: Grant, job: Job) -> None:
+    """A job starts and feeds those that run after it. So they must pass every rule, and none may be the maker.
+
+    The floor of one minute for a job that asks a model also holds for the jobs that lead to it.
+    """
+    if job.id == grant.maker.id:
+        return
+    later = list(all_later_jobs(grant.context, job))
+    refusal = BadInput(
+        "a job that the agent may not manage runs after this one", "Ask its owner.", field="id"
+    )
+    for each in later:
+        if each.id == grant.maker.id:
+            raise refusal
+        try:
+            _check_job(grant, each)
+        except BadInput:
+            raise refusal from None
+    if any(each.asks_model for each in (job, *later)):
+        for each in (job, *all_earlier_jobs(grant.context, job)):
+            _check_interval(grant, each)
 
 
 # Rules for a job that can start commands, or whose watcher reads something.

@@ -9,15 +9,15 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field
 
-from wakeline.common.errors import BadInput, quoted, suggestion
+from wakeline.common.errors import BadInput, StoreUnavailable, quoted, suggestion
 from wakeline.common.fields import Fields, Flag, Text, field_name, validated
-from wakeline.model.entries import Entry, build_job, read_entry
+from wakeline.model.entries import Entry, build_job, id_of, read_entry
 from wakeline.model.job_changes import Author, ChangeNote
 from wakeline.model.jobs import Job, StoredJob
-from wakeline.model.messages import digest
 from wakeline.operations.checks import cautions, time_warnings, unmet_needs
 from wakeline.operations.completion import completed
 from wakeline.operations.context import Context
+from wakeline.operations.listed_jobs import ListedJobs
 from wakeline.operations.pauses import with_entry_pause
 from wakeline.operations.revisions import revise, revised, unsaved
 from wakeline.schedules.text import zone_in_text
@@ -97,16 +97,22 @@ def import_jobs(
     source: str | None = None,
     report: ImportReport | None = None,
     only: Container[str] | None = None,
+    listed: ListedJobs | None = None,
 ) -> ImportReport:
     """Apply each entry on its own: a broken one stops no other. `source` is the watched file, if it is one.
 
-    If `only` is given, entries with other ids are checked but not stored.
+    If `only` is given, entries with other ids are checked but not stored. `listed` is for an import of several
+    documents, and has the entries of them all.
     """
     report = report or ImportReport()
     zone = zone or context.profile.settings.zone
-    for index, value in enumerate(entries_of(document, where)):
+    values = entries_of(document, where)
+    all_listed = listed or ListedJobs(context, values)
+    for index, value in sorted(enumerate(values), key=lambda pair: all_listed.position(pair[1])):
         place = f"{where}: jobs[{index}]"
-        import_entry(context, value, place, report, zone=zone, dry_run=dry_run, source=source, only=only)
+        import_entry(
+            context, value, place, report, all_listed, zone=zone, dry_run=dry_run, source=source, only=only
+        )
     return report
 
 
@@ -115,6 +121,7 @@ def import_entry(
     value: object,
     place: str,
     report: ImportReport,
+    listed: ListedJobs,
     *,
     zone: ZoneInfo,
     dry_run: bool = False,
@@ -138,7 +145,7 @@ def import_entry(
             dry_run = True
         was_exported = "fires" in entry
         importing = _EntryImport(
-            context, job_id, entry, zone, source, lenient=lenient or was_exported, foreign=lenient
+            context, job_id, entry, zone, source, listed, lenient=lenient or was_exported, foreign=lenient
         )
         importing.apply(report, place, dry_run)
     except BadInput as error:
@@ -162,16 +169,6 @@ def entry_after_edit(stored: StoredJob) -> str | None:
     return None
 
 
-def id_of(entry: Entry) -> str:
-    """The entry's id. Without one, it gets a hash of its name or its fields, which is the same at each reading."""
-    if entry.get("id") not in (None, ""):
-        return str(entry["id"]).strip()
-    identity = entry.get("name") or json.dumps(
-        {k: v for k, v in entry.items() if k != "enabled"}, sort_keys=True
-    )
-    return digest(str(identity).strip())[:12]
-
-
 @dataclass(frozen=True)
 class _EntryImport:
     context: Context
@@ -179,6 +176,7 @@ class _EntryImport:
     entry: Entry
     zone: ZoneInfo
     source: str | None
+    listed: ListedJobs
     lenient: bool
     foreign: bool
 
@@ -193,6 +191,8 @@ class _EntryImport:
             unmet = unmet_needs(self.context, new.job, lenient=self.lenient)
             # A watcher and its action can lack the same thing.
             warnings = [*dict.fromkeys(map(str, unmet)), *cautions(self.context, new.job)]
+            for job_id in self.listed.missing_links(new.job):
+                warnings.append(f"schedule: there is no job {quoted(job_id)}, so this one cannot start.")
             if old is None or old.job.schedule != new.job.schedule:
                 warnings += time_warnings(new.job, now)
             if old is None and self._is_too_late(new):
@@ -203,7 +203,13 @@ class _EntryImport:
 
         if dry_run:
             # The entry is checked as if its job were new, which needs no Redis.
-            stored = change(None, datetime.now(self.zone))
+            try:
+                stored = change(None, datetime.now(self.zone))
+            except StoreUnavailable as error:
+                if self.source:
+                    raise
+                cause = "it runs after a job that is not in this file, and the stored jobs cannot be read"
+                raise BadInput(cause, f"Check the name. {error}", field="schedule") from None
         else:
             author = Author("job_file", file=self.source) if self.source else Author("import")
             stored = revise(self.context, self.id, change, ChangeNote(author))
@@ -237,7 +243,8 @@ class _EntryImport:
             if self.entry | {"fires": old.fires} == old.exported():
                 return old
             raise BadInput(f"this job comes from {old.source}", "Change it there.", field="id")
-        if old.entry == text:
+        # If a job in its `after` has left, the name may now stand for another job, or for none.
+        if old.entry == text and not self.listed.missing_links(old.job):
             return replace(old, source=self.source)
 
         earlier: Entry = json.loads(old.entry or "{}")
@@ -252,9 +259,8 @@ class _EntryImport:
         return replace(new, source=self.source, entry=text)
 
     def _job(self, carried: Entry, zone: ZoneInfo, now: datetime, earlier: Job | None = None) -> Job:
-        return completed(
-            self.context, build_job(self.entry | carried, zone, now, default_id=self.id), now, earlier
-        )
+        job = build_job(self.entry | carried, zone, now, default_id=self.id)
+        return completed(self.context, self.listed.linked(job, lenient=self.lenient), now, earlier)
 
     def _carried(self, old: Job, earlier: Entry) -> Entry:
         """The old job's `schedule` and `until`, where the entry has not changed them.
@@ -264,7 +270,8 @@ class _EntryImport:
         carried: Entry = {}
         entry, dump = self.entry, old.model_dump(mode="json", include={"schedule", "until"})
         same_zone = entry.get("tz") == earlier.get("tz") or old.schedule.kind == "interval"
-        if same_zone and entry.get("schedule") == earlier.get("schedule", old.schedule.display):
+        same_schedule = entry.get("schedule") == earlier.get("schedule", old.schedule.display)
+        if same_zone and same_schedule and not self.listed.missing_links(old):
             carried["schedule"] = dump["schedule"]
             if entry.get("tz") == earlier.get("tz"):
                 carried["tz"] = old.tz  # the schedule's text may have named it

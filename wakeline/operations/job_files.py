@@ -1,5 +1,6 @@
 """Keeps the store in step with a profile's cron/jobs.json and cron/jobs.yaml, which are never written."""
 
+from itertools import chain
 from pathlib import Path
 
 from wakeline.common.documents import read_document
@@ -7,7 +8,8 @@ from wakeline.common.errors import BadInput
 from wakeline.model.job_changes import Author, ChangeNote
 from wakeline.model.messages import Notice
 from wakeline.operations.context import Context
-from wakeline.operations.imports import ImportProblem, ImportReport, import_jobs
+from wakeline.operations.imports import ImportProblem, ImportReport, entries_of, import_jobs
+from wakeline.operations.listed_jobs import ListedJobs
 from wakeline.runtime.file_jobs import recover_file_jobs
 from wakeline.store.jobs import JobFileState
 
@@ -75,15 +77,19 @@ def _store_problems(context: Context, report: ImportReport, held_back: list[str]
 
 def _import_files(context: Context, paths: list[Path], only: set[str] | None) -> ImportReport:
     report = ImportReport()
+    entries: dict[str, list[object]] = {}
     for path in paths:
         try:
             document = read_document(path)
             # A full disk or a crashed editor leaves an empty file too.
             if document is None:
                 raise BadInput("the file is empty", 'To remove its jobs, write {"jobs": []} or delete it.')
-            import_jobs(context, document, str(path), source=str(path), report=report, only=only)
+            entries[str(path)] = entries_of(document, str(path))
         except BadInput as error:
             report.problems.append(ImportProblem(str(path), str(error).removeprefix(str(path)).lstrip(":, ")))
+    listed = ListedJobs(context, chain(*entries.values()), are_job_files=not report.failed)
+    for source, values in entries.items():
+        import_jobs(context, values, source, source=source, report=report, only=only, listed=listed)
     return report
 
 

@@ -13,6 +13,7 @@ from wakeline.model.entries import Entry, build_job, merged_entry, read_entry
 from wakeline.model.job_changes import ChangeNote
 from wakeline.model.job_slots import active_from, fault_of, refuse_never_active
 from wakeline.model.jobs import Job, Pause, StoredJob
+from wakeline.operations.chains import linked
 from wakeline.operations.checks import unmet_needs
 from wakeline.operations.completion import completed
 from wakeline.operations.context import Context
@@ -68,6 +69,7 @@ def create_job(
     entry, zone = read_entry(entry), context.profile.settings.zone
     # A draft is checked first, on this machine's clock, so that bad input is reported even while Redis is down.
     draft = completed(context, build_job(entry, zone, datetime.now(zone), default_id), datetime.now(zone))
+    draft = linked(context, draft)
     if check:
         check(draft)
     _refuse_unmet(context, draft)
@@ -78,6 +80,8 @@ def create_job(
                 f"there is a job {draft.id} already", "Choose another id, or update that job.", field="id"
             )
         job = completed(context, build_job(entry, zone, now, default_id=draft.id), now)
+        if draft.earlier_jobs:
+            job = job.model_copy(update={"schedule": draft.schedule})  # it has the ids that were checked
         _refuse_past(job, now)
         return unsaved(context.profile.name, job, now, paused=paused)
 
@@ -93,6 +97,7 @@ def update_job(context: Context, reference: str, changes: Entry, check: Check | 
     def update(old: StoredJob | None, now: datetime) -> StoredJob:
         old = _still_there(old, reference)
         job = build_job(merged_entry(old.job, changes), context.profile.settings.zone, now)
+        job = linked(context, job, old.job)
         return edited(context, old, completed(context, job, now, old.job), now, check)
 
     return revise(context, found.job.id, update)

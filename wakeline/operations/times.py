@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from wakeline.common.errors import BadInput
+from wakeline.common.errors import BadInput, quoted
 from wakeline.operations.context import Context
-from wakeline.schedules import next_slot, parse_moment, parse_zone, read_schedule
+from wakeline.schedules import After, Manual, next_slot, parse_moment, parse_zone, read_schedule
+from wakeline.schedules.readings import EXAMPLES
 from wakeline.schedules.warnings import schedule_warnings
 
 MAX_TIMES = 10_000
@@ -31,6 +32,9 @@ def times_of(context: Context, schedule: str, tz: str | None, after: str | None,
             raise BadInput(error.cause, error.fix, field="--after") from None
     reading = read_schedule(schedule, shown_zone, moment)
     parsed, zone = reading.schedule, reading.zone or shown_zone
+    if isinstance(parsed, After | Manual):
+        cause = f"{quoted(schedule)} is no time, but a schedule that waits for other jobs, or for you"
+        raise BadInput(cause, EXAMPLES, field="schedule")
     warnings = schedule_warnings(parsed, zone, moment)
     times: list[str] = []
     while len(times) < count:

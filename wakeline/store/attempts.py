@@ -93,11 +93,12 @@ class Attempts:
         gate: WakeLimits | None = None,
         *,
         crowded: bool = False,
+        locks: Mapping[str, int] | None = None,
     ) -> Run | None:
         """Starts the run on this worker, and returns it. Returns None if it may not start here and now.
 
         It is safe to repeat the call with the same token. `crowded` says that the job already has a run on this
-        worker, whose last free threads are kept for other jobs.
+        worker, whose last free threads are kept for other jobs. `locks` is the setting of that name.
         """
         call_claim = partial(
             self._redis.call,
@@ -108,6 +109,7 @@ class Attempts:
             gate=vars(gate) if gate else None,
             capabilities=f" {' '.join(own_capabilities())} ",
             crowded=crowded,
+            locks=locks or None,
         )
         fields = call_claim()
         if fields and "hours_of" in fields:

@@ -88,6 +88,7 @@ def _job_facts(profile: str, found: dict[str, Any]) -> JobFacts:
     """Builds a job's facts from the script's answer. Raises ValueError or KeyError if the job cannot be read."""
     fields = found.pop("job")
     facts = {**fields, **found, "holders": list(found["holders"]), "sources": list(found.get("sources", ()))}
+    facts["lock_holders"] = list(found.get("lock_holders", ()))
     if "job" in fields:
         stored = stored_from(profile, fields)
         # The job has just been loaded. Validating it again with the facts would cost more than all the rest.

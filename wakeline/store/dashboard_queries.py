@@ -21,7 +21,7 @@ _DAY_MS = 86_400_000
 _LISTED_FIELDS = (
     *("job", "job_id", "trigger", "status", "reason", "attempt", "worker", "slots", "exit_code", "usage"),
     *("scheduled_at", "started_at", "finished_at", "last_slot_at", "response", "deliveries", "decided"),
-    *("waiting_for", "wait_until", "blocked_by", "is_try"),
+    *("waiting_for", "wait_until", "blocked_by", "is_try", "skip_cause"),
 )
 
 

@@ -13,7 +13,7 @@ from wakeline.common.errors import UnreadableJob
 from wakeline.model.catch_up import Firing, due_at, stays_scheduled
 from wakeline.model.chats import conversation_id
 from wakeline.model.job_changes import BY_WAKELINE, ChangeNote
-from wakeline.model.jobs import Pause, StoredJob, load_job
+from wakeline.model.jobs import Job, Pause, StoredJob, cycle_error, load_job
 from wakeline.model.kinds import Pool
 from wakeline.model.messages import Notice
 from wakeline.store.connection import Connection, from_ms, optional_time, to_ms
@@ -146,6 +146,17 @@ class Jobs:
         with self._redis.client() as client:
             return self.get_many(profile, sorted(client.smembers(key("named", profile, name))))
 
+    def later(self, profile: str, job_id: str) -> list[StoredJob]:
+        """The jobs that name this one in their `after`."""
+        with self._redis.client() as client:
+            return self.get_many(profile, sorted(client.smembers(key("later_jobs", profile, job_id))))
+
+    def succeeded_links(self, profile: str, job: Job) -> set[str]:
+        """The ids in the job's `after` that have succeeded since it last fired."""
+        with self._redis.client() as client:
+            runs = client.hmget(key("job", profile, job.id), [f"link:{each}" for each in job.earlier_jobs])
+        return {each for each, run in zip(job.earlier_jobs, runs, strict=True) if run not in (None, "failed")}
+
     def wakes(self, profile: str, chat: str) -> list[StoredJob]:
         """A chat's wakes, oldest first."""
         with self._redis.client() as client:
@@ -161,7 +172,8 @@ class Jobs:
     def save(self, stored: StoredJob, note: ChangeNote = BY_WAKELINE) -> bool:
         """Creates or replaces the job, and keeps the change.
 
-        Returns False, and writes nothing, if the job has changed since it was read.
+        Returns False, and writes nothing, if the job has changed since it was read. Raises BadInput if its
+        `after` would close a cycle.
         """
         job = stored.job
         look_at = stored.paused_until
@@ -183,19 +195,20 @@ class Jobs:
             "pause": stored.pause.model_dump_json(exclude_defaults=True) if stored.pause else None,
             "passed_until": stored.passed_until,
         }
-        return bool(
-            self._redis.call(
-                "save_job",
-                profile=stored.profile,
-                id=job.id,
-                revision=stored.revision,
-                fields=fields,
-                chat=job.chat,
-                due_at=look_at,
-                on_boot=job.schedule.kind == "reboot",
-                change=_change_args(note),
-            )
+        answer = self._redis.call(
+            "save_job",
+            profile=stored.profile,
+            id=job.id,
+            revision=stored.revision,
+            fields=fields,
+            chat=job.chat,
+            due_at=look_at,
+            on_boot=job.schedule.kind == "reboot",
+            change=_change_args(note),
         )
+        if isinstance(answer, dict):
+            raise cycle_error(answer["cycle"])
+        return bool(answer)
 
     def remove(self, profile: str, job_id: str, note: ChangeNote = BY_WAKELINE) -> bool:
         return bool(self._redis.call("remove_job", profile=profile, id=job_id, change=_change_args(note)))

@@ -58,6 +58,9 @@ _PER_PROFILE = {
     "job_file": "job-file",  # hash: which home applied the job files, and their problems
     "overlap_locks": "places:{job}",  # hash: the runs and lost attempts that a new run of the job would overlap
     "wait_queue": "line:{job}",  # list: runs that wait for an overlap lock
+    "lock_holders": "lock-holders:{lock}",  # set: the runs that hold a job's `lock`
+    "lock_line": "lock-line:{lock}",  # zset: the runs that wait for it, in the order of their creation
+    "later_jobs": "later-jobs:{job}",  # set: ids of the jobs that name this one in their `after`
     "run": "run:{run}",  # hash: a run's state and result
     "runs": "runs",  # zset: run ids in order
     "job_runs": "job-runs:{job}",  # zset: run ids in order. A job's tries are under `JOB/tries`.

@@ -33,6 +33,10 @@ def policy_of(job: Job) -> str:
     needs = needs_of(job)
     if needs:
         policy["needs"] = needs
+    if job.lock:
+        policy["lock"] = job.lock
+    if job.earlier_jobs:
+        policy["after"] = job.earlier_jobs
     policy |= _conversation_fields(job)
     if isinstance(job.schedule, Watch):
         policy |= _watcher_fields(job, job.schedule)

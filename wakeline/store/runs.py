@@ -7,6 +7,7 @@ from itertools import count
 from typing import Any
 
 from wakeline.model.jobs import load_job
+from wakeline.model.params import defaults_of
 from wakeline.model.runs import Chunk, Run
 from wakeline.store.connection import Connection, from_ms
 from wakeline.store.keys import key
@@ -24,6 +25,8 @@ _JSON_FIELDS = (
     "would_send",
     "extras",
     "not_received",
+    "inputs",
+    "skipped_jobs",
 )
 
 
@@ -63,6 +66,7 @@ def run_from(profile: str, run_id: str, fields: dict[str, Any]) -> Run:
             "output": fields.get("output", fields.get("stdout", "")),
             **{name: json.loads(fields[name]) for name in _JSON_FIELDS if name in fields},
             "files": [*json.loads(fields.get("received", "[]")), *json.loads(fields.get("files", "[]"))],
+            "params": defaults_of(job.params) | json.loads(fields.get("params", "{}")),
             "earlier_attempts": earlier,
             "questions": questions,
             "deliveries": list(json.loads(fields.get("deliveries", "[]"))),
@@ -115,13 +119,22 @@ class Runs:
         run_id: str,
         as_try: TrySettings | None = None,
         retry_of: Run | None = None,
+        params: dict[str, str] | None = None,
+        inputs: dict[str, str] | None = None,
     ) -> str:
         """Returns `started`, `waiting` (for an earlier run), `full` (too many wait) or `gone` (no such job)."""
         settings = vars(as_try) if as_try else None
         retry = {"run": retry_of.id, "change": retry_of.change} if retry_of else None
         return str(
             self._redis.call(
-                "run_by_hand", profile=profile, job=job_id, id=run_id, as_try=settings, retry=retry
+                "run_by_hand",
+                profile=profile,
+                job=job_id,
+                id=run_id,
+                as_try=settings,
+                retry=retry,
+                params=json.dumps(params) if params else None,
+                inputs=json.dumps(inputs) if inputs else None,
             )
         )
 

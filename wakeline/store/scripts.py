@@ -13,6 +13,7 @@ BUCKETS = (5, 10, 25, 50, 100, 250, 500, *(1000 * s for s in (1, 2, 5, 10, 30, 6
 # The dashboard's timeline counts runs by the quarter of an hour.
 QUARTER_MS = 900_000
 _USES = re.compile(r"^-- uses: (.+)$", re.MULTILINE)
+_LOADS = re.compile(r"^-- loads: (\w+) from (\w+)$", re.MULTILINE)
 
 
 def _read(name: str) -> str:
@@ -29,12 +30,21 @@ def _add_with_parts(name: str, sources: dict[str, str]) -> None:
     sources[name] = text
 
 
+def _loader(function: str, part: str, sources: dict[str, str]) -> str:
+    """Lua that defines `load_FUNCTION()`, with the shared files that only this function needs inside it."""
+    with_part = dict(sources)
+    _add_with_parts(f"shared/{part}", with_part)
+    own = [text for name, text in with_part.items() if name not in sources]
+    return "\n".join([f"local function load_{function}()", *own, f"return {function}", "end"])
+
+
 @cache
 def script_source(name: str) -> str:
     """The whole Lua of a script: constants, keys, shared files, and then its own file as the body of `main`."""
     sources = {"shared/base": _read("shared/base")}
     _add_with_parts(name, sources)
     *shared, body = sources.values()
+    shared += [_loader(function, part, sources) for function, part in _LOADS.findall(body)]
     source = "\n".join(
         [*shared, "local function main()", body, "end", "return cjson.encode(main() or false)"]
     )

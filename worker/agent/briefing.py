@@ -6,8 +6,10 @@ from wakeline.common.documents import decode
 from wakeline.config.home import Profile
 from wakeline.llm.skills import find_skill, list_skills
 from wakeline.model.jobs import Job
-from wakeline.model.runs import Result, Run
+from wakeline.model.params import values_as_lines
+from wakeline.model.runs import Result
 from wakeline.model.tools import shortened
+from wakeline.operations.chains import input_runs, may_read
 from wakeline.operations.runs import last_output
 from wakeline.schedules import describe
 from worker.agent.agent_input import AgentInput
@@ -112,19 +114,6 @@ def task(agent_input: AgentInput) -> str:
     return "\n\n".join([*inputs(agent_input), *wake_parts, agent_input.request or job.prompt or ""]).strip()
 
 
-def _may_read(agent_input: AgentInput, source: str, earlier: Run) -> bool:
-    """Whether this job may see the output of the run `earlier`. A job that the owner made may see any.
-
-    One that an agent made may see those of its maker, of its maker's other jobs, and of the maker's `context_from`.
-    The run is checked, and not the id, because an agent can choose an id that finds the runs of an owner's job.
-    """
-    context, maker_id = agent_input.context, agent_input.run.job.made_by
-    if maker_id is None or maker_id in (earlier.job.made_by, earlier.job_id):
-        return True
-    maker = context.store.jobs.get(context.profile.name, maker_id)
-    return maker is not None and source != "self" and source in maker.job.context_from
-
-
 def inputs(agent_input: AgentInput) -> list[str]:
     """What comes before the prompt: skills, then earlier output, then the script's, then the watcher's."""
     job = agent_input.run.job
@@ -136,13 +125,20 @@ def inputs(agent_input: AgentInput) -> list[str]:
         )
     for source in job.context_from:
         earlier = last_output(agent_input.context, job.id if source == "self" else source)
-        if earlier is not None and _may_read(agent_input, source, earlier):
+        if earlier is not None and may_read(agent_input.context, job, source, earlier):
             when = earlier.scheduled_at.astimezone(job.zone).strftime("%Y-%m-%d %H:%M")
             parts.append(
                 as_data(f"The last output of job {earlier.job_name!r}, from {when}:", earlier.output)
             )
         elif source not in ("self", job.id):
             agent_input.note(f"Job {source} has no output yet for `context_from`.")
+    for earlier in input_runs(agent_input.context, agent_input.run):
+        heading = f"The output of job {earlier.job_name!r}, which this job runs after"
+        if earlier.attached:
+            heading += f" (its files are in $WAKELINE_INPUTS/{earlier.job_id}/files/)"
+        parts.append(as_data(f"{heading}:", earlier.output))
+    if agent_input.run.params:
+        parts.append(as_data("The parameters of this run:", values_as_lines(agent_input.run.params)))
     if job.script:
         parts.append(as_data(f"The output of the job's script, {job.script}:", agent_input.script_output))
     if agent_input.run.change:

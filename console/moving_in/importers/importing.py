@@ -25,6 +25,7 @@ from wakeline.model.entries import Entry
 from wakeline.operations.checks import success_hints
 from wakeline.operations.context import Context
 from wakeline.operations.imports import Applied, ImportProblem, ImportReport, import_entry, labelled
+from wakeline.operations.listed_jobs import ListedJobs
 from wakeline.schedules import machine_zone, parse_zone
 
 
@@ -166,14 +167,17 @@ def apply_drafts(
 ) -> None:
     """Checks each draft and, unless `dry_run`, stores it as a job. The results go into `report`."""
     report.problems += drafts.problems
-    for draft in drafts.jobs:
+    listed = ListedJobs(context, [draft.entry for draft in drafts.jobs])
+    for draft in sorted(drafts.jobs, key=lambda draft: listed.position(draft.entry)):
         if draft.error:
             report.problems.append(ImportProblem(draft.where, draft.error))
             continue
         entry = {name: value for name, value in draft.entry.items() if value is not None}
         problems_before = len(report.problems)
         applied_before = len(report.applied)
-        import_entry(context, entry, draft.where, report, zone=zone, dry_run=dry_run, lenient=draft.lenient)
+        import_entry(
+            context, entry, draft.where, report, listed, zone=zone, dry_run=dry_run, lenient=draft.lenient
+        )
         if len(report.applied) > applied_before:
             place = labelled(draft.where, entry)
             from_checks = report.problems[problems_before:]

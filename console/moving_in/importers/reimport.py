@@ -3,10 +3,9 @@
 import json
 
 from console.moving_in.importers.drafts import Draft, Drafts
-from wakeline.model.entries import read_entry
+from wakeline.model.entries import id_of, read_entry
 from wakeline.model.jobs import StoredJob
 from wakeline.operations.context import Context
-from wakeline.operations.imports import id_of
 
 _STATE_FIELDS = ("enabled", "paused_reason", "state", "fires")
 

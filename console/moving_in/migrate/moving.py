@@ -19,11 +19,10 @@ from console.moving_in.migrate.source_profile import SourceProfile
 from wakeline.access.routes import Platforms
 from wakeline.common.errors import BadInput, NotFound, quoted
 from wakeline.config.home import Home
-from wakeline.model.entries import read_entry
+from wakeline.model.entries import id_of, read_entry
 from wakeline.model.job_changes import Author
 from wakeline.model.jobs import StoredJob
 from wakeline.operations.context import Context
-from wakeline.operations.imports import id_of
 from wakeline.operations.jobs import list_jobs
 
 # For each program: the function that finds its usual home, and the one that reads a home.

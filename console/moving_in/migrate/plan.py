@@ -20,10 +20,10 @@ from console.setup.env_file import set_variables
 from wakeline.common.errors import BadInput, StoreUnavailable
 from wakeline.config.home import Profile
 from wakeline.llm.memory.files import LIMITS
-from wakeline.model.entries import read_entry
+from wakeline.model.entries import id_of, read_entry
 from wakeline.model.jobs import StoredJob
 from wakeline.operations.context import Context
-from wakeline.operations.imports import Applied, ImportProblem, id_of, labelled
+from wakeline.operations.imports import Applied, ImportProblem, labelled
 from wakeline.operations.jobs import list_jobs
 
 

@@ -31,7 +31,7 @@ class Refusal(BaseModel):
 class ScheduleResponse(BaseModel):
     """A schedule. Only the fields of its kind are present."""
 
-    kind: Literal["cron", "rrule", "interval", "once", "reboot"] | WatchKind
+    kind: Literal["cron", "rrule", "interval", "once", "reboot", "after", "manual"] | WatchKind
     display: str
     expr: str | None = Field(None, description="Of a cron schedule.")
     rules: list[str] | None = Field(None, description="Of an rrule schedule: its RFC 5545 recurrence rules.")
@@ -43,6 +43,7 @@ class ScheduleResponse(BaseModel):
     except_holidays: str | None = Field(
         None, description="The region whose public holidays the rules leave out."
     )
+    jobs: list[str] | None = Field(None, description="The ids of the jobs after which it runs.")
     run_at: datetime | None = Field(None, description="Of a one-shot.")
     anchor: datetime | None = Field(None, description="From when an interval counts.")
     minutes: int | None = Field(None, description="Of an interval of whole minutes.")

@@ -16,6 +16,7 @@ _TYPING_HINTS = {
     "args": "Quote them as in a shell.",
     "env": "Write NAME=VALUE, one a line.",
     "mounts": "Write one a line.",
+    "params": "Write one a line.",
     "budget": "Write it like `run_tokens=20000, monthly_cost=5`.",
     "toolsets": "For that, write `none`.",
 }

@@ -16,6 +16,7 @@ from wakeline.model.field_specs import JobField
 from wakeline.model.jobs import Job
 from wakeline.model.kinds import USER_KINDS
 from wakeline.model.messages import digest
+from wakeline.model.params import declared_as_lines
 from wakeline.schedules import as_text
 
 DEFAULT_KIND = "shell"
@@ -47,6 +48,7 @@ def values_of(job: Job) -> dict[str, str]:
     if job.expires:
         entry["until"] = job.expires.astimezone(job.zone).isoformat(timespec="seconds")
     entry["schedule"] = as_text(job.schedule, job.zone)
+    entry["params"] = declared_as_lines(job.params)
     entry["queue"] = job.queue  # an empty control would mean the profile's queue, which may be another
     if job.deliver == "local" and job.silent and job.traits.silent:
         del entry["silent"]  # shown as the default, so that giving the job a target makes it speak
@@ -58,6 +60,7 @@ def other_settings(job: Job) -> dict[str, str]:
     """The label and value of each further field that the job sets, for the list on the job's page."""
     values = values_of(job)
     values["env"] = ", ".join(job.env)  # only the names, since the values may be secrets
+    values["params"] = ", ".join(declared_as_lines(job.params))
     if job.dedup == "off":
         values["dedup"] = ""
     if job.queue == "default":
@@ -136,7 +139,7 @@ def _text(field: JobField, value: Any) -> str:
         return "\n".join(f"{variable}={_quoted(text)}" for variable, text in value.items())
     if field.name == "budget":
         return ", ".join(f"{limit}={amount}" for limit, amount in value.items())
-    if field.name == "mounts":
+    if field.name in ("mounts", "params"):
         return "\n".join(value)
     if field.is_comma_list:
         return ", ".join(value) or "none"
@@ -161,7 +164,7 @@ def _value(field: JobField, text: str, old: Job | None) -> object:
         return _variables(text, old)
     if name == "budget":
         return _budget(text)
-    if name == "mounts":
+    if name in ("mounts", "params"):
         return _split(text, "\n")
     if name == "toolsets" and _split(text, ",") == ["none"]:
         return []

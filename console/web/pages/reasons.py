@@ -39,6 +39,7 @@ _AWAITED = {
     "engine": "the Docker engine",
     "slot": "a free slot",
     "worker": "a newer worker",
+    "lock": "its turn",
     "files": "the files of its message",
 }
 _REPEATED_ALERT = "The same failure was reported within the last 6 hours, so it is not reported again."
@@ -119,6 +120,8 @@ def why_status(run: Run) -> str:
 
 
 def _why_skipped(run: Run) -> str:
+    if run.skip_cause:
+        return f"Its chain was broken: {run.skip_cause}."
     text = why_unsent(run.reason)
     if run.blocked_by:
         text += f" That was run {run.blocked_by}."

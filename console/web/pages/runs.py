@@ -34,11 +34,16 @@ def show_run(page_request: CurrentPage, run_id: str) -> Response:
         "run.html",
         run=run,
         chunks=[chunk for _, attempt, chunk in chunks if attempt == run.attempt],
+        earlier_runs=store.runs.get_many(page_request.profile, _earlier_run_ids(run)),
         lateness=_lateness(run),
         timeline=timeline_of(page_request.context, run),
         stored=store.jobs.get(page_request.profile, run.job_id),
         obstacles=_obstacles(page_request.context, run),
     )
+
+
+def _earlier_run_ids(run: Run) -> list[str]:
+    return list(dict.fromkeys(filter(None, [run.started_by, *run.inputs.values()])))
 
 
 def _lateness(run: Run) -> float | None:

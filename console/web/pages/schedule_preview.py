@@ -11,6 +11,7 @@ from wakeline.common.errors import WakelineError
 from wakeline.model.entries import build_job
 from wakeline.model.job_slots import refuse_never_active
 from wakeline.operations import jobs
+from wakeline.operations.chains import linked
 from wakeline.operations.checks import time_warnings
 from wakeline.operations.revisions import unsaved
 from wakeline.schedules import describe
@@ -56,6 +57,7 @@ def _preview_of_typed(
         notes.append("The jitter is not shown, since it depends on the job's id.")
     job = build_job(entry | {"text": "preview"}, page_request.zone, now, default_id=job_id)
     refuse_never_active(job, now)
+    linked(page_request.context, job)  # raises if its `after` names no job
     words = describe(job.schedule)
     if job.tz != (form.get("tz", "").strip() or page_request.zone.key):
         words += f" ({job.tz})"

@@ -29,6 +29,7 @@ BACKUP, SNAPSHOT, EXPORT = (
 SHOWN = json.loads((STORED / "format-1-shown.json").read_bytes())
 # A key that comes after the first release goes here, and the code must do without it.
 NOT_IN_FORMAT_1 = {
+    *("later_jobs", "lock_holders", "lock_line"),
     "wakeup",  # a channel
     *("outages", "outdated", "audit", "turn_jobs", "findings", "second_looks", "unreported"),
     "sent",

@@ -1,8 +1,9 @@
 -- Reads what the auditor needs to know of some jobs. It judges nothing.
 -- keys: job, jobs, named, due, boot_jobs, listeners, watchers, watch_lease, overlap_locks, wait_queue, run, pending,
---       leases, lost_attempts, outages, conversation, job_runs
+--       leases, lost_attempts, outages, conversation, job_runs, later_jobs, lock_holders
 -- args: profile, ids
 -- returns: for each job, the fields of JobFacts, in audit/facts.py
+-- uses: named_lock
 local profile = args.profile
 
 local lost_until = {}
@@ -13,7 +14,8 @@ end
 local function holder_facts(holder)
   local id = string.match(holder, '^[^#]+')
   local run = read(key.run(profile, id), 'status', 'created_at', 'ready_at', 'scheduled_at', 'started_at', 'worker',
-    'waiting_for', 'wait_until', 'reason', 'outage_since', 'blocks_since', 'trigger')
+    'waiting_for', 'wait_until', 'reason', 'outage_since', 'blocks_since', 'trigger', 'lock_since')
+  if run.waiting_for ~= 'lock' then run.lock_since = nil end
   run.run_id, run.is_lost_attempt, run.lost_until = id, holder ~= id, lost_until[holder]
   run.lease_ends = call('ZSCORE', key.leases(), profile .. '/' .. id) or nil
   local index = key.pending()
@@ -22,15 +24,40 @@ local function holder_facts(holder)
   return run
 end
 
+local function source_facts(id)
+  local source = read(key.job(profile, id), 'name', 'state', 'last_run_at', 'pause', 'paused_reason')
+  source.id, source.is_busy = id, call('EXISTS', key.overlap_locks(profile, id)) == 1
+  return source
+end
+
+local function add_link_facts(facts, policy)
+  facts.is_listed, facts.sources = true, {}
+  for _, id in ipairs(policy.after) do
+    if call('SISMEMBER', key.later_jobs(profile, id), facts.id) == 0 then facts.is_listed = false end
+    local source, success = source_facts(id), call('HGET', key.job(profile, facts.id), 'link:' .. id)
+    source.has_succeeded = success and success ~= 'failed'
+    if source.state then table.insert(facts.sources, source) end
+  end
+end
+
+local function add_lock_facts(facts, policy)
+  facts.lock_holders = {}
+  for _, id in ipairs(call('SMEMBERS', key.lock_holders(profile, policy.lock))) do
+    if holds_named_lock(profile, id, policy.lock) then
+      local run = read(key.run(profile, id), 'job_id', 'status', 'started_at')
+      local job = read(key.job(profile, run.job_id), 'name', 'longest')
+      run.run_id, run.job_name, run.longest = id, job.name or run.job_id, job.longest
+      table.insert(facts.lock_holders, run)
+    end
+  end
+end
+
 -- The jobs that an event such as run.succeeded:backup stands for: the one with that id, else those of that name.
 local function sources_of(reference)
   local ids = { reference }
   if call('EXISTS', key.job(profile, reference)) == 0 then ids = call('SMEMBERS', key.named(profile, reference)) end
   local sources = {}
-  for i, id in ipairs(ids) do
-    sources[i] = read(key.job(profile, id), 'name', 'state', 'last_run_at', 'pause')
-    sources[i].id, sources[i].is_busy = id, call('EXISTS', key.overlap_locks(profile, id)) == 1
-  end
+  for i, id in ipairs(ids) do sources[i] = source_facts(id) end
   return sources
 end
 
@@ -40,6 +67,8 @@ local function add_trigger_facts(facts, policy)
     facts.is_listed = call('SISMEMBER', key.listeners(profile, policy.listens), facts.id) == 1
     local source = string.match(policy.listens, '^event:run%.%l+:(.+)$')
     if source then facts.sources = sources_of(source) end
+  elseif policy.after then
+    add_link_facts(facts, policy)
   elseif policy.checked_by then
     facts.is_listed = call('HGET', key.watchers(), reference) == policy.checked_by
     facts.checked_until = call('HGET', key.watch_lease(policy.checked_by), 'ends') or nil
@@ -79,6 +108,7 @@ local function job_facts(id)
     local is_readable, policy = pcall(policy_in, job.policy)
     if is_readable then add_trigger_facts(facts, policy) end
     if is_readable and policy.wake then add_wake_facts(facts, policy) end
+    if is_readable and policy.lock and facts.holders[1] then add_lock_facts(facts, policy) end
   else
     -- A chat's turn has no stored job, and nor has the run of a removed job. The run holds a copy of it.
     local run_id = first_waiting

@@ -2,7 +2,7 @@
 -- keys: job and its indexes; job_edits, removed_jobs; run, overlap_locks, wait_queue, pending, lost_attempts, events
 -- args: profile, id, change (see shared/job_changes.lua)
 -- returns: whether there was such a job
--- uses: lost_attempt, job_changes
+-- uses: lost_attempt, job_changes, chain_index
 local profile, id = args.profile, args.id
 local name = call('HGET', key.job(profile, id), 'name')
 -- A damaged job may have nothing left but its entry in the index.
@@ -11,6 +11,7 @@ if not name and not call('ZSCORE', key.jobs(profile), id) then return false end
 local policy = policy_of(key.job(profile, id))
 if policy.wake then call('SREM', key.wakes(profile, policy.talk), id) end
 unindex_watcher(profile, id)
+index_links(profile, id, policy.after, nil)
 local before = version_of(profile, id) or {}
 args.change.removed = read(key.job(profile, id), 'name', 'created_at', 'fires', 'entry', 'passed_until', 'spent_until')
 call('DEL', key.job(profile, id))

@@ -1,9 +1,9 @@
 -- Creates or replaces a job, unless it has changed since the caller read it.
 -- keys: job, jobs, named, file_jobs, profiles, due, boot_jobs, wakes, watchers, listeners, job_edits,
---       job_state_changes, removed_jobs, unchecked_chats; on a pause or an edit, those of its queued runs
+--       job_state_changes, removed_jobs, unchecked_chats, later_jobs; on a pause or an edit, those of its queued runs
 -- args: profile, id, revision (0: a new job), fields, chat, due_at, on_boot, change (see shared/job_changes.lua)
--- returns: whether it was written
--- uses: end_run, pause_count, job_changes
+-- returns: whether it was written, or {cycle: job ids} if its `after` would close one
+-- uses: end_run, pause_count, job_changes, chain_index
 local function set_membership(set, member, belongs)
   if belongs then
     call('SADD', set, member)
@@ -16,6 +16,10 @@ local profile, id, fields = args.profile, args.id, args.fields
 local name, reference = key.job(profile, id), profile .. '/' .. id
 local old = read(name, 'revision', 'name', 'state', 'pause', 'paused_at', 'next_run_at')
 if tonumber(old.revision or 0) ~= args.revision then return false end
+local old_policy, policy = policy_of(name), cjson.decode(fields.policy)
+local is_relinked = policy.after and table.concat(policy.after, '/') ~= table.concat(old_policy.after or {}, '/')
+local cycle = is_relinked and cycle_through(profile, id, policy.after)
+if cycle then return { cycle = cycle } end
 local before = version_of(profile, id)
 
 -- Revisions come from one counter, so a job made again under its old id never repeats one.
@@ -25,7 +29,7 @@ if old.state ~= 'scheduled' and fields.state == 'scheduled' then
 end
 keep_count(name, old, fields)
 if old.name then call('SREM', key.named(profile, old.name), id) end
-local old_policy, policy = policy_of(name), cjson.decode(fields.policy)
+index_links(profile, id, old_policy.after, policy.after)
 unindex_watcher(profile, id)
 if old_policy.wake then call('SREM', key.wakes(profile, old_policy.talk), id) end
 call('HDEL', name, 'next_run_at', 'warn_at', 'source', 'entry', 'paused_reason', 'pause')
@@ -67,10 +71,11 @@ else
 end
 if fields.state == 'paused' and old.state == 'scheduled' then drop_scheduled_runs(profile, id) end
 if ends_pause and call('HEXISTS', name, 'change') == 1 then make_due(profile, id, now) end
--- The edit may have moved the job's active hours, so the runs that wait for them are offered again.
-if has_active_hours(old_policy) then
+-- The edit may have changed the job's active hours or its lock, so the runs that wait for them are offered again.
+if has_active_hours(old_policy) or old_policy.lock then
   for _, run_id in ipairs(call('HKEYS', key.overlap_locks(profile, id))) do
-    if call('HGET', key.run(profile, run_id), 'waiting_for') == 'hours' then make_ready_at(profile, run_id, now) end
+    local awaited = call('HGET', key.run(profile, run_id), 'waiting_for')
+    if awaited == 'hours' or awaited == 'lock' then make_ready_at(profile, run_id, now) end
   end
 end
 return true

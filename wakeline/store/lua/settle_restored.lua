@@ -30,6 +30,8 @@ for _, profile in ipairs(call('SMEMBERS', key.profiles())) do
     -- This keeps an @reboot job from running for a boot that came before the restore.
     call('HSET', name, 'scheduled_since', now)
     call('HDEL', name, 'expected_since', 'chance_at', 'paused_at', 'paused_slot')
+    -- The job may have fired for these successes since the backup.
+    for _, earlier_id in ipairs(policy_of(name).after or {}) do call('HDEL', name, 'link:' .. earlier_id) end
     if policy_of(name).trigger then
       forget_baseline(name)
       forget_change(name)
@@ -45,6 +47,9 @@ call('DEL', key.pending(), key.leases(), key.lost_attempts(), key.events(), key.
 call('DEL', key.outages(), key.outdated(), key.audit(), key.uptime())
 -- The backup may have been restored into another home, so what the store knows about homes is dropped.
 call('DEL', key.bundling(), key.beat_homes())
+for _, pattern in ipairs({ key.lock_holders('*', '*'), key.lock_line('*', '*') }) do
+  for _, name in ipairs(call('KEYS', pattern)) do call('DEL', name) end
+end
 -- Without its cursors, a receiver starts at the present, and answers no old message again.
 for _, name in ipairs(call('KEYS', key.bot('*'))) do call('DEL', name) end
 return given_up

@@ -38,7 +38,8 @@ def run_directly(
             reapers.append(reaper)
 
         try:
-            container = lifecycle.start(plan, Program(command.argv, command.env), start_reaper)
+            program = Program(command.argv, command.env, attachments=command.attachments)
+            container = lifecycle.start(plan, program, start_reaper)
         except NotStarted as error:
             raise _explain(error, command.argv[0]) from None
         stack.callback(lambda: lifecycle.discard(container).result())

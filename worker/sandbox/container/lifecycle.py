@@ -135,6 +135,8 @@ class ContainerLifecycle:
             undo.callback(self._remove_soon, name)
             own_files = write_container_files(plan, program, folder)
             attachments = attachments_folder.make_folder(folder)
+            attachments_folder.move_in(program.attachments, attachments)
+            undo.callback(attachments_folder.move_out, attachments, program.attachments)
             spec = engine_config(plan, program, self._worker, own_files, mapped, attachments)
             for mount in spec["HostConfig"]["Mounts"]:
                 mount["Source"] = machine_path(self._engine, mount["Source"])

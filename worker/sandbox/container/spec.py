@@ -23,6 +23,7 @@ class Program:
     env: Mapping[str, str] = field(default_factory=dict)
     files: Mapping[Path, str] = field(default_factory=dict)
     reads_stdin: bool = False  # and reports exit codes itself, so that the engine need not keep its own
+    attachments: Path | None = None  # the folder of its run, whose content it finds when it starts
     own_processes: int = 0  # of ours, on top of the job's limit
 
 

@@ -5,6 +5,8 @@
 --   `args`     the fields of `args`. One that Python passes as None is nil.
 --   `returns`  its answer, which goes back as JSON. No answer is `false`.
 --   `uses`     the files of shared/ that scripts.py puts in front of it.
+--   `loads`    `F from FILE`: `load_F()` returns that function. Redis defines each function anew in every call, so
+--              this spares a frequent script the files that it seldom needs.
 local call = redis.call
 local args = cjson.decode(ARGV[1])
 local clock = call('TIME')
