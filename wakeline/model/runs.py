@@ -11,7 +11,9 @@ from wakeline.model.jobs import Job
 from wakeline.model.message_extras import NO_EXTRAS, MessageExtras
 
 Status = Literal["queued", "running", "succeeded", "failed", "timed_out", "cancelled", "lost", "skipped"]
-WaitingFor = Literal["model", "engine", "container", "image", "slot", "worker", "hours", "files", "approval"]
+WaitingFor = Literal[
+    "model", "engine", "container", "image", "slot", "worker", "hours", "files", "approval", "lock"
+]
 FAILURES = ("failed", "timed_out", "lost")
 # What stands between the start and the end of a stream that is too long for a result.
 CUT_NOTICE = re.compile(r"\n\[\.\.\. [\d,]+ bytes cut \.\.\.\]\n")
@@ -173,7 +175,7 @@ class Run(Record):
     job_id: str
     job_name: str
     job: Job = Field(exclude=True)  # as it was when the last attempt started
-    trigger: Literal["schedule", "manual", "boot", "watcher", "chat"]
+    trigger: Literal["schedule", "manual", "boot", "watcher", "after", "chat"]
     change: str | None = None  # what its watcher saw
     item_count: int = 0  # how many items it was started for
     payload: RunFile | None = None  # the file at $WAKELINE_PAYLOAD. Items become one when their run starts.
@@ -184,6 +186,9 @@ class Run(Record):
     button: str | None = Field(default=None, exclude=True)  # the id of the button whose command this is
     retry_of: str | None = None  # the failed run that a person has asked to repeat
     retried_by: str | None = None  # the run that has repeated this one
+    params: dict[str, str] = {}  # the value of each of its job's parameters
+    started_by: str | None = None  # for a job with `after`: the run whose end led to this one
+    inputs: dict[str, str] = {}  # by the id of each earlier job, the run whose output and files it gets
     extras: MessageExtras = Field(default=NO_EXTRAS, exclude=True)
     not_received: dict[str, str] = Field(
         default={}, exclude=True
@@ -193,6 +198,8 @@ class Run(Record):
     waiting_for: WaitingFor | None = None  # what keeps a queued run from starting
     wait_until: Time | None = None  # when it stops waiting for a model, an engine or an answer
     blocked_by: str | None = None  # for a slot that was skipped for `overlap`: the run in its way
+    skip_cause: str | None = None  # for a run that was skipped for `upstream`: what broke its chain
+    skipped_jobs: tuple[str, ...] = ()  # the names of the later jobs that were skipped because of it
     attempt: int = 0
     worker: str | None = None
     scheduled_at: Time

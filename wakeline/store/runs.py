@@ -8,6 +8,7 @@ from typing import Any
 
 from wakeline.model.files import RunFile, RunLog
 from wakeline.model.jobs import load_job
+from wakeline.model.params import defaults_of
 from wakeline.model.runs import Chunk, Run
 from wakeline.store.connection import Connection, from_ms
 from wakeline.store.keys import key
@@ -26,6 +27,8 @@ _JSON_FIELDS = (
     "would_send",
     "extras",
     "not_received",
+    "inputs",
+    "skipped_jobs",
 )
 
 
@@ -76,6 +79,7 @@ def run_from(profile: str, run_id: str, fields: dict[str, Any]) -> Run:
                 *json.loads(fields.get("files", "[]")),
                 *logs,
             ],
+            "params": defaults_of(job.params) | json.loads(fields.get("params", "{}")),
             "notes": [
                 *json.loads(fields.get("notes", "[]")),
                 *dict.fromkeys(log.note for log in logs if log.note),
@@ -135,6 +139,8 @@ class Runs:
         as_try: TrySettings | None = None,
         retry_of: Run | None = None,
         payload: RunFile | None = None,
+        params: dict[str, str] | None = None,
+        inputs: dict[str, str] | None = None,
     ) -> str:
         """Returns `started`, `waiting` (for an earlier run), `full` (too many wait) or `gone` (no such job)."""
         settings = vars(as_try) if as_try else None
@@ -145,7 +151,14 @@ class Runs:
                 retry |= {"item_count": retry_of.item_count, "payload": payload.model_dump_json()}
         return str(
             self._redis.call(
-                "run_by_hand", profile=profile, job=job_id, id=run_id, as_try=settings, retry=retry
+                "run_by_hand",
+                profile=profile,
+                job=job_id,
+                id=run_id,
+                as_try=settings,
+                retry=retry,
+                params=json.dumps(params) if params else None,
+                inputs=json.dumps(inputs) if inputs else None,
             )
         )
 

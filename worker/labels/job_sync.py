@@ -16,6 +16,7 @@ from wakeline.model.job_changes import LABELS_OF, Author, ChangeNote
 from wakeline.model.messages import Notice, digest
 from wakeline.operations.context import Context
 from wakeline.operations.imports import ImportReport, import_entry
+from wakeline.operations.listed_jobs import ListedJobs
 from wakeline.store import Store
 from worker.labels.entries import PREFIXES, LabelledJob, is_switched_off, labelled_jobs
 from worker.sandbox.engine import Engine, EngineDown, EngineRefused
@@ -172,7 +173,9 @@ class _ProfileLabels:
         other = context.store.jobs.get(context.profile.name, entry["id"])
         if other and other.source != source:
             raise BadInput(f"another job has the id {entry['id']}", "Give one of them another name.")
-        import_entry(context, entry, place, report, zone=zone, source=source)
+        import_entry(
+            context, entry, place, report, listed=ListedJobs(context, [entry]), zone=zone, source=source
+        )
         if report.failed:
             raise BadInput(report.problems[-1].message)
         warnings = [

@@ -1,7 +1,7 @@
 """The API's routes for `wakeline cron`: /jobs, /pause-all, /resume-all, /next-times, /import and /export."""
 
 import json
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Depends, Header, Path, Query, Request, Response
 from fastapi.responses import JSONResponse
@@ -166,6 +166,10 @@ def repair_job(context: RequestContext, job: JobPath) -> Response:
     return JSONResponse(stored.public())
 
 
+class RunBody(RequestBody):
+    params: dict[str, Any] = Field({}, description="Values for the job's `params`, by name.")
+
+
 @router.post(
     "/jobs/{job}/run", response_model=Run, responses=RUN_RESPONSES, openapi_extra=same_as("cron run")
 )
@@ -173,6 +177,7 @@ async def run_job(
     request: Request,
     context: RequestContext,
     job: JobPath,
+    body: RunBody | None = None,
     wait: Wait = 0,
     idempotency_key: Annotated[
         str | None, Header(description="A repeat with the same key adds no run.")
@@ -185,7 +190,7 @@ async def run_job(
         run_id = None
         if idempotency_key:
             run_id = digest("by hand", job_id, idempotency_key)[:16]
-        return runs.run_now(context, job_id, run_id).run.id
+        return runs.run_now(context, job_id, run_id, (body or RunBody()).params).run.id
 
     return await start_and_wait(request, context, start, wait)
 
@@ -196,7 +201,7 @@ def retry_job(context: RequestContext, job: JobPath) -> Response:
     return JSONResponse([started.run.public() for started in alerts.retry_job(context, job)])
 
 
-class TryBody(RequestBody):
+class TryBody(RunBody):
     prompt: str | None = Field(None, description="In place of the job's prompt or note, for this try only.")
     change: str | None = Field(None, description="What the job's watcher is to have seen.")
 
@@ -211,7 +216,7 @@ async def try_job(
     given = body or TryBody()
 
     def start() -> str:
-        return tries.start_try(context, job, given.prompt, given.change).run.id
+        return tries.start_try(context, job, given.prompt, given.change, given.params).run.id
 
     return await start_and_wait(request, context, start, wait)
 

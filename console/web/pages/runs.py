@@ -81,6 +81,7 @@ def show_run(page_request: CurrentPage, run_id: str) -> Response:
         "run.html",
         run=run,
         chunks=_live_output(page_request.context, run),
+        earlier_runs=store.runs.get_many(page_request.profile, _earlier_run_ids(run)),
         found=search(page_request.context, SearchQuery(text, run_id=run.id)) if text else None,
         lateness=_lateness(run),
         timeline=timeline_of(page_request.context, run),
@@ -104,6 +105,10 @@ def _live_output(context: Context, run: Run) -> list[Chunk]:
         Chunk(stream=stream, text="".join(chunk.text for chunk in alike))
         for stream, alike in groupby(chunks, lambda chunk: chunk.stream)
     ]
+
+
+def _earlier_run_ids(run: Run) -> list[str]:
+    return list(dict.fromkeys(filter(None, [run.started_by, *run.inputs.values()])))
 
 
 def _lateness(run: Run) -> float | None:
