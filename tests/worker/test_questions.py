@@ -8,6 +8,7 @@ from tests.support.chatting import work
 from tests.support.model import Call
 from wakeline.common.errors import BadInput, WakelineError
 from wakeline.model.job_changes import Author
+from wakeline.model.question_words import outcome
 from wakeline.operations import jobs, questions, runs, tries
 from wakeline.operations.checks import surprises
 from wakeline.store.keys import key
@@ -333,3 +334,17 @@ def test_a_plain_message_approves_nothing(rig, model, start, say):
     start(approval=True)
     model.script("Yes to what?")
     assert (say("yes"), done(rig)) == ("Yes to what?", [])
+
+
+def test_always_outlasts_a_pause_of_its_job(rig, agent, start, owner):
+    questions.approve(owner, start(approval=True).id, always=True)
+    work(rig, agent)
+    jobs.set_paused(rig.context, "job", True)
+    jobs.set_paused(rig.context, "job", False)
+    assert agent.run().status == "succeeded"
+
+
+def test_a_question_that_is_held_says_so(rig, agent, start):
+    assert "not sent yet" in outcome(start(approval=True, quiet_hours="07:30-08:30").open_question)
+    work(rig, agent, after=1800)
+    assert outcome(rig.runs()[0].open_question) == "open"

@@ -29,8 +29,12 @@ def in_full(run: Run, question: Question) -> str:
 def outcome(question: Question) -> str:
     """What has become of the question, such as "approved by Ada in chat telegram:12"."""
     match question.answer:
-        case None:
+        case None if question.sent_at:
             return "open"
+        case None:
+            return (
+                "open, but not sent yet: it waits for quiet hours to end, or for its job's earlier question"
+            )
         case "expired":
             return "not answered in time"
         case "withdrawn":
@@ -83,8 +87,14 @@ def _buttons(run: Run, question: Question) -> list[Button]:
     approve = Button(label="Approve", command=f"/approve {question.id}", emoji="✅")
     if question.kind == "ask":
         return [approve, deny]
-    label = "Always in this chat" if run.job.traits.answers_person else "Always for this job"
-    return [approve, deny, Button(label=label, command=f"/approve {question.id} always", emoji="♾️")]
+    always = Button(label=always_label(run), command=f"/approve {question.id} always", emoji="♾️")
+    return [approve, deny, always]
+
+
+def always_label(run: Run) -> str:
+    if run.job.traits.answers_person:
+        return "Always in this chat"
+    return "Always for this job"
 
 
 def expiry_notice(run: Run) -> Notice:

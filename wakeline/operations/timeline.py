@@ -77,9 +77,9 @@ def _tool_entry(entry: TimelineEntry, call: dict[str, Any]) -> TimelineEntry:
 
 
 def _questions(run: Run) -> Iterator[TimelineEntry]:
-    for question in run.questions:
+    for number, question in enumerate(run.questions, 1):
         text = question_words.in_full(run, question)
-        yield TimelineEntry(at=question.asked_at, kind="question", title=f"Question {question.id}", text=text)
+        yield TimelineEntry(at=question.asked_at, kind="question", title=f"Question {number}", text=text)
         if question.answer:
             text = question_words.outcome(question)
             yield TimelineEntry(at=question.answered_at, kind="answer", title="Answer", text=text)

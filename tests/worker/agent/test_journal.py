@@ -1,7 +1,10 @@
 """A run whose worker dies, or whose model goes down, goes on from its journal."""
 
+import re
+
 import pytest
 
+from tests.support import hosted_models as hosted
 from tests.support.chatting import work
 from tests.support.model import Call, Fail
 from wakeline.model import journal
@@ -210,3 +213,30 @@ def test_the_journal_goes_with_its_run(rig, agent):
     assert rig.redis.exists(key("journal", "default", first.id))
     rig.store.connection.call("prune_output", profile="default", job="job", excess=1, offset=0, step=10)
     assert not rig.redis.exists(key("run", "default", first.id), key("journal", "default", first.id))
+
+
+@pytest.mark.parametrize(
+    ("kind", "signature"),
+    [
+        (hosted.Anthropic, "signed "),
+        (hosted.OpenAIResponses, "sealed-rs_"),
+        (hosted.Google, "thoughtSignature"),
+    ],
+)
+def test_signed_reasoning_goes_back_unchanged_after_a_resume(rig, agent, die, kind, signature):
+    agent.create()
+    last_requests = []
+    for has_break in (False, True):
+        with kind() as agent.model:
+            agent.configure(model="max_tokens: 20000, reasoning: low")
+            agent.model.script(append("a"), append("b"), "Done.")
+            rig.by_hand()
+            if has_break:
+                die(5)  # before the second call, so both replies come from the journal
+            work(rig, agent)
+            # Google gives its calls no ids, so pydantic-ai makes random ones.
+            last_requests.append(re.sub(r"pyd_ai_\w+", "id", agent.model.requests[-1].text))
+    unbroken, resumed = last_requests
+    assert [(run.status, run.attempt) for run in rig.runs()] == [("succeeded", 1), ("succeeded", 2)]
+    assert resumed.count(signature) == 2
+    assert resumed == unbroken
