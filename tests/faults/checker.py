@@ -2,7 +2,9 @@
 
 from collections import Counter, defaultdict
 
+from tests.faults.agents import check_approvals, check_calls, check_replies
 from tests.faults.changes import changes_in, changes_seen
+from tests.faults.evidence import attempts_begun
 from tests.faults.liveness import check_liveness
 from tests.faults.turns import check_turns
 from wakeline.model.runs import FAILURES
@@ -32,22 +34,24 @@ def check_runs(evidence):
 
 def check_commands(evidence):
     runs = {run.id: run for run in evidence.runs}
-    starts = [effect for effect in evidence.effects if effect.step != "end"]
+    starts = [effect for effect in evidence.effects if effect.step == "start"]
     started_by = defaultdict(list)
     for start in starts:
-        started_by[start.step, start.job_id, start.slot].append(start.run_id)
-    for (step, job_id, slot), run_ids in started_by.items():
+        started_by[start.job_id, start.slot].append(start.run_id)
+    for (job_id, slot), run_ids in started_by.items():
         if len(run_ids) > 1 + evidence.owed[job_id].retries:
-            what = "command" if step == "start" else "model call"
-            yield f"{what} repeated: {job_id} at {slot}, by {', '.join(run_ids)}"
-    for (step, run_id, attempt), count in Counter((s.step, s.run_id, s.attempt) for s in starts).items():
+            yield f"command repeated: {job_id} at {slot}, by {', '.join(run_ids)}"
+    for (run_id, attempt), count in Counter((start.run_id, start.attempt) for start in starts).items():
         if count > 1:
-            yield f"attempt repeated: {attempt} of {run_id} got to {step} {count} times"
-        if run_id not in runs or attempt > runs[run_id].attempt:
+            yield f"attempt repeated: {attempt} of {run_id} started {count} times"
+        if run_id not in runs or attempt > attempts_begun(runs[run_id]):
             yield f"start unrecorded: attempt {attempt} of {run_id}"
     ends = {(effect.run_id, effect.attempt) for effect in evidence.effects if effect.step == "end"}
     for run in evidence.runs:
-        if run.status == "succeeded" and (run.id, run.attempt) not in ends:
+        attempt, journal = run.attempt, evidence.journals.get(run.id)
+        if journal:  # The run may have gone on in a later attempt, and its steps still carry the first.
+            attempt = journal[0].attempt
+        if run.status == "succeeded" and (run.id, attempt) not in ends:
             yield f"success without work: {run.id}"
 
 
@@ -114,6 +118,9 @@ CHECKS = (
     check_slots,
     check_runs,
     check_commands,
+    check_calls,
+    check_replies,
+    check_approvals,
     check_changes,
     check_messages,
     check_turns,

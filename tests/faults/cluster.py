@@ -40,12 +40,13 @@ worker: {concurrency: 32, agent_concurrency: 16, grace: 80}
 pulse: {tick: 0.5, min_gap: 0, max_wakes_per_day: 100000}
 retention: {runs_per_job: 1000000}
 delivery: {group_alerts: 0, home: "$home"}
+agent: {dangerous_commands: ask}
 audit: {grace: $grace}
 """
 
 
 class Cluster:
-    def __init__(self, folder, network, redis, chat, bot, log, model, claim, grace):
+    def __init__(self, folder, network, redis, chat, bot, log, model, without, grace):
         self.folder, self.network, self.redis = folder, network, redis
         self.chat, self.bot, self.log, self.model = chat, bot, log, model
         self._settings = Template(_SETTINGS).substitute(folder=folder, home=chat.home, grace=grace)
@@ -55,7 +56,9 @@ class Cluster:
         self.store = Store(redis.socket_url)
         self.context = Context(self._home("console").profile("default"), Catalog(), self.store)
         self.processes = {}
-        self._program = [PROGRAM] if claim else [sys.executable, "-m", "tests.faults.without_claim"]
+        self._program = [PROGRAM]
+        if without:
+            self._program = [sys.executable, "-m", f"tests.faults.without_{without}"]
 
     def _home(self, host):
         home = Home(self.folder / host)
@@ -123,7 +126,10 @@ class Cluster:
 
 
 @contextmanager
-def running_cluster(folder, hosts=BEATS + WORKERS + BRIDGES, claim=True, grace=20, movable_redis_clock=False):
+def running_cluster(
+    folder, hosts=BEATS + WORKERS + BRIDGES, without=None, grace=20, movable_redis_clock=False
+):
+    """`without` is `claim` or `journal`, for services that are broken on purpose."""
     with ExitStack() as stack:
         network = stack.enter_context(Network())
         network.build(hosts)
@@ -131,8 +137,8 @@ def running_cluster(folder, hosts=BEATS + WORKERS + BRIDGES, claim=True, grace=2
         redis = stack.enter_context(DurableRedis(network, redis_clock))
         redis.start()
         log = EffectLog(folder / "effects")
-        chat, bot, model = map(stack.enter_context, (Chat(network), Bot(network), Model(network, log.path)))
-        cluster = Cluster(folder, network, redis, chat, bot, log, model, claim, grace)
+        chat, bot, model = map(stack.enter_context, (Chat(network), Bot(network), Model(network, log)))
+        cluster = Cluster(folder, network, redis, chat, bot, log, model, without, grace)
         stack.callback(cluster.close)
         for host in hosts:
             cluster.start(host)

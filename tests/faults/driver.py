@@ -16,7 +16,7 @@ SEED = int(os.environ.get("TEST_FAULT_SEED", "1"))
 # A worker that is back at once finds its own dead predecessor; one that stays away leaves that to the lease.
 SHORT = [
     [(f.kill, WORKERS[:1], 0), (f.freeze, WORKERS[:1], None)],
-    [(f.cut_off, WORKERS[1:2], None), (f.kill, WORKERS[1:2], 2)],
+    [(f.cut_off_agent, WORKERS[1:2], None), (f.kill, WORKERS[1:2], 2)],
     [(f.skew, [SKEWED], 3600)],
     [(f.kill, BEATS, 1), (f.freeze, BEATS, None)],
     [(f.kill, BRIDGES, 1), (f.freeze, BRIDGES, None)],

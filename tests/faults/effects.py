@@ -1,4 +1,8 @@
-"""The log in which the jobs and the model note what they really did."""
+"""The log in which the jobs, the model and the owner note what they really did.
+
+The steps are `start` and `end`; `ask-N` and `call-N` for an agent's Nth request and tool call; and `approve-start`,
+`approve-call` and `deny-call` for the owner's answers. An agent's steps carry the attempt that ran its script.
+"""
 
 import time
 from dataclasses import dataclass
@@ -7,7 +11,7 @@ from datetime import datetime
 
 @dataclass(frozen=True)
 class Effect:
-    step: str  # start, end, or ask-N for an attempt's Nth request to the model
+    step: str  # one of the steps above
     job_id: str
     run_id: str
     attempt: int
@@ -21,6 +25,10 @@ class EffectLog:
         self.effects = []
         self._position = 0
         path.touch()
+
+    def note(self, step, facts):
+        with self.path.open("a") as log:
+            log.write(f"{step} {facts}\n")
 
     def read_new_lines(self):
         with self.path.open() as log:

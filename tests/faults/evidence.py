@@ -7,6 +7,13 @@ from datetime import datetime
 _FILE_NAME = "evidence.pickle"
 
 
+def attempts_begun(run):
+    """An attempt that goes back to wait is not counted, and the pause at a trial's end may cancel the run just then."""
+    if run.status == "cancelled" and run.journal_bytes:
+        return run.attempt + 1
+    return run.attempt
+
+
 @dataclass(frozen=True)
 class Conversation:
     asked: int  # how many numbered questions the person wrote
@@ -24,6 +31,7 @@ class Evidence:
     watched_until: float  # the same moment by the test's clock
     runs: list
     effects: list
+    journals: dict  # the steps of each run that uses the model, by its id
     messages: list  # the bodies about runs that the webhook took, each with its `key`, `path` and `at`
     notices: list  # the other bodies, in the same form
     conversation: Conversation

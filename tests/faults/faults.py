@@ -31,17 +31,18 @@ class Fault:
         return self.start <= end and start <= self.end
 
 
-def _at_work(cluster, host):
-    """The service's id. An idle worker has nothing to lose, so this waits until it holds a lease."""
+def _at_work(cluster, host, counts=lambda run: True):
+    """The service's id. An idle worker has nothing to lose, so this waits until it holds a run that `counts`."""
     service = cluster.wait_for(host)
 
     def busy():
         with suppress(redis.ConnectionError, redis.TimeoutError, StoreUnavailable):
             ids = [lease.split("/")[1] for lease in cluster.redis.client.zrange(key("leases"), 0, -1)]
-            return any(run.worker == service for run in cluster.store.runs.get_many("default", ids))
+            runs = cluster.store.runs.get_many("default", ids)
+            return any(run.worker == service and counts(run) for run in runs)
 
     if host.startswith("worker"):
-        until(busy, 120, f"{host} has a run")
+        until(busy, 240, f"{host} has a run")
     return service
 
 
@@ -88,7 +89,15 @@ def freeze(cluster, host, _):
 
 
 def cut_off(cluster, host, _):
-    service = _at_work(cluster, host)
+    return _cut_off(cluster, host, _at_work(cluster, host))
+
+
+def cut_off_agent(cluster, host, _):
+    """Waits until an agent is in the middle of its run. A new worker spends its first seconds on loading the agent."""
+    return _cut_off(cluster, host, _at_work(cluster, host, lambda run: run.job.prompt and run.usage))
+
+
+def _cut_off(cluster, host, service):
     fault = Fault("cut off", host, service=service)
     cluster.network.set_link(host, "down")
     time.sleep(_PAST_LEASE)

@@ -39,6 +39,11 @@ def _longest_pause(evidence):
     return longest
 
 
+def count_resumed(evidence):
+    """How many runs have steps of more than one attempt in their journal."""
+    return sum(len({step.attempt for step in journal}) > 1 for journal in evidence.journals.values())
+
+
 def report(evidence):
     slots, rescues = outcomes(evidence), rescue_times(evidence)
     faults = Counter(f"{fault.kind} {fault.target.split('-')[0]}" for fault in evidence.faults)
@@ -47,6 +52,7 @@ def report(evidence):
     conversation = evidence.conversation
     turns = Counter(turn.status for turn in conversation.turns)
     answers = [reply for reply in conversation.replies if reply.startswith("answer ")]
+    steps = Counter(effect.step for effect in evidence.effects)
     pause, paused_job = _longest_pause(evidence)
     watchers = sum(owed.period is None for owed in evidence.owed.values())
     return "\n".join(
@@ -55,6 +61,10 @@ def report(evidence):
             f"succeeded: {slots['succeeded'] / slots.total():.2%}",
             f"runs that started: {kinds.total()} ({_listed(kinds)})",
             f"model calls: {sum(effect.step.startswith('ask') for effect in evidence.effects)}",
+            f"tool calls: {sum(count for step, count in steps.items() if step.startswith('call-'))}",
+            f"answers: {steps['approve-start']} starts and {steps['approve-call']} calls approved, "
+            f"{steps['deny-call']} calls denied",
+            f"runs that went on after an interruption: {count_resumed(evidence)}",
             f"incoming messages: {conversation.asked}; turns: {turns.total()} ({_listed(turns)})",
             f"replies: {len(set(answers))}, and {len(answers) - len(set(answers))} repeats",
             f"changes: {evidence.changes * watchers} ({evidence.changes} for each of {watchers} watchers)",

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tests.faults.checker import breaches
 from tests.faults.evidence import Evidence
-from tests.faults.figures import outcomes, report
+from tests.faults.figures import count_resumed, outcomes, report
 from tests.faults.tracing import RESCUE_SECONDS, rescue_times, untraced
 
 # More jobs for a shorter time overload two cores while a killed worker starts again, and slots are skipped for that.
@@ -32,6 +32,8 @@ def shortfalls(evidence):
     if slots["succeeded"] < 0.9 * slots.total():
         yield f"too few successes: {slots['succeeded']} of {slots.total()}"
     yield from (f"outcome with no fault: {line}" for line in untraced(evidence))
+    if not count_resumed(evidence):
+        yield "no agent went on after an interruption"
     if not rescues:
         yield "no attempt of a killed worker was rescued"
     yield from (f"slow rescue: {seconds:.1f} s" for seconds in rescues if seconds > RESCUE_SECONDS)

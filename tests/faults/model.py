@@ -2,28 +2,31 @@
 
 import re
 import time
+from collections import Counter
+from threading import Lock
 
 from tests.faults.servers import move_to_hub
 from tests.support.model import Call, ScriptedModel
 
-# The job's script prints this, and so it joins the prompt.
+# A prompt job makes so many calls, and the one with this number needs the owner's approval.
+CALLS, GUARDED_CALL = 3, 2
+# The job's script prints this, and so it joins the prompt. A run that goes on keeps the attempt that ran its script.
 _ATTEMPT = re.compile(r"attempt: (\S+ (\S+) \d+ [\d:.T+-]+)")
 _QUESTION = re.compile(r"question (\d+)")
 _THINKING_SECONDS = 0.5
+# A prompt job's run spends this long on each request and inside each call, so that faults meet both.
+_STEP_SECONDS = 0.1
 
 
 class Model(ScriptedModel):
-    def __init__(self, network, effects):
+    def __init__(self, network, log):
         super().__init__()
         self._server, base = move_to_hub(self._server, network, 8081)
         self.url = f"{base}/v1"
-        self._effects = effects
+        self._log = log
+        self._times_asked, self._counting = Counter(), Lock()
         self.questions = []  # the number that each request of a chat's turn asked about
         self.script(self._reply)
-
-    def _note(self, step, facts):
-        with self._effects.open("a") as log:
-            log.write(f"{step} {facts}\n")
 
     def _reply(self, request):
         self.requests.clear()
@@ -39,11 +42,26 @@ class Model(ScriptedModel):
 
     def _reply_to_job(self, request):
         facts, run_id = _ATTEMPT.findall(request.text)[-1]
-        answered = len(request.said("tool"))
-        self._note(f"ask-{answered + 1}", facts)
-        if "[Wake " in request.text and not answered:
-            response = {"action": "respond", "outcome": "progress", "notify": True, "summary": run_id}
-            return Call("pulse", response)
-        time.sleep(_THINKING_SECONDS)
-        self._note("end", facts)
-        return run_id
+        number = len(request.said("tool")) + 1
+        # Each reply says how often it has been asked for, so the journal shows which request's reply was stored.
+        with self._counting:
+            self._log.note(f"ask-{number}", facts)
+            self._times_asked[facts, number] += 1
+            mark = f"asked-{self._times_asked[facts, number]}-times"
+        if "[Wake " in request.text:
+            if number == 1:
+                response = {"action": "respond", "outcome": "progress", "notify": True}
+                return Call("pulse", response | {"summary": f"{mark} {run_id}"})
+            time.sleep(_THINKING_SECONDS)
+        else:
+            time.sleep(_STEP_SECONDS)
+            if number <= CALLS:
+                return Call("terminal", {"command": self._command(number, facts, mark)})
+        self._log.note("end", facts)
+        return f"{mark} {run_id}"
+
+    def _command(self, number, facts, mark):
+        command = f"echo call-{number} {facts} >> {self._log.path}; sleep {_STEP_SECONDS}; : {mark}"
+        if number == GUARDED_CALL:
+            return f"{command}; rm -rf old-backups"
+        return command

@@ -92,6 +92,11 @@ class _Received(list):
         super().append(post.body | facts)
 
 
+def _is_question(post):
+    """A webhook has no buttons, so a question ends with the commands that answer it."""
+    return post["status"] == "notice" and "\nApprove: /approve " in post["text"]
+
+
 class Chat(Webhook):
     def __init__(self, network):
         super().__init__()
@@ -104,4 +109,8 @@ class Chat(Webhook):
         return [post for post in self.posts if post["status"] != "notice"]
 
     def notices(self):
-        return [post for post in self.posts if post["status"] == "notice"]
+        """Questions are left out, because they report nothing about their job."""
+        return [post for post in self.posts if post["status"] == "notice" and not _is_question(post)]
+
+    def questions(self):
+        return [post for post in self.posts if _is_question(post)]

@@ -13,7 +13,7 @@ from tests.faults.checker import breaches
 from tests.faults.cluster import BEATS, BRIDGES, ONE_OF_EACH, WORKERS, running_cluster
 from tests.faults.driver import SEED, SHORT, long_lanes, plan
 from tests.faults.figures import outcomes, report
-from tests.faults.liveness import PATIENCE
+from tests.faults.liveness import PATIENCE, check_liveness
 from tests.faults.trial import run_trial
 from tests.faults.workload import Workload
 from tests.support.engine import require_engine
@@ -28,12 +28,38 @@ def _assert_that_checks_of_work_can_fail(evidence):
     contained = [effect for effect in evidence.effects if effect.job_id == "container-0"]
     changed = next(run for run in evidence.runs if run.status == "succeeded" and run.change)
     for breach, spoilt in {
-        "model call repeated": replace(evidence, effects=evidence.effects + asks),
+        "model call repeated": replace(evidence, effects=evidence.effects + asks * 20),
         "command repeated": replace(evidence, effects=evidence.effects + contained),
         "change lost": replace(evidence, runs=[run for run in evidence.runs if run is not changed]),
         "change doubled": replace(evidence, runs=[*evidence.runs, changed]),
     }.items():
         assert breach in _kinds_of_breach(spoilt)
+
+
+def _assert_that_checks_of_agents_can_fail(evidence):
+    def logged(step):
+        return [effect for effect in evidence.effects if effect.step == step]
+
+    def without(*steps):
+        return [effect for effect in evidence.effects if effect.step not in steps]
+
+    denied_but_made = [replace(effect, step="call-2") for effect in logged("deny-call")]
+    for breach, effects in (
+        ("tool call repeated", evidence.effects + logged("call-1")),
+        ("tool call left out", without("call-1", "call-3")),
+        ("stored reply asked for again", evidence.effects + logged("ask-2")),
+        ("call not approved", evidence.effects + denied_but_made),
+        ("call not approved", without("approve-call") + logged("approve-call")),  # approved too late
+        ("start not approved", without("approve-start")),
+        ("question repeated", evidence.effects + logged("approve-call")),
+    ):
+        assert breach in _kinds_of_breach(replace(evidence, effects=effects))
+    # As if the script had run again after each worker's death, with no failure to account for that.
+    again = [replace(effect, attempt=effect.attempt + 1) for effect in logged("ask-1")]
+    runs = [run.model_copy(update={"attempt": run.attempt + 1}) for run in evidence.runs]
+    assert "run started afresh" in _kinds_of_breach(
+        replace(evidence, runs=runs, effects=evidence.effects + again)
+    )
 
 
 def _assert_that_checks_of_turns_can_fail(evidence):
@@ -67,9 +93,8 @@ def _assert_that_the_check_of_liveness_can_fail(evidence):
             else effect
             for effect in evidence.effects
         ]
-        return "job stopped in silence" in _kinds_of_breach(
-            replace(evidence, effects=effects, notices=notices)
-        )
+        found = breaches(replace(evidence, effects=effects, notices=notices), [check_liveness])
+        return any(breach.startswith(f"job stopped in silence: {job_id},") for breach in found)
 
     too_long = 2 * PATIENCE
     assert is_silent(too_long)
@@ -92,6 +117,7 @@ def test_the_promises_hold_through_each_kind_of_fault(tmp_path):
     assert any(run.job.runtime == "container" for run in done)
 
     _assert_that_checks_of_work_can_fail(evidence)
+    _assert_that_checks_of_agents_can_fail(evidence)
     _assert_that_checks_of_turns_can_fail(evidence)
     _assert_that_the_check_of_liveness_can_fail(evidence)
 
@@ -123,10 +149,19 @@ def test_a_rolling_restart_loses_repeats_and_fails_nothing(tmp_path):
 
 
 def test_the_checker_fails_without_the_claim(tmp_path):
-    with running_cluster(tmp_path, ONE_OF_EACH, claim=False) as cluster:
+    with running_cluster(tmp_path, ONE_OF_EACH, without="claim") as cluster:
         # More copies than any job has attempts.
         evidence = run_trial(cluster, Workload(), [[(0, faults.duplicate, None, 5)] * 3])
     assert "command repeated" in _kinds_of_breach(evidence)
+
+
+@pytest.mark.slow
+def test_the_checker_fails_without_the_journal(tmp_path):
+    with running_cluster(tmp_path, ONE_OF_EACH, without="journal") as cluster:
+        evidence = run_trial(cluster, Workload(agent_queue="default"), [[]], seconds=20)
+    assert {"tool call repeated", "stored reply asked for again", "call not approved"} <= _kinds_of_breach(
+        evidence
+    )
 
 
 @pytest.mark.skipif(os.environ.get("TEST_LONG_FAULTS") != "1", reason="set TEST_LONG_FAULTS=1 to run it")

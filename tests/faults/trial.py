@@ -8,6 +8,7 @@ from tests.faults import driver, liveness
 from tests.faults.changes import Changes, changes_seen
 from tests.faults.evidence import Conversation, Evidence
 from tests.faults.faults import Fault
+from tests.faults.owner import Owner
 from tests.faults.repeating import repeating
 from tests.faults.workload import create_jobs
 from tests.support.waiting import until
@@ -61,6 +62,8 @@ class Trial:
             self._writing.enter_context(repeating(4, cluster.bot.ask))
         self._writing.enter_context(repeating(0.7, self._changes.write))
         self._reading.enter_context(repeating(0.1, cluster.log.read_new_lines))
+        if self._workload.agent_queue:
+            self._reading.enter_context(repeating(0.1, Owner(cluster).answer_questions))
         return self
 
     def __exit__(self, *_):
@@ -141,12 +144,14 @@ class Trial:
 
         runs = _Records(cluster).read()
         turns = [run for run in runs if run.trigger == "chat"]
+        job_runs = [run for run in runs if run.job_id in self.owed]
         evidence = Evidence(
             owed=self.owed,
             end=end,
             watched_until=watched_until,
-            runs=[run for run in runs if run.job_id in self.owed],
+            runs=job_runs,
             effects=cluster.log.effects,
+            journals={run.id: cluster.store.journals.read(run) for run in job_runs if run.job.asks_model},
             messages=cluster.chat.messages(),
             notices=cluster.chat.notices(),
             conversation=Conversation(

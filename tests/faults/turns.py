@@ -2,6 +2,9 @@
 
 from collections import Counter, defaultdict
 
+# These turns call no tool, so each goes on after so many interruptions.
+_MAX_RESUMES = 10
+
 
 def _check_turn(number, turn, model_calls, copies):
     if not turn.finished:
@@ -13,7 +16,7 @@ def _check_turn(number, turn, model_calls, copies):
     if not sent or (turn.status == "succeeded" and not copies):
         yield f"reply lost: question {number}, recorded as {turn.deliveries}"
     # When a turn's last attempt is lost the person is told so, and its late result may follow.
-    elif len(sent) > 1 and turn.attempt <= turn.job.retries:
+    elif len(sent) > 1 and turn.attempt <= _MAX_RESUMES:
         yield f"reply under several ids: question {number}"
     # Telegram cannot drop a repeat by its id, so the record must own up to one.
     elif copies > 1 and not any(delivery.possible_duplicate for delivery in sent):

@@ -30,8 +30,14 @@ _KINDS = {
     "cron": (1, "* * * * *", 60, 0.1, {}),
     "container": (0.25, "every 3s", 3, 1, _CONTAINED),
     "container-retried": (0.25, "every 4s", 4, 1, {**_CONTAINED, "retries": 2}),
-    "prompt": (0.25, "every 3s", 3, None, {**_ASKING, "prompt": "Report.", "catch_up": "all"}),
-    "prompt-retried": (0.25, "every 4s", 4, None, {**_ASKING, "prompt": "Report.", "retries": 2}),
+    "prompt": (0.25, "every 4s", 4, None, {**_ASKING, "prompt": "Report.", "catch_up": "all"}),
+    "prompt-retried": (
+        0.25,
+        "every 5s",
+        5,
+        None,
+        {**_ASKING, "prompt": "Report.", "retries": 2, "approval": True},
+    ),
     "wake": (0.25, "every 6s", 6, None, {**_ASKING, "kind": "wake", "note": "Report."}),
     "watcher": (0.25, _WATCH, None, 0.1, {}),
     "watcher-retried": (0.25, _WATCH, None, 0.1, {"retries": 2}),
@@ -56,6 +62,7 @@ class Owed:
     first: datetime | None  # None for a watcher, which has no slots
     period: timedelta | None
     retries: int
+    asks_first: bool
 
     @property
     def is_rare(self):
@@ -110,7 +117,9 @@ def create_jobs(cluster, workload, watched):
                 "silent": False,
             }
             first = create_job(cluster.context, entry | fields).next_run_at
-            owed[job_id] = Owed(first, period and timedelta(seconds=period), fields.get("retries", 0))
+            owed[job_id] = Owed(
+                first, period and timedelta(seconds=period), fields.get("retries", 0), "approval" in fields
+            )
     # The first check only sets the baseline.
     until(
         lambda: all(watcher.baseline is not None for watcher in cluster.store.watchers.of_queues(["default"]))
