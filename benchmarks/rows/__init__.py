@@ -7,6 +7,7 @@ ROWS = (
     "rate",
     "latency",
     "stored",
+    "waiting",
     "memory",
     "watchers",
     "cli",
