@@ -2,15 +2,23 @@
 
 import time
 
+import psutil
+
 from benchmarks.deployment import Deployment
 from benchmarks.figures import Comparison, Row
 from benchmarks.stage import Stage, check, until
-from benchmarks.usage import cpu_shares, with_descendants
+from benchmarks.usage import cpu_shares
 from gateway_bridge.public import Catalog
 from wakeline.operations import questions
 from wakeline.operations.context import Context
 
 _SETTLING_SECONDS = 15
+
+
+def _services(wakeline: Deployment) -> list[psutil.Process]:
+    """`up` and its children. The supervisors of commands are left out, since they end when they have been idle."""
+    up = psutil.Process(wakeline.processes[0].pid)
+    return [up, *up.children()]
 
 
 def measure(stage: Stage) -> Row:
@@ -27,13 +35,11 @@ def measure(stage: Stage) -> Row:
     until(have_asked, "the questions", pause=1)
     waiting.await_runs(count)
     idle.await_runs(count)
-    time.sleep(_SETTLING_SECONDS)  # for the snapshot of the new jobs, and the workers' idle supervisors
+    time.sleep(_SETTLING_SECONDS)  # for the snapshot of the new jobs
 
     # Each span is long enough to hold the chores that come once a minute.
-    spans = [
-        cpu_shares([with_descendants(waiting.processes), with_descendants(idle.processes)], stage.size(60, 5))
-        for _ in range(stage.size(3, 1))
-    ]
+    groups = [_services(waiting), _services(idle)]
+    spans = [cpu_shares(groups, stage.size(60, 5)) for _ in range(stage.size(3, 1))]
     check(have_asked(), "A run has stopped waiting by itself.")
     for run in questions.waiting_runs(context):
         questions.approve(context, run.id)
