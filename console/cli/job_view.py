@@ -20,7 +20,7 @@ _FIELDS_IN_WORDS = {
     *("cwd", "runtime", "image", "queue", "timeout", "env"),
     *("deliver", "alert_to", "origin", "silent", "chat", "format"),
 }
-_DURATION_FIELDS = {"expect_every", "wait_for_outage", "jitter"}
+_DURATION_FIELDS = {"expect_every", "wait_for_outage", "jitter", "approval_timeout"}
 
 
 def print_job(context: Context, stored: StoredJob) -> None:

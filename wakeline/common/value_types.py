@@ -46,7 +46,7 @@ def value_text(value: Any, value_type: ValueType) -> str:
         return format_duration(value)
     if value_type == "size" and value % _MEBIBYTE == 0:
         return f"{value // _MEBIBYTE}m"
-    if value_type == "switch":
+    if isinstance(value, bool):
         return str(value).lower()
     if value_type == "list":
         return ", ".join(value)

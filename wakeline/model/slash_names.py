@@ -36,6 +36,8 @@ OUR_OWN = (
     SlashCommand.APPROVE,
     SlashCommand.DENY,
     SlashCommand.ANSWER,
+    SlashCommand.QUESTIONS,
+    SlashCommand.APPROVALS,
 )
 # A plugin may have had one of these names before Wakeline did, so the plugin's command wins, and `doctor` notes it.
 # Add each new command here.

@@ -5,6 +5,7 @@ from fastapi import APIRouter, Response
 from console.web.downloads import file_response
 from console.web.pages.page_request import CurrentPage
 from console.web.pages.paging import page_of_runs
+from wakeline.model.question_words import always_label
 from wakeline.model.runs import Run
 from wakeline.operations import runs
 from wakeline.operations.context import Context
@@ -36,6 +37,7 @@ def show_run(page_request: CurrentPage, run_id: str) -> Response:
         chunks=[chunk for _, attempt, chunk in chunks if attempt == run.attempt],
         lateness=_lateness(run),
         timeline=timeline_of(page_request.context, run),
+        always_label=always_label(run),
         stored=store.jobs.get(page_request.profile, run.job_id),
         obstacles=_obstacles(page_request.context, run),
     )

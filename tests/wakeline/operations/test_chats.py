@@ -283,7 +283,15 @@ def test_a_turn_from_the_terminal_has_its_reply_in_its_own_run(rig, agent, model
 
 @pytest.mark.parametrize(
     ("text", "answered"),
-    [("/pulse", True), ("!Cron\nlist", True), ("/help", False), ("/tmp is full", False), ("//cron", False)],
+    [
+        ("/pulse", True),
+        ("/questions", True),
+        ("/approvals", True),
+        ("!Cron\nlist", True),
+        ("/help", False),
+        ("/tmp is full", False),
+        ("//cron", False),
+    ],
 )
 def test_in_a_group_only_our_own_commands_need_no_mention(rig, text, answered):
     rig.profile.env_file.write_text("TELEGRAM_BOT_TOKEN=1:abcdefgh\nTELEGRAM_ALLOWED_USERS=7")

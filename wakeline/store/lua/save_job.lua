@@ -30,8 +30,9 @@ unindex_watcher(profile, id)
 if old_policy.wake then call('SREM', key.wakes(profile, old_policy.talk), id) end
 call('HDEL', name, 'next_run_at', 'warn_at', 'source', 'entry', 'paused_reason', 'pause')
 write(name, fields)
-keep_change(profile, id, before, args.change)
+-- This comes first, because keep_change alters `before`.
 if before and before.job ~= fields.job then drop_standing_approvals(profile, id) end
+keep_change(profile, id, before, args.change)
 if not before then call('ZREM', key.removed_jobs(profile), id) end
 -- If the clock was set back, these times lie in the future, and would hold up the job or its audit until then.
 for field, moment in pairs(read(name, 'last_success_at', 'fired_at', 'scheduled_since', 'expected_since')) do
