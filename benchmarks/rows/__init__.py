@@ -8,6 +8,7 @@ ROWS = (
     "latency",
     "stored",
     "logs",
+    "waiting",
     "memory",
     "watchers",
     "feeds",

@@ -9,6 +9,7 @@ from console.web.downloads import file_response, in_parts
 from console.web.pages.page_request import CurrentPage, PageRequest
 from console.web.pages.paging import ListPage, page_of_runs
 from wakeline.common.errors import BadInput, NotFound
+from wakeline.model.question_words import always_label
 from wakeline.model.runs import Chunk, Run
 from wakeline.operations import alerts, runs
 from wakeline.operations.context import Context
@@ -85,6 +86,7 @@ def show_run(page_request: CurrentPage, run_id: str) -> Response:
         found=search(page_request.context, SearchQuery(text, run_id=run.id)) if text else None,
         lateness=_lateness(run),
         timeline=timeline_of(page_request.context, run),
+        always_label=always_label(run),
         stored=store.jobs.get(page_request.profile, run.job_id),
         obstacles=_obstacles(page_request.context, run),
     )
