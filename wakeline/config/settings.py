@@ -30,6 +30,7 @@ from wakeline.config.file_settings import AttachmentSettings, DashboardSettings
 from wakeline.config.mcp_settings import McpServer
 from wakeline.config.plugin_settings import PluginSettings
 from wakeline.config.pulse_settings import PulseSettings
+from wakeline.config.typed_values import grouping_warnings, validated_without_blanks
 from wakeline.model.budgets import Budget
 from wakeline.model.digest_times import DigestTimes
 from wakeline.model.field_types import Count, Cpus, LockName, Memory, QueueName, RuntimeName
@@ -337,9 +338,10 @@ def read_settings(path: Path) -> Settings:
             *_drop_foreign_settings(sections),
             *_drop_bad_locks(sections),
         ]
-        cautions = [f"{path}: {warning}" for warning in sorted(warnings)]
         own = {name: sections[name] for name in sections.keys() & known}
-        return validated(Settings, own | {"unused": unused, "cautions": cautions})
+        settings = validated_without_blanks(Settings, own | {"unused": unused})
+        warnings += grouping_warnings(own, settings)
+        return settings.model_copy(update={"cautions": tuple(f"{path}: {each}" for each in sorted(warnings))})
     except BadInput as error:
         raise BadInput(error.cause, error.fix, field=f"{path}: {error.field}") from None
 

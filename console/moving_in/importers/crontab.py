@@ -105,7 +105,7 @@ def _variable_warning(name: str, value: str, variables: dict[str, str], zone: Zo
     if name == "MAILTO" and not all(_ADDRESS.fullmatch(part) for part in _recipients(value)):
         return (
             f"MAILTO: {quoted(value)} is not an e-mail address, so no output is sent there. "
-            "Failures go to the home channel; `cron update --deliver` names a target."
+            "Failures go to the home channel; `cron update JOB --deliver TARGET` names a target."
         )
     if (
         name == "TZ"
@@ -139,6 +139,8 @@ def _fill(draft: Draft, line: CrontabLine, variables: dict[str, str], zone: Zone
     if not line.schedule:
         raise BadInput("this is neither a job nor a variable", _SYNTAX_FIX)
     schedule = tidy(line.schedule)
+    if line.has_sixth_field:
+        raise BadInput("the line has more than five time fields", "Remove the seconds or the year.")
     _check_schedule(schedule, zone)
     user = owner = _owner()
     rest = line.rest
@@ -190,8 +192,6 @@ def _check_command(command: str, system: bool) -> None:
         if system:
             fix = "Put the user and then a command after the times."
         raise BadInput("there is no command", fix)
-    if re.match(r"[*?][\s/]", command):
-        raise BadInput("the line has more than five time fields", "Remove the seconds or the year.")
 
 
 def _pipe_input(draft: Draft, stdin: str, shell: str, command: str) -> None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from console.moving_in.importers.values import without_colours
+from wakeline.common.documents.limits import MAX_BYTES
 
 _VARIABLE = re.compile(r"""(?P<quote>["']?)(?P<name>[A-Za-z_][\w.-]*)(?P=quote)\s*=\s*(?P<value>.*)""")
 # What comes along when a terminal's text is copied: the prompt with its command, the next prompt, a code fence.
@@ -17,6 +18,11 @@ _PASTED = re.compile(
 )
 _JOB_START = re.compile(r"-?[0-9*@０-９＊＠]")
 _UNINDENTED_JOB = re.compile(r"^(?:@[a-z]{5,8}|[0-9*][0-9*/,-]*[ \t]+[0-9*][0-9*/,-]*)[ \t]+\S", re.MULTILINE)
+# Times in quotes, as a command line wants them. A colon or a comma after the quotes would make it YAML or JSON.
+_QUOTED_TIMES = re.compile(r"""["'“‘]([0-9*@][^"'”’]{0,200})["'”’](\s+[^\s:,].*)""")
+_DAYS = r"(?:mon|tue|wed|thu|fri|sat|sun)"
+_TIME_FIELD = re.compile(rf"[\d*?][\d*?/,#L-]*|{_DAYS}(?:[,-]{_DAYS})*(?:#\d|L)?", re.IGNORECASE)
+_COMMENT = re.compile(rb"(?<![^\r\n])[ \t]*+#[^\r\n]*")
 _ESCAPES = {"\\%": "%", "\\\\": "\\"}
 _MAX_LINES_EXAMINED = 1000
 _ACCOUNT = re.compile(r"[a-z_][a-z0-9_.-]{0,31}\$?", re.IGNORECASE)
@@ -44,6 +50,24 @@ class CrontabLine:
     schedule: str
     rest: str
 
+    @property
+    def has_sixth_field(self) -> bool:
+        """Whether a time field follows the fifth, as in a line that has seconds. `mon` may also be a user."""
+        first, *others = self.rest.split(None, 1) or [""]
+        if self.schedule.startswith("@") or not others or not _TIME_FIELD.fullmatch(first[:100]):
+            return False
+        return not _is_account(first) and not shutil.which(first)
+
+
+def with_plain_comments(data: bytes) -> bytes:
+    """A crontab with its comments in ASCII, since cron takes any bytes there. Another file stays as it is."""
+    if data.isascii() or b"\0" in data or len(data) > MAX_BYTES:
+        return data
+    plain = _COMMENT.sub(lambda comment: comment[0].decode("ascii", "ignore").encode(), data)
+    if is_crontab(plain.decode(errors="replace")):
+        return plain
+    return data
+
 
 def read_lines(text: str) -> Iterator[Variable | CrontabLine]:
     """Leaves out blank lines, comments, and shell prompts that were copied along with the crontab."""
@@ -54,6 +78,9 @@ def read_lines(text: str) -> Iterator[Variable | CrontabLine]:
             line = without_colours(line)
         if not line or line.startswith(("#", "＃")):
             continue
+        quoted_times = _QUOTED_TIMES.fullmatch(line)
+        if quoted_times:
+            line = "".join(quoted_times.groups())
         variable = _VARIABLE.fullmatch(line)
         if variable:
             yield Variable(number, variable["name"], _unquoted(variable["value"]))
@@ -109,7 +136,7 @@ def has_user_column(text: str) -> bool:
 def _first_two_words(text: str) -> Iterator[tuple[str, str]]:
     """For each job, the two words after its times. The second may be empty."""
     for line in read_lines(text):
-        if isinstance(line, CrontabLine) and line.schedule and line.rest:
+        if isinstance(line, CrontabLine) and line.schedule and line.rest and not line.has_sixth_field:
             first, *others = line.rest.split(None, 2)
             yield first, others[0] if others else ""
 

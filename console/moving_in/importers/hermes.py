@@ -3,26 +3,37 @@
 import filecmp
 import os
 import re
+import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from console.moving_in.importers.drafts import Draft, Drafts, drafts_of
-from console.moving_in.importers.hermes_home import HermesHome, python_of_command
+from console.moving_in.importers.hermes_home import HermesHome
+from console.moving_in.importers.hermes_install import python_of_command
+from console.moving_in.importers.hermes_job_model import fill_model
+from console.moving_in.importers.hermes_rights import apply_rights, has_toolset
 from console.moving_in.importers.hermes_scripts import (
     files_left_beside,
     masked_variables,
     source_of,
     zone_variable,
 )
-from console.moving_in.importers.hermes_targets import origin_of, targets_of
+from console.moving_in.importers.hermes_targets import (
+    BOT_CHAT,
+    HermesTargets,
+    is_bot_chat,
+    origin_of,
+    prefers_home_channel,
+)
 from console.moving_in.importers.hermes_toolsets import our_toolsets, without_disabled
 from console.moving_in.importers.values import fields_of, flag, job_id, job_name, number, text, words
+from console.moving_in.importers.watching import watch_on_schedule
 from wakeline.access.programs import SESSION_VARIABLES
 from wakeline.common.errors import BadInput
 from wakeline.common.fields import field_name
@@ -43,6 +54,11 @@ _HERMES_FIELDS = {
     "provider",
     "base_url",
     "failure_deliver",
+    "monitor_url",
+    "monitor_script",
+    "reasoning_effort",
+    "model_snapshot",
+    "provider_snapshot",
 }
 # Hermes's records of past runs. They are dropped with no warning.
 _RUN_RECORDS = {
@@ -53,12 +69,25 @@ _RUN_RECORDS = {
     "drift_alerted",
     "disabled_at",
     "disabled_reason",
-    "provider_snapshot",
-    "model_snapshot",
+    "monitor_state",
+    "preflight_alerted",
+    "manual_run_at",
+    "pending_slot",
 }
-_KNOWN_FIELDS = {*Job.model_fields, *STATE_FIELDS, *_HERMES_FIELDS, *_RUN_RECORDS, "notes", "timezone"}
+# These change nothing about when a job runs, what it may do or who hears it.
+_HARMLESS_FIELDS = ("attach_to_session", "pinned")
+_KNOWN_FIELDS = {
+    *Job.model_fields,
+    *STATE_FIELDS,
+    *_HERMES_FIELDS,
+    *_RUN_RECORDS,
+    *_HARMLESS_FIELDS,
+    "notes",
+    "timezone",
+}
+BOT_CHAT_SCRIPT = "hermes_bot_chat.py"
 _WAKELINE_FIELDS = {"kind", "command", "text", "note"}
-_AGENT_FIELDS = ("prompt", "skills", "model", "toolsets", "context_from")
+_AGENT_FIELDS = ("prompt", "skills", "model", "reasoning", "toolsets", "context_from")
 
 
 def is_hermes_entry(value: object) -> bool:
@@ -78,9 +107,11 @@ class HermesJobs:
     # In a migration, the folder to which the scripts are copied. In a plain import it is None, and a job runs its
     # script in the Hermes home unless the profile has a script of that name.
     scripts: Path | None = None
+    zone_is_assumed: bool = False  # neither --tz nor Hermes names it
 
     def read(self, values: list[object], where: str) -> Drafts:
-        drafts = drafts_of(values, where, self._fill)
+        targets = HermesTargets(self.profile, self.home, prefers_home_channel(self.home, values))
+        drafts = drafts_of(values, where, partial(self._fill, targets))
         for warning in self._file_warnings(values, drafts):
             drafts.problems.append(ImportProblem(where, warning, "warning"))
         return drafts
@@ -88,15 +119,25 @@ class HermesJobs:
     def _file_warnings(self, values: list[object], drafts: Drafts) -> Iterator[str]:
         offset = self._other_offset(values)
         if offset:
-            yield (
+            warning = (
                 f"Hermes wrote these jobs' times at UTC{offset}, and they are read in {self.zone.key}. "
-                "If that is not your zone, import again with --tz ZONE."
+                "If that is not your zone, repeat this with --tz ZONE."
             )
+            if self.zone_is_assumed:
+                _hold_jobs_by_clock(drafts, warning)
+            else:
+                yield warning
         scripts = {str(draft.entry["script"]) for draft in drafts.jobs if draft.entry.get("script")}
+        scripts.discard(BOT_CHAT_SCRIPT)  # it needs no packages
         if not self._python and any(_is_python(script) for script in scripts):
             yield (
                 "Hermes's Python was not found, so its scripts may miss packages. "
-                "Name it in `sandbox.python` and import again, or use `cron update --interpreter`."
+                "Name it in `sandbox.python` and import again, or use `cron update JOB --interpreter PATH`."
+            )
+        if "/installs/" in (self._python or "") and any(_is_python(script) for script in scripts):
+            yield (
+                f"Python scripts run in {self._python}, which Hermes replaces when it updates its packages. "
+                "To be free of that, give them a venv of their own with `cron update JOB --interpreter PATH`."
             )
         if self.home:
             yield from masked_variables(self.home, [self._source(script) for script in scripts])
@@ -129,13 +170,13 @@ class HermesJobs:
             return {}
         return fields_of(self.home.config.get(name))
 
-    def _fill(self, fields: Entry, draft: Draft) -> None:
+    def _fill(self, targets: HermesTargets, fields: Entry, draft: Draft) -> None:
         if fields.keys() & _WAKELINE_FIELDS:
             draft.entry, draft.lenient = fields, False
             return
         entry = draft.entry = {name: value for name, value in fields.items() if name in Job.model_fields}
         entry |= _common_fields(fields, draft)
-        self._fill_targets(fields, draft)
+        self._fill_targets(targets, fields, draft)
         entry.setdefault("timeout", self.home.timeout if self.home else 3600)
         entry.setdefault("media_lines", True)
         if flag(fields.get("no_agent", False), "no_agent"):
@@ -146,29 +187,65 @@ class HermesJobs:
             entry.setdefault("format", "markdown")
         else:
             self._fill_prompt(fields, draft)
-        self._fill_runtime(draft)
-        draft.warn_of_ignored(fields, _KNOWN_FIELDS)
+        monitor_script = text(fields.get("monitor_script"))
+        self._fill_runtime(draft, monitor_script)
+        if text(fields.get("monitor_url")) and not monitor_script:
+            watch_on_schedule(draft, {"kind": "url", "url": text(fields["monitor_url"])}, "monitor_url")
+        if self.home:
+            apply_rights(draft, self.home, self.profile, migrating=self.scripts is not None)
+        if text(fields.get("profile")) not in ("", "default", self.home.root.name if self.home else ""):
+            draft.hold(
+                "profile: it ran with the settings and keys of another profile, and would get this one's."
+            )
+        draft.warn_of_dropped(fields, _HARMLESS_FIELDS)
+        draft.hold_for_unknown(fields, _KNOWN_FIELDS)
 
-    def _fill_targets(self, fields: Entry, draft: Draft) -> None:
+    def _fill_targets(self, targets: HermesTargets, fields: Entry, draft: Draft) -> None:
         entry = draft.entry
-        entry["deliver"] = targets_of(fields.get("deliver"), draft, self.home)
+        entry["deliver"] = targets.of(fields.get("deliver"), draft)
+        for target in filter(is_bot_chat, words(fields.get("deliver"))):
+            self._hand_to_bot(target, draft)
         if fields.get("failure_deliver"):
-            entry["alert_to"] = targets_of(fields["failure_deliver"], draft, self.home)
+            entry["alert_to"] = targets.of(fields["failure_deliver"], draft)
             if entry["alert_to"] in ("local", ["local"]):
                 draft.warnings.append(
                     "failure_deliver: Wakeline hides no failure, so they go to the home channel."
                 )
+
+    def _hand_to_bot(self, target: str, draft: Draft) -> None:
+        """`bot-chat` gives a job's output to the agent, in a chat of its own. Here that is a wake after the job."""
+        if not (self.scripts and self.home) or target.lower() != BOT_CHAT:
+            draft.hold(
+                f"deliver: no agent would get its output, as it did through {target[:60]}. "
+                "Only `migrate` carries that over, and only for the job's own profile."
+            )
+            return
+        wake = Draft(draft.where, {"kind": "prompt", "script": BOT_CHAT_SCRIPT}, holds=draft.holds)
+        wake.entry["toolsets"] = self._toolsets({}, wake)
+        if self.home.backend == "local":
+            wake.entry["runtime"] = "host"
+        apply_rights(wake, self.home, self.profile, migrating=True)
+        draft.after = wake.entry | {
+            "kind": "wake",
+            "name": f"{(draft.entry['name'] or 'Output')[:150]}, for the agent",
+            "note": "A scheduled job has sent you its output. Do what it calls for, and tell the user what matters.",
+            "deliver": "local",
+            "overlap": "queue",
+            "until": "never",
+        }
+        draft.warnings.append(
+            "deliver: for bot-chat, a wake after the job takes its output to `wakeline chat`."
+        )
 
     def _fill_prompt(self, fields: Entry, draft: Draft) -> None:
         draft.entry |= {
             "kind": "prompt",
             "prompt": fields.get("prompt") or None,
             "skills": words(fields.get("skills")) or words(fields.get("skill")),
-            "model": text(fields.get("model")) or None,
             "context_from": [job_id(source) for source in words(fields.get("context_from"))],
             "toolsets": self._toolsets(fields, draft),
         }
-        self._warn_of_own_server(fields, draft)
+        fill_model(fields, draft, self.home, self.profile, migrating=self.scripts is not None)
 
     def _toolsets(self, fields: Entry, draft: Draft) -> object:
         default = self._config_section("platform_toolsets").get("cron")
@@ -181,19 +258,7 @@ class HermesJobs:
             return without_disabled(disabled, toolsets, self.profile)
         return toolsets
 
-    def _warn_of_own_server(self, fields: Entry, draft: Draft) -> None:
-        # A migration brings Hermes's main model along, so a job that names the same server loses nothing.
-        main = self._config_section("model") if self.scripts else {}
-        own = [
-            name for name in ("provider", "base_url") if text(fields.get(name)) not in ("", main.get(name))
-        ]
-        if own:
-            draft.warnings.append(
-                f"{', '.join(own)}: not honoured, so the job asks the profile's server. "
-                "For another server, list its model under `model.fallbacks` in config.yaml."
-            )
-
-    def _fill_runtime(self, draft: Draft) -> None:
+    def _fill_runtime(self, draft: Draft, monitor_script: str) -> None:
         """Puts the job on the host if Hermes ran it there.
 
         Hermes always runs a script on the host. It runs its agent's commands there unless a sandbox is set.
@@ -201,8 +266,11 @@ class HermesJobs:
         entry = draft.entry
         for name in ("cwd", "script"):
             draft.warn_of_windows_path(name, entry[name] or "")
-        has_script = bool(entry["script"])
-        has_shell = _has_shell(entry.get("toolsets"))
+        has_script = bool(entry["script"] or monitor_script)
+        has_shell = has_toolset(draft, "terminal") or has_toolset(draft, "file")
+        monitor_source = ""
+        if monitor_script:
+            monitor_source = self._watch_script(monitor_script, draft)
         sandboxed = self.home is not None and self.home.backend != "local"
         ran_on_host = has_script or (has_shell and not sandboxed)
         if not ran_on_host:
@@ -211,15 +279,27 @@ class HermesJobs:
         if entry["runtime"] != "host":
             return
         if sandboxed and has_shell and USER_KINDS[entry["kind"]].uses_model:
-            draft.warnings.append(
+            draft.hold(
                 "Its script runs on the host, so its agent's commands do too, where Hermes kept them in a sandbox. "
-                "`cron update --runtime container --no-keep-children --unset interpreter` moves both."
+                "`cron update JOB --runtime container --no-keep-children --unset interpreter` moves both."
             )
-        source = self._fill_script(draft) if has_script else ""
+        source = self._fill_script(draft) if entry["script"] else ""
         entry.setdefault("keep_children", True)
-        entry.setdefault("env_allowlist", self._env_allowlist(source))
+        entry.setdefault("env_allowlist", self._env_allowlist(f"{source}\n{monitor_source}"))
         if self.home:
             entry.setdefault("env", _environment(self.home, has_script))
+
+    def _watch_script(self, given: str, draft: Draft) -> str:
+        """Makes the job a watcher of its monitor script's output. Returns the script's source."""
+        name, path = self._locate_script(given)
+        if not os.path.isfile(self.profile.scripts / name):
+            draft.warnings.append(f"monitor_script: {path} is not a file. Copy the script there.")
+        interpreter = text(draft.entry.get("interpreter")) or self._interpreter(given, path) or "python3"
+        command = shlex.join([interpreter, str(path)])
+        if not draft.entry["cwd"]:
+            command = f"cd {shlex.quote(str(path.parent))} && {command}"
+        watch_on_schedule(draft, {"kind": "command", "command": command}, "monitor_script")
+        return self._source(name)
 
     def _fill_script(self, draft: Draft) -> str:
         """Sets the job's script, folder and interpreter. Returns the script's source."""
@@ -298,9 +378,13 @@ def _common_fields(fields: Entry, draft: Draft) -> Entry:
     }
 
 
-def _has_shell(toolsets: object) -> bool:
-    """Whether the agent can run commands or touch files. With no list of toolsets, it has them all."""
-    return not isinstance(toolsets, list) or "terminal" in toolsets or "file" in toolsets
+def _hold_jobs_by_clock(drafts: Drafts, reason: str) -> None:
+    """Holds the jobs whose times depend on the zone that is assumed for them."""
+    for draft in drafts.jobs:
+        schedule = draft.entry.get("schedule")
+        by_clock = isinstance(schedule, dict) and ("expr" in schedule or "checked" in schedule)
+        if by_clock and not (draft.entry.get("tz") or fields_of(schedule).get("tz")):
+            draft.hold(reason)
 
 
 def _environment(home: HermesHome, has_script: bool) -> dict[str, str]:
@@ -331,9 +415,8 @@ def _schedule(fields: Entry, draft: Draft) -> object:
     if not isinstance(given, Mapping):
         return given
     schedule = fields_of(given)
-    draft.warn_of_ignored(
-        schedule, ("kind", "display", "tz", "expr", "minutes", "seconds", "run_at"), "schedule."
-    )
+    known = ("kind", "display", "tz", "expr", "minutes", "seconds", "run_at")
+    draft.hold_for_unknown(schedule, known, "schedule.")
     kind = text(schedule.get("kind")).lower()
     kept = {"cron": ("expr",), "interval": ("minutes", "seconds"), "once": ("run_at",)}.get(kind)
     if kept:

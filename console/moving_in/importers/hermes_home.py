@@ -1,19 +1,24 @@
 """Reads from a Hermes home how its jobs ran: their zone, timeout, Python and variables."""
 
 import os
-import plistlib
 import re
-import shutil
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from console.moving_in.importers.hermes_install import (
+    Version,
+    first_python,
+    installed_version,
+    managed_pythons,
+    python_of_command,
+    services,
+)
 from console.moving_in.importers.values import fields_of, number, text, words
 from wakeline.common.containment import contained
 from wakeline.common.documents import read_document, read_env
-from wakeline.common.documents.files import read_text
 from wakeline.common.errors import BadInput
 
 _DEFAULT_TIMEOUT = 3600
@@ -107,72 +112,52 @@ class HermesHome:
         names = (name for name in self.env if re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name))
         return sorted(name for name in names if name in let_through or not _WITHHELD.fullmatch(name))
 
+    @property
+    def _top(self) -> Path:
+        """The main profile's folder, which has the installation."""
+        if self.root.parent.name == "profiles":
+            return self.root.parent.parent
+        return self.root
+
     @cached_property
     def python(self) -> str | None:
-        """The Python of Hermes's service, or of the installation in its home.
+        """The Python of the environment that Hermes manages, of its service, or of the installation in its home."""
+        candidates = managed_pythons(self._top)
+        if "python" in self.service and not candidates:
+            candidates.append(self.service["python"])
+        candidates += [str(self._top / "hermes-agent" / name / "bin/python") for name in ("venv", ".venv")]
+        return first_python(candidates)
 
-        Symbolic links are not resolved, since only the link's path makes it the Python of a venv.
-        """
-        top = self.root
-        if top.parent.name == "profiles":
-            top = top.parent.parent
-        candidates = [str(top / "hermes-agent" / name / "bin" / "python") for name in ("venv", ".venv")]
-        if "python" in self.service:
-            candidates.insert(0, self.service["python"])
-        for path in candidates:
-            # In a container, a venv's link to the machine's Python leads nowhere, but is right on the host.
-            if os.access(path, os.X_OK) or (contained() and os.path.islink(path)):
-                return path
-        return None
+    @cached_property
+    def version(self) -> Version | None:
+        return installed_version(self._top, self.python or python_of_command())
+
+    def section(self, name: str) -> dict[str, Any]:
+        """A section of config.yaml."""
+        return fields_of(self.config.get(name))
+
+    def home_channel(self, platform: str) -> tuple[str, str]:
+        """The chat and the thread of a platform's home channel. Both are empty if it has none."""
+        name = f"{platform}_home_room" if platform == "matrix" else f"{platform}_home_channel"
+        chat = text(self.env.get(name.upper()) or self.config.get(name))
+        thread = text(self.env.get(f"{name.upper()}_THREAD_ID") or self.config.get(f"{name}_thread_id"))
+        if not chat:
+            given = fields_of(fields_of(self.platforms.get(platform)).get("home_channel"))
+            chat, thread = text(given.get("chat_id")), text(given.get("thread_id"))
+        return chat, thread
+
+    @property
+    def platforms(self) -> dict[str, Any]:
+        """The settings of each platform in config.yaml."""
+        return fields_of(self.section("gateway").get("platforms")) | self.section("platforms")
 
     @cached_property
     def service(self) -> dict[str, str]:
         """`python` and `PATH` of the service that runs this home's gateway, if there is one."""
-        for variables, program in _services():
+        for variables, program in services():
             if Path(variables.get("HERMES_HOME", "/")).resolve() == self.root.resolve():
                 found = dict(variables)
                 if "python" in Path(program).name:
                     found.setdefault("python", program)
                 return {name: found[name] for name in ("python", "PATH") if found.get(name)}
         return {}
-
-
-def _services() -> list[tuple[dict[str, str], str]]:
-    """The variables and the program of each Hermes gateway that systemd or launchd runs."""
-    found = []
-    for folder in (Path.home() / ".config/systemd/user", Path("/etc/systemd/system")):
-        for unit in sorted(folder.glob("hermes-gateway*.service")):
-            with suppress(BadInput):
-                content = read_text(unit) or ""
-                variables = dict(re.findall(r'^Environment="?(\w+)=(.*?)"?$', content, re.MULTILINE))
-                program = re.search(r"^ExecStart=(\S+)", content, re.MULTILINE)
-                found.append((variables, program[1] if program else ""))
-    for agent in sorted((Path.home() / "Library/LaunchAgents").glob("ai.hermes.gateway*.plist")):
-        with suppress(Exception):  # plistlib raises its parsers' own errors
-            plist = plistlib.loads(agent.read_bytes())
-            found.append((dict(plist["EnvironmentVariables"]), str(plist["ProgramArguments"][0])))
-    return found
-
-
-def python_of_command() -> str | None:
-    """The Python that the `hermes` command on the PATH runs with."""
-    # Of the machine's PATH, a container sees only the folder where pip, pipx and uv put their commands.
-    search_path = Path.home() / ".local/bin" if contained() else None
-    command = shutil.which("hermes", path=search_path)
-    if not command:
-        return None
-    folder = Path(command).resolve().parent
-    if (folder.parent / "pyvenv.cfg").exists():
-        return str(folder / "python")
-    try:
-        with open(command, "rb") as file:
-            head = file.read(2000).decode(errors="replace")
-    except OSError:
-        return None
-    shebang = re.match(r"#!(/\S*python[0-9.]*)\s", head)
-    if shebang:
-        return shebang[1]
-    wrapper = re.search(r'exec "?(/[^"\n]*/bin)/(?:hermes|python)', head)
-    if wrapper:
-        return f"{wrapper[1]}/python"
-    return None

@@ -65,5 +65,5 @@ def files_left_beside(script: Path, source: str, workdir: str) -> Iterator[str]:
         if beside:
             yield (
                 f"cwd: its script runs in its `workdir`, and names {beside[0]}, which lies beside the script. "
-                "Hermes 0.19 ran it in the script's own folder; `cron update --cwd` sets that."
+                "Hermes 0.19 ran it in the script's own folder; `cron update JOB --cwd PATH` sets that."
             )

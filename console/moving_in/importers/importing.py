@@ -12,6 +12,7 @@ from console.moving_in.importers.drafts import Draft, Drafts, drafts_of
 from console.moving_in.importers.formats import Format, read_format
 from console.moving_in.importers.hermes import HermesJobs
 from console.moving_in.importers.hermes_home import HermesHome, usual_root
+from console.moving_in.importers.holds import hold_warnings, pause_held
 from console.moving_in.importers.host_access import HostAccess, needed_access
 from console.moving_in.importers.ofelia import read_ofelia
 from console.moving_in.importers.openclaw import OpenClawJobs
@@ -86,6 +87,7 @@ def import_text(
         drafts = read_crontab(text, where, zone, system=form == "system-crontab")
     if known_zone and form != "wakeline":
         pin_zone(drafts, known_zone)
+    pause_held(drafts)
 
     _import_drafts(context, drafts, report, where, zone, approve, dry_run=dry_run)
     return report
@@ -195,7 +197,8 @@ def _job_warnings(
     if applied.change != "unchanged":
         others += [ImportProblem(place, hint, "warning") for hint in success_hints(applied.stored.job)]
     covered = tuple(f"{name}:" for name in draft.covered)
-    warnings = [ImportProblem(place, warning, "warning") for warning in draft.warnings]
+    warnings = hold_warnings(draft, applied.stored, place)
+    warnings += [ImportProblem(place, warning, "warning") for warning in draft.warnings]
     return warnings + [problem for problem in others if not problem.message.startswith(covered)]
 
 

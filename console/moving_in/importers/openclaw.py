@@ -5,21 +5,27 @@ OpenClaw writes field names in camel case. They are lower-cased when they are re
 
 import re
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from console.moving_in.importers.drafts import Draft, Drafts, drafts_of
-from console.moving_in.importers.openclaw_targets import target_of
-from console.moving_in.importers.values import fields_of, flag, job_id, job_name, number, text, words
+from console.moving_in.importers.drafts import Draft, Drafts, drafts_of, is_set
+from console.moving_in.importers.openclaw_targets import OpenClawTargets
+from console.moving_in.importers.openclaw_timing import fill_timing, fill_trigger
+from console.moving_in.importers.openclaw_tools import fill_tools
+from console.moving_in.importers.values import fields_of, flag, job_id, job_name, number, reasoning_of, text
 from wakeline.access.programs import SESSION_VARIABLES
 from wakeline.common.errors import BadInput, quoted
 from wakeline.common.fields import field_name
 from wakeline.model.entries import Entry
 from wakeline.operations.context import Context
-from wakeline.schedules.cron.dialects import to_debian_cron
+from wakeline.operations.imports import ImportProblem
 
+HEARTBEAT_NOTE = (
+    "Go through your checklist, which the script has printed. If nothing needs attention, reply HEARTBEAT_OK."
+)
+INTERNAL = "OpenClaw made it for its own upkeep, and only OpenClaw can run it."
 # Fields that cause no warning, because they are imported or can be dropped with no loss.
 _KNOWN_FIELDS = {
     "id",
@@ -43,31 +49,43 @@ _KNOWN_FIELDS = {
     "createdatms",
     "updatedatms",
     "nextrunatms",
-    "lastrunatms",
-    "lastrunstatus",
     "configrevision",
+    "declarationkey",
+    "effectiveagentid",
+    "owner",
+    "createdactor",
+    "scheduledtoolpolicy",
+    "toolsallowprovenance",
+    "timezone",
+    "tz",
+    "activehours",
+    "idleonly",
+    "trigger",
+    "failurealert",
+    "isolation",
 }
 _PAYLOAD_FIELDS = ("kind", "timeoutseconds", "deliver", "channel", "provider", "to", "besteffortdeliver")
 _COMMAND_FIELDS = ("argv", "cwd", "env", "input")
-_TURN_FIELDS = ("message", "text", "model", "toolsallow")
-# Our toolset for each of OpenClaw's tools.
-_TOOLSETS = {
-    **dict.fromkeys(("exec", "bash", "process", "group:runtime"), "terminal"),
-    **dict.fromkeys(("read", "write", "edit", "apply_patch", "group:fs"), "file"),
-    **dict.fromkeys(("web_fetch", "web_search", "group:web"), "web"),
-    **dict.fromkeys(("memory_search", "memory_get", "group:memory"), "memory"),
-}
-# If a schedule names no kind, the kind follows from which of these fields it has.
-_SCHEDULE_KINDS = {
-    "at": "at",
-    "atms": "at",
-    "everyms": "every",
-    "ms": "every",
-    "expr": "cron",
-    "cron": "cron",
-}
+_TURN_FIELDS = (
+    "message",
+    "text",
+    "model",
+    "thinking",
+    "toolsallow",
+    "toolsallowisdefault",
+    "skipifscratchempty",
+)
+# These change nothing about when a job runs, what it may do or who hears it.
+_HARMLESS_IN_PAYLOAD = (
+    "lightcontext",
+    "includereasoning",
+    "fallbacks",
+    "allowunsafeexternalcontent",
+    "nooutputtimeoutseconds",
+    "outputmaxbytes",
+)
 _MAX_TIMEOUT = 30 * 86400
-_EPOCH = datetime.fromtimestamp(0, UTC)
+_ACK_MAX_CHARS = 300
 
 
 def is_openclaw_entry(value: object) -> bool:
@@ -78,6 +96,28 @@ def is_openclaw_entry(value: object) -> bool:
         return True
     schedule = fields.get("schedule")
     return isinstance(schedule, Mapping) and text(schedule.get("kind")).lower() in ("at", "every")
+
+
+def internal_name(value: object) -> str | None:
+    """The name of one of OpenClaw's own jobs, such as dreaming. None for a user's job."""
+    with suppress(BadInput):
+        fields = fields_of(value)
+        payload = fields_of(fields.get("payload"))
+        if (
+            text(fields.get("declarationkey")).startswith(("memory-core:", "skill-collection-review:"))
+            or text(payload.get("message") or payload.get("text")).startswith("__openclaw_")
+            or "[managed-by=memory-core" in text(fields.get("description"))
+            or _payload_kind(payload) == "skillcollectionreview"
+        ):
+            return (job_name(fields.get("name") or fields.get("id")) or "with no name")[:80]
+    return None
+
+
+def is_heartbeat(fields: Entry) -> bool:
+    """Whether a job is a heartbeat, or the ordinary job into which a newer OpenClaw has turned one."""
+    payload = fields_of(fields.get("payload"))
+    declared = text(fields.get("declarationkey")).startswith("heartbeat:")
+    return declared or _payload_kind(payload) == "heartbeat" or is_set(payload.get("skipifscratchempty"))
 
 
 def agent_of(fields: Entry) -> str:
@@ -92,12 +132,25 @@ class OpenClawJobs:
     workspace: Path | None = None  # where the agent's commands ran
     # Only a migration sets the fields below, since a plain import does not read the home's settings.
     migrating: bool = False
-    sandboxed: bool = False
+    sandbox: Entry | None = None  # the agent's `sandbox` settings, if its tools ran in one
     variables: tuple[str, ...] = ()
     model_name: Callable[[str, Draft], str] = lambda name, _: name
+    user_zone: str = ""
+    tool_policies: tuple[Entry, ...] = ()  # the `tools` sections of the home and of the agent
+    targets: OpenClawTargets | None = None
+    # Gives a job the checklist that OpenClaw keeps for it, if it has one.
+    add_checklist: Callable[[Entry, Draft], None] | None = None
 
-    def read(self, values: list[object], where: str) -> Drafts:
-        return drafts_of(values, where, self._fill)
+    def read(self, values: list[object], where: str, skip: Container[int] = ()) -> Drafts:
+        """`skip` has the indexes of jobs to pass over."""
+        internal = {index: internal_name(value) for index, value in enumerate(values) if index not in skip}
+        own = {index for index, name in internal.items() if not name}
+        drafts = drafts_of(values, where, self._fill, skip=set(range(len(values))) - own)
+        for name in filter(None, internal.values()):
+            drafts.problems.append(
+                ImportProblem(where, f"Job {quoted(name)} is left out. {INTERNAL}", "warning")
+            )
+        return drafts
 
     def _fill(self, fields: Entry, draft: Draft) -> None:
         payload = fields_of(fields.get("payload"))
@@ -108,65 +161,93 @@ class OpenClawJobs:
             "name": job_name(fields.get("name")),
             "description": text(fields.get("description")) or None,
             "enabled": flag(fields.get("enabled", True), "enabled"),
-            **_schedule(fields, draft),
         }
+        fill_timing(fields, draft, self.user_zone)
+        if draft.before:
+            draft.before |= self._on_the_host(draft.before["cwd"])
         self._fill_action(fields, payload, draft)
         if "timeoutseconds" in payload:
             seconds = number(payload["timeoutseconds"], "payload.timeoutSeconds")
             draft.entry["timeout"] = min(seconds or _MAX_TIMEOUT, _MAX_TIMEOUT)  # 0 stands for no limit
-        draft.entry["deliver"] = target_of(fields, payload, draft, self.context.platforms.names())
+        targets = self.targets or OpenClawTargets(self.context.platforms.names())
+        targets.fill(fields, payload, draft, always_speaks=_payload_kind(payload) == "systemevent")
+        if "command" in draft.entry and draft.entry["deliver"] != "local":
+            _send_stderr_too(draft.entry)
+        if fields.get("trigger"):
+            self._fill_trigger(fields["trigger"], draft)
         agent = agent_of(fields)
         if agent not in ("", "main") and not self.migrating:
             draft.warnings.append(
                 f"agentId: not honoured, so the job of agent {quoted(agent)} joins this profile. "
                 "`wakeline migrate openclaw` gives each agent a profile of its own."
             )
-        draft.warn_of_ignored(fields, _KNOWN_FIELDS)
+        if text(fields_of(fields.get("scheduledtoolpolicy")).get("mode")) not in ("", "trusted"):
+            draft.hold(
+                "scheduledToolPolicy: it had only the rights of the chat that made it, and would get yours."
+            )
+        draft.warn_of_dropped(fields, ("isolation",))
+        draft.hold_for_unknown(fields, _KNOWN_FIELDS)
+
+    def _fill_trigger(self, trigger: object, draft: Draft) -> None:
+        entry = draft.entry
+        has_terminal = "terminal" in entry.get("toolsets", ["terminal"])
+        asks_first = "terminal" in entry.get("require_approval", ())
+        fill_trigger(trigger, draft, may_run_commands=has_terminal and not asks_first and not draft.before)
 
     def _fill_action(self, fields: Entry, payload: Entry, draft: Draft) -> None:
         kind = _payload_kind(payload)
-        said = payload.get("message") or payload.get("text")
         if kind == "command":
             self._fill_command(payload, draft)
-        elif kind == "systemevent":
-            draft.entry |= {"kind": "wake", "note": said, "session": _session(fields)}
-            if fields_of(draft.entry["schedule"]).get("kind") != "once":
-                draft.entry["until"] = "never"
-            self._fill_model(payload, draft)
-            self._fill_tools(payload, draft)
-        elif kind == "agentturn":
-            draft.entry |= {"kind": "prompt", "prompt": said}
-            self._fill_model(payload, draft)
-            if text(fields.get("sessiontarget")).lower() not in ("", "isolated"):
-                draft.warnings.append("sessionTarget: not honoured, so each run starts with a fresh context.")
-            self._fill_tools(payload, draft)
+        elif kind in ("systemevent", "agentturn", "heartbeat"):
+            self._fill_turn(fields, payload, draft)
         else:
             cause = "the job has nothing to run"
             if kind:
                 cause = f"Wakeline cannot run a {quoted(payload['kind'])} job"
-            raise BadInput(cause, "It takes agentTurn, systemEvent and command.", field="payload")
+            raise BadInput(cause, "It takes agentTurn, systemEvent, heartbeat and command.", field="payload")
         own_fields = _COMMAND_FIELDS if kind == "command" else _TURN_FIELDS
-        draft.warn_of_ignored(payload, (*_PAYLOAD_FIELDS, *own_fields), "payload.")
+        draft.warn_of_dropped(payload, _HARMLESS_IN_PAYLOAD, "payload.")
+        draft.hold_for_unknown(payload, (*_PAYLOAD_FIELDS, *own_fields, *_HARMLESS_IN_PAYLOAD), "payload.")
 
-    def _fill_model(self, payload: Entry, draft: Draft) -> None:
-        model = text(payload.get("model"))
-        if model:
-            draft.entry["model"] = self.model_name(model, draft)
+    def _fill_turn(self, fields: Entry, payload: Entry, draft: Draft) -> None:
+        """Makes a wake of what ran in a conversation or waited for a pause in it, and a prompt job of the rest."""
+        entry, kind = draft.entry, _payload_kind(payload)
+        said = payload.get("message") or payload.get("text")
+        if kind == "heartbeat":
+            said = said or HEARTBEAT_NOTE
+        session_target = text(fields.get("sessiontarget")).lower()
+        waits_in_chat = is_set(fields.get("idleonly")) and session_target != "isolated"
+        is_webhook = fields_of(fields.get("delivery")).get("mode") == "webhook"
+        if kind != "agentturn" or (waits_in_chat and not is_webhook):
+            entry |= {"kind": "wake", "note": said, "session": _session(fields)}
+            if fields_of(entry["schedule"]).get("kind") != "once":
+                entry["until"] = "never"
+        else:
+            entry |= {"kind": "prompt", "prompt": said}
+            if session_target not in ("", "isolated"):
+                draft.warnings.append("sessionTarget: not honoured, so each run starts with a fresh context.")
+        if text(payload.get("model")):
+            entry["model"] = self.model_name(text(payload["model"]), draft)
+        entry["reasoning"] = reasoning_of(payload.get("thinking"))
+        self._fill_tools(payload, draft)
+        if is_heartbeat(fields):
+            entry["ack_max_chars"] = _ACK_MAX_CHARS
+        if self.add_checklist:
+            self.add_checklist(fields, draft)
+        elif is_heartbeat(fields):
+            draft.hold("Its checklist is not in this file. `wakeline migrate openclaw` brings that along.")
 
     def _fill_tools(self, payload: Entry, draft: Draft) -> None:
         """Sets the agent's toolsets. If it ran commands or touched files on the host, the job goes there too."""
-        has_shell = True
-        tools = words(payload.get("toolsallow"))
-        if tools and "*" not in tools:
-            toolsets = list(dict.fromkeys(_TOOLSETS[tool] for tool in tools if tool in _TOOLSETS))
-            draft.entry["toolsets"] = toolsets
-            has_shell = "terminal" in toolsets or "file" in toolsets
-            missing = [tool[:60] for tool in tools if tool not in _TOOLSETS]
-            if missing:
-                draft.warnings.append(
-                    f"payload.toolsAllow: Wakeline's agent has no {', '.join(missing[:20])}."
-                )
-        if has_shell and not self.sandboxed:
+        # A list that OpenClaw has filled in by itself does not bind the job.
+        allowed = None if is_set(payload.get("toolsallowisdefault")) else payload.get("toolsallow")
+        fill_tools(draft, allowed, self.tool_policies, self.context.profile)
+        if not {"terminal", "file"} & set(draft.entry.get("toolsets", ["terminal"])):
+            return
+        if self.sandbox:
+            network = text(fields_of(self.sandbox.get("docker")).get("network")) or "none"
+            draft.entry |= {"runtime": "container", "network": network}
+        else:
             draft.entry |= self._on_the_host(None)
 
     def _fill_command(self, payload: Entry, draft: Draft) -> None:
@@ -195,6 +276,14 @@ class OpenClawJobs:
         }
 
 
+def _send_stderr_too(entry: Entry) -> None:
+    """OpenClaw sends what a command prints on either stream, and Wakeline sends stdout."""
+    command = entry["command"]
+    if isinstance(command, list):
+        command = shlex.join(command)
+    entry["command"] = f"{command} 2>&1"
+
+
 def _payload_kind(payload: Entry) -> str:
     kind = text(payload.get("kind")).lower()
     if kind:
@@ -215,59 +304,3 @@ def _session(fields: Entry) -> str | None:
     if not re.fullmatch(r"[!-~]{1,256}", key):
         return None
     return key
-
-
-def _moment(value: object, name: str) -> str:
-    """An ISO time, from milliseconds since 1970 or from an ISO time. One with no offset is taken as UTC."""
-    try:
-        if re.fullmatch(r"[0-9.]+", text(value)):
-            return (_EPOCH + timedelta(milliseconds=number(value, name))).isoformat()
-        moment = datetime.fromisoformat(text(value))
-    except (ValueError, OverflowError):
-        raise BadInput(
-            f"{quoted(value)} is not a time", "Write it like 2027-07-01T09:00:00Z.", field=name
-        ) from None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).isoformat()
-
-
-def _schedule(fields: Entry, draft: Draft) -> Entry:
-    """The entry's `schedule`, and the `tz` and `state` that follow from it."""
-    given = fields.get("schedule")
-    if isinstance(given, str):
-        return {"schedule": to_debian_cron(given, "first", draft.warnings)}
-    if not isinstance(given, Mapping):
-        return {"schedule": given}
-    schedule = fields_of(given)
-    state = fields_of(fields.get("state"))
-    draft.warn_of_ignored(schedule, ("kind", "tz", "anchorms", *_SCHEDULE_KINDS), "schedule.")
-    kind = text(schedule.get("kind")).lower()
-    if not kind:
-        kind = next((_SCHEDULE_KINDS[name] for name in schedule if name in _SCHEDULE_KINDS), "")
-    entry: Entry = {"tz": text(schedule.get("tz")) or None}
-    if kind == "cron":
-        expr = text(schedule.get("expr") or schedule.get("cron"))
-        return entry | {"schedule": to_debian_cron(expr, "first", draft.warnings)}
-    if kind == "at":
-        return entry | _one_shot(schedule, state)
-    if kind == "every":
-        return entry | {"schedule": _interval(schedule, fields, draft)}
-    fix = "It takes at, every and cron. For the end of a process or a command's output, use a watcher."
-    raise BadInput(f"Wakeline has no schedule of kind {quoted(kind)}", fix, field="schedule")
-
-
-def _one_shot(schedule: Entry, state: Entry) -> Entry:
-    run_at = _moment(schedule.get("at", schedule.get("atms")), "schedule.at")
-    last_status = text(state.get("lastrunstatus") or state.get("laststatus"))
-    has_run = last_status == "ok" and "nextrunatms" not in state
-    return {"schedule": {"kind": "once", "run_at": run_at}, "state": "completed" if has_run else None}
-
-
-def _interval(schedule: Entry, fields: Entry, draft: Draft) -> Entry:
-    milliseconds = number(schedule.get("everyms", schedule.get("ms")), "schedule.everyMs")
-    interval: Entry = {"kind": "interval", "seconds": round(milliseconds / 1000)}
-    if milliseconds % 1000:
-        draft.warnings.append(f"schedule: the interval is rounded to {interval['seconds']} s.")
-    anchor = schedule.get("anchorms", fields.get("createdatms"))
-    if anchor:
-        interval["anchor"] = _moment(anchor, "schedule.anchorMs")
-    return interval

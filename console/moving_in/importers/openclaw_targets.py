@@ -1,40 +1,116 @@
-"""Translates an OpenClaw job's `delivery` into one of Wakeline's targets."""
+"""Translates where an OpenClaw job sends its results and its failures into Wakeline's targets."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from console.moving_in.importers.drafts import Draft
-from console.moving_in.importers.values import fields_of, flag, text
+from console.moving_in.importers.values import fields_of, flag, number, text
 from wakeline.common.errors import BadInput, quoted
+from wakeline.common.fields import field_name
 from wakeline.model.entries import Entry
-from wakeline.model.kinds import USER_KINDS
 
 # `besteffort` needs no warning: here too, a send that fails never fails the run.
-_KNOWN_FIELDS = ("mode", "channel", "to", "chatid", "threadid", "besteffort")
+_ROUTE_FIELDS = ("mode", "channel", "to", "chatid", "threadid", "accountid")
+_KNOWN_FIELDS = (*_ROUTE_FIELDS, "besteffort", "target", "directpolicy", "failuredestination")
+_NAME_A_CHAT = "Name its chat with `cron update JOB --deliver TARGET`."
 _SESSION = re.compile(r"agent:[^:]+:(\w+):(?:[^:]+:)??(direct|dm|group|channel):(.+)")
 
 
-def target_of(fields: Entry, payload: Entry, draft: Draft, platforms: Sequence[str]) -> str:
-    """The job's target. Older versions of OpenClaw have no `delivery`, and keep its fields in the payload."""
-    delivery = fields_of(fields.get("delivery"))
-    draft.warn_of_ignored(delivery, _KNOWN_FIELDS, "delivery.")
-    is_wake = USER_KINDS[draft.entry["kind"]].is_wake
-    mode = _mode(fields, payload, delivery)
-    to = text(delivery.get("to") or delivery.get("chatid") or payload.get("to"))
-    if mode == "webhook":
-        return f"webhook:{to}"
-    # In OpenClaw a wake speaks in its conversation, whatever its mode is.
-    if mode in ("none", "silent") and not is_wake:
+@dataclass(frozen=True)
+class OpenClawTargets:
+    platforms: Sequence[str]
+    # Only a migration knows the fields below, since they come from the home's settings.
+    default: Entry = field(default_factory=dict)  # `cron.delivery`, for jobs that name no chat
+    failure_alert: Entry = field(default_factory=dict)  # `cron.failureAlert`
+    owner: str = ""  # the target of the owner's private chat
+    accounts: dict[str, str] = field(default_factory=dict)  # for each channel, the bot that this profile gets
+    lacks_home_channel: bool = False  # it has chats, but none of them is known to be the one used last
+
+    def fill(self, fields: Entry, payload: Entry, draft: Draft, *, always_speaks: bool) -> None:
+        """Older versions of OpenClaw have no `delivery`, and keep its fields in the payload.
+
+        A system event `always_speaks` in its conversation, whatever its mode is.
+        """
+        delivery = fields_of(fields.get("delivery"))
+        draft.hold_for_unknown(delivery, _KNOWN_FIELDS, "delivery.")
+        mode = _mode(fields, payload, delivery)
+        route = {
+            "channel": payload.get("channel") or payload.get("provider"),
+            "to": payload.get("to"),
+        } | delivery
+        if mode in ("none", "silent") and not always_speaks:
+            draft.entry["deliver"] = "local"
+        else:
+            if mode in ("announce", "deliver") and not _names_chat(route) and not always_speaks:
+                route |= self.default
+            draft.entry["deliver"] = self._target(
+                route | {"mode": mode}, text(fields.get("sessionkey")), draft
+            )
+            if text(delivery.get("directpolicy")) not in ("", "allow"):
+                draft.hold(
+                    "delivery.directPolicy: it was kept out of private chats. Check where it is sent now."
+                )
+        self._fill_alerts(fields.get("failurealert"), fields_of(delivery.get("failuredestination")), draft)
+
+    def _fill_alerts(self, given: object, destination: Entry, draft: Draft) -> None:
+        if given is False or given == "false":
+            draft.warnings.append("failureAlert: Wakeline hides no failure, so they are reported.")
+            return
+        own = fields_of(given)
+        route = next((each for each in (own, destination, self.failure_alert) if _names_chat(each)), None)
+        if route:
+            draft.entry["alert_to"] = self._target(route, "", draft)
+        after = (self.failure_alert | own).get("after")
+        if after:
+            draft.entry["alert_after"] = int(number(after, "failureAlert.after"))
+
+    def _target(self, route: Entry, session_key: str, draft: Draft) -> str:
+        to = text(route.get("to") or route.get("chatid"))
+        if route.get("mode") == "webhook":
+            return f"webhook:{to}"
+        channel = text(route.get("channel")).lower()
+        if text(route.get("target")):
+            return self._owner(text(route["target"]), channel, draft)
+        if channel in ("", "last"):
+            channel, to = _implied_chat(to, session_key, self.platforms)
+        if not channel:
+            return self._last_chat(to, draft)
+        account = field_name(text(route.get("accountid")))
+        if account and account != (self.accounts.get(channel) or "default"):
+            draft.hold(
+                f"delivery.accountId: it spoke through another {channel[:60]} bot than this profile's."
+            )
+        if draft.entry["kind"] == "wake" and channel not in self.platforms:
+            draft.hold(f"delivery: it spoke on {channel[:60]}, which Wakeline does not have. {_NAME_A_CHAT}")
+            return "origin"
+        return _join_target(channel, to, text(route.get("threadid")))
+
+    def _owner(self, target: str, channel: str, draft: Draft) -> str:
+        on_its_channel = channel in ("", "last") or self.owner.startswith(f"{channel}:")
+        if target == "owner" and self.owner and on_its_channel:
+            return self.owner
+        draft.hold(f"delivery.target: it spoke to {quoted(target)}, whose chat is not known. {_NAME_A_CHAT}")
         return "local"
 
-    channel = text(delivery.get("channel") or payload.get("channel") or payload.get("provider")).lower()
-    if channel in ("", "last"):
-        channel, to = _implied_chat(to, text(fields.get("sessionkey")), platforms)
-    if not channel:
-        return _home_channel_instead(draft, "in the chat that was used last")
-    if is_wake and channel not in platforms:
-        return _home_channel_instead(draft, f"on {channel}, which Wakeline does not have")
-    return _join_target(channel, to, text(delivery.get("threadid")))
+    def _last_chat(self, to: str, draft: Draft) -> str:
+        if to:
+            draft.hold(f"delivery: it names a chat, but not that chat's channel. {_NAME_A_CHAT}")
+        elif self.lacks_home_channel:
+            draft.hold(
+                f"delivery: it spoke in the chat that was used last, which is not known. {_NAME_A_CHAT}"
+            )
+        else:
+            draft.warnings.append(
+                "delivery: it spoke in the chat that was used last. Here it speaks in the home channel; "
+                "`cron update JOB --deliver TARGET` names another."
+            )
+        return "origin"
+
+
+def _names_chat(route: Entry) -> bool:
+    has_channel = text(route.get("channel")).lower() not in ("", "last")
+    return has_channel or any(route.get(name) for name in ("to", "chatid", "threadid", "accountid", "target"))
 
 
 def _mode(fields: Entry, payload: Entry, delivery: Entry) -> str:
@@ -63,14 +139,6 @@ def _implied_chat(to: str, session_key: str, platforms: Sequence[str]) -> tuple[
     if chat_type in ("direct", "dm"):
         return channel, f"user:{chat}"
     return channel, chat
-
-
-def _home_channel_instead(draft: Draft, where_it_spoke: str) -> str:
-    draft.warnings.append(
-        f"delivery: it spoke {where_it_spoke}. Here it speaks in the home channel; "
-        "`cron update --deliver` names another."
-    )
-    return "origin"
 
 
 def _join_target(channel: str, to: str, thread: str) -> str:

@@ -38,11 +38,11 @@ def _keep_state(draft: Draft, old: StoredJob, earlier: dict[str, object]) -> Non
     if enabled != earlier.get("enabled", True):
         if enabled and old.state == "paused":
             draft.warnings.append(
-                "It is not paused in the file, and stays paused here. `cron resume` starts it."
+                "It is not paused in the file, and stays paused here. `cron resume JOB` starts it."
             )
-        elif not enabled and old.state == "scheduled":
+        elif not enabled and old.state == "scheduled" and not draft.holds:
             draft.warnings.append(
-                "It is now paused in the file, and goes on running here. `cron pause` stops it."
+                "It is now paused in the file, and goes on running here. `cron pause JOB` stops it."
             )
     draft.entry |= {name: earlier.get(name) for name in _STATE_FIELDS}
 

@@ -81,6 +81,14 @@ def job_id(value: object) -> str | None:
         return digest(given)[:12]
 
 
+def reasoning_of(value: object) -> str | None:
+    """Our word for a level of reasoning. None if the model is left to choose."""
+    if value is None or value == "":
+        return None
+    word = str(value).strip().lower()
+    return {"ultra": "max", "adaptive": None, "off": "none", "false": "none"}.get(word, word)
+
+
 def without_colours(copied: str) -> str:
     """Removes the colour codes from text that was copied from a terminal."""
     return re.sub(r"\x1b\[[0-9;]*[mK]", "", copied)

@@ -49,11 +49,13 @@ def activate(context: Context, stored: StoredJob, reason: str, source: Migration
             return old
         new = _resumed(old, entry, now)
         if new.state == "completed":
-            note = "It came to its end while it was paused here, so it is completed. `cron run` runs it now."
+            note = (
+                "It came to its end while it was paused here, so it is completed. `cron run JOB` runs it now."
+            )
         elif gone:
             note = (
                 "It is gone from the source, as a job is once its runs are used up, so it stays paused. "
-                "If it has runs left, `cron resume` starts it."
+                "If it has runs left, `cron resume JOB` starts it."
             )
             return replace(old, paused_reason="it was gone from the source, so its runs may be used up")
         return new

@@ -10,7 +10,7 @@ from wakeline.common.documents.files import read_text
 from wakeline.common.errors import BadInput
 from wakeline.config.home import Profile
 from wakeline.model.entries import Entry
-from wakeline.model.jobs import StoredJob
+from wakeline.model.jobs import Job, StoredJob
 
 _COMPARED = ("kind", "schedule", "prompt", "note", "command", "skills", "deliver", "repeat")
 
@@ -29,6 +29,15 @@ def changed_fields(stored: StoredJob, entry: Entry) -> str | None:
             f"To take it over, run `cron remove {stored.job.id}` and migrate again."
         )
     return None
+
+
+def differs_only_in_zone(stored: StoredJob, entry: Entry) -> bool:
+    """Whether the source's `entry` defines the job as it did at its migration, apart from the zone."""
+    if not stored.entry:
+        return False
+    earlier = json.loads(stored.entry)
+    names = (earlier.keys() | entry.keys()) & Job.model_fields.keys() - {"tz", "env_allowlist"}
+    return all(_without_anchor(earlier.get(name)) == _without_anchor(entry.get(name)) for name in names)
 
 
 def _without_anchor(value: object) -> object:

@@ -6,13 +6,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from console.moving_in.importers.drafts import Drafts
-from console.moving_in.importers.hermes import HermesJobs
+from console.moving_in.importers.hermes import BOT_CHAT_SCRIPT, HermesJobs
 from console.moving_in.importers.hermes_home import HermesHome
+from console.moving_in.importers.hermes_rights import CARRIED_CRON_SETTINGS, dangerous_commands
 from console.moving_in.importers.hermes_scripts import source_of
 from console.moving_in.importers.values import fields_of, mapping_of, number, text, words
 from console.moving_in.migrate.hermes_models import take_model
+from console.moving_in.migrate.hermes_webhooks import SUBSCRIPTIONS, HermesWebhooks
 from console.moving_in.migrate.mcp_servers import take_servers
-from console.moving_in.migrate.source_profile import SourceProfile, profile_name
+from console.moving_in.migrate.search import take_search
+from console.moving_in.migrate.source_profile import JOB_SCRIPTS, SourceProfile, profile_name
 from wakeline.common.documents import read_document
 from wakeline.common.errors import BadInput
 from wakeline.operations.context import Context
@@ -36,6 +39,10 @@ _SETTINGS = (
     "cron",
     "memory",
     "platforms",
+    "approvals",
+    "command_allowlist",
+    "web",
+    "platform_toolsets",
 )
 _TOKENS = {
     "telegram": "TELEGRAM_BOT_TOKEN",
@@ -73,29 +80,50 @@ def _read_profile(home: HermesHome, name: str) -> SourceProfile:
     if home.unresolved:
         why = "They build on variables of the machine, which this container does not see. Add them to .env."
         source_profile.leave(", ".join(home.unresolved), why)
-    source_profile.take_zone(home.zone)
+    zone = source_profile.take_zone(home.zone)
+    if zone:
+        source_profile.zone, source_profile.zone_is_assumed = zone, False
     take_model(source_profile, home)
     take_servers(source_profile, config.get("mcp_servers"))
     _take_plugins(source_profile, home)
-    chat_settings = _take_chats(source_profile, config)
+    chat_settings = _take_chats(source_profile, home)
     with suppress(BadInput):
         turns = number(fields_of(config.get("agent")).get("max_turns"), "max_turns")
-        source_profile.settings["agent"] = {"max_requests": max(1, min(int(turns), 1000))}
+        source_profile.set_in("agent", max_requests=max(1, min(int(turns), 1000)))
+    _take_approvals(source_profile, home)
+    source_profile.env |= HermesWebhooks(home).variables()
+    web = home.section("web")
+    take_search(source_profile, text(web.get("search_backend") or web.get("backend")))
 
     source_profile.leave_settings("config.yaml", config, (*_SETTINGS, *chat_settings))
     parts = {
-        "agent": ("max_turns",),
-        "terminal": ("backend", "env_passthrough"),
-        "cron": ("script_timeout_seconds",),
+        "agent": ("max_turns", "reasoning_effort", "disabled_toolsets"),
+        "terminal": ("backend", "env_passthrough", "docker_network"),
+        "web": ("backend", "search_backend"),
+        "platform_toolsets": ("cron", "webhook"),
+        "cron": (*CARRIED_CRON_SETTINGS, "catch_up_missed"),
         "memory": ("provider", "memory_enabled", "user_profile_enabled"),
     }
     for section, read in parts.items():
         source_profile.leave_settings(f"config.yaml, {section}", fields_of(config.get(section)), read)
     why_they_stay = "Conversations, logins and history stay with Hermes."
-    source_profile.leave_files(root, (*_COPIED, *_SIGNS_OF_A_HOME), why_they_stay)
+    source_profile.leave_files(root, (*_COPIED, *_SIGNS_OF_A_HOME, SUBSCRIPTIONS), why_they_stay)
     source_profile.leave_files(root / "cron", ("jobs.json",), why_they_stay)
     source_profile.read_jobs = lambda context: _jobs(context, home, source_profile)
     return source_profile
+
+
+def _take_approvals(source_profile: SourceProfile, home: HermesHome) -> None:
+    rule = dangerous_commands(home)
+    source_profile.set_in("agent", dangerous_commands=rule)
+    if rule == "allow" and str(home.section("approvals").get("mode")).lower() not in ("off", "false"):
+        why = (
+            "One setting, `agent.dangerous_commands`, guards jobs and chats here, and jobs were not guarded."
+        )
+        source_profile.leave("asking about dangerous commands in chats", why, matters=True)
+    if rule == "deny" and home.config.get("command_allowlist"):
+        why = "Those commands are refused too. With `agent.dangerous_commands: ask` you can approve each for good."
+        source_profile.leave("command_allowlist", why, matters=True)
 
 
 def _jobs(context: Context, home: HermesHome, source_profile: SourceProfile) -> Drafts:
@@ -107,8 +135,11 @@ def _jobs(context: Context, home: HermesHome, source_profile: SourceProfile) -> 
     except BadInput as error:
         return Drafts(problems=[ImportProblem(str(path), str(error).removeprefix(str(path)).lstrip(":, "))])
     scripts = context.profile.root / "scripts"
-    drafts = HermesJobs(context.profile, source_profile.zone, home, scripts).read(values, str(path))
+    reader = HermesJobs(context.profile, source_profile.zone, home, scripts, source_profile.zone_is_assumed)
+    drafts = reader.read(values, str(path))
     for draft in drafts.jobs:
+        if draft.after:
+            drafts.files[f"scripts/{BOT_CHAT_SCRIPT}"] = JOB_SCRIPTS / BOT_CHAT_SCRIPT
         script = draft.entry.get("script")
         if isinstance(script, str):
             source = source_of(home.root / "scripts" / script)
@@ -117,8 +148,12 @@ def _jobs(context: Context, home: HermesHome, source_profile: SourceProfile) -> 
             elif _PARENT_FOLDER.search(source):
                 draft.warnings.append(
                     f"Its script may look above its own folder, which is now {context.profile.root}. "
-                    f"To run it in its old place, use `cron update --script {home.root / 'scripts' / script}`."
+                    f"To run it in its old place, use `cron update JOB --script PATH` "
+                    f"with {home.root / 'scripts' / script}."
                 )
+    webhooks = HermesWebhooks(home).read(context.profile)
+    drafts.jobs += webhooks.jobs
+    drafts.files |= webhooks.files
     return drafts
 
 
@@ -171,17 +206,16 @@ def _plugin_settings(section: Mapping[str, object]) -> dict[str, object]:
     return entries
 
 
-def _take_chats(source_profile: SourceProfile, config: Mapping[str, object]) -> list[str]:
+def _take_chats(source_profile: SourceProfile, hermes: HermesHome) -> list[str]:
     """Turns the chat settings of config.yaml into variables, unless .env has them. Returns the keys that it read."""
     read = []
-    for name, value in config.items():
+    for name, value in hermes.config.items():
         if re.fullmatch(r"[a-z]+_(home_(channel|room|address)(_thread_id)?|allowed_users)", name):
             source_profile.env.setdefault(name.upper(), text(value))
             read.append(name)
-    platforms = fields_of(fields_of(config.get("gateway")).get("platforms")) | fields_of(
-        config.get("platforms")
-    )
-    for name, given in platforms.items():
+    for name, given in hermes.platforms.items():
+        if name == "webhook":  # its routes become jobs
+            continue
         if name not in _TOKENS:
             source_profile.leave(
                 f"config.yaml, platforms: {name[:60]}", "Wakeline reads its chats' settings from .env."

@@ -18,6 +18,7 @@ _KNOWN_FIELDS = (
     "key_env",
     "api_key_env",
     "api_mode",
+    "fallbacks",
 )
 # With `provider: auto`, the first of these keys that is set chooses the provider.
 _BY_KEY = {"OPENROUTER_API_KEY": "openrouter", "OPENAI_API_KEY": "openai", "ANTHROPIC_API_KEY": "anthropic"}
@@ -34,13 +35,22 @@ def take_model(source_profile: SourceProfile, home: HermesHome) -> None:
     may_be_openai = text(main.get("provider")).lower() in ("", "auto", "custom", "openai")
     if may_be_openai and not text(main.get("base_url")):
         main["base_url"] = home.env.get("OPENAI_BASE_URL")
-    fallbacks = []
+    fallbacks = [_fallback(item, main) for item in list_of(main.get("fallbacks"))]
     for setting in ("fallback_providers", "fallback_model"):
         value = home.config.get(setting)
         items = value if isinstance(value, list) else [value]
         fallbacks += [fields_of(item) for item in items]
     chosen = [fields for fields in (main, *fallbacks) if _name(fields)]
-    take_models(source_profile, [(_name(fields)[:80], _choice(fields, home)) for fields in chosen], "hermes")
+    found = [(_name(fields)[:80], _choice(fields, home)) for fields in chosen]
+    take_models(source_profile, found, "hermes", home.section("agent").get("reasoning_effort"))
+
+
+def _fallback(given: object, main: dict[str, Any]) -> dict[str, Any]:
+    """An item of `model.fallbacks`. One that names no server of its own is on the main one."""
+    fields = fields_of(given) or {"default": given}
+    if fields.get("provider") or fields.get("base_url"):
+        return fields
+    return main | {"default": _name(fields)}
 
 
 def _name(fields: Mapping[str, Any]) -> str:

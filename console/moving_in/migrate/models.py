@@ -1,14 +1,24 @@
 """Translates another program's choice of a model into the `model` section of Wakeline's settings."""
 
 from collections.abc import Mapping
+from typing import get_args
 
-from console.moving_in.importers.values import variable_reference
+from console.moving_in.importers.values import reasoning_of, variable_reference
 from console.moving_in.migrate.source_profile import SourceProfile
-from wakeline.common.errors import BadInput
+from wakeline.common.errors import BadInput, NotSetUp
 from wakeline.common.fields import validated
 from wakeline.config.agent_settings import ModelChoice
+from wakeline.llm.providers import PROVIDERS, check_library
+from wakeline.model.reasoning import Effort
 
-_OURS = {"openai": "openai", "openai-api": "openai", "anthropic": "anthropic", "openrouter": "openrouter"}
+# The other programs' names for the providers that Wakeline knows.
+_OURS = {
+    **{name: name for name in ("openai", "anthropic", "openrouter", "deepseek", "mistral", "ollama", "zai")},
+    "openai-api": "openai",
+    "gemini": "google",
+    "kimi-coding": "moonshot",
+    "kimi-coding-cn": "moonshot",
+}
 # Provider -> its OpenAI-compatible address, and the variables that may hold its key.
 _COMPATIBLE = {
     "alibaba": ("https://dashscope-intl.aliyuncs.com/compatible-mode/v1", "DASHSCOPE_API_KEY"),
@@ -57,14 +67,17 @@ def model_choice(
     usual_url, key_variables = {**_COMPATIBLE, **_ANTHROPIC_COMPATIBLE}.get(provider, ("", ""))
     if provider.endswith(_BY_LOGIN) or not (url or usual_url or provider in _OURS):
         return None
+    ours = _our_provider(provider, anthropic or url.rstrip("/").endswith("/anthropic"), url)
     # A shorter address of Gemini's is that of Google's own protocol, and the table has the compatible one.
     if not url or (provider == "gemini" and usual_url.startswith(url)):
         url = usual_url
+    if ours == "google" or url == PROVIDERS[ours].url:
+        url = ""
     if not key and key_variables:
         key = _key_reference(key_variables.split(), env)
     choice = {
         "default": model,
-        "provider": _our_provider(provider, anthropic),
+        "provider": ours,
         "base_url": url,
         "api_key": key,
     }
@@ -80,16 +93,26 @@ def _key_reference(variables: list[str], env: Mapping[str, str]) -> str:
     return variable_reference(next((name for name in variables if name in env), variables[0]))
 
 
-def _our_provider(provider: str, anthropic: bool) -> str:
-    if provider in _OURS:
-        return _OURS[provider]
+def _our_provider(provider: str, anthropic: bool, url: str) -> str:
     if anthropic or provider in _ANTHROPIC_COMPATIBLE:
         return "anthropic"
-    return "custom"
+    if provider == "gemini" and not _COMPATIBLE["gemini"][0].startswith(
+        url
+    ):  # a proxy, whose protocol is not known
+        return "custom"
+    ours = _OURS.get(provider, "custom")
+    try:
+        check_library(PROVIDERS[ours].protocol)
+    except NotSetUp:  # Google and Mistral also speak OpenAI's protocol, which needs no extra
+        return "custom"
+    return ours
 
 
 def take_models(
-    source_profile: SourceProfile, found: list[tuple[str, dict[str, object] | None]], program: str
+    source_profile: SourceProfile,
+    found: list[tuple[str, dict[str, object] | None]],
+    program: str,
+    reasoning: object,
 ) -> None:
     """Sets the profile's `model`. `found` has the main model, then its fallbacks, each with a name for messages."""
     why = (
@@ -106,6 +129,8 @@ def take_models(
     if not main:
         return
     section = dict(main)
+    if reasoning_of(reasoning) in get_args(Effort):
+        section["reasoning"] = reasoning_of(reasoning)
     fallbacks = [choice for choice in others if choice]
     if fallbacks:
         section["fallbacks"] = fallbacks[:8]

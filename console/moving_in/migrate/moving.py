@@ -6,9 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from console.moving_in.importers import hermes_home
-from console.moving_in.importers.drafts import Draft
+from console.moving_in.importers.drafts import Draft, companion_ids
+from console.moving_in.importers.holds import is_held
 from console.moving_in.importers.host_access import HostAccess, needed_access
 from console.moving_in.migrate import openclaw_home
 from console.moving_in.migrate.activation import Activated, MigrationSource, activate
@@ -39,6 +41,7 @@ class Migration:
     home: Home
     platforms: Platforms
     into: str | None  # the Wakeline profile into which the other program's main profile goes
+    zone: ZoneInfo | None = None  # --tz
 
     @property
     def root(self) -> Path:
@@ -62,14 +65,34 @@ class Migration:
             if count > 1:
                 fix = "Give the main one another with -p NAME, or rename one of them."
                 raise BadInput(f"two of its profiles would both become {quoted(name)}", fix)
+        for source_profile in source_profiles:
+            self._settle_zone(source_profile, source_profiles[0])
         return source_profiles
+
+    def _settle_zone(self, source_profile: SourceProfile, main: SourceProfile) -> None:
+        """Jobs that name no zone get --tz, else the other program's, else the profile's, else the machine's."""
+        if self.zone:
+            source_profile.zone, source_profile.zone_is_assumed = self.zone, False
+        if not source_profile.zone_is_assumed:
+            return
+        for each in (source_profile, main):
+            name = self.home.profile(each.profile).settings.timezone
+            # If it is the zone that this source gives the profile, an earlier migration may have written it.
+            if name and name != each.settings.get("timezone"):
+                source_profile.zone = ZoneInfo(name)
+                return
 
     def _context(self, name: str) -> Context:
         return Context(self.home.profile(name), self.platforms).by(Author("import"))
 
     def plans(self) -> list[MigrationPlan]:
         return [
-            make_plan(source_profile, self._context(source_profile.profile), self.program)
+            make_plan(
+                source_profile,
+                self._context(source_profile.profile),
+                self.program,
+                corrects_zones=bool(self.zone),
+            )
             for source_profile in self._source_profiles()
         ]
 
@@ -78,19 +101,30 @@ class Migration:
     ) -> list[Activated]:
         """Activates all migrated jobs, or the one whose id or name is `reference`.
 
-        If they need the host, `approve` is asked once. Without its yes, those jobs stay paused.
+        A job that is held starts only if it is named. If they need the host, `approve` is asked once.
+        Without its yes, those jobs stay paused.
         """
         reason = waiting_reason(self.program)
         sources = self._jobs_in_source()
         jobs = [stored for name in sources for stored in list_jobs(self._context(name))]
-        jobs = [_find_job(jobs, reference)] if reference else self._migrated(jobs, sources)
-        waiting = [stored for stored in jobs if stored.paused_reason == reason]
+        jobs = (
+            _with_companions(_find_job(jobs, reference), jobs) if reference else self._migrated(jobs, sources)
+        )
+        waiting = [
+            stored for stored in jobs if stored.paused_reason == reason or (reference and is_held(stored))
+        ]
         wanted = total_access([self._access(stored) for stored in waiting])
         approved = wanted is not None and approve(wanted)
         results = []
         for stored in jobs:
             if stored in waiting:
                 results.append(self._activate_one(stored, sources[stored.profile], approved, dry_run))
+            elif is_held(stored):
+                results.append(
+                    Activated(
+                        stored, "unchanged", f"It stays paused unless you name it: {stored.paused_reason}"
+                    )
+                )
             else:
                 results.append(Activated(stored, "unchanged"))
         return results
@@ -104,7 +138,9 @@ class Migration:
         migrated = [
             stored
             for stored in jobs
-            if stored.paused_reason == reason or (stored.profile, stored.job.id) in in_source
+            if stored.paused_reason == reason
+            or is_held(stored)
+            or (stored.profile, stored.job.id) in in_source
         ]
         if in_source and not migrated:
             raise NotFound("no job has been migrated yet", f"Run `wakeline migrate {self.program}` first.")
@@ -120,7 +156,7 @@ class Migration:
             return Activated(stored, "activated")
         if access:
             access.grant()
-        return activate(self._context(stored.profile), stored, waiting_reason(self.program), source)
+        return activate(self._context(stored.profile), stored, stored.paused_reason or "", source)
 
     def _access(self, stored: StoredJob) -> HostAccess:
         return needed_access(self.home.profile(stored.profile), [Draft("", stored.job.as_entry())])
@@ -155,6 +191,13 @@ class Migration:
         return found
 
 
+def _with_companions(found: StoredJob, jobs: list[StoredJob]) -> list[StoredJob]:
+    """A job, and those that do a part of its work. The one that runs last comes first, so that it misses no run."""
+    before, after = companion_ids(found.job.id)
+    by_id = {stored.job.id: stored for stored in jobs if stored.profile == found.profile}
+    return [by_id[job_id] for job_id in (after, found.job.id, before) if job_id in by_id]
+
+
 def _find_job(jobs: list[StoredJob], reference: str) -> StoredJob:
     found = [stored for stored in jobs if stored.job.id == reference]
     if not found:
@@ -164,7 +207,7 @@ def _find_job(jobs: list[StoredJob], reference: str) -> StoredJob:
     if len(found) > 1:
         each = ", ".join(f"{stored.job.id} in profile {stored.profile}" for stored in found[:10])
         raise BadInput(
-            f"{len(found)} jobs are named {quoted(reference)}", f"Use an id, or `cron resume`: {each}."
+            f"{len(found)} jobs are named {quoted(reference)}", f"Use an id, or `cron resume JOB`: {each}."
         )
     return found[0]
 

@@ -1,5 +1,6 @@
 """Reads an OpenClaw home for a migration. Each of its agents becomes a profile."""
 
+import json
 import os
 import re
 from contextlib import suppress
@@ -7,22 +8,57 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from console.moving_in.importers.drafts import Drafts
-from console.moving_in.importers.openclaw import OpenClawJobs, agent_of
+from console.moving_in.importers.drafts import Drafts, is_set
+from console.moving_in.importers.openclaw import INTERNAL, OpenClawJobs, agent_of, internal_name, is_heartbeat
+from console.moving_in.importers.openclaw_targets import OpenClawTargets
 from console.moving_in.importers.values import fields_of, list_of, mapping_of, text
 from console.moving_in.migrate.mcp_servers import take_servers
-from console.moving_in.migrate.openclaw_chats import take_chats
-from console.moving_in.migrate.openclaw_home import CONFIG_NAMES, read_config, read_jobs
+from console.moving_in.migrate.openclaw_chats import owner_target, take_chats
+from console.moving_in.migrate.openclaw_heartbeat import Heartbeat
+from console.moving_in.migrate.openclaw_home import (
+    CONFIG_NAMES,
+    STATE_TABLES,
+    Database,
+    optional_file,
+    read_config,
+    read_database,
+    read_jobs,
+    secret,
+)
 from console.moving_in.migrate.openclaw_models import OpenClawModels
+from console.moving_in.migrate.search import take_search
 from console.moving_in.migrate.source_profile import SourceProfile, profile_name
 from wakeline.common.documents import read_env
 from wakeline.common.documents.files import read_text
-from wakeline.common.durations import parse_duration
 from wakeline.common.errors import BadInput
 from wakeline.operations.context import Context
 from wakeline.operations.imports import ImportProblem
 
-_SETTINGS = ("agents", "channels", "env", "models", "mcp", "bindings", "meta", "wizard", "$schema")
+_SETTINGS = (
+    "agents",
+    "channels",
+    "env",
+    "models",
+    "mcp",
+    "bindings",
+    "meta",
+    "wizard",
+    "$schema",
+    "cron",
+    "tools",
+    "hooks",
+)
+_CARRIED_CRON_SETTINGS = (
+    "enabled",
+    "store",
+    "delivery",
+    "agents",
+    "failurealert",
+    "failuredestination",
+    "triggers",
+)
+# These tune OpenClaw's scheduler. Any other setting under `cron` holds the jobs.
+_HARMLESS_CRON_SETTINGS = ("maxconcurrentruns", "sessionretention", "runlog", "retry", "webhookssrfpolicy")
 _AGENT_SETTINGS = (
     "id",
     "default",
@@ -33,9 +69,10 @@ _AGENT_SETTINGS = (
     "usertimezone",
     "heartbeat",
     "sandbox",
+    "tools",
+    "thinkingdefault",
 )
 _WORKSPACE_FILES = ("SOUL.md", "IDENTITY.md", "MEMORY.md", "USER.md", "skills", "scripts")
-_HEARTBEAT_NOTE = "Follow the instructions in {path}. If nothing needs attention, reply HEARTBEAT_OK."
 
 
 @dataclass(frozen=True)
@@ -45,6 +82,7 @@ class _AgentJobs:
     where: str
     all_jobs: list[object]
     own: set[int]  # indexes into `all_jobs`
+    database: Database
 
 
 def read_openclaw_home(root: Path, into: str | None) -> list[SourceProfile]:
@@ -53,8 +91,10 @@ def read_openclaw_home(root: Path, into: str | None) -> list[SourceProfile]:
         raise BadInput(f"{root} is not an OpenClaw home", "Give the folder that has openclaw.json.")
     config = read_config(root)
     problems = []
+    database = Database(root / "state" / "openclaw.sqlite")
     try:
-        jobs_file, jobs = read_jobs(root, config)
+        database = read_database(database.path, STATE_TABLES)
+        jobs_file, jobs = read_jobs(root, config, database)
     except BadInput as error:
         jobs_file, jobs = root, []
         problems.append(ImportProblem(str(root), str(error)))
@@ -67,13 +107,23 @@ def read_openclaw_home(root: Path, into: str | None) -> list[SourceProfile]:
         source_profile = SourceProfile(profile_name(agent), root)
         if is_default:
             source_profile.profile = into or "default"
-        own = {index for index, owner in enumerate(owners) if owner == agent}
-        _read_agent(source_profile, config, agent, is_default, _AgentJobs(str(jobs_file), jobs, own))
+        own = {
+            index for index, owner in enumerate(owners) if owner == agent and not internal_name(jobs[index])
+        }
+        _read_agent(
+            source_profile, config, agent, is_default, _AgentJobs(str(jobs_file), jobs, own, database)
+        )
         source_profiles.append(source_profile)
 
     main = source_profiles[0]
     main.problems += problems
+    for name in filter(None, map(internal_name, jobs)):
+        main.leave(f"job {name}", INTERNAL)
+    if is_set(fields_of(config.get("hooks")).get("enabled")):
+        why = "No request starts a job here until you make one with `schedule: hook`."
+        main.leave("OpenClaw's webhooks, under `hooks`", why, matters=True)
     main.leave_settings("openclaw.json", config, _SETTINGS)
+    main.leave_settings("openclaw.json, cron", fields_of(config.get("cron")), _CARRIED_CRON_SETTINGS)
     main.leave_files(root / "extensions", (), "OpenClaw's plugins are JavaScript, and Wakeline's are Python.")
     read = (*CONFIG_NAMES, ".env", "skills", "extensions", *(path.name for path in root.glob("workspace*")))
     main.leave_files(root, read, "Conversations, logins and history stay with OpenClaw.")
@@ -118,46 +168,117 @@ def _read_agent(
     source_profile.env = _variables(root, config)
     variables = tuple(sorted(name for name in source_profile.env if not name.startswith("WAKELINE_")))
     _take_files(source_profile, root, workspace)
-    take_chats(source_profile, root, config, agent)
+    accounts = take_chats(source_profile, jobs.database, config, agent)
     take_servers(source_profile, fields_of(config.get("mcp")).get("servers"))
     models = OpenClawModels(config, settings, root / "agents" / agent / "agent")
     models.take(source_profile)
-    # The user's zone becomes the profile's. The jobs keep the machine's zone, in which OpenClaw ran them.
-    machine_zone = source_profile.zone
-    source_profile.take_zone(text(settings.get("usertimezone")))
-    source_profile.zone = machine_zone
+    _take_search(source_profile, config)
+    # The user's zone becomes the profile's. It is not that of the jobs, which OpenClaw ran in the machine's zone.
+    user_zone = source_profile.take_zone(text(settings.get("usertimezone")))
     source_profile.leave_settings(f"agent {agent[:60]}", settings, _AGENT_SETTINGS)
 
+    policies = (
+        _host_rule(root, jobs.database, agent),
+        fields_of(config.get("tools")),
+        fields_of(own.get("tools")),
+    )
+    if any(policy.get(name) for policy in policies for name in ("allow", "deny", "profile", "exec", "fs")):
+        why = "The jobs keep them. Before Wakeline answers in chats, set `agent.toolsets` and `agent.require_approval`."
+        source_profile.leave("OpenClaw's limits on tools, for chats", why, matters=True)
+    sandbox = fields_of(defaults.get("sandbox")) | fields_of(own.get("sandbox"))
+    cron = fields_of(config.get("cron"))
+    owner = owner_target(config, source_profile.env)
+    heartbeat_settings = fields_of(defaults.get("heartbeat")) | fields_of(own.get("heartbeat"))
+    heartbeat = Heartbeat(heartbeat_settings, workspace, jobs.database, has_owner=bool(owner))
     # If any agent has its own heartbeat settings, the agents without such settings get no heartbeat.
     nobody_has_own = not any("heartbeat" in each for each in agents.values())
-    heartbeat = fields_of(defaults.get("heartbeat")) | fields_of(own.get("heartbeat"))
-    heartbeat_jobs = []
-    if "heartbeat" in own or (is_default and nobody_has_own):
-        heartbeat_jobs = _heartbeat_jobs(source_profile, heartbeat, workspace)
-    sandboxed = text(fields_of(settings.get("sandbox")).get("mode")) in ("all", "non-main")
+    has_heartbeat = "heartbeat" in own or (is_default and nobody_has_own)
 
     def read(context: Context) -> Drafts:
+        homes = [source_profile.env.get(f"{name.upper()}_HOME_CHANNEL") for name in accounts]
+        routes = cron | fields_of(mapping_of(cron.get("agents")).get(agent))
+        targets = OpenClawTargets(
+            context.platforms.names(),
+            default=fields_of(routes.get("delivery")),
+            failure_alert=fields_of(routes.get("failuredestination")) | fields_of(routes.get("failurealert")),
+            owner=owner,
+            accounts=accounts,
+            lacks_home_channel=bool(config.get("channels"))
+            and not any(homes)
+            and not context.routes.home_texts(),
+        )
         reader = OpenClawJobs(
             context,
             workspace=workspace if workspace.is_dir() else None,
             migrating=True,
-            sandboxed=sandboxed,
+            sandbox=sandbox if sandbox.get("mode") in ("all", "non-main") else None,
             variables=variables,
             model_name=models.name_for_job,
+            user_zone=user_zone.key if user_zone else "",
+            tool_policies=policies,
+            targets=targets,
+            add_checklist=heartbeat.add_checklist,
         )
-        drafts = reader.read(jobs.all_jobs, jobs.where).jobs
-        found = [draft for index, draft in enumerate(drafts) if index in jobs.own]
-        if fields_of(config.get("cron")).get("enabled") is False:
-            for draft in found:
-                draft.entry |= {"enabled": False, "paused_reason": "OpenClaw's scheduler was switched off"}
-        for draft in reader.read(heartbeat_jobs, "heartbeat").jobs:
-            if heartbeat.get("target") == "none":
-                draft.entry["deliver"] = "local"
-                draft.warnings = []
-            found.append(draft)
-        return Drafts(found)
+        others = set(range(len(jobs.all_jobs))) - jobs.own
+        drafts = reader.read([heartbeat.completed(job) for job in jobs.all_jobs], jobs.where, skip=others)
+        _apply_cron_settings(drafts, cron)
+        job = heartbeat.job()
+        if job and has_heartbeat and not _has_heartbeat_as_job(jobs, heartbeat):
+            drafts.jobs += reader.read([heartbeat.completed(job)], "heartbeat").jobs
+        drafts.files = heartbeat.files
+        return drafts
 
     source_profile.read_jobs = read
+
+
+def _has_heartbeat_as_job(jobs: _AgentJobs, heartbeat: Heartbeat) -> bool:
+    """Whether this OpenClaw keeps its heartbeat among its jobs. If it has none there, the user has removed it."""
+    if "cron_job_scratch" in jobs.database.tables and not heartbeat.settings:
+        return True
+    with suppress(BadInput):
+        return any(is_heartbeat(fields_of(jobs.all_jobs[index])) for index in jobs.own)
+    return False
+
+
+def _apply_cron_settings(drafts: Drafts, cron: dict[str, Any]) -> None:
+    for draft in drafts.jobs:
+        if cron.get("enabled") in (False, "false"):
+            draft.entry |= {"enabled": False, "paused_reason": "OpenClaw's scheduler was switched off"}
+        schedule = draft.entry.get("schedule")
+        is_watcher = isinstance(schedule, dict) and schedule.get("kind") in ("command", "file")
+        if is_watcher and not is_set(fields_of(cron.get("triggers")).get("enabled", True)):
+            draft.hold(
+                "cron.triggers: OpenClaw's conditions and streams were switched off, so it did not run."
+            )
+        draft.hold_for_unknown(
+            cron, (*_CARRIED_CRON_SETTINGS, *_HARMLESS_CRON_SETTINGS), "openclaw.json's cron."
+        )
+
+
+def _host_rule(root: Path, database: Database, agent: str) -> dict[str, Any]:
+    """The machine's own rule for the agent's commands, as a `tools` section. Older versions keep it in a file."""
+    approvals = optional_file(root / "exec-approvals.json")
+    for row in database.rows("exec_approvals_config"):
+        with suppress(BadInput, ValueError):
+            approvals = fields_of(json.loads(text(row.get("raw_json"))))
+    own = fields_of(mapping_of(approvals.get("agents")).get(agent))
+    return {"exec": fields_of(approvals.get("defaults")) | own}
+
+
+def _take_search(source_profile: SourceProfile, config: dict[str, Any]) -> None:
+    search = fields_of(fields_of(fields_of(config.get("tools")).get("web")).get("search"))
+    if not is_set(search.get("enabled", True)):
+        return
+    named = text(search.get("provider"))
+    if not named and search.get("apikey"):
+        named = "brave"
+    plugin = fields_of(fields_of(fields_of(config.get("plugins")).get("entries")).get(named))
+    in_plugin = fields_of(fields_of(plugin.get("config")).get("websearch"))
+    take_search(
+        source_profile,
+        named,
+        secret(search.get("apikey") or in_plugin.get("apikey") or in_plugin.get("baseurl")),
+    )
 
 
 def _workspace(root: Path, given: str, agent: str, is_default: bool) -> Path:
@@ -190,49 +311,3 @@ def _take_files(source_profile: SourceProfile, root: Path, workspace: Path) -> N
     source_profile.take("skills", workspace / "skills")
     source_profile.take("skills", root / "skills")
     source_profile.leave_files(workspace, _WORKSPACE_FILES, "The jobs still run in this folder, so keep it.")
-
-
-def _has_tasks(path: Path) -> bool:
-    """OpenClaw skips a heartbeat whose file has only headings and code fences."""
-    lines = [line.strip() for line in (read_text(path) or "").splitlines()]
-    return any(line and not line.startswith(("#", "`")) for line in lines)
-
-
-def _heartbeat_seconds(every: str) -> float:
-    """0 if the heartbeat is off. A bare number counts minutes."""
-    if re.fullmatch(r"0[smh]?", every):
-        return 0
-    if every.isdigit():
-        return parse_duration(f"{every}m")
-    return parse_duration(every)
-
-
-def _heartbeat_jobs(
-    source_profile: SourceProfile, heartbeat: dict[str, Any], workspace: Path
-) -> list[object]:
-    """The agent's heartbeat as one job in OpenClaw's own format, or no job if it has nothing to do."""
-    path = workspace / "HEARTBEAT.md"
-    has_tasks = _has_tasks(path)
-    prompt = text(heartbeat.get("prompt"))
-    try:
-        seconds = _heartbeat_seconds(text(heartbeat.get("every")) or "30m")
-    except BadInput:
-        source_profile.leave("the heartbeat", "Its `every` is not a length of time.")
-        return []
-    if not seconds or not (has_tasks or prompt):
-        return []
-    source_profile.leave_settings("heartbeat", heartbeat, ("every", "prompt", "target", "to", "model"))
-    channel = text(heartbeat.get("target"))
-    if channel == "none":
-        channel = ""
-    elif not channel and heartbeat.get("to"):
-        channel = "last"
-    note = prompt or _HEARTBEAT_NOTE.format(path=path)
-    return [
-        {
-            "id": "heartbeat",
-            "schedule": {"kind": "every", "everyMs": seconds * 1000},
-            "payload": {"kind": "systemEvent", "text": note, "model": heartbeat.get("model")},
-            "delivery": {"channel": channel, "to": heartbeat.get("to")},
-        }
-    ]

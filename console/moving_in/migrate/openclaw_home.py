@@ -1,10 +1,12 @@
-"""Reads the files of an OpenClaw home: its settings in JSON5, its jobs in JSON or SQLite, and its keys."""
+"""Reads the files of an OpenClaw home: its settings in JSON5, its state in JSON or SQLite, and its keys."""
 
 import json
 import os
 import shutil
 import sqlite3
+from collections.abc import Sequence
 from contextlib import closing, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -20,6 +22,7 @@ CONFIG_NAMES = ("openclaw.json", "clawdbot.json", "moltbot.json")
 # The JSON5 parser is written in Python, and takes some seconds for this much.
 _MAX_JSON5 = 256 * 1024
 _MAX_INCLUDES = 50
+STATE_TABLES = ("cron_jobs", "cron_job_scratch", "channel_pairing_allow_entries", "exec_approvals_config")
 
 
 def usual_root() -> Path:
@@ -79,38 +82,56 @@ def _resolve_includes(value: object, folder: Path, read: list[Path], depth: int)
     return merged
 
 
-def read_jobs(root: Path, config: dict[str, Any]) -> tuple[Path, list[object]]:
+@dataclass(frozen=True)
+class Database:
+    """The tables that a migration needs from the SQLite file of a newer OpenClaw. A missing one is not in `tables`."""
+
+    path: Path
+    tables: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+
+    def rows(self, table: str) -> list[dict[str, Any]]:
+        return self.tables.get(table, [])
+
+
+def read_database(path: Path, tables: Sequence[str]) -> Database:
+    database = Database(path)
+    if not path.exists():
+        return database
+    # In WAL mode, even reading a database creates files beside it. So a copy is read, to leave the source untouched.
+    with TemporaryDirectory() as folder:
+        for ending in ("", "-wal"):
+            with suppress(FileNotFoundError):
+                shutil.copyfile(f"{path}{ending}", f"{folder}/copy{ending}")
+        try:
+            with closing(sqlite3.connect(f"{folder}/copy")) as connection:
+                connection.row_factory = sqlite3.Row
+                for (name,) in connection.execute("SELECT name FROM sqlite_master").fetchall():
+                    if name in tables:
+                        database.tables[name] = [
+                            dict(row) for row in connection.execute(f"SELECT * FROM {name}")
+                        ]
+        except sqlite3.Error:
+            raise _unreadable(path) from None
+    return database
+
+
+def _unreadable(path: Path) -> BadInput:
+    fix = "Use `openclaw cron list --all --json | wakeline cron import -`."
+    return BadInput(f"{path}: its jobs cannot be read", fix)
+
+
+def read_jobs(root: Path, config: dict[str, Any], database: Database) -> tuple[Path, list[object]]:
     """The file that holds the jobs, and the jobs. Newer versions use SQLite, and may leave an old jobs.json."""
-    database = root / "state" / "openclaw.sqlite"
-    if database.exists():
-        jobs = _from_sqlite(database)
-        if jobs is not None:
-            return database, jobs
+    if database.rows("cron_jobs"):
+        try:
+            return database.path, [_job(row) for row in database.rows("cron_jobs")]
+        except (ValueError, KeyError, TypeError):
+            raise _unreadable(database.path) from None
     chosen = text(fields_of(config.get("cron")).get("store"))
     path = root / os.path.expanduser(chosen or "cron/jobs.json")
     if not path.exists():
         return path, []
     return path, entries_of(read_document(path), str(path))
-
-
-def _from_sqlite(database: Path) -> list[object] | None:
-    """The jobs in the database, or None if it has none."""
-    # In WAL mode, even reading a database creates files beside it. So a copy is read, to leave the source untouched.
-    with TemporaryDirectory() as folder:
-        for ending in ("", "-wal"):
-            with suppress(FileNotFoundError):
-                shutil.copyfile(f"{database}{ending}", f"{folder}/copy{ending}")
-        try:
-            with closing(sqlite3.connect(f"{folder}/copy")) as connection:
-                connection.row_factory = sqlite3.Row
-                if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'cron_jobs'").fetchone():
-                    return None
-                return [_job(dict(row)) for row in connection.execute("SELECT * FROM cron_jobs")] or None
-        except (sqlite3.Error, ValueError, KeyError, TypeError):
-            raise BadInput(
-                f"{database}: its jobs cannot be read",
-                "Use `openclaw cron list --all --json | wakeline cron import -`.",
-            ) from None
 
 
 def _job(row: dict[str, Any]) -> object:

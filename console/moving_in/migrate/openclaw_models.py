@@ -1,5 +1,7 @@
 """Reads an OpenClaw agent's models into a migrated profile. A model is named `provider/model`, or by an alias."""
 
+import json
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -7,8 +9,9 @@ from typing import Any
 from console.moving_in.importers.drafts import Draft
 from console.moving_in.importers.values import fields_of, mapping_of, text, variable_reference, words
 from console.moving_in.migrate.models import model_choice, take_models
-from console.moving_in.migrate.openclaw_home import optional_file, secret
+from console.moving_in.migrate.openclaw_home import optional_file, read_database, secret
 from console.moving_in.migrate.source_profile import SourceProfile
+from wakeline.common.errors import BadInput
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class OpenClawModels:
             source_profile,
             [(name[:80], self._choice(name, source_profile)) for name in self._chain],
             "openclaw",
+            self.agent.get("thinkingdefault"),
         )
 
     def name_for_job(self, given: str, draft: Draft) -> str:
@@ -41,7 +45,7 @@ class OpenClawModels:
             return full
         if full in chain or chain[0].startswith(f"{provider}/"):
             return model
-        draft.warnings.append(
+        draft.hold(
             f"model: {provider[:60]} is not the profile's server, which is asked all the same. "
             "For another server, list its model under `model.fallbacks` in config.yaml."
         )
@@ -71,7 +75,12 @@ class OpenClawModels:
         )
 
     def _stored_key(self, provider: str) -> str:
-        logins = fields_of(optional_file(self.folder / "auth-profiles.json").get("profiles"))
+        store = optional_file(self.folder / "auth-profiles.json")
+        with suppress(BadInput, ValueError):  # newer versions keep that file's content in SQLite
+            database = read_database(self.folder / "openclaw-agent.sqlite", ["auth_profile_store"])
+            for row in database.rows("auth_profile_store"):
+                store = fields_of(json.loads(text(row.get("store_json"))))
+        logins = fields_of(store.get("profiles"))
         for stored in map(fields_of, logins.values()):
             if stored.get("provider") == provider and stored.get("type") == "api_key":
                 return secret(stored.get("key") or stored.get("keyref"))

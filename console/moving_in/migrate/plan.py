@@ -1,16 +1,19 @@
 """The plan of one profile's migration: what it would copy, set and import, and the step that does it."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from console.moving_in.importers.drafts import Drafts
+from console.moving_in.importers.drafts import Draft, Drafts
+from console.moving_in.importers.holds import hold_warnings, is_active, is_held, pause_held
 from console.moving_in.importers.host_access import HostAccess, needed_access
 from console.moving_in.importers.importing import FileImportReport, apply_drafts, pin_zone
 from console.moving_in.importers.preview import PreviewProfile
+from console.moving_in.importers.values import fields_of, words
 from console.moving_in.migrate.copying import FileCopies
-from console.moving_in.migrate.drift import changed_fields
+from console.moving_in.migrate.drift import changed_fields, differs_only_in_zone
 from console.moving_in.migrate.polls import watcher_hint
 from console.moving_in.migrate.settings import Sections, new_sections
 from console.moving_in.migrate.source_profile import LeftBehind, SourceProfile
@@ -24,7 +27,8 @@ from wakeline.model.entries import id_of, read_entry
 from wakeline.model.jobs import StoredJob
 from wakeline.operations.context import Context
 from wakeline.operations.imports import Applied, ImportProblem, labelled
-from wakeline.operations.jobs import list_jobs
+from wakeline.operations.jobs import list_jobs, update_job
+from wakeline.operations.revisions import revise
 
 
 def waiting_reason(program: str) -> str:
@@ -42,6 +46,7 @@ class MigrationPlan:
     sections: Sections
     drafts: Drafts
     report: FileImportReport
+    corrects_zones: bool = False  # --tz was given, so it also applies to the jobs of an earlier migration
 
     @property
     def access(self) -> HostAccess:
@@ -84,14 +89,29 @@ class MigrationPlan:
             if stored is None:
                 new.jobs.append(draft)
                 continue
-            self.report.applied.append(Applied(stored, "unchanged"))
-            warning = changed_fields(stored, draft.entry)
-            if warning:
-                self.report.problems.append(
-                    ImportProblem(labelled(draft.where, draft.entry), warning, "warning")
-                )
+            self._keep(stored, draft, dry_run)
         context = Context(with_access, self.context.platforms, store)
         apply_drafts(context, new, self.report, self.source_profile.zone, dry_run=dry_run)
+
+    def _keep(self, stored: StoredJob, draft: Draft, dry_run: bool) -> None:
+        """Reports a job that is here already. Only --tz changes it, and a hold whose cause is gone is lifted."""
+        applied = Applied(stored, "unchanged")
+        if not dry_run and differs_only_in_zone(stored, draft.entry):
+            zone, reason = draft.entry.get("tz"), draft.entry.get("paused_reason")
+            if self.corrects_zones and zone and zone != stored.job.tz:
+                applied = Applied(update_job(self.context, stored.job.id, {"tz": zone}), "updated")
+            if is_held(stored) and not draft.holds and zone in (None, applied.stored.job.tz):
+                lifted = revise(
+                    self.context, stored.job.id, lambda old, _: _with_reason(old or stored, reason)
+                )
+                applied = Applied(lifted, "updated")
+        self.report.applied.append(applied)
+        place = labelled(draft.where, draft.entry)
+        if is_held(applied.stored):
+            self.report.problems += hold_warnings(draft, applied.stored, place)
+        warning = changed_fields(stored, draft.entry)
+        if warning:
+            self.report.problems.append(ImportProblem(place, warning, "warning"))
 
     def _existing_jobs(self, dry_run: bool) -> dict[str, StoredJob]:
         try:
@@ -123,7 +143,15 @@ class MigrationPlan:
         }
 
 
-def make_plan(source_profile: SourceProfile, context: Context, program: str) -> MigrationPlan:
+def _with_reason(stored: StoredJob, reason: str | None) -> StoredJob:
+    if not is_held(stored):
+        return stored
+    return replace(stored, paused_reason=reason)
+
+
+def make_plan(
+    source_profile: SourceProfile, context: Context, program: str, *, corrects_zones: bool = False
+) -> MigrationPlan:
     """Works out what the migration would do. It writes nothing, and works while Redis is away."""
     profile = context.profile
     copies = FileCopies(profile.root)
@@ -141,12 +169,26 @@ def make_plan(source_profile: SourceProfile, context: Context, program: str) -> 
     preview.skills = _source_folder(source_profile, "skills") or profile.skills
 
     drafts = source_profile.read_jobs(Context(preview, context.platforms))
+    for place, content in drafts.files.items():
+        _refuse_overlap(profile.root / place, source_profile.source)
+        copies.add(place, content)
     pin_zone(drafts, source_profile.zone)
     for draft in drafts.jobs:
-        if _is_active(draft.entry):
+        _hold_if_unheard(draft, context.platforms.names())
+    pause_held(drafts)
+    for draft in drafts.jobs:
+        if is_active(draft.entry):
             draft.entry = draft.entry | {"enabled": False, "paused_reason": waiting_reason(program)}
     plan = MigrationPlan(
-        source_profile, context, preview, copies, variables, sections, drafts, FileImportReport()
+        source_profile,
+        context,
+        preview,
+        copies,
+        variables,
+        sections,
+        drafts,
+        FileImportReport(),
+        corrects_zones,
     )
     plan.import_jobs(dry_run=True)
     return plan
@@ -169,10 +211,20 @@ def _source_folder(source_profile: SourceProfile, wanted: str) -> Path | None:
     return None
 
 
-def _is_active(entry: dict[str, Any]) -> bool:
-    """Whether a job is neither disabled nor paused in the source."""
-    off = str(entry.get("enabled")).strip().lower() in ("false", "no", "off", "0", "n", "f")
-    return not off and str(entry.get("state")).strip().lower() != "paused"
+def _hold_if_unheard(draft: Draft, platforms: Sequence[str]) -> None:
+    """Holds a job that speaks on a platform which Wakeline lacks."""
+    origin = fields_of(draft.entry.get("origin"))
+    for name in ("deliver", "alert_to"):
+        for target in words(draft.entry.get(name)):
+            platform, _, _ = target.lower().partition(":")
+            if platform == "origin":
+                platform = origin.get("platform", "local")
+            if platform not in ("local", "all", *platforms) and "://" not in target:
+                draft.covered.add(name)
+                draft.hold(
+                    f"{name}: it spoke on {platform[:60]}, and Wakeline has no platform of that name. "
+                    f"Name another chat with `cron update JOB --{name.replace('_', '-')} TARGET`."
+                )
 
 
 def _refuse_overlap(place: Path, source: Path) -> None:

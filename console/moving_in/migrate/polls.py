@@ -13,7 +13,7 @@ _OFTEN_FOR_A_MODEL = 48
 
 
 def watcher_hint(job: Job, now: datetime) -> str | None:
-    if not job.schedule.repeats_by_clock:
+    if not job.schedule.repeats_by_clock or job.run_limit == 1:
         return None
     first = next_slot(job.schedule, job.zone, now)
     if first is None:

@@ -13,6 +13,7 @@ from wakeline.config.home import Profile
 from wakeline.config.settings import Settings, read_settings
 
 Sections = dict[str, Any]
+_RIGHTS = ("dangerous_commands", "toolsets", "require_approval")
 
 
 def new_sections(source_profile: SourceProfile, profile: Profile) -> tuple[Sections, Settings]:
@@ -55,7 +56,7 @@ def _addition(name: str, value: Any, profile: Profile, source_profile: SourcePro
     if name in ("mcp_servers", "agent"):
         for key in sorted(value.keys() & own.keys()):
             if _differs(value[key], own[key]):
-                source_profile.leave(f"the setting `{name}.{key}`", kept)
+                source_profile.leave(f"the setting `{name}.{key}`", kept, matters=key in _RIGHTS)
         return {key: item for key, item in value.items() if key not in own}
     if _differs(value, own):
         source_profile.leave(f"the setting `{name}`", kept)

@@ -7,13 +7,15 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from console.moving_in.importers.drafts import Drafts, is_set
+from console.moving_in.importers.values import mapping_of
 from wakeline.common.errors import BadInput
 from wakeline.model.messages import digest
 from wakeline.operations.context import Context
 from wakeline.operations.imports import ImportProblem
 from wakeline.schedules import machine_zone, parse_zone
 
-NO_USE = "Wakeline has no use for it."
+# The scripts that some migrated jobs need. They are copied into the profile, and never imported.
+JOB_SCRIPTS = Path(__file__).parent / "job_scripts"
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class LeftBehind:
 
     what: str
     why: str
+    matters: bool = False  # it bears on when jobs run, what they may do or who hears them
 
 
 @dataclass
@@ -34,7 +37,8 @@ class SourceProfile:
     files: list[tuple[str, Path | str]] = field(default_factory=list)
     env: dict[str, str] = field(default_factory=dict)
     settings: dict[str, object] = field(default_factory=dict)
-    zone: ZoneInfo = field(default_factory=machine_zone)
+    zone: ZoneInfo = field(default_factory=machine_zone)  # for jobs that name none
+    zone_is_assumed: bool = True  # neither --tz nor the other program names it
     # The jobs are read last, with the profile as it will be, because they depend on its new settings and variables.
     read_jobs: Callable[[Context], Drafts] = lambda _: Drafts()
     left: list[LeftBehind] = field(default_factory=list)
@@ -44,8 +48,12 @@ class SourceProfile:
         if path.exists():
             self.files.append((place, path))
 
-    def leave(self, what: str, why: str = NO_USE) -> None:
-        self.left.append(LeftBehind(what, why))
+    def leave(self, what: str, why: str, *, matters: bool = False) -> None:
+        self.left.append(LeftBehind(what, why, matters))
+
+    def set_in(self, section: str, **values: object) -> None:
+        """Adds settings to a section of config.yaml."""
+        self.settings[section] = mapping_of(self.settings.get(section)) | values
 
     def leave_settings(self, where: str, fields: Mapping[str, object], read: Collection[str]) -> None:
         """Reports the settings that are set but not in `read`."""
@@ -67,15 +75,17 @@ class SourceProfile:
     def warn(self, where: object, message: str) -> None:
         self.problems.append(ImportProblem(str(where), message, "warning"))
 
-    def take_zone(self, name: str) -> None:
+    def take_zone(self, name: str) -> ZoneInfo | None:
+        """Makes the named zone the profile's, and returns it. None if there is no such zone."""
+        if not name:
+            return None
         try:
-            if name:
-                self.zone = parse_zone(name)
-                self.settings["timezone"] = self.zone.key
+            zone = parse_zone(name)
         except BadInput as error:
-            self.warn(
-                self.source, f"timezone: {error.cause}, so this machine's zone is used, {self.zone.key}."
-            )
+            self.warn(self.source, f"timezone: {error.cause}, so it is not carried over.")
+            return None
+        self.settings["timezone"] = zone.key
+        return zone
 
 
 def _has_content(path: Path) -> bool:

@@ -70,7 +70,13 @@ def _report_unsupported(source_profile: SourceProfile, given: dict[str, str]) ->
     matches = [_UNSUPPORTED_CHATS.fullmatch(name) for name in names]
     chats = sorted({match[1].lower() for match in matches if match})
     if chats:
-        source_profile.leave(f"chats on {', '.join(chats)}", "Wakeline does not speak there.")
+        source_profile.leave(
+            f"chats on {', '.join(chats)}",
+            "Wakeline has no platform of that name. Its `apprise` platform can send to some of them.",
+            matters=True,
+        )
     allow_lists = [name for name in names if _UNSUPPORTED_ALLOW_LISTS.fullmatch(name)]
     if allow_lists:
-        source_profile.leave(", ".join(allow_lists), "Wakeline hears only those in <PLATFORM>_ALLOWED_USERS.")
+        source_profile.leave(
+            ", ".join(allow_lists), "Wakeline hears only those in <PLATFORM>_ALLOWED_USERS.", matters=True
+        )
