@@ -138,9 +138,7 @@ class Migration:
         migrated = [
             stored
             for stored in jobs
-            if stored.paused_reason == reason
-            or is_held(stored)
-            or (stored.profile, stored.job.id) in in_source
+            if stored.paused_reason == reason or (stored.profile, stored.job.id) in in_source
         ]
         if in_source and not migrated:
             raise NotFound("no job has been migrated yet", f"Run `wakeline migrate {self.program}` first.")
