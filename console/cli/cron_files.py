@@ -14,7 +14,7 @@ from console.cli.job_view import print_changes, print_problems
 from console.cli.printing import JsonFlag, print_json, say
 from console.cli.scope import current_context
 from wakeline.common.documents import MAX_BYTES, decode
-from wakeline.common.documents.files import read_text
+from wakeline.common.documents.files import read_bytes
 from wakeline.common.errors import BadInput
 from wakeline.model.jobs import StoredJob
 from wakeline.operations.jobs import export_jobs
@@ -52,6 +52,7 @@ def import_(
     as_json: JsonFlag = False,
 ) -> None:
     """Create or update the jobs of a file. Exits 1 if an entry was refused; the others are imported."""
+    from console.moving_in.importers.crontab_lines import with_plain_comments
     from console.moving_in.importers.formats import parse_format
     from console.moving_in.importers.importing import import_text
 
@@ -60,10 +61,11 @@ def import_(
     file_format = None if format_name is None else parse_format(format_name)
     if file == "-":
         where, path = "standard input", None
-        text = decode(sys.stdin.buffer.read(MAX_BYTES + 1), where)
+        data = sys.stdin.buffer.read(MAX_BYTES + 1)
     else:
         where, path = file, Path(os.path.abspath(file))
-        text = _read_file(Path(file))
+        data = _read_file(Path(file))
+    text = decode(with_plain_comments(data), where)
     approve = partial(approves_host, allow_host=allow_host, dry_run=dry_run)
     report = import_text(
         context, text, where, zone=zone, dry_run=dry_run, form=file_format, path=path, approve=approve
@@ -76,14 +78,14 @@ def import_(
         raise typer.Exit(1)
 
 
-def _read_file(path: Path) -> str:
+def _read_file(path: Path) -> bytes:
     from console.moving_in.importers.compose import check_visible
 
     check_visible(Path(os.path.abspath(path)))
-    text = read_text(path)
-    if text is None:
+    data = read_bytes(path)
+    if data is None:
         raise BadInput(f"{path} does not exist", "Check the path, or create the file.")
-    return text
+    return data
 
 
 def _print_report(report: "FileImportReport", dry_run: bool) -> None:

@@ -18,9 +18,10 @@ from console.cli.migrate_view import PROGRAM_NAMES, print_activation, print_next
 from console.cli.printing import JsonFlag, print_json, say
 from console.cli.scope import profile_option
 from gateway_bridge.public import Catalog
-from wakeline.common.errors import WakelineError
+from wakeline.common.errors import BadInput, WakelineError
 from wakeline.config.home import Home
 from wakeline.operations.imports import ImportProblem
+from wakeline.schedules import parse_zone
 
 if TYPE_CHECKING:
     from console.moving_in.importers.host_access import HostAccess
@@ -52,13 +53,21 @@ def migrate(
         str | None,
         typer.Option(
             metavar="[JOB]",
-            help="The step after the move: give all jobs, or this one, the state that they had before it.",
+            help="The step after the move: give all jobs, or this one, the state that they had before it. "
+            "A job that would do something else here starts only if you name it.",
         ),
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the plan, and change nothing.")] = False,
     yes: Annotated[
         bool, typer.Option("--yes", "-y", help="Do not ask before carrying the plan out.")
     ] = False,
+    tz: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ZONE",
+            help="The time zone of jobs that name none. Default: the other program's, else the profile's.",
+        ),
+    ] = None,
     allow_host: AllowHost = False,
     as_json: JsonFlag = False,
 ) -> None:
@@ -71,7 +80,12 @@ def migrate(
     into = profile_option.get() or os.environ.get("WAKELINE_PROFILE")
     if into:
         into = profile_name(into)
-    migration = Migration(ctx.info_name or "", folder, Home(), Catalog(), into)
+    zone = None
+    if tz is not None:
+        if activate is not None:
+            raise BadInput("--activate changes no zone", "Migrate again with --tz, and activate after that.")
+        zone = parse_zone(tz)
+    migration = Migration(ctx.info_name or "", folder, Home(), Catalog(), into, zone)
     if activate is None:
         failed = _move(migration, dry_run, yes, allow_host, as_json)
     else:

@@ -1,5 +1,6 @@
 """Prints the plan of `wakeline migrate`, the steps that follow it, and what `--activate` has done."""
 
+import shlex
 from typing import TYPE_CHECKING
 
 from console.cli.job_view import print_changes, print_problems
@@ -15,8 +16,11 @@ PROGRAM_NAMES = {"hermes": "Hermes", "openclaw": "OpenClaw"}
 
 
 def print_plan(plan: "MigrationPlan") -> None:
+    from console.moving_in.importers.holds import HoldWarning
+
     source = plan.source_profile
     say(f"Profile {source.profile}, from {source.source}")
+    _print_what_matters(plan)
     files = [f"{part} ({count})" for part, count in plan.copies.counts().items()]
     for label, parts in (("Files", files), ("Settings", plan.sections), ("Variables", plan.variables)):
         say(f"  {label}: {', '.join(parts) or 'nothing new'}")
@@ -24,21 +28,43 @@ def print_plan(plan: "MigrationPlan") -> None:
     say(f"  Jobs: {len(jobs)}, in {source.zone.key} unless they name a zone\n")
     if jobs:
         print_changes([(stored, _what_follows(stored)) for stored in jobs])
-    print_problems(plan.report.problems)
+    print_problems([problem for problem in plan.report.problems if not isinstance(problem, HoldWarning)])
     for hint in plan.hints:
         say(f"Hint: {hint}")
     for left in plan.left:
-        say(f"Left behind: {left.what}. {left.why}")
+        if not left.matters:
+            say(f"Left behind: {left.what}. {left.why}")
+    say()
+
+
+def _print_what_matters(plan: "MigrationPlan") -> None:
+    """Prints what would change when jobs run, what they may do or who hears them."""
+    from console.moving_in.importers.holds import HoldWarning
+
+    holds = [problem for problem in plan.report.problems if isinstance(problem, HoldWarning)]
+    left_behind = [left for left in plan.left if left.matters]
+    if not holds and not left_behind:
+        return
+    say("\nRead this first. It bears on when jobs run, what they may do, or who hears them.")
+    print_problems([*holds])
+    for left in left_behind:
+        say(f"Not carried over: {left.what}. {left.why}")
     say()
 
 
 def _what_follows(stored: StoredJob) -> str:
+    from console.moving_in.importers.holds import is_held
+
+    if is_held(stored):
+        return "stays paused unless named"
     if "--activate" in (stored.paused_reason or ""):
         return "waits for --activate"
     return "stays so"
 
 
 def print_next_steps(migration: "Migration", plans: list["MigrationPlan"]) -> None:
+    from console.moving_in.importers.holds import is_held
+
     program = PROGRAM_NAMES[migration.program]
     changes = [applied.change for plan in plans for applied in plan.report.applied]
     counts = f"New jobs: {changes.count('created')}"
@@ -48,6 +74,14 @@ def print_next_steps(migration: "Migration", plans: list["MigrationPlan"]) -> No
     say("  1. With `wakeline up` running, try one: `wakeline cron run JOB --wait`.")
     say(f"  2. Pause the jobs in {program}, or stop it.")
     say(f"  3. Run `{_activation_command(migration)}`.")
+    held = [
+        applied.stored.job.id for plan in plans for applied in plan.report.applied if is_held(applied.stored)
+    ]
+    if held:
+        say(
+            f"  4. That leaves {', '.join(held)} paused. Mend what the plan says about each, and then start it"
+        )
+        say(f"     with `{_activation_command(migration)} JOB`.")
     switches = sorted({name for plan in plans for name in plan.variables if name.endswith("_RECEIVE")})
     if switches:
         say(f"{program} keeps its bots. Once it has stopped, set {' and '.join(switches)} to true in .env.")
@@ -60,7 +94,7 @@ def _activation_command(migration: "Migration") -> str:
     words += ["migrate", migration.program]
     if migration.folder:
         words.append(str(migration.root))
-    return " ".join([*words, "--activate"])
+    return shlex.join([*words, "--activate"])
 
 
 def print_activation(

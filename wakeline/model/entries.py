@@ -126,6 +126,8 @@ def _check_field_names(fields: Entry) -> None:
     if unknown:
         name = min(unknown)
         fix = suggestion(name, [*Job.model_fields, "enabled"]) or "docs/reference/fields.md lists the fields."
+        if name in ("timezone", "time_zone", "zone"):
+            fix = "Did you mean 'tz'?"
         if fields.keys() & {"no_agent", "payload"}:
             fix = "This is a job of Hermes or OpenClaw. Keep its file elsewhere, and use `wakeline cron import`."
         raise BadInput("there is no such field", fix, field=name[:80])

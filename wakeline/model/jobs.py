@@ -710,6 +710,16 @@ class Job(Fields):
         reach=Inherits(None),
         label="MEDIA: lines attach files",
     )
+    ack_max_chars: Annotated[int, NotBool, Field(ge=0, le=100_000)] | None = job_field(
+        "Send nothing if the model's reply starts or ends with `HEARTBEAT_OK`, and has at most this many other "
+        "characters.",
+        details="That is the rule of OpenClaw's heartbeat, where the number is 300.",
+        default=None,
+        default_text="only the marker alone, or on a line of its own, is silent",
+        group=FieldGroup.AGENT,
+        reach=Sets(in_tool=False),
+        label="Longest all-clear to hold back",
+    )
     dedup: Dedup = job_field(
         "Hold back repeated output: `change` sends it only if it differs from the last, and a window such "
         "as `24h` sends the same text once in that time.",

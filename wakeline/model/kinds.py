@@ -45,6 +45,7 @@ _AGENT_FIELDS = (
     "skills",
     "model",
     "reasoning",
+    "ack_max_chars",
     "toolsets",
     "context_from",
     "budget",

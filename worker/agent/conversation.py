@@ -263,7 +263,7 @@ class Conversation:
         return self._ending.output()
 
     def _text_of(self, response: ModelResponse) -> str:
-        text = reply_text(response.text or "")
+        text = reply_text(response.text or "", self._agent_input.run.job.ack_max_chars)
         if response.text and response.text.strip() and not text and not response.tool_calls:
             self._agent_input.note("The model wrote only reasoning, and no reply.")
         if response.finish_reason in ("content_filter", "error"):

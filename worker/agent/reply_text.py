@@ -20,17 +20,25 @@ _JSON_MARKER = re.compile(
 _FENCED = re.compile(r"```(?:\w*\n)?(.*)```", re.DOTALL)
 # A marker before the first sentence. One that is the sentence's subject, as in "NO_REPLY from the printer", stays.
 _LEADING_MARKER = re.compile(r"[*`]*(?:NO_REPLY|HEARTBEAT_OK)[*`]*(?:[.:!] +| +[-–—] +| +(?=[A-Z][a-z]))")
+_AT_AN_EDGE = re.compile(r"\A[*_`]{0,3}HEARTBEAT_OK[*_`]{0,3}|[*_`]{0,3}HEARTBEAT_OK\W{0,4}\Z")
 
 
-def reply_text(written: str) -> str:
+def reply_text(written: str, ack_max_chars: int | None = None) -> str:
     text = _trimmed(without_reasoning(written))
     text = _with_plain_markers(text)
     if is_marker(text):
         return text
+    if ack_max_chars is not None and _is_all_clear(text, ack_max_chars):
+        return "HEARTBEAT_OK"
     leading = _LEADING_MARKER.match(text)
     if leading:
         text = text[leading.end() :]
     return without_last_marker(text)
+
+
+def _is_all_clear(text: str, max_chars: int) -> bool:
+    rest, markers = _AT_AN_EDGE.subn("", text)
+    return markers > 0 and len(rest.strip()) <= max_chars
 
 
 def _trimmed(text: str) -> str:

@@ -9,10 +9,17 @@ from wakeline.common.errors import BadInput, quoted
 
 def read_text(path: Path) -> str | None:
     """The file's text, or None if there is no such file."""
+    data = read_bytes(path)
+    if data is None:
+        return None
+    return decode(data, str(path))
+
+
+def read_bytes(path: Path) -> bytes | None:
     try:
         with path.open("rb") as file:
             # A pipe or a device has no size to ask for, so read just enough to see that it is too large.
-            data = file.read(MAX_BYTES + 1)
+            return file.read(MAX_BYTES + 1)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except IsADirectoryError:
@@ -26,4 +33,3 @@ def read_text(path: Path) -> str | None:
         raise BadInput(f"{path} cannot be read: {error.strerror}", "Check the path and the disk.") from None
     except ValueError:
         raise BadInput(f"{quoted(str(path))} is not a valid path", "Check the path.") from None
-    return decode(data, str(path))

@@ -73,7 +73,7 @@ class RemoteAgentRun:
         except WakelineError as error:
             agent_input.raise_model_error(str(error))
             raise
-        text = reply_text(answer.text)
+        text = reply_text(answer.text, job.ack_max_chars)
         raise_reported_failure(text)
         if not text and (not job.traits.is_wake or answer.cut_off or answer.text.strip()):
             raise WakelineError(f"the reply of {self._name} was empty", "Its log may say why.")
