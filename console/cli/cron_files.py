@@ -11,7 +11,7 @@ import typer
 from console.cli.confirming import AllowHost, approves_host
 from console.cli.help_text import examples
 from console.cli.job_view import print_changes, print_problems
-from console.cli.printing import JsonFlag, print_json, say
+from console.cli.printing import JsonFlag, print_json, say, warn
 from console.cli.scope import current_context
 from wakeline.common.documents import MAX_BYTES, decode
 from wakeline.common.documents.files import read_text
@@ -36,7 +36,9 @@ def import_(
             help="A Wakeline, Hermes, OpenClaw or Ofelia job file, a crontab, or - for standard input."
         ),
     ],
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check and show, but store nothing.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show what would be created or updated, but store nothing.")
+    ] = False,
     tz: Annotated[
         str | None, typer.Option(metavar="ZONE", help="The time zone of jobs that name none.")
     ] = None,
@@ -58,12 +60,7 @@ def import_(
     context = current_context()
     zone = None if tz is None else parse_zone(tz)
     file_format = None if format_name is None else parse_format(format_name)
-    if file == "-":
-        where, path = "standard input", None
-        text = decode(sys.stdin.buffer.read(MAX_BYTES + 1), where)
-    else:
-        where, path = file, Path(os.path.abspath(file))
-        text = _read_file(Path(file))
+    text, where, path = read_job_file(file)
     approve = partial(approves_host, allow_host=allow_host, dry_run=dry_run)
     report = import_text(
         context, text, where, zone=zone, dry_run=dry_run, form=file_format, path=path, approve=approve
@@ -72,35 +69,40 @@ def import_(
         print_json(report.public())
     else:
         _print_report(report, dry_run)
+    if dry_run and not report.compares:
+        warn("Wakeline is not running, so each job is shown as if it were new.")
     if report.failed:
         raise typer.Exit(1)
 
 
-def _read_file(path: Path) -> str:
+def read_job_file(file: str) -> tuple[str, str, Path | None]:
+    """The text of a file or of standard input, what messages call it, and the file's full path."""
     from console.moving_in.importers.compose import check_visible
 
-    check_visible(Path(os.path.abspath(path)))
-    text = read_text(path)
+    if file == "-":
+        return decode(sys.stdin.buffer.read(MAX_BYTES + 1), "standard input"), "standard input", None
+    path = Path(os.path.abspath(file))
+    check_visible(path)
+    text = read_text(Path(file))
     if text is None:
-        raise BadInput(f"{path} does not exist", "Check the path, or create the file.")
-    return text
+        raise BadInput(f"{file} does not exist", "Check the path, or create the file.")
+    return text, file, path
 
 
 def _print_report(report: "FileImportReport", dry_run: bool) -> None:
     from console.moving_in.importers.formats import FORMAT_DESCRIPTIONS
 
     changes: list[tuple[StoredJob, str]] = [(applied.stored, applied.change) for applied in report.applied]
-    verb = "imported"
-    if dry_run:
-        changes = [(stored, "dry run") for stored, _ in changes]
-        verb = "read"
+    verb = "read" if dry_run else "imported"
     if changes:
         print_changes(changes)
     say(f"Jobs {verb}: {len(changes)}, from {FORMAT_DESCRIPTIONS[report.format]}.")
     say(f"New jobs that name no zone use {report.zone}, {report.zone_source}.")
     print_problems(report.problems)
     any_started = any(change == "created" and stored.state == "scheduled" for stored, change in changes)
-    if any_started and report.format != "wakeline":
+    if dry_run:
+        say("This was a dry run, so nothing was stored.")
+    elif any_started and report.format != "wakeline":
         say("They now run here. Switch them off where they came from, or they run twice.")
 
 

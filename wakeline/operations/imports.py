@@ -1,4 +1,4 @@
-"""Creates or updates jobs from the entries of a job file, for `cron import` and for watched job files."""
+"""Creates or updates jobs from the entries of a job file, for `cron import`, `cron apply` and watched job files."""
 
 import json
 from collections.abc import Container, Mapping
@@ -19,7 +19,7 @@ from wakeline.operations.completion import completed
 from wakeline.operations.context import Context
 from wakeline.operations.listed_jobs import ListedJobs
 from wakeline.operations.pauses import with_entry_pause
-from wakeline.operations.revisions import revise, revised, unsaved
+from wakeline.operations.revisions import Change, revise, revised, unsaved
 from wakeline.schedules.text import zone_in_text
 
 MAX_ENTRIES = 100_000
@@ -41,6 +41,7 @@ class ImportProblem:
 class Applied:
     stored: StoredJob
     change: Literal["created", "updated", "unchanged"]
+    before: StoredJob | None = None
 
 
 @dataclass
@@ -48,6 +49,9 @@ class ImportReport:
     applied: list[Applied] = field(default_factory=list)
     problems: list[ImportProblem] = field(default_factory=list)
     ids: set[str] = field(default_factory=set)  # of all entries, broken ones too
+    # Whether a dry run compares each entry with its stored job. If not, each counts as new, which needs no Redis.
+    compares: bool = False
+    changes: dict[str, Change] = field(default_factory=dict)  # by id, what such a dry run has left undone
 
     @property
     def failed(self) -> bool:
@@ -201,7 +205,11 @@ class _EntryImport:
                 )
             return new
 
-        if dry_run:
+        if dry_run and report.compares:
+            store = self.context.store
+            stored = change(store.jobs.get(self.context.profile.name, self.id), store.now())
+            report.changes[self.id] = change
+        elif dry_run:
             # The entry is checked as if its job were new, which needs no Redis.
             try:
                 stored = change(None, datetime.now(self.zone))
@@ -284,8 +292,8 @@ def _applied(before: StoredJob | None, after: StoredJob) -> Applied:
     if before is None:
         return Applied(after, "created")
     if (before.job, before.state) == (after.job, after.state):
-        return Applied(after, "unchanged")
-    return Applied(after, "updated")
+        return Applied(after, "unchanged", before)
+    return Applied(after, "updated", before)
 
 
 def _state_of(entry: Entry) -> _EntryState:

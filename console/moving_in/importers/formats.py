@@ -10,6 +10,7 @@ from console.moving_in.importers.hermes import is_hermes_entry
 from console.moving_in.importers.ofelia_ini import is_ofelia_file
 from console.moving_in.importers.openclaw import is_openclaw_entry
 from wakeline.common.documents import parse_document
+from wakeline.common.documents.encoding import plain_lines
 from wakeline.common.errors import BadInput, quoted, suggestion
 from wakeline.operations.imports import entries_of
 
@@ -53,6 +54,15 @@ def read_format(text: str, where: str, path: Path | None, told: Format | None) -
         raise BadInput(f"{where} is neither JSON, YAML nor a crontab", fix)
     values = entries_of(document, where)
     return told or _document_format(document, values), values
+
+
+def own_entries(text: str, where: str) -> list[object]:
+    """The entries of a Wakeline job file. A file of another program is refused."""
+    form, values = read_format(plain_lines(text), where, None, None)
+    if form != "wakeline":
+        fix = "Bring it in with `cron import`. Then `cron export` prints a file that can be applied."
+        raise BadInput(f"{where} is {FORMAT_DESCRIPTIONS[form]}", fix)
+    return values
 
 
 def _crontab_format(text: str, path: Path | None) -> Format:

@@ -19,7 +19,7 @@ from console.moving_in.importers.preview import PreviewProfile
 from console.moving_in.importers.reimport import keep_states
 from wakeline.common.documents.encoding import plain_lines
 from wakeline.common.documents.limits import MAX_BYTES, too_large
-from wakeline.common.errors import BadInput
+from wakeline.common.errors import BadInput, StoreUnavailable
 from wakeline.common.masking import MASK, secret_values
 from wakeline.config.home import Profile
 from wakeline.model.entries import Entry
@@ -101,7 +101,8 @@ def _import_drafts(
     *,
     dry_run: bool,
 ) -> None:
-    store = None if dry_run else context.store
+    report.compares = dry_run and _reaches_store(context)
+    store = context.store if report.compares or not dry_run else None
     if store and report.format in ("hermes", "openclaw"):
         keep_states(context, drafts)
     access = needed_access(context.profile, drafts.jobs)
@@ -116,8 +117,17 @@ def _import_drafts(
         context = Context(PreviewProfile(context.profile, sandbox=access.sandbox), context.platforms, store)
     apply_drafts(context, drafts, report, zone, dry_run=dry_run)
     report.problems += host_warnings(where, report.applied, reading=report.format != "wakeline")
-    if report.format.endswith("crontab") and not dry_run:
+    if report.format.endswith("crontab") and store:
         report.problems += _earlier_versions(context, report, where)
+
+
+def _reaches_store(context: Context) -> bool:
+    """A dry run works without Redis too, and then takes each job for a new one."""
+    try:
+        context.store.now()
+    except StoreUnavailable:
+        return False
+    return True
 
 
 def _home_folder(path: Path | None) -> Path | None:
