@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 
 DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8750
+_BASE_PATH = re.compile(r"(/[A-Za-z0-9_~-][A-Za-z0-9._~-]*)*")
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]+))(?::[0-9]{1,5})?")
 
 
@@ -44,6 +45,16 @@ def allowed_hosts() -> frozenset[str]:
             raise BadInput(f"{quoted(entry)} is not a host name", fix, field="WAKELINE_ALLOWED_HOSTS")
         names.add(name)
     return frozenset(names)
+
+
+def base_path() -> str:
+    """WAKELINE_BASE_PATH as `/wakeline`, or an empty text if the server has the whole of its host."""
+    text = os.environ.get("WAKELINE_BASE_PATH", "").strip()
+    path = f"/{text.strip('/')}".removesuffix("/")
+    if not _BASE_PATH.fullmatch(path):
+        fix = "Write it like /wakeline, with letters, digits and the signs . - _ ~ between the slashes."
+        raise BadInput(f"{quoted(text)} is not a path", fix, field="WAKELINE_BASE_PATH")
+    return path
 
 
 def _port_from_env() -> int | None:
@@ -106,7 +117,7 @@ class Address:
         host = host.strip().strip("[]").lower() or DEFAULT_HOST
         if port is None:
             port = _port_from_env()
-        self.hosts = allowed_hosts()
+        self.hosts, base = allowed_hosts(), base_path()
         self.socket = _listen_on_free_port(home, host, port)
         bound_ip, bound_port, *_ = self.socket.getsockname()
         if port is None and bound_port != DEFAULT_PORT:
@@ -116,6 +127,6 @@ class Address:
             host = "::1" if ":" in bound_ip else DEFAULT_HOST
         self.hosts |= {host}
         url_host = f"[{host}]" if ":" in host else host
-        self.url = f"http://{url_host}:{bound_port}"
+        self.url = f"http://{url_host}:{bound_port}{base}"
         with suppress(OSError):  # a full disk must not stop a restart
             write_private(home.state / "dashboard.url", self.url + "\n")

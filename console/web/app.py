@@ -30,16 +30,18 @@ def make_app(
     hosts: Collection[str] | None = None,
 ) -> FastAPI:
     """`hosts` are the host names that the server answers to, besides loopback."""
+    access = access or WebAccess(home)
     # FastAPI's own documentation pages are turned off, because they load scripts from other hosts.
     app = FastAPI(
         title="Wakeline",
         version=__version__,
         openapi_url="/api/v1/openapi.json",
+        servers=[{"url": access.base_path}] if access.base_path else None,
         docs_url=None,
         redoc_url=None,
     )
     app.state.site = Site(home, store)
-    app.state.access = access or WebAccess(home)
+    app.state.access = access
     if hosts is None:
         hosts = allowed_hosts()
     app.add_middleware(Guards, access=app.state.access, hosts=hosts)

@@ -1,5 +1,6 @@
-"""Middleware that checks every request before a route sees it: its host, origin, credentials and size."""
+"""Middleware that checks every request before a route sees it: its host, origin, credentials, scope and size."""
 
+import logging
 from collections.abc import Collection
 from urllib.parse import urlencode, urlsplit
 
@@ -8,12 +9,16 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from console.web.access import WebAccess
+from console.web.access import Visitor, WebAccess
 from console.web.address import host_name, is_loopback
 from console.web.refusals import refusal
+from console.web.route_scopes import may_use
 from console.web.scope import site_of
-from wakeline.common.errors import WakelineError, quoted
+from console.web.tokens import ScopedToken
+from wakeline.common.errors import BadInput, WakelineError, quoted
 from wakeline.config.home import Home
+
+log = logging.getLogger(__name__)
 
 MAX_BODY_BYTES = 2**20
 # A route that takes a whole file registers a higher limit here, under its path.
@@ -21,7 +26,7 @@ MAX_BODY_BYTES_BY_PATH: dict[str, int] = {}
 _PUBLIC_PATHS = ("/healthz", "/login")
 _PUBLIC_FOLDERS = ("/static/", "/files/")  # a link to a file has a signature of its own
 _PATHS_FOR_PROGRAMS = ("/api/", "/metrics", "/mcp", "/healthz")
-_AUTHENTICATED = "wakeline.owner"  # a key in the request's ASGI scope
+_VISITOR = "wakeline.visitor"  # a key in the request's ASGI scope
 _SECURITY_HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -37,7 +42,21 @@ _SECURITY_HEADERS = {
 
 
 def is_authenticated(request: Request) -> bool:
-    return bool(request.scope.get(_AUTHENTICATED))
+    return request.scope.get(_VISITOR) is not None
+
+
+def scoped_token_of(request: Request) -> ScopedToken | None:
+    """The scoped token that the request was let in with. None for the owner."""
+    visitor: Visitor | None = request.scope.get(_VISITOR)
+    return visitor.token if visitor else None
+
+
+def _without_base(path: str, base: str) -> str:
+    """The path as the routes spell it. A proxy may have taken the base off already, and a health check has none."""
+    if not base or not f"{path}/".startswith(f"{base}/"):
+        return path
+    # The router would answer a slash at the end with a redirect, which would leave the base.
+    return path.removeprefix(base).rstrip("/") or "/"
 
 
 def wants_page(request: Request) -> bool:
@@ -71,15 +90,22 @@ def _is_cross_site(request: Request) -> bool:
     return origin is not None and origin.lower() not in (f"http://{host}", f"https://{host}")
 
 
-def _redirect_to_login(request: Request) -> Response:
+def _redirect_to_login(request: Request, base: str) -> Response:
     """The login page is told which page was asked for, so that it can lead back there."""
     wanted = request.scope["path"]
     query = request.scope["query_string"].decode("latin-1")
     if query:
         wanted += f"?{query}"
     if request.method == "GET" and wanted != "/":
-        return RedirectResponse(f"/login?{urlencode({'next': wanted})}", 303)
-    return RedirectResponse("/login", 303)
+        return RedirectResponse(f"{base}/login?{urlencode({'next': base + wanted})}", 303)
+    return RedirectResponse(f"{base}/login", 303)
+
+
+def _out_of_scope(request: Request, token: ScopedToken | None) -> Response | None:
+    if token is None or may_use(token, request):
+        return None
+    cause = f"the token {token.name} has the scope `{token.scope}`, which does not allow this"
+    return _refused(request, 403, cause, "`wakeline docs tokens` says what each scope allows.")
 
 
 async def _read_body(request: Request, limit: int) -> bytes | None:
@@ -106,6 +132,7 @@ class Guards:
         if scope["type"] == "lifespan":
             await self._app(scope, receive, send)
         elif scope["type"] == "http":
+            scope["path"] = _without_base(scope["path"], self._access.base_path)
             await self._guard(Request(scope, receive), send)
 
     async def _guard(self, request: Request, send: Send) -> None:
@@ -152,11 +179,13 @@ class Guards:
             return _refused(
                 request, 403, "the request comes from another site", "Use the dashboard's own pages."
             )
-        request.scope[_AUTHENTICATED] = self._has_credentials(request)
-        if path in _PUBLIC_PATHS or path.startswith(_PUBLIC_FOLDERS) or is_authenticated(request):
+        visitor = request.scope[_VISITOR] = self._visitor(request)
+        if path in _PUBLIC_PATHS or path.startswith(_PUBLIC_FOLDERS):
             return None
+        if visitor:
+            return _out_of_scope(request, visitor.token)
         if wants_page(request):
-            return _redirect_to_login(request)
+            return _redirect_to_login(request, self._access.base_path)
         fix = "Send `Authorization: Bearer TOKEN`; `wakeline dashboard --token` prints it."
         return _refused(request, 401, "the token is missing or wrong", fix)
 
@@ -165,8 +194,12 @@ class Guards:
             return True
         return any(name == urlsplit(profile.dashboard_url or "").hostname for profile in home.profiles())
 
-    def _has_credentials(self, request: Request) -> bool:
+    def _visitor(self, request: Request) -> Visitor | None:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer" and self._access.is_token(token.strip()):
-            return True
-        return self._access.is_valid_pass("session", request.cookies.get(self._access.cookie, ""))
+        try:
+            if scheme.lower() == "bearer" and (visitor := self._access.visitor_with_token(token.strip())):
+                return visitor
+            return self._access.visitor_with_pass("session", request.cookies.get(self._access.cookie, ""))
+        except BadInput as error:  # the file of the scoped tokens is damaged
+            log.error("%s", error)
+            return None

@@ -36,6 +36,12 @@ class WebServer:
         self._access.share_token_with_clients()
         self._thread.start()
         log.info("Dashboard: %s", self._access.login_link(self.url))
+        base = self._access.base_path
+        for url in {profile.dashboard_url for profile in self._home.profiles()}:
+            if url and not url.endswith(base):
+                log.warning(
+                    "Links in messages will miss the dashboard. Add %s to `dashboard.url`, %s.", base, url
+                )
 
     def close(self) -> None:
         self._stop.set()

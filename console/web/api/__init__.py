@@ -8,6 +8,7 @@ from starlette.routing import Route
 
 from console.web.api import (
     administration,
+    applying,
     job_history,
     jobs,
     messaging,
@@ -26,6 +27,7 @@ from wakeline.common.errors import WakelineError
 
 _ROUTE_MODULES = (
     jobs,
+    applying,
     watch_views,
     job_history,
     runs,

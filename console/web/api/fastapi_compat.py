@@ -3,10 +3,10 @@
 `tests/console/web/api/test_fastapi_compat.py` fails if a new version of either library changes them.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from fastapi.dependencies.models import Dependant
-from fastapi.routing import APIRoute
+from fastapi.routing import APIRoute, iter_route_contexts
 from starlette.routing import BaseRoute, Route
 
 
@@ -34,3 +34,12 @@ def methods_for_path(routes: Iterable[BaseRoute], path: str) -> set[str]:
         if isinstance(route, Route) and route.path_regex.match(path):
             methods.update(route.methods or ())
     return methods
+
+
+def first_matching_path(routes: Sequence[BaseRoute], method: str, path: str) -> str | None:
+    """The path, such as /jobs/{job}, of the route that an application with these routes gives a request to."""
+    for route in iter_route_contexts(routes):
+        takes_method = not route.methods or method in route.methods
+        if takes_method and route.path_regex.match(path):
+            return route.path
+    return None

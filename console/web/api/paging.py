@@ -53,4 +53,4 @@ def _link_header(request: Request, page: Page[T]) -> dict[str, str]:
         return {}
     # The link is relative, so that it is right behind a proxy too.
     url = request.url.include_query_params(cursor=page.next)
-    return {"Link": f'<{url.path}?{url.query}>; rel="next"'}
+    return {"Link": f'<{request.app.state.access.base_path}{url.path}?{url.query}>; rel="next"'}

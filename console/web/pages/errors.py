@@ -7,7 +7,7 @@ from fastapi import FastAPI, Request, Response
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
-from console.web.guards import is_authenticated, wants_page
+from console.web.guards import is_authenticated, scoped_token_of, wants_page
 from console.web.pages.page_request import PageRequest
 from console.web.refusals import refusal, status_of
 from wakeline.common.errors import WakelineError
@@ -38,7 +38,8 @@ def _with_error_page(json_handler: Any) -> Any:
 
     async def handle(request: Request, error: Exception) -> Any:
         # A page lists the profiles, so a stranger who causes an error on a public path must not get one.
-        if wants_page(request) and is_authenticated(request):
+        token = scoped_token_of(request)
+        if wants_page(request) and is_authenticated(request) and (token is None or token.includes("read")):
             return await run_in_threadpool(_error_page, request, error)
         if json_handler is None:
             return refusal(_BUG, 500)

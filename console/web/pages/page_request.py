@@ -11,7 +11,9 @@ from zoneinfo import ZoneInfo
 from fastapi import Depends, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
-from console.web.access import LIFETIME, WebAccess
+from console.web.access import LIFETIME, Visitor, WebAccess
+from console.web.guards import scoped_token_of
+from console.web.hiding import shown_to
 from console.web.pages.templating import templates
 from console.web.scope import site_of
 from wakeline.common.errors import WakelineError
@@ -22,11 +24,11 @@ Tone = Literal["good", "warn", "bad"]
 _MAX_FLASH_BYTES = 1000
 
 
-def own_path(text: str) -> str:
-    """Returns `text` if it is a path on this server, and otherwise "/". So no redirect leads to another site."""
-    if re.fullmatch(r"/(?![/\\])[!-~]*", text):
+def own_path(text: str, base: str) -> str:
+    """Returns `text` if it is a path of the dashboard, and otherwise the overview's. So no redirect leaves it."""
+    if re.fullmatch(r"/(?![/\\])[!-~]*", text) and text.startswith(f"{base}/"):
         return text
-    return "/"
+    return f"{base}/"
 
 
 class PageRequest:
@@ -34,6 +36,8 @@ class PageRequest:
         """With `any_profile`, a request that names an unknown profile gets the default one, and no error."""
         self.request = request
         self.access: WebAccess = request.app.state.access
+        self.base = self.access.base_path
+        self.is_read_only = scoped_token_of(request) is not None
         site = site_of(request)
         self.profiles = [profile.name for profile in site.home.profiles()]
         remembered = self._cookie("profile")
@@ -76,7 +80,7 @@ class PageRequest:
         """
         profile = self.profile if len(self.profiles) > 1 else None
         query = {"profile": profile, **query}
-        link = "/" + "/".join(quote(part, safe="") for part in path)
+        link = f"{self.base}/" + "/".join(quote(part, safe="") for part in path)
         query_text = urlencode({name: value for name, value in query.items() if value})
         if query_text:
             link += f"?{query_text}"
@@ -88,15 +92,21 @@ class PageRequest:
         query = {**self.request.query_params, **changes}
         return self.url(*path.split("/"), **query)
 
+    def shown(self, value: object) -> object:
+        """The value without what a scoped token must not see of a job."""
+        return shown_to(self.request, value)
+
     def page(self, template: str, status: int = 200, **values: object) -> Response:
         """Renders a template. The response also renews the session and remembers the chosen profile."""
         flash = self._flash()
+        values = {name: self.shown(value) for name, value in values.items()}
         html = templates.get_template(template).render(page_request=self, flash=flash, **values)
         response = HTMLResponse(html, status)
         if flash:
-            response.delete_cookie(f"{self.access.cookie}-flash")
-        if self.has_session and not self.is_refresh:
-            self.renew_session(response)
+            self.delete_cookie(response, "-flash")
+        # A wall display only ever refreshes its page, so for a scoped token that counts as use too.
+        if self.session and (self.session.token or not self.is_refresh):
+            self.start_session(response, self.session)
             if self.query("profile"):
                 self._set_cookie(response, "-profile", self.profile, LIFETIME["session"])
         return response
@@ -109,12 +119,16 @@ class PageRequest:
             self._set_cookie(response, "-flash", quote(f"{tone}:{short}", safe=""), 60)
         return response
 
-    @property
-    def has_session(self) -> bool:
-        return self.access.is_valid_pass("session", self.request.cookies.get(self.access.cookie, ""))
+    @cached_property
+    def session(self) -> Visitor | None:
+        """Whose session the browser has, if it has one."""
+        return self.access.visitor_with_pass("session", self.request.cookies.get(self.access.cookie, ""))
 
-    def renew_session(self, response: Response) -> None:
-        self._set_cookie(response, "", self.access.new_pass("session"), LIFETIME["session"])
+    def start_session(self, response: Response, visitor: Visitor) -> None:
+        self._set_cookie(response, "", self.access.new_pass("session", visitor), LIFETIME["session"])
+
+    def delete_cookie(self, response: Response, suffix: str = "") -> None:
+        response.delete_cookie(self.access.cookie + suffix, self.base or "/")
 
     def _flash(self) -> tuple[str, str] | None:
         """The tone and the text of the message that the last form left for this page."""
@@ -133,8 +147,8 @@ class PageRequest:
         if not url.path:
             return self.url()
         if url.query:
-            return own_path(f"{url.path}?{url.query}")
-        return own_path(url.path)
+            return own_path(f"{url.path}?{url.query}", self.base)
+        return own_path(url.path, self.base)
 
     def _cookie(self, name: str) -> str:
         return unquote(self.request.cookies.get(f"{self.access.cookie}-{name}", ""))
@@ -142,8 +156,15 @@ class PageRequest:
     def _set_cookie(self, response: Response, suffix: str, value: str, seconds: int) -> None:
         secure = "https" in (self.request.scope["scheme"], self.request.headers.get("x-forwarded-proto"))
         # Lax, not Strict, so that a link in a chat opens its page.
+        # The path keeps the session from other programs behind the same proxy.
         response.set_cookie(
-            self.access.cookie + suffix, value, seconds, secure=secure, httponly=True, samesite="lax"
+            self.access.cookie + suffix,
+            value,
+            seconds,
+            path=self.base or "/",
+            secure=secure,
+            httponly=True,
+            samesite="lax",
         )
 
 
