@@ -81,8 +81,8 @@ def job_file_schema() -> Schema:
     properties: dict[str, Schema] = {name: {"description": "Passed over."} for name in sorted(STATE_FIELDS)}
     for name, field in JOB_FIELDS.items():
         forms = [stored["properties"][name]]
-        if name == "kind":
-            forms = [_schema_of(field.spec.written_as)]
+        if name in ("kind", "params"):
+            forms = [_schema_of(field.spec.written_as), _NULL]
         elif name in (
             "schedule",
             "until",
