@@ -30,6 +30,7 @@ x-environment: &environment
   # These are passed on if you have set them.
   TZ:
   WAKELINE_ALLOWED_HOSTS:
+  WAKELINE_BASE_PATH:
   WAKELINE_BASE_IMAGE:
   WAKELINE_MACHINE:
   WAKELINE_QUEUES:

@@ -3,6 +3,7 @@
 from functools import partial
 from threading import Event
 
+from beat.backups import Backups
 from beat.bundling import Bundling
 from beat.file_pruning import FilePruning
 from beat.job_files import JobFiles
@@ -21,6 +22,7 @@ from wakeline.runtime.service import ServiceRuntime
 _JOB_FILE_SECONDS = 0.5
 _PRUNE_SECONDS = 10
 _SNAPSHOT_SECONDS = 5
+_BACKUP_SECONDS = 10
 _CLOCK_SECONDS = 2
 _PORT_SECONDS = 15
 
@@ -42,6 +44,7 @@ def run_beat(home: Home, platforms: Platforms, stop: Event) -> None:
     runtime.every(_JOB_FILE_SECONDS, "Applying job files", job_files.look)
 
     runtime.every(_SNAPSHOT_SECONDS, "Keeping snapshots", Snapshots(home, store).keep)
+    runtime.every(_BACKUP_SECONDS, "Making backups", Backups(home, store, stop).look)
     runtime.every(_CLOCK_SECONDS, "Following the clock", lambda: follow_leap_back(store))
     runtime.every(1, "Pinging the monitor", MonitorPing(home, platforms, store).ping)
     runtime.every(1, "Publishing profiles", Bundling(home, store).look)

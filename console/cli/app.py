@@ -18,6 +18,7 @@ _SINGLE_COMMANDS = {
     "health": ("status", "doctor"),
     "spend": ("spend",),
     "docs": ("docs",),
+    "schema": ("schema",),
     "setup": ("setup",),
     "send": ("send",),
     "chat": ("chat",),
@@ -29,7 +30,7 @@ _SINGLE_COMMANDS = {
 _GROUPS = {
     "cron": (
         "Create, change and run jobs.",
-        ("cron_edit", "cron", "cron_check", "cron_files", "cron_history", "cron_approvals"),
+        ("cron_edit", "cron", "cron_check", "cron_files", "cron_apply", "cron_history", "cron_approvals"),
     ),
     "pulse": ("Manage wakes, in which the agent takes a turn in a chat unasked.", ("pulse",)),
     "runs": (
@@ -38,6 +39,7 @@ _GROUPS = {
     ),
     "outbox": ("See, retry or drop the messages that have not been sent.", ("outbox",)),
     "profile": ("Create, choose and delete profiles.", ("profiles",)),
+    "token": ("Make and revoke tokens with fewer rights.", ("tokens",)),
     "plugins": ("See the profile's plugins and the commands that they add.", ("plugins",)),
     "migrate": ("Move in from Hermes or OpenClaw.", ("migrate",)),
     "service": ("Keep Wakeline running, with systemd or launchd.", ("autostart",)),

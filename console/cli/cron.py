@@ -17,7 +17,7 @@ from wakeline.config.home import command_for
 from wakeline.model.heartbeats import ServiceKind
 from wakeline.model.params import values_from_words
 from wakeline.model.runs import Run
-from wakeline.operations import alerts, jobs, runs, tries
+from wakeline.operations import alerts, jobs, runs, tags, tries
 from wakeline.operations.context import Context
 from wakeline.operations.status import missing_service_warnings
 from wakeline.operations.times import MAX_TIMES, times_of
@@ -30,17 +30,23 @@ ParamFlags = Annotated[
 
 
 @commands.command("list")
-def list_(as_json: JsonFlag = False) -> None:
+def list_(
+    tag: Annotated[
+        str | None, typer.Option("--tag", metavar="TAG", help="Only the jobs with this tag.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
     """List all jobs, paused and completed ones too."""
     context = current_context()
-    found = jobs.list_jobs(context)
+    every_job = jobs.list_jobs(context)
+    found = tags.with_tag(context, every_job, tag)
     if as_json:
         print_json([stored.public() for stored in found])
     elif found:
         print_jobs(context, found)
     else:
         say("There are no jobs yet. Try: wakeline cron create 'every 1h' --command 'df -h'")
-    for error in jobs.unreadable_jobs(context, found):
+    for error in jobs.unreadable_jobs(context, every_job):
         warn(str(error))
     for problem in context.store.jobs.file_state(context.profile.name).problems:
         warn(problem)

@@ -14,12 +14,13 @@ from wakeline.common.errors import BadInput
 from wakeline.config.home import command_for
 from wakeline.model.jobs import StoredJob
 from wakeline.model.kinds import USER_KINDS
-from wakeline.operations import alerts, jobs, pauses, watch_views
+from wakeline.operations import alerts, jobs, pauses, tags, watch_views
 from wakeline.operations.chains import removal_warning
 from wakeline.operations.context import Context
 from wakeline.operations.receipts import receipt
 
 commands = typer.Typer()
+TagOption = Annotated[str | None, typer.Option("--tag", metavar="TAG", help="Each job that has this tag.")]
 
 
 def print_saved(context: Context, stored: StoredJob, as_json: bool, check: bool = False) -> None:
@@ -131,10 +132,11 @@ def pause(
         str | None, typer.Option(metavar="WHEN", help="Resume by itself then, such as 2h or 06:00.")
     ] = None,
     every_job: Annotated[bool, typer.Option("--all", help="Pause all jobs of the profile.")] = False,
+    tag: TagOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Pause a job. Its queued runs are skipped, and a running one goes on."""
-    _require_job_or_all(job, every_job)
+    _require_one_choice(job, every_job, tag)
     context = current_context()
     if job is not None:
         found = jobs.find_job(context, job).job
@@ -142,6 +144,9 @@ def pause(
         print_changed(jobs.set_paused(context, found.id, True, end), as_json)
         return
     end = pauses.read_pause_end(context, until)
+    if tag is not None:
+        _print_tagged(context, tags.pause_tagged(context, tag, end), as_json, "scheduled")
+        return
     held = pauses.pause_all(context, end)
     if as_json:
         print_json([stored.public() for stored in held])
@@ -164,13 +169,17 @@ def resume(
     every_job: Annotated[
         bool, typer.Option("--all", help="Resume the jobs that `cron pause --all` has paused, and no others.")
     ] = False,
+    tag: TagOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Resume a paused job, from its next scheduled time."""
-    _require_job_or_all(job, every_job)
+    _require_one_choice(job, every_job, tag)
     context = current_context()
     if job is not None:
         print_changed(jobs.set_paused(context, job, False), as_json)
+        return
+    if tag is not None:
+        _print_tagged(context, tags.resume_tagged(context, tag), as_json, "paused")
         return
     released = pauses.resume_all(context)
     if as_json:
@@ -200,11 +209,22 @@ def unmute(job: JobArgument, as_json: JsonFlag = False) -> None:
     print_changed(alerts.unmute(current_context(), job), as_json)
 
 
-def _require_job_or_all(job: str | None, every_job: bool) -> None:
-    if job is None and not every_job:
-        raise BadInput("no job was given", "Name a job, or give --all.")
-    if job is not None and every_job:
-        raise BadInput("both a job and --all were given", "Give one of them.")
+def _require_one_choice(job: str | None, every_job: bool, tag: str | None) -> None:
+    choices = {"a job": job is not None, "--all": every_job, "--tag": tag is not None}
+    given = [name for name, is_given in choices.items() if is_given]
+    if not given:
+        raise BadInput("no job was given", "Name a job, or give --all or --tag.")
+    if len(given) > 1:
+        raise BadInput(f"both {given[0]} and {given[1]} were given", "Give one of them.")
+
+
+def _print_tagged(context: Context, changed: list[StoredJob], as_json: bool, needed_state: str) -> None:
+    if as_json:
+        print_json([stored.public() for stored in changed])
+    elif changed:
+        print_jobs(context, changed)
+    else:
+        say(f"No job with this tag is {needed_state}, so none was changed.")
 
 
 @commands.command()

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from console.cli.printing import JsonFlag, print_json, print_table, say
+from console.cli.printing import JsonFlag, print_json, print_table, say, shown_time
 from console.cli.scope import current_context
 from wakeline.audit.findings import as_paragraph, by_cause
 from wakeline.config.home import command_for
@@ -44,6 +44,8 @@ def _print_status(found: Status) -> None:
             f"Profile {found.profile}. Jobs: {found.jobs}. Results that wait for the bridge: {found.undecided}."
         )
         say(f"Outbox: {found.outbox.waiting} waiting, {found.outbox.dead} dead.")
+    if found.last_backup_at:
+        say(f"Last backup: {shown_time(found.last_backup_at)}.")
     if found.questions:
         say(
             f"Runs that wait for your answer: {found.questions}. See `{command_for(found.profile)} runs questions`."

@@ -6,7 +6,7 @@ COMMAND_SECTIONS = {
     "Setting up": ("up", "setup", "service", "migrate"),
     "Chats and wakes": ("chat", "pulse", "event", "send", "outbox"),
     "Managing a home": ("backup", "restore", "profile", "plugins", "worker"),
-    "For other programs": ("mcp", "flower"),
+    "For other programs": ("token", "schema", "mcp", "flower"),
     "Single services, which `up` runs for you": ("beat", "bridge", "serve", "redis"),
 }
 BUILT_IN_COMMANDS = frozenset(name for names in COMMAND_SECTIONS.values() for name in names)

@@ -36,6 +36,7 @@ def print_job(context: Context, stored: StoredJob) -> None:
         "State": state,
         "Trouble": stored.trouble or fault_of(stored),
         "From": stored.source,
+        "Applied from": stored.applied_from,
         "Schedule": f"{describe(job.schedule)} ({job.tz})",
         "Next": "\n".join(map(shown_time, next_times(stored, 3))),
     }

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator
 
-from wakeline.audit import calendars, chains, home, runs, triggers, wakes
+from wakeline.audit import backups, calendars, chains, home, runs, triggers, wakes
 from wakeline.audit.facts import JobFacts, Situation
 from wakeline.audit.findings import Cause, Finding
 from wakeline.audit.words import unreadable_fix
@@ -27,6 +27,7 @@ def audit(jobs: Iterable[JobFacts], situation: Situation, *, whole_home: bool) -
     findings = [*home.check_messages(situation), *home.check_refusals(situation)]
     if whole_home:
         findings += [*home.check_results(situation), *home.check_versions(situation)]
+        findings += backups.check_backups(situation)
     for facts in jobs:
         try:
             findings += _audit_job(facts, situation)

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Json
 
+from wakeline.model.backups import BackupState
 from wakeline.model.heartbeats import Service
 from wakeline.model.jobs import Job, Pause, StoredJob
 from wakeline.model.runs import Record
@@ -133,6 +134,7 @@ class HomeFacts(Record):
     unreported: tuple[DeadMessage, ...] = ()
     undecided_since: Moment | None = None  # when the oldest result that waits for a bridge came
     outdated: dict[str, Moment] = {}  # machine/kind of each service that a migration has stopped
+    backups: Json[BackupState] | None = None
     clock_was_at: Moment | None = None  # the time that the clock showed before it was last set back
 
 

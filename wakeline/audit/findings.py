@@ -18,6 +18,7 @@ FindingKind = Literal[
     "no_success",
     "outage",
     "messages",
+    "backup",
     "outdated",
     "unreadable",
 ]

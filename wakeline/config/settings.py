@@ -26,6 +26,7 @@ from wakeline.common.fields import (
 )
 from wakeline.common.masking import secret_values
 from wakeline.config.agent_settings import NO_MODEL, AgentSettings, ModelSettings, WebAddress
+from wakeline.config.backup_settings import BackupSettings
 from wakeline.config.file_settings import AttachmentSettings, DashboardSettings
 from wakeline.config.mcp_settings import McpServer
 from wakeline.config.plugin_settings import PluginSettings
@@ -248,6 +249,10 @@ class Settings(Fields):
         description="[The auditor](../audit.md), which reports work that is late. "
         "Release 0.1.0 did not read this section, so a mistake in or near it is a warning and not an error.",
     )
+    backups: BackupSettings = Field(
+        default=BackupSettings(),
+        description="[Backups](../backups.md#regular-backups) of all profiles, which the beat makes by itself.",
+    )
     model: ModelSettings = Field(
         default=NO_MODEL,
         description="The model that prompt jobs, wakes and chats ask. "
@@ -304,6 +309,7 @@ class Settings(Fields):
 _NEWER_SECTIONS: dict[str, type[Fields]] = {
     "audit": AuditSettings,
     "attachments": AttachmentSettings,
+    "backups": BackupSettings,
     "dashboard": DashboardSettings,
 }
 _MISPLACED = {

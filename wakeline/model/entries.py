@@ -24,7 +24,7 @@ Entry = dict[str, Any]
 STATE_FIELDS = frozenset(
     "enabled state fires failures profile source created_at updated_at next_run_at last_run_id last_run_at "  # noqa: SIM905
     "last_success_at last_status last_error last_delivery_error paused_at paused_reason schedule_display "
-    "trouble chat paused_until paused_by_all own_pause_until muted_until".split()
+    "trouble chat paused_until paused_by_all own_pause_until muted_until applied_from".split()
 )
 # An update of one of these fields changes only the parts that it names.
 _MERGED_PART_BY_PART = ("env", "until", "budget")

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StrictBool
 
 from wakeline.common.durations import format_duration, parse_duration
 from wakeline.common.errors import BadInput, quoted
-from wakeline.common.fields import NotBool, Size, Text, Word
+from wakeline.common.fields import NotBool, Size, Split, Text, Word
 from wakeline.model.budgets import Budget
 
 # Linux takes no single argument or variable over 128 KiB.
@@ -141,6 +141,12 @@ QueueName = Annotated[
 ]
 LockName = Annotated[
     str, Word, _matching(r"[a-z0-9][a-z0-9._-]{0,63}", "a lock", "Use up to 64 letters, digits, ., - and _.")
+]
+Tag = Annotated[
+    str, Word, _matching(r"\w[\w.:/-]{0,63}", "a tag", "Use up to 64 letters, digits and the signs . : / - _")
+]
+Tags = Annotated[
+    tuple[Tag, ...], Split, Field(max_length=32), AfterValidator(lambda tags: tuple(dict.fromkeys(tags)))
 ]
 Name = Annotated[
     str, _matching(r"[^\x00-\x1f\x7f-\x9f]{1,200}", "a name", "Use one line of 1 to 200 characters.")

@@ -7,7 +7,7 @@ from wakeline.model.jobs import Job, Pause, State, StoredJob
 from wakeline.model.runs import Run
 from wakeline.model.targets import shown_target
 
-Via = Literal["cli", "dashboard", "api", "chat", "agent", "mcp", "job_file", "import", "wakeline"]
+Via = Literal["cli", "dashboard", "api", "chat", "agent", "mcp", "job_file", "import", "apply", "wakeline"]
 ChangeAction = Literal[
     "created", "updated", "paused", "resumed", "muted", "unmuted", "completed", "removed", "restored"
 ]
@@ -24,6 +24,7 @@ _VIA_IN_WORDS: dict[Via, str] = {
     "mcp": "an MCP client",
     "job_file": "the job file",
     "import": "an import",
+    "apply": "applying",
     "wakeline": "Wakeline",
 }
 

@@ -36,6 +36,7 @@ from wakeline.model.field_types import (
     RuntimeName,
     Session,
     Short,
+    Tags,
     UserName,
     Value,
     Variable,
@@ -126,6 +127,15 @@ class Job(Fields):
         group=FieldGroup.MESSAGES,
         reach=Sets(),
         lines=2,
+    )
+    tags: Tags = job_field(
+        "Words by which jobs are listed and paused together, such as `backup`.",
+        details="See [Tags](../jobs.md#tags).",
+        default=(),
+        group=FieldGroup.MESSAGES,
+        reach=Sets(in_tool=False),
+        flag_alias="--tag",
+        metavar="TAG",
     )
     kind: Annotated[Kind, Word] = job_field(
         "The kind of action that the job runs.",
@@ -957,6 +967,7 @@ class StoredJob:
     failures: int = 0  # in a row
     source: str | None = None  # the job file that owns it
     entry: str | None = None  # the file's entry as it was last applied, in JSON
+    applied_from: str | None = None  # the file with which `cron apply` made or adopted it
     paused_reason: str | None = None
     pause: Pause | None = None  # None unless it is paused until a given time, or with all jobs
     last_run_id: str | None = None
@@ -1023,6 +1034,7 @@ class StoredJob:
             "state",
             "paused_reason",
             "source",
+            "applied_from",
             "fires",
             "failures",
             "last_run_id",

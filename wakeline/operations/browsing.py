@@ -19,9 +19,9 @@ ENDS_SOON = timedelta(days=2)
 _STATE_ORDER = {"scheduled": 0, "paused": 1, "completed": 2}
 
 
-def search_jobs(context: Context, text: str = "") -> list[JobRow]:
-    """The jobs that have the text in their name, id or description, or in what they run."""
-    rows = context.store.dashboard_queries.job_rows(context.profile.name, text)
+def search_jobs(context: Context, text: str = "", *, in_texts: bool = True) -> list[JobRow]:
+    """The jobs that have the text in their name or id, or with `in_texts` in their description or what they run."""
+    rows = context.store.dashboard_queries.job_rows(context.profile.name, text if in_texts else "")
     folded = text.casefold()
     return [r for r in rows if r.holds_text or folded in r.name.casefold() or folded in r.id.lower()]
 

@@ -43,15 +43,20 @@ class Page(Generic[T]):
 
 
 def job_page(
-    context: Context, window: PageQuery, state: State | None, kind: Kind | None, chat: str | None = None
+    context: Context,
+    window: PageQuery,
+    state: State | None,
+    kind: Kind | None,
+    chat: str | None = None,
+    tag: str | None = None,
 ) -> Page[StoredJob]:
     """A page of jobs, oldest first. A filter that is None lets every job through."""
     store, profile = context.store, context.profile.name
     unwanted = set()
-    if state or kind:
+    if state or kind or tag:
         # Rows are read many times faster than jobs, so they rule out most jobs before any is loaded.
         for row in store.dashboard_queries.job_rows(profile):
-            if state not in (None, row.state) or kind not in (None, row.kind):
+            if state not in (None, row.state) or kind not in (None, row.kind) or tag not in (None, *row.tags):
                 unwanted.add(row.id)
 
     def load(ids: list[str]) -> dict[str, StoredJob]:

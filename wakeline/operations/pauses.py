@@ -32,7 +32,7 @@ def pause_all(context: Context, until: datetime | None = None) -> list[StoredJob
 
     A job that is paused with no end is left alone. A job whose own pause has an end waits for both pauses.
     """
-    return _revise_each(
+    return revise_each(
         context,
         lambda stored: stored.state == "scheduled" or stored.pause is not None,
         partial(_paused_by_all, until),
@@ -41,7 +41,7 @@ def pause_all(context: Context, until: datetime | None = None) -> list[StoredJob
 
 def resume_all(context: Context) -> list[StoredJob]:
     """Ends the pause that `pause_all` began, and no other. Returns the jobs that it held."""
-    return _revise_each(context, lambda stored: bool(stored.pause and stored.pause.paused_by_all), _released)
+    return revise_each(context, lambda stored: bool(stored.pause and stored.pause.paused_by_all), _released)
 
 
 def _paused_by_all(until: datetime | None, old: StoredJob, now: datetime) -> StoredJob:
@@ -61,7 +61,7 @@ def _released(old: StoredJob, now: datetime) -> StoredJob:
     return revised(old, old.job, now, paused=False)
 
 
-def _revise_each(
+def revise_each(
     context: Context,
     applies: Callable[[StoredJob], bool],
     change: Callable[[StoredJob, datetime], StoredJob],

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from wakeline.common.errors import BadInput
 from wakeline.model.catch_up import (
@@ -29,6 +30,11 @@ from wakeline.operations.context import Context
 from wakeline.schedules import Watch, next_slot
 
 Change = Callable[[StoredJob | None, datetime], StoredJob]
+
+
+class Revision(NamedTuple):
+    old: StoredJob | None
+    new: StoredJob
 
 
 def _timing(job: Job) -> object:
@@ -154,20 +160,25 @@ def revise(context: Context, job_id: str, change: Change, note: ChangeNote | Non
 
     Without a `note`, the change is kept under the author of the context.
     """
+    while True:
+        old, new = prepared(context, job_id, change)
+        if new == old or context.store.jobs.save(new, note or ChangeNote(context.author)):
+            return new
+
+
+def prepared(context: Context, job_id: str, change: Change) -> Revision:
+    """The job before and after `change`, ready to be saved. A due slot that saving would drop is fired first."""
     jobs, profile = context.store.jobs, context.profile.name
     while True:
         old, now = jobs.get(profile, job_id), context.store.now()
         new = change(old, now)
-        if new == old:
-            return new
-        if old is not None and _would_drop_slots(old, new, now):
-            firing = plan_firing(old, now)
-            if new.state == "paused":
-                jobs.fire([all_skipped(firing)], skip_reason="off")
-            else:
-                jobs.fire([firing])
-        elif jobs.save(new, note or ChangeNote(context.author)):
-            return new
+        if old is None or new == old or not _would_drop_slots(old, new, now):
+            return Revision(old, new)
+        firing = plan_firing(old, now)
+        if new.state == "paused":
+            jobs.fire([all_skipped(firing)], skip_reason="off")
+        else:
+            jobs.fire([firing])
 
 
 def _would_drop_slots(old: StoredJob, new: StoredJob, now: datetime) -> bool:

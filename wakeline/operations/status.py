@@ -54,6 +54,7 @@ class Status(Record):
     jobs: int = 0
     questions: int = 0  # runs that wait for an answer
     outbox: OutboxCounts = OutboxCounts(0, 0)
+    last_backup_at: Time | None = None  # of those that `backups.every` makes
     problems: list[str] = []  # why it is not ok
     warnings: list[str] = []
     findings: list[ShownFinding] = []
@@ -79,6 +80,7 @@ def read_status(context: Context) -> Status:
         queues = _queues(store, services, backlog)
         problems, findings = _problems(context, services), current_findings(store, context.profile)
         outbox = store.outbox.counts(profile)
+        backups = store.backups.get()
         return Status(
             ok=not problems,
             profile=profile,
@@ -90,6 +92,7 @@ def read_status(context: Context) -> Status:
             jobs=store.jobs.count(profile),
             questions=len(store.questions.waiting_run_ids(profile)),
             outbox=outbox,
+            last_backup_at=backups.last_at if backups else None,
             problems=problems,
             findings=[ShownFinding.of(finding, context.profile.usable_settings.zone) for finding in findings],
             audited=findings,

@@ -8,7 +8,7 @@ from functools import partial
 from wakeline.common.errors import BadInput, NotFound, quoted
 from wakeline.model.jobs import StoredJob
 from wakeline.model.params import values_from_words
-from wakeline.operations import chains, jobs, runs
+from wakeline.operations import chains, jobs, runs, tags
 from wakeline.slash import cron_alerts, cron_history, watch_views
 from wakeline.slash.actions import LIFETIME_FLAGS, Action, JobAction, Takes, run_action
 from wakeline.slash.cron_alerts import ForEachJob
@@ -16,7 +16,7 @@ from wakeline.slash.job_lines import confirmation, job_line, job_list
 from wakeline.slash.request import Request
 
 HELP = """\
-/cron - the jobs
+/cron - the jobs | list --tag TAG - those with a tag
 /cron add WHEN PROMPT - a prompt job that reports here
 /cron show JOB | run JOB [NAME=VALUE] | pause JOB [2h] | resume JOB | repair JOB | remove JOB
 /cron retry JOB - run its last failure again | mute JOB [2h] - no alerts for a day | unmute JOB
@@ -47,6 +47,7 @@ def resume(request: Request, stored: StoredJob) -> str:
 
 def _list(request: Request) -> str:
     found = [stored for stored in jobs.list_jobs(request.context) if not stored.job.traits.is_wake]
+    found = tags.with_tag(request.context, found, request.flags.get("tag"))
     return job_list(request, found, if_empty="There are no jobs.")
 
 
@@ -106,7 +107,7 @@ def _find(request: Request, name: str) -> StoredJob:
 
 _ADD = Action("cron add WHEN PROMPT [--until WHEN] [--max-fires N]", _add, Takes.TEXT, LIFETIME_FLAGS)
 _ACTIONS: dict[str, Callable[[Request], str]] = {
-    "list": Action("cron list", _list),
+    "list": Action("cron list [--tag TAG]", _list, flags=("tag",)),
     "add": _ADD,
     "create": _ADD,
     "show": JobAction("cron show JOB", _find, _show),

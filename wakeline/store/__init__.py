@@ -15,6 +15,7 @@ from wakeline.config.home import Home
 from wakeline.store.access import RedisAccess
 from wakeline.store.attempts import Attempts
 from wakeline.store.audit import Audits
+from wakeline.store.backup_state import BackupStates
 from wakeline.store.bundles import Bundles
 from wakeline.store.buttons import ButtonOffers
 from wakeline.store.chat_names import ChatNames
@@ -71,6 +72,7 @@ class Store:
         self.outages = Outages(self.connection)
         self.clock = Clock(self.connection)
         self.audits = Audits(self.connection)
+        self.backups = BackupStates(self.connection)
         self.events = Events(self.connection)
         self.outbox = Outbox(self.connection)
         self.retention = Retention(self.connection)

@@ -42,13 +42,26 @@ class JobRow(NamedTuple):
     paused_itself: bool  # after failing too often
     paused_by_all: bool  # by `cron pause --all`
     holds_text: bool  # the text that was searched for is in what it runs, or in its description
+    tags: Sequence[str] = ()
 
 
 def _job_row(line: str) -> JobRow:
-    job_id, name, state, kind, trigger, queue, status, last, coming, expires, flags = line.split("\t")
+    job_id, name, state, kind, trigger, queue, status, last, coming, expires, flags, tags = line.split("\t")
     times = int(float(last)), int(float(coming))
     marks = "t" in flags, "p" in flags, "a" in flags, "h" in flags
-    return JobRow(job_id, name, state, kind, trigger, queue, status, *times, expires, *marks)
+    return JobRow(
+        job_id,
+        name,
+        state,
+        kind,
+        trigger,
+        queue,
+        status,
+        *times,
+        expires,
+        *marks,
+        tags.replace(",", " ").split(),
+    )
 
 
 class RunOutcome(NamedTuple):

@@ -19,6 +19,7 @@ _JOB = {
     "created_at": "When the job was made.",
     "source": "The job file that owns the job, if one does.",
     "entry": "The job's entry in that file as it was last applied, in JSON.",
+    "applied_from": "The path or name of the file with which `cron apply` made or adopted the job.",
     "revision": "Changes whenever the job is saved, fires or stops. A write based on an older one is refused.",
     # Its schedule.
     "state": "`scheduled`, `paused` or `completed`.",

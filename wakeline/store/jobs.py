@@ -61,7 +61,15 @@ def stored_from(profile: str, fields: dict[str, Any]) -> StoredJob:
     times: dict[str, Any] = {name: from_ms(fields[name]) for name in _TIMES if name in fields}
     texts = {
         name: fields.get(name)
-        for name in ("source", "entry", "paused_reason", "last_run_id", "last_status", "trouble")
+        for name in (
+            "source",
+            "entry",
+            "applied_from",
+            "paused_reason",
+            "last_run_id",
+            "last_status",
+            "trouble",
+        )
     }
     counts = {name: int(fields.get(name, 0)) for name in ("revision", "fires", "failures", "streak")}
     rest: dict[str, Any] = {**times, **texts, **counts}
@@ -175,6 +183,31 @@ class Jobs:
         Returns False, and writes nothing, if the job has changed since it was read. Raises BadInput if its
         `after` would close a cycle.
         """
+        answer = self._redis.call("save_job", **self._save_args(stored, note))
+        if isinstance(answer, dict):
+            raise cycle_error(answer["cycle"])
+        return bool(answer)
+
+    def apply(
+        self, profile: str, name: str, saves: Sequence[StoredJob], removals: Sequence[str], note: ChangeNote
+    ) -> set[str]:
+        """Saves jobs, and removes others that the file `name` has made, in one step.
+
+        Returns the ids of those that have changed since they were read. If there are any, nothing is written.
+        """
+        answer = self._redis.call(
+            "apply_jobs",
+            profile=profile,
+            applied_from=name,
+            saves=[self._save_args(stored, note) for stored in saves],
+            removals=[{"profile": profile, "id": each, "change": _change_args(note)} for each in removals],
+        )
+        if "cycle" in answer:
+            raise cycle_error(answer["cycle"])
+        return set(answer["stale"])
+
+    @staticmethod
+    def _save_args(stored: StoredJob, note: ChangeNote) -> dict[str, Any]:
         job = stored.job
         look_at = stored.paused_until
         if stored.state == "scheduled":
@@ -191,24 +224,21 @@ class Jobs:
             "fires": stored.fires,
             "source": stored.source,
             "entry": stored.entry,
+            "applied_from": stored.applied_from,
             "paused_reason": stored.paused_reason,
             "pause": stored.pause.model_dump_json(exclude_defaults=True) if stored.pause else None,
             "passed_until": stored.passed_until,
         }
-        answer = self._redis.call(
-            "save_job",
-            profile=stored.profile,
-            id=job.id,
-            revision=stored.revision,
-            fields=fields,
-            chat=job.chat,
-            due_at=look_at,
-            on_boot=job.schedule.kind == "reboot",
-            change=_change_args(note),
-        )
-        if isinstance(answer, dict):
-            raise cycle_error(answer["cycle"])
-        return bool(answer)
+        return {
+            "profile": stored.profile,
+            "id": job.id,
+            "revision": stored.revision,
+            "fields": fields,
+            "chat": job.chat,
+            "due_at": look_at,
+            "on_boot": job.schedule.kind == "reboot",
+            "change": _change_args(note),
+        }
 
     def remove(self, profile: str, job_id: str, note: ChangeNote = BY_WAKELINE) -> bool:
         return bool(self._redis.call("remove_job", profile=profile, id=job_id, change=_change_args(note)))

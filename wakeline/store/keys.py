@@ -42,6 +42,7 @@ _SHARED = {
     "bundles": "bundles",  # hash: profile -> the hash of its manifest
     "outages": "outages",  # hash: the models and engines that are down
     "outdated": "outdated",  # hash: the services that a migration has stopped
+    "backups": "backups",  # string: the `BackupState` in JSON, while `backups.every` is set
     "audit": "audit",  # hash: which bridge audits now, and when the last audits began
     "downloads": "downloads",  # zset: profile/run of each turn that waits for files -> end of a bridge's lease
     "link_key": "link-key",  # string: the key that signs links to files

@@ -15,6 +15,7 @@ BUCKETS = (5, 10, 25, 50, 100, 250, 500, *(1000 * s for s in (1, 2, 5, 10, 30, 6
 QUARTER_MS = 900_000
 _USES = re.compile(r"^-- uses: (.+)$", re.MULTILINE)
 _LOADS = re.compile(r"^-- loads: (\w+) from (\w+)$", re.MULTILINE)
+_CALLS = re.compile(r"^-- calls: (.+)$", re.MULTILINE)
 
 
 def _read(name: str) -> str:
@@ -28,6 +29,10 @@ def _add_with_parts(name: str, sources: dict[str, str]) -> None:
         for part in line.split(", "):
             if f"shared/{part}" not in sources:
                 _add_with_parts(f"shared/{part}", sources)
+    for line in _CALLS.findall(text):
+        for script in line.split(", "):
+            _add_with_parts(script, sources)
+            sources[script] = f"local function {script}()\n{sources[script]}\nend"
     sources[name] = text
 
 

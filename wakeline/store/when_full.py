@@ -42,7 +42,7 @@ _MAKING_ROOM = {
     "remove_profile",
     "drop_message",
 }
-_AUDITING = {"begin_audit", "end_audit", "save_findings"}
+_AUDITING = {"begin_audit", "end_audit", "save_findings", "set_backup_state"}
 # Retention cannot make room before the store has been opened.
 _OPENING = {"migrate_1_jobs", "migrate_1_spend", "migrate_1_rest", "set_format"}
 ALLOWED = (

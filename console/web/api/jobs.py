@@ -16,6 +16,7 @@ from console.web.api.request_body import RequestBody
 from console.web.api.routing import BODY, PREFIX, api_router, body_text, same_as, text_body
 from console.web.api.waiting import RUN_RESPONSES, Wait, start_and_wait
 from console.web.guards import MAX_BODY_BYTES_BY_PATH
+from console.web.hiding import shown_to
 from console.web.scope import RequestContext
 from wakeline.common.documents import MAX_BYTES
 from wakeline.common.errors import BadInput
@@ -25,7 +26,7 @@ from wakeline.model.jobs import State, StoredJob
 from wakeline.model.kinds import Kind
 from wakeline.model.messages import digest
 from wakeline.model.runs import Run
-from wakeline.operations import alerts, jobs, pauses, runs, tries, watch_views
+from wakeline.operations import alerts, jobs, pauses, runs, tags, tries, watch_views
 from wakeline.operations.paging import job_page
 from wakeline.operations.receipts import receipt
 from wakeline.operations.times import MAX_TIMES, times_of
@@ -38,6 +39,7 @@ Check = Annotated[bool, Query(description="Whether to wait for what a new watche
 PauseEnd = Annotated[
     str | None, Query(description="When the pause ends by itself.", examples=["2h", "06:00"])
 ]
+Tag = Annotated[str | None, Query(description="Only the jobs with this tag. One that no job has is a 404.")]
 MuteEnd = Annotated[
     str | None, Query(description="When the mute ends. Default: in a day.", examples=["2h", "06:00"])
 ]
@@ -71,9 +73,13 @@ def list_jobs(
     window: Paged,
     state: State | None = None,
     kind: Kind | None = None,
+    tag: Tag = None,
 ) -> Response:
     """Oldest first, paused and completed ones too."""
-    return page_response(request, job_page(context, window, state, kind), StoredJob.public)
+    if tag is not None:
+        tag = tags.known_tag(context, tag)
+    page = job_page(context, window, state, kind, tag=tag)
+    return page_response(request, page, lambda stored: shown_to(request, stored).public())
 
 
 @router.post("/jobs", status_code=201, response_model=schemas.SavedJob, openapi_extra=same_as("cron create"))
@@ -86,8 +92,8 @@ def create_job(context: RequestContext, entry: JobEntry, check: Check = True) ->
 
 
 @router.get("/jobs/{job}", response_model=schemas.JobResponse, openapi_extra=same_as("cron show"))
-def show_job(context: RequestContext, job: JobPath) -> Response:
-    return JSONResponse(jobs.find_job(context, job).public())
+def show_job(request: Request, context: RequestContext, job: JobPath) -> Response:
+    return JSONResponse(shown_to(request, jobs.find_job(context, job)).public())
 
 
 @router.patch("/jobs/{job}", response_model=schemas.SavedJob, openapi_extra=same_as("cron update"))
@@ -140,16 +146,18 @@ def resume_job(context: RequestContext, job: JobPath) -> Response:
 
 
 @router.post("/pause-all", response_model=list[schemas.JobResponse], openapi_extra=same_as("cron pause"))
-def pause_all_jobs(context: RequestContext, until: PauseEnd = None) -> Response:
+def pause_all_jobs(context: RequestContext, until: PauseEnd = None, tag: Tag = None) -> Response:
     """Pauses all jobs of the profile, and answers with those that this pause holds."""
-    held = pauses.pause_all(context, pauses.read_pause_end(context, until))
+    end = pauses.read_pause_end(context, until)
+    held = pauses.pause_all(context, end) if tag is None else tags.pause_tagged(context, tag, end)
     return JSONResponse([stored.public() for stored in held])
 
 
 @router.post("/resume-all", response_model=list[schemas.JobResponse], openapi_extra=same_as("cron resume"))
-def resume_all_jobs(context: RequestContext) -> Response:
-    """Ends the pause that /pause-all began, and no other."""
-    return JSONResponse([stored.public() for stored in pauses.resume_all(context)])
+def resume_all_jobs(context: RequestContext, tag: Tag = None) -> Response:
+    """Ends the pause that /pause-all began, and no other. With `tag`, it resumes each paused job that has it."""
+    resumed = pauses.resume_all(context) if tag is None else tags.resume_tagged(context, tag)
+    return JSONResponse([stored.public() for stored in resumed])
 
 
 @router.post(

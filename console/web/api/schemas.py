@@ -76,6 +76,7 @@ class JobResponse(jobs.Job):
     paused_until: datetime | None = Field(description="When its pause ends by itself.")
     muted_until: datetime | None = Field(description="Until when its alerts are held back.")
     source: str | None = Field(description="The job file that owns it.")
+    applied_from: str | None = Field(description="The file with which `cron apply` made or adopted it.")
     fires: int
     failures: int = Field(description="In a row.")
     trouble: str | None = Field(description="Why a watcher's checks fail.")

@@ -8,6 +8,7 @@ from statistics import median
 from fastapi import APIRouter, Response
 
 from console.job_words import when_it_speaks, where_it_runs
+from console.web.hiding import shown_to
 from console.web.pages.charts import duration_chart, spend_chart
 from console.web.pages.job_form import other_settings
 from console.web.pages.page_request import CurrentPage, Form, PageRequest
@@ -16,7 +17,7 @@ from console.web.pages.words import counted
 from wakeline.common.errors import BadInput, NotFound
 from wakeline.model.job_slots import fault_of
 from wakeline.model.jobs import Job, StoredJob
-from wakeline.operations import alerts, browsing, chains, jobs, pauses, runs, watch_views
+from wakeline.operations import alerts, browsing, chains, jobs, pauses, runs, tags, watch_views
 from wakeline.operations.guest import GUEST
 from wakeline.operations.questions import standing_approvals
 from wakeline.operations.status import missing_service_warnings
@@ -66,7 +67,11 @@ def _in_order(rows: list[JobRow], by_next: bool, now: datetime) -> list[JobRow]:
 def list_jobs(page_request: CurrentPage) -> Response:
     store = page_request.context.store
     text = page_request.query("q")[:_MAX_SEARCH_LENGTH]
-    found = browsing.search_jobs(page_request.context, text)
+    found = browsing.search_jobs(page_request.context, text, in_texts=not page_request.is_read_only)
+    all_tags = sorted({each for row in found for each in row.tags})
+    tag = page_request.query("tag").lower()
+    if tag:
+        found = [row for row in found if tag in row.tags]
     groups = {name: list(filter(fits, found)) for name, fits in _filters(page_request).items()}
     show = page_request.query("show")
     if show not in groups:
@@ -86,6 +91,8 @@ def list_jobs(page_request: CurrentPage) -> Response:
         any_paused_by_all=any(row.paused_by_all for row in found),
         page=page,
         text=text,
+        tag=tag,
+        all_tags=all_tags,
         show=show,
         by_next=by_next,
     )
@@ -102,7 +109,7 @@ def _where(page_request: PageRequest, job: Job) -> str | None:
 def show_job(page_request: CurrentPage, job_id: str) -> Response:
     dashboard_queries = page_request.context.store.dashboard_queries
     history, page = page_of_runs(page_request, "job_runs", _RUNS_PER_PAGE, job_id)
-    approvals = standing_approvals(page_request.context, job_id)
+    approvals = [] if page_request.is_read_only else standing_approvals(page_request.context, job_id)
     if history and not page_request.context.store.jobs.get(page_request.profile, job_id):
         # The job was removed, or these runs are the turns of a chat.
         has_changes = page_request.context.store.job_changes.is_removed(page_request.profile, job_id)
@@ -114,7 +121,7 @@ def show_job(page_request: CurrentPage, job_id: str) -> Response:
             has_changes=has_changes,
             approvals=approvals,
         )
-    stored = job_by_id(page_request, job_id)
+    stored = shown_to(page_request.request, job_by_id(page_request, job_id))
     outcomes = dashboard_queries.outcomes(page_request.profile, [job_id], _RUNS_IN_CHART)[job_id]
     durations = [outcome.seconds for outcome in outcomes if outcome.seconds is not None]
     by_day = dashboard_queries.spend_by_day(page_request.profile, page_request.days(_SPEND_DAYS), job_id)
@@ -125,7 +132,7 @@ def show_job(page_request: CurrentPage, job_id: str) -> Response:
     if fault:
         obstacles.append(f"It cannot run, because {fault}. Give it a new schedule.")
     view = None
-    if page_request.query("check"):
+    if page_request.query("check") and not page_request.is_read_only:
         with suppress(NotFound):  # a check is kept for a few minutes only
             view = watch_views.current_view(page_request.context, stored.job, page_request.query("check"))
     return page_request.page(
@@ -191,12 +198,18 @@ def unmute(page_request: CurrentPage, job_id: str) -> Response:
 @router.post("/pause-all")
 def pause_all(page_request: CurrentPage, form: Form) -> Response:
     end = pauses.read_pause_end(page_request.context, form.get("until") or None)
-    held = pauses.pause_all(page_request.context, end)
+    if page_request.query("tag"):
+        held = tags.pause_tagged(page_request.context, page_request.query("tag"), end)
+    else:
+        held = pauses.pause_all(page_request.context, end)
     return page_request.done(f"Paused {counted(len(held), 'job')}{_until(end)}.")
 
 
 @router.post("/resume-all")
 def resume_all(page_request: CurrentPage) -> Response:
+    if page_request.query("tag"):
+        tagged = tags.resume_tagged(page_request.context, page_request.query("tag"))
+        return page_request.done(f"Resumed {counted(len(tagged), 'job')}.")
     released = pauses.resume_all(page_request.context)
     resumed = sum(stored.state == "scheduled" for stored in released)
     return page_request.done(

@@ -31,6 +31,7 @@ SHOWN = json.loads((STORED / "format-1-shown.json").read_bytes())
 NOT_IN_FORMAT_1 = {
     "large_outputs",
     *("later_jobs", "lock_holders", "lock_line"),
+    "backups",
     "wakeup",  # a channel
     *("outages", "outdated", "audit", "turn_jobs", "findings", "second_looks", "unreported"),
     "sent",

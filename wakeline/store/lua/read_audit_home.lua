@@ -1,5 +1,5 @@
 -- Reads what the auditor needs beside the jobs: which runs are running, and what waits to be decided or sent.
--- keys: leases, run, job, events, outdated, uptime, outbox, message, chats, chat, chat_line, unreported, dead
+-- keys: leases, run, job, events, outdated, uptime, outbox, message, chats, chat, chat_line, unreported, dead, backups
 -- args: profile
 -- returns: the fields of HomeFacts, in audit/facts.py
 local LOOKED_AT = 200
@@ -65,5 +65,6 @@ return {
   now = now, running = running, messages = messages, unreported = unreported,
   undecided_since = undecided_since,
   outdated = as_table(call('HGETALL', key.outdated())),
+  backups = call('GET', key.backups()) or nil,
   clock_was_at = call('HGET', key.uptime(), 'highest') or nil,
 }

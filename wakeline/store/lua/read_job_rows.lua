@@ -30,6 +30,13 @@ local function expiry_in(json)
   return string.match(json, '^[^:]+:[^:]+:"(%d[^"]+)', start) or ''
 end
 
+-- Returns the tags with commas between them. A tag holds no comma, quote or bracket.
+local function tags_in(json)
+  local start = string.find(json, '"tags":["', 1, true)
+  if not start then return '' end
+  return (string.gsub(string.match(json, '^"tags":%[([^%]]*)', start), '"', ''))
+end
+
 local rows = {}
 for i, id in ipairs(call('ZRANGE', key.jobs(args.profile), args.start, args.start + args.count - 1)) do
   local json, policy, name, state, last_status, last_run_at, next_run_at, trouble, paused_reason, pause = unpack(
@@ -45,6 +52,6 @@ for i, id in ipairs(call('ZRANGE', key.jobs(args.profile), args.start, args.star
   if holds_text(json) then flags = flags .. 'h' end
   rows[i] = id .. '\t' .. name .. '\t' .. state .. '\t' .. (kind or '') .. '\t' .. (trigger or '') .. '\t'
     .. queue_in(policy) .. '\t' .. (last_status or '') .. '\t' .. (last_run_at or '0') .. '\t'
-    .. (next_run_at or '0') .. '\t' .. expiry_in(json) .. '\t' .. flags
+    .. (next_run_at or '0') .. '\t' .. expiry_in(json) .. '\t' .. flags .. '\t' .. tags_in(json)
 end
 return rows

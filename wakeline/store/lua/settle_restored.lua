@@ -45,7 +45,7 @@ for _, profile in ipairs(call('SMEMBERS', key.profiles())) do
   call('DEL', key.turn_jobs(profile), key.findings(profile))
 end
 call('DEL', key.pending(), key.leases(), key.lost_attempts(), key.events(), key.chats(), key.services())
-call('DEL', key.outages(), key.outdated(), key.audit(), key.uptime())
+call('DEL', key.outages(), key.outdated(), key.audit(), key.uptime(), key.backups())
 -- The backup may have been restored into another home, so what the store knows about homes is dropped.
 call('DEL', key.bundling(), key.beat_homes())
 for _, pattern in ipairs({ key.lock_holders('*', '*'), key.lock_line('*', '*') }) do

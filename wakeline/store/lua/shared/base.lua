@@ -7,6 +7,7 @@
 --   `uses`     the files of shared/ that scripts.py puts in front of it.
 --   `loads`    `F from FILE`: `load_F()` returns that function. Redis defines each function anew in every call, so
 --              this spares a frequent script the files that it seldom needs.
+--   `calls`    other scripts, which scripts.py puts in front of it as functions. They read `args` too.
 local call = redis.call
 local args = cjson.decode(ARGV[1])
 local clock = call('TIME')
