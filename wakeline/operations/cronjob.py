@@ -15,7 +15,7 @@ from wakeline.model.jobs import JOB_FIELDS, Job, StoredJob
 from wakeline.model.reach_rules import Sets
 from wakeline.model.targets import shown_targets
 from wakeline.model.tools import Tool, typed_tool
-from wakeline.operations import jobs, runs
+from wakeline.operations import jobs, migrated_jobs, runs
 from wakeline.operations.checks import time_warnings
 from wakeline.operations.context import Context
 from wakeline.operations.grants import Grant
@@ -131,9 +131,12 @@ def _act(grant: Grant, given: _CronjobAction, before_start: Callable[[], None]) 
         return _saved(grant, jobs.create_job(context, entry, check=grant.check))
 
     # A model often names the job with `id` or `name` instead of `job_id`.
-    job = _job_within_reach(grant, given.job_id or fields.pop("id", None) or fields.pop("name", None))
+    reference = given.job_id or fields.pop("id", None) or fields.pop("name", None)
+    stored = _job_within_reach(grant, reference, given.action)
+    job = stored.job
+    _check_may_start(stored, given.action, fields)
     if given.action == "update":
-        return _saved(grant, jobs.update_job(context, job.id, grant.edit(job, fields), check=grant.check))
+        return _saved(grant, _update(grant, job, fields))
     if given.action == "run":
         if job.id == grant.maker.id:
             raise WakelineError("a job cannot run itself")
@@ -151,17 +154,33 @@ def _act(grant: Grant, given: _CronjobAction, before_start: Callable[[], None]) 
     return _shown(grant, jobs.set_paused(context, job.id, given.action == "pause", until))
 
 
-def _job_within_reach(grant: Grant, reference: str | None) -> Job:
+def _update(grant: Grant, job: Job, fields: dict[str, Any]) -> StoredJob:
+    if not grant.covers(job):
+        return migrated_jobs.reschedule(grant, job, fields)
+    return jobs.update_job(grant.context, job.id, grant.edit(job, fields), check=grant.check)
+
+
+def _check_may_start(stored: StoredJob, action: str, fields: dict[str, Any]) -> None:
+    """A pause with an end also starts a job, and so does a new schedule for a completed one."""
+    ends_by_itself = action == "pause" and "until" in fields
+    revives = action == "update" and stored.state == "completed"
+    if action in ("run", "resume") or ends_by_itself or revives:
+        migrated_jobs.refuse_unless_activated(stored)
+
+
+def _job_within_reach(grant: Grant, reference: str | None, action: str) -> StoredJob:
     if reference is None:
         raise BadInput("it is missing", "`list` shows the ids.", field="job_id")
     with no_suggestion():
-        job = jobs.find_job(grant.context, reference).job
-    if not grant.covers(job):
+        stored = jobs.find_job(grant.context, reference)
+    if action != "remove" and migrated_jobs.may_schedule(grant, stored.job):
+        return stored
+    if not grant.covers(stored.job):
         raise WakelineError(
             f"the agent cannot manage job {quoted(reference)}, because that job has rights that this run lacks",
             "Only its owner can manage it, with `/cron`, `wakeline cron` or the dashboard.",
         )
-    return job
+    return stored
 
 
 def _saved(grant: Grant, stored: StoredJob) -> dict[str, Any]:
@@ -173,7 +192,11 @@ def _shown(grant: Grant, stored: StoredJob) -> dict[str, Any]:
     facts = {name: public[name] for name in _FACTS}
     if stored.paused_until:
         facts["paused_until"] = public["paused_until"]
+    if migrated_jobs.awaits_activation(stored):
+        facts["awaits_activation"] = True
     if not grant.covers(job):
+        if migrated_jobs.may_schedule(grant, job):
+            return facts | {"schedule": migrated_jobs.shown_schedule(job), "schedule_only": True}
         # A job's default name is the start of its command, which may hold a secret.
         if job.name != job.id:
             facts["name"] = None

@@ -30,7 +30,7 @@ from wakeline.operations.context import Context
 
 _CONTAINER_FIELDS = ("image", "memory", "cpus", "network", "fresh", "mounts", "user")
 # A job that calls a model more often than this is a loop, and not a schedule.
-_MIN_INTERVAL_SECONDS = 60
+MIN_INTERVAL_SECONDS = 60
 # An agent may go above these only as far as its maker does.
 _MAX_RETRIES = 3
 _MAX_TIMEOUT_SECONDS = 3600
@@ -74,6 +74,7 @@ class Grant:
 
     context: Context
     maker: Job
+    is_guest: bool = False  # the agent is outside Wakeline, and `maker` only stands for it
 
     @property
     def profile(self) -> Profile:
@@ -116,6 +117,8 @@ class Grant:
             inherited["toolsets"] = sorted(toolsets - {"cronjob"})
         if asks_model and self.maker.model:
             inherited["model"] = self.maker.model
+        if self.maker.session and kind in USER_KINDS and USER_KINDS[kind].is_wake:
+            inherited["session"] = self.maker.session
         if entry.get("runtime") == "host":
             inherited = _without_container_fields(inherited)
         if entry.get("container"):  # it has its own folders and limits
@@ -469,7 +472,7 @@ def _check_interval(grant: Grant, job: Job) -> None:
     """No job but the maker itself may repeat more often than once a minute."""
     if job.id == grant.maker.id:
         return
-    if job.schedule.kind == "interval" and job.schedule.seconds < _MIN_INTERVAL_SECONDS:
+    if job.schedule.kind == "interval" and job.schedule.seconds < MIN_INTERVAL_SECONDS:
         raise BadInput(
             "the agent's prompt jobs run once a minute at most", "Choose `every 1m`.", field="schedule"
         )

@@ -12,8 +12,11 @@ from typing import Any
 
 from wakeline.access.programs import mask_for
 from wakeline.common.errors import BadInput, WakelineError, quoted, suggestion
+from wakeline.llm.remote.fit import model_for
+from wakeline.model.chats import turn_job
 from wakeline.model.entries import build_job
 from wakeline.model.job_changes import Author
+from wakeline.model.jobs import Job
 from wakeline.model.targets import parse_targets
 from wakeline.model.tools import MAX_ANSWER, Tool, shortened
 from wakeline.operations import wakes
@@ -65,15 +68,7 @@ class Guest:
     def tools(self) -> list[Tool]:
         """The guest's tools. They are made anew for each call, so that an edit of the settings applies at once."""
         context = self._context
-        # A grant needs a maker, so this job stands for the guest. It is never stored.
-        entry = {
-            "id": GUEST,
-            "schedule": "@reboot",
-            "prompt": "-",
-            "manage_jobs": True,
-            "deliver": self._chat,
-        }
-        grant = Grant(context, build_job(entry, context.profile.settings.zone, datetime.now(UTC)))
+        grant = Grant(context, self._maker(), is_guest=True)
 
         def pulse(given: dict[str, Any]) -> Any:
             # The chat is resolved only when `pulse` is called. That tool needs exactly one chat, while the others also
@@ -87,6 +82,17 @@ class Guest:
             ),
             runs_tool(grant),
         ]
+
+    def _maker(self) -> Job:
+        """A grant needs a maker, so this job stands for the guest. It is never stored."""
+        entry = {
+            "id": GUEST,
+            "schedule": "@reboot",
+            "prompt": "-",
+            "manage_jobs": True,
+            "deliver": self._chat,
+        }
+        return build_job(entry, self._context.profile.settings.zone, datetime.now(UTC))
 
     def call(self, name: str, arguments: dict[str, Any]) -> tuple[str, bool]:
         """The answer as the model may see it, and whether the call worked."""
@@ -107,6 +113,20 @@ class Guest:
         except WakelineError as error:
             answer, ok = f"Error: {error}", False
         return shortened(mask.text(answer), MAX_ANSWER), ok
+
+
+class HermesGuest(Guest):
+    """Hermes, while it answers a person. It has the rights of a chat's turn, and its wakes continue `session`."""
+
+    def __init__(self, context: Context, chat: str, session: str) -> None:
+        super().__init__(context, chat)
+        self._session = session
+
+    def _maker(self) -> Job:
+        profile = self._context.profile
+        chat = str(wakes.one_chat(self._context, self._chat))
+        turn = turn_job(chat, "-", chat, profile.settings.zone, datetime.now(UTC))
+        return turn.model_copy(update={"session": self._session, "model": model_for("hermes", profile)})
 
 
 def _without_respond(tool: Tool) -> Tool:

@@ -61,6 +61,18 @@ def agent_of(job: Job, profile: Profile) -> RemoteAgent | None:
     return AGENTS.get(endpoint.protocol)
 
 
+def model_for(agent: str, profile: Profile) -> str | None:
+    """The `model` with which a job runs in this agent. None if the agent is the profile's main model."""
+    settings = profile.settings.model
+    if settings.provider == agent:
+        return None
+    for choice in settings.fallbacks:
+        if choice.provider == agent:
+            return choice.default or AGENTS[agent].model
+    fix = f"Run `{command_for(profile.name)} migrate {agent} --keep-agent`."
+    raise NotSetUp(f"{AGENTS[agent].name} is not among the profile's models", fix, field="model")
+
+
 def session_cautions(job: Job, profile: Profile) -> list[str]:
     """A warning if Hermes does not have the conversation that the job's `session` names."""
     if not job.session:
