@@ -167,4 +167,5 @@ def _warnings(init: InitSystem, state: str) -> Iterator[str]:
 def _shell_credentials() -> set[str]:
     """The names of this shell's variables that hold the settings of a chat or the key of a model."""
     platforms = tuple(f"{name.upper()}_" for name in Catalog().names())
-    return {name for name in os.environ if name.startswith(platforms) or name.endswith("_API_KEY")}
+    names = os.environ.keys() - {"HERMES_HOME", "OPENCLAW_STATE_DIR"}
+    return {name for name in names if name.startswith(platforms) or name.endswith("_API_KEY")}

@@ -59,6 +59,13 @@ def migrate(
     yes: Annotated[
         bool, typer.Option("--yes", "-y", help="Do not ask before carrying the plan out.")
     ] = False,
+    keep_agent: Annotated[
+        bool,
+        typer.Option(
+            "--keep-agent",
+            help="Go on talking to that agent, and run the prompt jobs in it. Hermes gets a plugin, after asking.",
+        ),
+    ] = False,
     allow_host: AllowHost = False,
     as_json: JsonFlag = False,
 ) -> None:
@@ -71,7 +78,7 @@ def migrate(
     into = profile_option.get() or os.environ.get("WAKELINE_PROFILE")
     if into:
         into = profile_name(into)
-    migration = Migration(ctx.info_name or "", folder, Home(), Catalog(), into)
+    migration = Migration(ctx.info_name or "", folder, Home(), Catalog(), into, keep_agent)
     if activate is None:
         failed = _move(migration, dry_run, yes, allow_host, as_json)
     else:
@@ -84,10 +91,11 @@ for _program, _name in PROGRAM_NAMES.items():
     commands.command(
         _program,
         cls=_MigrateCommand,
-        help=f"Bring a whole {_name} home over. It is only read, and its jobs arrive paused.",
+        help=f"Bring a whole {_name} home over. Its jobs arrive paused.",
         epilog=examples(
             f"wakeline migrate {_program} --dry-run",
             f"wakeline migrate {_program}",
+            f"wakeline migrate {_program} --keep-agent",
             f"wakeline migrate {_program} --activate",
         ),
     )(migrate)
@@ -95,17 +103,22 @@ for _program, _name in PROGRAM_NAMES.items():
 
 def _move(migration: "Migration", dry_run: bool, yes: bool, allow_host: bool, as_json: bool) -> bool:
     """Shows the plan for each profile, and carries it out. Returns whether a job was refused."""
+    from console.cli import migrate_keep_agent
     from console.moving_in.migrate.moving import public
 
     plans = migration.plans()
     if not as_json:
         for plan in plans:
             print_plan(plan)
+        if migration.keeps_agent:
+            migrate_keep_agent.print_plan(migration, plans)
     if not dry_run:
         allow_host = _confirm(_host_access(plans), allow_host, ask_to_go_on=not yes and not as_json)
         _carry_out(migration, plans, allow_host)
 
     warnings = _host_warnings(migration, plans, allow_host)
+    if migration.keeps_agent and not dry_run:
+        warnings += migrate_keep_agent.install_plugins(migration, plans, yes=yes, may_ask=not as_json)
     if as_json:
         report = public(plans)
         print_json(report | {"problems": [*map(vars, warnings), *report["problems"]]})
@@ -115,7 +128,9 @@ def _move(migration: "Migration", dry_run: bool, yes: bool, allow_host: bool, as
             say("This is a dry run, and nothing was changed.")
         else:
             print_next_steps(migration, plans)
-    return any(plan.report.failed for plan in plans)
+            if migration.keeps_agent:
+                migrate_keep_agent.print_next_steps(migration, plans)
+    return any(plan.report.failed for plan in plans) or any(each.severity == "error" for each in warnings)
 
 
 def _host_access(plans: list["MigrationPlan"]) -> "HostAccess | None":

@@ -33,6 +33,8 @@ def print_plan(plan: "MigrationPlan") -> None:
 
 
 def _what_follows(stored: StoredJob) -> str:
+    if "--activate " in (stored.paused_reason or ""):
+        return "waits to be named"
     if "--activate" in (stored.paused_reason or ""):
         return "waits for --activate"
     return "stays so"
@@ -46,10 +48,10 @@ def print_next_steps(migration: "Migration", plans: list["MigrationPlan"]) -> No
         counts += f", and {changes.count('unchanged')} that were here already stay as they are"
     say(f"Done. {counts}. No new job runs yet. Next:")
     say("  1. With `wakeline up` running, try one: `wakeline cron run JOB --wait`.")
-    say(f"  2. Pause the jobs in {program}, or stop it.")
+    say(f"  2. Pause the jobs in {program}{'' if migration.keeps_agent else ', or stop it'}.")
     say(f"  3. Run `{_activation_command(migration)}`.")
     switches = sorted({name for plan in plans for name in plan.variables if name.endswith("_RECEIVE")})
-    if switches:
+    if switches and not migration.keeps_agent:
         say(f"{program} keeps its bots. Once it has stopped, set {' and '.join(switches)} to true in .env.")
 
 

@@ -66,7 +66,7 @@ class HttpAnswer:
 
 
 @cache
-def _client() -> "httpx2.Client":
+def _client(use_proxy: bool = True) -> "httpx2.Client":
     import httpx2
 
     logging.getLogger("httpx2").setLevel(logging.WARNING)  # it logs each URL, and some hold a token
@@ -74,18 +74,21 @@ def _client() -> "httpx2.Client":
         timeout=httpx2.Timeout(TIMEOUT_SECONDS, connect=_CONNECT_SECONDS),
         # One stuck chat must not make another wait for a connection.
         limits=httpx2.Limits(max_connections=None, max_keepalive_connections=20),
+        trust_env=use_proxy,
         headers={"User-Agent": f"Wakeline/{__version__}", "Accept-Encoding": "identity"},
     )
 
 
-def request(method: str, url: str, *, max_bytes: int = _MAX_BYTES, **options: Any) -> HttpAnswer:
+def request(
+    method: str, url: str, *, max_bytes: int = _MAX_BYTES, use_proxy: bool = True, **options: Any
+) -> HttpAnswer:
     """Takes httpx2's options, and reads up to about `max_bytes`. Raises TryLater if no answer comes."""
     import httpx2  # imported late, since commands load the platforms only to check targets
 
     if "files" in options or hasattr(options.get("content"), "read"):
         options["timeout"] = httpx2.Timeout(UPLOAD_TIMEOUT_SECONDS, connect=_CONNECT_SECONDS)
     try:
-        with _client().stream(method, url, **options) as response:
+        with _client(use_proxy).stream(method, url, **options) as response:
             deadline = time.monotonic() + 3 * TIMEOUT_SECONDS  # from now, since an upload may have taken long
             body = bytearray()
             for data in response.iter_bytes():

@@ -76,8 +76,14 @@ class NtfySender(Platform):
         content = outgoing.content
         # The options go in the query, because a job's name could break out of a header.
         options = {"title": " ".join((content.job_id or "Wakeline").split())[:100]}
+        tags = []
         if content.status in FAILURES:
-            options["tags"] = "warning"
+            tags.append("warning")
+        # A kept Hermes may listen on this topic, and takes any message without its tag for its user's.
+        if "HERMES_API_URL" in self.credentials:
+            tags.append("hermes-agent")
+        if tags:
+            options["tags"] = ",".join(tags)
         if self._shows_markdown(content):
             options["markdown"] = "yes"
         # If a part is sent twice, the server keeps both. But with the same `sid`, the apps show only the second.

@@ -9,6 +9,7 @@ class RemoteAgent:
     url: str  # its usual address
     model: str  # stands for whichever model the agent is set to
     key_variable: str  # holds its key in the profile's .env
+    url_variable: str  # holds its address there, if Wakeline sends messages through it
 
     # Parts of error messages.
     key_place: str  # where the user finds the key
@@ -22,6 +23,7 @@ AGENTS = {
         url="http://127.0.0.1:8642/v1",
         model="hermes-agent",
         key_variable="API_SERVER_KEY",
+        url_variable="HERMES_API_URL",
         key_place="API_SERVER_KEY in Hermes's .env",
         switch_on="Put API_SERVER_ENABLED=true and an API_SERVER_KEY of 16 characters or more in Hermes's .env, "
         "and start or restart `hermes gateway`.",
@@ -32,6 +34,7 @@ AGENTS = {
         url="http://127.0.0.1:18789/v1",
         model="openclaw",
         key_variable="OPENCLAW_GATEWAY_TOKEN",
+        url_variable="OPENCLAW_API_URL",
         key_place="`gateway.auth.token`, or the password, in openclaw.json",
         switch_on="Run `openclaw config set gateway.http.endpoints.chatCompletions.enabled true`, "
         "and start or restart `openclaw gateway`.",

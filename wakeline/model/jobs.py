@@ -339,6 +339,13 @@ class Job(Fields):
         group=FieldGroup.ORIGIN,
         reach=Derived(),
     )
+    came_from: Literal["hermes", "openclaw"] | None = job_field(
+        "The agent that the job was migrated from, which may pause it and change its times.",
+        details="See [Migrated jobs](../agent.md#migrated-jobs).",
+        default=None,
+        group=FieldGroup.ORIGIN,
+        reach=Barred(None),  # migrated_jobs.py has the rules
+    )
 
     cwd: Short | None = job_field(
         "The folder that it runs in.",

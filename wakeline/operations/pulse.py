@@ -12,7 +12,7 @@ from wakeline.common.fields import Fields, validated
 from wakeline.model.jobs import Job, StoredJob
 from wakeline.model.runs import Outcome, Response
 from wakeline.model.tools import Tool, typed_tool
-from wakeline.operations import jobs, pauses, wakes
+from wakeline.operations import jobs, migrated_jobs, pauses, wakes
 from wakeline.operations.cronjob import refuse_too_many, warnings_for_a_model
 from wakeline.operations.grants import Grant, manages_jobs
 from wakeline.schedules import describe
@@ -112,7 +112,10 @@ def _wake_to_change(grant: Grant, chat: str, given: PulseArguments) -> Job:
     means_itself = _means_itself(grant, given)
     if given.id is None and not means_itself:
         raise BadInput("it is missing", "`list` shows the ids.", field="id")
-    job = wakes.find_wake(grant.context, given.id or grant.maker.id, chat).job
+    stored = wakes.find_wake(grant.context, given.id or grant.maker.id, chat)
+    job = stored.job
+    if not _only_stops(grant, given):
+        migrated_jobs.refuse_unless_activated(stored)
     # An agent that is answering the user may stop any of the chat's wakes for them.
     if _only_stops(grant, given) and (means_itself or grant.maker.traits.answers_person):
         return job

@@ -50,6 +50,7 @@ def _add(request: Request) -> str:
     when, note = request.when_and_rest("pulse add", "in 2h check the deploy")
     flags = request.flags
     entry = wakes.wake_entry(request.chat, when, note, flags.get("until"), flags.get("max-fires"))
+    entry |= request.wake_fields
     stored = request.job_already_made() or wakes.add_wake(request.context, entry, default_id=request.new_id)
     reply = confirmation(request, "Wake", stored, "pulse cancel")
     state = wakes.chat_state(request.context, request.chat)

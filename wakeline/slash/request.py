@@ -29,6 +29,7 @@ class Request:
     prefix: str = "/"  # or "!", where the person's client keeps the slash for itself
     reply_context: ReplyContext = NO_REPLY
     is_press: bool = False  # Wakeline wrote the command for a button, and a person has pressed that
+    wake_fields: Entry = field(default_factory=dict)  # what a new wake gets, such as Hermes's `session`
     # These two are set once its action is known.
     usage: str = ""
     flags: Mapping[str, str] = field(default_factory=dict)

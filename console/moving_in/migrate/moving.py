@@ -10,6 +10,8 @@ from typing import Any
 from console.moving_in.importers import hermes_home
 from console.moving_in.importers.drafts import Draft
 from console.moving_in.importers.host_access import HostAccess, needed_access
+from console.moving_in.keep_agent.jobs import waits_to_be_named
+from console.moving_in.keep_agent.profiles import is_kept, keep_agent
 from console.moving_in.migrate import openclaw_home
 from console.moving_in.migrate.activation import Activated, MigrationSource, activate
 from console.moving_in.migrate.hermes import read_hermes_home
@@ -40,6 +42,7 @@ class Migration:
     home: Home
     platforms: Platforms
     into: str | None  # the Wakeline profile into which the other program's main profile goes
+    keeps_agent: bool = False
 
     @property
     def root(self) -> Path:
@@ -63,6 +66,10 @@ class Migration:
             if count > 1:
                 fix = "Give the main one another with -p NAME, or rename one of them."
                 raise BadInput(f"two of its profiles would both become {quoted(name)}", fix)
+        for index, each in enumerate(source_profiles):
+            profile = self.home.profile(each.profile)
+            if self.keeps_agent or is_kept(self.program, profile):
+                keep_agent(each, self.program, profile, is_main=index == 0)
         return source_profiles
 
     def _context(self, name: str) -> Context:
@@ -86,6 +93,8 @@ class Migration:
         jobs = [stored for name in sources for stored in list_jobs(self._context(name))]
         jobs = [_find_job(jobs, reference)] if reference else self._migrated(jobs, sources)
         waiting = [stored for stored in jobs if stored.paused_reason == reason]
+        if reference and waits_to_be_named(jobs[0].paused_reason):
+            waiting = jobs
         wanted = total_access([self._access(stored) for stored in waiting])
         approved = wanted is not None and approve(wanted)
         results = []
@@ -121,7 +130,7 @@ class Migration:
             return Activated(stored, "activated")
         if access:
             access.grant()
-        return activate(self._context(stored.profile), stored, waiting_reason(self.program), source)
+        return activate(self._context(stored.profile), stored, stored.paused_reason or "", source)
 
     def _access(self, stored: StoredJob) -> HostAccess:
         return needed_access(self.home.profile(stored.profile), [Draft("", stored.job.as_entry())])

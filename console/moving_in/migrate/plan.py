@@ -143,6 +143,7 @@ def make_plan(source_profile: SourceProfile, context: Context, program: str) -> 
     drafts = source_profile.read_jobs(Context(preview, context.platforms))
     pin_zone(drafts, source_profile.zone)
     for draft in drafts.jobs:
+        draft.entry = draft.entry | {"came_from": program}
         if _is_active(draft.entry):
             draft.entry = draft.entry | {"enabled": False, "paused_reason": waiting_reason(program)}
     plan = MigrationPlan(

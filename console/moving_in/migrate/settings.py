@@ -46,7 +46,7 @@ def _addition(name: str, value: Any, profile: Profile, source_profile: SourcePro
     """The part of a section that adds to the profile's and replaces nothing."""
     own = profile.settings.model_dump(mode="json", exclude_unset=True).get(name)
     kept = f"{profile.config_file} has its own, which is kept."
-    if not own:
+    if not own or name in source_profile.merged_sections:
         return value
     if name == "plugins":
         enabled = [*dict.fromkeys([*own.get("enabled", ()), *value.get("enabled", ())])]

@@ -34,6 +34,7 @@ class SourceProfile:
     files: list[tuple[str, Path | str]] = field(default_factory=list)
     env: dict[str, str] = field(default_factory=dict)
     settings: dict[str, object] = field(default_factory=dict)
+    merged_sections: set[str] = field(default_factory=set)  # these `settings` join the profile's own
     zone: ZoneInfo = field(default_factory=machine_zone)
     # The jobs are read last, with the profile as it will be, because they depend on its new settings and variables.
     read_jobs: Callable[[Context], Drafts] = lambda _: Drafts()

@@ -69,8 +69,8 @@ def _report_unsupported(source_profile: SourceProfile, given: dict[str, str]) ->
     names = [name for name, value in given.items() if is_set(value)]
     matches = [_UNSUPPORTED_CHATS.fullmatch(name) for name in names]
     chats = sorted({match[1].lower() for match in matches if match})
-    if chats:
-        source_profile.leave(f"chats on {', '.join(chats)}", "Wakeline does not speak there.")
+    if chats and "HERMES_API_URL" not in given:
+        source_profile.leave(f"chats on {', '.join(chats)}", "Wakeline speaks there only with --keep-agent.")
     allow_lists = [name for name in names if _UNSUPPORTED_ALLOW_LISTS.fullmatch(name)]
     if allow_lists:
         source_profile.leave(", ".join(allow_lists), "Wakeline hears only those in <PLATFORM>_ALLOWED_USERS.")

@@ -26,7 +26,7 @@ def invoke(*words):
 def test_each_field_that_an_owner_sets_has_a_flag():
     _, given = invoke()
     declared_by_commands = {"id", "schedule", "prompt"}
-    without_flag = {"origin", "chat", "made_by", "made_env"}
+    without_flag = {"origin", "chat", "made_by", "made_env", "came_from"}
     assert Job.model_fields.keys() - given.keys() == declared_by_commands | without_flag
 
 

@@ -28,7 +28,8 @@ for _, profile in ipairs(call('SMEMBERS', key.profiles())) do
   for _, id in ipairs(call('ZRANGE', key.jobs(profile), 0, -1)) do
     local name = key.job(profile, id)
     -- This keeps an @reboot job from running for a boot that came before the restore.
-    call('HSET', name, 'scheduled_since', now)
+    -- A job that has never been scheduled stays so, or a migrated one would count as activated.
+    if call('HEXISTS', name, 'scheduled_since') == 1 then call('HSET', name, 'scheduled_since', now) end
     call('HDEL', name, 'expected_since', 'chance_at', 'paused_at', 'paused_slot')
     if policy_of(name).trigger then
       forget_baseline(name)

@@ -22,6 +22,7 @@ def test_the_form_has_every_field_that_an_owner_sets():
         "kind",
         "made_by",
         "made_env",
+        "came_from",
         "origin",
         "chat",
     }
