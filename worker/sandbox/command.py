@@ -1,7 +1,7 @@
 """The interface of a runtime (container or host): the command that it is given, and the outcome that it returns."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event
 from typing import Literal, Protocol
@@ -56,6 +56,8 @@ class ExecTarget:
     container: str  # its name, or a compose project/service
     user: str | None = None  # None: the container's own, and likewise for the folder
     folder: str | None = None
+    # The files and folders of this machine that it gets a copy of, by the variable that names the copy.
+    files: Mapping[str, Path] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -83,6 +83,18 @@ def test_the_death_of_its_worker_ends_the_command(box, neighbours, app):
 
 
 @pytest.mark.slow
+def test_the_death_of_its_worker_removes_the_copied_files(box, neighbours, app, tmp_path):
+    path = tmp_path / "it's\n$(a) payload"
+    path.write_text("data")
+    target = ExecTarget(app, files={"GIVEN": path})
+    name, worker = box.start_worker(f'grep -q data "$GIVEN" && {box.nap}', exec_target=target)
+    until(lambda: box.nap in neighbours.commands_in(app))
+    worker.kill()
+    until(lambda: box.sandbox.sweep(name))
+    assert neighbours.docker("exec", app, "find", "/tmp", "-name", "wakeline-*") == ""
+
+
+@pytest.mark.slow
 def test_the_timeout_holds_while_the_worker_is_frozen(box, neighbours, app):
     _, worker = box.start_worker(box.nap, exec_target=ExecTarget(app), timeout=5)
     until(lambda: box.nap in neighbours.commands_in(app))

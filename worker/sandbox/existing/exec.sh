@@ -3,6 +3,7 @@
 # as in loop.sh, wl_seconds, and wl_mark, which is a NAME=VALUE that only this command's processes have.
 #
 #                                       out: PREFIX ready, or PREFIX unfit
+#   in:  any number of `wl_step LINE`  out: PREFIX stepped, for each
 #   in:  a line of shell                out: the command's output, perhaps with PREFIX fault NAME
 #   in:  any line or its end, to stop   out: PREFIX exit CODE itself|stopped|survived
 #
@@ -75,6 +76,23 @@ wl_guard_timeout() {
     exit 1
 }
 
+# Makes the folder for the files that file_copier.py sends. It goes when this script ends.
+wl_make_folder() {
+    for wl_place in /tmp /dev/shm; do
+        wl_files=$wl_place/wakeline-${wl_mark#*=}
+        if mkdir -m 700 "$wl_files"; then
+            trap 'rm -rf "$wl_files"' EXIT
+            return
+        fi
+    done
+    return 1
+}
+
+wl_step() {
+    eval "$1" 2>&4 || exit
+    echo "$wl_prefix stepped"
+}
+
 wl_main() {
     exec 3<&0 4>&2 2>/dev/null
     trap : HUP INT QUIT TERM PIPE
@@ -83,7 +101,10 @@ wl_main() {
         exit
     fi
     echo "$wl_prefix ready"
-    IFS= read -r wl_line || exit
+    while :; do
+        IFS= read -r wl_line || exit
+        case $wl_line in "wl_step "*) eval "$wl_line" ;; *) break ;; esac
+    done
     wl_known=" $$ "
     wl_guard_timeout >/dev/null 4>&- &
     wl_guards=$!

@@ -22,6 +22,7 @@ from worker.sandbox.container.attachment import Attachment
 from worker.sandbox.container.reports import ReportFilter, new_report_prefix
 from worker.sandbox.container.script import command_line, quote, shell_script
 from worker.sandbox.existing.containers import ContainerDown
+from worker.sandbox.existing.file_copier import FileCopier
 
 SHELL = "/bin/sh"
 _GREETING_SECONDS = 60
@@ -41,6 +42,7 @@ class ExecSession:
         """Raises only if the command has not started."""
         self._send_script()
         self._await_ready(cancel)
+        FileCopier(self._attachment, self._stdout, self._target.container, cancel).copy(self._target.files)
         if cancel.is_set():
             return CommandOutcome("cancelled")
         line = command_line(self._command)
