@@ -9,7 +9,7 @@ from threading import Lock
 from wakeline.common.masking import Mask
 from wakeline.model.runs import Chunk
 from worker.log_writer import LogWriter
-from worker.sandbox.command import Stream
+from worker.sandbox.command import Sink, Stream
 
 # The result keeps this much of each stream's start, and as much of its end.
 KEPT_BYTES = 128 * 1024
@@ -49,10 +49,10 @@ class _Tail:
 class _Capture:
     """One stream's output."""
 
-    def __init__(self, stream: Stream, mask: Mask, log: LogWriter | None) -> None:
+    def __init__(self, stream: Stream, mask: Mask, pass_on: Sink | None) -> None:
         self._stream = stream
         self._mask = mask
-        self._log = log
+        self._pass_on = pass_on
         self._unmasked = b""  # held back, because it may be the start of a secret
         self._head = bytearray()
         self._tail = _Tail(KEPT_BYTES)
@@ -72,8 +72,8 @@ class _Capture:
         self._head += data[:room]
         self._tail.add(data[room:])
         self._live.add(data)
-        if self._log and data:
-            self._log.write(self._stream, data)
+        if self._pass_on and data:
+            self._pass_on(self._stream, data)
 
     def take_live(self) -> str:
         live, self._live = self._live, _Tail(LIVE_BYTES)
@@ -91,12 +91,15 @@ class _Capture:
 
 
 class Output:
-    def __init__(self, mask: Mask, log: LogWriter | None = None) -> None:
+    def __init__(self, mask: Mask, log: LogWriter | None = None, *, pass_on: Sink | None = None) -> None:
+        """The masked output goes to `log`, or else to `pass_on`."""
+        if log:
+            pass_on = log.write
         self._lock = Lock()
         self._log = log
         self._streams: dict[Stream, _Capture] = {
-            "stdout": _Capture("stdout", mask, log),
-            "stderr": _Capture("stderr", mask, log),
+            "stdout": _Capture("stdout", mask, pass_on),
+            "stderr": _Capture("stderr", mask, pass_on),
         }
         self.followed = False  # whether some of it has been taken for live view
 

@@ -8,6 +8,9 @@ from tests.support import images
 from tests.support.api import answer, api_client, error_of
 from tests.support.chatting import work
 from tests.support.engine import TEST_IMAGE, require_engine
+from tests.support.logs import LINES, logged_run, move_outputs
+from tests.support.neighbours import Neighbours
+from tests.support.waiting import until
 from wakeline.common.errors import BadInput
 from wakeline.operations import alerts, jobs, questions, runs
 
@@ -60,6 +63,83 @@ def test_a_run_by_hand_reads_the_newest_success_and_fails_if_its_files_are_gone(
     assert run_job(rig, agent).stdout == "made\nrows\n"
     shutil.rmtree(rig.profile.files)
     assert "a b.sql is no longer kept" in run_job(rig, agent).reason
+
+
+@pytest.mark.parametrize("text", [LINES[:9000], LINES], ids=["moved", "cut"])
+def test_a_later_job_gets_the_whole_output_after_it_has_left_redis(rig, agent, text):
+    rig.create("manual")
+    logged_run(rig, text)
+    move_outputs(rig)
+    rig.create("after job", id="next", command='cp "$WAKELINE_INPUTS/job/output" got')
+    assert run_job(rig, agent, "next").stderr == ""
+    assert (rig.profile.workspace / "got").read_text() == text
+
+
+def test_binary_output_is_handed_on_without_stderr(rig, agent):
+    rig.create("manual", command="head -c 300000 /dev/urandom | tee sent; echo done >&2")
+    rig.create("after job", id="next", command='cmp sent "$WAKELINE_INPUTS/job/output"')
+    run_job(rig, agent)
+    assert rig.statuses("next") == ["succeeded"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "removed", "text", "cause"),
+    [
+        ("retention: {log: 64k}", "none", LINES, "Raise `retention.log`"),
+        ("", "*.log.gz", LINES, "no longer kept"),
+        ("", "*.gz", LINES[:9000], "no longer kept"),
+    ],
+    ids=["cut log", "no log", "no files"],
+)
+def test_a_part_of_the_output_is_never_given_as_the_whole(rig, agent, settings, removed, text, cause):
+    rig.configure(settings)
+    rig.create("manual")
+    logged_run(rig, text)
+    move_outputs(rig)
+    for path in rig.profile.files.glob(f"*/{removed}"):
+        path.unlink()
+    rig.create("after job", id="next", command='ls "$WAKELINE_INPUTS/job"')
+    run = run_job(rig, agent, "next")
+    assert run.stdout == "files\noutput.partial\n" and cause in run.stderr
+
+
+@pytest.fixture
+def neighbours(rig):
+    with Neighbours() as made:
+        rig.configure(runtime=f"host, allow_exec: ['{made.prefix}-*']")
+        yield made
+
+
+@pytest.mark.parametrize("options", [(), pytest.param(("--read-only",), marks=pytest.mark.slow)])
+def test_a_job_in_an_existing_container_gets_its_inputs_for_as_long_as_it_runs(
+    rig, agent, dump, neighbours, options
+):
+    name = neighbours.start(*options)
+    rig.create("after dump", command=READ, verify=READ, container=name, user="daemon")
+    run_job(rig, agent, "dump")
+    (run,) = rig.runs()
+    assert (run.status, run.stdout, run.files, run.notes) == ("succeeded", "made\nrows\n", (), ())
+    until(lambda: not neighbours.docker("exec", name, "find", "/tmp", "/dev/shm", "-name", "wakeline-*"))
+
+
+@pytest.mark.slow
+def test_a_job_in_an_existing_container_gets_its_payload(rig, agent, neighbours):
+    rig.create(
+        "feed https://example.org/feed", command='cat "$WAKELINE_PAYLOAD"', container=neighbours.start()
+    )
+    assert run_job(rig, agent).stdout == "[]\n"
+
+
+@pytest.mark.slow
+def test_large_inputs_reach_an_existing_container_whole_or_the_command_does_not_start(rig, agent, neighbours):
+    rig.create("manual", command="seq 2000000")
+    command = 'seq 2000000 | cmp - "$WAKELINE_INPUTS/job/output" && echo same'
+    rig.create("after job", id="roomy", command=command, container=neighbours.start())
+    rig.create("after job", id="full", command=command, container=neighbours.start("--tmpfs=/tmp:size=64k"))
+    run_job(rig, agent)
+    (roomy,), (full,) = rig.runs("roomy"), rig.runs("full")
+    assert (roomy.stdout, full.status, full.exit_code) == ("same\n", "failed", None)
+    assert "could not be copied into the container" in full.reason and "No space left" in full.reason
 
 
 def test_a_prompt_has_the_earlier_output_and_the_parameters(rig, agent, dump):

@@ -46,6 +46,14 @@ def test_the_log_is_a_masked_gzip_file_of_all_output(rig, agent):
     ]
 
 
+def test_the_log_has_all_that_verify_prints(rig, agent):
+    rig.profile.env_file.write_text("API_TOKEN=line 25000\n")
+    check = "seq -f 'line %.0f' 50000"
+    rig.create(command="printf warning >&2", verify=check)
+    run = agent.run()
+    assert printed(rig, run, "stderr") == f"warning\nverify: {check}\n" + LINES.replace("line 25000", "***")
+
+
 def test_a_log_is_not_sent_with_the_message(rig, webhook):
     rig.create(deliver=webhook.target, silent=False)
     assert logged_run(rig, "x" * 5000).log

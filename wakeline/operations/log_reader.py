@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 from wakeline.model.files import RunLog
-from wakeline.model.log_blocks import DamagedLog, Stream, read_blocks
+from wakeline.model.log_blocks import DamagedLog, Piece, Stream, read_blocks
 from wakeline.model.runs import Run
 from wakeline.operations.context import Context
 from wakeline.runtime.run_files import FileGone, RunFiles
@@ -33,13 +33,15 @@ class LogReader:
 
     def read(self, log: RunLog) -> Iterator[Printed]:
         """What has been added since the last call. Raises StoreUnavailable while the home cannot be reached."""
+        for stream, at, data in self.read_bytes(log):
+            yield Printed(stream, self._decoders[stream].decode(data), from_ms(at).astimezone(self._zone))
+
+    def read_bytes(self, log: RunLog) -> Iterator[Piece]:
+        """As `read`, with the bytes as they were printed."""
         try:
             for size, pieces in read_blocks(self._files.read(log, self._offset)):
                 self._offset += size
-                for stream, at, data in pieces:
-                    yield Printed(
-                        stream, self._decoders[stream].decode(data), from_ms(at).astimezone(self._zone)
-                    )
+                yield from pieces
             if self._offset < log.size and not log.fault:
                 raise DamagedLog
         except DamagedLog as error:

@@ -17,7 +17,9 @@ from wakeline.store import Store
 
 # Enough for the last line, which the dashboard quotes. Each run's excerpts count against Redis's memory.
 _EXCERPT_BYTES = 280
-_GONE = "Only an excerpt of its output is left, because the file in `cron/files/` is missing or damaged."
+OUTPUT_GONE = (
+    "Only an excerpt of its output is left, because the file in `cron/files/` is missing or damaged."
+)
 
 
 def _excerpt(text: str) -> str:
@@ -54,7 +56,7 @@ def with_output(profile: Profile, store: Store, run: Run) -> Run:
         data = b"".join(RunFiles(profile, store, run.job_id, run.id).read(run.output_file))
         texts = json.loads(gzip.decompress(data))
     except (FileGone, OSError, EOFError, zlib.error, ValueError):
-        return run.model_copy(update={"notes": (*run.notes, _GONE), "output_file": None})
+        return run.model_copy(update={"notes": (*run.notes, OUTPUT_GONE), "output_file": None})
     return run.model_copy(update={"output": texts["stdout"], **texts, "output_file": None})
 
 

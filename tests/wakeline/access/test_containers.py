@@ -26,6 +26,7 @@ def _settings(rig):
         ({"container": "db", "image": "debian"}, "image: it does not apply"),
         ({"container": "db", "network": "none"}, "network: it does not apply"),
         ({"container": "db", "runtime": "host"}, "runtime: it does not apply"),
+        ({"container": "db", "command": "date > $WAKELINE_ATTACHMENTS/a"}, "command: .* has no"),
         ({"container": "db", "cwd": "data"}, "its full path"),
         ({"container": "db", "prompt": "Look around."}, "a prompt job does not use it"),
         ({"mounts": ["volume:other:/data"]}, "sandbox.allowed_volumes"),
