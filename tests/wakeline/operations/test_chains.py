@@ -1,6 +1,7 @@
 """Jobs that run after others: firing, broken links, edits, files, and the agent's reach."""
 
 import json
+from datetime import timedelta
 
 import pytest
 
@@ -86,6 +87,20 @@ def test_after_a_broken_round_the_next_one_uses_its_own_runs(rig, chain):
     assert [run.inputs for run in rig.runs("upload")] == [{}, {"dump": dump, "p1": photos}]
 
 
+@pytest.mark.parametrize("extra", ["dump", "photos"])
+def test_a_run_by_hand_does_not_put_jobs_of_one_time_out_of_step(rig, extra):
+    for job_id in ("dump", "photos"):
+        rig.create("0 * * * *", id=job_id)
+    rig.create("after dump and photos", id="upload")
+    end(rig, extra)
+    rig.tick(3600)
+    first, second = rig.claim(), rig.claim()
+    rig.finish(first)
+    assert rig.runs("upload") == []
+    rig.finish(second)
+    assert [run.inputs for run in rig.runs("upload")] == [{run.job_id: run.id for run in (first, second)}]
+
+
 def test_an_attempt_that_is_retried_breaks_nothing(rig):
     rig.create("manual", retries=1)
     rig.create("after job", id="next")
@@ -115,6 +130,30 @@ def test_a_paused_link_is_the_cause_of_the_skips_after_it(rig, chain):
     jobs.set_paused(rig.context, "p1", True)
     end(rig, "dump")
     assert causes(rig, "report")[-1] == "job photos is paused"
+
+
+def test_pausing_all_named_jobs_records_one_skip_for_each_later_job(rig, chain):
+    jobs.set_paused(rig.context, "dump", True)
+    assert rig.runs("upload") == []
+    for _ in range(2):
+        jobs.set_paused(rig.context, "p1", True)
+    assert causes(rig, "upload") == causes(rig, "report") == ["job photos is paused"]
+
+
+@pytest.mark.parametrize(("hours", "skips"), [(0.5, []), (2, ["job job is paused"])])
+def test_a_pause_with_an_end_records_a_skip_only_if_it_costs_a_run(rig, hours, skips):
+    rig.create("every 1h")
+    rig.create("after job", id="next")
+    jobs.set_paused(rig.context, "job", True, rig.store.now() + timedelta(hours=hours))
+    assert causes(rig, "next") == skips
+
+
+def test_a_pause_that_drops_a_queued_run_records_one_skip(rig):
+    rig.create("every 1h")
+    rig.create("after job", id="next")
+    rig.tick(3600)
+    jobs.set_paused(rig.context, "job", True)
+    assert rig.statuses("next") == ["skipped:upstream"]
 
 
 def test_a_try_neither_fires_nor_skips_a_later_job(rig, chain):

@@ -14,16 +14,17 @@ local function chained_run_id(earlier_run)
 end
 
 -- Whether the job has a run that has yet to end. A try does not count, since its end tells no later job.
-local function is_under_way(profile, job_id)
+-- With `slot`, only a run that was scheduled for that time counts.
+local function is_under_way(profile, job_id, slot)
   for _, holder in ipairs(call('HKEYS', key.overlap_locks(profile, job_id))) do
-    local run = read(key.run(profile, holder), 'status', 'is_try')
-    if run.status and not run.is_try then return true end
+    local run = read(key.run(profile, holder), 'status', 'is_try', 'scheduled_at')
+    if run.status and not run.is_try and (not slot or run.scheduled_at == slot) then return true end
   end
   return false
 end
 
--- Records a skip for each of these jobs, and for all that come after them. `run_id` is the run that ended, and
--- `cause` says what broke the chain. Returns the names of the skipped jobs.
+-- Records a skip for each of these jobs, and for all that come after them. `run_id` is the run that ended, if one
+-- did, and `cause` says what broke the chain. Returns the names of the skipped jobs.
 local function skip_chain(profile, ids, run_id, cause)
   local seen, names, position = {}, {}, 1
   while ids[position] do
@@ -32,7 +33,7 @@ local function skip_chain(profile, ids, run_id, cause)
     local job = not seen[id] and read_later_job(profile, id)
     seen[id] = true
     if job and job.job and job.state ~= 'completed' then
-      add_skip(profile, job, chained_run_id(run_id), {
+      add_skip(profile, job, chained_run_id(run_id or id .. now), {
         trigger = 'after', scheduled_at = now, reason = 'upstream', skip_cause = cause, started_by = run_id,
       })
       names[#names + 1] = job.name
@@ -42,18 +43,42 @@ local function skip_chain(profile, ids, run_id, cause)
   return names
 end
 
+-- Whether one of the jobs that this job names may still end a run, and so fire it or skip it.
+local function may_hear_of_run(profile, id)
+  for _, earlier_id in ipairs(policy_of(key.job(profile, id)).after or {}) do
+    if call('HGET', key.job(profile, earlier_id), 'state') == 'scheduled' then return true end
+  end
+  return false
+end
+
+-- A paused job has no runs whose end could skip the jobs after it. So those are recorded as skipped once, when the
+-- pause begins. A job in the middle of a chain still has its turns, and note_link_success records those.
+local function skip_chain_for_pause(profile, id)
+  local job = read_later_job(profile, id)
+  if policy_in(job.policy).after then return end
+  local stranded = {}
+  for _, later_id in ipairs(call('SMEMBERS', key.later_jobs(profile, id))) do
+    local is_scheduled = call('HGET', key.job(profile, later_id), 'state') == 'scheduled'
+    if is_scheduled and not may_hear_of_run(profile, later_id) then stranded[#stranded + 1] = later_id end
+  end
+  skip_chain(profile, stranded, nil, 'job ' .. job.name .. ' is paused')
+end
+
 -- Notes a success on one later job, and fires it if each job that it names has succeeded.
 local function note_link_success(profile, job, run_id, run)
   local name, named = key.job(profile, job.id), policy_in(job.policy).after
   local has_recovered = call('HGET', name, 'link:' .. run.job_id) == 'failed'
   call('HSET', name, 'link:' .. run.job_id, run_id)
+  local slot = call('HGET', key.run(profile, run_id), 'scheduled_at')
 
   local inputs, is_complete = {}, true
   for _, id in ipairs(named) do
     local success = call('HGET', name, 'link:' .. id)
     local is_busy = is_under_way(profile, id)
-    -- The other jobs' successes may date from the round that failed. If a newer run is under way, it is waited for.
-    if has_recovered and is_busy and id ~= run.job_id and success ~= 'failed' then
+    -- Another job's success may date from a round that failed, or from a run by hand. If that job is at work on this
+    -- round, it is waited for. To wait for any run would never end with jobs whose runs always overlap.
+    local is_in_round = is_busy and (has_recovered or is_under_way(profile, id, slot))
+    if is_in_round and id ~= run.job_id and success ~= 'failed' then
       call('HDEL', name, 'link:' .. id)
       success = nil
     end
