@@ -49,6 +49,7 @@ class JobEnvironment:
         self.env = environment_for(run, self.placement.runtime, profile)
         self.mask = mask_for(profile, redis.url, self.env)
         self._attachments_folder: Path | None = None
+        self._copied_files: dict[str, Path] = {}  # for an existing container
         self._may_wait = may_wait(run)
         self._sandbox = sandbox
         self._redis = redis
@@ -90,9 +91,8 @@ class JobEnvironment:
             can_requeue=is_first and self._may_wait,
         )
         if self.job.container:
-            command = replace(
-                command, exec_target=ExecTarget(self.job.container, self.job.user, self.job.cwd)
-            )
+            target = ExecTarget(self.job.container, self.job.user, self.job.cwd, self._copied_files)
+            command = replace(command, exec_target=target)
         return self._sandbox.run(self.placement.runtime, command, sink, self._cancel)
 
     def _enclosure(self, tenant: Tenant) -> ContainerSettings:
@@ -162,13 +162,18 @@ class RunEnvironment(JobEnvironment):
             self.mask,
             partial(service_runtime.retry_until_available, give_up=cancel),
         )
+        if self.placement.runtime == "host":
+            self.env["WAKELINE_ATTACHMENTS"] = str(folder)
+        elif not run.job.container:  # no folder can be added to a container that exists
+            self.env["WAKELINE_ATTACHMENTS"] = str(ATTACHMENTS_IN_CONTAINER)
         self.payload = open_payload(run, profile, service_runtime, cancel)
         if self.payload:
             self.payload.write_into(folder)
-        if self.placement.runtime == "container":
-            folder = ATTACHMENTS_IN_CONTAINER
-        if run.job.container:  # no folder can be added to a container that exists
-            return
-        self.env["WAKELINE_ATTACHMENTS"] = str(folder)
-        if self.payload:
-            self.env["WAKELINE_PAYLOAD"] = str(folder / self.payload.name_in_folder)
+            self.show("WAKELINE_PAYLOAD", self.payload.name_in_folder)
+
+    def show(self, variable: str, name: str) -> None:
+        """Lets the commands find, by a variable, a file or folder that was put into the folder for attachments."""
+        if self.job.container:
+            self._copied_files[variable] = self.attachments.folder / name
+        else:
+            self.env[variable] = f"{self.env['WAKELINE_ATTACHMENTS']}/{name}"

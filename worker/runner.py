@@ -224,7 +224,7 @@ class Runner:
             with closing(environment.attachments):
                 if run.job.earlier_jobs:
                     retry = partial(self._service_runtime.retry_until_available, give_up=attempt.cancel)
-                    place_inputs(run, context, environment, retry)
+                    place_inputs(run, context, environment, attempt.output, retry)
                 yield environment, attempt.output
         finally:
             attempt.log.close()

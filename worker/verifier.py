@@ -7,6 +7,7 @@ from wakeline.model.runs import Result
 from worker.commands import reason_for
 from worker.output import Output
 from worker.run_environment import RunEnvironment
+from worker.sandbox.command import Stream
 
 _MAX_HEADING = 200
 
@@ -37,7 +38,8 @@ class Verifier:
         environment, job = self._environment, self._environment.job
         if not job.verify:
             return None
-        printed = Output(environment.mask)
+        self._write_heading(job.verify)
+        printed = Output(environment.mask, pass_on=self._add_to_stderr)
         # An agent must not be able to tamper with the container in which its work is checked. An owner's `verify`
         # never shares a container with the agent. But if an agent made the job, it would, so it gets a new one.
         fresh = job.asks_model and environment.author == "agent"
@@ -45,7 +47,7 @@ class Verifier:
             shell_argv(job, job.verify), max(seconds, 0.1), printed.write, environment.author, fresh=fresh
         )
         stdout, stderr = printed.end()
-        self._append_to_stderr(job.verify, stdout, stderr)
+        self._end_line()
         if outcome.status == "succeeded":
             return None
         reason = reason_for(outcome, environment)
@@ -62,12 +64,16 @@ class Verifier:
             outage=outcome.outage,
         )
 
-    def _append_to_stderr(self, command: str, stdout: str, stderr: str) -> None:
-        """Adds all that `verify` printed to the run's stderr. An alert quotes stderr, and a report never does."""
+    def _add_to_stderr(self, stream: Stream, data: bytes) -> None:
+        """All that `verify` prints goes to the run's stderr. An alert quotes stderr, and a report never does."""
+        self._output.write("stderr", data)
+
+    def _write_heading(self, command: str) -> None:
         heading = " ".join(self._environment.mask.text(command).split())[:_MAX_HEADING]
-        lines = [f"verify: {heading}", stdout.rstrip(), stderr.rstrip()]
-        text = "".join(f"{line}\n" for line in lines if line)
-        _, earlier = self._output.end()
-        if earlier and not earlier.endswith("\n"):
-            text = f"\n{text}"
-        self._output.write("stderr", text.encode())
+        self._end_line()
+        self._output.write("stderr", f"verify: {heading}\n".encode())
+
+    def _end_line(self) -> None:
+        _, stderr = self._output.end()
+        if stderr and not stderr.endswith("\n"):
+            self._output.write("stderr", b"\n")

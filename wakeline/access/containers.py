@@ -42,6 +42,11 @@ def check_existing_container(job: Job, name: str, profile: Profile) -> None:
     if asked_for:
         cause = "it does not apply to a job in an existing container"
         raise BadInput(cause, "Remove it, or remove `container`.", field=asked_for[0])
+    for field in ("command", "verify"):
+        if "WAKELINE_ATTACHMENTS" in str(getattr(job, field)):
+            cause = "a job in an existing container has no $WAKELINE_ATTACHMENTS"
+            fix = "Write the file into a volume, and attach it in a job that runs after this one."
+            raise BadInput(cause, fix, field=field)
     if job.cwd and not job.cwd.startswith("/"):
         raise BadInput(
             "it is a folder inside the job's `container`", "Give its full path there.", field="cwd"

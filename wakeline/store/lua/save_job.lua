@@ -70,7 +70,16 @@ if args.due_at then
 else
   call('ZREM', key.due(), reference)
 end
-if fields.state == 'paused' and old.state == 'scheduled' then drop_scheduled_runs(profile, id) end
+if fields.state == 'paused' and old.state == 'scheduled' then
+  local costs_run = true
+  if fields.pause then -- it holds all jobs, or it ends at `due_at`
+    local slot = tonumber(old.next_run_at)
+    costs_run = not cjson.decode(fields.pause).paused_by_all and slot and args.due_at and slot < args.due_at
+  end
+  -- The end of a queued run tells the later jobs by itself.
+  if costs_run and #queued_runs(profile, id) == 0 then skip_chain_for_pause(profile, id) end
+  drop_scheduled_runs(profile, id)
+end
 if ends_pause and call('HEXISTS', name, 'change') == 1 then make_due(profile, id, now) end
 -- Items that were found before a pause or an edit still get their run, unless the job watches for items no longer.
 if policy.trigger ~= 'items' then
