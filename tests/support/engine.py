@@ -1,6 +1,7 @@
 """The real Docker engine that container tests run on."""
 
 import os
+from functools import cache
 
 import pytest
 
@@ -10,6 +11,7 @@ from worker.sandbox.image import engine_version, has_image
 TEST_IMAGE = "wakeline-test-base:1"  # made by tests/build-image; has bash and python3
 
 
+@cache  # on a busy machine, each look at the engine is one more chance of a timeout
 def require_engine() -> None:
     """Skip the test without an engine, except in CI, where a skip would hide that nothing was tested."""
     try:

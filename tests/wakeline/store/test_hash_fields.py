@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import cache
 
 import pytest
 
@@ -38,6 +39,7 @@ def fits(template, text):
     return re.fullmatch(".*".join(map(re.escape, parts)), text) is not None
 
 
+@cache
 def name_of(stored_key):
     """A stored key's name in keys.py."""
     for name, template in keys._TEMPLATES.items():
