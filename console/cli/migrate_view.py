@@ -72,7 +72,7 @@ def print_next_steps(migration: "Migration", plans: list["MigrationPlan"]) -> No
         counts += f", and {changes.count('unchanged')} that were here already stay as they are"
     say(f"Done. {counts}. No new job runs yet. Next:")
     say("  1. With `wakeline up` running, try one: `wakeline cron run JOB --wait`.")
-    say(f"  2. Pause the jobs in {program}, or stop it.")
+    say(f"  2. Pause the jobs in {program}{'' if migration.keeps_agent else ', or stop it'}.")
     say(f"  3. Run `{_activation_command(migration)}`.")
     held = [
         applied.stored.job.id for plan in plans for applied in plan.report.applied if is_held(applied.stored)
@@ -83,7 +83,7 @@ def print_next_steps(migration: "Migration", plans: list["MigrationPlan"]) -> No
         )
         say(f"     with `{_activation_command(migration)} JOB`.")
     switches = sorted({name for plan in plans for name in plan.variables if name.endswith("_RECEIVE")})
-    if switches:
+    if switches and not migration.keeps_agent:
         say(f"{program} keeps its bots. Once it has stopped, set {' and '.join(switches)} to true in .env.")
 
 

@@ -24,6 +24,7 @@ from wakeline.common.variables import VARIABLE
 from wakeline.config.home import Profile
 from wakeline.model.entries import Entry
 
+WHERE = "webhooks"  # what messages call the place of these jobs
 SUBSCRIPTIONS = "webhook_subscriptions.json"
 _SCRIPT = "hermes_hook_events.py"
 _KNOWN_FIELDS = (
@@ -67,7 +68,7 @@ class HermesWebhooks:
         }
 
     def read(self, profile: Profile) -> Drafts:
-        drafts = drafts_of(self._routes, "webhooks", lambda route, draft: self._fill(route, draft, profile))
+        drafts = drafts_of(self._routes, WHERE, lambda route, draft: self._fill(route, draft, profile))
         if any(draft.entry.get("script") for draft in drafts.jobs):
             drafts.files[f"scripts/{_SCRIPT}"] = JOB_SCRIPTS / _SCRIPT
         return drafts

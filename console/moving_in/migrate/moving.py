@@ -12,6 +12,7 @@ from console.moving_in.importers import hermes_home
 from console.moving_in.importers.drafts import Draft, companion_ids
 from console.moving_in.importers.holds import is_held
 from console.moving_in.importers.host_access import HostAccess, needed_access
+from console.moving_in.keep_agent.profiles import is_kept, keep_agent
 from console.moving_in.migrate import openclaw_home
 from console.moving_in.migrate.activation import Activated, MigrationSource, activate
 from console.moving_in.migrate.hermes import read_hermes_home
@@ -41,6 +42,7 @@ class Migration:
     home: Home
     platforms: Platforms
     into: str | None  # the Wakeline profile into which the other program's main profile goes
+    keeps_agent: bool = False
     zone: ZoneInfo | None = None  # --tz
 
     @property
@@ -67,6 +69,10 @@ class Migration:
                 raise BadInput(f"two of its profiles would both become {quoted(name)}", fix)
         for source_profile in source_profiles:
             self._settle_zone(source_profile, source_profiles[0])
+        for index, each in enumerate(source_profiles):
+            profile = self.home.profile(each.profile)
+            if self.keeps_agent or is_kept(self.program, profile):
+                keep_agent(each, self.program, profile, is_main=index == 0)
         return source_profiles
 
     def _settle_zone(self, source_profile: SourceProfile, main: SourceProfile) -> None:

@@ -17,12 +17,11 @@ from console.moving_in.migrate.openclaw_chats import owner_target, take_chats
 from console.moving_in.migrate.openclaw_heartbeat import Heartbeat
 from console.moving_in.migrate.openclaw_home import (
     CONFIG_NAMES,
-    STATE_TABLES,
     Database,
     optional_file,
     read_config,
-    read_database,
     read_jobs,
+    read_state,
     secret,
 )
 from console.moving_in.migrate.openclaw_models import OpenClawModels
@@ -91,9 +90,9 @@ def read_openclaw_home(root: Path, into: str | None) -> list[SourceProfile]:
         raise BadInput(f"{root} is not an OpenClaw home", "Give the folder that has openclaw.json.")
     config = read_config(root)
     problems = []
-    database = Database(root / "state" / "openclaw.sqlite")
+    database = Database(root)
     try:
-        database = read_database(database.path, STATE_TABLES)
+        database = read_state(root)
         jobs_file, jobs = read_jobs(root, config, database)
     except BadInput as error:
         jobs_file, jobs = root, []

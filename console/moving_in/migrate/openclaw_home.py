@@ -22,7 +22,7 @@ CONFIG_NAMES = ("openclaw.json", "clawdbot.json", "moltbot.json")
 # The JSON5 parser is written in Python, and takes some seconds for this much.
 _MAX_JSON5 = 256 * 1024
 _MAX_INCLUDES = 50
-STATE_TABLES = ("cron_jobs", "cron_job_scratch", "channel_pairing_allow_entries", "exec_approvals_config")
+_STATE_TABLES = ("cron_jobs", "cron_job_scratch", "channel_pairing_allow_entries", "exec_approvals_config")
 
 
 def usual_root() -> Path:
@@ -113,6 +113,10 @@ def read_database(path: Path, tables: Sequence[str]) -> Database:
         except sqlite3.Error:
             raise _unreadable(path) from None
     return database
+
+
+def read_state(root: Path) -> Database:
+    return read_database(root / "state" / "openclaw.sqlite", _STATE_TABLES)
 
 
 def _unreadable(path: Path) -> BadInput:

@@ -174,6 +174,7 @@ def make_plan(
         copies.add(place, content)
     pin_zone(drafts, source_profile.zone)
     for draft in drafts.jobs:
+        draft.entry = draft.entry | {"came_from": program}
         _hold_if_unheard(draft, context.platforms.names())
     pause_held(drafts)
     for draft in drafts.jobs:
@@ -223,7 +224,7 @@ def _hold_if_unheard(draft: Draft, platforms: Sequence[str]) -> None:
                 draft.covered.add(name)
                 draft.hold(
                     f"{name}: it spoke on {platform[:60]}, and Wakeline has no platform of that name. "
-                    f"Name another chat with `cron update JOB --{name.replace('_', '-')} TARGET`."
+                    f"Name a chat with `cron update JOB --{name.replace('_', '-')} TARGET`, or migrate with --keep-agent."
                 )
 
 

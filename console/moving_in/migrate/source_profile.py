@@ -37,6 +37,7 @@ class SourceProfile:
     files: list[tuple[str, Path | str]] = field(default_factory=list)
     env: dict[str, str] = field(default_factory=dict)
     settings: dict[str, object] = field(default_factory=dict)
+    merged_sections: set[str] = field(default_factory=set)  # these `settings` join the profile's own
     zone: ZoneInfo = field(default_factory=machine_zone)  # for jobs that name none
     zone_is_assumed: bool = True  # neither --tz nor the other program names it
     # The jobs are read last, with the profile as it will be, because they depend on its new settings and variables.

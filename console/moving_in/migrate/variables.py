@@ -69,11 +69,9 @@ def _report_unsupported(source_profile: SourceProfile, given: dict[str, str]) ->
     names = [name for name, value in given.items() if is_set(value)]
     matches = [_UNSUPPORTED_CHATS.fullmatch(name) for name in names]
     chats = sorted({match[1].lower() for match in matches if match})
-    if chats:
+    if chats and "HERMES_API_URL" not in given:
         source_profile.leave(
-            f"chats on {', '.join(chats)}",
-            "Wakeline has no platform of that name. Its `apprise` platform can send to some of them.",
-            matters=True,
+            f"chats on {', '.join(chats)}", "Wakeline speaks there only with --keep-agent.", matters=True
         )
     allow_lists = [name for name in names if _UNSUPPORTED_ALLOW_LISTS.fullmatch(name)]
     if allow_lists:
