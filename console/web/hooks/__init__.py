@@ -1,0 +1,1 @@
+"""The URLs of hooks and pings, on the dashboard's port and on a port of their own."""

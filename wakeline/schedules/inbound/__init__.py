@@ -1,0 +1,1 @@
+"""The triggers that wait for a request from outside: `hook` and `ping`."""
