@@ -31,6 +31,8 @@ x-environment: &environment
   TZ:
   WAKELINE_ALLOWED_HOSTS:
   WAKELINE_BASE_IMAGE:
+  WAKELINE_HOOKS_PORT:
+  WAKELINE_HOOKS_URL:
   WAKELINE_MACHINE:
   WAKELINE_QUEUES:
   WAKELINE_TOKEN:
@@ -120,7 +122,10 @@ services:
   dashboard:
     <<: *service
     command: [serve, --host, 0.0.0.0, --port, "${WAKELINE_PORT:-8750}"]
-    ports: ["127.0.0.1:${WAKELINE_PORT:-8750}:${WAKELINE_PORT:-8750}"]
+    ports:
+      - "127.0.0.1:${WAKELINE_PORT:-8750}:${WAKELINE_PORT:-8750}"
+      # Without WAKELINE_HOOKS_PORT, Docker picks a free port here, and nothing listens behind it.
+      - "${WAKELINE_HOOKS_HOST:-127.0.0.1}:${WAKELINE_HOOKS_PORT:-}:${WAKELINE_HOOKS_PORT:-9}"
     volumes: [*state, *home, *yours-to-read, *tmp-to-read]
     healthcheck:
       <<: *health

@@ -13,7 +13,7 @@ from wakeline.runtime.file_folder import NotKept
 from wakeline.runtime.payloads import ITEMS_NAME, PayloadData, read_payload
 from wakeline.runtime.run_files import RunFiles
 from wakeline.runtime.service import ServiceRuntime
-from wakeline.schedules import Watch
+from wakeline.schedules import Hook, Watch
 from worker.attachments.collector import PAYLOAD_PREFIX
 
 log = logging.getLogger(__name__)
@@ -23,19 +23,19 @@ _TEXT_LENGTHS = (8000, 2000, 600, 200)
 
 class Payload:
     def __init__(self, content: PayloadData) -> None:
-        self._data = content.data
+        self.data = content.data
         self.name_in_folder = PAYLOAD_PREFIX + content.name
 
     def write_into(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         path = folder / self.name_in_folder
-        path.write_bytes(self._data)
+        path.write_bytes(self.data)
         path.chmod(0o444)  # a container's user need not be ours, and the folders above keep others out
 
     def for_model(self, trigger: str, limit: int) -> tuple[str, str]:
         """A heading and the text. The text may still be over `limit`, if cutting the texts in it is not enough."""
         heading = f"What started this run ({trigger})"
-        text = self._data.decode(errors="replace")
+        text = self.data.decode(errors="replace")
         if len(text) <= limit:
             return f"{heading}:", text
         with suppress(ValueError, RecursionError):
@@ -72,6 +72,9 @@ def open_payload(run: Run, profile: Profile, runtime: ServiceRuntime, cancel: Ev
     # A run by hand has no items, but its command expects the file.
     if isinstance(run.job.schedule, Watch) and run.job.schedule.has_items:
         return Payload(PayloadData(ITEMS_NAME, b"[]\n"))
+    # In a try, `change` stands for the body of a request.
+    if isinstance(run.job.schedule, Hook):
+        return Payload(PayloadData(ITEMS_NAME, (run.change or "{}\n").encode()))
     return None
 
 

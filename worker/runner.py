@@ -17,6 +17,7 @@ from wakeline.config.home import Home, current_profile
 from wakeline.model.runs import Result, Run
 from wakeline.operations.context import Context
 from wakeline.runtime.service import ServiceRuntime, Stopped
+from wakeline.schedules import Hook
 from wakeline.store.attempts import Lease, WakeLimits
 from wakeline.store.outage_names import may_wait
 from wakeline.store.queues import Ticket
@@ -25,10 +26,11 @@ from worker.always_send import require_report
 from worker.asking import MustAsk, require_approval, standing_note, start_question
 from worker.attachments.finishing import with_files
 from worker.commands import run_command
+from worker.hook_message import hook_message
 from worker.leases import Leases, RunningAttempt
 from worker.machine.profile_sync import ProfileSync
 from worker.output import Output
-from worker.payload import keep_items
+from worker.payload import Payload, open_payload
 from worker.run_environment import RunEnvironment
 from worker.sandbox.runtimes import Sandbox
 from worker.verifier import Verifier
@@ -42,7 +44,9 @@ def _text_result(text: str, context: Context) -> Result:
     )
 
 
-def _message_result(run: Run, context: Context) -> Result:
+def _message_result(run: Run, context: Context, payload: Payload | None) -> Result:
+    if payload and isinstance(run.job.schedule, Hook):
+        return _text_result(hook_message(run, payload), context)
     return _text_result(f"{run.job.text}\n{run.change or ''}".rstrip(), context)
 
 
@@ -183,12 +187,13 @@ class Runner:
             case "slash":
                 return _text_result(slash.answer(context, run), context)
             case "message" if not job.uses_sandbox:
-                keep_items(run, context.profile, self._service_runtime, attempt.cancel)
-                return _message_result(run, context)
+                payload = open_payload(run, context.profile, self._service_runtime, attempt.cancel)
+                return _message_result(run, context, payload)
             case "message":
                 with self._prepared(run, context, attempt) as (environment, output):
                     verifier = Verifier(environment, output)
-                    return with_files(verifier.checked(_message_result(run, context)), environment)
+                    result = _message_result(run, context, environment.payload)
+                    return with_files(verifier.checked(result), environment)
             case "shell" | "script":
                 with self._prepared(run, context, attempt) as (environment, output):
                     verifier = Verifier(environment, output)
@@ -198,6 +203,8 @@ class Runner:
                 with self._prepared(run, context, attempt) as (environment, output):
                     result = self.prompts.run(run, context, environment, output, attempt)
                     return with_files(result, environment)
+            case "ping":
+                return Result(status="cancelled", reason="its job has become a ping job, which runs nothing")
             case unknown:
                 assert_never(unknown)
 

@@ -10,6 +10,7 @@ ROWS = (
     "memory",
     "watchers",
     "feeds",
+    "hooks",
     "cli",
     "workers",
     "soak",

@@ -29,7 +29,7 @@ _SINGLE_COMMANDS = {
 _GROUPS = {
     "cron": (
         "Create, change and run jobs.",
-        ("cron_edit", "cron", "cron_check", "cron_files", "cron_history", "cron_approvals"),
+        ("cron_edit", "cron", "cron_check", "cron_hook", "cron_files", "cron_history", "cron_approvals"),
     ),
     "pulse": ("Manage wakes, in which the agent takes a turn in a chat unasked.", ("pulse",)),
     "runs": ("See past runs and their output, answer their questions, or cancel one.", ("runs", "questions")),

@@ -11,7 +11,7 @@ from wakeline.model.jobs import Job, StoredJob
 from wakeline.operations.context import Context
 from wakeline.operations.imports import ImportProblem
 from wakeline.operations.jobs import next_times
-from wakeline.schedules import describe
+from wakeline.schedules import Inbound, describe
 
 # `print_job` puts these fields into words. It lists any other field by its name, unless it has its default.
 _FIELDS_IN_WORDS = {
@@ -37,6 +37,8 @@ def print_job(context: Context, stored: StoredJob) -> None:
         "Schedule": f"{describe(job.schedule)} ({job.tz})",
         "Next": "\n".join(map(shown_time, next_times(stored, 3))),
     }
+    if isinstance(job.schedule, Inbound):
+        facts["URL"] = f"`{command_for(stored.profile)} cron hook {job.id}` prints it"
     if stored.last_run_at:
         facts["Last"] = (
             f"{stored.last_status} at {_local_time(job, stored.last_run_at)} (run {stored.last_run_id})"
@@ -49,7 +51,7 @@ def print_job(context: Context, stored: StoredJob) -> None:
     facts["Runs"] = where_it_runs(context, job)
     facts["Speaks"] = when_it_speaks(context, job)
     facts["env"] = ", ".join(job.env)
-    if stored.state == "paused" and not stored.last_run_at and not stored.pause:
+    if stored.state == "paused" and not stored.last_run_at and not stored.pause and job.traits.fields:
         cron = f"{command_for(stored.profile)} cron"
         facts["To go live"] = f"try it with `{cron} try {job.id}`, and then run `{cron} resume {job.id}`"
     print_facts(facts | _other_fields(job))

@@ -38,9 +38,9 @@ def up(port: _Port = None, host: _Host = None) -> None:
 @commands.command()
 def serve(port: _Port = None, host: _Host = None) -> None:
     """Serve the dashboard, the API and the metrics. `up` does this too."""
-    from console.web.server import WebServer
+    from console.web.servers import Servers
 
-    with service_process("serve") as (home, stop), closing(WebServer(home, host, port)) as server:
+    with service_process("serve") as (home, stop), closing(Servers(home, host, port)) as server:
         server.start()
         stop.wait()
 

@@ -71,8 +71,8 @@ def _kinds_section() -> list[str]:
         "| --- | --- | --- |",
     ]
     for kind, traits in USER_KINDS.items():
-        required, *optional = traits.fields
-        lines.append(f"| `{kind}` | `{required}` | {_as_code(optional)} |")
+        required, optional = list(traits.fields[:1]), list(traits.fields[1:])
+        lines.append(f"| `{kind}` | {_as_code(required)} | {_as_code(optional)} |")
     return lines
 
 

@@ -17,7 +17,7 @@ from console.up.first_start import prepare_sandbox
 from console.up.private_redis import find_server
 from console.up.redis_child import RedisChild
 from console.up.up_lock import holding_up_lock
-from console.web.server import WebServer
+from console.web.servers import Servers
 from gateway_bridge.public import RedisAlarm
 from wakeline.common.disk import full_disk
 from wakeline.common.errors import StoreUnavailable, WakelineError
@@ -66,7 +66,7 @@ class Supervisor:
                 held.enter_context(self._redis.private.claimed())
             web = None
             if not self._worker_only:
-                web = held.enter_context(closing(WebServer(home, host, port)))
+                web = held.enter_context(closing(Servers(home, host, port)))
                 # The worker may start before the beat, and must already see that this home has one.
                 home.note_beat()
             prepare_sandbox(profile)

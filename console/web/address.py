@@ -46,16 +46,16 @@ def allowed_hosts() -> frozenset[str]:
     return frozenset(names)
 
 
-def _port_from_env() -> int | None:
-    text = os.environ.get("WAKELINE_PORT", "").strip()
+def port_from_env(name: str) -> int | None:
+    text = os.environ.get(name, "").strip()
     if not text:
         return None
     if not re.fullmatch(r"[0-9]{1,5}", text) or int(text) > 65535:
-        raise BadInput(f"{quoted(text)} is not a port", "Give a number up to 65535.", field="WAKELINE_PORT")
+        raise BadInput(f"{quoted(text)} is not a port", "Give a number up to 65535.", field=name)
     return int(text)
 
 
-def _listen(host: str, port: int) -> socket.socket | None:
+def listen(host: str, port: int) -> socket.socket | None:
     """A socket that listens on this port, or None if the port is in use."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -92,7 +92,7 @@ def _listen_on_free_port(home: Home, host: str, port: int | None) -> socket.sock
     # That keeps its bookmarks working.
     choices = [DEFAULT_PORT, _last_port(home), 0] if port is None else [port]
     for choice in choices:
-        listener = _listen(host, choice)
+        listener = listen(host, choice)
         if listener:
             return listener
     raise WakelineError(f"port {port} is in use", "Stop what listens there, or give another --port.")
@@ -105,7 +105,7 @@ class Address:
         host = host or os.environ.get("WAKELINE_HOST", "")
         host = host.strip().strip("[]").lower() or DEFAULT_HOST
         if port is None:
-            port = _port_from_env()
+            port = port_from_env("WAKELINE_PORT")
         self.hosts = allowed_hosts()
         self.socket = _listen_on_free_port(home, host, port)
         bound_ip, bound_port, *_ = self.socket.getsockname()

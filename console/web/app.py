@@ -9,6 +9,7 @@ from console.web.access import WebAccess
 from console.web.address import allowed_hosts
 from console.web.api import add_api
 from console.web.guards import Guards
+from console.web.hooks.routes import HookRoutes
 from console.web.pages import add_pages
 from console.web.refusals import refusal
 from console.web.scope import Site
@@ -43,6 +44,8 @@ def make_app(
     if hosts is None:
         hosts = allowed_hosts()
     app.add_middleware(Guards, access=app.state.access, hosts=hosts)
+    # It is added after the guards, so it sees a request before they do.
+    app.add_middleware(HookRoutes, home=home, open_store=app.state.site.store)
     app.add_exception_handler(WakelineError, _on_error)
     add_api(app)
     app.include_router(downloads.router, include_in_schema=False)

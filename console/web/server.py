@@ -5,6 +5,8 @@ The web libraries are imported at the first connection, so a server that nobody 
 
 import logging
 import selectors
+import socket
+from collections.abc import Callable
 from threading import Event, Thread
 from typing import TYPE_CHECKING
 
@@ -14,6 +16,7 @@ from wakeline.config.home import Home
 
 if TYPE_CHECKING:
     import uvicorn
+    from starlette.types import ASGIApp
 
 log = logging.getLogger(__name__)
 
@@ -22,27 +25,24 @@ _RETRY_SECONDS = 5
 _STOP_SECONDS = 2
 
 
-class WebServer:
-    def __init__(self, home: Home, host: str | None = None, port: int | None = None) -> None:
-        self._home = home
-        self._access = WebAccess(home)
-        self._address = Address(home, host, port)
-        self.url = self._address.url
+class ServerThread:
+    def __init__(self, name: str, listener: socket.socket, make_app: Callable[[], "ASGIApp"]) -> None:
+        self.socket = listener
+        self._name = name
+        self._make_app = make_app
         self._stop = Event()
         self._uvicorn: uvicorn.Server | None = None
         self._thread = Thread(target=self._keep_serving, name="web", daemon=True)
 
     def start(self) -> None:
-        self._access.share_token_with_clients()
         self._thread.start()
-        log.info("Dashboard: %s", self._access.login_link(self.url))
 
     def close(self) -> None:
         self._stop.set()
         if self._uvicorn:
             self._uvicorn.should_exit = True
             self._thread.join(_STOP_SECONDS + 1)
-        self._address.socket.close()
+        self.socket.close()
 
     def _keep_serving(self) -> None:
         while not self._stop.is_set():
@@ -51,21 +51,21 @@ class WebServer:
                     self._serve()
             except (Exception, SystemExit):  # uvicorn exits when it cannot start
                 if not self._stop.is_set():
-                    log.exception("The dashboard has failed, and starts again at the next request.")
+                    log.exception("The %s has failed, and starts again at the next request.", self._name)
                     self._close_waiting_connections()
                     self._stop.wait(_RETRY_SECONDS)
 
     def _has_waiting_connection(self) -> bool:
         with selectors.DefaultSelector() as selector:
-            selector.register(self._address.socket, selectors.EVENT_READ)
+            selector.register(self.socket, selectors.EVENT_READ)
             return bool(selector.select(_POLL_SECONDS))
 
     def _close_waiting_connections(self) -> None:
         """Closes the connections that wait to be accepted, so that their clients do not hang."""
-        self._address.socket.setblocking(False)
+        self.socket.setblocking(False)
         while True:
             try:
-                connection, _ = self._address.socket.accept()
+                connection, _ = self.socket.accept()
                 connection.close()
             except OSError:
                 return
@@ -73,12 +73,8 @@ class WebServer:
     def _serve(self) -> None:
         import uvicorn
 
-        from console.web.app import make_app
-
-        app = make_app(self._home, access=self._access, hosts=self._address.hosts)
-        app.state.site.stopping = self._stop
         config = uvicorn.Config(
-            app,
+            self._make_app(),
             log_config=None,
             log_level=logging.ERROR,
             access_log=False,
@@ -89,7 +85,30 @@ class WebServer:
         self._uvicorn = uvicorn.Server(config)
         if not self._stop.is_set():
             # uvicorn closes the socket that it is given. It gets a copy, so that we keep the port if it fails.
-            with self._address.socket.dup() as listener:
+            with self.socket.dup() as listener:
                 self._uvicorn.run([listener])
         if not self._stop.is_set():
             raise RuntimeError("the server ended by itself")
+
+
+class WebServer(ServerThread):
+    """The server of the dashboard and the API."""
+
+    def __init__(self, home: Home, host: str | None = None, port: int | None = None) -> None:
+        self._home = home
+        self._access = WebAccess(home)
+        self._address = Address(home, host, port)
+        self.url = self._address.url
+        super().__init__("dashboard", self._address.socket, self._app)
+
+    def start(self) -> None:
+        self._access.share_token_with_clients()
+        super().start()
+        log.info("Dashboard: %s", self._access.login_link(self.url))
+
+    def _app(self) -> "ASGIApp":
+        from console.web.app import make_app
+
+        app = make_app(self._home, access=self._access, hosts=self._address.hosts)
+        app.state.site.stopping = self._stop
+        return app

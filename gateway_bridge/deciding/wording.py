@@ -48,7 +48,8 @@ def alert(run: Run, earlier: DedupRecord | None, *, again: bool, in_a_row: int) 
     facts = []
     if run.job.note:
         facts.append(f"Its note: {run.job.note[:_TAIL_CHARACTERS]}")
-    facts.append(f"Worker: {run.worker}{attempts}")
+    if not run.job.traits.runs_elsewhere:
+        facts.append(f"Worker: {run.worker}{attempts}")
     if in_a_row > 1:
         facts.append(f"Failed runs in a row: {in_a_row}")
     if earlier and earlier.count and not again:

@@ -33,7 +33,8 @@ def _for_alert(context: Context, members: Sequence[Member]) -> list[Button]:
     """A job that is removed gets no button. One that has no further run can only be retried."""
     ids = list(dict.fromkeys(member.job_id for member in members if member.job_id))
     jobs = {stored.job.id: stored for stored in context.store.jobs.get_many(context.profile.name, ids)}
-    runs = ",".join(member.run_id for member in members if member.run_id and member.job_id in jobs)
+    runnable = {job_id for job_id, stored in jobs.items() if not stored.job.traits.runs_elsewhere}
+    runs = ",".join(member.run_id for member in members if member.run_id and member.job_id in runnable)
     scheduled = ",".join(job_id for job_id, stored in jobs.items() if stored.state == "scheduled")
     which, typed = " all", "JOB"
     if len(ids) == 1:

@@ -6,7 +6,7 @@ from threading import Thread
 
 
 @contextmanager
-def serving(tls=None):
+def serving(tls=None, host="127.0.0.1"):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             server.requests.append(self)
@@ -26,11 +26,11 @@ def serving(tls=None):
         server.pages[path] = (status, headers | ({"Content-Type": kind} if kind else {}), body)
         return f"http://{server.place}{path}"
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    with ThreadingHTTPServer((host, 0), Handler) as server:
         if tls:
             server.socket = tls.wrap_socket(server.socket, server_side=True)
         server.requests, server.pages, server.page = [], {}, page
-        server.place = f"127.0.0.1:{server.server_port}"
+        server.place = f"{host}:{server.server_port}"
         server.handle_error = lambda *_: None
         Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:

@@ -125,6 +125,8 @@ def environment_for(run: Run, runtime: str, profile: Profile) -> dict[str, str]:
     }
     if run.is_try:
         own["WAKELINE_TRY"] = "1"
+    if run.request:
+        own |= run.request.variables
     if run.change:
         own["WAKELINE_CHANGE"] = run.change.replace("\0", "").rstrip()
     return {**base, **listed, **job.env, **own}

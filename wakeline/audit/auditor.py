@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator
 
-from wakeline.audit import calendars, home, runs, triggers, wakes
+from wakeline.audit import calendars, home, inbound, runs, triggers, wakes
 from wakeline.audit.facts import JobFacts, Situation
 from wakeline.audit.findings import Cause, Finding
 from wakeline.audit.words import unreadable_fix
@@ -16,6 +16,8 @@ _OF_A_SCHEDULED_JOB = (
     triggers.check_event,
     triggers.check_watcher,
     triggers.check_success,
+    inbound.check_reachable,
+    inbound.check_slots,
     calendars.check_holidays,
     wakes.check_off_ended,
 )

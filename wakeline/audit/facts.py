@@ -71,6 +71,9 @@ class JobFacts(Record):
     trouble_since: Moment | None = None  # since when its checks have failed
     sources: tuple[EventSource, ...] = ()  # the jobs whose runs it waits for
 
+    has_url: bool = False  # for a hook or a ping
+    pinged_at: Moment | None = None
+
     # For a wake whose chat's switch says `off`: when that ends, and when its last firing was skipped for it.
     wakes_off_until: Moment | None = None
     skipped_as_off_at: Moment | None = None
@@ -120,6 +123,16 @@ class HomeFacts(Record):
     undecided_since: Moment | None = None  # when the oldest result that waits for a bridge came
     outdated: dict[str, Moment] = {}  # machine/kind of each service that a migration has stopped
     clock_was_at: Moment | None = None  # the time that the clock showed before it was last set back
+    is_listening: bool = False  # a web server takes hooks and pings
+    listened_at: Moment | None = None  # when one last said so
+    listening_gaps: tuple[tuple[Moment, Moment], ...] = ()  # from when to when none did, oldest first
+
+    @property
+    def deaf_since(self) -> datetime | None:
+        """Since when no web server has taken hooks and pings. None if one does, or if none ever has."""
+        if self.is_listening:
+            return None
+        return self.listened_at
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ A paused job is checked for a pause that does not end when it should.
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
+from wakeline.audit import inbound
 from wakeline.audit.facts import EventSource, JobFacts, Situation
 from wakeline.audit.findings import Cause, Finding, FindingKind
 from wakeline.audit.runs import no_beat, no_worker
@@ -214,6 +215,9 @@ def check_success(facts: JobFacts, stored: StoredJob, situation: Situation) -> I
     """Finds that a job with `expect_every` has not succeeded for that long."""
     deadline = success_deadline(facts, situation.grace)
     if deadline is None or situation.now <= deadline:
+        return
+    if stored.job.traits.runs_elsewhere:
+        yield from inbound.check_interval(facts, stored, deadline, situation)
         return
     expected = length(timedelta(seconds=stored.job.expect_every or 0))
     since = when(facts, stored.last_success_at or stored.created_at)

@@ -10,10 +10,10 @@ from typing import get_args
 from wakeline.model.budgets import Budget
 from wakeline.model.jobs import Job, Until
 from wakeline.model.kinds import Kind
-from wakeline.schedules import Cron, Interval, Once, Reboot, Watch
+from wakeline.schedules import Cron, Hook, Interval, Once, Ping, Reboot, Watch
 from wakeline.schedules.models import Recurrence
 
-_SCHEDULES = (Cron, Recurrence, Interval, Once, Reboot, Watch)
+_SCHEDULES = (Cron, Recurrence, Interval, Once, Reboot, Watch, Hook, Ping)
 # What every worker can do. Never add to this list: workers of the first release lack anything newer.
 _FIRST_RELEASE = frozenset(
     """

@@ -10,7 +10,7 @@ from wakeline.common.durations import format_duration
 from wakeline.model.job_slots import active_from, delayed, owed_slots, plain_time, slot_after_plain
 from wakeline.model.jobs import Job, StoredJob
 from wakeline.model.watch_pace import pace
-from wakeline.schedules import Reboot, Watch
+from wakeline.schedules import Inbound, Reboot, Watch
 
 # A slot that the beat finds later than this counts as missed. The time is longer than a service takes to restart.
 ON_TIME = timedelta(seconds=10)
@@ -100,7 +100,7 @@ def due_at(job: Job, slot: datetime | None, warn_at: datetime | None = None) -> 
 
 def stays_scheduled(job: Job, slot: datetime | None) -> bool:
     """Whether the job stays scheduled, given its next slot. If not, it is completed."""
-    return isinstance(job.schedule, Reboot | Watch) or due_at(job, slot) is not None
+    return isinstance(job.schedule, Reboot | Watch | Inbound) or due_at(job, slot) is not None
 
 
 def plan_firing(stored: StoredJob, now: datetime, min_gap: float = 0) -> Firing:

@@ -14,6 +14,7 @@ from wakeline.common.fields import Fields, Flag, named_fields, validated
 from wakeline.model.jobs import MAX_JOB_BYTES, Job
 from wakeline.model.kinds import USER_KINDS
 from wakeline.schedules import parse_moment, parse_zone, read_schedule
+from wakeline.schedules.inbound.reading import inbound_kind
 from wakeline.schedules.watch.parts import with_checked
 
 Entry = dict[str, Any]
@@ -102,8 +103,10 @@ def kind_of(fields: Entry) -> str:
     if fields.get("prompt") or fields.get("skills"):
         return "prompt"
     for kind, traits in USER_KINDS.items():
-        if not traits.uses_model and traits.fields[0] in fields:
+        if not traits.uses_model and fields.keys() & traits.fields[:1]:
             return kind
+    if inbound_kind(fields.get("schedule")) == "ping":
+        return "ping"
     raise BadInput(
         "the job has nothing to run", "Give `prompt`, `command`, `script` or `text`.", field="command"
     )
@@ -134,7 +137,7 @@ def _kind_defaults(kind: str) -> Entry:
 
 def _kind_after(job: Job, changes: Entry) -> str:
     """An update changes a job's kind if it names a kind, or gives the action of another kind."""
-    all_actions = {traits.fields[0] for traits in USER_KINDS.values()}
+    all_actions = {traits.fields[0] for traits in USER_KINDS.values() if traits.fields}
     other_actions = all_actions - set(USER_KINDS[job.kind].fields)
     if "kind" in changes or changes.keys() & other_actions:
         return kind_of(changes)
@@ -175,6 +178,8 @@ def _name(fields: Entry, kind: str) -> object:
         return name.strip()
     if name:
         return name
+    if not USER_KINDS[kind].fields:
+        return kind
     action = fields.get(USER_KINDS[kind].fields[0]) or fields.get("skills", "")
     if isinstance(action, list | tuple):
         action = " ".join(map(str, action))

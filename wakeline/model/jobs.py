@@ -36,12 +36,13 @@ from wakeline.model.field_types import (
     Value,
     Variable,
 )
+from wakeline.model.inbound_rules import check_inbound_fields
 from wakeline.model.kinds import KINDS, USER_KINDS, Action, Kind, KindTraits, Pool, UserKind
 from wakeline.model.quiet_hours import ActiveHours, QuietHours
 from wakeline.model.reach_rules import Barred, Derived, Inherits, Sets
 from wakeline.model.reasoning import Reasoning
 from wakeline.model.targets import TargetList
-from wakeline.schedules import Reboot, Schedule, Watch
+from wakeline.schedules import Inbound, Reboot, Schedule, Watch
 from wakeline.schedules.models import Instant
 
 MAX_JOB_BYTES = 256 * 1024
@@ -377,8 +378,9 @@ class Job(Fields):
     )
     timeout: Annotated[Seconds, Field(ge=0.1, le=30 * 86400)] = job_field(
         "How long an attempt may take before all its processes are stopped.",
-        details="It covers the script, the agent and `verify` together, and can be 30 days at most.",
-        default_text="5m; 10m for a prompt job or a wake",
+        details="It covers the script, the agent and `verify` together, and can be 30 days at most. "
+        "For a ping job it is how long after a slot, or after `/start`, the report may come.",
+        default_text="5m; 10m for a prompt job or a wake; 1h for a ping",
         group=FieldGroup.FAILURES,
         reach=Sets(),
         everyday=True,
@@ -714,15 +716,19 @@ class Job(Fields):
     )
 
     @model_validator(mode="after")
+    def _fits_its_hook_or_ping(self) -> Self:
+        check_inbound_fields(self)
+        return self
+
+    @model_validator(mode="after")
     def _one_action(self) -> Self:
         if self.kind not in USER_KINDS:
             return self
         if self.until.done and not self.traits.is_wake:
             raise BadInput("only a wake can say that it is done", "Use `max_fires`.", field="until.done")
         own = self.traits.fields
-        required = own[0]
-        if _is_blank(getattr(self, required) or self.skills):  # skills can stand in for a prompt
-            raise BadInput(f"a {self.kind} job needs it", "Add it.", field=required)
+        if own and _is_blank(getattr(self, own[0]) or self.skills):  # skills can stand in for a prompt
+            raise BadInput(f"a {self.kind} job needs it", "Add it.", field=own[0])
         for kind, traits in USER_KINDS.items():
             for name in traits.fields:
                 if name not in own and getattr(self, name):
@@ -732,7 +738,7 @@ class Job(Fields):
 
     @model_validator(mode="after")
     def _jitter_applies(self) -> Self:
-        if self.jitter and isinstance(self.schedule, Reboot | Watch):
+        if self.jitter and isinstance(self.schedule, Reboot | Watch | Inbound):
             raise BadInput("this job has no times on the clock to delay", "Remove it.", field="jitter")
         if 0 < self.jitter < 2:
             raise BadInput(

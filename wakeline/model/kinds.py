@@ -5,10 +5,10 @@ this table and a case in the worker's runner.
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 # The kinds that users can make.
-UserKind = Literal["prompt", "wake", "shell", "script", "message"]
+UserKind = Literal["prompt", "wake", "shell", "script", "message", "ping"]
 # What a job's `kind` field holds. A `chat` job stands for one turn of a conversation, and only Wakeline makes those.
 Kind = Literal[UserKind, "chat"]
 # What a run does. A slash command is stored as a `chat` job that has a `command`, and is a kind of its own here.
@@ -20,11 +20,12 @@ Pool = Literal["commands", "agent", "chat", "messages"]
 @dataclass(frozen=True, kw_only=True)
 class KindTraits:
     pool: Pool
-    # The job fields that say what it runs. The first is required. A kind without any cannot be made by users.
+    # The job fields that say what it runs. The first is required.
     fields: tuple[str, ...] = ()
     label: str = ""  # what the dashboard's form calls it, if not by its name
     uses_model: bool = False
     uses_sandbox: bool = True  # its action may start commands
+    runs_elsewhere: bool = False  # it has no action here, and only records what another machine reports
     sends_fixed_text: bool = False  # its output is a text that stands in the job
     in_conversation: bool = False  # it belongs to one chat, and an agent is shown what was said there
     answers_person: bool = False  # it is the reply to one message, so it has no stored job and no alerts
@@ -70,6 +71,7 @@ KINDS: dict[Action, KindTraits] = {
     "shell": KindTraits(pool="commands", fields=("command", "shell"), label="Command", silent=True),
     "script": KindTraits(pool="commands", fields=_SCRIPT_FIELDS, output_may_gate=True, silent=True),
     "message": KindTraits(pool="messages", fields=("text",), uses_sandbox=False, sends_fixed_text=True),
+    "ping": KindTraits(pool="messages", uses_sandbox=False, runs_elsewhere=True, silent=True, timeout=3600),
     "chat": KindTraits(
         pool="chat",
         uses_model=True,
@@ -83,4 +85,4 @@ KINDS: dict[Action, KindTraits] = {
     ),
 }
 # The kinds that users can make, by the name that they write.
-USER_KINDS: dict[str, KindTraits] = {name: traits for name, traits in KINDS.items() if traits.fields}
+USER_KINDS: dict[str, KindTraits] = {name: KINDS[name] for name in get_args(UserKind)}

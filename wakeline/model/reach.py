@@ -38,5 +38,7 @@ TRIGGERS: dict[str, Trigger | Barred] = {
     "feed": Trigger(frozenset({"web"})),
     "calendar": Trigger(frozenset({"web"})),  # only at an address: see watch_access.py
     "mail": Barred(),  # it would send a password from .env to a server of the agent's choice
+    "hook": Barred(),  # it would open a way in from outside
+    "ping": Barred(),
     "command": Trigger(frozenset({"terminal"})),
 }

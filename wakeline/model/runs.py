@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, computed_field
 
 from wakeline.model.files import RunFile
+from wakeline.model.hook_requests import HookRequest
 from wakeline.model.jobs import Job
 from wakeline.model.message_extras import NO_EXTRAS, MessageExtras
 
@@ -170,10 +171,11 @@ class Run(Record):
     job_id: str
     job_name: str
     job: Job = Field(exclude=True)  # as it was when the last attempt started
-    trigger: Literal["schedule", "manual", "boot", "watcher", "chat"]
+    trigger: Literal["schedule", "manual", "boot", "watcher", "chat", "hook", "ping"]
     change: str | None = None  # what its watcher saw
     item_count: int = 0  # how many items it was started for
     payload: RunFile | None = None  # the file at $WAKELINE_PAYLOAD. Items become one when their run starts.
+    request: HookRequest | None = None  # for a hook's run, what the request's headers said
     sender: str | None = None  # who wrote, for a chat's turn
     # For a chat's turn, the fields of its message's `ReplyContext`.
     replies_to: str | None = Field(default=None, exclude=True)

@@ -24,8 +24,9 @@ from wakeline.model.tools import BUILT_IN
 from wakeline.operations.approval_checks import approval_warnings, check_approval_rules
 from wakeline.operations.audit import audit_profile
 from wakeline.operations.context import Context
+from wakeline.operations.hooks import check_hook
 from wakeline.operations.placement import runs_here, tie_to_home
-from wakeline.schedules import Watch
+from wakeline.schedules import Hook, Watch
 from wakeline.schedules.gaps import longest_gap
 from wakeline.schedules.warnings import schedule_warnings
 
@@ -51,6 +52,8 @@ def unmet_needs(context: Context, job: Job, *, lenient: bool = False) -> list[Ba
         needs.append(lambda: argv_for(job, placement_for(job, profile), profile))
     if isinstance(job.schedule, Watch):
         needs.append(partial(_check_watcher, context, job))
+    if isinstance(job.schedule, Hook):
+        needs.append(partial(check_hook, context, job, job.schedule))
     if job.asks_model:
         needs.append(partial(_check_model, context, job))
         needs += [partial(find_skill, profile, name) for name in job.skills]

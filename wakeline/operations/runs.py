@@ -46,6 +46,9 @@ def queue_run(
     # Imported here, because Celery takes longer to import than most commands take to run.
     from wakeline.runtime.broker import Publisher
 
+    if stored.job.traits.runs_elsewhere:
+        cause = f"job {quoted(stored.job.name)} only waits for pings, so there is nothing to run here"
+        raise WakelineError(cause, "Run it on the machine that sends them.")
     run_id = run_id or new_run_id()
     if stored.job.queue != "default":
         # The job may run on another machine. Publish the profile now, in case its script was edited just before.

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from wakeline.common.errors import BadInput
 from wakeline.operations.context import Context
-from wakeline.schedules import next_slot, parse_moment, parse_zone, read_schedule
+from wakeline.schedules import Inbound, Ping, next_slot, parse_moment, parse_zone, read_schedule
 from wakeline.schedules.warnings import schedule_warnings
 
 MAX_TIMES = 10_000
@@ -31,6 +31,11 @@ def times_of(context: Context, schedule: str, tz: str | None, after: str | None,
             raise BadInput(error.cause, error.fix, field="--after") from None
     reading = read_schedule(schedule, shown_zone, moment)
     parsed, zone = reading.schedule, reading.zone or shown_zone
+    if isinstance(parsed, Ping) and parsed.expr:
+        return times_of(context, parsed.expr, tz, after, count)
+    if isinstance(parsed, Inbound):
+        cause = f"a {parsed.kind} has no times, since it waits for requests"
+        raise BadInput(cause, "Give a schedule with times, such as `0 9 * * *`.", field="schedule")
     warnings = schedule_warnings(parsed, zone, moment)
     times: list[str] = []
     while len(times) < count:

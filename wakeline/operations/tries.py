@@ -10,7 +10,7 @@ from wakeline.model.jobs import Job, StoredJob
 from wakeline.operations.context import Context
 from wakeline.operations.jobs import find_job
 from wakeline.operations.runs import StartedRun, queue_run
-from wakeline.schedules import Reboot, Watch
+from wakeline.schedules import Hook, Inbound, Reboot, Watch
 from wakeline.store.runs import TrySettings
 
 _MONTH = timedelta(days=30)
@@ -44,7 +44,7 @@ def _check_prompt(job: Job, prompt: str, now: datetime) -> None:
 
 
 def _check_change(job: Job, change: str) -> None:
-    if not isinstance(job.schedule, Watch):
+    if not isinstance(job.schedule, Watch | Hook):
         raise BadInput(f"job {quoted(job.name)} has no watcher", "Leave it out.", field="change")
     if len(change) > _MAX_CHANGE:
         fix = "Shorten it, since a watcher passes on no more than that."
@@ -54,7 +54,7 @@ def _check_change(job: Job, change: str) -> None:
 def _runs_in_month(stored: StoredJob, now: datetime) -> int | None:
     """How often the job runs in the next 30 days if it is not paused. None if its schedule does not tell."""
     job = stored.job
-    if isinstance(job.schedule, Watch | Reboot) or schedule_fault(job, now):
+    if isinstance(job.schedule, Watch | Reboot | Inbound) or schedule_fault(job, now):
         return None
     if stored.state == "completed":
         return 0

@@ -1,6 +1,7 @@
 """When a job is due: reading a schedule, finding its slots, and saying it in words."""
 
 from wakeline.schedules.description import describe
+from wakeline.schedules.inbound.models import Hook, Inbound, Ping
 from wakeline.schedules.models import Cron, Interval, Once, Reboot, Recurrence, Schedule
 from wakeline.schedules.parsing import parse_schedule, read_schedule
 from wakeline.schedules.retyping import as_text
@@ -14,8 +15,11 @@ __all__ = [
     "EVENT_NAME",
     "Cron",
     "Due",
+    "Hook",
+    "Inbound",
     "Interval",
     "Once",
+    "Ping",
     "Reboot",
     "Recurrence",
     "Schedule",

@@ -13,6 +13,7 @@ from wakeline.schedules.calendars.as_rules import calendar_of_rules, recurrence_
 from wakeline.schedules.calendars.calendar import Calendar
 from wakeline.schedules.calendars.in_words import calendar_in_words
 from wakeline.schedules.cron.pattern import CronPattern, read_pattern
+from wakeline.schedules.inbound.models import Inbound
 from wakeline.schedules.models import Cron, Interval, Once, Recurrence, Schedule
 from wakeline.schedules.recurrence.text import recurrence_as_text
 from wakeline.schedules.slots import next_slot
@@ -36,6 +37,8 @@ def describe(schedule: Schedule) -> str:
     if isinstance(schedule, Once):
         precision = "seconds" if schedule.run_at.second else "minutes"
         return f"once at {schedule.run_at.isoformat(' ', precision)}"
+    if isinstance(schedule, Inbound):
+        return schedule.in_words
     if isinstance(schedule, Watch):
         return watch_in_words(schedule)
     return "at boot"

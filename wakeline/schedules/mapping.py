@@ -29,7 +29,8 @@ _LIKELY_MEANT = {
     "exdate": "except_days",
 }
 _KIND_FIX = (
-    "Set kind to cron, rrule, interval, once or reboot, or to file, process, url, command, event or silence."
+    "Set kind to cron, rrule, interval, once or reboot, "
+    "or to file, process, url, command, event, silence, hook or ping."
 )
 
 

@@ -13,6 +13,7 @@ from pydantic import (
 
 from wakeline.common.durations import MAX_SECONDS
 from wakeline.schedules.base import BaseSchedule
+from wakeline.schedules.inbound.models import Inbound
 from wakeline.schedules.watch.model import Watch
 
 MAX_RULES = 48
@@ -98,4 +99,6 @@ class Reboot(BaseSchedule):
     display: str = "@reboot"
 
 
-Schedule = Annotated[Cron | Recurrence | Interval | Once | Reboot | Watch, Field(discriminator="kind")]
+Schedule = Annotated[
+    Cron | Recurrence | Interval | Once | Reboot | Watch | Inbound, Field(discriminator="kind")
+]

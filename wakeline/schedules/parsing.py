@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 from wakeline.common.errors import BadInput
 from wakeline.schedules.base import BaseSchedule
+from wakeline.schedules.inbound.reading import read_inbound
 from wakeline.schedules.mapping import from_mapping
 from wakeline.schedules.models import Schedule
 from wakeline.schedules.readings import EXAMPLES, Reading
@@ -21,6 +22,9 @@ def read_schedule(value: object, zone: ZoneInfo, now: datetime) -> Reading:
         return Reading(value)  # type: ignore[arg-type]
     now = now.astimezone(zone)
     try:
+        inbound = read_inbound(value)
+        if inbound:
+            return Reading(inbound)
         if isinstance(value, Mapping):
             return Reading(watch_from_mapping(value) or from_mapping(value, zone, now))
         if isinstance(value, str | date):

@@ -9,6 +9,8 @@ from zoneinfo import ZoneInfo
 
 from wakeline.common.errors import BadInput
 from wakeline.schedules.description import describe
+from wakeline.schedules.inbound.models import Inbound
+from wakeline.schedules.inbound.reading import inbound_as_text
 from wakeline.schedules.models import Cron, Once, Schedule
 from wakeline.schedules.text import read_text
 from wakeline.schedules.watch.model import Watch
@@ -16,6 +18,8 @@ from wakeline.schedules.watch.text import watch_as_text
 
 
 def as_text(schedule: Schedule, zone: ZoneInfo) -> str:
+    if isinstance(schedule, Inbound):
+        return inbound_as_text(schedule)
     if isinstance(schedule, Watch):
         return watch_as_text(schedule)
     if isinstance(schedule, Once):  # `in 2h` would mean another time by now

@@ -27,6 +27,7 @@ from wakeline.store.dump import DUMP_TIMEOUT_SECONDS, read_dump
 from wakeline.store.events import Events
 from wakeline.store.file_relay import FileRelay
 from wakeline.store.format import WrongFormat, open_format
+from wakeline.store.hooks import Hooks
 from wakeline.store.job_changes import JobChanges
 from wakeline.store.jobs import Jobs
 from wakeline.store.journals import Journals
@@ -77,6 +78,7 @@ class Store:
         self.metrics = MetricCounts(self.connection)
         self.watchers = Watchers(self.connection)
         self.watch_views = WatchViews(self.connection)
+        self.hooks = Hooks(self.connection)
         self.chats = Chats(self.connection)
         self.buttons = ButtonOffers(self.connection)
         self.chat_names = ChatNames(self.connection)

@@ -39,7 +39,7 @@ class Audits:
 
     def home_facts(self, profile: str, services: Sequence[Service]) -> HomeFacts:
         found = self._redis.call("read_audit_home", profile=profile)
-        lists = {name: list(found[name]) for name in ("running", "messages", "unreported")}
+        lists = {name: list(found[name]) for name in ("running", "messages", "unreported", "listening_gaps")}
         return HomeFacts.model_validate(found | lists | {"services": services})
 
     def begin(self, bridge: str, interval: timedelta) -> bool:

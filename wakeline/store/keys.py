@@ -43,6 +43,9 @@ _SHARED = {
     "outdated": "outdated",  # hash: the services that a migration has stopped
     "audit": "audit",  # hash: which bridge audits now, and when the last audits began
     "downloads": "downloads",  # zset: profile/run of each turn that waits for files -> end of a bridge's lease
+    "listening": "listening",  # hash: when a web server last said that it takes hooks and pings
+    "listening_gaps": "listening-gaps",  # list: the last times in which none did, each as [from, to] in JSON
+    "started_pings": "started-pings",  # zset: profile/run that `/start` has opened, by its deadline
     "link_key": "link-key",  # string: the key that signs links to files
     "file_requests": "file-requests:{database}",  # channel: asks the beats to write or read a piece of a file
     "file_answers": "file-answers:{asker}",  # channel: their answers
@@ -62,6 +65,10 @@ _PER_PROFILE = {
     "run": "run:{run}",  # hash: a run's state and result
     "new_items": "new-items:{job}",  # list: the items that wait for a watcher's next run. See shared/items.lua.
     "run_items": "run-items:{run}",  # list: a run's items, until its worker has written them to its payload
+    "hook_tokens": "hook-tokens",  # hash: job -> the token in its URL. It stays while the job can be brought back.
+    "hook_jobs": "hook-jobs",  # hash: a token's digest -> its job
+    "hook_deliveries": "hook-deliveries:{job}",  # hash: the digest of a delivery id -> its run
+    "hook_delivery_order": "hook-delivery-order:{job}",  # list: those digests, oldest first
     "runs": "runs",  # zset: run ids in order
     "job_runs": "job-runs:{job}",  # zset: run ids in order. A job's tries are under `JOB/tries`.
     "failed_runs": "failed-runs",  # zset: ids of the runs that failed, timed out or were lost, in order

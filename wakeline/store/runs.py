@@ -21,6 +21,7 @@ _JSON_FIELDS = (
     "tool_calls",
     "response",
     "payload",
+    "request",
     "prompt",
     "tools_offered",
     "would_send",

@@ -145,6 +145,9 @@ def inputs(agent_input: AgentInput) -> list[str]:
             agent_input.note(f"Job {source} has no output yet for `context_from`.")
     if job.script:
         parts.append(as_data(f"The output of the job's script, {job.script}:", agent_input.script_output))
+    request = agent_input.run.request
+    if request and request.event:
+        parts.append(as_data("The event that the request names:", request.event))
     payload = agent_input.environment.payload
     if payload and agent_input.run.has_payload:
         parts.append(as_data(*payload.for_model(describe(job.schedule), _MAX_DATA)))

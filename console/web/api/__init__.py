@@ -8,6 +8,7 @@ from starlette.routing import Route
 
 from console.web.api import (
     administration,
+    hooks,
     job_history,
     jobs,
     messaging,
@@ -27,6 +28,7 @@ from wakeline.common.errors import WakelineError
 _ROUTE_MODULES = (
     jobs,
     watch_views,
+    hooks,
     job_history,
     runs,
     questions,

@@ -4,6 +4,7 @@ from fastapi import FastAPI
 
 from console.web.pages import (
     assets,
+    hooks,
     job_changes,
     job_editing,
     jobs,
@@ -33,6 +34,7 @@ def add_pages(app: FastAPI) -> None:
         questions,
         tries,
         watch_views,
+        hooks,
         wakes,
         outbox,
         workers,

@@ -7,7 +7,9 @@ from wakeline.model.jobs import JOB_FIELDS, UNTIL_FIELDS
 from wakeline.model.kinds import USER_KINDS
 
 # The tabs that choose the kind of job, with their labels. The kinds that run commands come first, and wakes last.
-_TAB_ORDER = sorted(USER_KINDS.items(), key=lambda row: (row[1].pool != "commands", row[1].is_wake))
+_TAB_ORDER = sorted(
+    USER_KINDS.items(), key=lambda row: (row[1].runs_elsewhere, row[1].pool != "commands", row[1].is_wake)
+)
 KINDS = {kind: traits.label or kind.capitalize() for kind, traits in _TAB_ORDER}
 # These groups have a card each. The others are folded away at the end of the form.
 _OPEN_GROUPS = (FieldGroup.IDENTITY, FieldGroup.ACTION, FieldGroup.TIME, FieldGroup.DELIVERY)

@@ -46,6 +46,7 @@ _SKIPPED = {
     "overlap": "The job's previous run had not finished, and its `overlap` rule skips a slot then.",
     "missed": "Wakeline, the model or the Docker engine was down at that time, and the job's `catch_up` rule "
     "does not make up for it.",
+    "log": "This ping only sent a log, which counts as neither a success nor a failure.",
     "off": "The job was paused, or wakes were off in its chat.",
     "budget": "A daily or monthly budget, or the chat's daily number of wakes, was spent.",
 }

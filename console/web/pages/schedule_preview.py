@@ -14,6 +14,7 @@ from wakeline.operations import jobs
 from wakeline.operations.checks import time_warnings
 from wakeline.operations.revisions import unsaved
 from wakeline.schedules import describe
+from wakeline.schedules.inbound.reading import inbound_kind
 
 _TIMES = 5
 # The controls that change a job's times. forms.js asks for the preview when one of them changes.
@@ -54,7 +55,10 @@ def _preview_of_typed(
     job_id = job_id or form.get("id", "").strip()
     if not job_id and entry.pop("jitter", None):
         notes.append("The jitter is not shown, since it depends on the job's id.")
-    job = build_job(entry | {"text": "preview"}, page_request.zone, now, default_id=job_id)
+    rest = {"text": "preview"}
+    if inbound_kind(entry["schedule"]) == "ping":
+        rest = {"expect_every": "1d"}
+    job = build_job(entry | rest, page_request.zone, now, default_id=job_id)
     refuse_never_active(job, now)
     words = describe(job.schedule)
     if job.tz != (form.get("tz", "").strip() or page_request.zone.key):

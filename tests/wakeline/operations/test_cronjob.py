@@ -377,3 +377,9 @@ def test_the_agent_is_warned_of_a_time_that_is_probably_not_meant(agent):
     assert made["tz"] == "Asia/Tokyo"
     assert "write 'daily at 15:00 Tokyo time'" in made["warnings"][0]
     assert "warnings" not in cronjob(action="update", job_id=made["id"], schedule="daily at 15:00")
+
+
+@pytest.mark.parametrize("entry", [{"schedule": "hook", "command": "true"}, {"schedule": "ping @daily"}])
+def test_the_agent_makes_no_hook_and_no_ping(agent, entry):
+    with pytest.raises(WakelineError, match="more than this run"):
+        tool_of(agent)(action="create", **entry)

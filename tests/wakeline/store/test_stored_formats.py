@@ -29,6 +29,8 @@ BACKUP, SNAPSHOT, EXPORT = (
 SHOWN = json.loads((STORED / "format-1-shown.json").read_bytes())
 # A key that comes after the first release goes here, and the code must do without it.
 NOT_IN_FORMAT_1 = {
+    *("hook_tokens", "hook_jobs", "hook_deliveries", "hook_delivery_order"),
+    *("listening", "listening_gaps", "started_pings"),
     "wakeup",  # a channel
     *("outages", "outdated", "audit", "turn_jobs", "findings", "second_looks", "unreported"),
     "sent",

@@ -33,7 +33,7 @@ def watch_from_text(value: str) -> Watch | None:
     if kind == "event":
         # run.failed:'my job' means the same as 'run.failed:my job', as it does in a shell.
         words = _QUOTED_JOB_NAME.sub(r"\2\1", words)
-    parts = _parts(words)
+    parts = split_parts(words)
     if kind == "silence":
         return make_watch(kind, _with_unit(parts), {})
     subject, *options = parts or [""]
@@ -54,18 +54,18 @@ def watch_as_text(watch: Watch) -> str:
         if given[name]:
             given[name] = format_duration(given[name])
     options = [_option_as_text(name, given[name]) for name in OPTIONS[watch.kind] if given[name]]
-    return " ".join([watch.kind, *map(_as_part, watch.sources), *options])
+    return " ".join([watch.kind, *map(as_part, watch.sources), *options])
 
 
 def _option_as_text(name: str, value: object) -> str:
     if value is True:
         return name
     if isinstance(value, dict):
-        return " ".join(f"header {_as_part(f'{header}: {text}')}" for header, text in value.items())
-    return f"{name} {_as_part(str(value))}"
+        return " ".join(f"header {as_part(f'{header}: {text}')}" for header, text in value.items())
+    return f"{name} {as_part(str(value))}"
 
 
-def _as_part(text: str) -> str:
+def as_part(text: str) -> str:
     """Quotes the text unless it is a plain word. It picks a kind of quote that nothing in the text would close."""
     if _WORD.fullmatch(text) and text[0] not in _QUOTES and not _QUOTED_JOB_NAME.match(text):
         return text
@@ -75,7 +75,7 @@ def _as_part(text: str) -> str:
     return f'"{text}"'
 
 
-def _parts(text: str) -> list[str]:
+def split_parts(text: str) -> list[str]:
     """Splits the text into words and quoted parts. A quote closes only at a word's end, so none needs an escape."""
     parts, at = [], 0
     while word := _WORD.search(text, at):

@@ -10,7 +10,8 @@ local run = read_run(profile, id)
 local freed = free_lost_attempts(function(holder, _, owner)
   return owner == profile and run_of_holder(holder) == id
 end)
-if run.status == 'queued' then
+-- No worker holds the run of a ping that has started.
+if run.status == 'queued' or (run.status == 'running' and run.trigger == 'ping') then
   end_run(profile, id, run, { status = 'cancelled', reason = 'cancelled by hand' })
 elseif run.status ~= 'running' and freed == 0 then
   return false

@@ -1,7 +1,9 @@
 -- Reads what the auditor needs beside the jobs: which runs are running, and what waits to be decided or sent.
--- keys: leases, run, job, events, outdated, uptime, outbox, message, chats, chat, chat_line, unreported, dead
+-- keys: leases, run, job, events, outdated, uptime, outbox, message, chats, chat, chat_line, unreported, dead,
+--       listening, listening_gaps
 -- args: profile
 -- returns: the fields of HomeFacts, in audit/facts.py
+-- uses: listening
 local LOOKED_AT = 200
 local profile = args.profile
 
@@ -61,7 +63,10 @@ if event then
   -- An event of format 1 has its time only in its id.
   undecided_since = as_table(event[2]).at or string.match(event[1], '^%d+')
 end
+local listened_at, gaps = call('HGET', key.listening(), 'seen_at') or nil, {}
+for i, gap in ipairs(call('LRANGE', key.listening_gaps(), 0, -1)) do gaps[i] = cjson.decode(gap) end
 return {
+  is_listening = is_listening(listened_at), listened_at = listened_at, listening_gaps = gaps,
   now = now, running = running, messages = messages, unreported = unreported,
   undecided_since = undecided_since,
   outdated = as_table(call('HGETALL', key.outdated())),

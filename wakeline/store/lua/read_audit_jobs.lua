@@ -1,6 +1,6 @@
 -- Reads what the auditor needs to know of some jobs. It judges nothing.
 -- keys: job, jobs, named, due, boot_jobs, listeners, watchers, watch_lease, overlap_locks, wait_queue, run, pending,
---       leases, lost_attempts, outages, conversation, job_runs
+--       leases, lost_attempts, outages, conversation, job_runs, hook_tokens
 -- args: profile, ids
 -- returns: for each job, the fields of JobFacts, in audit/facts.py
 local profile = args.profile
@@ -36,6 +36,7 @@ end
 
 local function add_trigger_facts(facts, policy)
   local reference = profile .. '/' .. facts.id
+  facts.has_url = call('HEXISTS', key.hook_tokens(profile), facts.id) == 1
   if policy.listens then
     facts.is_listed = call('SISMEMBER', key.listeners(profile, policy.listens), facts.id) == 1
     local source = string.match(policy.listens, '^event:run%.%l+:(.+)$')
@@ -67,7 +68,7 @@ end
 local function job_facts(id)
   local job = read(key.job(profile, id), 'job', 'policy', 'state', 'created_at', 'next_run_at', 'fires', 'source',
     'last_success_at', 'last_status', 'scheduled_since', 'longest', 'trouble', 'trouble_since', 'outage',
-    'outage_cause', 'gave_up_at', 'pause', 'passed_until', 'expected_since', 'chance_at', 'paused_at')
+    'outage_cause', 'gave_up_at', 'pause', 'passed_until', 'expected_since', 'chance_at', 'paused_at', 'pinged_at')
   local facts = { id = id, job = job, holders = {}, due_at = call('ZSCORE', key.due(), profile .. '/' .. id) or nil }
   for i, holder in ipairs(call('HKEYS', key.overlap_locks(profile, id))) do
     facts.holders[i] = holder_facts(holder)

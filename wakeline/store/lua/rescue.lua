@@ -1,8 +1,8 @@
 -- Ends the attempts whose lease has lapsed: running -> lost or a retry. It also frees the overlap locks of the lost
--- attempts that are past their timeout.
--- keys: leases, lost_attempts, uptime, and all that finish writes
+-- attempts that are past their timeout, and ends the pings that have started and are past theirs.
+-- keys: leases, lost_attempts, started_pings, uptime, and all that finish writes
 -- returns: the runs whose attempt was lost
--- uses: uptime, lost_attempt
+-- uses: uptime, lost_attempt, ping
 if not note_uptime() then return {} end
 local lapsed = due_members(key.leases(), 500)
 for _, reference in ipairs(lapsed) do
@@ -17,4 +17,5 @@ for _, reference in ipairs(lapsed) do
   end
 end
 for _, lost_attempt in ipairs(due_members(key.lost_attempts(), 500)) do free_lost_attempt(lost_attempt) end
+time_out_pings()
 return lapsed

@@ -20,6 +20,7 @@ if args.retry then
   fields.retry_of, fields.change = retry.run, retry.change
   fields.item_count, fields.payload = retry.item_count, retry.payload
   local failed = key.run(profile, retry.run)
+  fields.request = call('HGET', failed, 'request') or nil
   if call('EXISTS', failed) == 1 then write(failed, { retried_by = args.id }) end
 end
 add_run(profile, job, args.id, fields)
