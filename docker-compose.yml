@@ -30,6 +30,7 @@ x-environment: &environment
   # These are passed on if you have set them.
   TZ:
   WAKELINE_ALLOWED_HOSTS:
+  WAKELINE_BASE_PATH:
   WAKELINE_BASE_IMAGE:
   WAKELINE_HOOKS_PORT:
   WAKELINE_HOOKS_URL:
@@ -101,9 +102,6 @@ services:
       - ${HOME}:${HOME}
       - /tmp:/tmp
       - ${WAKELINE_DOCKER_SOCKET:-/var/run/docker.sock}:/var/run/docker.sock
-    healthcheck:
-      <<: *health
-      start_period: 15m  # its first start builds the job image
     # Keep it 25 s above `worker.grace`.
     stop_grace_period: ${WAKELINE_STOP_GRACE:-55s}
     depends_on:

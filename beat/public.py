@@ -3,11 +3,13 @@
 from functools import partial
 from threading import Event
 
+from beat.backups import Backups
 from beat.bundling import Bundling
 from beat.file_pruning import FilePruning
 from beat.job_files import JobFiles
 from beat.leap_back import follow_leap_back
 from beat.monitor_ping import MonitorPing
+from beat.output_moving import OutputMoving
 from beat.pruning import prune
 from beat.remote_port import RemotePort
 from beat.snapshots import Snapshots
@@ -20,6 +22,7 @@ from wakeline.runtime.service import ServiceRuntime
 _JOB_FILE_SECONDS = 0.5
 _PRUNE_SECONDS = 10
 _SNAPSHOT_SECONDS = 5
+_BACKUP_SECONDS = 10
 _CLOCK_SECONDS = 2
 _PORT_SECONDS = 15
 
@@ -31,6 +34,7 @@ def run_beat(home: Home, platforms: Platforms, stop: Event) -> None:
     # Pruning starts first, because in a full Redis everything else waits for the room that it makes.
     runtime.every(_PRUNE_SECONDS, "Pruning history", lambda: prune(home, store, stop))
     runtime.every(_PRUNE_SECONDS, "Pruning files", FilePruning(home, store).look)
+    runtime.every(1, "Moving output into files", OutputMoving(home, store, stop).look)
     runtime.every(0, "Serving files", lambda: store.file_relay.serve(partial(file_folder.answer, home), stop))
 
     # Job files are applied before the first tick, or a job that was disabled while Wakeline was down would catch up.
@@ -40,6 +44,7 @@ def run_beat(home: Home, platforms: Platforms, stop: Event) -> None:
     runtime.every(_JOB_FILE_SECONDS, "Applying job files", job_files.look)
 
     runtime.every(_SNAPSHOT_SECONDS, "Keeping snapshots", Snapshots(home, store).keep)
+    runtime.every(_BACKUP_SECONDS, "Making backups", Backups(home, store, stop).look)
     runtime.every(_CLOCK_SECONDS, "Following the clock", lambda: follow_leap_back(store))
     runtime.every(1, "Pinging the monitor", MonitorPing(home, platforms, store).ping)
     runtime.every(1, "Publishing profiles", Bundling(home, store).look)

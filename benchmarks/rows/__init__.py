@@ -7,6 +7,8 @@ ROWS = (
     "rate",
     "latency",
     "stored",
+    "logs",
+    "waiting",
     "memory",
     "watchers",
     "feeds",

@@ -15,27 +15,38 @@ from console.cli.run_view import print_run
 from console.cli.scope import JobArgument, current_context
 from wakeline.config.home import command_for
 from wakeline.model.heartbeats import ServiceKind
+from wakeline.model.params import values_from_words
 from wakeline.model.runs import Run
-from wakeline.operations import alerts, jobs, runs, tries
+from wakeline.operations import alerts, jobs, runs, tags, tries
 from wakeline.operations.context import Context
 from wakeline.operations.status import missing_service_warnings
 from wakeline.operations.times import MAX_TIMES, times_of
 
 commands = typer.Typer()
+ParamFlags = Annotated[
+    list[str] | None,
+    typer.Option("--param", metavar="NAME=VALUE", help="A value for one of the job's `params`. Repeatable."),
+]
 
 
 @commands.command("list")
-def list_(as_json: JsonFlag = False) -> None:
+def list_(
+    tag: Annotated[
+        str | None, typer.Option("--tag", metavar="TAG", help="Only the jobs with this tag.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
     """List all jobs, paused and completed ones too."""
     context = current_context()
-    found = jobs.list_jobs(context)
+    every_job = jobs.list_jobs(context)
+    found = tags.with_tag(context, every_job, tag)
     if as_json:
         print_json([stored.public() for stored in found])
     elif found:
         print_jobs(context, found)
     else:
         say("There are no jobs yet. Try: wakeline cron create 'every 1h' --command 'df -h'")
-    for error in jobs.unreadable_jobs(context, found):
+    for error in jobs.unreadable_jobs(context, every_job):
         warn(str(error))
     for problem in context.store.jobs.file_state(context.profile.name).problems:
         warn(problem)
@@ -58,11 +69,12 @@ def run(
     wait: Annotated[
         bool, typer.Option("--wait", help="Wait for the run, print it, and exit 0 only if it succeeded.")
     ] = False,
+    params: ParamFlags = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Run a job now. This is an extra run, so its schedule does not move."""
     context = current_context()
-    started = runs.run_now(context, job)
+    started = runs.run_now(context, job, params=values_from_words(params or ()))
     _warn_of_waits(context, started, ["worker"])
     result = started.run
     if wait:
@@ -113,6 +125,7 @@ def try_(
         str | None,
         typer.Option("--change", metavar="TEXT", help="Act as if the job's watcher had seen this."),
     ] = None,
+    params: ParamFlags = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Run a job once without sending anything, and show what it would send and cost.
@@ -120,7 +133,7 @@ def try_(
     Its commands and tools really run, and it counts against budgets. Exits 0 only if the run succeeded.
     """
     context = current_context()
-    started = tries.start_try(context, job, prompt, change)
+    started = tries.start_try(context, job, prompt, change, values_from_words(params or ()))
     try:
         print(try_words.WHAT_IS_REAL, file=sys.stderr)
         _warn_of_waits(context, started, ["worker", "bridge"])

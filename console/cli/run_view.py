@@ -5,8 +5,10 @@ from console.cli.job_view import name_with_id
 from console.cli.printing import clipped, print_facts, print_table, say, shown_time
 from console.cli.question_view import question_with_commands
 from wakeline.common.durations import format_duration
+from wakeline.common.printable import as_terminal_shows
 from wakeline.config.home import command_for
 from wakeline.model import question_words
+from wakeline.model.params import values_as_lines
 from wakeline.model.runs import Delivery, Question, Run
 from wakeline.operations.context import Context
 
@@ -43,6 +45,8 @@ def with_hold_times(context: Context, run: Run) -> Run:
 def _reason(run: Run) -> str | None:
     if run.slots > 1:
         return f"{run.reason}: {run.slots} slots, the last at {shown_time(run.last_slot_at)}"
+    if run.skip_cause:
+        return f"{run.reason}: {run.skip_cause}"
     if run.blocked_by:
         return f"{run.reason}: behind run {run.blocked_by}"
     if run.wait_until and run.open_question:
@@ -85,10 +89,12 @@ def _section(title: str, text: str) -> None:
 
 
 def _print_output(run: Run) -> None:
-    _section("stdout", run.stdout)
-    _section("stderr", run.stderr)
+    _section("stdout", as_terminal_shows(run.stdout))
+    _section("stderr", as_terminal_shows(run.stderr))
     if run.output != run.stdout:
         _section("output", run.output)
+    if run.log and run.is_cut:
+        say(f"\nTo see all of its output: {command_for(run.profile)} runs logs {run.id}")
 
 
 def _print_try(run: Run) -> None:
@@ -137,6 +143,10 @@ def _facts(run: Run) -> dict[str, object]:
         "Reason": _reason(run),
         "Exit code": run.exit_code,
         "Scheduled": f"{shown_time(run.scheduled_at)} ({'a try' if run.is_try else run.trigger})",
+        "After run": run.started_by,
+        "Inputs": "\n".join(f"{job_id}: run {run_id}" for job_id, run_id in sorted(run.inputs.items())),
+        "Parameters": values_as_lines(run.params),
+        "Skipped": ", ".join(run.skipped_jobs),
         "Started": shown_time(run.started_at),
         "Took": _took(run),
         "Worker": run.worker,

@@ -105,6 +105,12 @@ class WebServer(ServerThread):
         self._access.share_token_with_clients()
         super().start()
         log.info("Dashboard: %s", self._access.login_link(self.url))
+        base = self._access.base_path
+        for url in {profile.dashboard_url for profile in self._home.profiles()}:
+            if url and not url.endswith(base):
+                log.warning(
+                    "Links in messages will miss the dashboard. Add %s to `dashboard.url`, %s.", base, url
+                )
 
     def _app(self) -> "ASGIApp":
         from console.web.app import make_app

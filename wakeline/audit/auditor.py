@@ -3,17 +3,18 @@
 import logging
 from collections.abc import Iterable, Iterator
 
-from wakeline.audit import calendars, home, inbound, runs, triggers, wakes
+from wakeline.audit import backups, calendars, chains, home, inbound, runs, triggers, wakes
 from wakeline.audit.facts import JobFacts, Situation
 from wakeline.audit.findings import Cause, Finding
 from wakeline.audit.words import unreadable_fix
 
 log = logging.getLogger(__name__)
 
-_OF_ANY_JOB = (runs.check_starts, runs.check_locks, runs.check_outage)
+_OF_ANY_JOB = (runs.check_starts, runs.check_locks, runs.check_outage, chains.check_named_lock)
 _OF_A_SCHEDULED_JOB = (
     triggers.check_schedule,
     triggers.check_event,
+    chains.check_links,
     triggers.check_watcher,
     triggers.check_success,
     inbound.check_reachable,
@@ -28,6 +29,7 @@ def audit(jobs: Iterable[JobFacts], situation: Situation, *, whole_home: bool) -
     findings = [*home.check_messages(situation), *home.check_refusals(situation)]
     if whole_home:
         findings += [*home.check_results(situation), *home.check_versions(situation)]
+        findings += backups.check_backups(situation)
     for facts in jobs:
         try:
             findings += _audit_job(facts, situation)

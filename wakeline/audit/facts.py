@@ -6,6 +6,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Json
 
+from wakeline.model.backups import BackupState
 from wakeline.model.heartbeats import Service
 from wakeline.model.jobs import Job, Pause, StoredJob
 from wakeline.model.runs import Record
@@ -37,6 +38,17 @@ class LockHolder(Record):
     outage_since: Moment | None = None
     wait_until: Moment | None = None
     blocks_since: Moment | None = None  # when a slot was first skipped because of it
+    lock_since: Moment | None = None  # since when it has waited for its job's `lock`
+
+
+class NamedLockHolder(Record):
+    """A run that holds a `lock`. If it is not running, a lost attempt of it does."""
+
+    run_id: str
+    job_name: str
+    status: str
+    started_at: Moment | None = None
+    longest: Length | None = None  # how long the longest recent run of its job took
 
 
 class EventSource(Record):
@@ -46,6 +58,8 @@ class EventSource(Record):
     name: str
     state: str
     pause: Json[Pause] | None = None
+    paused_reason: str | None = None
+    has_succeeded: bool = False  # for `after`: since the later job last fired
     is_busy: bool
     last_run_at: Moment | None = None
 
@@ -79,6 +93,7 @@ class JobFacts(Record):
     skipped_as_off_at: Moment | None = None
 
     holders: tuple[LockHolder, ...] = ()
+    lock_holders: tuple[NamedLockHolder, ...] = ()  # of its `lock`, if it has unfinished runs
     wait_queue_since: Moment | None = None  # since when the first run of its wait queue has waited
 
     outage: str | None = None  # the outage that its last try met
@@ -122,6 +137,7 @@ class HomeFacts(Record):
     unreported: tuple[DeadMessage, ...] = ()
     undecided_since: Moment | None = None  # when the oldest result that waits for a bridge came
     outdated: dict[str, Moment] = {}  # machine/kind of each service that a migration has stopped
+    backups: Json[BackupState] | None = None
     clock_was_at: Moment | None = None  # the time that the clock showed before it was last set back
     is_listening: bool = False  # a web server takes hooks and pings
     listened_at: Moment | None = None  # when one last said so

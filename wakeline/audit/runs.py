@@ -13,7 +13,7 @@ from wakeline.model.jobs import Job
 from wakeline.schedules import Watch
 
 # A run counts as stuck once it has taken this many times as long as the longest recent run of its job.
-_FAR_LONGER = 5
+FAR_LONGER = 5
 # Pulling an image may take this long before a command's timeout starts to count.
 _PREPARATION = timedelta(minutes=5)
 _MAX_NAMED = 3
@@ -176,7 +176,7 @@ def _held_for_too_long(facts: JobFacts, holder: LockHolder, situation: Situation
         return _blocked(facts, f"{what}, in spite of its timeout of {length(timeout)}", fix, overrun_at)
     # Without an earlier run to compare it with, there is no finding: the job may just be slower than its interval.
     since = _held_up_since(facts, holder, situation)
-    if since and facts.longest is not None and lasted > max(_FAR_LONGER * facts.longest, situation.grace):
+    if since and facts.longest is not None and lasted > max(FAR_LONGER * facts.longest, situation.grace):
         return _blocked(
             facts, f"{what}, while its longest recent run took {length(facts.longest)}", fix, since
         )
@@ -188,10 +188,11 @@ def check_outage(facts: JobFacts, situation: Situation) -> Iterator[Finding]:
     job, stored = facts.job, facts.stored
     if not (facts.outage and job and stored) or stored.state == "paused":
         return
-    if any(holder.waiting_for == "hours" for holder in facts.holders):
-        return  # nothing is tried before the active hours start, so nobody knows whether the outage lasts
+    if any(holder.waiting_for in ("hours", "lock") for holder in facts.holders):
+        return  # nothing is tried before that wait ends, so nobody knows whether the outage lasts
     # Another run may have found the outage to be over, while this job's run has yet to try again.
-    waits_since = (holder.outage_since for holder in facts.holders if not holder.is_lost_attempt)
+    queued = [holder for holder in facts.holders if holder.status == "queued" and not holder.is_lost_attempt]
+    waits_since = (holder.outage_since for holder in queued)
     since = facts.outage_since or min(filter(None, waits_since), default=None)
     if since is None:
         return
@@ -203,9 +204,25 @@ def check_outage(facts: JobFacts, situation: Situation) -> Iterator[Finding]:
         afterword = f"{sentence(what)} To run it now: {command(situation, f'cron run {facts.id}')}"
     else:
         return
-    kind, _, machine = facts.outage.partition(":")
-    down = "the model" if kind == "model" else f"the Docker engine on {machine}"
-    text = f"{sentence(f'{down} is down')} {sentence(facts.outage_cause or '')} Runs go on when it is back."
+    down = _what_is_down(facts.outage)
+    state = "not ready" if facts.outage.startswith("image:") else "down"
+    text = (
+        f"{sentence(f'{down} is {state}')} {sentence(facts.outage_cause or '')} Runs go on when it is back."
+    )
     cause = Cause(facts.outage, text, f"no run waits for {down} any more.")
     # A restart of the engine or a brief failure of the model is not worth a message, so this waits a little.
-    yield Finding("outage", sentence(what), cause, facts.id, job, since, situation.grace / 20, afterword)
+    confirm = situation.grace / 20
+    if facts.outage.startswith(("container:", "image:")):  # an update of either takes minutes
+        confirm = situation.grace
+    yield Finding("outage", sentence(what), cause, facts.id, job, since, confirm, afterword)
+
+
+def _what_is_down(outage: str) -> str:
+    kind, _, place = outage.partition(":")
+    machine, _, container = place.partition(":")
+    return {
+        "model": "the model",
+        "engine": f"the Docker engine on {machine}",
+        "container": f"the container {container} on {machine}",
+        "image": f"the job image on {machine}",
+    }[kind]

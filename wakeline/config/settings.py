@@ -19,19 +19,21 @@ from wakeline.common.fields import (
     Seconds,
     Size,
     Text,
+    Words,
     field_name,
     named_fields,
     validated,
 )
 from wakeline.common.masking import secret_values
 from wakeline.config.agent_settings import NO_MODEL, AgentSettings, ModelSettings, WebAddress
+from wakeline.config.backup_settings import BackupSettings
 from wakeline.config.file_settings import AttachmentSettings, DashboardSettings
 from wakeline.config.mcp_settings import McpServer
 from wakeline.config.plugin_settings import PluginSettings
 from wakeline.config.pulse_settings import PulseSettings
 from wakeline.model.budgets import Budget
 from wakeline.model.digest_times import DigestTimes
-from wakeline.model.field_types import Count, Cpus, Memory, QueueName, RuntimeName
+from wakeline.model.field_types import Count, Cpus, LockName, Memory, QueueName, RuntimeName
 from wakeline.model.quiet_hours import QuietHours
 from wakeline.model.targets import TargetList
 from wakeline.schedules import machine_zone, parse_zone
@@ -62,6 +64,21 @@ class SandboxSettings(Fields):
         default=(),
         description="More folders that may be a job's `cwd` or a mount, beside your home folder, `/tmp` and "
         "the Wakeline home.",
+    )
+    allowed_volumes: Words = Field(
+        default=(), description="The named volumes that jobs may mount. `*` stands for any characters."
+    )
+    allow_exec: Words = Field(
+        default=(),
+        description="The existing containers that jobs may run in, each as a name or a compose `project/service`. "
+        "`*` stands for any characters.",
+    )
+    allow_root: Flag = Field(
+        default=False,
+        description="Whether a job may have `user: root`, with which it reads the files of all owners in its mounts.",
+    )
+    labels: Flag = Field(
+        default=False, description="Whether the labels of the containers in `allow_exec` define jobs."
     )
     user: Annotated[str, Field(pattern=r"^\d{1,10}:\d{1,10}$")] | None = Field(
         default=None,
@@ -111,12 +128,18 @@ class RetentionSettings(Fields):
     )
     output: Annotated[Size, Field(ge=2**20)] = Field(
         default=256 * 2**20,
-        description="How much output is kept for the profile, in Redis and again in records. "
+        description="How much of the `stdout`, `stderr` and `output` of runs is kept for the profile, "
+        "and as much again in records. "
         "The jobs that hold the most lose their oldest runs first.",
+    )
+    log: Annotated[Size, Field(ge=2**16)] = Field(
+        default=256 * 2**20,
+        description="How much of what a run prints goes into its [log](../logs.md), before compression. "
+        "Beyond that, the log keeps the start and the last 128 KiB.",
     )
     files: Annotated[Size, Field(ge=2**20)] = Field(
         default=2 * 2**30,
-        description="How much room the [files of runs](../files.md) may take, for the profile. "
+        description="How much room the [files of runs](../files.md) may take, logs included, for the profile. "
         "The jobs that hold the most lose their oldest files first.",
     )
 
@@ -187,6 +210,11 @@ class Settings(Fields):
     default_queue: QueueName = Field(
         default="default", description="The queue of new jobs, which decides which workers run them."
     )
+    locks: dict[LockName, Count] = Field(
+        default={},
+        description="How many runs may hold each [lock](../chains.md#locks) at once, such as `{gpu: 2}`. "
+        "A lock that is not listed takes one.",
+    )
     sandbox: SandboxSettings = Field(
         default=SandboxSettings(),
         description="Where commands run, and with what limits. A profile without this section has the "
@@ -220,6 +248,10 @@ class Settings(Fields):
         default=AuditSettings(),
         description="[The auditor](../audit.md), which reports work that is late. "
         "Release 0.1.0 did not read this section, so a mistake in or near it is a warning and not an error.",
+    )
+    backups: BackupSettings = Field(
+        default=BackupSettings(),
+        description="[Backups](../backups.md#regular-backups) of all profiles, which the beat makes by itself.",
     )
     model: ModelSettings = Field(
         default=NO_MODEL,
@@ -277,6 +309,7 @@ class Settings(Fields):
 _NEWER_SECTIONS: dict[str, type[Fields]] = {
     "audit": AuditSettings,
     "attachments": AttachmentSettings,
+    "backups": BackupSettings,
     "dashboard": DashboardSettings,
 }
 _MISPLACED = {
@@ -305,7 +338,11 @@ def read_settings(path: Path) -> Settings:
         known = Settings.model_fields.keys() - set(NOT_SETTINGS)
         unused = sorted(sections.keys() - known)
         _refuse_misspelt(unused, known)
-        warnings = [*_near_miss_warnings(unused), *_drop_foreign_settings(sections)]
+        warnings = [
+            *_near_miss_warnings(unused),
+            *_drop_foreign_settings(sections),
+            *_drop_bad_locks(sections),
+        ]
         cautions = [f"{path}: {warning}" for warning in sorted(warnings)]
         own = {name: sections[name] for name in sections.keys() & known}
         return validated(Settings, own | {"unused": unused, "cautions": cautions})
@@ -343,7 +380,7 @@ def _refuse_misspelt(unused: list[str], known: set[str]) -> None:
     Other unread sections are allowed, because the file may be shared with an agent that has sections of its own.
     """
     for name in unused:
-        hint = suggestion(name, known - _NEWER_SECTIONS.keys(), cutoff=0.85)
+        hint = suggestion(name, known - {*_NEWER_SECTIONS, "locks"}, cutoff=0.85)
         if hint:
             raise BadInput("there is no such setting", hint, field=name)
 
@@ -355,9 +392,23 @@ def _near_miss_warnings(unused: list[str]) -> list[str]:
         if name in _MISPLACED:
             hint = f"Did you mean {_MISPLACED[name]!r}?"
         else:
-            hint = suggestion(name, _NEWER_SECTIONS, cutoff=0.85)
+            hint = suggestion(name, [*_NEWER_SECTIONS, "locks"], cutoff=0.85)
         if hint:
             warnings.append(f"{name} is not a setting, and is passed over. {hint}")
+    return warnings
+
+
+def _drop_bad_locks(sections: dict[str, Any]) -> list[str]:
+    """`locks` is newer than 0.1.0 too. Removes what is not a lock's size from it, and returns a warning for each."""
+    given = sections.pop("locks", None) or {}
+    if not isinstance(given, Mapping):
+        return ["locks is passed over. Write it like `locks: {gpu: 2}`."]
+    sections["locks"], warnings = {}, []
+    for name, size in given.items():
+        try:
+            sections["locks"] |= validated(Settings, {"locks": {name: size}}).locks
+        except BadInput as error:
+            warnings.append(f"locks.{name} is passed over: {error.cause}. {error.fix}")
     return warnings
 
 

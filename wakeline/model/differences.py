@@ -12,6 +12,7 @@ from wakeline.common.masking import MASK, Mask, secret_values
 from wakeline.common.value_types import value_text
 from wakeline.model.job_changes import JobVersion
 from wakeline.model.jobs import JOB_FIELDS, Job
+from wakeline.model.params import declared_as_lines
 from wakeline.model.targets import shown_target, shown_targets
 from wakeline.schedules import describe
 
@@ -24,6 +25,7 @@ _IN_WORDS: dict[str, Callable[[Any], str]] = {
     "alert_to": shown_targets,
     "origin": lambda origin: shown_target(origin.target),
     "args": join,
+    "params": lambda params: ", ".join(declared_as_lines(params)),
 }
 # Comparing texts line by line can take the square of their length, so longer ones are shown whole.
 _MAX_LINES_COMPARED = 1000
@@ -95,6 +97,8 @@ def version_differences(before: JobVersion | None, after: JobVersion | None, mas
     differences = job_differences(before.job if before else None, after.job if after else None, mask)
     if not (before and after and before.has_state_of(after)):
         differences.append(Difference("state", _state_in_words(before), _state_in_words(after)))
+    if before and after and before.muted_until != after.muted_until:
+        differences.append(Difference("muted_until", _mute_in_words(before), _mute_in_words(after)))
     old_source, new_source = (version.source if version else None for version in (before, after))
     if old_source != new_source:
         differences.append(Difference("source", old_source, new_source))
@@ -108,7 +112,7 @@ def _values(job: Job | None) -> dict[str, _Value]:
         return values
     for name, field in JOB_FIELDS.items():
         value = getattr(job, name)
-        if name in _NOT_COMPARED or value is None or (value == () and field.default == ()):
+        if name in _NOT_COMPARED or value is None or (value in ((), {}) and value == field.default):
             continue
         is_default = value == field.default
         if name == "env":
@@ -154,6 +158,12 @@ def _state_in_words(version: JobVersion | None) -> str | None:
     if version.paused_reason:
         words += f", because {version.paused_reason}"
     return words
+
+
+def _mute_in_words(version: JobVersion) -> str | None:
+    if version.job is None or version.muted_until is None:
+        return None
+    return version.muted_until.astimezone(version.job.zone).isoformat(timespec="seconds")
 
 
 def _readability(version: JobVersion | None) -> str | None:

@@ -3,6 +3,7 @@
 This is the one place where a job's input is normalised.
 """
 
+import json
 import secrets
 from collections.abc import Mapping
 from datetime import datetime
@@ -13,6 +14,7 @@ from wakeline.common.errors import BadInput, quoted, suggestion
 from wakeline.common.fields import Fields, Flag, named_fields, validated
 from wakeline.model.jobs import MAX_JOB_BYTES, Job
 from wakeline.model.kinds import USER_KINDS
+from wakeline.model.messages import digest
 from wakeline.schedules import parse_moment, parse_zone, read_schedule
 from wakeline.schedules.inbound.reading import inbound_kind
 from wakeline.schedules.watch.parts import with_checked
@@ -23,7 +25,7 @@ Entry = dict[str, Any]
 STATE_FIELDS = frozenset(
     "enabled state fires failures profile source created_at updated_at next_run_at last_run_id last_run_at "  # noqa: SIM905
     "last_success_at last_status last_error last_delivery_error paused_at paused_reason schedule_display "
-    "trouble chat paused_until paused_by_all own_pause_until muted_until".split()
+    "trouble chat paused_until paused_by_all own_pause_until muted_until applied_from".split()
 )
 # An update of one of these fields changes only the parts that it names.
 _MERGED_PART_BY_PART = ("env", "until", "budget")
@@ -68,6 +70,16 @@ def build_job(entry: Entry, zone: ZoneInfo, now: datetime, default_id: str | Non
     if len(job.stored().encode()) > MAX_JOB_BYTES:
         raise BadInput(f"the job is over {MAX_JOB_BYTES // 1024} KiB", "Move its long parts into a script.")
     return job
+
+
+def id_of(entry: Entry) -> str:
+    """The entry's id. Without one, it gets a hash of its name or its fields, which is the same at each reading."""
+    if entry.get("id") not in (None, ""):
+        return str(entry["id"]).strip()
+    identity = entry.get("name") or json.dumps(
+        {k: v for k, v in entry.items() if k != "enabled"}, sort_keys=True
+    )
+    return digest(str(identity).strip())[:12]
 
 
 def merged_entry(job: Job, changes: Entry) -> Entry:

@@ -4,6 +4,7 @@ Each field is described once, here, with `job_field`. The command line's flags, 
 the `cronjob` tool and docs/reference/fields.md are all made from these descriptions.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import lru_cache
@@ -19,12 +20,14 @@ from wakeline.model.field_specs import FieldGroup, described_fields, job_field
 from wakeline.model.field_types import (
     YEAR,
     Approval,
+    ContainerName,
     Count,
     Cpus,
     Dedup,
     Image,
     JobBudget,
     JobId,
+    LockName,
     Long,
     Memory,
     Name,
@@ -33,16 +36,19 @@ from wakeline.model.field_types import (
     RuntimeName,
     Session,
     Short,
+    Tags,
+    UserName,
     Value,
     Variable,
 )
 from wakeline.model.inbound_rules import check_inbound_fields
 from wakeline.model.kinds import KINDS, USER_KINDS, Action, Kind, KindTraits, Pool, UserKind
+from wakeline.model.params import Params
 from wakeline.model.quiet_hours import ActiveHours, QuietHours
 from wakeline.model.reach_rules import Barred, Derived, Inherits, Sets
 from wakeline.model.reasoning import Reasoning
 from wakeline.model.targets import TargetList
-from wakeline.schedules import Inbound, Reboot, Schedule, Watch
+from wakeline.schedules import After, Schedule, Untimed, Watch
 from wakeline.schedules.models import Instant
 
 MAX_JOB_BYTES = 256 * 1024
@@ -123,6 +129,15 @@ class Job(Fields):
         reach=Sets(),
         lines=2,
     )
+    tags: Tags = job_field(
+        "Words by which jobs are listed and paused together, such as `backup`.",
+        details="See [Tags](../jobs.md#tags).",
+        default=(),
+        group=FieldGroup.MESSAGES,
+        reach=Sets(in_tool=False),
+        flag_alias="--tag",
+        metavar="TAG",
+    )
     kind: Annotated[Kind, Word] = job_field(
         "The kind of action that the job runs.",
         default_text="it follows from the other fields",
@@ -132,8 +147,10 @@ class Job(Fields):
         metavar="KIND",
     )
     schedule: Schedule = job_field(
-        "When it runs, such as `every 2h`, `weekdays at 08:30`, `0 9 * * 1-5`, `in 30m` or `file PATH`.",
-        details="It is required. See [Schedules](../schedules.md) and [Watchers](../watchers.md).",
+        "When it runs, such as `every 2h`, `weekdays at 08:30`, `0 9 * * 1-5`, `in 30m`, `file PATH`, "
+        "`after JOB` or `manual`.",
+        details="It is required. See [Schedules](../schedules.md), [Watchers](../watchers.md) and "
+        "[Chains](../chains.md).",
         group=FieldGroup.TIME,
         reach=Sets(),  # each kind of trigger has a rule of its own in reach.py
         written_as=str | dict[str, Any],
@@ -366,6 +383,21 @@ class Job(Fields):
         lines=3,
         monospace=True,
     )
+    params: Params = job_field(
+        "Values that a run by hand can be given, each as `NAME`, `NAME=DEFAULT` or `NAME[A|B]=DEFAULT`. "
+        "Commands get them as `$WAKELINE_PARAM_NAME`.",
+        details="In a file it can also be a mapping. See [Parameters](../chains.md#parameters).",
+        default={},
+        group=FieldGroup.SANDBOX,
+        reach=Barred(unless_makers=True),
+        written_as=dict[str, Any] | list[str],
+        label="Parameters",
+        flag_alias="--param",
+        metavar="NAME[=DEFAULT]",
+        repeatable=True,
+        lines=2,
+        monospace=True,
+    )
     env_allowlist: Annotated[tuple[Variable, ...], Split, Field(max_length=MAX_ITEMS)] = job_field(
         "The names of variables to pass on from the profile's `.env`, or else from the worker.",
         details="A missing one brings a warning, unless it belongs to a login session, as `SSH_AUTH_SOCK` "
@@ -403,6 +435,26 @@ class Job(Fields):
         group=FieldGroup.SANDBOX,
         reach=Sets(defaults_to_makers=True),
     )
+    container: ContainerName | None = job_field(
+        "An existing container to run `command` in: its name, or a compose `project/service`.",
+        details="`sandbox.allow_exec` must list it. See [Other containers](../containers.md).",
+        default=None,
+        group=FieldGroup.SANDBOX,
+        reach=Sets(),  # only one that `agent.allow.containers` lists
+        label="Existing container",
+        metavar="NAME",
+        monospace=True,
+    )
+    user: UserName | None = job_field(
+        "The user that it runs as in a container: `UID[:GID]`, `root`, or in an existing container any name.",
+        details="In a container that Wakeline starts, `root` needs `sandbox.allow_root`.",
+        default=None,
+        default_text="`sandbox.user`, or an existing container's own",
+        group=FieldGroup.SANDBOX,
+        reach=Inherits("container"),
+        metavar="USER",
+        monospace=True,
+    )
     image: Image | None = job_field(
         "The container's image.",
         default=None,
@@ -413,7 +465,8 @@ class Job(Fields):
         monospace=True,
     )
     mounts: Annotated[tuple[Short, ...], Listed, Field(max_length=32)] = job_field(
-        "More folders or files for the container, each as `SRC[:DST][:rw]`. Without `:rw` it is read-only.",
+        "More folders or files for the container, each as `SRC[:DST][:rw]`, or a named volume as "
+        "`volume:NAME:DST[:rw]`. Without `:rw` it is read-only.",
         default=(),
         group=FieldGroup.SANDBOX,
         reach=Sets(defaults_to_makers=True),
@@ -471,6 +524,14 @@ class Job(Fields):
         group=FieldGroup.FAILURES,
         reach=Sets(),
         label="If the last run is not over",
+    )
+    lock: LockName | None = job_field(
+        "A name, such as `disk`. Of all the jobs that have it, one runs at a time, and the others wait in order.",
+        details="The setting `locks` allows more. See [Locks](../chains.md#locks).",
+        default=None,
+        group=FieldGroup.FAILURES,
+        reach=Barred(unless_makers=True),
+        metavar="NAME",
     )
     catch_up: Annotated[Literal["once", "skip", "all"], Word] = job_field(
         "What happens to the runs that were missed during downtime: run `once`, `skip` them, or run `all`.",
@@ -738,12 +799,21 @@ class Job(Fields):
 
     @model_validator(mode="after")
     def _jitter_applies(self) -> Self:
-        if self.jitter and isinstance(self.schedule, Reboot | Watch | Inbound):
+        if self.jitter and isinstance(self.schedule, Untimed):
             raise BadInput("this job has no times on the clock to delay", "Remove it.", field="jitter")
         if 0 < self.jitter < 2:
             raise BadInput(
                 "the delay is in whole seconds below it, so there is none", "Give 2s or more.", field="jitter"
             )
+        return self
+
+    @model_validator(mode="after")
+    def _params_have_values(self) -> Self:
+        for name, param in self.params.items():
+            if param.default is None and self.schedule.kind != "manual":
+                fix = "Give it one, or set `schedule: manual`."
+                cause = "it has no default, so a scheduled run would have no value"
+                raise BadInput(cause, fix, field=f"params.{name}")
         return self
 
     @model_validator(mode="after")
@@ -792,6 +862,18 @@ class Job(Fields):
     def uses_sandbox(self) -> bool:
         """Whether its runs may start a command. A message job starts one only to verify, or to read a file."""
         return self.traits.uses_sandbox or self.verify is not None or self.media_lines
+
+    @property
+    def earlier_jobs(self) -> tuple[str, ...]:
+        """The jobs that it runs after."""
+        if isinstance(self.schedule, After):
+            return self.schedule.jobs
+        return ()
+
+    @property
+    def sources(self) -> tuple[str, ...]:
+        """The jobs whose output it gets."""
+        return (*self.context_from, *self.earlier_jobs)
 
     @property
     def waits_for_digest(self) -> bool:
@@ -856,6 +938,14 @@ JOB_FIELDS = described_fields(Job)
 UNTIL_FIELDS = described_fields(Until)
 
 
+def cycle_error(ids: Sequence[str]) -> BadInput:
+    """The error for jobs of which each runs after the next. The last id is the first again."""
+    if len(ids) > 12:
+        ids = [*ids[:6], "...", *ids[-5:]]
+    cause = f"the jobs would wait for each other in a cycle: {' after '.join(ids)}"
+    return BadInput(cause, "Give one of them another schedule.", field="schedule")
+
+
 @lru_cache(maxsize=4096)
 def load_job(stored: str) -> Job:
     return Job.model_validate_json(stored)
@@ -883,6 +973,7 @@ class StoredJob:
     failures: int = 0  # in a row
     source: str | None = None  # the job file that owns it
     entry: str | None = None  # the file's entry as it was last applied, in JSON
+    applied_from: str | None = None  # the file with which `cron apply` made or adopted it
     paused_reason: str | None = None
     pause: Pause | None = None  # None unless it is paused until a given time, or with all jobs
     last_run_id: str | None = None
@@ -949,6 +1040,7 @@ class StoredJob:
             "state",
             "paused_reason",
             "source",
+            "applied_from",
             "fires",
             "failures",
             "last_run_id",

@@ -1,18 +1,23 @@
 """A run: one firing of a job, from its slot to its deliveries."""
 
+import re
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, computed_field
 
-from wakeline.model.files import RunFile
+from wakeline.model.files import RunFile, RunLog
 from wakeline.model.hook_requests import HookRequest
 from wakeline.model.jobs import Job
 from wakeline.model.message_extras import NO_EXTRAS, MessageExtras
 
 Status = Literal["queued", "running", "succeeded", "failed", "timed_out", "cancelled", "lost", "skipped"]
-WaitingFor = Literal["model", "engine", "slot", "worker", "hours", "files", "approval"]
+WaitingFor = Literal[
+    "model", "engine", "container", "image", "slot", "worker", "hours", "files", "approval", "lock"
+]
 FAILURES = ("failed", "timed_out", "lost")
+# What stands between the start and the end of a stream that is too long for a result.
+CUT_NOTICE = re.compile(r"\n\[\.\.\. [\d,]+ bytes cut \.\.\.\]\n")
 Time = Annotated[datetime, PlainSerializer(datetime.isoformat, when_used="json")]
 
 
@@ -171,7 +176,7 @@ class Run(Record):
     job_id: str
     job_name: str
     job: Job = Field(exclude=True)  # as it was when the last attempt started
-    trigger: Literal["schedule", "manual", "boot", "watcher", "chat", "hook", "ping"]
+    trigger: Literal["schedule", "manual", "boot", "watcher", "after", "chat", "hook", "ping"]
     change: str | None = None  # what its watcher saw
     item_count: int = 0  # how many items it was started for
     payload: RunFile | None = None  # the file at $WAKELINE_PAYLOAD. Items become one when their run starts.
@@ -183,6 +188,9 @@ class Run(Record):
     button: str | None = Field(default=None, exclude=True)  # the id of the button whose command this is
     retry_of: str | None = None  # the failed run that a person has asked to repeat
     retried_by: str | None = None  # the run that has repeated this one
+    params: dict[str, str] = {}  # the value of each of its job's parameters
+    started_by: str | None = None  # for a job with `after`: the run whose end led to this one
+    inputs: dict[str, str] = {}  # by the id of each earlier job, the run whose output and files it gets
     extras: MessageExtras = Field(default=NO_EXTRAS, exclude=True)
     not_received: dict[str, str] = Field(
         default={}, exclude=True
@@ -192,6 +200,8 @@ class Run(Record):
     waiting_for: WaitingFor | None = None  # what keeps a queued run from starting
     wait_until: Time | None = None  # when it stops waiting for a model, an engine or an answer
     blocked_by: str | None = None  # for a slot that was skipped for `overlap`: the run in its way
+    skip_cause: str | None = None  # for a run that was skipped for `upstream`: what broke its chain
+    skipped_jobs: tuple[str, ...] = ()  # the names of the later jobs that were skipped because of it
     attempt: int = 0
     worker: str | None = None
     scheduled_at: Time
@@ -203,6 +213,8 @@ class Run(Record):
     stdout: str = ""
     stderr: str = ""
     output: str = ""
+    # If this is set, the three above are excerpts. `with_output` in wakeline/runtime/output_files.py reads them back.
+    output_file: RunFile | None = Field(default=None, exclude=True)
     usage: Usage | None = None
     tool_calls: tuple[ToolCall, ...] = ()
     files: tuple[RunFile, ...] = ()
@@ -266,6 +278,24 @@ class Run(Record):
     @property
     def attached(self) -> tuple[RunFile, ...]:
         return tuple(file for file in self.files if file.role == "attached")
+
+    @property
+    def logs(self) -> tuple[RunLog, ...]:
+        return tuple(file for file in self.files if isinstance(file, RunLog))
+
+    @property
+    def log(self) -> RunLog | None:
+        """The log of its latest claim, if that has printed enough for one."""
+        started_at = round(self.started_at.timestamp() * 1000) if self.started_at else None
+        for log in reversed(self.logs):
+            if (log.attempt, log.started_at) == (self.attempt, started_at):
+                return log
+        return None
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether `stdout` or `stderr` lacks its middle."""
+        return bool(CUT_NOTICE.search(self.stdout) or CUT_NOTICE.search(self.stderr))
 
     def public(self) -> dict[str, Any]:
         return self.model_dump(mode="json")

@@ -1,7 +1,7 @@
 """Starting, reading, following and cancelling runs."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -9,14 +9,18 @@ from wakeline.common.errors import NotFound, StoreUnavailable, WakelineError, qu
 from wakeline.config.home import command_for
 from wakeline.model.jobs import StoredJob
 from wakeline.model.markers import is_marker
-from wakeline.model.runs import Chunk, Run
+from wakeline.model.params import checked_values
+from wakeline.model.runs import Run
 from wakeline.operations.bundle_publishing import BundlePublisher
+from wakeline.operations.chains import latest_inputs
 from wakeline.operations.context import Context
 from wakeline.operations.following import OUTAGE_SECONDS, POLL_SECONDS, OutputReader, RunEnd
 from wakeline.operations.jobs import find_job
+from wakeline.operations.log_reader import Printed
 from wakeline.operations.status import with_unserved_reasons
+from wakeline.runtime.output_files import with_output
 from wakeline.runtime.payloads import read_payload
-from wakeline.runtime.run_files import RunFiles
+from wakeline.runtime.run_files import NoBeat, RunFiles
 from wakeline.store.jobs import new_run_id
 from wakeline.store.runs import TrySettings
 
@@ -30,9 +34,11 @@ class StartedRun:
     waiting: bool  # the run waits for an earlier run of its job
 
 
-def run_now(context: Context, reference: str, run_id: str | None = None) -> StartedRun:
+def run_now(
+    context: Context, reference: str, run_id: str | None = None, params: Mapping[str, object] | None = None
+) -> StartedRun:
     """Queues a run of the job, outside its schedule. A second call with the same `run_id` adds no run."""
-    return queue_run(context, find_job(context, reference), run_id, None)
+    return queue_run(context, find_job(context, reference), run_id, None, params=params)
 
 
 def queue_run(
@@ -41,14 +47,17 @@ def queue_run(
     run_id: str | None,
     as_try: TrySettings | None,
     retry_of: Run | None = None,
+    params: Mapping[str, object] | None = None,
 ) -> StartedRun:
-    """Queues a run by hand, or a try."""
+    """Queues a run by hand, or a try. A retry gets the parameters and the inputs of the run that it repeats."""
     # Imported here, because Celery takes longer to import than most commands take to run.
     from wakeline.runtime.broker import Publisher
 
     if stored.job.traits.runs_elsewhere:
         cause = f"job {quoted(stored.job.name)} only waits for pings, so there is nothing to run here"
         raise WakelineError(cause, "Run it on the machine that sends them.")
+    values = checked_values(stored.job.params, retry_of.params if retry_of else params or {})
+    inputs = retry_of.inputs if retry_of else latest_inputs(context, stored.job)
     run_id = run_id or new_run_id()
     if stored.job.queue != "default":
         # The job may run on another machine. Publish the profile now, in case its script was edited just before.
@@ -60,7 +69,7 @@ def queue_run(
         run_files = RunFiles(context.profile, context.store, stored.job.id, run_id)
         payload = read_payload(retry_of, context.profile, context.store).keep(run_files)
     answer = context.store.runs.start_by_hand(
-        stored.profile, stored.job.id, run_id, as_try, retry_of, payload
+        stored.profile, stored.job.id, run_id, as_try, retry_of, payload, values, inputs
     )
     if answer == "gone":
         raise NotFound(f"job {quoted(stored.job.name)} has just been removed")
@@ -79,11 +88,14 @@ def get_run(context: Context, run_id: str) -> Run:
     if run is None:
         fix = f"`{command_for(context.profile.name)} runs list` shows the runs that are kept."
         raise NotFound(f"there is no run {quoted(run_id)}", fix)
-    return with_unserved_reasons(context, [run])[0]
+    return with_unserved_reasons(context, [with_output(context.profile, context.store, run)])[0]
 
 
 def list_runs(context: Context, reference: str | None, limit: int) -> list[Run]:
-    """The newest runs of the job with this id or name, or of all jobs if `reference` is None."""
+    """The newest runs of the job with this id or name, or of all jobs if `reference` is None.
+
+    Their output may be excerpts.
+    """
     runs, profile = context.store.runs, context.profile.name
     # The reference is tried as an id first, because a removed job cannot be found but still has its history.
     found = runs.newest(profile, reference, limit)
@@ -96,8 +108,11 @@ def last_output(context: Context, reference: str) -> Run | None:
     """The job's newest run that succeeded and had something to say."""
     for limit in _LOOK_BACK_LIMITS:
         with suppress(NotFound):
-            for run in list_runs(context, reference, limit):
-                if run.status == "succeeded" and run.output.strip() and not is_marker(run.output):
+            for listed in list_runs(context, reference, limit):
+                if listed.status != "succeeded":
+                    continue
+                run = with_output(context.profile, context.store, listed)
+                if run.output.strip() and not is_marker(run.output):
                     return run
     return None
 
@@ -142,7 +157,7 @@ def wait_for_run(context: Context, run_id: str) -> Run:
     return next(filter(RunEnd(context).has_come, watch_run(context, run_id)))
 
 
-def run_output(context: Context, run_id: str, *, follow: bool) -> Iterator[Chunk]:
+def run_output(context: Context, run_id: str, *, follow: bool) -> Iterator[Printed]:
     """What the run has printed. With `follow`, as it comes, until the run ends."""
     # The run is read once here, so that the call fails at once if Redis is not running. `watch_run` would wait for
     # Redis to come back.
@@ -151,7 +166,11 @@ def run_output(context: Context, run_id: str, *, follow: bool) -> Iterator[Chunk
         yield from reader.read(run, last=True)
         return
     for run in watch_run(context, run_id):
-        with suppress(StoreUnavailable):  # the next poll waits for Redis
+        try:
             yield from reader.read(run, last=run.finished)
-            if run.finished:
-                return
+        except StoreUnavailable as error:
+            if run.finished and isinstance(error, NoBeat):
+                raise
+            continue  # the next poll waits for Redis
+        if run.finished:
+            return

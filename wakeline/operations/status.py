@@ -15,7 +15,7 @@ from wakeline.config.home import command_for
 from wakeline.config.settings import read_settings
 from wakeline.model.heartbeats import Service, is_served, missing_services, unserved_queue_warning
 from wakeline.model.runs import Record, Run, Time
-from wakeline.operations.audit import current_findings, why_findings_go_unreported
+from wakeline.operations.audit import SMALL_PROFILE, current_findings, why_findings_go_unreported
 from wakeline.operations.budgets import budget_warnings
 from wakeline.operations.context import Context
 from wakeline.runtime.snapshots import lost_store
@@ -54,6 +54,7 @@ class Status(Record):
     jobs: int = 0
     questions: int = 0  # runs that wait for an answer
     outbox: OutboxCounts = OutboxCounts(0, 0)
+    last_backup_at: Time | None = None  # of those that `backups.every` makes
     problems: list[str] = []  # why it is not ok
     warnings: list[str] = []
     findings: list[ShownFinding] = []
@@ -79,6 +80,7 @@ def read_status(context: Context) -> Status:
         queues = _queues(store, services, backlog)
         problems, findings = _problems(context, services), current_findings(store, context.profile)
         outbox = store.outbox.counts(profile)
+        backups = store.backups.get()
         return Status(
             ok=not problems,
             profile=profile,
@@ -90,6 +92,7 @@ def read_status(context: Context) -> Status:
             jobs=store.jobs.count(profile),
             questions=len(store.questions.waiting_run_ids(profile)),
             outbox=outbox,
+            last_backup_at=backups.last_at if backups else None,
             problems=problems,
             findings=[ShownFinding.of(finding, context.profile.usable_settings.zone) for finding in findings],
             audited=findings,
@@ -201,8 +204,23 @@ def _setting_warnings(context: Context) -> Iterator[str]:
         read_env(profile.env_file)
         if not profile.home.joined and not context.routes.home():
             yield f"There is no home channel, so a failing `local` job alerts nobody. {context.routes.home_fix}"
+        yield from _digest_warnings(context)
     except BadInput as error:
         yield str(error)
+
+
+def _digest_warnings(context: Context) -> Iterator[str]:
+    """Only a profile's oldest jobs are read, so that `status` stays quick. `doctor` reads them all."""
+    profile, jobs = context.profile, context.store.jobs
+    if profile.settings.delivery.digest or profile.home.joined:
+        return
+    ids = [job_id for job_id, _ in jobs.page(profile.name, 0, SMALL_PROFILE)]
+    count = sum(each.job.waits_for_digest and not each.is_over for each in jobs.get_many(profile.name, ids))
+    if count:
+        yield (
+            f"Jobs with `digest: true` that send their results at once: {count}. "
+            f"Set the times in `delivery.digest` in {profile.config_file}."
+        )
 
 
 def _audit_warnings(context: Context, services: list[Service]) -> Iterator[str]:
@@ -230,7 +248,7 @@ def _store_warnings(context: Context, services: list[Service], outbox: OutboxCou
     versions = {__version__, *(service.version for service in services)}
     if len(versions) > 1:
         yield f"Versions differ ({', '.join(sorted(versions))}; this command is {__version__}). Upgrade them all."
-    yield from (trouble for service in services for trouble in service.troubles)
+    yield from dict.fromkeys(trouble for service in services for trouble in service.troubles)
     yield from store.jobs.file_state(profile).problems
     for name, value in store.services.unsafe_settings().items():
         yield f"Redis can lose runs. Set `{name} {value}` in its configuration."

@@ -3,9 +3,19 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from wakeline.common.errors import BadInput
+from wakeline.common.errors import BadInput, quoted
 from wakeline.operations.context import Context
-from wakeline.schedules import Inbound, Ping, next_slot, parse_moment, parse_zone, read_schedule
+from wakeline.schedules import (
+    After,
+    Inbound,
+    Manual,
+    Ping,
+    next_slot,
+    parse_moment,
+    parse_zone,
+    read_schedule,
+)
+from wakeline.schedules.readings import EXAMPLES
 from wakeline.schedules.warnings import schedule_warnings
 
 MAX_TIMES = 10_000
@@ -36,6 +46,9 @@ def times_of(context: Context, schedule: str, tz: str | None, after: str | None,
     if isinstance(parsed, Inbound):
         cause = f"a {parsed.kind} has no times, since it waits for requests"
         raise BadInput(cause, "Give a schedule with times, such as `0 9 * * *`.", field="schedule")
+    if isinstance(parsed, After | Manual):
+        cause = f"{quoted(schedule)} is no time, but a schedule that waits for other jobs, or for you"
+        raise BadInput(cause, EXAMPLES, field="schedule")
     warnings = schedule_warnings(parsed, zone, moment)
     times: list[str] = []
     while len(times) < count:

@@ -2,7 +2,17 @@
 
 from wakeline.schedules.description import describe
 from wakeline.schedules.inbound.models import Hook, Inbound, Ping
-from wakeline.schedules.models import Cron, Interval, Once, Reboot, Recurrence, Schedule
+from wakeline.schedules.models import (
+    After,
+    Cron,
+    Interval,
+    Manual,
+    Once,
+    Reboot,
+    Recurrence,
+    Schedule,
+    Untimed,
+)
 from wakeline.schedules.parsing import parse_schedule, read_schedule
 from wakeline.schedules.retyping import as_text
 from wakeline.schedules.slots import Due, next_slot, slots_due
@@ -13,16 +23,19 @@ from wakeline.schedules.zones import machine_zone, parse_zone
 
 __all__ = [
     "EVENT_NAME",
+    "After",
     "Cron",
     "Due",
     "Hook",
     "Inbound",
     "Interval",
+    "Manual",
     "Once",
     "Ping",
     "Reboot",
     "Recurrence",
     "Schedule",
+    "Untimed",
     "Watch",
     "as_text",
     "describe",

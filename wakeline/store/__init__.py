@@ -15,6 +15,7 @@ from wakeline.config.home import Home
 from wakeline.store.access import RedisAccess
 from wakeline.store.attempts import Attempts
 from wakeline.store.audit import Audits
+from wakeline.store.backup_state import BackupStates
 from wakeline.store.bundles import Bundles
 from wakeline.store.buttons import ButtonOffers
 from wakeline.store.chat_names import ChatNames
@@ -32,6 +33,7 @@ from wakeline.store.job_changes import JobChanges
 from wakeline.store.jobs import Jobs
 from wakeline.store.journals import Journals
 from wakeline.store.keys import key
+from wakeline.store.large_outputs import LargeOutputs
 from wakeline.store.metrics import MetricCounts
 from wakeline.store.outages import Outages
 from wakeline.store.outbox import Outbox
@@ -71,9 +73,11 @@ class Store:
         self.outages = Outages(self.connection)
         self.clock = Clock(self.connection)
         self.audits = Audits(self.connection)
+        self.backups = BackupStates(self.connection)
         self.events = Events(self.connection)
         self.outbox = Outbox(self.connection)
         self.retention = Retention(self.connection)
+        self.large_outputs = LargeOutputs(self.connection)
         self.spend = Spend(self.connection)
         self.metrics = MetricCounts(self.connection)
         self.watchers = Watchers(self.connection)

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from wakeline.config.settings import Settings
 from wakeline.model.capabilities import own_capabilities
+from wakeline.model.files import RunLog
 from wakeline.model.job_slots import active_from
 from wakeline.model.jobs import load_job
 from wakeline.model.runs import Chunk, Result, Run
@@ -93,11 +94,12 @@ class Attempts:
         gate: WakeLimits | None = None,
         *,
         crowded: bool = False,
+        locks: Mapping[str, int] | None = None,
     ) -> Run | None:
         """Starts the run on this worker, and returns it. Returns None if it may not start here and now.
 
         It is safe to repeat the call with the same token. `crowded` says that the job already has a run on this
-        worker, whose last free threads are kept for other jobs.
+        worker, whose last free threads are kept for other jobs. `locks` is the setting of that name.
         """
         call_claim = partial(
             self._redis.call,
@@ -108,6 +110,7 @@ class Attempts:
             gate=vars(gate) if gate else None,
             capabilities=f" {' '.join(own_capabilities())} ",
             crowded=crowded,
+            locks=locks or None,
         )
         fields = call_claim()
         if fields and "hours_of" in fields:
@@ -129,6 +132,11 @@ class Attempts:
             leases=[{**vars(lease), "chunks": [vars(c) for c in chunks]} for lease, chunks in leases.items()],
         )
         return {lease: answer for lease, answer in zip(leases, answers, strict=True) if answer != "held"}
+
+    def note_log(self, lease: Lease, log: RunLog) -> None:
+        """Lists the log among the run's files, as it is now. It is safe to repeat."""
+        record = log.model_dump(exclude_defaults=True)
+        self._redis.call("note_log", profile=lease.profile, run_id=lease.run_id, log=record)
 
     def finish(self, lease: Lease, result: Result, chunks: Sequence[Chunk] = ()) -> bool:
         """Stores the result. Returns False if a later attempt has replaced this one. It is safe to repeat."""

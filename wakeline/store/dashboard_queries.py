@@ -21,7 +21,7 @@ _DAY_MS = 86_400_000
 _LISTED_FIELDS = (
     *("job", "job_id", "trigger", "status", "reason", "attempt", "worker", "slots", "exit_code", "usage"),
     *("scheduled_at", "started_at", "finished_at", "last_slot_at", "response", "deliveries", "decided"),
-    *("waiting_for", "wait_until", "blocked_by", "is_try"),
+    *("waiting_for", "wait_until", "blocked_by", "is_try", "skip_cause"),
 )
 
 
@@ -42,13 +42,26 @@ class JobRow(NamedTuple):
     paused_itself: bool  # after failing too often
     paused_by_all: bool  # by `cron pause --all`
     holds_text: bool  # the text that was searched for is in what it runs, or in its description
+    tags: Sequence[str] = ()
 
 
 def _job_row(line: str) -> JobRow:
-    job_id, name, state, kind, trigger, queue, status, last, coming, expires, flags = line.split("\t")
+    job_id, name, state, kind, trigger, queue, status, last, coming, expires, flags, tags = line.split("\t")
     times = int(float(last)), int(float(coming))
     marks = "t" in flags, "p" in flags, "a" in flags, "h" in flags
-    return JobRow(job_id, name, state, kind, trigger, queue, status, *times, expires, *marks)
+    return JobRow(
+        job_id,
+        name,
+        state,
+        kind,
+        trigger,
+        queue,
+        status,
+        *times,
+        expires,
+        *marks,
+        tags.replace(",", " ").split(),
+    )
 
 
 class RunOutcome(NamedTuple):
@@ -105,9 +118,20 @@ class DashboardQueries:
         self, profile: str, index: RunIndex, start: int, limit: int, job_id: str | None = None
     ) -> list[Run]:
         """A page of an index, newest first and without output."""
-        name = key(index, profile, job_id or "")
+        with self._redis.client() as client:
+            ids = client.zrange(key(index, profile, job_id or ""), start, start + limit - 1, desc=True)
+        return self.listed(profile, ids)
+
+    def failed_run_ids(self, profile: str, job_id: str) -> list[str]:
+        """Those of one job, newest first."""
+        with self._redis.client() as client:
+            return list(
+                reversed(client.zinter([key("job_runs", profile, job_id), key("failed_runs", profile)]))
+            )
+
+    def listed(self, profile: str, ids: Sequence[str]) -> list[Run]:
+        """These runs, with only the fields that a list shows."""
         with self._redis.client() as client, client.pipeline(transaction=False) as pipe:
-            ids = client.zrange(name, start, start + limit - 1, desc=True)
             for run_id in ids:
                 pipe.hmget(key("run", profile, run_id), _LISTED_FIELDS)
             found = pipe.execute()

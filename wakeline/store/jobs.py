@@ -12,8 +12,8 @@ from wakeline.audit.words import unreadable_fix
 from wakeline.common.errors import UnreadableJob
 from wakeline.model.catch_up import Firing, due_at, stays_scheduled
 from wakeline.model.chats import conversation_id
-from wakeline.model.job_changes import BY_WAKELINE, ChangeNote
-from wakeline.model.jobs import Pause, StoredJob, load_job
+from wakeline.model.job_changes import BY_WAKELINE, LABELS_OF, ChangeNote
+from wakeline.model.jobs import Job, Pause, StoredJob, cycle_error, load_job
 from wakeline.model.kinds import Pool
 from wakeline.model.messages import Notice
 from wakeline.store.connection import Connection, from_ms, optional_time, to_ms
@@ -61,7 +61,15 @@ def stored_from(profile: str, fields: dict[str, Any]) -> StoredJob:
     times: dict[str, Any] = {name: from_ms(fields[name]) for name in _TIMES if name in fields}
     texts = {
         name: fields.get(name)
-        for name in ("source", "entry", "paused_reason", "last_run_id", "last_status", "trouble")
+        for name in (
+            "source",
+            "entry",
+            "applied_from",
+            "paused_reason",
+            "last_run_id",
+            "last_status",
+            "trouble",
+        )
     }
     counts = {name: int(fields.get(name, 0)) for name in ("revision", "fires", "failures", "streak")}
     rest: dict[str, Any] = {**times, **texts, **counts}
@@ -146,6 +154,17 @@ class Jobs:
         with self._redis.client() as client:
             return self.get_many(profile, sorted(client.smembers(key("named", profile, name))))
 
+    def later(self, profile: str, job_id: str) -> list[StoredJob]:
+        """The jobs that name this one in their `after`."""
+        with self._redis.client() as client:
+            return self.get_many(profile, sorted(client.smembers(key("later_jobs", profile, job_id))))
+
+    def succeeded_links(self, profile: str, job: Job) -> set[str]:
+        """The ids in the job's `after` that have succeeded since it last fired."""
+        with self._redis.client() as client:
+            runs = client.hmget(key("job", profile, job.id), [f"link:{each}" for each in job.earlier_jobs])
+        return {each for each, run in zip(job.earlier_jobs, runs, strict=True) if run not in (None, "failed")}
+
     def wakes(self, profile: str, chat: str) -> list[StoredJob]:
         """A chat's wakes, oldest first."""
         with self._redis.client() as client:
@@ -161,8 +180,34 @@ class Jobs:
     def save(self, stored: StoredJob, note: ChangeNote = BY_WAKELINE) -> bool:
         """Creates or replaces the job, and keeps the change.
 
-        Returns False, and writes nothing, if the job has changed since it was read.
+        Returns False, and writes nothing, if the job has changed since it was read. Raises BadInput if its
+        `after` would close a cycle.
         """
+        answer = self._redis.call("save_job", **self._save_args(stored, note))
+        if isinstance(answer, dict):
+            raise cycle_error(answer["cycle"])
+        return bool(answer)
+
+    def apply(
+        self, profile: str, name: str, saves: Sequence[StoredJob], removals: Sequence[str], note: ChangeNote
+    ) -> set[str]:
+        """Saves jobs, and removes others that the file `name` has made, in one step.
+
+        Returns the ids of those that have changed since they were read. If there are any, nothing is written.
+        """
+        answer = self._redis.call(
+            "apply_jobs",
+            profile=profile,
+            applied_from=name,
+            saves=[self._save_args(stored, note) for stored in saves],
+            removals=[{"profile": profile, "id": each, "change": _change_args(note)} for each in removals],
+        )
+        if "cycle" in answer:
+            raise cycle_error(answer["cycle"])
+        return set(answer["stale"])
+
+    @staticmethod
+    def _save_args(stored: StoredJob, note: ChangeNote) -> dict[str, Any]:
         job = stored.job
         look_at = stored.paused_until
         if stored.state == "scheduled":
@@ -179,30 +224,28 @@ class Jobs:
             "fires": stored.fires,
             "source": stored.source,
             "entry": stored.entry,
+            "applied_from": stored.applied_from,
             "paused_reason": stored.paused_reason,
             "pause": stored.pause.model_dump_json(exclude_defaults=True) if stored.pause else None,
             "passed_until": stored.passed_until,
         }
-        return bool(
-            self._redis.call(
-                "save_job",
-                profile=stored.profile,
-                id=job.id,
-                revision=stored.revision,
-                fields=fields,
-                chat=job.chat,
-                due_at=look_at,
-                on_boot=job.schedule.kind == "reboot",
-                change=_change_args(note),
-            )
-        )
+        return {
+            "profile": stored.profile,
+            "id": job.id,
+            "revision": stored.revision,
+            "fields": fields,
+            "chat": job.chat,
+            "due_at": look_at,
+            "on_boot": job.schedule.kind == "reboot",
+            "change": _change_args(note),
+        }
 
     def remove(self, profile: str, job_id: str, note: ChangeNote = BY_WAKELINE) -> bool:
         return bool(self._redis.call("remove_job", profile=profile, id=job_id, change=_change_args(note)))
 
-    def mute(self, profile: str, job_id: str, until: datetime | None) -> None:
+    def mute(self, profile: str, job_id: str, until: datetime | None, note: ChangeNote) -> None:
         """Holds the job's alerts back until then. None ends that now."""
-        self._redis.call("mute_job", profile=profile, id=job_id, muted_until=until)
+        self._redis.call("mute_job", profile=profile, id=job_id, muted_until=until, change=_change_args(note))
 
     def has_unfinished_runs(self, profile: str, job_id: str) -> bool:
         with self._redis.client() as client:
@@ -254,6 +297,12 @@ class Jobs:
         )
 
     def owned_by_file(self, profile: str) -> list[StoredJob]:
+        return [stored for stored in self._owned(profile) if not str(stored.source).startswith(LABELS_OF)]
+
+    def owned_by_labels(self, profile: str) -> list[StoredJob]:
+        return [stored for stored in self._owned(profile) if str(stored.source).startswith(LABELS_OF)]
+
+    def _owned(self, profile: str) -> list[StoredJob]:
         with self._redis.client() as client:
             return self.get_many(profile, sorted(client.smembers(key("file_jobs", profile))))
 

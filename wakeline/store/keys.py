@@ -31,6 +31,7 @@ _SHARED = {
     "held": "held",  # zset: order/profile/message by the time that it enters its chat's line
     "second_looks": "second-looks",  # zset: profile/job by the time to judge a held-back failure again
     "unrecorded": "unrecorded",  # set: profile/run whose Markdown record could not be written
+    "large_outputs": "large-outputs",  # set: profile/run whose output the beat is to move into a file
     "watchers": "watchers",  # hash: profile/job -> queue, of the watchers that a worker checks
     "watch_version": "watch-version",  # counter: goes up when `watchers` changes
     "watch_lease": "watch-lease:{queue}",  # hash, expires: which worker checks a queue's watchers
@@ -41,6 +42,7 @@ _SHARED = {
     "bundles": "bundles",  # hash: profile -> the hash of its manifest
     "outages": "outages",  # hash: the models and engines that are down
     "outdated": "outdated",  # hash: the services that a migration has stopped
+    "backups": "backups",  # string: the `BackupState` in JSON, while `backups.every` is set
     "audit": "audit",  # hash: which bridge audits now, and when the last audits began
     "downloads": "downloads",  # zset: profile/run of each turn that waits for files -> end of a bridge's lease
     "listening": "listening",  # hash: when a web server last said that it takes hooks and pings
@@ -62,6 +64,9 @@ _PER_PROFILE = {
     "job_file": "job-file",  # hash: which home applied the job files, and their problems
     "overlap_locks": "places:{job}",  # hash: the runs and lost attempts that a new run of the job would overlap
     "wait_queue": "line:{job}",  # list: runs that wait for an overlap lock
+    "lock_holders": "lock-holders:{lock}",  # set: the runs that hold a job's `lock`
+    "lock_line": "lock-line:{lock}",  # zset: the runs that wait for it, in the order of their creation
+    "later_jobs": "later-jobs:{job}",  # set: ids of the jobs that name this one in their `after`
     "run": "run:{run}",  # hash: a run's state and result
     "new_items": "new-items:{job}",  # list: the items that wait for a watcher's next run. See shared/items.lua.
     "run_items": "run-items:{run}",  # list: a run's items, until its worker has written them to its payload

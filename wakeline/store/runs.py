@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
-from wakeline.model.files import RunFile
+from wakeline.model.files import RunFile, RunLog
 from wakeline.model.jobs import load_job
+from wakeline.model.params import defaults_of
 from wakeline.model.runs import Chunk, Run
 from wakeline.store.connection import Connection, from_ms
 from wakeline.store.keys import key
@@ -17,7 +18,7 @@ _TIMES = ("scheduled_at", "started_at", "finished_at", "last_slot_at", "wait_unt
 _QUESTION_TIMES = ("asked_at", "sent_at", "expires_at", "answered_at")
 _JSON_FIELDS = (
     "usage",
-    "notes",
+    "output_file",
     "tool_calls",
     "response",
     "payload",
@@ -27,6 +28,8 @@ _JSON_FIELDS = (
     "would_send",
     "extras",
     "not_received",
+    "inputs",
+    "skipped_jobs",
 )
 
 
@@ -44,6 +47,12 @@ def tries_of(job_id: str) -> str:
     return f"{job_id}/tries"
 
 
+def _logs_in(stored: str | None) -> list[RunLog]:
+    if stored is None:
+        return []
+    return [RunLog.model_validate(log) for log in json.loads(stored)]
+
+
 def run_from(profile: str, run_id: str, fields: dict[str, Any]) -> Run:
     """Builds a run from the fields of its hash. Its times are in its job's time zone."""
     job = load_job(fields["job"])
@@ -55,6 +64,7 @@ def run_from(profile: str, run_id: str, fields: dict[str, Any]) -> Run:
 
     earlier = [attempt | times(attempt) for attempt in json.loads(fields.get("earlier_attempts", "[]"))]
     questions = [asked | times(asked, _QUESTION_TIMES) for asked in json.loads(fields.get("questions", "[]"))]
+    logs = _logs_in(fields.get("logs"))
     return Run.model_validate(
         {
             **fields,
@@ -65,7 +75,16 @@ def run_from(profile: str, run_id: str, fields: dict[str, Any]) -> Run:
             "job_name": job.name,
             "output": fields.get("output", fields.get("stdout", "")),
             **{name: json.loads(fields[name]) for name in _JSON_FIELDS if name in fields},
-            "files": [*json.loads(fields.get("received", "[]")), *json.loads(fields.get("files", "[]"))],
+            "files": [
+                *json.loads(fields.get("received", "[]")),
+                *json.loads(fields.get("files", "[]")),
+                *logs,
+            ],
+            "params": defaults_of(job.params) | json.loads(fields.get("params", "{}")),
+            "notes": [
+                *json.loads(fields.get("notes", "[]")),
+                *dict.fromkeys(log.note for log in logs if log.note),
+            ],
             "earlier_attempts": earlier,
             "questions": questions,
             "deliveries": list(json.loads(fields.get("deliveries", "[]"))),
@@ -74,6 +93,8 @@ def run_from(profile: str, run_id: str, fields: dict[str, Any]) -> Run:
 
 
 class Runs:
+    """The output of an older run may be an excerpt here: see `Run.output_file`."""
+
     def __init__(self, connection: Connection) -> None:
         self._redis = connection
 
@@ -119,6 +140,8 @@ class Runs:
         as_try: TrySettings | None = None,
         retry_of: Run | None = None,
         payload: RunFile | None = None,
+        params: dict[str, str] | None = None,
+        inputs: dict[str, str] | None = None,
     ) -> str:
         """Returns `started`, `waiting` (for an earlier run), `full` (too many wait) or `gone` (no such job)."""
         settings = vars(as_try) if as_try else None
@@ -129,7 +152,14 @@ class Runs:
                 retry |= {"item_count": retry_of.item_count, "payload": payload.model_dump_json()}
         return str(
             self._redis.call(
-                "run_by_hand", profile=profile, job=job_id, id=run_id, as_try=settings, retry=retry
+                "run_by_hand",
+                profile=profile,
+                job=job_id,
+                id=run_id,
+                as_try=settings,
+                retry=retry,
+                params=json.dumps(params) if params else None,
+                inputs=json.dumps(inputs) if inputs else None,
             )
         )
 

@@ -4,6 +4,7 @@ import re
 from functools import cache
 from importlib.resources import files
 
+from wakeline.model.files import MIN_FILED_BYTES
 from wakeline.store.keys import lua_keys
 
 # The run of a killed worker must be marked `lost` within 15 s. That time covers one lease and the beat's next tick.
@@ -13,6 +14,8 @@ BUCKETS = (5, 10, 25, 50, 100, 250, 500, *(1000 * s for s in (1, 2, 5, 10, 30, 6
 # The dashboard's timeline counts runs by the quarter of an hour.
 QUARTER_MS = 900_000
 _USES = re.compile(r"^-- uses: (.+)$", re.MULTILINE)
+_LOADS = re.compile(r"^-- loads: (\w+) from (\w+)$", re.MULTILINE)
+_CALLS = re.compile(r"^-- calls: (.+)$", re.MULTILINE)
 
 
 def _read(name: str) -> str:
@@ -26,7 +29,19 @@ def _add_with_parts(name: str, sources: dict[str, str]) -> None:
         for part in line.split(", "):
             if f"shared/{part}" not in sources:
                 _add_with_parts(f"shared/{part}", sources)
+    for line in _CALLS.findall(text):
+        for script in line.split(", "):
+            _add_with_parts(script, sources)
+            sources[script] = f"local function {script}()\n{sources[script]}\nend"
     sources[name] = text
+
+
+def _loader(function: str, part: str, sources: dict[str, str]) -> str:
+    """Lua that defines `load_FUNCTION()`, with the shared files that only this function needs inside it."""
+    with_part = dict(sources)
+    _add_with_parts(f"shared/{part}", with_part)
+    own = [text for name, text in with_part.items() if name not in sources]
+    return "\n".join([f"local function load_{function}()", *own, f"return {function}", "end"])
 
 
 @cache
@@ -35,12 +50,15 @@ def script_source(name: str) -> str:
     sources = {"shared/base": _read("shared/base")}
     _add_with_parts(name, sources)
     *shared, body = sources.values()
+    shared += [_loader(function, part, sources) for function, part in _LOADS.findall(body)]
     source = "\n".join(
         [*shared, "local function main()", body, "end", "return cjson.encode(main() or false)"]
     )
     if "BUCKETS" in source:
         bounds = ",\n".join(map(str, BUCKETS))
         source = f"local BUCKETS = {{\n{bounds}\n}}\n{source}"
+    if "MIN_FILED_BYTES" in source:
+        source = f"local MIN_FILED_BYTES = {MIN_FILED_BYTES}\n{source}"
     if "QUARTER" in source:
         source = f"local QUARTER = {QUARTER_MS}\n{source}"
     return f"local LEASE = {LEASE_SECONDS * 1000}\n{lua_keys(source)}\n{source}"

@@ -13,18 +13,20 @@ from console.moving_in.importers.formats import Format, read_format
 from console.moving_in.importers.hermes import HermesJobs
 from console.moving_in.importers.hermes_home import HermesHome, usual_root
 from console.moving_in.importers.host_access import HostAccess, needed_access
+from console.moving_in.importers.ofelia import read_ofelia
 from console.moving_in.importers.openclaw import OpenClawJobs
 from console.moving_in.importers.preview import PreviewProfile
 from console.moving_in.importers.reimport import keep_states
 from wakeline.common.documents.encoding import plain_lines
 from wakeline.common.documents.limits import MAX_BYTES, too_large
-from wakeline.common.errors import BadInput
+from wakeline.common.errors import BadInput, StoreUnavailable
 from wakeline.common.masking import MASK, secret_values
 from wakeline.config.home import Profile
 from wakeline.model.entries import Entry
 from wakeline.operations.checks import success_hints
 from wakeline.operations.context import Context
 from wakeline.operations.imports import Applied, ImportProblem, ImportReport, import_entry, labelled
+from wakeline.operations.listed_jobs import ListedJobs
 from wakeline.schedules import machine_zone, parse_zone
 
 
@@ -78,6 +80,8 @@ def import_text(
         drafts = HermesJobs(context.profile, zone, home).read(values, where)
     elif form == "openclaw":
         drafts = OpenClawJobs(context, _openclaw_workspace(folder)).read(values, where)
+    elif form == "ofelia":
+        drafts = read_ofelia(text, where)
     else:
         drafts = read_crontab(text, where, zone, system=form == "system-crontab")
     if known_zone and form != "wakeline":
@@ -97,7 +101,8 @@ def _import_drafts(
     *,
     dry_run: bool,
 ) -> None:
-    store = None if dry_run else context.store
+    report.compares = dry_run and _reaches_store(context)
+    store = context.store if report.compares or not dry_run else None
     if store and report.format in ("hermes", "openclaw"):
         keep_states(context, drafts)
     access = needed_access(context.profile, drafts.jobs)
@@ -112,8 +117,17 @@ def _import_drafts(
         context = Context(PreviewProfile(context.profile, sandbox=access.sandbox), context.platforms, store)
     apply_drafts(context, drafts, report, zone, dry_run=dry_run)
     report.problems += host_warnings(where, report.applied, reading=report.format != "wakeline")
-    if report.format.endswith("crontab") and not dry_run:
+    if report.format.endswith("crontab") and store:
         report.problems += _earlier_versions(context, report, where)
+
+
+def _reaches_store(context: Context) -> bool:
+    """A dry run works without Redis too, and then takes each job for a new one."""
+    try:
+        context.store.now()
+    except StoreUnavailable:
+        return False
+    return True
 
 
 def _home_folder(path: Path | None) -> Path | None:
@@ -166,14 +180,17 @@ def apply_drafts(
 ) -> None:
     """Checks each draft and, unless `dry_run`, stores it as a job. The results go into `report`."""
     report.problems += drafts.problems
-    for draft in drafts.jobs:
+    listed = ListedJobs(context, [draft.entry for draft in drafts.jobs])
+    for draft in sorted(drafts.jobs, key=lambda draft: listed.position(draft.entry)):
         if draft.error:
             report.problems.append(ImportProblem(draft.where, draft.error))
             continue
         entry = {name: value for name, value in draft.entry.items() if value is not None}
         problems_before = len(report.problems)
         applied_before = len(report.applied)
-        import_entry(context, entry, draft.where, report, zone=zone, dry_run=dry_run, lenient=draft.lenient)
+        import_entry(
+            context, entry, draft.where, report, listed, zone=zone, dry_run=dry_run, lenient=draft.lenient
+        )
         if len(report.applied) > applied_before:
             place = labelled(draft.where, entry)
             from_checks = report.problems[problems_before:]

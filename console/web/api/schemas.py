@@ -32,7 +32,7 @@ class Refusal(BaseModel):
 class ScheduleResponse(BaseModel):
     """A schedule. Only the fields of its kind are present."""
 
-    kind: Literal["cron", "rrule", "interval", "once", "reboot"] | WatchKind
+    kind: Literal["cron", "rrule", "interval", "once", "reboot", "after", "manual"] | WatchKind
     display: str
     expr: str | None = Field(None, description="Of a cron schedule.")
     rules: list[str] | None = Field(None, description="Of an rrule schedule: its RFC 5545 recurrence rules.")
@@ -44,6 +44,7 @@ class ScheduleResponse(BaseModel):
     except_holidays: str | None = Field(
         None, description="The region whose public holidays the rules leave out."
     )
+    jobs: list[str] | None = Field(None, description="The ids of the jobs after which it runs.")
     run_at: datetime | None = Field(None, description="Of a one-shot.")
     anchor: datetime | None = Field(None, description="From when an interval counts.")
     minutes: int | None = Field(None, description="Of an interval of whole minutes.")
@@ -75,6 +76,7 @@ class JobResponse(jobs.Job):
     paused_until: datetime | None = Field(description="When its pause ends by itself.")
     muted_until: datetime | None = Field(description="Until when its alerts are held back.")
     source: str | None = Field(description="The job file that owns it.")
+    applied_from: str | None = Field(description="The file with which `cron apply` made or adopted it.")
     fires: int
     failures: int = Field(description="In a row.")
     trouble: str | None = Field(description="Why a watcher's checks fail.")

@@ -31,6 +31,9 @@ SHOWN = json.loads((STORED / "format-1-shown.json").read_bytes())
 NOT_IN_FORMAT_1 = {
     *("hook_tokens", "hook_jobs", "hook_deliveries", "hook_delivery_order"),
     *("listening", "listening_gaps", "started_pings"),
+    "large_outputs",
+    *("later_jobs", "lock_holders", "lock_line"),
+    "backups",
     "wakeup",  # a channel
     *("outages", "outdated", "audit", "turn_jobs", "findings", "second_looks", "unreported"),
     "sent",

@@ -38,9 +38,8 @@ def run_directly(
             reapers.append(reaper)
 
         try:
-            container = lifecycle.start(
-                plan, Program(command.argv, command.env, attachments=command.attachments), start_reaper
-            )
+            program = Program(command.argv, command.env, attachments=command.attachments)
+            container = lifecycle.start(plan, program, start_reaper)
         except NotStarted as error:
             raise _explain(error, command.argv[0]) from None
         stack.callback(lambda: lifecycle.discard(container).result())
@@ -86,6 +85,11 @@ def _explain(error: NotStarted, program: str) -> WakelineError:
     if "exec" in reason and program.lower() in reason:
         if "permission denied" in reason or "is a directory" in reason:
             return causes.not_executable(program)
+        if program == causes.BASH:
+            return WakelineError(
+                f"There is no such program in the container, whose image has no shell: '{program}'",
+                "Give `command` as a list of words, which needs no `shell`.",
+            )
         if "not found" in reason or "no such file" in reason:
             return causes.no_program(program, "in the container, whose image has no shell")
     return error

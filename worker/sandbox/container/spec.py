@@ -13,6 +13,8 @@ from worker.sandbox.container.plan import ContainerPlan
 
 WORKER_LABEL = "wakeline.worker"
 _PROFILE_LABEL = "wakeline.profile"
+# What a backup and a restore need. DAC_READ_SEARCH is left out, because it opens files outside the mounts too.
+_FILE_CAPABILITIES = ["DAC_OVERRIDE", "CHOWN", "FOWNER"]
 
 
 @dataclass(frozen=True)
@@ -23,8 +25,8 @@ class Program:
     env: Mapping[str, str] = field(default_factory=dict)
     files: Mapping[Path, str] = field(default_factory=dict)
     reads_stdin: bool = False  # and reports exit codes itself, so that the engine need not keep its own
+    attachments: Path | None = None  # the folder of its run, whose content it finds when it starts
     own_processes: int = 0  # of ours, on top of the job's limit
-    attachments: Path | None = None  # the folder of its run, whose files it must find when it starts
 
 
 def write_container_files(plan: ContainerPlan, program: Program, folder: Path) -> dict[Path, Path]:
@@ -93,6 +95,7 @@ def engine_config(
             "LogConfig": {"Type": "none"},
             "ReadonlyRootfs": True,
             "CapDrop": ["ALL"],
+            "CapAdd": _FILE_CAPABILITIES if enclosure.overrides_permissions else [],
             "SecurityOpt": ["no-new-privileges"],
             "IpcMode": "private",
             "UsernsMode": "host" if plan.remaps_users else "",  # or new files would be a subordinate id's
@@ -112,6 +115,20 @@ def engine_config(
             ],
         },
     }
+
+
+def volume_mounts(plan: ContainerPlan) -> list[dict[str, Any]]:
+    """More entries for the request's `Mounts`. Without NoCopy, the engine fills an empty volume from the image."""
+    return [
+        {
+            "Type": "volume",
+            "Source": volume.name,
+            "Target": str(volume.target),
+            "ReadOnly": volume.read_only,
+            "VolumeOptions": {"NoCopy": True},
+        }
+        for volume in plan.enclosure.volumes
+    ]
 
 
 def _make(path: Path, is_folder: bool) -> None:

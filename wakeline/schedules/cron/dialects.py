@@ -1,9 +1,8 @@
-"""Translates the cron dialects of Hermes (croniter) and OpenClaw (Croner) into Debian's, which Wakeline reads."""
+"""Translates the cron dialects of Hermes (croniter), OpenClaw (Croner) and Ofelia (robfig/cron) into Debian's."""
 
 import re
 from typing import Literal
 
-from console.moving_in.importers.drafts import Draft
 from wakeline.common.errors import BadInput, quoted
 from wakeline.schedules.spelling import tidy
 
@@ -13,7 +12,7 @@ _DAY_OF_MONTH = 2
 _DAY_OF_WEEK = 4
 
 
-def to_debian_cron(expr: str, seconds: Literal["first", "last"], draft: Draft) -> str:
+def to_debian_cron(expr: str, seconds: Literal["first", "last"], warnings: list[str]) -> str:
     """The text of a schedule that fires when `expr` did. Text that is no cron expression is returned as it is.
 
     `seconds` says where this dialect has the seconds, if there are six fields.
@@ -27,7 +26,7 @@ def to_debian_cron(expr: str, seconds: Literal["first", "last"], draft: Draft) -
         interval = _as_interval(second, fields)
         if interval:
             return interval
-        _check_dropped_second(second, expr, draft)
+        _check_dropped_second(second, expr, warnings)
     return _translate_fields(fields)
 
 
@@ -42,7 +41,7 @@ def _as_interval(second: str, other_fields: list[str]) -> str | None:
     return f"every {step}s"
 
 
-def _check_dropped_second(second: str, expr: str, draft: Draft) -> None:
+def _check_dropped_second(second: str, expr: str, warnings: list[str]) -> None:
     if not re.fullmatch("[0-5]?[0-9]", second):
         raise BadInput(
             f"{quoted(expr)} fires several times within a minute",
@@ -50,7 +49,7 @@ def _check_dropped_second(second: str, expr: str, draft: Draft) -> None:
             field="schedule",
         )
     if int(second) != 0:
-        draft.warnings.append(f"schedule: it fires at the start of the minute, not at second {second}.")
+        warnings.append(f"schedule: it fires at the start of the minute, not at second {second}.")
 
 
 def _translate_fields(fields: list[str]) -> str:
