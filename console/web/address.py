@@ -57,6 +57,14 @@ def base_path() -> str:
     return path
 
 
+def without_base(path: str, base: str) -> str:
+    """The path as the routes spell it. A proxy may have taken the base off already, and a health check has none."""
+    if not base or not f"{path}/".startswith(f"{base}/"):
+        return path
+    # The router would answer a slash at the end with a redirect, which would leave the base.
+    return path.removeprefix(base).rstrip("/") or "/"
+
+
 def port_from_env(name: str) -> int | None:
     text = os.environ.get(name, "").strip()
     if not text:

@@ -47,7 +47,7 @@ def make_app(
         hosts = allowed_hosts()
     app.add_middleware(Guards, access=app.state.access, hosts=hosts)
     # It is added after the guards, so it sees a request before they do.
-    app.add_middleware(HookRoutes, home=home, open_store=app.state.site.store)
+    app.add_middleware(HookRoutes, home=home, open_store=app.state.site.store, base=access.base_path)
     app.add_exception_handler(WakelineError, _on_error)
     add_api(app)
     app.include_router(downloads.router, include_in_schema=False)

@@ -10,7 +10,7 @@ from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from console.web.access import Visitor, WebAccess
-from console.web.address import host_name, is_loopback
+from console.web.address import host_name, is_loopback, without_base
 from console.web.refusals import refusal
 from console.web.route_scopes import may_use
 from console.web.scope import site_of
@@ -49,14 +49,6 @@ def scoped_token_of(request: Request) -> ScopedToken | None:
     """The scoped token that the request was let in with. None for the owner."""
     visitor: Visitor | None = request.scope.get(_VISITOR)
     return visitor.token if visitor else None
-
-
-def _without_base(path: str, base: str) -> str:
-    """The path as the routes spell it. A proxy may have taken the base off already, and a health check has none."""
-    if not base or not f"{path}/".startswith(f"{base}/"):
-        return path
-    # The router would answer a slash at the end with a redirect, which would leave the base.
-    return path.removeprefix(base).rstrip("/") or "/"
 
 
 def wants_page(request: Request) -> bool:
@@ -132,7 +124,7 @@ class Guards:
         if scope["type"] == "lifespan":
             await self._app(scope, receive, send)
         elif scope["type"] == "http":
-            scope["path"] = _without_base(scope["path"], self._access.base_path)
+            scope["path"] = without_base(scope["path"], self._access.base_path)
             await self._guard(Request(scope, receive), send)
 
     async def _guard(self, request: Request, send: Send) -> None:

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from wakeline.model.jobs import Job
 
 # These are about running something, which a ping job never does.
-_NOT_FOR_PINGS = ("verify", "retries", "approval", "active_hours", "media_lines", "repeat")
+_NOT_FOR_PINGS = ("verify", "retries", "approval", "active_hours", "media_lines", "repeat", "lock", "params")
 
 
 def check_inbound_fields(job: "Job") -> None:

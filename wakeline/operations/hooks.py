@@ -1,6 +1,7 @@
 """Gives out the secret URL of a hook or a ping, and checks what such a job needs."""
 
 from contextlib import suppress
+from urllib.parse import urlsplit
 
 from wakeline.common.errors import BadInput, NotFound, NotSetUp, quoted
 from wakeline.common.variables import expanded
@@ -53,7 +54,12 @@ def _base_url(profile: Profile) -> str | None:
             return (profile.home.state / name).read_text().strip()
         return None
 
-    return written(HOOKS_URL_FILE) or profile.dashboard_url or written("dashboard.url")
+    dashboard = written("dashboard.url")
+    if profile.dashboard_url:
+        # The server's own address tells its WAKELINE_BASE_PATH, which the setting may lack.
+        base_path = urlsplit(dashboard or "").path
+        dashboard = profile.dashboard_url.removesuffix(base_path) + base_path
+    return written(HOOKS_URL_FILE) or dashboard
 
 
 def secret_of(hook: Hook, profile: Profile) -> str | None:

@@ -10,6 +10,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from console.web.address import without_base
 from console.web.refusals import refusal
 from wakeline.common.errors import WakelineError
 from wakeline.config.home import Home
@@ -70,15 +71,16 @@ def _response(kind: str, outcome: HookOutcome) -> Response:
 class HookRoutes:
     """An ASGI middleware. Without an `app` behind it, it answers every other path as an unknown one."""
 
-    def __init__(self, app: ASGIApp | None, home: Home, open_store: Callable[[], Store]) -> None:
+    def __init__(self, app: ASGIApp | None, home: Home, open_store: Callable[[], Store], base: str = "") -> None:
         self._app = app
         self._home = home
         self._open_store = open_store
+        self._base = base
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         found = None
         if scope["type"] == "http":
-            found = _PATH.fullmatch(scope["path"].removeprefix(scope.get("root_path", "")))
+            found = _PATH.fullmatch(without_base(scope["path"], self._base))
         if found is None:
             if self._app:
                 await self._app(scope, receive, send)
