@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from wakeline.access.programs import mask_for
+from wakeline.config.home import command_for
 from wakeline.model.approvals import MAX_SHOWN, StandingApproval, subject_of, visible
 from wakeline.model.jobs import Job
 from wakeline.model.params import values_as_lines
@@ -65,7 +66,10 @@ def start_question(run: Run, context: Context) -> Question:
     shown = _action(job)
     if run.params:  # they come first, so that a long command cannot push them out
         shown = f"Parameters:\n{values_as_lines(run.params)}\n\n{shown}"
-    if run.change:
+    if run.request and run.change:
+        download = f"{command_for(run.profile)} runs download {run.id}"
+        shown += f"\n\nWhat started it:\n{run.change.rstrip()}\nTo read its body: {download}"
+    elif run.change:
         shown += f"\n\nWhat its watcher saw:\n{run.change.rstrip()}"
     return new_question(
         run,

@@ -8,7 +8,7 @@ import typer
 from console.cli.cron_files import read_job_file
 from console.cli.cron_history import print_differences
 from console.cli.help_text import examples
-from console.cli.job_view import name_with_id, print_problems
+from console.cli.job_view import name_with_id, print_problems, print_url_hints
 from console.cli.printing import JsonFlag, print_json, say
 from console.cli.scope import current_context
 from wakeline.common.errors import BadInput
@@ -59,6 +59,10 @@ def apply(
         print_json(report.public())
     else:
         _print_report(report)
+        created = {job.id for job in report.jobs if job.change == "created"}
+        if report.is_applied and created:
+            stored = context.store.jobs.all(context.profile.name)
+            print_url_hints(context, [each.job for each in stored if each.job.id in created])
     if report.failed:
         raise typer.Exit(1)
 

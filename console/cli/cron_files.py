@@ -10,7 +10,7 @@ import typer
 
 from console.cli.confirming import AllowHost, approves_host
 from console.cli.help_text import examples
-from console.cli.job_view import print_changes, print_problems
+from console.cli.job_view import print_changes, print_problems, print_url_hints
 from console.cli.printing import JsonFlag, print_json, say, warn
 from console.cli.scope import current_context
 from wakeline.common.documents import MAX_BYTES, decode
@@ -69,6 +69,8 @@ def import_(
         print_json(report.public())
     else:
         _print_report(report, dry_run)
+        if not dry_run:
+            print_url_hints(context, [each.stored.job for each in report.applied if each.change == "created"])
     if dry_run and not report.compares:
         warn("Wakeline is not running, so each job is shown as if it were new.")
     if report.failed:

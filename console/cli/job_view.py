@@ -143,6 +143,13 @@ def print_changes(changes: list[tuple[StoredJob, str]]) -> None:
     _print_job_table("CHANGE", [_row(stored, state_in_words(stored), change) for stored, change in changes])
 
 
+def print_url_hints(context: Context, new_jobs: list[Job]) -> None:
+    """Says how to get the URL of each hook and ping. The URL is not printed, since such output often goes to a log."""
+    for job in new_jobs:
+        if isinstance(job.schedule, Inbound):
+            say(f"`{command_for(context.profile.name)} cron hook {job.id}` prints the URL of {job.name}.")
+
+
 def _row(stored: StoredJob, state: str, last_cell: str | None) -> list[str | None]:
     job = stored.job
     next_run = _local_time(job, stored.next_run_at)

@@ -155,3 +155,11 @@ def test_the_command_line_starts_without_the_heavy_libraries():
 def test_a_scripts_argument_is_not_taken_for_the_profile(flag):
     words = ["cron", "create", "1h", flag, "-p", flag, "--profile=theirs"]
     assert hoist_profile([*words, "-p", "ours"]) == ["-p", "ours", *words]
+
+
+def test_a_file_that_makes_a_hook_says_how_to_get_its_url(cli):
+    file = cli.user_home / "jobs.yaml"
+    for command in ("apply", "import"):
+        file.write_text(f"- {{id: by-{command}, schedule: hook, text: hello}}")
+        assert f"`wakeline cron hook by-{command}` prints" in cli("cron", command, file).stdout
+    assert cli.json("cron", "hook", "by-apply")["path"].startswith("/hooks/")

@@ -114,7 +114,7 @@ def _unlogged(context: Context, run: Run, has_whole_log: bool, partly: list[str]
     """What the run has printed, unless its log has that, and its reply."""
     if has_whole_log and run.output == run.stdout:
         return
-    if run.status == "running":
+    if run.status == "running" and run.trigger != "ping":  # the body of a `/start` is in the result at once
         for _, attempt, chunk in context.store.runs.chunks(run.profile, run.id):
             if attempt == run.attempt:
                 yield Printed(chunk.stream, chunk.text)

@@ -30,6 +30,8 @@ def start_check(context: Context, job: Job) -> WatchView:
     """Asks the watcher's worker to look. The view is `pending`, or `unchecked` if there is no such worker."""
     if not is_checked(job):
         cause = f"job {quoted(job.name)} does not watch anything that can be checked"
+        if job.traits.runs_elsewhere:
+            raise BadInput(cause, "To see the pings that have come, use `wakeline runs list`.")
         raise BadInput(cause, "To see what its run would do, use `wakeline cron try`.")
     views, profile = context.store.watch_views, context.profile.name
     worker = views.worker_for(job.queue)

@@ -71,7 +71,9 @@ def _response(kind: str, outcome: HookOutcome) -> Response:
 class HookRoutes:
     """An ASGI middleware. Without an `app` behind it, it answers every other path as an unknown one."""
 
-    def __init__(self, app: ASGIApp | None, home: Home, open_store: Callable[[], Store], base: str = "") -> None:
+    def __init__(
+        self, app: ASGIApp | None, home: Home, open_store: Callable[[], Store], base: str = ""
+    ) -> None:
         self._app = app
         self._home = home
         self._open_store = open_store

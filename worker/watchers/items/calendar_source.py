@@ -60,7 +60,7 @@ class CalendarSource:
                 items.append(_item(occurrence))
         if self._context.watch.checked:
             later = []
-        return Batch(items, cursor, problem, min(later, default=None), coming)
+        return Batch(items, cursor, problem, min(later, default=None), coming, self._download.note)
 
     def _refresh(self, since: datetime, now: datetime) -> None:
         def expand(text: str, name: str) -> bool:

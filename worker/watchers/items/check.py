@@ -93,7 +93,7 @@ class ItemCheck:
         lines = [_line(item) for item in items if self._is_wanted(item)]
         if len(lines) < len(items):
             summary += f" Its filters leave {len(lines):,}."
-        return Sight(summary, lines)
+        return Sight(summary, lines, tuple({batch.note for batch in batches if batch.note}))
 
     def _read_all(self, before: dict[str, SourceState]) -> tuple[dict[str, Batch], dict[str, str]]:
         """What has changed and what has failed, by source. Raises if no source could be read."""

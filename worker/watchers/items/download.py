@@ -9,7 +9,7 @@ import httpx2
 from wakeline.access.watch_access import address_rule, watched_url
 from wakeline.common.errors import WakelineError
 from worker.watchers.check import CheckContext
-from worker.web.fetch import MAX_BYTES, Body, read_body, request
+from worker.web.fetch import MAX_BYTES, Body, read_body, request, withheld_headers_note
 
 T = TypeVar("T")
 
@@ -22,6 +22,7 @@ class Download(Generic[T]):
         self._watch = context.watch.model_copy(update={"subject": source})
         self._asked: object = None  # the address and headers that the conditions belong to
         self._conditions: dict[bytes, bytes] = {}
+        self.note: str | None = None  # what may surprise the user in the last answer
 
     def if_changed(self, parse: Callable[[str, str], T]) -> T | None:
         """What `parse` makes of the text and its address, or None if the server says that it is as it was."""
@@ -46,6 +47,7 @@ class Download(Generic[T]):
     async def _read(self, response: httpx2.Response, url: str) -> tuple[Body, str, dict[bytes, bytes]] | None:
         if response.status_code == httpx2.codes.NOT_MODIFIED and self._conditions:
             return None
+        self.note = withheld_headers_note(response)
         headers = {name.lower(): value for name, value in response.headers.raw}
         conditions = {ask: headers[name] for name, ask in _CONDITIONS.items() if name in headers}
         return await read_body(response, url, binary=False), url, conditions

@@ -37,7 +37,7 @@ class FeedSource:
             raise WakelineError(f"{url} cannot be read: {feed.fault}", "Check the address.")
         if len(feed.entries) > MAX_ITEMS:
             raise WakelineError(f"{url} has more than {MAX_ITEMS:,} entries, which is too many to follow.")
-        return Batch(self._items(feed), fingerprint)
+        return Batch(self._items(feed), fingerprint, note=self._download.note)
 
     def _items(self, feed: Feed) -> list[Item]:
         entries = list(reversed(feed.entries))

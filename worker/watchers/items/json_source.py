@@ -32,7 +32,8 @@ class JsonSource:
         elements = self._elements(document, url)
         if len(elements) > MAX_ITEMS:
             raise WakelineError(f"{url} lists more than {MAX_ITEMS:,} items, which is too many to follow.")
-        return Batch([Item([self._id(element, url)], _line(element), element) for element in elements])
+        items = [Item([self._id(element, url)], _line(element), element) for element in elements]
+        return Batch(items, note=self._download.note)
 
     def _elements(self, document: object, url: str) -> list[object]:
         """The path leads to the list, as `results` does, or to its elements, as `results[*]` does."""

@@ -26,6 +26,7 @@ class Batch:
     problem: str | None = None  # what it could not read, if it could read the rest
     again_at: datetime | None = None  # when it will have more, if it knows
     coming: Sequence[Item] = ()  # what a calendar will fire for later
+    note: str | None = None  # for a check by hand
 
 
 class Source(Protocol):

@@ -268,3 +268,10 @@ def test_the_dashboards_port_takes_hooks_and_shows_the_url_only_when_asked(rig):
         paths = (old, new, new.replace("hooks", "ping"), f"{new}/jobs")
         assert [api.post(f"http://hooks.example{path}").status_code for path in paths] == [404, 202, 404, 404]
         assert api.get(f"http://127.0.0.1{new}").status_code == 405
+
+
+def test_the_question_of_a_hook_says_how_to_read_the_request(web, agent):
+    web.post(web.job("hook", command="true", approval=True, lock="disk"), json=PUSH)
+    (run,) = work(agent)
+    assert "What started it:\nA request of" in run.open_question.shown
+    assert f"wakeline runs download {run.id}" in run.open_question.shown

@@ -1,8 +1,10 @@
 import pytest
 
 from tests.support.api import api_client
+from tests.support.logs import move_outputs, printed
 from wakeline.common.errors import BadInput, WakelineError
-from wakeline.operations import jobs, runs
+from wakeline.operations import jobs, runs, watch_views
+from wakeline.operations.searching import SearchQuery, search
 from wakeline.store.connection import to_ms
 from wakeline.store.keys import key
 
@@ -180,3 +182,38 @@ def test_the_dashboard_makes_and_shows_a_ping_job(web, rig):
         for page in pages:
             response = api.get(f"http://127.0.0.1/{page}")
             assert response.status_code == 200 and "nas" in response.text and "Run now" not in response.text
+
+
+def test_a_body_is_read_and_searched_as_a_log(web, rig):
+    path, lines = web.job("ping", expect_every="1h"), "copied\n" * 2000 + "the end"
+
+    def lines_with(text):
+        return [match.text for match in search(rig.context, SearchQuery(text)).matches]
+
+    web.post(f"{path}/start", content="began")
+    assert lines_with("began") == ["began"]
+    web.post(path, content=lines)
+    rig.bridge()
+    move_outputs(rig)
+    assert printed(rig, rig.runs()[0]) == f"began\n{lines}"
+    assert lines_with("end") == ["the end"]
+
+
+def test_a_job_runs_after_a_ping_and_a_log_does_not_skip_it(web, rig):
+    path = web.job("ping", expect_every="1h")
+    rig.create("after job", id="later")
+    for ending in ("/log", "/fail", ""):
+        web.get(path + ending)
+    assert rig.statuses("later") == ["skipped:upstream", "queued"]
+
+
+@pytest.mark.parametrize(("field", "value"), [("lock", "disk"), ("params", {"mode": "fast"})])
+def test_a_ping_takes_no_lock_and_no_parameters(web, field, value):
+    with pytest.raises(BadInput, match=f"{field}: a ping job does not use it"):
+        web.job("ping", expect_every="1h", **{field: value})
+
+
+def test_a_check_of_a_ping_does_not_suggest_a_try(web, rig):
+    web.job("ping", expect_every="1h")
+    with pytest.raises(BadInput, match="runs list"):
+        watch_views.start_check(rig.context, rig.job().job)

@@ -11,6 +11,7 @@ from console.web.address import base_path
 from tests.support.nginx import nginx
 from tests.support.paths import ROOT
 from wakeline.common.errors import BadInput
+from wakeline.operations.hooks import hook_address
 
 
 @pytest.fixture(autouse=True)
@@ -104,3 +105,14 @@ def test_a_browser_behind_nginx(rig, site, page, tmp_path, strips):
         site.access.scoped_tokens.revoke("wall")
         expect(page.get_by_label("Link or token")).to_be_visible()
         assert [(url, status) for url, status in answers if status >= 400 or not url.startswith(base)] == []
+
+
+def test_a_hook_is_under_the_path_too(rig, site):
+    job = rig.create("hook").job
+    address = hook_address(rig.context, job)
+    assert address.url == site.url + address.path
+    for url in (address.url, address.url.replace("/wakeline/", "/")):  # a proxy may take the path off
+        assert site.stranger.post(url).status_code == 202
+    for setting in ("https://nas.lan", "https://nas.lan/wakeline/"):
+        rig.configure(f"dashboard: {{url: '{setting}'}}")
+        assert hook_address(rig.context, job).url == f"https://nas.lan/wakeline{address.path}"

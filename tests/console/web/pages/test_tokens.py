@@ -130,3 +130,11 @@ def test_tokens_are_kept_without_their_secrets(rig):
             tokens.create(name, scope)
     with pytest.raises(NotFound, match="Did you mean 'wall'"):
         tokens.revoke("wal")
+
+
+def test_no_token_gets_the_url_of_a_hook(rig, site):
+    rig.create("hook")
+    headers = bearer(site, SCOPES[-1])
+    assert site.stranger.get("/jobs/job/hook", headers=headers).status_code == 403
+    for path in ("/jobs/job/hook/rotate", "/api/v1/jobs/job/hook"):
+        assert site.stranger.post(path, headers=headers).status_code == 403

@@ -2,8 +2,9 @@ import json
 
 import pytest
 
-from tests.support.items import rss
+from tests.support.items import ics, rss
 from tests.support.paths import ROOT
+from tests.support.site import serving
 from tests.support.watching import Site
 from wakeline.operations import jobs
 from worker.watchers.items import seen
@@ -176,3 +177,18 @@ def test_a_feed_is_asked_for_with_its_headers(watching, rig):
     rig.profile.env_file.write_text("KEY=value-of-the-key\n")
     start(watching, rss(), "header 'X-Key: ${KEY}'")
     assert watching.site.requests[0].headers["X-Key"] == "value-of-the-key"
+
+
+@pytest.mark.parametrize(
+    ("schedule", "body"),
+    [("feed {}", rss("a")), ("url {} items id", "[]"), ("calendar {}", ics())],
+    ids=["feed", "list", "calendar"],
+)
+def test_a_check_by_hand_says_that_a_redirect_has_lost_the_headers(watching, schedule, body):
+    watching.site.body = body
+    with serving() as first:
+        address = first.page(status=302, Location=watching.site.url)
+        watching.start(f"{schedule.format(address)} header 'X-Key: mine'")
+        (note,) = watching.sight().notes
+    assert "does not get the watcher's headers" in note
+    assert "X-Key" not in watching.site.requests[-1].headers

@@ -144,6 +144,8 @@ end
 
 -- Tells the jobs that wait for this run's end: those that run after its job, and those that wait for an event.
 local function tell_waiting_jobs(profile, id, run, result)
+  -- A ping that only brings a log, or comes during a pause, stands for no run of the other machine's job.
+  if run.trigger == 'ping' and result.status == 'skipped' then return end
   local event = 'run.failed'
   if result.status == 'succeeded' then event = 'run.succeeded' end
   local name, topic = call('HGET', key.job(profile, run.job_id), 'name'), 'event:' .. event

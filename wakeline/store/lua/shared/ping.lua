@@ -10,6 +10,8 @@ local function end_ping(profile, id, result)
   end
   if run.status ~= 'running' then return end
   local sent_with_start = call('HGET', key.run(profile, id), 'stdout') or ''
+  local lacks_newline = sent_with_start ~= '' and string.sub(sent_with_start, -1) ~= '\n'
+  if lacks_newline and (result.stdout or '') ~= '' then sent_with_start = sent_with_start .. '\n' end
   result.stdout = sent_with_start .. (result.stdout or '')
   end_run(profile, id, run, result)
 end
