@@ -12,6 +12,7 @@ ROWS = (
     "memory",
     "watchers",
     "feeds",
+    "hooks",
     "cli",
     "workers",
     "soak",

@@ -30,7 +30,16 @@ _SINGLE_COMMANDS = {
 _GROUPS = {
     "cron": (
         "Create, change and run jobs.",
-        ("cron_edit", "cron", "cron_check", "cron_files", "cron_apply", "cron_history", "cron_approvals"),
+        (
+            "cron_edit",
+            "cron",
+            "cron_check",
+            "cron_hook",
+            "cron_files",
+            "cron_apply",
+            "cron_history",
+            "cron_approvals",
+        ),
     ),
     "pulse": ("Manage wakes, in which the agent takes a turn in a chat unasked.", ("pulse",)),
     "runs": (

@@ -13,7 +13,7 @@ from wakeline.operations.chains import later_jobs, links_of
 from wakeline.operations.context import Context
 from wakeline.operations.imports import ImportProblem
 from wakeline.operations.jobs import next_times
-from wakeline.schedules import describe
+from wakeline.schedules import Inbound, describe
 
 # `print_job` puts these fields into words. It lists any other field by its name, unless it has its default.
 _FIELDS_IN_WORDS = {
@@ -40,6 +40,8 @@ def print_job(context: Context, stored: StoredJob) -> None:
         "Schedule": f"{describe(job.schedule)} ({job.tz})",
         "Next": "\n".join(map(shown_time, next_times(stored, 3))),
     }
+    if isinstance(job.schedule, Inbound):
+        facts["URL"] = f"`{command_for(stored.profile)} cron hook {job.id}` prints it"
     facts["Runs after"] = "\n".join(f"{link.name}, which {link.progress}" for link in links_of(context, job))
     facts["Followed by"] = ", ".join(later.name for later in later_jobs(context, job.id))
     if stored.last_run_at:
@@ -55,7 +57,7 @@ def print_job(context: Context, stored: StoredJob) -> None:
     facts["Speaks"] = when_it_speaks(context, job)
     facts["params"] = "\n".join(declared_as_lines(job.params))
     facts["env"] = ", ".join(job.env)
-    if stored.state == "paused" and not stored.last_run_at and not stored.pause:
+    if stored.state == "paused" and not stored.last_run_at and not stored.pause and job.traits.fields:
         cron = f"{command_for(stored.profile)} cron"
         facts["To go live"] = f"try it with `{cron} try {job.id}`, and then run `{cron} resume {job.id}`"
     print_facts(facts | _other_fields(job))
@@ -139,6 +141,13 @@ def print_jobs(context: Context, jobs: list[StoredJob]) -> None:
 def print_changes(changes: list[tuple[StoredJob, str]]) -> None:
     """A table of jobs, with what an import has done to each. It needs no Redis."""
     _print_job_table("CHANGE", [_row(stored, state_in_words(stored), change) for stored, change in changes])
+
+
+def print_url_hints(context: Context, new_jobs: list[Job]) -> None:
+    """Says how to get the URL of each hook and ping. The URL is not printed, since such output often goes to a log."""
+    for job in new_jobs:
+        if isinstance(job.schedule, Inbound):
+            say(f"`{command_for(context.profile.name)} cron hook {job.id}` prints the URL of {job.name}.")
 
 
 def _row(stored: StoredJob, state: str, last_cell: str | None) -> list[str | None]:

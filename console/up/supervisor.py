@@ -18,7 +18,7 @@ from console.up.forked_service import can_fork, load_shared_code
 from console.up.private_redis import find_server
 from console.up.redis_child import RedisChild
 from console.up.up_lock import holding_up_lock
-from console.web.server import WebServer
+from console.web.servers import Servers
 from gateway_bridge.public import RedisAlarm
 from wakeline.common.disk import full_disk
 from wakeline.common.errors import StoreUnavailable, WakelineError
@@ -67,7 +67,7 @@ class Supervisor:
                 held.enter_context(self._redis.private.claimed())
             web = None
             if not self._worker_only:
-                web = held.enter_context(closing(WebServer(home, host, port)))
+                web = held.enter_context(closing(Servers(home, host, port)))
                 # The worker may start before the beat, and must already see that this home has one.
                 home.note_beat()
             prepare_sandbox(profile)

@@ -57,16 +57,24 @@ def base_path() -> str:
     return path
 
 
-def _port_from_env() -> int | None:
-    text = os.environ.get("WAKELINE_PORT", "").strip()
+def without_base(path: str, base: str) -> str:
+    """The path as the routes spell it. A proxy may have taken the base off already, and a health check has none."""
+    if not base or not f"{path}/".startswith(f"{base}/"):
+        return path
+    # The router would answer a slash at the end with a redirect, which would leave the base.
+    return path.removeprefix(base).rstrip("/") or "/"
+
+
+def port_from_env(name: str) -> int | None:
+    text = os.environ.get(name, "").strip()
     if not text:
         return None
     if not re.fullmatch(r"[0-9]{1,5}", text) or int(text) > 65535:
-        raise BadInput(f"{quoted(text)} is not a port", "Give a number up to 65535.", field="WAKELINE_PORT")
+        raise BadInput(f"{quoted(text)} is not a port", "Give a number up to 65535.", field=name)
     return int(text)
 
 
-def _listen(host: str, port: int) -> socket.socket | None:
+def listen(host: str, port: int) -> socket.socket | None:
     """A socket that listens on this port, or None if the port is in use."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -103,7 +111,7 @@ def _listen_on_free_port(home: Home, host: str, port: int | None) -> socket.sock
     # That keeps its bookmarks working.
     choices = [DEFAULT_PORT, _last_port(home), 0] if port is None else [port]
     for choice in choices:
-        listener = _listen(host, choice)
+        listener = listen(host, choice)
         if listener:
             return listener
     raise WakelineError(f"port {port} is in use", "Stop what listens there, or give another --port.")
@@ -116,7 +124,7 @@ class Address:
         host = host or os.environ.get("WAKELINE_HOST", "")
         host = host.strip().strip("[]").lower() or DEFAULT_HOST
         if port is None:
-            port = _port_from_env()
+            port = port_from_env("WAKELINE_PORT")
         self.hosts, base = allowed_hosts(), base_path()
         self.socket = _listen_on_free_port(home, host, port)
         bound_ip, bound_port, *_ = self.socket.getsockname()

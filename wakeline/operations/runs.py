@@ -53,6 +53,9 @@ def queue_run(
     # Imported here, because Celery takes longer to import than most commands take to run.
     from wakeline.runtime.broker import Publisher
 
+    if stored.job.traits.runs_elsewhere:
+        cause = f"job {quoted(stored.job.name)} only waits for pings, so there is nothing to run here"
+        raise WakelineError(cause, "Run it on the machine that sends them.")
     values = checked_values(stored.job.params, retry_of.params if retry_of else params or {})
     inputs = retry_of.inputs if retry_of else latest_inputs(context, stored.job)
     run_id = run_id or new_run_id()

@@ -5,7 +5,16 @@ from datetime import UTC, datetime
 
 from wakeline.common.errors import BadInput, quoted
 from wakeline.operations.context import Context
-from wakeline.schedules import After, Manual, next_slot, parse_moment, parse_zone, read_schedule
+from wakeline.schedules import (
+    After,
+    Inbound,
+    Manual,
+    Ping,
+    next_slot,
+    parse_moment,
+    parse_zone,
+    read_schedule,
+)
 from wakeline.schedules.readings import EXAMPLES
 from wakeline.schedules.warnings import schedule_warnings
 
@@ -32,6 +41,11 @@ def times_of(context: Context, schedule: str, tz: str | None, after: str | None,
             raise BadInput(error.cause, error.fix, field="--after") from None
     reading = read_schedule(schedule, shown_zone, moment)
     parsed, zone = reading.schedule, reading.zone or shown_zone
+    if isinstance(parsed, Ping) and parsed.expr:
+        return times_of(context, parsed.expr, tz, after, count)
+    if isinstance(parsed, Inbound):
+        cause = f"a {parsed.kind} has no times, since it waits for requests"
+        raise BadInput(cause, "Give a schedule with times, such as `0 9 * * *`.", field="schedule")
     if isinstance(parsed, After | Manual):
         cause = f"{quoted(schedule)} is no time, but a schedule that waits for other jobs, or for you"
         raise BadInput(cause, EXAMPLES, field="schedule")

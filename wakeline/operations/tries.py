@@ -11,7 +11,7 @@ from wakeline.model.jobs import Job, StoredJob
 from wakeline.operations.context import Context
 from wakeline.operations.jobs import find_job
 from wakeline.operations.runs import StartedRun, queue_run
-from wakeline.schedules import Untimed, Watch
+from wakeline.schedules import Hook, Untimed, Watch
 from wakeline.store.runs import TrySettings
 
 _MONTH = timedelta(days=30)
@@ -50,7 +50,7 @@ def _check_prompt(job: Job, prompt: str, now: datetime) -> None:
 
 
 def _check_change(job: Job, change: str) -> None:
-    if not isinstance(job.schedule, Watch):
+    if not isinstance(job.schedule, Watch | Hook):
         raise BadInput(f"job {quoted(job.name)} has no watcher", "Leave it out.", field="change")
     if len(change) > _MAX_CHANGE:
         fix = "Shorten it, since a watcher passes on no more than that."

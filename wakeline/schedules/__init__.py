@@ -1,6 +1,7 @@
 """When a job is due: reading a schedule, finding its slots, and saying it in words."""
 
 from wakeline.schedules.description import describe
+from wakeline.schedules.inbound.models import Hook, Inbound, Ping
 from wakeline.schedules.models import (
     After,
     Cron,
@@ -25,9 +26,12 @@ __all__ = [
     "After",
     "Cron",
     "Due",
+    "Hook",
+    "Inbound",
     "Interval",
     "Manual",
     "Once",
+    "Ping",
     "Reboot",
     "Recurrence",
     "Schedule",

@@ -33,7 +33,7 @@ _LIKELY_MEANT = {
 }
 _KIND_FIX = (
     "Set kind to cron, rrule, interval, once, reboot, after or manual, "
-    "or to file, process, url, command, event or silence."
+    "or to file, process, url, command, event, silence, hook or ping."
 )
 
 

@@ -13,6 +13,7 @@ from pydantic import (
 
 from wakeline.common.durations import MAX_SECONDS
 from wakeline.schedules.base import BaseSchedule
+from wakeline.schedules.inbound.models import Inbound
 from wakeline.schedules.watch.model import Watch
 
 MAX_RULES = 48
@@ -115,5 +116,5 @@ class Manual(BaseSchedule):
 
 
 # The schedules that have no slots on the clock.
-Untimed = Reboot | Watch | After | Manual
+Untimed = Reboot | Watch | After | Manual | Inbound
 Schedule = Annotated[Cron | Recurrence | Interval | Once | Untimed, Field(discriminator="kind")]

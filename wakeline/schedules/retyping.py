@@ -10,6 +10,8 @@ from zoneinfo import ZoneInfo
 from wakeline.common.errors import BadInput
 from wakeline.schedules.after import after_in_words
 from wakeline.schedules.description import describe
+from wakeline.schedules.inbound.models import Inbound
+from wakeline.schedules.inbound.reading import inbound_as_text
 from wakeline.schedules.models import After, Cron, Once, Schedule
 from wakeline.schedules.parsing import parse_schedule
 from wakeline.schedules.text import read_text
@@ -18,6 +20,8 @@ from wakeline.schedules.watch.text import watch_as_text
 
 
 def as_text(schedule: Schedule, zone: ZoneInfo) -> str:
+    if isinstance(schedule, Inbound):
+        return inbound_as_text(schedule)
     if isinstance(schedule, Watch):
         return watch_as_text(schedule)
     if isinstance(schedule, Once):  # `in 2h` would mean another time by now

@@ -9,6 +9,7 @@ from starlette.routing import Route
 from console.web.api import (
     administration,
     applying,
+    hooks,
     job_history,
     jobs,
     messaging,
@@ -29,6 +30,7 @@ _ROUTE_MODULES = (
     jobs,
     applying,
     watch_views,
+    hooks,
     job_history,
     runs,
     questions,
