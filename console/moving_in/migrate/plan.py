@@ -224,7 +224,8 @@ def _hold_if_unheard(draft: Draft, platforms: Sequence[str]) -> None:
                 draft.covered.add(name)
                 draft.hold(
                     f"{name}: it spoke on {platform[:60]}, and Wakeline has no platform of that name. "
-                    f"Name a chat with `cron update JOB --{name.replace('_', '-')} TARGET`, or migrate with --keep-agent."
+                    f"Name a chat with `cron update JOB --{name.replace('_', '-')} TARGET`, "
+                    "or migrate with --keep-agent."
                 )
 
 

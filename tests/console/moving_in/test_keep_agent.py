@@ -184,7 +184,7 @@ def test_openclaw_runs_its_jobs_and_reaches_their_chats(rig, agent, tmp_path):
         command("migrate", "openclaw", "--activate")
         assert agent.run().status == "succeeded"
     assert [turn.model for turn in gateway.turns] == ["anthropic/big"]
-    assert states(rig) == {"job": "scheduled", "narrow": "paused", "wake": "scheduled"}
+    assert states(rig) == {"job": "scheduled", "narrow": "paused", "wake": "scheduled", "heartbeat": "paused"}
     assert leads_to(rig, "narrow") == ["openclaw:signal:group:abc"]
     assert leads_to(rig, "wake") == ["openclaw:whatsapp:+15551234567"]
     assert snapshot(root) == before

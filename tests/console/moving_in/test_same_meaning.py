@@ -10,11 +10,14 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from starlette.testclient import TestClient
 
+from console.web.hooks.routes import HookRoutes
 from tests.support.moving import alone, command, write_tree
 from tests.support.paths import TESTS
 from wakeline.llm.models import endpoints
 from wakeline.operations import jobs
+from wakeline.operations.hooks import hook_address
 
 HOMES = TESTS / "cases" / "homes"
 DAILY = {"kind": "cron", "expr": "0 9 * * *"}
@@ -302,7 +305,7 @@ def suggested_commands():
     return sorted(found)
 
 
-def test_each_command_that_a_message_suggests_works(rig):
+def test_each_command_that_a_message_suggests_works(rig, agent):
     values = {
         "JOB": "job",
         "TARGET": "local",
@@ -342,14 +345,14 @@ def test_each_command_that_a_message_suggests_works(rig):
             assert command(*words, *["--no-check"] * ("--schedule" in words)), line
 
 
-def test_webhook_routes_become_hooks(rig, move):
+def test_webhook_routes_become_hooks(rig, agent, model, move):
     routes = {
         "pr": {"secret": "hunter2", "events": ["pull_request"], "prompt": "Review {pull_request.title}"},
         "ping": {
             "secret": "b",
             "deliver_only": True,
             "prompt": "{a.b} {{x",
-            "deliver": "ntfy",
+            "deliver": "log",
             "events": ["push"],
         },
         "picky": {"secret": "c", "filters": [{"field": "a", "equals": 1}]},
@@ -360,3 +363,19 @@ def test_webhook_routes_become_hooks(rig, move):
     job = rig.job("hook-pr").job
     assert (job.schedule.kind, job.toolsets, job.args) == ("hook", ("web",), ("pull_request",))
     assert (rig.profile.env["HOOK_PR_SECRET"], list(paused(rig))) == ("hunter2", ["hook-picky"])
+
+    def post(job_id, secret, event):
+        client = TestClient(HookRoutes(None, rig.home, lambda: rig.store))
+        path = hook_address(rig.context, rig.job(job_id).job).path
+        answer = client.post(
+            path, json={"a": {"b": 7}}, headers={"X-Gitlab-Token": secret, "X-Gitlab-Event": event}
+        )
+        rig.tick()
+        agent.runner.handle(rig.pop())
+        run = rig.store.runs.get("default", answer.json()["run_id"])
+        return run.status, run.output.strip()
+
+    model.script("Looks fine.")
+    assert post("hook-ping", "b", "push") == ("succeeded", "7 {{x")
+    assert post("hook-ping", "b", "issue") == post("hook-pr", "hunter2", "push") == ("succeeded", "")
+    assert post("hook-pr", "hunter2", "pull_request") == ("succeeded", "Looks fine.")
