@@ -22,16 +22,14 @@ def _amount(value: object) -> object:
     return text
 
 
-def _ungrouped(value: object) -> object:
+def _tokens(value: object) -> object:
     """Tokens come whole, so in `150.000` or `150,000` the mark can only group thousands."""
     if isinstance(value, str) and re.fullmatch(r"[1-9]\d{0,2}([.,' ]\d{3})+", value.strip()):
         return re.sub(r"\D", "", value)
-    return value
+    return _amount(value)
 
 
-Tokens = Annotated[
-    int, NotBool, BeforeValidator(_amount), BeforeValidator(_ungrouped), Field(ge=1, le=10**12)
-]
+Tokens = Annotated[int, NotBool, BeforeValidator(_tokens), Field(ge=1, le=10**12)]
 Dollars = Annotated[float, NotBool, BeforeValidator(_amount), Field(ge=0, le=10**6)]
 
 
