@@ -1,9 +1,12 @@
 """A job that asks first, with real services that are all killed while it waits."""
 
+import pytest
+
 from tests.support.model import Call
 from tests.support.waiting import until
 
 
+@pytest.mark.slow
 def test_an_approved_deletion_happens_once_after_everything_was_killed(wakeline, model, webhook):
     wakeline.configure(model.settings() + "sandbox: {runtime: host}\nagent: {dangerous_commands: ask}")
     backups = wakeline.home / "workspace" / "backups"
