@@ -120,7 +120,7 @@ def _move(migration: "Migration", dry_run: bool, yes: bool, allow_host: bool, as
     from console.cli import migrate_keep_agent
     from console.moving_in.migrate.moving import public
 
-    plans = migration.plans()
+    plans = _plans(migration)
     if not as_json:
         for plan in plans:
             print_plan(plan)
@@ -145,6 +145,17 @@ def _move(migration: "Migration", dry_run: bool, yes: bool, allow_host: bool, as
             if migration.keeps_agent:
                 migrate_keep_agent.print_next_steps(migration, plans)
     return any(plan.report.failed for plan in plans) or any(each.severity == "error" for each in warnings)
+
+
+def _plans(migration: "Migration") -> list["MigrationPlan"]:
+    """A home that has been used may have jobs already, and the plan must know them also while Wakeline is stopped."""
+    from console.up.borrowed_redis import borrowed_redis
+
+    home = migration.home
+    if not (home.has_private_redis and home.redis_url_file.exists()):
+        return migration.plans()
+    with borrowed_redis(home):
+        return migration.plans()
 
 
 def _host_access(plans: list["MigrationPlan"]) -> "HostAccess | None":

@@ -249,10 +249,11 @@ class HermesJobs:
 
     def _toolsets(self, fields: Entry, draft: Draft) -> object:
         default = self._config_section("platform_toolsets").get("cron")
-        named = words(fields.get("enabled_toolsets")) or words(default)
+        own = words(fields.get("enabled_toolsets"))
+        named = own or words(default)
         toolsets = fields.get("toolsets")
         if named:
-            toolsets = our_toolsets(named, self.profile, draft)
+            toolsets = our_toolsets(named, self.profile, draft, by_job=bool(own))
         disabled = words(self._config_section("agent").get("disabled_toolsets"))
         if disabled:
             return without_disabled(disabled, toolsets, self.profile)

@@ -14,8 +14,13 @@ _MISSING = frozenset(
 )
 
 
-def our_toolsets(named: list[str], profile: Profile, draft: Draft) -> list[str] | None:
-    """Our toolsets for those `named`, or None for all that there are. Warns of those that Wakeline lacks."""
+def our_toolsets(
+    named: list[str], profile: Profile, draft: Draft, *, by_job: bool = False
+) -> list[str] | None:
+    """Our toolsets for those `named`, or None for all that there are.
+
+    One that Wakeline lacks holds the job if it was named `by_job`. In a default for all jobs it is only a warning.
+    """
     if any(name.lower().startswith("hermes-") or name.lower() in ("all", "*", "coding") for name in named):
         return None
     ours: list[str] = []
@@ -30,10 +35,14 @@ def our_toolsets(named: list[str], profile: Profile, draft: Draft) -> list[str] 
     if "no_mcp" not in named and not any(name.startswith("mcp-") for name in ours):
         ours += [f"mcp-{name}" for name, server in profile.settings.mcp_servers.items() if server.enabled]
     if left:
-        draft.warnings.append(
+        message = (
             f"enabled_toolsets: Wakeline's agent has no {', '.join(left[:20])}. "
-            "With `model.provider: hermes` the job runs in Hermes, with its tools."
+            "With `wakeline migrate hermes --keep-agent` the job runs in Hermes, with its tools."
         )
+        if by_job:
+            draft.hold(message)
+        else:
+            draft.warnings.append(message)
     return list(dict.fromkeys(ours))
 
 

@@ -17,11 +17,17 @@ class HoldWarning(ImportProblem):
     """The warning that a job stays paused. A migration's plan shows these first."""
 
 
+def held_reason(draft: Draft) -> str | None:
+    if not draft.holds:
+        return None
+    return _HELD + " ".join(draft.holds)
+
+
 def pause_held(drafts: Drafts) -> None:
     for draft in drafts.jobs:
-        if not draft.holds:
+        reason = held_reason(draft)
+        if not reason:
             continue
-        reason = _HELD + " ".join(draft.holds)
         if is_active(draft.entry):
             draft.entry |= {"enabled": False, "paused_reason": reason}
         elif not draft.entry.get("paused_reason"):

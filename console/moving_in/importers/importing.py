@@ -87,6 +87,10 @@ def import_text(
         drafts = read_crontab(text, where, zone, system=form == "system-crontab")
     if known_zone and form != "wakeline":
         pin_zone(drafts, known_zone)
+    if form in ("hermes", "openclaw"):
+        for draft in drafts.jobs:
+            if draft.lenient:
+                draft.entry["came_from"] = form
     pause_held(drafts)
 
     _import_drafts(context, drafts, report, where, zone, approve, dry_run=dry_run)

@@ -50,7 +50,10 @@ def fill_tools(draft: Draft, allowed: object, policies: Sequence[dict[str, Any]]
         allow_lists.append(words(allowed))
         missing = [name[:60] for name in words(allowed) if not any(_names(own, [name]) for own in everything)]
         if missing:
-            draft.warnings.append(f"payload.toolsAllow: Wakeline's agent has no {', '.join(missing[:20])}.")
+            draft.hold(
+                f"payload.toolsAllow: Wakeline's agent has no {', '.join(missing[:20])}. "
+                "With `wakeline migrate openclaw --keep-agent` the job runs in OpenClaw, with its tools."
+            )
     toolsets = [name for name in everything if all(_names(name, each) for each in allow_lists)]
     toolsets = [name for name in toolsets if not _is_denied(name, denied)]
 

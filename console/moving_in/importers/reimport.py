@@ -26,6 +26,8 @@ def keep_states(context: Context, drafts: Drafts) -> None:
             earlier = json.loads(old.entry)
             _keep_anchor(draft, earlier.get("schedule"))
             _keep_state(draft, old, earlier)
+            # Release 0.1.0 did not set this. Adding it would count as a change, and so replace the owner's edits.
+            draft.entry["came_from"] = earlier.get("came_from")
         else:
             draft.error = (
                 f"id: job {old.job.id} was made or edited here, and is kept. "

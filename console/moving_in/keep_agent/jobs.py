@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from console.moving_in.importers.drafts import Draft, Drafts
+from console.moving_in.importers.drafts import Draft, Drafts, is_set
 from console.moving_in.importers.hermes_home import HermesHome
 from console.moving_in.importers.values import fields_of, job_id, mapping_of, text, words
 from console.moving_in.migrate import hermes_webhooks, openclaw_home
@@ -21,9 +21,17 @@ from wakeline.operations.context import Context
 from wakeline.operations.imports import entries_of
 
 # The importers' warnings that are about Wakeline's own agent.
-_OBSOLETE_WARNINGS = ("enabled_toolsets:", "payload.toolsAllow:", "model:", "tools:")
-# The same for their holds. The kept agent goes on applying these settings itself.
-_OBSOLETE_HOLDS = ("approvals", "security.", "terminal.", "tools.", "model:", "provider", "base_url")
+_OBSOLETE_WARNINGS = ("enabled_toolsets:", "model:", "tools:")
+# The same for their holds. The kept agent goes on applying these settings itself, and has the tools that ours lacks.
+_OBSOLETE_HOLDS = (
+    "approvals",
+    "security.",
+    "terminal.",
+    "tools.",
+    "model:",
+    "enabled_toolsets:",
+    "payload.toolsAllow:",
+)
 _HOME = "_HOME_CHANNEL"
 
 
@@ -104,8 +112,13 @@ def _would_get_more_tools(draft: Draft, original: Entry, program: str, home: Her
         # Only the wake that stands for bot-chat is a wake, and that was a turn with a chat's tools.
         return draft.entry["kind"] != "wake" and _hermes_would_offer_more(original, home)
     # OpenClaw applies the limits in its settings by itself, but not those of a job.
-    may_have_own_limits = "toolsallow" in fields_of(original.get("payload")) or not original
-    return "toolsets" in draft.entry and may_have_own_limits and draft.entry["id"] != "heartbeat"
+    if not original:
+        return "toolsets" in draft.entry and draft.entry["id"] != "heartbeat"
+    payload = fields_of(original.get("payload"))
+    allowed = payload.get("toolsallow")
+    return (
+        allowed is not None and "*" not in words(allowed) and not is_set(payload.get("toolsallowisdefault"))
+    )
 
 
 def _hermes_would_offer_more(job: Entry, home: HermesHome) -> bool:

@@ -19,6 +19,7 @@ def is_kept(program: str, profile: Profile) -> bool:
 
 def keep_agent(source_profile: SourceProfile, program: str, profile: Profile, *, is_main: bool) -> None:
     """`is_main` is false for the program's other profiles or agents."""
+    source_profile.newly_keeps_agent = not is_kept(program, profile)
     agent, gateway = AGENTS[program], _GATEWAYS[program](source_profile, profile)
     source_profile.env |= {agent.url_variable: gateway.url, agent.key_variable: gateway.key}
     if not gateway.key and agent.key_variable not in profile.credentials:

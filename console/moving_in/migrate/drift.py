@@ -36,7 +36,7 @@ def differs_only_in_zone(stored: StoredJob, entry: Entry) -> bool:
     if not stored.entry:
         return False
     earlier = json.loads(stored.entry)
-    names = (earlier.keys() | entry.keys()) & Job.model_fields.keys() - {"tz", "env_allowlist"}
+    names = (earlier.keys() | entry.keys()) & Job.model_fields.keys() - {"tz", "env_allowlist", "came_from"}
     return all(_without_anchor(earlier.get(name)) == _without_anchor(entry.get(name)) for name in names)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from console.moving_in.importers.drafts import Draft, Drafts
-from console.moving_in.importers.holds import hold_warnings, is_active, is_held, pause_held
+from console.moving_in.importers.holds import held_reason, hold_warnings, is_active, is_held, pause_held
 from console.moving_in.importers.host_access import HostAccess, needed_access
 from console.moving_in.importers.importing import FileImportReport, apply_drafts, pin_zone
 from console.moving_in.importers.preview import PreviewProfile
@@ -28,6 +28,7 @@ from wakeline.model.jobs import StoredJob
 from wakeline.operations.context import Context
 from wakeline.operations.imports import Applied, ImportProblem, labelled
 from wakeline.operations.jobs import list_jobs, update_job
+from wakeline.operations.migrated_jobs import awaits_activation
 from wakeline.operations.revisions import revise
 
 
@@ -88,10 +89,28 @@ class MigrationPlan:
                 stored = existing.get(id_of(read_entry(draft.entry)))
             if stored is None:
                 new.jobs.append(draft)
-                continue
-            self._keep(stored, draft, dry_run)
+            elif self.source_profile.newly_keeps_agent and _is_untouched(self.context, stored, draft):
+                new.jobs.append(self._replacement(stored, draft, dry_run))
+            else:
+                self._keep(stored, draft, dry_run)
         context = Context(with_access, self.context.platforms, store)
         apply_drafts(context, new, self.report, self.source_profile.zone, dry_run=dry_run)
+
+    def _replacement(self, stored: StoredJob, draft: Draft, dry_run: bool) -> Draft:
+        """The draft that fits a job of an earlier migration to the kept agent.
+
+        The owner may have paused the job in the other program since, to hand it over. So its state there is ignored.
+        """
+        waiting = waiting_reason(draft.entry["came_from"])
+        reason = stored.paused_reason
+        if reason == waiting or is_held(stored):
+            reason = held_reason(draft) or waiting
+        entry = draft.entry | {"enabled": False, "paused_reason": reason}
+        if not self.corrects_zones:
+            entry["tz"] = stored.job.tz
+        if not dry_run:  # an import does not change the reason of a job that is here
+            revise(self.context, stored.job.id, lambda old, _: replace(old or stored, paused_reason=reason))
+        return replace(draft, entry=entry)
 
     def _keep(self, stored: StoredJob, draft: Draft, dry_run: bool) -> None:
         """Reports a job that is here already. Only --tz changes it, and a hold whose cause is gone is lifted."""
@@ -110,6 +129,15 @@ class MigrationPlan:
         if is_held(applied.stored):
             self.report.problems += hold_warnings(draft, applied.stored, place)
         warning = changed_fields(stored, draft.entry)
+        if (
+            self.source_profile.newly_keeps_agent
+            and stored.entry
+            and not differs_only_in_zone(stored, draft.entry)
+        ):
+            warning = (
+                "It has been started or edited here, so it is not fitted to the kept agent, and may fail there. "
+                f"To fit it, run `cron remove {stored.job.id}` and migrate again."
+            )
         if warning:
             self.report.problems.append(ImportProblem(place, warning, "warning"))
 
@@ -141,6 +169,14 @@ class MigrationPlan:
             "variables": list(self.variables),
             "settings": list(self.sections),
         }
+
+
+def _is_untouched(context: Context, stored: StoredJob, draft: Draft) -> bool:
+    """Whether an earlier migration from the same program made the job, and nobody has started or edited it since."""
+    if stored.job.came_from != draft.entry["came_from"] or not awaits_activation(stored):
+        return False
+    changes = context.store.job_changes.of(stored.profile, stored.job.id)
+    return bool(changes) and changes[0].before is None  # the newest change is the one that made it
 
 
 def _with_reason(stored: StoredJob, reason: str | None) -> StoredJob:

@@ -39,6 +39,7 @@ class SourceProfile:
     settings: dict[str, object] = field(default_factory=dict)
     merged_sections: set[str] = field(default_factory=set)  # these `settings` join the profile's own
     zone: ZoneInfo = field(default_factory=machine_zone)  # for jobs that name none
+    newly_keeps_agent: bool = False  # this migration is the first with --keep-agent
     zone_is_assumed: bool = True  # neither --tz nor the other program names it
     # The jobs are read last, with the profile as it will be, because they depend on its new settings and variables.
     read_jobs: Callable[[Context], Drafts] = lambda _: Drafts()

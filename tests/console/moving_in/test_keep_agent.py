@@ -260,3 +260,57 @@ def test_any_migration_marks_its_jobs_and_the_owner_can_take_that_back(rig, herm
     assert rig.job().job.came_from == "hermes"
     command("cron", "update", "job", "--unset", "came_from")
     assert rig.job().job.came_from is None
+
+
+def test_keeping_the_agent_later_fits_the_jobs_that_are_untouched(rig, hermes):
+    narrow = {"enabled_toolsets": ["web"]}
+    hermes(
+        prompt("narrow", **narrow),
+        prompt("chat", deliver="origin", origin=WHATSAPP),
+        prompt("edited", **narrow),
+        prompt("started", **narrow),
+    )
+    command("migrate", "hermes", "--allow-host", "--tz", "Asia/Seoul")
+    command("cron", "run", "narrow")
+    rig.finish(rig.claim())
+    command("cron", "update", "edited", "--name", "Mine")
+    command("migrate", "hermes", "--activate", "started")
+    said = command(*KEEP, "--yes")
+    assert "cron remove edited" in said and "cron remove started" in said
+    command("migrate", "hermes", "--activate")
+    assert "cannot be held" in rig.job("narrow").paused_reason and rig.job("narrow").job.toolsets is None
+    assert (rig.job("chat").state, rig.job("chat").job.tz) == ("scheduled", "Asia/Seoul")
+    assert leads_to(rig, "chat") == ["hermes:whatsapp:1@s.whatsapp.net"]
+    assert (rig.job("edited").job.name, rig.job("started").job.toolsets) == ("Mine", ("web",))
+
+
+def test_a_job_that_was_paused_in_hermes_for_the_handover_is_still_activated(rig, hermes):
+    hermes(prompt("job"), prompt("off", enabled=False))
+    command("migrate", "hermes", "--allow-host")
+    hermes(prompt("job", enabled=False), prompt("off", enabled=False))
+    command(*KEEP)
+    command("migrate", "hermes", "--activate")
+    assert states(rig) == {"job": "scheduled", "off": "paused"}
+
+
+def test_a_job_with_a_server_of_its_own_is_not_sent_to_hermess(rig, hermes):
+    hermes(prompt("job", model="private", provider="custom", base_url="http://127.0.0.1:9/v1"))
+    command(*KEEP)
+    command("migrate", "hermes", "--activate")
+    assert "base_url: not honoured" in rig.job().paused_reason
+
+
+def test_a_tool_that_only_hermes_has_does_not_hold_a_job_that_runs_there(rig, hermes):
+    hermes(prompt("job", enabled_toolsets=["browser"]), config="platform_toolsets: {api_server: [browser]}")
+    command(*KEEP)
+    command("migrate", "hermes", "--activate")
+    assert rig.job().state == "scheduled"
+
+
+def test_an_import_marks_its_jobs_too_and_a_second_one_keeps_edits(rig, hermes):
+    path = hermes(prompt("job")) / "cron/jobs.json"
+    command("cron", "import", path)
+    assert rig.job().job.came_from == "hermes"
+    command("cron", "update", "job", "--unset", "came_from")
+    command("cron", "import", path)
+    assert rig.job().job.came_from is None

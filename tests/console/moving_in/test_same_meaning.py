@@ -11,11 +11,16 @@ from contextlib import closing
 
 import pytest
 from starlette.testclient import TestClient
+from typer.testing import CliRunner
 
+from console.cli.app import build_app
 from console.web.hooks.routes import HookRoutes
 from tests.support.moving import alone, command, write_tree
 from tests.support.paths import TESTS
+from tests.support.search import SearchStandIn
+from wakeline.common.errors import BadInput
 from wakeline.llm.models import endpoints
+from wakeline.model.tools import BUILT_IN
 from wakeline.operations import jobs
 from wakeline.operations.hooks import hook_address
 
@@ -182,6 +187,8 @@ def test_a_script_gets_the_environment_behind_the_launcher(rig, move, tmp_path, 
         ("hermes", hermes("model: {default: m, provider: openai}", provider="xai", model="g"), "provider"),
         ("hermes", hermes(deliver="whatsapp"), "whatsapp"),
         ("hermes", hermes(deliver="bot-chat:work"), "bot-chat:work"),
+        ("hermes", hermes(enabled_toolsets=["web", "browser"]), "has no browser"),
+        ("openclaw", openclaw(payload={"toolsAllow": ["exec", "browser"]}), "has no browser"),
         ("openclaw", openclaw(pacing={"min": "5m"}), "pacing"),
         ("openclaw", openclaw(schedule={"kind": "stream", "command": ["node", "a.js"]}), "stream"),
         ("openclaw", openclaw(delivery={"target": "owner"}), "owner"),
@@ -251,6 +258,19 @@ def test_a_setting_becomes_its_equivalent(rig, move, program, files, fields):
     job = rig.job().job.model_dump(mode="json")
     job |= {f"schedule.{name}": value for name, value in job["schedule"].items()}
     assert ({name: job[name] for name in fields}, paused(rig)) == (fields, {})
+
+
+@pytest.mark.parametrize(
+    ("payload", "held"),
+    [
+        ({"toolsAllow": ["exec", "group:fs", "group:web", "group:memory", "cron", *BUILT_IN]}, True),
+        ({"toolsAllow": ["*"]}, False),
+        ({"toolsAllow": ["read"], "toolsAllowIsDefault": True}, False),
+    ],
+)
+def test_a_kept_openclaw_cannot_be_held_to_any_list_of_a_job(rig, move, payload, held):
+    move("openclaw", openclaw(payload=payload), "--keep-agent")
+    assert ("cannot be held" in paused(rig).get("job", "")) == held
 
 
 def test_a_models_key_is_read_from_the_agents_database(rig, move):
@@ -343,6 +363,23 @@ def test_each_command_that_a_message_suggests_works(rig, agent):
             jobs.create_job(rig.context, entry)
             words = [values.get(word, word) for word in shlex.split(line)]
             assert command(*words, *["--no-check"] * ("--schedule" in words)), line
+
+
+def test_a_foreign_file_can_be_applied_after_the_suggested_import_and_export(rig, tmp_path):
+    tab = write_tree(tmp_path, {"tab": "0 9 * * * echo a\n"}) / "tab"
+    with pytest.raises(BadInput, match=r"`cron import`\. Then `cron export`"):
+        command("cron", "apply", tab)
+    assert CliRunner().invoke(build_app(), ["cron", "import", "-"], input=tab.read_text()).exit_code == 0
+    write_tree(tmp_path, {"jobs.yaml": command("cron", "export")})
+    command("cron", "apply", tmp_path / "jobs.yaml")
+    assert [stored.job.command for stored in jobs.list_jobs(rig.context)] == ["echo a"]
+
+
+def test_the_suggested_setup_gives_jobs_their_search_back(rig, move):
+    assert "`wakeline setup --search`" in move("hermes-current", {".env": "EXA_API_KEY=k"})
+    with SearchStandIn("searxng") as server:
+        CliRunner().invoke(build_app(), ["setup", "--search"], input=f"searxng\n{server.url}\n")
+    assert rig.profile.settings.agent.search.url == server.url
 
 
 def test_webhook_routes_become_hooks(rig, agent, model, move):
