@@ -12,12 +12,12 @@ def main() -> None:
     # Imported modules are never garbage, and with the collector on, a short command spends a fifth of its time
     # scanning them. So it is off during the imports, and `freeze` keeps it away from them afterwards.
     gc.disable()
-    from console.cli.app import build_app, command_in, hoist_profile
+    from console.cli.app import build_app, command_in, hoist_profile, subcommand_in
     from console.cli.inside_try import held_back
     from console.cli.printing import printable
 
     args = hoist_profile(sys.argv[1:])
-    app = build_app(command_in(args))
+    app = build_app(command_in(args), subcommand_in(args))
     gc.freeze()
     gc.enable()
 

@@ -57,7 +57,7 @@ _GROUPS = {
 _TAKE_ANY_TEXT = ("--arg", "--args", "--command", "--text", "--name", "--message", "-m")
 
 
-def build_app(command: str | None = None) -> typer.Typer:
+def build_app(command: str | None = None, subcommand: str | None = None) -> typer.Typer:
     """The `wakeline` command. Given the name of one of its commands, it imports only what that one needs.
 
     That makes a short command start sooner, and saves each service the memory of all the others.
@@ -72,10 +72,21 @@ def build_app(command: str | None = None) -> typer.Typer:
     for name, (about, modules) in _GROUPS.items():
         if needs_all or command == name:
             group = typer.Typer(help=about, no_args_is_help=True)
-            for module in modules:
-                group.add_typer(_commands_of(module))
+            for commands in _subcommands(name, modules, subcommand):
+                group.add_typer(commands)
             app.add_typer(group, name=name)
     return app
+
+
+def _subcommands(group: str, modules: tuple[str, ...], wanted: str | None) -> list[typer.Typer]:
+    """The module with the group's name has its everyday commands. If one of those is wanted, no other is built."""
+    if wanted and group in modules:
+        for command in _commands_of(group).registered_commands:
+            if wanted == (command.name or getattr(command.callback, "__name__", None)):
+                alone = typer.Typer()
+                alone.registered_commands.append(command)
+                return [alone]
+    return [_commands_of(module) for module in modules]
 
 
 def _commands_of(module: str) -> typer.Typer:
@@ -139,3 +150,9 @@ def command_in(args: list[str]) -> str | None:
     if args[:1] in (["-p"], ["--profile"]):
         args = args[2:]
     return next(iter(args), None)
+
+
+def subcommand_in(args: list[str]) -> str | None:
+    """The word after the command's name."""
+    position = 3 if args[:1] in (["-p"], ["--profile"]) else 1
+    return next(iter(args[position:]), None)

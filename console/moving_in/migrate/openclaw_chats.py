@@ -23,6 +23,8 @@ _VARIABLES = {
 }
 # The channels on which a person's id leads to their private chat, and what goes before that id.
 _PRIVATE_CHATS = {"telegram": "", "discord": "@", "slack": ""}
+# These decide who may talk to the bot, and where.
+_ACCESS_RULES = ("dmPolicy", "groupPolicy", "groupAllowFrom", "groups", "guilds", "channels")
 _KNOWN_FIELDS = ("enabled", "accounts", "allowfrom", "dm", "defaultto", "tokenfile", "defaultaccount")
 
 
@@ -52,7 +54,12 @@ def take_chats(
         _take_keys(source_profile, root, name, fields)
         _take_people(source_profile, name, fields, _paired(root, database, name, account))
         chosen[name] = account
-        source_profile.leave_settings(f"channels.{name}", fields, (*_KNOWN_FIELDS, *_VARIABLES[name]))
+        rules = [rule for rule in _ACCESS_RULES if fields.get(rule.lower())]
+        if rules:
+            why = f"Wakeline hears only those in {name.upper()}_ALLOWED_USERS, in any chat, and pairs with nobody new."
+            source_profile.leave(f"channels.{name}: {', '.join(rules)}", why, matters=True)
+        read = (*_KNOWN_FIELDS, *_VARIABLES[name], *map(str.lower, _ACCESS_RULES))
+        source_profile.leave_settings(f"channels.{name}", fields, read)
     return chosen
 
 

@@ -1,5 +1,6 @@
 """The plan of one profile's migration: what it would copy, set and import, and the step that does it."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -114,6 +115,8 @@ class MigrationPlan:
 
     def _keep(self, stored: StoredJob, draft: Draft, dry_run: bool) -> None:
         """Reports a job that is here already. Only --tz changes it, and a hold whose cause is gone is lifted."""
+        if not dry_run and stored.entry and "came_from" not in json.loads(stored.entry):
+            stored = self._with_origin(stored, draft.entry["came_from"])
         applied = Applied(stored, "unchanged")
         if not dry_run and differs_only_in_zone(stored, draft.entry):
             zone, reason = draft.entry.get("tz"), draft.entry.get("paused_reason")
@@ -140,6 +143,17 @@ class MigrationPlan:
             )
         if warning:
             self.report.problems.append(ImportProblem(place, warning, "warning"))
+
+    def _with_origin(self, stored: StoredJob, program: str) -> StoredJob:
+        """Release 0.1.0 did not note which program a job came from, and so that agent could not see the job."""
+
+        def change(old: StoredJob | None, _now: datetime) -> StoredJob:
+            current = old or stored
+            origin = {"came_from": program}
+            entry = json.dumps(json.loads(current.entry or "{}") | origin, sort_keys=True)
+            return replace(current, job=current.job.model_copy(update=origin), entry=entry)
+
+        return revise(self.context, stored.job.id, change)
 
     def _existing_jobs(self, dry_run: bool) -> dict[str, StoredJob]:
         try:

@@ -13,6 +13,8 @@ from tests.support.openclaw import TOKEN, OpenClaw
 from wakeline.common.errors import WakelineError
 from wakeline.llm.models import endpoints
 from wakeline.operations import jobs
+from wakeline.operations.migrated_jobs import awaits_activation
+from wakeline.store.keys import key
 
 CONFIG = """
 # my settings
@@ -260,6 +262,20 @@ def test_any_migration_marks_its_jobs_and_the_owner_can_take_that_back(rig, herm
     assert rig.job().job.came_from == "hermes"
     command("cron", "update", "job", "--unset", "came_from")
     assert rig.job().job.came_from is None
+    command("migrate", "hermes", "--allow-host")
+    assert rig.job().job.came_from is None
+
+
+def test_migrating_again_marks_the_jobs_that_the_first_release_brought_in(rig, hermes):
+    hermes(prompt("job"), env="OPENROUTER_API_KEY=sk-or-0123456789")
+    command("migrate", "hermes", "--allow-host")
+    name = key("job", "default", "job")
+    for field in ("job", "entry"):
+        fields = json.loads(rig.redis.hget(name, field))
+        del fields["came_from"]
+        rig.redis.hset(name, field, json.dumps(fields))
+    command("migrate", "hermes", "--allow-host")
+    assert awaits_activation(rig.job())
 
 
 def test_keeping_the_agent_later_fits_the_jobs_that_are_untouched(rig, hermes):

@@ -91,6 +91,7 @@ def test_a_current_hermes_home(rig, move):
 def test_a_current_openclaw_home(rig, move):
     said = move("openclaw-current")
     assert said.index("It stays paused. trigger") < said.index("Files:") < said.index("job Memory Dreaming")
+    assert said.index("channels.telegram: dmPolicy") < said.index("Files:")
     assert {s.job.id for s in rig.store.jobs.all("default")} == {"proactive", "hb", "gate", "stderr"}
     assert list(paused(rig)) == ["gate"]
     proactive, beat = rig.job("proactive").job, rig.job("hb").job
