@@ -66,9 +66,10 @@ def test_a_full_redis_and_then_a_wrong_password(wakeline, webhook, tmp_path):
         wakeline.env["WAKELINE_REDIS_URL"] = url = server.url.replace("//", "//:right@")
         redis = server.client.from_url(url, decode_responses=True, single_connection_client=True)
         up = wakeline.up()
-        add(wakeline, "wordy", "head -c 250000 /dev/zero | tr '\\0' x | tee /dev/stderr")
+        # Long output leaves Redis by itself. What fills it here is each run's copy of this long job.
+        add(wakeline, "wordy", "true # " + "x" * 99_000, description="x" * 99_000)
         add(wakeline, "spare", "true")
-        for _ in range(24):
+        for _ in range(160):
             by_hand(wakeline, "wordy")
         job = create(wakeline, webhook, *EVERY_SLOT)
         end_long_run = start_long_run(wakeline, webhook, tmp_path)
@@ -82,11 +83,11 @@ def test_a_full_redis_and_then_a_wrong_password(wakeline, webhook, tmp_path):
         jobs.remove_job(context_of(wakeline), "spare")
         wakeline("backup", tmp_path / "full.tar.gz")
         # Services that start meanwhile must get as far as making room.
-        wakeline.configure("sandbox: {runtime: host}\nretention: {output: 1m}")
+        wakeline.configure("sandbox: {runtime: host}\nretention: {runs_per_job: 100}")
         for name in ("beat", "worker"):
             wakeline.child(name).terminate()
         wait_for_new_output(wakeline, webhook)
-        assert len(wakeline.runs("wordy")) < 24
+        assert len(wakeline.runs("wordy")) < 160
 
         until(lambda: len(wakeline.services()) == 3)
         redis.config_set("requirepass", "changed")
