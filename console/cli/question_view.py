@@ -9,7 +9,6 @@ from wakeline.model import question_words
 from wakeline.model.runs import Question, Run
 from wakeline.operations import questions, runs
 from wakeline.operations.context import Context
-from wakeline.operations.following import RunEnd
 
 
 def question_with_commands(run: Run) -> str:
@@ -25,19 +24,19 @@ def question_with_commands(run: Run) -> str:
 
 def wait_showing_questions(context: Context, run_id: str, *, asks: bool, for_deliveries: bool = True) -> Run:
     """Waits for a run's end. Each question is printed, and with `asks` its answer is read from a terminal."""
-    end, shown = RunEnd(context), set()
-    for run in runs.watch_run(context, run_id):
-        if end.has_come(run) if for_deliveries else run.finished:
-            break
+    shown: set[str] = set()
+
+    def show_new_question(run: Run) -> None:
         question = run.open_question
         if question is None or question.id in shown:
-            continue
+            return
         shown.add(question.id)
         if asks and sys.stdin.isatty():
             _ask(context, run, question)
         else:
             print(printable(question_with_commands(run)), file=sys.stderr, flush=True)
-    return run
+
+    return runs.wait_for_run(context, run_id, for_deliveries=for_deliveries, meanwhile=show_new_question)
 
 
 def _ask(context: Context, run: Run, question: Question) -> None:

@@ -1,7 +1,7 @@
 """Starting, reading, following and cancelling runs."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -152,9 +152,21 @@ def watch_run(context: Context, run_id: str) -> Iterator[Run]:
         time.sleep(POLL_SECONDS)
 
 
-def wait_for_run(context: Context, run_id: str) -> Run:
-    """Waits until the run ends, and then a moment longer for its deliveries."""
-    return next(filter(RunEnd(context).has_come, watch_run(context, run_id)))
+def wait_for_run(
+    context: Context,
+    run_id: str,
+    *,
+    for_deliveries: bool = True,
+    meanwhile: Callable[[Run], None] | None = None,
+) -> Run:
+    """Waits until the run ends, and with `for_deliveries` a moment longer. `meanwhile` gets each state before that."""
+    end = RunEnd(context)
+    for run in watch_run(context, run_id):
+        if run.finished and (not for_deliveries or end.has_come(run)):
+            break
+        if meanwhile:
+            meanwhile(run)
+    return run
 
 
 def run_output(context: Context, run_id: str, *, follow: bool) -> Iterator[Printed]:
