@@ -258,6 +258,15 @@ def test_an_agent_cannot_get_around_the_guard_by_making_a_job(rig, agent, model)
     assert rig.job("made").job.require_approval == ("web_fetch",)
 
 
+@pytest.mark.parametrize(("rule", "is_made"), [("web_fetch", False), ("memory", True)])
+def test_an_agent_cannot_get_around_the_guard_by_making_a_watcher(rig, agent, model, rule, is_made):
+    agent.create(manage_jobs=True, require_approval=[rule])
+    watcher = {"action": "create", "id": "made", "schedule": "url https://example.org/", "prompt": "Look."}
+    agent.run(Call("cronjob", watcher), "Done.")
+    assert (rig.job("made") is not None) == is_made
+    assert ("needs the owner's approval" in model.results[0]) != is_made
+
+
 def test_a_mistyped_tool_is_refused_or_noted(rig, agent):
     with pytest.raises(BadInput, match=r"no tool 'termnial'.*terminal"):
         agent.create(require_approval=["termnial"])

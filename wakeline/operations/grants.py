@@ -29,6 +29,7 @@ from wakeline.model.tools import BUILT_IN
 from wakeline.operations.chains import all_earlier_jobs, all_later_jobs
 from wakeline.operations.context import Context
 
+_READING_TOOLS = {"terminal": "terminal", "file": "read_file", "web": "web_fetch"}
 _CONTAINER_FIELDS = ("image", "memory", "cpus", "network", "fresh", "mounts", "user")
 # A job that calls a model more often than this is a loop, and not a schedule.
 MIN_INTERVAL_SECONDS = 60
@@ -194,6 +195,7 @@ def _check_job(grant: Grant, job: Job) -> None:
         _check_watcher_toolset(grant, trigger)
         _check_terminal(grant, job)
         _check_guarded_commands(grant, job)
+        _check_guarded_reading(grant, job, trigger)
         scopes.add("sandbox")
         if _runtime_of(job, grant.profile) == "container" and not job.container:
             scopes.add("container")
@@ -435,7 +437,7 @@ def _check_guarded_commands(grant: Grant, job: Job) -> None:
     }
     if job.schedule.kind == "command":
         commands["schedule"] = job.schedule.subject
-    always_asks = covers((*settings.require_approval, *grant.maker.require_approval), "terminal", "terminal")
+    always_asks = _needs_approval(grant, "terminal")
     for field, command in commands.items():
         if not command:
             continue
@@ -446,6 +448,24 @@ def _check_guarded_commands(grant: Grant, job: Job) -> None:
                 "Make it a prompt job, whose agent asks, or let the owner make the job.",
                 field=field,
             )
+
+
+def _check_guarded_reading(grant: Grant, job: Job, trigger: Trigger) -> None:
+    """A watcher reads with no approval. So the maker needs a toolset that may read the same without one."""
+    if job.id == grant.maker.id or not trigger.toolsets:
+        return
+    if all(_needs_approval(grant, name) for name in trigger.toolsets if _maker_has(grant, name)):
+        raise BadInput(
+            "what this watcher reads needs the owner's approval, and it would read it without",
+            "Make it a prompt job, whose agent asks, or let the owner make the job.",
+            field="schedule",
+        )
+
+
+def _needs_approval(grant: Grant, toolset: str) -> bool:
+    """Whether the maker's agent must ask before it uses the tool of this toolset that reads or runs something."""
+    rules = (*grant.profile.settings.agent.require_approval, *grant.maker.require_approval)
+    return covers(rules, _READING_TOOLS[toolset], toolset)
 
 
 def _maker_has(grant: Grant, toolset: str) -> bool:
