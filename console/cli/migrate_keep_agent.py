@@ -70,7 +70,9 @@ def print_next_steps(migration: "Migration", plans: list["MigrationPlan"]) -> No
         "env": {"WAKELINE_HOME": str(migration.home.root)},
     }
     say("Before those steps, switch OpenClaw's API on and give it Wakeline's tools:")
+    # Newer versions refuse to change their settings while the gateway runs.
+    say("  openclaw gateway stop")
     say("  openclaw config set gateway.http.endpoints.chatCompletions.enabled true")
     say(f"  openclaw mcp set wakeline {shlex.quote(json.dumps(server))}")
-    say("  openclaw gateway restart")
+    say("  openclaw gateway start")
     say("`wakeline doctor` then tries the connection.")

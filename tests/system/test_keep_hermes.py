@@ -1,6 +1,8 @@
 """`migrate hermes --keep-agent` with the real Hermes Agent, whose user talks to it over a real ntfy."""
 
 import json
+import re
+import subprocess
 from threading import Event
 
 import pytest
@@ -8,7 +10,7 @@ import yaml
 
 from tests.support.hermes import HermesGateway, HermesHome
 from tests.support.model import Call, Fail
-from tests.support.ntfy_server import NtfyServer
+from tests.support.ntfy_server import NtfyServer, installed
 from tests.support.waiting import until
 
 TOPIC = "private-talk"
@@ -28,7 +30,7 @@ main()
 
 
 class KeptHermes(HermesGateway):
-    """Its API is off until the migration switches it on."""
+    """It is running, with its API off. The migration then advises the command that replaces that gateway."""
 
     def __init__(self, model, ntfy, wakeline):
         super().__init__(model)
@@ -46,8 +48,22 @@ class KeptHermes(HermesGateway):
         (root / "cron").mkdir()
         jobs = [job | {"schedule": {"kind": "cron", "expr": "0 9 29 2 *"}} for job in JOBS]
         (root / "cron/jobs.json").write_text(json.dumps({"jobs": jobs}))
-        self.wakeline("migrate", "hermes", root, "--keep-agent", "--yes", "--allow-host")
-        return ["gateway", "run"]
+        self.first = subprocess.Popen(
+            [installed(self.program), "gateway", "run"], cwd=self.folder, env=self.home.env
+        )
+        # Without this file, Hermes would look through all processes for a gateway to stop.
+        until((root / "gateway.pid").exists, PATIENCE)
+        said = self.wakeline("migrate", "hermes", root, "--keep-agent", "--yes", "--allow-host").stdout
+        # What the migration advises when it cannot edit config.yaml does the same as its edit.
+        self.home("plugins", "disable", "wakeline")
+        self.home("plugins", "enable", "wakeline")
+        assert self.first.poll() is None
+        return re.search("run `hermes (.+?)`", said)[1].split()
+
+    def kill(self):
+        self.first.kill()
+        self.first.wait()
+        super().kill()
 
 
 class Talk:
@@ -96,6 +112,7 @@ def test_hermes_is_kept(wakeline, model):
         talk = Talk(ntfy, model)
         try:
             until(lambda: "ntfy" in checked(hermes), PATIENCE)
+            assert hermes.first.poll() is not None
             a_wake_comes_in_the_next_gap(wakeline, talk)
             a_migrated_job_runs_in_hermes_and_its_post_is_in_view(wakeline, talk, hermes)
             slash_pulse_works(wakeline, talk)

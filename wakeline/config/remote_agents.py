@@ -36,8 +36,8 @@ AGENTS = {
         key_variable="OPENCLAW_GATEWAY_TOKEN",
         url_variable="OPENCLAW_API_URL",
         key_place="`gateway.auth.token`, or the password, in openclaw.json",
-        switch_on="Run `openclaw config set gateway.http.endpoints.chatCompletions.enabled true`, "
-        "and start or restart `openclaw gateway`.",
+        switch_on="Run `openclaw gateway stop`, "
+        "`openclaw config set gateway.http.endpoints.chatCompletions.enabled true` and `openclaw gateway start`.",
         tool_setting="`tools`",
     ),
 }

@@ -253,7 +253,8 @@ class HermesJobs:
         named = own or words(default)
         toolsets = fields.get("toolsets")
         if named:
-            toolsets = our_toolsets(named, self.profile, draft, by_job=bool(own))
+            setting = "enabled_toolsets" if own else "platform_toolsets.cron"
+            toolsets = our_toolsets(named, setting, self.profile, draft)
         disabled = words(self._config_section("agent").get("disabled_toolsets"))
         if disabled:
             return without_disabled(disabled, toolsets, self.profile)

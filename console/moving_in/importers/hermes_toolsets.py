@@ -8,19 +8,16 @@ from wakeline.model.tools import BUILT_IN
 _EQUIVALENTS = {"search": ("web",), "safe": ("web",), "debugging": ("terminal", "file", "web")}
 # Toolsets that are built into Hermes and that Wakeline lacks. Any other name may be a plugin's.
 _MISSING = frozenset(
-    "x_search vision video image_gen video_gen computer_use browser tts todo context_engine session_search "  # noqa: SIM905
-    "project clarify code_execution delegation homeassistant kanban discord discord_admin spotify moa "
-    "messaging feishu_doc feishu_drive".split()
+    "x_search vision video image_gen video_gen computer_use browser tts context_engine session_search "  # noqa: SIM905
+    "project code_execution delegation homeassistant kanban discord discord_admin spotify moa "
+    "feishu_doc feishu_drive".split()
 )
+# Names that a job loses nothing by. Hermes never gives its jobs the first two, and `todo` is a notepad for one run.
+_NOT_NEEDED = ("clarify", "messaging", "todo", "no_mcp")
 
 
-def our_toolsets(
-    named: list[str], profile: Profile, draft: Draft, *, by_job: bool = False
-) -> list[str] | None:
-    """Our toolsets for those `named`, or None for all that there are.
-
-    One that Wakeline lacks holds the job if it was named `by_job`. In a default for all jobs it is only a warning.
-    """
+def our_toolsets(named: list[str], setting: str, profile: Profile, draft: Draft) -> list[str] | None:
+    """Our toolsets for those that a `setting` has `named`, or None for all. One that Wakeline lacks holds the job."""
     if any(name.lower().startswith("hermes-") or name.lower() in ("all", "*", "coding") for name in named):
         return None
     ours: list[str] = []
@@ -29,20 +26,16 @@ def our_toolsets(
         translated = _translate(name, profile)
         if translated:
             ours += translated
-        elif name.lower() != "no_mcp":
+        elif name.lower() not in _NOT_NEEDED:
             left.append(name[:60])
     # A job that names no MCP server has them all.
     if "no_mcp" not in named and not any(name.startswith("mcp-") for name in ours):
         ours += [f"mcp-{name}" for name, server in profile.settings.mcp_servers.items() if server.enabled]
     if left:
-        message = (
-            f"enabled_toolsets: Wakeline's agent has no {', '.join(left[:20])}. "
+        draft.hold(
+            f"{setting}: Wakeline's agent has no {', '.join(left[:20])}. "
             "With `wakeline migrate hermes --keep-agent` the job runs in Hermes, with its tools."
         )
-        if by_job:
-            draft.hold(message)
-        else:
-            draft.warnings.append(message)
     return list(dict.fromkeys(ours))
 
 
@@ -55,7 +48,7 @@ def _translate(name: str, profile: Profile) -> tuple[str, ...]:
         return _EQUIVALENTS[word]
     if word in BUILT_IN:
         return (word,)
-    may_be_from_plugin = profile.settings.plugins.active and word not in _MISSING and word != "no_mcp"
+    may_be_from_plugin = profile.settings.plugins.active and word not in _MISSING and word not in _NOT_NEEDED
     if word.startswith("mcp-") or may_be_from_plugin:
         return (name,)
     return ()

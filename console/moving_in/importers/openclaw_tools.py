@@ -48,12 +48,11 @@ def fill_tools(draft: Draft, allowed: object, policies: Sequence[dict[str, Any]]
     allow_lists, denied = _lists(policies)
     if allowed is not None:
         allow_lists.append(words(allowed))
-        missing = [name[:60] for name in words(allowed) if not any(_names(own, [name]) for own in everything)]
-        if missing:
-            draft.hold(
-                f"payload.toolsAllow: Wakeline's agent has no {', '.join(missing[:20])}. "
-                "With `wakeline migrate openclaw --keep-agent` the job runs in OpenClaw, with its tools."
-            )
+        _hold_for_missing(draft, "payload.toolsAllow", words(allowed), everything)
+    else:
+        for policy in policies:
+            _hold_for_missing(draft, "tools.allow", words(policy.get("allow")), everything)
+            _hold_for_missing(draft, "tools.alsoAllow", words(policy.get("alsoallow")), everything)
     toolsets = [name for name in everything if all(_names(name, each) for each in allow_lists)]
     toolsets = [name for name in toolsets if not _is_denied(name, denied)]
 
@@ -74,6 +73,15 @@ def fill_tools(draft: Draft, allowed: object, policies: Sequence[dict[str, Any]]
             f"tools: OpenClaw restricted {' and '.join(asking)}, so each such call asks you first."
         )
     _hold_for_finer_rules(draft, toolsets, allow_lists, policies)
+
+
+def _hold_for_missing(draft: Draft, setting: str, named: list[str], toolsets: list[str]) -> None:
+    missing = [name[:60] for name in named if not any(_names(own, [name]) for own in toolsets)]
+    if missing:
+        draft.hold(
+            f"{setting}: Wakeline's agent has no {', '.join(missing[:20])}. "
+            "With `wakeline migrate openclaw --keep-agent` the job runs in OpenClaw, with its tools."
+        )
 
 
 def _hold_for_finer_rules(

@@ -21,7 +21,7 @@ from wakeline.operations.context import Context
 from wakeline.operations.imports import entries_of
 
 # The importers' warnings that are about Wakeline's own agent.
-_OBSOLETE_WARNINGS = ("enabled_toolsets:", "model:", "tools:")
+_OBSOLETE_WARNINGS = ("model:", "tools:")
 # The same for their holds. The kept agent goes on applying these settings itself, and has the tools that ours lacks.
 _OBSOLETE_HOLDS = (
     "approvals",
@@ -30,6 +30,7 @@ _OBSOLETE_HOLDS = (
     "tools.",
     "model:",
     "enabled_toolsets:",
+    "platform_toolsets.",
     "payload.toolsAllow:",
 )
 _HOME = "_HOME_CHANNEL"

@@ -102,7 +102,8 @@ class HermesWebhooks:
         named = words(self.home.section("platform_toolsets").get("webhook"))
         named = ["web" if name == "hermes-webhook" else name for name in named] or ["web", "no_mcp"]
         disabled = words(self.home.section("agent").get("disabled_toolsets"))
-        toolsets = without_disabled(disabled, our_toolsets(named, profile, draft), profile)
+        ours = our_toolsets(named, "platform_toolsets.webhook", profile, draft)
+        toolsets = without_disabled(disabled, ours, profile)
         draft.entry |= {
             "kind": "prompt",
             "prompt": prompt,

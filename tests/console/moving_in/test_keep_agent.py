@@ -103,6 +103,7 @@ def test_a_job_with_toolsets_stays_paused_until_it_is_named(rig, hermes):
         ("platform_toolsets: {api_server: [web]}", ["web", "file"], "scheduled"),
         ("platform_toolsets: {api_server: [web, browser]}", ["web"], "paused"),
         ("platform_toolsets: {cron: [web]}", None, "paused"),
+        ("platform_toolsets: {cron: [browser], api_server: [browser]}", None, "scheduled"),
         ("agent: {disabled_toolsets: [terminal]}", None, "scheduled"),
         ("mcp_servers: {shop: {command: x}}", ["hermes-cli"], "scheduled"),
         ("mcp_servers: {shop: {command: x}}", ["hermes-cli", "no_mcp"], "paused"),

@@ -73,6 +73,53 @@ def openclaw(config=None, payload=None, **fields):
     return {"openclaw.json": settings, "cron/jobs.json": [job]}
 
 
+# For each job: its state, its schedule and zone, its hours, who hears it, where it runs, and its toolsets.
+MEANINGS = {
+    "hermes-current": {
+        "a00000000001": ("scheduled", "url", "Europe/Berlin", None, "local", "host", None),
+        "a00000000002": ("scheduled", "command", "Europe/Berlin", None, "local", "host", None),
+        "a00000000003": ("scheduled", "0 9 * * *", "Europe/Berlin", None, "telegram", None, ("web",)),
+        "a00000000004": ("scheduled", "0 9 * * *", "Europe/Berlin", None, "local", "host", None),
+        "a00000000004.after": (
+            "scheduled",
+            "after a00000000004",
+            "Europe/Berlin",
+            None,
+            "local",
+            "host",
+            None,
+        ),
+    },
+    "hermes-offset": {"a1": ("paused", "0 8 * * *", "UTC", None, "local", "host", None)},
+    "openclaw-current": {
+        "proactive": ("scheduled", "every 30m", "UTC", "08:00-22:00", "telegram:4242", "host", None),
+        "hb": ("scheduled", "every 30m", "UTC", None, "telegram:4242", "host", None),
+        "gate": ("paused", "every 30s", "UTC", None, "local", "host", None),
+        "stderr": ("scheduled", "0 9 1 1 *", "UTC", None, "telegram:4242", "host", None),
+    },
+    "openclaw-active-hours": {
+        "note": ("scheduled", "30 8 * * *", "UTC", None, "origin", "host", None),
+        "heartbeat": ("scheduled", "every 30m", "Asia/Seoul", "08:00-22:00", "origin", "host", None),
+    },
+    "openclaw-empty-heartbeat": {
+        "heartbeat": ("scheduled", "every 30m", "UTC", None, "origin", "host", None)
+    },
+}
+
+
+@pytest.mark.parametrize("home", sorted(path.name for path in HOMES.iterdir() if path.is_dir()))
+def test_each_job_of_a_home_keeps_its_times_its_chat_and_its_rights(rig, move, home):
+    move(
+        home, {".env": "TELEGRAM_BOT_TOKEN=1:a\nTELEGRAM_HOME_CHANNEL=5"} if home == "hermes-current" else {}
+    )
+    found = {}
+    for stored in rig.store.jobs.all("default"):
+        job = stored.job
+        when = job.schedule.kind if job.schedule.kind in ("url", "command") else job.schedule.display
+        found[job.id] = (stored.state, when, job.tz, job.active_hours, job.deliver, job.runtime, job.toolsets)
+    assert found == MEANINGS[home]
+
+
 def test_a_current_hermes_home(rig, move):
     move(
         "hermes-current", {".env": "TELEGRAM_BOT_TOKEN=1:a\nTELEGRAM_HOME_CHANNEL=5\nBRAVE_SEARCH_API_KEY=k"}
@@ -189,7 +236,9 @@ def test_a_script_gets_the_environment_behind_the_launcher(rig, move, tmp_path, 
         ("hermes", hermes(deliver="whatsapp"), "whatsapp"),
         ("hermes", hermes(deliver="bot-chat:work"), "bot-chat:work"),
         ("hermes", hermes(enabled_toolsets=["web", "browser"]), "has no browser"),
+        ("hermes", hermes("platform_toolsets: {cron: [web, browser]}"), "toolsets.cron: Wakeline's agent"),
         ("openclaw", openclaw(payload={"toolsAllow": ["exec", "browser"]}), "has no browser"),
+        ("openclaw", openclaw({"tools": {"alsoAllow": ["browser"]}}), "alsoAllow: Wakeline's agent"),
         ("openclaw", openclaw(pacing={"min": "5m"}), "pacing"),
         ("openclaw", openclaw(schedule={"kind": "stream", "command": ["node", "a.js"]}), "stream"),
         ("openclaw", openclaw(delivery={"target": "owner"}), "owner"),
@@ -226,6 +275,7 @@ TOPIC = {"channel": "telegram", "to": "-100", "threadId": 7}
         ("hermes", hermes("cron: {model: c}", model_snapshot="old"), {"model": "c"}),
         ("hermes", hermes(monitor_url="http://127.0.0.1:9/"), {"schedule.checked": "at 09:00 every day"}),
         ("hermes", hermes("terminal: {backend: docker, docker_network: false}"), {"network": "none"}),
+        ("hermes", hermes("platform_toolsets: {cron: [web, todo, clarify]}"), {"toolsets": ["web"]}),
         ("openclaw", openclaw(timezone="Asia/Seoul"), {"tz": "Asia/Seoul"}),
         ("openclaw", openclaw(schedule=DAILY | {"staggerMs": 300000}), {"jitter": 300}),
         ("openclaw", openclaw({"cron": {"delivery": TOPIC}}), {"deliver": "telegram:-100:7"}),
