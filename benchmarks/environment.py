@@ -15,7 +15,7 @@ import psutil
 ROOT = Path(__file__).resolve().parent.parent
 PEERS = ROOT / ".tools" / "peers"
 _CONSTRAINTS = ROOT / "benchmarks" / "constraints.txt"
-_NAMED = ("celery", "celery-redbeat", "APScheduler", "flower", "hermes-agent")
+_NAMED = ("celery", "celery-redbeat", "APScheduler", "flower", "dramatiq", "saq", "hermes-agent")
 # The peers get the same client, with the same parser in C, as Wakeline.
 _PACKAGES = (*_NAMED, "redis", "hiredis")
 

@@ -25,6 +25,7 @@ class Comparison(BaseModel):
     unit: str
     ours: list[float]
     peers: dict[str, list[float]]
+    others: dict[str, list[float]] = {}  # these are shown too, but the target does not refer to them
     # How to read `target`. It is a ratio of two medians: Wakeline's and the best peer's.
     goal: Literal["times less", "times as much at most", "times the rate"]
     target: float

@@ -3,21 +3,23 @@
 import json
 import subprocess
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 from benchmarks.environment import PEERS, ROOT
-from benchmarks.stage import Process, Stage, check
+from benchmarks.stage import Process, Stage, check, until
 from wakeline.runtime.broker import broker_url
 
 _PROGRAMS = ROOT / "benchmarks" / "peers"
-_CELERY = (str(PEERS / "bin" / "python"), "-m", "celery", "--app", "bare_celery")
+_PYTHON = str(PEERS / "bin" / "python")
+_CELERY = (_PYTHON, "-m", "celery", "--app", "bare_celery")
 
 
 class Program:
     """Calls the functions of one file in peers/, in a process of its own."""
 
     def __init__(self, stage: Stage, name: str, env: Mapping[str, str]) -> None:
-        command = (PEERS / "bin" / "python", _PROGRAMS / "serve.py", name)
+        command = (_PYTHON, _PROGRAMS / "serve.py", name)
         self._process = stage.start(command, env, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
     def call(self, function: str, *args: object) -> Any:
@@ -28,8 +30,11 @@ class Program:
         return json.loads(answer)
 
 
-class Celery:
-    """A Redis of its own, with Wakeline's settings, and bare Celery on it."""
+class PlainQueue:
+    """A Redis of its own, with Wakeline's settings, and a task queue on it whose tasks run a command."""
+
+    module: str  # its file in peers/
+    worker: tuple[str, ...]  # it has as many threads as Wakeline's pool for commands
 
     def __init__(self, stage: Stage) -> None:
         self._stage = stage
@@ -45,20 +50,51 @@ class Celery:
             "NOTES": str(self.notes),
         }
 
+    def start_worker(self) -> Process:
+        self.processes.append(self._stage.start(self.worker, self._env))
+        return self.processes[-1]
+
+    def program(self, name: str) -> Program:
+        return Program(self._stage, name, self._env)
+
+    @cached_property
+    def sender(self) -> Program:
+        return self.program(self.module)
+
+    def await_notes(self, count: int) -> list[list[str]]:
+        """Takes the notes of so many tasks: when each was sent, when it ended, and what it printed."""
+        until(lambda: self.notes.read_bytes().count(b"\n") == count, f"{self.module}'s tasks", pause=0.2)
+        notes = [line.split() for line in self.notes.read_text().splitlines()]
+        self.notes.write_text("")
+        return notes
+
+
+class Celery(PlainQueue):
+    module = "bare_celery"
+    worker = (
+        *_CELERY,
+        "worker",
+        "--pool=threads",
+        "--concurrency=16",
+        "--without-gossip",
+        "--without-mingle",
+    )
+
     def start(self, *words: str) -> None:
         self.processes.append(self._stage.start([*_CELERY, *words], self._env))
 
     def run(self, *words: str) -> None:
         self._stage.run([*_CELERY, *words], self._env)
 
-    def start_worker(self) -> None:
-        """Starts a worker with as many threads as Wakeline's pool for commands has."""
-        self.start(
-            "worker", "--pool", "threads", "--concurrency", "16", "--without-gossip", "--without-mingle"
-        )
 
-    def program(self, name: str) -> Program:
-        return Program(self._stage, name, self._env)
+class Dramatiq(PlainQueue):
+    module = "bare_dramatiq"
+    worker = (_PYTHON, "-m", "dramatiq", module, "--processes=1", "--threads=16")
+
+
+class Saq(PlainQueue):
+    module = "bare_saq"
+    worker = (_PYTHON, "-m", "saq", f"{module}.settings", "--quiet")
 
 
 class Hermes:

@@ -32,6 +32,8 @@ def _comparison_cells(c: Comparison) -> list[str]:
     if c.enough:
         target += f", or under {shown(c.enough)}{c.unit}"
     peers = "<br>".join(f"{name}: {_spread(samples, c.unit)}" for name, samples in c.peers.items())
+    for name, samples in c.others.items():
+        peers += f"<br>Also {name}: {_spread(samples, c.unit)}"
     verdict = "holds" if c.holds else "**missed**"
     return [c.work, _spread(c.ours, c.unit), peers, f"{shown(c.ratio)}{words}", f"{target}: {verdict}"]
 

@@ -1,9 +1,9 @@
 """A Celery app that runs a command, with the settings that make it fastest on Redis."""
 
 import os
-import subprocess
 import time
 
+import noted_command
 from celery import Celery
 
 app = Celery("bare", broker=os.environ["BROKER_URL"])
@@ -14,14 +14,7 @@ app.conf.update(
     redbeat_redis_url=os.environ["REDIS_URL"],
     redbeat_lock_timeout=1500,  # its default, which it would derive from --max-interval
 )
-_notes = os.open(os.environ["NOTES"], os.O_WRONLY | os.O_APPEND)
-
-
-@app.task(name="run")  # type: ignore[untyped-decorator]
-def run(argv: list[str], sent_at: float = 0) -> None:
-    """Notes when it was sent, when it ended, and what the command printed."""
-    printed = subprocess.run(argv, capture_output=True, text=True, check=True).stdout
-    os.write(_notes, f"{sent_at} {time.time()} {printed.strip()}\n".encode())
+run = app.task(name="run")(noted_command.run)
 
 
 def send(argv: list[str]) -> None:

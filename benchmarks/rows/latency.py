@@ -8,35 +8,36 @@ from statistics import median
 from benchmarks.deployment import Deployment
 from benchmarks.figures import OURS, Comparison, Row
 from benchmarks.lateness import CLOCK, GAP_SECONDS, lateness
-from benchmarks.peer import Celery
-from benchmarks.stage import Stage, interleaved, until
+from benchmarks.peer import Celery, Dramatiq, PlainQueue, Saq
+from benchmarks.stage import Stage, interleaved
+
+_CELERY = "Bare Celery, from publish"
+
+
+def _theirs(queue: PlainQueue, count: int) -> float:
+    for _ in range(count):
+        queue.sender.call("send", CLOCK)
+        time.sleep(GAP_SECONDS)
+    return median(float(started) - float(sent) for sent, _, started in queue.await_notes(count)) * 1000
 
 
 def measure(stage: Stage) -> Row:
     count = stage.size(9, 5)
-    wakeline, celery = Deployment(stage).up(), Celery(stage)
-    celery.start_worker()
-    sender = celery.program("bare_celery")
-
-    def theirs(count: int = count) -> float:
-        celery.notes.write_text("")
-        for _ in range(count):
-            sender.call("send", CLOCK)
-            time.sleep(GAP_SECONDS)
-        until(lambda: celery.notes.read_bytes().count(b"\n") == count, "Celery's tasks")
-        notes = map(str.split, celery.notes.read_text().splitlines())
-        return median(float(started) - float(sent) for sent, _, started in notes) * 1000
-
+    wakeline = Deployment(stage).up()
     lateness(wakeline, 1)
-    theirs(1)
-    trials: dict[str, Callable[[], float]] = {
-        OURS: partial(lateness, wakeline, count),
-        "Bare Celery, from publish": theirs,
-    }
+    trials: dict[str, Callable[[], float]] = {OURS: partial(lateness, wakeline, count)}
+    for name, queue in ((_CELERY, Celery(stage)), ("Dramatiq", Dramatiq(stage)), ("SAQ", Saq(stage))):
+        queue.start_worker()
+        _theirs(queue, 1)
+        trials[name] = partial(_theirs, queue, count)
     delays = interleaved(stage.size(5, 1), trials)
-    work, ours = "Due to process start on an idle system, p50", delays.pop(OURS)
-    return Row(
-        comparisons=[
-            Comparison(work=work, unit="ms", ours=ours, peers=delays, goal="times as much at most", target=8)
-        ]
+    comparison = Comparison(
+        work="Due to process start on an idle system, p50",
+        unit="ms",
+        ours=delays.pop(OURS),
+        peers={_CELERY: delays.pop(_CELERY)},
+        others=delays,
+        goal="times as much at most",
+        target=8,
     )
+    return Row(comparisons=[comparison])

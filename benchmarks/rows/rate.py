@@ -1,18 +1,21 @@
 """A backlog of trivial host jobs: runs a second, and what each costs."""
 
 from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
 from statistics import median
 
 import psutil
 
 from benchmarks.deployment import Deployment
 from benchmarks.figures import OURS, Comparison, Row
-from benchmarks.peer import Celery
-from benchmarks.stage import Stage, interleaved, sleep_until, soon, until
+from benchmarks.peer import Celery, Dramatiq, PlainQueue, Saq
+from benchmarks.stage import Stage, interleaved, sleep_until, soon
 from benchmarks.usage import cpu_seconds, with_descendants
 
 _ARGV = ["/bin/true"]
 _SUPERVISORS = "The worker's supervisors, which start the commands"
+_CELERY = "A bare Celery worker"
 _BARE = "CPU per run, ms: For comparison, the bare Celery worker"
 
 
@@ -37,11 +40,26 @@ def _costs(wakeline: Deployment) -> dict[str, float]:
     return costs
 
 
+def _rate_of(queue: PlainQueue, count: int) -> float:
+    """From the end of the first task to that of the last."""
+    ends = [float(note[1]) for note in queue.await_notes(count)]
+    return (count - 1) / (max(ends) - min(ends))
+
+
+def _with_new_worker(queue: PlainQueue, count: int) -> float:
+    """The worker starts once the queue is full, so that it does not share the machine with the sender."""
+    queue.sender.call("send_backlog", _ARGV, count)
+    worker = queue.start_worker()
+    rate = _rate_of(queue, count)
+    worker.terminate()
+    worker.wait()
+    return rate
+
+
 def measure(stage: Stage) -> Row:
     count = stage.size(3000, 400)
     wakeline, celery = Deployment(stage).up(), Celery(stage)
-    celery.start_worker()
-    sender = celery.program("bare_celery")
+    worker = celery.start_worker()
     costs: dict[str, list[float]] = defaultdict(list)
 
     def ours(count: int = count) -> float:
@@ -57,23 +75,26 @@ def measure(stage: Stage) -> Row:
         return count / seconds
 
     def theirs(count: int = count) -> float:
-        """From the end of the first task to that of the last."""
-        celery.notes.write_text("")
-        before = cpu_seconds(celery.processes[-1].pid)
-        sender.call("send_backlog", _ARGV, count)
-        until(lambda: celery.notes.read_bytes().count(b"\n") == count, "Celery's tasks", pause=0.2)
-        costs[_BARE].append((cpu_seconds(celery.processes[-1].pid) - before) * 1000 / count)
-        ends = [float(line.split()[1]) for line in celery.notes.read_text().splitlines()]
-        return (count - 1) / (max(ends) - min(ends))
+        before = cpu_seconds(worker.pid)
+        celery.sender.call("send_backlog", _ARGV, count)
+        rate = _rate_of(celery, count)
+        costs[_BARE].append((cpu_seconds(worker.pid) - before) * 1000 / count)
+        return rate
 
     ours(100)
     theirs(100)
     costs.clear()
-    rates = interleaved(stage.size(5, 1), {OURS: ours, "A bare Celery worker": theirs})
-    work, own = "Trivial host jobs, with claim, record and delivery decision", rates.pop(OURS)
-    return Row(
-        comparisons=[
-            Comparison(work=work, unit="/s", ours=own, peers=rates, goal="times the rate", target=1 / 3)
-        ],
-        facts={name: median(samples) for name, samples in costs.items()},
+    others = {"Dramatiq": Dramatiq(stage), "SAQ": Saq(stage)}
+    trials: dict[str, Callable[[], float]] = {OURS: ours, _CELERY: theirs}
+    trials |= {name: partial(_with_new_worker, queue, count) for name, queue in others.items()}
+    rates = interleaved(stage.size(5, 1), trials)
+    comparison = Comparison(
+        work="Trivial host jobs, with claim, record and delivery decision",
+        unit="/s",
+        ours=rates[OURS],
+        peers={_CELERY: rates[_CELERY]},
+        others={name: rates[name] for name in others},
+        goal="times the rate",
+        target=0.45,
     )
+    return Row(comparisons=[comparison], facts={name: median(samples) for name, samples in costs.items()})
