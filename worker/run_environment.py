@@ -117,6 +117,7 @@ class JobEnvironment:
             overrides_permissions=is_root,
             tenant=tenant,
             fresh=job.fresh,
+            stop_seconds=self._sandbox.stop_seconds,
         )
 
     def _mounts(self, tenant: Tenant) -> tuple[Mount, ...]:

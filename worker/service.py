@@ -1,6 +1,8 @@
 """A worker process: wires its parts together, starts Celery and the background threads, and shuts them down."""
 
 import logging
+import math
+import time
 from collections.abc import Sequence
 from importlib import import_module
 from threading import Event, Thread
@@ -22,6 +24,7 @@ from worker.leases import Leases
 from worker.machine.boot import boot_id, uptime
 from worker.machine.dead_workers import DeadWorkerDetector
 from worker.machine.profile_sync import ProfileSync
+from worker.machine.shutdown import MachineShutdown
 from worker.machine.stable_id import StableWorkerId
 from worker.runner import Runner
 from worker.sandbox.runtimes import Sandbox
@@ -37,6 +40,9 @@ _ENGINE_SECONDS = 5
 _MESSAGE_THREADS = 4
 # After the grace period: time to stop the commands and store their results.
 _FORCED_STOP_SECONDS = 10
+# At a shutdown the engine may be told to stop some seconds before the worker is. It waits this much longer than
+# the grace period, so that it is the worker that ends a command.
+_ENGINE_MARGIN_SECONDS = 15
 
 
 def _settings_of(home: Home) -> WorkerSettings:
@@ -77,7 +83,12 @@ class Worker:
         self._ended = Event()  # Celery has stopped, and no run is left
         self._give_up = Event()  # the shutdown has taken too long, so stop waiting for Redis
         self._leases = Leases(service_runtime.store)
-        self._sandbox = Sandbox(service_runtime.id, home.state / "sandbox")
+        self._sandbox = Sandbox(
+            service_runtime.id,
+            home.state / "sandbox",
+            stop_seconds=math.ceil(self._settings.grace) + _ENGINE_MARGIN_SECONDS,
+            shutdown_cause=MachineShutdown(stop).cause,
+        )
         self._dead_workers = DeadWorkerDetector(
             home.state / "workers", service_runtime.id, service_runtime.store, self._sandbox
         )
@@ -133,7 +144,8 @@ class Worker:
                 watching.join(_FORCED_STOP_SECONDS)
             self._runner.prompts.close()
             self._sandbox.close()
-            self._dead_workers.leave(clean=asked_to_stop and not self._give_up.is_set())
+            is_clean = asked_to_stop and not self._give_up.is_set() and not self._sandbox.has_leftovers
+            self._dead_workers.leave(clean=is_clean)
             self._stable_id.leave()
             service_runtime.close()
         if not asked_to_stop:
@@ -215,9 +227,11 @@ class Worker:
         self._celery.stop()
         self._dead_workers.delay_redis_stop()
         running = len(self._leases)
+        deadline = time.monotonic() + self._settings.grace
         if running:
             log.info("Stopping. %d running jobs get %g s to finish.", running, self._settings.grace)
-        if self._ended.wait(self._settings.grace):
+            self._sandbox.shutdown_cause()  # asked early, since it can take seconds, and the answer is kept
+        if self._ended.wait(max(deadline - time.monotonic(), 0)):
             return
         # Repeated, because Celery may start one more run before its loop sees the stop.
         for _ in range(_FORCED_STOP_SECONDS * 2):

@@ -47,6 +47,7 @@ class ContainerSettings:
     tenant: Literal["owner", "agent"] = "owner"  # who wrote the command, so that the two never share
     fresh: bool = False  # the container is used for this command only
     read_only: bool = False  # the command's folder and every mount
+    stop_seconds: int = 10  # how long an engine that is stopping lets the command go on
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,7 @@ class CommandOutcome:
     exit_code: int | None = None  # 128 + N after signal N; None if the command never ended by itself
     cause: str | None = None  # what the exit code does not tell: out of memory, no image, no such program
     outage: str | None = None  # the name of the outage that kept the command from starting
+    vanished: bool = False  # its container ended under it
 
 
 class Runtime(Protocol):

@@ -3,7 +3,9 @@
 import os
 import shutil
 import stat
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from threading import Event
 from typing import Literal
@@ -21,12 +23,22 @@ from worker.sandbox.existing.runtime import ExecRuntime
 from worker.sandbox.host.runtime import HostRuntime
 
 _ATTACHMENTS = "attachments"
+_SHUTDOWN_EXIT_CODES = (129, 137, 143)  # after SIGHUP, SIGKILL and SIGTERM
 
 
 class Sandbox:
     """Thread-safe. Starts no process, writes no file and contacts no engine until a command needs it."""
 
-    def __init__(self, worker: str, state_dir: Path) -> None:
+    def __init__(
+        self,
+        worker: str,
+        state_dir: Path,
+        stop_seconds: int = 10,
+        shutdown_cause: Callable[[], str | None] = lambda: None,
+    ) -> None:
+        """`shutdown_cause` returns the words for a shutdown of the machine, while one is under way."""
+        self.stop_seconds = stop_seconds  # for `ContainerSettings`
+        self.shutdown_cause = shutdown_cause
         self._worker = worker
         self._state_dir = state_dir.absolute()
         self.engine = Engine()
@@ -42,6 +54,19 @@ class Sandbox:
         self, runtime: Literal["container", "host"], command: Command, sink: Sink, cancel: Event
     ) -> CommandOutcome:
         """Runs the command to its end. Any fault becomes a failed outcome; only an error of the sink is raised."""
+        return self._with_shutdown_named(self._run(runtime, command, sink, cancel))
+
+    def _with_shutdown_named(self, outcome: CommandOutcome) -> CommandOutcome:
+        """A shutdown kills commands and stops the engine. Without this, the engine or the job would be blamed."""
+        if outcome.vanished or outcome.outage or outcome.exit_code in _SHUTDOWN_EXIT_CODES:
+            shutdown = self.shutdown_cause()
+            if shutdown:
+                return replace(outcome, cause=f"{shutdown} before the command could finish")
+        return outcome
+
+    def _run(
+        self, runtime: Literal["container", "host"], command: Command, sink: Sink, cancel: Event
+    ) -> CommandOutcome:
         if cancel.is_set():
             return CommandOutcome("cancelled")
         try:
@@ -68,7 +93,7 @@ class Sandbox:
         outage = self.engine.outage
         if outage is None:
             return None
-        return _failure(outage)
+        return self._with_shutdown_named(_failure(outage))
 
     def has_ended(self, outage: str) -> bool:
         """Whether this is an outage of this machine's engine, job image or containers, and it is over."""
@@ -116,6 +141,11 @@ class Sandbox:
             runtime.close()
         self.engine.close()
         self._remove_state_folder(self._worker)
+
+    @property
+    def has_leftovers(self) -> bool:
+        """After `close`, whether something is left for a sweep, as when the engine has stopped first."""
+        return (self._state_dir / self._worker).exists()
 
     def _remove_state_folder(self, worker: str) -> None:
         shutil.rmtree(self._state_dir / worker / _ATTACHMENTS, ignore_errors=True)

@@ -7,6 +7,7 @@ from threading import Event
 
 from wakeline.common.errors import WakelineError
 from worker.sandbox import causes
+from worker.sandbox.background import in_background
 from worker.sandbox.command import CANCEL_POLL, KILLED_EXIT_CODE, Command, CommandOutcome, Sink, ended
 from worker.sandbox.container import attachments_folder
 from worker.sandbox.container.hints import with_hint
@@ -16,6 +17,8 @@ from worker.sandbox.container.spec import Program
 from worker.sandbox.container.warm import VANISHED
 from worker.sandbox.engine import Engine
 from worker.sandbox.helper_process import start_module
+
+_EXIT_SECONDS = 60  # from the end of the command's output to the engine's word of its exit code
 
 
 def run_directly(
@@ -53,6 +56,8 @@ def _follow(
     engine: Engine, container: Container, command: Command, sink: Sink, cancel: Event
 ) -> CommandOutcome:
     deadline = time.monotonic() + command.timeout
+    # Asked now, because an engine that is stopping takes no new request, but still answers the open ones.
+    exit_code = in_background(lambda: _wait_for_exit(engine, container))
     with suppress(EOFError):
         while not cancel.is_set():
             if time.monotonic() >= deadline and _is_running(engine, container):
@@ -61,16 +66,23 @@ def _follow(
                 sink(stream, data)
         return CommandOutcome("cancelled")
     try:
-        with engine.api() as api:
-            code = api.wait(container.name, timeout=api.timeout)["StatusCode"]
+        code = exit_code.result(_EXIT_SECONDS)
+    except (WakelineError, TimeoutError):
+        return CommandOutcome("failed", cause=VANISHED, vanished=True)
+    out_of_memory = False
+    if code != 0:
+        with suppress(WakelineError), engine.api() as api:
             out_of_memory = api.inspect_container(container.name)["State"]["OOMKilled"]
-    except WakelineError:
-        return CommandOutcome("failed", cause=VANISHED)
     if out_of_memory:
         return ended(code, str(causes.out_of_memory(command.enclosure.memory)))
     if code == KILLED_EXIT_CODE and time.monotonic() >= deadline:  # the reaper has killed it
         return CommandOutcome("timed_out")
     return ended(code)
+
+
+def _wait_for_exit(engine: Engine, container: Container) -> int:
+    with engine.api() as api:
+        return int(api.wait(container.name, timeout=None)["StatusCode"])
 
 
 def _is_running(engine: Engine, container: Container) -> bool:

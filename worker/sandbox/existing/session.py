@@ -109,7 +109,7 @@ class ExecSession:
             return CommandOutcome("failed", cause=str(self._fault(reports["fault"][0])))
         if "exit" not in reports and not stop:
             cause = f"The container {name} stopped under the command, or the engine did. See their logs."
-            return CommandOutcome("failed", cause=cause)
+            return CommandOutcome("failed", cause=cause, vanished=True)
         code, ending = reports.get("exit", ("", "survived"))
         # `stop` alone proves nothing: a worker that was frozen may ask to stop a command that ended long ago.
         if ending == "itself":
