@@ -17,7 +17,7 @@
 
 # Descriptor 3 marks our own processes. The shell's remarks, such as "Killed", are not the job's output.
 exec 3<&0 4>&2 2>/dev/null
-trap : INT
+trap : INT URG # URG is the engine's stop signal. It interrupts the `read` of an idle loop, which then ends.
 unset HOSTNAME
 
 # Starts two guards. One stops the command when the worker asks or dies, and the other at the timeout. They

@@ -84,6 +84,10 @@ def engine_config(
         "User": f"{user.uid}:{user.gid}",
         "Labels": {WORKER_LABEL: worker, _PROFILE_LABEL: enclosure.profile},
         "Healthcheck": {"Test": ["NONE"]},
+        # At a shutdown, the engine or systemd sends this signal, and kills what is left after the timeout. Programs
+        # ignore SIGURG, so a command goes on until its worker stops it. An idle loop.sh exits at once.
+        "StopSignal": "SIGURG",
+        "StopTimeout": enclosure.stop_seconds,
         "AttachStdout": True,
         "AttachStderr": True,
         "AttachStdin": program.reads_stdin,
