@@ -186,7 +186,7 @@ class WarmContainer:
     def _outcome_of_vanishing(self, command: Command, started_at: float) -> CommandOutcome:
         if self._lifecycle.ran_out_of_memory(self.container, started_at):
             return ended(KILLED_EXIT_CODE, str(causes.out_of_memory(command.enclosure.memory)))
-        return CommandOutcome("failed", cause=VANISHED)
+        return CommandOutcome("failed", cause=VANISHED, vanished=True)
 
     def _reported_outcome(
         self, command: Command, reports: dict[str, list[str]], stop: CommandOutcome | None, deadline: float
