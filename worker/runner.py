@@ -175,10 +175,16 @@ class Runner:
             )
         if result.status != "cancelled":
             return result
+        return self._with_stop_reason(result, attempt)
+
+    def _with_stop_reason(self, result: Result, attempt: RunningAttempt) -> Result:
         if attempt.stop_reason == "shutdown":
             # Nobody asked for this run to end, so it is reported and may be retried.
-            reason = "its worker was stopped, and the run outlasted `worker.grace`"
+            cause = self._sandbox.shutdown_cause() or "its worker was stopped"
+            reason = f"{cause}, and the run outlasted `worker.grace`"
             return result.model_copy(update={"status": "failed", "reason": reason, "interrupted": True})
+        if attempt.stop_reason == "replaced":
+            return result.model_copy(update={"reason": "its worker was taken for lost"})
         return result.model_copy(update={"reason": "cancelled by hand"})
 
     def _approved_start(self, run: Run, context: Context, attempt: RunningAttempt) -> list[str]:
