@@ -10,6 +10,7 @@ from pathlib import Path
 from threading import Event
 
 from wakeline.common.containment import check_shared
+from wakeline.common.disk import flush
 from wakeline.common.errors import BadInput, StoreUnavailable, WakelineError
 from wakeline.config.backup_settings import BackupSettings
 from wakeline.config.home import Home, locked
@@ -140,6 +141,7 @@ class Backups:
             errors = self._wait_for(process)
         if process.returncode == 0:
             draft.replace(path)
+            flush(path.parent)  # before an older backup is removed
             return True
         draft.unlink(missing_ok=True)
         if self._stop.is_set():

@@ -11,6 +11,7 @@ from contextvars import ContextVar
 from functools import cached_property
 from pathlib import Path
 
+from wakeline.common.disk import flush
 from wakeline.common.documents import decode, read_env
 from wakeline.common.errors import BadInput, quoted, suggestion
 from wakeline.common.masking import secret_values
@@ -60,6 +61,7 @@ def write_private(path: Path, text: str) -> None:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+        flush(path.parent)
     finally:
         draft.unlink(missing_ok=True)
 
@@ -75,6 +77,7 @@ def write_if_absent(path: Path, text: str) -> None:
     except OSError:  # the file system has no hard links
         draft.replace(path)
     draft.unlink(missing_ok=True)
+    flush(path.parent)
 
 
 @contextmanager

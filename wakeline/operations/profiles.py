@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
+from wakeline.common.disk import flush_disk
 from wakeline.common.documents import read_document
 from wakeline.common.documents.files import read_text
 from wakeline.common.errors import BadInput, StoreUnavailable, WakelineError, quoted, suggestion
@@ -129,6 +130,7 @@ def clone_profile(source: Context, name: str) -> Created:
     profile = home.profile(_checked_name(name))
     with _draft_folder(profile) as draft:
         warnings = copy_profile(source.profile, draft.root)
+        flush_disk(draft.root)
         draft.make_folders()
         entries = _file_jobs(source, draft, profile)
         if not entries and home.redis_url() is None:

@@ -13,6 +13,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from wakeline.common.disk import flush
 from wakeline.common.errors import WakelineError
 from wakeline.config.home import Home, is_profile_name
 from wakeline.model.files import RunFile, shown_size
@@ -69,6 +70,7 @@ def write_piece(home: Home, address: FileAddress, size: int, offset: int, piece:
                 file.flush()
                 os.fsync(file.fileno())
                 draft.replace(path)
+                flush(path.parent)
     except OSError as error:
         with suppress(OSError):
             draft.unlink()
@@ -91,6 +93,7 @@ def append_piece(home: Home, address: FileAddress, offset: int, piece: bytes) ->
             file.write(piece)
             if not piece:
                 os.fsync(file.fileno())
+                flush(path.parent)
     except OSError as error:
         raise NotKept(f"it cannot be written to {path.parent}: {error.strerror}") from None
 

@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
 
+from wakeline.common.disk import flush, flush_disk
 from wakeline.common.errors import BadInput
 from wakeline.config.home import Home
 from wakeline.model.files import role_of
@@ -44,6 +45,7 @@ def write_archive(path: Path, dump: Dump, home: Home | None, *, workspaces: bool
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+        flush(path.parent)
     finally:
         draft.unlink(missing_ok=True)
 
@@ -113,6 +115,7 @@ def unpack_files(path: Path, home: Home) -> None:
                 target.symlink_to(member.linkname)
             elif member.isfile():
                 _unpack_file(tar, member, target)
+    flush_disk(home.root)
 
 
 def _unpack_file(tar: tarfile.TarFile, member: tarfile.TarInfo, target: Path) -> None:

@@ -19,6 +19,7 @@ from console.moving_in.importers.values import fields_of, words
 from console.moving_in.keep_agent.gateways import hermes_api
 from console.setup.config_file import set_section
 from console.setup.env_file import set_variables
+from wakeline.common.disk import flush
 from wakeline.common.errors import WakelineError
 from wakeline.config.home import write_private
 from wakeline.operations.context import Context
@@ -77,6 +78,7 @@ class PluginInstall:
             self.folder.mkdir(parents=True, exist_ok=True)
             for path in (*_PLUGIN.glob("*.py"), _PLUGIN / "plugin.yaml"):
                 shutil.copyfile(path, self.folder / path.name)
+                flush(self.folder / path.name)
             write_private(self.folder / "wakeline.json", json.dumps(self._plugin_settings(), indent=2))
         except OSError as error:
             fix = "Run this command again as the user who runs Hermes."

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from console.moving_in.migrate.source_profile import LeftBehind
+from wakeline.common.disk import flush
 from wakeline.config.home import write_private
 
 _LEFT_OUT = ("__pycache__", ".DS_Store", "MEMORY.md.lock", "USER.md.lock")
@@ -84,6 +85,7 @@ class FileCopies:
                 draft = target.with_name(f".copy-{secrets.token_hex(4)}")
                 try:
                     shutil.copy2(content, draft)
+                    flush(draft)
                     draft.replace(target)
                 finally:
                     draft.unlink(missing_ok=True)
