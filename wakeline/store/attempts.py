@@ -153,6 +153,6 @@ class Attempts:
         """Give up on attempts whose lease has lapsed. Returns their runs, as profile/run."""
         return list(self._redis.call("rescue"))
 
-    def fail_dead_worker(self, worker: str) -> list[str]:
+    def fail_dead_worker(self, worker: str, reason: str = "its worker died") -> list[str]:
         """Gives up on the attempts of a worker whose commands have all ended. Returns their runs, as profile/run."""
-        return list(self._redis.call("fail_dead_worker", worker=worker))
+        return list(self._redis.call("fail_dead_worker", worker=worker, reason=reason))

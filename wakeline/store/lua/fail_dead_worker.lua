@@ -1,7 +1,7 @@
 -- Ends all attempts of a dead worker: running -> lost or a retry. The caller is a worker on the same machine, and has
 -- made sure that none of the dead worker's commands still runs.
 -- keys: leases, lost_attempts, services, and all that finish writes
--- args: worker
+-- args: worker, reason
 -- returns: the runs whose attempt was lost
 -- uses: lost_attempt
 local lost = {}
@@ -9,7 +9,7 @@ for _, reference in ipairs(call('ZRANGE', key.leases(), 0, -1)) do
   local profile, id = split(reference)
   local run = read_run(profile, id)
   if run.worker == args.worker then
-    lose_attempt(profile, id, run, 'its worker died', false)
+    lose_attempt(profile, id, run, args.reason, false)
     lost[#lost + 1] = reference
   end
 end

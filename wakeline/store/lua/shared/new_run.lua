@@ -20,7 +20,7 @@ end
 -- Turns one slot into a run or an overlap skip. Returns whether the job has reached its limit of runs.
 local function fire_slot(profile, job, id, at, trigger, catching_up)
   local policy = policy_in(job.policy)
-  if not catching_up and overlaps(profile, job.id, policy) then
+  if not catching_up and overlaps(profile, job.id, policy, at) then
     local blocker = note_blocking(profile, job.id, policy)
     add_skip(profile, job, id, { trigger = trigger, scheduled_at = at, reason = 'overlap', blocked_by = blocker })
     return false

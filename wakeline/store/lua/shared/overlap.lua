@@ -55,9 +55,18 @@ local function holder_is_waiting(profile, job)
   return run.number ~= nil or run.waiting_for ~= nil
 end
 
--- Whether a slot must be skipped because of the job's earlier runs. A run that was started by hand can delay a slot,
--- but never causes a skip.
-local function overlaps(profile, job, policy)
+-- Whether a lock's holder may have died in the downtime before this slot, as in a power cut. The beat fires before
+-- any worker can have found that out.
+local function may_have_died(profile, holder, slot_at)
+  local ON_TIME = 10000 -- as in catch_up.py
+  if holder ~= run_of_holder(holder) then return now - slot_at > ON_TIME end
+  local lease_ends = call('ZSCORE', key.leases(), profile .. '/' .. holder)
+  return lease_ends and tonumber(lease_ends) < now
+end
+
+-- Whether a slot must be skipped because of the job's earlier runs. A run that was started by hand, or that may have
+-- died in downtime, can delay a slot, but never causes a skip. A watcher has no `slot_at`.
+local function overlaps(profile, job, policy, slot_at)
   if call('EXISTS', key.overlap_locks(profile, job), key.wait_queue(profile, job)) == 0 then return false end
   local overlap = policy.overlap
   if overlap == 'allow' then return call('HLEN', key.overlap_locks(profile, job)) >= MAX_UNFINISHED end
@@ -69,8 +78,8 @@ local function overlaps(profile, job, policy)
     if call('HGET', key.run(profile, id), 'trigger') ~= 'manual' then return true end
   end
   if overlap == 'queue' then return false end
-  for _, trigger in ipairs(call('HVALS', key.overlap_locks(profile, job))) do
-    if trigger ~= 'manual' then return true end
+  for holder, trigger in pairs(as_table(call('HGETALL', key.overlap_locks(profile, job)))) do
+    if trigger ~= 'manual' and not (slot_at and may_have_died(profile, holder, slot_at)) then return true end
   end
   return false
 end
