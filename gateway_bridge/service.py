@@ -43,6 +43,7 @@ class Bridge:
         wakeup = self._store.wakeup("bridge")
         service_runtime.every(_RENEW_SECONDS, "Renewing chat leases", self._renew, until=self._ended)
         service_runtime.every(_RECORDS_SECONDS, "Maintaining records", self._reader.maintain_records)
+        service_runtime.every(_RECORDS_SECONDS, "Flushing records", self._reader.records.flush)
         service_runtime.every(
             _LATE_RECORDS_SECONDS, "Writing late records", self._reader.records.write_after_full_disk
         )
@@ -71,6 +72,8 @@ class Bridge:
         for thread in self._chat_senders.copy().values():
             thread.join(max(0, deadline - time.monotonic()))
         self._ended.set()
+        with service_runtime.log_errors("Flushing records"):
+            self._reader.records.flush()
         service_runtime.close()
 
     def _dispatch(self) -> float:
