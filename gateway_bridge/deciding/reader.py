@@ -86,6 +86,7 @@ class EventReader:
         for name in {event.profile for event in events}:
             batch = EventBatch(Context(self._home.profile(name), self._platforms, self._store), now)
             decisions |= self._decide(batch, [event for event in events if event.profile == name])
+        self.records.end_batch()
         return self._store.events.commit([decisions[event.id] for event in events])
 
     def _decide(self, batch: EventBatch, events: list[Event]) -> dict[str, Decision]:
