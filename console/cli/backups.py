@@ -1,12 +1,14 @@
 """`wakeline backup` and `wakeline restore`, which save an installation to a file and bring it back."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from console.cli.help_text import examples
-from console.cli.printing import JsonFlag, print_json, say, shown_time
+from console.cli.printing import JsonFlag, print_json, say, shown_time, warn
 from gateway_bridge.public import Catalog
 from wakeline.config.home import Home
 
@@ -50,11 +52,29 @@ def restore(
         _restore_backup(home, file, force, as_json)
 
 
-def _restore_snapshot(home: Home, file: Path, as_json: bool) -> None:
+@contextmanager
+def _redis_to_restore_into(home: Home, file: Path) -> Iterator[str]:
+    """Like `borrowed_redis`, but data that Redis cannot read is put aside, if the file can take its place."""
     from console.up.borrowed_redis import borrowed_redis
+    from console.up.private_redis import PrivateRedis
+    from wakeline.config.redis_reports import UnreadableData
+    from wakeline.operations.backups import check_restorable
+
+    with ExitStack() as stack:
+        try:
+            url = stack.enter_context(borrowed_redis(home))
+        except UnreadableData:
+            check_restorable(file)
+            aside = PrivateRedis(home).put_data_aside()
+            warn(f"Redis cannot read the data that was here. It is kept in {aside}.")
+            url = stack.enter_context(borrowed_redis(home))
+        yield url
+
+
+def _restore_snapshot(home: Home, file: Path, as_json: bool) -> None:
     from wakeline.operations.backups import restore_snapshot
 
-    with borrowed_redis(home):
+    with _redis_to_restore_into(home, file):
         report = restore_snapshot(home, Catalog(), file)
     if as_json:
         print_json(report.public())
@@ -67,10 +87,9 @@ def _restore_snapshot(home: Home, file: Path, as_json: bool) -> None:
 
 
 def _restore_backup(home: Home, file: Path, force: bool, as_json: bool) -> None:
-    from console.up.borrowed_redis import borrowed_redis
     from wakeline.operations.backups import restore_backup
 
-    with borrowed_redis(home) as url:
+    with _redis_to_restore_into(home, file) as url:
         done = restore_backup(home, url, file, force=force)
     counts = done.restored
     if as_json:

@@ -15,13 +15,15 @@ import stat
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from console.up.redis_repair import repair_append_only_file
+from wakeline.common.disk import flush
 from wakeline.common.errors import StoreUnavailable, WakelineError
 from wakeline.config.home import Home, write_private
-from wakeline.config.redis_reports import redis_folder
+from wakeline.config.redis_reports import UnreadableData, redis_folder
 from wakeline.runtime.machines.remote_access import RemoteAccess
 from wakeline.store.connection import Connection
 
@@ -50,6 +52,8 @@ _MAX_LOG_BYTES = 2**20
 _LOG_PREFIX = re.compile(r"^\d+:\w .*? [#*] ")
 # Lines that Redis also logs when it starts normally.
 _ROUTINE_LINE = re.compile(r"oO0Oo|(Redis|Valkey) version=|Configuration loaded|Server initialized|WARNING")
+# What Redis logs about the files of a later version.
+_TOO_NEW_LINE = re.compile(r"Can't handle RDB format version|Unknown command .* reading the append only file")
 
 
 def find_server() -> str:
@@ -102,6 +106,7 @@ class PrivateRedis:
         self._home = home
         self.folder = redis_folder(home)
         self.log = self.folder / "redis.log"
+        self._data = self.folder / "appendonlydir"
         self._log_size_at_start = 0
 
     @contextmanager
@@ -152,11 +157,35 @@ class PrivateRedis:
         if not lines:
             fix = f"To see why, run `{find_server()} redis.conf` in {self.folder}."
             return WakelineError("it ended and logged nothing", fix)
+        if self._is_of_newer_server(lines):
+            return UnreadableData(
+                f"a newer Redis or Valkey has written its data, which {find_server()} cannot read",
+                "Install that version again, and nothing is lost. Or run `wakeline restore` with a backup or a "
+                f"snapshot, which keeps {self._data} aside.",
+            )
         fix = (
-            f"See {self.log}. If its data cannot be read, move {self.folder / 'appendonlydir'} away, "
+            f"See {self.log}. If its data cannot be read, move {self._data} away, "
             "and run `wakeline restore` with a backup or a snapshot."
         )
         return WakelineError(f'it logged "{" / ".join(lines[-3:])}"', fix)
+
+    def _is_of_newer_server(self, logged: list[str]) -> bool:
+        if any(map(_TOO_NEW_LINE.search, logged)):
+            return True
+        # Valkey 9 has a signature of its own, which other servers take for damage.
+        for path in self._data.glob("*.base.rdb"):
+            with path.open("rb") as file:
+                if file.read(6) == b"VALKEY" and any(path.name in line for line in logged):
+                    return True
+        return False
+
+    def put_data_aside(self) -> Path:
+        """Renames the folder of Redis's data, so that it starts empty. Returns the new path."""
+        aside = self.folder / f"unreadable-{datetime.now(UTC):%Y-%m-%d_%H-%M-%S}"
+        with self.claimed():
+            self._data.rename(aside)
+        flush(self.folder)
+        return aside
 
     def _unusual_log_lines(self) -> list[str]:
         """What Redis has logged since `prepare`, without the lines of a good start."""

@@ -11,7 +11,12 @@ from console.up.private_redis import PrivateRedis, redis_answers, redis_is_ready
 from wakeline.common.disk import full_disk
 from wakeline.common.errors import WakelineError
 from wakeline.config.home import Home
-from wakeline.config.redis_reports import RedisCannotStart, clear_start_failure, record_start_failure
+from wakeline.config.redis_reports import (
+    RedisCannotStart,
+    UnreadableData,
+    clear_start_failure,
+    record_start_failure,
+)
 
 log = logging.getLogger(__name__)
 _POLL_SECONDS = 0.05
@@ -66,6 +71,8 @@ class RedisChild(Child):
     def _explain(self, error: OSError | WakelineError) -> RedisCannotStart:
         if disk := full_disk(self._home.state, self.private.folder):
             return RedisCannotStart("Redis cannot start", disk)
+        if isinstance(error, UnreadableData):
+            return UnreadableData(f"Redis cannot start: {error.cause}", error.fix)
         if isinstance(error, WakelineError):
             return RedisCannotStart(f"Redis cannot start: {error.cause}", error.fix)
         fix = f"Check the owner and the permissions of {self.private.folder} and its files."

@@ -15,9 +15,8 @@ import subprocess
 from datetime import UTC, datetime
 from pathlib import Path
 
-from wakeline.common.errors import WakelineError
 from wakeline.config.home import write_private
-from wakeline.config.redis_reports import REPAIRS_FOLDER, UNTOLD_SUFFIX
+from wakeline.config.redis_reports import REPAIRS_FOLDER, UNTOLD_SUFFIX, UnreadableData
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +34,7 @@ def repair_append_only_file(folder: Path, server: str, *, thorough: bool = False
 
     `folder` is Redis's working folder, and `server` is the path of redis-server or valkey-server. Returns the
     file in which the cut bytes are kept, or None if nothing was wrong. If good data follows the damage, it
-    changes nothing and raises WakelineError.
+    changes nothing and raises UnreadableData.
 
     A large file whose end is whole is not read further, unless `thorough` is set. Redis itself refuses such a
     file if it is damaged earlier on.
@@ -155,10 +154,10 @@ def _keep_tail(folder: Path, path: Path, tail: bytes) -> Path:
     return copy
 
 
-def _damaged_in_the_middle(path: Path, good_length: int, size: int) -> WakelineError:
-    return WakelineError(
+def _damaged_in_the_middle(path: Path, good_length: int, size: int) -> UnreadableData:
+    return UnreadableData(
         f"its data file {path} is damaged after byte {good_length} of {size}, and good data follows the damage",
         f"To go back to the moment before the damage, copy {path.parent} to a safe place and run "
         f"`truncate -s {good_length} {shlex.quote(str(path))}`; jobs that ran since then may run again. "
-        "Or move that folder away, and run `wakeline restore` with a backup or a snapshot.",
+        "Or run `wakeline restore` with a backup or a snapshot, which keeps that folder aside.",
     )

@@ -66,3 +66,26 @@ def test_up_outlasts_a_full_disk(wakeline, webhook):
         assert sum(text.endswith(ALL_CLEAR) for text in webhook.texts()) == 1
         assert sum("100 damaged bytes" in text for text in webhook.texts()) == 1
         assert wakeline.stop(up) == 0
+
+
+@pytest.mark.parametrize("signature", [b"REDIS0099", b"VALKEY099"])
+def test_restore_puts_aside_what_a_newer_server_wrote(wakeline, tmp_path, signature):
+    backup, cut_backup = tmp_path / "backup.tar.gz", tmp_path / "cut.tar.gz"
+    with borrowed_redis(Home(wakeline.home)):
+        wakeline.create("every 1h", "--command", "true")
+        wakeline("backup", backup)
+    (base,) = wakeline.home.glob("state/redis/appendonlydir/*.base.rdb")
+    base.write_bytes(signature + base.read_bytes()[9:])
+    files = {path.name: path.read_bytes() for path in base.parent.iterdir()}
+    error = wakeline("up", code=1).stderr
+    assert "a newer Redis or Valkey has written its data" in error and "wakeline restore" in error
+
+    cut_backup.write_bytes(backup.read_bytes()[:100])
+    assert "not a whole Wakeline backup" in wakeline("restore", cut_backup, code=None).stderr
+    assert not list(wakeline.home.glob("state/redis/unreadable-*"))
+
+    done = wakeline("restore", backup)
+    assert "Jobs: 1." in done.stdout
+    (aside,) = wakeline.home.glob("state/redis/unreadable-*")
+    assert str(aside) in done.stderr
+    assert {path.name: path.read_bytes() for path in aside.iterdir()} == files

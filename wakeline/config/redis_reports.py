@@ -19,6 +19,10 @@ class RedisCannotStart(StoreUnavailable):
     """Redis is down for a known cause, and stays down until its owner mends that."""
 
 
+class UnreadableData(RedisCannotStart):
+    """Redis cannot load its files. `wakeline restore` may put them aside."""
+
+
 def redis_folder(home: Home) -> Path:
     return home.state / "redis"
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from wakeline.access.routes import Platforms
 from wakeline.common.errors import BadInput, WakelineError
@@ -15,7 +16,7 @@ from wakeline.runtime.snapshots import adopt_store, read_snapshot
 from wakeline.store import Store
 from wakeline.store.archive import read_archive, unpack_files, write_archive
 from wakeline.store.connection import Connection
-from wakeline.store.dump import DUMP_TIMEOUT_SECONDS, read_dump
+from wakeline.store.dump import DUMP_TIMEOUT_SECONDS, Dump, read_dump
 from wakeline.store.format import FORMAT, UnfinishedRestore
 from wakeline.store.restoring import Restored, restore_dump
 
@@ -45,13 +46,33 @@ def is_snapshot(path: Path) -> bool:
         return file.read(1) == b"{"
 
 
-def restore_backup(home: Home, url: str, path: Path, *, force: bool) -> Restoration:
-    home.check_holds_profiles()
+def check_restorable(path: Path) -> None:
+    """Raises unless the file is a whole backup or snapshot that this release reads."""
+    if is_snapshot(path):
+        _checked_snapshot(path)
+    else:
+        _checked_dump(path)
+
+
+def _checked_snapshot(path: Path) -> dict[str, list[Any]]:
+    try:
+        return read_snapshot(path)
+    except (ValueError, KeyError, TypeError):
+        raise BadInput(f"{path} is not a snapshot", "For a job file, use `wakeline cron import`.") from None
+
+
+def _checked_dump(path: Path) -> Dump:
     dump = read_archive(path)
     if dump.format > FORMAT:
         raise WakelineError(
             f"{path} is of format {dump.format}, and this Wakeline reads {FORMAT}", "Upgrade it."
         )
+    return dump
+
+
+def restore_backup(home: Home, url: str, path: Path, *, force: bool) -> Restoration:
+    home.check_holds_profiles()
+    dump = _checked_dump(path)
     replaced = _back_up_before_restore(home, force)
     unpack_files(path, home)
     restored = restore_dump(Connection(url, DUMP_TIMEOUT_SECONDS), dump, after_pause)
@@ -82,10 +103,7 @@ def _back_up_before_restore(home: Home, force: bool) -> Path | None:
 
 def restore_snapshot(home: Home, platforms: Platforms, path: Path) -> ImportReport:
     """Adds the snapshot's jobs that the store lacks. Each goes on from its next slot."""
-    try:
-        profiles = read_snapshot(path)
-    except (ValueError, KeyError, TypeError):
-        raise BadInput(f"{path} is not a snapshot", "For a job file, use `wakeline cron import`.") from None
+    profiles = _checked_snapshot(path)
     store, report = Store.of(home), ImportReport()
     known = {profile.name: profile for profile in home.profiles()}
     for name, entries in profiles.items():
