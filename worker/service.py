@@ -27,6 +27,7 @@ from worker.machine.profile_sync import ProfileSync
 from worker.machine.shutdown import MachineShutdown
 from worker.machine.stable_id import StableWorkerId
 from worker.runner import Runner
+from worker.sandbox.background import in_background
 from worker.sandbox.runtimes import Sandbox
 from worker.watchers.by_hand import ChecksByHand
 from worker.watchers.loop import WatcherLoop
@@ -43,6 +44,7 @@ _FORCED_STOP_SECONDS = 10
 # At a shutdown the engine may be told to stop some seconds before the worker is. It waits this much longer than
 # the grace period, so that it is the worker that ends a command.
 _ENGINE_MARGIN_SECONDS = 15
+_CLOSING_SECONDS = 3
 
 
 def _settings_of(home: Home) -> WorkerSettings:
@@ -143,13 +145,22 @@ class Worker:
             if asked_to_stop:
                 watching.join(_FORCED_STOP_SECONDS)
             self._runner.prompts.close()
-            self._sandbox.close()
+            self._close_sandbox()
             is_clean = asked_to_stop and not self._give_up.is_set() and not self._sandbox.has_leftovers
             self._dead_workers.leave(clean=is_clean)
             self._stable_id.leave()
             service_runtime.close()
         if not asked_to_stop:
             raise RuntimeError("Celery stopped by itself")
+
+    def _close_sandbox(self) -> None:
+        """At a shutdown, a request to the engine hangs while systemd holds its socket. The next worker tidies up."""
+        closing = in_background(self._sandbox.close)
+        try:
+            closing.result(_CLOSING_SECONDS)
+        except TimeoutError:
+            if not self._sandbox.shutdown_cause():
+                closing.result()
 
     def _start_profile_sync(self, profile_sync: ProfileSync) -> None:
         """Waits for the first copy of the profiles, and keeps them up to date from then on."""

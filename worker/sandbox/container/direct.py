@@ -2,6 +2,7 @@
 
 import socket
 import time
+from concurrent.futures import wait
 from contextlib import ExitStack, suppress
 from threading import Event
 
@@ -19,6 +20,7 @@ from worker.sandbox.engine import Engine
 from worker.sandbox.helper_process import start_module
 
 _EXIT_SECONDS = 60  # from the end of the command's output to the engine's word of its exit code
+_REMOVAL_SECONDS = 20  # an engine that hangs must not hold up the result for longer
 
 
 def run_directly(
@@ -45,7 +47,7 @@ def run_directly(
             container = lifecycle.start(plan, program, start_reaper)
         except NotStarted as error:
             raise _explain(error, command.argv[0]) from None
-        stack.callback(lambda: lifecycle.discard(container).result())
+        stack.callback(lambda: wait([lifecycle.discard(container)], _REMOVAL_SECONDS))
         stack.callback(attachments_folder.move_out, container.attachments, command.attachments)
         with suppress(OSError):
             reapers[-1].send(b"+")
