@@ -26,7 +26,10 @@ _QUIET = {
 
 def _is_worth_logging(record: logging.LogRecord) -> bool:
     """Drops the lines that Celery's consumer logs each time that it loses its connection to Redis."""
-    return record.name != "celery.worker.consumer.consumer" or record.levelno >= logging.CRITICAL
+    if record.name != "celery.worker.consumer.consumer":
+        return True
+    # A full Redis makes the consumer restart again and again. The worker's own line names that cause.
+    return record.levelno >= logging.CRITICAL and not str(record.msg).startswith("Frequent restarts")
 
 
 def own_command(name: str) -> list[str]:
