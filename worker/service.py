@@ -1,6 +1,8 @@
 """A worker process: wires its parts together, starts Celery and the background threads, and shuts them down."""
 
 import logging
+import math
+import time
 from collections.abc import Sequence
 from importlib import import_module
 from threading import Event, Thread
@@ -22,8 +24,10 @@ from worker.leases import Leases
 from worker.machine.boot import boot_id, uptime
 from worker.machine.dead_workers import DeadWorkerDetector
 from worker.machine.profile_sync import ProfileSync
+from worker.machine.shutdown import MachineShutdown
 from worker.machine.stable_id import StableWorkerId
 from worker.runner import Runner
+from worker.sandbox.background import in_background
 from worker.sandbox.runtimes import Sandbox
 from worker.watchers.by_hand import ChecksByHand
 from worker.watchers.loop import WatcherLoop
@@ -37,6 +41,10 @@ _ENGINE_SECONDS = 5
 _MESSAGE_THREADS = 4
 # After the grace period: time to stop the commands and store their results.
 _FORCED_STOP_SECONDS = 10
+# At a shutdown the engine may be told to stop some seconds before the worker is. It waits this much longer than
+# the grace period, so that it is the worker that ends a command.
+_ENGINE_MARGIN_SECONDS = 15
+_CLOSING_SECONDS = 3
 
 
 def _settings_of(home: Home) -> WorkerSettings:
@@ -77,7 +85,12 @@ class Worker:
         self._ended = Event()  # Celery has stopped, and no run is left
         self._give_up = Event()  # the shutdown has taken too long, so stop waiting for Redis
         self._leases = Leases(service_runtime.store)
-        self._sandbox = Sandbox(service_runtime.id, home.state / "sandbox")
+        self._sandbox = Sandbox(
+            service_runtime.id,
+            home.state / "sandbox",
+            stop_seconds=math.ceil(self._settings.grace) + _ENGINE_MARGIN_SECONDS,
+            shutdown_cause=MachineShutdown(stop).cause,
+        )
         self._dead_workers = DeadWorkerDetector(
             home.state / "workers", service_runtime.id, service_runtime.store, self._sandbox
         )
@@ -132,12 +145,22 @@ class Worker:
             if asked_to_stop:
                 watching.join(_FORCED_STOP_SECONDS)
             self._runner.prompts.close()
-            self._sandbox.close()
-            self._dead_workers.leave(clean=asked_to_stop and not self._give_up.is_set())
+            self._close_sandbox()
+            is_clean = asked_to_stop and not self._give_up.is_set() and not self._sandbox.has_leftovers
+            self._dead_workers.leave(clean=is_clean)
             self._stable_id.leave()
             service_runtime.close()
         if not asked_to_stop:
             raise RuntimeError("Celery stopped by itself")
+
+    def _close_sandbox(self) -> None:
+        """At a shutdown, a request to the engine hangs while systemd holds its socket. The next worker tidies up."""
+        closing = in_background(self._sandbox.close)
+        try:
+            closing.result(_CLOSING_SECONDS)
+        except TimeoutError:
+            if not self._sandbox.shutdown_cause():
+                closing.result()
 
     def _start_profile_sync(self, profile_sync: ProfileSync) -> None:
         """Waits for the first copy of the profiles, and keeps them up to date from then on."""
@@ -215,9 +238,11 @@ class Worker:
         self._celery.stop()
         self._dead_workers.delay_redis_stop()
         running = len(self._leases)
+        deadline = time.monotonic() + self._settings.grace
         if running:
             log.info("Stopping. %d running jobs get %g s to finish.", running, self._settings.grace)
-        if self._ended.wait(self._settings.grace):
+            self._sandbox.shutdown_cause()  # asked early, since it can take seconds, and the answer is kept
+        if self._ended.wait(max(deadline - time.monotonic(), 0)):
             return
         # Repeated, because Celery may start one more run before its loop sees the stop.
         for _ in range(_FORCED_STOP_SECONDS * 2):
