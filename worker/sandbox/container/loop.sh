@@ -2,7 +2,8 @@
 # For dash, bash and BusyBox. Its arguments are the scratch folders. It comes after program_check.sh.
 #
 #   out: /proc/self/mountinfo, then "ready" or "unfit"
-#   in:  PREFIX SECONDS again|keep|once out: PREFIX ready
+#   in:  PREFIX                         out: PREFIX ready
+#   in:  SECONDS again|keep|once
 #   in:  a line of shell                out: the command's output, perhaps with PREFIX fault NAME
 #   in:  any line, to stop it early     out: PREFIX stopping
 #                                       out: PREFIX exit CODE OOM_KILLS REFUSED_FORKS, on both streams
@@ -17,20 +18,60 @@
 
 # Descriptor 3 marks our own processes. The shell's remarks, such as "Killed", are not the job's output.
 exec 3<&0 4>&2 2>/dev/null
-trap : INT
 unset HOSTNAME
 
-# Starts two guards. One stops the command when the worker asks or dies, and the other at the timeout. They
-# work while the worker is frozen, and outlast a job's `kill 0` or `pkill sleep`.
-wl_start_guards() (
-    trap '' HUP INT QUIT TERM USR1 USR2 PIPE
-    {
-        trap 'kill -KILL -1' EXIT # also runs if the job has left no room for another process
-        read -r wl_word <&3 && echo "$wl_prefix stopping"
-        kill -TERM -1
-        sleep @GRACE@
-    } &
+# The timer and the guard inherit this, so that they outlast a job's `kill 0` or `pkill sleep`.
+wl_signals='HUP INT QUIT TERM USR1 USR2 PIPE'
+trap '' $wl_signals
+
+# Kills every other process, and reaps them all. `command eval` keeps a failed fork from ending the shell.
+wl_kill_all() {
+    while kill -KILL -1; do
+        command eval '(:)' # waiting for any child reaps the orphans too
+    done
+    wait # until this, the shell remembers the timer
+    wl_timer_is_for=
+}
+
+# The timer kills the command after $wl_seconds, and works while the worker is frozen. Starting one costs as much
+# as a short command. So commands that start in the same second, with the same timeout, share it.
+wl_set_timer() {
+    read -r wl_now wl_word </proc/uptime || wl_now=$wl_prefix
+    wl_wanted="${wl_now%.*} $wl_seconds"
+    [ "$wl_timer_is_for" = "$wl_wanted" ] && [ -e "/proc/$wl_timer/fd/3" ] && return
+    wl_kill_all
     { sleep "$wl_seconds" && kill -KILL -1; } &
+    wl_timer=$!
+    wl_timer_is_for=$wl_wanted
+}
+
+# The guard stops the command when the worker asks or dies.
+wl_guard() {
+    trap 'kill -KILL -1' EXIT # also runs if the job has left no room for another process
+    read -r wl_word <&3 && echo "$wl_prefix stopping"
+    kill -TERM -1
+    sleep @GRACE@
+}
+
+# Reads the command's line, and runs it beside a guard. In a subshell, so that no job's variables stay in the
+# memory of PID 1.
+wl_run() (
+    IFS= read -r wl_line || exit
+    wl_guard &
+    trap : $wl_signals # unlike an ignored signal, a trapped one is back to its default in the command
+    (
+        echo 1000 >/proc/self/oom_score_adj # when memory runs out, the job goes and this loop reports it
+        exec 2>&4 3<&- 4>&- </dev/null
+        [ "$wl_reopen" ] && exec >>/proc/self/fd/1 2>>/proc/self/fd/2
+        unset PWD OLDPWD SHLVL
+        eval "$wl_line"
+    )
+    wl_code=$?
+    # The guard is reaped too, because one that is killed in its `read` can still take a byte of the next line.
+    trap '' $wl_signals
+    kill -KILL $!
+    wait $!
+    exit $wl_code
 )
 
 wl_job_has_processes() {
@@ -40,18 +81,16 @@ wl_job_has_processes() {
     return 1
 }
 
-# Gives the command's processes a moment to end, and then kills them and the guards. All are reaped before
-# the end is reported, because a guard that is killed in its `read` can still take a byte of the next run's
-# line. `command eval` keeps a failed fork from ending the shell.
+# Gives the command's processes a moment to end, and then kills them. After a failure it always kills, because
+# `wl_run` itself may have been killed, and have left its guard.
 wl_end_processes() {
+    [ "$wl_code" = 0 ] && ! wl_job_has_processes && return
     wl_ticks=@LINGER_TICKS@
     [ "$wl_code" = 143 ] && wl_ticks=@GRACE_TICKS@
     while [ $wl_ticks -gt 0 ] && wl_job_has_processes && command eval 'sleep @TICK@'; do
         wl_ticks=$((wl_ticks - 1))
     done
-    while kill -KILL -1; do
-        command eval '(:)' # waiting for any child reaps the orphans too
-    done
+    wl_kill_all
 }
 
 # Sets wl_count to the counter named $1, from the file of cgroup v2 ($2) or v1 ($3).
@@ -94,18 +133,12 @@ wl_reopen=
 (: >>/proc/self/fd/1 >>/proc/self/fd/4) && wl_reopen=yes
 echo ready
 
-while read -r wl_prefix wl_seconds wl_reuse; do
+wl_timer_is_for=
+while read -r wl_prefix; do
     echo "$wl_prefix ready"
-    (
-        # Read here, so that no job's variables stay in the memory of PID 1.
-        IFS= read -r wl_line || exit
-        wl_start_guards || exit
-        echo 1000 >/proc/self/oom_score_adj # when memory runs out, the job goes and this loop reports it
-        exec 2>&4 3<&- 4>&- </dev/null
-        [ "$wl_reopen" ] && exec >>/proc/self/fd/1 2>>/proc/self/fd/2
-        unset PWD OLDPWD SHLVL
-        eval "$wl_line"
-    )
+    read -r wl_seconds wl_reuse || exit
+    wl_set_timer
+    wl_run
     wl_code=$?
     wl_end_processes
     wl_read_counter oom_kill memory.events memory/memory.oom_control

@@ -1,6 +1,5 @@
 """Runs commands in a warm container, one that stays up between commands, by talking to the loop.sh inside it."""
 
-import math
 import os
 import re
 import time
@@ -31,10 +30,11 @@ from worker.sandbox.container.spec import Program
 
 _SHELL = "/bin/sh"
 _LOOP = Path("/.wakeline-loop")
-_OWN_PROCESSES = 4  # the loop, its two guards and a sleep
+_OWN_PROCESSES = 5  # the loop, its subshell, the guard, the timer and its sleep
 _GREETING_SECONDS = 30
 _READY_SECONDS = 5  # long enough for the container to wipe the previous run's scratch space
 _STOP_SECONDS = GRACE + 2
+_TIMER_SHARED_SECONDS = 1  # a command may get a timer of loop.sh that has run for this long
 _MAX_SLEEP = 2**31 - 1
 _WHERE = "in the container"
 VANISHED = (
@@ -112,14 +112,14 @@ class WarmContainer:
         self.reusable = False
         prefix = new_report_prefix()
         # The worker enforces the timeout. The container has a later timer of its own, in case the worker is frozen.
-        seconds = math.ceil(min(command.timeout + GRACE, _MAX_SLEEP))
+        seconds = min(command.timeout + GRACE + _TIMER_SHARED_SECONDS, _MAX_SLEEP)
         reuse = b"again" if self._can_be_wiped else b"once"
         if command.afterwards:
             reuse = b"keep"
-        self.container.attachment.send(b"%s %d %s\n" % (prefix, seconds, reuse))
+        self.container.attachment.send(prefix + b"\n")
         self._await_ready(prefix, cancel)
         self.command_has_ended = False
-        self.container.attachment.send(command_line(command))
+        self.container.attachment.send(b"%.10g %s\n%s" % (seconds, reuse, command_line(command)))
         return self._follow(command, prefix, sink, cancel)
 
     def _read_greeting(self) -> list[Path]:
