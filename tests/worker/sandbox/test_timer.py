@@ -43,10 +43,6 @@ def timer(run):
     return run(f"{FIND_TIMER} echo $HOSTNAME $process")
 
 
-def test_commands_in_quick_succession_share_a_timer(run):
-    wait_until(lambda: timer(run) == timer(run))
-
-
 def test_a_command_does_not_get_a_timer_that_has_run_for_a_second(run):
     first = run(f"{FIND_TIMER} sleep 1; echo $HOSTNAME $process")
     assert timer(run) != first

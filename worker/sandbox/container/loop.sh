@@ -18,6 +18,7 @@
 
 # Descriptor 3 marks our own processes. The shell's remarks, such as "Killed", are not the job's output.
 exec 3<&0 4>&2 2>/dev/null
+trap : URG # URG is the engine's stop signal. It interrupts the `read` of an idle loop, which then ends.
 unset HOSTNAME
 
 # The timer and the guard inherit this, so that they outlast a job's `kill 0` or `pkill sleep`.
@@ -93,13 +94,18 @@ wl_end_processes() {
     wl_kill_all
 }
 
-# Sets wl_count to the counter named $1, from the file of cgroup v2 ($2) or v1 ($3).
+# Prints the path of a file of counters: that of cgroup v2 ($1) or v1 ($2), or else an empty one.
+wl_counter_file() {
+    for wl_file in "/sys/fs/cgroup/$1" "/sys/fs/cgroup/$2" /dev/null; do
+        [ -r "$wl_file" ] && echo "$wl_file" && return
+    done
+}
+
+# Sets wl_count to the counter named $1 in the file $2.
 wl_read_counter() {
-    wl_file=/sys/fs/cgroup/$2
-    [ -r "$wl_file" ] || wl_file=/sys/fs/cgroup/$3
-    [ -r "$wl_file" ] && while read -r wl_word wl_count; do
+    while read -r wl_word wl_count; do
         [ "$wl_word" = "$1" ] && return
-    done <"$wl_file"
+    done <"$2"
     wl_count=0
 }
 
@@ -116,10 +122,26 @@ wl_keep() {
 }
 
 wl_wipe() {
-    case $wl_kept in *"$1//"*) return ;; esac
+    case $wl_kept in *"$wl_folder${1#.}//"*) return ;; esac
     wl_wiped=$((wl_wiped + 1))
-    [ $wl_wiped -le 100 ] && rm -rf "$1" || exit # beyond that, a new container is cheaper
+    [ $wl_wiped -le 100 ] && rm -rf "$1" || exit 1 # beyond that, a new container is cheaper
 }
+
+# Empties the scratch folders, and fails if the container is not clean then. It works from inside each folder,
+# because on fuse-overlayfs every path that starts at / costs a round trip to another process.
+wl_clean_up() (
+    wl_wiped=0
+    for wl_folder; do
+        cd "$wl_folder" && [ -r . ] && [ -w . ] || exit 1
+        wl_each wl_wipe .
+    done
+    # System V objects outlive their processes. Each table has one line of headings.
+    cd /proc/sysvipc || exit 0
+    for wl_file in *; do
+        [ -r "$wl_file" ] && { read -r wl_word && read -r wl_word; } <"$wl_file" && exit 1
+    done
+    exit 0
+)
 
 while IFS= read -r wl_word; do printf '%s\n' "$wl_word"; done </proc/self/mountinfo
 if ! { wl_env=$(command -v env) && command -v rm >/dev/null && command -v sleep >/dev/null; }; then
@@ -131,9 +153,11 @@ for wl_folder; do wl_each wl_keep "$wl_folder"; done
 # Opened anew, the streams have their own flags: one job's O_NONBLOCK would cut the next one's output.
 wl_reopen=
 (: >>/proc/self/fd/1 >>/proc/self/fd/4) && wl_reopen=yes
+wl_memory_counters=$(wl_counter_file memory.events memory/memory.oom_control)
+wl_process_counters=$(wl_counter_file pids.events pids/pids.events)
+wl_timer_is_for=
 echo ready
 
-wl_timer_is_for=
 while read -r wl_prefix; do
     echo "$wl_prefix ready"
     read -r wl_seconds wl_reuse || exit
@@ -141,21 +165,13 @@ while read -r wl_prefix; do
     wl_run
     wl_code=$?
     wl_end_processes
-    wl_read_counter oom_kill memory.events memory/memory.oom_control
+    wl_read_counter oom_kill "$wl_memory_counters"
     wl_oom_kills=$wl_count
-    wl_read_counter max pids.events pids/pids.events
+    wl_read_counter max "$wl_process_counters"
     echo "$wl_prefix exit $wl_code $wl_oom_kills $wl_count" >&4
     echo "$wl_prefix exit $wl_code $wl_oom_kills $wl_count"
 
     [ "$wl_reuse" = keep ] && continue # the next command is the same run's, and needs its scratch space
     [ "$wl_reuse" = again ] || exit 0
-    wl_wiped=0
-    for wl_folder; do
-        [ -r "$wl_folder" ] && [ -w "$wl_folder" ] && [ -x "$wl_folder" ] || exit
-        wl_each wl_wipe "$wl_folder"
-    done
-    # System V objects outlive their processes. Each table has one line of headings.
-    for wl_file in /proc/sysvipc/*; do
-        [ -r "$wl_file" ] && { read -r wl_word && read -r wl_word; } <"$wl_file" && exit
-    done
+    wl_clean_up "$@" || exit
 done
