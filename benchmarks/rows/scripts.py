@@ -1,4 +1,4 @@
-"""Many scripts due at once, until all are recorded: ours in containers, from an empty pool."""
+"""Many scripts due at once, until all are recorded: ours in containers, of which none is up when the jobs are stored."""
 
 from functools import partial
 
@@ -45,5 +45,5 @@ def measure(stage: Stage) -> Row:
     work = f"{count} due scripts of {stored:,} stored, until all are recorded; ours in containers"
     ours = seconds.pop(OURS)
     return Row(
-        comparisons=[Comparison(work=work, unit="s", ours=ours, peers=seconds, goal="times less", target=8)]
+        comparisons=[Comparison(work=work, unit="s", ours=ours, peers=seconds, goal="times less", target=15)]
     )

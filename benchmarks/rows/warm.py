@@ -37,5 +37,5 @@ def measure(stage: Stage) -> Row:
     times = interleaved(stage.size(5, 1), {OURS: ours, "`docker run --rm`": theirs})
     work, own = "A repeating trivial container job: one run, clean-up included", times.pop(OURS)
     return Row(
-        comparisons=[Comparison(work=work, unit="ms", ours=own, peers=times, goal="times less", target=20)]
+        comparisons=[Comparison(work=work, unit="ms", ours=own, peers=times, goal="times less", target=30)]
     )

@@ -125,6 +125,33 @@ def test_a_waiter_takes_a_container_that_comes_free_before_the_new_one_is_up():
     assert numbers.discarded == [2]
 
 
+@pytest.mark.parametrize(("runs", "containers"), [(1, 1), (2, 1), (3, 2), (200, 3)])
+def test_expected_runs_find_their_containers_started(runs, containers, monkeypatch):
+    monkeypatch.setattr("worker.sandbox.container.pool._FEW_CONTAINERS", 3)
+    numbers = Numbers()
+    for _ in range(2):
+        numbers.pool.expect("key", runs)
+    numbers.pool.close()
+    assert len(numbers.started) == len(numbers.discarded) == containers
+
+
+def test_an_expected_run_pushes_out_no_idle_container():
+    numbers = Numbers()
+    for key in range(MAX_IDLE):
+        numbers.pool.give_back(key, numbers.take(key), reusable=True)
+    numbers.pool.expect("key", 1)
+    numbers.pool.close()
+    assert len(numbers.started) == MAX_IDLE
+
+
+@pytest.mark.parametrize(("cores", "grows"), [(2, False), (3, True)])
+def test_a_queue_that_moves_gets_no_more_containers_than_cores(cores, grows, monkeypatch):
+    monkeypatch.setattr("worker.sandbox.container.pool._FEW_CONTAINERS", cores)
+    containers = _PlanContainers(busy=dict.fromkeys(range(2), 0), moved_at=100)
+    containers.waiters.extend(_Waiter(100) for _ in range(20))
+    assert containers.should_grow(100) == grows
+
+
 def test_a_failed_start_reaches_every_waiter():
     numbers = Numbers()
     takes = [in_background(lambda: numbers.take("broken")) for _ in range(5)]

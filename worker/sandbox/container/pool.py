@@ -6,6 +6,7 @@ the time that the last start took. With fixed times, each start on a busy machin
 call for the next.
 """
 
+import os
 import time
 from collections import deque
 from collections.abc import Callable, Hashable
@@ -25,8 +26,9 @@ IDLE_SECONDS = 150  # keeps one warm for a job that runs every minute or two
 _START_SECONDS = (0.25, 5)  # the least and the most that a start is taken to cost
 _SHORT_RUN_SHARE = 0.2  # a run that takes less than this share of a start's time is worth waiting for
 _MAX_WAIT = 4  # a run gets a new container once it has waited this many times as long as a start takes
-# Up to this many containers, the pool grows whenever more runs wait than it has containers.
-_FEW_CONTAINERS = 4
+# Up to this many containers, the pool grows whenever more runs wait than it has containers. Short runs need
+# only the CPU, so more containers than cores would not end them sooner.
+_FEW_CONTAINERS = min(os.cpu_count() or 1, 4)
 _MAX_STARTS = 8  # at the same time, for one key
 _CLOSING_SECONDS = 15
 
@@ -65,6 +67,9 @@ class _PlanContainers(Generic[T]):
         stalled = now - max(waiting_since, self.moved_at) > _SHORT_RUN_SHARE * self.start_seconds
         waited_too_long = now - waiting_since > _MAX_WAIT * self.start_seconds
         return stalled or waited_too_long
+
+    def count(self) -> int:
+        return len(self.idle) + len(self.busy) + self.starting
 
     def oldest_idle_since(self) -> float:
         _, since = self.idle[0]
@@ -115,13 +120,24 @@ class WarmPool(Generic[K, T]):
                             container, _ = containers.idle.pop()
                             containers.busy[container] = time.monotonic()
                             return container
-                        self._grow(key, containers)
+                        while containers.should_grow(time.monotonic()):
+                            self._start_one(key, containers)
                 waiter.wake.wait(CANCEL_POLL)
             return None
         finally:
             with self._lock:
                 containers.waiters.remove(waiter)
                 containers.wake_first()
+
+    def expect(self, key: K, runs: int) -> None:
+        """Starts now the containers that so many runs would start once they came. It pushes out no idle one."""
+        wanted = min(max(runs - 1, 1), _FEW_CONTAINERS)
+        with self._lock:
+            containers = self._by_key.setdefault(key, _PlanContainers())
+            room = MAX_IDLE - sum(len(other.idle) + other.starting for other in self._by_key.values())
+            if not self._closed:
+                for _ in range(min(wanted - containers.count(), room)):
+                    self._start_one(key, containers)
 
     def give_back(self, key: K, container: T, *, reusable: bool) -> None:
         """Every container that was taken must be given back. If it is not `reusable`, the caller discards it."""
@@ -145,15 +161,16 @@ class WarmPool(Generic[K, T]):
                     continue
                 while containers.idle and now - containers.oldest_idle_since() >= seconds:
                     self._discard(containers.pop_oldest_idle())
-                if not (containers.idle or containers.busy or containers.waiters or containers.starting):
+                if not (containers.count() or containers.waiters):
                     del self._by_key[key]
 
     def close(self) -> None:
-        self._closed = True
+        with self._lock:
+            self._closed = True
         self.drop_idle(0)
         wait(self._starts, _CLOSING_SECONDS)
 
-    def _grow(self, key: K, containers: _PlanContainers[T]) -> None:
+    def _start_one(self, key: K, containers: _PlanContainers[T]) -> None:
         def start() -> None:
             began = time.monotonic()
             try:
@@ -169,9 +186,8 @@ class WarmPool(Generic[K, T]):
                     self._keep_idle(containers, container, containers.moved_at)
                     containers.wake_first()
 
-        while containers.should_grow(time.monotonic()):
-            self._starts.append(in_background(start))
-            containers.starting += 1
+        self._starts.append(in_background(start))
+        containers.starting += 1
 
     def _keep_idle(self, containers: _PlanContainers[T], container: T, now: float) -> None:
         if self._closed and not containers.waiters:

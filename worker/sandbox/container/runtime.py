@@ -1,12 +1,13 @@
 """Runs a command in a container: a warm one where the image allows it."""
 
 from concurrent.futures import wait
+from contextlib import suppress
 from pathlib import Path
 from threading import Event
 
 from wakeline.common.errors import WakelineError
 from worker.sandbox import causes
-from worker.sandbox.command import Command, CommandOutcome, Sink
+from worker.sandbox.command import Command, CommandOutcome, ContainerSettings, Sink
 from worker.sandbox.container.direct import run_directly
 from worker.sandbox.container.hints import with_hint
 from worker.sandbox.container.image_resolver import ImageResolver
@@ -19,6 +20,7 @@ from worker.sandbox.engine import Engine, EngineDown
 
 _TRIES = MAX_IDLE + 3  # after a restart of the engine, every idle container is dead
 _REMOVAL_SECONDS = 20
+_LOOKUP_SECONDS = 2  # an image that takes longer to find is being pulled or built
 # A network cannot be removed while a container is on it, so an idle one soon leaves another project's.
 _IDLE_SECONDS_ON_NAMED_NETWORK = 3
 
@@ -57,6 +59,17 @@ class ContainerRuntime:
         except EngineDown as error:
             # Here the command starts with its container, so it may have started, and must not be tried again.
             raise WakelineError(error.cause, error.fix) from None
+
+    def expect(self, cwd: Path, enclosure: ContainerSettings, runs: int) -> None:
+        """Starts containers for runs that are about to come. A fault is left for those runs to report."""
+        # An idle container would keep a volume from being removed.
+        if enclosure.volumes or self._engine.outage:
+            return
+        with suppress(WakelineError, OSError, TimeoutError):
+            image = self._image_resolver.look_up(enclosure.image).result(_LOOKUP_SECONDS)
+            if image.id not in self._without_shell:
+                command = Command(argv=(), cwd=cwd, env={}, timeout=0, enclosure=enclosure)
+                self._pool.expect(make_plan(command, image, self._engine.info()), runs)
 
     def tidy(self) -> None:
         self._pool.drop_idle()
