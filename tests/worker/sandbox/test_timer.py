@@ -4,8 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.support import images
-from tests.support.engine import TEST_IMAGE, require_engine
+from tests.support.engine import require_engine
 from tests.support.sandbox import Rig, wait_until
 
 # Waits for the timer's `sleep`, and leaves its folder in $process and its length in $seconds.
@@ -19,24 +18,21 @@ done 2>/dev/null
 
 
 @pytest.fixture(scope="module", params=["dash", "bash"])
-def image(request):
+def rig(request, tmp_path_factory):
     require_engine()
-    if request.param == "dash":
-        yield TEST_IMAGE
-    else:
-        with images.built("ln -sf bash /bin/sh") as tag:
-            yield tag
-
-
-@pytest.fixture(scope="module")
-def rig(image, tmp_path_factory):
-    with closing(Rig("container", tmp_path_factory.mktemp("timer"))) as rig:
+    with (
+        closing(Rig("container", tmp_path_factory.mktemp("timer"))) as rig,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        shell = rig.cwd / "sh"  # under this name, bash behaves as it does where it is /bin/sh
+        shell.symlink_to(f"/bin/{request.param}")
+        patch.setattr("worker.sandbox.container.warm._SHELL", str(shell))
         yield rig
 
 
 @pytest.fixture
-def run(rig, image):
-    return lambda script, **settings: rig.run(script, image=image, **settings).text
+def run(rig):
+    return lambda script, **settings: rig.run(script, **settings).text
 
 
 def timer(run):
