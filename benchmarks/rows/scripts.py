@@ -1,4 +1,4 @@
-"""Many scripts due at once, until all are recorded: ours in containers, of which none is up when the jobs are stored."""
+"""Many scripts due at once, until all are recorded: ours in containers, from a pool that is empty at first."""
 
 from functools import partial
 
