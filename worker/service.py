@@ -25,6 +25,7 @@ from worker.machine.profile_sync import ProfileSync
 from worker.machine.stable_id import StableWorkerId
 from worker.runner import Runner
 from worker.sandbox.runtimes import Sandbox
+from worker.upcoming_jobs import LOOK_SECONDS, UpcomingJobs
 from worker.watchers.by_hand import ChecksByHand
 from worker.watchers.loop import WatcherLoop
 
@@ -90,6 +91,7 @@ class Worker:
         self._celery = CeleryWorker(service_runtime.id, url, self._queues, threads, self._handle)
         self._watchers = WatcherLoop(home, service_runtime, self._sandbox, self._queues)
         self._label_jobs = LabelJobs(home, platforms, service_runtime.store, self._sandbox.engine)
+        self._upcoming_jobs = UpcomingJobs(home, service_runtime.store, self._sandbox, self._queues)
         self._booted = False
         self._stable_id = StableWorkerId(home, self._queues)
         self._drained = False
@@ -105,6 +107,7 @@ class Worker:
             import_module("docker")  # now, so that the first runs do not wait for it
             if sandbox_settings.image is None:
                 self._sandbox.prepare_job_image()
+            service_runtime.every(LOOK_SECONDS, "Starting containers ahead", self._start_containers_ahead)
         renewing = service_runtime.every(
             _LIVE_OUTPUT_SECONDS, "Renewing leases", self._renew_and_send_heartbeat, until=self._ended
         )
@@ -152,6 +155,10 @@ class Worker:
     def _handle(self, ticket: Ticket) -> Result | None:
         with self._reserved.taking(ticket) as crowded:
             return self._runner.handle(ticket, crowded)
+
+    def _start_containers_ahead(self) -> None:
+        if not self._drained:
+            self._upcoming_jobs.look()
 
     def _end_outages(self) -> None:
         """Clears the outages of this machine's engine, containers and job image once they are over."""

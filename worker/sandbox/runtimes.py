@@ -12,7 +12,7 @@ from wakeline.common.errors import WakelineError, quoted
 from wakeline.config.home import machine_name
 from wakeline.store.outage_names import container_outage, engine_outage, image_outage
 from worker.sandbox import causes
-from worker.sandbox.command import Command, CommandOutcome, Runtime, Sink
+from worker.sandbox.command import Command, CommandOutcome, ContainerSettings, Runtime, Sink
 from worker.sandbox.container.image_resolver import ImageBeingBuilt, ImageResolver
 from worker.sandbox.container.runtime import ContainerRuntime
 from worker.sandbox.engine import Engine, EngineDown, EngineForbidden
@@ -32,9 +32,10 @@ class Sandbox:
         self.engine = Engine()
         self._images = ImageResolver(self.engine, self._state_dir.with_name("job-image.lock"))
         self._existing = ExecRuntime(self.engine, worker, self._state_dir)
+        self._containers = ContainerRuntime(self.engine, self._images, worker, self._state_dir)
         self._runtimes: dict[str, Runtime] = {
             "host": HostRuntime(worker, self._state_dir),
-            "container": ContainerRuntime(self.engine, self._images, worker, self._state_dir),
+            "container": self._containers,
             "existing": self._existing,
         }
 
@@ -54,6 +55,10 @@ class Sandbox:
             return self._runtimes[runtime].run(command, sink, cancel)
         except WakelineError as error:
             return _failure(error)
+
+    def expect(self, cwd: Path, enclosure: ContainerSettings, runs: int) -> None:
+        """Starts containers in the background, for so many runs that are about to come."""
+        self._containers.expect(cwd, enclosure, runs)
 
     def attachments_folder(self, name: str) -> Path:
         """A place for the attachments of one attempt. If the worker dies, a sweep removes it."""
