@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from wakeline.access.routes import Platforms
 from wakeline.config.home import Home, Profile
 from wakeline.config.search_settings import SearchService
-from worker.sandbox.image import check_job_image_is_possible, engine_version, has_image
+from worker.sandbox.image import engine_info, engine_version, has_image, job_image_or_base
 from worker.sandbox.inspection import check_container, check_volume
 
 if TYPE_CHECKING:
@@ -16,11 +16,13 @@ if TYPE_CHECKING:
 
 __all__ = [
     "check_container",
-    "check_job_image_is_possible",
     "check_volume",
+    "engine_info",
     "engine_version",
     "has_image",
+    "job_image_or_base",
     "run_worker",
+    "try_container",
     "try_mcp_servers",
     "try_model",
     "try_search",
@@ -36,6 +38,13 @@ def run_worker(
     worker = Worker(home, platforms, queues, slots, stop)
     worker.run()
     return worker.must_restart
+
+
+def try_container(profile: Profile, image: str) -> None:
+    """Starts one real container of the image, as a job would. Raises WakelineError with the engine's reason."""
+    from worker.sandbox import trial
+
+    trial.try_container(profile, image)
 
 
 def try_model(endpoint: "Endpoint", seconds: float) -> "TrialOutcome":

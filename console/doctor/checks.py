@@ -1,4 +1,4 @@
-"""Runs all of `doctor`'s checks in order. Those of the settings, Redis, Docker and chats are in this file."""
+"""Runs all of `doctor`'s checks in order. Those of the settings, Redis and chats are in this file."""
 
 import stat
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from console.doctor.agent import examine_agent
+from console.doctor.containers import examine_containers
 from console.doctor.jobs import examine_jobs
 from console.doctor.result import CheckResult, guarded
 from console.doctor.search import examine_search
@@ -22,7 +23,6 @@ from wakeline.operations.context import Context
 from wakeline.operations.jobs import list_jobs
 from wakeline.operations.placement import runs_here
 from wakeline.operations.status import read_status
-from worker.public import engine_version, has_image
 
 
 def examine(context: Context, *, ask: bool = False) -> list[CheckResult]:
@@ -35,7 +35,7 @@ def examine(context: Context, *, ask: bool = False) -> list[CheckResult]:
     jobs: list[Job] = []
     if redis_results[0].status == "ok":
         jobs = [stored.job for stored in list_jobs(context) if stored.state != "completed"]
-    results += guarded("docker", partial(_containers, context, jobs))
+    results += guarded("docker", partial(examine_containers, context, jobs))
     results += guarded("chats", partial(_home_channel, context))
     results += guarded("chats", partial(_default_alert_targets, context))
     if context.profile.home.joined:
@@ -84,34 +84,6 @@ def _redis(context: Context) -> Iterator[CheckResult]:
     yield from (CheckResult("services", "failed", problem) for problem in status.problems)
     yield from (CheckResult("status", "warning", warning) for warning in status.other_warnings)
     yield from (CheckResult("audit", "failed", as_paragraph(group)) for group in by_cause(status.audited))
-
-
-def _containers(context: Context, jobs: list[Job]) -> Iterator[CheckResult]:
-    sandbox = context.profile.sandbox
-    local = [
-        job for job in jobs if job.uses_sandbox and not job.container and runs_here(job, context.profile)
-    ]
-    images = {job.image or sandbox.image for job in local if (job.runtime or sandbox.runtime) == "container"}
-    if sandbox.runtime == "container":
-        images.add(sandbox.image)
-    if not images:
-        yield CheckResult("docker", "ok", "not needed: jobs run on the host")
-        return
-    yield CheckResult("docker", "ok", f"engine {engine_version()}")
-    for image in sorted(images, key=str):
-        if has_image(image):
-            yield CheckResult("image", "ok", image or "the job image is built")
-        elif image:
-            yield CheckResult(
-                "image", "failed", f"{image} is not on this machine", f"Run `docker pull {image}`."
-            )
-        else:
-            yield CheckResult(
-                "image",
-                "failed",
-                "the job image is not built yet",
-                "A worker builds it when it starts, in a few minutes. Or set `sandbox.image`.",
-            )
 
 
 def _home_channel(context: Context) -> Iterator[CheckResult]:

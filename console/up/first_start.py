@@ -1,7 +1,7 @@
 """Makes the sandbox ready when Wakeline starts.
 
-At the first start, this chooses whether jobs run in containers or on the host, and writes that into config.yaml. It
-never chooses again: if the Docker engine is gone later, container jobs fail, and do not move to the host.
+At the first start, this tries one container, chooses whether jobs run in containers or on the host, and writes that
+into config.yaml. It never chooses again: if the engine is gone later, container jobs fail, and do not move to the host.
 """
 
 import logging
@@ -15,7 +15,7 @@ from wakeline.common.containment import contained
 from wakeline.common.errors import BadInput, WakelineError
 from wakeline.config.home import Profile, locked, write_private
 from wakeline.schedules import machine_zone
-from worker.public import check_job_image_is_possible, engine_version
+from worker.public import engine_info, engine_version, job_image_or_base, try_container
 
 log = logging.getLogger(__name__)
 _BOOT_SECONDS = 120
@@ -58,15 +58,23 @@ def _write_config(profile: Profile, runtime: str) -> None:
 
 def _choose_runtime(profile: Profile) -> None:
     try:
-        check_job_image_is_possible()  # the worker builds it
+        image = job_image_or_base(pull=True)  # the worker builds the job image, which takes minutes
+        assert image is not None
+        try_container(profile, image)
+        missing_limits = engine_info().missing_limits()
     except WakelineError as error:
-        runtime = "host"
-        where = f"on the host, with your rights, because containers cannot be used: {error}"
-    else:
-        runtime = "container"
-        where = "in containers"
-    _write_config(profile, runtime)
-    log.info("Wrote %s with `runtime: %s`. Jobs run %s.", profile.config_file, runtime, where.rstrip("."))
+        _write_config(profile, "host")
+        log.info(
+            "Wrote %s with `runtime: host`. Jobs run on the host, with your rights, because containers cannot be "
+            "used: %s Then set `runtime: container` in that file.",
+            profile.config_file,
+            error,
+        )
+        return
+    _write_config(profile, "container")
+    log.info("Wrote %s with `runtime: container`. Jobs run in containers.", profile.config_file)
+    if missing_limits:
+        log.warning("%s", missing_limits)
 
 
 def _prepare(profile: Profile) -> None:

@@ -1,20 +1,20 @@
-"""The connection to the Docker engine. The SDK is imported at the first call, not before."""
+"""The connection to the engine, Docker or Podman. The SDK is imported at the first call, not before."""
 
-import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
-from pathlib import Path
 from threading import Lock
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from wakeline.common.errors import WakelineError
+from worker.sandbox.engine_address import client_settings, engine_socket, how_to_get_access, how_to_start
+from worker.sandbox.engine_info import EngineInfo
 
 if TYPE_CHECKING:
     from docker import APIClient
 
-_DEFAULT_ADDRESS = "unix:///var/run/docker.sock"
+_COMMON_API = "1.41"  # Docker 20.10 and Podman 4 have it. Without a version, a client first asks for one.
+_MAX_CONNECTIONS = 256
 _GREETING_SECONDS = 5  # for the first answer on a new connection
 _RECHECK_SECONDS = 3
 _CALL_SECONDS = 60  # a busy engine can take this long to start a container
@@ -36,31 +36,28 @@ class EngineRefused(WakelineError):
         self.status = status
 
 
-@dataclass(frozen=True)
-class EngineInfo:
-    """What the engine says about itself when we connect."""
-
-    version: str
-    cores: int
-    limits_cpu: bool
-    rootless: bool
-    remaps_users: bool
-    socket: Path | None
-
-
 class Engine:
     """Connects when first used, and again after the connection has failed. Thread-safe."""
 
     def __init__(self) -> None:
         self._lock = Lock()
-        self._connection: tuple[APIClient, EngineInfo] | None = None
+        self._client: APIClient | None = None
+        self._info_lock = Lock()
+        self.known_info: EngineInfo | None = (
+            None  # asked for only when needed, since Podman takes a second to say
+        )
         # Set when a call finds the engine down, and cleared when the engine answers again.
         self.outage: EngineDown | None = None
         self._recheck_at = 0.0
 
     def info(self) -> EngineInfo:
-        _, info = self._connect()
-        return info
+        client = self._connect()
+        info = self.known_info
+        if info:
+            return info
+        with self._info_lock, self.api():
+            self.known_info = self.known_info or _describe(client)
+            return self.known_info
 
     @contextmanager
     def api(self) -> Iterator["APIClient"]:
@@ -70,7 +67,7 @@ class Engine:
         from docker.errors import APIError, DockerException, StreamParseError
         from urllib3.exceptions import HTTPError
 
-        client, _ = self._connect()
+        client = self._connect()
         try:
             yield client
         except APIError as error:
@@ -82,20 +79,19 @@ class Engine:
 
     def probe(self) -> None:
         """Raises EngineDown within seconds if the engine hangs, which any other call takes a minute to show."""
-        from docker import APIClient
         from docker.errors import DockerException
 
         try:
-            # Without a version, the client would ask the engine for one. The ping itself needs none.
-            with closing(APIClient(**_settings(), version="1.41", timeout=_GREETING_SECONDS)) as client:
-                client.get(f"{client.base_url}/_ping", timeout=_GREETING_SECONDS)
+            _ping()
         except (DockerException, OSError, ValueError) as error:
             raise self._note_stopped(error) from None
 
     def _note_stopped(self, error: Exception) -> EngineDown:
-        self._connection = None
+        self._client = None
         cause = f"The Docker engine stopped answering: {_root_cause(error)}"
-        self.outage = EngineDown(cause, "Start Docker, and see its log if it did not stop on purpose.")
+        self.outage = EngineDown(
+            cause, "Start Docker or Podman, and see its log if it did not stop on purpose."
+        )
         return self.outage
 
     def recheck(self) -> None:
@@ -106,70 +102,74 @@ class Engine:
             self._recheck_at = time.monotonic() + _RECHECK_SECONDS
 
     def close(self) -> None:
-        connection, self._connection = self._connection, None
-        if connection:
-            client, _ = connection
+        client, self._client = self._client, None
+        if client:
             client.close()
 
-    def _connect(self) -> tuple["APIClient", EngineInfo]:
+    def _connect(self) -> "APIClient":
         with self._lock:
-            try:
-                connection = self._connection = self._connection or _new_connection()
-            except EngineDown as error:
-                self.outage = error
-                raise
+            client = self._client
+            if client is None:
+                self.known_info = None
+                try:
+                    client = self._client = _new_client()
+                except EngineDown as error:
+                    self.outage = error
+                    raise
             self.outage = None
-            return connection
+            return client
 
 
-def _new_connection() -> tuple["APIClient", EngineInfo]:
+def _new_client() -> "APIClient":
     from docker import APIClient
     from docker.errors import DockerException
 
+    from worker.sandbox.podman import PodmanClient
+
     address = "the configured address"
     try:
-        settings = _settings()
+        settings = client_settings()
         address = settings["base_url"].replace("http+unix://", "unix://")
-        client = APIClient(**settings, version="auto", timeout=_GREETING_SECONDS, max_pool_size=256)
-        info = client.info()
+        settings |= {"timeout": _GREETING_SECONDS, "max_pool_size": _MAX_CONNECTIONS}
+        if "Libpod-Api-Version" in _ping():
+            client: APIClient = PodmanClient(**settings, version=_COMMON_API)
+        else:
+            client = APIClient(**settings, version="auto")
     except (DockerException, OSError, ValueError) as error:
         root = _root_cause(error)
         cause = f"No Docker engine answers at {address}: {root}"
         if isinstance(root, PermissionError):
-            raise EngineForbidden(cause, "Add this user to the `docker` group and log in again.") from None
-        raise EngineDown(
-            cause, "Start Docker, or point DOCKER_HOST or `docker context use` at an engine."
-        ) from None
+            raise EngineForbidden(cause, how_to_get_access(address)) from None
+        raise EngineDown(cause, how_to_start(address)) from None
     client.timeout = _CALL_SECONDS
+    return client
+
+
+def _ping() -> Mapping[str, str]:
+    """Returns the headers of the engine's answer."""
+    from docker import APIClient
+
+    with closing(APIClient(**client_settings(), version=_COMMON_API, timeout=_GREETING_SECONDS)) as client:
+        return client.get(f"{client.base_url}/_ping", timeout=_GREETING_SECONDS).headers
+
+
+def _describe(client: "APIClient") -> EngineInfo:
+    from worker.sandbox.podman import PodmanClient
+
+    if isinstance(client, PodmanClient):
+        return client.description
+    info = client.info()
     security = " ".join(info.get("SecurityOptions") or ())
-    socket = None
-    if address.startswith("unix://"):
-        socket = Path("/", address.removeprefix("unix://"))
-    return client, EngineInfo(
+    flags = {"memory": "MemoryLimit", "cpu": "CpuCfsQuota", "pids": "PidsLimit"}
+    return EngineInfo(
+        name="Docker",
         version=info["ServerVersion"],
         cores=info["NCPU"],
-        limits_cpu=info.get("CpuCfsQuota", True),
+        controllers=frozenset(name for name, flag in flags.items() if info.get(flag, True)),
         rootless="name=rootless" in security,
         remaps_users="name=userns" in security,
-        socket=socket,
+        socket=engine_socket(),
     )
-
-
-def _settings() -> dict[str, Any]:
-    """Where the `docker` command would look: DOCKER_HOST, then the current context."""
-    from docker.context import ContextAPI
-    from docker.utils import kwargs_from_env
-
-    settings: dict[str, Any] = dict(kwargs_from_env())
-    if "base_url" in settings:
-        return settings
-    name = os.environ.get("DOCKER_CONTEXT") or None
-    context = ContextAPI.get_context(name)
-    if context is None:
-        raise ValueError(f"the Docker context {name or 'in use'} does not exist")
-    if context.Name == "default":
-        return {**settings, "base_url": _DEFAULT_ADDRESS}
-    return {"base_url": context.Host or _DEFAULT_ADDRESS, "tls": context.TLSConfig or False}
 
 
 def _root_cause(error: BaseException) -> BaseException:

@@ -13,6 +13,7 @@ from threading import Event
 from wakeline.common.errors import WakelineError
 from worker.sandbox.background import in_background
 from worker.sandbox.engine import Engine, EngineRefused
+from worker.sandbox.engine_info import EngineInfo
 
 _FIRST_ANSWER_SECONDS = 20  # a firewall that drops packets keeps the engine trying for minutes
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
@@ -28,10 +29,14 @@ class Image:
     has_volumes: bool  # volumes are writable and cannot be reset, so its containers are not reused
 
 
-def engine_version() -> str:
+def engine_info() -> EngineInfo:
     """Raises WakelineError, within a few seconds, if no engine answers."""
     with closing(Engine()) as engine:
-        return engine.info().version
+        return engine.info()
+
+
+def engine_version() -> str:
+    return engine_info().version
 
 
 def has_image(name: str | None) -> bool:
@@ -47,11 +52,18 @@ def build_job_image() -> str:
     return job_image_tag()
 
 
-def check_job_image_is_possible() -> None:
-    """Raises WakelineError unless the engine has the job image, or has or can pull the base to build it on."""
+def job_image_or_base(*, pull: bool) -> str | None:
+    """The name of the job image if it is built, and else of its base, in which a container can be tried meanwhile.
+
+    If the base is missing too, it is pulled, or without `pull` the answer is None.
+    """
     with closing(Engine()) as engine:
-        if not find(engine, job_image_tag()):
-            _obtain_base(engine)
+        for name in (job_image_tag(), _base_image()):
+            if find(engine, name):
+                return name
+        if pull:
+            return _obtain_base(engine)
+    return None
 
 
 def job_image_tag() -> str:
@@ -159,4 +171,4 @@ def _build(engine: Engine, tag: str) -> None:
 
 
 def _is_bookkeeping(line: str) -> bool:
-    return line.startswith(("Step ", " --->", "Removing intermediate"))
+    return line.startswith(("Step ", " --->", "Removing intermediate", "STEP ", "--> "))

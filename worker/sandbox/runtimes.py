@@ -96,6 +96,9 @@ class Sandbox:
             )
         if self._images.build_failure:
             return (f"Jobs that need the job image fail on {machine_name()}. {self._images.build_failure}",)
+        info = self.engine.known_info
+        if info and info.missing_limits():
+            return (f"On {machine_name()}, {info.missing_limits()}",)
         return ()
 
     def tidy(self) -> None:

@@ -17,6 +17,8 @@ from worker.sandbox.container.warm import VANISHED
 from worker.sandbox.engine import Engine
 from worker.sandbox.helper_process import start_module
 
+NO_SHELL = "in the container, whose image has no shell"
+
 
 def run_directly(
     engine: Engine,
@@ -87,9 +89,9 @@ def _explain(error: NotStarted, program: str) -> WakelineError:
             return causes.not_executable(program)
         if program == causes.BASH:
             return WakelineError(
-                f"There is no such program in the container, whose image has no shell: '{program}'",
+                f"There is no such program {NO_SHELL}: '{program}'",
                 "Give `command` as a list of words, which needs no `shell`.",
             )
         if "not found" in reason or "no such file" in reason:
-            return causes.no_program(program, "in the container, whose image has no shell")
+            return causes.no_program(program, NO_SHELL)
     return error

@@ -7,12 +7,12 @@ from pathlib import Path
 from worker.sandbox.command import Command, ContainerSettings, Mount
 from worker.sandbox.container.layout import Layout, lay_out
 from worker.sandbox.container.user import User, choose_user
-from worker.sandbox.engine import EngineInfo
+from worker.sandbox.engine_address import DOCKER_SOCKET
+from worker.sandbox.engine_info import EngineInfo
 from worker.sandbox.image import Image
 
 _DEFAULT_CPUS = 1.0
 _LEAST_CPUS = 0.01  # the engine refuses less
-_USUAL_SOCKET = Path("/var/run/docker.sock")
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,8 @@ class ContainerPlan:
     image: Image
     user: User
     layout: Layout
-    cpus: float | None  # None: the engine cannot limit them
+    cpus: float
+    controllers: frozenset[str]  # a limit is set only if its cgroup controller is among these
     remaps_users: bool
 
 
@@ -35,15 +36,14 @@ def make_plan(command: Command, image: Image, engine: EngineInfo) -> ContainerPl
         folder_owner=User(folder.st_uid, folder.st_gid),
         rootless=engine.rootless,
     )
-    hidden = {*enclosure.hidden, _USUAL_SOCKET, engine.socket or _USUAL_SOCKET}
+    hidden = {*enclosure.hidden, DOCKER_SOCKET, engine.socket or DOCKER_SOCKET}
     mounts = enclosure.mounts
     if enclosure.read_only:
         mounts = tuple(replace(mount, read_only=True) for mount in (Mount(command.cwd, command.cwd), *mounts))
         volumes = tuple(replace(volume, read_only=True) for volume in enclosure.volumes)
         enclosure = replace(enclosure, volumes=volumes)
     layout = lay_out(command.cwd, mounts, hidden)
-    cpus = None
-    if engine.limits_cpu:
-        wanted = enclosure.cpus or _DEFAULT_CPUS
-        cpus = max(min(wanted, engine.cores), _LEAST_CPUS)
-    return ContainerPlan(enclosure, command.cwd, image, user, layout, cpus, engine.remaps_users)
+    cpus = max(min(enclosure.cpus or _DEFAULT_CPUS, engine.cores), _LEAST_CPUS)
+    return ContainerPlan(
+        enclosure, command.cwd, image, user, layout, cpus, engine.controllers, engine.remaps_users
+    )

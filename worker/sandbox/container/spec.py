@@ -100,10 +100,7 @@ def engine_config(
             "IpcMode": "private",
             "UsernsMode": "host" if plan.remaps_users else "",  # or new files would be a subordinate id's
             "NetworkMode": enclosure.network,
-            "Memory": enclosure.memory,
-            "MemorySwap": enclosure.memory,
-            "NanoCpus": int((plan.cpus or 0) * 1e9),
-            "PidsLimit": enclosure.processes + program.own_processes,
+            **_limits(plan, program),
             "Tmpfs": {
                 str(root): f"rw,exec,nosuid,nodev,size={enclosure.memory},{owners[root]}"
                 for root in layout.scratch
@@ -115,6 +112,18 @@ def engine_config(
             ],
         },
     }
+
+
+def _limits(plan: ContainerPlan, program: Program) -> dict[str, int]:
+    """The limits that the engine can hold. It may refuse a request for another, and `status` names those."""
+    limits = {}
+    if "memory" in plan.controllers:
+        limits["Memory"] = limits["MemorySwap"] = plan.enclosure.memory
+    if "cpu" in plan.controllers:
+        limits["NanoCpus"] = int(plan.cpus * 1e9)
+    if "pids" in plan.controllers:
+        limits["PidsLimit"] = plan.enclosure.processes + program.own_processes
+    return limits
 
 
 def volume_mounts(plan: ContainerPlan) -> list[dict[str, Any]]:
