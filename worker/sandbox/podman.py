@@ -15,6 +15,7 @@ from worker.sandbox.engine_address import engine_socket
 from worker.sandbox.engine_info import EngineInfo
 
 _CPU_PERIOD = 100_000  # microseconds
+_LINUX_SIGNALS = {"SIGTERM": 15, "SIGURG": 23}  # a worker on macOS has other numbers
 _SHARED_MEMORY = ["rw", "noexec", "nosuid", "nodev", "mode=1777", "size=64m"]  # as Docker mounts /dev/shm
 
 
@@ -74,6 +75,7 @@ def translate(config: dict[str, Any], is_rootless: bool) -> dict[str, Any]:
         "labels": config["Labels"],
         "healthconfig": config["Healthcheck"],
         "stdin": config["OpenStdin"],
+        "stop_signal": _LINUX_SIGNALS[config.get("StopSignal", "SIGTERM")],
         "stop_timeout": config.get("StopTimeout"),
         "remove": host["AutoRemove"],
         "init": host["Init"],
