@@ -1,6 +1,6 @@
-"""A client for Podman, which speaks Docker's API in all but one call: creating a container.
+"""A client for Podman, which speaks Docker's API well enough, except to create and to remove a container.
 
-Podman's version of that call leaves /run and /var/tmp writable, and cannot mount a path that has a comma. So the
+Its version of Docker's create call leaves /run and /var/tmp writable, and cannot mount a path that has a comma. So the
 request is translated for Podman's own API, which has a setting for everything that the sandbox needs.
 """
 
@@ -43,17 +43,24 @@ class PodmanClient(APIClient):
         self, config: dict[str, Any], name: str | None = None, platform: str | None = None
     ) -> dict[str, Any]:
         request = translate(config, self.description.rootless)
-        return self._call("POST", "containers/create", {"name": name, **request})
+        return dict(self._call("POST", "containers/create", {"name": name, **request}))
 
-    def _call(self, method: str, path: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
+    def remove_container(
+        self, container: Any, v: bool = False, link: bool = False, force: bool = False
+    ) -> None:
+        """Kills it at once, as Docker does. Podman would first wait for the container's stop timeout."""
+        self._call(
+            "DELETE", f"containers/{container}?force={int(force)}&v={int(v)}&volumes={int(v)}&timeout=0"
+        )
+
+    def _call(self, method: str, path: str, body: dict[str, Any] | None = None) -> Any:
         url = f"{self.base_url}/v4.0.0/libpod/{path}"
         response = self.request(method, url, json=body, timeout=self.timeout)
         try:
             response.raise_for_status()
         except HTTPError as error:
             create_api_error_from_http_exception(error)  # raises it
-        answer: dict[str, Any] = response.json()
-        return answer
+        return response.json() if response.content else None
 
 
 def translate(config: dict[str, Any], is_rootless: bool) -> dict[str, Any]:
