@@ -132,6 +132,9 @@ def _scratch(host: dict[str, Any]) -> list[dict[str, Any]]:
     folders = {target: options.split(",") for target, options in host["Tmpfs"].items()}
     if not any(mount["Target"] in ("/dev", "/dev/shm") for mount in host["Mounts"]):
         folders["/dev/shm"] = _SHARED_MEMORY  # Podman's own is read-only, like the image
+    if not _limits(host):
+        # The container has no cgroup. It would see another's counters there, in a folder that runc leaves writable.
+        folders["/sys/fs/cgroup"] = ["ro"]
     mounts = []
     for target, options in folders.items():
         kept = [option for option in options if not option.startswith(("uid=", "gid="))]
