@@ -4,6 +4,8 @@ import secrets
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 
+from docker import APIClient
+
 from tests.support.engine import TEST_IMAGE
 from worker.sandbox.engine import Engine, EngineRefused
 
@@ -28,14 +30,15 @@ def remove(image: str) -> None:
 def built(script: str = "true", *instructions: str) -> Iterator[str]:
     """One commit, not a build: on some storage drivers every step of a build takes seconds."""
     name = new_name()
+    config = {"Image": TEST_IMAGE, "Cmd": ["bash", "-c", script], "HostConfig": {"NetworkMode": "none"}}
     with closing(Engine()) as engine, engine.api() as api:
-        container = api.create_container(TEST_IMAGE, ["bash", "-c", script])
+        container = APIClient.create_container_from_config(api, config)  # Docker's own call, also on Podman
         try:
             api.start(container)
             assert api.wait(container)["StatusCode"] == 0
             image = api.commit(container, name, changes=list(instructions))
         finally:
-            api.remove_container(container, force=True)
+            api.remove_container(container["Id"], force=True)
     try:
         yield name
     finally:

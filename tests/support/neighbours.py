@@ -31,7 +31,9 @@ class Neighbours:
         name = self._new_name()
         self._made.append(("rm", "--force", "--volumes", name))
         labelling = [f"--label={label}={value}" for label, value in (labels or {}).items()]
-        self.docker("create", "--network=none", "--name", name, *labelling, *options, image, *command)
+        # Podman's `rm --force` first sends the stop signal, and with runc 1.4 it takes "no limit" for one process.
+        options = ("--network=none", "--stop-signal=KILL", "--pids-limit=2048", *options)
+        self.docker("create", "--name", name, *labelling, *options, image, *command)
         return name
 
     def start(self, *options, **settings):
@@ -53,7 +55,7 @@ class Neighbours:
         return done.stdout + done.stderr
 
     def commands_in(self, container):
-        _, *rows = self.docker("top", container, "-o", "pid,stat,args").splitlines()
+        _, *rows = self.docker("top", container, "-eo", "pid,stat,args").splitlines()
         return [row.split(None, 2)[2] for row in rows if not row.split()[1].startswith("Z")]
 
     def _make(self, kind, *options):

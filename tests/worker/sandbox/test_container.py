@@ -55,15 +55,50 @@ def where(rig, **settings):
     return rig.run("echo $HOSTNAME", **settings).text
 
 
-def test_it_has_no_rights_and_every_limit(rig, api):
-    status = rig.run("cat /proc/self/status", memory=2**27, cpus=1000, processes=50, network="none").text
+def needs_limit(rig, controller):
+    if controller not in rig.sandbox.engine.info().controllers:
+        pytest.skip(f"this engine has no {controller} cgroup")
+
+
+def test_it_has_no_rights(rig):
+    status = rig.run("cat /proc/self/status; echo Nets: $(ls /sys/class/net)", network="none").text
     facts = {line.split()[0]: line.split()[1:] for line in status.splitlines()}
-    assert "0" not in facts["Uid:"] + facts["Gid:"] or "name=rootless" in api.info()["SecurityOptions"]
+    assert "0" not in facts["Uid:"] + facts["Gid:"] or rig.sandbox.engine.info().rootless
     assert facts["CapEff:"] == facts["CapBnd:"] == ["0" * 16]
-    assert facts["NoNewPrivs:"] == ["1"]
-    limits = api.inspect_container(rig.containers()[0]["Id"])["HostConfig"]
-    assert (limits["Memory"], limits["MemorySwap"], limits["NetworkMode"]) == (2**27, 2**27, "none")
-    assert limits["NanoCpus"] == api.info()["NCPU"] * 10**9
+    assert (facts["NoNewPrivs:"], facts["Seccomp:"]) == (["1"], ["2"])
+    assert not {"eth0", "tap0"} & set(facts["Nets:"])
+
+
+def test_each_limit_is_in_the_kernel_or_is_named_as_missing(rig):
+    cores = rig.sandbox.engine.info().cores
+    # For each limit: its file in cgroup v2 and in v1, and its value.
+    limits = {
+        "memory": ("memory.max", "memory/memory.limit_in_bytes", 2**27),
+        "CPUs": ("cpu.max", "cpu/cpu.cfs_quota_us", cores * 100_000),
+        "processes": ("pids.max", "pids/pids.max", 50 + 4),
+    }
+    for name, (new, old, value) in limits.items():
+        result = rig.run(f"cd /sys/fs/cgroup; cat {new} {old}", memory=2**27, cpus=1000, processes=50)
+        is_held = result.stdout.split()[:1] == [b"%d" % value]
+        named = "".join(rig.sandbox.troubles).partition("without them:")[2].partition(".")[0]
+        assert is_held != (name in named), (name, result, named)
+
+
+def test_nothing_is_writable_but_the_folder_the_attachments_and_scratch(rig):
+    places = "/ /run /var/tmp /etc $(cut -d' ' -f5 /proc/self/mountinfo)"
+    script = f"for place in {places}; do touch $place/probe 2>/dev/null && echo $place; done; true"
+    writable = set(rig.run(script).text.split())
+    if rig.sandbox.engine.info().name == "Docker":
+        writable.discard("/dev")  # for root in the container, as docs/sandbox.md says
+    assert writable == {str(rig.cwd), "/wakeline-attachments", "/tmp", "/home/job", "/dev/shm", "/dev/mqueue"}
+
+
+def test_under_rootless_podman_the_files_of_any_user_are_yours(rig):
+    info = rig.sandbox.engine.info()
+    if not (info.rootless and info.name == "Podman"):
+        pytest.skip("needs a rootless Podman")
+    assert rig.run("touch new ~/own; id -u", user="1234:1234").text == "1234"
+    assert (rig.cwd / "new").stat().st_uid == os.geteuid()
 
 
 def test_only_scratch_is_writable_and_the_next_run_finds_it_empty(rig):
@@ -130,6 +165,8 @@ def test_a_container_is_destroyed_after_a_timeout(rig):
 
 @pytest.mark.parametrize("fault", ["kill", "pause"])
 def test_an_idle_container_that_stopped_answering_is_replaced(rig, api, fault, monkeypatch):
+    if fault == "pause" and not rig.sandbox.engine.info().controllers:
+        pytest.skip("an engine pauses a container through its cgroup")
     monkeypatch.setattr("worker.sandbox.container.warm._READY_SECONDS", 2)
     first = where(rig)
     getattr(api, fault)(first)
@@ -148,6 +185,7 @@ def test_a_command_whose_container_is_killed_fails_and_is_not_started_again(rig,
 
 @pytest.mark.parametrize("hog", [HOG, "head -c 40M /dev/zero >/tmp/a; cat /dev/zero >~/b"])
 def test_out_of_memory_is_named_and_not_blamed_on_the_next_run(rig, hog):
+    needs_limit(rig, "memory")
     result = rig.run(hog, memory=2**26)
     assert (result.status, result.exit_code) == ("failed", 137)
     assert "out of memory at its limit of 64 MB" in result.cause
@@ -155,6 +193,7 @@ def test_out_of_memory_is_named_and_not_blamed_on_the_next_run(rig, hog):
 
 
 def test_the_process_limit_is_named(rig):
+    needs_limit(rig, "pids")
     result = rig.run(["sh", "-c", f"for i in $(seq 100); do {rig.nap} & done"], processes=20)
     assert result.status == "failed"
     assert "process limit of 20" in result.cause
@@ -174,6 +213,8 @@ def test_the_process_limit_is_named(rig):
     ],
 )
 def test_a_container_that_cannot_start_says_why(rig, settings, cause):
+    if "memory" in settings:
+        needs_limit(rig, "memory")
     result = rig.run("touch started", **settings)
     assert (result.status, result.exit_code) == ("failed", None)
     assert cause in result.cause
@@ -225,8 +266,8 @@ def test_a_folder_mounted_in_scratch_space_or_under_root_is_usable_and_never_wip
 def test_a_mount_that_a_link_in_the_image_leads_into_scratch_space_is_never_wiped(rig):
     with images.built("ln -s /dev/shm /link") as tag:
         settings = {"image": tag, "mounts": (Mount(rig.cwd, Path("/link"), read_only=False),)}
-        assert rig.run("touch /dev/shm/new", **settings).text == ""
-        assert rig.run("ls", **settings).text == "new"
+        (rig.cwd / "old").touch()
+        assert [rig.run("ls", **settings).text for _ in range(2)] == ["old", "old"]
         rig.sandbox.close()
 
 
@@ -340,9 +381,13 @@ def test_without_a_shell_a_command_runs_and_its_faults_are_named(rig, no_shell):
     )
     assert "no such program" in rig.run(["nope"], image=no_shell).cause
     assert "not executable" in rig.run(["/etc/passwd"], image=no_shell).cause
-    assert "out of memory" in rig.run(HOG, image=no_shell, memory=2**26).cause
     assert rig.run(rig.nap.split(), image=no_shell, timeout=0.1).status == "timed_out"
     assert rig.nappers() == []
+
+
+def test_without_a_shell_running_out_of_memory_is_named(rig, no_shell):
+    needs_limit(rig, "memory")
+    assert "out of memory" in rig.run(HOG, image=no_shell, memory=2**26).cause
 
 
 @pytest.mark.parametrize(("fault", "timeout"), [(signal.SIGKILL, 600), (signal.SIGSTOP, 2)])
