@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import closing, suppress
 from dataclasses import dataclass, fields
+from functools import cached_property
 from pathlib import Path
 from threading import Event
 from typing import Any, Literal
@@ -20,10 +21,12 @@ from tests.support.engine import TEST_IMAGE
 from worker.sandbox.background import in_background
 from worker.sandbox.command import Command, CommandOutcome, ContainerSettings
 from worker.sandbox.engine import Engine, EngineRefused
+from worker.sandbox.podman import PodmanClient
 from worker.sandbox.runtimes import Sandbox
 
 _WORKER = """
 import pickle, sys, threading
+from worker.sandbox.podman import PodmanClient
 from worker.sandbox.runtimes import Sandbox
 worker, state, runtime, command = pickle.load(sys.stdin.buffer)
 sandbox = Sandbox(worker, state)
@@ -105,7 +108,7 @@ class Rig:
 
     def nappers(self) -> list[int]:
         """The pids of the processes that run `nap`, on the machine of the runtime."""
-        if self.runtime == "host":
+        if self.runtime == "host" or self._is_on_local_podman:  # whose `top` is too slow to catch a short nap
             processes = psutil.process_iter(["cmdline"])
             return [process.pid for process in processes if process.info["cmdline"] == self.nap.split()]
         pids = []
@@ -115,6 +118,11 @@ class Rig:
                     rows = api.top(container["Id"])["Processes"] or ()
                     pids += [int(row[1]) for row in rows if row[-1] == self.nap]
         return pids
+
+    @cached_property
+    def _is_on_local_podman(self) -> bool:
+        with closing(Engine()) as engine, engine.api() as api:
+            return sys.platform == "linux" and isinstance(api, PodmanClient)
 
     def close(self) -> None:
         self.sandbox.close()

@@ -1,19 +1,22 @@
-"""A client for Podman, which speaks Docker's API well enough, except to create and to remove a container.
+"""A client for Podman, which speaks Docker's API well enough, except to create, list and remove containers.
 
 Its version of Docker's create call leaves /run and /var/tmp writable, and cannot mount a path that has a comma. So the
 request is translated for Podman's own API, which has a setting for everything that the sandbox needs.
 """
 
+import time
 from functools import cached_property
 from typing import Any
 
 from docker import APIClient
-from docker.errors import create_api_error_from_http_exception
+from docker.errors import APIError, create_api_error_from_http_exception
 from requests import HTTPError
 
 from worker.sandbox.engine_address import engine_socket
 from worker.sandbox.engine_info import EngineInfo
 
+_CREATE_SECONDS = 600  # for the first container of a `keep-id` user, Podman copies the image
+_HALF_REMOVED = ("container not known", "no such container", "has already been removed")
 _CPU_PERIOD = 100_000  # microseconds
 _LINUX_SIGNALS = {"SIGTERM": 15, "SIGURG": 23}  # a worker on macOS has other numbers
 _SHARED_MEMORY = ["rw", "noexec", "nosuid", "nodev", "mode=1777", "size=64m"]  # as Docker mounts /dev/shm
@@ -43,7 +46,19 @@ class PodmanClient(APIClient):
         self, config: dict[str, Any], name: str | None = None, platform: str | None = None
     ) -> dict[str, Any]:
         request = translate(config, self.description.rootless)
-        return dict(self._call("POST", "containers/create", {"name": name, **request}))
+        return dict(self._call("POST", "containers/create", {"name": name, **request}, _CREATE_SECONDS))
+
+    def containers(self, *args: Any, **kwargs: Any) -> Any:
+        """Podman fails the whole list if it meets a container that is half removed, so this asks again."""
+        deadline = time.monotonic() + self.timeout
+        while True:
+            try:
+                return super().containers(*args, **kwargs)
+            except APIError as error:
+                is_passing = any(words in str(error.explanation) for words in _HALF_REMOVED)
+                if not is_passing or time.monotonic() > deadline:
+                    raise
+            time.sleep(0.1)
 
     def remove_container(
         self, container: Any, v: bool = False, link: bool = False, force: bool = False
@@ -53,9 +68,9 @@ class PodmanClient(APIClient):
             "DELETE", f"containers/{container}?force={int(force)}&v={int(v)}&volumes={int(v)}&timeout=0"
         )
 
-    def _call(self, method: str, path: str, body: dict[str, Any] | None = None) -> Any:
+    def _call(self, method: str, path: str, body: dict[str, Any] | None = None, seconds: int = 0) -> Any:
         url = f"{self.base_url}/v4.0.0/libpod/{path}"
-        response = self.request(method, url, json=body, timeout=self.timeout)
+        response = self.request(method, url, json=body, timeout=seconds or self.timeout)
         try:
             response.raise_for_status()
         except HTTPError as error:
