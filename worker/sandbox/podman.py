@@ -7,16 +7,17 @@ request is translated for Podman's own API, which has a setting for everything t
 import time
 from functools import cached_property
 from typing import Any
+from urllib.parse import urlencode
 
 from docker import APIClient
-from docker.errors import APIError, create_api_error_from_http_exception
+from docker.errors import create_api_error_from_http_exception
+from docker.utils import convert_filters
 from requests import HTTPError
 
 from worker.sandbox.engine_address import engine_socket
 from worker.sandbox.engine_info import EngineInfo
 
 _CREATE_SECONDS = 600  # for the first container of a `keep-id` user, Podman copies the image
-_HALF_REMOVED = ("container not known", "no such container", "has already been removed")
 _CPU_PERIOD = 100_000  # microseconds
 _LINUX_SIGNALS = {"SIGTERM": 15, "SIGURG": 23}  # a worker on macOS has other numbers
 _SHARED_MEMORY = ["rw", "noexec", "nosuid", "nodev", "mode=1777", "size=64m"]  # as Docker mounts /dev/shm
@@ -48,17 +49,11 @@ class PodmanClient(APIClient):
         request = translate(config, self.description.rootless)
         return dict(self._call("POST", "containers/create", {"name": name, **request}, _CREATE_SECONDS))
 
-    def containers(self, *args: Any, **kwargs: Any) -> Any:
-        """Podman fails the whole list if it meets a container that is half removed, so this asks again."""
-        deadline = time.monotonic() + self.timeout
-        while True:
-            try:
-                return super().containers(*args, **kwargs)
-            except APIError as error:
-                is_passing = any(words in str(error.explanation) for words in _HALF_REMOVED)
-                if not is_passing or time.monotonic() > deadline:
-                    raise
-            time.sleep(0.1)
+    def containers(self, *_: Any, **options: Any) -> Any:
+        """From Podman's own list. Its copy of Docker's fails as a whole while one container is half removed."""
+        filters = convert_filters(options.get("filters") or {})
+        query = urlencode({"all": int(options.get("all", False)), "filters": filters})
+        return [_as_docker_lists(row) for row in self._call("GET", f"containers/json?{query}")]
 
     def remove_container(
         self, container: Any, v: bool = False, link: bool = False, force: bool = False
@@ -76,6 +71,18 @@ class PodmanClient(APIClient):
         except HTTPError as error:
             create_api_error_from_http_exception(error)  # raises it
         return response.json() if response.content else None
+
+
+def _as_docker_lists(row: dict[str, Any]) -> dict[str, Any]:
+    """Gives the state, and the two things that existing/containers.py reads in the status, in Docker's words."""
+    state = status = row["State"]
+    if state == "stopped":  # and not yet cleaned up
+        state = "exited"
+    if state == "running" and row.get("Status") == "starting":
+        status = "Up (health: starting)"
+    if state == "exited" and time.time() - row["ExitedAt"] < 60:
+        status = "Exited seconds ago"
+    return {**row, "State": state, "Status": status}
 
 
 def translate(config: dict[str, Any], is_rootless: bool) -> dict[str, Any]:
