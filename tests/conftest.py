@@ -40,8 +40,8 @@ os.environ["no_proxy"] = os.environ["NO_PROXY"] = "127.0.0.1,localhost"
 
 
 def pytest_collection_modifyitems(items):
-    """The longest test goes first, or all would wait for it at the end."""
-    items.sort(key=lambda item: item.path.name != "test_compose.py")
+    """The longest tests go first, or all would wait for them at the end."""
+    items.sort(key=lambda item: item.path.name not in ("test_compose.py", "test_podman.py"))
     for item in items:
         if item.get_closest_marker("slow") and os.environ.get("TEST_SLOW") != "1":
             item.add_marker(pytest.mark.skip(reason="slow: `tests/run --slow` runs it"))

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from threading import Event, Thread
 
@@ -100,11 +101,12 @@ class Worker:
         if self._profile_sync:
             # This comes before any watcher is checked, because the profile's settings say what it may reach.
             self._start_profile_sync(self._profile_sync)
-        sandbox_settings = self._home.profile(DEFAULT_PROFILE).usable_settings.sandbox
-        if sandbox_settings.runtime == "container":
-            import_module("docker")  # now, so that the first runs do not wait for it
-            if sandbox_settings.image is None:
-                self._sandbox.prepare_job_image()
+        with suppress(BadInput):  # a broken config.yaml does not say whether jobs run in containers
+            sandbox_settings = self._home.profile(DEFAULT_PROFILE).sandbox
+            if sandbox_settings.runtime == "container":
+                import_module("docker")  # now, so that the first runs do not wait for it
+                if sandbox_settings.image is None:
+                    self._sandbox.prepare_job_image()
         renewing = service_runtime.every(
             _LIVE_OUTPUT_SECONDS, "Renewing leases", self._renew_and_send_heartbeat, until=self._ended
         )

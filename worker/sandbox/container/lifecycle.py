@@ -81,7 +81,7 @@ class ContainerLifecycle:
                 with idmap.staged(to_map, plan.user, self._worker) as mapped:
                     return self._start(plan, program, mapped, announce)
             except NotStarted as error:
-                if f"does not exist: {idmap.STAGE}" not in error.reason:
+                if str(idmap.STAGE) not in error.reason:
                     raise
                 return self._start(plan, program, {}, announce)  # the engine does not see our mounts
         except OSError as error:
