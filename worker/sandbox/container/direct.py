@@ -21,6 +21,7 @@ from worker.sandbox.helper_process import start_module
 
 _EXIT_SECONDS = 60  # from the end of the command's output to the engine's word of its exit code
 _REMOVAL_SECONDS = 20  # an engine that hangs must not hold up the result for longer
+NO_SHELL = "in the container, whose image has no shell"
 
 
 def run_directly(
@@ -101,9 +102,9 @@ def _explain(error: NotStarted, program: str) -> WakelineError:
             return causes.not_executable(program)
         if program == causes.BASH:
             return WakelineError(
-                f"There is no such program in the container, whose image has no shell: '{program}'",
+                f"There is no such program {NO_SHELL}: '{program}'",
                 "Give `command` as a list of words, which needs no `shell`.",
             )
         if "not found" in reason or "no such file" in reason:
-            return causes.no_program(program, "in the container, whose image has no shell")
+            return causes.no_program(program, NO_SHELL)
     return error
