@@ -1,190 +1,79 @@
-"""Makes the stored files of a new format, once: `python -m tests.stored.make`.
+"""Makes the stored files of the current format, once: `python -m tests.stored.make`.
 
-They stand for what a release has left on its users' disks, so none is ever written again.
+They stand for what a release has left on its users' disks, so none is ever written again. Beside a backup, a snapshot
+and an export, there is the "shown" file, which has three parts:
+
+- `profiles`: what the store showed;
+- `given_out`: the URLs, tokens and buttons that others hold;
+- `not_backed_up`: the home's files that a backup leaves out, in base64.
 """
 
 import json
+import re
 import sys
 import tarfile
 import tempfile
-from contextlib import chdir
+from base64 import b64encode
+from contextlib import chdir, closing
 from io import BytesIO
 from pathlib import Path
 
 import pytest
 
-from gateway_bridge.catalog import Catalog
+from tests.stored import history, unfinished
+from tests.stored.home import ENV, furnish, furnish_work
+from tests.stored.settings import HOME_SETTINGS
 from tests.stored.shown import shown
+from tests.support.agent import AgentRig
+from tests.support.items import ItemWatching
+from tests.support.model import ScriptedModel
 from tests.support.redis_server import RedisServer
 from tests.support.rig import Rig
-from tests.support.watching import Watching
-from wakeline.llm.memory.provider import MemoryEdit
-from wakeline.model.heartbeats import Service
-from wakeline.model.runs import Chunk, Response, ToolCall, Usage
-from wakeline.model.targets import Target
+from wakeline.model.files import role_of
 from wakeline.operations import backups, jobs
-from wakeline.operations.bundle_publishing import BundlePublisher
-from wakeline.operations.context import Context
-from wakeline.operations.incoming import raise_event, receive_message
-from wakeline.operations.job_files import apply_job_files
+from wakeline.runtime.file_jobs import save_file_jobs
 from wakeline.runtime.snapshots import write_snapshot
-from wakeline.store.attempts import Lease
 from wakeline.store.format import FORMAT
-from wakeline.store.scripts import LEASE_SECONDS
 
 NAMES = [f"format-{FORMAT}{end}" for end in (".tar.gz", "-shown.json", "-snapshot.json", "-export.json")]
-# Nothing is sent: `deliver` below plays the sender.
-HOOK, CHAT = "webhook:http://hooks.invalid/", Target("telegram", "42")
-FILES = {
-    ".env": "TELEGRAM_BOT_TOKEN=1:made-up-token\nTELEGRAM_ALLOWED_USERS=7\nTELEGRAM_API_URL=http://chat.invalid\n",
-    "SOUL.md": "Be brief.\n",
-    "active_profile": "default\n",
-    "scripts/report.sh": "#!/bin/sh\necho ok\n",
-    "skills/news/SKILL.md": "---\nname: news\ndescription: Reads the news.\n---\nRead it.\n",
-    "plugins/shout/plugin.yaml": "name: shout\n",
-    "plugins/shout/__init__.py": "def register(ctx):\n    ctx.register_command('shout', str.upper)\n",
-    "memories/MEMORY.md": "The server is in the cellar.\n",
-    "workspace/app.log": "started\n",
-    "cron/jobs.yaml": "- {id: filed, schedule: '@daily', command: date}\n",
-    "profiles/work/config.yaml": "timezone: Asia/Tokyo\n",
-}
-SETTINGS = "model: {default: small, provider: openai, base_url: 'http://model.invalid/v1'}\n"
-SPEAKS, AGENT = {"silent": False}, {"deliver": str(CHAT)}
-JOBS = {
-    "job": ("every 1h", {"command": "date", "deliver": f"{HOOK}sent", "dedup": "24h", **SPEAKS}),
-    "dead": ("0 9 * * 1-5", {"command": ["echo", "é"], "deliver": f"{HOOK}dead", "tz": "Europe/Berlin", **SPEAKS}),
-    "delayed": ("every 1d", {"command": "date", "deliver": f"{HOOK}delayed", **SPEAKS}),
-    "held": ("@weekly", {"command": "date", "deliver": f"{HOOK}sent", "quiet_hours": "22:00-12:00", **SPEAKS}),
-    "script": ("@monthly", {"script": "report.sh", "args": ["-v"], "interpreter": "sh", "pause_after": 1}),
-    "retried": ("every 2d", {"command": "false", "retries": 1, "retry_delay": 1, "deliver": f"{HOOK}sent"}),
-    "busy": ("every 3d", {"command": "sleep 9", "overlap": "queue", "catch_up": "all", "timeout": "1h"}),
-    "lost": ("every 4d", {"command": "sleep 9", "timeout": "1h", "keep_children": True, "shell": "/bin/sh"}),
-    "missed": ("every 1m", {"command": "date", "catch_up": "skip", "until": "in 4m"}),
-    "boot": ("@reboot", {"command": "date", "env": {"A": "é"}, "env_allowlist": "PATH", "repeat": 9}),
-    "boxed": (
-        "0 0 L * *",
-        {"command": "date", "runtime": "container", "image": "debian:12", "memory": "64m", "cpus": 0.5}
-        | {"network": "none", "fresh": True, "cwd": "/srv", "mounts": "/srv/in:/in:rw", "queue": "gpu"},
-    ),
-    "reminder": ("in 1m", {"text": "Bread!", "origin": str(CHAT), "urgent": True, "description": "The oven"}),
-    "prompt": (
-        "every 5d",
-        {"prompt": "Report.", "skills": "news", "model": "small", "toolsets": "web", "context_from": "job"}
-        | {"budget": {"daily_tokens": 9000}, "manage_jobs": True, **AGENT},
-    ),
-    "made": ("every 6d", {"command": "date", "made_by": "prompt", "env": {"B": "1"}, "made_env": {"B": "1"}}),
-    "wake": ("every 12h", {"note": "Is it up?", "until": {"done": True, "max_fires": 9}, "session": "s1", **AGENT}),
-    "file": ("file app.log matching error", {"text": "Log:"}),
-    "process": ("process made-up-daemon", {"text": "Gone."}),
-    "command": ("command 'echo same' every 1m", {"text": "Changed."}),
-    "event": ("event deploy", {"text": "Deployed."}),
-    "silence": ("silence 3d", {"note": "Ask.", **AGENT}),
-}  # fmt: skip
+STATE_FILES = ("home-id", "token", "tokens.json", "snapshots/job-files/default.json")
 
 
-def furnish(rig, watching):
-    for name, text in FILES.items():
-        (rig.home.root / name).parent.mkdir(parents=True, exist_ok=True)
-        (rig.home.root / name).write_text(text)
-    rig.home.make_folders()
-    rig.configure(SETTINGS)
-    (rig.profile.scripts / "report.sh").chmod(0o750)
-    (rig.profile.scripts / "link").symlink_to("report.sh")
-    for job_id, (schedule, fields) in JOBS.items():
-        rig.create(schedule, id=job_id, **fields)
-    rig.create(f"url {watching.site.url} selector h1", id="url", text="News.")
-    apply_job_files(rig.context)
-    work = Context(rig.home.profile("work"), Catalog(), rig.store)
-    jobs.create_job(work, {"id": "job", "name": "日报", "schedule": "0 8 * * *", "text": "早"})
+def live(rig, agent, watching):
+    """Fills the home and its store. Returns what has been given out."""
+    history.upgrade(rig)
+    furnish(rig, watching)
+    furnish_work(rig)
+    rig.configure(HOME_SETTINGS.replace("http://model.invalid/v1", agent.model.url))
 
-    watching.site.body, watched = "<h1>News</h1>", watching.watched
-    for job_id in ("file", "process", "command", "url"):
-        watching.watched = lambda job_id=job_id: watched(job_id)
-        watching.restart()
-        watching.check()
-    rig.store.watchers.set_trouble(watched("url"), "HTTP 503")
+    history.run_jobs(rig)
+    history.gather_digests(rig)
+    history.read_feed(rig, agent, watching)
+    history.follow_chain(rig)
+    history.answer_questions(rig, agent)
+    history.receive_file(rig)
+    history.change_jobs(rig)
+    given_out = {
+        "file_link": history.keep_files(rig, agent),
+        "paths": history.take_requests(rig, agent),
+        "alert": history.press_mute(rig, agent),
+        "tokens": history.make_tokens(rig),
+    }
+    unfinished.leave_waiting(rig, agent, watching)
+    unfinished.leave_running(rig)
 
-
-def deliver(rig):
-    """The end of a webhook's address says how its messages fare."""
-    while rig.reader.read() != "none":
-        pass
-    outbox = rig.store.outbox
-    for lease in outbox.take_chats(100)[0]:
-        while turn := outbox.begin(lease):
-            content = turn.message.content
-            if content.target.chat.endswith("dead"):
-                outbox.give_up(lease, content.id, "HTTP 404", None, 0)
-            elif content.target.chat.endswith("delayed"):
-                outbox.delay(lease, content.id, "HTTP 502", unsure=True, pause=3600)
-            else:
-                outbox.sent(lease, content, parts=1, last=True, once=True, pause=0)
-
-
-def live(rig):
-    store, day = rig.store, rig.now.date()
-
-    def start(job_id):
-        rig.by_hand(job_id)
-        return rig.claim()
-
-    rig.tick(after=300)
-    rig.finish(rig.claim(), output="Bread!")
-    for job_id in ("job", "job", "dead", "delayed", "held"):
-        rig.finish(start(job_id), f"结果 of {job_id}")
-        deliver(rig)
-    rig.finish(start("script"), status="timed_out", reason="it ran for over 5m", stderr="slow")
-    rig.finish(start("retried"), code=3)
-    rig.tick(after=5)
-    rig.finish(rig.claim(), code=3, stderr="again")
-    store.runs.cancel("default", rig.by_hand("boot"))
-    rig.pop()
-    store.jobs.fire_boot("box", "first-boot", 3600, ["default"])
-
-    run, usage = (
-        start("prompt"),
-        Usage(model="small", requests=1, input_tokens=100, output_tokens=20, cost=0.5),
-    )
-    store.spend.charge(Lease.of(run), "prompt", day, (100, 20), 0.5, usage, "model")
-    call = ToolCall(name="web_fetch", arguments="{}", ok=True, result="a page", seconds=0.5)
-    rig.finish(run, output="No news.", tool_calls=[call], notes=["A note."])
-    rig.finish(
-        start("wake"), output="Up.", response=Response(outcome="progress", notify=True, summary="all up")
-    )
-    deliver(rig)
-    receive_message(rig.context, CHAT, "1", "Ada", "chatter", None)
-    for number, text in (("2", "hello"), ("3", "/pulse")):
-        receive_message(rig.context, CHAT, number, "Ada", text, str(CHAT))
-        rig.tick()
-        rig.finish(rig.claim(), output=f"re {text}")
-    store.chats.set_off("default", "local", True)
-    raise_event(rig.context, "deploy", "v2")
-    rig.tick()
-    rig.finish(rig.claim(), output="Deployed.")
-    start("lost")
-    rig.tick(after=LEASE_SECONDS + 1)
-    deliver(rig)
-
-    # What is under way at the moment of the backup.
-    rig.finish(start("made"), "undecided")
-    running = Lease.of(start("busy"))
-    store.attempts.renew({running: [Chunk(stream="stdout", text="half")]})
-    store.spend.reserve(running, "busy", day, 50, {})
-    rig.by_hand("busy"), rig.by_hand("boxed")
-    store.runs.start_by_hand("work", "job", "0123456789abcdef")
-    store.events.set_recorded("default", rig.runs()[0].id, False)
-    worker = Service(id="w1", kind="worker", machine="box", pid=1, version="0.1.0", seat="box/1")
-    store.services.heartbeat(worker)
-    store.services.set_drained([worker], True)
-    store.chats.hold_bot("bot", "bridge")
-    store.chats.save_cursor("bot", "bridge", "offset", "4")
-    store.bundles.ask()
-    BundlePublisher(rig.home, store).publish()
-    store.bundles.edit_memory("default", MemoryEdit("user", None, "Ada likes tea."))
+    # The stored home must lead to no port of the machine that opens it.
+    rig.configure(HOME_SETTINGS)
+    rig.profile.env_file.write_text(ENV)
+    unfinished.leave_services(rig)
+    return given_out
 
 
 def anonymous(data, home):
-    return data.replace(bytes(home.root), b"/home/ada/.wakeline")
+    """Without this machine's folder and ports. Lua's JSON has a backslash before each slash, and JSON in JSON more."""
+    root = rb"\\*/".join(map(re.escape, bytes(home.root).split(b"/")))
+    data = re.sub(rb"127\.0\.0\.1:\d+", b"server.invalid", data)
+    return re.sub(root, b"/home/ada/.wakeline", data)
 
 
 def copy_anonymously(source, home):
@@ -192,25 +81,39 @@ def copy_anonymously(source, home):
     with tarfile.open(source) as old, tarfile.open(fileobj=copy, mode="w:gz") as new:
         for member in old:
             data = anonymous(old.extractfile(member).read(), home) if member.isfile() else b""
-            member.size, member.uid, member.gid, member.uname, member.gname = (
-                len(data),
-                1000,
-                1000,
-                "ada",
-                "ada",
-            )
+            member.size = len(data)
+            member.uid = member.gid = 1000
+            member.uname = member.gname = "ada"
             new.addfile(member, BytesIO(data))
     return copy.getvalue()
 
 
-def make(rig, watching):
-    furnish(rig, watching)
-    live(rig)
-    write_snapshot(rig.home, rig.store)
-    (snapshot,) = rig.home.state.glob("snapshots/jobs-*.json")
+def not_backed_up(rig):
+    paths = [rig.home.state / name for name in STATE_FILES]
+    paths += [path for path in sorted(rig.profile.files.glob("*/*")) if role_of(path.name) != "output"]
+    return {
+        str(path.relative_to(rig.home.root)): b64encode(anonymous(path.read_bytes(), rig.home)).decode()
+        for path in paths
+    }
+
+
+def as_lines(value, levels):
+    """JSON in which only the outer levels are spread over lines, so that each job and each run has one line."""
+    if levels == 0 or not isinstance(value, dict):
+        return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    lines = [f"{json.dumps(name)}:{as_lines(each, levels - 1)}" for name, each in value.items()]
+    return "{\n" + ",\n".join(lines) + "\n}"
+
+
+def stored_files(rig, given_out):
+    """The contents of the files, in the order of NAMES."""
     backups.back_up(rig.home, Path("backup"))
+    write_snapshot(rig.home, rig.store)
+    save_file_jobs(rig.profile, rig.store)
+    (snapshot,) = rig.home.state.glob("snapshots/jobs-*.json")
+    facts = {"profiles": shown(rig), "given_out": given_out, "not_backed_up": not_backed_up(rig)}
     texts = [
-        json.dumps(shown(rig.store, rig.now.date()), ensure_ascii=False, indent=1) + "\n",
+        as_lines(facts, 4) + "\n",
         snapshot.read_text(),
         json.dumps(jobs.export_jobs(rig.context), ensure_ascii=False, indent=2) + "\n",
     ]
@@ -225,8 +128,13 @@ def main():
         patch = pytest.MonkeyPatch()
         patch.setenv("WAKELINE_MACHINE", "box")
         rig = Rig(redis.url, Path(folder) / "home", patch)
-        with Watching(rig, patch) as watching:
-            made = make(rig, watching)
+        with (
+            ScriptedModel() as model,
+            closing(AgentRig(rig, model)) as agent,
+            ItemWatching(rig, patch) as watching,
+        ):
+            watching.parse_in_this_process()
+            made = stored_files(rig, live(rig, agent, watching))
     for path, data in zip(paths, made, strict=True):
         path.write_bytes(data)
 

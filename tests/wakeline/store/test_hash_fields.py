@@ -6,7 +6,8 @@ from functools import cache
 
 import pytest
 
-from tests.stored import make
+from tests.stored import history, unfinished
+from tests.stored.home import furnish
 from tests.support.paths import ROOT, TESTS
 from tests.support.watching import Watching
 from wakeline.model.runs import Result
@@ -89,9 +90,10 @@ def test_every_hash_and_stream_of_keys_py_has_a_table():
     assert {name for name, kind in listed if kind == "stream"} == STREAMS.keys()
 
 
-def test_every_field_that_the_first_release_stored_is_described():
-    fields = fields_in(read_archive(TESTS / "stored/format-1.tar.gz").keys)
-    assert ("policy", "queue") in fields
+@pytest.mark.parametrize(("number", "queue_field"), [(1, "queue"), (2, "broker_queue")])
+def test_every_field_that_a_release_stored_is_described(number, queue_field):
+    fields = fields_in(read_archive(TESTS / f"stored/format-{number}.tar.gz").keys)
+    assert ("policy", queue_field) in fields
     assert undescribed(fields) == set()
 
 
@@ -105,9 +107,11 @@ def test_every_field_that_a_busy_store_holds_is_described(rig, monkeypatch):
         return answer
 
     with Watching(rig, monkeypatch) as watching:
-        make.furnish(rig, watching)
+        furnish(rig, watching)
         monkeypatch.setattr(Connection, "call", call_and_read)
-        make.live(rig)
+        history.run_jobs(rig)
+        unfinished.leave_running(rig)
+        unfinished.leave_services(rig)
     assert {("message", "sender"), ("events", "run"), ("log", "text"), ("policy", "talk")} <= fields
     assert undescribed(fields) == set()
 
