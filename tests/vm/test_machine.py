@@ -6,7 +6,7 @@ The tests of one way share a guest, and each can also run alone.
 import json
 import re
 from collections import Counter
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -147,7 +147,7 @@ def test_power_cuts_lose_and_double_nothing(machine):
 
 def cut_power_during_a_run(machine, job):
     """Checks what becomes of that run's job. Returns the runs of `tick` as they were just before the cut."""
-    once_for_long = f"[ -e {job} ] || {{ touch {job} && sync {job} . && echo asleep && sleep 3000; }}"
+    once_for_long = f"[ -e {job} ] || {{ touch {job} && sync {job} . && sleep 3000; }}"
     machine.create(job, "every 30s", command=once_for_long, timeout="1h")
     eventually(lambda: machine.guest.run(f"ls {WORKSPACE}/{job}", check=False), "the long run has begun")
     dying = machine.runs(job)[0]
@@ -158,6 +158,8 @@ def cut_power_during_a_run(machine, job):
     before = machine.runs("tick")
 
     machine.guest.cut_power()
+    next_slot = time_of(dying["scheduled_at"]) + timedelta(seconds=30)
+    eventually(lambda: datetime.now(UTC) > next_slot, "the job has missed a slot")
     machine.guest.boot()
     machine.wait_until_working()
 
@@ -165,16 +167,13 @@ def cut_power_during_a_run(machine, job):
     assert "lost" in machine.message_about(dying["id"])
     booted_at = time_of(machine.guest.run('date --iso-8601=seconds --date "$(uptime --since)"').strip())
 
-    def caught_up():
-        return next((run for run in machine.runs(job) if run["status"] == "succeeded"), None)
-
-    catch_up = eventually(caught_up, f"{job} runs again")
+    eventually(lambda: any(run["status"] == "succeeded" for run in machine.runs(job)), f"{job} runs again")
     skipped_for_the_dead = [
         run
         for run in machine.runs(job)
         if run["blocked_by"] == dying["id"] and time_of(run["finished_at"]) > booted_at
     ]
-    assert skipped_for_the_dead == [], catch_up
+    assert skipped_for_the_dead == []
     machine.api("POST", f"/jobs/{job}/pause")
     return before
 
