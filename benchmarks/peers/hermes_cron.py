@@ -16,6 +16,12 @@ def store(script: str, count: int, due: int) -> None:
     )
 
 
+def store_prompt(prompt: str) -> None:
+    """Adds a prompt job with the default tools, which is due now."""
+    job = jobs.create_job(prompt, "every 1d", name="job-0", deliver="local")
+    jobs.trigger_job(job["id"])
+
+
 def tick() -> tuple[float, int]:
     """Its seconds, without the wait for the tick or its imports, and how many jobs are marked as gone well."""
     started = time.perf_counter()

@@ -14,6 +14,7 @@ ROWS = (
     "feeds",
     "hooks",
     "cli",
+    "tokens",
     "workers",
     "soak",
 )

@@ -28,6 +28,6 @@ def measure(stage: Stage) -> Row:
     work, ours = f"`wakeline cron list` with {_JOBS} jobs, whole process", times.pop(OURS)
     return Row(
         comparisons=[
-            Comparison(work=work, unit="ms", ours=ours, peers=times, goal="times as much at most", target=1)
+            Comparison(work=work, unit="ms", ours=ours, peers=times, goal="times as much at most", target=0.5)
         ]
     )
