@@ -5,6 +5,9 @@ import io
 import os
 import sys
 
+from console.cli.arguments import hoist_profile, split_profile
+from console.cli.terminal import write
+from console.listings.asking import listing_from_up
 from wakeline.common.errors import BadInput, WakelineError
 
 
@@ -12,25 +15,16 @@ def main() -> None:
     # Imported modules are never garbage, and with the collector on, a short command spends a fifth of its time
     # scanning them. So it is off during the imports, and `freeze` keeps it away from them afterwards.
     gc.disable()
-    from console.cli.app import build_app, command_in, hoist_profile, subcommand_in
-    from console.cli.inside_try import held_back
-    from console.cli.printing import printable
-
-    args = hoist_profile(sys.argv[1:])
-    app = build_app(command_in(args), subcommand_in(args))
-    gc.freeze()
-    gc.enable()
-
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
         if not all(map(_is_valid_utf8, sys.argv[1:])):
             raise BadInput("an argument is not valid UTF-8", "Check the terminal's encoding.")
-        if held_back(command_in(args), args):
-            return
-        app(args=args, prog_name="wakeline")
+        _run(hoist_profile(sys.argv[1:]))
     except WakelineError as error:
+        from console.cli.printing import printable
+
         print(f"Error: {printable(str(error))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, BadInput) else 1)
     except BrokenPipeError:
@@ -45,6 +39,24 @@ def main() -> None:
             file=sys.stderr,
         )
         sys.exit(1)
+
+
+def _run(args: list[str]) -> None:
+    listing = listing_from_up(args)
+    if listing is not None:
+        for kind, values in listing:
+            write(kind, *values)
+        return
+
+    from console.cli.app import build_app
+    from console.cli.inside_try import held_back
+
+    _, words = split_profile(args)
+    app = build_app(*words[:2])
+    gc.freeze()
+    gc.enable()
+    if not held_back(args):
+        app(args=args, prog_name="wakeline")
 
 
 def _is_valid_utf8(argument: str) -> bool:

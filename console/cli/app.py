@@ -53,8 +53,6 @@ _GROUPS = {
     "migrate": ("Move in from Hermes or OpenClaw.", ("migrate",)),
     "service": ("Keep Wakeline running, with systemd or launchd.", ("autostart",)),
 }
-# The value of these options may be any text, even `-p`.
-_TAKE_ANY_TEXT = ("--arg", "--args", "--command", "--text", "--name", "--message", "-m")
 
 
 def build_app(command: str | None = None, subcommand: str | None = None) -> typer.Typer:
@@ -127,32 +125,3 @@ def _root_options(
     ] = False,
 ) -> None:
     profile_option.set(profile)
-
-
-def hoist_profile(args: list[str]) -> list[str]:
-    """Moves `-p NAME` to the front, where Typer expects it, so that users can write it anywhere."""
-    for index, word in enumerate(args):
-        before, after = args[:index], args[index + 1 :]
-        if word == "--":
-            break
-        if before and before[-1] in _TAKE_ANY_TEXT:
-            continue
-        if word.startswith("--profile="):
-            return [word, *before, *after]
-        if word in ("-p", "--profile") and after:
-            name, *rest = after
-            return [word, name, *before, *rest]
-    return args
-
-
-def command_in(args: list[str]) -> str | None:
-    """The word that stands where the command's name should, in arguments that `hoist_profile` has arranged."""
-    if args[:1] in (["-p"], ["--profile"]):
-        args = args[2:]
-    return next(iter(args), None)
-
-
-def subcommand_in(args: list[str]) -> str | None:
-    """The word after the command's name."""
-    position = 3 if args[:1] in (["-p"], ["--profile"]) else 1
-    return next(iter(args[position:]), None)

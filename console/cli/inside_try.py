@@ -4,6 +4,7 @@ import os
 import shlex
 import sys
 
+from console.cli.arguments import split_profile
 from console.cli.printing import printable
 
 # `send` and `event` are not here. They check their arguments as usual, and then hold themselves back.
@@ -23,12 +24,13 @@ def report_held_back(what: str) -> None:
     print(printable(f"Not done, because this run is a try: {what}"), file=sys.stderr)
 
 
-def held_back(command: str | None, args: list[str]) -> bool:
+def held_back(args: list[str]) -> bool:
     """Whether this command is not to run, which is then reported. `args` are as `hoist_profile` has arranged them."""
-    if not is_inside_try() or command is None or "--help" in args:
+    _, words = split_profile(args)
+    if not is_inside_try() or not words or "--help" in words:
         return False
-    subcommand = args[2:] if args[0] in ("-p", "--profile") else args
-    if command != "chat" and _HELD_BACK.get(command, set()).isdisjoint(subcommand[1:2]):
+    command, *rest = words
+    if command != "chat" and _HELD_BACK.get(command, set()).isdisjoint(rest[:1]):
         return False
     report_held_back(shlex.join(["wakeline", *args]))
     return True

@@ -15,9 +15,14 @@ from wakeline.operations.context import Context
 
 # The value of -p, if it was given.
 profile_option: ContextVar[str | None] = ContextVar("profile_option", default=None)
+# It is set while `up` runs a command for another process.
+prepared_context: ContextVar[Context | None] = ContextVar("prepared_context", default=None)
 
 
 def current_context() -> Context:
+    prepared = prepared_context.get()
+    if prepared:
+        return prepared
     # These variables are set if a job's command, or its agent's terminal, has called `wakeline`.
     author = Author("cli", job_id=os.environ.get("WAKELINE_JOB_ID"), run_id=os.environ.get("WAKELINE_RUN_ID"))
     return Context(Home().chosen_profile(profile_option.get()), Catalog()).by(author)

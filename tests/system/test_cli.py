@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from console.cli.app import hoist_profile
+from console.cli.arguments import hoist_profile
 from tests.support.redis_server import RedisServer
 
 
@@ -163,3 +163,11 @@ def test_a_file_that_makes_a_hook_says_how_to_get_its_url(cli):
         file.write_text(f"- {{id: by-{command}, schedule: hook, text: hello}}")
         assert f"`wakeline cron hook by-{command}` prints" in cli("cron", command, file).stdout
     assert cli.json("cron", "hook", "by-apply")["path"].startswith("/hooks/")
+
+
+@pytest.mark.parametrize("profile", ["", "-p default", "--profile default", "--profile=default"])
+def test_a_try_holds_a_command_back_however_the_profile_is_given(cli, profile):
+    cli.env["WAKELINE_TRY"] = "1"
+    told = cli("cron", "create", "every 1h", "--command", "true", *profile.split())
+    assert "Not done, because this run is a try" in told.stderr
+    assert cli.json("cron", "list") == []

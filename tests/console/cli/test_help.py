@@ -6,7 +6,8 @@ import shlex
 import pytest
 import typer
 
-from console.cli.app import build_app, hoist_profile
+from console.cli.app import build_app
+from console.cli.arguments import hoist_profile
 from console.cli.help_text import COMMAND_SECTIONS, examples_in
 from console.command_names import ADDED_AFTER_FIRST_RELEASE
 from console.reference.commands import commands_under
