@@ -61,6 +61,8 @@ def build_app(command: str | None = None, subcommand: str | None = None) -> type
     That makes a short command start sooner, and saves each service the memory of all the others.
     """
     app = _root_app()
+    if command == "--version":
+        return app
     needs_all = command not in BUILT_IN_COMMANDS
     for module, names in _SINGLE_COMMANDS.items():
         if needs_all or command in names:
@@ -77,10 +79,11 @@ def build_app(command: str | None = None, subcommand: str | None = None) -> type
 
 
 def _subcommands(group: str, modules: tuple[str, ...], wanted: str | None) -> list[typer.Typer]:
-    """The module with the group's name has its everyday commands. If one of those is wanted, no other is built."""
-    if wanted and group in modules:
-        for command in _commands_of(group).registered_commands:
-            if wanted == (command.name or getattr(command.callback, "__name__", None)):
+    """Only the wanted subcommand, if the group has it. Otherwise all of them."""
+    # The module with the group's name has its everyday commands, so it is looked at first.
+    for module in sorted(modules, key=lambda module: module != group):
+        for command in _commands_of(module).registered_commands:
+            if wanted == (command.name or getattr(command.callback, "__name__", "")):
                 alone = typer.Typer()
                 alone.registered_commands.append(command)
                 return [alone]

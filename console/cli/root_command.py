@@ -6,9 +6,8 @@ from typer.core import TyperGroup
 
 from console.cli.argument_help import show_arguments_plainly
 from console.cli.help_text import COMMAND_SECTIONS
-from console.cli.plugin_commands import load_quietly, run_plugin_command
 from console.cli.printing import warn
-from console.cli.scope import current_context, profile_option
+from console.cli.scope import chosen_profile, profile_option
 from console.command_names import ADDED_AFTER_FIRST_RELEASE
 from wakeline.common.errors import WakelineError
 
@@ -42,8 +41,10 @@ class RootCommand(TyperGroup):
 
 def _offer_to_plugins(name: str, args: list[str], is_built_in: bool) -> None:
     """If a plugin has the command, runs it and exits."""
+    from console.cli.plugin_commands import load_quietly, run_plugin_command
+
     try:
-        profile = current_context().profile
+        profile = chosen_profile()
         plugins = load_quietly(profile)
     except WakelineError:
         if is_built_in:  # someone whose settings are broken must still be able to read the manual

@@ -3,29 +3,40 @@
 import os
 from contextlib import suppress
 from contextvars import ContextVar
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gateway_bridge.public import Catalog
 from wakeline.common.errors import WakelineError
-from wakeline.config.home import Home
-from wakeline.model.job_changes import Author
-from wakeline.operations.context import Context
+
+# Every command imports this module, and `--version` or `docs` needs neither the models nor Redis's client.
+if TYPE_CHECKING:
+    from wakeline.config.home import Profile
+    from wakeline.operations.context import Context
 
 # The value of -p, if it was given.
 profile_option: ContextVar[str | None] = ContextVar("profile_option", default=None)
 # It is set while `up` runs a command for another process.
-prepared_context: ContextVar[Context | None] = ContextVar("prepared_context", default=None)
+prepared_context: ContextVar["Context | None"] = ContextVar("prepared_context", default=None)
 
 
-def current_context() -> Context:
+def chosen_profile() -> "Profile":
+    from wakeline.config.home import Home
+
+    return Home().chosen_profile(profile_option.get())
+
+
+def current_context() -> "Context":
+    from gateway_bridge.public import Catalog
+    from wakeline.model.job_changes import Author
+    from wakeline.operations.context import Context
+
     prepared = prepared_context.get()
     if prepared:
         return prepared
     # These variables are set if a job's command, or its agent's terminal, has called `wakeline`.
     author = Author("cli", job_id=os.environ.get("WAKELINE_JOB_ID"), run_id=os.environ.get("WAKELINE_RUN_ID"))
-    return Context(Home().chosen_profile(profile_option.get()), Catalog()).by(author)
+    return Context(chosen_profile(), Catalog()).by(author)
 
 
 def _complete_job(ctx: typer.Context, incomplete: str) -> list[str]:

@@ -151,6 +151,27 @@ def test_the_command_line_starts_without_the_heavy_libraries():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
 
 
+@pytest.mark.parametrize(
+    ("words", "unneeded"),
+    [
+        ("--version", {"redis", "wakeline.config"}),
+        ("docs", {"redis", "wakeline.operations"}),
+        ("cron list", {"gateway_bridge.sending", "console.cli.cron_edit", "yaml"}),
+        ("cron pause none", {"gateway_bridge.sending", "console.cli.cron_files", "rich"}),
+    ],
+)
+def test_a_short_command_loads_only_what_it_needs(cli, words, unneeded):
+    code = (
+        "import atexit, sys, console.main; atexit.register(lambda: print(*sys.modules)); console.main.main()"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", code, *words.split()], env=cli.env, capture_output=True, text=True
+    )
+    loaded = set(done.stdout.splitlines()[-1].split())
+    assert "typer" in loaded and "Traceback" not in done.stderr
+    assert loaded & unneeded == set()
+
+
 @pytest.mark.parametrize("flag", ["--arg", "--args"])
 def test_a_scripts_argument_is_not_taken_for_the_profile(flag):
     words = ["cron", "create", "1h", flag, "-p", flag, "--profile=theirs"]
