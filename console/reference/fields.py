@@ -9,7 +9,7 @@ from wakeline.model.reach_rules import Barred, Derived, Inherits, Sets
 _INTRODUCTION = """\
 # Job fields
 
-<!-- Made from wakeline/model/jobs.py by `python -m console.reference`. Edit the descriptions there. -->
+<!-- Made from wakeline/model/job_fields.py by `python -m console.reference`. Edit the descriptions there. -->
 
 A job has the same fields in a job file, in the API and as flags of `wakeline cron create` and `cron update`.
 It needs a `schedule` and an action. These two make the same job:
