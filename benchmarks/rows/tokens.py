@@ -76,7 +76,8 @@ def _tool_schemas(requests: list[Request]) -> list[str]:
 def measure(stage: Stage) -> Row:
     # The tokenizer is a download, so it gets the user's cache and network settings.
     counter = Program(stage, "token_count", os.environ)
-    totals, facts = {}, {}
+    totals: dict[str, list[float]] = {}
+    facts: dict[str, float] = {}
     for name, requests in ((OURS, _sent_by_wakeline(stage)), (_HERMES, _sent_by_hermes(stage))):
         schemas = _tool_schemas(requests)
         check(schemas, f"{name} offered no tools.")
