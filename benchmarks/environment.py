@@ -17,7 +17,7 @@ PEERS = ROOT / ".tools" / "peers"
 _CONSTRAINTS = ROOT / "benchmarks" / "constraints.txt"
 _NAMED = ("celery", "celery-redbeat", "APScheduler", "flower", "hermes-agent")
 # The peers get the same client, with the same parser in C, as Wakeline.
-_PACKAGES = (*_NAMED, "redis", "hiredis")
+_PACKAGES = (*_NAMED, "redis", "hiredis", "tokenizers")
 
 
 def prepare() -> None:

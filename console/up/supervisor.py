@@ -11,6 +11,7 @@ from threading import Event
 
 import psutil
 
+from console.listings.answering import answering_listings
 from console.processes import own_command
 from console.up.child import Child
 from console.up.first_start import prepare_sandbox
@@ -78,6 +79,7 @@ class Supervisor:
                     self._start_services()
                     if web:
                         web.start()
+                        held.enter_context(answering_listings(home))
                     self._supervise(store)
             finally:
                 self._stop_children(grace)
