@@ -4,9 +4,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from wakeline.model.catch_up import Firing, plan_firing
+from wakeline.model.catch_up import plan_firing
 from wakeline.schedules import Watch
-from wakeline.store.jobs import Jobs
+from wakeline.store.jobs import Jobs, PreparedFiring, prepared_firing
 
 # How long before a slot the planning starts. The beat ticks each second, so it has at least a second to plan.
 _AHEAD = timedelta(seconds=2)
@@ -25,7 +25,7 @@ class Forecast:
         self._jobs = jobs
         self._batch = batch
         self._slot: datetime | None = None
-        self._batches: list[list[Firing]] = []
+        self._batches: list[list[PreparedFiring]] = []
         self._complete = False
 
     def extend(self, slot: datetime, now: datetime) -> bool:
@@ -43,12 +43,12 @@ class Forecast:
             # whose planning raises an error here is also planned again at the slot, and the error is reported then.
             if stored.state == "scheduled" and not isinstance(stored.job.schedule, Watch):
                 with suppress(Exception):
-                    firings.append(plan_firing(stored, slot))
+                    firings.append(prepared_firing(plan_firing(stored, slot)))
         self._batches.append(firings)
         self._complete = len(due.jobs) < self._batch or planned + self._batch >= _MAX_JOBS
         return True
 
-    def take(self, clock: Callable[[], datetime]) -> list[Firing]:
+    def take(self, clock: Callable[[], datetime]) -> list[PreparedFiring]:
         """Returns the next batch of plans once their slot has come, and otherwise an empty list."""
         if self._slot is None or not self._batches:
             return []

@@ -16,7 +16,6 @@ from wakeline.config.home import Home
 from wakeline.model.catch_up import plan_firing
 from wakeline.model.jobs import StoredJob
 from wakeline.operations.revisions import after_pause
-from wakeline.runtime.broker import Publisher
 from wakeline.schedules import Watch
 from wakeline.store import Store
 from wakeline.store.jobs import DueJobs
@@ -33,7 +32,6 @@ class Ticker:
     def __init__(self, home: Home, store: Store, elapsed: Callable[[], float] = seconds_since_boot) -> None:
         self._home = home
         self._store = store
-        self._publisher = Publisher(store)
         self._forecast = Forecast(store.jobs, _BATCH)
         self.leap_guard = LeapGuard(store, elapsed)
         self._rescue_at = 0.0
@@ -47,7 +45,7 @@ class Ticker:
 
         firings = self._forecast.take(self._store.now)
         if firings:
-            self._store.jobs.fire(firings)
+            self._store.jobs.fire_prepared(firings)
             self.publish()
             return 0
         due = self._store.jobs.due(_BATCH)
@@ -68,7 +66,7 @@ class Ticker:
         return 0
 
     def publish(self) -> None:
-        self._publisher.publish_due()
+        self._store.queues.publish()
 
     def _min_gap(self, stored: StoredJob) -> float:
         if not isinstance(stored.job.schedule, Watch):

@@ -1,3 +1,4 @@
+import json
 import secrets
 from datetime import UTC, datetime, timedelta
 from threading import Event
@@ -14,21 +15,27 @@ from wakeline.model.runs import Result
 from wakeline.operations import jobs
 from wakeline.operations.audit import current_findings
 from wakeline.operations.context import Context
-from wakeline.runtime.broker import Publisher
 from wakeline.runtime.service import ServiceRuntime
 from wakeline.store import connection, scripts
 from wakeline.store.attempts import Lease, WakeLimits
 from wakeline.store.connection import Connection, to_ms
 from wakeline.store.keys import key
+from wakeline.store.queues import Queues, Ticket
 
 # A Monday far enough ahead that Redis, by its own clock, expires no key early.
 START = datetime(2091, 1, 1, 7, 0, tzinfo=UTC)
 _REAL_CLOCK = "local now = clock[1] * 1000 + math.floor(clock[2] / 1000)"
+_REAL_PUSH = "call('LPUSH', queue, celery_message(ticket, job.name))"
+_TEST_PUSH = "call('LPUSH', queue, id) call('RPUSH', 'test:tickets', cjson.encode(ticket))"
+_publish = Queues.publish
 
 
 def _on_test_clock(name):
     source = scripts.script_source(name)
     assert _REAL_CLOCK in source
+    if name == "publish_runs":
+        assert _REAL_PUSH in source
+        source = source.replace(_REAL_PUSH, _TEST_PUSH)
     return source.replace(_REAL_CLOCK, "local now = tonumber(call('GET', 'test:now'))")
 
 
@@ -38,7 +45,7 @@ class Rig:
         monkeypatch.setattr(connection, "script_source", _on_test_clock)
         monkeypatch.setattr(Connection, "now", lambda _: self.now)
         # Tickets land in `broker`, where a test can drop or double them. System tests use Celery itself.
-        monkeypatch.setattr(Publisher, "_publish", lambda _, tickets: self._push(tickets))
+        monkeypatch.setattr(Queues, "publish", lambda queues: self._publish(queues))
         self.home = Home(root)
         self.home.make_folders()
         self.profile = self.home.profile("default")
@@ -95,10 +102,9 @@ class Rig:
         while self.ticker.tick() == 0:
             pass
 
-    def _push(self, tickets):
-        for ticket in tickets:
-            self.redis.lpush(ticket.queue, ticket.run_id)
-        self.broker.extend(tickets)
+    def _publish(self, queues):
+        _publish(queues)
+        self.broker += [Ticket(**json.loads(text)) for text in self.redis.lpop("test:tickets", 1000) or ()]
 
     def pop(self, index=0):
         ticket = self.broker.pop(index)

@@ -1,19 +1,12 @@
-"""Sets up the Celery app, and publishes runs to it. A message only names a run; the claim decides who runs it."""
+"""Sets up the Celery app. A message only names a run; the claim decides who runs it."""
 
-import json
 from typing import Any
 from urllib.parse import parse_qsl, quote_plus, urlencode, urlsplit
 
 from celery import Celery
-from kombu.exceptions import KombuError
 
-from wakeline.common.errors import StoreUnavailable
 from wakeline.store import Store
 from wakeline.store.connection import TIMEOUT_SECONDS
-from wakeline.store.queues import Ticket
-
-TASK = "wakeline.run"
-_BATCH = 200
 
 
 def broker_url(redis_url: str) -> str:
@@ -69,66 +62,8 @@ def celery_app(redis_url: str) -> Any:
 
 
 class Publisher:
-    """Hands the runs that are ready to Celery."""
-
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._app = celery_app(store.connection.url)
-        self._connection: Any = None
-        self._producer: Any = None
-
-    def publish_due(self) -> bool:
-        """Publish one batch of the runs that wait for it. Returns whether more wait."""
-        batch = self._store.queues.take_tickets(_BATCH)
-        if batch.tickets:
-            try:
-                self._publish(batch.tickets)
-            except StoreUnavailable:
-                # The connection may only have been stale, and a second copy of a message does nothing.
-                self._publish(batch.tickets)
-        return batch.more
 
     def publish_once(self) -> None:
-        """Publish one batch and disconnect. A caller that has just added a run then need not wait for a beat."""
-        try:
-            self.publish_due()
-        finally:
-            self.close()
-
-    def _publish(self, tickets: list[Ticket]) -> None:
-        if self._connection is None:
-            self._connection = self._app.connection_for_write()
-        connection = self._connection
-        try:
-            if self._producer is None:
-                connection.ensure_connection(max_retries=0)
-                self._producer = connection.Producer()
-            with self._producer.batch(max_size=_BATCH):
-                for ticket in tickets:
-                    self._send(ticket)
-        except (KombuError, *connection.connection_errors, *connection.channel_errors) as error:
-            self.close()
-            raise StoreUnavailable(f"Redis did not take a batch of runs ({type(error).__name__})") from error
-
-    def _send(self, ticket: Ticket) -> None:
-        """Publishes a message of Celery's protocol 2. Leaving out the unused headers halves its size and its cost."""
-        kwargs = {name: value for name, value in vars(ticket).items() if name != "job_name"}
-        headers = {
-            "task": TASK,
-            "id": ticket.run_id,
-            "shadow": f"{ticket.profile}/{ticket.job_name or ticket.job_id}",
-            "argsrepr": "()",
-            "kwargsrepr": f"run {ticket.run_id}",
-        }
-        self._producer.publish(
-            json.dumps([(), kwargs, {}]),
-            content_type="application/json",
-            content_encoding="utf-8",
-            routing_key=ticket.queue,
-            headers=headers,
-        )
-
-    def close(self) -> None:
-        if self._connection is not None:
-            self._connection.collect()
-        self._connection = self._producer = None
+        self._store.queues.publish()

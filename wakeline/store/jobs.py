@@ -34,6 +34,8 @@ _TIMES = (
     "scheduled_since",
 )
 
+PreparedFiring = dict[str, Any]
+
 
 def new_run_id() -> str:
     return secrets.token_hex(8)
@@ -280,7 +282,10 @@ class Jobs:
 
         With `quiet`, no chat gets a notice.
         """
-        plans = [_firing_args(firing, quiet) for firing in firings]
+        return self.fire_prepared([prepared_firing(firing, quiet) for firing in firings], skip_reason)
+
+    def fire_prepared(self, plans: Sequence[PreparedFiring], skip_reason: str = "missed") -> int:
+        """Like `fire`, for plans that were prepared ahead of time."""
         return int(self._redis.call("fire", firings=plans, skip_reason=skip_reason))
 
     def fire_boot(self, machine: str, boot: str, uptime: float, queues: Sequence[str]) -> list[str]:
@@ -325,8 +330,8 @@ def _change_args(note: ChangeNote) -> dict[str, Any]:
     return note._asdict() | {"by": note.by._asdict()}
 
 
-def _firing_args(firing: Firing, quiet: bool) -> dict[str, Any]:
-    """A plan as fire.lua takes it."""
+def prepared_firing(firing: Firing, quiet: bool = False) -> PreparedFiring:
+    """A plan as fire.lua takes it, with an id for each run that it is to make."""
     stored, job = firing.stored, firing.stored.job
     ends = firing.expired or not stays_scheduled(job, firing.following)
     args: dict[str, Any] = {

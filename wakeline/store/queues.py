@@ -1,10 +1,13 @@
-"""Takes the runs that are ready to be handed to Celery, and counts those that wait there for a worker."""
+"""Puts the runs that are ready on Celery's queues, and counts those that wait there for a worker."""
 
 from dataclasses import dataclass
-from datetime import datetime
 
-from wakeline.store.connection import Connection, optional_time
+from wakeline.store.connection import Connection
 from wakeline.store.keys import queue_of
+
+# The name of the Celery task that a ticket calls.
+TASK = "wakeline.run"
+_BATCH = 200
 
 
 @dataclass(frozen=True)
@@ -16,25 +19,16 @@ class Ticket:
     job_id: str
     queue: str  # the Celery queue
     number: int  # counts up within that queue, so a claim shows how far the workers have come
-    job_name: str = ""  # for whoever watches Celery; a chat's turn has none
-
-
-@dataclass(frozen=True)
-class Tickets:
-    tickets: list[Ticket]
-    more: bool  # more runs are ready than the limit allowed
-    next_at: datetime | None  # when the next run is to be looked at
+    job_name: str = ""  # not sent: whoever watches Celery finds the name in the message's headers
 
 
 class Queues:
     def __init__(self, connection: Connection) -> None:
         self._redis = connection
 
-    def take_tickets(self, limit: int) -> Tickets:
-        """Numbers the runs that are ready, for the caller to publish. If it fails to, they come again after a lease."""
-        answer = self._redis.call("take_tickets", limit=limit)
-        next_at = optional_time(answer.get("next_at"))
-        return Tickets([Ticket(*ticket) for ticket in answer["tickets"]], answer["more"], next_at)
+    def publish(self) -> None:
+        """Publishes one batch of the runs that are ready. A caller that has just added a run need not wait for a beat."""
+        self._redis.call("publish_runs", limit=_BATCH, task=TASK)
 
     def backlog(self) -> dict[str, int]:
         """Runs that wait for a worker, by queue."""

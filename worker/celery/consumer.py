@@ -9,9 +9,9 @@ import kombu
 from wakeline.common.errors import StoreUnavailable
 from wakeline.model.kinds import Pool
 from wakeline.model.runs import FAILURES, Result
-from wakeline.runtime.broker import TASK, celery_app
+from wakeline.runtime.broker import celery_app
 from wakeline.store.keys import broker_queue
-from wakeline.store.queues import Ticket
+from wakeline.store.queues import TASK, Ticket
 from worker.celery import compat
 from worker.celery.cpu_policy import batch_policy
 
