@@ -5,15 +5,18 @@ process. It is tested on Celery 5.7 and kombu 5.7, and tests/worker/celery/test_
 version changes a part that it relies on.
 """
 
+import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import kombu
 from celery import bootsteps
+from celery.app.trace import setup_worker_optimizations
 from celery.worker import state
 from celery.worker.consumer import Consumer
+from kombu.asynchronous.hub import Hub
 from kombu.common import ignore_errors
-from kombu.transport.redis import MultiChannelPoller
+from kombu.transport.redis import Channel, MultiChannelPoller
 from kombu.transport.virtual import QoS
 from kombu.utils.url import maybe_sanitize_url
 
@@ -35,6 +38,46 @@ def _register_brpop_unless_paused(poller: Any, channel: Any) -> None:
 
 MultiChannelPoller._register_BRPOP = _register_brpop_unless_paused
 
+_original_add_reader = Hub.add_reader
+
+
+def _add_reader_once(hub: Any, fd: Any, callback: Any, *args: Any) -> None:
+    """kombu adds all of its sockets again at each turn of its loop, with a system call for each."""
+    if hub.readers.get(fd) != (callback, args):
+        _original_add_reader(hub, fd, callback, *args)
+
+
+Hub.add_reader = _add_reader_once
+
+# While a queue is shorter than this, its messages are taken one at a time, which spreads them over all workers.
+BACKLOG = 100
+_POP_FROM_BACKLOG = f"""
+if redis.call('LLEN', KEYS[1]) < {BACKLOG} then return {{}} end
+return redis.call('RPOP', KEYS[1], ARGV[1])
+"""
+_original_brpop_read = Channel._brpop_read
+
+
+def _read_and_fill_free_threads(channel: Any, **options: Any) -> Any:
+    """Reads the message that has come. If a backlog is behind it, also takes one for each free thread.
+
+    kombu takes one message for each turn of its loop, and each turn waits for Redis's disk. Most threads then stand
+    idle behind a backlog of short runs. The second call does not block, so a frozen worker gets no more than before.
+    """
+    delivered = _original_brpop_read(channel, **options)
+    free = channel.qos.can_consume_max_estimate()
+    is_only_message = free == channel.qos.prefetch_count - 1
+    if free and not is_only_message and not _reading_is_paused:
+        queue = channel._queue_cycle.items[-1]  # the one that the message came from
+        connection = channel.client.connection
+        connection.send_command("EVAL", _POP_FROM_BACKLOG, 1, queue, free)
+        for message in connection.read_response():
+            channel.connection._deliver(json.loads(message), queue)
+    return delivered
+
+
+Channel._brpop_read = _read_and_fill_free_threads
+
 
 def pause_reading(paused: bool) -> None:
     """Stops or resumes the reading of all queues in this process.
@@ -43,6 +86,11 @@ def pause_reading(paused: bool) -> None:
     """
     global _reading_is_paused
     _reading_is_paused = paused
+
+
+def use_as_only_app(app: Any, hostname: str) -> None:
+    """Makes this the app of all threads, and lets Celery take the short cuts that its `worker` command takes."""
+    setup_worker_optimizations(app, hostname)
 
 
 def request_stop() -> None:

@@ -56,12 +56,12 @@ class CeleryWorker:
             return result.status
 
         app.task(name=TASK, throws=(RunFailed, StoreUnavailable), shared=False, lazy=False)(run)
-        app.set_current()
-        app.set_default()
+        hostname = f"wakeline@{name}"
+        compat.use_as_only_app(app, hostname)
         self._loop_alive_at = 0.0
         # WorkController, unlike the `celery worker` command, leaves signals and logging to us.
         self._controller = app.WorkController(
-            hostname=f"wakeline@{name}",
+            hostname=hostname,
             pool_cls="threads",
             concurrency=sum(threads.values()),
             consumer_cls=compat.FastReconnectConsumer,

@@ -1,21 +1,26 @@
 """The contract with the undocumented parts of Celery and kombu that worker/celery/compat.py relies on."""
 
 import re
+import socket
 from threading import Event, Thread
 from types import SimpleNamespace
 from unittest.mock import Mock
 
+import kombu
 import pytest
 from celery import _state as celery_apps
 from celery.exceptions import WorkerShutdown
 from celery.worker import state
+from kombu.asynchronous.hub import Hub
 from kombu.transport.redis import MultiChannelPoller
 
+from tests.support import rig as rig_module
 from tests.support.paths import ROOT
 from tests.support.sandbox import wait_until
 from wakeline.runtime.broker import celery_app
 from wakeline.runtime.service import RETRY_SECONDS
 from wakeline.store.keys import broker_queue
+from wakeline.store.queues import Ticket
 from worker.celery import compat
 from worker.celery.consumer import CeleryWorker
 
@@ -33,12 +38,13 @@ def restore_the_state_of_the_process(monkeypatch):
 @pytest.fixture
 def running(rig):
     """A real Celery worker on the test's Redis."""
-    worker = CeleryWorker("contract", rig.store.connection.url, ["contract"], THREADS, lambda ticket: None)
+    handled = []
+    worker = CeleryWorker("contract", rig.store.connection.url, ["contract"], THREADS, handled.append)
     thread = Thread(target=worker.run, daemon=True)
     thread.start()
     try:
         wait_until(lambda: worker.consuming)
-        yield SimpleNamespace(worker=worker, thread=thread, controller=worker._controller)
+        yield SimpleNamespace(worker=worker, thread=thread, controller=worker._controller, handled=handled)
     finally:
         worker.stop()
         thread.join(30)
@@ -89,6 +95,51 @@ def test_each_pool_is_read_on_a_channel_with_its_own_prefetch_limit(running):
     readers = [consumer.task_consumer, *step.consumers]
     limits = {reader.queues[0].name: reader.channel.qos.prefetch_count for reader in readers}
     assert limits == {broker_queue("contract", pool): count for pool, count in THREADS.items()}
+
+
+def test_celery_reads_the_ticket_that_the_store_publishes(running, rig, monkeypatch):
+    monkeypatch.setattr(rig_module, "_TEST_PUSH", rig_module._REAL_PUSH)
+    rig.create(name='Zoë\'s "copy" a/b', queue="contract")
+    run_id = rig.by_hand()
+    wait_until(lambda: running.handled)
+    assert running.handled == [Ticket("default", run_id, "job", "wakeline.contract.commands", 1)]
+
+
+@pytest.mark.parametrize(
+    ("behind", "paused", "taken"),
+    [(compat.BACKLOG - 1, False, 2), (compat.BACKLOG, False, 5), (compat.BACKLOG, True, 2)],
+)
+def test_free_threads_are_filled_at_once_only_from_a_backlog(rig, behind, paused, taken):
+    received = []
+
+    def receive(message):
+        received.append(message.payload)
+        compat.pause_reading(paused and len(received) == 2)
+
+    with celery_app(rig.url).connection_for_read() as connection:
+        for number in range(2 + behind):
+            connection.Producer().publish(number, routing_key="busy")
+        channel = connection.channel()
+        channel.basic_qos(0, 5, False)
+        queues = [kombu.Queue(name, routing_key=name) for name in ("before", "busy", "after")]
+        with kombu.Consumer(channel, queues, on_message=receive):
+            while len(received) < 2:
+                connection.drain_events(timeout=30)
+    assert received == list(range(taken))
+    assert rig.redis.llen("busy") == 2 + behind - taken
+
+
+def test_a_socket_is_added_to_the_loop_again_only_after_its_removal():
+    hub = Hub()
+    hub.poller = Mock()
+    with socket.socket() as reader:
+        for _ in range(2):
+            hub.add_reader(reader.fileno(), print, "argument")
+        assert hub.poller.register.call_count == 1
+        hub.remove_reader(reader.fileno())
+        hub.add_reader(reader.fileno(), print, "argument")
+        assert hub.poller.register.call_count == 2
+    hub.close()
 
 
 def test_the_loop_calls_back(running):
