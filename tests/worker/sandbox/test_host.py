@@ -8,12 +8,15 @@ import sys
 import time
 from contextlib import closing
 from threading import Event
+from unittest.mock import Mock
 
 import psutil
 import pytest
 from celery.utils.threads import default_socket_timeout
 
 from tests.support.sandbox import Rig, wait_until
+from worker.sandbox.host.spawn import spawn
+from worker.sandbox.host.wire import Order
 from worker.sandbox.runtimes import Sandbox
 
 
@@ -38,6 +41,28 @@ def test_a_command_starts_while_celery_has_set_a_timeout_for_all_sockets(rig):
 def test_a_command_leads_its_own_session(rig):
     pid, session = rig.run([sys.executable, "-c", "import os; print(os.getpid(), os.getsid(0))"]).text.split()
     assert pid == session
+
+
+@pytest.mark.parametrize("keep_children", [False, True])
+def test_a_command_inherits_only_its_three_streams(rig, keep_children):
+    code = "import os; print([fd for fd in range(256) if os.path.exists(f'/dev/fd/{fd}')])"
+    assert rig.run([sys.executable, "-c", code], keep_children=keep_children).text == "[0, 1, 2]"
+
+
+@pytest.mark.parametrize("name", ["PIPE", "XFSZ"])
+def test_a_command_does_not_ignore_the_signals_that_python_ignores(rig, name):
+    assert rig.run(f"ulimit -c 0; kill -{name} $$").exit_code == 128 + signal.Signals[f"SIG{name}"]
+
+
+def test_a_python_without_setsid_in_posix_spawn_starts_commands_too(monkeypatch, tmp_path):
+    monkeypatch.setattr(os, "posix_spawnp", Mock(side_effect=NotImplementedError))
+    monkeypatch.setattr(os, "putenv", Mock())
+    monkeypatch.chdir(tmp_path)
+    argv = (sys.executable, "-c", "import os; print(os.getsid(0))")
+    with (tmp_path / "printed").open("w") as printed:
+        pid = spawn(Order(argv, str(tmp_path), {}, 60, False), printed.fileno(), printed.fileno())
+    os.waitpid(pid, 0)
+    assert int((tmp_path / "printed").read_text()) == pid
 
 
 def test_a_kept_daemon_outlives_the_sandbox_and_can_still_write(rig):

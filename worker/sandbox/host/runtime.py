@@ -6,7 +6,7 @@ import select
 import socket
 import struct
 import termios
-from contextlib import ExitStack, suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from threading import Event
 
@@ -40,26 +40,22 @@ class HostRuntime:
         order = wire.Order(
             command.argv, str(command.cwd), dict(command.env), command.timeout, command.keep_children
         )
-        # The stacks close the supervisor's socket, the read ends of the two pipes, and their write ends.
-        with ExitStack() as hang_up, ExitStack() as reading, ExitStack() as sending:
+        with closing(_Pipes()) as pipes:
             try:
-                readers, writers = zip(_pipe(reading, sending), _pipe(reading, sending), strict=True)
-                fds = list(writers)
-                if command.keep_children:
-                    # The supervisor gets the read ends too, to empty them for a daemon. After a cancel it
-                    # starts to read while we still do, so a read of ours must not block.
-                    fds += readers
-                    for reader in readers:
-                        os.set_blocking(reader, False)
-                supervisor = hang_up.enter_context(self._supervisors.take())
-                wire.send(supervisor, order, fds)
+                fds = pipes.open(share_readers=command.keep_children)
+                supervisor = self._supervisors.send(order, fds)
             except OSError as error:
                 raise causes.system_refused(error) from None
-            finished = _follow(supervisor, dict(zip(readers, _STREAMS, strict=True)), sending, sink, cancel)
-            if finished.reusable and not cancel.is_set():
-                hang_up.pop_all()
-                self._supervisors.give_back(supervisor)
-            return finished.outcome
+            reusable = False
+            try:
+                finished = _follow(supervisor, pipes, sink, cancel)
+                reusable = finished.reusable and not cancel.is_set()
+                return finished.outcome
+            finally:
+                if reusable:
+                    self._supervisors.give_back(supervisor)
+                else:
+                    supervisor.close()
 
     def tidy(self) -> None:
         self._supervisors.drop_idle()
@@ -75,17 +71,40 @@ class HostRuntime:
         return self._state_dir / worker / "host"
 
 
-def _pipe(reading: ExitStack, sending: ExitStack) -> tuple[int, int]:
-    reader, writer = os.pipe()
-    reading.callback(os.close, reader)
-    sending.callback(os.close, writer)
-    return reader, writer
+class _Pipes:
+    """The pipes for one command's stdout and stderr."""
+
+    def __init__(self) -> None:
+        self.readers: dict[int, Stream] = {}
+        self._writers: list[int] = []
+
+    def open(self, *, share_readers: bool) -> list[int]:
+        """Returns the ends that the supervisor gets."""
+        for stream in _STREAMS:
+            reader, writer = os.pipe()
+            self.readers[reader] = stream
+            self._writers.append(writer)
+        if not share_readers:
+            return list(self._writers)
+        # The supervisor gets the read ends too, to empty them for a daemon. After a cancel it starts to read while
+        # we still do, so a read of ours must not block.
+        for reader in self.readers:
+            os.set_blocking(reader, False)
+        return [*self._writers, *self.readers]
+
+    def close_writers(self) -> None:
+        while self._writers:
+            os.close(self._writers.pop())
+
+    def close(self) -> None:
+        self.close_writers()
+        for reader in self.readers:
+            os.close(reader)
 
 
-def _follow(
-    supervisor: socket.socket, streams: dict[int, Stream], sending: ExitStack, sink: Sink, cancel: Event
-) -> wire.Finished:
+def _follow(supervisor: socket.socket, pipes: _Pipes, sink: Sink, cancel: Event) -> wire.Finished:
     """Passes output on until the supervisor reports the end. The pipes may stay open: a daemon can hold them."""
+    streams = pipes.readers
     poll = select.poll()  # unlike epoll, it takes no system calls to set up
     for source in (supervisor.fileno(), *streams):
         poll.register(source, select.POLLIN)
@@ -95,7 +114,12 @@ def _follow(
         if cancel.is_set():
             with suppress(OSError):
                 supervisor.shutdown(socket.SHUT_WR)  # which tells it to stop the command
-        for ready, _ in poll.poll(CANCEL_POLL * 1000):
+        polled = poll.poll(CANCEL_POLL * 1000)
+        if leader and not polled:
+            # Not before the command has started: macOS can lose a descriptor that is closed on its way. And not at
+            # once, since each pipe of a short command would then wake this thread, only to say that it has ended.
+            pipes.close_writers()
+        for ready, _ in polled:
             if ready in streams:
                 if not _pass_on(ready, streams[ready], sink):
                     poll.unregister(ready)
@@ -103,7 +127,6 @@ def _follow(
             message, _ = wire.receive(supervisor)
             if isinstance(message, wire.ProcessStarted):
                 leader = message.pid
-                sending.close()  # only now: macOS can lose a descriptor that is closed on its way
             elif isinstance(message, wire.Finished):
                 finished = message
             else:

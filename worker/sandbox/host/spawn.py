@@ -3,8 +3,10 @@
 import errno
 import os
 import shutil
+import signal
 import subprocess
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from wakeline.common.errors import WakelineError
@@ -12,23 +14,39 @@ from worker.sandbox import causes
 from worker.sandbox.host.wire import Order
 
 _WHERE = "on this machine"
+_IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
 
 
-def spawn(order: Order, stdout: int, stderr: int) -> int:
-    """Returns the pid, which is also the id of a new session and process group. The caller must reap it."""
+def keep_descriptors_from_commands() -> None:
+    """Call it once before `spawn`, which closes none. A descriptor that is received later needs the same."""
+    for descriptor in map(int, os.listdir("/dev/fd")):
+        if descriptor > 2:
+            with suppress(OSError):  # the listing's own is closed already
+                os.set_inheritable(descriptor, False)
 
-    def start(argv: Sequence[str]) -> int:
+
+def _start(argv: Sequence[str], env: dict[str, str], stdout: int, stderr: int) -> int:
+    """Starts a program in a new session. `posix_spawnp` takes less than half the time of `subprocess`."""
+    os.putenv("PATH", env.get("PATH", os.defpath))  # it searches our own PATH, and not the one in `env`
+    streams = [
+        (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDWR, 0),
+        (os.POSIX_SPAWN_DUP2, stdout, 1),
+        (os.POSIX_SPAWN_DUP2, stderr, 2),
+    ]
+    try:
+        return os.posix_spawnp(
+            argv[0], tuple(argv), env, file_actions=streams, setsid=True, setsigdef=_IGNORED_BY_PYTHON
+        )
+    except NotImplementedError:  # a Python that was built for an old C library lacks `setsid`
         process = subprocess.Popen(
-            argv,
-            env=order.env,
-            stdin=subprocess.DEVNULL,
-            stdout=stdout,
-            stderr=stderr,
-            start_new_session=True,
+            argv, env=env, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr, start_new_session=True
         )
         process.returncode = 0  # or Popen would reap it behind the caller's back
         return process.pid
 
+
+def spawn(order: Order, stdout: int, stderr: int) -> int:
+    """Returns the pid, which is also the id of a new session and process group. The caller must reap it."""
     try:
         os.chdir(order.cwd)
     except PermissionError:
@@ -37,7 +55,7 @@ def spawn(order: Order, stdout: int, stderr: int) -> int:
         raise causes.no_folder(Path(order.cwd)) from None
     try:
         try:
-            return start(order.argv)
+            return _start(order.argv, order.env, stdout, stderr)
         except OSError as error:
             if error.errno != errno.ENOEXEC:
                 raise
@@ -45,7 +63,7 @@ def spawn(order: Order, stdout: int, stderr: int) -> int:
             script = _find(order)
             if not script:
                 raise
-            return start(["/bin/sh", script, *order.argv[1:]])
+            return _start(["/bin/sh", script, *order.argv[1:]], order.env, stdout, stderr)
     except OSError as error:
         raise _explain(error, order) from None
     finally:

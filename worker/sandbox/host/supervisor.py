@@ -16,7 +16,7 @@ from wakeline.common.errors import WakelineError
 from worker.sandbox.command import LINGER, CommandOutcome, ended
 from worker.sandbox.host import wire
 from worker.sandbox.host.pid_file import PidFile
-from worker.sandbox.host.spawn import spawn
+from worker.sandbox.host.spawn import keep_descriptors_from_commands, spawn
 from worker.sandbox.host.tree import ProcessTree, adopt_orphans
 
 _MAX_WAIT = 3600  # select refuses very long timeouts
@@ -29,6 +29,7 @@ _SURVIVORS = "Some of the command's processes could not be stopped. Check if it 
 
 class CommandSupervisor:
     def __init__(self, worker: socket.socket, folder: Path) -> None:
+        keep_descriptors_from_commands()
         self._worker = worker
         self._pid_file = PidFile(folder)
         self._adopting = adopt_orphans()
@@ -43,6 +44,8 @@ class CommandSupervisor:
             order, fds = wire.receive(self._worker)
             if not isinstance(order, wire.Order):
                 break
+            for descriptor in fds:
+                os.set_inheritable(descriptor, False)
             finished = self._run(order, fds[0], fds[1])
             self._send(finished)
             if not finished.reusable:

@@ -9,11 +9,13 @@ import socket
 import subprocess
 import time
 from collections import deque
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from threading import Lock
 
 from worker.sandbox.helper_process import blocking_pair, start_module
+from worker.sandbox.host import wire
 
 _IDLE_SECONDS = 60
 
@@ -28,11 +30,14 @@ class SupervisorPool:
         self._fork_server_lock = Lock()
         self._fork_server: tuple[subprocess.Popen[bytes], socket.socket] | None = None
 
-    def take(self) -> socket.socket:
+    def send(self, order: wire.Order, fds: Sequence[int]) -> socket.socket:
+        """Gives the order to an idle supervisor or to a new one, and returns that supervisor."""
         while supervisor := self._take_idle():
-            if _is_alive(supervisor):
-                return supervisor
-            supervisor.close()
+            with suppress(ConnectionError):  # it has died while it was idle
+                return _sent_to(supervisor, order, fds)
+        return _sent_to(self._new_supervisor(), order, fds)
+
+    def _new_supervisor(self) -> socket.socket:
         with self._fork_server_lock:
             try:
                 return self._fork()
@@ -95,11 +100,10 @@ class SupervisorPool:
             process.wait()
 
 
-def _is_alive(supervisor: socket.socket) -> bool:
-    """An idle supervisor sends nothing, so its socket is readable only if it has died."""
-    with suppress(ConnectionError):
-        try:
-            supervisor.recv(1, socket.MSG_DONTWAIT)
-        except BlockingIOError:
-            return True
-    return False
+def _sent_to(supervisor: socket.socket, order: wire.Order, fds: Sequence[int]) -> socket.socket:
+    try:
+        wire.send(supervisor, order, fds)
+    except BaseException:
+        supervisor.close()
+        raise
+    return supervisor
