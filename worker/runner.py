@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from functools import partial
+from itertools import count
 from threading import Event
 from typing import assert_never
 
@@ -71,6 +72,7 @@ class Runner:
         self._sandbox = sandbox
         self._give_up = give_up
         self._profile_sync = profile_sync
+        self._tokens = count(secrets.randbits(63))
         self._clock = partial(datetime.now, UTC)
         self.prompts = PromptRunner(service_runtime)
 
@@ -81,7 +83,7 @@ class Runner:
         """
         service_runtime = self._service_runtime
         attempts = service_runtime.store.attempts
-        token = secrets.token_hex(8)  # lets the store recognise this claim if we have to repeat it
+        token = f"{next(self._tokens):x}"  # lets the store recognise this claim if we have to repeat it
         try:
             run = service_runtime.retry_until_available(lambda: self._claim(ticket, token, crowded))
             if run is None:

@@ -33,6 +33,8 @@ def masked_run(run: Run, mask: Mask) -> Run:
     changes["notes"] = tuple(map(mask.text, run.notes))
     if run.job.note:
         changes["job"] = run.job.model_copy(update={"note": mask.text(run.job.note)})
+    if all(getattr(run, name) == value for name, value in changes.items()):
+        return run  # most runs hold no secret, and a copy is slow
     return run.model_copy(update=changes)
 
 

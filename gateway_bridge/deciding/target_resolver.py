@@ -9,10 +9,11 @@ from wakeline.operations.context import Context
 
 
 class TargetResolver:
-    """Resolves the targets of one profile. It reads the home channel only once, so make one for each task."""
+    """Resolves the targets of one profile. It remembers what it has read, so make one for each task."""
 
     def __init__(self, context: Context) -> None:
         self.context = context
+        self._resolved: dict[tuple[str, Origin | None], list[Target]] = {}
 
     @cached_property
     def home(self) -> list[Target]:
@@ -37,13 +38,22 @@ class TargetResolver:
         return (chat, *(other for other, heard_as in self._other_spellings.items() if heard_as == chat))
 
     def result_targets(self, job: Job) -> list[Target]:
-        return self._resolve(split_targets(job.deliver), job.origin)
+        return self._resolve_list(job.deliver, job.origin)
 
     def alert_targets(self, job: Job) -> list[Target]:
         """The chats that are told when a job fails or recovers. If none is named, that is the home channel."""
-        named = job.alert_to or self.context.profile.usable_settings.delivery.alert_to or job.deliver
-        chats = [target for target in self._resolve(split_targets(named), job.origin) if target != LOCAL]
+        named = job.alert_to or self._default_alert_to or job.deliver
+        chats = [target for target in self._resolve_list(named, job.origin) if target != LOCAL]
         return chats or self.home
+
+    @cached_property
+    def _default_alert_to(self) -> str | None:
+        return self.context.profile.usable_settings.delivery.alert_to
+
+    def _resolve_list(self, targets: str, origin: Origin | None) -> list[Target]:
+        if (targets, origin) not in self._resolved:
+            self._resolved[targets, origin] = self._resolve(split_targets(targets), origin)
+        return list(self._resolved[targets, origin])
 
     def _resolve(self, texts: list[str], origin: Origin | None = None) -> list[Target]:
         targets: list[Target] = []

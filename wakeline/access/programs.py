@@ -4,7 +4,7 @@ import getpass
 import os
 import sys
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -145,7 +145,12 @@ def user_name() -> str:
 
 def mask_for(profile: Profile, redis_url: str, variables: Mapping[str, str] | None = None) -> Mask:
     """A mask for .env, the keys in the settings, the Redis password, and the `variables` with secret-looking names."""
-    password = unquote(urlsplit(redis_url).password or "")
-    named = {**(variables or {}), "REDIS_PASSWORD": password}
     secrets = secret_values(profile.env, presume=True) | profile.settings.secrets | profile.process_secrets
-    return Mask(secrets | secret_values(named, presume=False))
+    secrets |= secret_values(variables or {}, presume=False)
+    return _mask_of(frozenset(secrets), redis_url)
+
+
+@lru_cache(maxsize=64)  # most runs have the same secrets
+def _mask_of(secrets: frozenset[str], redis_url: str) -> Mask:
+    password = unquote(urlsplit(redis_url).password or "")
+    return Mask(secrets | secret_values({"REDIS_PASSWORD": password}, presume=False))

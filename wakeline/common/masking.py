@@ -49,13 +49,22 @@ def secret_values(variables: Mapping[str, str], *, presume: bool) -> set[str]:
 
     With `presume`, as for a .env file, any other value counts too, unless it is short or known to be no secret.
     """
-    return set().union(*(_secrets_in(name, value, presume) for name, value in variables.items()))
+    found: set[str] = set()
+    for name, value in variables.items():
+        if presume or "://" in value or _has_secret_name(name):
+            found |= _secrets_in(name, value, presume)
+    return found
+
+
+@lru_cache(maxsize=1024)
+def _has_secret_name(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name))
 
 
 @lru_cache(maxsize=1024)  # each run asks about the same variables
 def _secrets_in(name: str, value: str, presume: bool) -> frozenset[str]:
     found = {unquote(password) for password in _URL_PASSWORD.findall(value)}
-    named = _SECRET_NAME.search(name)
+    named = _has_secret_name(name)
     if presume or named:
         found.update(url_secrets(value))
     presumed = presume and len(value) >= _MIN_PRESUMED_LENGTH
@@ -113,7 +122,7 @@ class Mask:
         return self.data(text.encode(errors="replace")).decode(errors="replace")
 
     def data(self, data: bytes) -> bytes:
-        if not self._values:
+        if not (self._values and data):
             return data
         visible = _visible(data)
         has_invisible = len(visible) < len(data)

@@ -27,7 +27,7 @@ class Queues:
         self._redis = connection
 
     def publish(self) -> None:
-        """Publishes one batch of the runs that are ready. A caller that has just added a run need not wait for a beat."""
+        """Publishes one batch of the runs that are ready. It is safe to call from any process."""
         self._redis.call("publish_runs", limit=_BATCH, task=TASK)
 
     def backlog(self) -> dict[str, int]:

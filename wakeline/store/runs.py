@@ -16,7 +16,7 @@ from wakeline.store.keys import key
 _PAGE = 100
 _TIMES = ("scheduled_at", "started_at", "finished_at", "last_slot_at", "wait_until")
 _QUESTION_TIMES = ("asked_at", "sent_at", "expires_at", "answered_at")
-_JSON_FIELDS = (
+_JSON_FIELDS = {
     "usage",
     "output_file",
     "tool_calls",
@@ -30,7 +30,15 @@ _JSON_FIELDS = (
     "not_received",
     "inputs",
     "skipped_jobs",
-)
+    "logs",
+    "received",
+    "files",
+    "params",
+    "notes",
+    "earlier_attempts",
+    "questions",
+    "deliveries",
+}
 
 
 @dataclass(frozen=True)
@@ -47,47 +55,35 @@ def tries_of(job_id: str) -> str:
     return f"{job_id}/tries"
 
 
-def _logs_in(stored: str | None) -> list[RunLog]:
-    if stored is None:
-        return []
-    return [RunLog.model_validate(log) for log in json.loads(stored)]
-
-
 def run_from(profile: str, run_id: str, fields: dict[str, Any]) -> Run:
     """Builds a run from the fields of its hash. Its times are in its job's time zone."""
     job = load_job(fields["job"])
     if "try_prompt" in fields and job.traits.uses_model:
         job = job.model_copy(update={job.traits.fields[0]: fields["try_prompt"]})
 
-    def times(source: dict[str, Any], names: Sequence[str] = _TIMES) -> dict[str, Any]:
-        return {name: from_ms(source[name]).astimezone(job.zone) for name in names if name in source}
+    zone = job.zone
 
-    earlier = [attempt | times(attempt) for attempt in json.loads(fields.get("earlier_attempts", "[]"))]
-    questions = [asked | times(asked, _QUESTION_TIMES) for asked in json.loads(fields.get("questions", "[]"))]
-    logs = _logs_in(fields.get("logs"))
+    def times(source: dict[str, Any], names: Sequence[str]) -> dict[str, Any]:
+        return {name: from_ms(source[name]).astimezone(zone) for name in names if name in source}
+
+    stored = {name: json.loads(fields[name]) for name in fields.keys() & _JSON_FIELDS}
+    logs = [RunLog.model_validate(log) for log in stored.get("logs", ())]
     return Run.model_validate(
         {
             **fields,
-            **times(fields),
+            **times(fields, _TIMES),
+            **stored,
             "id": run_id,
             "profile": profile,
             "job": job,
             "job_name": job.name,
             "output": fields.get("output", fields.get("stdout", "")),
-            **{name: json.loads(fields[name]) for name in _JSON_FIELDS if name in fields},
-            "files": [
-                *json.loads(fields.get("received", "[]")),
-                *json.loads(fields.get("files", "[]")),
-                *logs,
-            ],
-            "params": defaults_of(job.params) | json.loads(fields.get("params", "{}")),
-            "notes": [
-                *json.loads(fields.get("notes", "[]")),
-                *dict.fromkeys(log.note for log in logs if log.note),
-            ],
-            "earlier_attempts": earlier,
-            "questions": questions,
-            "deliveries": list(json.loads(fields.get("deliveries", "[]"))),
+            "files": [*stored.get("received", ()), *stored.get("files", ()), *logs],
+            "params": defaults_of(job.params) | stored.get("params", {}),
+            "notes": [*stored.get("notes", ()), *dict.fromkeys([log.note for log in logs if log.note])],
+            "earlier_attempts": [each | times(each, _TIMES) for each in stored.get("earlier_attempts", ())],
+            "questions": [asked | times(asked, _QUESTION_TIMES) for asked in stored.get("questions", ())],
+            "deliveries": list(stored.get("deliveries", ())),
         }
     )
 
