@@ -76,5 +76,5 @@ def measure(stage: Stage) -> Row:
     work = f"{count:,} jobs due at once of {stored:,} stored: due to published, p99"
     ours = delays.pop(OURS)
     return Row(
-        comparisons=[Comparison(work=work, unit="ms", ours=ours, peers=delays, goal="times less", target=5)]
+        comparisons=[Comparison(work=work, unit="ms", ours=ours, peers=delays, goal="times less", target=12)]
     )
