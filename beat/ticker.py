@@ -19,6 +19,7 @@ from wakeline.operations.revisions import after_pause
 from wakeline.schedules import Watch
 from wakeline.store import Store
 from wakeline.store.jobs import DueJobs
+from wakeline.store.queues import PUBLISH_BATCH
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +33,7 @@ class Ticker:
     def __init__(self, home: Home, store: Store, elapsed: Callable[[], float] = seconds_since_boot) -> None:
         self._home = home
         self._store = store
-        self._forecast = Forecast(store.jobs, _BATCH)
+        self._forecast = Forecast(store.jobs, PUBLISH_BATCH)
         self.leap_guard = LeapGuard(store, elapsed)
         self._rescue_at = 0.0
 

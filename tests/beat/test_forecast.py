@@ -7,7 +7,7 @@ import pytest
 from tests.support.rig import START
 from wakeline.operations import jobs
 
-_CROWD = 130  # more than one batch
+_CROWD = 210  # more than one batch
 
 
 @pytest.fixture
@@ -25,8 +25,8 @@ def test_a_planned_crowd_fires_once_and_is_not_planned_again(crowd, monkeypatch)
     assert not crowd.broker
     crowd.tick(after=0.002)
     assert sorted(ticket.job_id for ticket in crowd.broker) == sorted(f"job-{n}" for n in range(_CROWD))
-    assert [run.scheduled_at for run in crowd.runs("job-129")] == [START + timedelta(minutes=1)]
-    assert crowd.job("job-129").next_run_at == START + timedelta(minutes=2)
+    assert [run.scheduled_at for run in crowd.runs("job-209")] == [START + timedelta(minutes=1)]
+    assert crowd.job("job-209").next_run_at == START + timedelta(minutes=2)
 
 
 def test_what_changes_after_the_plan_counts(crowd):

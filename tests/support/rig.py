@@ -25,8 +25,8 @@ from wakeline.store.queues import Queues, Ticket
 # A Monday far enough ahead that Redis, by its own clock, expires no key early.
 START = datetime(2091, 1, 1, 7, 0, tzinfo=UTC)
 _REAL_CLOCK = "local now = clock[1] * 1000 + math.floor(clock[2] / 1000)"
-_REAL_PUSH = "call('LPUSH', queue, celery_message(ticket, job.name))"
-_TEST_PUSH = "call('LPUSH', queue, id) call('RPUSH', 'test:tickets', cjson.encode(ticket))"
+_REAL_PUSH = "table.insert(messages[queue], celery_message(ticket, job.name))"
+_TEST_PUSH = "table.insert(messages[queue], id) call('RPUSH', 'test:tickets', cjson.encode(ticket))"
 _publish = Queues.publish
 
 

@@ -7,7 +7,7 @@ from wakeline.store.keys import queue_of
 
 # The name of the Celery task that a ticket calls.
 TASK = "wakeline.run"
-_BATCH = 200
+PUBLISH_BATCH = 200
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Queues:
 
     def publish(self) -> None:
         """Publishes one batch of the runs that are ready. It is safe to call from any process."""
-        self._redis.call("publish_runs", limit=_BATCH, task=TASK)
+        self._redis.call("publish_runs", limit=PUBLISH_BATCH, task=TASK)
 
     def backlog(self) -> dict[str, int]:
         """Runs that wait for a worker, by queue."""

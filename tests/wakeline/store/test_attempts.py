@@ -45,6 +45,15 @@ def test_a_dropped_message_is_published_again_after_a_lease(rig):
     assert rig.claim().id == run_id
 
 
+def test_all_the_messages_of_an_emptied_queue_are_published_again_together(rig):
+    rig.create(overlap="allow")
+    ids = [rig.by_hand() for _ in range(3)]
+    while rig.broker:
+        rig.pop()
+    rig.tick(after=LEASE)
+    assert sorted(ticket.run_id for ticket in rig.broker) == sorted(ids)
+
+
 def test_no_copies_pile_up_behind_a_backlog_yet_a_hole_in_it_is_filled(rig):
     rig.create(overlap="allow")
     ids = [rig.by_hand() for _ in range(4)]

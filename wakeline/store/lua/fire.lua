@@ -60,13 +60,13 @@ local function fire(firing, job)
   -- The late runs of `catch_up: all` queue up behind one another. If the first is skipped for overlap, so are the
   -- others, which keeps the wait queue short.
   local catching_up = false
-  for _, slot in ipairs(firing.slots) do
+  for position, slot in ipairs(firing.slots) do
     local reached_limit = fire_slot(profile, job, slot.run, slot.at, trigger, catching_up)
     if reached_limit then
       if firing.next_run_at then call('HSET', key.run(profile, slot.run), 'following', firing.next_run_at) end
       return
     end
-    catching_up = call('HGET', key.run(profile, slot.run), 'status') == 'queued'
+    catching_up = position < #firing.slots and call('HGET', key.run(profile, slot.run), 'status') == 'queued'
   end
 
   if firing.notice then announce(profile, firing.notice) end

@@ -26,6 +26,9 @@ local function celery_message(ticket, job_name)
   })
 end
 
+-- The messages by queue. They are pushed last, so that each run of this call finds its queue as it was before.
+local messages = {}
+
 local function needs_publishing(run, queue)
   if not run.number or queue ~= policy_in(run.policy).broker_queue then return true end
   if call('LLEN', queue) == 0 then return true end
@@ -43,7 +46,8 @@ local function publish(profile, id, run)
   if policy ~= run.policy then fields.policy = policy end
   write(key.run(profile, id), fields)
   local ticket = { profile = profile, run_id = id, job_id = run.job_id, queue = queue, number = number }
-  call('LPUSH', queue, celery_message(ticket, job.name))
+  messages[queue] = messages[queue] or {}
+  table.insert(messages[queue], celery_message(ticket, job.name))
 end
 
 for _, reference in ipairs(due_members(key.pending(), args.limit)) do
@@ -57,3 +61,4 @@ for _, reference in ipairs(due_members(key.pending(), args.limit)) do
     call('ZREM', key.pending(), reference)
   end
 end
+for queue, list in pairs(messages) do call('LPUSH', queue, unpack(list)) end
