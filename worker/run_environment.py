@@ -27,6 +27,7 @@ from worker.sandbox.command import (
     Sink,
 )
 from worker.sandbox.container.layout import nearest
+from worker.sandbox.host.spare_folders import LentFolder
 from worker.sandbox.runtimes import Sandbox
 
 # Who wrote a command. The owner's commands and the agent's never share a container.
@@ -170,6 +171,17 @@ class RunEnvironment(JobEnvironment):
         if self.payload:
             self.payload.write_into(folder)
             self.show("WAKELINE_PAYLOAD", self.payload.name_in_folder)
+        self._lent_folder: LentFolder | None = None
+        job = run.job
+        # With `keep_children`, a process may go on using the folder.
+        if self.placement.runtime == "host" and not (self.payload or job.keep_children):
+            audience = (profile.name, job.deliver, job.alert_to, job.origin)
+            self._lent_folder = sandbox.spare_folders.lend(folder, audience)
+
+    def close(self) -> None:
+        """Leaves the folder for attachments to a later run if it is unused, and otherwise removes it."""
+        if not (self._lent_folder and self._sandbox.spare_folders.give_back(self._lent_folder)):
+            self.attachments.close()
 
     def show(self, variable: str, name: str) -> None:
         """Lets the commands find, by a variable, a file or folder that was put into the folder for attachments."""

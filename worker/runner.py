@@ -230,7 +230,7 @@ class Runner:
         attempt.log = LogWriter(run, context.profile, context.store, attempt.cancel)
         attempt.output = Output(environment.mask, attempt.log)
         try:
-            with closing(environment.attachments):
+            with closing(environment):
                 if run.job.earlier_jobs:
                     retry = partial(self._service_runtime.retry_until_available, give_up=attempt.cancel)
                     place_inputs(run, context, environment, attempt.output, retry)

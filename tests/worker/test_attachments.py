@@ -44,7 +44,9 @@ def contents(rig, run):
     return found
 
 
-def test_what_a_job_writes_into_the_folder_is_attached_to_that_run_alone(rig, run_command, webhook, sandbox):
+def test_what_a_job_writes_into_the_folder_is_attached_to_that_run_alone(
+    rig, agent, run_command, webhook, sandbox
+):
     run = run_command(f"printf PNG > {OUT}/chart.png", verify=f"test -s {OUT}/chart.png", **sandbox)
     assert (run.status, contents(rig, run)) == ("succeeded", {"chart.png": b"PNG"})
     assert webhook.posts[0].body["attachments"] == [
@@ -54,6 +56,7 @@ def test_what_a_job_writes_into_the_folder_is_attached_to_that_run_alone(rig, ru
 
     second = run_command(f"ls -A {OUT}", verify=None)
     assert (second.stdout, second.files, outcomes(second)) == ("", (), [("suppressed", "empty")])
+    agent.sandbox.spare_folders.clear()
     assert not list(rig.home.state.glob("sandbox/*/attachments/*"))
 
 

@@ -19,6 +19,7 @@ from worker.sandbox.engine import Engine, EngineDown, EngineForbidden
 from worker.sandbox.existing.containers import ContainerDown
 from worker.sandbox.existing.runtime import ExecRuntime
 from worker.sandbox.host.runtime import HostRuntime
+from worker.sandbox.host.spare_folders import SpareFolders
 
 _ATTACHMENTS = "attachments"
 
@@ -32,6 +33,7 @@ class Sandbox:
         self.engine = Engine()
         self._images = ImageResolver(self.engine, self._state_dir.with_name("job-image.lock"))
         self._existing = ExecRuntime(self.engine, worker, self._state_dir)
+        self.spare_folders = SpareFolders()
         self._runtimes: dict[str, Runtime] = {
             "host": HostRuntime(worker, self._state_dir),
             "container": ContainerRuntime(self.engine, self._images, worker, self._state_dir),
@@ -48,7 +50,7 @@ class Sandbox:
             _check(command)
             if command.exec_target:
                 return self._existing.run(command, sink, cancel)
-            if runtime == "host" and command.attachments:
+            if runtime == "host" and command.attachments and not command.attachments.is_dir():
                 with suppress(OSError):  # a full disk must not stop a job that attaches nothing
                     command.attachments.mkdir(parents=True, exist_ok=True)
             return self._runtimes[runtime].run(command, sink, cancel)
@@ -101,6 +103,7 @@ class Sandbox:
     def tidy(self) -> None:
         """Drops what has long been idle. Call it every few seconds."""
         self.engine.recheck()
+        self.spare_folders.clear()
         for runtime in self._runtimes.values():
             runtime.tidy()
 
