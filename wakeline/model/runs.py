@@ -4,7 +4,7 @@ import re
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, computed_field
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, SkipValidation, computed_field
 
 from wakeline.model.files import RunFile, RunLog
 from wakeline.model.hook_requests import HookRequest
@@ -175,7 +175,8 @@ class Run(Record):
     profile: str
     job_id: str
     job_name: str
-    job: Job = Field(exclude=True)  # as it was when the last attempt started
+    # The job as it was when the last attempt started. Without the marker, pydantic would repeat all its checks.
+    job: SkipValidation[Job] = Field(exclude=True)
     trigger: Literal["schedule", "manual", "boot", "watcher", "after", "chat", "hook", "ping"]
     change: str | None = None  # what its watcher saw
     item_count: int = 0  # how many items it was started for
@@ -190,11 +191,11 @@ class Run(Record):
     retried_by: str | None = None  # the run that has repeated this one
     params: dict[str, str] = {}  # the value of each of its job's parameters
     started_by: str | None = None  # for a job with `after`: the run whose end led to this one
-    inputs: dict[str, str] = {}  # by the id of each earlier job, the run whose output and files it gets
+    # By the id of each earlier job, the run whose output and files it gets.
+    inputs: dict[str, str] = Field(default_factory=dict)
     extras: MessageExtras = Field(default=NO_EXTRAS, exclude=True)
-    not_received: dict[str, str] = Field(
-        default={}, exclude=True
-    )  # by the name of a file of `extras`, the cause
+    # By the name of a file of `extras`, the cause.
+    not_received: dict[str, str] = Field(default_factory=dict, exclude=True)
     status: Status
     reason: str | None = None
     waiting_for: WaitingFor | None = None  # what keeps a queued run from starting

@@ -148,14 +148,11 @@ def pass_to_agent(context: Context, run_id: str) -> None:
 
 def say(context: Context, chat: Target, text: str) -> str:
     """Writes in a chat as its user, and returns the turn's id. The reply is stored, but is not sent to the chat."""
-    # Imported here, because Celery takes longer to import than most commands take to run.
-    from wakeline.runtime.broker import Publisher
-
     run_id = receive_message(context, chat, secrets.token_hex(8), "", text, "local", watched=True)
     if run_id is None:
         raise BadInput("it is empty", "Say something.", field="message")
     with suppress(StoreUnavailable):
-        Publisher(context.store).publish_once()
+        context.store.queues.publish()
     return run_id
 
 

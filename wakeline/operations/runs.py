@@ -50,9 +50,6 @@ def queue_run(
     params: Mapping[str, object] | None = None,
 ) -> StartedRun:
     """Queues a run by hand, or a try. A retry gets the parameters and the inputs of the run that it repeats."""
-    # Imported here, because Celery takes longer to import than most commands take to run.
-    from wakeline.runtime.broker import Publisher
-
     if stored.job.traits.runs_elsewhere:
         cause = f"job {quoted(stored.job.name)} only waits for pings, so there is nothing to run here"
         raise WakelineError(cause, "Run it on the machine that sends them.")
@@ -79,7 +76,7 @@ def queue_run(
         )
     # The run is stored already, and a beat would publish it. Doing that here only makes it start sooner.
     with suppress(StoreUnavailable):
-        Publisher(context.store).publish_once()
+        context.store.queues.publish()
     return StartedRun(get_run(context, run_id), answer == "waiting")
 
 

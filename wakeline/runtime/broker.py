@@ -5,7 +5,6 @@ from urllib.parse import parse_qsl, quote_plus, urlencode, urlsplit
 
 from celery import Celery
 
-from wakeline.store import Store
 from wakeline.store.connection import TIMEOUT_SECONDS
 
 
@@ -59,11 +58,3 @@ def celery_app(redis_url: str) -> Any:
         worker_redirect_stdouts=False,
     )
     return app
-
-
-class Publisher:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-
-    def publish_once(self) -> None:
-        self._store.queues.publish()

@@ -12,6 +12,7 @@ from redis.retry import Retry
 
 from wakeline.common.errors import BadInput
 from wakeline.store.redis_errors import explained
+from wakeline.store.script_sender import ScriptSender
 from wakeline.store.scripts import script_source
 from wakeline.store.when_full import first_line
 
@@ -20,6 +21,8 @@ TIMEOUT_SECONDS = 5
 INVITED_USER_PREFIX = "invited-"
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _MILLISECOND = timedelta(milliseconds=1)
+_AS_THEY_ARE = {str, int, bool}
+_to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 def to_ms(moment: datetime) -> int:
@@ -44,7 +47,11 @@ def pairs_of(flat: Iterable[Any]) -> Iterator[tuple[Any, Any]]:
 def _plain(value: Any) -> Any:
     """A script's argument, ready for JSON. Fields that are None are left out, because a JSON null is truthy in Lua."""
     if isinstance(value, dict):
-        return {name: _plain(item) for name, item in value.items() if item is not None}
+        return {
+            name: item if type(item) in _AS_THEY_ARE else _plain(item)
+            for name, item in value.items()
+            if item is not None
+        }
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     return to_ms(value) if isinstance(value, datetime) else value
@@ -76,6 +83,7 @@ class Connection:
         self.database: int = options.get("db", 0)
         self._invited = str(options.get("username")).startswith(INVITED_USER_PREFIX)
         self._scripts: dict[str, Any] = {}
+        self._script_sender = ScriptSender(self._client.connection_pool)
 
     @contextmanager
     def client(self) -> Iterator[Any]:
@@ -83,28 +91,23 @@ class Connection:
         try:
             yield self._client
         except redis.RedisError as error:
-            raise explained(error, self.address, self.socket, invited=self._invited) from None
+            raise self._explained(error) from None
+
+    def _explained(self, error: redis.RedisError) -> Exception:
+        return explained(error, self.address, self.socket, invited=self._invited)
 
     def call(self, script: str, /, **args: Any) -> Any:
         """Run a script of lua/. An empty Lua table comes back as {}, whether it was a list or a hash."""
         if script not in self._scripts:
             self._scripts[script] = self._client.register_script(first_line(script) + script_source(script))
-        registered, given = self._scripts[script], json.dumps(_plain(args), ensure_ascii=False)
-        with self.client():
+        registered, given = self._scripts[script], _to_json(_plain(args))
+        try:
             try:
-                return json.loads(self._send("EVALSHA", registered.sha, 0, given))
+                return json.loads(self._script_sender.send(registered.sha, given))
             except redis.exceptions.NoScriptError:
                 return json.loads(registered(args=[given]))
-
-    def _send(self, *command: object) -> Any:
-        """Runs a command without the client's retries and statistics, which would double the cost of a call."""
-        pool = self._client.connection_pool
-        connection = pool.get_connection()
-        try:
-            connection.send_command(*command)
-            return connection.read_response()
-        finally:
-            pool.release(connection)
+        except redis.RedisError as error:
+            raise self._explained(error) from None
 
     def hashes(self, keys: list[str]) -> list[dict[str, str]]:
         """Reads whole hashes in one round trip. One that does not exist comes back empty."""
