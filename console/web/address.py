@@ -6,6 +6,7 @@ import logging
 import os
 import re
 import socket
+from collections.abc import Callable
 from contextlib import suppress
 from urllib.parse import urlsplit
 
@@ -18,6 +19,9 @@ DEFAULT_HOST = "127.0.0.1"
 DEFAULT_PORT = 8750
 _BASE_PATH = re.compile(r"(/[A-Za-z0-9_~-][A-Za-z0-9._~-]*)*")
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]+))(?::[0-9]{1,5})?")
+
+# What opens a listening socket for a host and a port, as `listen` does.
+Listen = Callable[[str, int], socket.socket | None]
 
 
 def host_name(header: str) -> str | None:
@@ -106,7 +110,7 @@ def _last_port(home: Home) -> int:
     return 0
 
 
-def _listen_on_free_port(home: Home, host: str, port: int | None) -> socket.socket:
+def _listen_on_free_port(home: Home, host: str, port: int | None, listen: Listen) -> socket.socket:
     # If the default port is taken, say by another home, this home's last port is tried before a random one (0).
     # That keeps its bookmarks working.
     choices = [DEFAULT_PORT, _last_port(home), 0] if port is None else [port]
@@ -120,13 +124,15 @@ def _listen_on_free_port(home: Home, host: str, port: int | None) -> socket.sock
 class Address:
     """A listening socket with its URL. If no port is given and the default is in use, it takes a free one."""
 
-    def __init__(self, home: Home, host: str | None = None, port: int | None = None) -> None:
+    def __init__(
+        self, home: Home, host: str | None = None, port: int | None = None, listen: Listen = listen
+    ) -> None:
         host = host or os.environ.get("WAKELINE_HOST", "")
         host = host.strip().strip("[]").lower() or DEFAULT_HOST
         if port is None:
             port = port_from_env("WAKELINE_PORT")
         self.hosts, base = allowed_hosts(), base_path()
-        self.socket = _listen_on_free_port(home, host, port)
+        self.socket = _listen_on_free_port(home, host, port, listen)
         bound_ip, bound_port, *_ = self.socket.getsockname()
         if port is None and bound_port != DEFAULT_PORT:
             message = "Port %d is in use, so the dashboard takes %d. Choose one with --port."

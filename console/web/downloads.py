@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 from urllib.parse import quote
 
-from fastapi import APIRouter, Request, Response
-from fastapi.responses import PlainTextResponse, StreamingResponse
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response, StreamingResponse
 
 from console.web.scope import site_of
 from wakeline.common.errors import BadInput, NotFound, WakelineError
@@ -13,7 +13,7 @@ from wakeline.model.files import IMAGE_TYPES, UNKNOWN_TYPE
 from wakeline.operations import files, runs
 from wakeline.operations.context import Context
 
-router = APIRouter()
+LINK_PATH = "/files/{profile}/{run_id}/{ticket}/{name}"
 _PIECE_BYTES = 256 * 1024
 # A file of any other type is served as plain bytes, because HTML, SVG and scripts could act with the owner's login.
 _HARMLESS_TYPES = (*IMAGE_TYPES, "audio/", "video/", "application/pdf", "text/plain", "text/csv")
@@ -51,9 +51,9 @@ def file_response(context: Context, run_id: str, name: str) -> Response:
     )
 
 
-@router.get("/files/{profile}/{run_id}/{ticket}/{name}")
-def follow_link(request: Request, profile: str, run_id: str, ticket: str, name: str) -> Response:
+def follow_link(request: Request) -> Response:
     """The guards let anybody through to this route, so an error must not show more than the link did."""
+    profile, run_id, ticket, name = request.path_params.values()
     try:
         context = site_of(request).context(profile)
         files.check_link(context, run_id, ticket, name)

@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from console.web.access import Visitor, WebAccess
 from console.web.address import host_name, is_loopback, without_base
 from console.web.refusals import refusal
-from console.web.route_scopes import may_use
+from console.web.route_scopes import API_PATHS, may_use
 from console.web.scope import site_of
 from console.web.tokens import ScopedToken
 from wakeline.common.errors import BadInput, WakelineError, quoted
@@ -25,7 +25,7 @@ MAX_BODY_BYTES = 2**20
 MAX_BODY_BYTES_BY_PATH: dict[str, int] = {}
 _PUBLIC_PATHS = ("/healthz", "/login")
 _PUBLIC_FOLDERS = ("/static/", "/files/")  # a link to a file has a signature of its own
-_PATHS_FOR_PROGRAMS = ("/api/", "/metrics", "/mcp", "/healthz")
+_PATHS_FOR_PROGRAMS = (*API_PATHS, "/metrics", "/healthz")
 _VISITOR = "wakeline.visitor"  # a key in the request's ASGI scope
 _SECURITY_HEADERS = {
     "Content-Security-Policy": (

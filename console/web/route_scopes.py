@@ -5,9 +5,11 @@ through `hiding.py`, which `PageRequest.page` does for the values of a page.
 """
 
 from starlette.requests import Request
+from starlette.routing import Match
 
 from console.web.tokens import ScopedToken, TokenScope
 
+API_PATHS = ("/api/", "/mcp")  # the starts of the paths that FastAPI answers
 _ROUTES: dict[TokenScope, tuple[str, ...]] = {
     "metrics": ("GET /metrics",),
     "read": (
@@ -40,10 +42,18 @@ SCOPE_OF_ROUTE = {route: scope for scope, routes in _ROUTES.items() for route in
 
 
 def may_use(token: ScopedToken, request: Request) -> bool:
-    # The API's modules import the guards, which import this one.
-    from console.web.api.fastapi_compat import first_matching_path
-
-    # The route is found as the router will find it, so that a new `/runs/all` could not pass as `/runs/{run_id}`.
-    path = first_matching_path(request.app.routes, request.method, request.scope["path"])
-    needed = SCOPE_OF_ROUTE.get(f"{request.method} {path}")
+    needed = SCOPE_OF_ROUTE.get(f"{request.method} {_route_path(request)}")
     return needed is not None and token.includes(needed)
+
+
+def _route_path(request: Request) -> str | None:
+    """Finds the route as the router will find it, so that a new `/runs/all` could not pass as `/runs/{run_id}`."""
+    if request.scope["path"].startswith(API_PATHS):
+        from console.web.api.fastapi_compat import first_matching_path  # pages do not load the API
+
+        return first_matching_path(request.app.routes, request.method, request.scope["path"])
+    for route in request.app.routes:
+        match, _ = route.matches(request.scope)
+        if match == Match.FULL:
+            return str(route.path)
+    return None

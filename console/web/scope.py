@@ -2,9 +2,8 @@
 
 from functools import cached_property
 from threading import Event, Lock
-from typing import Annotated
 
-from fastapi import Depends, Query, Request
+from starlette.requests import Request
 
 from gateway_bridge.public import Catalog
 from wakeline.config.home import Home, Profile
@@ -55,13 +54,3 @@ class _SiteContext(Context):
 def site_of(request: Request) -> Site:
     site: Site = request.app.state.site
     return site
-
-
-def request_context(
-    request: Request,
-    profile: Annotated[str | None, Query(description="Default: the home's chosen profile.")] = None,
-) -> Context:
-    return site_of(request).context(profile)
-
-
-RequestContext = Annotated[Context, Depends(request_context)]

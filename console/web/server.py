@@ -11,7 +11,8 @@ from threading import Event, Thread
 from typing import TYPE_CHECKING
 
 from console.web.access import WebAccess
-from console.web.address import Address
+from console.web.address import Address, Listen, listen
+from wakeline.common.freed_memory import release_freed_memory
 from wakeline.config.home import Home
 
 if TYPE_CHECKING:
@@ -23,6 +24,12 @@ log = logging.getLogger(__name__)
 _POLL_SECONDS = 0.5
 _RETRY_SECONDS = 5
 _STOP_SECONDS = 2
+_RELEASE_SECONDS = 2
+
+
+async def _release_freed_memory() -> None:
+    """Compiling a template or building a large page leaves megabytes behind."""
+    release_freed_memory()
 
 
 class ServerThread:
@@ -81,6 +88,8 @@ class ServerThread:
             server_header=False,
             ws="none",
             timeout_graceful_shutdown=_STOP_SECONDS,
+            callback_notify=_release_freed_memory,
+            timeout_notify=_RELEASE_SECONDS,
         )
         self._uvicorn = uvicorn.Server(config)
         if not self._stop.is_set():
@@ -94,10 +103,12 @@ class ServerThread:
 class WebServer(ServerThread):
     """The server of the dashboard and the API."""
 
-    def __init__(self, home: Home, host: str | None = None, port: int | None = None) -> None:
+    def __init__(
+        self, home: Home, host: str | None = None, port: int | None = None, listen: Listen = listen
+    ) -> None:
         self._home = home
         self._access = WebAccess(home)
-        self._address = Address(home, host, port)
+        self._address = Address(home, host, port, listen)
         self.url = self._address.url
         super().__init__("dashboard", self._address.socket, self._app)
 

@@ -6,6 +6,7 @@ from functools import partial
 from threading import Event, Thread
 from typing import TYPE_CHECKING
 
+from console.web.address import Listen, listen
 from console.web.hooks.address import hooks_socket, note_url, public_url, url_of
 from console.web.server import ServerThread, WebServer
 from wakeline.common.errors import WakelineError
@@ -21,14 +22,16 @@ _HEARTBEAT_SECONDS = 5  # shared/listening.lua relies on it
 
 
 class Servers:
-    def __init__(self, home: Home, host: str | None = None, port: int | None = None) -> None:
+    def __init__(
+        self, home: Home, host: str | None = None, port: int | None = None, listen: Listen = listen
+    ) -> None:
         self._home = home
         self._stop = Event()
         self._hooks: ServerThread | None = None
         self._hooks_url = public_url()
         with ExitStack() as opened:
-            self._dashboard = opened.enter_context(closing(WebServer(home, host, port)))
-            listener = hooks_socket(self._dashboard.socket.getsockname()[0])
+            self._dashboard = opened.enter_context(closing(WebServer(home, host, port, listen)))
+            listener = hooks_socket(self._dashboard.socket.getsockname()[0], listen)
             if listener:
                 self._hooks = opened.enter_context(
                     closing(ServerThread("server of hooks", listener, self._hooks_app))

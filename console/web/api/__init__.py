@@ -1,4 +1,4 @@
-"""The routes that programs call: /api/v1, /healthz, /metrics and /mcp."""
+"""The routes that programs call: /api/v1 and /mcp."""
 
 from typing import Any
 
@@ -23,8 +23,8 @@ from console.web.api import (
 from console.web.api.fastapi_compat import methods_for_path
 from console.web.api.mcp import McpEndpoint
 from console.web.api.routing import PREFIX
-from console.web.refusals import refusal
-from wakeline.common.errors import WakelineError
+from console.web.refusals import routing_refusal
+from wakeline import __version__
 
 _ROUTE_MODULES = (
     jobs,
@@ -43,12 +43,8 @@ _ROUTE_MODULES = (
 
 
 def _on_routing_error(request: Request, error: Exception) -> Response:
-    assert isinstance(error, HTTPException)
-    causes = {404: "there is no such route", 405: f"this route takes no {request.method}"}
-    cause = causes.get(error.status_code, error.detail)
-    response = refusal(WakelineError(cause, f"{PREFIX}/openapi.json lists the routes."), error.status_code)
-    response.headers.update(error.headers or {})
-    if error.status_code == 405:
+    response = routing_refusal(request, error)
+    if response.status_code == 405:
         # Starlette's own Allow header names only the methods of the first route that matches the path.
         routes = [route for module in _ROUTE_MODULES for route in module.router.routes]
         methods = methods_for_path(routes, request.scope["path"])
@@ -72,10 +68,20 @@ def _with_standard_keywords(schema: Any) -> Any:
     return {keywords.get(name, name): _with_standard_keywords(value) for name, value in schema.items()}
 
 
-def add_api(app: FastAPI) -> None:
+def make_api(base_path: str) -> FastAPI:
+    # FastAPI's own documentation pages are turned off, because they load scripts from other hosts.
+    app = FastAPI(
+        title="Wakeline",
+        version=__version__,
+        openapi_url=f"{PREFIX}/openapi.json",
+        servers=[{"url": base_path}] if base_path else None,
+        docs_url=None,
+        redoc_url=None,
+    )
     for module in _ROUTE_MODULES:
         app.include_router(module.router)
     app.router.routes.append(Route("/mcp", McpEndpoint()))
     app.add_exception_handler(HTTPException, _on_routing_error)
     generate_document = app.openapi
     app.openapi = lambda: _with_standard_keywords(generate_document())  # type: ignore[method-assign]
+    return app

@@ -13,8 +13,8 @@ from fastapi import Query, Request, Response
 from fastapi.responses import JSONResponse, StreamingResponse
 
 from console.web.api import schemas
-from console.web.api.routing import api_router, same_as
-from console.web.scope import RequestContext, site_of
+from console.web.api.routing import RequestContext, api_router, same_as
+from console.web.scope import site_of
 from wakeline.common.errors import WakelineError
 from wakeline.config.home import DEFAULT_PROFILE, Profile
 from wakeline.model.heartbeats import Service

@@ -8,9 +8,8 @@ from pydantic import BaseModel, Field
 
 from console.moving_in.importers.formats import own_entries
 from console.web.api.job_history import DifferenceResponse
-from console.web.api.routing import BODY, PREFIX, api_router, body_text, same_as, text_body
+from console.web.api.routing import BODY, PREFIX, RequestContext, api_router, body_text, same_as, text_body
 from console.web.guards import MAX_BODY_BYTES_BY_PATH
-from console.web.scope import RequestContext
 from wakeline.common.documents import MAX_BYTES
 from wakeline.operations.applying import Outcome, apply_jobs
 from wakeline.operations.imports import ImportProblem

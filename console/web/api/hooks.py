@@ -6,8 +6,7 @@ from fastapi import Query, Response
 from fastapi.responses import JSONResponse
 
 from console.web.api.jobs import JobPath
-from console.web.api.routing import api_router, same_as
-from console.web.scope import RequestContext
+from console.web.api.routing import RequestContext, api_router, same_as
 from wakeline.operations import hooks, jobs
 
 router = api_router("jobs")

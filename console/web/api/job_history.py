@@ -8,9 +8,8 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
 from console.web.api.jobs import JobPath
-from console.web.api.routing import api_router, same_as
+from console.web.api.routing import RequestContext, api_router, same_as
 from console.web.api.schemas import SavedJob
-from console.web.scope import RequestContext
 from wakeline.model.job_changes import ChangeAction, Via
 from wakeline.operations import job_history
 from wakeline.operations.undo import undo

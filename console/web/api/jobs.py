@@ -13,11 +13,10 @@ from console.web.api import schemas
 from console.web.api.job_entry import JobEntry
 from console.web.api.paging import PAGE_RESPONSES, Paged, page_response
 from console.web.api.request_body import RequestBody
-from console.web.api.routing import BODY, PREFIX, api_router, body_text, same_as, text_body
+from console.web.api.routing import BODY, PREFIX, RequestContext, api_router, body_text, same_as, text_body
 from console.web.api.waiting import RUN_RESPONSES, Wait, start_and_wait
 from console.web.guards import MAX_BODY_BYTES_BY_PATH
 from console.web.hiding import shown_to
-from console.web.scope import RequestContext
 from wakeline.common.documents import MAX_BYTES
 from wakeline.common.errors import BadInput
 from wakeline.common.fields import Fields, Flag, named_fields, validated

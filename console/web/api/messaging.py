@@ -11,9 +11,8 @@ from pydantic import Field
 from console.trial_messages import send_text
 from console.web.api import schemas
 from console.web.api.request_body import RequestBody
-from console.web.api.routing import api_router, body_text, same_as, text_body
+from console.web.api.routing import RequestContext, api_router, body_text, same_as, text_body
 from console.web.api.waiting import RUN_RESPONSES, Wait, start_and_wait
-from console.web.scope import RequestContext
 from wakeline.model.runs import Delivery, Run
 from wakeline.operations import incoming, wakes
 from wakeline.operations.context import Context

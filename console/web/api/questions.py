@@ -5,8 +5,7 @@ from typing import Annotated
 from fastapi import Body, Query, Response
 from fastapi.responses import JSONResponse
 
-from console.web.api.routing import api_router, same_as
-from console.web.scope import RequestContext
+from console.web.api.routing import RequestContext, api_router, same_as
 from wakeline.model.approvals import StandingApproval
 from wakeline.model.runs import Run
 from wakeline.operations import questions, runs

@@ -2,9 +2,9 @@
 
 import logging
 from collections.abc import Callable, Coroutine
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
@@ -12,9 +12,11 @@ from fastapi.security import HTTPBearer
 from console.web.api.fastapi_compat import declares_body, query_parameter_names
 from console.web.api.schemas import Refusal
 from console.web.refusals import refusal
+from console.web.scope import site_of
 from wakeline.common.documents import decode
 from wakeline.common.documents.json_text import parse_json
 from wakeline.common.errors import BadInput, WakelineError, quoted, suggestion
+from wakeline.operations.context import Context
 
 log = logging.getLogger(__name__)
 
@@ -123,6 +125,16 @@ class _StrictRoute(APIRoute):
                 return refusal(WakelineError(cause, "Its log has the cause."), 500)
 
         return handle_strictly
+
+
+def request_context(
+    request: Request,
+    profile: Annotated[str | None, Query(description="Default: the home's chosen profile.")] = None,
+) -> Context:
+    return site_of(request).context(profile)
+
+
+RequestContext = Annotated[Context, Depends(request_context)]
 
 
 def api_router(tag: str) -> APIRouter:

@@ -9,11 +9,10 @@ from starlette.concurrency import iterate_in_threadpool
 
 from console.web.api import schemas
 from console.web.api.paging import PAGE_RESPONSES, Paged, page_response, streamed_page_response
-from console.web.api.routing import api_router, same_as
+from console.web.api.routing import RequestContext, api_router, same_as
 from console.web.api.waiting import Wait, poll_run, wait_for_run
 from console.web.downloads import file_response
 from console.web.refusals import refusal
-from console.web.scope import RequestContext
 from wakeline.common.errors import StoreUnavailable, WakelineError
 from wakeline.model.messages import Message
 from wakeline.model.runs import Run

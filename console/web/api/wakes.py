@@ -10,8 +10,7 @@ from console.web.api import schemas
 from console.web.api.jobs import PauseEnd
 from console.web.api.paging import PAGE_RESPONSES, Paged, page_response
 from console.web.api.request_body import RequestBody
-from console.web.api.routing import api_router, same_as
-from console.web.scope import RequestContext
+from console.web.api.routing import RequestContext, api_router, same_as
 from wakeline.model.jobs import StoredJob
 from wakeline.operations import jobs, pauses, wakes
 from wakeline.operations.context import Context

@@ -6,8 +6,8 @@ from fastapi.responses import JSONResponse
 from starlette.concurrency import run_in_threadpool
 
 from console.web.api.jobs import JobPath
-from console.web.api.routing import api_router, same_as
-from console.web.scope import RequestContext, site_of
+from console.web.api.routing import RequestContext, api_router, same_as
+from console.web.scope import site_of
 from wakeline.common.errors import StoreUnavailable
 from wakeline.model.watch_view import WatchView
 from wakeline.operations import jobs, watch_views

@@ -6,13 +6,13 @@ import re
 import socket
 from contextlib import suppress
 
-from console.web.address import DEFAULT_HOST, listen, port_from_env
+from console.web.address import DEFAULT_HOST, Listen, listen, port_from_env
 from wakeline.common.errors import BadInput, WakelineError, quoted
 from wakeline.config.home import Home, write_private
 from wakeline.operations.hooks import HOOKS_URL_FILE
 
 
-def hooks_socket(dashboard_ip: str) -> socket.socket | None:
+def hooks_socket(dashboard_ip: str, listen: Listen = listen) -> socket.socket | None:
     """The listening socket, or None if hooks have no port of their own."""
     port = port_from_env("WAKELINE_HOOKS_PORT")
     if port is None:

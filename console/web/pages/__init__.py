@@ -1,6 +1,6 @@
 """The dashboard. A page has a module here that gathers its data, and a template in `templates/`."""
 
-from fastapi import FastAPI
+from starlette.routing import Route
 
 from console.web.pages import (
     assets,
@@ -19,12 +19,11 @@ from console.web.pages import (
     watch_views,
     workers,
 )
-from console.web.pages.errors import show_errors_as_pages
 
 
-def add_pages(app: FastAPI) -> None:
+def page_routes() -> list[Route]:
+    routes = [Route("/static/{name}", assets.asset)]
     for part in (
-        assets,
         login,
         overview,
         job_changes,
@@ -40,5 +39,5 @@ def add_pages(app: FastAPI) -> None:
         workers,
         spend,
     ):
-        app.include_router(part.router, include_in_schema=False)
-    show_errors_as_pages(app)
+        routes += part.router.routes
+    return routes

@@ -3,12 +3,13 @@
 from functools import cache
 from importlib.resources import files
 
-from fastapi import APIRouter, HTTPException, Response
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
 
 from console.web.pages.job_fields import kind_styles
 from wakeline.model.messages import digest
 
-router = APIRouter()
 _TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 
 
@@ -23,8 +24,8 @@ def asset_url(name: str) -> str:
     return f"/static/{name}?v={digest(_files()[name])[:8]}"
 
 
-@router.get("/static/{name}")
-async def asset(name: str) -> Response:
+async def asset(request: Request) -> Response:
+    name = request.path_params["name"]
     if name not in _files():
         raise HTTPException(404)
     headers = {"Cache-Control": "max-age=31536000, immutable"}

@@ -3,9 +3,11 @@
 import inspect
 from typing import Any
 
-from fastapi import FastAPI, Request, Response
+from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
 
 from console.web.guards import is_authenticated, scoped_token_of, wants_page
 from console.web.pages.page_request import PageRequest
@@ -51,6 +53,6 @@ def _with_error_page(json_handler: Any) -> Any:
     return handle
 
 
-def show_errors_as_pages(app: FastAPI) -> None:
+def show_errors_as_pages(app: Starlette) -> None:
     for error_class in (WakelineError, HTTPException, Exception):
         app.add_exception_handler(error_class, _with_error_page(app.exception_handlers.get(error_class)))

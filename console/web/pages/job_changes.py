@@ -1,18 +1,19 @@
 """The page of a job's changes with its buttons that undo them, and the list of removed jobs."""
 
-from fastapi import APIRouter, Response
+from starlette.responses import Response
 
 from console.web.pages.jobs import job_by_id
-from console.web.pages.page_request import CurrentPage
+from console.web.pages.page_request import PageRequest
+from console.web.pages.routing import PageRouter
 from wakeline.common.errors import BadInput
 from wakeline.operations.job_history import changes_of
 from wakeline.operations.undo import next_to_undo, undo
 
-router = APIRouter()
+router = PageRouter()
 
 
 @router.get("/jobs/{job_id}/changes")
-def show_changes(page_request: CurrentPage, job_id: str) -> Response:
+def show_changes(page_request: PageRequest, job_id: str) -> Response:
     shown = changes_of(page_request.context, job_id)
     changes = [each.change for each in shown]
     is_removed = bool(changes) and changes[0].after is None
@@ -34,7 +35,7 @@ def show_changes(page_request: CurrentPage, job_id: str) -> Response:
 
 
 @router.post("/jobs/{job_id}/undo")
-def undo_change(page_request: CurrentPage, job_id: str) -> Response:
+def undo_change(page_request: PageRequest, job_id: str) -> Response:
     """The button names the newest change that its page showed, so a second click or an old page undoes nothing."""
     before, latest = _number(page_request, "before"), _number(page_request, "latest")
     undone = undo(page_request.context, job_id, before=before, latest=latest)
@@ -43,12 +44,12 @@ def undo_change(page_request: CurrentPage, job_id: str) -> Response:
 
 
 @router.get("/removed-jobs")
-def list_removed_jobs(page_request: CurrentPage) -> Response:
+def list_removed_jobs(page_request: PageRequest) -> Response:
     removed = page_request.context.store.job_changes.removed(page_request.profile)
     return page_request.page("removed_jobs.html", removed=removed)
 
 
-def _number(page_request: CurrentPage, name: str) -> int | None:
+def _number(page_request: PageRequest, name: str) -> int | None:
     text = page_request.query(name)
     if not text:
         return None

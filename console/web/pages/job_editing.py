@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from contextlib import suppress
 
-from fastapi import APIRouter, Response
-from fastapi.responses import HTMLResponse
+from starlette.responses import HTMLResponse, Response
 
 from console.web.pages import job_fields
 from console.web.pages.job_form import DEFAULT_KIND, entry_from, fingerprints, is_changed, values_of
 from console.web.pages.jobs import job_by_id
-from console.web.pages.page_request import CurrentPage, Form, PageRequest
+from console.web.pages.page_request import Form, PageRequest
+from console.web.pages.routing import PageRouter
 from console.web.pages.schedule_preview import preview_of
 from console.web.pages.templating import templates
 from console.web.pages.watch_views import page_with_new_check
@@ -20,7 +20,7 @@ from wakeline.operations import jobs, tries, watch_views
 from wakeline.operations.checks import cautions, surprises
 from wakeline.operations.status import missing_service_warnings
 
-router = APIRouter()
+router = PageRouter()
 
 
 def _wrong_control(error: WakelineError | None) -> str:
@@ -72,7 +72,7 @@ def _saved(page_request: PageRequest, stored: StoredJob, to: str | None = None) 
 
 
 @router.get("/new")
-def new_job(page_request: CurrentPage) -> Response:
+def new_job(page_request: PageRequest) -> Response:
     kind = page_request.query("kind")
     if kind is None or kind not in job_fields.KINDS:
         kind = DEFAULT_KIND
@@ -80,7 +80,7 @@ def new_job(page_request: CurrentPage) -> Response:
 
 
 @router.post("/new")
-def create_job(page_request: CurrentPage, form: Form) -> Response:
+def create_job(page_request: PageRequest, form: Form) -> Response:
     tries_first = form.get("then") == "try"
     try:
         stored = jobs.create_job(page_request.context, entry_from(form), paused=tries_first)
@@ -95,7 +95,7 @@ def create_job(page_request: CurrentPage, form: Form) -> Response:
 
 
 @router.get("/jobs/{job_id}/edit")
-def edit_job(page_request: CurrentPage, job_id: str) -> Response:
+def edit_job(page_request: PageRequest, job_id: str) -> Response:
     stored = job_by_id(page_request, job_id)
     if stored.source:
         raise WakelineError(f"this job comes from {stored.source}", "It can be changed only there.")
@@ -104,7 +104,7 @@ def edit_job(page_request: CurrentPage, job_id: str) -> Response:
 
 
 @router.post("/jobs/{job_id}/edit")
-def update_job(page_request: CurrentPage, job_id: str, form: Form) -> Response:
+def update_job(page_request: PageRequest, job_id: str, form: Form) -> Response:
     try:
         stored = jobs.update_job(
             page_request.context, job_id, entry_from(form, job_by_id(page_request, job_id).job)
@@ -117,7 +117,7 @@ def update_job(page_request: CurrentPage, job_id: str, form: Form) -> Response:
 
 
 @router.post("/preview")
-def preview(page_request: CurrentPage, form: Form) -> Response:
+def preview(page_request: PageRequest, form: Form) -> Response:
     found = preview_of(page_request, form, page_request.query("job"))
     return HTMLResponse(
         templates.get_template("preview.html").render(page_request=page_request, preview=found)

@@ -5,14 +5,15 @@ from contextlib import suppress
 from datetime import datetime
 from statistics import median
 
-from fastapi import APIRouter, Response
+from starlette.responses import Response
 
 from console.job_words import when_it_speaks, where_it_runs
 from console.web.hiding import shown_to
 from console.web.pages.charts import duration_chart, spend_chart
 from console.web.pages.job_form import other_settings
-from console.web.pages.page_request import CurrentPage, Form, PageRequest
+from console.web.pages.page_request import Form, PageRequest
 from console.web.pages.paging import ListPage, page_of_runs
+from console.web.pages.routing import PageRouter
 from console.web.pages.words import counted
 from wakeline.common.errors import BadInput, NotFound
 from wakeline.model.job_slots import fault_of
@@ -24,7 +25,7 @@ from wakeline.operations.status import missing_service_warnings
 from wakeline.store.dashboard_queries import JobRow, total
 from wakeline.store.runs import tries_of
 
-router = APIRouter()
+router = PageRouter()
 RUNS_IN_STRIP = 20  # a strip is the row of coloured marks for a job's latest runs
 _JOBS_PER_PAGE = 50
 _RUNS_PER_PAGE = 20
@@ -64,7 +65,7 @@ def _in_order(rows: list[JobRow], by_next: bool, now: datetime) -> list[JobRow]:
 
 
 @router.get("/jobs")
-def list_jobs(page_request: CurrentPage) -> Response:
+def list_jobs(page_request: PageRequest) -> Response:
     store = page_request.context.store
     text = page_request.query("q")[:_MAX_SEARCH_LENGTH]
     found = browsing.search_jobs(page_request.context, text, in_texts=not page_request.is_read_only)
@@ -106,7 +107,7 @@ def _where(page_request: PageRequest, job: Job) -> str | None:
 
 
 @router.get("/jobs/{job_id}")
-def show_job(page_request: CurrentPage, job_id: str) -> Response:
+def show_job(page_request: PageRequest, job_id: str) -> Response:
     dashboard_queries = page_request.context.store.dashboard_queries
     history, page = page_of_runs(page_request, "job_runs", _RUNS_PER_PAGE, job_id)
     approvals = [] if page_request.is_read_only else standing_approvals(page_request.context, job_id)
@@ -164,7 +165,7 @@ def show_job(page_request: CurrentPage, job_id: str) -> Response:
 
 
 @router.post("/jobs/{job_id}/run")
-def run_now(page_request: CurrentPage, job_id: str, form: Form) -> Response:
+def run_now(page_request: PageRequest, job_id: str, form: Form) -> Response:
     job = job_by_id(page_request, job_id).job
     started = runs.run_now(page_request.context, job.id, params=params_in(form))
     return page_request.done(to=page_request.url("runs", started.run.id))
@@ -176,7 +177,7 @@ def params_in(form: Mapping[str, str]) -> dict[str, str]:
 
 
 @router.post("/jobs/{job_id}/pause")
-def pause(page_request: CurrentPage, job_id: str, form: Form) -> Response:
+def pause(page_request: PageRequest, job_id: str, form: Form) -> Response:
     job = job_by_id(page_request, job_id).job
     end = pauses.read_pause_end(page_request.context, form.get("until") or None, job.zone)
     stored = jobs.set_paused(page_request.context, job.id, True, end)
@@ -184,19 +185,19 @@ def pause(page_request: CurrentPage, job_id: str, form: Form) -> Response:
 
 
 @router.post("/jobs/{job_id}/mute")
-def mute(page_request: CurrentPage, job_id: str) -> Response:
+def mute(page_request: PageRequest, job_id: str) -> Response:
     stored = alerts.mute(page_request.context, job_by_id(page_request, job_id).job.id)
     return page_request.done(f"Alerts of {stored.job.name} are muted for a day.")
 
 
 @router.post("/jobs/{job_id}/unmute")
-def unmute(page_request: CurrentPage, job_id: str) -> Response:
+def unmute(page_request: PageRequest, job_id: str) -> Response:
     stored = alerts.unmute(page_request.context, job_by_id(page_request, job_id).job.id)
     return page_request.done(f"Alerts of {stored.job.name} are on.")
 
 
 @router.post("/pause-all")
-def pause_all(page_request: CurrentPage, form: Form) -> Response:
+def pause_all(page_request: PageRequest, form: Form) -> Response:
     end = pauses.read_pause_end(page_request.context, form.get("until") or None)
     if page_request.query("tag"):
         held = tags.pause_tagged(page_request.context, page_request.query("tag"), end)
@@ -206,7 +207,7 @@ def pause_all(page_request: CurrentPage, form: Form) -> Response:
 
 
 @router.post("/resume-all")
-def resume_all(page_request: CurrentPage) -> Response:
+def resume_all(page_request: PageRequest) -> Response:
     if page_request.query("tag"):
         tagged = tags.resume_tagged(page_request.context, page_request.query("tag"))
         return page_request.done(f"Resumed {counted(len(tagged), 'job')}.")
@@ -222,12 +223,12 @@ def _until(end: datetime | None) -> str:
 
 
 @router.post("/jobs/{job_id}/resume")
-def resume(page_request: CurrentPage, job_id: str) -> Response:
+def resume(page_request: PageRequest, job_id: str) -> Response:
     stored = jobs.set_paused(page_request.context, job_by_id(page_request, job_id).job.id, False)
     return page_request.done(f"{stored.job.name} is {stored.state}.")
 
 
 @router.post("/jobs/{job_id}/remove")
-def remove(page_request: CurrentPage, job_id: str) -> Response:
+def remove(page_request: PageRequest, job_id: str) -> Response:
     stored = jobs.remove_job(page_request.context, job_by_id(page_request, job_id).job.id)
     return page_request.done(f"{stored.job.name} is removed.", page_request.url("jobs"))

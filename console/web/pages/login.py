@@ -1,12 +1,13 @@
 """Logging in and out. A login link or the token is exchanged for a session cookie."""
 
-from fastapi import APIRouter, Request, Response
-from fastapi.responses import RedirectResponse
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
 
 from console.web.access import Visitor
 from console.web.pages.page_request import Form, PageRequest, own_path
+from console.web.pages.routing import PageRouter
 
-router = APIRouter()
+router = PageRouter()
 
 
 def _next_page(page_request: PageRequest) -> str:

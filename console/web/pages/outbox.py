@@ -1,19 +1,20 @@
 """The Outbox page: dead and waiting messages, with buttons to retry or drop them."""
 
-from fastapi import APIRouter, Response
+from starlette.responses import Response
 
-from console.web.pages.page_request import CurrentPage
+from console.web.pages.page_request import PageRequest
 from console.web.pages.paging import ListPage
+from console.web.pages.routing import PageRouter
 from console.web.pages.words import counted
 from wakeline.operations import outbox
 
-router = APIRouter()
+router = PageRouter()
 _MESSAGES_PER_PAGE = 25
 _MAX_RETRIED = 1000
 
 
 @router.get("/outbox")
-def list_messages(page_request: CurrentPage) -> Response:
+def list_messages(page_request: PageRequest) -> Response:
     store = page_request.context.store.outbox
     counts = store.counts(page_request.profile)
     dead_page = ListPage.of(page_request, counts.dead, _MESSAGES_PER_PAGE, "dead")
@@ -28,7 +29,7 @@ def list_messages(page_request: CurrentPage) -> Response:
 
 
 @router.post("/outbox/retry")
-def retry_dead(page_request: CurrentPage) -> Response:
+def retry_dead(page_request: PageRequest) -> Response:
     store = page_request.context.store.outbox
     # The oldest first, so that a chat gets them in order.
     start = max(store.counts(page_request.profile).dead - _MAX_RETRIED, 0)
@@ -41,12 +42,12 @@ def retry_dead(page_request: CurrentPage) -> Response:
 
 
 @router.post("/outbox/{message_id}/retry")
-def retry(page_request: CurrentPage, message_id: str) -> Response:
+def retry(page_request: PageRequest, message_id: str) -> Response:
     outbox.retry_message(page_request.context, message_id)
     return page_request.done("The message is on its way.")
 
 
 @router.post("/outbox/{message_id}/drop")
-def drop(page_request: CurrentPage, message_id: str) -> Response:
+def drop(page_request: PageRequest, message_id: str) -> Response:
     outbox.drop_message(page_request.context, message_id)
     return page_request.done("The message is dropped.")

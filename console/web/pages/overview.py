@@ -1,10 +1,11 @@
 """The Overview page: current problems, the day's totals, and the timeline."""
 
-from fastapi import APIRouter, Response
+from starlette.responses import Response
 
-from console.web.pages.page_request import CurrentPage, PageRequest
+from console.web.pages.page_request import PageRequest
 from console.web.pages.paging import ListPage
 from console.web.pages.problems import find_problems
+from console.web.pages.routing import PageRouter
 from console.web.pages.timeline import REACH, Timeline
 from wakeline.model.runs import Run
 from wakeline.operations import browsing
@@ -13,7 +14,7 @@ from wakeline.operations.status import read_status
 from wakeline.store.connection import from_ms, to_ms
 from wakeline.store.dashboard_queries import JobRow
 
-router = APIRouter()
+router = PageRouter()
 _LANES_PER_PAGE = 12
 _MAX_FAILURES_READ = 200
 _MAX_EARLIER_FAILURES = 5
@@ -38,14 +39,14 @@ def _has_lane(row: JobRow, since_ms: int, until_ms: int) -> bool:
 
 
 @router.post("/jobs/{job_id}/repair")
-def repair(page_request: CurrentPage, job_id: str) -> Response:
+def repair(page_request: PageRequest, job_id: str) -> Response:
     stored = repair_job(page_request.context, job_id)
     name = stored.job.name if stored else job_id
     return page_request.done(f"{name} is repaired.")
 
 
 @router.get("/")
-def overview(page_request: CurrentPage) -> Response:
+def overview(page_request: PageRequest) -> Response:
     store, now = page_request.context.store, page_request.now
     rows = browsing.search_jobs(page_request.context)
     since, until = to_ms(now - REACH), to_ms(now + REACH)

@@ -4,12 +4,12 @@ import re
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
-from typing import Annotated, Literal, get_args
-from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
+from typing import Literal, get_args
+from urllib.parse import quote, unquote, urlencode, urlsplit
 from zoneinfo import ZoneInfo
 
-from fastapi import Depends, Request, Response
-from fastapi.responses import HTMLResponse, RedirectResponse
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from console.web.access import LIFETIME, Visitor, WebAccess
 from console.web.guards import scoped_token_of
@@ -19,6 +19,7 @@ from console.web.scope import site_of
 from wakeline.common.errors import WakelineError
 from wakeline.config.home import DEFAULT_PROFILE
 
+Form = dict[str, str]  # the fields of a posted form
 Tone = Literal["good", "warn", "bad"]
 # A flash is a message that the next page shows once. It travels URL-encoded in a cookie, which holds 4 KiB.
 _MAX_FLASH_BYTES = 1000
@@ -166,17 +167,3 @@ class PageRequest:
             httponly=True,
             samesite="lax",
         )
-
-
-def _page_request(request: Request) -> PageRequest:
-    return PageRequest(request)
-
-
-async def _form(request: Request) -> dict[str, str]:
-    """A posted form's fields. Browsers end lines with CRLF, which would break a shell command, so they become LF."""
-    pairs = parse_qsl((await request.body()).decode(errors="replace"), keep_blank_values=True)
-    return {name: value.replace("\r\n", "\n") for name, value in pairs}
-
-
-CurrentPage = Annotated[PageRequest, Depends(_page_request)]
-Form = Annotated[dict[str, str], Depends(_form)]

@@ -2,12 +2,12 @@
 
 from itertools import groupby
 
-from fastapi import APIRouter, Response
-from fastapi.responses import StreamingResponse
+from starlette.responses import Response, StreamingResponse
 
 from console.web.downloads import file_response, in_parts
-from console.web.pages.page_request import CurrentPage, PageRequest
+from console.web.pages.page_request import PageRequest
 from console.web.pages.paging import ListPage, page_of_runs
+from console.web.pages.routing import PageRouter
 from wakeline.common.errors import BadInput, NotFound
 from wakeline.model.question_words import always_label
 from wakeline.model.runs import Chunk, Run
@@ -20,7 +20,7 @@ from wakeline.operations.status import missing_service_warnings
 from wakeline.operations.timeline import timeline_of
 from wakeline.store.dashboard_queries import JobRow
 
-router = APIRouter()
+router = PageRouter()
 _RUNS_PER_PAGE = 50
 _MAX_JOB_CHOICES = 500
 _SEARCH_SECONDS = 10
@@ -28,7 +28,7 @@ _MAX_LIVE_CHARACTERS = 256 * 1024
 
 
 @router.get("/runs")
-def list_runs(page_request: CurrentPage) -> Response:
+def list_runs(page_request: PageRequest) -> Response:
     failed = page_request.query("show") == "failed"
     job = page_request.query("job") or None
     values: dict[str, object] = {
@@ -74,7 +74,7 @@ def _job_choices(page_request: PageRequest) -> list[JobRow]:
 
 
 @router.get("/runs/{run_id}")
-def show_run(page_request: CurrentPage, run_id: str) -> Response:
+def show_run(page_request: PageRequest, run_id: str) -> Response:
     store = page_request.context.store
     run = runs.get_run(page_request.context, run_id)
     text = page_request.query("text")
@@ -135,19 +135,19 @@ def _obstacles(context: Context, run: Run) -> list[str]:
 
 
 @router.get("/runs/{run_id}/files/{name}")
-def download(page_request: CurrentPage, run_id: str, name: str) -> Response:
+def download(page_request: PageRequest, run_id: str, name: str) -> Response:
     return file_response(page_request.context, run_id, name)
 
 
 @router.post("/runs/{run_id}/retry")
-def retry(page_request: CurrentPage, run_id: str) -> Response:
+def retry(page_request: PageRequest, run_id: str) -> Response:
     context = page_request.context
     run = alerts.retry(context, runs.get_run(context, run_id)).run
     return page_request.done(to=page_request.url("runs", run.id))
 
 
 @router.get("/runs/{run_id}/log")
-def download_log(page_request: CurrentPage, run_id: str) -> Response:
+def download_log(page_request: PageRequest, run_id: str) -> Response:
     """All of the output as text, with the time and the stream of each line."""
     run = runs.get_run(page_request.context, run_id)
     lines = stamped(OutputReader(page_request.context).read(run, last=True))
@@ -158,7 +158,7 @@ def download_log(page_request: CurrentPage, run_id: str) -> Response:
 
 
 @router.post("/runs/{run_id}/cancel")
-def cancel(page_request: CurrentPage, run_id: str) -> Response:
+def cancel(page_request: PageRequest, run_id: str) -> Response:
     run = runs.cancel_run(page_request.context, run_id)
     if run.finished:
         return page_request.done("The run is cancelled.")

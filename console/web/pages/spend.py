@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from datetime import timedelta
 
-from fastapi import APIRouter, Response
+from starlette.responses import Response
 
 from console.web.pages.charts import spend_chart
-from console.web.pages.page_request import CurrentPage, PageRequest
+from console.web.pages.page_request import PageRequest
 from console.web.pages.paging import ListPage
+from console.web.pages.routing import PageRouter
 from wakeline.model.spend import first_of_next_month
 from wakeline.operations.budgets import today_in
 from wakeline.operations.spend import JobSpend, kept_months, read_spend
 
-router = APIRouter()
+router = PageRouter()
 _ROWS_PER_PAGE = 15
 
 
@@ -28,7 +29,7 @@ def _jobs_with_page(page_request: PageRequest, jobs: Sequence[JobSpend]) -> set[
 
 
 @router.get("/spend")
-def show_spend(page_request: CurrentPage) -> Response:
+def show_spend(page_request: PageRequest) -> Response:
     context = page_request.context
     report, today = read_spend(context, page_request.query("month")), today_in(context)
     first = report.first_day

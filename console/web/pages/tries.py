@@ -1,17 +1,18 @@
 """The dashboard's buttons that try a job, and that keep the prompt of a try."""
 
-from fastapi import APIRouter, Response
+from starlette.responses import Response
 
 from console.web.pages.jobs import job_by_id, params_in
-from console.web.pages.page_request import CurrentPage, Form
+from console.web.pages.page_request import Form, PageRequest
+from console.web.pages.routing import PageRouter
 from wakeline.common.errors import WakelineError
 from wakeline.operations import jobs, runs, tries
 
-router = APIRouter()
+router = PageRouter()
 
 
 @router.post("/jobs/{job_id}/try")
-def try_job(page_request: CurrentPage, job_id: str, form: Form) -> Response:
+def try_job(page_request: PageRequest, job_id: str, form: Form) -> Response:
     job = job_by_id(page_request, job_id).job
     prompt = form.get("prompt")
     # The form starts with the job's own prompt.
@@ -24,7 +25,7 @@ def try_job(page_request: CurrentPage, job_id: str, form: Form) -> Response:
 
 
 @router.post("/runs/{run_id}/keep-prompt")
-def keep_prompt(page_request: CurrentPage, run_id: str) -> Response:
+def keep_prompt(page_request: PageRequest, run_id: str) -> Response:
     run = runs.get_run(page_request.context, run_id)
     job = job_by_id(page_request, run.job_id).job
     if run.try_prompt is None or not job.traits.uses_model:

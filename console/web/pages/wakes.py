@@ -1,20 +1,21 @@
 """The Wakes page: wakes and watchers, their chats and the ledger, with buttons to renew and to turn off."""
 
-from fastapi import APIRouter, Response
+from starlette.responses import Response
 
 from console.web.pages.jobs import RUNS_IN_STRIP, job_by_id
-from console.web.pages.page_request import CurrentPage, Form, PageRequest
+from console.web.pages.page_request import Form, PageRequest
 from console.web.pages.paging import ListPage, page_of_runs
+from console.web.pages.routing import PageRouter
 from console.web.pages.words import distance
 from wakeline.common.errors import BadInput
 from wakeline.operations import browsing, pauses, wakes
 
-router = APIRouter()
+router = PageRouter()
 _ROWS_PER_PAGE = 25
 
 
 @router.get("/wakes")
-def list_wakes(page_request: CurrentPage) -> Response:
+def list_wakes(page_request: PageRequest) -> Response:
     store = page_request.context.store
     rows = list(filter(browsing.is_wake_or_watcher, browsing.search_jobs(page_request.context)))
     page = ListPage.of(page_request, len(rows), _ROWS_PER_PAGE)
@@ -43,7 +44,7 @@ def list_wakes(page_request: CurrentPage) -> Response:
 
 
 @router.post("/jobs/{job_id}/renew")
-def renew(page_request: CurrentPage, job_id: str) -> Response:
+def renew(page_request: PageRequest, job_id: str) -> Response:
     job = wakes.renew_wake(page_request.context, job_by_id(page_request, job_id)).job
     return page_request.done(
         f"{job.name} now expires {distance(job.expires or page_request.now, page_request.now)}."
@@ -63,10 +64,10 @@ def _set_wakes_off(page_request: PageRequest, job_id: str, off: bool, until: str
 
 
 @router.post("/wakes/{job_id}/off")
-def turn_off(page_request: CurrentPage, job_id: str, form: Form) -> Response:
+def turn_off(page_request: PageRequest, job_id: str, form: Form) -> Response:
     return _set_wakes_off(page_request, job_id, True, form.get("until", "").strip() or None)
 
 
 @router.post("/wakes/{job_id}/on")
-def turn_on(page_request: CurrentPage, job_id: str) -> Response:
+def turn_on(page_request: PageRequest, job_id: str) -> Response:
     return _set_wakes_off(page_request, job_id, False)

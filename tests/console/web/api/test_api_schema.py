@@ -85,7 +85,7 @@ def try_operation(rig, operation, real, target):
 def test_the_document_is_valid_and_every_answer_obeys_it(rig, webhook, monkeypatch, tmp_path):
     monkeypatch.setenv("HERMES_HOME", str(tmp_path / "none"))
     app, real = app_for(rig), fill(rig, webhook)
-    schema = schemathesis.openapi.from_dict(app.openapi())
+    schema = schemathesis.openapi.from_dict(app.load_api().openapi())
     schema.app = app  # so that requests go to it in this process
     schema.validate()
     operations = {o.ok().definition.raw["operationId"]: o.ok() for o in schema.get_all_operations()}

@@ -8,7 +8,7 @@ from datetime import timedelta
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from console.web.api import job_metrics
+from console.web import job_metrics
 from tests.support.api import api_client
 from tests.support.ntfy_server import installed
 from tests.support.paths import ROOT

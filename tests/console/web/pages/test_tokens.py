@@ -24,7 +24,8 @@ def bearer(site, scope):
 
 def test_a_token_gets_only_the_routes_of_its_scope(rig, site):
     rig.create()
-    contexts = list(iter_route_contexts(app_for(rig).routes))
+    app = app_for(rig)
+    contexts = list(iter_route_contexts([*app.pages.routes, *app.load_api().routes]))
     routes = {(method, route.path) for route in contexts for method in route.methods or ("GET", "POST")}
     assert SCOPE_OF_ROUTE.keys() <= {f"{method} {path}" for method, path in routes}
     for rank, scope in enumerate(SCOPES):

@@ -10,7 +10,7 @@ from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
 
-from console.web.api.job_metrics import job_metrics
+from console.web.job_metrics import job_metrics
 from wakeline import __version__
 from wakeline.audit.findings import FindingKind
 from wakeline.common.errors import WakelineError
