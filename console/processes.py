@@ -4,12 +4,13 @@ import logging
 import os
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from threading import Event
 from types import FrameType
 
 from wakeline.common.errors import WakelineError
+from wakeline.common.printable import printable
 from wakeline.config.home import DEFAULT_PROFILE, Home
 
 INVITATION = "WAKELINE_INVITATION"
@@ -35,9 +36,20 @@ def own_command(name: str) -> list[str]:
     return [sys.executable, "-P", "-m", "console", name]
 
 
+def run_without_cli(run: Callable[[], None]) -> None:
+    """Runs a process that is no `wakeline` command, and prints its error as a command would."""
+    try:
+        run()
+    except (WakelineError, OSError) as error:
+        sys.exit(f"Error: {printable(str(error))}")
+
+
 @contextmanager
-def service_process(name: str) -> Iterator[tuple[Home, Event]]:
-    """Yields the service's home, and the event that is set when the service should stop."""
+def service_process(name: str, label: str | None = None) -> Iterator[tuple[Home, Event]]:
+    """Yields the service's home, and the event that is set when the service should stop.
+
+    Each line of its log has the `label`, or else the name.
+    """
     from wakeline.runtime.service import SUPERVISED, Stopped
 
     if name in ("up", "worker"):
@@ -52,7 +64,7 @@ def service_process(name: str) -> Iterator[tuple[Home, Event]]:
         profile = home.profile(DEFAULT_PROFILE)
         _ = profile.settings, profile.env
     with suppress(Stopped):
-        yield home, start_process(name)
+        yield home, start_process(label or name)
 
 
 def _join_if_invited(home: Home) -> None:

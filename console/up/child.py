@@ -94,16 +94,13 @@ class Child:
 
     def start(self) -> None:
         # In its own process group the child does not get the terminal's Ctrl-C, so `up` can stop them in order.
-        self._follow(
+        self.follow(
             subprocess.Popen(
                 self._command(), cwd=self._cwd, env=self._env, stdin=subprocess.DEVNULL, process_group=0
             )
         )
 
-    def start_as_fork(self) -> None:
-        self._follow(ForkedService(self.name, self._env))
-
-    def _follow(self, started: subprocess.Popen[bytes] | ForkedService) -> None:
+    def follow(self, started: subprocess.Popen[bytes] | ForkedService) -> None:
         self._popen = started
         self.process = psutil.Process(started.pid)
         self.started_at = time.monotonic()

@@ -1,6 +1,6 @@
 """Starts a service as a fork of `up`, so that all services share the memory of the code that they have in common.
 
-Each is still a process of its own, and can crash alone. A process with threads must not fork, and `up` has them once
+A fork is still a process of its own, and can crash alone. A process with threads must not fork, and `up` has them once
 its web server runs. So only the first start is a fork, and a service that is started again is a new program.
 """
 
@@ -10,7 +10,7 @@ import signal
 import sys
 import threading
 import traceback
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from importlib import import_module
 from typing import NoReturn
@@ -20,8 +20,15 @@ from wakeline.model.heartbeats import Service
 from wakeline.model.jobs import Job
 from wakeline.model.runs import Run
 
-# What more than one service needs, beside what `up` has imported for itself.
-_SHARED_MODULES = ("wakeline.runtime.broker", "wakeline.operations.runs", "wakeline.operations.incoming")
+# What more than one process needs, beside what `up` has imported for itself.
+_SHARED_MODULES = (
+    "wakeline.operations.runs",
+    "wakeline.operations.incoming",
+    # Celery and uvicorn both import these.
+    "click",
+    "logging.handlers",
+    "multiprocessing",
+)
 
 
 def can_fork() -> bool:
@@ -40,16 +47,19 @@ def load_shared_code() -> None:
 
 
 class ForkedService:
-    """A running `wakeline NAME`. It has the part of `subprocess.Popen`'s interface that `Child` uses."""
+    """A fork that calls `run`, and that `ps` shows as `wakeline NAME`.
 
-    def __init__(self, name: str, env: Mapping[str, str]) -> None:
+    It has the part of `subprocess.Popen`'s interface that `Child` uses.
+    """
+
+    def __init__(self, name: str, env: Mapping[str, str], run: Callable[[], None]) -> None:
         self.returncode: int | None = None
         # Until the fork has reset its handlers, those of `up` would take its signals.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
         try:
             self.pid = os.fork()
             if self.pid == 0:
-                _run_service(name, env, mask)
+                _run_service(name, env, run, mask)
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
@@ -67,18 +77,21 @@ class ForkedService:
         return self.returncode
 
 
-def _run_service(name: str, env: Mapping[str, str], mask: set[int | signal.Signals]) -> NoReturn:
+def _run_service(
+    name: str, env: Mapping[str, str], run: Callable[[], None], mask: set[int | signal.Signals]
+) -> NoReturn:
     """It never returns, because the code further up the stack belongs to `up`."""
     code = 1
     try:
         _leave_up_behind(name, env)
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        from console.main import main
-
-        main()
+        run()
         code = 0
     except SystemExit as end:
-        code = end.code if isinstance(end.code, int) else int(end.code is not None)
+        if isinstance(end.code, str):
+            print(end.code, file=sys.stderr)
+        else:
+            code = end.code or 0
     except BaseException:
         traceback.print_exc()
     finally:

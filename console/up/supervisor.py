@@ -5,18 +5,14 @@ import os
 import signal
 import time
 from contextlib import ExitStack, closing, suppress
-from functools import partial
-from pathlib import Path
 from threading import Event
 
 import psutil
 
-from console.processes import own_command
-from console.up.child import Child
 from console.up.first_start import prepare_sandbox
-from console.up.forked_service import can_fork, load_shared_code
 from console.up.private_redis import find_server
 from console.up.redis_child import RedisChild
+from console.up.service_children import HUNG_SECONDS, STOP_SECONDS, ServiceChildren
 from console.up.up_lock import holding_up_lock
 from console.web.servers import Servers
 from gateway_bridge.public import RedisAlarm
@@ -28,12 +24,9 @@ from wakeline.store import Store
 
 log = logging.getLogger(__name__)
 
-# The services stop in this order: first no new runs are made, then the running ones end, then their messages are sent.
 _SERVICES = ("beat", "worker", "bridge")
 _POLL_SECONDS = 0.25
 _HEALTH_SECONDS = 5
-_HUNG_SECONDS = 120
-_STOP_SECONDS = 25
 # `up` gives up when a service dies this often at its start. Once all have worked, it never gives up.
 _MAX_FALSE_STARTS = 4
 
@@ -46,17 +39,15 @@ class Supervisor:
         env = {**os.environ, "WAKELINE_HOME": str(home.root), SUPERVISED: "1"}
         self._worker_only = home.joined or bool(os.environ.get("WAKELINE_WORKER_ONLY"))
         names = ("worker",) if self._worker_only else _SERVICES
-        self._services = [
-            Child(name, partial(own_command, name), Path("/"), env, home.state) for name in names
-        ]
+        self._services = ServiceChildren(names, env, home.state)
         self._redis: RedisChild | None = None
         if home.has_private_redis and not self._worker_only:
             self._redis = RedisChild(home, stop)
             if home.redis_url() is None:
                 # This is the first start. If Redis is not installed, fail now, and not after building the job image.
                 find_server()
-        # For each service's pid, the time since which it has sent no heartbeat.
-        self._silent_since: dict[int, float] = {}
+        # For each service's name and pid, the time since which it has sent no heartbeat.
+        self._silent_since: dict[tuple[str, int], float] = {}
 
     def run(self, host: str | None = None, port: int | None = None) -> None:
         home = self._home
@@ -84,13 +75,9 @@ class Supervisor:
         log.info("Stopped.")
 
     def _stop_children(self, worker_grace: float) -> None:
-        for child in self._services:
-            patience: float = _STOP_SECONDS
-            if child.name == "worker":
-                patience += worker_grace
-            child.stop(patience, lambda: self._hurry)
+        self._services.stop(worker_grace, lambda: self._hurry)
         if self._redis:
-            self._redis.stop(_STOP_SECONDS)
+            self._redis.stop(STOP_SECONDS)
 
     def _on_interrupt(self, *_: object) -> None:
         """The first Ctrl-C stops the services in order. The second does not wait for them."""
@@ -137,19 +124,13 @@ class Supervisor:
         log.info("Stopping. Press Ctrl-C again to end running jobs now.")
 
     def _start_services(self) -> None:
-        forks = can_fork()
-        if forks:
-            load_shared_code()
         for child in self._services:
             # A service that a killed `up` left may run older code, so it is replaced. It is safe for it to
             # finish its work beside the new one.
             if leftover := child.leftover():
                 with suppress(psutil.Error):
                     leftover.terminate()
-            if forks:
-                child.start_as_fork()
-            else:
-                child.start()
+        self._services.start()
 
     def _keep_children_alive(self, *, may_give_up: bool) -> None:
         for child in (self._redis, *self._services):
@@ -170,16 +151,16 @@ class Supervisor:
             self._silent_since.clear()
             return False
         here = [service for service in alive if service.machine == machine_name()]
-        working = {service.pid for service in here if service.state != "starting"}
+        working = {(service.kind, service.pid) for service in here if service.state != "starting"}
         silent = {
-            child.process.pid: child
+            (child.name, child.process.pid): child
             for child in self._services
-            if child.process and child.process.pid not in working
+            if child.process and (child.name, child.process.pid) not in working
         }
         now = time.monotonic()
-        self._silent_since = {pid: self._silent_since.get(pid, now) for pid in silent}
-        for pid, child in silent.items():
-            if now - self._silent_since[pid] > _HUNG_SECONDS:
-                log.error("The %s has not worked for %d s.", child.name, _HUNG_SECONDS)
+        self._silent_since = {key: self._silent_since.get(key, now) for key in silent}
+        for key, child in silent.items():
+            if now - self._silent_since[key] > HUNG_SECONDS:
+                log.error("The %s has not worked for %d s.", child.name, HUNG_SECONDS)
                 child.signal(signal.SIGKILL)
         return not silent and all(child.alive for child in self._services)

@@ -88,9 +88,9 @@ def test_a_forked_service_has_its_own_name_and_holds_no_lock_or_port_of_up(wakel
     up = psutil.Process(wakeline.up().pid)
     own_files = {file.path for file in up.open_files() if file.fd > 2}
     assert own_files
-    for name in ("beat", "worker", "bridge"):
+    for name, title in {"beat": "beat+bridge", "worker": "worker", "bridge": "beat+bridge"}.items():
         service = wakeline.child(name)
-        assert " ".join(service.cmdline()).strip() == f"python -m console {name}"
+        assert " ".join(service.cmdline()).strip() == f"python -m console {title}"
         assert os.getpgid(service.pid) == service.pid
         assert not own_files & {file.path for file in service.open_files()}
         assert not service.net_connections("inet")
