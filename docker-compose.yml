@@ -23,6 +23,7 @@ x-environment: &environment
   HOME: ${HOME}
   WAKELINE_HOME: ${WAKELINE_HOME:-${HOME}/.wakeline}
   TMPDIR: /run/own
+  WAKELINE_APART: ${WAKELINE_APART:-0}
   WAKELINE_CONTAINED: "1"
   WAKELINE_SUPERVISED: "1"
   WAKELINE_HEALTH_FILE: /run/own/health
@@ -85,10 +86,19 @@ services:
       prepare: {condition: service_completed_successfully}
 
   # The next three are on the machine's network, so that 127.0.0.1 in your settings means the machine.
-  # Each depends on the one before for the order of stopping: no new runs, the running ones, their messages.
+  # To save memory, `beat` also runs the bridge and the dashboard's server, unless WAKELINE_APART is 1.
+  beat:
+    <<: *service
+    command: [beat]
+    network_mode: host
+    volumes: [*state, *home, *yours-to-read, *tmp-to-read]
+    stop_grace_period: 55s
+    depends_on: *after-redis
+
   bridge:
     <<: *service
     command: [bridge]
+    scale: ${WAKELINE_APART:-0}
     network_mode: host
     depends_on: *after-redis
 
@@ -106,17 +116,11 @@ services:
     stop_grace_period: ${WAKELINE_STOP_GRACE:-55s}
     depends_on:
       <<: *after-redis
+      # The worker stops first, so that the messages of its last runs are sent.
+      beat: {condition: service_started}
       bridge: {condition: service_started}
 
-  beat:
-    <<: *service
-    command: [beat]
-    network_mode: host
-    volumes: [*state, *home, *yours-to-read, *tmp-to-read]
-    depends_on:
-      <<: *after-redis
-      worker: {condition: service_started}
-
+  # It has the ports and a network of its own. Unless WAKELINE_APART is 1, the server behind them runs in `beat`.
   dashboard:
     <<: *service
     command: [serve, --host, 0.0.0.0, --port, "${WAKELINE_PORT:-8750}"]

@@ -5,8 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 
 
-def note_health(state: str) -> None:
-    if path := os.environ.get("WAKELINE_HEALTH_FILE"):
+def note_health(kind: str, state: str) -> None:
+    """Services that share a process have `{kind}` in the file's path, so that each writes a file of its own."""
+    if path := os.environ.get("WAKELINE_HEALTH_FILE", "").replace("{kind}", kind):
         with suppress(OSError):
             draft = Path(f"{path}.new")
             draft.write_text(f"{os.getpid()} {state}\n")

@@ -61,7 +61,7 @@ class ServiceRuntime:
         self.store.services.heartbeat(service)
         self._service, self._heartbeat_at = service, time.monotonic()
         if service.state != "starting":
-            note_health("working")
+            note_health(service.kind, "working")
         if self._outage:
             self._outage = None
             log.info("Redis is back.")
@@ -128,7 +128,7 @@ class ServiceRuntime:
             raise self._fatal
 
     def _note_outage(self, error: StoreUnavailable) -> None:
-        note_health(error.cause)
+        note_health(self._service.kind, error.cause)
         if self._outage != error.cause:
             self._outage = error.cause
             log.warning("%s", f"{error.cause}. Waiting for it. {error.fix}".rstrip())
