@@ -63,7 +63,7 @@ def bridge() -> None:
 
 @commands.command()
 def redis() -> None:
-    """Run the home's private Redis alone, as docker compose does."""
+    """Run the home's private Redis alone."""
     from console.up.redis_child import run_redis_alone
 
     with service_process("redis") as (home, stop):

@@ -17,7 +17,7 @@ def test_an_approved_deletion_happens_once_after_everything_was_killed(wakeline,
     wakeline.create("in 1s", "Delete old backups.", "--deliver", webhook.target)
     assert delete in until(webhook.texts, 90)[0]
 
-    for process in [up, *map(wakeline.child, ("beat", "worker", "bridge", "redis"))]:
+    for process in [up, *map(wakeline.child, ("beat", "worker", "redis"))]:  # the bridge is in the beat's
         process.kill()
     wakeline.up()
     (waiting,) = wakeline.json("runs", "questions")

@@ -1,6 +1,7 @@
 """Builds the image and brings the stack up, as its user would."""
 
 import json
+from contextlib import suppress
 
 import httpx2
 import psutil
@@ -19,9 +20,24 @@ def service_of(container):
     return container["Config"]["Labels"]["com.docker.compose.service"]
 
 
-def check_walls(stack):
+def answers(stack):
+    with suppress(httpx2.TransportError):
+        return httpx2.get(f"http://127.0.0.1:{stack.port}/healthz", timeout=60).status_code == 200
+    return False
+
+
+def process_in(stack, service, word):
+    """The process in the service's container that has this word in its command line, if there is one."""
+    (container,) = (c for c in stack.containers() if service_of(c) == service)
+    for process in psutil.Process(container["State"]["Pid"]).children(recursive=True):
+        with suppress(psutil.Error):
+            if word in " ".join(process.cmdline()):
+                return process
+    return None
+
+
+def check_walls(stack, names):
     containers = stack.containers()
-    names = ["beat", "bridge", "dashboard", "flower", "redis", "worker", "worker"]
     assert sorted(map(service_of, containers)) == names
     for container in containers:
         service, settings = service_of(container), container["HostConfig"]
@@ -41,8 +57,9 @@ def test_the_stack_comes_up_with_no_edit_and_runs_jobs_in_the_right_folders(webh
     require_compose()
     with Stack(uid=ANN) as stack:
         stack.compose("--profile", "flower", "up", "-d", "--build", "--wait", "--scale", "worker=2")
-        check_walls(stack)
-        stack.compose("restart", "--no-deps", "bridge")
+        check_walls(stack, ["beat", "dashboard", "flower", "redis", "worker", "worker"])
+        stack.compose("restart", "--no-deps", "dashboard")
+        until(lambda: answers(stack))
         assert (stack.home.stat().st_uid, stack.home.stat().st_mode & 0o777) == (stack.uid, 0o700)
 
         assert stack.wakeline("docs", "docs/deploy.md").stdout == (ROOT / "docs" / "deploy.md").read_text()
@@ -100,3 +117,34 @@ def test_the_stack_comes_up_with_no_edit_and_runs_jobs_in_the_right_folders(webh
         assert {run["job_id"]: run["status"] for run in json.loads(runs)} == dict.fromkeys(
             ("job", "far", "slow"), "succeeded"
         )
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(1200)
+def test_what_shares_a_container_comes_back_after_a_crash_and_can_be_run_apart(webhook):
+    require_compose()
+    with Stack(uid=ANN) as stack:
+
+        def delivers(job):
+            stack.wakeline("cron", "create", "in 1s", "--id", job, "--text", job, "--deliver", webhook.target)
+            until(lambda: job in webhook.texts(), 120)
+            until(lambda: answers(stack), 120)
+
+        hooks_port = stack.env["WAKELINE_HOOKS_PORT"] = str(free_port())
+        stack.compose("up", "-d", "--build", "--wait")
+        refusal = httpx2.get(f"http://127.0.0.1:{hooks_port}/healthz", timeout=60)
+        assert (refusal.status_code, "nothing at this address" in refusal.text) == (404, True)
+
+        process_in(stack, "beat", "beat+bridge").kill()
+        process_in(stack, "redis", "redis-server").kill()
+        until(lambda: process_in(stack, "beat", "console bridge") and answers(stack), 120)
+        delivers("after-crashes")
+
+        stack.compose("restart", "--no-deps", "beat")
+        delivers("after-a-restart")
+
+        stack.env["WAKELINE_APART"] = "1"
+        stack.compose("up", "-d", "--wait")
+        check_walls(stack, ["beat", "bridge", "dashboard", "redis", "worker"])
+        assert not process_in(stack, "beat", "shared_container") and process_in(stack, "dashboard", "serve")
+        delivers("apart")

@@ -154,6 +154,13 @@ def test_the_compose_stack(checkout):
             stack.home.mkdir(mode=0o700)
             (stack.home / "config.yaml").write_text(f"sandbox: {{image: '{BASE}'}}\n")
             stack.give(stack.home), stack.give(stack.home / "config.yaml")
+            # An override file of that release may name each of its services.
+            override = stack.folder / "override.yml"
+            more = {"volumes": ["/var/log:/var/log:ro"]}
+            override.write_text(
+                json.dumps({"services": dict.fromkeys(("beat", "worker", "bridge", "dashboard"), more)})
+            )
+            stack.env["COMPOSE_FILE"] += f":{override}"
             stack.compose("up", "-d", "--wait")
             images.tag(image, f"{image}-old")  # so that it can be removed
             assert stack.wakeline("--version").stdout == "wakeline 0.1.0\n"
@@ -163,6 +170,9 @@ def test_the_compose_stack(checkout):
             stack.compose("up", "-d", "--build", "--wait")
 
             check_history(wakeline, before)
+            left = stack.compose("ps", "--all", "--format", "{{.Service}}").stdout.split()
+            assert sorted(left) == ["beat", "dashboard", "prepare", "redis", "worker"]
+            assert len({container["Image"] for container in stack.containers()}) == 1
     finally:
         images.remove(image)
         images.remove(f"{image}-old")

@@ -55,7 +55,8 @@ def start_long_run(wakeline, webhook, user_folder):
 
 def all_say(wakeline, words):
     def said():
-        return {line.split()[1] for line in wakeline.log.splitlines() if words in line}
+        labels = {line.split()[1] for line in wakeline.log.splitlines() if words in line}
+        return {service for label in labels for service in label.split("+")}
 
     until(lambda: said() >= {"beat", "worker", "bridge"})
 

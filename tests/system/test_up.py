@@ -96,6 +96,29 @@ def test_a_forked_service_has_its_own_name_and_holds_no_lock_or_port_of_up(wakel
         assert not service.net_connections("inet")
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only there do they share a process")
+def test_the_beat_and_the_bridge_come_back_apart_after_a_crash(wakeline):
+    wakeline.up()
+    shared = wakeline.child("beat")
+    assert wakeline.child("bridge") == shared
+    worker = wakeline.child("worker")
+    shared.kill()
+
+    def new_pids():
+        return {service.pid for service in wakeline.store.services.alive()} - {shared.pid, worker.pid}
+
+    until(lambda: len(new_pids()) == 2)
+    assert new_pids() == {wakeline.child("beat").pid, wakeline.child("bridge").pid}
+    assert wakeline.child("worker") == worker
+
+
+@pytest.mark.slow
+def test_the_services_can_be_kept_apart_from_the_start(wakeline):
+    wakeline.env["WAKELINE_APART"] = "1"
+    wakeline.up()
+    assert len({wakeline.child(name).pid for name in ("beat", "worker", "bridge")}) == 3
+
+
 def test_status_fails_while_the_beat_does_not_tick(wakeline):
     wakeline.up()
     assert {service["kind"] for service in wakeline.json("status")["services"]} == {
@@ -122,6 +145,7 @@ def test_stopping_lets_a_run_finish_within_the_grace_and_reports_one_that_does_n
     until(lambda: len(wakeline.runs(status="running")) == 2)
     up.terminate()
     until(lambda: "running jobs get 8 s" in wakeline.log)
+    until(lambda: wakeline.services() == ["bridge", "worker"])
     (wakeline.home / "workspace" / "go").touch()
     assert up.wait(90) == 0
     assert webhook.texts()[0] == "done"

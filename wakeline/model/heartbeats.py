@@ -53,7 +53,8 @@ def unserved_queue_warning(queue: str, services: Sequence[Service] = ()) -> str:
 
 def _how_to_start(kind: str) -> str:
     if contained():
-        return f"See `docker compose logs {kind}`, or run `docker compose up -d`."
+        services = "beat bridge" if kind == "bridge" else kind  # it is in `beat`, unless they run apart
+        return f"See `docker compose logs {services}`, or run `docker compose up -d`."
     return f"Run `wakeline up`, or `wakeline {kind}`."
 
 
