@@ -82,10 +82,16 @@ def sections(results: Results) -> dict[str, str]:
         for name, value in facts.items()
         if name.startswith("CPU per run")
     ]
+    sizes = [
+        [name.removeprefix("Size, MB: "), f"{shown(value)} MB"]
+        for name, value in facts.items()
+        if name.startswith("Size, MB")
+    ]
     return {
         "figures": _figures(rows),
         "soak": _table(["Peak of", "First third", "Second third", "Last third", "Level"], soaked),
         "profile": _table(["Process", "CPU for a run"], spent),
+        "sizes": _table(["Of", "Size"], sizes),
         "capacity": _table(["Redis", "Measured", "On paper"], _capacity(facts)),
         "setup": _setup(results.setup, rows),
     }

@@ -10,6 +10,7 @@ ROWS = (
     "logs",
     "waiting",
     "memory",
+    "sizes",
     "watchers",
     "feeds",
     "hooks",
