@@ -13,6 +13,7 @@ from threading import Event, Thread
 from beat.public import run_beat
 from console.processes import service_process
 from gateway_bridge.public import Catalog, run_bridge
+from wakeline.config.home import Home
 from wakeline.runtime.service import Stopped
 
 # The beat stops before the worker, and the bridge after it. This signal stops the beat alone.
@@ -20,7 +21,8 @@ STOP_BEAT = signal.SIGUSR1
 _STOP_SECONDS = 20
 
 
-def run_beat_and_bridge() -> None:
+def run_beat_and_bridge(*others: Callable[[Home, Event], None]) -> None:
+    """Each of `others` gets a thread too, and its failure also ends the process."""
     stop_beat = Event()
     signal.signal(STOP_BEAT, lambda *_: stop_beat.set())
     with service_process("beat", label="beat+bridge") as (home, stop):
@@ -42,6 +44,7 @@ def run_beat_and_bridge() -> None:
         threads = [
             start("beat", partial(run_beat, home, Catalog(), stop_beat)),
             start("bridge", partial(run_bridge, home, stop)),
+            *(start("other", partial(other, home, stop)) for other in others),
         ]
         stop.wait()
         stop_beat.set()

@@ -1,6 +1,5 @@
 """The beat, the worker and the bridge as children of a supervisor, and the first start, in which they share memory."""
 
-import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -27,14 +26,15 @@ class ServiceChildren:
     def __iter__(self) -> Iterator[Child]:
         return iter(self._by_name.values())
 
-    def start(self) -> None:
+    def start(self, *, apart: bool) -> None:
+        """With `apart`, the beat and the bridge get a process each."""
         if not can_fork():
             for child in self:
                 child.start()
             return
         load_shared_code()
         beat, worker, bridge = map(self._by_name.get, ("beat", "worker", "bridge"))
-        if beat and bridge and os.environ.get("WAKELINE_APART") == "1":
+        if beat and bridge and apart:
             beat.follow(ForkedService("beat", self._env, main))
             bridge.follow(ForkedService("bridge", self._env, main))
         elif beat and bridge:

@@ -130,7 +130,7 @@ class Supervisor:
             if leftover := child.leftover():
                 with suppress(psutil.Error):
                     leftover.terminate()
-        self._services.start()
+        self._services.start(apart=os.environ.get("WAKELINE_APART") == "1")
 
     def _keep_children_alive(self, *, may_give_up: bool) -> None:
         for child in (self._redis, *self._services):

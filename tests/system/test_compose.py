@@ -31,7 +31,7 @@ def process_in(stack, service, word):
     (container,) = (c for c in stack.containers() if service_of(c) == service)
     for process in psutil.Process(container["State"]["Pid"]).children(recursive=True):
         with suppress(psutil.Error):
-            if word in " ".join(process.cmdline()):
+            if process.name() != "sh" and word in " ".join(process.cmdline()):
                 return process
     return None
 
@@ -135,7 +135,7 @@ def test_what_shares_a_container_comes_back_after_a_crash_and_can_be_run_apart(w
         refusal = httpx2.get(f"http://127.0.0.1:{hooks_port}/healthz", timeout=60)
         assert (refusal.status_code, "nothing at this address" in refusal.text) == (404, True)
 
-        process_in(stack, "beat", "beat+bridge").kill()
+        process_in(stack, "beat", "shared_container").kill()
         process_in(stack, "redis", "redis-server").kill()
         until(lambda: process_in(stack, "beat", "console bridge") and answers(stack), 120)
         delivers("after-crashes")
