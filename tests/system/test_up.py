@@ -145,7 +145,7 @@ def test_stopping_lets_a_run_finish_within_the_grace_and_reports_one_that_does_n
     until(lambda: len(wakeline.runs(status="running")) == 2)
     up.terminate()
     until(lambda: "running jobs get 8 s" in wakeline.log)
-    until(lambda: wakeline.services() == ["bridge", "worker"])
+    until(lambda: wakeline.services() == ["bridge"])  # the beat has stopped, and the worker is draining
     (wakeline.home / "workspace" / "go").touch()
     assert up.wait(90) == 0
     assert webhook.texts()[0] == "done"
