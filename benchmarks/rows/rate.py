@@ -21,8 +21,10 @@ def _costs(wakeline: Deployment) -> dict[str, float]:
     costs: dict[str, float] = defaultdict(float)
     for member in with_descendants(wakeline.processes):
         words = " ".join(member.cmdline()).split()
-        if words[-1] in ("beat", "worker", "bridge"):
-            costs[f"CPU per run, ms: The {words[-1]}"] += cpu_seconds(member.pid) * 1000
+        if words[-1] in ("beat+bridge", "worker"):
+            costs[f"CPU per run, ms: The {words[-1].replace('+', ' and the ')}"] += (
+                cpu_seconds(member.pid) * 1000
+            )
         elif "worker.sandbox.host.fork_server" in words:
             costs[f"CPU per run, ms: {_SUPERVISORS}"] += cpu_seconds(member.pid) * 1000
             times = member.cpu_times()

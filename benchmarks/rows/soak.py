@@ -67,8 +67,8 @@ def _sample(stage: Stage, wakeline: Deployment, worker: str) -> dict[tuple[str, 
     for member in members:
         with suppress(psutil.Error, IndexError):  # a command comes and goes
             words = " ".join(member.cmdline()).split()
-            if words[-1] in ("beat", "worker", "bridge"):
-                found[f"Memory of the {words[-1]}", "MB"] = pss([member])
+            if words[-1] in ("beat+bridge", "worker"):
+                found[f"Memory of the {words[-1].replace('+', ' and the ')}", "MB"] = pss([member])
             elif any(word.startswith("worker.sandbox.") for word in words):
                 name = ("Memory of the largest command supervisor (RSS)", "MB")
                 found[name] = max(found[name], member.memory_info().rss / MB)
