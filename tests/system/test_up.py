@@ -88,12 +88,35 @@ def test_a_forked_service_has_its_own_name_and_holds_no_lock_or_port_of_up(wakel
     up = psutil.Process(wakeline.up().pid)
     own_files = {file.path for file in up.open_files() if file.fd > 2}
     assert own_files
-    for name in ("beat", "worker", "bridge"):
+    for name, title in {"beat": "beat+bridge", "worker": "worker", "bridge": "beat+bridge"}.items():
         service = wakeline.child(name)
-        assert " ".join(service.cmdline()).strip() == f"python -m console {name}"
+        assert " ".join(service.cmdline()).strip() == f"python -m console {title}"
         assert os.getpgid(service.pid) == service.pid
         assert not own_files & {file.path for file in service.open_files()}
         assert not service.net_connections("inet")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there do they share a process")
+def test_the_beat_and_the_bridge_come_back_apart_after_a_crash(wakeline):
+    wakeline.up()
+    shared = wakeline.child("beat")
+    assert wakeline.child("bridge") == shared
+    worker = wakeline.child("worker")
+    shared.kill()
+
+    def new_pids():
+        return {service.pid for service in wakeline.store.services.alive()} - {shared.pid, worker.pid}
+
+    until(lambda: len(new_pids()) == 2)
+    assert new_pids() == {wakeline.child("beat").pid, wakeline.child("bridge").pid}
+    assert wakeline.child("worker") == worker
+
+
+@pytest.mark.slow
+def test_the_services_can_be_kept_apart_from_the_start(wakeline):
+    wakeline.env["WAKELINE_APART"] = "1"
+    wakeline.up()
+    assert len({wakeline.child(name).pid for name in ("beat", "worker", "bridge")}) == 3
 
 
 def test_status_fails_while_the_beat_does_not_tick(wakeline):
@@ -122,6 +145,7 @@ def test_stopping_lets_a_run_finish_within_the_grace_and_reports_one_that_does_n
     until(lambda: len(wakeline.runs(status="running")) == 2)
     up.terminate()
     until(lambda: "running jobs get 8 s" in wakeline.log)
+    until(lambda: wakeline.services() == ["bridge"])  # the beat has stopped, and the worker is draining
     (wakeline.home / "workspace" / "go").touch()
     assert up.wait(90) == 0
     assert webhook.texts()[0] == "done"
