@@ -10,10 +10,12 @@ ROWS = (
     "logs",
     "waiting",
     "memory",
+    "sizes",
     "watchers",
     "feeds",
     "hooks",
     "cli",
+    "tokens",
     "workers",
     "soak",
 )

@@ -9,9 +9,9 @@ import kombu
 from wakeline.common.errors import StoreUnavailable
 from wakeline.model.kinds import Pool
 from wakeline.model.runs import FAILURES, Result
-from wakeline.runtime.broker import TASK, celery_app
+from wakeline.runtime.broker import celery_app
 from wakeline.store.keys import broker_queue
-from wakeline.store.queues import Ticket
+from wakeline.store.queues import TASK, Ticket
 from worker.celery import compat
 from worker.celery.cpu_policy import batch_policy
 
@@ -56,12 +56,12 @@ class CeleryWorker:
             return result.status
 
         app.task(name=TASK, throws=(RunFailed, StoreUnavailable), shared=False, lazy=False)(run)
-        app.set_current()
-        app.set_default()
+        hostname = f"wakeline@{name}"
+        compat.use_as_only_app(app, hostname)
         self._loop_alive_at = 0.0
         # WorkController, unlike the `celery worker` command, leaves signals and logging to us.
         self._controller = app.WorkController(
-            hostname=f"wakeline@{name}",
+            hostname=hostname,
             pool_cls="threads",
             concurrency=sum(threads.values()),
             consumer_cls=compat.FastReconnectConsumer,
