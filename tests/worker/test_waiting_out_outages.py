@@ -222,7 +222,7 @@ def test_an_engine_that_this_user_may_not_use_is_no_outage(home, monkeypatch):
     def refuse():
         raise PermissionError(13, "Permission denied")
 
-    monkeypatch.setattr(engine, "_settings", refuse)
+    monkeypatch.setattr(engine, "client_settings", refuse)
     home.rig.create("every 5s", runtime="container")
     home.pass_time(10)
     assert home.rig.statuses() == ["failed"] * 2

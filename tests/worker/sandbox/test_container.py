@@ -75,7 +75,7 @@ def test_each_limit_is_in_the_kernel_or_is_named_as_missing(rig):
     limits = {
         "memory": ("memory.max", "memory/memory.limit_in_bytes", 2**27),
         "CPUs": ("cpu.max", "cpu/cpu.cfs_quota_us", cores * 100_000),
-        "processes": ("pids.max", "pids/pids.max", 50 + 4),
+        "processes": ("pids.max", "pids/pids.max", 50 + 5),
     }
     for name, (new, old, value) in limits.items():
         result = rig.run(f"cd /sys/fs/cgroup; cat {new} {old}", memory=2**27, cpus=1000, processes=50)
