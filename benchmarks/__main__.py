@@ -31,6 +31,7 @@ def measure(name: str, quick: bool) -> Row:
 def _save(name: str, row: Row) -> None:
     results = Results.load()
     results.setup = environment.describe()
+    row.machine = results.setup["Machine"]
     results.rows[name] = row
     results.save()
     report.write(results)

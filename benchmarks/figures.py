@@ -85,6 +85,7 @@ class Row(BaseModel):
     series: list[Series] = []
     facts: dict[str, float] = {}
     day: date | None = None
+    machine: str = ""
     busy: bool = False  # something else used the machine when it began or ended
     seconds: float = 0
 

@@ -90,7 +90,7 @@ def sections(results: Results) -> dict[str, str]:
         if name.startswith("Size, MB")
     ]
     return {
-        "figures": _figures(rows),
+        "figures": _figures(rows, results.setup.get("Machine", "")),
         "soak": _table(["Peak of", "First third", "Second third", "Last third", "Level"], soaked),
         "profile": _table(["Process", "CPU for a run"], spent),
         "sizes": _table(["Of", "Size"], sizes),
@@ -99,12 +99,15 @@ def sections(results: Results) -> dict[str, str]:
     }
 
 
-def _figures(rows: dict[str, Row]) -> str:
+def _figures(rows: dict[str, Row], machine: str) -> str:
     compared = [[f"`{name}`", *_comparison_cells(c)] for name, row in rows.items() for c in row.comparisons]
     text = _table(["Row", "Work", "Wakeline", "Beside", "Ratio", "Target"], compared)
     busy = [name for name, row in rows.items() if row.busy]
     if busy:
         text += f"\n\nMeasured on a busy machine, so not to be trusted: {', '.join(busy)}."
+    elsewhere = [name for name, row in rows.items() if row.machine != machine]
+    if elsewhere:
+        text += f"\n\nMeasured earlier, and not on the machine that [Method](#method) names: {', '.join(elsewhere)}."
     missing = [name for name in ROWS if name not in rows]
     if missing:
         text += f"\n\nNot measured yet: {', '.join(missing)}."
