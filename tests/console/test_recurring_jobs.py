@@ -91,7 +91,8 @@ def test_a_recurrence_comes_back_with_its_start(rig, tmp_path, through):
     if through == "backup":
         backups.restore_backup(rig.home, rig.url, tmp_path / "backup.tar.gz", force=True)
     else:
-        saved = read_snapshot(next((rig.home.state / "snapshots").glob("jobs-*.json")))["default"]
+        (path,) = rig.home.state.glob("snapshots/jobs-*.json")
+        saved = [job.entry for job in read_snapshot(path)["default"]]
         assert import_jobs(rig.context, saved, "saved").problems == []
     assert (rig.job().job, rig.job().next_run_at) == (made.job, made.next_run_at + timedelta(days=3))
 

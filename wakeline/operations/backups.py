@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 from wakeline.access.routes import Platforms
 from wakeline.common.errors import BadInput, WakelineError
@@ -12,7 +11,7 @@ from wakeline.operations.context import Context
 from wakeline.operations.imports import ImportProblem, ImportReport, import_jobs
 from wakeline.operations.revisions import after_pause
 from wakeline.runtime.file_jobs import forget_file_jobs
-from wakeline.runtime.snapshots import adopt_store, read_snapshot
+from wakeline.runtime.snapshots import SnapshotJob, adopt_store, read_snapshot
 from wakeline.store import Store
 from wakeline.store.archive import read_archive, unpack_files, write_archive
 from wakeline.store.connection import Connection
@@ -54,7 +53,7 @@ def check_restorable(path: Path) -> None:
         _checked_dump(path)
 
 
-def _checked_snapshot(path: Path) -> dict[str, list[Any]]:
+def _checked_snapshot(path: Path) -> dict[str, list[SnapshotJob]]:
     try:
         return read_snapshot(path)
     except (ValueError, KeyError, TypeError):
@@ -106,14 +105,17 @@ def restore_snapshot(home: Home, platforms: Platforms, path: Path) -> ImportRepo
     profiles = _checked_snapshot(path)
     store, report = Store.of(home), ImportReport()
     known = {profile.name: profile for profile in home.profiles()}
-    for name, entries in profiles.items():
+    for name, jobs in profiles.items():
         stored_ids, where = store.jobs.ids(name), f"profile {name}"
-        missing = [entry for entry in entries if entry.get("id") not in stored_ids]
+        missing = [job for job in jobs if job.entry["id"] not in stored_ids]
         if missing and name not in known:
             fix = f"For its jobs, run `wakeline profile create {name}` and restore again."
             report.problems.append(ImportProblem(where, f"this home does not have it. {fix}"))
         elif missing:
             report.ids.clear()
-            import_jobs(Context(known[name], platforms, store), missing, where, report=report)
+            entries = [job.entry for job in missing]
+            import_jobs(Context(known[name], platforms, store), entries, where, report=report)
+            for job in missing:
+                store.jobs.put_back_extras(name, job.entry["id"], job.extras)
     adopt_store(home, store.identity())
     return report

@@ -17,7 +17,7 @@ from wakeline.model.catch_up import first_slot, stays_scheduled, warning_time
 from wakeline.model.jobs import Pause, State, StoredJob, load_job
 from wakeline.model.messages import Notice
 from wakeline.store import Store
-from wakeline.store.jobs import JobFileState
+from wakeline.store.jobs import JobExtras, JobFileState
 
 log = logging.getLogger(__name__)
 _MAX_NAMED = 10
@@ -30,6 +30,7 @@ class _SavedJob(BaseModel):
     state: State
     paused_reason: str | None = None
     pause: Pause | None = None
+    extras: JobExtras = JobExtras()
     # These two are saved only for a job with a limited number of runs. Other jobs do not need them, and they would
     # change the file at each run.
     fires: int = 0
@@ -59,7 +60,7 @@ def _read(profile: Profile) -> _SavedJobs | None:
         return None
 
 
-def _saved(stored: StoredJob) -> _SavedJob:
+def _saved(stored: StoredJob, hook_token: str | None) -> _SavedJob:
     saved = _SavedJob(
         job=stored.job.stored(),
         source=stored.source,
@@ -67,6 +68,7 @@ def _saved(stored: StoredJob) -> _SavedJob:
         state=stored.state,
         paused_reason=stored.paused_reason,
         pause=stored.pause,
+        extras=JobExtras(muted_until=stored.muted_until, hook_token=hook_token),
     )
     if stored.job.run_limit is not None or stored.job.schedule.kind == "once":
         saved.fires, saved.next_run_at = stored.fires, stored.next_run_at
@@ -83,7 +85,8 @@ def save_file_jobs(profile: Profile, store: Store) -> None:
 
 
 def _write(profile: Profile, store: Store, store_id: str, earlier: _SavedJobs | None) -> None:
-    jobs = [_saved(stored) for stored in store.jobs.owned_by_file(profile.name)]
+    tokens = store.hooks.tokens(profile.name)
+    jobs = [_saved(stored, tokens.get(stored.job.id)) for stored in store.jobs.owned_by_file(profile.name)]
     current = _SavedJobs(store_id=store_id, jobs=jobs)
     if current == earlier or store.identity() != store_id:  # Redis may have been emptied just now
         return
@@ -114,6 +117,7 @@ def recover_file_jobs(profile: Profile, store: Store) -> None:
             stored = replace(stored, revision=present.revision)
         if store.jobs.save(stored) and stored.fires > saved.fires:
             uncertain.append(stored.job.id)
+        store.jobs.put_back_extras(profile.name, stored.job.id, saved.extras)
     # This records that the home has applied its job files, so a job file that is missing later counts as deleted.
     store.jobs.set_file_state(profile.name, JobFileState(profile.home.id, []), None)
 

@@ -3,15 +3,21 @@
 import json
 from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from wakeline.common.errors import WakelineError
 from wakeline.config.home import Home, write_private
 from wakeline.model.jobs import Job, Pause, StoredJob
 from wakeline.store import Store
+from wakeline.store.jobs import JobExtras
 
 KEPT_DAYS = 30
 _FORMAT = 1
+
+
+class SnapshotJob(NamedTuple):
+    entry: dict[str, Any]  # to import
+    extras: JobExtras
 
 
 def _folder(home: Home) -> Path:
@@ -90,8 +96,8 @@ def adopt_store(home: Home, store_id: str) -> None:
     write_private(_store_file(home), store_id)
 
 
-def read_snapshot(path: Path) -> dict[str, list[Any]]:
-    """Each profile's jobs, as entries to import."""
+def read_snapshot(path: Path) -> dict[str, list[SnapshotJob]]:
+    """Each profile's jobs."""
     snapshot, now = json.loads(path.read_bytes()), datetime.now(UTC)
     found = snapshot["snapshot"]
     if found > _FORMAT:
@@ -99,16 +105,17 @@ def read_snapshot(path: Path) -> dict[str, list[Any]]:
             f"{path} is of format {found}, and this Wakeline reads {_FORMAT}", "Upgrade Wakeline."
         )
     return {
-        profile: [_import_entry(profile, saved, now) for saved in jobs]
+        profile: [_read_job(profile, saved, now) for saved in jobs]
         for profile, jobs in dict(snapshot["profiles"]).items()
     }
 
 
-def _import_entry(profile: str, saved: dict[str, Any], now: datetime) -> dict[str, Any]:
+def _read_job(profile: str, saved: dict[str, Any], now: datetime) -> SnapshotJob:
     fields: dict[str, Any] = saved | {"job": Job.model_validate(saved["job"])}
     if "pause" in saved:
         fields["pause"] = Pause.model_validate_json(saved["pause"])
-    return StoredJob(profile, created_at=now, **fields).exported()
+    extras = JobExtras.model_validate(fields.pop("extras", {}))
+    return SnapshotJob(StoredJob(profile, created_at=now, **fields).exported(), extras)
 
 
 def write_snapshot(home: Home, store: Store) -> None:

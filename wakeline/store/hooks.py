@@ -50,6 +50,11 @@ class Hooks:
         fresh = str(uuid.uuid4())
         return self._redis.call("hook_token", profile=profile, job=job_id, fresh=fresh, rotate=rotate) or None
 
+    def tokens(self, profile: str) -> dict[str, str]:
+        """The token of each job that has one, by the job's id."""
+        (tokens,) = self._redis.hashes([key("hook_tokens", profile)])
+        return tokens
+
     def addressee(self, token: str, delivery: str) -> Addressee | None:
         found = self._redis.call("read_hook", token=token, delivery=_delivery_digest(delivery))
         check_format(found.get("format", FORMAT), self._redis.address)

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, get_args
 
+from pydantic import BaseModel
+
 from wakeline.audit.words import unreadable_fix
 from wakeline.common.errors import UnreadableJob
 from wakeline.model.catch_up import Firing, due_at, stays_scheduled
@@ -56,6 +58,14 @@ class DueJobs:
 class JobFileState:
     home_id: str | None  # the home that last applied the profile's job files
     problems: list[str]
+
+
+class JobExtras(BaseModel):
+    """What a snapshot keeps of a job, and an export does not."""
+
+    applied_from: str | None = None
+    muted_until: datetime | None = None
+    hook_token: str | None = None  # the secret in its URL
 
 
 def stored_from(profile: str, fields: dict[str, Any]) -> StoredJob:
@@ -144,7 +154,7 @@ class Jobs:
             after = page.get("after")
 
     def last_change(self) -> int:
-        """A number that changes whenever a job of any profile is saved, fires or stops."""
+        """A number that changes whenever a job of any profile is saved, fires, stops, is muted or gets a URL."""
         with self._redis.client() as client:
             return int(client.get(key("order")) or 0)
 
@@ -248,6 +258,10 @@ class Jobs:
     def mute(self, profile: str, job_id: str, until: datetime | None, note: ChangeNote) -> None:
         """Holds the job's alerts back until then. None ends that now."""
         self._redis.call("mute_job", profile=profile, id=job_id, muted_until=until, change=_change_args(note))
+
+    def put_back_extras(self, profile: str, job_id: str, extras: JobExtras) -> None:
+        if fields := extras.model_dump(exclude_none=True):
+            self._redis.call("put_back_extras", profile=profile, id=job_id, extras=fields)
 
     def has_unfinished_runs(self, profile: str, job_id: str) -> bool:
         with self._redis.client() as client:

@@ -204,7 +204,8 @@ def test_a_pause_comes_back_with_its_job_unless_it_is_over(rig, through, hours_l
     saved = jobs.export_jobs(rig.context)
     if through == "snapshot":
         write_snapshot(rig.home, rig.store)
-        saved = read_snapshot(next((rig.home.state / "snapshots").glob("jobs-*.json")))["default"]
+        (path,) = rig.home.state.glob("snapshots/jobs-*.json")
+        saved = [job.entry for job in read_snapshot(path)["default"]]
     rig.reset()
     rig.wait(hours_later * HOUR)
     assert import_jobs(rig.context, saved, "saved").problems == []

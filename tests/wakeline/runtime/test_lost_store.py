@@ -10,7 +10,8 @@ from beat.job_files import JobFiles
 from gateway_bridge.catalog import Catalog
 from tests.support.rig import START
 from wakeline.config.home import Home
-from wakeline.operations import backups, jobs
+from wakeline.operations import alerts, backups, jobs
+from wakeline.operations.applying import apply_jobs
 from wakeline.runtime.snapshots import KEPT_DAYS, lost_store, write_snapshot
 from wakeline.store import Store
 
@@ -143,6 +144,50 @@ def test_a_pause_reaches_the_snapshot_without_waiting_for_the_hour(rig, monkeypa
     jobs.set_paused(rig.context, "job", True)
     chore.keep()
     assert restore_as_told(rig) == {"job": "paused"}
+
+
+def test_a_new_url_and_a_mute_each_reach_the_snapshot_and_come_back(rig, monkeypatch):
+    monkeypatch.setattr(snapshots, "_LONG_REST_PER_JOB", 0)
+    chore = snapshots.Snapshots(rig.home, rig.store)
+    apply_jobs(rig.context, [{"id": "job", "schedule": "hook", "command": "true"}], "file", "homelab")
+    leaked = rig.store.hooks.token("default", "job")
+    chore.keep()
+    token = rig.store.hooks.token("default", "job", rotate=True)
+    chore.keep()
+    restore_as_told(rig)
+    assert rig.store.hooks.addressee(token, "").job.id == "job"
+    assert rig.store.hooks.addressee(leaked, "") is None
+
+    chore.keep()
+    muted_until = alerts.mute(rig.context, "job", "3h").muted_until
+    chore.keep()
+    restore_as_told(rig)
+    assert (rig.job().muted_until, rig.job().applied_from) == (muted_until, "homelab")
+    assert muted_until == rig.now + timedelta(hours=3)
+
+
+def test_an_old_snapshot_does_not_bring_back_a_url_that_was_rotated(rig):
+    rig.create("hook")
+    leaked = rig.store.hooks.token("default", "job")
+    write_snapshot(rig.home, rig.store)
+    token = rig.store.hooks.token("default", "job", rotate=True)
+    rig.store.jobs.remove("default", "job")
+    (path,) = rig.home.state.glob("snapshots/jobs-*.json")
+    backups.restore_snapshot(rig.home, Catalog(), path)
+    assert rig.store.hooks.addressee(token, "").job.id == "job"
+    assert rig.store.hooks.addressee(leaked, "") is None
+
+
+def test_a_job_of_a_job_file_keeps_its_url_and_its_mute(rig, beat):
+    write_jobs(rig, job={"schedule": "hook"})
+    beat.look(at_once=True)
+    token = rig.store.hooks.token("default", "job")
+    alerts.mute(rig.context, "job", "3h")
+    beat.look()
+    empty_redis(rig)
+    beat.look()
+    assert rig.store.hooks.addressee(token, "").job.id == "job"
+    assert rig.job().muted_until == rig.now + timedelta(hours=3)
 
 
 @pytest.mark.parametrize("days", [365, -365])

@@ -19,7 +19,7 @@ def test_a_snapshot_read_in_pages_is_the_export(rig, monkeypatch):
     import_jobs(rig.context, [{"id": "filed", "schedule": "1h", "text": "x"}], "file", source="jobs.json")
     write_snapshot(rig.home, rig.store)
     (path,) = rig.home.state.glob("snapshots/jobs-*.json")
-    assert read_snapshot(path) == {"default": expected}
+    assert [job.entry for job in read_snapshot(path)["default"]] == expected
 
 
 def test_records_are_read_again_only_when_some_came_or_grew_old(rig, monkeypatch):

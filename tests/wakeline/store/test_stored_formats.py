@@ -258,6 +258,18 @@ def test_a_snapshot_is_restored_whole(rig, stored):
     check_jobs(rig, stored, "work")
 
 
+def test_a_snapshot_gives_back_urls_mutes_and_the_files_that_were_applied(rig):
+    FORMAT_2.set_clock(rig)
+    rig.home.profile("work").make_folders()
+    snapshot = FORMAT_2.snapshot.with_name("format-2-snapshot-with-extras.json")
+    assert not backups.restore_snapshot(rig.home, Catalog(), snapshot).failed
+    for job_id, path in FORMAT_2.part("given_out")["paths"].items():
+        assert path.endswith(f"/{rig.store.hooks.token('default', job_id)}")
+    restored = [stored.public() for stored in rig.store.jobs.all("default")]
+    assert {job["applied_from"] for job in restored} == {None, "more.yaml"}
+    assert {job["muted_until"] for job in restored} == {None, "2091-01-02T07:15:18+00:00"}
+
+
 @each_format
 def test_an_export_is_imported_whole(rig, stored):
     stored.set_clock(rig)

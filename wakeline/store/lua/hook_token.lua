@@ -7,7 +7,5 @@ local profile, id = args.profile, args.job
 if call('EXISTS', key.job(profile, id)) == 0 then return false end
 local token = call('HGET', key.hook_tokens(profile), id)
 if token and not args.rotate then return token end
-forget_token(profile, id)
-call('HSET', key.hook_tokens(profile), id, args.fresh)
-call('HSET', key.hook_jobs(profile), redis.sha1hex(args.fresh), id)
+set_token(profile, id, args.fresh)
 return args.fresh

@@ -9,6 +9,7 @@ local before = version_of(args.profile, args.id)
 if tonumber(before.muted_until or 0) <= now then before.muted_until = nil end
 call('HDEL', name, 'muted_until')
 if args.muted_until then call('HSET', name, 'muted_until', args.muted_until) end
+call('INCR', key.order()) -- so that the beat writes a new snapshot
 keep_change(args.profile, args.id, before, args.change)
 -- An alert that the earlier mute held back must not wait for that mute's end.
 call('ZADD', key.second_looks(), 'XX', 'LT', args.muted_until or now, args.profile .. '/' .. args.id)

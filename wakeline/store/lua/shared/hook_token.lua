@@ -10,3 +10,10 @@ local function forget_token(profile, id)
   call('HDEL', key.hook_jobs(profile), redis.sha1hex(token))
   call('HDEL', key.hook_tokens(profile), id)
 end
+
+local function set_token(profile, id, token)
+  forget_token(profile, id)
+  call('HSET', key.hook_tokens(profile), id, token)
+  call('HSET', key.hook_jobs(profile), redis.sha1hex(token), id)
+  call('INCR', key.order()) -- so that the beat writes a new snapshot
+end
