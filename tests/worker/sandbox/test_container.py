@@ -19,6 +19,7 @@ from tests.support.engine import TEST_IMAGE, require_engine
 from tests.support.sandbox import Rig, wait_until
 from worker.sandbox.command import Mount
 from worker.sandbox.container import idmap
+from worker.sandbox.container.lifecycle import ContainerLifecycle
 from worker.sandbox.container.user import STAND_IN
 from worker.sandbox.engine import Engine
 
@@ -396,6 +397,19 @@ def test_without_a_shell_a_command_ends_though_its_worker_is_dead_or_frozen(rig,
     wait_until(rig.nappers)
     worker.send_signal(fault)
     wait_until(lambda: not rig.nappers())
+
+
+def test_without_a_shell_a_command_ends_though_its_worker_freezes_as_it_starts(rig, no_shell, monkeypatch):
+    start = ContainerLifecycle.start
+
+    def start_and_freeze(*arguments):
+        container = start(*arguments)
+        wait_until(rig.nappers)
+        wait_until(lambda: not rig.nappers())
+        return container
+
+    monkeypatch.setattr(ContainerLifecycle, "start", start_and_freeze)
+    assert rig.run(rig.nap.split(), image=no_shell, timeout=2).exit_code == 137
 
 
 def test_the_loop_also_works_where_sh_is_bash(rig):

@@ -1,6 +1,5 @@
 """Runs a command as a container's first process, for an image that has no shell."""
 
-import socket
 import time
 from concurrent.futures import wait
 from contextlib import ExitStack, suppress
@@ -33,7 +32,6 @@ def run_directly(
     cancel: Event,
 ) -> CommandOutcome:
     with ExitStack() as stack:
-        reapers: list[socket.socket] = []
 
         def start_reaper(container: str) -> None:
             process, reaper = start_module(
@@ -41,7 +39,6 @@ def run_directly(
             )
             for step in (reaper.close, process.wait, process.kill):
                 stack.callback(step)
-            reapers.append(reaper)
 
         try:
             program = Program(command.argv, command.env, attachments=command.attachments)
@@ -50,8 +47,6 @@ def run_directly(
             raise _explain(error, command.argv[0]) from None
         stack.callback(lambda: wait([lifecycle.discard(container)], _REMOVAL_SECONDS))
         stack.callback(attachments_folder.move_out, container.attachments, command.attachments)
-        with suppress(OSError):
-            reapers[-1].send(b"+")
         return with_hint(_follow(engine, container, command, sink, cancel), container)
 
 
