@@ -102,4 +102,4 @@ def _restore_backup(home: Home, file: Path, force: bool, as_json: bool) -> None:
     )
     say(f"Messages that may have been sent, now dead in `wakeline outbox list`: {counts.dead_messages}.")
     if done.replaced:
-        say(f"What was here before is in {done.replaced}.")
+        say(f"The files and jobs that this replaced are in {done.replaced}.")

@@ -63,6 +63,7 @@ class JobFileState:
 class JobExtras(BaseModel):
     """What a snapshot keeps of a job, and an export does not."""
 
+    entry: str | None = None  # as in StoredJob
     applied_from: str | None = None
     muted_until: datetime | None = None
     hook_token: str | None = None  # the secret in its URL
@@ -260,8 +261,7 @@ class Jobs:
         self._redis.call("mute_job", profile=profile, id=job_id, muted_until=until, change=_change_args(note))
 
     def put_back_extras(self, profile: str, job_id: str, extras: JobExtras) -> None:
-        if fields := extras.model_dump(exclude_none=True):
-            self._redis.call("put_back_extras", profile=profile, id=job_id, extras=fields)
+        self._redis.call("put_back_extras", profile=profile, id=job_id, extras=extras.model_dump())
 
     def has_unfinished_runs(self, profile: str, job_id: str) -> bool:
         with self._redis.client() as client:

@@ -166,6 +166,26 @@ def test_a_new_url_and_a_mute_each_reach_the_snapshot_and_come_back(rig, monkeyp
     assert muted_until == rig.now + timedelta(hours=3)
 
 
+def test_applying_the_same_file_after_a_restore_changes_nothing(rig):
+    schedules = {"once": "in 1m", "later": "in 30d", "hourly": "every 1h", "paused": "0 3 * * *"}
+    entries = [{"id": name, "schedule": schedule, "command": "true"} for name, schedule in schedules.items()]
+    entries.append({"id": "resumed", "schedule": "0 4 * * *", "command": "true", "enabled": False})
+    apply_jobs(rig.context, entries, "file", "homelab")
+    jobs.set_paused(rig.context, "paused", True)
+    jobs.set_paused(rig.context, "resumed", False)
+    rig.tick(after=60)
+    write_snapshot(rig.home, rig.store)
+
+    def facts():
+        return {each.job.id: (each.job, each.state, each.next_run_at) for each in jobs.list_jobs(rig.context)}
+
+    before = facts()
+    restore_as_told(rig)
+    apply_jobs(rig.context, entries, "file", "homelab", prune=True)
+    assert facts() == before
+    assert (rig.job("once").state, rig.job("paused").state) == ("completed", "paused")
+
+
 def test_an_old_snapshot_does_not_bring_back_a_url_that_was_rotated(rig):
     rig.create("hook")
     leaked = rig.store.hooks.token("default", "job")

@@ -10,11 +10,13 @@ for i = 1, #page, 2 do
   local id = page[i]
   local job = read(
     key.job(args.profile, id),
-    'job', 'state', 'fires', 'paused_reason', 'pause', 'source', 'applied_from', 'muted_until'
+    'job', 'state', 'fires', 'paused_reason', 'pause', 'source', 'entry', 'applied_from', 'muted_until'
   )
   if job.job and not job.source then
     local token = call('HGET', key.hook_tokens(args.profile), id) or nil
-    local extras = { applied_from = job.applied_from, muted_until = job.muted_until, hook_token = token }
+    local extras = {
+      entry = job.entry, applied_from = job.applied_from, muted_until = job.muted_until, hook_token = token,
+    }
     local state = cjson.encode({
       state = job.state, fires = tonumber(job.fires), paused_reason = job.paused_reason, pause = job.pause,
       extras = next(extras) and extras,
