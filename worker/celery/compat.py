@@ -67,7 +67,8 @@ def _read_and_fill_free_threads(channel: Any, **options: Any) -> Any:
     delivered = _original_brpop_read(channel, **options)
     free = channel.qos.can_consume_max_estimate()
     is_only_message = free == channel.qos.prefetch_count - 1
-    if free and not is_only_message and not _reading_is_paused:
+    # kombu also reads a last message as it closes the channel, when that has no queues left.
+    if free and not is_only_message and not _reading_is_paused and channel._queue_cycle.items:
         queue = channel._queue_cycle.items[-1]  # the one that the message came from
         connection = channel.client.connection
         connection.send_command("EVAL", _POP_FROM_BACKLOG, 1, queue, free)

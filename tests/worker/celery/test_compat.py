@@ -129,6 +129,19 @@ def test_free_threads_are_filled_at_once_only_from_a_backlog(rig, behind, paused
     assert rig.redis.llen("busy") == 2 + behind - taken
 
 
+def test_a_channel_closes_though_a_message_comes_after_its_consumer_is_cancelled(rig):
+    with celery_app(rig.url).connection_for_read() as connection:
+        channel = connection.channel()
+        channel.basic_qos(0, 5, False)
+        with kombu.Consumer(channel, [kombu.Queue("busy", routing_key="busy")], on_message=print):
+            with pytest.raises(TimeoutError):
+                connection.drain_events(timeout=0.05)
+        with celery_app(rig.url).connection_for_write() as other:
+            other.Producer().publish("late", routing_key="busy")
+        channel.close()
+        assert channel.closed
+
+
 def test_a_socket_is_added_to_the_loop_again_only_after_its_removal():
     hub = Hub()
     hub.poller = Mock()
