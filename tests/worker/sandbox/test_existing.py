@@ -1,6 +1,7 @@
 """Commands inside a container that is not Wakeline's, on the real engine."""
 
 import signal
+from contextlib import closing
 from threading import Event
 
 import pytest
@@ -12,6 +13,8 @@ from tests.support.sandbox import Rig
 from tests.support.waiting import until
 from wakeline.store.outage_names import container_outage
 from worker.sandbox.command import ExecTarget
+from worker.sandbox.engine import Engine
+from worker.sandbox.podman import PodmanClient
 
 
 @pytest.fixture(scope="module")
@@ -117,17 +120,24 @@ def test_a_stopped_container_is_an_outage_for_a_run_that_can_wait_in_the_queue(b
     assert not box.sandbox.has_ended(result.outage)
 
 
+def make_healthy(neighbours, name):
+    neighbours.docker("exec", name, "touch", "/dev/shm/up")
+    with closing(Engine()) as engine, engine.api() as api:
+        if isinstance(api, PodmanClient):  # it leaves health checks to systemd, which the tests' Podman lacks
+            api._call("GET", f"containers/{name}/healthcheck")
+
+
 @pytest.mark.slow
 def test_a_restart_fails_the_running_command_and_the_next_waits_until_it_is_healthy(box, neighbours):
     health = ("--health-cmd=test -e /dev/shm/up", "--health-interval=300ms", "--health-start-period=1h")
     name = neighbours.start(*health)
-    neighbours.docker("exec", name, "touch", "/dev/shm/up")
+    make_healthy(neighbours, name)
     first = box.start(box.nap, exec_target=ExecTarget(name))
     until(lambda: box.nap in neighbours.commands_in(name))
     neighbours.docker("restart", "-t", "0", name)
     assert "stopped under the command" in first.result().cause
     second = box.start("ls /dev/shm", exec_target=ExecTarget(name))
-    neighbours.docker("exec", name, "touch", "/dev/shm/up")
+    make_healthy(neighbours, name)
     assert second.result().text == "up"
     assert box.sandbox.has_ended(container_outage(name))
 
