@@ -10,6 +10,7 @@ from threading import Event
 from types import FrameType
 
 from wakeline.common.errors import WakelineError
+from wakeline.common.freed_memory import share_one_heap
 from wakeline.common.printable import printable
 from wakeline.config.home import DEFAULT_PROFILE, Home
 
@@ -98,6 +99,7 @@ def start_process(name: str) -> Event:
         logging.getLogger(logger).setLevel(level)
     # Celery imports from the current folder, where a user's worker.py or beat.py may lie.
     os.chdir("/")
+    share_one_heap()
 
     stop = Event()
 

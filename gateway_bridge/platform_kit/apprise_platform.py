@@ -39,8 +39,7 @@ _PING = re.compile(
     r"|&(#0*64|#x0*40|commat);",  # an @ in Markdown
     re.IGNORECASE,
 )
-# Apprise builds a request in memory, and the allocator keeps what a thread has freed for that thread. So one thread
-# sends all files, and that memory is taken only once.
+# Apprise builds a request in memory. One thread sends all files, so that this memory is taken only once.
 _FILE_THREAD = ThreadPoolExecutor(1, "AppriseFiles")
 
 

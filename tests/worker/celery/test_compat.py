@@ -133,9 +133,9 @@ def test_a_channel_closes_though_a_message_comes_after_its_consumer_is_cancelled
     with celery_app(rig.url).connection_for_read() as connection:
         channel = connection.channel()
         channel.basic_qos(0, 5, False)
-        with kombu.Consumer(channel, [kombu.Queue("busy", routing_key="busy")], on_message=print):
-            with pytest.raises(TimeoutError):
-                connection.drain_events(timeout=0.05)
+        queue = kombu.Queue("busy", routing_key="busy")
+        with kombu.Consumer(channel, [queue], on_message=print), pytest.raises(TimeoutError):
+            connection.drain_events(timeout=0.05)
         with celery_app(rig.url).connection_for_write() as other:
             other.Producer().publish("late", routing_key="busy")
         channel.close()
