@@ -9,7 +9,10 @@ import pytest
 from tests.support.deployment import PROGRAM
 from tests.support.mcp_server import stdio_settings
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the batch policy")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the batch policy"),
+]
 SHOW_POLICY = f"{sys.executable} -c 'import os; print(os.sched_getscheduler(0))'"
 
 

@@ -70,6 +70,7 @@ def test_it_shows_workers_and_runs_by_name_and_a_failed_run_as_failed(wakeline):
     assert wakeline.stop(process) == 0
 
 
+@pytest.mark.slow
 def test_it_reads_a_redis_with_tls_and_stops_when_that_is_gone(wakeline, tmp_path):
     authority, pem, ca = trustme.CA(), tmp_path / "redis.pem", tmp_path / "ca.pem"
     authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem)

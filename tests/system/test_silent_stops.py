@@ -45,6 +45,7 @@ def test_one_job_does_not_take_every_slot_and_its_wait_is_told(wakeline, webhook
     assert "No slot is free" in wakeline("doctor", "--json", code=1).stdout
 
 
+@pytest.mark.slow
 def test_a_hung_engine_holds_no_slot_and_its_runs_go_on_afterwards(wakeline, webhook):
     with engine_relay() as relay, closing(socket.socket(socket.AF_UNIX)) as hung:
         wakeline.env["DOCKER_HOST"] = relay.address

@@ -145,7 +145,7 @@ def live(audited, model, start, days):
     return household
 
 
-@pytest.mark.parametrize("month", [3, 10])
+@pytest.mark.parametrize("month", [3, pytest.param(10, marks=pytest.mark.slow)])
 def test_a_month_with_clock_changes_gives_no_finding(audited, model, month):
     household = live(audited, model, datetime(2091, month, 6, tzinfo=UTC), 32)
     assert household.runs > 500 and household.restarts > 5

@@ -10,12 +10,14 @@ from tests.support.paths import ROOT
 from tests.support.podman import Podman
 
 SUITE = ["both_runtimes", "container", "engine", "existing", "trial", "volumes_and_networks"]
+# What CI has time for: the tests that both runtimes share, and those of where Podman differs from Docker.
+QUICK = "test_both_runtimes or writable or each_limit or has_no_rights"
 
 
-def run_suite(podman, **variables):
+def run_suite(podman, chosen="test_", **variables):
     files = [f"tests/worker/sandbox/test_{name}.py" for name in SUITE]
     options = ["-q", "--tb=short", "--numprocesses=2", "--dist=worksteal", "-p", "no:cacheprovider"]
-    options += [f"--basetemp={podman.folder}/tests", "-k", "not [host"]
+    options += [f"--basetemp={podman.folder}/tests", "-k", f"({chosen}) and not [host"]
     command = podman.as_its_user(sys.executable, "-m", "pytest", *options, *files)
     # With CI=true, a Podman that does not answer fails the tests, and does not skip them.
     env = {**os.environ, **podman.env, "DOCKER_HOST": podman.address, "CI": "true", **variables}
@@ -25,9 +27,16 @@ def run_suite(podman, **variables):
 
 
 @pytest.mark.timeout(1200)
-def test_the_suite_passes_on_roots_podman():
+def test_the_shared_suite_passes_on_roots_podman():
     with Podman() as podman:
-        assert run_suite(podman, TEST_SLOW="") == 0
+        assert run_suite(podman, QUICK, TEST_SLOW="") == 0
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(1200)
+def test_the_rest_passes_on_roots_podman():
+    with Podman() as podman:
+        assert run_suite(podman, f"not ({QUICK})", TEST_SLOW="") == 0
 
 
 @pytest.mark.slow

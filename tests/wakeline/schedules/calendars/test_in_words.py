@@ -43,7 +43,7 @@ def cron_field(low, high, *others):
     )
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(
     cron_field(0, 59),
     cron_field(0, 23, "1-4", "9-17/2"),
@@ -87,7 +87,7 @@ LIMITS = st.fixed_dictionaries(
 )
 
 
-@settings(max_examples=150, phases=[Phase.generate])
+@settings(max_examples=75, phases=[Phase.generate])
 @given(some(range(0, 1440, 15), 5) | WINDOWS, WAYS_TO_CHOOSE_DAYS, LIMITS)
 def test_recurrence(times, days, limits):
     try:

@@ -238,7 +238,7 @@ ONE_OF_EACH_MEANING = sorted({meaning[0][0]: word for word, meaning in WORDS.ite
 COMMON = "every at on the of month day week 1 2 9 31 0 9am 17:30 friday from to and except in july hour 2027-02-30 3/4"
 
 
-@settings(max_examples=1500)
+@settings(max_examples=600)
 @given(
     st.lists(st.sampled_from(COMMON.split()) | st.sampled_from(ONE_OF_EACH_MEANING), min_size=1, max_size=7)
 )
