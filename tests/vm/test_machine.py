@@ -168,12 +168,13 @@ def cut_power_during_a_run(machine, job):
     booted_at = time_of(machine.guest.run('date --iso-8601=seconds --date "$(uptime --since)"').strip())
 
     eventually(lambda: any(run["status"] == "succeeded" for run in machine.runs(job)), f"{job} runs again")
-    skipped_for_the_dead = [
+    # A later slot may be skipped, if it comes while the catch-up run is unfinished.
+    lost, catch_up, *_ = (
         run
         for run in machine.runs(job)
-        if run["blocked_by"] == dying["id"] and time_of(run["finished_at"]) > booted_at
-    ]
-    assert skipped_for_the_dead == []
+        if run["reason"] != "missed" and run["finished_at"] and time_of(run["finished_at"]) > booted_at
+    )
+    assert (lost["id"], catch_up["status"]) == (dying["id"], "succeeded"), catch_up
     machine.api("POST", f"/jobs/{job}/pause")
     return before
 
