@@ -11,9 +11,8 @@ from console.up.child import Child
 from console.up.forked_service import ForkedService, can_fork, load_shared_code
 from console.worker_process import run_worker_process
 
-# A service is killed after so long without a sign of life, or so long after it was told to stop.
-HUNG_SECONDS = 120
-STOP_SECONDS = 25
+HUNG_SECONDS = 120  # a service is killed after this long without a sign of life
+STOP_SECONDS = 25  # a service is killed this long after it was told to stop
 
 
 class ServiceChildren:
@@ -55,6 +54,5 @@ class ServiceChildren:
             worker.stop(STOP_SECONDS + worker_grace, hurry)
         if beat and bridge:
             bridge.stop(STOP_SECONDS, hurry)
-            beat.stop(
-                STOP_SECONDS, hurry
-            )  # if it shared the bridge's process, this only removes its pid file
+            # If the beat shared the bridge's process, it has ended too, and this only removes its pid file.
+            beat.stop(STOP_SECONDS, hurry)

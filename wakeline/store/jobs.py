@@ -63,7 +63,7 @@ class JobFileState:
 class JobExtras(BaseModel):
     """What a snapshot keeps of a job, and an export does not."""
 
-    entry: str | None = None  # as in StoredJob
+    entry: str | None = None  # its entry in the file that was last imported or applied, in JSON
     applied_from: str | None = None
     muted_until: datetime | None = None
     hook_token: str | None = None  # the secret in its URL
