@@ -19,7 +19,6 @@ class Ticket:
     job_id: str
     queue: str  # the Celery queue
     number: int  # counts up within that queue, so a claim shows how far the workers have come
-    job_name: str = ""  # not sent: whoever watches Celery finds the name in the message's headers
 
 
 class Queues:
