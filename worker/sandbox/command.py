@@ -4,9 +4,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event
-from typing import Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
 
-from wakeline.access.containers import Volume
+# Each host command's supervisor imports this module, and the settings' models would double its memory.
+if TYPE_CHECKING:
+    from wakeline.access.containers import Volume
 
 Stream = Literal["stdout", "stderr"]
 Sink = Callable[[Stream, bytes], None]
@@ -36,7 +38,7 @@ class ContainerSettings:
     profile: str
     image: str | None = None  # None: the job image
     mounts: tuple[Mount, ...] = ()  # beside the command's folder
-    volumes: tuple[Volume, ...] = ()
+    volumes: tuple["Volume", ...] = ()
     hidden: tuple[Path, ...] = ()  # stay out of sight when a mounted folder contains them
     memory: int = 512 * 2**20
     cpus: float | None = None  # None: the default limit

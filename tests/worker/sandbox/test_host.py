@@ -161,3 +161,10 @@ print("docker" in sys.modules)
 """
     said = subprocess.run([sys.executable, "-P", "-c", program], cwd=tmp_path, capture_output=True, text=True)
     assert (said.stdout.split(), said.stderr) == (["succeeded", "True", "False"], "")
+
+
+def test_a_supervisor_loads_neither_the_settings_nor_the_store():
+    program = "import sys, worker.sandbox.host.fork_server; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
+    assert "worker.sandbox.host.supervisor" in loaded
+    assert not loaded & {"pydantic", "redis"}
