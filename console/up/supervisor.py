@@ -19,6 +19,7 @@ from console.web.servers import Servers
 from gateway_bridge.public import RedisAlarm
 from wakeline.common.disk import full_disk
 from wakeline.common.errors import StoreUnavailable, WakelineError
+from wakeline.common.variables import is_switched_on
 from wakeline.config.home import DEFAULT_PROFILE, Home, machine_name
 from wakeline.runtime.service import RETRY_SECONDS, SUPERVISED
 from wakeline.store import Store
@@ -38,7 +39,8 @@ class Supervisor:
         self._stop = stop
         self._hurry = False
         env = {**os.environ, "WAKELINE_HOME": str(home.root), SUPERVISED: "1"}
-        self._worker_only = home.joined or bool(os.environ.get("WAKELINE_WORKER_ONLY"))
+        self._worker_only = is_switched_on("WAKELINE_WORKER_ONLY", env) or home.joined
+        self._apart = is_switched_on("WAKELINE_APART", env)
         names = ("worker",) if self._worker_only else _SERVICES
         self._services = ServiceChildren(names, env, home.state)
         self._redis: RedisChild | None = None
@@ -132,7 +134,7 @@ class Supervisor:
             if leftover := child.leftover():
                 with suppress(psutil.Error):
                     leftover.terminate()
-        self._services.start(apart=os.environ.get("WAKELINE_APART") == "1")
+        self._services.start(apart=self._apart)
 
     def _keep_children_alive(self, *, may_give_up: bool) -> None:
         for child in (self._redis, *self._services):

@@ -114,7 +114,7 @@ def test_the_beat_and_the_bridge_come_back_apart_after_a_crash(wakeline):
 
 @pytest.mark.slow
 def test_the_services_can_be_kept_apart_from_the_start(wakeline):
-    wakeline.env["WAKELINE_APART"] = "1"
+    wakeline.env |= {"WAKELINE_APART": "yes", "WAKELINE_WORKER_ONLY": "0"}
     wakeline.up()
     assert len({wakeline.child(name).pid for name in ("beat", "worker", "bridge")}) == 3
 
@@ -185,6 +185,12 @@ def test_doctor_names_each_jobs_trouble_and_its_fix(wakeline):
     assert failed.keys() == {"job folder", "job variable", "job interpreter"}
     assert "Make it" in failed["job folder"] and ".env" in failed["job variable"]
     assert "no-such-interpreter" in failed["job interpreter"]
+
+
+@pytest.mark.parametrize("name", ["WAKELINE_APART", "WAKELINE_WORKER_ONLY"])
+def test_a_mistyped_switch_stops_the_start(wakeline, name):
+    wakeline.env[name] = "ture"
+    assert f"{name}: 'ture' is neither on nor off" in wakeline("up", code=2).stderr
 
 
 def test_a_broken_config_stops_the_start_with_its_cause(wakeline):

@@ -1,9 +1,11 @@
-"""Expands `${NAME}` in a setting or a URL, so that a secret can stay in .env."""
+"""Reads variables: one that is a switch, and `${NAME}` in a setting or a URL, so that a secret can stay in .env."""
 
 import re
 from collections.abc import Mapping
 
-from wakeline.common.errors import NotSetUp
+from pydantic import TypeAdapter, ValidationError
+
+from wakeline.common.errors import BadInput, NotSetUp, quoted
 
 VARIABLE = re.compile(r"\$\{(\w+)\}")
 
@@ -14,3 +16,12 @@ def expanded(text: str, variables: Mapping[str, str], what: str) -> str:
         if name not in variables:
             raise NotSetUp(f"{what} needs {name}, which is not set", "Add it to the profile's .env.")
     return VARIABLE.sub(lambda match: variables[match[1]], text)
+
+
+def is_switched_on(name: str, variables: Mapping[str, str]) -> bool:
+    """Whether the variable says 1, true, yes or on. One that is unset or empty is off."""
+    text = variables.get(name, "").strip()
+    try:
+        return TypeAdapter(bool).validate_python(text or False)
+    except ValidationError:
+        raise BadInput(f"{quoted(text)} is neither on nor off", "Write 1 or 0.", field=name) from None
