@@ -48,6 +48,8 @@ def celery_app(redis_url: str) -> Any:
         accept_content=["json"],
         task_serializer="json",
         task_ignore_result=True,
+        # Otherwise each thread searches all installed packages for a result backend, during its first run.
+        result_backend_thread_safe=True,
         # Together these keep a worker from taking more messages than it has free threads.
         task_acks_late=True,
         worker_prefetch_multiplier=1,

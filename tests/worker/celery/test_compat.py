@@ -2,6 +2,7 @@
 
 import re
 import socket
+from concurrent.futures import ThreadPoolExecutor
 from threading import Event, Thread
 from types import SimpleNamespace
 from unittest.mock import Mock
@@ -175,3 +176,9 @@ def test_the_stats_do_not_show_the_password(tmp_path):
     controller.blueprint.info = lambda _: {}
     assert "s3cret" in hostname
     assert "s3cret" not in str(controller.stats())
+
+
+def test_a_new_thread_does_not_search_for_a_result_backend_again():
+    app = celery_app("unix:///nowhere.sock")
+    with ThreadPoolExecutor() as pool:
+        assert pool.submit(lambda: app.backend).result() is app.backend
