@@ -58,6 +58,7 @@ class CeleryWorker:
         app.task(name=TASK, throws=(RunFailed, StoreUnavailable), shared=False, lazy=False)(run)
         hostname = f"wakeline@{name}"
         compat.use_as_only_app(app, hostname)
+        _ = app.backend  # Celery searches for it at its first use, which would delay the first run
         self._loop_alive_at = 0.0
         # WorkController, unlike the `celery worker` command, leaves signals and logging to us.
         self._controller = app.WorkController(
