@@ -78,11 +78,8 @@ class Auditing:
         errors: list[Exception] = []
         for name, count in sorted(counts.items()):
             profile = self._home.profile(name)
-            sweep = _SLOW_SWEEP
-            if sum(counts.values()) <= _QUICKLY_SWEPT_JOBS:
-                sweep = grace_of(profile) / 2
             try:
-                page_size = max(SMALL_PROFILE, math.ceil(count * (interval / sweep)))
+                page_size = _page_size(count, sum(counts.values()), interval, grace_of(profile))
                 self._audit_profile(profile, page_size, last_audit)
             except StoreUnavailable:
                 raise
@@ -153,6 +150,15 @@ class Auditing:
             log.error("A finding cannot be sent to %s: %s", shown_target(str(target)), delivery.reason)
         self._failures[target] = delivery.reason
         return delivery.status == "sent"
+
+
+def _page_size(jobs: int, jobs_in_home: int, interval: timedelta, grace: timedelta) -> int:
+    """How many of a profile's jobs each audit must sweep, so that the sweep goes round in its time."""
+    if jobs <= SMALL_PROFILE:
+        return SMALL_PROFILE
+    if jobs_in_home <= _QUICKLY_SWEPT_JOBS:
+        return math.ceil(jobs * interval / (grace / 2))
+    return max(SMALL_PROFILE, math.ceil(jobs * interval / _SLOW_SWEEP))
 
 
 def _audience(resolver: TargetResolver, finding: Finding) -> Audience:

@@ -255,14 +255,18 @@ def count_reads(monkeypatch):
     return sizes
 
 
-def test_the_sweep_of_10000_jobs_finds_the_last_within_the_grace(audited, monkeypatch):
+@pytest.mark.parametrize(("jobs", "most_read"), [(1000, 51), (10_000, 501)])
+def test_the_sweep_finds_the_last_job_within_the_grace_and_reads_no_more_than_that_needs(
+    audited, monkeypatch, jobs, most_read
+):
     rig = audited.rig
-    many_jobs(rig, 10_000)
+    last = f"job{jobs - 1}"
+    many_jobs(rig, jobs)
     sizes = count_reads(monkeypatch)
-    rig.redis.zrem(key("due"), "default/job9999")
+    rig.redis.zrem(key("due"), f"default/{last}")
     assert audited.found() == []
     rig.audit(GRACE * 0.8)
-    assert (len(audited.told), audited.found(), max(sizes)) == (1, [("trigger", "job9999")], 501)
+    assert (len(audited.told), audited.found(), max(sizes)) == (1, [("trigger", last)], most_read)
 
 
 def test_more_jobs_are_swept_slowly_and_overdue_work_is_found_through_the_indexes(audited, monkeypatch):
